@@ -1,0 +1,197 @@
+//! Reads TOML that people write, so that every error points at its line. Keys ignore letter case.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::amount::Amount;
+use crate::error::{Error, Place, Result};
+use crate::text::suggest;
+
+pub struct Document<'a> {
+    file: &'a str,
+    text: &'a str,
+    root: Spanned<DeValue<'a>>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(file: &'a str, text: &'a str) -> Result<Self> {
+        let root = DeTable::parse(text).map_err(|error| {
+            Error::input(format!("not valid TOML: {}", error.message().trim()))
+                .hint("write `key = value` under a `[table]`, with text in quotes")
+                .at(Place::new(file, text, error.span().unwrap_or_default()))
+        })?;
+        Ok(Self { file, text, root: Spanned::new(0..0, DeValue::Table(root.into_inner())) })
+    }
+
+    pub fn root(&self) -> Item<'_> {
+        Item { document: self, key: "", key_span: 0..0, value: &self.root }
+    }
+}
+
+/// A value in a document, with the key that leads to it.
+#[derive(Clone)]
+pub struct Item<'a> {
+    document: &'a Document<'a>,
+    key: &'a str,
+    key_span: Range<usize>,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+/// A table whose keys are all known.
+pub struct Fields<'a> {
+    table: Item<'a>,
+    entries: Vec<Item<'a>>,
+}
+
+impl<'a> Fields<'a> {
+    pub fn get(&self, key: &str) -> Option<&Item<'a>> {
+        self.entries.iter().find(|entry| entry.key.eq_ignore_ascii_case(key))
+    }
+
+    pub fn required(&self, key: &str, example: &str) -> Result<&Item<'a>> {
+        self.get(key).ok_or_else(|| {
+            let message = format!("`{}` has no `{key}`", self.table.key);
+            self.table.blame_key(Error::input(message).hint(format!("add a line like `{key} = {example}`")))
+        })
+    }
+
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Item<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    /// The entries of the table under `key`; none if there is no such table.
+    pub fn entries_of(&self, key: &str) -> Result<Vec<Item<'a>>> {
+        Ok(self.optional(key, Item::entries)?.unwrap_or_default())
+    }
+
+    /// The items of the list under `key`; none if there is no such list.
+    pub fn items_of(&self, key: &str) -> Vec<Item<'a>> {
+        self.get(key).map(Item::items).unwrap_or_default()
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn place(&self) -> Place {
+        self.place_of(self.value.span())
+    }
+
+    pub fn blame(&self, error: Error) -> Error {
+        error.at(self.place())
+    }
+
+    pub fn blame_key(&self, error: Error) -> Error {
+        error.at(self.place_of(self.key_span.clone()))
+    }
+
+    /// Points at `span` within this string, or at all of it where escapes have moved the offsets.
+    pub fn blame_within(&self, span: Range<usize>, error: Error) -> Error {
+        let whole = self.value.span();
+        let written = self.document.text.get(whole.clone()).unwrap_or_default();
+        match self.value.get_ref().as_str().and_then(|content| written.find(content)) {
+            Some(quote) => {
+                error.at(self.place_of(whole.start + quote + span.start..whole.start + quote + span.end))
+            }
+            None => self.blame(error),
+        }
+    }
+
+    pub fn parse_key<T: FromStr<Err = Error>>(&self) -> Result<T> {
+        self.key.parse().map_err(|error| self.blame_key(error))
+    }
+
+    pub fn fields(&self, known: &[&str]) -> Result<Fields<'a>> {
+        let entries = self.entries()?;
+        for (index, entry) in entries.iter().enumerate() {
+            let is_same = |key: &str| key.eq_ignore_ascii_case(entry.key);
+            if !known.iter().copied().any(is_same) {
+                let error =
+                    Error::input(format!("unknown key `{}`", entry.key)).hint(suggest(entry.key, known));
+                return Err(entry.blame_key(error));
+            }
+            if entries[..index].iter().map(|earlier| earlier.key).any(is_same) {
+                let error = Error::input(format!("`{}` appears twice", entry.key));
+                return Err(entry.blame_key(error.hint("keys ignore letter case; keep one spelling")));
+            }
+        }
+        Ok(Fields { table: self.clone(), entries })
+    }
+
+    /// The entries of a table, in the order of the file.
+    pub fn entries(&self) -> Result<Vec<Self>> {
+        let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
+        let entry = |(key, value): (&'a Spanned<toml::de::DeString<'a>>, _)| Self {
+            document: self.document,
+            key: key.get_ref(),
+            key_span: key.span(),
+            value,
+        };
+        let mut entries: Vec<Self> = table.iter().map(entry).collect();
+        entries.sort_by_key(|entry| entry.key_span.start);
+        Ok(entries)
+    }
+
+    /// The items of a list. A single value stands for a list of one.
+    pub fn items(&self) -> Vec<Self> {
+        match self.value.get_ref().as_array() {
+            Some(items) => {
+                items.iter().map(|value| Self { value, key_span: value.span(), ..self.clone() }).collect()
+            }
+            None => vec![self.clone()],
+        }
+    }
+
+    pub fn is_list(&self) -> bool {
+        self.value.get_ref().is_array()
+    }
+
+    pub fn text(&self) -> Result<&'a str> {
+        self.value.get_ref().as_str().ok_or_else(|| self.expected("text in quotes"))
+    }
+
+    pub fn parse<T: FromStr<Err = Error>>(&self) -> Result<T> {
+        self.text()?.parse().map_err(|error| self.blame(error))
+    }
+
+    pub fn parse_each<T: FromStr<Err = Error>>(&self) -> Result<Vec<T>> {
+        self.items().iter().map(Self::parse).collect()
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false"))
+    }
+
+    pub fn whole_number(&self, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
+        let integer = self.value.get_ref().as_integer().ok_or_else(|| self.expected("a whole number"))?;
+        let number =
+            u32::from_str_radix(integer.as_str(), integer.radix()).ok().filter(|n| range.contains(n));
+        number.ok_or_else(|| {
+            let hint = format!("write a whole number from {} to {}", range.start(), range.end());
+            self.blame(Error::input(format!("`{}` is out of range", self.key)).hint(hint))
+        })
+    }
+
+    /// A bare `12.50` is read from its digits, never through a float.
+    pub fn amount(&self) -> Result<Amount> {
+        match self.value.get_ref() {
+            DeValue::Integer(number) if number.radix() == 10 => number.as_str().parse(),
+            DeValue::Float(number) => number.as_str().parse(),
+            DeValue::String(text) => text.parse(),
+            _ => Err(self.expected("a decimal amount")),
+        }
+        .map_err(|error| self.blame(error))
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let found = self.value.get_ref().type_str();
+        self.blame(
+            Error::input(format!("`{}` cannot take this {found}", self.key)).hint(format!("write {what}")),
+        )
+    }
+
+    fn place_of(&self, span: Range<usize>) -> Place {
+        Place::new(self.document.file, self.document.text, span)
+    }
+}

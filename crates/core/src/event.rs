@@ -1,0 +1,266 @@
+//! The events of a log, and their stored form.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::incident::Incident;
+use crate::names::{AgentId, Key, Label, Name};
+use crate::pattern::Pattern;
+use crate::policy::Policy;
+use crate::proposal::Landing;
+use crate::resource::Resource;
+use crate::spelled_enum;
+use crate::state::attempts::Assignment;
+use crate::state::budgets::{Charge, Hold, Transfer};
+use crate::state::effects::Effect;
+use crate::state::facts::{Cause, Write};
+use crate::state::lineage::Derivation;
+use crate::state::obligations::Notice;
+use crate::state::priority::Streak;
+use crate::text::digest;
+use crate::time::Timestamp;
+use crate::verdict::Verdict;
+
+/// The version of the events' format and of their fold.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    pub format: u32,
+    pub seq: u64,
+    pub time: Timestamp,
+    pub agent: AgentId,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "data", rename_all = "snake_case")]
+pub enum Body {
+    Policy(Adoption),
+    Read(Reading),
+    /// No keys means the whole view.
+    Forget {
+        view: Option<Label>,
+        keys: BTreeSet<Key>,
+    },
+    Commit(Box<Commit>),
+    Refusal(Box<Refusal>),
+    /// A hold was settled, released or found expired.
+    Hold(Hold),
+    BudgetReset {
+        budget: Name,
+    },
+    /// The outcome of an effect was reported.
+    Effect(Effect),
+    Run(RunState),
+    Attempt(Assignment),
+    /// An attempt ended without landing. `saved` is the git ref that keeps its files.
+    Abandon {
+        saved: Option<String>,
+    },
+    Outdate {
+        keys: BTreeSet<Key>,
+        cause: Cause,
+    },
+    Incident(Incident),
+}
+
+spelled_enum! {
+    pub enum Kind {
+        Policy = "policy",
+        Read = "read",
+        Forget = "forget",
+        Commit = "commit",
+        Refusal = "refusal",
+        Hold = "hold",
+        BudgetReset = "budget_reset",
+        Effect = "effect",
+        Run = "run",
+        Attempt = "attempt",
+        Abandon = "abandon",
+        Outdate = "outdate",
+        Incident = "incident",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Adoption {
+    /// The name of the file that it came from.
+    pub file: String,
+    /// Of that file's text, so that an unchanged file need not be parsed.
+    pub digest: String,
+    pub policy: Policy,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reading {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<Label>,
+    /// The versions that were served.
+    pub facts: BTreeMap<Key, u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Pattern>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+}
+
+/// An accepted proposal, with all that it does already worked out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Commit {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<Ticket>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<Label>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<Write>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub derivation: Option<Derivation>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub keep: BTreeSet<Key>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spends: Vec<Charge>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Transfer>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effect: Option<Effect>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Landing>,
+    pub verdict: Verdict,
+}
+
+/// A proposal's id, with the digest of its content.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ticket {
+    pub id: Label,
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<Label>,
+    /// What it would have written.
+    pub writes: Vec<Resource>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub streak: Option<Streak>,
+    pub verdict: Verdict,
+}
+
+spelled_enum! {
+    pub enum RunOutcome {
+        Complete = "complete",
+        Incomplete = "incomplete",
+    }
+}
+
+/// Recorded when a run starts, and again with its outcome when it ends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunState {
+    pub plan: String,
+    pub branch: String,
+    pub commit: String,
+    pub nodes: Vec<AgentId>,
+    pub outcome: Option<RunOutcome>,
+}
+
+impl Body {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Policy(_) => Kind::Policy,
+            Self::Read(_) => Kind::Read,
+            Self::Forget { .. } => Kind::Forget,
+            Self::Commit(_) => Kind::Commit,
+            Self::Refusal(_) => Kind::Refusal,
+            Self::Hold(_) => Kind::Hold,
+            Self::BudgetReset { .. } => Kind::BudgetReset,
+            Self::Effect(_) => Kind::Effect,
+            Self::Run(_) => Kind::Run,
+            Self::Attempt(_) => Kind::Attempt,
+            Self::Abandon { .. } => Kind::Abandon,
+            Self::Outdate { .. } => Kind::Outdate,
+            Self::Incident(_) => Kind::Incident,
+        }
+    }
+
+    /// Whether it reads, writes, or is refused over `resource`.
+    pub fn concerns(&self, resource: &Resource) -> bool {
+        let is_key = |key: &Key| matches!(resource, Resource::Fact(own) if own == key);
+        let subject = resource.to_string();
+        match self {
+            Self::Read(reading) => reading.facts.keys().any(is_key),
+            Self::Forget { keys, .. } | Self::Outdate { keys, .. } => keys.iter().any(is_key),
+            Self::Commit(commit) => {
+                let mut files = commit.landing.iter().flat_map(|landing| &landing.changes);
+                commit.writes.iter().map(|write| &write.key).chain(&commit.keep).any(is_key)
+                    || files.any(|change| matches!(resource, Resource::File(path) if *path == change.path))
+            }
+            Self::Refusal(refusal) => {
+                refusal.writes.contains(resource)
+                    || refusal.verdict.findings().any(|found| found.subject == subject)
+            }
+            Self::Incident(incident) => {
+                incident.tainted.contains(&subject)
+                    || incident.evidence.iter().any(|item| item.subject == subject)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// An event as it is stored. The hash covers the text itself, so no encoder has to reproduce it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub seq: u64,
+    pub text: String,
+    pub hash: String,
+}
+
+impl Record {
+    /// The hash of an event's text that follows the hash `previous`, which is empty for the first.
+    pub fn chain(previous: &str, text: &str) -> String {
+        digest(&[previous, text])
+    }
+
+    pub fn event(&self) -> Result<Event> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        #[derive(Deserialize)]
+        struct Header {
+            seq: u64,
+            time: Timestamp,
+            agent: AgentId,
+        }
+
+        let damaged = |error| Error::store(format!("event {} is damaged: {error}", self.seq));
+        let Version { format } = serde_json::from_str(&self.text).map_err(damaged)?;
+        require_known_format(format)?;
+        // Read apart from the body, because a flattened field would lose the exact numbers in it.
+        let Header { seq, time, agent } = serde_json::from_str(&self.text).map_err(damaged)?;
+        Ok(Event { format, seq, time, agent, body: serde_json::from_str(&self.text).map_err(damaged)? })
+    }
+
+    /// The stored text with `"hash"` as one more member.
+    pub fn to_json(&self) -> String {
+        format!("{},\"hash\":\"{}\"}}", self.text.strip_suffix('}').unwrap_or(&self.text), self.hash)
+    }
+}
+
+pub(crate) fn require_known_format(format: u32) -> Result<()> {
+    if format > FORMAT {
+        let message =
+            format!("this world has events of format {format}, and this sameworld knows up to {FORMAT}");
+        return Err(
+            Error::new(ErrorCode::StoreTooNew, message).hint("upgrade sameworld; nothing was changed")
+        );
+    }
+    Ok(())
+}

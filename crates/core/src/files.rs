@@ -1,0 +1,214 @@
+//! Files as resources: paths, versions, changes, and what has moved since a snapshot.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::names::AgentId;
+use crate::pattern::Scope;
+
+const ESCAPE: char = char::REPLACEMENT_CHARACTER;
+
+/// A path from the top of a tree. A byte that is not UTF-8 is written as U+FFFD and two hex digits,
+/// so that any name survives JSON.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RepoPath(String);
+
+impl RepoPath {
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let escape =
+            |bytes: &[u8]| bytes.iter().map(|byte| format!("{ESCAPE}{byte:02x}")).collect::<String>();
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            match chunk.valid() {
+                valid if valid.contains(ESCAPE) => {
+                    text += &valid.replace(ESCAPE, &escape("\u{FFFD}".as_bytes()))
+                }
+                valid => text += valid,
+            }
+            text += &escape(chunk.invalid());
+        }
+        Self(text)
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut parts = self.0.split(ESCAPE);
+        let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+        for (hex, rest) in parts.filter_map(|part| part.split_at_checked(2)) {
+            bytes.extend(u8::from_str_radix(hex, 16));
+            bytes.extend(rest.bytes());
+        }
+        bytes
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_under(&self, folder: &str) -> bool {
+        self.0.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    fn folders(&self) -> impl Iterator<Item = Self> {
+        self.0.match_indices('/').map(|(end, _)| Self::from(&self.0[..end]))
+    }
+}
+
+impl From<&str> for RepoPath {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl fmt::Display for RepoPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A file's content and kind, as git names them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileVersion {
+    pub mode: String,
+    pub hash: String,
+}
+
+/// `None` on either side means that there is no such file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: RepoPath,
+    pub before: Option<FileVersion>,
+    pub after: Option<FileVersion>,
+    /// Whose work this is. The withdrawal of a stale output counts as its maker's.
+    pub by: AgentId,
+}
+
+impl FileChange {
+    pub fn reversed(&self) -> Self {
+        Self { before: self.after.clone(), after: self.before.clone(), ..self.clone() }
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (None, _) => "added",
+            (_, None) => "deleted",
+            _ => "changed",
+        }
+    }
+}
+
+/// The files that a result depends on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReadSet {
+    Declared(Scope),
+    /// Every file, leaving out what these agents write.
+    WholeTree {
+        except_from: BTreeSet<AgentId>,
+    },
+}
+
+impl ReadSet {
+    pub fn includes(&self, change: &FileChange) -> bool {
+        match self {
+            Self::Declared(scope) => scope.covers_file(&change.path),
+            Self::WholeTree { except_from } => !except_from.contains(&change.by),
+        }
+    }
+}
+
+/// The net difference between a snapshot and now. A file that is changed and changed back drops out.
+#[derive(Clone, Debug, Default)]
+pub struct Drift {
+    paths: BTreeMap<RepoPath, Moved>,
+}
+
+#[derive(Clone, Debug)]
+struct Moved {
+    /// From the snapshot to now.
+    net: FileChange,
+    was_read: bool,
+}
+
+impl Drift {
+    /// Takes in later changes, oldest first.
+    pub fn absorb<'a>(&mut self, reads: &ReadSet, changes: impl IntoIterator<Item = &'a FileChange>) {
+        for change in changes {
+            let mut moved = Moved { net: change.clone(), was_read: reads.includes(change) };
+            if let Some(earlier) = self.paths.remove(&change.path) {
+                moved.net.before = earlier.net.before;
+                if earlier.was_read && !moved.was_read {
+                    moved = Moved { net: FileChange { by: earlier.net.by, ..moved.net }, was_read: true };
+                }
+            }
+            if moved.net.before != moved.net.after {
+                self.paths.insert(change.path.clone(), moved);
+            }
+        }
+    }
+
+    /// The changes to files that were read.
+    pub fn read(&self) -> impl Iterator<Item = &FileChange> {
+        self.paths.values().filter(|moved| moved.was_read).map(|moved| &moved.net)
+    }
+
+    /// The change that writing `own` would overwrite. A file and a folder of one name collide too.
+    pub fn overwritten_by(&self, own: &FileChange) -> Option<&FileChange> {
+        let same_file = self.paths.get(&own.path).filter(|moved| moved.net.after != own.after);
+        let inside = RepoPath(format!("{}/", own.path));
+        let below = self.paths.range(inside..).take_while(|(path, _)| path.is_under(own.path.as_str()));
+        let above = own.path.folders().filter_map(|folder| self.paths.get(&folder));
+        let mut nested = above.chain(below.map(|(_, moved)| moved));
+        let collision = || nested.find(|moved| own.after.is_some() && moved.net.after.is_some());
+        same_file.or_else(collision).map(|moved| &moved.net)
+    }
+
+    /// What `path` holds now, if that differs from the snapshot.
+    pub fn change_of(&self, path: &RepoPath) -> Option<&FileChange> {
+        self.paths.get(path).map(|moved| &moved.net)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn change(path: &str, before: Option<&str>, after: Option<&str>) -> FileChange {
+        let version = |hash: &str| FileVersion { mode: "100644".into(), hash: hash.into() };
+        FileChange {
+            path: path.into(),
+            before: before.map(version),
+            after: after.map(version),
+            by: AgentId::person(),
+        }
+    }
+
+    #[test]
+    fn any_name_survives() {
+        for name in [&b"caf\xe9/\xff\xfe"[..], "ü \u{FFFD}e9".as_bytes(), b"-a\nb"] {
+            assert_eq!(RepoPath::from_bytes(name).to_bytes(), name);
+        }
+    }
+
+    #[test]
+    fn a_file_that_is_changed_back_has_not_moved() {
+        let reads = ReadSet::WholeTree { except_from: BTreeSet::new() };
+        let mut drift = Drift::default();
+        drift.absorb(&reads, &[change("a", Some("1"), None)]);
+        assert_eq!(drift.read().count(), 1);
+        drift.absorb(&reads, &[change("a", None, Some("1"))]);
+        assert_eq!(drift.read().count(), 0);
+    }
+
+    #[test]
+    fn a_file_collides_with_a_folder_of_its_name() {
+        let mut drift = Drift::default();
+        let landed = [change("a/b", None, Some("1")), change("c", None, Some("1"))];
+        drift.absorb(&ReadSet::Declared(Scope::default()), &landed);
+        let collides = |path, hash| drift.overwritten_by(&change(path, None, Some(hash))).is_some();
+        assert!(collides("a", "2") && collides("c/d", "2") && collides("c", "2"));
+        assert!(!collides("a/c", "2") && !collides("cd", "2") && !collides("c", "1"));
+    }
+}

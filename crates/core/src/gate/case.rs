@@ -1,0 +1,206 @@
+//! A proposal with all that the layers need to judge it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::amount::Amount;
+use crate::error::{Error, ErrorCode, Result};
+use crate::files::FileChange;
+use crate::ledger::Ledger;
+use crate::names::{AgentId, Key, Name};
+use crate::policy::Policy;
+use crate::proposal::{Intent, Landing, Proposal};
+use crate::resource::Resource;
+use crate::state::State;
+use crate::state::attempts::Attempt;
+use crate::state::budgets::{Charge, UNASSIGNED};
+use crate::state::facts::{Fact, Facts, Write};
+use crate::state::lineage::descendants;
+use crate::state::views::{Comparison, View, Viewer};
+use crate::time::Timestamp;
+use crate::value::Value;
+use crate::verdict::Verdict;
+
+pub struct Case<'a> {
+    pub(super) state: &'a State<'a>,
+    pub(super) policy: Policy,
+    pub(super) viewer: &'a Viewer,
+    pub(super) proposal: &'a Proposal,
+    /// The event that will record the verdict, and its time.
+    pub(super) seq: u64,
+    pub(super) now: Timestamp,
+    pub(super) attempt: Option<Attempt>,
+    pub(super) facts: Facts<'a>,
+    pub(super) view: View,
+    pub(super) comparison: Comparison,
+    pub(super) writes: Vec<Write>,
+    pub(super) spends: Vec<Charge>,
+    /// The derived facts that it replaces, and their descendants in the view. It is not built on these.
+    pub(super) recomputed: BTreeSet<Key>,
+}
+
+pub enum Opening<'a> {
+    New(Box<Case<'a>>),
+    /// Its id was accepted before, with this verdict.
+    Repeat(Verdict),
+}
+
+impl<'a> Case<'a> {
+    pub fn open(ledger: &'a Ledger<'a>, viewer: &'a Viewer, proposal: &'a Proposal) -> Result<Opening<'a>> {
+        let (state, agent, seq) = (ledger.state(), &viewer.agent, ledger.next_seq());
+        let attempt = state.attempt_of(agent)?;
+        let earlier = earlier_verdict(state, agent, proposal)?;
+        if let Some(verdict) = &earlier {
+            // Staged writes went with their attempt, so a later attempt stages them again. Spends stood.
+            let was_lost =
+                verdict.staged && attempt.as_ref().is_some_and(|attempt| attempt.seq > verdict.seq);
+            if !was_lost {
+                return Ok(Opening::Repeat(verdict.clone()));
+            }
+        }
+
+        let (facts, view) = match proposal.intent {
+            Intent::Land(_) => (Facts::shared(state), state.attempt_view(agent)?),
+            Intent::Undo { .. } | Intent::Transfer(_) => (Facts::seen_by(state, agent)?, View::default()),
+            _ => (Facts::seen_by(state, agent)?, state.view(viewer)?),
+        };
+        let writes = Drafter { facts: &facts, agent, seq }.writes(state, proposal)?;
+        let is_recomputed = |write: &&Write| {
+            write.after.derived_at == Some(seq) || (write.is_change() && write.before.derived_at.is_some())
+        };
+        let mut recomputed: BTreeSet<Key> =
+            writes.iter().filter(is_recomputed).map(|write| write.key.clone()).collect();
+        recomputed.extend(descendants(&facts, &recomputed, view.seen.keys())?);
+
+        let mut case = Self {
+            state,
+            policy: state.policy()?,
+            viewer,
+            proposal,
+            seq,
+            now: ledger.now(),
+            attempt,
+            comparison: view.compare(&facts)?,
+            facts,
+            view,
+            writes,
+            spends: Vec::new(),
+            recomputed,
+        };
+        if earlier.is_none() {
+            let spends = proposal.spends.iter().map(|(budget, amount)| case.charge(budget, *amount));
+            case.spends = spends.collect::<Result<_>>()?;
+        }
+        case.require_kept_keys_exist()?;
+        Ok(Opening::New(Box::new(case)))
+    }
+
+    pub(super) fn agent(&self) -> &AgentId {
+        &self.viewer.agent
+    }
+
+    pub(super) fn landing(&self) -> Option<&Landing> {
+        match &self.proposal.intent {
+            Intent::Land(landing) => Some(landing),
+            _ => None,
+        }
+    }
+
+    /// Not the outputs of others that the landing withdraws.
+    pub(super) fn own_files(&self) -> impl Iterator<Item = &FileChange> {
+        self.landing()
+            .into_iter()
+            .flat_map(|landing| &landing.changes)
+            .filter(|change| change.by == *self.agent())
+    }
+
+    pub(super) fn written(&self) -> Vec<Resource> {
+        let facts = self.writes.iter().map(|write| Resource::Fact(write.key.clone()));
+        facts.chain(self.own_files().map(|change| Resource::File(change.path.clone()))).collect()
+    }
+
+    pub(super) fn changed_keys(&self) -> Vec<&Key> {
+        self.writes.iter().filter(|write| write.is_change()).map(|write| &write.key).collect()
+    }
+
+    pub(super) fn charge(&self, budget: &Name, amount: Amount) -> Result<Charge> {
+        let quota = self.policy.quota_of(self.agent(), self.policy.budget(budget)?);
+        let share = quota.map_or(UNASSIGNED.to_owned(), |holder| holder.to_string());
+        Ok(Charge { budget: budget.clone(), share, amount })
+    }
+
+    /// A mistyped `--keep` would otherwise watch nothing, in silence.
+    fn require_kept_keys_exist(&self) -> Result<()> {
+        for key in self.proposal.keep.iter().filter(|key| !self.proposal.writes.contains_key(*key)) {
+            if self.facts.get(key)?.version == 0 {
+                let error = Error::not_found(format!("cannot keep {key}: it has never been written"));
+                return Err(error.hint("set it in the same proposal"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn earlier_verdict(state: &State, agent: &AgentId, proposal: &Proposal) -> Result<Option<Verdict>> {
+    let Some(id) = &proposal.id else { return Ok(None) };
+    match state.receipt(id)? {
+        Some(receipt) if receipt.digest != proposal.digest(agent) => {
+            let message = format!("the id `{id}` belongs to another proposal, event {}", receipt.verdict.seq);
+            Err(Error::new(ErrorCode::IdReused, message).hint("give each proposal an id of its own"))
+        }
+        receipt => Ok(receipt.map(|receipt| receipt.verdict)),
+    }
+}
+
+/// Works out what each written fact would become.
+struct Drafter<'a> {
+    facts: &'a Facts<'a>,
+    agent: &'a AgentId,
+    seq: u64,
+}
+
+impl Drafter<'_> {
+    fn writes(&self, state: &State, proposal: &Proposal) -> Result<Vec<Write>> {
+        let own_sources = |derived: bool| derived.then_some(self.seq);
+        match &proposal.intent {
+            Intent::Undo { writes, .. } => {
+                writes.iter().map(|write| self.restore(&write.key, &write.before)).collect()
+            }
+            Intent::Land(_) => {
+                let staged: BTreeMap<Key, Fact> = state.staged_facts(self.agent)?;
+                let land = |(key, fact): (&Key, &Fact)| {
+                    self.draft(
+                        key,
+                        fact.content(),
+                        own_sources(proposal.derived || fact.derived_at.is_some()),
+                    )
+                };
+                staged.iter().map(land).collect()
+            }
+            _ => {
+                let write = |(key, content): (&Key, &Option<Value>)| {
+                    self.draft(key, content.as_ref(), own_sources(proposal.derived))
+                };
+                proposal.writes.iter().map(write).collect()
+            }
+        }
+    }
+
+    /// An old value comes back with its old sources, so it is stale if they have moved.
+    fn restore(&self, key: &Key, old: &Fact) -> Result<Write> {
+        let mut write = self.draft(key, old.content(), old.derived_at)?;
+        write.after.outdated.clone_from(&old.outdated);
+        Ok(write)
+    }
+
+    fn draft(&self, key: &Key, content: Option<&Value>, derived_at: Option<u64>) -> Result<Write> {
+        let before = self.facts.get(key)?;
+        let mut after = match before.content() == content {
+            true => before.clone(),
+            false => before.changed_to(content, self.agent, self.seq),
+        };
+        if derived_at.is_some() && after.exists {
+            after = Fact { derived_at, outdated: None, ..after };
+        }
+        Ok(Write { key: key.clone(), before, after })
+    }
+}

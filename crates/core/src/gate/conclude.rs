@@ -1,0 +1,129 @@
+//! From the layers' results to the verdict, and the event that records it.
+
+use super::{Case, budget};
+use crate::error::Result;
+use crate::event::{Body, Commit, Refusal, Ticket};
+use crate::names::AgentId;
+use crate::policy::Mode;
+use crate::proposal::Intent;
+use crate::state::budgets::{Hold, HoldStatus, Transfer};
+use crate::state::effects::{Effect, EffectStatus};
+use crate::state::lineage::Derivation;
+use crate::state::priority::Streak;
+use crate::value::Value;
+use crate::verdict::{Code, Decision, Finding, Judgement, Layer, Status, Verdict};
+
+impl Case<'_> {
+    /// The strictest layer decides: layers are never averaged or outvoted.
+    pub fn conclude(self, mut judgements: Vec<Judgement>) -> Result<(Verdict, Body)> {
+        judgements.iter_mut().for_each(|judgement| self.block_if_required(judgement));
+        let decision =
+            judgements.iter().map(|judgement| judgement.decision).max().unwrap_or(Decision::Accept);
+        let is_excused = self.policy.gate.mode == Mode::Observe && decision != Decision::Accept;
+        let is_accepted = is_excused || decision == Decision::Accept;
+        let is_landing = self.landing().is_some();
+        let has_facts = !self.writes.is_empty() || !self.proposal.keep.is_empty();
+        let verdict = Verdict {
+            verdict: if is_excused { Decision::Accept } else { decision },
+            would_be: is_excused.then_some(decision),
+            seq: self.seq,
+            staged: is_accepted && has_facts && self.attempt.is_some() && !is_landing,
+            layers: judgements.into_iter().map(|judgement| judgement.result).collect(),
+            // A landing's verdict goes to the supervisor, so notices wait for the agent itself.
+            notices: if is_landing { Vec::new() } else { self.state.notices(self.agent())? },
+        };
+        let body = match is_accepted {
+            true => Body::Commit(Box::new(self.commit(verdict.clone())?)),
+            false => Body::Refusal(Box::new(self.refusal(verdict.clone())?)),
+        };
+        Ok((verdict, body))
+    }
+
+    fn block_if_required(&self, judgement: &mut Judgement) {
+        let layer = judgement.result.layer;
+        let passes_unchecked =
+            judgement.result.status == Status::NotEstablished && judgement.decision == Decision::Accept;
+        // The supervisor only ever withdraws stale outputs, and nothing may stand in the way of that.
+        if !passes_unchecked
+            || !self.policy.gate.require.contains(&layer)
+            || *self.agent() == AgentId::supervisor()
+        {
+            return;
+        }
+        let (decision, fix) = match layer {
+            Layer::Scope => (Decision::Reject, "ask a person to give this agent a role with a `write` list"),
+            Layer::Freshness => (Decision::Repair, "read the facts that this depends on first"),
+            Layer::Budget => (Decision::Repair, "add --spend BUDGET=AMOUNT"),
+            Layer::Rules => (Decision::Reject, "ask a person for a rule that mentions what this writes"),
+            Layer::Evidence => (Decision::Reject, "land the work through a plan node that has `accept`"),
+        };
+        let message = format!("the policy requires the {layer} layer, and it had nothing to check");
+        judgement.result.findings.push(Finding::new(
+            Code::LayerRequired,
+            format!("layer:{layer}"),
+            message,
+            fix,
+        ));
+        judgement.decision = decision;
+    }
+
+    fn refusal(&self, verdict: Verdict) -> Result<Refusal> {
+        let agent = self.agent();
+        let streak = self.state.streak(agent)?.unwrap_or_else(|| Streak::new(agent));
+        let streak = if verdict.verdict != Decision::Repair || self.attempt.is_some() {
+            None
+        } else if !self.comparison.moved.is_empty() {
+            streak.after_loss(&self.view, self.comparison.moved.values(), self.seq, self.now)
+        } else if verdict.findings().any(|finding| finding.code == Code::PriorityHeld) {
+            streak.after_waiting(self.now)
+        } else {
+            None
+        };
+        Ok(Refusal { view: self.viewer.view.clone(), writes: self.written(), streak, verdict })
+    }
+
+    fn commit(&self, verdict: Verdict) -> Result<Commit> {
+        let (proposal, agent, seq) = (self.proposal, self.agent().clone(), self.seq);
+        let is_derived = self.writes.iter().any(|write| write.after.derived_at == Some(seq));
+        let excluded =
+            || self.writes.iter().map(|write| &write.key).chain(&self.recomputed).cloned().collect();
+        let mut commit = Commit {
+            ticket: proposal.id.clone().map(|id| Ticket { id, digest: proposal.digest(&agent) }),
+            view: self.viewer.view.clone(),
+            writes: self.writes.clone(),
+            derivation: is_derived.then(|| Derivation::from_view(&self.view, excluded())),
+            keep: proposal.keep.clone(),
+            spends: self.spends.clone(),
+            hold: None,
+            transfer: None,
+            effect: None,
+            undoes: None,
+            landing: None,
+            verdict,
+        };
+        match &proposal.intent {
+            Intent::Plain => {}
+            Intent::Reserve { budget, amount, lease } => {
+                let (id, reserved, expires) =
+                    (Hold::id_at(seq), self.charge(budget, *amount)?, self.now.after(*lease));
+                commit.hold =
+                    Some(Hold { id, agent, reserved, expires, status: HoldStatus::Open, settled: None });
+            }
+            Intent::Transfer(transfer) => {
+                // Observe mode accepts too large a transfer, but the quotas must still fit the limit.
+                let amount = transfer.amount.min(budget::source_of(self, transfer)?.remaining);
+                commit.transfer = Some(Transfer { amount, ..transfer.clone() });
+            }
+            Intent::Effect { key, lease } => {
+                let (key, status, expires) = (key.clone(), EffectStatus::InFlight, self.now.after(*lease));
+                commit.effect = Some(Effect { key, status, agent, seq, expires, result: Value::Null });
+            }
+            Intent::Undo { event, .. } => commit.undoes = Some(*event),
+            Intent::Land(landing) => {
+                commit.landing = Some(landing.clone());
+                commit.keep.extend(self.attempt.iter().flat_map(|attempt| attempt.keep.clone()));
+            }
+        }
+        Ok(commit)
+    }
+}

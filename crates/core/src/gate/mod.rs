@@ -1,0 +1,10 @@
+//! The gate. A [`Case`] is loaded, each layer judges it, and [`Case::conclude`] makes the verdict.
+
+pub mod budget;
+mod case;
+mod conclude;
+pub mod freshness;
+pub mod rules;
+pub mod scope;
+
+pub use case::{Case, Opening};

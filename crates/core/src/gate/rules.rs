@@ -1,0 +1,67 @@
+//! The `rules` layer: do the declared invariants hold afterwards?
+
+use super::Case;
+use crate::error::{Place, Result};
+use crate::names::Key;
+use crate::pattern::Pattern;
+use crate::policy::Rule;
+use crate::rules::{Fault, Lookup, Outcome, Program, When};
+use crate::value::Value;
+use crate::verdict::{Code, Decision, Finding, Judgement, Layer};
+
+pub fn judge(case: &Case) -> Result<Judgement> {
+    let changed = case.changed_keys();
+    let (mut findings, mut has_run) = (Vec::new(), false);
+    for rule in case.policy.rules.iter().filter(|_| !changed.is_empty()) {
+        let outcome = match Program::parse(&rule.require) {
+            Ok(program) => program.judge(case, case.agent(), &changed)?,
+            Err(fault) => Outcome::Broken(fault),
+        };
+        match outcome {
+            Outcome::Unaffected => continue,
+            Outcome::Holds => {}
+            Outcome::Violated(fault) => {
+                let fix = rule.fix.as_deref().unwrap_or("propose values that satisfy the rule");
+                findings.push(finding(Code::RuleViolated, rule, "would not hold", &fault, fix));
+            }
+            Outcome::Broken(fault) => {
+                let fix = fault
+                    .hint
+                    .as_deref()
+                    .unwrap_or("correct the values, or ask a person to correct the rule");
+                findings.push(finding(Code::RuleError, rule, "cannot be evaluated", &fault, fix));
+            }
+        }
+        has_run = true;
+    }
+    if !has_run {
+        return Ok(Judgement::not_established(Layer::Rules));
+    }
+    // Values that were worked out from a stale view may well pass once they are worked out again.
+    let on_failure = if case.comparison.moved.is_empty() { Decision::Reject } else { Decision::Repair };
+    Ok(Judgement::checked(Layer::Rules, findings, on_failure))
+}
+
+fn finding(code: Code, rule: &Rule, problem: &str, fault: &Fault, fix: &str) -> Finding {
+    let message = format!("the rule {} {problem}: {}", rule.name, fault.message);
+    let detail = Place::new(&rule.name, &rule.require, fault.span.clone()).underlined();
+    Finding { detail: Some(detail), ..Finding::new(code, format!("rule:{}", rule.name), message, fix) }
+}
+
+impl Lookup for Case<'_> {
+    fn fact(&self, when: When, key: &Key) -> Result<Option<Value>> {
+        // Writes are in the order of their keys.
+        match self.writes.binary_search_by(|write| write.key.cmp(key)) {
+            Ok(index) if when == When::After => Ok(self.writes[index].after.content().cloned()),
+            _ => Ok(self.facts.get(key)?.content().cloned()),
+        }
+    }
+
+    fn facts(&self, when: When, pattern: &Pattern) -> Result<Vec<(Key, Value)>> {
+        let mut facts = self.facts.matching(pattern)?;
+        let writes =
+            self.writes.iter().filter(|write| when == When::After && pattern.matches(write.key.as_str()));
+        facts.extend(writes.map(|write| (write.key.clone(), write.after.clone())));
+        Ok(facts.into_iter().filter(|(_, fact)| fact.exists).map(|(key, fact)| (key, fact.value)).collect())
+    }
+}

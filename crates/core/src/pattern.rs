@@ -1,0 +1,234 @@
+//! Globs over names and paths, and the scopes made of them.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::files::RepoPath;
+use crate::limits;
+use crate::resource::{RESERVED_KINDS, Resource};
+use crate::text::{list, serde_as_string, suggest};
+
+const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
+
+/// A glob over keys or agents' names, in which `*` matches any characters.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    text: String,
+    stops_at_slash: bool,
+    /// Built on first use: most processes match nothing, or only against a plain prefix.
+    matcher: OnceLock<Option<GlobSet>>,
+}
+
+impl Pattern {
+    fn new(text: &str, stops_at_slash: bool) -> Result<Self> {
+        if text.trim().is_empty() {
+            return Err(Error::input("a pattern cannot be empty"));
+        }
+        if text.len() > limits::PATTERN_BYTES || text.matches('{').count() > limits::PATTERN_BRACES {
+            let (bytes, braces) = (limits::PATTERN_BYTES, limits::PATTERN_BRACES);
+            return Err(Error::input(format!(
+                "a pattern has at most {bytes} bytes and {braces} pairs of braces"
+            )));
+        }
+        if text.chars().any(char::is_control) {
+            return Err(Error::input(format!("a pattern cannot hold control characters: {text:?}")));
+        }
+        let pattern = Self { text: text.to_owned(), stops_at_slash, matcher: OnceLock::new() };
+        pattern.glob().map_err(|error| {
+            Error::input(format!("bad pattern `{text}`: {}", error.kind()))
+                .hint("patterns use `*`, `**`, `?`, `[abc]` and `{a,b}`; `[[]` matches a bracket")
+        })?;
+        Ok(pattern)
+    }
+
+    /// Reads a pattern over facts, with or without its `fact:`.
+    pub fn for_facts(text: &str) -> Result<Self> {
+        text.strip_prefix("fact:").unwrap_or(text).parse()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// What every match starts with.
+    pub fn prefix(&self) -> &str {
+        self.text.split(WILDCARDS).next().unwrap_or_default()
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        let Some(rest) = name.strip_prefix(self.prefix()) else { return false };
+        match &self.text[self.prefix().len()..] {
+            "" => rest.is_empty(),
+            "*" if !self.stops_at_slash => true,
+            // A name such as `app/[id].ts` is also matched by its own spelling.
+            _ if name == self.text => true,
+            _ => {
+                let build = || self.glob().and_then(|glob| GlobSet::new([glob])).ok();
+                self.matcher.get_or_init(build).as_ref().is_some_and(|matcher| matcher.is_match(name))
+            }
+        }
+    }
+
+    fn glob(&self) -> std::result::Result<globset::Glob, globset::Error> {
+        GlobBuilder::new(&self.text).literal_separator(self.stops_at_slash).backslash_escape(true).build()
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::new(text, false)
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+serde_as_string!(Pattern);
+
+/// Checks that `text` stays inside a tree, and drops its `./` and any slash at the end.
+pub fn relative_path(text: &str) -> Result<String> {
+    let has_drive =
+        matches!(text.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    let parts: Vec<&str> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    if text.starts_with('/') || text.starts_with("~/") || has_drive || parts.contains(&"..") {
+        return Err(Error::input(format!("`{text}` is outside the tree"))
+            .hint("write a path from the top of the tree, without `..`"));
+    }
+    if text.contains('\\') {
+        return Err(Error::input(format!("`{text}` holds a backslash")).hint("separate folders with `/`"));
+    }
+    Ok(parts.join("/"))
+}
+
+/// A pattern over resources, as `read` and `write` list them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ResourcePattern {
+    Fact(Pattern),
+    /// `*` stays within one folder, and `**` crosses folders.
+    File(Pattern),
+}
+
+impl FromStr for ResourcePattern {
+    type Err = Error;
+
+    /// A bare pattern means files.
+    fn from_str(text: &str) -> Result<Self> {
+        let is_word = |kind: &str| kind.len() > 1 && kind.bytes().all(|byte| byte.is_ascii_alphabetic());
+        let path = match text.split_once(':') {
+            Some((kind, keys)) if kind.eq_ignore_ascii_case("fact") => return keys.parse().map(Self::Fact),
+            Some((kind, path)) if kind.eq_ignore_ascii_case("file") => path,
+            Some((kind, _)) if is_word(kind) => {
+                let hint = match RESERVED_KINDS.contains(&kind) {
+                    true => "only `fact:` and `file:` can be scoped".to_owned(),
+                    false => suggest(kind, ["fact", "file"]),
+                };
+                return Err(Error::input(format!("unknown kind of resource `{kind}:`")).hint(hint));
+            }
+            _ => text,
+        };
+        match relative_path(path)? {
+            top if top.is_empty() && !path.is_empty() => Pattern::new("**", true),
+            path => Pattern::new(&path, true),
+        }
+        .map(Self::File)
+    }
+}
+
+impl fmt::Display for ResourcePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fact(pattern) => write!(f, "fact:{pattern}"),
+            Self::File(pattern) => write!(f, "file:{pattern}"),
+        }
+    }
+}
+
+serde_as_string!(ResourcePattern);
+
+/// A set of resources.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Scope(pub Vec<ResourcePattern>);
+
+impl Scope {
+    pub fn covers(&self, resource: &Resource) -> bool {
+        match resource {
+            Resource::File(path) => self.covers_file(path),
+            Resource::Fact(key) => self
+                .0
+                .iter()
+                .any(|entry| matches!(entry, ResourcePattern::Fact(keys) if keys.matches(key.as_str()))),
+        }
+    }
+
+    /// A folder's plain name stands for all that is in it.
+    pub fn covers_file(&self, path: &RepoPath) -> bool {
+        self.files().any(|pattern| pattern.matches(path.as_str()) || path.is_under(pattern.as_str()))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Pattern> {
+        self.0.iter().filter_map(|entry| match entry {
+            ResourcePattern::File(pattern) => Some(pattern),
+            ResourcePattern::Fact(_) => None,
+        })
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() { f.write_str("nothing") } else { f.write_str(&list(&self.0, 10)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scopes_cover_what_users_expect() {
+        for (pattern, resource, covered) in [
+            ("src/**", "file:src/a/b.py", true),
+            ("src/**", "file:src2/b.py", false),
+            ("./src/", "file:src/a/b.py", true),
+            ("src", "file:src2", false),
+            ("*.py", "file:a.py", true),
+            ("*.py", "file:src/a.py", false),
+            ("*", "file:src/a.py", false),
+            ("**/*.py", "file:a.py", true),
+            ("**", "file:line\nbreak/.hidden", true),
+            (".", "file:src/a.py", true),
+            ("app/[id].ts", "file:app/[id].ts", true),
+            ("**", "fact:a", false),
+            ("fact:tests.*", "fact:tests.unit/a.b", true),
+            ("fact:*.{x,y}", "fact:a.b.y", true),
+            ("fact:a", "fact:ab", false),
+            ("fact:*", "file:a", false),
+        ] {
+            let scope = Scope(vec![pattern.parse().unwrap()]);
+            assert_eq!(scope.covers(&resource.parse().unwrap()), covered, "{pattern} on {resource}");
+        }
+    }
+
+    #[test]
+    fn bad_patterns_are_refused() {
+        for pattern in ["", "../a", "a/../../b", "/etc/*", "C:\\src", "src\\*", "src/[", "{a", "facts:a.*"] {
+            assert!(pattern.parse::<ResourcePattern>().is_err(), "{pattern}");
+        }
+    }
+}

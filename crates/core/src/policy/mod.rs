@@ -1,0 +1,106 @@
+//! The policy: roles, budgets and rules. The one in force is an event in the log.
+
+mod read;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub use read::TABLES;
+
+use crate::amount::Amount;
+use crate::error::{Error, Result};
+use crate::names::{AgentId, Name};
+use crate::pattern::{Pattern, Scope};
+use crate::spelled_enum;
+use crate::text::suggest;
+use crate::verdict::Layer;
+
+pub const FILE_NAME: &str = "sameworld.toml";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    pub gate: Gate,
+    pub roles: BTreeMap<Name, Role>,
+    pub budgets: BTreeMap<Name, Budget>,
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub mode: Mode,
+    pub default_role: Option<Name>,
+    /// Layers that block when they have nothing to check.
+    pub require: BTreeSet<Layer>,
+}
+
+spelled_enum! {
+    #[derive(Default)]
+    pub enum Mode {
+        #[default]
+        Enforce = "enforce",
+        Observe = "observe",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Role {
+    pub agents: Vec<Pattern>,
+    /// `None` sets no limit.
+    pub write: Option<Scope>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Budget {
+    pub limit: Amount,
+    /// Parts of the limit that are set aside, by role or agent.
+    pub quotas: BTreeMap<AgentId, Amount>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    pub name: String,
+    pub require: String,
+    /// The author's own words for a refusal's way forward.
+    pub fix: Option<String>,
+}
+
+impl Policy {
+    /// The roles that match `agent`, else the default role. A person has none.
+    pub fn roles_of(&self, agent: &AgentId) -> Vec<(&Name, &Role)> {
+        if !agent.is_agent() {
+            return Vec::new();
+        }
+        let names_agent =
+            |pattern: &Pattern| pattern.matches(agent.as_str()) || pattern.matches(agent.family());
+        let matching: Vec<_> =
+            self.roles.iter().filter(|(_, role)| role.agents.iter().any(names_agent)).collect();
+        match &self.gate.default_role {
+            Some(name) if matching.is_empty() => self.roles.get_key_value(name).into_iter().collect(),
+            _ => matching,
+        }
+    }
+
+    pub fn budget(&self, name: &Name) -> Result<&Budget> {
+        self.budgets.get(name).ok_or_else(|| {
+            let hint = match self.budgets.is_empty() {
+                true => {
+                    format!("declare `[budgets.{name}]` in {FILE_NAME}, then run `sameworld policy adopt`")
+                }
+                false => suggest(name.as_str(), self.budgets.keys()),
+            };
+            Error::not_found(format!("the policy in force has no budget `{name}`")).hint(hint)
+        })
+    }
+
+    /// The quota that `agent` draws on: its own, its family's, or that of its first role that has one.
+    pub fn quota_of(&self, agent: &AgentId, budget: &Budget) -> Option<AgentId> {
+        if budget.quotas.is_empty() {
+            return None;
+        }
+        let roles = self.roles_of(agent);
+        let mut holders =
+            [agent.as_str(), agent.family()].into_iter().chain(roles.iter().map(|(name, _)| name.as_str()));
+        holders.find_map(|holder| budget.quotas.get_key_value(holder)).map(|(holder, _)| holder.clone())
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads and checks the policy tables of `sameworld.toml` or of a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Budget, Policy, Role, Rule};
+use crate::amount::Amount;
+use crate::document::{Document, Fields, Item};
+use crate::error::{Error, Result};
+use crate::names::{AgentId, Label, Name};
+use crate::pattern::Scope;
+use crate::rules::Program;
+use crate::state::budgets::UNASSIGNED;
+use crate::text::suggest;
+
+pub const TABLES: [&str; 4] = ["gate", "roles", "budgets", "rules"];
+
+impl Policy {
+    pub fn parse(file: &str, text: &str) -> Result<Self> {
+        let document = Document::parse(file, text)?;
+        Self::default().overlaid_with(&document.root().fields(&TABLES)?)
+    }
+
+    /// Adds the policy tables of `root`. A role, budget or rule replaces one of the same name.
+    pub fn overlaid_with(mut self, root: &Fields) -> Result<Self> {
+        for entry in root.entries_of("roles")? {
+            self.roles.insert(entry.parse_key()?, read_role(&entry)?);
+        }
+        for entry in root.entries_of("budgets")? {
+            self.budgets.insert(entry.parse_key()?, read_budget(&entry)?);
+        }
+        let mut names = BTreeSet::new();
+        for item in root.items_of("rules") {
+            let rule = read_rule(&item, &mut names)?;
+            self.rules.retain(|earlier| earlier.name != rule.name);
+            self.rules.push(rule);
+        }
+        if let Some(gate) = root.get("gate") {
+            self.read_gate(gate)?;
+        }
+        Ok(self)
+    }
+
+    fn read_gate(&mut self, table: &Item) -> Result<()> {
+        let fields = table.fields(&["mode", "default_role", "require"])?;
+        if let Some(mode) = fields.get("mode") {
+            self.gate.mode = mode.parse()?;
+        }
+        if let Some(layers) = fields.get("require") {
+            self.gate.require = layers.parse_each()?.into_iter().collect();
+        }
+        if let Some(item) = fields.get("default_role") {
+            let role: Name = item.parse()?;
+            if !self.roles.contains_key(&role) {
+                let hint = suggest(role.as_str(), self.roles.keys());
+                return Err(item.blame(Error::input(format!("there is no role `{role}`")).hint(hint)));
+            }
+            self.gate.default_role = Some(role);
+        }
+        Ok(())
+    }
+}
+
+fn read_role(table: &Item) -> Result<Role> {
+    let fields = table.fields(&["agents", "write"])?;
+    let agents = match fields.get("agents") {
+        Some(agents) => agents.parse_each()?,
+        None => vec![table.parse_key()?],
+    };
+    Ok(Role { agents, write: fields.optional("write", Item::parse_each)?.map(Scope) })
+}
+
+fn read_budget(table: &Item) -> Result<Budget> {
+    let fields = table.fields(&["limit", "quotas"])?;
+    let limit = fields.required("limit", "20")?.amount()?;
+    let mut quotas = BTreeMap::new();
+    let mut total = Amount::ZERO;
+    for entry in fields.entries_of("quotas")? {
+        let (holder, amount) = (entry.parse_key::<AgentId>()?, entry.amount()?);
+        if holder.as_str() == UNASSIGNED {
+            let error = Error::input(format!("`{UNASSIGNED}` is what the quotas leave of the limit"));
+            return Err(entry.blame_key(error.hint("remove this quota")));
+        }
+        total = total.plus(amount).map_err(|error| entry.blame(error))?;
+        if total > limit {
+            let error = Error::input(format!("the quotas sum to {total} here, past the limit of {limit}"));
+            return Err(entry.blame(error.hint("lower a quota or raise the limit")));
+        }
+        quotas.insert(holder, amount);
+    }
+    Ok(Budget { limit, quotas })
+}
+
+fn read_rule(table: &Item, names: &mut BTreeSet<Label>) -> Result<Rule> {
+    let fields = table.fields(&["name", "require", "fix"])?;
+    let name_item = fields.required("name", "\"within-cap\"")?;
+    let name: Label = name_item.parse()?;
+    if !names.insert(name.clone()) {
+        return Err(name_item.blame(Error::input(format!("two rules are named `{name}`")).hint("rename one")));
+    }
+    let source = fields.required("require", "'fact(\"total\") <= 100'")?;
+    let require = source.text()?;
+    let program =
+        Program::parse(require).map_err(|fault| source.blame_within(fault.span.clone(), fault.into()))?;
+    if !program.mentions_facts() {
+        let error = Error::input("this rule mentions no fact, so it would never run");
+        return Err(source.blame(error.hint("name a fact with fact(\"KEY\") or facts(\"PATTERN\")")));
+    }
+    let fix = fields.optional("fix", Item::text)?.map(str::to_owned);
+    Ok(Rule { name: name.to_string(), require: require.to_owned(), fix })
+}

@@ -1,0 +1,155 @@
+//! Proposals: what commits together or not at all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::amount::Amount;
+use crate::error::{Error, Result};
+use crate::files::FileChange;
+use crate::limits;
+use crate::names::{AgentId, Key, Label, Name};
+use crate::state::budgets::Transfer;
+use crate::state::facts::Write;
+use crate::text::{digest, suggest};
+use crate::value::{Json, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Proposal {
+    pub id: Option<Label>,
+    /// `None` deletes.
+    pub writes: BTreeMap<Key, Option<Value>>,
+    pub spends: BTreeMap<Name, Amount>,
+    pub keep: BTreeSet<Key>,
+    pub derived: bool,
+    pub intent: Intent,
+}
+
+/// What a proposal does besides its writes and spends.
+#[derive(Clone, Debug, Default)]
+pub enum Intent {
+    #[default]
+    Plain,
+    Reserve {
+        budget: Name,
+        amount: Amount,
+        lease: Duration,
+    },
+    Transfer(Transfer),
+    Effect {
+        key: Label,
+        lease: Duration,
+    },
+    /// Puts back what the writes of `event` replaced.
+    Undo {
+        event: u64,
+        writes: Vec<Write>,
+    },
+    /// Lands the agent's attempt: these files, and the facts that it staged.
+    Land(Landing),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    pub commit: String,
+    pub tree: String,
+    pub changes: Vec<FileChange>,
+}
+
+impl Proposal {
+    pub fn with_intent(intent: Intent) -> Self {
+        Self { intent, ..Self::default() }
+    }
+
+    pub fn write(&mut self, key: Key, content: Option<Value>) -> Result<()> {
+        if self.writes.get(&key).is_some_and(|earlier| *earlier != content) {
+            return Err(Error::input(format!("{key} is written twice, in two ways")).hint("keep one of them"));
+        }
+        self.writes.insert(key, content);
+        if self.writes.len() > limits::PROPOSAL_WRITES {
+            return Err(Error::input(format!("a proposal writes at most {} facts", limits::PROPOSAL_WRITES)));
+        }
+        Ok(())
+    }
+
+    /// Two spends of one budget add up.
+    pub fn spend(&mut self, budget: Name, amount: Amount) -> Result<()> {
+        let total = self.spends.entry(budget).or_default();
+        *total = total.plus(amount)?;
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.writes.is_empty() && self.spends.is_empty() && self.keep.is_empty()
+    }
+
+    /// Reads `{"set":{…},"delete":[…],"spend":{…},"keep":[…],"derived":true,"id":"…"}`.
+    pub fn from_json(file: &str, text: &str) -> Result<Self> {
+        const FIELDS: [&str; 6] = ["set", "delete", "spend", "keep", "derived", "id"];
+        let mut proposal = Self::default();
+        for (name, field) in Json::from_file(file, text)?.members()? {
+            proposal.read_field(&name.to_lowercase(), &field, &FIELDS).map_err(|error| field.blame(error))?;
+        }
+        Ok(proposal)
+    }
+
+    fn read_field(&mut self, name: &str, field: &Json, known: &[&str]) -> Result<()> {
+        match name {
+            _ if known.contains(&name) && field.is_null() => {}
+            "set" => {
+                for (key, json) in field.members()? {
+                    let written = key.parse().and_then(|key| self.write(key, Some(json.value()?)));
+                    written.map_err(|error| json.blame(error))?;
+                }
+            }
+            "delete" => field.items()?.iter().try_for_each(|key| self.write(parse_text(key)?, None))?,
+            "spend" => {
+                for (budget, json) in field.members()? {
+                    self.spend(budget.parse().map_err(|error| json.blame(error))?, parse_text(&json)?)?;
+                }
+            }
+            "keep" => self.keep.extend(field.items()?.iter().map(parse_text).collect::<Result<Vec<Key>>>()?),
+            "derived" => match field.value()? {
+                Value::Bool(derived) => self.derived = derived,
+                _ => return Err(Error::input("`derived` must be true or false")),
+            },
+            "id" => self.id = Some(parse_text(field)?),
+            _ => return Err(Error::input(format!("unknown field `{name}`")).hint(suggest(name, known))),
+        }
+        Ok(())
+    }
+
+    /// The same for a retry of this proposal, from whichever view, and for nothing else.
+    pub(crate) fn digest(&self, agent: &AgentId) -> String {
+        let mut lines = vec![format!("agent {agent}"), format!("derived {}", self.derived)];
+        lines.extend(self.writes.iter().map(|(key, content)| match content {
+            Some(value) => format!("set {key}={}", digest(&[&value.canonical()])),
+            None => format!("delete {key}"),
+        }));
+        lines.extend(self.spends.iter().map(|(budget, amount)| format!("spend {budget}={amount}")));
+        lines.extend(self.keep.iter().map(|key| format!("keep {key}")));
+        lines.extend(match &self.intent {
+            Intent::Plain => None,
+            Intent::Reserve { budget, amount, .. } => Some(format!("reserve {budget}={amount}")),
+            Intent::Transfer(Transfer { budget, from, to, amount }) => {
+                Some(format!("transfer {budget}={amount}\n{from}\n{to}"))
+            }
+            Intent::Effect { key, .. } => Some(format!("effect {key}")),
+            Intent::Undo { event, .. } => Some(format!("undo {event}")),
+            Intent::Land(landing) => Some(format!("land {}", landing.commit)),
+        });
+        digest(&[&lines.join("\n")])
+    }
+}
+
+/// Parses a string, or a number as it is written.
+fn parse_text<T: FromStr<Err = Error>>(json: &Json) -> Result<T> {
+    match json.value()? {
+        Value::String(text) => text.parse(),
+        Value::Number(number) => number.as_str().parse(),
+        other => Err(Error::input(format!("expected text or a number, found {}", other.preview()))),
+    }
+    .map_err(|error| json.blame(error))
+}

@@ -1,0 +1,51 @@
+//! The things that have versions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+use crate::files::RepoPath;
+use crate::names::Key;
+use crate::text::serde_as_string;
+
+/// No key starts with one of these and a colon, so `KIND:NAME` is never ambiguous.
+pub const RESERVED_KINDS: &[&str] = &["fact", "file", "contract", "outside"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Resource {
+    Fact(Key),
+    File(RepoPath),
+}
+
+impl Resource {
+    /// The key or the path, without its kind.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Fact(key) => key.as_str(),
+            Self::File(path) => path.as_str(),
+        }
+    }
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fact(key) => write!(f, "fact:{key}"),
+            Self::File(path) => write!(f, "file:{path}"),
+        }
+    }
+}
+
+impl FromStr for Resource {
+    type Err = Error;
+
+    /// A bare name means a fact.
+    fn from_str(text: &str) -> Result<Self> {
+        match text.strip_prefix("file:") {
+            Some(path) => Ok(Self::File(RepoPath::from(path))),
+            None => text.parse().map(Self::Fact),
+        }
+    }
+}
+
+serde_as_string!(Resource);

@@ -1,0 +1,149 @@
+//! Rules: a subset of CEL's syntax with exact numbers, a fixed iteration order and a cost limit.
+//!
+//! The `cel` crate parses decimals into floats and has no cost limit, so the language lives here.
+
+mod datum;
+mod eval;
+mod lex;
+mod parse;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::names::{AgentId, Key};
+use crate::pattern::Pattern;
+use crate::value::Value;
+use syntax::{Expr, Kind, Literal, Operator};
+
+/// Before or after the proposal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Before,
+    After,
+}
+
+/// The facts that a rule can see.
+pub trait Lookup {
+    fn fact(&self, when: When, key: &Key) -> Result<Option<Value>>;
+    /// The existing facts that match, in the order of their keys.
+    fn facts(&self, when: When, pattern: &Pattern) -> Result<Vec<(Key, Value)>>;
+}
+
+/// What is wrong at one place in a rule.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub span: Range<usize>,
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl Fault {
+    fn new(span: &Range<usize>, message: impl Into<String>) -> Self {
+        Self { span: span.clone(), message: message.into(), hint: None }
+    }
+
+    fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    fn from_error(span: &Range<usize>, error: Error) -> Self {
+        Self { span: span.clone(), message: error.message, hint: error.hint }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self { hint: fault.hint, ..Self::input(fault.message) }
+    }
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    /// The proposal changes nothing that the rule mentions.
+    Unaffected,
+    Holds,
+    /// The place is the part that is false, and the message gives its values.
+    Violated(Fault),
+    Broken(Fault),
+}
+
+#[derive(Debug)]
+enum Mention {
+    Key(Key),
+    Pattern(Pattern),
+    /// A key that is computed, of which only the start is known in advance.
+    Computed(String),
+}
+
+impl Mention {
+    fn names(&self, key: &Key) -> bool {
+        match self {
+            Self::Key(own) => own == key,
+            Self::Pattern(pattern) => pattern.matches(key.as_str()),
+            Self::Computed(_) => false,
+        }
+    }
+
+    fn may_name(&self, key: &Key) -> bool {
+        matches!(self, Self::Computed(start) if key.as_str().starts_with(start.as_str()))
+    }
+}
+
+#[derive(Debug)]
+pub struct Program {
+    root: Expr,
+    mentions: Vec<Mention>,
+}
+
+impl Program {
+    pub fn parse(source: &str) -> std::result::Result<Self, Fault> {
+        if source.len() > limits::RULE_BYTES {
+            let message = format!("a rule has at most {} bytes", limits::RULE_BYTES);
+            return Err(Fault::new(&(0..1), message).hint("split it into several rules"));
+        }
+        let root = parse::parse(source)?;
+        let mut mentions = Vec::new();
+        collect_mentions(&root, &mut mentions)?;
+        Ok(Self { root, mentions })
+    }
+
+    pub fn mentions_facts(&self) -> bool {
+        !self.mentions.is_empty()
+    }
+
+    /// Judges a proposal of `agent` that changes the facts `changed`.
+    pub fn judge(&self, lookup: &dyn Lookup, agent: &AgentId, changed: &[&Key]) -> Result<Outcome> {
+        let any = |mentions: &[Mention], test: fn(&Mention, &Key) -> bool| {
+            mentions.iter().any(|mention| changed.iter().any(|key| test(mention, key)))
+        };
+        let named = any(&self.mentions, Mention::names);
+        if !named && !any(&self.mentions, Mention::may_name) {
+            return Ok(Outcome::Unaffected);
+        }
+        let (outcome, consulted) = eval::judge(&self.root, lookup, agent)?;
+        Ok(if named || any(&consulted, Mention::names) { outcome } else { Outcome::Unaffected })
+    }
+}
+
+fn collect_mentions(expr: &Expr, mentions: &mut Vec<Mention>) -> std::result::Result<(), Fault> {
+    if let Kind::Read(reader, name) = &expr.kind {
+        mentions.push(match &name.kind {
+            Kind::Literal(Literal::Text(text)) => reader.mention(text, &name.span)?,
+            _ if reader.takes_pattern() => Mention::Computed(String::new()),
+            _ => Mention::Computed(known_start(name).to_owned()),
+        });
+    }
+    expr.kind.children().into_iter().try_for_each(|child| collect_mentions(child, mentions))
+}
+
+fn known_start(expr: &Expr) -> &str {
+    match &expr.kind {
+        Kind::Literal(Literal::Text(text)) => text.strip_prefix("fact:").unwrap_or(text),
+        Kind::Binary(Operator::Add, left, _) => known_start(left),
+        _ => "",
+    }
+}

@@ -1,0 +1,154 @@
+//! Facts: JSON values with versions.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{State, Table};
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::names::{AgentId, Key};
+use crate::pattern::Pattern;
+use crate::value::Value;
+
+const FACTS: Table<Fact> = Table::new("fact");
+/// What the nodes of a run have written and not yet landed, by node.
+pub(super) const STAGED: Table<Fact> = Table::new("staged");
+/// The keys of the derived facts, so that finding them scans no others.
+const DERIVED: Table<()> = Table::new("derived");
+
+/// The default is a key that was never written. A deleted one keeps its version.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fact {
+    pub exists: bool,
+    pub value: Value,
+    /// How many times it has changed.
+    pub version: u64,
+    pub by: Option<AgentId>,
+    /// The event that last changed it.
+    pub seq: u64,
+    /// The event that recorded its sources.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub derived_at: Option<u64>,
+    /// Set when a source that is not a fact has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outdated: Option<Cause>,
+}
+
+/// Why a derived result no longer holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cause {
+    pub by: Option<AgentId>,
+    pub seq: u64,
+    pub reason: String,
+}
+
+impl Fact {
+    pub fn content(&self) -> Option<&Value> {
+        self.exists.then_some(&self.value)
+    }
+
+    /// The next version, which holds `content` and has no sources.
+    pub(crate) fn changed_to(&self, content: Option<&Value>, by: &AgentId, seq: u64) -> Self {
+        let (exists, value) = (content.is_some(), content.cloned().unwrap_or_default());
+        Self {
+            exists,
+            value,
+            version: self.version + 1,
+            by: Some(by.clone()),
+            seq,
+            derived_at: None,
+            outdated: None,
+        }
+    }
+}
+
+/// One fact in a proposal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    pub key: Key,
+    pub before: Fact,
+    pub after: Fact,
+}
+
+impl Write {
+    /// False when the fact already had the value.
+    pub fn is_change(&self) -> bool {
+        self.before.version != self.after.version
+    }
+}
+
+/// The facts as one party sees them: a node of a run also sees what it has staged.
+#[derive(Clone)]
+pub struct Facts<'a> {
+    pub(super) state: &'a State<'a>,
+    stage: Option<String>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn shared(state: &'a State<'a>) -> Self {
+        Self { state, stage: None }
+    }
+
+    pub fn seen_by(state: &'a State<'a>, agent: &AgentId) -> Result<Self> {
+        Ok(Self { state, stage: state.attempt_of(agent)?.map(|_| agent.family().to_owned()) })
+    }
+
+    pub fn get(&self, key: &Key) -> Result<Fact> {
+        match self.staged(key)? {
+            Some(fact) => Ok(fact),
+            None => Ok(self.state.get(&FACTS, &[key.as_str()])?.unwrap_or_default()),
+        }
+    }
+
+    pub(crate) fn staged(&self, key: &Key) -> Result<Option<Fact>> {
+        self.stage.as_ref().map_or(Ok(None), |node| self.state.get(&STAGED, &[node, key.as_str()]))
+    }
+
+    /// The existing facts that match.
+    pub fn matching(&self, pattern: &Pattern) -> Result<BTreeMap<Key, Fact>> {
+        let mut rows = self.state.scan(&FACTS, &[pattern.prefix()])?;
+        if let Some(node) = &self.stage {
+            rows.extend(self.state.scan(&STAGED, &[node, pattern.prefix()])?);
+        }
+        let mut facts = BTreeMap::new();
+        facts.extend(
+            rows.into_iter()
+                .filter(|(key, _)| pattern.matches(key))
+                .map(|(key, fact)| (Key::stored(&key), fact)),
+        );
+        facts.retain(|_, fact| fact.exists);
+        Ok(facts)
+    }
+
+    /// [`Self::matching`], for a listing that will enter a view.
+    pub fn listing(&self, pattern: &Pattern) -> Result<BTreeMap<Key, Fact>> {
+        let facts = self.matching(pattern)?;
+        if facts.len() > limits::LISTED_FACTS {
+            let message = format!("`{pattern}` matches more than {} facts", limits::LISTED_FACTS);
+            return Err(Error::input(message).hint("list a narrower pattern"));
+        }
+        Ok(facts)
+    }
+}
+
+impl State<'_> {
+    pub fn derived_keys(&self) -> Result<Vec<Key>> {
+        Ok(self.scan(&DERIVED, &[""])?.iter().map(|(key, ())| Key::stored(key)).collect())
+    }
+
+    pub(super) fn put_fact(&mut self, write: &Write) -> Result<()> {
+        let key = [write.key.as_str()];
+        match (write.before.derived_at, write.after.derived_at) {
+            (None, Some(_)) => self.put(&DERIVED, &key, &())?,
+            (Some(_), None) => self.remove(&DERIVED, &key),
+            _ => {}
+        }
+        if write.before == write.after { Ok(()) } else { self.put(&FACTS, &key, &write.after) }
+    }
+
+    pub(super) fn outdate_fact(&mut self, key: &Key, cause: &Cause) -> Result<()> {
+        let fact = Fact { outdated: Some(cause.clone()), ..Facts::shared(self).get(key)? };
+        self.put(&FACTS, &[key.as_str()], &fact)
+    }
+}

@@ -1,0 +1,151 @@
+//! The fold: how each event changes the state. It is the only code that writes rows.
+//!
+//! Stored logs are folded again by `log verify`, so what an event of a released format does here
+//! must never change.
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::Facts;
+use super::views::{Listing, Viewer};
+use super::{State, Table};
+use crate::error::Result;
+use crate::event::{Adoption, Body, Commit, Event, Reading, RunState};
+use crate::names::{AgentId, Label};
+use crate::policy::Policy;
+use crate::verdict::{Decision, Verdict};
+
+const POLICY: Table<Adoption> = Table::new("policy");
+const RUN: Table<RunState> = Table::new("run");
+const AGENTS: Table<AgentId> = Table::new("agent");
+const RECEIPTS: Table<Receipt> = Table::new("id");
+
+/// What is remembered of an accepted proposal that had an id.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Receipt {
+    pub digest: String,
+    pub verdict: Verdict,
+}
+
+impl State<'_> {
+    pub fn adoption(&self) -> Result<Option<Adoption>> {
+        self.get(&POLICY, &[])
+    }
+
+    /// The policy in force.
+    pub fn policy(&self) -> Result<Policy> {
+        Ok(self.adoption()?.map(|adoption| adoption.policy).unwrap_or_default())
+    }
+
+    /// The run that this world belongs to.
+    pub fn run(&self) -> Result<Option<RunState>> {
+        self.get(&RUN, &[])
+    }
+
+    /// Everybody who has read or proposed.
+    pub fn agents(&self) -> Result<Vec<AgentId>> {
+        Ok(self.scan(&AGENTS, &[""])?.into_iter().map(|(_, agent)| agent).collect())
+    }
+
+    pub(crate) fn receipt(&self, id: &Label) -> Result<Option<Receipt>> {
+        self.get(&RECEIPTS, &[id.as_str()])
+    }
+
+    pub(crate) fn apply(&mut self, event: &Event) -> Result<()> {
+        let Event { seq, agent, .. } = event;
+        if matches!(event.body, Body::Read(_) | Body::Commit(_) | Body::Refusal(_))
+            && self.get(&AGENTS, &[agent.as_str()])?.is_none()
+        {
+            self.put(&AGENTS, &[agent.as_str()], agent)?;
+        }
+        match &event.body {
+            Body::Policy(adoption) => {
+                self.drop_outdated_transfers(&adoption.policy)?;
+                self.put(&POLICY, &[], adoption)
+            }
+            Body::Read(reading) => self.apply_reading(event, reading),
+            Body::Forget { view, keys } => {
+                self.forget(Viewer { agent: agent.clone(), view: view.clone() }.id(), keys)
+            }
+            Body::Commit(commit) => self.apply_commit(event, commit),
+            Body::Refusal(refusal) => {
+                self.mark_delivered(agent, &refusal.verdict.notices);
+                match &refusal.streak {
+                    _ if refusal.verdict.verdict == Decision::Reject => self.end_streak(agent),
+                    Some(streak) => self.put_streak(streak, event.time),
+                    None => Ok(()),
+                }
+            }
+            Body::Hold(hold) => self.put_hold(hold),
+            Body::BudgetReset { budget } => {
+                self.reset_budget(budget);
+                Ok(())
+            }
+            Body::Effect(effect) => self.put_effect(effect),
+            Body::Run(run) => self.put(&RUN, &[], run),
+            Body::Attempt(assignment) => self.open_attempt(agent, assignment, *seq),
+            Body::Abandon { .. } => self.close_attempt(agent),
+            Body::Outdate { keys, cause } => keys.iter().try_for_each(|key| self.outdate_fact(key, cause)),
+            Body::Incident(_) => Ok(()),
+        }
+    }
+
+    fn apply_reading(&mut self, event: &Event, reading: &Reading) -> Result<()> {
+        let viewer = Viewer { agent: event.agent.clone(), view: reading.view.clone() };
+        let facts = Facts::seen_by(self, &viewer.agent)?;
+        let seen = reading.facts.keys().map(|key| Ok((key, facts.get(key)?))).collect::<Result<Vec<_>>>()?;
+        for (key, fact) in &seen {
+            self.see(viewer.id(), key, fact)?;
+        }
+        let listing = reading.pattern.clone().map(|pattern| Listing { pattern, seq: event.seq });
+        if let Some(listing) = &listing {
+            self.see_listing(viewer.id(), listing)?;
+        }
+        self.mark_delivered(&viewer.agent, &reading.notices);
+        self.note_for_landing(&viewer.agent, reading.facts.keys(), listing.as_ref())
+    }
+
+    fn apply_commit(&mut self, event: &Event, commit: &Commit) -> Result<()> {
+        let Event { seq, agent, .. } = event;
+        self.mark_delivered(agent, &commit.verdict.notices);
+        if let Some(derivation) = &commit.derivation {
+            self.put_derivation(*seq, derivation)?;
+        }
+        if commit.verdict.staged {
+            self.stage(agent, &commit.writes, &commit.keep)?;
+        } else {
+            self.apply_writes(event, commit)?;
+        }
+        let viewer = Viewer { agent: agent.clone(), view: commit.view.clone() };
+        for write in &commit.writes {
+            self.see(viewer.id(), &write.key, &write.after)?;
+        }
+        self.end_streak(agent)?;
+
+        commit.spends.iter().try_for_each(|charge| self.charge(charge))?;
+        commit.hold.iter().try_for_each(|hold| self.put_hold(hold))?;
+        commit.transfer.iter().try_for_each(|transfer| self.transfer(transfer))?;
+        commit.effect.iter().try_for_each(|effect| self.put_effect(effect))?;
+        if let Some(landing) = &commit.landing {
+            self.put_landing(*seq, &landing.changes)?;
+            self.close_attempt(agent)?;
+        }
+        if let Some(ticket) = &commit.ticket {
+            let receipt = Receipt { digest: ticket.digest.clone(), verdict: commit.verdict.clone() };
+            self.put(&RECEIPTS, &[ticket.id.as_str()], &receipt)?;
+        }
+        Ok(())
+    }
+
+    fn apply_writes(&mut self, event: &Event, commit: &Commit) -> Result<()> {
+        for key in &commit.keep {
+            self.keep(key, &event.agent, &Facts::shared(self).get(key)?, event.seq)?;
+        }
+        for write in &commit.writes {
+            self.put_fact(write)?;
+            if write.is_change() {
+                self.settle_obligations(write, &event.agent, event.seq)?;
+            }
+        }
+        Ok(())
+    }
+}

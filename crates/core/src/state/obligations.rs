@@ -1,0 +1,86 @@
+//! Obligations: changes that must keep holding, and the one notice when they stop.
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::{Fact, Write};
+use super::views::{Seen, describe};
+use super::{State, Table, sortable};
+use crate::error::Result;
+use crate::names::{AgentId, Key};
+use crate::resource::Resource;
+use crate::spelled_enum;
+
+/// By key, then owner.
+const OBLIGATIONS: Table<Obligation> = Table::new("obligation");
+/// Undelivered, by owner, then event, then subject.
+const NOTICES: Table<Notice> = Table::new("notice");
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Obligation {
+    pub key: Key,
+    pub owner: AgentId,
+    /// The event whose result is kept.
+    pub seq: u64,
+    /// What that event replaced.
+    pub replaced: Seen,
+}
+
+spelled_enum! {
+    pub enum NoticeCode {
+        Undone = "OBLIGATION_UNDONE",
+        Changed = "OBLIGATION_CHANGED",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub code: NoticeCode,
+    pub subject: Resource,
+    pub by: AgentId,
+    pub seq: u64,
+    pub message: String,
+}
+
+impl State<'_> {
+    pub fn obligations(&self) -> Result<Vec<Obligation>> {
+        Ok(self.scan(&OBLIGATIONS, &[""])?.into_iter().map(|(_, obligation)| obligation).collect())
+    }
+
+    pub fn notices(&self, owner: &AgentId) -> Result<Vec<Notice>> {
+        Ok(self.scan(&NOTICES, &[owner.as_str(), ""])?.into_iter().map(|(_, notice)| notice).collect())
+    }
+
+    pub(super) fn keep(&mut self, key: &Key, owner: &AgentId, replaced: &Fact, seq: u64) -> Result<()> {
+        let obligation =
+            Obligation { key: key.clone(), owner: owner.clone(), seq, replaced: replaced.into() };
+        self.put(&OBLIGATIONS, &[key.as_str(), owner.as_str()], &obligation)
+    }
+
+    /// Another party's change ends an obligation with a notice. The owner's own change is kept in its place.
+    pub(super) fn settle_obligations(&mut self, write: &Write, by: &AgentId, seq: u64) -> Result<()> {
+        let key = &write.key;
+        for (_, Obligation { owner, replaced, .. }) in self.scan(&OBLIGATIONS, &[key.as_str(), ""])? {
+            if owner == *by {
+                self.keep(key, &owner, &write.before, seq)?;
+                continue;
+            }
+            let (code, verb) =
+                match (replaced.exists, &replaced.value) == (write.after.exists, &write.after.value) {
+                    true => (NoticeCode::Undone, "undid your change"),
+                    false => (NoticeCode::Changed, "changed what you keep"),
+                };
+            let message =
+                format!("{by} {verb}: {key} {}", describe(write.before.content(), write.after.content()));
+            let notice = Notice { code, subject: Resource::Fact(key.clone()), by: by.clone(), seq, message };
+            self.put(&NOTICES, &[owner.as_str(), &sortable(seq), &notice.subject.to_string()], &notice)?;
+            self.remove(&OBLIGATIONS, &[key.as_str(), owner.as_str()]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn mark_delivered(&mut self, owner: &AgentId, notices: &[Notice]) {
+        for notice in notices {
+            self.remove(&NOTICES, &[owner.as_str(), &sortable(notice.seq), &notice.subject.to_string()]);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Small pieces of wording and decoding that messages share.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use crate::error::{Error, Place, Result};
+use crate::limits;
+
+/// Decodes a file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one.
+pub fn decode(file: &str, bytes: &[u8]) -> Result<String> {
+    if bytes.len() > limits::DOCUMENT_BYTES {
+        return Err(Error::input(format!("{file} is larger than {} MiB", limits::DOCUMENT_BYTES >> 20)));
+    }
+    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = body.as_chunks::<2>();
+        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+        let text = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
+        text.ok_or_else(|| Error::input(format!("{file} is not valid UTF-16")).hint("save it as UTF-8"))
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, body @ ..] => utf16(body, u16::from_le_bytes)?,
+        [0xFE, 0xFF, body @ ..] => utf16(body, u16::from_be_bytes)?,
+        [0xEF, 0xBB, 0xBF, body @ ..] | body => String::from_utf8(body.to_vec()).map_err(|error| {
+            let at = error.utf8_error().valid_up_to();
+            let place = Place::new(file, &String::from_utf8_lossy(body), at..at + 1);
+            Error::input("this is not valid UTF-8").hint("save the file as UTF-8").at(place)
+        })?,
+    };
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A hint for a name that is not among `known`: the nearest one, else all of them.
+pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
+    let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let wrong = shorten(wrong, limits::NAME_BYTES).to_lowercase();
+    let nearest = known.iter().map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name)).min();
+    match nearest {
+        Some((distance, name)) if distance <= name.len().div_ceil(3) => format!("did you mean `{name}`?"),
+        Some(_) => format!("expected one of: {}", list(&known, 20)),
+        None => "none is declared".to_owned(),
+    }
+}
+
+/// `a, b, c and 4 more`.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count<N: Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    let ending = if number == N::from(1) { "" } else { "s" };
+    format!("{number} {noun}{ending}")
+}
+
+pub fn shorten(text: &str, most_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// One word of a command that a reader can paste into a shell.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    // Only a NUL cannot be quoted, and no name may hold one.
+    shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
+}
+
+/// Like [`shell_word`], for the last argument of a command: a leading dash must not read as a flag.
+pub fn shell_operand(word: &str) -> String {
+    format!("{}{}", if word.starts_with('-') { "-- " } else { "" }, shell_word(word))
+}
+
+/// The BLAKE3 hash of `parts` joined together, in hexadecimal.
+pub fn digest(parts: &[&str]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part.as_bytes());
+    }
+    hasher.finalize().to_hex().to_string()
+}
+
+/// Gives a field-less enum its spelling, for JSON, files and messages alike.
+#[macro_export]
+macro_rules! spelled_enum {
+    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)+ }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+
+            fn from_str(word: &str) -> $crate::Result<Self> {
+                Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
+                    $crate::Error::input(format!("unknown value `{word}`"))
+                        .hint($crate::text::suggest(word, [$($word),+]))
+                })
+            }
+        }
+    };
+}
+
+/// Stores a type as the string that its `Display` writes and its `FromStr` reads.
+macro_rules! serde_as_string {
+    ($name:ty) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(source: D) -> std::result::Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(source)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_string;

@@ -1,0 +1,158 @@
+//! What the gate answers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+use crate::names::AgentId;
+use crate::spelled_enum;
+use crate::state::obligations::Notice;
+use crate::state::views::Seen;
+
+spelled_enum! {
+    /// In order of precedence.
+    pub enum Decision {
+        Accept = "accept",
+        /// A person must approve.
+        Review = "review",
+        /// It can pass after the stated fix.
+        Repair = "repair",
+        /// Retrying will not help.
+        Reject = "reject",
+    }
+}
+
+spelled_enum! {
+    pub enum Layer {
+        Scope = "scope",
+        Freshness = "freshness",
+        Budget = "budget",
+        Rules = "rules",
+        Evidence = "evidence",
+    }
+}
+
+spelled_enum! {
+    pub enum Status {
+        Verified = "verified",
+        Failed = "failed",
+        NotEstablished = "not_established",
+    }
+}
+
+spelled_enum! {
+    pub enum Code {
+        ScopeViolation = "SCOPE_VIOLATION",
+        StaleRead = "STALE_READ",
+        BlindWrite = "BLIND_WRITE",
+        StaleDerivation = "STALE_DERIVATION",
+        PriorityHeld = "PRIORITY_HELD",
+        UndoConflict = "UNDO_CONFLICT",
+        BudgetExceeded = "BUDGET_EXCEEDED",
+        QuotaExceeded = "QUOTA_EXCEEDED",
+        RuleViolated = "RULE_VIOLATED",
+        RuleError = "RULE_ERROR",
+        CheckFailed = "CHECK_FAILED",
+        LayerRequired = "LAYER_REQUIRED",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub code: Code,
+    /// `fact:KEY`, `file:PATH`, `budget:NAME`, `rule:NAME`, `check:NAME` or `layer:NAME`.
+    pub subject: String,
+    /// Whose change is in the way, and in which event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<AgentId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seq: Option<u64>,
+    pub message: String,
+    pub fix: String,
+    /// Lines to show as they are: an underlined rule, or the end of a check's output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// What the fact holds now, if that is short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current: Option<Seen>,
+}
+
+impl Finding {
+    pub fn new(code: Code, subject: impl ToString, message: String, fix: impl Into<String>) -> Self {
+        let (subject, fix) = (subject.to_string(), fix.into());
+        Self { code, subject, by: None, seq: None, message, fix, detail: None, current: None }
+    }
+
+    pub fn caused_by(self, by: Option<AgentId>, seq: u64) -> Self {
+        Self { by, seq: Some(seq), ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LayerResult {
+    pub layer: Layer,
+    pub status: Status,
+    pub findings: Vec<Finding>,
+    /// Findings past the limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub omitted: usize,
+}
+
+/// A layer's result, and what it alone would decide.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    pub result: LayerResult,
+    pub decision: Decision,
+}
+
+impl Judgement {
+    pub fn not_established(layer: Layer) -> Self {
+        let result = LayerResult { layer, status: Status::NotEstablished, findings: Vec::new(), omitted: 0 };
+        Self { result, decision: Decision::Accept }
+    }
+
+    /// A layer that was not run because the proposal fails without it. `require` has nothing to add.
+    pub fn skipped(layer: Layer) -> Self {
+        Self { decision: Decision::Repair, ..Self::not_established(layer) }
+    }
+
+    /// Verified without findings; else failed, with the decision `on_failure`.
+    pub fn checked(layer: Layer, mut findings: Vec<Finding>, on_failure: Decision) -> Self {
+        let omitted = findings.len().saturating_sub(limits::FINDINGS_PER_LAYER);
+        findings.truncate(limits::FINDINGS_PER_LAYER);
+        let (status, decision) = if findings.is_empty() {
+            (Status::Verified, Decision::Accept)
+        } else {
+            (Status::Failed, on_failure)
+        };
+        Self { result: LayerResult { layer, status, findings, omitted }, decision }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub verdict: Decision,
+    /// What observe mode would have answered, had it been enforcing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub would_be: Option<Decision>,
+    /// The event that records this verdict.
+    pub seq: u64,
+    /// The writes wait for their node's landing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub staged: bool,
+    pub layers: Vec<LayerResult>,
+    pub notices: Vec<Notice>,
+}
+
+impl Verdict {
+    pub fn is_accepted(&self) -> bool {
+        self.verdict == Decision::Accept
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.layers.iter().flat_map(|layer| &layer.findings)
+    }
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,78 @@
+//! Effects: claim an outside action by key before it runs, and report how it ended.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use sameworld_core::amount::Amount;
+use sameworld_core::event::Body;
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::state::effects::{Effect, EffectStatus};
+use sameworld_core::state::views::Viewer;
+use sameworld_core::value::Value;
+use sameworld_core::verdict::Verdict;
+use sameworld_core::{Error, Result};
+use sameworld_store::Durability;
+
+use crate::World;
+use crate::proposals::submit;
+use crate::world::require_owner;
+
+pub enum Claim {
+    /// The gate's answer to a first claim. If it accepts, the caller alone may run the action.
+    Judged(Verdict),
+    /// The key is taken. Like a repeated id this is no refusal, so it holds in observe mode too.
+    Taken(Effect),
+}
+
+impl World {
+    pub fn claim_effect(
+        &mut self,
+        viewer: &Viewer,
+        key: &Label,
+        lease: Duration,
+        spends: BTreeMap<Name, Amount>,
+    ) -> Result<Claim> {
+        let proposal =
+            Proposal { spends, ..Proposal::with_intent(Intent::Effect { key: key.clone(), lease }) };
+        self.change(Durability::Synced, |ledger| match ledger.state().effect(key, ledger.now())? {
+            Some(effect) if effect.status != EffectStatus::Released => Ok(Claim::Taken(effect)),
+            _ => submit(ledger, viewer, &proposal).map(Claim::Judged),
+        })
+    }
+
+    /// Reports an outcome, also a late one. A result that is stored as done never changes.
+    pub fn report_effect(
+        &mut self,
+        agent: &AgentId,
+        key: &Label,
+        status: EffectStatus,
+        result: Value,
+    ) -> Result<Effect> {
+        self.change(Durability::Synced, |ledger| {
+            let effect = claimed(ledger, key)?;
+            require_owner(agent, &effect.agent, &format!("the effect {key}"))?;
+            let reported = Effect { status, result, ..effect.clone() };
+            if effect.status != EffectStatus::Done {
+                ledger.record(agent, Body::Effect(reported.clone()))?;
+            } else if reported != effect {
+                let message =
+                    format!("the effect {key} is already done, with the result {}", effect.result.preview());
+                return Err(Error::input(message).hint("use a new key for a new action"));
+            }
+            Ok(reported)
+        })
+    }
+
+    pub fn effect(&mut self, key: &Label) -> Result<Effect> {
+        self.inspect(|ledger, _| claimed(ledger, key))
+    }
+}
+
+fn claimed(ledger: &Ledger, key: &Label) -> Result<Effect> {
+    ledger.state().effect(key, ledger.now())?.ok_or_else(|| {
+        Error::not_found(format!("nobody has claimed the effect {key}"))
+            .hint("claim it with `sameworld effect claim`")
+    })
+}

@@ -1,0 +1,249 @@
+//! Reading the log, and tracing a resource back through it.
+
+use std::collections::BTreeSet;
+
+use sameworld_core::event::{Body, Event, Kind, Record};
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::{AgentId, Key};
+use sameworld_core::pattern::Pattern;
+use sameworld_core::resource::Resource;
+use sameworld_core::state::facts::{Facts, Write};
+use sameworld_core::state::lineage::{Staleness, descendants};
+use sameworld_core::state::views::describe;
+use sameworld_core::time::Timestamp;
+use sameworld_core::{Error, Result};
+use sameworld_store::Snapshot;
+use serde::Serialize;
+
+use crate::World;
+use crate::reads::{Served, StaleDerivation};
+
+pub(crate) const PAGE: u32 = 256;
+
+/// Every condition that is set must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Also matches the agent's sessions and sub-agents.
+    pub agent: Option<Pattern>,
+    pub kinds: Vec<Kind>,
+    pub resource: Option<Resource>,
+    /// Refusals, and what observe mode would have refused.
+    pub refused: bool,
+    pub after: u64,
+    /// Only this many of the newest matches.
+    pub last: Option<usize>,
+}
+
+impl Filter {
+    fn admits(&self, event: &Event) -> bool {
+        let is_by =
+            |agent: &Pattern| agent.matches(event.agent.as_str()) || agent.matches(event.agent.family());
+        let is_refused = match &event.body {
+            Body::Commit(commit) => commit.verdict.would_be.is_some(),
+            body => body.kind() == Kind::Refusal,
+        };
+        self.agent.as_ref().is_none_or(is_by)
+            && (self.kinds.is_empty() || self.kinds.contains(&event.body.kind()))
+            && self.resource.as_ref().is_none_or(|resource| event.body.concerns(resource))
+            && (is_refused || !self.refused)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Blame {
+    pub resource: Resource,
+    /// For a fact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<Served>,
+    /// Newest first.
+    pub changes: Vec<Step>,
+    /// Whether there are older changes than these.
+    pub more: bool,
+    pub sources: Vec<Key>,
+    pub derived: Vec<Key>,
+    pub kept_by: Vec<AgentId>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    pub seq: u64,
+    pub time: Timestamp,
+    pub by: AgentId,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
+impl World {
+    pub fn event(&mut self, seq: u64) -> Result<Event> {
+        event(&*self.snapshot()?, seq)
+    }
+
+    /// Hands each matching event to `visit`, oldest first, without holding the log in memory.
+    pub fn log(
+        &mut self,
+        filter: &Filter,
+        mut visit: impl FnMut(&Record, Event) -> Result<()>,
+    ) -> Result<()> {
+        self.inspect(|ledger, snapshot| each_event(ledger, snapshot, filter, &mut visit))
+    }
+
+    /// The newest `limit` changes of a resource. A name that no fact has had is tried as a file.
+    pub fn blame(&mut self, resource: &Resource, limit: usize) -> Result<Blame> {
+        self.inspect(|ledger, snapshot| {
+            let mut blame = match resource {
+                Resource::Fact(key) if Facts::shared(ledger.state()).get(key)?.version > 0 => {
+                    blame_fact(ledger, snapshot, key, limit)?
+                }
+                _ => blame_file(ledger, snapshot, resource.name(), limit)?,
+            };
+            if blame.changes.is_empty() {
+                return Err(Error::not_found(format!("nothing in this world has changed {resource}"))
+                    .hint("check the name, and --world if it belongs to a run"));
+            }
+            blame.more = blame.changes.len() > limit;
+            blame.changes.truncate(limit);
+            Ok(blame)
+        })
+    }
+
+    /// The derived facts that are stale and come from a fact that `event` changed.
+    pub fn tainted_by(&mut self, event: u64) -> Result<Vec<StaleDerivation>> {
+        let changed: BTreeSet<Key> =
+            writes_of(self.event(event)?).into_iter().map(|write| write.key).collect();
+        self.inspect(|ledger, _| {
+            let facts = Facts::shared(ledger.state());
+            stale_among(&facts, descendants(&facts, &changed, &ledger.state().derived_keys()?)?)
+        })
+    }
+}
+
+pub(crate) fn stale_among(
+    facts: &Facts,
+    keys: impl IntoIterator<Item = Key>,
+) -> Result<Vec<StaleDerivation>> {
+    let mut staleness = Staleness::new(facts);
+    let mut stale = Vec::new();
+    for key in keys {
+        stale.extend(staleness.of(&facts.get(&key)?)?.map(|cause| StaleDerivation { key, cause }));
+    }
+    Ok(stale)
+}
+
+pub(crate) fn each_event(
+    ledger: &Ledger,
+    snapshot: &dyn Snapshot,
+    filter: &Filter,
+    visit: &mut dyn FnMut(&Record, Event) -> Result<()>,
+) -> Result<()> {
+    let mut after = match filter.last {
+        Some(count) => before_last_matches(snapshot, filter, ledger.head().seq, count)?,
+        None => filter.after,
+    };
+    while let page @ [.., last] = snapshot.records_after(after, PAGE)?.as_slice() {
+        after = last.seq;
+        for record in page {
+            let event = record.event()?;
+            if filter.admits(&event) {
+                visit(record, event)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The place in the log after which `count` events match.
+fn before_last_matches(snapshot: &dyn Snapshot, filter: &Filter, head: u64, mut count: usize) -> Result<u64> {
+    let mut end = head;
+    while end > filter.after && count > 0 {
+        let start = end.saturating_sub(PAGE.into()).max(filter.after);
+        for record in snapshot.records_after(start, PAGE)?.iter().rev().filter(|record| record.seq <= end) {
+            count -= usize::from(filter.admits(&record.event()?));
+            if count == 0 {
+                return Ok(record.seq - 1);
+            }
+        }
+        end = start;
+    }
+    Ok(end.max(filter.after))
+}
+
+fn event(snapshot: &dyn Snapshot, seq: u64) -> Result<Event> {
+    match snapshot.records_after(seq.saturating_sub(1), 1)?.first().filter(|record| record.seq == seq) {
+        Some(record) => record.event(),
+        None => Err(Error::not_found(format!("there is no event {seq}")).hint("`sameworld log` lists them")),
+    }
+}
+
+fn writes_of(event: Event) -> Vec<Write> {
+    match event.body {
+        Body::Commit(commit) => commit.writes.into_iter().filter(Write::is_change).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn step(event: &Event, message: String) -> Step {
+    let (undoes, commit) = match &event.body {
+        Body::Commit(commit) => {
+            (commit.undoes, commit.landing.as_ref().map(|landing| landing.commit.clone()))
+        }
+        _ => (None, None),
+    };
+    Step { seq: event.seq, time: event.time, by: event.agent.clone(), message, undoes, commit }
+}
+
+/// Each write names the event before it, so this reads only the fact's own history.
+fn blame_fact(ledger: &Ledger, snapshot: &dyn Snapshot, key: &Key, limit: usize) -> Result<Blame> {
+    let state = ledger.state();
+    let facts = Facts::shared(state);
+    let fact = facts.get(key)?;
+    let mut changes = Vec::new();
+    let mut seq = fact.seq;
+    while seq > 0 && changes.len() <= limit {
+        let event = event(snapshot, seq)?;
+        let Some(write) = writes_of(event.clone()).into_iter().find(|write| write.key == *key) else { break };
+        changes.push(step(&event, describe(write.before.content(), write.after.content())));
+        seq = write.before.seq;
+    }
+    let sources = fact.derived_at.map(|seq| state.derivation(seq)).transpose()?.unwrap_or_default().sources;
+    let keepers = state.obligations()?.into_iter().filter(|obligation| obligation.key == *key);
+    Ok(Blame {
+        resource: Resource::Fact(key.clone()),
+        current: Some(Served::new(key, &fact, &mut Staleness::new(&facts))?),
+        changes,
+        more: false,
+        sources: sources.into_keys().collect(),
+        derived: descendants(&facts, &[key.clone()].into(), &state.derived_keys()?)?.into_iter().collect(),
+        kept_by: keepers.map(|obligation| obligation.owner).collect(),
+    })
+}
+
+fn blame_file(ledger: &Ledger, snapshot: &dyn Snapshot, path: &str, limit: usize) -> Result<Blame> {
+    let mut changes = Vec::new();
+    for landed in ledger.state().landings_after(0)?.iter().rev() {
+        let Some(change) = landed.changes.iter().find(|change| change.path.as_str() == path) else {
+            continue;
+        };
+        let event = event(snapshot, landed.seq)?;
+        let message = match change.by == event.agent {
+            true => format!("was {}", change.verb()),
+            false => format!("was withdrawn as a stale output of {}", change.by),
+        };
+        changes.push(step(&event, message));
+        if changes.len() > limit {
+            break;
+        }
+    }
+    let (sources, derived, kept_by) = Default::default();
+    Ok(Blame {
+        resource: Resource::File(path.into()),
+        current: None,
+        changes,
+        more: false,
+        sources,
+        derived,
+        kept_by,
+    })
+}

@@ -1,0 +1,96 @@
+//! The policy in force, and how a file comes to be it.
+
+use std::path::Path;
+
+use sameworld_core::Result;
+use sameworld_core::event::{Adoption, Body};
+use sameworld_core::names::AgentId;
+use sameworld_core::policy::{Mode, Policy};
+use sameworld_core::text::digest;
+use sameworld_store::Durability;
+
+use crate::world::require_person;
+use crate::{World, read_document};
+
+/// How the policy file stands to the policy in force.
+#[derive(Debug)]
+pub enum FileStanding {
+    /// They agree, or the world needs no file.
+    InForce,
+    Differs,
+    Missing,
+    /// The last good policy stays in force.
+    Broken(sameworld_core::Error),
+}
+
+/// Reads and checks a policy file.
+pub fn load(file: &Path) -> Result<Adoption> {
+    parse(file, &read_document(file)?)
+}
+
+fn parse(file: &Path, text: &str) -> Result<Adoption> {
+    let policy = Policy::parse(&file.to_string_lossy(), text)?;
+    let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Adoption { file: name, digest: digest(&[text]), policy })
+}
+
+impl World {
+    pub fn policy(&mut self) -> Result<Option<Adoption>> {
+        self.inspect(|ledger, _| ledger.state().adoption())
+    }
+
+    /// Adopts the world's first policy. After that it only compares, so no agent can loosen its own gate.
+    pub fn meet_policy_file(&mut self, file: Option<&Path>, agent: &AgentId) -> Result<FileStanding> {
+        let in_force = self.policy()?;
+        let standing = match (&in_force, file) {
+            (None, None) => FileStanding::InForce,
+            (None, Some(file)) => self.adopt_first(load(file)?, agent)?,
+            (Some(_), None) => FileStanding::Missing,
+            (Some(in_force), Some(file)) => compare(in_force, file).unwrap_or_else(FileStanding::Broken),
+        };
+        // A run's policy comes from its plan, and whichever file is in sight has no bearing on it.
+        match standing {
+            FileStanding::InForce => Ok(standing),
+            _ if self.inspect(|ledger, _| ledger.state().run())?.is_some() => Ok(FileStanding::InForce),
+            _ => Ok(standing),
+        }
+    }
+
+    /// Returns false if that policy was already in force.
+    pub fn adopt_policy(&mut self, agent: &AgentId, adoption: Adoption) -> Result<bool> {
+        require_person(agent, "policy adopt")?;
+        self.change(Durability::Synced, |ledger| {
+            let is_new = ledger.state().adoption()?.is_none_or(|in_force| in_force.policy != adoption.policy);
+            if is_new {
+                ledger.record(agent, Body::Policy(adoption))?;
+            }
+            Ok(is_new)
+        })
+    }
+
+    fn adopt_first(&mut self, adoption: Adoption, agent: &AgentId) -> Result<FileStanding> {
+        self.change(Durability::Synced, |ledger| {
+            if let Some(meanwhile) = ledger.state().adoption()? {
+                return Ok(standing(&meanwhile.policy, &adoption.policy));
+            }
+            // A first policy only tightens a world that is already in use, unless it turns the gate off.
+            if adoption.policy.gate.mode == Mode::Observe && ledger.head().seq > 0 && !agent.is_person() {
+                return Ok(FileStanding::Differs);
+            }
+            ledger.record(agent, Body::Policy(adoption))?;
+            Ok(FileStanding::InForce)
+        })
+    }
+}
+
+fn compare(in_force: &Adoption, file: &Path) -> Result<FileStanding> {
+    let text = read_document(file)?;
+    if digest(&[&text]) == in_force.digest {
+        return Ok(FileStanding::InForce);
+    }
+    Ok(standing(&in_force.policy, &parse(file, &text)?.policy))
+}
+
+fn standing(in_force: &Policy, in_file: &Policy) -> FileStanding {
+    if in_force == in_file { FileStanding::InForce } else { FileStanding::Differs }
+}

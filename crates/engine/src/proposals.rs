@@ -1,0 +1,87 @@
+//! The way through the gate.
+
+use sameworld_core::event::Body;
+use sameworld_core::gate::{Case, Opening, budget, freshness, rules, scope};
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::Label;
+use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::state::views::Viewer;
+use sameworld_core::verdict::{Judgement, Layer, Verdict};
+use sameworld_core::{Error, Result};
+use sameworld_store::Durability;
+
+use crate::World;
+use crate::budgets::expire_holds;
+
+impl World {
+    pub fn propose(&mut self, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
+        self.change(Durability::Synced, |ledger| submit(ledger, viewer, proposal))
+    }
+
+    /// Proposes to put back the facts that `event` changed. Its spends and effects stand.
+    pub fn undo(&mut self, viewer: &Viewer, event: u64, id: Option<Label>) -> Result<Verdict> {
+        let cannot = |why: &str| Error::input(format!("event {event} cannot be undone: {why}"));
+        let commit = match self.event(event)?.body {
+            Body::Commit(commit) => commit,
+            other => {
+                let error = cannot(&format!("it is a {}, not a commit", other.kind()));
+                return Err(error.hint("`sameworld log --kind commit` lists those that can"));
+            }
+        };
+        if let Some(landing) = commit.landing.filter(|landing| !landing.changes.is_empty()) {
+            let hint = format!("use `git revert {}` on the run's branch", landing.commit);
+            return Err(cannot("it landed files").hint(hint));
+        }
+        if commit.verdict.staged {
+            return Err(cannot("its writes were only staged").hint("undo its node's landing"));
+        }
+        let writes: Vec<_> = commit.writes.into_iter().filter(|write| write.is_change()).collect();
+        if writes.is_empty() {
+            return Err(cannot("it changed no fact").hint("spends and effects have happened, and stand"));
+        }
+        self.propose(viewer, &Proposal { id, ..Proposal::with_intent(Intent::Undo { event, writes }) })
+    }
+}
+
+/// Decides a proposal that comes with no evidence, and records the verdict.
+pub(crate) fn submit(ledger: &mut Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
+    let reserved = match &proposal.intent {
+        Intent::Reserve { budget, .. } => Some(budget),
+        Intent::Transfer(transfer) => Some(&transfer.budget),
+        _ => None,
+    };
+    proposal.spends.keys().chain(reserved).try_for_each(|budget| expire_holds(ledger, budget))?;
+    submit_with(ledger, viewer, proposal, Judgement::not_established(Layer::Evidence))
+}
+
+pub(crate) fn submit_with(
+    ledger: &mut Ledger,
+    viewer: &Viewer,
+    proposal: &Proposal,
+    evidence: Judgement,
+) -> Result<Verdict> {
+    let (verdict, body) = decide(ledger, viewer, proposal, evidence)?;
+    body.into_iter().try_for_each(|body| ledger.record(&viewer.agent, body))?;
+    Ok(verdict)
+}
+
+/// Runs every layer, in order. There is no event to record for an id that was accepted before.
+pub(crate) fn decide(
+    ledger: &Ledger,
+    viewer: &Viewer,
+    proposal: &Proposal,
+    evidence: Judgement,
+) -> Result<(Verdict, Option<Body>)> {
+    let case = match Case::open(ledger, viewer, proposal)? {
+        Opening::New(case) => case,
+        Opening::Repeat(verdict) => return Ok((verdict, None)),
+    };
+    let layers = vec![
+        scope::judge(&case)?,
+        freshness::judge(&case)?,
+        budget::judge(&case)?,
+        rules::judge(&case)?,
+        evidence,
+    ];
+    case.conclude(layers).map(|(verdict, body)| (verdict, Some(body)))
+}

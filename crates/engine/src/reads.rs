@@ -1,0 +1,158 @@
+//! Reads, which are how a view grows and is refreshed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::event::{Body, Reading};
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::{AgentId, Key};
+use sameworld_core::pattern::Pattern;
+use sameworld_core::state::facts::{Cause, Fact, Facts};
+use sameworld_core::state::lineage::Staleness;
+use sameworld_core::state::obligations::Notice;
+use sameworld_core::state::views::{Moved, Viewer};
+use sameworld_core::value::Value;
+use sameworld_core::{Result, limits};
+use sameworld_store::Durability;
+use serde::Serialize;
+
+use crate::World;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Served {
+    pub key: Key,
+    pub exists: bool,
+    pub value: Value,
+    pub version: u64,
+    pub by: Option<AgentId>,
+    /// Present for a derived fact whose sources have changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale: Option<Cause>,
+}
+
+impl Served {
+    pub(crate) fn new(key: &Key, fact: &Fact, staleness: &mut Staleness) -> Result<Self> {
+        let Fact { exists, value, version, by, .. } = fact.clone();
+        Ok(Self { key: key.clone(), exists, value, version, by, stale: staleness.of(fact)? })
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    #[serde(flatten)]
+    pub now: Served,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StaleDerivation {
+    pub key: Key,
+    #[serde(flatten)]
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Brief {
+    /// Given in full, and so refreshed.
+    pub changed: Vec<Change>,
+    /// Changed too, but there was no room for their values.
+    pub still_stale: Vec<Key>,
+    pub stale_derivations: Vec<StaleDerivation>,
+    pub notices: Vec<Notice>,
+}
+
+impl World {
+    pub fn get(&mut self, viewer: &Viewer, keys: &[Key]) -> Result<Vec<Served>> {
+        self.change(Durability::Deferred, |ledger| {
+            let facts = Facts::seen_by(ledger.state(), &viewer.agent)?;
+            let mut staleness = Staleness::new(&facts);
+            let serve = |key| Served::new(key, &facts.get(key)?, &mut staleness);
+            let served = keys.iter().map(serve).collect::<Result<Vec<_>>>()?;
+            record_reading(ledger, viewer, Reading { facts: versions(&served), ..Reading::default() })?;
+            Ok(served)
+        })
+    }
+
+    pub fn list(&mut self, viewer: &Viewer, pattern: &Pattern) -> Result<Vec<Served>> {
+        self.change(Durability::Deferred, |ledger| {
+            let facts = Facts::seen_by(ledger.state(), &viewer.agent)?;
+            let mut staleness = Staleness::new(&facts);
+            let serve = |(key, fact)| Served::new(&key, &fact, &mut staleness);
+            let served = facts.listing(pattern)?.into_iter().map(serve).collect::<Result<Vec<_>>>()?;
+            let mut read = versions(&served);
+            for key in ledger.state().refreshed_by_listing(viewer, pattern)? {
+                if !read.contains_key(&key) {
+                    read.insert(key.clone(), facts.get(&key)?.version);
+                }
+            }
+            record_reading(
+                ledger,
+                viewer,
+                Reading { facts: read, pattern: Some(pattern.clone()), ..Reading::default() },
+            )?;
+            Ok(served)
+        })
+    }
+
+    /// What changed since the agent looked.
+    pub fn brief(&mut self, viewer: &Viewer) -> Result<Brief> {
+        self.change(Durability::Deferred, |ledger| {
+            let state = ledger.state();
+            let facts = Facts::seen_by(state, &viewer.agent)?;
+            let comparison = state.view(viewer)?.compare(&facts)?;
+            let mut staleness = Staleness::new(&facts);
+            let mut brief = Brief { notices: state.notices(&viewer.agent)?, ..Brief::default() };
+            let mut room = limits::BRIEF_BYTES;
+            for moved in comparison.moved.values() {
+                match room.checked_sub(printed_size(moved)).filter(|_| moved.now.value.is_short()) {
+                    Some(left) => {
+                        room = left;
+                        let now = Served::new(&moved.key, &moved.now, &mut staleness)?;
+                        brief.changed.push(Change { now, message: moved.describe() });
+                    }
+                    None => brief.still_stale.push(moved.key.clone()),
+                }
+            }
+            for (key, fact) in comparison.derived {
+                brief
+                    .stale_derivations
+                    .extend(staleness.of(&fact)?.map(|cause| StaleDerivation { key, cause }));
+            }
+            if !brief.changed.is_empty() || !brief.notices.is_empty() {
+                let facts = versions(brief.changed.iter().map(|change| &change.now));
+                record_reading(
+                    ledger,
+                    viewer,
+                    Reading { facts, notices: brief.notices.clone(), ..Reading::default() },
+                )?;
+            }
+            Ok(brief)
+        })
+    }
+
+    /// Drops `keys` from a view, or all of it when there are none. Returns how many reads went.
+    pub fn forget(&mut self, viewer: &Viewer, keys: BTreeSet<Key>) -> Result<usize> {
+        self.change(Durability::Deferred, |ledger| {
+            let view = ledger.state().view(viewer)?;
+            let forgotten = match keys.is_empty() {
+                true => view.seen.len() + view.listings.len(),
+                false => keys.iter().filter(|key| view.seen.contains_key(*key)).count(),
+            };
+            if forgotten > 0 {
+                ledger.record(&viewer.agent, Body::Forget { view: viewer.view.clone(), keys })?;
+            }
+            Ok(forgotten)
+        })
+    }
+}
+
+fn printed_size(moved: &Moved) -> usize {
+    moved.describe().len() + moved.now.value.to_string().len()
+}
+
+fn versions<'a>(served: impl IntoIterator<Item = &'a Served>) -> BTreeMap<Key, u64> {
+    served.into_iter().map(|fact| (fact.key.clone(), fact.version)).collect()
+}
+
+fn record_reading(ledger: &mut Ledger, viewer: &Viewer, reading: Reading) -> Result<()> {
+    ledger.record(&viewer.agent, Body::Read(Reading { view: viewer.view.clone(), ..reading }))
+}

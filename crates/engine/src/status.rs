@@ -1,0 +1,125 @@
+//! The state of a world at a glance.
+
+use sameworld_core::Result;
+use sameworld_core::event::{Body, RunState};
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::{AgentId, Key, Name};
+use sameworld_core::policy::Mode;
+use sameworld_core::state::budgets::Statement;
+use sameworld_core::state::effects::{Effect, EffectStatus};
+use sameworld_core::state::facts::Facts;
+use sameworld_core::state::views::Viewer;
+use sameworld_core::verdict::{Decision, Finding};
+use sameworld_store::Snapshot;
+use serde::Serialize;
+
+use crate::World;
+use crate::budgets::statements;
+use crate::history::{Filter, each_event, stale_among};
+use crate::reads::StaleDerivation;
+
+const RECENT_EVENTS: u64 = 1000;
+const RECENT_REFUSALS: usize = 5;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub world: Name,
+    pub events: u64,
+    pub mode: Mode,
+    pub run: Option<RunState>,
+    pub agents: Vec<AgentStatus>,
+    pub budgets: Vec<Statement>,
+    pub stale_derivations: Vec<StaleDerivation>,
+    /// Those in flight, and those whose outcome is unknown.
+    pub effects: Vec<Effect>,
+    pub recent_refusals: Vec<Refused>,
+    pub worlds: Vec<Name>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct AgentStatus {
+    pub agent: AgentId,
+    /// The size of its standing view, and what has changed in it.
+    pub seen: usize,
+    pub stale: Vec<Key>,
+    pub keeps: Vec<Key>,
+    pub notices: usize,
+    pub has_priority: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Refused {
+    pub seq: u64,
+    pub agent: AgentId,
+    pub verdict: Decision,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub would_be: Option<Decision>,
+    pub findings: Vec<Finding>,
+}
+
+impl World {
+    pub fn status(&mut self) -> Result<Status> {
+        let (world, worlds) = (self.name().clone(), self.worlds()?);
+        self.inspect(|ledger, snapshot| {
+            let state = ledger.state();
+            let mut effects = state.effects(ledger.now())?;
+            effects.retain(|effect| matches!(effect.status, EffectStatus::InFlight | EffectStatus::Unknown));
+            Ok(Status {
+                world,
+                events: ledger.head().seq,
+                mode: state.policy()?.gate.mode,
+                run: state.run()?,
+                agents: agents(ledger)?,
+                budgets: statements(ledger)?,
+                stale_derivations: stale_among(&Facts::shared(state), state.derived_keys()?)?,
+                effects,
+                recent_refusals: recent_refusals(ledger, snapshot)?,
+                worlds,
+            })
+        })
+    }
+}
+
+fn agents(ledger: &Ledger) -> Result<Vec<AgentStatus>> {
+    let state = ledger.state();
+    let (obligations, turns) = (state.obligations()?, state.turns(ledger.now())?);
+    let describe = |agent: AgentId| {
+        let view = state.view(&Viewer::standing(agent.clone()))?;
+        Ok(AgentStatus {
+            seen: view.seen.len() + view.listings.len(),
+            stale: view.compare(&Facts::seen_by(state, &agent)?)?.moved.into_keys().collect(),
+            keeps: obligations
+                .iter()
+                .filter(|kept| kept.owner == agent)
+                .map(|kept| kept.key.clone())
+                .collect(),
+            notices: state.notices(&agent)?.len(),
+            has_priority: turns.iter().any(|(_, streak)| streak.agent == agent),
+            agent,
+        })
+    };
+    state.agents()?.into_iter().map(describe).collect()
+}
+
+fn recent_refusals(ledger: &Ledger, snapshot: &dyn Snapshot) -> Result<Vec<Refused>> {
+    let after = ledger.head().seq.saturating_sub(RECENT_EVENTS);
+    let filter = Filter { refused: true, after, last: Some(RECENT_REFUSALS), ..Filter::default() };
+    let mut refusals = Vec::new();
+    each_event(ledger, snapshot, &filter, &mut |_, event| {
+        let verdict = match event.body {
+            Body::Commit(commit) => commit.verdict,
+            Body::Refusal(refusal) => refusal.verdict,
+            _ => return Ok(()),
+        };
+        let findings = verdict.findings().cloned().collect();
+        refusals.push(Refused {
+            seq: event.seq,
+            agent: event.agent,
+            verdict: verdict.verdict,
+            would_be: verdict.would_be,
+            findings,
+        });
+        Ok(())
+    })?;
+    Ok(refusals)
+}

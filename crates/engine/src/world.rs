@@ -1,0 +1,83 @@
+//! A world in a store, and the transaction that every operation runs in.
+
+use std::time::SystemTime;
+
+use sameworld_core::event::Body;
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::{AgentId, Name};
+use sameworld_core::time::Timestamp;
+use sameworld_core::{Error, Result};
+use sameworld_store::{Durability, Snapshot, Store};
+
+pub struct World {
+    store: Box<dyn Store>,
+    name: Name,
+    clock: Box<dyn Fn() -> Timestamp + Send>,
+}
+
+impl World {
+    pub fn new(store: Box<dyn Store>, name: Name) -> Self {
+        Self { store, name, clock: Box::new(|| SystemTime::now().into()) }
+    }
+
+    pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + 'static) -> Self {
+        Self { clock: Box::new(clock), ..self }
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Every world in this one's store.
+    pub fn worlds(&mut self) -> Result<Vec<Name>> {
+        self.store.worlds()
+    }
+
+    /// Runs `decide` as the only writer, and stores what it recorded unless it fails.
+    pub(crate) fn change<T>(
+        &mut self,
+        durability: Durability,
+        decide: impl FnOnce(&mut Ledger) -> Result<T>,
+    ) -> Result<T> {
+        let transaction = self.store.write(&self.name, durability)?;
+        // The clock is read after the wait for the lock, so that times follow the order of events.
+        let mut ledger = Ledger::open(&*transaction, (self.clock)())?;
+        let answer = decide(&mut ledger)?;
+        let batch = ledger.finish();
+        if !batch.records.is_empty() {
+            transaction.commit(&batch)?;
+        }
+        Ok(answer)
+    }
+
+    /// Looks at one moment of the world. It records nothing and enters no view.
+    pub(crate) fn inspect<T>(&mut self, look: impl FnOnce(&Ledger, &dyn Snapshot) -> Result<T>) -> Result<T> {
+        let snapshot = self.store.read(&self.name)?;
+        look(&Ledger::open(&*snapshot, (self.clock)())?, &*snapshot)
+    }
+
+    pub(crate) fn snapshot(&mut self) -> Result<Box<dyn Snapshot + '_>> {
+        self.store.read(&self.name)
+    }
+
+    pub(crate) fn record(&mut self, agent: &AgentId, body: Body) -> Result<()> {
+        self.change(Durability::Synced, |ledger| ledger.record(agent, body))
+    }
+}
+
+pub(crate) fn require_person(agent: &AgentId, command: &str) -> Result<()> {
+    if agent.is_person() {
+        return Ok(());
+    }
+    Err(Error::not_permitted(format!("`{command}` is a person's decision, and this is the agent {agent}"))
+        .hint(format!("ask a person to run `sameworld {command}`")))
+}
+
+/// A hold or an effect is ended by whoever began it, by one of its sessions or sub-agents, or by a person.
+pub(crate) fn require_owner(agent: &AgentId, owner: &AgentId, what: &str) -> Result<()> {
+    if agent.is_person() || agent.family() == owner.family() {
+        return Ok(());
+    }
+    Err(Error::not_permitted(format!("{what} belongs to {owner}, not to {agent}"))
+        .hint(format!("leave it to {owner} or to a person")))
+}

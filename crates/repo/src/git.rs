@@ -1,0 +1,135 @@
+//! Runs the `git` program.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use sameworld_core::{Error, Result};
+
+/// Variables through which a caller, such as a git hook, would point git at its own repository.
+pub(crate) const REPOSITORY_VARIABLES: [&str; 8] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+];
+
+/// A user's settings that suit their own working tree, but would lose changes or run hooks in ours.
+const SETTINGS: [&str; 11] = [
+    "core.fileMode=true",
+    "core.symlinks=true",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.fsmonitor=false",
+    "core.safecrlf=false",
+    "core.hooksPath=/dev/null",
+    "submodule.recurse=false",
+];
+
+pub(crate) struct Git {
+    command: Command,
+    verb: String,
+    input: Vec<u8>,
+}
+
+impl Git {
+    pub fn new(git_dir: &Path) -> Self {
+        let mut git = Self::with_users_settings(git_dir);
+        git.command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        git
+    }
+
+    /// For looking at the user's own working tree.
+    pub fn with_users_settings(git_dir: &Path) -> Self {
+        let mut command = Command::new("git");
+        for variable in REPOSITORY_VARIABLES {
+            command.env_remove(variable);
+        }
+        command.env("GIT_DIR", git_dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        // Ctrl-C goes to sameworld alone, which then ends the run in good order.
+        command.process_group(0);
+        Self { command, verb: String::new(), input: Vec::new() }
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn index(self, index: &Path) -> Self {
+        self.env("GIT_INDEX_FILE", index)
+    }
+
+    pub fn work_tree(mut self, folder: &Path) -> Self {
+        self.command.current_dir(folder);
+        self.env("GIT_WORK_TREE", folder)
+    }
+
+    pub fn args<T: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = T>) -> Self {
+        for arg in args {
+            if self.verb.is_empty() {
+                self.verb = arg.as_ref().to_string_lossy().into_owned();
+            }
+            self.command.arg(arg);
+        }
+        self
+    }
+
+    pub fn input(self, input: Vec<u8>) -> Self {
+        Self { input, ..self }
+    }
+
+    pub fn bytes(mut self) -> Result<Vec<u8>> {
+        let cannot_run = |cause| Error::system("run git", cause).hint("install git and put it on PATH");
+        let mut child = self
+            .command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(cannot_run)?;
+        let stdin = child.stdin.take();
+        let output = std::thread::scope(|threads| {
+            if let Some(mut stdin) = stdin.filter(|_| !self.input.is_empty()) {
+                let input = &self.input;
+                // If git stops reading, its exit status says why.
+                threads.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output()
+        });
+        match output.map_err(cannot_run)? {
+            output if output.status.success() => Ok(output.stdout),
+            output => Err(Error::system(
+                format!("run git {}", self.verb),
+                String::from_utf8_lossy(&output.stderr).trim(),
+            )),
+        }
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim().to_owned())
+    }
+
+    pub fn run(self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+}
+
+/// The entries of `-z` output.
+pub(crate) fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty())
+}
+
+/// Names the file in an I/O error.
+pub fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl Fn(std::io::Error) -> Error + 'a {
+    move |cause| Error::system(format!("{verb} {}", path.display()), cause)
+}

@@ -1,0 +1,16 @@
+//! git snapshots, private checkouts, and commands that run on them. Internal to sameworld.
+//!
+//! Only objects and refs are ever written to a user's repository: never its index or working tree.
+
+mod checkout;
+mod discover;
+mod git;
+pub mod process;
+mod repository;
+mod workshop;
+
+pub use checkout::{Checkout, temporary_folder};
+pub use discover::common_dir;
+pub use git::cannot;
+pub use repository::{Repository, Snapshot, Source, write_file};
+pub use workshop::{Job, Workshop};

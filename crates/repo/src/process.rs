@@ -1,0 +1,185 @@
+//! Runs a command in a process group of its own, and leaves none of that group behind.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use sameworld_core::Result;
+
+use crate::git::cannot;
+
+/// Between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long to wait for output that a process outside the group still holds open.
+const DRAIN: Duration = Duration::from_millis(500);
+const LOG_BYTES: usize = 16 << 20;
+const TAIL_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Killed(i32),
+    TimedOut,
+    Stopped,
+    NotStarted(String),
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with code {code}"),
+            Self::Killed(signal) => write!(f, "was killed by signal {signal}"),
+            Self::TimedOut => f.write_str("ran out of time"),
+            Self::Stopped => f.write_str("was stopped"),
+            Self::NotStarted(cause) => write!(f, "could not start: {cause}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    /// The end of its output.
+    pub tail: String,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+}
+
+enum Tug {
+    Exited,
+    Stop,
+}
+
+/// The end of a leash that goes with the command.
+pub struct Leash {
+    sender: Sender<Tug>,
+    receiver: Receiver<Tug>,
+}
+
+/// Stops its command when dropped, from any thread.
+pub struct Handle(Sender<Tug>);
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // Nobody listens once the command has ended.
+        let _ = self.0.send(Tug::Stop);
+    }
+}
+
+pub fn leash() -> (Handle, Leash) {
+    let (sender, receiver) = mpsc::channel();
+    (Handle(sender.clone()), Leash { sender, receiver })
+}
+
+pub fn supervise(
+    mut command: Command,
+    log: &Path,
+    timeout: Option<Duration>,
+    leash: Leash,
+) -> Result<Finished> {
+    let without_output = |ending| Ok(Finished { ending, tail: String::new() });
+    if leash.receiver.try_recv().is_ok() {
+        return without_output(Ending::Stopped);
+    }
+    let failed = cannot("capture output in", log);
+    let (reader, writer) = io::pipe().map_err(&failed)?;
+    let file = File::create(log).map_err(&failed)?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(&failed)?).stderr(writer).process_group(0);
+    let spawned = command.spawn();
+    // It holds the pipe's writing end, which would keep the reader waiting.
+    drop(command);
+    let mut child = match spawned {
+        Ok(child) => child,
+        Err(cause) => return without_output(Ending::NotStarted(cause.to_string())),
+    };
+
+    let capture = Capture::start(reader, file);
+    let cut_short = end_group(Pid::from_child(&child), timeout, leash);
+    let status = child.wait().map_err(&failed)?;
+    let own =
+        status.code().map_or_else(|| Ending::Killed(status.signal().unwrap_or_default()), Ending::Exited);
+    Ok(Finished { ending: cut_short.unwrap_or(own), tail: capture.tail() })
+}
+
+/// Waits for the leader, the time limit or a stop, and then kills whatever is left of the group.
+fn end_group(leader: Pid, timeout: Option<Duration>, leash: Leash) -> Option<Ending> {
+    let Leash { sender, receiver } = leash;
+    thread::spawn(move || {
+        // The leader is not reaped here, so its id cannot be reused before the group is signalled.
+        let wait = || waitid(WaitId::Pid(leader), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        let _ = rustix::io::retry_on_intr(wait);
+        let _ = sender.send(Tug::Exited);
+    });
+    let cut_short = match receiver.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
+        Ok(Tug::Exited) => None,
+        Err(RecvTimeoutError::Timeout) => Some(Ending::TimedOut),
+        Ok(Tug::Stop) | Err(RecvTimeoutError::Disconnected) => Some(Ending::Stopped),
+    };
+    // A signal fails only when the group is already gone.
+    if cut_short.is_some() {
+        let _ = kill_process_group(leader, Signal::TERM);
+        let _ = receiver.recv_timeout(GRACE);
+    }
+    let _ = kill_process_group(leader, Signal::KILL);
+    cut_short
+}
+
+/// Copies output to a log of limited size, and keeps its end.
+struct Capture {
+    tail: Arc<Mutex<VecDeque<u8>>>,
+    /// Disconnects when the copy has ended.
+    done: Receiver<()>,
+}
+
+impl Capture {
+    fn start(mut reader: io::PipeReader, mut log: File) -> Self {
+        let tail = Arc::new(Mutex::new(VecDeque::new()));
+        let (running, done) = mpsc::channel();
+        let shared = Arc::clone(&tail);
+        thread::spawn(move || {
+            let _running: Sender<()> = running;
+            let (mut buffer, mut total) = ([0; 8192], 0usize);
+            loop {
+                let chunk = match reader.read(&mut buffer) {
+                    Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                    Ok(0) | Err(_) => break,
+                    Ok(length) => &buffer[..length],
+                };
+                // A log that cannot be written must not block the command.
+                let _ = log.write_all(&chunk[..chunk.len().min(LOG_BYTES.saturating_sub(total))]);
+                total = total.saturating_add(chunk.len());
+                let mut tail = shared.lock().unwrap_or_else(PoisonError::into_inner);
+                tail.extend(chunk);
+                let excess = tail.len().saturating_sub(TAIL_BYTES);
+                tail.drain(..excess);
+            }
+            if total > LOG_BYTES {
+                let _ = write!(log, "\n[cut: {total} bytes in all; the end follows]\n{}", text_of(&shared));
+            }
+        });
+        Self { tail, done }
+    }
+
+    fn tail(self) -> String {
+        let _ = self.done.recv_timeout(DRAIN);
+        text_of(&self.tail)
+    }
+}
+
+fn text_of(tail: &Mutex<VecDeque<u8>>) -> String {
+    String::from_utf8_lossy(tail.lock().unwrap_or_else(PoisonError::into_inner).make_contiguous())
+        .into_owned()
+}

@@ -1,0 +1,278 @@
+//! Trees, commits and refs.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::names::AgentId;
+use sameworld_core::{Error, Result};
+
+use crate::discover::{git_dir_of, shared_part};
+use crate::git::{Git, cannot, entries};
+
+/// What tools leave behind unasked. It never counts as anybody's work, with or without a `.gitignore`.
+const LITTER: [&str; 7] = [
+    "__pycache__/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".DS_Store",
+    ".sameworld/",
+];
+
+/// Turns off every conversion, so that a plain folder's bytes survive whatever its `.gitattributes` says.
+const VERBATIM: &str = "* -text -filter -ident -working-tree-encoding\n";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    pub commit: String,
+    pub tree: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    git_dir: PathBuf,
+}
+
+/// Where a run starts from.
+pub struct Source {
+    pub repository: Repository,
+    pub start: Snapshot,
+    /// The repository is sameworld's own, made for a plain folder.
+    pub is_private: bool,
+    /// The user's working tree has changes that `start` lacks.
+    pub has_uncommitted_changes: bool,
+}
+
+impl Source {
+    /// The top of a git repository starts from its `HEAD`. Any other folder is copied, without
+    /// `leave_out` and what its `.gitignore` files name, into the repository at `private_dir`.
+    pub fn open(folder: &Path, private_dir: &Path, leave_out: &[String]) -> Result<Self> {
+        let own = git_dir_of(folder).map(|git_dir| Repository { git_dir });
+        match own {
+            Some(repository) if !repository.is_unborn()? => {
+                let start = repository.snapshot("HEAD")?;
+                let status = Git::with_users_settings(&repository.git_dir)
+                    .work_tree(folder)
+                    .args(["status", "--porcelain"]);
+                let has_uncommitted_changes = repository.git_dir != folder && !status.bytes()?.is_empty();
+                Ok(Self { repository, start, is_private: false, has_uncommitted_changes })
+            }
+            _ => {
+                let repository = Repository::private(private_dir)?;
+                let tree = repository.import(folder, leave_out)?;
+                let commit =
+                    repository.commit(&tree, None, &AgentId::supervisor(), "Start from the source folder")?;
+                Ok(Self {
+                    repository,
+                    start: Snapshot { commit, tree },
+                    is_private: true,
+                    has_uncommitted_changes: false,
+                })
+            }
+        }
+    }
+}
+
+impl Repository {
+    fn private(git_dir: &Path) -> Result<Self> {
+        if !git_dir.exists() {
+            // Made aside and renamed, since two runs may start at once.
+            let parent = git_dir.parent().unwrap_or(git_dir);
+            let draft = tempfile::tempdir_in(parent).map_err(cannot("write in", parent))?;
+            Git::new(draft.path()).args(["init", "--quiet", "--bare", "--template="]).run()?;
+            write_file(&draft.path().join("info/attributes"), VERBATIM.as_bytes())?;
+            if let Err(cause) = fs::rename(draft.path(), git_dir)
+                && !git_dir.exists()
+            {
+                return Err(cannot("create", git_dir)(cause));
+            }
+        }
+        Ok(Self { git_dir: git_dir.to_owned() })
+    }
+
+    pub fn common_dir(&self) -> PathBuf {
+        shared_part(&self.git_dir)
+    }
+
+    pub(crate) fn git(&self) -> Git {
+        Git::new(&self.git_dir)
+    }
+
+    fn is_unborn(&self) -> Result<bool> {
+        Ok(self.git().args(["rev-list", "--ignore-missing", "-1", "HEAD", "--"]).bytes()?.is_empty())
+    }
+
+    pub fn snapshot(&self, revision: &str) -> Result<Snapshot> {
+        let resolve =
+            |name: String| self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).text();
+        let commit = resolve(format!("{revision}^{{commit}}"))?;
+        Ok(Snapshot { tree: resolve(format!("{commit}^{{tree}}"))?, commit })
+    }
+
+    /// The mode of `path` in `tree`, if it is there.
+    pub fn mode_of(&self, tree: &str, path: &str) -> Result<Option<String>> {
+        let listing = self.git().args(["ls-tree", "-z", tree, "--", path]).text()?;
+        Ok(listing.split_once(' ').map(|(mode, _)| mode.to_owned()))
+    }
+
+    fn import(&self, folder: &Path, leave_out: &[String]) -> Result<String> {
+        let index = ScratchIndex::new()?;
+        let git = || self.git().work_tree(folder).index(&index.path());
+        stage_everything(git, leave_out)?;
+        git().args(["write-tree"]).text()
+    }
+
+    /// How `new` differs from `old`, as the work of `by`. A rename is a deletion and an addition.
+    pub fn changes(&self, old: &str, new: &str, by: &AgentId) -> Result<Vec<FileChange>> {
+        if old == new {
+            return Ok(Vec::new());
+        }
+        let output = self
+            .git()
+            .args(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new])
+            .bytes()?;
+        let version = |mode: &str, hash: &str| {
+            (mode != "000000").then(|| FileVersion { mode: mode.into(), hash: hash.into() })
+        };
+        let change = |[header, path]: &[&[u8]; 2]| {
+            let header = String::from_utf8_lossy(header);
+            match header.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..] {
+                [old_mode, new_mode, old_hash, new_hash, _] => Ok(FileChange {
+                    path: RepoPath::from_bytes(path),
+                    before: version(old_mode, old_hash),
+                    after: version(new_mode, new_hash),
+                    by: by.clone(),
+                }),
+                _ => Err(Error::system("read git's list of changes", &header)),
+            }
+        };
+        entries(&output).collect::<Vec<_>>().as_chunks().0.iter().map(change).collect()
+    }
+
+    /// A commit on `parent` with `changes` made, or `parent` itself if there are none.
+    pub fn commit_changes(
+        &self,
+        parent: &Snapshot,
+        changes: &[FileChange],
+        author: &AgentId,
+        message: &str,
+    ) -> Result<Snapshot> {
+        if changes.is_empty() {
+            return Ok(parent.clone());
+        }
+        // Deletions come first, so that a file can take the place of a folder.
+        let (deleted, written): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.after.is_none());
+        let mut input = Vec::new();
+        for change in deleted.into_iter().chain(written) {
+            input.extend(match &change.after {
+                Some(FileVersion { mode, hash }) => format!("{mode} {hash}\t").into_bytes(),
+                None => format!("0 {}\t", "0".repeat(parent.tree.len())).into_bytes(),
+            });
+            input.extend(change.path.to_bytes());
+            input.push(0);
+        }
+        let index = ScratchIndex::new()?;
+        let git = || self.git().index(&index.path());
+        git().args(["read-tree", &parent.tree]).run()?;
+        git().args(["update-index", "-z", "--index-info"]).input(input).run()?;
+        let tree = git().args(["write-tree"]).text()?;
+        Ok(Snapshot { commit: self.commit(&tree, Some(&parent.commit), author, message)?, tree })
+    }
+
+    fn commit(&self, tree: &str, parent: Option<&str>, author: &AgentId, message: &str) -> Result<String> {
+        const EMAIL: &str = "sameworld@localhost";
+        self.git()
+            .env("GIT_AUTHOR_NAME", author.as_str())
+            .env("GIT_AUTHOR_EMAIL", EMAIL)
+            .env("GIT_COMMITTER_NAME", "sameworld")
+            .env("GIT_COMMITTER_EMAIL", EMAIL)
+            .args(["commit-tree", "--no-gpg-sign", tree])
+            .args(parent.into_iter().flat_map(|parent| ["-p", parent]))
+            .input(format!("{message}\n").into_bytes())
+            .text()
+    }
+
+    pub fn has_ref(&self, name: &str) -> Result<bool> {
+        Ok(!self.git().args(["for-each-ref", "--count=1", name]).bytes()?.is_empty())
+    }
+
+    /// Moves a ref only if it is still at `expected`; `None` expects it not to exist.
+    pub fn move_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
+        self.git().args(["update-ref", name, commit, expected.unwrap_or_default()]).run()
+    }
+
+    /// A unified diff of `paths` between two trees.
+    pub fn diff(&self, old: &str, new: &str, paths: &[RepoPath]) -> Result<String> {
+        let paths = paths.iter().map(|path| OsString::from_vec(path.to_bytes()));
+        self.git().args(["diff-tree", "-r", "-p", "--no-renames", old, new, "--"]).args(paths).text()
+    }
+
+    /// Writes the files of `tree` into the empty folder `folder`.
+    pub fn export(&self, tree: &str, folder: &Path) -> Result<()> {
+        self.check_out(tree, folder, &ScratchIndex::new()?.path())
+    }
+
+    pub(crate) fn check_out(&self, tree: &str, folder: &Path, index: &Path) -> Result<()> {
+        fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+        self.git().work_tree(folder).index(index).args(["read-tree", "--reset", "-u", tree]).run()
+    }
+}
+
+/// The ignore patterns for litter and for the paths `leave_out`.
+pub(crate) fn ignore_patterns(leave_out: &[String]) -> Vec<String> {
+    let literal = |c: char| if "*?[\\ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+    let anchored = leave_out.iter().map(|path| format!("/{}", path.chars().map(literal).collect::<String>()));
+    LITTER.map(String::from).into_iter().chain(anchored).collect()
+}
+
+/// Brings the index in line with the folder, as `git add -A` would.
+pub(crate) fn stage_everything(git: impl Fn() -> Git, leave_out: &[String]) -> Result<()> {
+    git().args(["add", "--update"]).run()?;
+    let excludes = ignore_patterns(leave_out).into_iter().map(|pattern| format!("--exclude={pattern}"));
+    let untracked =
+        git().args(["ls-files", "-z", "--others", "--exclude-standard"]).args(excludes).bytes()?;
+    let mut files = Vec::new();
+    for entry in entries(&untracked) {
+        // git lists a repository inside the tree as one folder, and would drop its files in silence.
+        if entry.ends_with(b"/") {
+            let name = RepoPath::from_bytes(entry);
+            return Err(Error::input(format!("{name} is a git repository inside the tree"))
+                .hint("name it in .gitignore, or remove its .git folder"));
+        }
+        files.push(entry);
+    }
+    stage_files(git(), &files)
+}
+
+pub(crate) fn stage_files(git: Git, files: &[&[u8]]) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let input = files.iter().flat_map(|file| file.iter().copied().chain([0])).collect();
+    git.args(["update-index", "--add", "--replace", "-z", "--stdin"]).input(input).run()
+}
+
+/// Writes a file, and the folders that lead to it.
+pub fn write_file(path: &Path, content: &[u8]) -> Result<()> {
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, content))
+        .map_err(cannot("write", path))
+}
+
+/// An index file of our own, so that the user's is never touched.
+struct ScratchIndex(tempfile::TempDir);
+
+impl ScratchIndex {
+    fn new() -> Result<Self> {
+        crate::checkout::temporary_folder().map(Self)
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.path().join("index")
+    }
+}

@@ -1,0 +1,291 @@
+//! The embedded store: one SQLite file in WAL mode, shared by processes with no daemon.
+
+use std::fs::{self, File};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OptionalExtension, params};
+use sameworld_core::event::Record;
+use sameworld_core::ledger::Batch;
+use sameworld_core::names::Name;
+use sameworld_core::state::Rows;
+use sameworld_core::{Error, ErrorCode, Result};
+
+use crate::{Durability, Snapshot, Store, Transaction};
+
+const DATABASE: &str = "store.db";
+const SCHEMA_VERSION: i64 = 1;
+const SCHEMA: &str = "
+    CREATE TABLE events (world TEXT NOT NULL, seq INTEGER NOT NULL, text TEXT NOT NULL, hash TEXT NOT NULL,
+                         UNIQUE (world, seq));
+    CREATE TABLE state (world TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+                        PRIMARY KEY (world, key)) WITHOUT ROWID;";
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A checkpoint costs more syncs, and a long WAL costs each new process a longer scan.
+const CHECKPOINT_WAL_BYTES: u64 = 256 << 10;
+
+pub struct SqliteStore {
+    connection: Connection,
+    folder: PathBuf,
+    /// Writers queue on this file. SQLite's own polling for its lock starves some of them.
+    queue: Option<File>,
+}
+
+impl SqliteStore {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(DATABASE).exists()
+    }
+
+    /// Opens the store in `folder`, and makes it if there is none.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let queue = open_queue(folder).map_err(|cause| failed(folder, cause))?;
+        let connection = Connection::open(folder.join(DATABASE)).map_err(|cause| failed(folder, cause))?;
+        Self { connection, folder: folder.to_owned(), queue: Some(queue) }.prepared()
+    }
+
+    /// An empty store that leaves nothing behind.
+    pub fn in_memory() -> Result<Self> {
+        let folder = PathBuf::from("memory");
+        let connection = Connection::open_in_memory().map_err(|cause| failed(&folder, cause))?;
+        Self { connection, folder, queue: None }.prepared()
+    }
+
+    fn prepared(self) -> Result<Self> {
+        self.sql(|db| {
+            db.busy_timeout(BUSY_TIMEOUT)?;
+            db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+        })?;
+        if self.schema_version()? == 0 {
+            let _turn = self.wait_for_turn()?;
+            if self.schema_version()? == 0 {
+                let create = format!("BEGIN; {SCHEMA} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;");
+                self.sql(|db| {
+                    db.pragma_update(None, "journal_mode", "WAL").and_then(|()| db.execute_batch(&create))
+                })?;
+            }
+        }
+        // On macOS a plain fsync stops at the drive's cache.
+        #[cfg(target_os = "macos")]
+        self.sql(|db| db.pragma_update(None, "fullfsync", true))?;
+        Ok(self)
+    }
+
+    fn schema_version(&self) -> Result<i64> {
+        match self.sql(|db| db.pragma_query_value(None, "user_version", |row| row.get(0)))? {
+            known @ 0..=SCHEMA_VERSION => Ok(known),
+            newer => {
+                let folder = self.folder.display();
+                let message = format!(
+                    "the store in {folder} has format {newer}, and this sameworld knows up to {SCHEMA_VERSION}"
+                );
+                Err(Error::new(ErrorCode::StoreTooNew, message)
+                    .hint("upgrade sameworld; nothing was changed"))
+            }
+        }
+    }
+
+    fn wait_for_turn(&self) -> Result<Turn<'_>> {
+        self.queue.iter().try_for_each(File::lock).map_err(|cause| failed(&self.folder, cause))?;
+        Ok(Turn(self.queue.as_ref()))
+    }
+
+    fn sql<T>(&self, run: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        run(&self.connection).map_err(|cause| failed(&self.folder, cause))
+    }
+
+    fn begin<'a>(&'a self, world: &Name, sql: &str, turn: Option<Turn<'a>>) -> Result<Box<Session<'a>>> {
+        let session = Session { store: self, world: world.clone(), _turn: turn };
+        self.sql(|db| db.execute_batch(sql))?;
+        // A newer version may have migrated the store since it was opened.
+        self.schema_version()?;
+        Ok(Box::new(session))
+    }
+}
+
+impl Drop for SqliteStore {
+    fn drop(&mut self) {
+        let wal_bytes = fs::metadata(self.folder.join(format!("{DATABASE}-wal"))).map_or(0, |wal| wal.len());
+        if wal_bytes == 0 || (wal_bytes > CHECKPOINT_WAL_BYTES && self.schema_version().is_ok()) {
+            // If this fails, a later process makes the checkpoint.
+            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false);
+        }
+    }
+}
+
+impl Store for SqliteStore {
+    fn read(&mut self, world: &Name) -> Result<Box<dyn Snapshot + '_>> {
+        Ok(self.begin(world, "BEGIN", None)?)
+    }
+
+    fn write(&mut self, world: &Name, durability: Durability) -> Result<Box<dyn Transaction + '_>> {
+        let begin = match durability {
+            Durability::Synced => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+            Durability::Deferred => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+        };
+        Ok(self.begin(world, begin, Some(self.wait_for_turn()?))?)
+    }
+
+    fn worlds(&mut self) -> Result<Vec<Name>> {
+        // One look-up in the index for each world, where DISTINCT could visit every event.
+        let next = |after: &str| {
+            self.sql(|db| {
+                db.query_row("SELECT min(world) FROM events WHERE world > ?", [after], |row| row.get(0))
+            })
+        };
+        let mut worlds: Vec<Name> = Vec::new();
+        while let Some::<String>(world) = next(worlds.last().map_or("", Name::as_str))? {
+            worlds.push(world.parse()?);
+        }
+        Ok(worlds)
+    }
+}
+
+fn open_queue(folder: &Path) -> std::io::Result<File> {
+    let path = folder.join("lock");
+    File::open(&path).or_else(|_| {
+        fs::create_dir_all(folder)?;
+        // The folder may lie in somebody's tree. One that already holds their files is left visible.
+        if fs::read_dir(folder)?.next().is_none() {
+            fs::write(folder.join(".gitignore"), "*\n")?;
+        }
+        File::options().append(true).create(true).open(&path)
+    })
+}
+
+fn failed(folder: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::store(format!("the store in {} failed: {cause}", folder.display()))
+        .hint("check that the folder is writable and its disk has room, or name another with --store")
+}
+
+/// The right to write. The kernel also takes it back when its process dies.
+struct Turn<'a>(Option<&'a File>);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.map(File::unlock);
+    }
+}
+
+struct Session<'a> {
+    store: &'a SqliteStore,
+    world: Name,
+    _turn: Option<Turn<'a>>,
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        if !self.store.connection.is_autocommit() {
+            // A rollback that fails is finished by SQLite's recovery.
+            let _ = self.store.connection.execute_batch("ROLLBACK");
+        }
+    }
+}
+
+impl Rows for Session<'_> {
+    fn row(&self, key: &str) -> Result<Option<String>> {
+        self.store.sql(|db| {
+            let mut select = db.prepare_cached("SELECT value FROM state WHERE world = ? AND key = ?")?;
+            select.query_row([self.world.as_str(), key], |row| row.get(0)).optional()
+        })
+    }
+
+    fn rows(&self, keys: Range<&str>) -> Result<Vec<(String, String)>> {
+        self.store.sql(|db| {
+            db.prepare_cached(
+                "SELECT key, value FROM state WHERE world = ? AND key >= ? AND key < ? ORDER BY key",
+            )?
+            .query_map([self.world.as_str(), keys.start, keys.end], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect()
+        })
+    }
+}
+
+impl Snapshot for Session<'_> {
+    fn records_after(&self, seq: u64, limit: u32) -> Result<Vec<Record>> {
+        let after = i64::try_from(seq).unwrap_or(i64::MAX);
+        self.store.sql(|db| {
+            db.prepare_cached(
+                "SELECT seq, text, hash FROM events WHERE world = ? AND seq > ? ORDER BY seq LIMIT ?",
+            )?
+            .query_map(params![self.world.as_str(), after, limit], |row| {
+                Ok(Record {
+                    seq: row.get::<_, i64>(0)?.cast_unsigned(),
+                    text: row.get(1)?,
+                    hash: row.get(2)?,
+                })
+            })?
+            .collect()
+        })
+    }
+}
+
+impl Transaction for Session<'_> {
+    fn commit(self: Box<Self>, batch: &Batch) -> Result<()> {
+        let world = self.world.as_str();
+        self.store.sql(|db| {
+            for Record { seq, text, hash } in &batch.records {
+                db.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?.execute(params![
+                    world,
+                    seq.cast_signed(),
+                    text,
+                    hash
+                ])?;
+            }
+            for (key, value) in &batch.changes {
+                match value {
+                    Some(value) => {
+                        db.prepare_cached("REPLACE INTO state VALUES (?, ?, ?)")?.execute([world, key, value])
+                    }
+                    None => db
+                        .prepare_cached("DELETE FROM state WHERE world = ? AND key = ?")?
+                        .execute([world, key]),
+                }?;
+            }
+            db.execute_batch("COMMIT")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn batch(seq: u64, key: &str) -> Batch {
+        let records = vec![Record { seq, text: "{}".into(), hash: "h".into() }];
+        Batch { records, changes: [(key.to_owned(), Some("1".to_owned()))].into() }
+    }
+
+    #[test]
+    fn a_batch_is_stored_whole_or_not_at_all_and_worlds_are_apart() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut store = SqliteStore::open(folder.path()).unwrap();
+        let (a, b): (Name, Name) = ("a".parse().unwrap(), "b".parse().unwrap());
+        store.write(&a, Durability::Synced).unwrap().commit(&batch(1, "x")).unwrap();
+        store.write(&b, Durability::Deferred).unwrap().commit(&batch(1, "y")).unwrap();
+
+        let mut clash = batch(2, "z");
+        clash.records.extend(batch(1, "z").records);
+        assert!(store.write(&a, Durability::Synced).unwrap().commit(&clash).is_err());
+
+        assert_eq!(store.worlds().unwrap(), [a.clone(), b]);
+        let snapshot = store.read(&a).unwrap();
+        assert_eq!(snapshot.rows("a".."zz").unwrap(), [("x".to_owned(), "1".to_owned())]);
+        assert_eq!(snapshot.records_after(0, 10).unwrap().len(), 1);
+    }
+
+    #[test]
+    fn a_snapshot_neither_sees_nor_blocks_a_later_commit() {
+        let folder = tempfile::tempdir().unwrap();
+        let world: Name = "w".parse().unwrap();
+        let (mut reader, mut writer) =
+            (SqliteStore::open(folder.path()).unwrap(), SqliteStore::open(folder.path()).unwrap());
+        let snapshot = reader.read(&world).unwrap();
+        writer.write(&world, Durability::Synced).unwrap().commit(&batch(1, "x")).unwrap();
+        assert_eq!(snapshot.row("x").unwrap(), None);
+        drop(snapshot);
+        assert!(reader.read(&world).unwrap().row("x").unwrap().is_some());
+    }
+}
