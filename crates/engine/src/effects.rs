@@ -19,11 +19,12 @@ use crate::World;
 use crate::proposals::submit;
 use crate::world::require_owner;
 
-pub enum Claim {
-    /// The gate's answer to a first claim. If it accepts, the caller alone may run the action.
-    Judged(Verdict),
-    /// The key is taken. Like a repeated id this is no refusal, so it holds in observe mode too.
-    Taken(Effect),
+pub struct Claim {
+    /// If it accepts, the caller alone may run the action. There is none when the key was already
+    /// taken: like a repeated id that is no refusal, so it holds in observe mode too.
+    pub verdict: Option<Verdict>,
+    /// `None` after a refusal.
+    pub effect: Option<Effect>,
 }
 
 impl World {
@@ -37,8 +38,14 @@ impl World {
         let proposal =
             Proposal { spends, ..Proposal::with_intent(Intent::Effect { key: key.clone(), lease }) };
         self.change(Durability::Synced, |ledger| match ledger.state().effect(key, ledger.now())? {
-            Some(effect) if effect.status != EffectStatus::Released => Ok(Claim::Taken(effect)),
-            _ => submit(ledger, viewer, &proposal).map(Claim::Judged),
+            Some(effect) if effect.status != EffectStatus::Released => {
+                Ok(Claim { verdict: None, effect: Some(effect) })
+            }
+            _ => {
+                let verdict = submit(ledger, viewer, &proposal)?;
+                let effect = verdict.is_accepted().then(|| claimed(ledger, key)).transpose()?;
+                Ok(Claim { verdict: Some(verdict), effect })
+            }
         })
     }
 

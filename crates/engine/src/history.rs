@@ -1,6 +1,7 @@
 //! Reading the log, and tracing a resource back through it.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
 use sameworld_core::event::{Body, Event, Kind, Record};
 use sameworld_core::ledger::Ledger;
@@ -10,6 +11,7 @@ use sameworld_core::resource::Resource;
 use sameworld_core::state::facts::{Facts, Write};
 use sameworld_core::state::lineage::{Staleness, descendants};
 use sameworld_core::state::views::describe;
+use sameworld_core::text::suggest;
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
 use sameworld_store::Snapshot;
@@ -77,6 +79,19 @@ pub struct Step {
 }
 
 impl World {
+    /// A mistyped world or store must not read as a clean, empty history.
+    pub fn require_used(&mut self) -> Result<()> {
+        let worlds = self.worlds()?;
+        if worlds.contains(self.name()) || (worlds.is_empty() && self.name().as_str() == Self::DEFAULT) {
+            return Ok(());
+        }
+        let hint = match worlds.is_empty() {
+            true => "this store is empty; check the folder and --store".to_owned(),
+            false => format!("name a world with --world; {}", suggest(self.name().as_str(), worlds)),
+        };
+        Err(Error::not_found(format!("the world {} has no events", self.name())).hint(hint))
+    }
+
     pub fn event(&mut self, seq: u64) -> Result<Event> {
         event(&*self.snapshot()?, seq)
     }
@@ -85,7 +100,7 @@ impl World {
     pub fn log(
         &mut self,
         filter: &Filter,
-        mut visit: impl FnMut(&Record, Event) -> Result<()>,
+        mut visit: impl FnMut(&Record, Event) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
         self.inspect(|ledger, snapshot| each_event(ledger, snapshot, filter, &mut visit))
     }
@@ -136,7 +151,7 @@ pub(crate) fn each_event(
     ledger: &Ledger,
     snapshot: &dyn Snapshot,
     filter: &Filter,
-    visit: &mut dyn FnMut(&Record, Event) -> Result<()>,
+    visit: &mut dyn FnMut(&Record, Event) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let mut after = match filter.last {
         Some(count) => before_last_matches(snapshot, filter, ledger.head().seq, count)?,
@@ -146,8 +161,8 @@ pub(crate) fn each_event(
         after = last.seq;
         for record in page {
             let event = record.event()?;
-            if filter.admits(&event) {
-                visit(record, event)?;
+            if filter.admits(&event) && visit(record, event)?.is_break() {
+                return Ok(());
             }
         }
     }

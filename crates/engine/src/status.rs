@@ -1,5 +1,7 @@
 //! The state of a world at a glance.
 
+use std::ops::ControlFlow;
+
 use sameworld_core::Result;
 use sameworld_core::event::{Body, RunState};
 use sameworld_core::ledger::Ledger;
@@ -109,7 +111,7 @@ fn recent_refusals(ledger: &Ledger, snapshot: &dyn Snapshot) -> Result<Vec<Refus
         let verdict = match event.body {
             Body::Commit(commit) => commit.verdict,
             Body::Refusal(refusal) => refusal.verdict,
-            _ => return Ok(()),
+            _ => return Ok(ControlFlow::Continue(())),
         };
         let findings = verdict.findings().cloned().collect();
         refusals.push(Refused {
@@ -119,7 +121,7 @@ fn recent_refusals(ledger: &Ledger, snapshot: &dyn Snapshot) -> Result<Vec<Refus
             would_be: verdict.would_be,
             findings,
         });
-        Ok(())
+        Ok(ControlFlow::Continue(()))
     })?;
     Ok(refusals)
 }

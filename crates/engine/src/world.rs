@@ -16,6 +16,8 @@ pub struct World {
 }
 
 impl World {
+    pub const DEFAULT: &str = "default";
+
     pub fn new(store: Box<dyn Store>, name: Name) -> Self {
         Self { store, name, clock: Box::new(|| SystemTime::now().into()) }
     }

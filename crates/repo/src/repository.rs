@@ -200,6 +200,10 @@ impl Repository {
         Ok(!self.git().args(["for-each-ref", "--count=1", name]).bytes()?.is_empty())
     }
 
+    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+        self.git().args(["update-ref", name, commit]).run()
+    }
+
     /// Moves a ref only if it is still at `expected`; `None` expects it not to exist.
     pub fn move_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
         self.git().args(["update-ref", name, commit, expected.unwrap_or_default()]).run()

@@ -1,0 +1,80 @@
+//! The command line. Values stay text here, so that bad ones get the same errors as everywhere else.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::commands::{budget, effect, facts, history, policy, run};
+
+/// Keeps a team of AI agents consistent: agents propose, sameworld decides what commits
+#[derive(Parser)]
+#[command(
+    name = "sameworld",
+    version,
+    arg_required_else_help = true,
+    after_help = "\
+Examples:
+  sameworld run plan.toml --out result
+  sameworld get beam.length --agent cost
+  sameworld propose --agent cost --set order.total=600 --spend commands=1
+
+Exit codes: 0 accepted or clean, 1 refused or a finding, 2 could not decide, 3 needs a person"
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Who is acting; with none, a person [env: SAMEWORLD_AGENT]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// Use a private view instead of the agent's standing one
+    #[arg(long, global = true, value_name = "ID")]
+    pub view: Option<String>,
+    /// The world to use [env: SAMEWORLD_WORLD] [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub world: Option<String>,
+    /// The store's folder [env: SAMEWORLD_STORE]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub store: Option<PathBuf>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Act as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub folders: Vec<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Run(run::Run),
+    Get(facts::Get),
+    List(facts::List),
+    Propose(facts::Propose),
+    /// Show what changed since the agent looked, and refresh its view
+    #[command(after_help = "Example:\n  sameworld brief --agent cost")]
+    Brief,
+    Forget(facts::Forget),
+    #[command(subcommand)]
+    Budget(budget::Budget),
+    #[command(subcommand)]
+    Effect(effect::Effect),
+    #[command(subcommand)]
+    Policy(policy::Policy),
+    /// Show who is stale, the budgets, and what needs attention
+    #[command(after_help = "Examples:\n  sameworld status\n  sameworld status --world run-1")]
+    Status,
+    Log(history::Log),
+    Blame(history::Blame),
+    Undo(history::Undo),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(sameworld completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}

@@ -1,0 +1,202 @@
+//! `effect`.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::process::{Child, Command, Stdio};
+
+use clap::{Args, Subcommand};
+use sameworld_core::names::{AgentId, Label};
+use sameworld_core::proposal::Proposal;
+use sameworld_core::state::effects::{self, EffectStatus};
+use sameworld_core::value::Value;
+use sameworld_core::verdict::Verdict;
+use sameworld_core::{Error, Result};
+use sameworld_engine::World;
+use sameworld_engine::effects::Claim;
+use serde::Serialize;
+
+use super::{Lease, add_spends};
+use crate::context::{Context, parse_flag};
+use crate::screen::Screen;
+use crate::{Exit, show};
+
+/// Even with every byte escaped, this fits in one value.
+const STORED_OUTPUT_BYTES: usize = 128 << 10;
+
+/// Run an outside action at most once for each key
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  sameworld effect run invoice-88 --agent billing --spend money=120 -- ./pay.sh 88
+  sameworld effect claim invoice-88 --agent billing && pay && \\
+      sameworld effect complete invoice-88 --agent billing --result '{\"receipt\":\"r-1\"}'")]
+pub enum Effect {
+    /// Claim the key, run a command, and store its output for any retry
+    Run {
+        #[command(flatten)]
+        request: Request,
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+    /// Claim a key through the gate; exit 0 means that you alone may act
+    Claim(Request),
+    /// Store the result of a claimed effect
+    Complete {
+        key: String,
+        #[arg(long, value_name = "JSON")]
+        result: Option<String>,
+    },
+    /// Say that a claimed effect did not happen, so that it can be claimed again
+    Release { key: String },
+    /// Show an effect's status and result
+    Show { key: String },
+}
+
+#[derive(Args)]
+pub struct Request {
+    key: String,
+    /// Spend from a budget with the claim
+    #[arg(long, value_name = "BUDGET=AMOUNT")]
+    spend: Vec<String>,
+    #[command(flatten)]
+    lease: Lease,
+}
+
+/// What a claim answers.
+#[derive(Serialize)]
+struct Answer {
+    key: Label,
+    /// Whether this call took the key.
+    claimed: bool,
+    /// The effect's status, or `refused`.
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<AgentId>,
+    result: Value,
+    #[serde(flatten)]
+    verdict: Option<Verdict>,
+    #[serde(skip)]
+    effect: Option<effects::Effect>,
+}
+
+impl Answer {
+    fn new(key: Label, verdict: Option<Verdict>, effect: Option<effects::Effect>) -> Self {
+        Self {
+            key,
+            claimed: verdict.as_ref().is_some_and(Verdict::is_accepted),
+            status: effect.as_ref().map_or("refused", |effect| effect.status.as_str()),
+            agent: effect.as_ref().map(|effect| effect.agent.clone()),
+            result: effect.as_ref().map(|effect| effect.result.clone()).unwrap_or_default(),
+            verdict,
+            effect,
+        }
+    }
+
+    fn is(&self, status: EffectStatus) -> bool {
+        self.effect.as_ref().is_some_and(|effect| effect.status == status)
+    }
+
+    fn exit(&self, is_success: bool) -> Exit {
+        match &self.verdict {
+            _ if is_success => Exit::Clean,
+            _ if self.is(EffectStatus::Unknown) => Exit::NeedsReview,
+            Some(verdict) => verdict.verdict.into(),
+            None => Exit::Refused,
+        }
+    }
+
+    fn describe(screen: &mut Screen, answer: &Self) {
+        answer.verdict.iter().for_each(|verdict| show::verdict::describe(screen, verdict));
+        answer.effect.iter().for_each(|effect| show::effect::describe(screen, effect));
+    }
+}
+
+impl Effect {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let report = |key: &str, status, result| {
+            let (mut world, viewer) = context.open()?;
+            world.report_effect(&viewer.agent, &key.parse()?, status, result)
+        };
+        let effect = match self {
+            Self::Run { request, command } => return run_once(context, screen, &request, &command),
+            Self::Claim(request) => {
+                let (_, answer) = request.claim(context)?;
+                screen.answer(&answer, Answer::describe);
+                return Ok(answer.exit(answer.claimed));
+            }
+            Self::Complete { key, result } => report(
+                &key,
+                EffectStatus::Done,
+                parse_flag(result.as_deref(), "--result")?.unwrap_or_default(),
+            )?,
+            Self::Release { key } => report(&key, EffectStatus::Released, Value::Null)?,
+            Self::Show { key } => context.history()?.effect(&key.parse()?)?,
+        };
+        screen.answer(&effect, show::effect::describe);
+        Ok(Exit::Clean)
+    }
+}
+
+impl Request {
+    fn claim(&self, context: &Context) -> Result<(World, Answer)> {
+        let (key, lease, mut proposal) = (self.key.parse()?, self.lease.duration()?, Proposal::default());
+        add_spends(&mut proposal, &self.spend)?;
+        let (mut world, viewer) = context.open()?;
+        let Claim { verdict, effect } = world.claim_effect(&viewer, &key, lease, proposal.spends)?;
+        Ok((world, Answer::new(key, verdict, effect)))
+    }
+}
+
+/// Standard output belongs to the command, so what sameworld has to say goes to standard error.
+fn run_once(context: &Context, screen: &mut Screen, request: &Request, command: &[OsString]) -> Result<Exit> {
+    let (mut world, mut answer) = request.claim(context)?;
+    if let Some(agent) = answer.agent.clone().filter(|_| answer.claimed) {
+        let mut report = |status, result| world.report_effect(&agent, &answer.key, status, result);
+        let effect = match spawn(command) {
+            Ok(child) => finish(child, screen).and_then(|(status, result)| report(status, result))?,
+            Err(error) => return report(EffectStatus::Released, Value::Null).and(Err(error)),
+        };
+        answer = Answer::new(answer.key, answer.verdict, Some(effect));
+    } else if let (Value::Object(result), true) =
+        (&answer.result, answer.is(EffectStatus::Done) && !screen.is_json)
+        && let Some(Value::String(stdout)) = result.get("stdout")
+    {
+        screen.raw(stdout);
+    }
+    screen.answer(&answer, |_, answer| Answer::describe(&mut Screen::stderr(), answer));
+    Ok(answer.exit(answer.is(EffectStatus::Done)))
+}
+
+fn spawn(command: &[OsString]) -> Result<Child> {
+    let (program, arguments) =
+        command.split_first().ok_or_else(|| Error::input("there is no command after `--`"))?;
+    Command::new(program).args(arguments).stdout(Stdio::piped()).spawn().map_err(|cause| {
+        Error::system(format!("start {}", program.display()), cause)
+            .hint("nothing ran, so the key is free again")
+    })
+}
+
+/// A failure proves nothing: a payment that timed out may well have gone through.
+fn finish(mut child: Child, screen: &mut Screen) -> Result<(EffectStatus, Value)> {
+    let failed = |cause| Error::system("follow the command", cause);
+    let (mut stored, mut buffer) = (Vec::new(), [0; 8192]);
+    while let Some(length @ 1..) =
+        child.stdout.as_mut().map(|out| out.read(&mut buffer)).transpose().map_err(failed)?
+    {
+        stored.extend(buffer[..length].iter().take(STORED_OUTPUT_BYTES + 1 - stored.len()));
+        if !screen.is_json {
+            screen.raw(&buffer[..length]);
+            screen.flush();
+        }
+    }
+    let status = child.wait().map_err(failed)?;
+    let is_cut = stored.len() > STORED_OUTPUT_BYTES;
+    stored.truncate(STORED_OUTPUT_BYTES);
+    let result = [
+        ("exit", status.code().map_or(Ok(Value::Null), |code| code.to_string().parse())?),
+        ("stdout", Value::String(String::from_utf8_lossy(&stored).into_owned())),
+        ("truncated", Value::Bool(is_cut)),
+    ];
+    let result = Value::Object(result.into_iter().map(|(name, value)| (name.to_owned(), value)).collect());
+    Ok((if status.success() { EffectStatus::Done } else { EffectStatus::Unknown }, result))
+}

@@ -1,0 +1,171 @@
+//! `get`, `list`, `propose`, `brief` and `forget`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use sameworld_core::names::Key;
+use sameworld_core::pattern::Pattern;
+use sameworld_core::proposal::Proposal;
+use sameworld_core::text::{count, shell_word, shorten};
+use sameworld_core::value::Value;
+use sameworld_core::{Error, Result};
+use sameworld_engine::read_document;
+use sameworld_engine::reads::Served;
+use serde::Serialize;
+
+use super::{add_spends, each_pair, parse_all};
+use crate::context::{Context, parse_flag};
+use crate::screen::Screen;
+use crate::{Exit, show};
+
+#[derive(Serialize)]
+struct Facts {
+    facts: Vec<Served>,
+}
+
+/// Read facts; they enter the agent's view
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld get beam.length --agent cost
+  sameworld get stock price --agent shop --view order-17 --json")]
+pub struct Get {
+    #[arg(required = true, value_name = "KEY")]
+    keys: Vec<String>,
+}
+
+impl Get {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let keys: Vec<Key> = parse_all(&self.keys)?;
+        let (mut world, viewer) = context.open()?;
+        screen.answer(&Facts { facts: world.get(&viewer, &keys)? }, |screen, Facts { facts }| {
+            facts.iter().for_each(|fact| show::facts::fact(screen, fact));
+        });
+        Ok(Exit::Clean)
+    }
+}
+
+/// Read every fact that matches; a new match makes the agent stale
+#[derive(Args)]
+#[command(after_help = "Example:\n  sameworld list 'alloc.*' --agent planner")]
+pub struct List {
+    /// `*` matches any characters
+    #[arg(default_value = "*")]
+    pattern: String,
+}
+
+impl List {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let pattern = Pattern::for_facts(&self.pattern)?;
+        let (mut world, viewer) = context.open()?;
+        screen.answer(&Facts { facts: world.list(&viewer, &pattern)? }, |screen, Facts { facts }| {
+            if facts.is_empty() {
+                screen.line(format!("No fact matches {pattern}."));
+            }
+            facts.iter().for_each(|fact| show::facts::fact(screen, fact));
+        });
+        Ok(Exit::Clean)
+    }
+}
+
+/// Ask the gate to commit writes, spends and obligations, all or none
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld propose --agent cost --set order.total=600 --spend commands=1
+  sameworld propose --agent ops --set 'mode=\"safe\"' --keep mode --id ticket-41
+  echo '{\"set\":{\"total\":9},\"derived\":true}' | sameworld propose --agent sum --file -")]
+pub struct Propose {
+    /// Write a fact
+    #[arg(long, value_name = "KEY=JSON")]
+    set: Vec<String>,
+    /// Delete a fact
+    #[arg(long, value_name = "KEY")]
+    delete: Vec<String>,
+    /// Spend from a budget
+    #[arg(long, value_name = "BUDGET=AMOUNT")]
+    spend: Vec<String>,
+    /// Get one notice when somebody else changes this fact
+    #[arg(long, value_name = "KEY")]
+    keep: Vec<String>,
+    /// The writes follow from the view, and go stale when it does
+    #[arg(long)]
+    derived: bool,
+    /// Make a retry safe: an id that was accepted applies nothing again
+    #[arg(long)]
+    id: Option<String>,
+    /// Read the proposal as JSON; `-` is standard input
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+}
+
+impl Propose {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let proposal = self.proposal()?;
+        let (mut world, viewer) = context.open()?;
+        let verdict = world.propose(&viewer, &proposal)?;
+        screen.answer(&verdict, show::verdict::describe);
+        Ok(verdict.verdict.into())
+    }
+
+    fn proposal(&self) -> Result<Proposal> {
+        let mut proposal = match &self.file {
+            Some(file) => Proposal::from_json(&file.to_string_lossy(), &read_document(file)?)?,
+            None => Proposal::default(),
+        };
+        each_pair("--set", "KEY=JSON", &self.set, |key, json| {
+            proposal.write(key.parse()?, Some(parse_value(key, json)?))
+        })?;
+        self.delete.iter().try_for_each(|key| proposal.write(key.parse()?, None))?;
+        add_spends(&mut proposal, &self.spend)?;
+        proposal.keep.extend(parse_all::<Key, Vec<_>>(&self.keep)?);
+        proposal.derived |= self.derived;
+        proposal.id = parse_flag(self.id.as_deref(), "--id")?.or(proposal.id);
+        if proposal.is_empty() {
+            return Err(Error::input("the proposal is empty").hint("add --set, --delete, --spend or --keep"));
+        }
+        Ok(proposal)
+    }
+}
+
+fn parse_value(key: &str, json: &str) -> Result<Value> {
+    json.parse().map_err(|error: Error| match error.hint {
+        None if !json.trim_start().starts_with(['{', '[', '"']) => {
+            let quoted = format!("{key}={}", Value::String(shorten(json, 40).into()));
+            error.hint(format!("text needs JSON's quotes: --set {}", shell_word(&quoted)))
+        }
+        _ => error,
+    })
+}
+
+pub fn brief(context: &Context, screen: &mut Screen) -> Result<Exit> {
+    let (mut world, viewer) = context.open()?;
+    screen.answer(&world.brief(&viewer)?, show::facts::brief);
+    Ok(Exit::Clean)
+}
+
+/// Clear the agent's view, or drop some facts from it
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld forget --agent cost
+  sameworld forget old.estimate --agent cost")]
+pub struct Forget {
+    #[arg(value_name = "KEY")]
+    keys: Vec<String>,
+}
+
+impl Forget {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        #[derive(Serialize)]
+        struct Forgotten {
+            forgotten: usize,
+        }
+        let keys = parse_all(&self.keys)?;
+        let (mut world, viewer) = context.open()?;
+        screen.answer(&Forgotten { forgotten: world.forget(&viewer, keys)? }, |screen, answer| {
+            screen.line(format!("Forgot {}.", count(answer.forgotten, "read")));
+        });
+        Ok(Exit::Clean)
+    }
+}

@@ -1,0 +1,91 @@
+//! Each command: its arguments, and the call to the engine that it stands for.
+
+pub mod budget;
+pub mod effect;
+pub mod facts;
+pub mod history;
+pub mod policy;
+pub mod run;
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use clap::CommandFactory;
+use sameworld_core::proposal::Proposal;
+use sameworld_core::text::shorten;
+use sameworld_core::time::parse_duration;
+use sameworld_core::{Error, Result, limits};
+
+use crate::arguments::{Arguments, Command};
+use crate::context::Context;
+use crate::screen::Screen;
+use crate::{Exit, show};
+
+pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
+    let context = &Context::new(arguments.global)?;
+    match arguments.command {
+        Command::Run(command) => command.run(context, screen),
+        Command::Get(command) => command.run(context, screen),
+        Command::List(command) => command.run(context, screen),
+        Command::Propose(command) => command.run(context, screen),
+        Command::Brief => facts::brief(context, screen),
+        Command::Forget(command) => command.run(context, screen),
+        Command::Budget(command) => command.run(context, screen),
+        Command::Effect(command) => command.run(context, screen),
+        Command::Policy(command) => command.run(context, screen),
+        Command::Log(command) => command.run(context, screen),
+        Command::Blame(command) => command.run(context, screen),
+        Command::Undo(command) => command.run(context, screen),
+        Command::Status => {
+            screen.answer(&context.look()?.status()?, show::status::describe);
+            Ok(Exit::Clean)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sameworld", &mut script);
+            screen.raw(script);
+            Ok(Exit::Clean)
+        }
+    }
+}
+
+fn parse_all<T: FromStr<Err = Error>, C: FromIterator<T>>(words: &[String]) -> Result<C> {
+    words.iter().map(|word| word.parse()).collect()
+}
+
+/// Hands both sides of each `LEFT=RIGHT` to `take`, and names the argument in any error.
+fn each_pair(
+    flag: &str,
+    form: &str,
+    pairs: &[String],
+    mut take: impl FnMut(&str, &str) -> Result<()>,
+) -> Result<()> {
+    pairs.iter().try_for_each(|pair| {
+        let sides = pair
+            .split_once('=')
+            .ok_or_else(|| Error::input("there is no `=`").hint(format!("write {flag} {form}")));
+        let taken = sides.and_then(|(left, right)| take(left.trim(), right));
+        taken.map_err(|error| error.about(format!("{flag} {}", shorten(pair, 60))))
+    })
+}
+
+fn add_spends(proposal: &mut Proposal, pairs: &[String]) -> Result<()> {
+    each_pair("--spend", "BUDGET=AMOUNT", pairs, |budget, amount| {
+        proposal.spend(budget.parse()?, amount.parse()?)
+    })
+}
+
+/// How long a hold or a claim lasts.
+#[derive(clap::Args)]
+pub struct Lease {
+    /// How long it lasts, such as 90s or 2h [default: 10m]
+    #[arg(long, value_name = "DURATION")]
+    ttl: Option<String>,
+}
+
+impl Lease {
+    fn duration(&self) -> Result<Duration> {
+        let parse = |text| parse_duration(text).map_err(|error| error.about("--ttl"));
+        self.ttl.as_deref().map_or(Ok(limits::DEFAULT_LEASE), parse)
+    }
+}

@@ -1,0 +1,150 @@
+//! Standard output and standard error. All text passes through here, and none of it can act on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use sameworld_core::{Error, Result};
+use serde::Serialize;
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Warning,
+    Bad,
+}
+
+impl Tone {
+    fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Strong => Style::new().bold(),
+            Self::Faint => Style::new().dimmed(),
+            Self::Good => AnsiColor::Green.on_default().bold(),
+            Self::Warning => AnsiColor::Yellow.on_default().bold(),
+            Self::Bad => AnsiColor::Red.on_default().bold(),
+        }
+    }
+}
+
+pub struct Screen {
+    sink: BufWriter<Box<dyn Write>>,
+    has_colour: bool,
+    pub is_json: bool,
+    failure: Option<io::Error>,
+}
+
+impl Screen {
+    pub fn stdout(is_json: bool) -> Self {
+        Self::new(io::stdout(), is_json)
+    }
+
+    pub fn stderr() -> Self {
+        Self::new(io::stderr(), false)
+    }
+
+    fn new(stream: impl Write + IsTerminal + 'static, is_json: bool) -> Self {
+        let is_wanted = || {
+            std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+                && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+        };
+        let has_colour = stream.is_terminal() && is_wanted();
+        Self { sink: BufWriter::new(Box::new(stream)), has_colour, is_json, failure: None }
+    }
+
+    pub fn has_colour(&self) -> bool {
+        self.has_colour
+    }
+
+    /// Prints `answer` as JSON for a program, or through `describe` for a person.
+    pub fn answer<T: Serialize>(&mut self, answer: &T, describe: impl FnOnce(&mut Self, &T)) {
+        if !self.is_json {
+            return describe(self, answer);
+        }
+        match serde_json::to_string(answer) {
+            Ok(json) => self.raw(format!("{json}\n")),
+            Err(cause) => self.failure = Some(cause.into()),
+        }
+    }
+
+    pub fn line(&mut self, text: impl Display) {
+        self.spans(&[(Tone::Plain, &text)]);
+    }
+
+    pub fn spans(&mut self, spans: &[(Tone, &dyn Display)]) {
+        let paint = |(tone, text): &(Tone, &dyn Display)| {
+            let style = if self.has_colour { tone.style() } else { Style::new() };
+            format!("{style}{}{style:#}", printable(&text.to_string()))
+        };
+        let line: String = spans.iter().map(paint).collect();
+        self.raw(format!("{}\n", line.trim_end()));
+    }
+
+    /// Several lines of somebody's text, each behind `indent`.
+    pub fn block(&mut self, indent: &str, text: &str) {
+        text.lines().for_each(|line| self.line(format!("{indent}{line}")));
+    }
+
+    /// Rows in aligned columns. The first row is the heading.
+    pub fn table(&mut self, rows: &[Vec<String>]) {
+        let columns = rows.first().map_or(0, Vec::len);
+        let width = |column: usize| {
+            rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
+        };
+        let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+        for (index, row) in rows.iter().enumerate() {
+            let line: String =
+                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            self.spans(&[(if index == 0 { Tone::Faint } else { Tone::Plain }, &line.trim_end())]);
+        }
+    }
+
+    /// Bytes that are not for a person to read, or that are a command's own output.
+    pub fn raw(&mut self, bytes: impl AsRef<[u8]>) {
+        if self.failure.is_none() {
+            self.failure = self.sink.write_all(bytes.as_ref()).err();
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    pub fn flush(&mut self) {
+        if self.failure.is_none() {
+            self.failure = self.sink.flush().err();
+        }
+    }
+
+    /// A reader that went away, as `head` does, is no error.
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush();
+        match &self.failure {
+            Some(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::system("write the output", cause))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn warn(text: impl Display) {
+    Screen::stderr().spans(&[(Tone::Warning, &"warning: "), (Tone::Plain, &text)]);
+}
+
+/// Spells out control characters, and the marks that reverse the direction of text.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\t' => shown.push(c),
+            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => shown.extend(c.escape_unicode()),
+            _ if c.is_control() => shown.extend(c.escape_default()),
+            _ => shown.push(c),
+        }
+    }
+    shown
+}

@@ -1,0 +1,102 @@
+//! One line for each event.
+
+use sameworld_core::event::{Body, Commit, Event, Reading};
+use sameworld_core::text::list;
+use sameworld_core::verdict::Verdict;
+
+use super::{budget, short};
+use crate::screen::{Screen, Tone};
+
+const LISTED: usize = 4;
+
+pub fn describe(screen: &mut Screen, event: &Event) {
+    let tone = match event.body {
+        Body::Commit(_) => Tone::Good,
+        Body::Refusal(_) | Body::Incident(_) => Tone::Warning,
+        _ => Tone::Plain,
+    };
+    screen.spans(&[
+        (Tone::Faint, &format!("{:>5}  {}  ", event.seq, event.time)),
+        (Tone::Strong, &format!("{:12} ", event.agent)),
+        (tone, &format!("{:9} ", event.body.kind())),
+        (Tone::Plain, &summary(&event.body)),
+    ]);
+}
+
+fn summary(body: &Body) -> String {
+    match body {
+        Body::Policy(adoption) => format!("adopted from {}", adoption.file),
+        Body::Read(reading) => reading_summary(reading),
+        Body::Forget { keys, .. } if keys.is_empty() => "its whole view".to_owned(),
+        Body::Forget { keys, .. } => list(keys, LISTED),
+        Body::Commit(commit) => commit_summary(commit),
+        Body::Refusal(refusal) => format!("{}: {}", refusal.verdict.verdict, first_finding(&refusal.verdict)),
+        Body::Hold(hold) => budget::hold_text(hold),
+        Body::BudgetReset { budget } => budget.to_string(),
+        Body::Effect(effect) => format!("{}: {}", effect.key, effect.status),
+        Body::Run(run) => match run.outcome {
+            Some(outcome) => format!("ended {outcome} at commit {}", short(&run.commit)),
+            None => format!("began {} at commit {}", run.plan, short(&run.commit)),
+        },
+        Body::Attempt(assignment) => {
+            format!("{} on tree {}", assignment.attempt, short(&assignment.snapshot))
+        }
+        Body::Abandon { saved: Some(reference) } => {
+            format!("nothing landed; its files are kept at {reference}")
+        }
+        Body::Abandon { saved: None } => "nothing landed".to_owned(),
+        Body::Outdate { keys, cause } => format!("{}: {}", list(keys, LISTED), cause.reason),
+        Body::Incident(incident) => {
+            format!("{} for {} ({}): {}", incident.class, incident.node, incident.rung, incident.message)
+        }
+    }
+}
+
+fn reading_summary(reading: &Reading) -> String {
+    let facts = match &reading.pattern {
+        Some(pattern) => vec![format!("listed {pattern}")],
+        None => reading.facts.iter().map(|(key, version)| format!("{key} v{version}")).collect(),
+    };
+    list(
+        facts
+            .into_iter()
+            .chain(reading.notices.iter().map(|notice| format!("a notice about {}", notice.subject))),
+        LISTED,
+    )
+}
+
+fn commit_summary(commit: &Commit) -> String {
+    let mut parts: Vec<String> = commit.undoes.iter().map(|event| format!("undid event {event}")).collect();
+    for landing in commit.landing.iter() {
+        parts.push(format!("landed tree {}", short(&landing.tree)));
+        parts.extend(landing.changes.iter().map(|change| format!("{} {}", change.verb(), change.path)));
+    }
+    parts.extend(commit.writes.iter().map(|write| match write.after.content() {
+        Some(value) => format!("{} = {}", write.key, value.preview()),
+        None => format!("deleted {}", write.key),
+    }));
+    parts.extend(commit.spends.iter().map(|charge| format!("spent {} of {}", charge.amount, charge.budget)));
+    parts.extend(commit.keep.iter().map(|key| format!("keeps {key}")));
+    parts.extend(commit.hold.iter().map(budget::hold_text));
+    parts.extend(
+        commit
+            .transfer
+            .iter()
+            .map(|it| format!("moved {} of {} from {} to {}", it.amount, it.budget, it.from, it.to)),
+    );
+    parts.extend(commit.effect.iter().map(|effect| format!("claimed the effect {}", effect.key)));
+
+    let marks = [
+        commit.derivation.is_some().then(|| " [derived]".to_owned()),
+        commit.verdict.staged.then(|| " [staged]".to_owned()),
+        commit
+            .verdict
+            .would_be
+            .map(|decision| format!(" [would be {decision}: {}]", first_finding(&commit.verdict))),
+    ];
+    list(parts, LISTED) + &marks.into_iter().flatten().collect::<String>()
+}
+
+fn first_finding(verdict: &Verdict) -> String {
+    list(verdict.findings().map(|finding| format!("{} {}", finding.code, finding.message)), 1)
+}

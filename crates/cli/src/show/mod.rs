@@ -1,0 +1,23 @@
+//! The engine's answers, in words for a person.
+
+pub mod budget;
+pub mod effect;
+pub mod error;
+pub mod event;
+pub mod facts;
+pub mod policy;
+pub mod run;
+pub mod status;
+pub mod verdict;
+
+use sameworld_core::names::AgentId;
+
+/// ` (by NAME)`, or nothing.
+fn credit(by: Option<&AgentId>) -> String {
+    by.map(|by| format!(" (by {by})")).unwrap_or_default()
+}
+
+/// The start of a hash, as git shows it.
+fn short(hash: &str) -> &str {
+    hash.get(..7).unwrap_or(hash)
+}

@@ -1,0 +1,33 @@
+//! The policy in force.
+
+use sameworld_core::policy::{FILE_NAME, Policy};
+use sameworld_core::text::list;
+
+use crate::screen::Screen;
+
+pub fn describe(screen: &mut Screen, file: Option<&str>, policy: &Policy) {
+    let Some(file) = file else {
+        return screen.line(format!(
+            "No policy is in force: only freshness is checked. A {FILE_NAME} adds roles, budgets and rules."
+        ));
+    };
+    screen.line(format!("From {file}, in {} mode.", policy.gate.mode));
+    if !policy.gate.require.is_empty() {
+        screen.line(format!("required layers: {}", list(&policy.gate.require, usize::MAX)));
+    }
+    for (name, role) in &policy.roles {
+        let others =
+            if policy.gate.default_role.as_ref() == Some(name) { " and all without a role" } else { "" };
+        let write = role.write.as_ref().map_or("anything".to_owned(), ToString::to_string);
+        screen.line(format!("role {name}: {}{others} may write {write}", list(&role.agents, usize::MAX)));
+    }
+    for (name, budget) in &policy.budgets {
+        let quotas: String =
+            budget.quotas.iter().map(|(holder, amount)| format!(", {amount} for {holder}")).collect();
+        screen.line(format!("budget {name}: {}{quotas}", budget.limit));
+    }
+    for rule in &policy.rules {
+        screen.line(format!("rule {}:", rule.name));
+        screen.block("  ", rule.require.trim());
+    }
+}

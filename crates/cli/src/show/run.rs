@@ -1,0 +1,193 @@
+//! A run as it happens, and its summary.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use sameworld_core::event::RunOutcome;
+use sameworld_core::files::FileChange;
+use sameworld_core::incident::{Incident, Rung};
+use sameworld_core::names::AgentId;
+use sameworld_core::policy::Mode;
+use sameworld_core::text::{count, list, shell_word, shorten};
+use sameworld_supervisor::runner::{Landing, Progress, Summary};
+
+use super::short;
+use crate::screen::{Screen, Tone};
+
+const LISTED_FILES: usize = 3;
+const FAILURE_LINES: usize = 8;
+const LINE_CHARS: usize = 200;
+
+/// Prints one line for each step and, in a terminal, keeps a live line below them.
+pub struct Narrator<'a> {
+    screen: &'a mut Screen,
+    /// Of the longest name.
+    width: usize,
+    live: ProgressBar,
+    /// What each busy node is doing.
+    busy: BTreeMap<AgentId, &'static str>,
+}
+
+impl<'a> Narrator<'a> {
+    pub fn new(screen: &'a mut Screen, width: usize) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+        let live =
+            ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        if !live.is_hidden() {
+            live.enable_steady_tick(Duration::from_millis(100));
+        }
+        Self { screen, width, live, busy: BTreeMap::new() }
+    }
+
+    pub fn tell(&mut self, progress: Progress) {
+        self.live.clone().suspend(|| {
+            self.narrate(progress);
+            self.screen.flush();
+        });
+        self.live.set_message(list(self.busy.iter().map(|(node, doing)| format!("{node} {doing}")), 8));
+    }
+
+    fn narrate(&mut self, progress: Progress) {
+        match progress {
+            Progress::Began { world, nodes, mode, tree, has_uncommitted_changes } => {
+                let note =
+                    if mode == Mode::Observe { "; the gate only observes, so everything lands" } else { "" };
+                let text = format!(": {}, from snapshot {}{note}", count(nodes, "node"), short(&tree));
+                self.screen.spans(&[(Tone::Strong, &world), (Tone::Plain, &text)]);
+                if has_uncommitted_changes {
+                    self.screen.line("The run starts from HEAD, without the source's uncommitted changes.");
+                }
+            }
+            Progress::Started { node, attempt, tree } => {
+                let again = if attempt > 1 { format!(" again (attempt {attempt})") } else { String::new() };
+                self.step(&node, Tone::Plain, "starts", &format!("{again} on snapshot {}", short(&tree)));
+                self.busy.insert(node, "works");
+            }
+            Progress::Ended { node, succeeded: true, output } => {
+                let last = last_lines(&output, 1).first().map(|line| format!(": {line}")).unwrap_or_default();
+                self.step(&node, Tone::Plain, "is done", &last);
+                self.busy.insert(node, "waits to land");
+            }
+            Progress::Ended { node, output, .. } => self.failure(&node, "fails", &output),
+            Progress::Stopped { node } => {
+                self.step(&node, Tone::Warning, "is stopped", "");
+                self.busy.remove(&node);
+            }
+            Progress::Checking { node } => self.busy.extend([(node, "is being checked")]),
+            Progress::Checked { node, passed: true, .. } => {
+                self.step(&node, Tone::Plain, "passes its check", "")
+            }
+            Progress::Checked { node, output, .. } => self.failure(&node, "fails its check", &output),
+            Progress::Landed(landing) => self.landed(&landing),
+            Progress::Incident(incident) => self.incident(&incident),
+        }
+    }
+
+    fn landed(&mut self, landing: &Landing) {
+        let Landing { node, tree, files, facts, .. } = landing;
+        let (own, withdrawn): (Vec<&FileChange>, Vec<_>) =
+            files.iter().partition(|change| change.by == *node);
+        let own = own.iter().map(|change| format!("{} {}", change.verb(), change.path));
+        let changes =
+            list(own.chain(facts.iter().map(|key| format!("changed the fact {key}"))), LISTED_FILES);
+        let remark = match landing {
+            Landing { is_restored: true, .. } => "; its inputs came back unchanged, so it did not run again",
+            Landing { is_new_output: false, .. } if node.is_agent() => "; the same output as before",
+            _ => "",
+        };
+        let changes = if changes.is_empty() { "no change of its own" } else { &changes };
+        self.step(node, Tone::Good, "lands", &format!(" as snapshot {}: {changes}{remark}", short(tree)));
+        for maker in withdrawn.iter().map(|change| &change.by).collect::<BTreeSet<_>>() {
+            let paths = withdrawn.iter().filter(|change| change.by == *maker).map(|change| &change.path);
+            self.aside(&format!(
+                "with it, the output of {maker} leaves the tree: {}",
+                list(paths, LISTED_FILES)
+            ));
+        }
+        self.busy.remove(node);
+    }
+
+    fn incident(&mut self, incident: &Incident) {
+        let (tone, response) = match incident.rung {
+            _ if incident.observed => (Tone::Warning, "only noted: the result stays in the tree"),
+            Rung::Fuse => (Tone::Bad, "the node is given up, and so is all that needs it"),
+            Rung::DownstreamInvalidation => (Tone::Warning, "that result does not count; it will run again"),
+            Rung::Bounce | Rung::BlameRouting => {
+                (Tone::Warning, "none of that attempt lands; it is told why and will run again")
+            }
+        };
+        self.step(&incident.node, tone, incident.class.as_str(), &format!(": {}", incident.message));
+        self.aside(response);
+        self.busy.remove(&incident.node);
+    }
+
+    fn failure(&mut self, node: &AgentId, verb: &str, output: &str) {
+        self.step(node, Tone::Bad, verb, "");
+        last_lines(output, FAILURE_LINES).iter().for_each(|line| self.aside(&format!("| {line}")));
+    }
+
+    fn step(&mut self, node: &AgentId, tone: Tone, verb: &str, rest: &str) {
+        self.screen.spans(&[
+            (Tone::Strong, &format!("{node:0$}  ", self.width)),
+            (tone, &verb),
+            (Tone::Plain, &rest),
+        ]);
+    }
+
+    fn aside(&mut self, text: &str) {
+        self.screen.line(format!("{:1$}    {text}", "", self.width));
+    }
+}
+
+impl Drop for Narrator<'_> {
+    fn drop(&mut self) {
+        self.live.finish_and_clear();
+    }
+}
+
+fn last_lines(output: &str, most: usize) -> Vec<String> {
+    let lines: Vec<&str> = output.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    lines[lines.len().saturating_sub(most)..]
+        .iter()
+        .map(|line| shorten(line.trim_end(), LINE_CHARS).into())
+        .collect()
+}
+
+pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
+    screen.line("");
+    let mut rows = vec![["node", "status", "attempts"].map(String::from).to_vec()];
+    rows.extend(
+        summary
+            .nodes
+            .iter()
+            .map(|(name, node)| vec![name.to_string(), node.status.to_string(), node.attempts.to_string()]),
+    );
+    screen.table(&rows);
+    screen.line("");
+    let tone = if summary.outcome == RunOutcome::Complete { Tone::Good } else { Tone::Bad };
+    let incidents = format!(
+        ", with {}. History: sameworld log --world {}",
+        count(summary.incidents.len(), "incident"),
+        summary.world
+    );
+    screen.spans(&[(tone, &summary.outcome), (Tone::Plain, &incidents)]);
+    if !summary.is_private_repository {
+        screen.line(format!("The result is on the branch {}.", summary.branch));
+    }
+    match out {
+        Some(out) => screen.line(format!("The final files and a report are in {}.", out.display())),
+        None if summary.is_private_repository => {
+            screen.line(format!(
+                "To get the files: git clone -b {} {} result",
+                summary.branch,
+                shell_word(&summary.repository)
+            ));
+        }
+        None => {}
+    }
+    if summary.outcome == RunOutcome::Incomplete {
+        screen.line(format!("Each node's output is in {}.", summary.logs));
+    }
+}

@@ -1,0 +1,66 @@
+//! A world at a glance. A part with nothing to say is left out.
+
+use sameworld_core::text::{count, list};
+use sameworld_engine::status::{AgentStatus, Status};
+
+use super::{budget, effect, facts};
+use crate::screen::{Screen, Tone};
+
+const LISTED_KEYS: usize = 5;
+
+pub fn describe(screen: &mut Screen, status: &Status) {
+    let size = format!(": {}, {} mode", count(status.events, "event"), status.mode);
+    screen.spans(&[(Tone::Strong, &format!("world {}", status.world)), (Tone::Plain, &size)]);
+    if let Some(run) = &status.run {
+        let outcome = run.outcome.map_or("not finished", |outcome| outcome.as_str());
+        screen.line(format!("a run of {} on the branch {}: {outcome}", run.plan, run.branch));
+    }
+    if !status.agents.is_empty() {
+        screen.line("");
+        let heading = ["agent", "reads", "state"].map(String::from).to_vec();
+        screen
+            .table(&std::iter::once(heading).chain(status.agents.iter().map(agent_row)).collect::<Vec<_>>());
+    }
+    if !status.budgets.is_empty() {
+        screen.line("");
+        budget::statements(screen, &status.budgets);
+    }
+    if !status.stale_derivations.is_empty() || !status.effects.is_empty() {
+        screen.line("");
+        status.stale_derivations.iter().for_each(|derived| facts::stale_derivation(screen, derived));
+        status.effects.iter().for_each(|open| effect::describe(screen, open));
+    }
+    if !status.recent_refusals.is_empty() {
+        screen.line("");
+        screen.spans(&[(Tone::Faint, &"latest refusals")]);
+    }
+    for refusal in &status.recent_refusals {
+        let verb = if refusal.would_be.is_some() { "would have been refused" } else { "was refused" };
+        let why =
+            list(refusal.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.message)), 1);
+        screen.line(format!("event {}: {} {verb}, {why}", refusal.seq, refusal.agent));
+    }
+    let others: Vec<_> = status.worlds.iter().filter(|world| **world != status.world).collect();
+    if !others.is_empty() {
+        screen.line("");
+        screen.line(format!("other worlds (see them with --world): {}", list(others, 20)));
+    }
+}
+
+fn agent_row(agent: &AgentStatus) -> Vec<String> {
+    let remarks = [
+        Some(if agent.stale.is_empty() {
+            "fresh".to_owned()
+        } else {
+            format!("stale on {}", list(&agent.stale, LISTED_KEYS))
+        }),
+        (!agent.keeps.is_empty()).then(|| format!("keeps {}", list(&agent.keeps, LISTED_KEYS))),
+        (agent.notices > 0).then(|| format!("{} waiting", count(agent.notices, "notice"))),
+        agent.has_priority.then(|| "has priority".to_owned()),
+    ];
+    vec![
+        agent.agent.to_string(),
+        agent.seen.to_string(),
+        remarks.into_iter().flatten().collect::<Vec<_>>().join("; "),
+    ]
+}

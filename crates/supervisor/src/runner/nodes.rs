@@ -1,0 +1,161 @@
+//! Starts a node's command, and takes what it leaves behind.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use sameworld_core::Result;
+use sameworld_core::files::FileChange;
+use sameworld_core::names::Key;
+use sameworld_core::state::attempts::Assignment;
+use sameworld_core::text::shorten;
+use sameworld_repo::process::{Ending, Finished, leash};
+use sameworld_repo::{Job, Snapshot, cannot, write_file};
+
+use super::{Message, Progress, Runner};
+use crate::machine::{Feedback, Observation, Work};
+use crate::plan::{Command, NodeId};
+
+const FEEDBACK_DIFF_FILES: usize = 20;
+const FEEDBACK_DIFF_CHARS: usize = 8000;
+
+pub struct Attempt {
+    pub number: u32,
+    snapshot: Snapshot,
+    /// Its changes, until they have landed.
+    pub files: Vec<FileChange>,
+}
+
+impl Runner<'_, '_> {
+    pub(super) fn start(
+        &mut self,
+        node: NodeId,
+        number: u32,
+        feedback: &Feedback,
+        retracts: BTreeSet<Key>,
+    ) -> Result<()> {
+        let (spec, workshop, sender) = (&self.plan.nodes[node], &self.stage.workshop, self.sender);
+        let scratch = self.node_file(node, "scratch");
+        fs::create_dir_all(&scratch).map_err(cannot("create", &scratch))?;
+        write_file(&self.feedback_file(node, number), self.feedback_text(node, feedback)?.as_bytes())?;
+        self.open_attempt(node, number, retracts)?;
+        self.attempts.insert(node, Attempt { number, snapshot: self.head.clone(), files: Vec::new() });
+        (self.tell)(Progress::Started {
+            node: spec.name.clone(),
+            attempt: number,
+            tree: self.head.tree.clone(),
+        });
+
+        let (snapshot, job) = (self.head.clone(), self.job(node, &spec.run, "run", &self.head));
+        let (handle, leash) = leash();
+        self.working.insert(node, Some(handle));
+        self.threads.spawn(move || {
+            let ran = workshop.run(&snapshot, &job, leash);
+            let taken =
+                ran.map(|(finished, checkout)| (finished, checkout.changes(&spec.name, spec.write.as_ref())));
+            sender.send(Message::Ran(node, taken)).is_ok()
+        });
+        Ok(())
+    }
+
+    pub(super) fn open_attempt(&mut self, node: NodeId, attempt: u32, retracts: BTreeSet<Key>) -> Result<()> {
+        let spec = &self.plan.nodes[node];
+        let (snapshot, reads, write) = (self.head.tree.clone(), spec.reads.clone(), spec.write.clone());
+        self.world.open_attempt(&spec.name, Assignment { attempt, snapshot, reads, write, retracts })
+    }
+
+    pub(super) fn command_ended(
+        &mut self,
+        node: NodeId,
+        finished: Finished,
+        files: Result<Vec<FileChange>>,
+    ) -> Result<()> {
+        let name = &self.plan.nodes[node].name;
+        if let (Some(attempt), Ok(files)) = (self.attempts.get_mut(&node), &files) {
+            attempt.files.clone_from(files);
+        }
+        if finished.ending != Ending::Stopped {
+            (self.tell)(Progress::Ended {
+                node: name.clone(),
+                succeeded: finished.succeeded(),
+                output: finished.tail.clone(),
+            });
+        }
+        let observation = match files {
+            Ok(mut files) if finished.succeeded() => {
+                files.sort_by(|left, right| left.path.cmp(&right.path));
+                Observation::Finished { node, work: Work { files, facts: self.world.attempt_facts(name)? } }
+            }
+            Err(error) if finished.succeeded() => {
+                let how = format!("left files that cannot land: {error}");
+                Observation::Failed { node, timed_out: false, how, output: finished.tail }
+            }
+            _ => failure(node, finished),
+        };
+        self.observations.push_back(observation);
+        Ok(())
+    }
+
+    /// Nothing that is refused is lost: a ref keeps it, on top of the snapshot that it was made from.
+    pub(super) fn abandon(&mut self, node: NodeId) -> Result<()> {
+        let (name, repository) = (&self.plan.nodes[node].name, &self.stage.source.repository);
+        let mut saved = None;
+        if let Some(Attempt { number, snapshot, files }) =
+            self.attempts.get(&node).filter(|attempt| !attempt.files.is_empty())
+        {
+            let message = format!("Keep attempt {number} of {name}, which did not land");
+            let reference = format!("refs/sameworld/{}/{name}-{number}", self.stage.world);
+            repository
+                .set_ref(&reference, &repository.commit_changes(snapshot, files, name, &message)?.commit)?;
+            saved = Some(reference);
+        }
+        self.world.abandon_attempt(name, saved)
+    }
+
+    pub(super) fn attempt_number(&self, node: NodeId) -> u32 {
+        self.attempts.get(&node).map_or(0, |attempt| attempt.number)
+    }
+
+    /// `role` names the log: `run` or `accept`.
+    pub(super) fn job(&self, node: NodeId, command: &Command, role: &str, snapshot: &Snapshot) -> Job {
+        let (spec, number) = (&self.plan.nodes[node], self.attempt_number(node));
+        Job {
+            program: command.program.clone(),
+            arguments: command.arguments.clone(),
+            environment: vec![
+                ("PATH", self.stage.path.clone()),
+                ("SAMEWORLD_AGENT", spec.name.as_str().into()),
+                ("SAMEWORLD_STORE", self.stage.store.clone().into()),
+                ("SAMEWORLD_WORLD", self.stage.world.as_str().into()),
+                ("SAMEWORLD_ATTEMPT", number.to_string().into()),
+                ("SAMEWORLD_SNAPSHOT", snapshot.tree.as_str().into()),
+                ("SAMEWORLD_FEEDBACK", self.feedback_file(node, number).into()),
+                ("SAMEWORLD_SCRATCH", self.node_file(node, "scratch").into()),
+            ],
+            timeout: spec.timeout,
+            log: self.node_file(node, &format!("{number}-{role}.log")),
+        }
+    }
+
+    fn feedback_text(&self, node: NodeId, feedback: &Feedback) -> Result<String> {
+        let Some(last) = self.attempts.get(&node).filter(|_| !feedback.moved.is_empty()) else {
+            return Ok(feedback.text.clone());
+        };
+        let paths = &feedback.moved[..feedback.moved.len().min(FEEDBACK_DIFF_FILES)];
+        let diff = self.stage.source.repository.diff(&last.snapshot.tree, &self.head.tree, paths)?;
+        Ok(format!("{}\nWhat changed:\n{}\n", feedback.text, shorten(&diff, FEEDBACK_DIFF_CHARS)))
+    }
+
+    fn feedback_file(&self, node: NodeId, number: u32) -> PathBuf {
+        self.node_file(node, &format!("{number}-feedback.txt"))
+    }
+
+    fn node_file(&self, node: NodeId, name: &str) -> PathBuf {
+        self.stage.folder.join(self.plan.nodes[node].name.as_str()).join(name)
+    }
+}
+
+pub(super) fn failure(node: NodeId, finished: Finished) -> Observation {
+    let timed_out = finished.ending == Ending::TimedOut;
+    Observation::Failed { node, timed_out, how: finished.ending.to_string(), output: finished.tail }
+}
