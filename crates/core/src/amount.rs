@@ -49,7 +49,9 @@ impl FromStr for Amount {
             error.hint("write an amount like 3 or 12.50, with no unit or separator")
         })?;
         if number.negative {
-            return Err(Error::input(format!("an amount cannot be negative: {number}")));
+            return Err(
+                Error::input(format!("an amount cannot be negative: {number}")).hint("write 0 or more")
+            );
         }
         if number.digits.is_empty() {
             return Ok(Self::ZERO);

@@ -27,7 +27,7 @@ pub struct Pattern {
 impl Pattern {
     fn new(text: &str, stops_at_slash: bool) -> Result<Self> {
         if text.trim().is_empty() {
-            return Err(Error::input("a pattern cannot be empty"));
+            return Err(Error::input("a pattern cannot be empty").hint("`**` matches everything"));
         }
         if text.len() > limits::PATTERN_BYTES || text.matches('{').count() > limits::PATTERN_BRACES {
             let (bytes, braces) = (limits::PATTERN_BYTES, limits::PATTERN_BRACES);

@@ -71,7 +71,7 @@ impl Git {
 
     pub fn work_tree(mut self, folder: &Path) -> Self {
         self.command.current_dir(folder);
-        self.env("GIT_WORK_TREE", folder)
+        self.env("GIT_WORK_TREE", ".")
     }
 
     pub fn args<T: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = T>) -> Self {

@@ -1,0 +1,74 @@
+//! The examples, as their READMEs run them.
+
+use std::collections::BTreeSet;
+
+use crate::support::{PROGRAM, Project, Reply, column, items, workspace};
+
+#[test]
+fn the_demo_shows_the_faults_without_the_gate_and_none_with_it() {
+    let project = Project::new();
+    let mut demo = project.program("python3");
+    demo.arg("-B").arg(workspace().join("examples/code-review/demo.py")).arg("out").env("SAMEWORLD", PROGRAM);
+    let reply = Reply::from(demo.output().unwrap());
+    assert_eq!(reply.exit, 0, "{}{}", reply.stdout, reply.stderr);
+    let (without_gate, with_gate) = reply.stdout.split_once("With the gate").unwrap();
+    assert!(
+        without_gate.contains("WRONG  the report lists eval()")
+            && without_gate.contains("WRONG  the tests fail")
+    );
+    assert!(with_gate.contains("RIGHT") && !with_gate.contains("WRONG"));
+}
+
+#[test]
+fn the_code_review_ends_alike_in_every_finishing_order() {
+    let project = Project::new();
+    let agents = ["reviewer", "scanner", "test-writer"];
+    let mut trees = BTreeSet::new();
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]]
+        .map(|order| order.map(|index| agents[index]))
+    {
+        let mut run = project.command("run --json --out out");
+        run.arg(workspace().join("examples/code-review/plan.toml")).env("FINISH_ORDER", order.join(","));
+        let summary = Reply::from(run.output().unwrap()).json();
+        assert_eq!(summary["outcome"], "complete", "{order:?}: {summary}");
+        assert_eq!(agents.map(|agent| summary["nodes"][agent]["attempts"].as_u64().unwrap()), [1, 2, 2]);
+
+        let log = project.ok(&format!("log --kind commit,refusal --world {}", summary["world"]));
+        let mut judged = BTreeSet::new();
+        let first_verdicts: Vec<_> =
+            column(&log["events"], "agent").into_iter().filter(|agent| judged.insert(*agent)).collect();
+        assert_eq!(first_verdicts, order);
+        assert!(items(&summary["incidents"]).all(|incident| incident["blamed"] == "reviewer"));
+        trees.insert(summary["tree"].to_string());
+    }
+    assert_eq!(trees.len(), 1);
+    let report = project.read("out/tree/reports/scan.json");
+    assert!(report.contains("md5") && !report.contains("eval"));
+    assert!(project.shell("cd out/tree; python3 -m unittest 2>&1").contains("Ran 3 tests"));
+}
+
+#[test]
+#[ignore = "needs ruff, pytest and the source of boltons; scripts/test installs them and runs this"]
+fn on_a_real_package_the_final_report_describes_the_final_tree() {
+    let project = Project::new();
+    let plan = workspace().join("examples/real-package/plan.toml");
+    let scan = "cd out/tree; ruff check --isolated --no-cache --select=E,W,F,B,S,I,UP --exit-zero --output-format=concise \
+                --output-file=../fresh.txt boltons";
+    let run = |flags: &str| {
+        let summary = Reply::from(
+            project.command(&format!("run --json --out out {flags}")).arg(&plan).output().unwrap(),
+        )
+        .json();
+        assert_eq!(summary["outcome"], "complete", "{summary}");
+        project.shell(scan);
+        (project.read("out/tree/reports/scan.txt"), project.read("out/fresh.txt"))
+    };
+    let (reported, actual) = run("--observe");
+    assert_ne!(reported, actual);
+
+    let (reported, actual) = run("");
+    assert_eq!(reported, actual);
+    assert!(reported.lines().count() > 50);
+    assert!(project.shell("cat out/tree/boltons/*.py | wc -l").parse::<u32>().unwrap() > 5000);
+    project.shell("cd out/tree; pytest -q tests");
+}

@@ -1,0 +1,16 @@
+//! The `sameworld` program, run as users run it: real processes, real git, a real store.
+#![cfg(test)]
+
+mod bad_input;
+mod budgets;
+mod cascade;
+mod crashes;
+mod examples;
+mod facts;
+mod history;
+mod landing;
+mod pipeline_faults;
+mod policy;
+mod races;
+mod runs;
+mod support;
