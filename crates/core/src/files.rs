@@ -100,22 +100,18 @@ impl FileChange {
 }
 
 /// The files that a result depends on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReadSet {
-    Declared(Scope),
-    /// Every file, leaving out what these agents write.
-    WholeTree {
-        except_from: BTreeSet<AgentId>,
-    },
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReadSet {
+    /// `None` is the whole tree.
+    pub scope: Option<Scope>,
+    /// What these agents write is left out.
+    pub except_from: BTreeSet<AgentId>,
 }
 
 impl ReadSet {
     pub fn includes(&self, change: &FileChange) -> bool {
-        match self {
-            Self::Declared(scope) => scope.covers_file(&change.path),
-            Self::WholeTree { except_from } => !except_from.contains(&change.by),
-        }
+        !self.except_from.contains(&change.by)
+            && self.scope.as_ref().is_none_or(|scope| scope.covers_file(&change.path))
     }
 }
 
@@ -194,7 +190,7 @@ mod tests {
 
     #[test]
     fn a_file_that_is_changed_back_has_not_moved() {
-        let reads = ReadSet::WholeTree { except_from: BTreeSet::new() };
+        let reads = ReadSet::default();
         let mut drift = Drift::default();
         drift.absorb(&reads, &[change("a", Some("1"), None)]);
         assert_eq!(drift.read().count(), 1);
@@ -206,7 +202,7 @@ mod tests {
     fn a_file_collides_with_a_folder_of_its_name() {
         let mut drift = Drift::default();
         let landed = [change("a/b", None, Some("1")), change("c", None, Some("1"))];
-        drift.absorb(&ReadSet::Declared(Scope::default()), &landed);
+        drift.absorb(&ReadSet { scope: Some(Scope::default()), ..ReadSet::default() }, &landed);
         let collides = |path, hash| drift.overwritten_by(&change(path, None, Some(hash))).is_some();
         assert!(collides("a", "2") && collides("c/d", "2") && collides("c", "2"));
         assert!(!collides("a/c", "2") && !collides("cd", "2") && !collides("c", "1"));

@@ -131,7 +131,10 @@ fn simulate(seed: u64, mode: &str) -> (bool, Vec<(NodeStatus, u32)>, usize) {
         Simulation { plan: &plan, world, tree: Tree::new(), running: Vec::new(), landing: None, restored: 0 };
     let mut machine = Machine::new(&plan);
     let mut observations = VecDeque::from([Observation::Began]);
+    let mut steps = 0;
     while let Some(observation) = observations.pop_front() {
+        steps += 1;
+        assert!(steps < 2000, "seed {seed} never ends");
         machine.observe(observation).into_iter().for_each(|action| run.act(action));
         let choices = run.running.len() + usize::from(run.landing.is_some());
         if choices > 0 {
@@ -151,7 +154,7 @@ fn simulate(seed: u64, mode: &str) -> (bool, Vec<(NodeStatus, u32)>, usize) {
 }
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("SEEDS").map_or(400, |count| count.parse().unwrap())
+    0..std::env::var("SEEDS").map_or(800, |count| count.parse().unwrap())
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl Machine<'_> {
             return self.note_only(node, incident);
         }
 
-        let is_endless = state.rounds.get(&node).is_some_and(|&rounds| rounds >= MOST_ROUNDS);
+        let is_endless = state.rounds.values().any(|&rounds| rounds >= MOST_ROUNDS);
         if !keys.is_empty() {
             self.actions.push(Action::Outdate {
                 node,

@@ -27,7 +27,7 @@ pub const LAPS: u32 = 3;
 pub const RACES_BEFORE_PRIORITY: u32 = 2;
 /// Only a party outside the run, which priority cannot hold back, makes a node lose this often.
 pub const MOST_LOST_RACES: u32 = 20;
-/// How often a node's own landings may come back to make it stale.
+/// How often one node may appear in a chain of landings, each of which made the next one stale.
 pub const MOST_ROUNDS: u32 = 8;
 
 /// What a node's command left behind.

@@ -106,30 +106,45 @@ fn read_nodes(
         item.unwrap_or_else(|| document.root()).blame(error.hint("remove one of these links"))
     })?;
     let new_id: BTreeMap<NodeId, NodeId> = order.iter().copied().zip(0..).collect();
-    let is_derived = fields.iter().map(|fields| Ok(fields.optional("derived", Item::flag)?.unwrap_or(false)));
-    let is_derived: Vec<bool> = is_derived.collect::<Result<_>>()?;
 
     let read_node = |&id: &NodeId| {
         let fields = &fields[id];
-        let unneeded = (0..names.len()).filter(|other| is_derived[*other] && !after[id].contains(other));
+
         Ok(Node {
             name: names[id].clone(),
             run: read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
             accept: fields.optional("accept", |item| read_command(item, plan_dir))?,
             after: after[id].iter().map(|needed| new_id[needed]).collect(),
-            reads: match fields.optional("read", Item::parse_each)? {
-                Some(patterns) => ReadSet::Declared(Scope(patterns)),
-                None => {
-                    ReadSet::WholeTree { except_from: unneeded.map(|other| names[other].clone()).collect() }
-                }
+            reads: ReadSet {
+                scope: fields.optional("read", Item::parse_each)?.map(Scope),
+                ..ReadSet::default()
             },
             write: fields.optional("write", Item::parse_each)?.map(Scope),
-            derived: is_derived[id],
+            derived: fields.optional("derived", Item::flag)?.unwrap_or(false),
             timeout: fields.optional("timeout", read_timeout)?,
             slots: read_slots(fields, slots)?,
         })
     };
-    order.iter().map(read_node).collect()
+    order.iter().map(read_node).collect::<Result<_>>().map(leave_out_derived_outputs)
+}
+
+/// No node depends on what is derived from itself, whatever its `read` says: that would never settle.
+/// With no `read`, the only derived outputs that it depends on are those of its `after`.
+fn leave_out_derived_outputs(mut nodes: Vec<Node>) -> Vec<Node> {
+    for id in 0..nodes.len() {
+        let mut is_below: Vec<bool> = Vec::with_capacity(nodes.len());
+        for (other, node) in nodes.iter().enumerate() {
+            is_below.push(other == id || node.after.iter().any(|&needed| is_below[needed]));
+        }
+        let is_left_out = |other: &NodeId| match nodes[id].reads.scope {
+            Some(_) => is_below[*other],
+            None => !nodes[id].after.contains(other),
+        };
+        let derived = (0..nodes.len()).filter(|&other| nodes[other].derived);
+        nodes[id].reads.except_from =
+            derived.filter(is_left_out).map(|other| nodes[other].name.clone()).collect();
+    }
+    nodes
 }
 
 fn read_after(fields: &Fields, ids: &BTreeMap<&str, NodeId>) -> Result<BTreeSet<NodeId>> {
