@@ -10,7 +10,7 @@ use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::state::budgets::{Hold, HoldStatus, Statement, Transfer, UNASSIGNED};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::Verdict;
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_store::Durability;
 use serde::Serialize;
 
@@ -47,6 +47,13 @@ impl World {
             let verdict = submit(ledger, viewer, &proposal)?;
             let hold =
                 verdict.is_accepted().then(|| ledger.state().hold(&Hold::id_at(verdict.seq))).transpose()?;
+            // A retry must not pass for a reservation that no longer holds anything.
+            if let Some(gone) =
+                hold.as_ref().filter(|hold| matches!(hold.status, HoldStatus::Expired | HoldStatus::Released))
+            {
+                let message = format!("the hold {} that this id made is {}", gone.id, gone.status);
+                return Err(Error::new(ErrorCode::IdReused, message).hint("reserve again with a new id"));
+            }
             Ok(Reservation { verdict, hold })
         })
     }

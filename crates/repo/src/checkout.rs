@@ -19,6 +19,14 @@ use crate::git::{Git, cannot, entries};
 use crate::repository::{Snapshot, ignore_patterns, stage_everything, stage_files, write_file};
 use crate::workshop::Workshop;
 
+/// What a command left in its checkout.
+#[derive(Clone, Debug, Default)]
+pub struct Taken {
+    pub changes: Vec<FileChange>,
+    /// Files among its outputs that do not count, because git ignores them.
+    pub ignored: Vec<RepoPath>,
+}
+
 /// Removed when dropped.
 pub struct Checkout<'a> {
     workshop: &'a Workshop,
@@ -52,16 +60,15 @@ impl<'a> Checkout<'a> {
 
     /// What differs from the snapshot now. Ignored files do not count, unless `outputs` names a place
     /// that is itself ignored: that output is wanted, where a `.so` under `src/**` is not.
-    pub fn changes(&self, by: &AgentId, outputs: Option<&Scope>) -> Result<Vec<FileChange>> {
+    pub fn changes(&self, by: &AgentId, outputs: Option<&Scope>) -> Result<Taken> {
         stage_everything(|| self.git(), &self.workshop.links)?;
-        if let Some(outputs) = outputs {
-            self.stage_ignored(outputs)?;
-        }
+        let ignored = outputs.map(|outputs| self.stage_ignored(outputs)).transpose()?.unwrap_or_default();
         let tree = self.git().args(["write-tree"]).text()?;
-        self.workshop.repository.changes(&self.snapshot.tree, &tree, by)
+        Ok(Taken { changes: self.workshop.repository.changes(&self.snapshot.tree, &tree, by)?, ignored })
     }
 
-    fn stage_ignored(&self, outputs: &Scope) -> Result<()> {
+    /// Returns the ignored files that it left out although `outputs` covers them.
+    fn stage_ignored(&self, outputs: &Scope) -> Result<Vec<RepoPath>> {
         let others = || self.git().args(["ls-files", "-z", "--others"]);
         let ignored = others().args(["--ignored", "--exclude-standard"]).args(["--directory"]).bytes()?;
         let is_named = |entry: &&[u8]| {
@@ -74,14 +81,16 @@ impl<'a> Checkout<'a> {
             })
         };
         let places: Vec<&OsStr> = entries(&ignored).filter(is_named).map(OsStr::from_bytes).collect();
+        let unnamed = entries(&ignored).filter(|entry| !is_named(entry) && !entry.ends_with(b"/"));
+        let left_out = unnamed.map(RepoPath::from_bytes).filter(|file| outputs.covers_file(file)).collect();
         if places.is_empty() {
-            return Ok(());
+            return Ok(left_out);
         }
         let excludes =
             ignore_patterns(&self.workshop.links).into_iter().map(|pattern| format!("--exclude={pattern}"));
         let inside = others().args(excludes).args(["--"]).args(places).bytes()?;
         let wanted = entries(&inside).filter(|file| outputs.covers_file(&RepoPath::from_bytes(file)));
-        stage_files(self.git(), &wanted.collect::<Vec<_>>())
+        stage_files(self.git(), &wanted.collect::<Vec<_>>()).map(|()| left_out)
     }
 
     /// Kept outside the tree, so that nothing an agent does with git can hide a change.

@@ -9,8 +9,8 @@ pub mod process;
 mod repository;
 mod workshop;
 
-pub use checkout::{Checkout, temporary_folder};
+pub use checkout::{Checkout, Taken, temporary_folder};
 pub use discover::common_dir;
 pub use git::cannot;
-pub use repository::{Repository, Snapshot, Source, write_file};
+pub use repository::{Caveat, Repository, Snapshot, Source, write_file};
 pub use workshop::{Job, Workshop};

@@ -43,8 +43,15 @@ pub struct Source {
     pub start: Snapshot,
     /// The repository is sameworld's own, made for a plain folder.
     pub is_private: bool,
-    /// The user's working tree has changes that `start` lacks.
-    pub has_uncommitted_changes: bool,
+    pub caveat: Option<Caveat>,
+}
+
+/// Why the start may not be what the user expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caveat {
+    UncommittedChanges,
+    /// The folder is below the top of a repository, so it is taken as a plain folder.
+    InsideRepository,
 }
 
 impl Source {
@@ -59,19 +66,21 @@ impl Source {
                     .work_tree(folder)
                     .args(["status", "--porcelain"]);
                 let has_uncommitted_changes = repository.git_dir != folder && !status.bytes()?.is_empty();
-                Ok(Self { repository, start, is_private: false, has_uncommitted_changes })
+                Ok(Self {
+                    repository,
+                    start,
+                    is_private: false,
+                    caveat: has_uncommitted_changes.then_some(Caveat::UncommittedChanges),
+                })
             }
             _ => {
                 let repository = Repository::private(private_dir)?;
-                let tree = repository.import(folder, leave_out)?;
+                let ignored = ignored_from_above(folder)?;
+                let caveat = ignored.is_some().then_some(Caveat::InsideRepository);
+                let tree = repository.import(folder, &[leave_out, &ignored.unwrap_or_default()].concat())?;
                 let commit =
                     repository.commit(&tree, None, &AgentId::supervisor(), "Start from the source folder")?;
-                Ok(Self {
-                    repository,
-                    start: Snapshot { commit, tree },
-                    is_private: true,
-                    has_uncommitted_changes: false,
-                })
+                Ok(Self { repository, start: Snapshot { commit, tree }, is_private: true, caveat })
             }
         }
     }
@@ -84,6 +93,7 @@ impl Repository {
             let parent = git_dir.parent().unwrap_or(git_dir);
             let draft = tempfile::tempdir_in(parent).map_err(cannot("write in", parent))?;
             Git::new(draft.path()).args(["init", "--quiet", "--bare", "--template="]).run()?;
+            Git::new(draft.path()).args(["config", "core.excludesFile", "/dev/null"]).run()?;
             write_file(&draft.path().join("info/attributes"), VERBATIM.as_bytes())?;
             if let Err(cause) = fs::rename(draft.path(), git_dir)
                 && !git_dir.exists()
@@ -224,6 +234,22 @@ impl Repository {
         fs::create_dir_all(folder).map_err(cannot("create", folder))?;
         self.git().work_tree(folder).index(index).args(["read-tree", "--reset", "-u", tree]).run()
     }
+}
+
+/// What the repository around `folder` ignores in it. `None` if there is none, or it ignores the whole folder.
+fn ignored_from_above(folder: &Path) -> Result<Option<Vec<String>>> {
+    let Some((top, git_dir)) = folder.ancestors().skip(1).find_map(|top| Some((top, git_dir_of(top)?)))
+    else {
+        return Ok(None);
+    };
+    let inner = folder.strip_prefix(top).unwrap_or(folder);
+    let git = Git::with_users_settings(&git_dir).work_tree(top);
+    let ignored =
+        git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).bytes()?;
+    let paths: Vec<PathBuf> =
+        entries(&ignored).map(|entry| OsString::from_vec(entry.to_vec()).into()).collect();
+    let within = paths.iter().filter_map(|path| path.strip_prefix(inner).ok()?.to_str().map(str::to_owned));
+    Ok((!paths.iter().any(|path| inner.starts_with(path))).then(|| within.collect()))
 }
 
 /// The ignore patterns for litter and for the paths `leave_out`.

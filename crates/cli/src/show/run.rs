@@ -11,7 +11,7 @@ use sameworld_core::incident::{Incident, Rung};
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Mode;
 use sameworld_core::text::{count, list, shell_word, shorten};
-use sameworld_supervisor::runner::{Landing, Progress, Summary};
+use sameworld_supervisor::runner::{Caveat, Landing, Progress, Summary};
 
 use super::short;
 use crate::screen::{Screen, Tone};
@@ -51,13 +51,19 @@ impl<'a> Narrator<'a> {
 
     fn narrate(&mut self, progress: Progress) {
         match progress {
-            Progress::Began { world, nodes, mode, tree, has_uncommitted_changes } => {
+            Progress::Began { world, nodes, mode, tree, caveat } => {
                 let note =
                     if mode == Mode::Observe { "; the gate only observes, so everything lands" } else { "" };
                 let text = format!(": {}, from snapshot {}{note}", count(nodes, "node"), short(&tree));
                 self.screen.spans(&[(Tone::Strong, &world), (Tone::Plain, &text)]);
-                if has_uncommitted_changes {
-                    self.screen.line("The run starts from HEAD, without the source's uncommitted changes.");
+                match caveat {
+                    Some(Caveat::UncommittedChanges) => self
+                        .screen
+                        .line("The run starts from HEAD, without the source's uncommitted changes."),
+                    Some(Caveat::InsideRepository) => self.screen.line(
+                        "The source is taken as a plain folder, since it is not the top of its repository.",
+                    ),
+                    None => {}
                 }
             }
             Progress::Started { node, attempt, tree } => {
@@ -71,6 +77,13 @@ impl<'a> Narrator<'a> {
                 self.busy.insert(node, "waits to land");
             }
             Progress::Ended { node, output, .. } => self.failure(&node, "fails", &output),
+            Progress::Ignored { node, files } => {
+                let text = format!(
+                    " {}, which git ignores; name it in `write` to land it",
+                    list(files, LISTED_FILES)
+                );
+                self.step(&node, Tone::Warning, "leaves out", &text);
+            }
             Progress::Stopped { node } => {
                 self.step(&node, Tone::Warning, "is stopped", "");
                 self.busy.remove(&node);
@@ -113,7 +126,7 @@ impl<'a> Narrator<'a> {
         let (tone, response) = match incident.rung {
             _ if incident.observed => (Tone::Warning, "only noted: the result stays in the tree"),
             Rung::Fuse => (Tone::Bad, "the node is given up, and so is all that needs it"),
-            Rung::DownstreamInvalidation => (Tone::Warning, "that result does not count; it will run again"),
+            Rung::DownstreamInvalidation => (Tone::Warning, "it will run again on the new snapshot"),
             Rung::Bounce | Rung::BlameRouting => {
                 (Tone::Warning, "none of that attempt lands; it is told why and will run again")
             }
@@ -174,7 +187,11 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
     );
     screen.spans(&[(tone, &summary.outcome), (Tone::Plain, &incidents)]);
     if !summary.is_private_repository {
-        screen.line(format!("The result is on the branch {}.", summary.branch));
+        screen.line(format!(
+            "The result is on the branch {} of {}.",
+            summary.branch,
+            summary.repository.trim_end_matches("/.git")
+        ));
     }
     match out {
         Some(out) => screen.line(format!("The final files and a report are in {}.", out.display())),

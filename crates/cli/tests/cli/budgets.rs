@@ -78,6 +78,10 @@ fn a_hold_is_settled_or_released_once_by_its_owner() {
     project.expect(2, &format!("budget release {first} --agent a"));
     project.ok(&format!("budget release {second} --agent b"));
     assert_eq!(figures(&project, "tokens"), ["100", "45.5", "0", "54.5"]);
+
+    let third = reserve("1 --agent c --id call-2");
+    project.ok(&format!("budget release {third} --agent c"));
+    project.expect(2, "budget reserve tokens 1 --agent c --id call-2");
 }
 
 #[test]

@@ -144,7 +144,7 @@ fn an_edit_to_a_derived_file_is_made_again_after_that_file_is_renewed() {
         "",
         &[
             ("generate", "echo body >page", DERIVED_FROM_CODE),
-            ("sign", "grep -q signed page || echo signed >>page", "after = ['generate']\nread = ['page']"),
+            ("sign", "await_landings generate; grep -q signed page || echo signed >>page", "read = ['page']"),
             ("editor", "await_landings sign; echo new >code", "read = []"),
         ],
     );
@@ -171,4 +171,64 @@ if sameworld get rate | grep -q 'rate = 2'; then sameworld propose --set new=1; 
         assert_eq!(column(facts, "key"), ["new", "rate"]);
         assert!(facts[0].get("stale").is_none());
     }
+}
+
+#[test]
+fn tests_that_a_node_needs_still_judge_it_while_it_makes_them_stale() {
+    let project = Project::new();
+    project.write("source/code", "");
+    project.plan(
+        "",
+        &[
+            ("spec", "echo 'grep -q right code' >test.sh", DERIVED_FROM_CODE),
+            (
+                "work",
+                "if first; then echo wrong; else echo right; fi >code",
+                "after = ['spec']\naccept = ['sh', 'test.sh']",
+            ),
+        ],
+    );
+    assert_eq!(nodes(&project.run(0)), ["spec verified 2", "work verified 2"]);
+    project.shell("cd out/tree; sh test.sh");
+}
+
+#[test]
+fn a_node_does_not_depend_on_what_is_derived_from_it() {
+    let project = Project::new();
+    project.plan(
+        "",
+        &[
+            (
+                "a",
+                "touch a; sameworld list 'calc.*'; sameworld propose --set calc.a=1",
+                "derived = true\nread = ['**']",
+            ),
+            (
+                "b",
+                "touch b; sameworld get calc.a; sameworld propose --set calc.b=1",
+                "derived = true\nafter = ['a']",
+            ),
+            ("c", "touch c", "derived = true\nafter = ['a']"),
+        ],
+    );
+    assert_eq!(incidents(&project.run(0)), [""; 0]);
+    assert_eq!(project.ok("status --world run-1")["stale_derivations"], serde_json::json!([]));
+}
+
+#[test]
+fn a_reader_of_a_stale_fact_waits_for_its_renewal() {
+    let project = Project::new();
+    project.write("source/code", "");
+    let slow_renewal =
+        r#"first || until [ -e "$PROJECT/read" ]; do sleep 0.02; done; sameworld propose --set n=1"#;
+    let reader = r#"until sameworld get n | grep -q stale || ! first; do sleep 0.02; done; touch "$PROJECT/read" used"#;
+    project.plan(
+        "",
+        &[
+            ("make", slow_renewal, DERIVED_FROM_CODE),
+            ("editor", "await_landings make; echo new >code", "read = []"),
+            ("use", reader, "read = []"),
+        ],
+    );
+    assert_eq!(nodes(&project.run(0)), ["editor verified 1", "make verified 2", "use verified 1"]);
 }

@@ -117,3 +117,18 @@ fn a_run_never_takes_in_its_own_store_or_results_and_replaces_nobody_elses() {
     project.expect(2, "run plan.toml --world run-1");
     assert!(project.path("mine/tree/precious").exists());
 }
+
+#[test]
+fn a_folder_inside_a_repository_obeys_its_ignores_and_a_plain_one_nobody_elses() {
+    let project = Project::new();
+    project.write(".config/git/ignore", "*.csv\n");
+    project.write("source/.env", "");
+    project.write("source/data.csv", "");
+    project.plan("", &[("a", "true", "")]);
+    project.run(0);
+    assert_eq!(project.shell("ls -A out/tree"), ".env\ndata.csv");
+
+    project.shell("rm -r .config; git init -q; echo .env >.gitignore");
+    project.run(0);
+    assert_eq!(project.shell("ls -A out/tree"), "data.csv");
+}

@@ -215,3 +215,19 @@ fn ctrl_c_ends_every_process_and_keeps_what_has_landed() {
     assert_eq!(project.shell("ls out/tree; ls tmp"), "done");
     assert_child_ends(&project);
 }
+
+#[test]
+fn staged_facts_keep_their_steps_and_their_sources() {
+    let project = Project::new();
+    let steps =
+        "for n in 1 2 3; do sameworld propose --set n=$n; done; sameworld propose --derived --set twice=6";
+    let rule = "[[rules]]\nname = 'by-one'\nrequire = 'fact(\"n\") == (had(\"n\") ? old(\"n\") : 0) + 1'";
+    project.plan(rule, &[("a", steps, "")]);
+    assert_eq!(nodes(&project.run(0)), ["a verified 1"]);
+    let is_stale =
+        || project.ok("get twice --world run-1 --agent onlooker")["facts"][0].get("stale").is_some();
+    assert!(!is_stale());
+    project.ok("get n --world run-1");
+    project.ok("propose --set n=4 --world run-1");
+    assert!(is_stale());
+}

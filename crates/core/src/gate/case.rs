@@ -64,9 +64,7 @@ impl<'a> Case<'a> {
             _ => (Facts::seen_by(state, agent)?, state.view(viewer)?),
         };
         let writes = Drafter { facts: &facts, agent, seq }.writes(state, proposal)?;
-        let is_recomputed = |write: &&Write| {
-            write.after.derived_at == Some(seq) || (write.is_change() && write.before.derived_at.is_some())
-        };
+        let is_recomputed = |write: &&Write| write.after.derived_at != write.before.derived_at;
         let mut recomputed: BTreeSet<Key> =
             writes.iter().filter(is_recomputed).map(|write| write.key.clone()).collect();
         recomputed.extend(descendants(&facts, &recomputed, view.seen.keys())?);
@@ -168,11 +166,13 @@ impl Drafter<'_> {
             Intent::Land(_) => {
                 let staged: BTreeMap<Key, Fact> = state.staged_facts(self.agent)?;
                 let land = |(key, fact): (&Key, &Fact)| {
-                    self.draft(
-                        key,
-                        fact.content(),
-                        own_sources(proposal.derived || fact.derived_at.is_some()),
-                    )
+                    // A staged fact keeps its sources, and so its version, by which other staged facts know it.
+                    let mut write =
+                        self.draft(key, fact.content(), own_sources(proposal.derived).or(fact.derived_at))?;
+                    if write.is_change() && !proposal.derived {
+                        write.after.version = write.after.version.max(fact.version);
+                    }
+                    Ok(write)
                 };
                 staged.iter().map(land).collect()
             }

@@ -47,6 +47,7 @@ impl Case<'_> {
         if !passes_unchecked
             || !self.policy.gate.require.contains(&layer)
             || *self.agent() == AgentId::supervisor()
+            || (layer == Layer::Scope && self.agent().is_person())
         {
             return;
         }

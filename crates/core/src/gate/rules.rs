@@ -6,6 +6,7 @@ use crate::names::Key;
 use crate::pattern::Pattern;
 use crate::policy::Rule;
 use crate::rules::{Fault, Lookup, Outcome, Program, When};
+use crate::state::facts::Fact;
 use crate::value::Value;
 use crate::verdict::{Code, Decision, Finding, Judgement, Layer};
 
@@ -48,12 +49,22 @@ fn finding(code: Code, rule: &Rule, problem: &str, fault: &Fault, fix: &str) -> 
     Finding { detail: Some(detail), ..Finding::new(code, format!("rule:{}", rule.name), message, fix) }
 }
 
+impl Case<'_> {
+    /// A node's earlier steps passed the rules when it staged them, so its landing is judged by the last.
+    fn staged_steps(&self) -> impl Iterator<Item = (&Key, &Fact)> {
+        self.landing().and(self.attempt.as_ref()).into_iter().flat_map(|attempt| &attempt.last_replaced)
+    }
+}
+
 impl Lookup for Case<'_> {
     fn fact(&self, when: When, key: &Key) -> Result<Option<Value>> {
         // Writes are in the order of their keys.
         match self.writes.binary_search_by(|write| write.key.cmp(key)) {
             Ok(index) if when == When::After => Ok(self.writes[index].after.content().cloned()),
-            _ => Ok(self.facts.get(key)?.content().cloned()),
+            _ => match self.staged_steps().find(|(staged, _)| when == When::Before && *staged == key) {
+                Some((_, replaced)) => Ok(replaced.content().cloned()),
+                None => Ok(self.facts.get(key)?.content().cloned()),
+            },
         }
     }
 
@@ -61,6 +72,9 @@ impl Lookup for Case<'_> {
         let mut facts = self.facts.matching(pattern)?;
         let writes =
             self.writes.iter().filter(|write| when == When::After && pattern.matches(write.key.as_str()));
+        let steps =
+            self.staged_steps().filter(|(key, _)| when == When::Before && pattern.matches(key.as_str()));
+        facts.extend(steps.map(|(key, replaced)| (key.clone(), replaced.clone())));
         facts.extend(writes.map(|write| (write.key.clone(), write.after.clone())));
         Ok(facts.into_iter().filter(|(_, fact)| fact.exists).map(|(key, fact)| (key, fact.value)).collect())
     }

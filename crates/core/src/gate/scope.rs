@@ -13,7 +13,7 @@ pub fn judge(case: &Case) -> Result<Judgement> {
         return judge_transfer(case, transfer);
     }
     let (written, limits) = (case.written(), limits(case));
-    if written.is_empty() || limits.is_empty() {
+    if limits.is_empty() {
         return Ok(Judgement::not_established(Layer::Scope));
     }
     let findings = written.iter().filter_map(|resource| {

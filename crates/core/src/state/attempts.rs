@@ -34,6 +34,8 @@ pub struct Attempt {
     /// The event that opened it.
     pub seq: u64,
     pub keep: BTreeSet<Key>,
+    /// For a fact that it staged more than once, what its last write replaced.
+    pub last_replaced: BTreeMap<Key, Fact>,
     /// Once it has staged a write, a later read must not hide that an earlier one went stale.
     has_written: bool,
 }
@@ -104,8 +106,13 @@ impl State<'_> {
                 self.put(&STAGED, &[node.family(), key.as_str()], &earlier.changed_to(None, node, seq))?;
             }
         }
-        let attempt =
-            Attempt { assignment: assignment.clone(), seq, keep: BTreeSet::new(), has_written: false };
+        let attempt = Attempt {
+            assignment: assignment.clone(),
+            seq,
+            keep: BTreeSet::new(),
+            last_replaced: BTreeMap::new(),
+            has_written: false,
+        };
         self.put(&ATTEMPTS, &[node.family()], &attempt)
     }
 
@@ -118,6 +125,12 @@ impl State<'_> {
     pub(super) fn stage(&mut self, agent: &AgentId, writes: &[Write], keep: &BTreeSet<Key>) -> Result<()> {
         let Some(mut attempt) = self.attempt_of(agent)? else { return Ok(()) };
         for write in writes {
+            if write.is_change()
+                && write.before.seq > attempt.seq
+                && self.get(&STAGED, &[agent.family(), write.key.as_str()])?.is_some()
+            {
+                attempt.last_replaced.insert(write.key.clone(), write.before.clone());
+            }
             self.put(&STAGED, &[agent.family(), write.key.as_str()], &write.after)?;
         }
         attempt.has_written |= !writes.is_empty();

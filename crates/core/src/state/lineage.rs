@@ -120,8 +120,11 @@ impl<'a> Staleness<'a> {
             let is_new =
                 |key: &Key| !derivation.sources.contains_key(key) && !derivation.excluded.contains(key);
             for listing in &derivation.listings {
-                if let Some((key, now)) = listing.later_matches(facts)?.find(|(key, _)| is_new(key)) {
-                    return Ok(Some(cause(&key, &now)));
+                for (key, now) in listing.later_matches(facts)?.filter(|(key, _)| is_new(key)) {
+                    // What was since derived from this very result is no source of it.
+                    if descendants(facts, &derivation.excluded, [&key])?.is_empty() {
+                        return Ok(Some(cause(&key, &now)));
+                    }
                 }
             }
             Ok(None)

@@ -64,8 +64,12 @@ struct Model {
 
 impl Model {
     fn is_stale(&self, key: Name) -> bool {
-        self.derived.get(key).is_some_and(|(sources, _)| {
-            !sources.dirty.is_empty() || sources.seen.keys().any(|source| self.is_stale(source))
+        self.derived.get(key).is_some_and(|(sources, excluded)| {
+            let is_source = |moved: &Name| {
+                sources.seen.contains_key(moved)
+                    || !excluded.iter().any(|root| self.descends_from(moved, root))
+            };
+            sources.dirty.iter().any(is_source) || sources.seen.keys().any(|source| self.is_stale(source))
         })
     }
 

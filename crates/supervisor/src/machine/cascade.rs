@@ -107,6 +107,9 @@ impl Machine<'_> {
         if let Some(needed) = lander.filter(|lander| landing.is_new_output && spec.after.contains(lander)) {
             return Some(Reason { by: self.name(needed).clone(), moved: Vec::new() });
         }
+        if let Some(reason) = lander.and_then(|maker| self.overwritten_edits(node, maker, landing)) {
+            return Some(reason);
+        }
         let output = state.output.as_ref().filter(|_| spec.derived)?;
 
         let mut drift = state.drift.clone();
@@ -120,6 +123,9 @@ impl Machine<'_> {
             .changed_facts
             .iter()
             .filter(|key| output.facts.has_read(key) && !output.facts.written.contains(*key));
+        let is_own_descendant =
+            || lander.is_some_and(|lander| self.plan.nodes[lander].derived && self.plan.needs(lander, node));
+        let facts = facts.filter(|_| !is_own_descendant());
         let fact_writer =
             |key| lander.map(|lander| self.name(lander)).or_else(|| self.outside_changes.get(key));
 
@@ -127,6 +133,17 @@ impl Machine<'_> {
             files.map(|change| (Resource::File(change.path.clone()), &change.by)).collect();
         moved.extend(facts.filter_map(|key| Some((Resource::Fact(key.clone()), fact_writer(key)?))));
         Some(Reason { by: (*moved.values().next()?).clone(), moved: moved.into_keys().collect() })
+    }
+
+    /// The edits of `node` that `maker` loses by writing its own files anew.
+    fn overwritten_edits(&self, node: NodeId, maker: NodeId, landing: &Pending) -> Option<Reason> {
+        let editors = &self.nodes[maker].output.as_ref()?.editors;
+        let lost = landing
+            .changes
+            .iter()
+            .filter(|change| editors.get(&change.path).is_some_and(|nodes| nodes.contains(&node)));
+        let moved: Vec<Resource> = lost.map(|change| Resource::File(change.path.clone())).collect();
+        (!moved.is_empty()).then(|| Reason { by: self.name(maker).clone(), moved })
     }
 
     /// An output that is only withdrawn makes no reader stale yet: the same bytes may land again.
@@ -187,10 +204,12 @@ impl Machine<'_> {
         }
         let own = landing.changes.iter().filter(|change| spec.derived && change.by == spec.name);
         let files: Vec<FileChange> = own.cloned().collect();
-        let earlier = state.output.take().unwrap_or_default().created;
+        let Output { created: earlier, mut editors, .. } = state.output.take().unwrap_or_default();
+        editors.retain(|path, _| files.iter().all(|change| change.path != *path));
         let created = files.iter().filter(|change| change.before.is_none() || earlier.contains(&change.path));
         let created = created.map(|change| change.path.clone()).collect();
-        state.output = Some(Output { files, created, is_altered: false, facts: state.work.facts.clone() });
+        state.output =
+            Some(Output { files, created, facts: state.work.facts.clone(), editors, ..Output::default() });
         state.drift = Drift::default();
     }
 
@@ -212,6 +231,9 @@ impl Machine<'_> {
         // A file that another node writes is that node's from then on, so no withdrawal loses its work.
         if let Some(output) = state.output.as_mut().filter(|_| state.phase == Phase::Landed) {
             for change in landing.changes.iter().filter(|change| change.by != spec.name) {
+                if output.created.contains(&change.path) {
+                    output.editors.entry(change.path.clone()).or_default().extend(self.ids.get(&change.by));
+                }
                 if let Ok(index) = output.files.binary_search_by(|own| own.path.cmp(&change.path)) {
                     output.files.remove(index);
                     output.is_altered = true;

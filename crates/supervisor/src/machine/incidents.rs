@@ -76,8 +76,13 @@ impl Machine<'_> {
         if is_endless {
             incident.message += &format!("; that has come round {MOST_ROUNDS} times without settling");
         }
+        let mut feedback = stale_feedback(&reason);
+        if !self.plan.nodes[node].derived {
+            feedback.text +=
+                "Your earlier changes are still in the tree: correct or remove those that no longer hold.\n";
+        }
         self.nodes[node].phase = Phase::Due;
-        self.respond(node, incident, stale_feedback(&reason), is_endless);
+        self.respond(node, incident, feedback, is_endless);
     }
 
     pub(super) fn note_excused(&mut self, node: NodeId, excused: &[Finding]) {
@@ -126,6 +131,15 @@ impl Machine<'_> {
             let theirs: Vec<_> = stale.iter().copied().filter(|finding| finding.by == first.by).collect();
             let message =
                 format!("it worked from an old snapshot: {blamed} has since changed {}", subjects(&theirs));
+            Incident {
+                blamed,
+                ..self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, message)
+            }
+        } else if let Some(maker) =
+            self.renewers_for(node).next().filter(|_| !with_codes(&[Code::StaleDerivation]).is_empty())
+        {
+            let blamed = self.name(maker).clone();
+            let message = format!("it read a stale fact that {blamed} is about to renew");
             Incident {
                 blamed,
                 ..self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, message)

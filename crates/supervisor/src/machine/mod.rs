@@ -1,6 +1,6 @@
 //! The supervisor's decisions: observations in, actions out. No I/O, clock or randomness.
 //!
-//! Landings pass one at a time, so a check runs on exactly the tree that then lands. A derived
+//! Landings pass one at a time, so the head cannot move under a check. A derived
 //! output leaves the tree in the very landing that makes it stale, so no commit holds a stale one.
 
 mod cascade;
@@ -83,10 +83,12 @@ pub enum Action {
         retracts: BTreeSet<Key>,
     },
     /// Put `changes` on the head and ask the gate. It is always the last action of a step.
+    /// Its check still sees the outputs of `needed`, which these changes withdraw.
     Land {
         lander: Lander,
         changes: Vec<FileChange>,
         is_new_output: bool,
+        needed: BTreeSet<AgentId>,
     },
     Stop {
         node: NodeId,

@@ -34,6 +34,8 @@ pub struct Output {
     pub created: BTreeSet<RepoPath>,
     /// Another node has written over part of it, so the same bytes again would undo that work.
     pub is_altered: bool,
+    /// The nodes that edited a file that it created.
+    pub editors: BTreeMap<RepoPath, BTreeSet<NodeId>>,
     pub facts: FactUse,
 }
 

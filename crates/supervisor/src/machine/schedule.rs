@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::FileChange;
-use sameworld_core::names::{Key, Name};
+use sameworld_core::names::{AgentId, Key, Name};
 
 use super::cascade::Pending;
 use super::node::Phase;
@@ -32,7 +32,15 @@ impl Machine<'_> {
             }
             let (lander, changes, is_new_output) =
                 (landing.lander, landing.changes.clone(), landing.is_new_output);
-            self.actions.push(Action::Land { lander, changes, is_new_output });
+            let makers: BTreeSet<_> = changes.iter().map(|change| &change.by).collect();
+            let is_needed = |maker: &&AgentId| {
+                lander
+                    .node()
+                    .zip(self.ids.get(maker))
+                    .is_some_and(|(node, &maker)| self.plan.needs(node, maker))
+            };
+            let needed = makers.into_iter().filter(is_needed).cloned().collect();
+            self.actions.push(Action::Land { lander, changes, is_new_output, needed });
             self.landing = Some(landing);
         }
     }
@@ -114,7 +122,9 @@ impl Machine<'_> {
             _ => None,
         };
         let mut queue: Vec<_> = ready.iter().filter_map(candidate).collect();
-        queue.sort_by_key(|&(rank, since, _)| (rank, since));
+        let awaits_renewal =
+            |lander: Lander| lander.node().is_some_and(|node| self.renewers_for(node).next().is_some());
+        queue.sort_by_cached_key(|&(rank, since, lander)| (rank, awaits_renewal(lander), since));
         queue.into_iter().map(|(_, _, lander)| self.prepare(lander)).find(|landing| {
             landing
                 .lander
@@ -125,6 +135,23 @@ impl Machine<'_> {
 
     fn gives_way(&self, node: NodeId, files: &[FileChange], facts: &BTreeSet<Key>, ready: &[NodeId]) -> bool {
         self.ahead_of(node, ready).any(|first| self.spoils(files, facts, first))
+            || self.renewers_for(node).any(|maker| self.nodes[maker].phase == Phase::Running)
+    }
+
+    /// The nodes that are about to renew a derived fact that `node` has read.
+    pub(super) fn renewers_for(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let facts = &self.nodes[node].work.facts;
+        let candidates = if facts.read.is_empty() { 0..0 } else { 0..self.nodes.len() };
+        candidates.filter(move |&maker| {
+            let state = &self.nodes[maker];
+            let is_read =
+                state.output.as_ref().is_some_and(|output| !output.facts.written.is_disjoint(&facts.read));
+            maker != node
+                && self.plan.nodes[maker].derived
+                && is_read
+                && !state.has_result()
+                && state.may_land()
+        })
     }
 
     /// The starved nodes that are at work and go before `node`. None of them waits for it in turn.

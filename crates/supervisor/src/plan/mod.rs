@@ -28,6 +28,17 @@ pub struct Plan {
     pub policy: Adoption,
 }
 
+impl Plan {
+    /// Whether `node` needs `needed`, directly or not.
+    pub fn needs(&self, node: NodeId, needed: NodeId) -> bool {
+        let mut is_below = vec![false; node + 1];
+        for other in needed + 1..=node {
+            is_below[other] = self.nodes[other].after.iter().any(|&above| above == needed || is_below[above]);
+        }
+        is_below[node]
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Link {
     pub path: String,

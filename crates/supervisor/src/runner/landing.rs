@@ -40,6 +40,7 @@ impl Runner<'_, '_> {
         lander: Lander,
         changes: Vec<FileChange>,
         is_new_output: bool,
+        needed: &BTreeSet<AgentId>,
     ) -> Result<()> {
         if let Lander::Restored(node) = lander {
             self.open_attempt(node, self.attempt_number(node), BTreeSet::new())?;
@@ -60,8 +61,20 @@ impl Runner<'_, '_> {
         }
         (self.tell)(Progress::Checking { node: candidate.agent.clone() });
         let (workshop, sender) = (&self.stage.workshop, self.sender);
-        let (snapshot, job) =
-            (candidate.snapshot.clone(), self.job(node, accept, "accept", &candidate.snapshot));
+        // Tests that a node was given through `after` must judge it, even as it makes them stale.
+        let kept: Vec<_> = candidate
+            .changes
+            .iter()
+            .filter(|change| needed.contains(&change.by))
+            .map(FileChange::reversed)
+            .collect();
+        let snapshot = self.stage.source.repository.commit_changes(
+            &candidate.snapshot,
+            &kept,
+            &candidate.agent,
+            "Check",
+        )?;
+        let job = self.job(node, accept, "accept", &snapshot);
         let (handle, leash) = leash();
         self.working.insert(node, Some(handle));
         self.candidate = Some(candidate);

@@ -14,16 +14,15 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
 use sameworld_core::event::{Body, RunOutcome, RunState};
-use sameworld_core::files::FileChange;
 use sameworld_core::incident::Incident;
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::history::Filter;
 use sameworld_engine::{Site, World};
-use sameworld_repo::Snapshot;
 use sameworld_repo::process::{Finished, Handle};
+use sameworld_repo::{Snapshot, Taken};
 
-pub use progress::{Landing, NodeSummary, Progress, Summary};
+pub use progress::{Caveat, Landing, NodeSummary, Progress, Summary};
 
 use crate::machine::{Action, Machine, NodeStatus, Observation};
 use crate::plan::{NodeId, Plan};
@@ -42,7 +41,7 @@ pub struct Options {
 
 enum Message {
     /// A node's command ended. The inner error says why its files could not be taken.
-    Ran(NodeId, Result<(Finished, Result<Vec<FileChange>>)>),
+    Ran(NodeId, Result<(Finished, Result<Taken>)>),
     Checked(NodeId, Result<Finished>),
     Interrupt,
 }
@@ -87,7 +86,7 @@ impl Run {
             nodes: plan.nodes.len(),
             mode: plan.policy.policy.gate.mode,
             tree: stage.source.start.tree.clone(),
-            has_uncommitted_changes: stage.source.has_uncommitted_changes,
+            caveat: stage.source.caveat,
         });
         let mut machine = Machine::new(plan);
         let (head, incidents, outcome) = thread::scope(|threads| {
@@ -196,7 +195,9 @@ impl Runner<'_, '_> {
             Action::Start { node, attempt, feedback, retracts } => {
                 self.start(node, attempt, &feedback, retracts)
             }
-            Action::Land { lander, changes, is_new_output } => self.land(lander, changes, is_new_output),
+            Action::Land { lander, changes, is_new_output, needed } => {
+                self.land(lander, changes, is_new_output, &needed)
+            }
             Action::Stop { node } => {
                 if self.working.get_mut(&node).and_then(Option::take).is_some() {
                     (self.tell)(Progress::Stopped { node: self.plan.nodes[node].name.clone() });

@@ -10,7 +10,7 @@ use sameworld_core::names::Key;
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::text::shorten;
 use sameworld_repo::process::{Ending, Finished, leash};
-use sameworld_repo::{Job, Snapshot, cannot, write_file};
+use sameworld_repo::{Job, Snapshot, Taken, cannot, write_file};
 
 use super::{Message, Progress, Runner};
 use crate::machine::{Feedback, Observation, Work};
@@ -68,9 +68,13 @@ impl Runner<'_, '_> {
         &mut self,
         node: NodeId,
         finished: Finished,
-        files: Result<Vec<FileChange>>,
+        taken: Result<Taken>,
     ) -> Result<()> {
         let name = &self.plan.nodes[node].name;
+        let (files, ignored) = match taken {
+            Ok(Taken { changes, ignored }) => (Ok(changes), ignored),
+            Err(error) => (Err(error), Vec::new()),
+        };
         if let (Some(attempt), Ok(files)) = (self.attempts.get_mut(&node), &files) {
             attempt.files.clone_from(files);
         }
@@ -80,6 +84,9 @@ impl Runner<'_, '_> {
                 succeeded: finished.succeeded(),
                 output: finished.tail.clone(),
             });
+        }
+        if !ignored.is_empty() {
+            (self.tell)(Progress::Ignored { node: name.clone(), files: ignored });
         }
         let observation = match files {
             Ok(mut files) if finished.succeeded() => {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::event::RunOutcome;
-use sameworld_core::files::FileChange;
+use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::policy::Mode;
+pub use sameworld_repo::Caveat;
 use serde::Serialize;
 
 use crate::machine::NodeStatus;
@@ -18,7 +19,7 @@ pub enum Progress {
         nodes: usize,
         mode: Mode,
         tree: String,
-        has_uncommitted_changes: bool,
+        caveat: Option<Caveat>,
     },
     Started {
         node: AgentId,
@@ -30,6 +31,11 @@ pub enum Progress {
         node: AgentId,
         succeeded: bool,
         output: String,
+    },
+    /// It wrote files that `write` allows and git ignores, which do not land.
+    Ignored {
+        node: AgentId,
+        files: Vec<RepoPath>,
     },
     /// Its `accept` began.
     Checking {

@@ -37,7 +37,7 @@ impl Stage {
         plan.check_against(&source)?;
 
         let (world, run) = claim_world(plan, site, &source, options.world.as_ref(), &taken)?;
-        source.repository.move_ref(&format!("refs/heads/{}", run.branch), &run.commit, None)?;
+        source.repository.move_ref(&format!("refs/heads/{}", run.branch), &run.commit, None).map_err(|error| error.hint("a run needs the branch sameworld/WORLD: rename a branch that is in its way, or choose another --world"))?;
         let (bin, path) = path_with(&options.executable)?;
         let stage = Self {
             workshop: Workshop { repository: source.repository.clone(), source: plan.source.clone(), links },
