@@ -119,6 +119,15 @@ impl<'a> Item<'a> {
         Ok(Fields { table: self.clone(), entries })
     }
 
+    /// The entry under `key`, in a table that somebody else's rules govern.
+    pub fn entry(&self, key: &str) -> Option<Self> {
+        self.entries().ok()?.into_iter().find(|entry| entry.key == key)
+    }
+
+    pub fn key(&self) -> &'a str {
+        self.key
+    }
+
     /// The entries of a table, in the order of the file.
     pub fn entries(&self) -> Result<Vec<Self>> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;

@@ -1,0 +1,262 @@
+//! Go.
+
+use tree_sitter::Node;
+
+use super::walker::{Local, Walker, child, children, children_of, field, fields, first};
+use crate::model::{Call, Callable, Definition, Form, Kind, Parameter, Passing, Reference, Step};
+
+pub fn visit(walker: &mut Walker, node: Node) {
+    match node.kind() {
+        "import_spec" => import(walker, node),
+        "function_declaration" | "method_declaration" | "func_literal" => function(walker, node),
+        "type_spec" | "type_alias" => named_type(walker, node),
+        "var_spec" | "const_spec" => {
+            variables(walker, fields(node, "name"), field(node, "type"), field(node, "value"))
+        }
+        "short_var_declaration" => variables(walker, children_of(node, "left"), None, field(node, "right")),
+        "range_clause" | "receive_statement" => {
+            visit_field(walker, node, "right");
+            field(node, "left").into_iter().for_each(|names| walker.bind_pattern(names));
+        }
+        "block"
+        | "if_statement"
+        | "for_statement"
+        | "expression_switch_statement"
+        | "type_switch_statement"
+        | "expression_case"
+        | "type_case"
+        | "communication_case"
+        | "default_case" => walker.scoped(|walker| {
+            field(node, "alias").into_iter().for_each(|names| walker.bind_pattern(names));
+            visit_children(walker, node);
+        }),
+        "call_expression" => call(walker, node),
+        "composite_literal" => literal(walker, node),
+        "keyed_element" => children(node).into_iter().skip(1).for_each(|value| visit(walker, value)),
+        "parameter_declaration" | "variadic_parameter_declaration" => visit_field(walker, node, "type"),
+        "identifier" | "type_identifier" => walker.mention_name(node),
+        "selector_expression" | "qualified_type" => {
+            walker.record(node, reference(walker, node), Form::Mention);
+            visit_field(walker, node, "operand");
+        }
+        _ => visit_children(walker, node),
+    }
+}
+
+fn visit_children(walker: &mut Walker, node: Node) {
+    children(node).into_iter().for_each(|child| visit(walker, child));
+}
+
+fn visit_field(walker: &mut Walker, node: Node, name: &str) {
+    field(node, name).into_iter().for_each(|child| visit(walker, child));
+}
+
+fn reference(walker: &Walker, node: Node) -> Reference {
+    let of = |inner: Option<Node>| inner.map_or(Reference::UNKNOWN, |inner| reference(walker, inner));
+    match node.kind() {
+        "identifier" | "type_identifier" | "package_identifier" => walker.name(&walker.text(node)),
+        "selector_expression" => of(field(node, "operand")).member(&walker.field_text(node, "field")),
+        "qualified_type" => of(field(node, "package")).member(&walker.field_text(node, "name")),
+        "call_expression" => of(field(node, "function")).then(Step::Call),
+        "composite_literal" => of(field(node, "type")).then(Step::Instance),
+        "unary_expression" if child(node, "&").or(child(node, "*")).is_some() => of(field(node, "operand")),
+        "pointer_type" | "parenthesized_expression" | "generic_type" | "type_elem" => of(first(node)),
+        _ => Reference::UNKNOWN,
+    }
+}
+
+fn instance(walker: &Walker, written: Node) -> Option<Reference> {
+    reference(walker, written).then(Step::Instance).known()
+}
+
+fn is_exported(name: &str) -> bool {
+    name.split('.').all(|part| part.starts_with(char::is_uppercase))
+}
+
+fn define(walker: &mut Walker, name: String, definition: Definition) {
+    walker.define(name.clone(), Definition { is_public: is_exported(&name), ..definition });
+}
+
+fn import(walker: &mut Walker, node: Node) {
+    let path = walker.field_text(node, "path").replace(['"', '`'], "");
+    let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
+    let last = path.rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
+    match field(node, "name").map_or(last.to_owned(), |name| walker.text(name)) {
+        name if name == "." => walker.import_all(Reference::import(&path)),
+        name => walker.import(name, Reference::import(&path), false),
+    }
+}
+
+/// `a, b int` is two parameters, and a bare type is one.
+fn parameters(walker: &Walker, list: Vec<Node>) -> Vec<Parameter> {
+    let declared = |node: Node| {
+        let names: Vec<String> = fields(node, "name").into_iter().map(|name| walker.text(name)).collect();
+        let (written, is_rest) = (field(node, "type"), node.kind() == "variadic_parameter_declaration");
+        let common = Parameter {
+            passing: if is_rest { Passing::Rest } else { Passing::Position },
+            type_text: written.map(|written| walker.spelling(written).replace("interface{}", "any")),
+            type_reference: written.filter(|_| !is_rest).and_then(|written| instance(walker, written)),
+            ..Parameter::default()
+        };
+        if names.is_empty() {
+            vec![common]
+        } else {
+            names.into_iter().map(|name| Parameter { name, ..common.clone() }).collect()
+        }
+    };
+    list.into_iter().flat_map(declared).collect()
+}
+
+fn results(walker: &Walker, function: Node) -> Vec<Parameter> {
+    match field(function, "result") {
+        Some(list) if list.kind() == "parameter_list" => parameters(walker, children(list)),
+        Some(single) => {
+            let type_text = Some(walker.spelling(single).replace("interface{}", "any"));
+            vec![Parameter { type_text, type_reference: instance(walker, single), ..Parameter::default() }]
+        }
+        None => Vec::new(),
+    }
+}
+
+fn signature(walker: &Walker, node: Node) -> Definition {
+    let results = results(walker, node);
+    let callable = Callable {
+        parameters: parameters(walker, children_of(node, "parameters")),
+        returns: results.iter().filter_map(|result| result.type_text.clone()).collect(),
+        is_async: false,
+        has_receiver: matches!(node.kind(), "method_declaration" | "method_elem"),
+    };
+    let target = results.into_iter().next().and_then(|result| result.type_reference);
+    Definition { kind: Kind::Function, callables: vec![callable], target, ..Definition::default() }
+}
+
+fn function(walker: &mut Walker, node: Node) {
+    let receiver = parameters(walker, children_of(node, "receiver"));
+    let owner = receiver.first().and_then(|receiver| receiver.type_text.as_deref()).unwrap_or_default();
+    let owner = owner.trim_start_matches('*').split('[').next().unwrap_or_default();
+    let name = walker.language.join(owner, &walker.field_text(node, "name"));
+    let mut definition = Definition::default();
+    walker.in_function(&name, |walker| {
+        field(node, "type_parameters").into_iter().for_each(|generics| walker.bind_pattern(generics));
+        definition = signature(walker, node);
+        ["parameters", "result"].into_iter().for_each(|part| visit_field(walker, node, part));
+        for parameter in
+            [receiver.clone(), parameters(walker, children_of(node, "parameters")), results(walker, node)]
+                .concat()
+        {
+            let type_text = parameter.type_text.as_deref().filter(|_| parameter.takes_position());
+            walker.bind(parameter.name.clone(), Local::typed(parameter.type_reference.clone(), type_text));
+        }
+        visit_field(walker, node, "body");
+    });
+    if node.kind() != "func_literal" {
+        define(walker, name, definition);
+    }
+}
+
+fn named_type(walker: &mut Walker, node: Node) {
+    let (name, Some(written)) = (walker.field_text(node, "name"), field(node, "type")) else { return };
+    visit(walker, written);
+    if !walker.is_top_level() {
+        return walker.bind(name, Local::UNKNOWN);
+    }
+    let mut definition = Definition { kind: Kind::Type, ..Definition::default() };
+    let members = match written.kind() {
+        "struct_type" => first(written).map(children).unwrap_or_default(),
+        "interface_type" => children(written),
+        _ => {
+            definition.type_text = Some(walker.spelling(written));
+            definition.is_open = true;
+            Vec::new()
+        }
+    };
+    for member in members {
+        let held = field(member, "type").unwrap_or(member);
+        let mut names: Vec<String> =
+            fields(member, "name").into_iter().map(|name| walker.text(name)).collect();
+        if names.is_empty() {
+            // An embedded type lends its members, and is a field of its own name.
+            definition.bases.push(reference(walker, held));
+            names.extend(
+                walker
+                    .spelling(held)
+                    .split('[')
+                    .next()
+                    .and_then(|text| text.rsplit(['.', '*']).next())
+                    .map(str::to_owned),
+            );
+        }
+        let own = match member.kind() {
+            "method_elem" => Definition { is_required: true, ..signature(walker, member) },
+            _ => Definition {
+                kind: Kind::Field,
+                type_text: Some(walker.spelling(held)),
+                target: instance(walker, held),
+                ..Definition::default()
+            },
+        };
+        names.into_iter().for_each(|member| define(walker, format!("{name}.{member}"), own.clone()));
+    }
+    define(walker, name, definition);
+}
+
+fn variables(walker: &mut Walker, names: Vec<Node>, written: Option<Node>, values: Option<Node>) {
+    written.into_iter().chain(values).for_each(|part| visit(walker, part));
+    let values = values.map(children).unwrap_or_default();
+    let type_text = written.map(|written| walker.spelling(written));
+    let local = |index: usize| match (written, values.get(index)) {
+        (None, Some(&value)) => {
+            Local { reference: reference(walker, value), category: walker.category(value) }
+        }
+        _ => Local::typed(written.and_then(|written| instance(walker, written)), type_text.as_deref()),
+    };
+    for (name, local) in names.into_iter().zip((0..).map(local)).collect::<Vec<_>>() {
+        let (name, target) = (walker.text(name), local.reference.clone().known());
+        let definition = Definition {
+            is_public: is_exported(&name),
+            type_text: type_text.clone(),
+            target,
+            ..Definition::default()
+        };
+        walker.declare(name, local, definition);
+    }
+}
+
+fn call(walker: &mut Walker, node: Node) {
+    let Some(function) = field(node, "function") else { return };
+    let items = children_of(node, "arguments");
+    let statement = node
+        .parent()
+        .filter(|list| list.kind() == "expression_list" && children(*list).len() == 1)
+        .and_then(|list| list.parent());
+    let assignment = statement
+        .filter(|statement| matches!(statement.kind(), "short_var_declaration" | "assignment_statement"));
+    let is_operand = node.parent().is_some_and(|parent| parent.kind() == "binary_expression");
+    let call = Call {
+        arguments: items
+            .iter()
+            .filter(|item| item.kind() != "variadic_argument")
+            .map(|item| walker.argument(*item))
+            .collect(),
+        is_spread: items.iter().any(|item| item.kind() == "variadic_argument"),
+        is_awaited: None,
+        receivers: assignment
+            .map(|assignment| children_of(assignment, "left").len())
+            .or(is_operand.then_some(1)),
+    };
+    walker.record(node, reference(walker, function), Form::Call(call));
+    match function.kind() {
+        "identifier" => {}
+        "selector_expression" => visit_field(walker, function, "operand"),
+        _ => visit(walker, function),
+    }
+    visit_field(walker, node, "arguments");
+}
+
+fn literal(walker: &mut Walker, node: Node) {
+    let keyed = children_of(node, "body").into_iter().filter(|element| element.kind() == "keyed_element");
+    let fields = keyed.filter_map(first).map(|key| walker.text(key)).collect();
+    // A field that is left out takes its zero value.
+    walker.record(node, reference(walker, node), Form::Build { fields, is_open: true });
+    visit_children(walker, node);
+}

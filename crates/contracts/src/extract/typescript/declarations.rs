@@ -1,0 +1,271 @@
+//! Functions, classes, interfaces and variables.
+
+use tree_sitter::Node;
+
+use super::{build, instance, reference, unquoted, visit, visit_children, visit_field};
+use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
+use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference};
+
+/// Handles a node that declares something, and returns false for any other.
+/// `given` names a function or class that is assigned to a variable or exported.
+pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
+    let is_statement = node.kind().ends_with("_declaration") || node.kind() == "function_signature";
+    let name = given
+        .map(str::to_owned)
+        .or_else(|| field(node, "name").filter(|_| is_statement).map(|name| walker.text(name)));
+    match node.kind() {
+        "function_declaration"
+        | "generator_function_declaration"
+        | "function_signature"
+        | "function_expression"
+        | "generator_function"
+        | "arrow_function"
+        | "method_definition"
+        | "function_type"
+        | "method_signature" => {
+            let definition = function(walker, node, name.as_deref().unwrap_or_default(), Reference::UNKNOWN);
+            name.into_iter().for_each(|name| walker.declare(name, Local::UNKNOWN, definition.clone()));
+        }
+        "class_declaration"
+        | "abstract_class_declaration"
+        | "class"
+        | "interface_declaration"
+        | "type_alias_declaration"
+        | "enum_declaration"
+            if node.is_named() =>
+        {
+            shape(walker, node, name)
+        }
+        "variable_declarator" => variable(walker, node),
+        "internal_module" | "module" if node.is_named() => {
+            walker.declare(walker.field_text(node, "name"), Local::UNKNOWN, Definition::default());
+            visit_field(walker, node, "body");
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn type_text(walker: &Walker, annotation: Node) -> String {
+    walker.spelling(annotation).trim_start_matches([':', '|']).to_owned()
+}
+
+fn bind_type_parameters(walker: &mut Walker, node: Node) {
+    for parameter in children_of(node, "type_parameters") {
+        walker.bind(walker.field_text(parameter, "name"), Local::UNKNOWN);
+    }
+}
+
+fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) -> Definition {
+    let mut definition = Definition { kind: Kind::Function, ..Definition::default() };
+    definition.raises = walker.in_function(name, |walker| {
+        bind_type_parameters(walker, node);
+        if node.kind() != "arrow_function" || this != Reference::UNKNOWN {
+            walker.bind("this".to_owned(), Local::of(this));
+        }
+        let written = children_of(node, "parameters").into_iter().chain(field(node, "parameter"));
+        let mut parameters: Vec<Parameter> = written.map(|written| parameter(walker, written)).collect();
+        parameters.retain(|parameter| parameter.name != "this");
+        if walker.field_text(node, "body").contains("arguments")
+            && !parameters.iter().any(|own| own.passing == Passing::Rest)
+        {
+            parameters.extend(
+                uses_arguments(walker, node)
+                    .then(|| Parameter { passing: Passing::Rest, ..Parameter::default() }),
+            );
+        }
+        let annotation = field(node, "return_type");
+        let returns = annotation.map(|annotation| type_text(walker, annotation)).into_iter().collect();
+        definition.target = annotation.and_then(|annotation| instance(walker, annotation));
+        definition.callables.push(Callable {
+            parameters,
+            returns,
+            is_async: child(node, "async").is_some(),
+            has_receiver: false,
+        });
+        ["return_type", "body"].into_iter().for_each(|part| visit_field(walker, node, part));
+    });
+    definition
+}
+
+fn uses_arguments(walker: &Walker, node: Node) -> bool {
+    (node.kind() == "identifier" && walker.text(node) == "arguments")
+        || children(node).into_iter().any(|part| uses_arguments(walker, part))
+}
+
+/// Reads a parameter, and binds its names.
+fn parameter(walker: &mut Walker, node: Node) -> Parameter {
+    let pattern = field(node, "pattern").unwrap_or(node);
+    let (annotation, default) = (field(node, "type"), field(node, "value"));
+    annotation.into_iter().chain(default).for_each(|part| visit(walker, part));
+    let is_rest = pattern.kind() == "rest_pattern";
+    let is_named = is_rest || matches!(pattern.kind(), "identifier" | "this");
+    let parameter = Parameter {
+        name: if is_named { walker.text(pattern).trim_start_matches('.').to_owned() } else { String::new() },
+        passing: if is_rest { Passing::Rest } else { Passing::Position },
+        is_optional: default.is_some() || node.kind() == "optional_parameter",
+        default: default.map(|default| walker.spelling(default)),
+        type_text: annotation.map(|annotation| type_text(walker, annotation)),
+        type_reference: annotation.and_then(|annotation| instance(walker, annotation)),
+    };
+    walker.bind_pattern(pattern);
+    if pattern.kind() == "identifier" {
+        walker.bind(
+            parameter.name.clone(),
+            Local::typed(parameter.type_reference.clone(), parameter.type_text.as_deref()),
+        );
+    }
+    parameter
+}
+
+fn variable(walker: &mut Walker, node: Node) {
+    let (Some(pattern), annotation, value) = (field(node, "name"), field(node, "type"), field(node, "value"))
+    else {
+        return;
+    };
+    let name = walker.text(pattern);
+    let is_plain = pattern.kind() == "identifier";
+    if is_plain && annotation.is_none() && value.is_some_and(|value| declare(walker, value, Some(&name))) {
+        return;
+    }
+    annotation.into_iter().chain(value).for_each(|part| visit(walker, part));
+    let held = value.map_or(Reference::UNKNOWN, |value| reference(walker, value));
+    if !is_plain {
+        return unpack(walker, pattern, &held);
+    }
+    let type_text = annotation.map(|annotation| type_text(walker, annotation));
+    let local = match annotation {
+        Some(annotation) => Local::typed(instance(walker, annotation), type_text.as_deref()),
+        None => Local { reference: held, category: value.and_then(|value| walker.category(value)) },
+    };
+    value
+        .filter(|_| annotation.is_some())
+        .into_iter()
+        .for_each(|value| build(walker, value, local.reference.clone()));
+    let definition =
+        Definition { type_text, target: local.reference.clone().known(), ..Definition::default() };
+    walker.declare(name, local, definition);
+}
+
+/// `const { a, b: c } = held`, which is also how `require` imports names.
+fn unpack(walker: &mut Walker, pattern: Node, held: &Reference) {
+    for entry in children(pattern) {
+        let (key, name) = (field(entry, "key").unwrap_or(entry), field(entry, "value").unwrap_or(entry));
+        if pattern.kind() == "object_pattern"
+            && matches!(name.kind(), "identifier" | "shorthand_property_identifier_pattern")
+        {
+            let target = held.clone().member(&unquoted(walker, key));
+            walker.record(entry, target.clone(), Form::Mention);
+            walker.import(walker.text(name), target, false);
+        } else {
+            walker.bind_pattern(entry);
+        }
+    }
+}
+
+/// A class, an interface, an enum or a type alias.
+fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
+    let owner = name.clone().filter(|_| walker.is_top_level());
+    let heritage = child(node, "class_heritage").and_then(|heritage| child(heritage, "extends_clause"));
+    let bases = heritage
+        .map(|clause| fields(clause, "value"))
+        .or(child(node, "extends_type_clause").map(children))
+        .unwrap_or_default();
+    let body = field(node, "body").or(field(node, "value"));
+    let members = body.filter(|body| node.kind() != "type_alias_declaration" || body.kind() == "object_type");
+    let definition = Definition {
+        kind: Kind::Type,
+        bases: bases.iter().map(|base| reference(walker, *base)).collect(),
+        type_text: body.filter(|_| members.is_none()).map(|aliased| type_text(walker, aliased)),
+        is_open: members.is_none_or(|members| child(members, "index_signature").is_some()),
+        ..Definition::default()
+    };
+    name.into_iter().for_each(|name| walker.declare(name, Local::UNKNOWN, definition.clone()));
+    let is_interface = matches!(node.kind(), "interface_declaration" | "type_alias_declaration");
+    walker.with_owner(owner, |walker| {
+        walker.scoped(|walker| {
+            bind_type_parameters(walker, node);
+            child(node, "class_heritage")
+                .into_iter()
+                .chain(child(node, "extends_type_clause"))
+                .for_each(|part| visit(walker, part));
+            match members {
+                Some(members) => {
+                    children(members).into_iter().for_each(|item| member(walker, item, is_interface))
+                }
+                None => body.into_iter().for_each(|aliased| visit(walker, aliased)),
+            }
+        });
+    });
+}
+
+fn member(walker: &mut Walker, node: Node, is_interface: bool) {
+    let Some(own_name) =
+        field(node, "name").or(Some(node).filter(|node| node.kind() == "property_identifier"))
+    else {
+        return visit_children(walker, node);
+    };
+    let name = format!("{}.{}", walker.owner.clone().unwrap_or_default(), unquoted(walker, own_name));
+    let this = if child(node, "static").is_some() { walker.own_type() } else { walker.own_instance() };
+    let (annotation, value) = (field(node, "type"), field(node, "value"));
+    let is_accessor = child(node, "get").or(child(node, "set")).is_some();
+    let callable = Some(node)
+        .filter(|_| node.kind().contains("method"))
+        .or(value.filter(|value| value.kind() == "arrow_function"));
+    let definition = match callable.map(|callable| function(walker, callable, &name, this)) {
+        Some(accessor) if is_accessor => {
+            Definition { kind: Kind::Field, target: accessor.target, ..Definition::default() }
+        }
+        Some(method) => method,
+        None => {
+            annotation.into_iter().chain(value).for_each(|part| visit(walker, part));
+            held_field(walker, annotation, value)
+        }
+    };
+    let is_required = (is_interface && child(node, "?").is_none()) || child(node, "abstract").is_some();
+    define_member(walker, node, name, Definition { is_required, ..definition });
+
+    // `constructor(readonly x: T)` also declares a field.
+    for parameter in children_of(node, "parameters") {
+        if child(parameter, "accessibility_modifier").or(child(parameter, "readonly")).is_some() {
+            let name = format!(
+                "{}.{}",
+                walker.owner.clone().unwrap_or_default(),
+                walker.field_text(parameter, "pattern")
+            );
+            define_member(walker, parameter, name, held_field(walker, field(parameter, "type"), None));
+        }
+    }
+}
+
+fn held_field(walker: &Walker, annotation: Option<Node>, value: Option<Node>) -> Definition {
+    let target = match annotation {
+        Some(annotation) => instance(walker, annotation),
+        None => value.and_then(|value| reference(walker, value).known()),
+    };
+    Definition {
+        kind: Kind::Field,
+        type_text: annotation.map(|annotation| type_text(walker, annotation)),
+        target,
+        ..Definition::default()
+    }
+}
+
+fn define_member(walker: &mut Walker, node: Node, name: String, definition: Definition) {
+    let is_private = name.contains(".#")
+        || child(node, "accessibility_modifier").is_some_and(|word| walker.text(word) == "private");
+    if walker.owner.is_some() {
+        walker.define(name, Definition { is_public: !is_private, ..definition });
+    }
+}
+
+/// In JavaScript, `this.x = …` is all the declaration that a field has.
+pub fn assigned_field(walker: &mut Walker, left: Node, value: Option<Node>) {
+    let is_own = first(left)
+        .is_some_and(|object| object.kind() == "this" && reference(walker, object) == walker.own_instance());
+    let name =
+        format!("{}.{}", walker.owner.clone().unwrap_or_default(), walker.field_text(left, "property"));
+    if is_own && !walker.module.definitions.contains_key(&name) {
+        define_member(walker, left, name, held_field(walker, None, value));
+    }
+}

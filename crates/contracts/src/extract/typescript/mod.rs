@@ -1,0 +1,145 @@
+//! TypeScript and JavaScript: expressions and their uses.
+
+mod declarations;
+mod modules;
+
+use tree_sitter::Node;
+
+use super::walker::{Local, Walker, awaiting, children, children_of, field, first};
+use crate::model::{Call, Form, Reference, Step};
+
+pub fn visit(walker: &mut Walker, node: Node) {
+    match node.kind() {
+        "program" => {
+            visit_children(walker, node);
+            modules::publish(walker, node);
+        }
+        "import_statement" => modules::import(walker, node),
+        "export_statement" => modules::export(walker, node),
+        "assignment_expression" if walker.is_top_level() && modules::export_commonjs(walker, node) => {}
+        "assignment_expression" => assignment(walker, node),
+        "call_expression" | "new_expression" => call(walker, node),
+        "identifier" | "type_identifier" | "shorthand_property_identifier" => walker.mention_name(node),
+        "member_expression" | "nested_type_identifier" => {
+            walker.record(node, reference(walker, node), Form::Mention);
+            visit_field(walker, node, "object");
+        }
+        "throw_statement" => {
+            let thrown = first(node).and_then(|thrown| field(thrown, "constructor"));
+            walker.raises.extend(thrown.map(|class| walker.spelling(class)));
+            visit_children(walker, node);
+        }
+        "statement_block" | "for_statement" | "for_in_statement" | "catch_clause" | "switch_body" => walker
+            .scoped(|walker| {
+                field(node, "left")
+                    .or(field(node, "parameter"))
+                    .into_iter()
+                    .for_each(|pattern| walker.bind_pattern(pattern));
+                // A function or class can be used above its declaration.
+                for name in children(node).into_iter().filter_map(|statement| field(statement, "name")) {
+                    walker.bind(walker.text(name), Local::UNKNOWN);
+                }
+                visit_children(walker, node);
+            }),
+        _ if declarations::declare(walker, node, None) => {}
+        _ => visit_children(walker, node),
+    }
+}
+
+fn visit_children(walker: &mut Walker, node: Node) {
+    children(node).into_iter().for_each(|child| visit(walker, child));
+}
+
+fn visit_field(walker: &mut Walker, node: Node, name: &str) {
+    field(node, name).into_iter().for_each(|child| visit(walker, child));
+}
+
+fn reference(walker: &Walker, node: Node) -> Reference {
+    let of = |inner: Option<Node>| inner.map_or(Reference::UNKNOWN, |inner| reference(walker, inner));
+    match node.kind() {
+        "identifier" | "type_identifier" | "shorthand_property_identifier" => walker.name(&walker.text(node)),
+        "this" => walker.local("this").map_or(Reference::UNKNOWN, |this| this.reference.clone()),
+        "member_expression" => of(field(node, "object")).member(&walker.field_text(node, "property")),
+        "nested_type_identifier" => of(field(node, "module")).member(&walker.field_text(node, "name")),
+        "generic_type" => of(field(node, "name")),
+        "call_expression" => {
+            modules::required(walker, node).unwrap_or_else(|| of(field(node, "function")).then(Step::Call))
+        }
+        "new_expression" => of(field(node, "constructor")).then(Step::Instance),
+        "await_expression" => of(first(node)).then(Step::Unwrap),
+        "parenthesized_expression" | "non_null_expression" | "type_annotation" => of(first(node)),
+        _ => Reference::UNKNOWN,
+    }
+}
+
+/// A value of the annotated type.
+fn instance(walker: &Walker, annotation: Node) -> Option<Reference> {
+    let written = first(annotation).filter(|_| annotation.kind() == "type_annotation").unwrap_or(annotation);
+    match walker.field_text(written, "name").as_str() {
+        "Promise" => {
+            Some(instance(walker, *children_of(written, "type_arguments").first()?)?.then(Step::Wrap))
+        }
+        _ => reference(walker, written).then(Step::Instance).known(),
+    }
+}
+
+fn assignment(walker: &mut Walker, node: Node) {
+    visit_field(walker, node, "right");
+    let Some(left) = field(node, "left") else { return };
+    match left.kind() {
+        "identifier" if walker.local(&walker.text(left)).is_some() => {
+            walker.assign(&walker.text(left), Local::UNKNOWN)
+        }
+        "member_expression" => {
+            declarations::assigned_field(walker, left, field(node, "right"));
+            visit_field(walker, left, "object");
+        }
+        _ => visit(walker, left),
+    }
+}
+
+fn call(walker: &mut Walker, node: Node) {
+    let Some(function) = field(node, "function").or(field(node, "constructor")) else { return };
+    let list = field(node, "arguments");
+    let callee = reference(walker, function);
+    // Awaiting a plain value is harmless here, and so is dropping a promise.
+    let is_awaited =
+        awaiting(node).filter(|_| node.parent().is_some_and(|parent| parent.kind() == "binary_expression"));
+    let mut call = Call {
+        is_awaited,
+        is_spread: list.is_some_and(|list| list.kind() != "arguments"),
+        ..Call::default()
+    };
+    for item in list.map(children).unwrap_or_default() {
+        call.is_spread |= item.kind() == "spread_element";
+        if !call.is_spread {
+            build(walker, item, callee.clone().then(Step::Parameter(call.arguments.len())));
+            call.arguments.push(walker.argument(item));
+        }
+    }
+    walker.record(node, callee, Form::Call(call));
+    match function.kind() {
+        "identifier" => {}
+        "member_expression" => visit_field(walker, function, "object"),
+        _ => visit(walker, function),
+    }
+    field(node, "type_arguments").into_iter().chain(list).for_each(|part| visit(walker, part));
+}
+
+/// Records an object literal as a value of the type that `expected` leads to.
+fn build(walker: &mut Walker, literal: Node, expected: Reference) {
+    if literal.kind() != "object" {
+        return;
+    }
+    let key = |entry: &Node| {
+        let key = field(*entry, "key").or(field(*entry, "name")).unwrap_or(*entry);
+        (!matches!(key.kind(), "spread_element" | "computed_property_name")).then(|| unquoted(walker, key))
+    };
+    let keys: Vec<Option<String>> = children(literal).iter().map(key).collect();
+    let is_open = keys.contains(&None);
+    walker.record(literal, expected, Form::Build { fields: keys.into_iter().flatten().collect(), is_open });
+}
+
+fn unquoted(walker: &Walker, node: Node) -> String {
+    walker.text(node).trim_matches(['"', '\'']).to_owned()
+}

@@ -1,0 +1,160 @@
+//! Imports and exports, in both module systems.
+
+use tree_sitter::Node;
+
+use super::{declarations, reference, unquoted, visit, visit_children};
+use crate::extract::walker::{Walker, child, children, children_of, field, fields, first};
+use crate::model::{Definition, Form, Kind, Reference};
+
+/// The name of what a module itself is: `export default x`, or `module.exports = x`.
+pub const DEFAULT: &str = "default";
+
+pub fn import(walker: &mut Walker, node: Node) {
+    let Some(source) = field(node, "source") else { return };
+    let module = Reference::import(&unquoted(walker, source));
+    for part in child(node, "import_clause").map(children).unwrap_or_default() {
+        match part.kind() {
+            "identifier" => bring_in(walker, part, walker.text(part), module.clone().member(DEFAULT), false),
+            "namespace_import" => first(part)
+                .into_iter()
+                .for_each(|name| bring_in(walker, part, walker.text(name), module.clone(), false)),
+            _ => specifiers(walker, part, &module, false),
+        }
+    }
+}
+
+fn specifiers(walker: &mut Walker, list: Node, module: &Reference, is_public: bool) {
+    for specifier in children(list) {
+        let Some(name) = field(specifier, "name") else { continue };
+        let local = unquoted(walker, field(specifier, "alias").unwrap_or(name));
+        let target = module.clone().member(&unquoted(walker, name));
+        if target != walker.name(&local) {
+            bring_in(walker, specifier, local, target, is_public);
+        }
+    }
+}
+
+fn bring_in(walker: &mut Walker, node: Node, name: String, target: Reference, is_public: bool) {
+    walker.record(node, target.clone(), Form::Mention);
+    walker.import(name, target, is_public);
+}
+
+/// The module of `require("x")` or `import("x")`.
+pub fn required(walker: &Walker, call: Node) -> Option<Reference> {
+    let is_loader = matches!(
+        walker.text(field(call, "function").filter(|name| name.child_count() <= 1)?).as_str(),
+        "require" | "import"
+    );
+    let specifier = children_of(call, "arguments")
+        .first()
+        .copied()
+        .filter(|argument| is_loader && argument.kind() == "string")?;
+    Some(Reference::import(&unquoted(walker, specifier)))
+}
+
+pub fn export(walker: &mut Walker, node: Node) {
+    let source = field(node, "source").map(|source| Reference::import(&unquoted(walker, source)));
+    if let Some(clause) = child(node, "export_clause") {
+        return specifiers(walker, clause, &source.unwrap_or_else(|| walker.here()), true);
+    }
+    match (source, child(node, "namespace_export").and_then(first), field(node, "declaration")) {
+        (Some(module), Some(name), _) => walker.import(walker.text(name), module, true),
+        (Some(module), None, _) => walker.import_all(module),
+        (None, _, Some(declaration)) => {
+            fields(node, "decorator").into_iter().for_each(|decorator| visit_children(walker, decorator));
+            visit(walker, declaration);
+            if child(node, "default").is_some() {
+                walker.import(DEFAULT.to_owned(), walker.name(&walker.field_text(declaration, "name")), true);
+            }
+        }
+        (None, _, None) => {
+            children(node).last().into_iter().for_each(|value| export_value(walker, DEFAULT, *value))
+        }
+    }
+}
+
+/// Handles `module.exports = …` and `exports.name = …`, and returns false for any other assignment.
+pub fn export_commonjs(walker: &mut Walker, node: Node) -> bool {
+    let left = walker.field_text(node, "left");
+    let Some((rest, value)) =
+        left.trim_start_matches("module.").strip_prefix("exports").zip(field(node, "right"))
+    else {
+        return false;
+    };
+    match rest.strip_prefix('.') {
+        Some(name) => export_value(walker, name, value),
+        None if !rest.is_empty() => return false,
+        None if value.kind() == "object" => {
+            for entry in children(value) {
+                let name = unquoted(walker, field(entry, "key").or(field(entry, "name")).unwrap_or(entry));
+                walker.module.is_open |= entry.kind() == "spread_element";
+                export_value(walker, &name, field(entry, "value").unwrap_or(entry));
+            }
+        }
+        None => {
+            walker.module.is_open = true;
+            export_value(walker, DEFAULT, value);
+        }
+    }
+    true
+}
+
+fn export_value(walker: &mut Walker, name: &str, value: Node) {
+    let target = reference(walker, value);
+    if !declarations::declare(walker, value, Some(name)) {
+        visit(walker, value);
+        if target != walker.name(name) {
+            walker.define(
+                name.to_owned(),
+                Definition { kind: Kind::Alias, target: target.known(), ..Definition::default() },
+            );
+        }
+    }
+    // Made public at the end, since the definition may come further down.
+    walker.define(format!("{EXPORTED}{name}"), Definition::default());
+}
+
+const EXPORTED: &str = "export ";
+
+/// Marks what the file exports as public, with the members that are not private.
+pub fn publish(walker: &mut Walker, program: Node) {
+    let marked = walker.module.definitions.extract_if(.., |name, _| name.starts_with(EXPORTED));
+    let mut exported: Vec<String> = marked.map(|(name, _)| name[EXPORTED.len()..].to_owned()).collect();
+    for statement in children(program).into_iter().filter(|statement| statement.kind() == "export_statement")
+    {
+        let listed =
+            child(statement, "export_clause").filter(|_| field(statement, "source").is_none()).map(children);
+        let unaliased =
+            listed.unwrap_or_default().into_iter().filter(|specifier| field(*specifier, "alias").is_none());
+        let declared = field(statement, "declaration").filter(|_| child(statement, "default").is_none());
+        exported.extend(unaliased.chain(declared).flat_map(|node| declared_names(walker, node)));
+    }
+    let definitions = &mut walker.module.definitions;
+    exported
+        .iter()
+        .for_each(|name| definitions.get_mut(name).into_iter().for_each(|found| found.is_public = true));
+
+    // What is exported under another name shows its members all the same.
+    let aliased =
+        definitions.values().filter(|alias| alias.is_public).filter_map(|alias| alias.local_target());
+    let shown: Vec<String> = definitions
+        .iter()
+        .filter(|(_, found)| found.is_public)
+        .map(|(name, _)| name.clone())
+        .chain(aliased)
+        .collect();
+    for (name, member) in definitions.iter_mut() {
+        member.is_public &=
+            name.split_once('.').is_none_or(|(owner, _)| shown.iter().any(|name| name == owner));
+    }
+}
+
+fn declared_names(walker: &Walker, node: Node) -> Vec<String> {
+    match (node.kind(), field(node, "name")) {
+        ("identifier" | "type_identifier" | "shorthand_property_identifier_pattern", _) => {
+            vec![walker.text(node)]
+        }
+        (_, Some(name)) => declared_names(walker, name),
+        _ => children(node).into_iter().flat_map(|part| declared_names(walker, part)).collect(),
+    }
+}
