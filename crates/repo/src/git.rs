@@ -35,7 +35,7 @@ const SETTINGS: [&str; 11] = [
     "submodule.recurse=false",
 ];
 
-pub(crate) struct Git {
+pub struct Git {
     command: Command,
     verb: String,
     input: Vec<u8>,
@@ -125,7 +125,7 @@ impl Git {
 }
 
 /// The entries of `-z` output.
-pub(crate) fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn entries(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|entry| !entry.is_empty())
 }
 

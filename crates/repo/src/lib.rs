@@ -11,6 +11,6 @@ mod workshop;
 
 pub use checkout::{Checkout, Taken, temporary_folder};
 pub use discover::common_dir;
-pub use git::cannot;
+pub use git::{Git, cannot, entries};
 pub use repository::{Caveat, Repository, Snapshot, Source, write_file};
 pub use workshop::{Job, Workshop};

@@ -1,0 +1,8 @@
+//! Reads a repository. Commits and trees come from the `git` program, and the text of files, which
+//! is nearly all of the work, from the object store directly.
+
+mod log;
+mod objects;
+
+pub use log::Log;
+pub use objects::{Objects, Reader};

@@ -1,0 +1,174 @@
+//! Reviews a branch before it lands.
+//!
+//! What counts is the net change to the target, so work that the branch puts back is not lost, and
+//! its own commits are never at stake. The kind comes from the places where the branch joins the
+//! target's history: a base is stale there, however far the target has moved on.
+
+use std::path::Path;
+
+use foldhash::HashSet;
+use sameworld_core::Result;
+
+use crate::detect::judge::Suspect;
+use crate::detect::timeline::{Commit, FileChange, Timeline};
+use crate::detect::{self, Loss, older, stale};
+use crate::findings::{Kind, Revert, Review, Undone};
+use crate::git::{Log, Reader};
+use crate::{limits, losses};
+
+/// What landing `branch` on `target` (full commit hashes) as `merged_tree` would undo of the
+/// target's history without saying so. Stale bases come first.
+pub fn review_landing(git_dir: &Path, target: &str, branch: &str, merged_tree: &str) -> Result<Review> {
+    let log = Log::open(git_dir)?;
+    let mut landing = Landing {
+        log: &log,
+        reader: &log.objects.reader(),
+        target,
+        commits: log.commits(&["--topo-order", "--reverse", branch, "--not", target])?,
+        net: log.changes(target, merged_tree)?,
+        reverts: Vec::new(),
+        seen: HashSet::default(),
+    };
+    if landing.net.is_empty() {
+        return Ok(Review::default());
+    }
+    let mut is_cut_off = false;
+    for (commit, base) in landing.joins() {
+        is_cut_off |= !landing.review_join(&commit, &base)?;
+    }
+    is_cut_off |= !landing.review_tip()?;
+    let cut_off =
+        "this shallow clone has no history under the branch to compare it with; run `git fetch --unshallow`";
+    let not_established =
+        (is_cut_off && log.is_shallow).then(|| cut_off.to_owned()).or_else(|| log.objects.gaps());
+    landing.reverts.sort_by_key(|revert| revert.kind);
+    Ok(Review { reverts: landing.reverts, not_established })
+}
+
+struct Landing<'a> {
+    log: &'a Log<'a>,
+    reader: &'a Reader<'a>,
+    target: &'a str,
+    /// The branch's own, oldest first.
+    commits: Vec<Commit>,
+    /// From the target to the merged tree.
+    net: Vec<FileChange>,
+    reverts: Vec<Revert>,
+    /// The undone commits that are already reported or excused.
+    seen: HashSet<String>,
+}
+
+impl Landing<'_> {
+    /// Each commit of the branch that has a parent in the target, with that parent. Newest first.
+    fn joins(&self) -> Vec<(Commit, String)> {
+        let own: HashSet<&String> = self.commits.iter().map(|commit| &commit.id).collect();
+        let parents = self
+            .commits
+            .iter()
+            .rev()
+            .flat_map(|commit| commit.parents.iter().map(move |parent| (commit, parent)));
+        let joins = parents.filter(|(_, parent)| !own.contains(parent)).take(limits::BRANCH_JOINS);
+        joins.map(|(commit, parent)| (commit.clone(), parent.clone())).collect()
+    }
+
+    /// Looks for a stale base under `commit`. Returns whether `base` has any history.
+    fn review_join(&mut self, commit: &Commit, base: &str) -> Result<bool> {
+        let mut timeline = self.log.timeline(base, limits::STALE_COMMITS)?;
+        let steps = timeline.steps.len();
+        let dropped = self.dropped_by(commit, base, &timeline)?;
+
+        // The net change names files as the target does now.
+        timeline.push(Commit::default(), self.log.changes(base, self.target)?);
+        let net = timeline.identify(self.net.clone());
+        let suspect = Suspect::new(&net, self.reader);
+        let rollback = stale::rollback(&timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
+        let mut lost = rollback.map(|rollback| rollback.losses).unwrap_or_default();
+        for loss in &dropped {
+            if lost.iter().all(|known| known.step != loss.step) {
+                let mut hunks = suspect.judge(&timeline.steps[loss.step].changes).undone_hunks;
+                hunks.retain(|hunk| loss.hunks.contains(hunk));
+                lost.extend((!hunks.is_empty()).then_some(Loss { step: loss.step, hunks }));
+            }
+        }
+        lost.sort_by_key(|loss| std::cmp::Reverse(loss.step));
+        let culprit = (!dropped.is_empty()).then_some(commit.id.as_str());
+        self.report(&timeline, Kind::StaleBase, lost, culprit)?;
+        Ok(steps > 1)
+    }
+
+    /// What `commit` alone lost by mistake of the history of its parent `base`.
+    fn dropped_by(&self, commit: &Commit, base: &str, timeline: &Timeline) -> Result<Vec<Loss>> {
+        let changes = timeline.identify(self.log.changes(base, &commit.id)?);
+        let suspect = Suspect::new(&changes, self.reader);
+        let steps = timeline.steps.len();
+        let rollback = stale::rollback(timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
+        let mut dropped = rollback.map(|rollback| rollback.losses).unwrap_or_default();
+        if commit.parents.len() > 1 {
+            // A merge may drop only some of what it brings in, which the branch had never seen.
+            let mut arguments = vec![base, "--not"];
+            arguments.extend(commit.parents.iter().map(String::as_str).filter(|parent| *parent != base));
+            let brought: HashSet<String> = self.log.list(&arguments)?.into_iter().collect();
+            let mut others = older::losses(timeline, steps, &suspect);
+            others.retain(|loss| brought.contains(&timeline.steps[loss.step].commit.id));
+            others.retain(|loss| dropped.iter().all(|known| known.step != loss.step));
+            dropped.extend(others);
+        }
+        Ok(dropped)
+    }
+
+    /// Looks for any other revert. Returns whether the target has any history.
+    fn review_tip(&mut self) -> Result<bool> {
+        let timeline = self.log.timeline(self.target, limits::OLDER_COMMITS)?;
+        let net = timeline.identify(self.net.clone());
+        let (kind, lost) = detect::losses(&timeline, timeline.steps.len(), &Suspect::new(&net, self.reader));
+        self.report(&timeline, kind, lost, None)?;
+        Ok(timeline.steps.len() > 1)
+    }
+
+    fn report(
+        &mut self,
+        timeline: &Timeline,
+        kind: Kind,
+        lost: Vec<Loss>,
+        culprit: Option<&str>,
+    ) -> Result<()> {
+        let id = |loss: &Loss| timeline.steps[loss.step].commit.id.clone();
+        let all: Vec<String> = lost.iter().map(id).collect();
+        let mut lost = losses::undeclared(self.log, timeline, &self.commits, lost)?;
+        lost.retain(|loss| !self.seen.contains(&id(loss)));
+        self.seen.extend(all);
+        let Some(newest) = lost.first() else { return Ok(()) };
+        let commit = match culprit {
+            Some(commit) => commit.to_owned(),
+            None => self.culprit(timeline, newest)?,
+        };
+        let undone = |loss: &Loss| {
+            let commit = &timeline.steps[loss.step].commit;
+            Undone {
+                commit: commit.id.clone(),
+                author: commit.author.clone(),
+                subject: commit.subject().to_owned(),
+                places: losses::places(timeline, loss, self.reader).iter().map(ToString::to_string).collect(),
+            }
+        };
+        self.reverts.push(Revert { commit, kind, undone: lost.iter().map(undone).collect() });
+        Ok(())
+    }
+
+    /// The newest commit of the branch that undoes the most of `loss`.
+    fn culprit(&self, timeline: &Timeline, loss: &Loss) -> Result<String> {
+        let mut most = (0, self.commits.last().map_or(self.target, |tip| &tip.id));
+        if self.commits.len() > 1 {
+            for commit in self.commits.iter().rev().take(limits::BRANCH_COMMITS) {
+                let Some(parent) = commit.parents.first() else { continue };
+                let changes = timeline.identify(self.log.changes(parent, &commit.id)?);
+                let undone =
+                    Suspect::new(&changes, self.reader).judge(&timeline.steps[loss.step].changes).undone;
+                if undone > most.0 {
+                    most = (undone, &commit.id);
+                }
+            }
+        }
+        Ok(most.1.to_owned())
+    }
+}

@@ -1,0 +1,69 @@
+//! Every limit and threshold of the detection. `docs/audit.md` explains them to users.
+
+/// A percentage.
+#[derive(Clone, Copy)]
+pub struct Share(usize);
+
+impl Share {
+    pub fn is_reached(self, part: usize, whole: usize) -> bool {
+        part * 100 >= whole * self.0
+    }
+
+    pub fn is_exceeded(self, part: usize, whole: usize) -> bool {
+        part * 100 > whole * self.0
+    }
+}
+
+/// How many commits a stale base may lag behind.
+pub const STALE_COMMITS: usize = 200;
+/// How far back an undone commit is looked for.
+pub const OLDER_COMMITS: usize = 1000;
+/// The same, in changes to one file.
+pub const OLDER_FILE_CHANGES: usize = 100;
+/// How many of the places where a branch took in its target are examined, newest first.
+pub const BRANCH_JOINS: usize = 16;
+/// How many commits of a branch are searched for the one that did the undoing.
+pub const BRANCH_COMMITS: usize = 200;
+
+/// A larger file is compared as a whole, like a binary one.
+pub const TEXT_BYTES: u64 = 4 << 20;
+/// As in git, a NUL this early makes a file binary.
+pub const BINARY_PROBE_BYTES: usize = 8000;
+/// With more added or deleted files than this in one commit, only exact renames are followed.
+pub const RENAME_CANDIDATES: usize = 400;
+/// Each thread keeps this much of the bases that git's deltas build on.
+pub const PACK_CACHE_BYTES: usize = 24 << 20;
+pub const THREADS: usize = 4;
+
+/// Of a hunk's lines: this many must be taken back for it to be undone.
+pub const HUNK_UNDONE: Share = Share(80);
+/// Of the lines that a hunk removed: with this many back, nothing else can explain the change.
+pub const HUNK_RESTORED: Share = Share(50);
+/// Of the lines that a hunk added: with this many in other files, it moved.
+pub const HUNK_MOVED: Share = Share(66);
+/// Of the words that a hunk brought into its file: with this many in its replacement, it was edited.
+pub const HUNK_EDITED: Share = Share(50);
+/// Of the words of a deleted file: with this many in one new file, it was rewritten there.
+pub const FILE_REWRITTEN: Share = Share(70);
+/// Fewer words than this are alike by chance.
+pub const FILE_REWRITTEN_WORDS: usize = 8;
+/// A shorter hunk with other text in its place was edited, however unlike the two are.
+pub const REPLACED_LINES: usize = 2;
+/// The lines on each side that tell a hunk from an equal one elsewhere in its file.
+pub const CONTEXT_LINES: usize = 3;
+
+/// Of the lines of some commits: this many must be in undone hunks for the commits to be undone.
+pub const WORK_UNDONE: Share = Share(50);
+/// Of the lines of an older commit: with fewer traced to it, it is not examined.
+pub const WORK_TRACED: Share = Share(30);
+/// Of the lines of the newest commits: an old tree shares at most this many with them by chance.
+pub const WORK_KEPT: Share = Share(25);
+/// Of the lost lines: with this many back, the work is present.
+pub const WORK_PRESENT: Share = Share(80);
+/// Of the lost lines: with no more than this many back, the work is missing.
+pub const WORK_MISSING: Share = Share(20);
+
+/// The shortest start of a hash that names a commit in prose.
+pub const HASH_DIGITS: usize = 7;
+/// The same in a `Reverts:` trailer, where nothing else is expected.
+pub const TRAILER_HASH_DIGITS: usize = 4;

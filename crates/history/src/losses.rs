@@ -1,0 +1,38 @@
+//! What `audit` and the review of a landing both do with the losses that they found.
+
+use sameworld_core::Result;
+
+use crate::detect::Loss;
+use crate::detect::declared::{self, Declaration};
+use crate::detect::delta::Texts;
+use crate::detect::timeline::{Commit, Timeline};
+use crate::findings::Place;
+use crate::git::Log;
+
+/// The `losses` that none of the messages of `authors` declares.
+pub fn undeclared(
+    log: &Log,
+    timeline: &Timeline,
+    authors: &[Commit],
+    losses: Vec<Loss>,
+) -> Result<Vec<Loss>> {
+    let mut declarations: Vec<_> = authors.iter().map(|commit| Declaration::read(&commit.message)).collect();
+    declarations.retain(|declaration| !declaration.is_empty());
+    if declarations.is_empty() {
+        return Ok(losses);
+    }
+    let undone = losses.iter().map(|loss| log.with_merged(&timeline.steps[loss.step].commit));
+    let covered = declared::covered(&declarations, &undone.collect::<Result<Vec<_>>>()?);
+    Ok(losses
+        .into_iter()
+        .zip(covered)
+        .filter_map(|(loss, is_covered)| (!is_covered).then_some(loss))
+        .collect())
+}
+
+pub fn places(timeline: &Timeline, loss: &Loss, texts: &dyn Texts) -> Vec<Place> {
+    let hunks = loss.hunks.iter().map(|&id| timeline.hunk(loss.step, id, texts));
+    let mut places: Vec<Place> = hunks.map(|(change, hunk)| change.place(hunk)).collect();
+    places.dedup();
+    places
+}
