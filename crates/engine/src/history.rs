@@ -130,7 +130,10 @@ impl World {
             writes_of(self.event(event)?).into_iter().map(|write| write.key).collect();
         self.inspect(|ledger, _| {
             let facts = Facts::shared(ledger.state());
-            stale_among(&facts, descendants(&facts, &changed, &ledger.state().derived_keys()?)?)
+            let mut stale = stale_among(&facts, ledger.state().derived_keys()?)?;
+            let below = descendants(&facts, &changed, stale.iter().map(|derived| &derived.key))?;
+            stale.retain(|derived| derived.cause.seq == event || below.contains(&derived.key));
+            Ok(stale)
         })
     }
 }

@@ -30,11 +30,6 @@ impl Derivation {
         let sources = sources.map(|(key, seen)| (key.clone(), seen.version)).collect();
         Self { sources, listings: view.listings.clone(), excluded }
     }
-
-    fn depends_on(&self, key: &Key) -> bool {
-        let is_listed = || self.listings.iter().any(|listing| listing.pattern.matches(key.as_str()));
-        self.sources.contains_key(key) || (!self.excluded.contains(key) && is_listed())
-    }
 }
 
 impl State<'_> {
@@ -152,7 +147,7 @@ pub fn descendants<'k>(
     }
     let mut walk = Walk::new(facts);
     let has_root = |derivation: &Derivation, _: &[(&Key, Fact)]| {
-        Ok(roots.iter().any(|root| derivation.depends_on(root)).then_some(()))
+        Ok(roots.iter().any(|root| derivation.sources.contains_key(root)).then_some(()))
     };
     for key in candidates {
         if walk.find(&facts.get(key)?, has_root)?.is_some() {

@@ -74,8 +74,8 @@ impl Model {
     }
 
     fn descends_from(&self, key: Name, root: Name) -> bool {
-        self.derived.get(key).is_some_and(|(sources, excluded)| {
-            (sources.covers(root) && !excluded.contains(root))
+        self.derived.get(key).is_some_and(|(sources, _)| {
+            sources.seen.contains_key(root)
                 || sources.seen.keys().any(|source| self.descends_from(source, root))
         })
     }
