@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{budget, effect, facts, history, policy, run};
+use crate::commands::{budget, contract, effect, facts, history, land, policy, run};
 
 /// Keeps a team of AI agents consistent: agents propose, sameworld decides what commits
 #[derive(Parser)]
@@ -53,6 +53,9 @@ pub struct Global {
 #[derive(Subcommand)]
 pub enum Command {
     Run(run::Run),
+    Land(land::Land),
+    #[command(subcommand)]
+    Contract(contract::Contract),
     Get(facts::Get),
     List(facts::List),
     Propose(facts::Propose),

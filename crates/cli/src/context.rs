@@ -14,6 +14,7 @@ use crate::arguments::Global;
 use crate::screen::warn;
 
 pub struct Context {
+    pub folder: PathBuf,
     pub site: Site,
     pub flags: Global,
 }
@@ -26,7 +27,7 @@ impl Context {
         }
         let folder = env::current_dir().map_err(|cause| Error::system("find the current folder", cause))?;
         let store = flags.store.clone().or_else(|| variable("SAMEWORLD_STORE").map(PathBuf::from));
-        Ok(Self { site: Site::find(&folder, store.as_deref())?, flags })
+        Ok(Self { site: Site::find(&folder, store.as_deref())?, folder, flags })
     }
 
     pub fn viewer(&self) -> Result<Viewer> {

@@ -182,7 +182,8 @@ impl Site {
                 "{} can no longer be traced",
                 contract_id(&was.path, &was.name)
             )),
-            (Trace::Absent { .. }, Trace::Absent { path, name }) => {
+            // A name that its own file does not define is most often one that the language does.
+            (Trace::Absent { .. }, Trace::Absent { path, name }) if path != site.path => {
                 Standing::Suspect(breach(&path, &name, GONE, None))
             }
             _ => Standing::Fine,

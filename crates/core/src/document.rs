@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::str::FromStr;
+use std::time::Duration;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -9,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 use crate::amount::Amount;
 use crate::error::{Error, Place, Result};
 use crate::text::suggest;
+use crate::time::parse_duration;
 
 pub struct Document<'a> {
     file: &'a str,
@@ -152,8 +154,26 @@ impl<'a> Item<'a> {
         }
     }
 
-    pub fn is_list(&self) -> bool {
-        self.value.get_ref().is_array()
+    /// A program and its arguments.
+    pub fn command(&self) -> Result<(Self, Vec<Self>)> {
+        let mut words = self.items();
+        if words.is_empty() || !self.value.get_ref().is_array() {
+            let error = Error::input("a command is a list of a program and its arguments");
+            return Err(
+                self.blame(error.hint(r#"write ["pytest", "-q"], or ["sh", "-c", "…"] for a shell line"#))
+            );
+        }
+        if let Some(word) = words.iter().find(|word| word.text().is_ok_and(|text| text.contains('\0'))) {
+            return Err(word.blame(Error::input("a command cannot hold a NUL character")));
+        }
+        Ok((words.remove(0), words))
+    }
+
+    pub fn duration(&self) -> Result<Duration> {
+        let text = self
+            .text()
+            .map_err(|error| error.hint("write a number and a unit in quotes: \"90s\" or \"10m\""))?;
+        parse_duration(text).map_err(|error| self.blame(error))
     }
 
     pub fn text(&self) -> Result<&'a str> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::names::AgentId;
 use crate::pattern::Scope;
+use crate::spelled_enum;
 
 const ESCAPE: char = char::REPLACEMENT_CHARACTER;
 
@@ -106,10 +107,26 @@ pub struct ReadSet {
     pub scope: Option<Scope>,
     /// What these agents write is left out.
     pub except_from: BTreeSet<AgentId>,
+    pub level: Freshness,
+}
+
+spelled_enum! {
+    #[derive(Default)]
+    pub enum Freshness {
+        /// Any change to a file that was read blocks.
+        #[default]
+        Strict = "strict",
+        /// Only a change that would be overwritten blocks, or one to a contract that the work uses.
+        Relevant = "relevant",
+    }
 }
 
 impl ReadSet {
     pub fn includes(&self, change: &FileChange) -> bool {
+        self.level == Freshness::Strict && self.covers(change)
+    }
+
+    pub fn covers(&self, change: &FileChange) -> bool {
         !self.except_from.contains(&change.by)
             && self.scope.as_ref().is_none_or(|scope| scope.covers_file(&change.path))
     }
@@ -143,6 +160,10 @@ impl Drift {
                 self.paths.insert(change.path.clone(), moved);
             }
         }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &FileChange> {
+        self.paths.values().map(|moved| &moved.net)
     }
 
     /// The changes to files that were read.

@@ -116,6 +116,17 @@ pub fn relative_path(text: &str) -> Result<String> {
     Ok(parts.join("/"))
 }
 
+/// A path in a tree that a symbolic link may take.
+pub fn link_path(text: &str) -> Result<String> {
+    let path = relative_path(text)?;
+    if path.is_empty() || path.split('/').any(|part| part == ".git") {
+        return Err(
+            Error::input(format!("`{text}` cannot be linked")).hint("name an ignored folder such as .venv")
+        );
+    }
+    Ok(path)
+}
+
 /// A pattern over resources, as `read` and `write` list them.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ResourcePattern {
@@ -170,6 +181,7 @@ impl Scope {
     pub fn covers(&self, resource: &Resource) -> bool {
         match resource {
             Resource::File(path) => self.covers_file(path),
+            Resource::Contract(_) => false,
             Resource::Fact(key) => self
                 .0
                 .iter()

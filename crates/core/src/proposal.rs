@@ -15,6 +15,7 @@ use crate::state::budgets::Transfer;
 use crate::state::facts::Write;
 use crate::text::{digest, suggest};
 use crate::value::{Json, Value};
+use crate::verdict::is_default;
 
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
@@ -51,11 +52,32 @@ pub enum Intent {
     Land(Landing),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
     pub commit: String,
     pub tree: String,
     pub changes: Vec<FileChange>,
+    /// The branch that it moves, outside a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub contracts: ContractUse,
+    /// The contracts that it uses and that changed after its snapshot, each with how.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stale_contracts: BTreeMap<String, String>,
+}
+
+/// What a piece of work has to do with contracts, by their ids.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ContractUse {
+    pub used: BTreeSet<String>,
+    pub changed: BTreeMap<String, ContractChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContractChange {
+    pub breaking: bool,
+    pub message: String,
 }
 
 impl Proposal {

@@ -15,6 +15,8 @@ pub const RESERVED_KINDS: &[&str] = &["fact", "file", "contract", "outside"];
 pub enum Resource {
     Fact(Key),
     File(RepoPath),
+    /// A signature, as `PATH#NAME`.
+    Contract(String),
 }
 
 impl Resource {
@@ -23,6 +25,7 @@ impl Resource {
         match self {
             Self::Fact(key) => key.as_str(),
             Self::File(path) => path.as_str(),
+            Self::Contract(id) => id,
         }
     }
 }
@@ -32,6 +35,7 @@ impl fmt::Display for Resource {
         match self {
             Self::Fact(key) => write!(f, "fact:{key}"),
             Self::File(path) => write!(f, "file:{path}"),
+            Self::Contract(id) => write!(f, "contract:{id}"),
         }
     }
 }
@@ -41,9 +45,10 @@ impl FromStr for Resource {
 
     /// A bare name means a fact.
     fn from_str(text: &str) -> Result<Self> {
-        match text.strip_prefix("file:") {
-            Some(path) => Ok(Self::File(RepoPath::from(path))),
-            None => text.parse().map(Self::Fact),
+        match text.split_once(':') {
+            Some(("file", path)) => Ok(Self::File(RepoPath::from(path))),
+            Some(("contract", id)) => Ok(Self::Contract(id.to_owned())),
+            _ => text.parse().map(Self::Fact),
         }
     }
 }

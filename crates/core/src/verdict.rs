@@ -27,6 +27,8 @@ spelled_enum! {
         Freshness = "freshness",
         Budget = "budget",
         Rules = "rules",
+        Contracts = "contracts",
+        History = "history",
         Evidence = "evidence",
     }
 }
@@ -51,15 +53,23 @@ spelled_enum! {
         QuotaExceeded = "QUOTA_EXCEEDED",
         RuleViolated = "RULE_VIOLATED",
         RuleError = "RULE_ERROR",
+        ContractBroken = "CONTRACT_BROKEN",
+        SilentRevert = "SILENT_REVERT",
+        MergeConflict = "MERGE_CONFLICT",
+        ForeignWork = "FOREIGN_WORK",
         CheckFailed = "CHECK_FAILED",
         LayerRequired = "LAYER_REQUIRED",
+        /// These three appear only in notes.
+        UndeclaredRevert = "UNDECLARED_REVERT",
+        FileChanged = "FILE_CHANGED",
+        NotEstablished = "NOT_ESTABLISHED",
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub code: Code,
-    /// `fact:KEY`, `file:PATH`, `budget:NAME`, `rule:NAME`, `check:NAME` or `layer:NAME`.
+    /// A resource, or `budget:NAME`, `rule:NAME`, `check:NAME`, `commit:HASH`, `branch:NAME` or `layer:NAME`.
     pub subject: String,
     /// Whose change is in the way, and in which event.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,7 +102,10 @@ pub struct LayerResult {
     pub layer: Layer,
     pub status: Status,
     pub findings: Vec<Finding>,
-    /// Findings past the limit.
+    /// What is worth knowing and blocks nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Finding>,
+    /// Findings and notes past the limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub omitted: usize,
 }
@@ -106,7 +119,13 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn not_established(layer: Layer) -> Self {
-        let result = LayerResult { layer, status: Status::NotEstablished, findings: Vec::new(), omitted: 0 };
+        let result = LayerResult {
+            layer,
+            status: Status::NotEstablished,
+            findings: Vec::new(),
+            notes: Vec::new(),
+            omitted: 0,
+        };
         Self { result, decision: Decision::Accept }
     }
 
@@ -124,7 +143,20 @@ impl Judgement {
         } else {
             (Status::Failed, on_failure)
         };
-        Self { result: LayerResult { layer, status, findings, omitted }, decision }
+        Self { result: LayerResult { layer, status, findings, notes: Vec::new(), omitted }, decision }
+    }
+
+    /// A layer that found no fault is not verified while a note says that part of it is not established.
+    pub fn with_notes(mut self, mut notes: Vec<Finding>) -> Self {
+        if self.result.status == Status::Verified
+            && notes.iter().any(|note| note.code == Code::NotEstablished)
+        {
+            self.result.status = Status::NotEstablished;
+        }
+        self.result.omitted += notes.len().saturating_sub(limits::FINDINGS_PER_LAYER);
+        notes.truncate(limits::FINDINGS_PER_LAYER);
+        self.result.notes = notes;
+        self
     }
 }
 

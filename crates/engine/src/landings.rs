@@ -13,8 +13,8 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Decision, Judgement, Layer, Verdict};
 use sameworld_store::Durability;
 
-use crate::World;
 use crate::proposals::{decide, submit_with};
+use crate::{Examined, World};
 
 impl World {
     /// Takes this world for a run. Returns false, and changes nothing, if it is already in use.
@@ -49,22 +49,48 @@ impl World {
     }
 
     /// Refuses a landing that cannot pass whatever its check says, so that the check need not run.
-    pub fn screen_landing(&mut self, node: &AgentId, proposal: &Proposal) -> Result<Option<Verdict>> {
+    pub fn screen_landing(
+        &mut self,
+        node: &AgentId,
+        proposal: &Proposal,
+        examined: &Examined,
+    ) -> Result<Option<Verdict>> {
         let viewer = Viewer::standing(node.clone());
         self.change(Durability::Synced, |ledger| {
             let passing = Judgement::checked(Layer::Evidence, Vec::new(), Decision::Repair);
-            if decide(ledger, &viewer, proposal, passing)?.0.is_accepted() {
+            if decide(ledger, &viewer, proposal, &Examined { evidence: passing, ..examined.clone() })?
+                .0
+                .is_accepted()
+            {
                 return Ok(None);
             }
             // Judged again for the record, where a check that did not run must not read as passed.
-            submit_with(ledger, &viewer, proposal, Judgement::skipped(Layer::Evidence)).map(Some)
+            submit_with(
+                ledger,
+                &viewer,
+                proposal,
+                &Examined { evidence: Judgement::skipped(Layer::Evidence), ..examined.clone() },
+            )
+            .map(Some)
         })
     }
 
-    /// `evidence` is the result of a check on exactly the tree of the landing.
-    pub fn land(&mut self, node: &AgentId, proposal: &Proposal, evidence: Judgement) -> Result<Verdict> {
+    /// The verdict that [`Self::land`] would give. Nothing is recorded, so it has no event and delivers no notice.
+    pub(crate) fn foresee(
+        &mut self,
+        agent: &AgentId,
+        proposal: &Proposal,
+        examined: &Examined,
+    ) -> Result<Verdict> {
+        let (verdict, _) =
+            self.inspect(|ledger, _| decide(ledger, &Viewer::standing(agent.clone()), proposal, examined))?;
+        Ok(Verdict { seq: 0, notices: Vec::new(), ..verdict })
+    }
+
+    /// `examined` is about exactly the tree of the landing.
+    pub fn land(&mut self, node: &AgentId, proposal: &Proposal, examined: &Examined) -> Result<Verdict> {
         self.change(Durability::Synced, |ledger| {
-            submit_with(ledger, &Viewer::standing(node.clone()), proposal, evidence)
+            submit_with(ledger, &Viewer::standing(node.clone()), proposal, examined)
         })
     }
 

@@ -1,16 +1,20 @@
 //! The one API under every front end: load, decide, commit. Internal to sameworld.
 
 pub mod budgets;
+pub mod checks;
+pub mod contracts;
 pub mod effects;
 pub mod history;
 mod landings;
 pub mod policy;
 mod proposals;
+pub mod queue;
 pub mod reads;
 mod site;
 pub mod status;
 pub mod verify;
 mod world;
 
+pub use proposals::Examined;
 pub use site::{Site, read_document};
 pub use world::World;

@@ -4,6 +4,7 @@ use sameworld_core::event::Body;
 use sameworld_core::gate::{Case, Opening, budget, freshness, rules, scope};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::Label;
+use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Judgement, Layer, Verdict};
@@ -12,6 +13,24 @@ use sameworld_store::Durability;
 
 use crate::World;
 use crate::budgets::expire_holds;
+
+/// The results of the layers that need files or time, which run before the transaction.
+#[derive(Clone, Debug)]
+pub struct Examined {
+    pub contracts: Judgement,
+    pub history: Judgement,
+    pub evidence: Judgement,
+    /// The policy to judge by, if not the one in force.
+    pub policy: Option<Policy>,
+}
+
+impl Default for Examined {
+    fn default() -> Self {
+        let [contracts, history, evidence] =
+            [Layer::Contracts, Layer::History, Layer::Evidence].map(Judgement::not_established);
+        Self { contracts, history, evidence, policy: None }
+    }
+}
 
 impl World {
     pub fn propose(&mut self, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
@@ -51,16 +70,16 @@ pub(crate) fn submit(ledger: &mut Ledger, viewer: &Viewer, proposal: &Proposal) 
         _ => None,
     };
     proposal.spends.keys().chain(reserved).try_for_each(|budget| expire_holds(ledger, budget))?;
-    submit_with(ledger, viewer, proposal, Judgement::not_established(Layer::Evidence))
+    submit_with(ledger, viewer, proposal, &Examined::default())
 }
 
 pub(crate) fn submit_with(
     ledger: &mut Ledger,
     viewer: &Viewer,
     proposal: &Proposal,
-    evidence: Judgement,
+    examined: &Examined,
 ) -> Result<Verdict> {
-    let (verdict, body) = decide(ledger, viewer, proposal, evidence)?;
+    let (verdict, body) = decide(ledger, viewer, proposal, examined)?;
     body.into_iter().try_for_each(|body| ledger.record(&viewer.agent, body))?;
     Ok(verdict)
 }
@@ -70,17 +89,21 @@ pub(crate) fn decide(
     ledger: &Ledger,
     viewer: &Viewer,
     proposal: &Proposal,
-    evidence: Judgement,
+    examined: &Examined,
 ) -> Result<(Verdict, Option<Body>)> {
-    let case = match Case::open(ledger, viewer, proposal)? {
+    let mut case = match Case::open(ledger, viewer, proposal)? {
         Opening::New(case) => case,
         Opening::Repeat(verdict) => return Ok((verdict, None)),
     };
+    let Examined { contracts, history, evidence, policy } = examined.clone();
+    policy.into_iter().for_each(|policy| case.use_policy(policy));
     let layers = vec![
         scope::judge(&case)?,
         freshness::judge(&case)?,
         budget::judge(&case)?,
         rules::judge(&case)?,
+        contracts,
+        history,
         evidence,
     ];
     case.conclude(layers).map(|(verdict, body)| (verdict, Some(body)))

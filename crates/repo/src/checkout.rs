@@ -22,6 +22,7 @@ use crate::workshop::Workshop;
 /// What a command left in its checkout.
 #[derive(Clone, Debug, Default)]
 pub struct Taken {
+    pub tree: String,
     pub changes: Vec<FileChange>,
     /// Files among its outputs that do not count, because git ignores them.
     pub ignored: Vec<RepoPath>,
@@ -64,7 +65,11 @@ impl<'a> Checkout<'a> {
         stage_everything(|| self.git(), &self.workshop.links)?;
         let ignored = outputs.map(|outputs| self.stage_ignored(outputs)).transpose()?.unwrap_or_default();
         let tree = self.git().args(["write-tree"]).text()?;
-        Ok(Taken { changes: self.workshop.repository.changes(&self.snapshot.tree, &tree, by)?, ignored })
+        Ok(Taken {
+            changes: self.workshop.repository.changes(&self.snapshot.tree, &tree, by)?,
+            tree,
+            ignored,
+        })
     }
 
     /// Returns the ignored files that it left out although `outputs` covers them.

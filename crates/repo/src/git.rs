@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use sameworld_core::{Error, Result};
 
@@ -88,8 +88,22 @@ impl Git {
         Self { input, ..self }
     }
 
-    pub fn bytes(mut self) -> Result<Vec<u8>> {
-        let cannot_run = |cause| Error::system("run git", cause).hint("install git and put it on PATH");
+    /// Starts git for a conversation over its standard input and output.
+    pub(crate) fn spawn(mut self) -> Result<Child> {
+        self.command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(cannot_run)
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        self.answer(&[0]).map(|(_, output)| output)
+    }
+
+    /// The exit code, which must be one of `expected`, and the output.
+    pub(crate) fn answer(mut self, expected: &[i32]) -> Result<(i32, Vec<u8>)> {
         let mut child = self
             .command
             .stdin(Stdio::piped())
@@ -107,7 +121,9 @@ impl Git {
             child.wait_with_output()
         });
         match output.map_err(cannot_run)? {
-            output if output.status.success() => Ok(output.stdout),
+            output if output.status.code().is_some_and(|code| expected.contains(&code)) => {
+                Ok((output.status.code().unwrap_or_default(), output.stdout))
+            }
             output => Err(Error::system(
                 format!("run git {}", self.verb),
                 String::from_utf8_lossy(&output.stderr).trim(),
@@ -122,6 +138,10 @@ impl Git {
     pub fn run(self) -> Result<()> {
         self.bytes().map(drop)
     }
+}
+
+fn cannot_run(cause: std::io::Error) -> Error {
+    Error::system("run git", cause).hint("install git and put it on PATH")
 }
 
 /// The entries of `-z` output.

@@ -1,16 +1,20 @@
 //! git snapshots, private checkouts, and commands that run on them. Internal to sameworld.
 //!
-//! Only objects and refs are ever written to a user's repository: never its index or working tree.
+//! Only objects and refs are written to a user's repository, except when a checked-out branch is advanced.
 
+mod blobs;
 mod checkout;
 mod discover;
 mod git;
+mod merging;
 pub mod process;
 mod repository;
 mod workshop;
 
+pub use blobs::{Blobs, Revision};
 pub use checkout::{Checkout, Taken, temporary_folder};
 pub use discover::common_dir;
 pub use git::{Git, cannot, entries};
+pub use merging::{Merge, Moved};
 pub use repository::{Caveat, Repository, Snapshot, Source, write_file};
 pub use workshop::{Job, Workshop};

@@ -88,7 +88,7 @@ pub fn supervise(
     mut command: Command,
     log: &Path,
     timeout: Option<Duration>,
-    leash: Leash,
+    leash: &Leash,
 ) -> Result<Finished> {
     let without_output = |ending| Ok(Finished { ending, tail: String::new() });
     if leash.receiver.try_recv().is_ok() {
@@ -115,8 +115,8 @@ pub fn supervise(
 }
 
 /// Waits for the leader, the time limit or a stop, and then kills whatever is left of the group.
-fn end_group(leader: Pid, timeout: Option<Duration>, leash: Leash) -> Option<Ending> {
-    let Leash { sender, receiver } = leash;
+fn end_group(leader: Pid, timeout: Option<Duration>, leash: &Leash) -> Option<Ending> {
+    let (sender, receiver) = (leash.sender.clone(), &leash.receiver);
     thread::spawn(move || {
         // The leader is not reaped here, so its id cannot be reused before the group is signalled.
         let wait = || waitid(WaitId::Pid(leader), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
@@ -129,11 +129,18 @@ fn end_group(leader: Pid, timeout: Option<Duration>, leash: Leash) -> Option<End
         Ok(Tug::Stop) | Err(RecvTimeoutError::Disconnected) => Some(Ending::Stopped),
     };
     // A signal fails only when the group is already gone.
-    if cut_short.is_some() {
-        let _ = kill_process_group(leader, Signal::TERM);
-        let _ = receiver.recv_timeout(GRACE);
+    let (mut cut_short, mut wait) = (cut_short, GRACE);
+    let _ = kill_process_group(leader, if cut_short.is_some() { Signal::TERM } else { Signal::KILL });
+    // The leader's exit is always taken off the leash, which the next command may use.
+    while cut_short.is_some() {
+        let tug = receiver.recv_timeout(wait);
+        let _ = kill_process_group(leader, Signal::KILL);
+        match tug {
+            Ok(Tug::Exited) => break,
+            Ok(Tug::Stop) => cut_short = Some(Ending::Stopped),
+            Err(_) => wait = Duration::MAX,
+        }
     }
-    let _ = kill_process_group(leader, Signal::KILL);
     cut_short
 }
 

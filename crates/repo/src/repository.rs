@@ -34,7 +34,7 @@ pub struct Snapshot {
 
 #[derive(Clone, Debug)]
 pub struct Repository {
-    git_dir: PathBuf,
+    pub(crate) git_dir: PathBuf,
 }
 
 /// Where a run starts from.
@@ -79,7 +79,7 @@ impl Source {
                 let caveat = ignored.is_some().then_some(Caveat::InsideRepository);
                 let tree = repository.import(folder, &[leave_out, &ignored.unwrap_or_default()].concat())?;
                 let commit =
-                    repository.commit(&tree, None, &AgentId::supervisor(), "Start from the source folder")?;
+                    repository.commit(&tree, &[], &AgentId::supervisor(), "Start from the source folder")?;
                 Ok(Self { repository, start: Snapshot { commit, tree }, is_private: true, caveat })
             }
         }
@@ -104,6 +104,19 @@ impl Repository {
         Ok(Self { git_dir: git_dir.to_owned() })
     }
 
+    /// The repository around `folder`, and the top of its working tree or the bare repository itself.
+    pub fn around(folder: &Path) -> Result<(Self, PathBuf)> {
+        let found =
+            folder.ancestors().find_map(|top| Some((Self { git_dir: git_dir_of(top)? }, top.to_owned())));
+        found.ok_or_else(|| {
+            Error::input(format!("{} is not in a git repository", folder.display())).hint("name one with -C")
+        })
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
     pub fn common_dir(&self) -> PathBuf {
         shared_part(&self.git_dir)
     }
@@ -119,14 +132,30 @@ impl Repository {
     pub fn snapshot(&self, revision: &str) -> Result<Snapshot> {
         let resolve =
             |name: String| self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).text();
-        let commit = resolve(format!("{revision}^{{commit}}"))?;
+        let commit = resolve(format!("{revision}^{{commit}}")).map_err(|_| {
+            Error::not_found(format!("`{revision}` is no commit of this repository"))
+                .hint("check the name; a new repository has no commit, and a shallow clone only some")
+        })?;
         Ok(Snapshot { tree: resolve(format!("{commit}^{{tree}}"))?, commit })
     }
 
     /// The mode of `path` in `tree`, if it is there.
     pub fn mode_of(&self, tree: &str, path: &str) -> Result<Option<String>> {
-        let listing = self.git().args(["ls-tree", "-z", tree, "--", path]).text()?;
-        Ok(listing.split_once(' ').map(|(mode, _)| mode.to_owned()))
+        Ok(self.entry(tree, path)?.map(|version| version.mode))
+    }
+
+    /// The hash of the regular file at `path` in `tree`.
+    pub fn blob_of(&self, tree: &str, path: &str) -> Result<Option<String>> {
+        Ok(self
+            .entry(tree, path)?
+            .filter(|version| version.mode.starts_with("100"))
+            .map(|version| version.hash))
+    }
+
+    fn entry(&self, tree: &str, path: &str) -> Result<Option<FileVersion>> {
+        let listing = self.git().args(["ls-tree", "-z", "--full-tree", tree, "--", path]).text()?;
+        let mut words = listing.split_whitespace().map(str::to_owned);
+        Ok(words.next().zip(words.nth(1)).map(|(mode, hash)| FileVersion { mode, hash }))
     }
 
     fn import(&self, folder: &Path, leave_out: &[String]) -> Result<String> {
@@ -190,10 +219,10 @@ impl Repository {
         git().args(["read-tree", &parent.tree]).run()?;
         git().args(["update-index", "-z", "--index-info"]).input(input).run()?;
         let tree = git().args(["write-tree"]).text()?;
-        Ok(Snapshot { commit: self.commit(&tree, Some(&parent.commit), author, message)?, tree })
+        Ok(Snapshot { commit: self.commit(&tree, &[&parent.commit], author, message)?, tree })
     }
 
-    fn commit(&self, tree: &str, parent: Option<&str>, author: &AgentId, message: &str) -> Result<String> {
+    pub fn commit(&self, tree: &str, parents: &[&str], author: &AgentId, message: &str) -> Result<String> {
         const EMAIL: &str = "sameworld@localhost";
         self.git()
             .env("GIT_AUTHOR_NAME", author.as_str())
@@ -201,7 +230,7 @@ impl Repository {
             .env("GIT_COMMITTER_NAME", "sameworld")
             .env("GIT_COMMITTER_EMAIL", EMAIL)
             .args(["commit-tree", "--no-gpg-sign", tree])
-            .args(parent.into_iter().flat_map(|parent| ["-p", parent]))
+            .args(parents.iter().flat_map(|parent| ["-p", parent]))
             .input(format!("{message}\n").into_bytes())
             .text()
     }

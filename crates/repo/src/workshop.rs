@@ -33,7 +33,7 @@ pub struct Job {
 
 impl Workshop {
     /// Runs `job` in a fresh checkout of `snapshot`, and returns that checkout as the job left it.
-    pub fn run(&self, snapshot: &Snapshot, job: &Job, leash: Leash) -> Result<(Finished, Checkout<'_>)> {
+    pub fn run(&self, snapshot: &Snapshot, job: &Job, leash: &Leash) -> Result<(Finished, Checkout<'_>)> {
         let checkout = Checkout::new(self, snapshot)?;
         let folder = checkout.path();
         let program =

@@ -11,8 +11,7 @@ use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::text::digest;
-use sameworld_core::verdict::{Judgement, Layer};
-use sameworld_engine::World;
+use sameworld_engine::{Examined, World};
 use sameworld_store::SqliteStore;
 use sameworld_supervisor::machine::{Action, Lander, Machine, NodeStatus, Observation, Work};
 use sameworld_supervisor::plan::Plan;
@@ -106,10 +105,12 @@ impl Simulation<'_> {
 
     fn judge(&mut self) -> Observation {
         let (agent, changes) = self.landing.take().unwrap();
-        let landing = Landing { commit: String::new(), tree: String::new(), changes: changes.clone() };
-        let evidence = Judgement::not_established(Layer::Evidence);
-        let verdict =
-            self.world.land(&agent, &Proposal::with_intent(Intent::Land(landing)), evidence).unwrap();
+        let landing = Landing { changes: changes.clone(), ..Landing::default() };
+
+        let verdict = self
+            .world
+            .land(&agent, &Proposal::with_intent(Intent::Land(landing)), &Examined::default())
+            .unwrap();
         for change in changes.into_iter().filter(|_| verdict.is_accepted()) {
             let replaced = match change.after {
                 Some(version) => self.tree.insert(change.path.to_string(), version.hash),

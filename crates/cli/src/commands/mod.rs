@@ -1,9 +1,11 @@
 //! Each command: its arguments, and the call to the engine that it stands for.
 
 pub mod budget;
+pub mod contract;
 pub mod effect;
 pub mod facts;
 pub mod history;
+pub mod land;
 pub mod policy;
 pub mod run;
 
@@ -15,6 +17,8 @@ use sameworld_core::proposal::Proposal;
 use sameworld_core::text::shorten;
 use sameworld_core::time::parse_duration;
 use sameworld_core::{Error, Result, limits};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use crate::arguments::{Arguments, Command};
 use crate::context::Context;
@@ -25,6 +29,8 @@ pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
     let context = &Context::new(arguments.global)?;
     match arguments.command {
         Command::Run(command) => command.run(context, screen),
+        Command::Land(command) => command.run(context, screen),
+        Command::Contract(command) => command.run(context, screen),
         Command::Get(command) => command.run(context, screen),
         Command::List(command) => command.run(context, screen),
         Command::Propose(command) => command.run(context, screen),
@@ -47,6 +53,14 @@ pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
             Ok(Exit::Clean)
         }
     }
+}
+
+/// Commands run in process groups of their own, so Ctrl-C reaches them only through `stop`.
+fn on_interrupt(mut stop: impl FnMut() + Send + 'static) -> Result<()> {
+    let mut signals =
+        Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|cause| Error::system("catch signals", cause))?;
+    std::thread::spawn(move || signals.forever().for_each(|_| stop()));
+    Ok(())
 }
 
 fn parse_all<T: FromStr<Err = Error>, C: FromIterator<T>>(words: &[String]) -> Result<C> {

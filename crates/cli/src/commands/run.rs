@@ -8,8 +8,6 @@ use sameworld_core::policy::Mode;
 use sameworld_core::{Error, Result};
 use sameworld_supervisor::plan::Plan;
 use sameworld_supervisor::runner::{self, Options};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use crate::Exit;
 use crate::context::{Context, parse_flag};
@@ -53,10 +51,8 @@ impl Run {
         };
         let run = runner::Run::prepare(plan, &context.site, options)?;
 
-        let mut signals =
-            Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|cause| Error::system("catch signals", cause))?;
         let interrupter = run.interrupter();
-        std::thread::spawn(move || signals.forever().for_each(|_| interrupter.interrupt()));
+        super::on_interrupt(move || interrupter.interrupt())?;
 
         let mut stderr = Screen::stderr();
         let mut narrator = Narrator::new(if screen.is_json { &mut stderr } else { screen }, width);

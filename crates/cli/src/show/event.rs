@@ -55,6 +55,7 @@ fn summary(body: &Body) -> String {
 fn reading_summary(reading: &Reading) -> String {
     let facts = match &reading.pattern {
         Some(pattern) => vec![format!("listed {pattern}")],
+        None if !reading.contracts.is_empty() => reading.contracts.iter().cloned().collect(),
         None => reading.facts.iter().map(|(key, version)| format!("{key} v{version}")).collect(),
     };
     list(

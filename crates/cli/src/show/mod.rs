@@ -18,6 +18,6 @@ fn credit(by: Option<&AgentId>) -> String {
 }
 
 /// The start of a hash, as git shows it.
-fn short(hash: &str) -> &str {
+pub fn short(hash: &str) -> &str {
     hash.get(..7).unwrap_or(hash)
 }

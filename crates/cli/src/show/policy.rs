@@ -1,7 +1,7 @@
 //! The policy in force.
 
 use sameworld_core::policy::{FILE_NAME, Policy};
-use sameworld_core::text::list;
+use sameworld_core::text::{list, shell_word};
 
 use crate::screen::Screen;
 
@@ -25,6 +25,15 @@ pub fn describe(screen: &mut Screen, file: Option<&str>, policy: &Policy) {
         let quotas: String =
             budget.quotas.iter().map(|(holder, amount)| format!(", {amount} for {holder}")).collect();
         screen.line(format!("budget {name}: {}{quotas}", budget.limit));
+    }
+    for (name, check) in &policy.checks {
+        let words: Vec<_> =
+            std::iter::once(&check.program).chain(&check.arguments).map(|word| shell_word(word)).collect();
+        screen.line(format!(
+            "check {name}{}: {}",
+            if check.required { "" } else { " (not required)" },
+            words.join(" ")
+        ));
     }
     for rule in &policy.rules {
         screen.line(format!("rule {}:", rule.name));

@@ -20,8 +20,15 @@ pub fn describe(screen: &mut Screen, verdict: &Verdict) {
         None => (Tone::Bad, "refused", format!(" ({}): nothing was committed", verdict.verdict)),
     };
     screen.spans(&[(tone, &word), (Tone::Plain, &rest)]);
+    details(screen, verdict);
+}
+
+pub fn details(screen: &mut Screen, verdict: &Verdict) {
     for layer in &verdict.layers {
         layer.findings.iter().for_each(|found| finding(screen, found));
+        for note in &layer.notes {
+            screen.spans(&[(Tone::Faint, &format!("  note, {}: ", note.code)), (Tone::Plain, &note.message)]);
+        }
         if layer.omitted > 0 {
             screen.line(format!("  and {} more in the {} layer", layer.omitted, layer.layer));
         }

@@ -31,7 +31,10 @@ fn a_stale_read_is_refused_until_it_is_read_again() {
 
     project.ok("get beam.length --agent cost");
     let verdict = project.ok(propose);
-    assert_eq!(column(&verdict["layers"], "layer"), ["scope", "freshness", "budget", "rules", "evidence"]);
+    assert_eq!(
+        column(&verdict["layers"], "layer"),
+        ["scope", "freshness", "budget", "rules", "contracts", "history", "evidence"]
+    );
     assert_eq!(column(&verdict["layers"], "status")[..3], ["not_established", "verified", "not_established"]);
 }
 

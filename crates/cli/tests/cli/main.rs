@@ -4,13 +4,15 @@
 mod bad_input;
 mod budgets;
 mod cascade;
+mod contracts;
 mod crashes;
 mod examples;
 mod facts;
 mod history;
-mod landing;
+mod land;
 mod pipeline_faults;
 mod policy;
 mod races;
+mod run_files;
 mod runs;
 mod support;

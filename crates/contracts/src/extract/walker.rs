@@ -197,7 +197,10 @@ impl Walker {
 
     pub fn define(&mut self, name: String, definition: Definition) {
         let earlier = match self.module.definitions.entry(name) {
-            Entry::Vacant(place) => return drop(place.insert(definition)),
+            Entry::Vacant(place) => {
+                place.insert(definition);
+                return;
+            }
             Entry::Occupied(place) => place.into_mut(),
         };
         earlier.is_public |= definition.is_public;

@@ -27,7 +27,11 @@ fn folders_above(path: &str) -> impl Iterator<Item = &str> {
 fn joined(folder: &str, relative: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(relative.split('/')).filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." { drop(parts.pop()?) } else { parts.push(part) }
+        if part == ".." {
+            parts.pop()?;
+        } else {
+            parts.push(part);
+        }
     }
     Some(parts.join("/"))
 }

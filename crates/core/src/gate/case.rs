@@ -92,6 +92,11 @@ impl<'a> Case<'a> {
         Ok(Opening::New(Box::new(case)))
     }
 
+    /// Judges under `policy` instead of the one in force.
+    pub fn use_policy(&mut self, policy: Policy) {
+        self.policy = policy;
+    }
+
     pub(super) fn agent(&self) -> &AgentId {
         &self.viewer.agent
     }

@@ -29,8 +29,12 @@ impl Case<'_> {
             seq: self.seq,
             staged: is_accepted && has_facts && self.attempt.is_some() && !is_landing,
             layers: judgements.into_iter().map(|judgement| judgement.result).collect(),
-            // A landing's verdict goes to the supervisor, so notices wait for the agent itself.
-            notices: if is_landing { Vec::new() } else { self.state.notices(self.agent())? },
+            // A node's verdict goes to the supervisor, so notices wait for the agent itself.
+            notices: if is_landing && self.attempt.is_some() {
+                Vec::new()
+            } else {
+                self.state.notices(self.agent())?
+            },
         };
         let body = match is_accepted {
             true => Body::Commit(Box::new(self.commit(verdict.clone())?)),
@@ -56,7 +60,12 @@ impl Case<'_> {
             Layer::Freshness => (Decision::Repair, "read the facts that this depends on first"),
             Layer::Budget => (Decision::Repair, "add --spend BUDGET=AMOUNT"),
             Layer::Rules => (Decision::Reject, "ask a person for a rule that mentions what this writes"),
-            Layer::Evidence => (Decision::Reject, "land the work through a plan node that has `accept`"),
+            Layer::Contracts | Layer::History => {
+                (Decision::Reject, "see this layer's notes, and land the work through `sameworld land`")
+            }
+            Layer::Evidence => {
+                (Decision::Reject, "ask a person to add a check to the policy, or `accept` to the node")
+            }
         };
         let message = format!("the policy requires the {layer} layer, and it had nothing to check");
         judgement.result.findings.push(Finding::new(

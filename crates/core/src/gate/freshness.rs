@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Case;
 use crate::error::Result;
-use crate::files::Drift;
+use crate::files::{Drift, FileChange};
 use crate::names::Key;
 use crate::proposal::Intent;
 use crate::resource::Resource;
@@ -18,6 +18,7 @@ const RUN_AGAIN: &str = "run again on a fresh snapshot";
 
 pub fn judge(case: &Case) -> Result<Judgement> {
     let (mut findings, mut on_failure) = (Vec::new(), Decision::Repair);
+    let (stale_files, notes) = stale_files(case)?;
     if let Intent::Undo { event, writes } = &case.proposal.intent {
         findings.extend(
             writes.iter().zip(&case.writes).filter_map(|(undone, now)| undo_conflict(*event, undone, now)),
@@ -29,7 +30,7 @@ pub fn judge(case: &Case) -> Result<Judgement> {
             case.writes.iter().filter(|write| is_blind(case, write)).map(|write| blind_write(case, write)),
         );
         findings.extend(stale_derivations(case)?);
-        findings.extend(stale_files(case)?);
+        findings.extend(stale_files);
     }
     if findings.is_empty() {
         findings.extend(priority_held(case)?);
@@ -39,7 +40,7 @@ pub fn judge(case: &Case) -> Result<Judgement> {
     if case.view.is_empty() && case.writes.is_empty() && !has_snapshot {
         return Ok(Judgement::not_established(Layer::Freshness));
     }
-    Ok(Judgement::checked(Layer::Freshness, findings, on_failure))
+    Ok(Judgement::checked(Layer::Freshness, findings, on_failure).with_notes(notes))
 }
 
 /// `sameworld VERB OPERAND`, for the view that was refused.
@@ -108,9 +109,11 @@ fn stale_derivations(case: &Case) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// The files that landed since the node's snapshot, and that it read or would overwrite.
-fn stale_files(case: &Case) -> Result<Vec<Finding>> {
-    let Some(attempt) = case.landing().and(case.attempt.as_ref()) else { return Ok(Vec::new()) };
+/// What landed since the node's snapshot and is in its way, and then what it read and is not.
+fn stale_files(case: &Case) -> Result<(Vec<Finding>, Vec<Finding>)> {
+    let Some((landing, attempt)) = case.landing().zip(case.attempt.as_ref()) else {
+        return Ok(Default::default());
+    };
     let mut drift = Drift::default();
     let mut landed_at = BTreeMap::new();
     for landed in case.state.landings_after(attempt.seq)? {
@@ -122,12 +125,37 @@ fn stale_files(case: &Case) -> Result<Vec<Finding>> {
     let stale: BTreeMap<_, _> = read
         .chain(overwritten.map(|change| (&change.path, (change, ", and your work would overwrite that"))))
         .collect();
+    let reads = &attempt.assignment.reads;
+    let harmless = drift.all().filter(|change| reads.covers(change) && !stale.contains_key(&change.path));
+    let note = |change: &FileChange| {
+        let message = format!("{} was {} after your snapshot", change.path, change.verb());
+        let note = Finding::new(
+            Code::FileChanged,
+            Resource::File(change.path.clone()),
+            message,
+            "nothing, unless your work relies on it",
+        );
+        Finding { by: Some(change.by.clone()), ..note }
+    };
+    let notes = harmless.map(note).collect();
+    let contracts = landing.stale_contracts.iter().map(|(id, how)| {
+        let file = drift
+            .all()
+            .find(|change| id.strip_prefix(change.path.as_str()).is_some_and(|name| name.starts_with('#')));
+        let finding = Finding::new(
+            Code::StaleRead,
+            Resource::Contract(id.clone()),
+            format!("{id} changed after your snapshot: {how}"),
+            RUN_AGAIN,
+        );
+        Finding { by: file.map(|change| change.by.clone()), ..finding }
+    });
     let findings = stale.into_iter().map(|(path, (change, consequence))| {
         let message = format!("{path} was {} after your snapshot{consequence}", change.verb());
         let finding = Finding::new(Code::StaleRead, Resource::File(path.clone()), message, RUN_AGAIN);
         finding.caused_by(Some(change.by.clone()), landed_at.get(path).copied().unwrap_or_default())
     });
-    Ok(findings.collect())
+    Ok((findings.chain(contracts).collect(), notes))
 }
 
 fn undo_conflict(event: u64, undone: &Write, now: &Write) -> Option<Finding> {

@@ -1,4 +1,4 @@
-//! The policy: roles, budgets and rules. The one in force is an event in the log.
+//! The policy: roles, budgets, rules and checks. The one in force is an event in the log.
 
 mod read;
 
@@ -10,6 +10,7 @@ pub use read::TABLES;
 
 use crate::amount::Amount;
 use crate::error::{Error, Result};
+use crate::files::Freshness;
 use crate::names::{AgentId, Name};
 use crate::pattern::{Pattern, Scope};
 use crate::spelled_enum;
@@ -24,12 +25,15 @@ pub struct Policy {
     pub roles: BTreeMap<Name, Role>,
     pub budgets: BTreeMap<Name, Budget>,
     pub rules: Vec<Rule>,
+    pub checks: BTreeMap<Name, Check>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
     pub mode: Mode,
     pub default_role: Option<Name>,
+    /// For files, where a node does not say.
+    pub freshness: Option<Freshness>,
     /// Layers that block when they have nothing to check.
     pub require: BTreeSet<Layer>,
 }
@@ -63,6 +67,17 @@ pub struct Rule {
     pub require: String,
     /// The author's own words for a refusal's way forward.
     pub fix: Option<String>,
+}
+
+/// A command that must pass on a tree before that tree lands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub required: bool,
+    pub timeout_ms: Option<u64>,
+    /// Ignored folders, such as `.venv`, that its checkout gets as symbolic links.
+    pub link: Vec<String>,
 }
 
 impl Policy {

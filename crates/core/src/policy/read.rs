@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Budget, Policy, Role, Rule};
+use super::{Budget, Check, Policy, Role, Rule};
 use crate::amount::Amount;
 use crate::document::{Document, Fields, Item};
 use crate::error::{Error, Result};
 use crate::names::{AgentId, Label, Name};
-use crate::pattern::Scope;
+use crate::pattern::{Scope, link_path};
 use crate::rules::Program;
 use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
 
-pub const TABLES: [&str; 4] = ["gate", "roles", "budgets", "rules"];
+pub const TABLES: [&str; 5] = ["gate", "roles", "budgets", "rules", "checks"];
 
 impl Policy {
     pub fn parse(file: &str, text: &str) -> Result<Self> {
@@ -20,13 +20,16 @@ impl Policy {
         Self::default().overlaid_with(&document.root().fields(&TABLES)?)
     }
 
-    /// Adds the policy tables of `root`. A role, budget or rule replaces one of the same name.
+    /// Adds the policy tables of `root`. A role, budget, rule or check replaces one of the same name.
     pub fn overlaid_with(mut self, root: &Fields) -> Result<Self> {
         for entry in root.entries_of("roles")? {
             self.roles.insert(entry.parse_key()?, read_role(&entry)?);
         }
         for entry in root.entries_of("budgets")? {
             self.budgets.insert(entry.parse_key()?, read_budget(&entry)?);
+        }
+        for entry in root.entries_of("checks")? {
+            self.checks.insert(entry.parse_key()?, read_check(&entry)?);
         }
         let mut names = BTreeSet::new();
         for item in root.items_of("rules") {
@@ -41,7 +44,8 @@ impl Policy {
     }
 
     fn read_gate(&mut self, table: &Item) -> Result<()> {
-        let fields = table.fields(&["mode", "default_role", "require"])?;
+        let fields = table.fields(&["mode", "default_role", "require", "freshness"])?;
+        self.gate.freshness = fields.optional("freshness", Item::parse)?.or(self.gate.freshness);
         if let Some(mode) = fields.get("mode") {
             self.gate.mode = mode.parse()?;
         }
@@ -88,6 +92,21 @@ fn read_budget(table: &Item) -> Result<Budget> {
         quotas.insert(holder, amount);
     }
     Ok(Budget { limit, quotas })
+}
+
+fn read_check(table: &Item) -> Result<Check> {
+    let fields = table.fields(&["run", "required", "timeout", "link"])?;
+    let (program, arguments) = fields.required("run", "[\"pytest\", \"-q\"]")?.command()?;
+    let link = |item: &Item| link_path(item.text()?).map_err(|error| item.blame(error));
+    Ok(Check {
+        program: program.text()?.to_owned(),
+        arguments: arguments.iter().map(|word| word.text().map(str::to_owned)).collect::<Result<_>>()?,
+        required: fields.optional("required", Item::flag)?.unwrap_or(true),
+        timeout_ms: fields
+            .optional("timeout", Item::duration)?
+            .and_then(|limit| limit.as_millis().try_into().ok()),
+        link: fields.items_of("link").iter().map(link).collect::<Result<_>>()?,
+    })
 }
 
 fn read_rule(table: &Item, names: &mut BTreeSet<Label>) -> Result<Rule> {

@@ -100,6 +100,7 @@ impl State<'_> {
         if let Some(listing) = &listing {
             self.see_listing(viewer.id(), listing)?;
         }
+        self.watch(&viewer.agent, &reading.contracts)?;
         self.mark_delivered(&viewer.agent, &reading.notices);
         self.note_for_landing(&viewer.agent, reading.facts.keys(), listing.as_ref())
     }
@@ -127,6 +128,7 @@ impl State<'_> {
         commit.effect.iter().try_for_each(|effect| self.put_effect(effect))?;
         if let Some(landing) = &commit.landing {
             self.put_landing(*seq, &landing.changes)?;
+            self.land_contracts(&landing.contracts, agent, *seq)?;
             self.close_attempt(agent)?;
         }
         if let Some(ticket) = &commit.ticket {

@@ -1,4 +1,4 @@
-//! Obligations: changes that must keep holding, and the one notice when they stop.
+//! Obligations and watched contracts: what must keep holding, and the one notice when it stops.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,11 +7,15 @@ use super::views::{Seen, describe};
 use super::{State, Table, sortable};
 use crate::error::Result;
 use crate::names::{AgentId, Key};
+use crate::proposal::ContractUse;
 use crate::resource::Resource;
 use crate::spelled_enum;
+use crate::text::digest;
 
 /// By key, then owner.
 const OBLIGATIONS: Table<Obligation> = Table::new("obligation");
+/// Who has seen or used a contract, by the digest of its id, then agent.
+const WATCHERS: Table<AgentId> = Table::new("watcher");
 /// Undelivered, by owner, then event, then subject.
 const NOTICES: Table<Notice> = Table::new("notice");
 
@@ -29,6 +33,7 @@ spelled_enum! {
     pub enum NoticeCode {
         Undone = "OBLIGATION_UNDONE",
         Changed = "OBLIGATION_CHANGED",
+        ContractChanged = "CONTRACT_CHANGED",
     }
 }
 
@@ -72,10 +77,38 @@ impl State<'_> {
             let message =
                 format!("{by} {verb}: {key} {}", describe(write.before.content(), write.after.content()));
             let notice = Notice { code, subject: Resource::Fact(key.clone()), by: by.clone(), seq, message };
-            self.put(&NOTICES, &[owner.as_str(), &sortable(seq), &notice.subject.to_string()], &notice)?;
+            self.notify(&owner, &notice)?;
             self.remove(&OBLIGATIONS, &[key.as_str(), owner.as_str()]);
         }
         Ok(())
+    }
+
+    pub(super) fn watch<'c>(
+        &mut self,
+        agent: &AgentId,
+        contracts: impl IntoIterator<Item = &'c String>,
+    ) -> Result<()> {
+        contracts.into_iter().try_for_each(|id| self.put(&WATCHERS, &[&digest(&[id]), agent.as_str()], agent))
+    }
+
+    /// Tells all who saw a contract, once, that a landing changed it.
+    pub(super) fn land_contracts(&mut self, contracts: &ContractUse, by: &AgentId, seq: u64) -> Result<()> {
+        for (id, change) in &contracts.changed {
+            let (subject, message) =
+                (Resource::Contract(id.clone()), format!("{by} changed {id}: {}", change.message));
+            let notice = Notice { code: NoticeCode::ContractChanged, subject, by: by.clone(), seq, message };
+            let key = digest(&[id]);
+            for (_, watcher) in self.scan(&WATCHERS, &[&key, ""])?.iter().filter(|(_, watcher)| watcher != by)
+            {
+                self.notify(watcher, &notice)?;
+                self.remove(&WATCHERS, &[&key, watcher.as_str()]);
+            }
+        }
+        self.watch(by, &contracts.used)
+    }
+
+    fn notify(&mut self, owner: &AgentId, notice: &Notice) -> Result<()> {
+        self.put(&NOTICES, &[owner.as_str(), &sortable(notice.seq), &notice.subject.to_string()], notice)
     }
 
     pub(super) fn mark_delivered(&mut self, owner: &AgentId, notices: &[Notice]) {

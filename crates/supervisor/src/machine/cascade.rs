@@ -102,15 +102,30 @@ impl Machine<'_> {
     }
 
     fn reason_to_rerun(&self, node: NodeId, landing: &Pending) -> Option<Reason> {
-        let (spec, state) = (&self.plan.nodes[node], &self.nodes[node]);
-        let lander = landing.lander.node();
+        let (spec, lander) = (&self.plan.nodes[node], landing.lander.node());
         if let Some(needed) = lander.filter(|lander| landing.is_new_output && spec.after.contains(lander)) {
             return Some(Reason { by: self.name(needed).clone(), moved: Vec::new() });
         }
         if let Some(reason) = lander.and_then(|maker| self.overwritten_edits(node, maker, landing)) {
             return Some(reason);
         }
-        let output = state.output.as_ref().filter(|_| spec.derived)?;
+        self.changed_inputs(node, landing).or_else(|| self.changed_contracts(node, landing))
+    }
+
+    /// A break makes any user stale. A derived user also describes behaviour, so any change does.
+    fn changed_contracts(&self, node: NodeId, landing: &Pending) -> Option<Reason> {
+        let Lander::Fresh(lander) = landing.lander else { return None };
+        let used = &self.nodes[node].output.as_ref()?.contracts_used;
+        let changed = self.nodes[lander].work.contracts.changed.iter();
+        let felt = changed
+            .filter(|(id, change)| used.contains(*id) && (change.breaking || self.plan.nodes[node].derived));
+        let moved: Vec<Resource> = felt.map(|(id, _)| Resource::Contract(id.clone())).collect();
+        (!moved.is_empty()).then(|| Reason { by: self.name(lander).clone(), moved })
+    }
+
+    fn changed_inputs(&self, node: NodeId, landing: &Pending) -> Option<Reason> {
+        let (state, lander) = (&self.nodes[node], landing.lander.node());
+        let output = state.output.as_ref().filter(|_| self.plan.nodes[node].derived)?;
 
         let mut drift = state.drift.clone();
         self.absorb_inputs(node, &mut drift, &landing.changes);
@@ -208,8 +223,14 @@ impl Machine<'_> {
         editors.retain(|path, _| files.iter().all(|change| change.path != *path));
         let created = files.iter().filter(|change| change.before.is_none() || earlier.contains(&change.path));
         let created = created.map(|change| change.path.clone()).collect();
-        state.output =
-            Some(Output { files, created, facts: state.work.facts.clone(), editors, ..Output::default() });
+        state.output = Some(Output {
+            files,
+            created,
+            facts: state.work.facts.clone(),
+            contracts_used: state.work.contracts.used.clone(),
+            editors,
+            ..Output::default()
+        });
         state.drift = Drift::default();
     }
 

@@ -32,10 +32,7 @@ impl Machine<'_> {
         let moved = findings.iter().filter(|finding| finding.code == Code::StaleRead);
         let feedback = Feedback {
             text: findings.iter().fold("Your work was refused, and none of it landed.\n".to_owned(), explain),
-            moved: moved
-                .filter_map(|finding| finding.subject.strip_prefix("file:"))
-                .map(RepoPath::from)
-                .collect(),
+            moved: moved.filter_map(|finding| file_of(&finding.subject.parse().ok()?)).collect(),
         };
         if incident.class == Class::StaleCascade {
             return self.lost_race(node, incident, feedback);
@@ -211,16 +208,20 @@ fn describe(reason: &Reason, reader: &str) -> String {
     }
 }
 
-fn stale_feedback(reason: &Reason) -> Feedback {
-    let file = |resource: &Resource| match resource {
+fn file_of(resource: &Resource) -> Option<RepoPath> {
+    match resource {
         Resource::File(path) => Some(path.clone()),
+        Resource::Contract(id) => id.split('#').next().map(RepoPath::from),
         Resource::Fact(_) => None,
-    };
+    }
+}
+
+fn stale_feedback(reason: &Reason) -> Feedback {
     let text = format!(
         "Your last result is stale: {}. Do the work again on this snapshot.\n",
         describe(reason, "you")
     );
-    Feedback { text, moved: reason.moved.iter().filter_map(file).collect() }
+    Feedback { text, moved: reason.moved.iter().filter_map(file_of).collect() }
 }
 
 fn explain(text: String, finding: &Finding) -> String {

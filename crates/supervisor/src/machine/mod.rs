@@ -14,6 +14,7 @@ use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::policy::Mode;
+use sameworld_core::proposal::ContractUse;
 use sameworld_core::spelled_enum;
 use sameworld_core::state::attempts::FactUse;
 use sameworld_core::verdict::{Decision, Finding};
@@ -35,6 +36,8 @@ pub const MOST_ROUNDS: u32 = 8;
 pub struct Work {
     pub files: Vec<FileChange>,
     pub facts: FactUse,
+    /// Its uses include those that earlier attempts landed and that are still there.
+    pub contracts: ContractUse,
 }
 
 #[derive(Clone, Debug)]

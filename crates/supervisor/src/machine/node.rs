@@ -37,6 +37,7 @@ pub struct Output {
     /// The nodes that edited a file that it created.
     pub editors: BTreeMap<RepoPath, BTreeSet<NodeId>>,
     pub facts: FactUse,
+    pub contracts_used: BTreeSet<String>,
 }
 
 #[derive(Debug, Default)]

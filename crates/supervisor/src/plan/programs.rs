@@ -14,17 +14,8 @@ const PLAN_DIR: &str = "{plan_dir}";
 const SCRIPT_ENDINGS: [&str; 6] = [".py", ".sh", ".js", ".mjs", ".ts", ".rb"];
 
 pub fn read_command(item: &Item, plan_dir: &Path) -> Result<Command> {
-    let items = item.items();
-    let Some((first, rest)) = items.split_first().filter(|_| item.is_list()) else {
-        let error = Error::input("a command is a list of a program and its arguments");
-        return Err(
-            item.blame(error.hint(r#"write ["pytest", "-q"], or ["sh", "-c", "…"] for a shell line"#))
-        );
-    };
-    let expand = |word: &Item| match word.text()? {
-        text if text.contains('\0') => Err(word.blame(Error::input("a command cannot hold a NUL character"))),
-        text => Ok(text.replace(PLAN_DIR, &plan_dir.to_string_lossy())),
-    };
+    let (first, rest) = &item.command()?;
+    let expand = |word: &Item| Ok(word.text()?.replace(PLAN_DIR, &plan_dir.to_string_lossy()));
     let arguments = rest.iter().map(expand).collect::<Result<_>>()?;
     let command = Command { program: expand(first)?, arguments, place: first.place() };
 

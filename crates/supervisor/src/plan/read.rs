@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::document::{Document, Fields, Item};
 use sameworld_core::event::Adoption;
-use sameworld_core::files::ReadSet;
+use sameworld_core::files::{Freshness, ReadSet};
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::pattern::{Scope, relative_path};
+use sameworld_core::pattern::{Scope, link_path};
 use sameworld_core::policy::{self, Policy};
 use sameworld_core::text::{digest, suggest};
-use sameworld_core::time::parse_duration;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, read_document};
 use sameworld_repo::cannot;
@@ -25,7 +24,8 @@ const MOST_SLOTS: u32 = 256;
 const CPU: &str = "cpu";
 /// Agents mostly wait for a model, so this does not follow the number of cores.
 const DEFAULT_CPU_SLOTS: u32 = 8;
-const NODE_KEYS: [&str; 8] = ["run", "after", "read", "write", "derived", "accept", "timeout", "slots"];
+const NODE_KEYS: [&str; 9] =
+    ["run", "after", "read", "write", "derived", "accept", "timeout", "slots", "freshness"];
 
 impl Plan {
     pub fn load(file: &Path) -> Result<Self> {
@@ -50,9 +50,10 @@ impl Plan {
             Site::policy_file_above(&source).map(|file| sameworld_engine::policy::load(&file)).transpose()?;
         let policy =
             inherited.map_or_else(Policy::default, |adoption| adoption.policy).overlaid_with(&root)?;
+        let level = policy.gate.freshness.unwrap_or_default();
         let name = file.rsplit('/').next().unwrap_or(file).to_owned();
         Ok(Self {
-            nodes: read_nodes(&document, &root, &slots, plan_dir)?,
+            nodes: read_nodes(&document, &root, &slots, level, plan_dir)?,
             links: links.iter().map(|item| read_link(item, &source)).collect::<Result<_>>()?,
             policy: Adoption { file: name, digest: digest(&[text]), policy },
             source,
@@ -70,8 +71,8 @@ fn read_source(item: &Item, plan_dir: &Path) -> Result<PathBuf> {
 }
 
 fn read_link(item: &Item, source: &Path) -> Result<Link> {
-    let path = relative_path(item.text()?).map_err(|error| item.blame(error))?;
-    if path.is_empty() || path.split('/').any(|part| part == ".git") || !source.join(&path).exists() {
+    let path = link_path(item.text()?).map_err(|error| item.blame(error))?;
+    if !source.join(&path).exists() {
         let error = Error::input(format!("the source has no `{path}` to link"));
         return Err(
             item.blame(error.hint("name an ignored folder such as .venv, and create it before the run"))
@@ -84,6 +85,7 @@ fn read_nodes(
     document: &Document,
     root: &Fields,
     slots: &BTreeMap<Name, u32>,
+    level: Freshness,
     plan_dir: &Path,
 ) -> Result<Vec<Node>> {
     let tables = root.entries_of("nodes")?;
@@ -117,11 +119,12 @@ fn read_nodes(
             after: after[id].iter().map(|needed| new_id[needed]).collect(),
             reads: ReadSet {
                 scope: fields.optional("read", Item::parse_each)?.map(Scope),
+                level: fields.optional("freshness", Item::parse)?.unwrap_or(level),
                 ..ReadSet::default()
             },
             write: fields.optional("write", Item::parse_each)?.map(Scope),
             derived: fields.optional("derived", Item::flag)?.unwrap_or(false),
-            timeout: fields.optional("timeout", read_timeout)?,
+            timeout: fields.optional("timeout", Item::duration)?,
             slots: read_slots(fields, slots)?,
         })
     };
@@ -155,12 +158,6 @@ fn read_after(fields: &Fields, ids: &BTreeMap<&str, NodeId>) -> Result<BTreeSet<
         ids.get(name).copied().ok_or_else(unknown)
     };
     fields.items_of("after").iter().map(find).collect()
-}
-
-fn read_timeout(item: &Item) -> Result<std::time::Duration> {
-    let text =
-        item.text().map_err(|error| error.hint("write a number and a unit in quotes: \"90s\" or \"10m\""))?;
-    parse_duration(text).map_err(|error| item.blame(error))
 }
 
 fn read_slots(fields: &Fields, available: &BTreeMap<Name, u32>) -> Result<BTreeMap<Name, u32>> {

@@ -7,11 +7,12 @@ use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::list;
-use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
+use sameworld_core::verdict::{Judgement, Verdict};
+use sameworld_engine::Examined;
+use sameworld_engine::checks::{self, Check};
 use sameworld_repo::Snapshot;
-use sameworld_repo::process::{Ending, Finished, leash};
+use sameworld_repo::process::{Ending, leash};
 
-use super::nodes::failure;
 use super::{Message, Progress, Runner, progress};
 use crate::machine::{Lander, Observation};
 use crate::plan::NodeId;
@@ -21,16 +22,15 @@ pub struct Candidate {
     lander: Lander,
     agent: AgentId,
     snapshot: Snapshot,
-    changes: Vec<FileChange>,
+    landing: Landing,
+    examined: Examined,
     is_new_output: bool,
     is_derived: bool,
 }
 
 impl Candidate {
     fn proposal(&self) -> Proposal {
-        let Snapshot { commit, tree } = self.snapshot.clone();
-        let landing = Landing { commit, tree, changes: self.changes.clone() };
-        Proposal { derived: self.is_derived, ..Proposal::with_intent(Intent::Land(landing)) }
+        Proposal { derived: self.is_derived, ..Proposal::with_intent(Intent::Land(self.landing.clone())) }
     }
 }
 
@@ -50,89 +50,96 @@ impl Runner<'_, '_> {
         let message = self.commit_message(lander, &agent, &changes);
         let snapshot = self.stage.source.repository.commit_changes(&self.head, &changes, &agent, &message)?;
         let is_derived = spec.is_some_and(|spec| spec.derived);
-        let candidate = Candidate { lander, agent, snapshot, changes, is_new_output, is_derived };
+        let Snapshot { commit, tree } = snapshot.clone();
+        let mut landing = Landing { commit, tree, changes, ..Landing::default() };
+        let mut examined = Examined::default();
+        if let Lander::Fresh(node) = lander {
+            examined.contracts = self.judge_contracts(node, &mut landing)?;
+        }
+        let candidate = Candidate { lander, agent, snapshot, landing, examined, is_new_output, is_derived };
+        match lander.node().filter(|_| {
+            !self.plan.policy.policy.checks.is_empty() || spec.is_some_and(|spec| spec.accept.is_some())
+        }) {
+            Some(node) => self.start_checks(node, candidate, needed),
+            None => self.conclude(candidate),
+        }
+    }
 
-        let Some((node, accept)) = lander.node().zip(spec.and_then(|spec| spec.accept.as_ref())) else {
-            return self.conclude(candidate, Judgement::not_established(Layer::Evidence));
-        };
-        if let Some(refusal) = self.world.screen_landing(&candidate.agent, &candidate.proposal())? {
+    fn start_checks(&mut self, node: NodeId, candidate: Candidate, needed: &BTreeSet<AgentId>) -> Result<()> {
+        if let Some(refusal) =
+            self.world.screen_landing(&candidate.agent, &candidate.proposal(), &candidate.examined)?
+        {
             self.observe_verdict(&refusal);
             return Ok(());
         }
         (self.tell)(Progress::Checking { node: candidate.agent.clone() });
-        let (workshop, sender) = (&self.stage.workshop, self.sender);
         // Tests that a node was given through `after` must judge it, even as it makes them stale.
-        let kept: Vec<_> = candidate
-            .changes
-            .iter()
-            .filter(|change| needed.contains(&change.by))
-            .map(FileChange::reversed)
-            .collect();
+        let withdrawn = candidate.landing.changes.iter().filter(|change| needed.contains(&change.by));
+        let kept: Vec<_> = withdrawn.map(FileChange::reversed).collect();
         let snapshot = self.stage.source.repository.commit_changes(
             &candidate.snapshot,
             &kept,
             &candidate.agent,
             "Check",
         )?;
-        let job = self.job(node, accept, "accept", &snapshot);
-        let (handle, leash) = leash();
+
+        let spec = &self.plan.nodes[node];
+        let job = self.job(node, spec.accept.as_ref().unwrap_or(&spec.run), "accept", &snapshot);
+        let mut checks = Check::all_of(&self.plan.policy.policy, &job.environment, &job.log);
+        if spec.accept.is_some() {
+            checks.insert(0, Check { name: "accept".to_owned(), job, is_required: true, links: Vec::new() });
+        }
+        let (workshop, sender, (handle, leash)) = (&self.stage.workshop, self.sender, leash());
         self.working.insert(node, Some(handle));
         self.candidate = Some(candidate);
         self.threads.spawn(move || {
-            let finished = workshop.run(&snapshot, &job, leash).map(|(finished, _checkout)| finished);
-            sender.send(Message::Checked(node, finished)).is_ok()
+            sender.send(Message::Checked(node, checks::run(&checks, workshop, &snapshot, &leash))).is_ok()
         });
         Ok(())
     }
 
-    pub(super) fn check_ended(&mut self, node: NodeId, finished: Finished) -> Result<()> {
-        let Some(candidate) = self.candidate.take().filter(|_| finished.ending != Ending::Stopped) else {
-            self.observations.push_back(failure(node, finished));
+    pub(super) fn check_ended(&mut self, node: NodeId, evidence: Option<Judgement>) -> Result<()> {
+        let Some((mut candidate, evidence)) = self.candidate.take().zip(evidence) else {
+            let how = Ending::Stopped.to_string();
+            self.observations.push_back(Observation::Failed {
+                node,
+                timed_out: false,
+                how,
+                output: String::new(),
+            });
             return Ok(());
         };
-        let passed = finished.succeeded();
-        (self.tell)(Progress::Checked {
-            node: candidate.agent.clone(),
-            passed,
-            output: finished.tail.clone(),
-        });
-        let failed = (!passed).then(|| {
-            let message = format!("its `accept` {} on the tree as it would land", finished.ending);
-            let finding = Finding::new(
-                Code::CheckFailed,
-                "check:accept",
-                message,
-                "do the work again, so that the check passes",
-            );
-            Finding { detail: Some(finished.tail).filter(|tail| !tail.is_empty()), ..finding }
-        });
-        self.conclude(
-            candidate,
-            Judgement::checked(Layer::Evidence, failed.into_iter().collect(), Decision::Repair),
-        )
+        let failed = evidence.result.findings.first();
+        let output = failed.and_then(|finding| finding.detail.clone()).unwrap_or_default();
+        (self.tell)(Progress::Checked { node: candidate.agent.clone(), passed: failed.is_none(), output });
+        candidate.examined.evidence = evidence;
+        self.conclude(candidate)
     }
 
-    fn conclude(&mut self, candidate: Candidate, evidence: Judgement) -> Result<()> {
+    fn conclude(&mut self, candidate: Candidate) -> Result<()> {
         let facts = self.world.attempt_facts(&candidate.agent)?.changed.into_iter().collect();
-        let verdict = self.world.land(&candidate.agent, &candidate.proposal(), evidence)?;
+        let verdict = self.world.land(&candidate.agent, &candidate.proposal(), &candidate.examined)?;
         self.observe_verdict(&verdict);
         if !verdict.is_accepted() {
             return Ok(());
         }
-        let Candidate { lander, agent, snapshot, changes, is_new_output, .. } = candidate;
+        let Candidate { lander, agent, snapshot, landing, is_new_output, .. } = candidate;
         if snapshot != self.head {
             let branch = format!("refs/heads/{}", self.stage.run.branch);
             self.stage.source.repository.move_ref(&branch, &snapshot.commit, Some(&self.head.commit))?;
         }
         self.head = snapshot;
-        if let Some(attempt) = lander.node().and_then(|node| self.attempts.get_mut(&node)) {
+        if let Lander::Fresh(node) = lander
+            && let Some(attempt) = self.attempts.get_mut(&node)
+        {
             attempt.files.clear();
+            self.landed_uses.insert(node, std::mem::take(&mut attempt.writing.sites));
         }
         let (tree, is_restored) = (self.head.tree.clone(), matches!(lander, Lander::Restored(_)));
         (self.tell)(Progress::Landed(progress::Landing {
             node: agent,
             tree,
-            files: changes,
+            files: landing.changes,
             facts,
             is_new_output,
             is_restored,

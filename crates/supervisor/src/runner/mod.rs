@@ -2,6 +2,7 @@
 //!
 //! One thread owns the machine, the world and the branch. Each command runs on a thread of its own.
 
+mod contracts;
 mod landing;
 mod nodes;
 mod progress;
@@ -16,7 +17,9 @@ use std::thread::{self, Scope};
 use sameworld_core::event::{Body, RunOutcome, RunState};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::Name;
+use sameworld_core::verdict::Judgement;
 use sameworld_core::{Error, Result};
+use sameworld_engine::contracts::{Library, UseSite};
 use sameworld_engine::history::Filter;
 use sameworld_engine::{Site, World};
 use sameworld_repo::process::{Finished, Handle};
@@ -42,7 +45,8 @@ pub struct Options {
 enum Message {
     /// A node's command ended. The inner error says why its files could not be taken.
     Ran(NodeId, Result<(Finished, Result<Taken>)>),
-    Checked(NodeId, Result<Finished>),
+    /// `None` if its checks were stopped.
+    Checked(NodeId, Result<Option<Judgement>>),
     Interrupt,
 }
 
@@ -89,6 +93,7 @@ impl Run {
             caveat: stage.source.caveat,
         });
         let mut machine = Machine::new(plan);
+        let library = Library::new(&stage.source.repository, &stage.store)?;
         let (head, incidents, outcome) = thread::scope(|threads| {
             let mut runner = Runner {
                 plan,
@@ -101,6 +106,8 @@ impl Run {
                 attempts: BTreeMap::new(),
                 working: BTreeMap::new(),
                 candidate: None,
+                library,
+                landed_uses: BTreeMap::new(),
                 incidents: Vec::new(),
                 observations: VecDeque::from([Observation::Began]),
                 log_read_to: 0,
@@ -158,6 +165,9 @@ struct Runner<'run, 'threads> {
     working: BTreeMap<NodeId, Option<Handle>>,
     /// The landing whose check is running.
     candidate: Option<Candidate>,
+    library: Library,
+    /// The uses of contracts that each node has landed.
+    landed_uses: BTreeMap<NodeId, Vec<UseSite>>,
     incidents: Vec<Incident>,
     observations: VecDeque<Observation>,
     log_read_to: u64,

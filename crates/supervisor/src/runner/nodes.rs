@@ -12,6 +12,7 @@ use sameworld_core::text::shorten;
 use sameworld_repo::process::{Ending, Finished, leash};
 use sameworld_repo::{Job, Snapshot, Taken, cannot, write_file};
 
+use super::contracts::Writing;
 use super::{Message, Progress, Runner};
 use crate::machine::{Feedback, Observation, Work};
 use crate::plan::{Command, NodeId};
@@ -21,7 +22,8 @@ const FEEDBACK_DIFF_CHARS: usize = 8000;
 
 pub struct Attempt {
     pub number: u32,
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
+    pub writing: Writing,
     /// Its changes, until they have landed.
     pub files: Vec<FileChange>,
 }
@@ -39,7 +41,10 @@ impl Runner<'_, '_> {
         fs::create_dir_all(&scratch).map_err(cannot("create", &scratch))?;
         write_file(&self.feedback_file(node, number), self.feedback_text(node, feedback)?.as_bytes())?;
         self.open_attempt(node, number, retracts)?;
-        self.attempts.insert(node, Attempt { number, snapshot: self.head.clone(), files: Vec::new() });
+        self.attempts.insert(
+            node,
+            Attempt { number, snapshot: self.head.clone(), writing: Writing::default(), files: Vec::new() },
+        );
         (self.tell)(Progress::Started {
             node: spec.name.clone(),
             attempt: number,
@@ -50,7 +55,7 @@ impl Runner<'_, '_> {
         let (handle, leash) = leash();
         self.working.insert(node, Some(handle));
         self.threads.spawn(move || {
-            let ran = workshop.run(&snapshot, &job, leash);
+            let ran = workshop.run(&snapshot, &job, &leash);
             let taken =
                 ran.map(|(finished, checkout)| (finished, checkout.changes(&spec.name, spec.write.as_ref())));
             sender.send(Message::Ran(node, taken)).is_ok()
@@ -71,9 +76,9 @@ impl Runner<'_, '_> {
         taken: Result<Taken>,
     ) -> Result<()> {
         let name = &self.plan.nodes[node].name;
-        let (files, ignored) = match taken {
-            Ok(Taken { changes, ignored }) => (Ok(changes), ignored),
-            Err(error) => (Err(error), Vec::new()),
+        let (files, tree, ignored) = match taken {
+            Ok(Taken { changes, tree, ignored }) => (Ok(changes), tree, ignored),
+            Err(error) => (Err(error), String::new(), Vec::new()),
         };
         if let (Some(attempt), Ok(files)) = (self.attempts.get_mut(&node), &files) {
             attempt.files.clone_from(files);
@@ -91,7 +96,8 @@ impl Runner<'_, '_> {
         let observation = match files {
             Ok(mut files) if finished.succeeded() => {
                 files.sort_by(|left, right| left.path.cmp(&right.path));
-                Observation::Finished { node, work: Work { files, facts: self.world.attempt_facts(name)? } }
+                let (facts, contracts) = (self.world.attempt_facts(name)?, self.read_contracts(node, tree)?);
+                Observation::Finished { node, work: Work { files, facts, contracts } }
             }
             Err(error) if finished.succeeded() => {
                 let how = format!("left files that cannot land: {error}");
@@ -107,7 +113,7 @@ impl Runner<'_, '_> {
     pub(super) fn abandon(&mut self, node: NodeId) -> Result<()> {
         let (name, repository) = (&self.plan.nodes[node].name, &self.stage.source.repository);
         let mut saved = None;
-        if let Some(Attempt { number, snapshot, files }) =
+        if let Some(Attempt { number, snapshot, files, .. }) =
             self.attempts.get(&node).filter(|attempt| !attempt.files.is_empty())
         {
             let message = format!("Keep attempt {number} of {name}, which did not land");
@@ -162,7 +168,7 @@ impl Runner<'_, '_> {
     }
 }
 
-pub(super) fn failure(node: NodeId, finished: Finished) -> Observation {
+fn failure(node: NodeId, finished: Finished) -> Observation {
     let timed_out = finished.ending == Ending::TimedOut;
     Observation::Failed { node, timed_out, how: finished.ending.to_string(), output: finished.tail }
 }

@@ -1,0 +1,136 @@
+//! `contract`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+use sameworld_core::text::count;
+use sameworld_core::{Error, Result};
+use sameworld_engine::contracts::{Difference, Library, Listing, SNAPSHOT_FILE, diff_files};
+use sameworld_repo::Repository;
+use serde::Serialize;
+
+use crate::Exit;
+use crate::context::Context;
+use crate::screen::{Screen, Tone};
+
+/// Compare, list or pin the signatures of code and schemas
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  sameworld contract diff main HEAD
+  sameworld contract diff api-v1.yaml api-v2.yaml
+  sameworld contract snapshot")]
+pub enum Contract {
+    /// Compare two files or two revisions; exit 1 if a change is breaking
+    Diff { old: String, new: String },
+    /// List the working tree's contracts; an agent is told when one of them changes
+    Show { paths: Vec<PathBuf> },
+    /// Write sameworld-contracts.toml; once it is committed, code must keep to it
+    Snapshot,
+}
+
+#[derive(Serialize)]
+struct Written {
+    file: &'static str,
+    contracts: usize,
+    not_established: Vec<String>,
+}
+
+impl Contract {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let open = || {
+            let (repository, top) = Repository::around(&context.folder)?;
+            Ok::<_, Error>((Library::new(&repository, &context.site.store)?, top))
+        };
+        match self {
+            Self::Diff { old, new } => {
+                let is_file = |name: &str| Path::new(name).is_file();
+                let difference = match is_file(&old) || is_file(&new) {
+                    true => diff_files(Path::new(&old), Path::new(&new))?,
+                    false => open()
+                        .map_err(|error| error.about(format!("{old} is no file")))?
+                        .0
+                        .diff_revisions(&old, &new)?,
+                };
+                screen.answer(&difference, describe);
+                return Ok(if difference.breaking { Exit::Refused } else { Exit::Clean });
+            }
+            Self::Show { paths } => {
+                let (library, top) = open()?;
+                let listing = library.list(
+                    &top,
+                    &paths.iter().map(|path| from_top(&top, path)).collect::<Result<Vec<_>>>()?,
+                )?;
+                if context.viewer()?.agent.is_agent() {
+                    let (mut world, viewer) = context.open()?;
+                    world.see_contracts(&viewer.agent, listing.ids())?;
+                }
+                screen.answer(&listing, list);
+            }
+            Self::Snapshot => {
+                let (library, top) = open()?;
+                let listing = library.write_snapshot(&top)?;
+                let written = Written {
+                    file: SNAPSHOT_FILE,
+                    contracts: listing.ids().len(),
+                    not_established: listing.not_established,
+                };
+                screen.answer(&written, |screen, written| {
+                    screen.line(format!(
+                        "Wrote {} to {}. Commit it with the code.",
+                        count(written.contracts, "contract"),
+                        written.file
+                    ));
+                    unknown(screen, &written.not_established);
+                });
+            }
+        }
+        Ok(Exit::Clean)
+    }
+}
+
+fn from_top(top: &Path, path: &Path) -> Result<String> {
+    let inside = path
+        .canonicalize()
+        .ok()
+        .and_then(|path| Some(path.strip_prefix(top).ok()?.to_string_lossy().into_owned()));
+    inside.ok_or_else(|| Error::not_found(format!("{} is not in this repository", path.display())))
+}
+
+fn describe(screen: &mut Screen, difference: &Difference) {
+    for change in &difference.changes {
+        let (tone, word) =
+            if change.breaking { (Tone::Bad, "breaking  ") } else { (Tone::Good, "compatible") };
+        screen.spans(&[
+            (tone, &word),
+            (Tone::Strong, &format!(" {}#{}", change.file, change.name)),
+            (Tone::Plain, &format!(": {}", change.message)),
+        ]);
+        if let Some((before, after)) =
+            change.before.as_ref().zip(change.after.as_ref()).filter(|(before, after)| before != after)
+        {
+            screen.block("             ", &format!("was {before}\nnow {after}"));
+        }
+    }
+    if difference.changes.is_empty() && difference.not_established.is_empty() {
+        screen.line("No contract changed.");
+    }
+    unknown(screen, &difference.not_established);
+}
+
+fn list(screen: &mut Screen, listing: &Listing) {
+    for (path, signatures) in &listing.files {
+        screen.spans(&[(Tone::Strong, path)]);
+        signatures.iter().for_each(|(name, signature)| screen.line(format!("  {name}: {signature}")));
+    }
+    if listing.files.is_empty() {
+        screen.line("There is no public contract here.");
+    }
+    unknown(screen, &listing.not_established);
+}
+
+fn unknown(screen: &mut Screen, reasons: &[String]) {
+    reasons
+        .iter()
+        .for_each(|reason| screen.spans(&[(Tone::Warning, &"not established: "), (Tone::Plain, reason)]));
+}

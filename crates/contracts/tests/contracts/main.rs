@@ -1,0 +1,17 @@
+//! Contracts and their users, in each language.
+#![cfg(test)]
+
+mod diffs;
+mod uses;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use sameworld_contracts::codebase::{Codebase, Texts};
+
+/// A later file replaces an earlier one of the same path.
+pub fn code(files: &[(&str, &str)]) -> Codebase {
+    let texts: Texts = files.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect();
+    Codebase::new(Rc::new(texts), Rc::new(RefCell::new(BTreeMap::new())))
+}

@@ -1,0 +1,191 @@
+//! The code bases of a repository's trees, and the cache that they share.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use sameworld_contracts::codebase::{Cache, Codebase, Files};
+use sameworld_contracts::model::{Language, Module};
+use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
+use sameworld_core::{Result, limits};
+use sameworld_repo::{Blobs, Repository, cannot};
+
+/// A landing looks at four trees.
+const KEPT_TREES: usize = 6;
+const KEPT_MODULES: usize = 5000;
+const READ_BYTES: u64 = limits::DOCUMENT_BYTES as u64 + 1;
+
+pub struct Library {
+    pub(super) repository: Repository,
+    blobs: Rc<RefCell<Blobs>>,
+    cache: Rc<dyn Cache>,
+    trees: RefCell<VecDeque<(String, Rc<Codebase>)>>,
+}
+
+impl Library {
+    /// Parsed files are also kept in `store`, if that folder exists.
+    pub fn new(repository: &Repository, store: &Path) -> Result<Self> {
+        let cache =
+            Shelf { folder: store.is_dir().then(|| store.join("contracts")), memory: RefCell::default() };
+        let blobs = Rc::new(RefCell::new(repository.blobs()?));
+        Ok(Self { repository: repository.clone(), blobs, cache: Rc::new(cache), trees: RefCell::default() })
+    }
+
+    pub(super) fn tree(&self, hash: &str) -> Result<Rc<Codebase>> {
+        let mut trees = self.trees.borrow_mut();
+        let code =
+            match trees.iter().position(|(known, _)| known == hash).and_then(|index| trees.remove(index)) {
+                Some((_, code)) => code,
+                None => {
+                    let hashes = self.repository.files(hash)?;
+                    let files = GitFiles {
+                        paths: hashes.keys().cloned().collect(),
+                        hashes,
+                        blobs: Rc::clone(&self.blobs),
+                    };
+                    Rc::new(Codebase::new(Rc::new(files), Rc::clone(&self.cache)))
+                }
+            };
+        trees.push_front((hash.to_owned(), Rc::clone(&code)));
+        trees.truncate(KEPT_TREES);
+        Ok(code)
+    }
+
+    pub(super) fn working_tree(&self, top: &Path) -> Result<Codebase> {
+        let is_regular = |path: &RepoPath| {
+            on_disk(top, path.as_str()).symlink_metadata().is_ok_and(|found| found.is_file())
+        };
+        let paths = self
+            .repository
+            .working_files(top)?
+            .into_iter()
+            .filter(is_regular)
+            .map(|path| path.to_string())
+            .collect();
+        Ok(Codebase::new(Rc::new(DiskFiles { top: top.to_owned(), paths }), Rc::clone(&self.cache)))
+    }
+
+    /// Empty for a file that is not there.
+    pub(super) fn blob(&self, hash: Option<&str>) -> Result<String> {
+        hash.map_or(Ok(String::new()), |hash| Ok(text(&self.blobs.borrow_mut().read(hash, READ_BYTES)?)))
+    }
+
+    /// A file at the top of `tree`, such as its policy.
+    pub fn top_file(&self, tree: &str, name: &str) -> Result<Option<Vec<u8>>> {
+        self.repository
+            .blob_of(tree, name)?
+            .map(|hash| self.blobs.borrow_mut().read(&hash, READ_BYTES))
+            .transpose()
+    }
+
+    /// The files that differ and may have contracts.
+    pub(super) fn changed_paths(&self, old: &str, new: &str) -> Result<Vec<String>> {
+        let paths = self
+            .repository
+            .changes(old, new, &AgentId::supervisor())?
+            .into_iter()
+            .map(|change| change.path.to_string());
+        Ok(paths
+            .filter(|path| Language::of(path).is_some() || sameworld_schemas::may_be_schema(path))
+            .collect())
+    }
+}
+
+pub(super) fn memory_cache() -> Rc<dyn Cache> {
+    Rc::new(Shelf { folder: None, memory: RefCell::default() })
+}
+
+/// A stray byte in a comment must not hide a file's contracts.
+fn text(bytes: &[u8]) -> String {
+    sameworld_core::text::decode("", bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+}
+
+fn on_disk(top: &Path, path: &str) -> PathBuf {
+    top.join(OsString::from_vec(RepoPath::from(path).to_bytes()))
+}
+
+struct GitFiles {
+    paths: BTreeSet<String>,
+    hashes: BTreeMap<String, String>,
+    blobs: Rc<RefCell<Blobs>>,
+}
+
+impl Files for GitFiles {
+    fn paths(&self) -> &BTreeSet<String> {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> Result<Option<String>> {
+        self.hashes
+            .get(path)
+            .map(|hash| Ok(text(&self.blobs.borrow_mut().read(hash, READ_BYTES)?)))
+            .transpose()
+    }
+}
+
+struct DiskFiles {
+    top: PathBuf,
+    paths: BTreeSet<String>,
+}
+
+impl Files for DiskFiles {
+    fn paths(&self) -> &BTreeSet<String> {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> Result<Option<String>> {
+        if !self.paths.contains(path) {
+            return Ok(None);
+        }
+        let (file, mut bytes) = (on_disk(&self.top, path), Vec::new());
+        File::open(&file)
+            .and_then(|open| open.take(READ_BYTES).read_to_end(&mut bytes))
+            .map_err(cannot("read", &file))?;
+        Ok(Some(text(&bytes)))
+    }
+}
+
+/// Modules by content hash. A file that cannot be read or written is only a miss.
+struct Shelf {
+    folder: Option<PathBuf>,
+    memory: RefCell<BTreeMap<String, Rc<Module>>>,
+}
+
+impl Shelf {
+    fn remember(&self, key: &str, module: &Rc<Module>) {
+        if self.memory.borrow().len() >= KEPT_MODULES {
+            self.memory.borrow_mut().clear();
+        }
+        self.memory.put(key, module);
+    }
+
+    fn store(&self, key: &str, module: &Module) -> Option<File> {
+        let folder = self.folder.as_ref()?;
+        fs::create_dir_all(folder).ok()?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder).ok()?;
+        draft.write_all(&serde_json::to_vec(module).ok()?).ok()?;
+        draft.persist(folder.join(key)).ok()
+    }
+}
+
+impl Cache for Shelf {
+    fn get(&self, key: &str) -> Option<Rc<Module>> {
+        self.memory.get(key).or_else(|| {
+            let module =
+                Rc::new(serde_json::from_slice(&fs::read(self.folder.as_ref()?.join(key)).ok()?).ok()?);
+            self.remember(key, &module);
+            Some(module)
+        })
+    }
+
+    fn put(&self, key: &str, module: &Rc<Module>) {
+        self.remember(key, module);
+        self.store(key, module);
+    }
+}

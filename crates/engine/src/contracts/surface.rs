@@ -1,0 +1,94 @@
+//! Source files and schema files, behind one pair of questions: what do they promise, and what changed?
+
+use std::collections::BTreeMap;
+
+use sameworld_contracts::codebase::Codebase;
+use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
+use sameworld_core::Result;
+use sameworld_schemas::{self as schemas, Schema};
+
+/// `None` for a file that is no schema. The inner error says why one cannot be read.
+pub fn schema(code: &Codebase, path: &str) -> Result<Option<Result<Schema>>> {
+    let text = if schemas::may_be_schema(path) { code.files.read(path)? } else { None };
+    let load = |other: &str| code.files.read(other).ok().flatten();
+    Ok(text.and_then(|text| Some(schemas::read(schemas::detect(path, &text)?, path, &text, &load))))
+}
+
+/// The inner error says why they are not known.
+pub fn signatures(
+    code: &Codebase,
+    path: &str,
+) -> Result<std::result::Result<BTreeMap<String, String>, String>> {
+    Ok(match (code.module(path)?, schema(code, path)?) {
+        (Some(module), _) => diff::signatures(&module),
+        (None, Some(read)) => read.map(|schema| schema.signatures()).map_err(|error| error.to_string()),
+        (None, None) => Ok(BTreeMap::new()),
+    })
+}
+
+/// `paths`, and the schemas that may refer to one of them.
+pub fn with_referring_schemas(code: &Codebase, paths: &[String]) -> Result<Vec<String>> {
+    let is_data = |path: &&String| schemas::may_be_schema(path) && !path.ends_with(".proto");
+    let mut affected = paths.to_vec();
+    if paths.iter().any(|path| is_data(&path)) {
+        let has_outside_ref = |text: &str| {
+            text.split("$ref")
+                .skip(1)
+                .any(|rest| !rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('#'))
+        };
+        for other in code.files.paths().iter().filter(is_data).filter(|other| !paths.contains(other)) {
+            affected
+                .extend(code.files.read(other)?.filter(|text| has_outside_ref(text)).map(|_| other.clone()));
+        }
+    }
+    Ok(affected)
+}
+
+pub fn compare(old: &Codebase, new: &Codebase, paths: &[String], reach: Reach) -> Result<Difference> {
+    let mut difference = Difference::default();
+    for path in &with_referring_schemas(new, paths)? {
+        diff::compare_file(old, new, path, reach, &mut difference)?;
+        let (before, after) = (schema(old, path)?.transpose(), schema(new, path)?.transpose());
+        if let Err(error) = before.and_then(|before| compare_schemas(path, before, after?, &mut difference)) {
+            difference.not_established.push(error.to_string());
+        }
+    }
+    Ok(difference)
+}
+
+pub fn compare_schemas(
+    path: &str,
+    old: Option<Schema>,
+    new: Option<Schema>,
+    difference: &mut Difference,
+) -> Result<()> {
+    let [before, after] =
+        [&old, &new].map(|schema| schema.as_ref().map(Schema::signatures).unwrap_or_default());
+    let changes: Vec<(String, ChangeKind, bool, String)> = match (&old, &new) {
+        (Some(old), Some(new)) => {
+            let kind = |kind| match kind {
+                schemas::ChangeKind::Added => ChangeKind::Added,
+                schemas::ChangeKind::Removed => ChangeKind::Removed,
+                schemas::ChangeKind::Changed => ChangeKind::Changed,
+            };
+            schemas::compare(old, new)?
+                .into_iter()
+                .map(|change| (change.name, kind(change.kind), change.breaking, change.message))
+                .collect()
+        }
+        (Some(_), None) => before
+            .keys()
+            .map(|name| (name.clone(), ChangeKind::Removed, true, "it is gone".to_owned()))
+            .collect(),
+        (None, _) => after
+            .keys()
+            .map(|name| (name.clone(), ChangeKind::Added, false, "it is new".to_owned()))
+            .collect(),
+    };
+    for (name, kind, breaking, message) in changes {
+        let (before, after) = (before.get(&name).cloned(), after.get(&name).cloned());
+        difference.push(Change { file: path.to_owned(), name, kind, breaking, message, before, after });
+    }
+    difference.not_established.extend(new.iter().flat_map(Schema::not_established));
+    Ok(())
+}

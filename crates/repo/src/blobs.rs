@@ -1,0 +1,125 @@
+//! Reads many files of many trees through one git process.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout};
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::{Error, Result};
+
+use crate::Repository;
+use crate::git::{Git, entries};
+
+pub struct Blobs {
+    git: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+/// One commit's change to one file. A side with no such file has no hash.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub commit: String,
+    pub author: String,
+    pub subject: String,
+    pub path: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Blobs {
+    /// The start of a blob, up to `most_bytes`.
+    pub fn read(&mut self, hash: &str, most_bytes: u64) -> Result<Vec<u8>> {
+        self.ask(hash, most_bytes)
+            .map_err(|cause| Error::system(format!("read the git object {hash}"), cause))
+    }
+
+    fn ask(&mut self, hash: &str, most_bytes: u64) -> io::Result<Vec<u8>> {
+        self.git
+            .stdin
+            .as_mut()
+            .ok_or(io::ErrorKind::BrokenPipe)?
+            .write_all(format!("{hash}\n").as_bytes())?;
+        let mut header = String::new();
+        self.answers.read_line(&mut header)?;
+        let size: u64 = header
+            .split_whitespace()
+            .nth(2)
+            .and_then(|size| size.parse().ok())
+            .ok_or(io::ErrorKind::NotFound)?;
+        let mut content = Vec::new();
+        self.answers.by_ref().take(size.min(most_bytes)).read_to_end(&mut content)?;
+        io::copy(&mut self.answers.by_ref().take(size.saturating_sub(most_bytes) + 1), &mut io::sink())?;
+        Ok(content)
+    }
+}
+
+impl Drop for Blobs {
+    fn drop(&mut self) {
+        // Waiting closes its input, at which git ends.
+        let _ = self.git.wait();
+    }
+}
+
+impl Repository {
+    pub fn blobs(&self) -> Result<Blobs> {
+        let mut git = self.git().args(["cat-file", "--batch"]).spawn()?;
+        let answers =
+            git.stdout.take().ok_or_else(|| Error::system("run git cat-file", "it has no output"))?;
+        Ok(Blobs { git, answers: BufReader::new(answers) })
+    }
+
+    /// The regular files of a tree, with their hashes. Links and submodules are left out.
+    pub fn files(&self, tree: &str) -> Result<BTreeMap<String, String>> {
+        let listing = self.git().args(["ls-tree", "-r", "-z", "--full-tree", tree]).bytes()?;
+        let file = |entry: &[u8]| {
+            let entry = RepoPath::from_bytes(entry);
+            let (header, path) =
+                entry.as_str().split_once('\t').filter(|(header, _)| header.starts_with("100"))?;
+            Some((path.to_owned(), header.rsplit(' ').next()?.to_owned()))
+        };
+        Ok(entries(&listing).filter_map(file).collect())
+    }
+
+    /// The files of the working tree at `top` that git tracks or does not ignore.
+    pub fn working_files(&self, top: &Path) -> Result<Vec<RepoPath>> {
+        let git = Git::with_users_settings(&self.git_dir).work_tree(top);
+        Ok(entries(&git.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).bytes()?)
+            .map(RepoPath::from_bytes)
+            .collect())
+    }
+
+    /// What the newest `limit` commits of `range` did to each file, newest first and without merges.
+    pub fn revisions(&self, range: &str, limit: usize) -> Result<Vec<Revision>> {
+        let format = "--format=%x01%H%x01%an%x01%s";
+        let walk = ["--no-merges", "--topo-order", &format!("--max-count={limit}"), range, "--"];
+        let commits = self.git().args(["rev-list"]).args(walk).bytes()?;
+        let log = self
+            .git()
+            .args(["diff-tree", "--stdin", "-r", "-z", "--no-renames", format])
+            .input(commits)
+            .bytes()?;
+        let (mut revisions, mut commit) = (Vec::new(), Vec::new());
+        let mut parts = entries(&log);
+        while let Some(part) = parts.next().map(String::from_utf8_lossy) {
+            if let Some((_, header)) = part.split_once('\u{1}') {
+                commit = header.splitn(3, '\u{1}').map(str::to_owned).collect();
+            } else if let ([hash, author, subject], [_, _, before, after, _], Some(path)) =
+                (&commit[..], &part.split_whitespace().collect::<Vec<_>>()[..], parts.next())
+            {
+                let blob = |hash: &str| hash.bytes().any(|digit| digit != b'0').then(|| hash.to_owned());
+                let (commit, author, subject) = (hash.clone(), author.clone(), subject.trim().to_owned());
+                let path = RepoPath::from_bytes(path).to_string();
+                revisions.push(Revision {
+                    commit,
+                    author,
+                    subject,
+                    path,
+                    before: blob(before),
+                    after: blob(after),
+                });
+            }
+        }
+        Ok(revisions)
+    }
+}
