@@ -210,7 +210,11 @@ impl Look<'_> {
                 }
             }
             (Some(old), None) => {
-                let breaking = flow == Flow::Standalone || (flow == Flow::Accepted && new_others == NEVER);
+                let breaking = match flow {
+                    Flow::Accepted => new_others == NEVER,
+                    Flow::Emitted => self.old.shape().facts.required.contains(name),
+                    Flow::Standalone => true,
+                };
                 self.find(breaking, format!("property `{name}` was removed"));
                 if !matches!(new_others, ANY | NEVER) {
                     self.descend(link, old, new_others);
