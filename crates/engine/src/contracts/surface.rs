@@ -1,11 +1,12 @@
 //! Source files and schema files, behind one pair of questions: what do they promise, and what changed?
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_contracts::codebase::Codebase;
 use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
 use sameworld_core::Result;
-use sameworld_schemas::{self as schemas, Schema};
+use sameworld_schemas::{self as schemas, Format, Schema};
 
 /// `None` for a file that is no schema. The inner error says why one cannot be read.
 pub fn schema(code: &Codebase, path: &str) -> Result<Option<Result<Schema>>> {
@@ -44,9 +45,28 @@ pub fn with_referring_schemas(code: &Codebase, paths: &[String]) -> Result<Vec<S
     Ok(affected)
 }
 
+/// The files that an API among `paths` refers to. Only that API knows if one is a request or a response.
+fn parts_of_apis(code: &Codebase, paths: &[String]) -> Result<BTreeSet<String>> {
+    let parts = RefCell::new(BTreeSet::new());
+    for path in paths.iter().filter(|path| schemas::may_be_schema(path)) {
+        let text = code.files.read(path)?.unwrap_or_default();
+        let load = |other: &str| {
+            parts.borrow_mut().extend((other != path).then(|| other.to_owned()));
+            code.files.read(other).ok().flatten()
+        };
+        if matches!(schemas::detect(path, &text), Some(Format::OpenApi)) {
+            // An API that cannot be read is reported when it is compared.
+            let _ = schemas::read(Format::OpenApi, path, &text, &load);
+        }
+    }
+    Ok(parts.into_inner())
+}
+
 pub fn compare(old: &Codebase, new: &Codebase, paths: &[String], reach: Reach) -> Result<Difference> {
     let mut difference = Difference::default();
-    for path in &with_referring_schemas(new, paths)? {
+    let paths = with_referring_schemas(new, paths)?;
+    let parts = parts_of_apis(new, &paths)?;
+    for path in paths.iter().filter(|path| !parts.contains(*path)) {
         diff::compare_file(old, new, path, reach, &mut difference)?;
         let (before, after) = (schema(old, path)?.transpose(), schema(new, path)?.transpose());
         if let Err(error) = before.and_then(|before| compare_schemas(path, before, after?, &mut difference)) {
