@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{budget, contract, effect, facts, history, land, policy, run};
+use crate::commands::{audit, budget, contract, effect, facts, history, land, policy, run};
 
 /// Keeps a team of AI agents consistent: agents propose, sameworld decides what commits
 #[derive(Parser)]
@@ -56,6 +56,7 @@ pub enum Command {
     Land(land::Land),
     #[command(subcommand)]
     Contract(contract::Contract),
+    Audit(audit::Audit),
     Get(facts::Get),
     List(facts::List),
     Propose(facts::Propose),

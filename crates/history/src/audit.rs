@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use foldhash::HashSet;
 use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
 
-use crate::detect::judge::Suspect;
+use crate::detect::suspect::Suspect;
 use crate::detect::timeline::Timeline;
 use crate::detect::{self, today};
 use crate::findings::{Kind, Place, Today};
@@ -52,8 +52,8 @@ pub struct Summary {
     pub is_merge: bool,
 }
 
-/// Told how many jobs are done, and how many there are.
-pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+/// Called after each job, with the number of all jobs.
+pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// Audits `range`, or all of `HEAD`, in the repository around `folder`. It writes nothing.
 pub fn audit(folder: &Path, range: Option<&str>, progress: Progress) -> Result<Audit> {
@@ -81,7 +81,8 @@ pub fn audit(folder: &Path, range: Option<&str>, progress: Progress) -> Result<A
         }
         warnings.push(format!("{text}, so reverts of older ones go unseen; {DEEPEN}"));
     }
-    let findings = scan(&log, &timeline, steps, progress)?;
+    let mut findings = scan(&log, &timeline, steps, progress)?;
+    drop_repairs(&mut findings);
     warnings.extend(log.objects.gaps());
     Ok(Audit { commits: chosen.len(), findings, warnings })
 }
@@ -115,8 +116,7 @@ fn choose(log: &Log, range: Option<&str>) -> Result<Vec<String>> {
 }
 
 fn scan(log: &Log, timeline: &Timeline, steps: Range<usize>, progress: Progress) -> Result<Vec<Finding>> {
-    let (done, jobs) = (AtomicUsize::new(0), timeline.file_count() + steps.len());
-    let tick = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, jobs);
+    let tick = || progress(timeline.file_count() + steps.len());
     // File by file and newest first, each text is unpacked once, from the one before it.
     let compare = |reader: &Reader, file| {
         timeline.changes_to(file, steps.clone()).rev().for_each(|(_, change)| _ = change.hunks(reader));
@@ -134,8 +134,21 @@ fn scan(log: &Log, timeline: &Timeline, steps: Range<usize>, progress: Progress)
         .collect()
 }
 
+/// To put lost work back undoes the commit that lost it, which needs no note.
+fn drop_repairs(findings: &mut Vec<Finding>) {
+    let mut repairs = HashSet::default();
+    for finding in findings.iter() {
+        let restoring = finding.undone.iter().filter_map(|work| work.restored_by.clone());
+        repairs.extend(restoring.map(|repair| (repair, finding.commit.id.clone())));
+    }
+    for finding in findings.iter_mut().filter(|finding| finding.kind == Kind::Undeclared) {
+        finding.undone.retain(|work| !repairs.contains(&(finding.commit.id.clone(), work.commit.id.clone())));
+    }
+    findings.retain(|finding| !finding.undone.is_empty());
+}
+
 fn examine(log: &Log, timeline: &Timeline, step: usize, reader: &Reader) -> Result<Option<Finding>> {
-    let (kind, found) = detect::losses(timeline, step, &Suspect::new(&timeline.steps[step].changes, reader));
+    let found = detect::losses(timeline, step, &Suspect::new(&timeline.steps[step].changes, reader));
     if found.is_empty() {
         return Ok(None);
     }
@@ -154,6 +167,13 @@ fn examine(log: &Log, timeline: &Timeline, step: usize, reader: &Reader) -> Resu
         }
     };
     let authors = log.with_merged(&timeline.steps[step].commit)?;
-    let undone: Vec<_> = losses::undeclared(log, timeline, &authors, found)?.iter().map(lost_work).collect();
-    Ok((!undone.is_empty()).then(|| Finding { commit: summary(step), kind, undone }))
+    // One finding for a commit: next to a stale base, an older revert is no news.
+    for (kind, lost) in found {
+        let undone: Vec<_> =
+            losses::undeclared(log, timeline, &authors, lost)?.iter().map(lost_work).collect();
+        if !undone.is_empty() {
+            return Ok(Some(Finding { commit: summary(step), kind, undone }));
+        }
+    }
+    Ok(None)
 }

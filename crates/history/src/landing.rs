@@ -9,7 +9,8 @@ use std::path::Path;
 use foldhash::HashSet;
 use sameworld_core::Result;
 
-use crate::detect::judge::Suspect;
+use crate::detect::judge::{Ruling, judge, lost_hunks, weigh};
+use crate::detect::suspect::Suspect;
 use crate::detect::timeline::{Commit, FileChange, Timeline};
 use crate::detect::{self, Loss, older, stale};
 use crate::findings::{Kind, Revert, Review, Undone};
@@ -85,7 +86,7 @@ impl Landing<'_> {
         let mut lost = rollback.map(|rollback| rollback.losses).unwrap_or_default();
         for loss in &dropped {
             if lost.iter().all(|known| known.step != loss.step) {
-                let mut hunks = suspect.judge(&timeline.steps[loss.step].changes).undone_hunks;
+                let mut hunks = lost_hunks(&judge(&suspect, &timeline.steps[loss.step].changes));
                 hunks.retain(|hunk| loss.hunks.contains(hunk));
                 lost.extend((!hunks.is_empty()).then_some(Loss { step: loss.step, hunks }));
             }
@@ -120,8 +121,10 @@ impl Landing<'_> {
     fn review_tip(&mut self) -> Result<bool> {
         let timeline = self.log.timeline(self.target, limits::OLDER_COMMITS)?;
         let net = timeline.identify(self.net.clone());
-        let (kind, lost) = detect::losses(&timeline, timeline.steps.len(), &Suspect::new(&net, self.reader));
-        self.report(&timeline, kind, lost, None)?;
+        for (kind, lost) in detect::losses(&timeline, timeline.steps.len(), &Suspect::new(&net, self.reader))
+        {
+            self.report(&timeline, kind, lost, None)?;
+        }
         Ok(timeline.steps.len() > 1)
     }
 
@@ -162,8 +165,8 @@ impl Landing<'_> {
             for commit in self.commits.iter().rev().take(limits::BRANCH_COMMITS) {
                 let Some(parent) = commit.parents.first() else { continue };
                 let changes = timeline.identify(self.log.changes(parent, &commit.id)?);
-                let undone =
-                    Suspect::new(&changes, self.reader).judge(&timeline.steps[loss.step].changes).undone;
+                let rulings = judge(&Suspect::new(&changes, self.reader), &timeline.steps[loss.step].changes);
+                let undone = weigh(&rulings, Ruling::is_lost);
                 if undone > most.0 {
                     most = (undone, &commit.id);
                 }

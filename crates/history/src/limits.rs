@@ -43,10 +43,18 @@ pub const HUNK_RESTORED: Share = Share(50);
 pub const HUNK_MOVED: Share = Share(66);
 /// Of the words that a hunk brought into its file: with this many in its replacement, it was edited.
 pub const HUNK_EDITED: Share = Share(50);
-/// Of the words of a deleted file: with this many in one new file, it was rewritten there.
-pub const FILE_REWRITTEN: Share = Share(70);
+/// Of the same words: with this many in one new hunk elsewhere, it was moved and edited.
+pub const HUNK_REWORDED: Share = Share(70);
 /// Fewer words than this are alike by chance.
-pub const FILE_REWRITTEN_WORDS: usize = 8;
+pub const REWORDED_WORDS: usize = 4;
+/// The same for a new file, whose words include the keywords of its language.
+pub const REWORDED_FILE_WORDS: usize = 12;
+/// A hunk more than so many times longer has the words by chance.
+pub const REWORDED_GROWTH: usize = 4;
+/// Of the lines of a deleted hunk: with this many older ones deleted beside it, it was swept away.
+pub const HUNK_SWEPT: Share = Share(50);
+/// Fewer lines beside a hunk are the other author's own edit.
+pub const SWEPT_LINES: usize = 3;
 /// A shorter hunk with other text in its place was edited, however unlike the two are.
 pub const REPLACED_LINES: usize = 2;
 /// The lines on each side that tell a hunk from an equal one elsewhere in its file.
@@ -58,6 +66,10 @@ pub const WORK_UNDONE: Share = Share(50);
 pub const WORK_TRACED: Share = Share(30);
 /// Of the lines of the newest commits: an old tree shares at most this many with them by chance.
 pub const WORK_KEPT: Share = Share(25);
+/// Of the files of the newest commits: an old tree has mostly undone at least this many.
+pub const FILES_UNDONE: Share = Share(50);
+/// Of the same files: at most this many were changed in just the same way by both sides.
+pub const FILES_UNTOUCHED: Share = Share(5);
 /// Of the lost lines: with this many back, the work is present.
 pub const WORK_PRESENT: Share = Share(80);
 /// Of the lost lines: with no more than this many back, the work is missing.

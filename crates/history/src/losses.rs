@@ -16,11 +16,7 @@ pub fn undeclared(
     authors: &[Commit],
     losses: Vec<Loss>,
 ) -> Result<Vec<Loss>> {
-    let mut declarations: Vec<_> = authors.iter().map(|commit| Declaration::read(&commit.message)).collect();
-    declarations.retain(|declaration| !declaration.is_empty());
-    if declarations.is_empty() {
-        return Ok(losses);
-    }
+    let declarations: Vec<_> = authors.iter().map(|commit| Declaration::read(&commit.message)).collect();
     let undone = losses.iter().map(|loss| log.with_merged(&timeline.steps[loss.step].commit));
     let covered = declared::covered(&declarations, &undone.collect::<Result<Vec<_>>>()?);
     Ok(losses

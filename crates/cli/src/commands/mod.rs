@@ -1,5 +1,6 @@
 //! Each command: its arguments, and the call to the engine that it stands for.
 
+pub mod audit;
 pub mod budget;
 pub mod contract;
 pub mod effect;
@@ -31,6 +32,7 @@ pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
         Command::Run(command) => command.run(context, screen),
         Command::Land(command) => command.run(context, screen),
         Command::Contract(command) => command.run(context, screen),
+        Command::Audit(command) => command.run(screen),
         Command::Get(command) => command.run(context, screen),
         Command::List(command) => command.run(context, screen),
         Command::Propose(command) => command.run(context, screen),

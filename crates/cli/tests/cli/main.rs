@@ -1,6 +1,7 @@
 //! The `sameworld` program, run as users run it: real processes, real git, a real store.
 #![cfg(test)]
 
+mod audit;
 mod bad_input;
 mod budgets;
 mod cascade;

@@ -4,45 +4,19 @@ use super::timeline::Commit;
 use crate::limits;
 
 const TRAILER: &str = "reverts:";
-const VERBS: [&str; 14] = [
-    "revert",
-    "reverts",
-    "reverted",
-    "reverting",
-    "undo",
-    "undoes",
-    "rollback",
-    "roll back",
-    "rolls back",
-    "rolled back",
-    "back out",
-    "backs out",
-    "backed out",
-    "backout",
-];
+const VERBS: &str = "revert,reverts,reverted,reverting,undo,undoes,rollback,roll back,rolls back,rolled back,\
+                     backout,back out,backs out,backed out,reland,re-land,reapply,re-apply";
 /// A verb after any other word is likely a noun, as in "Add an undo button".
-const LEADS: [&str; 12] = [
-    "and",
-    "also",
-    "then",
-    "this",
-    "it",
-    "we",
-    "i",
-    "commit",
-    "change",
-    "partially",
-    "partly",
-    "temporarily",
-];
+const LEADS: &str = "and,also,then,this,it,we,i,commit,change,partially,partly,temporarily";
 
 /// What one message says that it reverts.
 pub struct Declaration {
-    /// The lines that speak of reverting, each with the next, in lower case.
+    /// The lines that speak of reverting, each with the rest of its paragraph, in lower case.
     text: String,
     hashes: Vec<String>,
     /// It says "revert", but names no commit by hash or by subject.
     is_general: bool,
+    subject: String,
 }
 
 impl Declaration {
@@ -52,7 +26,7 @@ impl Declaration {
         let (mut text, mut hashes, mut is_said, mut is_quoting) = (String::new(), Vec::new(), false, false);
         for (index, line) in lines.iter().enumerate() {
             let trailer = line.strip_prefix(TRAILER);
-            if trailer.is_none() && !VERBS.iter().any(|verb| line.contains(verb)) {
+            if trailer.is_none() && !VERBS.split(',').any(|verb| line.contains(verb)) {
                 continue;
             }
             // A sentence may be wrapped, and a list of commits may follow it.
@@ -71,29 +45,42 @@ impl Declaration {
                 is_quoting |= line.contains("revert \"");
             }
         }
-        Self { is_general: is_said && hashes.is_empty() && !is_quoting, text, hashes }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.text.is_empty()
+        let subject = lines.first().copied().unwrap_or_default().to_owned();
+        Self { is_general: is_said && hashes.is_empty() && !is_quoting, text, hashes, subject }
     }
 
     /// By its hash, its subject or the number of its pull request.
     fn names(&self, commit: &Commit) -> bool {
         let subject = commit.subject().to_lowercase();
-        let title = subject.rsplit_once(" (#").map_or(subject.as_str(), |(title, _)| title);
-        let is_named = |number: &str| numbers(&self.text).any(|named| named == number);
+        let title = without_number(&subject);
         self.hashes.iter().any(|hash| commit.id.starts_with(hash))
-            || ["\"", "reverts: ", "revert: ", "revert "].iter().any(|lead| {
-                let named = format!("{lead}{title}");
-                let ends_there = |(at, _): (usize, &str)| {
-                    let rest = &self.text[at + named.len()..];
-                    rest.starts_with(['"', '\n']) || rest.starts_with(" (#")
-                };
-                !title.is_empty() && self.text.match_indices(&named).any(ends_there)
-            })
-            || numbers(&subject).any(is_named)
+            || numbers(&subject).any(|number| numbers(&self.text).any(|named| named == number))
+            || self.text.lines().flat_map(titles).any(|named| is_same_title(named, title))
+            // To land a reverted change again, under its own subject, undoes the revert openly.
+            || (has_verb(title) && titles(title).any(|reverted| is_same_title(reverted, without_number(&self.subject))))
     }
+}
+
+/// What may be subjects in `line`: each quotation, and what follows the verb.
+fn titles(line: &str) -> impl Iterator<Item = &str> {
+    let after_verb =
+        [TRAILER, "revert:", "revert "].into_iter().filter_map(|verb| Some(line.split_once(verb)?.1));
+    let outermost = line.split_once('"').and_then(|(_, rest)| Some(rest.rsplit_once('"')?.0));
+    line.split('"')
+        .skip(1)
+        .step_by(2)
+        .chain(outermost)
+        .chain(after_verb)
+        .map(|title| without_number(title.trim()))
+}
+
+/// A quotation may leave out the subject's scope, as in `runtime: `.
+fn is_same_title(named: &str, title: &str) -> bool {
+    !named.is_empty() && (named == title || title.split_once(": ").is_some_and(|(_, rest)| rest == named))
+}
+
+fn without_number(subject: &str) -> &str {
+    subject.rsplit_once(" (#").map_or(subject, |(title, _)| title)
 }
 
 /// For each of the `undone`, whether a declaration covers it. Each is a commit, followed by those
@@ -131,8 +118,8 @@ fn has_verb(line: &str) -> bool {
         let head = head.trim_end();
         let starts_clause = head.is_empty()
             || head.ends_with([':', ',', ';', '.', '(', '[', ']', '&', '+'])
-            || words(head).last().is_some_and(|word| LEADS.contains(&word));
+            || words(head).last().is_some_and(|word| LEADS.split(',').any(|lead| lead == word));
         is_word && starts_clause && !is_scope
     };
-    VERBS.iter().any(|verb| line.match_indices(verb).any(is_verb))
+    VERBS.split(',').any(|verb| line.match_indices(verb).any(is_verb))
 }

@@ -54,6 +54,10 @@ impl Hunk {
         self.removed.len() + self.added.len()
     }
 
+    pub fn lines(&self) -> impl Iterator<Item = Line> {
+        self.removed.iter().chain(&self.added).copied()
+    }
+
     fn whole<T: Hash>(extent: Extent, before: Option<T>, after: Option<T>) -> Self {
         Self { extent, removed: before.iter().map(hash).collect(), added: after.iter().map(hash).collect() }
     }

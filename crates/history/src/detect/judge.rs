@@ -3,119 +3,121 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
-use super::delta::{Extent, Hunk, Line, Sides, Texts, Version, hash, is_word_byte};
-use super::timeline::{FileChange, FileId, HunkId};
+use super::delta::{Extent, Hunk, Line, Sides, Version};
+use super::suspect::{Addition, Suspect, Words};
+use super::timeline::{FileChange, HunkId};
 use crate::limits;
 
-/// The change that may be undoing something.
-pub struct Suspect<'a> {
-    pub changes: &'a [FileChange],
-    pub texts: &'a dyn Texts,
-    by_file: HashMap<FileId, &'a FileChange>,
-    added_lines: OnceCell<HashSet<Line>>,
-    words_of_new_files: OnceCell<Vec<(FileId, Words)>>,
-}
-
-/// Counted in lines.
-#[derive(Default)]
-pub struct Judgement {
-    pub weight: usize,
-    pub undone: usize,
-    /// Still in place. What is neither undone nor kept was edited or moved.
-    pub kept: usize,
-    pub undone_hunks: Vec<HunkId>,
-}
-
-type Words = HashSet<u64>;
-
-impl<'a> Suspect<'a> {
-    pub fn new(changes: &'a [FileChange], texts: &'a dyn Texts) -> Self {
-        let by_file = changes.iter().map(|change| (change.file, change)).collect();
-        Self { changes, texts, by_file, added_lines: OnceCell::new(), words_of_new_files: OnceCell::new() }
-    }
-
-    pub fn change_to(&self, file: FileId) -> Option<&'a FileChange> {
-        self.by_file.get(&file).copied()
-    }
-
-    pub fn judge(&self, work: &[FileChange]) -> Judgement {
-        let mut judgement = Judgement::default();
-        let all_hunks = work.iter().flat_map(|change| change.hunks(self.texts));
-        let old_lines: HashSet<Line> = all_hunks.flat_map(|hunk| &hunk.removed).copied().collect();
-        for (index, earlier) in work.iter().enumerate() {
-            judgement.weight += earlier.weight(self.texts);
-            let Some(later) = self.change_to(earlier.file) else {
-                judgement.kept += earlier.weight(self.texts);
-                continue;
-            };
-            let pair = Pair {
-                suspect: self,
-                work,
-                earlier,
-                later,
-                old_lines: &old_lines,
-                old_words: OnceCell::new(),
-            };
-            let mut sides = Sides::of(later.hunks(self.texts));
-            for (number, hunk) in earlier.hunks(self.texts).iter().enumerate() {
-                match pair.fate(hunk, &mut sides) {
-                    Fate::Undone => {
-                        judgement.undone += hunk.weight();
-                        judgement.undone_hunks.push(HunkId { change: index, hunk: number });
-                    }
-                    Fate::Kept(lines) => judgement.kept += lines,
-                    Fate::Reworked => {}
-                }
-            }
-        }
-        judgement
-    }
-
-    fn added_lines(&self) -> &HashSet<Line> {
-        self.added_lines.get_or_init(|| {
-            let hunks = self.changes.iter().flat_map(|change| change.hunks(self.texts));
-            hunks.flat_map(|hunk| &hunk.added).copied().collect()
-        })
-    }
-
-    fn words_of_new_files(&self) -> &[(FileId, Words)] {
-        self.words_of_new_files.get_or_init(|| {
-            let new_files = self.changes.iter().filter(|change| change.before.is_none());
-            new_files.map(|change| (change.file, self.words(change.after.as_ref(), None))).collect()
-        })
-    }
-
-    /// The words of a file, or of some of its bytes.
-    fn words(&self, version: Option<&Version>, bytes: Option<&Range<u32>>) -> Words {
-        let text = self.texts.text_or_empty(version).unwrap_or_default();
-        let part = bytes.map_or(Some(&text[..]), |bytes| text.get(bytes.start as usize..bytes.end as usize));
-        let words = part.unwrap_or_default().split(|&byte| !is_word_byte(byte));
-        words.filter(|word| !word.is_empty()).map(hash).collect()
-    }
-}
-
-enum Fate {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
     Undone,
-    /// So many of its lines.
-    Kept(usize),
+    /// Deleted with more code around it, which an old tree would still have.
+    Swept,
+    /// Edited or moved.
     Reworked,
+    /// So many of its lines are still in place.
+    Kept(usize),
+}
+
+pub struct Ruling {
+    pub id: HunkId,
+    /// In lines.
+    pub weight: usize,
+    pub fate: Fate,
+}
+
+impl Ruling {
+    pub fn is_lost(&self) -> bool {
+        matches!(self.fate, Fate::Undone | Fate::Swept)
+    }
+}
+
+/// The weight of the `rulings` that pass `test`.
+pub fn weigh(rulings: &[Ruling], test: impl Fn(&Ruling) -> bool) -> usize {
+    rulings.iter().filter(|ruling| test(ruling)).map(|ruling| ruling.weight).sum()
+}
+
+pub fn lost_hunks(rulings: &[Ruling]) -> Vec<HunkId> {
+    rulings.iter().filter(|ruling| ruling.is_lost()).map(|ruling| ruling.id).collect()
+}
+
+/// One ruling for each hunk of `work`, in order.
+pub fn judge(suspect: &Suspect, work: &[FileChange]) -> Vec<Ruling> {
+    let all_hunks = work.iter().flat_map(|change| change.hunks(suspect.texts));
+    let old_lines = &all_hunks.flat_map(|hunk| &hunk.removed).copied().collect();
+    let pairs = work.iter().map(|earlier| {
+        let later = suspect.change_to(earlier.file)?;
+        Some(Pair {
+            suspect,
+            earlier,
+            later,
+            old_lines,
+            old_words: OnceCell::new(),
+            new_lines: OnceCell::new(),
+        })
+    });
+    let pairs: Vec<Option<Pair>> = pairs.collect();
+    let mut rulings = Vec::new();
+    for (change, pair) in pairs.iter().enumerate() {
+        let mut sides =
+            pair.as_ref().map(|pair| Sides::of(pair.later.hunks(suspect.texts))).unwrap_or_default();
+        for (number, hunk) in work[change].hunks(suspect.texts).iter().enumerate() {
+            let fate = pair.as_ref().map_or(Fate::Kept(hunk.weight()), |pair| pair.fate(hunk, &mut sides));
+            rulings.push(Ruling { id: HunkId { change, hunk: number }, weight: hunk.weight(), fate });
+        }
+    }
+    see_through_lookalikes(suspect, &pairs, &mut rulings);
+    rulings
+}
+
+/// Two authors' new functions or test files can be so alike that one seems to have become the
+/// other. It has not if it uses a name which an undone hunk brought in, and which the suspect lacks.
+fn see_through_lookalikes(suspect: &Suspect, pairs: &[Option<Pair>], rulings: &mut [Ruling]) {
+    if rulings.iter().all(|ruling| ruling.fate != Fate::Reworked) {
+        return;
+    }
+    let words = |ruling: &Ruling| {
+        let pair = pairs[ruling.id.change].as_ref()?;
+        let hunk = &pair.earlier.hunks(suspect.texts)[ruling.id.hunk];
+        let Extent::Lines { bytes, .. } = &hunk.extent else { return None };
+        let mut words = pair.words_brought(bytes);
+        if ruling.fate == Fate::Reworked {
+            let is_only_edited = hunk.added.len() < limits::REPLACED_LINES || pair.has_moved(hunk);
+            if is_only_edited && !pair.loses_new_file() {
+                return None;
+            }
+            words = &words - &suspect.words(&pair.later.after, None);
+        }
+        Some(words)
+    };
+    let undone = rulings.iter().filter(|ruling| ruling.fate == Fate::Undone);
+    let mut lost: Words = undone.filter_map(words).flatten().collect();
+    for addition in suspect.additions() {
+        addition.words.iter().for_each(|word| _ = lost.remove(word));
+    }
+    for ruling in rulings.iter_mut().filter(|ruling| ruling.fate == Fate::Reworked && !lost.is_empty()) {
+        if words(ruling).is_some_and(|words| !words.is_disjoint(&lost)) {
+            ruling.fate = Fate::Undone;
+        }
+    }
 }
 
 /// An earlier and a later change to one file.
-struct Pair<'a> {
-    suspect: &'a Suspect<'a>,
-    work: &'a [FileChange],
+struct Pair<'a, 'change> {
+    suspect: &'a Suspect<'change>,
     earlier: &'a FileChange,
     later: &'a FileChange,
     /// What the earlier work removed, in any file.
     old_lines: &'a HashSet<Line>,
-    /// The words of the file before the earlier change.
+    /// The words of this file before the earlier change.
     old_words: OnceCell<Words>,
+    /// What the earlier change added to this file.
+    new_lines: OnceCell<HashSet<Line>>,
 }
 
-impl Pair<'_> {
+impl Pair<'_, '_> {
     /// `sides` is what earlier calls left unexplained of the later change.
     fn fate(&self, hunk: &Hunk, sides: &mut Sides) -> Fate {
         let (gone, back) = (sides.removed.take_all(&hunk.added), sides.added.take_all(&hunk.removed));
@@ -128,29 +130,41 @@ impl Pair<'_> {
             Extent::Entry if gone == 0 => return Fate::Kept(hunk.weight()),
             Extent::Content | Extent::Entry => return Fate::Reworked,
         };
+        if self.earlier.before.is_none() && self.later.is_rename() {
+            return if self.shares_only_comments() { Fate::Undone } else { Fate::Reworked };
+        }
         if !limits::HUNK_UNDONE.is_reached(gone + back, hunk.weight()) {
             return match hunk.added.len() {
-                // A licence header can make git take another new file for this one, renamed.
-                _ if self.earlier.before.is_none() && self.is_renamed() => Fate::Reworked,
+                _ if self.loses_new_file() => Fate::Reworked,
                 0 => Fate::Kept(hunk.removed.len() - back),
                 added => Fate::Kept(hunk.weight() * (added - gone) / added),
             };
         }
         if !is_as_before && self.is_still_in_place(bytes) {
-            return Fate::Kept(hunk.weight());
+            Fate::Kept(hunk.weight())
+        } else if back > 0 && limits::HUNK_RESTORED.is_reached(back, hunk.removed.len()) {
+            Fate::Undone
+        } else if self.has_moved(hunk) || self.is_reworded(hunk, bytes) {
+            Fate::Reworked
+        } else if self.is_swept(hunk) {
+            Fate::Swept
+        } else {
+            Fate::Undone
         }
-        let is_restored = back > 0 && limits::HUNK_RESTORED.is_reached(back, hunk.removed.len());
-        let lives_on =
-            || self.has_moved(hunk) || self.is_edited(hunk, bytes) || self.is_rewritten_elsewhere();
-        if is_restored || !lives_on() { Fate::Undone } else { Fate::Reworked }
     }
 
-    fn is_renamed(&self) -> bool {
-        self.later
-            .before
-            .as_ref()
-            .zip(self.later.after.as_ref())
-            .is_some_and(|(old, new)| old.path != new.path)
+    /// The earlier change created the file, and the later one leaves none of that name.
+    fn loses_new_file(&self) -> bool {
+        self.earlier.before.is_none() && (self.later.after.is_none() || self.later.is_rename())
+    }
+
+    /// A licence header is enough for git to take one new file for another, renamed.
+    fn shares_only_comments(&self) -> bool {
+        let (then, now) =
+            (self.suspect.code_lines(&self.earlier.after), self.suspect.code_lines(&self.later.after));
+        then.len() >= limits::REPLACED_LINES
+            && limits::HUNK_UNDONE.is_reached(then.difference(&now).count(), then.len())
+            && then.is_disjoint(self.suspect.added_lines())
     }
 
     /// The later change may have touched equal lines somewhere else in the file.
@@ -180,41 +194,53 @@ impl Pair<'_> {
         moved > 0 && limits::HUNK_MOVED.is_reached(moved, hunk.added.len())
     }
 
-    /// Whether a new form of the hunk stands in its place. Unrelated text there is the mark of two
-    /// authors who each added to the same spot.
-    fn is_edited(&self, hunk: &Hunk, bytes: &Range<u32>) -> bool {
+    /// Whether a new form of the hunk stands in its place or elsewhere. Unrelated text in its place
+    /// is the mark of two authors who each added to the same spot.
+    fn is_reworded(&self, hunk: &Hunk, bytes: &Range<u32>) -> bool {
         let added: HashSet<Line> = hunk.added.iter().copied().collect();
-        let mut replacement = Words::default();
-        for later in self.later.hunks(self.suspect.texts) {
-            if let Extent::Lines { bytes, .. } = &later.extent
-                && later.added.iter().any(|line| !self.old_lines.contains(line))
-                && later.removed.iter().any(|line| added.contains(line))
-            {
-                replacement.extend(self.suspect.words(self.later.after.as_ref(), Some(bytes)));
-            }
-        }
-        if replacement.is_empty() {
-            return false;
-        }
-        if hunk.added.len() < limits::REPLACED_LINES || self.earlier.before.is_none() {
+        let is_own =
+            |addition: &&Addition| addition.hunk.added.iter().any(|line| !self.old_lines.contains(line));
+        let replaces = |addition: &&Addition| {
+            addition.file == self.later.file && addition.hunk.removed.iter().any(|line| added.contains(line))
+        };
+        let (in_place, elsewhere): (Vec<_>, Vec<_>) =
+            self.suspect.additions().iter().filter(is_own).partition(replaces);
+        if !in_place.is_empty()
+            && (hunk.added.len() < limits::REPLACED_LINES || self.earlier.before.is_none())
+        {
             return true;
         }
-        let old_words = self.old_words.get_or_init(|| self.suspect.words(self.earlier.before.as_ref(), None));
-        let mut brought = self.suspect.words(self.earlier.after.as_ref(), Some(bytes));
-        brought.retain(|word| !old_words.contains(word));
-        limits::HUNK_EDITED.is_reached(brought.intersection(&replacement).count(), brought.len())
+        let brought = self.words_brought(bytes);
+        let stays = |word: &&u64| in_place.iter().any(|addition| addition.words.contains(word));
+        let holds_it = |addition: &&Addition| {
+            addition.hunk.added.len() <= hunk.added.len() * limits::REWORDED_GROWTH
+                && limits::HUNK_REWORDED
+                    .is_reached(brought.intersection(&addition.words).count(), brought.len())
+        };
+        let fewest_words =
+            if self.earlier.before.is_some() { limits::REWORDED_WORDS } else { limits::REWORDED_FILE_WORDS };
+        (!in_place.is_empty()
+            && limits::HUNK_EDITED.is_reached(brought.iter().filter(stays).count(), brought.len()))
+            || (brought.len() >= fewest_words && elsewhere.iter().any(holds_it))
     }
 
-    /// A file that was renamed and changed too much for git to pair its two names.
-    fn is_rewritten_elsewhere(&self) -> bool {
-        if self.later.after.is_some() {
-            return false;
-        }
-        let words = self.suspect.words(self.later.before.as_ref(), None);
-        let holds_it = |(file, new): &(FileId, Words)| {
-            limits::FILE_REWRITTEN.is_reached(words.intersection(new).count(), words.len())
-                && self.work.iter().all(|change| change.file != *file)
-        };
-        words.len() >= limits::FILE_REWRITTEN_WORDS && self.suspect.words_of_new_files().iter().any(holds_it)
+    fn is_swept(&self, hunk: &Hunk) -> bool {
+        let hunks = self.earlier.hunks(self.suspect.texts);
+        let new_lines =
+            self.new_lines.get_or_init(|| hunks.iter().flat_map(|hunk| &hunk.added).copied().collect());
+        let added: HashSet<Line> = hunk.added.iter().copied().collect();
+        let takes_it = |later: &&Hunk| later.removed.iter().any(|line| added.contains(line));
+        let taken =
+            self.later.hunks(self.suspect.texts).iter().filter(takes_it).flat_map(|later| &later.removed);
+        let (own, older): (Vec<Line>, Vec<Line>) = taken.partition(|line| new_lines.contains(*line));
+        older.len() >= limits::SWEPT_LINES && limits::HUNK_SWEPT.is_reached(older.len(), own.len())
+    }
+
+    /// The words of a hunk that its file did not have before.
+    fn words_brought(&self, bytes: &Range<u32>) -> Words {
+        let old_words = self.old_words.get_or_init(|| self.suspect.words(&self.earlier.before, None));
+        let mut words = self.suspect.words(&self.earlier.after, Some(bytes));
+        words.retain(|word| !old_words.contains(word));
+        words
     }
 }

@@ -6,11 +6,12 @@ pub mod delta;
 pub mod judge;
 pub mod older;
 pub mod stale;
+pub mod suspect;
 pub mod timeline;
 pub mod today;
 
 use crate::findings::Kind;
-use judge::Suspect;
+use suspect::Suspect;
 use timeline::{HunkId, Timeline};
 
 /// The undone hunks of one commit.
@@ -20,12 +21,16 @@ pub struct Loss {
     pub hunks: Vec<HunkId>,
 }
 
-/// What `suspect` undoes of the first `steps` commits, newest first. They all have one kind: next to
-/// a stale base, an older revert is no news.
-pub fn losses(timeline: &Timeline, steps: usize, suspect: &Suspect) -> (Kind, Vec<Loss>) {
-    match stale::rollback(timeline, steps, suspect) {
-        Some(rollback) if rollback.has_own_work => (Kind::StaleBase, rollback.losses),
-        Some(rollback) => (Kind::Undeclared, rollback.losses),
-        None => (Kind::Undeclared, older::losses(timeline, steps, suspect)),
-    }
+/// What `suspect` undoes of the first `steps` commits: a stale base if there is one, then the rest.
+/// Each list is newest first, and none is empty.
+pub fn losses(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<(Kind, Vec<Loss>)> {
+    let rollback = stale::rollback(timeline, steps, suspect).unwrap_or_default();
+    let mut rest = older::losses(timeline, steps, suspect);
+    rest.retain(|loss| rollback.losses.last().is_none_or(|oldest| loss.step < oldest.step));
+    let mut found = match rollback.has_own_work {
+        true => vec![(Kind::StaleBase, rollback.losses), (Kind::Undeclared, rest)],
+        false => vec![(Kind::Undeclared, [rollback.losses, rest].concat())],
+    };
+    found.retain(|(_, losses)| !losses.is_empty());
+    found
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Loss;
 use super::delta::Sides;
-use super::judge::Suspect;
+use super::judge::{Ruling, judge, lost_hunks, weigh};
+use super::suspect::Suspect;
 use super::timeline::{FileChange, Timeline};
 use crate::limits;
 
@@ -25,10 +26,12 @@ pub fn losses(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<Loss>
         if !may_be_undone && !work.iter().any(is_rolled_back) {
             return None;
         }
-        let judgement = suspect.judge(work);
-        let is_undone = limits::WORK_UNDONE.is_reached(judgement.undone, judgement.weight)
-            || judgement.undone_hunks.iter().any(|id| is_rolled_back(&work[id.change]));
-        is_undone.then_some(Loss { step, hunks: judgement.undone_hunks })
+        let rulings = judge(suspect, work);
+        let hunks = lost_hunks(&rulings);
+        let is_undone = limits::WORK_UNDONE
+            .is_reached(weigh(&rulings, Ruling::is_lost), weigh(&rulings, |_| true))
+            || hunks.iter().any(|id| is_rolled_back(&work[id.change]));
+        is_undone.then_some(Loss { step, hunks })
     };
     trace(timeline, steps, suspect).into_iter().rev().filter_map(loss).collect()
 }

@@ -10,11 +10,13 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::Loss;
-use super::delta::{Extent, Hunk, Line};
-use super::judge::{Judgement, Suspect};
+use super::delta::{Extent, Hunk, Line, Sides};
+use super::judge::{Fate, Ruling, judge, weigh};
+use super::suspect::Suspect;
 use super::timeline::{FileChange, FileId, HunkId, Timeline};
 use crate::limits;
 
+#[derive(Default)]
 pub struct Rollback {
     /// Newest first.
     pub losses: Vec<Loss>,
@@ -25,13 +27,29 @@ pub struct Rollback {
 pub fn rollback(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Option<Rollback> {
     nearer_bases(timeline, steps, suspect).into_iter().rev().find_map(|base| {
         let work = combine(timeline, base..steps);
-        let judgement = suspect.judge(&work);
-        let is_undone = judgement.undone > 0
-            && limits::WORK_UNDONE.is_reached(judgement.undone, judgement.weight)
-            && !limits::WORK_KEPT.is_exceeded(judgement.kept, judgement.weight);
-        let losses = is_undone.then(|| share_out(timeline, base..steps, &work, &judgement, suspect))?;
+        let rulings = judge(suspect, &work);
+        let is_old_tree = is_old_tree(&work, &rulings, suspect);
+        let losses = is_old_tree.then(|| share_out(timeline, base..steps, &work, &rulings, suspect))??;
         (!losses.is_empty()).then(|| Rollback { losses, has_own_work: has_own_work(&work, suspect) })
     })
+}
+
+/// An old tree lacks all of the work, in every file. A cleanup takes out the bulk of it, such as a
+/// generated file, and leaves the rest alone.
+fn is_old_tree(work: &[FileChange], rulings: &[Ruling], suspect: &Suspect) -> bool {
+    let is_undone = |rulings: &&[Ruling]| {
+        let undone = weigh(rulings, |ruling| ruling.fate == Fate::Undone);
+        undone > 0 && limits::WORK_UNDONE.is_reached(undone, weigh(rulings, |_| true))
+    };
+    let kept = rulings.iter().map(|ruling| if let Fate::Kept(lines) = ruling.fate { lines } else { 0 }).sum();
+    let undone_files = rulings.chunk_by(|a, b| a.id.change == b.id.change).filter(is_undone).count();
+    // Both sides may well add the same empty file.
+    let is_untouched =
+        |change: &&FileChange| suspect.change_to(change.file).is_none() && change.weight(suspect.texts) > 1;
+    is_undone(&rulings)
+        && !limits::WORK_KEPT.is_exceeded(kept, weigh(rulings, |_| true))
+        && limits::FILES_UNDONE.is_reached(undone_files, work.len())
+        && !limits::FILES_UNTOUCHED.is_exceeded(work.iter().filter(is_untouched).count(), work.len())
 }
 
 /// For each line, how many more of it the suspect's tree has than the tree that the walk is at.
@@ -57,6 +75,11 @@ impl Difference {
         is_nearer
     }
 
+    fn forget(&mut self, file: FileId) {
+        let of_file = self.surplus.extract_if(|(other, _), _| *other == file);
+        self.distance -= of_file.map(|(_, surplus)| surplus.unsigned_abs() as usize).sum::<usize>();
+    }
+
     fn of(suspect: &Suspect) -> Self {
         let mut difference = Self::default();
         for change in suspect.changes {
@@ -74,15 +97,17 @@ fn nearer_bases(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<usi
         let (mut weight, mut kept) = (0, 0);
         for change in &timeline.steps[step].changes {
             let later = suspect.change_to(change.file);
-            for hunk in change.hunks(suspect.texts) {
-                // A change of spacing leaves no trace in a later change of lines.
-                let has_lines = |later: &FileChange| {
-                    later.hunks(suspect.texts).iter().all(|hunk| hunk.extent != Extent::Content)
-                };
-                if hunk.extent != Extent::Content || !later.is_some_and(has_lines) {
-                    weight += hunk.weight();
-                    kept += difference.go_back(change.file, hunk);
-                }
+            // Whether a new file was renamed, or lost beside a similar one, is for the judge to say.
+            if let Some(later) = later.filter(|later| change.before.is_none() && later.is_rename()) {
+                difference.forget(later.file);
+                continue;
+            }
+            // A change of spacing leaves no trace in a later change of lines.
+            let is_whole = |hunk: &Hunk| hunk.extent == Extent::Content;
+            let hides_whole = later.is_some_and(|later| !later.hunks(suspect.texts).iter().any(is_whole));
+            for hunk in change.hunks(suspect.texts).iter().filter(|hunk| !(hides_whole && is_whole(hunk))) {
+                weight += hunk.weight();
+                kept += difference.go_back(change.file, hunk);
             }
         }
         // One line may be in both by chance, as an import often is.
@@ -112,49 +137,56 @@ fn combine(timeline: &Timeline, steps: Range<usize>) -> Vec<FileChange> {
     files.into_values().filter(|change| change.before != change.after).collect()
 }
 
-/// Gives each commit its part of what was undone of their combined `work`.
+/// Gives each commit its part of what was lost of their combined `work`. None if one of them is
+/// still in place: an old tree cannot skip a commit.
 fn share_out(
     timeline: &Timeline,
     steps: Range<usize>,
     work: &[FileChange],
-    judgement: &Judgement,
+    rulings: &[Ruling],
     suspect: &Suspect,
-) -> Vec<Loss> {
-    let lines = |hunk: &Hunk| [&hunk.removed[..], &hunk.added[..]].concat();
-    let mut is_undone = HashMap::<(FileId, Line), bool>::default();
-    for change in work {
-        let all = change.hunks(suspect.texts).iter().flat_map(lines);
-        is_undone.extend(all.map(|line| ((change.file, line), false)));
+) -> Option<Vec<Loss>> {
+    let mut by_line = HashMap::<(FileId, Line), &Ruling>::default();
+    let mut files_with_losses = HashSet::default();
+    for ruling in rulings {
+        let change = &work[ruling.id.change];
+        let hunk = &change.hunks(suspect.texts)[ruling.id.hunk];
+        by_line.extend(hunk.lines().map(|line| ((change.file, line), ruling)));
+        files_with_losses.extend(ruling.is_lost().then_some(change.file));
     }
-    let mut files = HashSet::default();
-    for id in &judgement.undone_hunks {
-        let change = &work[id.change];
-        files.insert(change.file);
-        let undone = lines(&change.hunks(suspect.texts)[id.hunk]);
-        is_undone.extend(undone.into_iter().map(|line| ((change.file, line), true)));
-    }
-    let loss = |step: usize| {
-        let mut hunks = Vec::new();
+    let mut losses = Vec::new();
+    for step in steps.rev() {
+        let (mut hunks, mut has_kept_hunk) = (Vec::new(), false);
         for (index, change) in timeline.steps[step].changes.iter().enumerate() {
-            // A line that the combined work lacks was replaced within the run, and is lost with it.
-            let is_lost = |line: &Line| is_undone.get(&(change.file, *line)).copied().unwrap_or(true);
             for (number, hunk) in change.hunks(suspect.texts).iter().enumerate() {
-                let lost = lines(hunk).into_iter().filter(is_lost).count();
-                if files.contains(&change.file) && limits::WORK_UNDONE.is_exceeded(lost, hunk.weight()) {
+                let is_mostly = |test: &dyn Fn(Option<&&Ruling>) -> bool| {
+                    let lines = hunk.lines().filter(|&line| test(by_line.get(&(change.file, line))));
+                    limits::WORK_UNDONE.is_exceeded(lines.count(), hunk.weight())
+                };
+                has_kept_hunk |=
+                    is_mostly(&|ruling| ruling.is_some_and(|ruling| matches!(ruling.fate, Fate::Kept(1..))));
+                // A line that the combined work lacks was replaced within the run, and is lost with it.
+                if files_with_losses.contains(&change.file)
+                    && is_mostly(&|ruling| ruling.is_none_or(|ruling| ruling.is_lost()))
+                {
                     hunks.push(HunkId { change: index, hunk: number });
                 }
             }
         }
-        (!hunks.is_empty()).then_some(Loss { step, hunks })
-    };
-    steps.rev().filter_map(loss).collect()
+        if !hunks.is_empty() {
+            losses.push(Loss { step, hunks });
+        } else if has_kept_hunk {
+            return None;
+        }
+    }
+    Some(losses)
 }
 
 fn has_own_work(work: &[FileChange], suspect: &Suspect) -> bool {
     let undoing: HashMap<FileId, &FileChange> = work.iter().map(|change| (change.file, change)).collect();
     suspect.changes.iter().any(|later| {
         let Some(earlier) = undoing.get(&later.file) else { return true };
-        let mut sides = super::delta::Sides::of(earlier.hunks(suspect.texts));
+        let mut sides = Sides::of(earlier.hunks(suspect.texts));
         let is_own = |hunk: &Hunk| {
             sides.added.take_all(&hunk.removed) + sides.removed.take_all(&hunk.added) < hunk.weight()
         };

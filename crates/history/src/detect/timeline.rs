@@ -1,11 +1,13 @@
 //! A line of commits, in which a file keeps its identity through renames and deletions.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
 use super::delta::{self, Extent, Hunk, Texts, Version};
 use crate::findings::Place;
+use crate::limits;
 
 pub type FileId = usize;
 
@@ -50,6 +52,10 @@ impl FileChange {
         self.hunks(texts).iter().map(Hunk::weight).sum()
     }
 
+    pub fn is_rename(&self) -> bool {
+        self.before.as_ref().zip(self.after.as_ref()).is_some_and(|(old, new)| old.path != new.path)
+    }
+
     pub fn place(&self, hunk: &Hunk) -> Place {
         let path = self.after.as_ref().or(self.before.as_ref()).map_or(&[][..], |version| &version.path);
         let line = match hunk.extent {
@@ -83,18 +89,21 @@ pub struct Timeline {
     /// For each file, the step and the index there of each of its changes, oldest first.
     files: Vec<Vec<(usize, usize)>>,
     by_path: HashMap<Box<[u8]>, FileId>,
+    /// The names that renames left behind.
+    former_paths: HashMap<Box<[u8]>, FileId>,
 }
 
 impl Timeline {
     pub fn push(&mut self, commit: Commit, changes: Vec<FileChange>) {
         let changes = self.identify(changes);
         for (index, change) in changes.iter().enumerate() {
-            if let Some(before) = change.before.as_ref() {
+            if let Some(before) = &change.before {
+                self.by_path.remove(&before.path);
                 // A deleted file keeps its name, so that it is known when it comes back.
-                match change.after {
-                    Some(_) => self.by_path.remove(&before.path),
-                    None => self.by_path.insert(before.path.clone(), change.file),
-                };
+                let names = if change.after.is_some() { &mut self.former_paths } else { &mut self.by_path };
+                if change.after.is_none() || change.is_rename() {
+                    names.insert(before.path.clone(), change.file);
+                }
             }
             self.files.resize_with(self.files.len().max(change.file + 1), Vec::new);
             self.files[change.file].push((self.steps.len(), index));
@@ -106,7 +115,8 @@ impl Timeline {
     }
 
     /// Says which files `changes` would touch as the next commit.
-    pub fn identify(&self, mut changes: Vec<FileChange>) -> Vec<FileChange> {
+    pub fn identify(&self, changes: Vec<FileChange>) -> Vec<FileChange> {
+        let mut changes = self.mirror_earlier_renames(changes);
         let mut unused = self.files.len();
         for change in &mut changes {
             change.file = self.by_path.get(change.old_path()).copied().unwrap_or_else(|| {
@@ -115,6 +125,37 @@ impl Timeline {
             });
         }
         changes
+    }
+
+    /// git pairs names by likeness, so it may see a rename on the way there and none on the way
+    /// back, or the reverse. This makes the way back agree.
+    fn mirror_earlier_renames(&self, changes: Vec<FileChange>) -> Vec<FileChange> {
+        let was_just_deleted = |version: &Version| {
+            let last = self.by_path.get(&version.path).and_then(|&file| self.files[file].last());
+            last.is_some_and(|&(step, index)| {
+                self.steps.len() - step <= limits::STALE_COMMITS
+                    && self.steps[step].changes[index].after.is_none()
+            })
+        };
+        let (mut result, mut deleted) = (Vec::new(), BTreeMap::new());
+        for change in changes {
+            if change.is_rename() && change.after.as_ref().is_some_and(was_just_deleted) {
+                result.extend([FileChange::new(change.before, None), FileChange::new(None, change.after)]);
+            } else if let Some(&file) = self.by_path.get(change.old_path()).filter(|_| change.after.is_none())
+            {
+                deleted.insert(file, change);
+            } else {
+                result.push(change);
+            }
+        }
+        for added in result.iter_mut().filter(|change| change.before.is_none()) {
+            if let Some(gone) = self.former_paths.get(added.old_path()).and_then(|file| deleted.remove(file))
+            {
+                *added = FileChange::new(gone.before, added.after.take());
+            }
+        }
+        result.extend(deleted.into_values());
+        result
     }
 
     pub fn file_count(&self) -> usize {

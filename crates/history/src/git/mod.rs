@@ -3,6 +3,7 @@
 
 mod log;
 mod objects;
+mod packs;
 
 pub use log::Log;
 pub use objects::{Objects, Reader};

@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use gix_hash::ObjectId;
 use gix_object::{Find, FindHeader};
-use gix_pack::cache::lru::MemoryCappedHashmap;
+
 use sameworld_core::{Error, Result};
 
+use super::packs::{self, Unpacker};
 use crate::detect::delta::{Texts, Version};
 use crate::limits;
 
@@ -20,22 +21,26 @@ const RECENT_TEXTS: usize = 4;
 
 pub struct Objects {
     store: Arc<gix_odb::Store>,
+    packs: Vec<gix_pack::Bundle>,
     has_gaps: AtomicBool,
 }
 
 impl Objects {
     pub fn open(folder: PathBuf, hash: gix_hash::Kind) -> Result<Self> {
-        let store = gix_odb::Store::at_opts(folder, hash, &mut std::iter::empty(), Default::default())
-            .map_err(|cause| Error::system("open git's objects", cause))?;
-        Ok(Self { store: Arc::new(store), has_gaps: AtomicBool::new(false) })
+        let store =
+            gix_odb::Store::at_opts(folder.clone(), hash, &mut std::iter::empty(), Default::default())
+                .map_err(|cause| Error::system("open git's objects", cause))?;
+        let folders = [folder].into_iter().chain(store.alternate_db_paths().unwrap_or_default());
+        let packs = folders.flat_map(|folder| packs::open(&folder, hash)).collect();
+        Ok(Self { store: Arc::new(store), packs, has_gaps: AtomicBool::new(false) })
     }
 
     /// One for each thread.
     pub fn reader(&self) -> Reader<'_> {
-        let cache = || Box::new(MemoryCappedHashmap::new(limits::PACK_CACHE_BYTES)) as _;
         Reader {
             objects: self,
-            handle: self.store.to_cache_arc().with_pack_cache(cache),
+            handle: self.store.to_cache_arc(),
+            unpacker: RefCell::default(),
             recent: RefCell::default(),
         }
     }
@@ -52,23 +57,31 @@ type Text = Option<Rc<Vec<u8>>>;
 pub struct Reader<'a> {
     objects: &'a Objects,
     handle: gix_odb::HandleArc,
+    unpacker: RefCell<Unpacker>,
     /// Newest first.
     recent: RefCell<Vec<(ObjectId, Text)>>,
 }
 
 impl Reader<'_> {
     fn read(&self, blob: ObjectId) -> Text {
+        let packed = self.unpacker.borrow_mut().read(&self.objects.packs, blob);
+        let text = packed.or_else(|| self.read_anywhere(blob))?;
+        let is_binary = text[..text.len().min(limits::BINARY_PROBE_BYTES)].contains(&0);
+        (!is_binary).then_some(text)
+    }
+
+    fn read_anywhere(&self, blob: ObjectId) -> Text {
         let mut text = Vec::new();
         match self.handle.try_header(&blob) {
-            Ok(Some(header)) if header.size > limits::TEXT_BYTES => return None,
-            Ok(Some(_)) if matches!(self.handle.try_find(&blob, &mut text), Ok(Some(_))) => {}
+            Ok(Some(header)) if header.size > limits::TEXT_BYTES => None,
+            Ok(Some(_)) if matches!(self.handle.try_find(&blob, &mut text), Ok(Some(_))) => {
+                Some(Rc::new(text))
+            }
             _ => {
                 self.objects.has_gaps.store(true, Ordering::Relaxed);
-                return None;
+                None
             }
         }
-        let is_binary = memchr::memchr(0, &text[..text.len().min(limits::BINARY_PROBE_BYTES)]).is_some();
-        (!is_binary).then(|| Rc::new(text))
     }
 }
 

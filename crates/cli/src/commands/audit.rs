@@ -1,0 +1,73 @@
+//! `audit`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use sameworld_core::{Error, Result};
+use sameworld_history::Kind;
+use sameworld_history::audit::{Finding, audit};
+use serde::Serialize;
+
+use crate::screen::{Screen, warn};
+use crate::{Exit, show};
+
+/// Find commits that undid earlier ones without saying so
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld audit
+  sameworld audit v1.0..main --json
+  sameworld -C ../app.git audit --sarif audit.sarif
+
+Exits 1 only for a stale base: an old tree that was committed on a newer parent.")]
+pub struct Audit {
+    /// A revision, or OLD..NEW; only first parents are followed [default: HEAD]
+    range: Option<String>,
+    /// Also write the findings to this file, as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    commits: usize,
+    findings: Vec<Brief<'a>>,
+}
+
+#[derive(Serialize)]
+struct Brief<'a> {
+    commit: &'a str,
+    kind: Kind,
+    undoes: Vec<&'a str>,
+}
+
+impl<'a> From<&'a Finding> for Brief<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        let undoes = finding.undone.iter().map(|work| work.commit.id.as_str()).collect();
+        Self { commit: &finding.commit.id, kind: finding.kind, undoes }
+    }
+}
+
+impl Audit {
+    pub fn run(self, screen: &mut Screen) -> Result<Exit> {
+        let folder =
+            std::env::current_dir().map_err(|cause| Error::system("find the current folder", cause))?;
+        let bar = show::audit::progress_bar();
+        let report = audit(&folder, self.range.as_deref(), &|jobs| {
+            bar.set_length(jobs as u64);
+            bar.inc(1);
+        });
+        bar.finish_and_clear();
+        let report = report?;
+        report.warnings.iter().for_each(warn);
+        if let Some(file) = &self.sarif {
+            std::fs::write(file, format!("{:#}\n", show::audit::sarif(&report)))
+                .map_err(|cause| Error::system(format!("write {}", file.display()), cause))?;
+        }
+        let answer =
+            Answer { commits: report.commits, findings: report.findings.iter().map(Brief::from).collect() };
+        screen.answer(&answer, |screen, _| show::audit::describe(screen, &report));
+        let has_stale_base = report.findings.iter().any(|finding| finding.kind == Kind::StaleBase);
+        Ok(if has_stale_base { Exit::Refused } else { Exit::Clean })
+    }
+}
