@@ -16,6 +16,10 @@ impl Share {
 
 /// How many commits a stale base may lag behind.
 pub const STALE_COMMITS: usize = 200;
+/// So many commits in a row may lead away from the base, as a revert and its repair do.
+pub const DETOUR_COMMITS: usize = 8;
+/// So many in a row may touch none of the suspect's files, as a commit and its revert do.
+pub const UNRELATED_COMMITS: usize = 2;
 /// How far back an undone commit is looked for.
 pub const OLDER_COMMITS: usize = 1000;
 /// The same, in changes to one file.
@@ -37,6 +41,8 @@ pub const THREADS: usize = 4;
 
 /// Of a hunk's lines: this many must be taken back for it to be undone.
 pub const HUNK_UNDONE: Share = Share(80);
+/// Of a hunk's lines: with more than this many in place, it is kept.
+pub const HUNK_KEPT: Share = Share(50);
 /// Of the lines that a hunk removed: with this many back, nothing else can explain the change.
 pub const HUNK_RESTORED: Share = Share(50);
 /// Of the lines that a hunk added: with this many in other files, it moved.

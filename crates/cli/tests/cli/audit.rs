@@ -106,6 +106,17 @@ fn similar_work_of_its_own_does_not_hide_a_stale_base() {
 }
 
 #[test]
+fn a_revert_among_the_undone_commits_does_not_hide_the_older_ones() {
+    let script = format!(
+        "{STOCK}; feature; git revert --no-edit feature; git tag out; git cherry-pick -x feature; git tag again"
+    );
+    assert_eq!(
+        audit(&format!("{script}; squash_onto_main start")),
+        ["stale stale_base again out feature stock"]
+    );
+}
+
+#[test]
 fn a_move_in_two_commits_is_followed_back() {
     let script = "cp shop.py store.py; save copied; rm shop.py; save removed; squash_onto_main start";
     assert_eq!(audit(script), ["stale stale_base removed copied"]);
@@ -153,15 +164,25 @@ fn declared_reverts_pass() {
         "Revert \\\"Add discounts\\\" and add hours",
         "Add hours, and revert the discounts",
         "shop: roll back discounts",
+        "shop revert discounts",
     ] {
         assert_eq!(audit(&format!("feature; squash_onto_main start \"{message}\"")), CLEAN, "{message}");
     }
 }
 
 #[test]
+fn a_reverted_change_may_land_again_under_its_own_subject() {
+    let script =
+        "feature; git revert --no-edit feature; git tag out; git checkout feature -- .; own_work; save again";
+    assert_eq!(audit(&format!("{script} 'Add discounts (#9)'")), CLEAN);
+    assert_eq!(audit(script), ["again stale_base out"]);
+}
+
+#[test]
 fn a_message_excuses_only_what_it_declares() {
     for message in [
         "Add an undo button",
+        "Add a revert button",
         "Add hours\n\n* Revert a typo",
         "Add hours\n\nReverts: 0123abcd",
         "Revert \"Other\"",

@@ -9,6 +9,10 @@ const VERBS: &str = "revert,reverts,reverted,reverting,undo,undoes,rollback,roll
 /// A verb after any other word is likely a noun, as in "Add an undo button".
 const LEADS: &str = "and,also,then,this,it,we,i,commit,change,partially,partly,temporarily";
 
+/// In a subject, "revert" is a verb unless it follows one of these.
+const NOUN_LEADS: &str =
+    "a,an,the,add,adds,support,implement,fix,test,for,of,on,to,silent,git,not,don't,never";
+
 /// What one message says that it reverts.
 pub struct Declaration {
     /// The lines that speak of reverting, each with the rest of its paragraph, in lower case.
@@ -16,7 +20,8 @@ pub struct Declaration {
     hashes: Vec<String>,
     /// It says "revert", but names no commit by hash or by subject.
     is_general: bool,
-    subject: String,
+    /// The subject, and those of the commits that it squashed.
+    own_titles: Vec<String>,
 }
 
 impl Declaration {
@@ -41,12 +46,19 @@ impl Declaration {
             text.push('\n');
             // The bullets of a squashed branch speak of that branch's own commits.
             if !line.starts_with(['*', '-']) {
-                is_said |= trailer.is_none() && has_verb(line);
+                is_said |= trailer.is_none() && (has_verb(line) || (index == 0 && says_revert(line)));
                 is_quoting |= line.contains("revert \"");
             }
         }
-        let subject = lines.first().copied().unwrap_or_default().to_owned();
-        Self { is_general: is_said && hashes.is_empty() && !is_quoting, text, hashes, subject }
+        let squashed = lines.iter().filter_map(|line| line.strip_prefix("* "));
+        let own_titles = lines
+            .first()
+            .copied()
+            .into_iter()
+            .chain(squashed)
+            .map(|line| without_number(line).to_owned())
+            .collect();
+        Self { is_general: is_said && hashes.is_empty() && !is_quoting, text, hashes, own_titles }
     }
 
     /// By its hash, its subject or the number of its pull request.
@@ -57,7 +69,7 @@ impl Declaration {
             || numbers(&subject).any(|number| numbers(&self.text).any(|named| named == number))
             || self.text.lines().flat_map(titles).any(|named| is_same_title(named, title))
             // To land a reverted change again, under its own subject, undoes the revert openly.
-            || (has_verb(title) && titles(title).any(|reverted| is_same_title(reverted, without_number(&self.subject))))
+            || (has_verb(title) && titles(title).any(|reverted| self.own_titles.iter().any(|own| is_same_title(reverted, own))))
     }
 }
 
@@ -80,7 +92,7 @@ fn is_same_title(named: &str, title: &str) -> bool {
 }
 
 fn without_number(subject: &str) -> &str {
-    subject.rsplit_once(" (#").map_or(subject, |(title, _)| title)
+    subject.rsplit_once(" (#").filter(|(_, number)| !number.contains('"')).map_or(subject, |(title, _)| title)
 }
 
 /// For each of the `undone`, whether a declaration covers it. Each is a commit, followed by those
@@ -122,4 +134,9 @@ fn has_verb(line: &str) -> bool {
         is_word && starts_clause && !is_scope
     };
     VERBS.split(',').any(|verb| line.match_indices(verb).any(is_verb))
+}
+
+fn says_revert(subject: &str) -> bool {
+    let words: Vec<&str> = subject.split_whitespace().collect();
+    words.windows(2).any(|pair| pair[1] == "revert" && !NOUN_LEADS.split(',').any(|lead| lead == pair[0]))
 }

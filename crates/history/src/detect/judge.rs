@@ -29,6 +29,10 @@ pub struct Ruling {
 }
 
 impl Ruling {
+    pub fn is_kept(&self) -> bool {
+        matches!(self.fate, Fate::Kept(lines) if limits::HUNK_KEPT.is_exceeded(lines, self.weight))
+    }
+
     pub fn is_lost(&self) -> bool {
         matches!(self.fate, Fate::Undone | Fate::Swept)
     }

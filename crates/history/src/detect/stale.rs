@@ -10,7 +10,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::Loss;
-use super::delta::{Extent, Hunk, Line, Sides};
+use super::delta::{Extent, Hunk, Line, Sides, Texts};
 use super::judge::{Fate, Ruling, judge, weigh};
 use super::suspect::Suspect;
 use super::timeline::{FileChange, FileId, HunkId, Timeline};
@@ -27,32 +27,41 @@ pub struct Rollback {
 pub fn rollback(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Option<Rollback> {
     nearer_bases(timeline, steps, suspect).into_iter().rev().find_map(|base| {
         let work = combine(timeline, base..steps);
+        if !is_touched_throughout(&work, suspect) {
+            return None;
+        }
         let rulings = judge(suspect, &work);
-        let is_old_tree = is_old_tree(&work, &rulings, suspect);
+        let is_old_tree = is_mostly_undone(&work, &rulings);
         let losses = is_old_tree.then(|| share_out(timeline, base..steps, &work, &rulings, suspect))??;
-        (!losses.is_empty()).then(|| Rollback { losses, has_own_work: has_own_work(&work, suspect) })
+        Some(Rollback { losses, has_own_work: has_own_work(&work, suspect) })
     })
 }
 
 /// An old tree lacks all of the work, in every file. A cleanup takes out the bulk of it, such as a
 /// generated file, and leaves the rest alone.
-fn is_old_tree(work: &[FileChange], rulings: &[Ruling], suspect: &Suspect) -> bool {
+fn is_touched_throughout(work: &[FileChange], suspect: &Suspect) -> bool {
+    // Both sides may well add the same empty file.
+    let untouched = work
+        .iter()
+        .filter(|change| suspect.change_to(change.file).is_none() && change.weight(suspect.texts) > 1);
+    !(1..).zip(untouched).any(|(count, _)| limits::FILES_UNTOUCHED.is_exceeded(count, work.len()))
+}
+
+/// By lines and by files alike, the work is mostly undone, and little of it is left in place.
+fn is_mostly_undone(work: &[FileChange], rulings: &[Ruling]) -> bool {
     let is_undone = |rulings: &&[Ruling]| {
         let undone = weigh(rulings, |ruling| ruling.fate == Fate::Undone);
         undone > 0 && limits::WORK_UNDONE.is_reached(undone, weigh(rulings, |_| true))
     };
     let kept = rulings.iter().map(|ruling| if let Fate::Kept(lines) = ruling.fate { lines } else { 0 }).sum();
     let undone_files = rulings.chunk_by(|a, b| a.id.change == b.id.change).filter(is_undone).count();
-    // Both sides may well add the same empty file.
-    let is_untouched =
-        |change: &&FileChange| suspect.change_to(change.file).is_none() && change.weight(suspect.texts) > 1;
     is_undone(&rulings)
         && !limits::WORK_KEPT.is_exceeded(kept, weigh(rulings, |_| true))
         && limits::FILES_UNDONE.is_reached(undone_files, work.len())
-        && !limits::FILES_UNTOUCHED.is_exceeded(work.iter().filter(is_untouched).count(), work.len())
 }
 
-/// For each line, how many more of it the suspect's tree has than the tree that the walk is at.
+/// For each line of the files that the suspect changes, how many more of it the suspect's tree has
+/// than the tree that the walk is at.
 #[derive(Default)]
 struct Difference {
     surplus: HashMap<(FileId, Line), i32>,
@@ -60,19 +69,29 @@ struct Difference {
 }
 
 impl Difference {
-    /// Goes back over a hunk. Returns how many of the lines that it added are in the suspect's tree.
-    fn go_back(&mut self, file: FileId, hunk: &Hunk) -> usize {
-        hunk.removed.iter().for_each(|&line| _ = self.shift(file, line, -1));
-        hunk.added.iter().filter(|&&line| !self.shift(file, line, 1)).count()
+    fn apply(&mut self, file: FileId, hunk: &Hunk) {
+        hunk.removed.iter().for_each(|&line| self.shift(file, line, -1));
+        hunk.added.iter().for_each(|&line| self.shift(file, line, 1));
     }
 
-    /// Whether that brought the trees nearer.
-    fn shift(&mut self, file: FileId, line: Line, by: i32) -> bool {
+    fn shift(&mut self, file: FileId, line: Line, by: i32) {
         let surplus = self.surplus.entry((file, line)).or_default();
-        let is_nearer = *surplus * by < 0;
+        self.distance = if *surplus * by < 0 { self.distance - 1 } else { self.distance + 1 };
         *surplus += by;
-        self.distance = if is_nearer { self.distance - 1 } else { self.distance + 1 };
-        is_nearer
+    }
+
+    /// Goes back over `earlier`. The suspect changes the same file with `later`.
+    fn go_back(&mut self, earlier: &FileChange, later: &FileChange, texts: &dyn Texts) {
+        // Whether a new file was renamed, or lost beside a similar one, is for the judge to say.
+        if earlier.before.is_none() && later.is_rename() {
+            return self.forget(later.file);
+        }
+        // A change of spacing leaves no trace in a later change of lines.
+        let is_whole = |hunk: &Hunk| hunk.extent == Extent::Content;
+        let shows_whole = later.hunks(texts).iter().any(is_whole);
+        for hunk in earlier.hunks(texts).iter().filter(|hunk| shows_whole || !is_whole(hunk)) {
+            self.apply(later.file, hunk);
+        }
     }
 
     fn forget(&mut self, file: FileId) {
@@ -83,7 +102,7 @@ impl Difference {
     fn of(suspect: &Suspect) -> Self {
         let mut difference = Self::default();
         for change in suspect.changes {
-            change.hunks(suspect.texts).iter().for_each(|hunk| _ = difference.go_back(change.file, hunk));
+            change.hunks(suspect.texts).iter().for_each(|hunk| difference.apply(change.file, hunk));
         }
         difference
     }
@@ -91,34 +110,31 @@ impl Difference {
 
 /// The steps before which the tree was nearer to the suspect's than ever since, newest first.
 fn nearer_bases(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<usize> {
-    let mut difference = Difference::of(suspect);
-    let (mut bases, mut nearest) = (Vec::new(), difference.distance);
+    let mut difference = None;
+    let (mut bases, mut nearest) = (Vec::new(), usize::MAX);
+    let (mut detour, mut unrelated) = (0, 0);
     for step in (steps.saturating_sub(limits::STALE_COMMITS)..steps).rev() {
-        let (mut weight, mut kept) = (0, 0);
-        for change in &timeline.steps[step].changes {
-            let later = suspect.change_to(change.file);
-            // Whether a new file was renamed, or lost beside a similar one, is for the judge to say.
-            if let Some(later) = later.filter(|later| change.before.is_none() && later.is_rename()) {
-                difference.forget(later.file);
-                continue;
-            }
-            // A change of spacing leaves no trace in a later change of lines.
-            let is_whole = |hunk: &Hunk| hunk.extent == Extent::Content;
-            let hides_whole = later.is_some_and(|later| !later.hunks(suspect.texts).iter().any(is_whole));
-            for hunk in change.hunks(suspect.texts).iter().filter(|hunk| !(hides_whole && is_whole(hunk))) {
-                weight += hunk.weight();
-                kept += difference.go_back(change.file, hunk);
-            }
+        let changes = &timeline.steps[step].changes;
+        if changes.is_empty() {
+            continue;
         }
-        // One line may be in both by chance, as an import often is.
-        let touches = |change: &FileChange| suspect.change_to(change.file).is_some();
-        let by_chance = usize::from(timeline.steps[step].changes.iter().all(touches));
-        if limits::WORK_KEPT.is_exceeded(kept.saturating_sub(by_chance), weight) {
-            break;
+        (detour, unrelated) = (detour + 1, unrelated + 1);
+        for (earlier, later) in
+            changes.iter().filter_map(|change| Some((change, suspect.change_to(change.file)?)))
+        {
+            let difference = difference.get_or_insert_with(|| {
+                let difference = Difference::of(suspect);
+                nearest = difference.distance;
+                difference
+            });
+            difference.go_back(earlier, later, suspect.texts);
+            unrelated = 0;
         }
-        if difference.distance < nearest {
-            nearest = difference.distance;
+        if let Some(nearer) = difference.as_ref().filter(|difference| difference.distance < nearest) {
+            (nearest, detour) = (nearer.distance, 0);
             bases.push(step);
+        } else if detour > limits::DETOUR_COMMITS || unrelated > limits::UNRELATED_COMMITS {
+            break;
         }
     }
     bases
@@ -138,7 +154,7 @@ fn combine(timeline: &Timeline, steps: Range<usize>) -> Vec<FileChange> {
 }
 
 /// Gives each commit its part of what was lost of their combined `work`. None if one of them is
-/// still in place: an old tree cannot skip a commit.
+/// still in place, since an old tree cannot skip a commit, or if half of them were only reworked.
 fn share_out(
     timeline: &Timeline,
     steps: Range<usize>,
@@ -154,32 +170,35 @@ fn share_out(
         by_line.extend(hunk.lines().map(|line| ((change.file, line), ruling)));
         files_with_losses.extend(ruling.is_lost().then_some(change.file));
     }
-    let mut losses = Vec::new();
+    let (mut losses, mut reworked_commits) = (Vec::new(), 0);
     for step in steps.rev() {
-        let (mut hunks, mut has_kept_hunk) = (Vec::new(), false);
+        let (mut hunks, mut lost, mut kept) = (Vec::new(), 0, 0);
         for (index, change) in timeline.steps[step].changes.iter().enumerate() {
             for (number, hunk) in change.hunks(suspect.texts).iter().enumerate() {
                 let is_mostly = |test: &dyn Fn(Option<&&Ruling>) -> bool| {
                     let lines = hunk.lines().filter(|&line| test(by_line.get(&(change.file, line))));
                     limits::WORK_UNDONE.is_exceeded(lines.count(), hunk.weight())
                 };
-                has_kept_hunk |=
-                    is_mostly(&|ruling| ruling.is_some_and(|ruling| matches!(ruling.fate, Fate::Kept(1..))));
+                if is_mostly(&|ruling| ruling.is_some_and(|ruling| ruling.is_kept())) {
+                    kept += hunk.weight();
+                }
                 // A line that the combined work lacks was replaced within the run, and is lost with it.
                 if files_with_losses.contains(&change.file)
                     && is_mostly(&|ruling| ruling.is_none_or(|ruling| ruling.is_lost()))
                 {
                     hunks.push(HunkId { change: index, hunk: number });
+                    lost += hunk.weight();
                 }
             }
         }
-        if !hunks.is_empty() {
-            losses.push(Loss { step, hunks });
-        } else if has_kept_hunk {
+        if kept > lost {
             return None;
         }
+        let is_in_work = |change: &FileChange| work.iter().any(|combined| combined.file == change.file);
+        reworked_commits += usize::from(lost == 0 && timeline.steps[step].changes.iter().any(is_in_work));
+        losses.extend((lost > 0).then_some(Loss { step, hunks }));
     }
-    Some(losses)
+    (losses.len() > reworked_commits).then_some(losses)
 }
 
 fn has_own_work(work: &[FileChange], suspect: &Suspect) -> bool {
