@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
-use sameworld_engine::contracts::{Difference, Library, Listing, SNAPSHOT_FILE, diff_files};
+use sameworld_engine::contracts::{Difference, Library, Listing, SNAPSHOT_FILE, diff_files, is_source};
 use sameworld_repo::Repository;
 use serde::Serialize;
 
@@ -45,7 +45,8 @@ impl Contract {
         match self {
             Self::Diff { old, new } => {
                 let is_file = |name: &str| Path::new(name).is_file();
-                let difference = match is_file(&old) || is_file(&new) {
+                let are_files = is_file(&old) || is_file(&new);
+                let difference = match are_files {
                     true => diff_files(Path::new(&old), Path::new(&new))?,
                     false => open()
                         .map_err(|error| error.about(format!("{old} is no file")))?
@@ -53,7 +54,13 @@ impl Contract {
                         .diff_revisions(&old, &new)?,
                 };
                 screen.answer(&difference, describe);
-                return Ok(if difference.breaking { Exit::Refused } else { Exit::Clean });
+                // Two source files that could not be compared at all must not read as compatible.
+                let is_unread = are_files && is_source(&new) && !difference.not_established.is_empty();
+                return Ok(match difference.breaking {
+                    true => Exit::Refused,
+                    false if is_unread => Exit::Undecided,
+                    false => Exit::Clean,
+                });
             }
             Self::Show { paths } => {
                 let (library, top) = open()?;

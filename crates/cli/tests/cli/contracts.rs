@@ -24,9 +24,10 @@ fn diff_takes_two_files_or_two_revisions() {
 
     project.write("new.py", CHANGED);
     project.write("notes.txt", "");
+    project.write("broken.py", "def area(");
     project.expect(1, "contract diff lib.py new.py");
     assert_eq!(project.ok("contract diff lib.py lib.py")["changes"], serde_json::json!([]));
-    for line in ["main nowhere", "lib.py gone.py", "notes.txt notes.txt"] {
+    for line in ["main nowhere", "lib.py gone.py", "notes.txt notes.txt", "lib.py broken.py"] {
         project.expect(2, &format!("contract diff {line}"));
     }
 }

@@ -15,7 +15,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
         }
         "short_var_declaration" => variables(walker, children_of(node, "left"), None, field(node, "right")),
         "range_clause" | "receive_statement" => {
-            visit_field(walker, node, "right");
+            walker.visit_field(node, "right");
             field(node, "left").into_iter().for_each(|names| walker.bind_pattern(names));
         }
         "block"
@@ -28,27 +28,19 @@ pub fn visit(walker: &mut Walker, node: Node) {
         | "communication_case"
         | "default_case" => walker.scoped(|walker| {
             field(node, "alias").into_iter().for_each(|names| walker.bind_pattern(names));
-            visit_children(walker, node);
+            walker.visit_children(node);
         }),
         "call_expression" => call(walker, node),
         "composite_literal" => literal(walker, node),
         "keyed_element" => children(node).into_iter().skip(1).for_each(|value| visit(walker, value)),
-        "parameter_declaration" | "variadic_parameter_declaration" => visit_field(walker, node, "type"),
+        "parameter_declaration" | "variadic_parameter_declaration" => walker.visit_field(node, "type"),
         "identifier" | "type_identifier" => walker.mention_name(node),
         "selector_expression" | "qualified_type" => {
             walker.record(node, reference(walker, node), Form::Mention);
-            visit_field(walker, node, "operand");
+            walker.visit_field(node, "operand");
         }
-        _ => visit_children(walker, node),
+        _ => walker.visit_children(node),
     }
-}
-
-fn visit_children(walker: &mut Walker, node: Node) {
-    children(node).into_iter().for_each(|child| visit(walker, child));
-}
-
-fn visit_field(walker: &mut Walker, node: Node, name: &str) {
-    field(node, name).into_iter().for_each(|child| visit(walker, child));
 }
 
 fn reference(walker: &Walker, node: Node) -> Reference {
@@ -139,7 +131,7 @@ fn function(walker: &mut Walker, node: Node) {
     walker.in_function(&name, |walker| {
         field(node, "type_parameters").into_iter().for_each(|generics| walker.bind_pattern(generics));
         definition = signature(walker, node);
-        ["parameters", "result"].into_iter().for_each(|part| visit_field(walker, node, part));
+        ["parameters", "result"].into_iter().for_each(|part| walker.visit_field(node, part));
         for parameter in
             [receiver.clone(), parameters(walker, children_of(node, "parameters")), results(walker, node)]
                 .concat()
@@ -147,7 +139,7 @@ fn function(walker: &mut Walker, node: Node) {
             let type_text = parameter.type_text.as_deref().filter(|_| parameter.takes_position());
             walker.bind(parameter.name.clone(), Local::typed(parameter.type_reference.clone(), type_text));
         }
-        visit_field(walker, node, "body");
+        walker.visit_field(node, "body");
     });
     if node.kind() != "func_literal" {
         define(walker, name, definition);
@@ -247,10 +239,10 @@ fn call(walker: &mut Walker, node: Node) {
     walker.record(node, reference(walker, function), Form::Call(call));
     match function.kind() {
         "identifier" => {}
-        "selector_expression" => visit_field(walker, function, "operand"),
+        "selector_expression" => walker.visit_field(function, "operand"),
         _ => visit(walker, function),
     }
-    visit_field(walker, node, "arguments");
+    walker.visit_field(node, "arguments");
 }
 
 fn literal(walker: &mut Walker, node: Node) {
@@ -258,5 +250,5 @@ fn literal(walker: &mut Walker, node: Node) {
     let fields = keyed.filter_map(first).map(|key| walker.text(key)).collect();
     // A field that is left out takes its zero value.
     walker.record(node, reference(walker, node), Form::Build { fields, is_open: true });
-    visit_children(walker, node);
+    walker.visit_children(node);
 }

@@ -23,15 +23,15 @@ pub fn module(language: Language, source: &str) -> Module {
         Ok(tree) => tree,
         Err(problem) => return Module { problem: Some(problem), ..Module::default() },
     };
-    let mut walker = Walker::new(language, source);
     let visit = match language {
         Language::Python => python::visit,
         Language::TypeScript | Language::Tsx => typescript::visit,
         Language::Rust => rust::visit,
         Language::Go => go::visit,
     };
+    let mut walker = Walker::new(language, source, visit);
     visit(&mut walker, tree.root_node());
-    walker.finish()
+    walker.module
 }
 
 fn parse(language: Language, source: &str) -> Result<Tree, String> {

@@ -34,9 +34,9 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "identifier" => walker.mention_name(node),
         "attribute" => {
             walker.record(node, reference(walker, node), Form::Mention);
-            visit_field(walker, node, "object");
+            walker.visit_field(node, "object");
         }
-        "keyword_argument" => visit_field(walker, node, "value"),
+        "keyword_argument" => walker.visit_field(node, "value"),
         "as_pattern_target" | "case_pattern" => walker.bind_pattern(node),
         "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
             // The clauses bind the names that the body, written before them, uses.
@@ -49,25 +49,17 @@ pub fn visit(walker: &mut Walker, node: Node) {
                 .or(field(node, "name"))
                 .into_iter()
                 .for_each(|target| walker.bind_pattern(target));
-            visit_children(walker, node);
+            walker.visit_children(node);
         }
         "raise_statement" => {
             let raised = first(node).map(|raised| walker.text(field(raised, "function").unwrap_or(raised)));
             let name = raised.as_deref().and_then(|name| name.rsplit('.').next());
             walker.raises.extend(name.filter(|name| name.starts_with(char::is_uppercase)).map(str::to_owned));
-            visit_children(walker, node);
+            walker.visit_children(node);
         }
         "try_statement" | "with_statement" | "if_statement" => guarded(walker, node),
-        _ => visit_children(walker, node),
+        _ => walker.visit_children(node),
     }
-}
-
-fn visit_children(walker: &mut Walker, node: Node) {
-    children(node).into_iter().for_each(|child| visit(walker, child));
-}
-
-fn visit_field(walker: &mut Walker, node: Node, name: &str) {
-    field(node, name).into_iter().for_each(|child| visit(walker, child));
 }
 
 fn guarded(walker: &mut Walker, node: Node) {
@@ -80,7 +72,7 @@ fn guarded(walker: &mut Walker, node: Node) {
         heads.map(|head| walker.text(head)).any(|head| PROBES.iter().any(|probe| head.contains(probe)));
     let outer = walker.is_guarded;
     walker.is_guarded |= probes || walker.field_text(node, "condition").contains("hasattr(");
-    visit_children(walker, node);
+    walker.visit_children(node);
     walker.is_guarded = outer;
 }
 
@@ -139,7 +131,7 @@ fn import(walker: &mut Walker, node: Node) {
 fn decorated(walker: &mut Walker, node: Node) {
     let decorators: Vec<Node> =
         children(node).into_iter().filter(|part| part.kind() == "decorator").collect();
-    decorators.iter().for_each(|decorator| visit_children(walker, *decorator));
+    decorators.iter().for_each(|decorator| walker.visit_children(*decorator));
     let last_name = |decorator: &Node| {
         let text = walker.spelling(*decorator);
         text.split('(').next().and_then(|name| name.rsplit(['.', '@']).next()).unwrap_or_default().to_owned()
@@ -181,7 +173,7 @@ fn function(walker: &mut Walker, node: Node, decorators: &[String]) {
             let local = Local::typed(parameter.type_reference.clone(), parameter.type_text.as_deref());
             walker.bind(parameter.name.clone(), if is_single { local } else { Local::UNKNOWN });
         }
-        ["parameters", "return_type", "body"].into_iter().for_each(|part| visit_field(walker, node, part));
+        ["parameters", "return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
     });
     if !is_defined {
         return;
@@ -256,10 +248,10 @@ fn parameters(walker: &Walker, function: Node) -> Vec<Parameter> {
 
 fn class(walker: &mut Walker, node: Node, decorators: &[String]) {
     let own_name = walker.field_text(node, "name");
-    visit_field(walker, node, "superclasses");
+    walker.visit_field(node, "superclasses");
     if !walker.is_top_level() {
         walker.bind(own_name, Local::UNKNOWN);
-        return walker.with_owner(None, |walker| walker.scoped(|walker| visit_field(walker, node, "body")));
+        return walker.with_owner(None, |walker| walker.scoped(|walker| walker.visit_field(node, "body")));
     }
     let name = qualified(walker, &own_name);
     let is_marker = |base: &Node| {
@@ -278,7 +270,7 @@ fn class(walker: &mut Walker, node: Node, decorators: &[String]) {
         name.clone(),
         Definition { kind: Kind::Type, is_public: is_public(&name), bases, is_open, ..Definition::default() },
     );
-    walker.with_owner(Some(name.clone()), |walker| visit_field(walker, node, "body"));
+    walker.with_owner(Some(name.clone()), |walker| walker.visit_field(node, "body"));
 
     let constructor = format!("{name}.__init__");
     if is_record && !walker.module.definitions.contains_key(&constructor) {
@@ -397,7 +389,7 @@ fn call(walker: &mut Walker, node: Node) {
     walker.record(node, reference(walker, function), Form::Call(call));
     match function.kind() {
         "identifier" => {}
-        "attribute" => visit_field(walker, function, "object"),
+        "attribute" => walker.visit_field(function, "object"),
         _ => visit(walker, function),
     }
     visit(walker, list);

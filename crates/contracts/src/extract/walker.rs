@@ -37,6 +37,7 @@ impl Local {
 
 pub struct Walker {
     pub language: Language,
+    visit: fn(&mut Self, Node),
     pub source: String,
     /// Where `source` starts in the file, while a macro's arguments are read.
     pub first_line: usize,
@@ -53,11 +54,12 @@ pub struct Walker {
 }
 
 impl Walker {
-    pub fn new(language: Language, source: &str) -> Self {
+    pub fn new(language: Language, source: &str, visit: fn(&mut Self, Node)) -> Self {
         let (module, namespace, raises, within, scopes) = Default::default();
         let source = source.to_owned();
         Self {
             language,
+            visit,
             source,
             first_line: 1,
             module,
@@ -70,8 +72,12 @@ impl Walker {
         }
     }
 
-    pub fn finish(self) -> Module {
-        self.module
+    pub fn visit_children(&mut self, node: Node) {
+        children(node).into_iter().for_each(|child| (self.visit)(self, child));
+    }
+
+    pub fn visit_field(&mut self, node: Node, name: &str) {
+        field(node, name).into_iter().for_each(|child| (self.visit)(self, child));
     }
 
     pub fn text(&self, node: Node) -> String {

@@ -41,6 +41,11 @@ impl Listing {
     }
 }
 
+/// Whether the file is code, as opposed to a schema or neither.
+pub fn is_source(path: &str) -> bool {
+    Language::of(path).is_some()
+}
+
 /// Compares two files that stand for two versions of one.
 pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     let name = |path: &Path| path.to_string_lossy().into_owned();
@@ -122,7 +127,7 @@ impl Library {
     /// The uses that the tree `new` has and `old` has not.
     pub fn added_uses(&self, old: &str, new: &str) -> Result<Vec<UseSite>> {
         let paths = self.changed_paths(old, new)?;
-        if !paths.iter().any(|path| Language::of(path).is_some()) {
+        if !paths.iter().any(|path| is_source(path)) {
             return Ok(Vec::new());
         }
         UseSite::added(&*self.tree(old)?, &*self.tree(new)?, &paths)

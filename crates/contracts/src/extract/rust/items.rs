@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{bind, instance, reference, visit, visit_children, visit_field};
+use super::{bind, instance, reference, visit};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::model::{Callable, Definition, Form, Kind, Parameter, Reference};
 
@@ -17,7 +17,7 @@ pub fn declare(walker: &mut Walker, node: Node) -> bool {
         "struct_item" | "union_item" | "enum_item" | "trait_item" => shape(walker, node, &name),
         "const_item" | "static_item" | "type_item" => {
             walker.scoped(|walker| {
-                ["type", "value"].into_iter().for_each(|part| visit_field(walker, node, part))
+                ["type", "value"].into_iter().for_each(|part| walker.visit_field(node, part))
             });
             let (type_text, is_open) =
                 (written.map(|written| walker.spelling(written)), node.kind() == "type_item");
@@ -102,7 +102,7 @@ fn function(walker: &mut Walker, node: Node, name: &str) -> Definition {
             .returns
             .extend(returned.map(|returned| walker.spelling(returned)).filter(|text| text != "()"));
         target = returned.and_then(|returned| instance(walker, returned));
-        ["return_type", "body"].into_iter().for_each(|part| visit_field(walker, node, part));
+        ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
     });
     Definition { kind: Kind::Function, callables: vec![callable], target, ..Definition::default() }
 }
@@ -132,7 +132,7 @@ fn shape(walker: &mut Walker, node: Node, name: &str) -> Definition {
     let is_shown =
         is_public(node.parent().and_then(|list| list.parent()).filter(|_| is_variant).unwrap_or(node));
     match body.kind() {
-        "declaration_list" => walker.with_owner(owner, |walker| visit_children(walker, body)),
+        "declaration_list" => walker.with_owner(owner, |walker| walker.visit_children(body)),
         "enum_variant_list" => {
             for variant in children(body).into_iter().filter(|variant| variant.kind() == "enum_variant") {
                 let name = format!("{name}::{}", walker.field_text(variant, "name"));
@@ -148,7 +148,7 @@ fn shape(walker: &mut Walker, node: Node, name: &str) -> Definition {
                 ..Callable::default()
             });
             definition.is_open = true;
-            visit_children(walker, body);
+            walker.visit_children(body);
         }
         _ => {
             for member in children(body).into_iter().filter(|_| owner.is_some()) {
@@ -170,7 +170,7 @@ fn shape(walker: &mut Walker, node: Node, name: &str) -> Definition {
 }
 
 fn implementation(walker: &mut Walker, node: Node) -> bool {
-    ["trait", "type"].into_iter().for_each(|part| visit_field(walker, node, part));
+    ["trait", "type"].into_iter().for_each(|part| walker.visit_field(node, part));
     let written = field(node, "type").map(|written| field(written, "type").unwrap_or(written));
     let own_name =
         written.map(|written| walker.text(field(written, "name").unwrap_or(written))).unwrap_or_default();
@@ -178,7 +178,7 @@ fn implementation(walker: &mut Walker, node: Node) -> bool {
         walker.import(own_name.clone(), reference(walker, path), false);
     }
     let owner = walker.is_top_level().then(|| walker.language.join(&walker.namespace, &own_name));
-    walker.with_owner(owner, |walker| visit_field(walker, node, "body"));
+    walker.with_owner(owner, |walker| walker.visit_field(node, "body"));
     true
 }
 
@@ -195,7 +195,7 @@ fn module(walker: &mut Walker, node: Node) -> bool {
     };
     walker.define(format!("{name}::"), definition);
     let outer = std::mem::replace(&mut walker.namespace, name);
-    visit_field(walker, node, "body");
+    walker.visit_field(node, "body");
     walker.namespace = outer;
     true
 }

@@ -37,7 +37,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "identifier" | "type_identifier" => walker.mention_name(node),
         "scoped_identifier" | "scoped_type_identifier" | "field_expression" => {
             walker.record(node, reference(walker, node), Form::Mention);
-            visit_field(walker, node, "value");
+            walker.visit_field(node, "value");
         }
         "let_declaration" | "let_condition" => variable(walker, node),
         "block" => walker.scoped(|walker| {
@@ -49,7 +49,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
             {
                 walker.bind(walker.text(name), Local::UNKNOWN);
             }
-            visit_children(walker, node);
+            walker.visit_children(node);
         }),
         "closure_expression" | "match_arm" | "for_expression" | "if_expression" | "while_expression" => {
             walker.scoped(|walker| {
@@ -57,20 +57,12 @@ pub fn visit(walker: &mut Walker, node: Node) {
                     .or(field(node, "parameters"))
                     .into_iter()
                     .for_each(|pattern| bind(walker, pattern));
-                visit_children(walker, node);
+                walker.visit_children(node);
             })
         }
         _ if items::declare(walker, node) => {}
-        _ => visit_children(walker, node),
+        _ => walker.visit_children(node),
     }
-}
-
-fn visit_children(walker: &mut Walker, node: Node) {
-    children(node).into_iter().for_each(|child| visit(walker, child));
-}
-
-fn visit_field(walker: &mut Walker, node: Node, name: &str) {
-    field(node, name).into_iter().for_each(|child| visit(walker, child));
 }
 
 /// Binds a pattern's variables, but not the types and variants that it names.
@@ -152,7 +144,7 @@ fn instance(walker: &Walker, written: Node) -> Option<Reference> {
 }
 
 fn variable(walker: &mut Walker, node: Node) {
-    ["type", "value", "alternative"].into_iter().for_each(|part| visit_field(walker, node, part));
+    ["type", "value", "alternative"].into_iter().for_each(|part| walker.visit_field(node, part));
     let Some(pattern) = field(node, "pattern") else { return };
     let local = match (field(node, "type"), field(node, "value")) {
         (Some(written), _) => Local::typed(instance(walker, written), Some(&walker.spelling(written))),
@@ -182,10 +174,10 @@ fn call(walker: &mut Walker, node: Node) {
         field(function, "function").filter(|_| function.kind() == "generic_function").unwrap_or(function);
     match function.kind() {
         "identifier" | "scoped_identifier" => {}
-        "field_expression" => visit_field(walker, function, "value"),
+        "field_expression" => walker.visit_field(function, "value"),
         _ => visit(walker, function),
     }
-    visit_field(walker, node, "arguments");
+    walker.visit_field(node, "arguments");
 }
 
 fn literal(walker: &mut Walker, node: Node) {
@@ -198,7 +190,7 @@ fn literal(walker: &mut Walker, node: Node) {
         reference(walker, node),
         Form::Build { fields: names.map(|name| walker.text(name)).collect(), is_open },
     );
-    visit_field(walker, node, "body");
+    walker.visit_field(node, "body");
 }
 
 /// A macro's arguments are mere tokens to the grammar, so they are parsed again as a list.
@@ -217,6 +209,6 @@ fn macro_arguments(walker: &mut Walker, node: Node) {
     let Ok(tree) = super::parse(walker.language, &source) else { return };
     let outer = std::mem::replace(&mut walker.source, source);
     walker.first_line += tokens.start_position().row;
-    first(tree.root_node()).into_iter().for_each(|function| visit_field(walker, function, "body"));
+    first(tree.root_node()).into_iter().for_each(|function| walker.visit_field(function, "body"));
     (walker.source, walker.first_line) = (outer, 1);
 }

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{build, instance, reference, unquoted, visit, visit_children, visit_field};
+use super::{build, instance, reference, unquoted, visit};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference};
 
@@ -39,7 +39,7 @@ pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
         "variable_declarator" => variable(walker, node),
         "internal_module" | "module" if node.is_named() => {
             walker.declare(walker.field_text(node, "name"), Local::UNKNOWN, Definition::default());
-            visit_field(walker, node, "body");
+            walker.visit_field(node, "body");
         }
         _ => return false,
     }
@@ -83,7 +83,7 @@ fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) -> Def
             is_async: child(node, "async").is_some(),
             has_receiver: false,
         });
-        ["return_type", "body"].into_iter().for_each(|part| visit_field(walker, node, part));
+        ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
     });
     definition
 }
@@ -203,7 +203,7 @@ fn member(walker: &mut Walker, node: Node, is_interface: bool) {
     let Some(own_name) =
         field(node, "name").or(Some(node).filter(|node| node.kind() == "property_identifier"))
     else {
-        return visit_children(walker, node);
+        return walker.visit_children(node);
     };
     let name = format!("{}.{}", walker.owner.clone().unwrap_or_default(), unquoted(walker, own_name));
     let this = if child(node, "static").is_some() { walker.own_type() } else { walker.own_instance() };

@@ -11,7 +11,7 @@ use crate::model::{Call, Form, Reference, Step};
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {
         "program" => {
-            visit_children(walker, node);
+            walker.visit_children(node);
             modules::publish(walker, node);
         }
         "import_statement" => modules::import(walker, node),
@@ -22,12 +22,12 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "identifier" | "type_identifier" | "shorthand_property_identifier" => walker.mention_name(node),
         "member_expression" | "nested_type_identifier" => {
             walker.record(node, reference(walker, node), Form::Mention);
-            visit_field(walker, node, "object");
+            walker.visit_field(node, "object");
         }
         "throw_statement" => {
             let thrown = first(node).and_then(|thrown| field(thrown, "constructor"));
             walker.raises.extend(thrown.map(|class| walker.spelling(class)));
-            visit_children(walker, node);
+            walker.visit_children(node);
         }
         "statement_block" | "for_statement" | "for_in_statement" | "catch_clause" | "switch_body" => walker
             .scoped(|walker| {
@@ -39,19 +39,11 @@ pub fn visit(walker: &mut Walker, node: Node) {
                 for name in children(node).into_iter().filter_map(|statement| field(statement, "name")) {
                     walker.bind(walker.text(name), Local::UNKNOWN);
                 }
-                visit_children(walker, node);
+                walker.visit_children(node);
             }),
         _ if declarations::declare(walker, node, None) => {}
-        _ => visit_children(walker, node),
+        _ => walker.visit_children(node),
     }
-}
-
-fn visit_children(walker: &mut Walker, node: Node) {
-    children(node).into_iter().for_each(|child| visit(walker, child));
-}
-
-fn visit_field(walker: &mut Walker, node: Node, name: &str) {
-    field(node, name).into_iter().for_each(|child| visit(walker, child));
 }
 
 fn reference(walker: &Walker, node: Node) -> Reference {
@@ -84,7 +76,7 @@ fn instance(walker: &Walker, annotation: Node) -> Option<Reference> {
 }
 
 fn assignment(walker: &mut Walker, node: Node) {
-    visit_field(walker, node, "right");
+    walker.visit_field(node, "right");
     let Some(left) = field(node, "left") else { return };
     match left.kind() {
         "identifier" if walker.local(&walker.text(left)).is_some() => {
@@ -92,7 +84,7 @@ fn assignment(walker: &mut Walker, node: Node) {
         }
         "member_expression" => {
             declarations::assigned_field(walker, left, field(node, "right"));
-            visit_field(walker, left, "object");
+            walker.visit_field(left, "object");
         }
         _ => visit(walker, left),
     }
@@ -120,7 +112,7 @@ fn call(walker: &mut Walker, node: Node) {
     walker.record(node, callee, Form::Call(call));
     match function.kind() {
         "identifier" => {}
-        "member_expression" => visit_field(walker, function, "object"),
+        "member_expression" => walker.visit_field(function, "object"),
         _ => visit(walker, function),
     }
     field(node, "type_arguments").into_iter().chain(list).for_each(|part| visit(walker, part));

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{declarations, reference, unquoted, visit, visit_children};
+use super::{declarations, reference, unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, fields, first};
 use crate::model::{Definition, Form, Kind, Reference};
 
@@ -61,7 +61,7 @@ pub fn export(walker: &mut Walker, node: Node) {
         (Some(module), Some(name), _) => walker.import(walker.text(name), module, true),
         (Some(module), None, _) => walker.import_all(module),
         (None, _, Some(declaration)) => {
-            fields(node, "decorator").into_iter().for_each(|decorator| visit_children(walker, decorator));
+            fields(node, "decorator").into_iter().for_each(|decorator| walker.visit_children(decorator));
             visit(walker, declaration);
             if child(node, "default").is_some() {
                 walker.import(DEFAULT.to_owned(), walker.name(&walker.field_text(declaration, "name")), true);
