@@ -3,21 +3,17 @@
 use std::path::PathBuf;
 
 use sameworld_core::policy::{FILE_NAME, Policy};
-use sameworld_core::proposal::{ContractUse, Intent, Landing, Proposal};
-use sameworld_core::text::{decode, list, shell_word, shorten};
-use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
+use sameworld_core::proposal::{Intent, Landing, Proposal};
+use sameworld_core::text::{decode, shell_word};
+use sameworld_core::verdict::{Code, Finding, Judgement, Layer};
 use sameworld_core::{Error, Result};
-use sameworld_history::{Kind, Revert, Undone, corrected_tree, review_landing};
 use sameworld_repo::process::Leash;
 use sameworld_repo::{Repository, Snapshot, Workshop, temporary_folder};
 
 use super::{Request, Step};
 use crate::Examined;
 use crate::checks::{self, Check};
-use crate::contracts::{Examination, Library, Side};
-
-/// In a commit's message, it vouches that the uses of a contract do fit.
-const FITS_TRAILER: &str = "fits:";
+use crate::contracts::Library;
 
 pub struct Examiner<'a> {
     pub repository: &'a Repository,
@@ -115,97 +111,6 @@ impl Examiner<'_> {
         let commit =
             repository.commit(&merge.tree, &[&head.commit, &incoming.commit], request.agent, &message)?;
         Ok(Ok(Snapshot { commit, tree: merge.tree }))
-    }
-
-    fn contracts(
-        &self,
-        [base, head, incoming, merged]: [&Snapshot; 4],
-        messages: &str,
-    ) -> Result<(Judgement, ContractUse)> {
-        let library = self.library;
-        let mut examination = Examination::new(library, &merged.tree);
-        let theirs = library.added_uses(&base.tree, &incoming.tree)?;
-        let others = format!("{}..{}", base.commit, head.commit);
-        examination.check_side(&Side {
-            tree: &incoming.tree,
-            sites: &theirs,
-            others: &others,
-            is_incoming: true,
-        })?;
-        let others = format!("{}..{}", head.commit, incoming.commit);
-        examination.check_side(&Side {
-            tree: &head.tree,
-            sites: &library.added_uses(&base.tree, &head.tree)?,
-            others: &others,
-            is_incoming: false,
-        })?;
-        examination.check_files(&head.tree, &incoming.tree)?;
-
-        let trailers = messages.lines().filter_map(|line| line.split_at_checked(FITS_TRAILER.len()));
-        let excused: Vec<&str> = trailers
-            .filter(|(key, _)| key.eq_ignore_ascii_case(FITS_TRAILER))
-            .map(|(_, name)| name.trim())
-            .collect();
-        Ok((examination.judgement(&excused), library.contract_use(&head.tree, &merged.tree, &theirs)?))
-    }
-
-    fn history(
-        &self,
-        head: &Snapshot,
-        incoming: &Snapshot,
-        merged: &Snapshot,
-        messages: &str,
-    ) -> Result<(Judgement, Option<String>)> {
-        let Self { repository, request, target, .. } = self;
-        let review = review_landing(repository.git_dir(), &head.commit, &incoming.commit, &merged.tree)?;
-        let (stale, deliberate): (Vec<Revert>, Vec<Revert>) =
-            review.reverts.into_iter().partition(|revert| revert.kind == Kind::StaleBase);
-        let tree =
-            if stale.is_empty() { None } else { corrected_tree(repository.git_dir(), &merged.tree, &stale)? };
-        let corrected = tree
-            .map(|tree| repository.commit(&tree, &[&head.commit], request.agent, messages))
-            .transpose()?;
-
-        let finding = |code, revert: &Revert, undone: &Undone| {
-            let declare =
-                format!("if you mean it, add the trailer `Reverts: {}` to a commit's message", undone.commit);
-            let fix = match (&corrected, code) {
-                (Some(commit), Code::SilentRevert) => format!(
-                    "your own work alone is one commit: `sameworld land {commit} --into {}`; {declare}",
-                    shell_word(target)
-                ),
-                (None, Code::SilentRevert) => {
-                    format!("put that work back with `git cherry-pick {}`; {declare}", undone.commit)
-                }
-                _ => declare,
-            };
-            let Undone { commit, author, subject, places } = undone;
-            let message = format!(
-                "commit {} undoes {commit} ({}) at {}, and does not say so",
-                revert.commit,
-                shorten(subject, 60),
-                list(places, 5)
-            );
-            Finding {
-                by: author.parse().ok(),
-                ..Finding::new(code, format!("commit:{commit}"), message, fix)
-            }
-        };
-        let findings = |code, reverts: &[Revert]| -> Vec<Finding> {
-            reverts
-                .iter()
-                .flat_map(|revert| revert.undone.iter().map(move |undone| finding(code, revert, undone)))
-                .collect()
-        };
-        let mut notes = findings(Code::UndeclaredRevert, &deliberate);
-        notes.extend(review.not_established.map(|why| {
-            Finding::new(Code::NotEstablished, format!("branch:{target}"), why, "fetch the whole history")
-        }));
-        Ok((
-            Judgement::checked(Layer::History, findings(Code::SilentRevert, &stale), Decision::Repair)
-                .with_notes(notes),
-            corrected,
-        ))
     }
 
     fn evidence(

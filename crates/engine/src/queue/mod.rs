@@ -1,6 +1,8 @@
 //! `land`: a merge queue with no daemon. Landers take turns, and each moves the target by compare-and-swap.
 
+mod contracts;
 mod examine;
+mod reverts;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -1,0 +1,46 @@
+//! The `contracts` layer of a landing: each side's uses against the merged tree.
+
+use sameworld_core::Result;
+use sameworld_core::proposal::ContractUse;
+use sameworld_core::verdict::Judgement;
+use sameworld_repo::Snapshot;
+
+use super::examine::Examiner;
+use crate::contracts::{Examination, Side};
+
+/// In a commit's message, it vouches that the uses of a contract do fit.
+const FITS_TRAILER: &str = "fits:";
+
+impl Examiner<'_> {
+    pub(super) fn contracts(
+        &self,
+        [base, head, incoming, merged]: [&Snapshot; 4],
+        messages: &str,
+    ) -> Result<(Judgement, ContractUse)> {
+        let library = self.library;
+        let mut examination = Examination::new(library, &merged.tree);
+        let theirs = library.added_uses(&base.tree, &incoming.tree)?;
+        let others = format!("{}..{}", base.commit, head.commit);
+        examination.check_side(&Side {
+            tree: &incoming.tree,
+            sites: &theirs,
+            others: &others,
+            is_incoming: true,
+        })?;
+        let others = format!("{}..{}", head.commit, incoming.commit);
+        examination.check_side(&Side {
+            tree: &head.tree,
+            sites: &library.added_uses(&base.tree, &head.tree)?,
+            others: &others,
+            is_incoming: false,
+        })?;
+        examination.check_files(&head.tree, &incoming.tree)?;
+
+        let trailers = messages.lines().filter_map(|line| line.split_at_checked(FITS_TRAILER.len()));
+        let excused: Vec<&str> = trailers
+            .filter(|(key, _)| key.eq_ignore_ascii_case(FITS_TRAILER))
+            .map(|(_, name)| name.trim())
+            .collect();
+        Ok((examination.judgement(&excused), library.contract_use(&head.tree, &merged.tree, &theirs)?))
+    }
+}

@@ -1,0 +1,70 @@
+//! The `history` layer of a landing: what it undoes, and the corrected commit.
+
+use sameworld_core::Result;
+use sameworld_core::text::{list, shell_word, shorten};
+use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
+use sameworld_history::{Kind, Revert, Undone, corrected_tree, review_landing};
+use sameworld_repo::Snapshot;
+
+use super::examine::Examiner;
+
+impl Examiner<'_> {
+    pub(super) fn history(
+        &self,
+        head: &Snapshot,
+        incoming: &Snapshot,
+        merged: &Snapshot,
+        messages: &str,
+    ) -> Result<(Judgement, Option<String>)> {
+        let Self { repository, request, target, .. } = self;
+        let review = review_landing(repository.git_dir(), &head.commit, &incoming.commit, &merged.tree)?;
+        let (stale, deliberate): (Vec<Revert>, Vec<Revert>) =
+            review.reverts.into_iter().partition(|revert| revert.kind == Kind::StaleBase);
+        let tree =
+            if stale.is_empty() { None } else { corrected_tree(repository.git_dir(), &merged.tree, &stale)? };
+        let corrected = tree
+            .map(|tree| repository.commit(&tree, &[&head.commit], request.agent, messages))
+            .transpose()?;
+
+        let finding = |code, revert: &Revert, undone: &Undone| {
+            let declare =
+                format!("if you mean it, add the trailer `Reverts: {}` to a commit's message", undone.commit);
+            let fix = match (&corrected, code) {
+                (Some(commit), Code::SilentRevert) => format!(
+                    "your own work alone is one commit: `sameworld land {commit} --into {}`; {declare}",
+                    shell_word(target)
+                ),
+                (None, Code::SilentRevert) => {
+                    format!("put that work back with `git cherry-pick {}`; {declare}", undone.commit)
+                }
+                _ => declare,
+            };
+            let Undone { commit, author, subject, places } = undone;
+            let message = format!(
+                "commit {} undoes {commit} ({}) at {}, and does not say so",
+                revert.commit,
+                shorten(subject, 60),
+                list(places, 5)
+            );
+            Finding {
+                by: author.parse().ok(),
+                ..Finding::new(code, format!("commit:{commit}"), message, fix)
+            }
+        };
+        let findings = |code, reverts: &[Revert]| -> Vec<Finding> {
+            reverts
+                .iter()
+                .flat_map(|revert| revert.undone.iter().map(move |undone| finding(code, revert, undone)))
+                .collect()
+        };
+        let mut notes = findings(Code::UndeclaredRevert, &deliberate);
+        notes.extend(review.not_established.map(|why| {
+            Finding::new(Code::NotEstablished, format!("branch:{target}"), why, "fetch the whole history")
+        }));
+        Ok((
+            Judgement::checked(Layer::History, findings(Code::SilentRevert, &stale), Decision::Repair)
+                .with_notes(notes),
+            corrected,
+        ))
+    }
+}
