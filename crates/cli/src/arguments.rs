@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{audit, budget, contract, effect, facts, history, land, policy, run};
+use crate::commands::{
+    arbitrate, audit, budget, check, contract, effect, evidence, facts, history, land, policy, run,
+};
 
 /// Keeps a team of AI agents consistent: agents propose, sameworld decides what commits
 #[derive(Parser)]
@@ -57,6 +59,13 @@ pub enum Command {
     #[command(subcommand)]
     Contract(contract::Contract),
     Audit(audit::Audit),
+    Check(check::Check),
+    Approve(check::Approve),
+    #[command(subcommand)]
+    Evidence(evidence::Evidence),
+    Arbitrate(arbitrate::Arbitrate),
+    Dispute(arbitrate::Dispute),
+    Resolve(arbitrate::Resolve),
     Get(facts::Get),
     List(facts::List),
     Propose(facts::Propose),

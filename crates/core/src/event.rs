@@ -12,6 +12,7 @@ use crate::policy::Policy;
 use crate::proposal::Landing;
 use crate::resource::Resource;
 use crate::spelled_enum;
+use crate::state::approvals::Review;
 use crate::state::attempts::Assignment;
 use crate::state::budgets::{Charge, Hold, Transfer};
 use crate::state::effects::Effect;
@@ -19,6 +20,8 @@ use crate::state::facts::{Cause, Write};
 use crate::state::lineage::Derivation;
 use crate::state::obligations::Notice;
 use crate::state::priority::Streak;
+use crate::state::receipts::Receipt;
+use crate::state::rulings::{Dispute, Ruling};
 use crate::text::digest;
 use crate::time::Timestamp;
 use crate::verdict::Verdict;
@@ -66,6 +69,18 @@ pub enum Body {
         cause: Cause,
     },
     Incident(Incident),
+    Receipt(Box<Receipt>),
+    /// The reports of a source no longer count.
+    Withdrawal {
+        source: String,
+    },
+    /// Work waits for a person.
+    Review(Review),
+    Approval(Review),
+    Dispute(Dispute),
+    /// A dispute was taken back.
+    Retraction(Dispute),
+    Ruling(Ruling),
 }
 
 spelled_enum! {
@@ -83,6 +98,13 @@ spelled_enum! {
         Abandon = "abandon",
         Outdate = "outdate",
         Incident = "incident",
+        Receipt = "receipt",
+        Withdrawal = "withdrawal",
+        Review = "review",
+        Approval = "approval",
+        Dispute = "dispute",
+        Retraction = "retraction",
+        Ruling = "ruling",
     }
 }
 
@@ -167,9 +189,13 @@ spelled_enum! {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunState {
     pub plan: String,
+    /// The git directory that holds its branch.
+    pub repository: String,
     pub branch: String,
     pub commit: String,
     pub nodes: Vec<AgentId>,
+    /// The nodes that owe a report.
+    pub reporters: Vec<AgentId>,
     pub outcome: Option<RunOutcome>,
 }
 
@@ -189,6 +215,13 @@ impl Body {
             Self::Abandon { .. } => Kind::Abandon,
             Self::Outdate { .. } => Kind::Outdate,
             Self::Incident(_) => Kind::Incident,
+            Self::Receipt(_) => Kind::Receipt,
+            Self::Withdrawal { .. } => Kind::Withdrawal,
+            Self::Review(_) => Kind::Review,
+            Self::Approval(_) => Kind::Approval,
+            Self::Dispute(_) => Kind::Dispute,
+            Self::Retraction(_) => Kind::Retraction,
+            Self::Ruling(_) => Kind::Ruling,
         }
     }
 
@@ -211,6 +244,14 @@ impl Body {
             Self::Incident(incident) => {
                 incident.tainted.contains(&subject)
                     || incident.evidence.iter().any(|item| item.subject == subject)
+            }
+            Self::Review(review) | Self::Approval(review) => {
+                review.items.iter().any(|item| item.subject == subject)
+            }
+            Self::Dispute(Dispute { finding, .. })
+            | Self::Retraction(Dispute { finding, .. })
+            | Self::Ruling(Ruling { finding, .. }) => {
+                matches!(resource, Resource::Finding(id) if *id == finding.id)
             }
             _ => false,
         }

@@ -23,6 +23,10 @@ pub const LISTED_FACTS: usize = 100_000;
 pub const OPEN_HOLDS: usize = 10_000;
 pub const FINDINGS_PER_LAYER: usize = 50;
 
+pub const RECEIPTS_PER_SOURCE: usize = 64;
+pub const OPEN_REVIEWS: usize = 100;
+pub const REASON_CHARS: usize = 2000;
+
 pub const RULE_BYTES: usize = 4096;
 pub const RULE_DEPTH: usize = 64;
 pub const RULE_STEPS: u64 = 2_000_000;

@@ -181,7 +181,7 @@ impl Scope {
     pub fn covers(&self, resource: &Resource) -> bool {
         match resource {
             Resource::File(path) => self.covers_file(path),
-            Resource::Contract(_) => false,
+            Resource::Contract(_) | Resource::Finding(_) => false,
             Resource::Fact(key) => self
                 .0
                 .iter()

@@ -9,7 +9,7 @@ use crate::names::Key;
 use crate::text::serde_as_string;
 
 /// No key starts with one of these and a colon, so `KIND:NAME` is never ambiguous.
-pub const RESERVED_KINDS: &[&str] = &["fact", "file", "contract", "outside"];
+pub const RESERVED_KINDS: &[&str] = &["fact", "file", "contract", "outside", "finding"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Resource {
@@ -17,6 +17,8 @@ pub enum Resource {
     File(RepoPath),
     /// A signature, as `PATH#NAME`.
     Contract(String),
+    /// An arbitrated finding, by its id.
+    Finding(String),
 }
 
 impl Resource {
@@ -25,7 +27,7 @@ impl Resource {
         match self {
             Self::Fact(key) => key.as_str(),
             Self::File(path) => path.as_str(),
-            Self::Contract(id) => id,
+            Self::Contract(id) | Self::Finding(id) => id,
         }
     }
 }
@@ -36,6 +38,7 @@ impl fmt::Display for Resource {
             Self::Fact(key) => write!(f, "fact:{key}"),
             Self::File(path) => write!(f, "file:{path}"),
             Self::Contract(id) => write!(f, "contract:{id}"),
+            Self::Finding(id) => write!(f, "finding:{id}"),
         }
     }
 }
@@ -48,6 +51,7 @@ impl FromStr for Resource {
         match text.split_once(':') {
             Some(("file", path)) => Ok(Self::File(RepoPath::from(path))),
             Some(("contract", id)) => Ok(Self::Contract(id.to_owned())),
+            Some(("finding", id)) => Ok(Self::Finding(id.to_owned())),
             _ => text.parse().map(Self::Fact),
         }
     }

@@ -8,8 +8,12 @@ use crate::limits;
 
 /// Decodes a file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one.
 pub fn decode(file: &str, bytes: &[u8]) -> Result<String> {
-    if bytes.len() > limits::DOCUMENT_BYTES {
-        return Err(Error::input(format!("{file} is larger than {} MiB", limits::DOCUMENT_BYTES >> 20)));
+    decode_up_to(file, bytes, limits::DOCUMENT_BYTES)
+}
+
+pub fn decode_up_to(file: &str, bytes: &[u8], most_bytes: usize) -> Result<String> {
+    if bytes.len() > most_bytes {
+        return Err(Error::input(format!("{file} is larger than {} MiB", most_bytes >> 20)));
     }
     let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = body.as_chunks::<2>();
@@ -26,7 +30,7 @@ pub fn decode(file: &str, bytes: &[u8]) -> Result<String> {
             Error::input("this is not valid UTF-8").hint("save the file as UTF-8").at(place)
         })?,
     };
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
 /// A hint for a name that is not among `known`: the nearest one, else all of them.
@@ -82,6 +86,25 @@ pub fn digest(parts: &[&str]) -> String {
         hasher.update(part.as_bytes());
     }
     hasher.finalize().to_hex().to_string()
+}
+
+/// An id that a person can type.
+pub fn short_digest(parts: &[&str]) -> String {
+    const DIGITS: usize = 12;
+    digest(&[&parts.join("\0")])[..DIGITS].to_owned()
+}
+
+/// Names and messages come from agents, and must stay text in a Markdown page.
+pub fn markdown(text: &str) -> String {
+    let mut page = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' => page.extend(['\\', c]),
+            _ if c.is_control() => page.extend(c.escape_default()),
+            _ => page.push(c),
+        }
+    }
+    page
 }
 
 /// Gives a field-less enum its spelling, for JSON, files and messages alike.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits;
 use crate::names::AgentId;
+use crate::policy::Mode;
 use crate::spelled_enum;
 use crate::state::obligations::Notice;
 use crate::state::views::Seen;
@@ -44,6 +45,7 @@ spelled_enum! {
 spelled_enum! {
     pub enum Code {
         ScopeViolation = "SCOPE_VIOLATION",
+        ProtectedPath = "PROTECTED_PATH",
         StaleRead = "STALE_READ",
         BlindWrite = "BLIND_WRITE",
         StaleDerivation = "STALE_DERIVATION",
@@ -58,6 +60,10 @@ spelled_enum! {
         MergeConflict = "MERGE_CONFLICT",
         ForeignWork = "FOREIGN_WORK",
         CheckFailed = "CHECK_FAILED",
+        EvidenceMissing = "EVIDENCE_MISSING",
+        EvidenceStale = "EVIDENCE_STALE",
+        TestCountFell = "TEST_COUNT_FELL",
+        TestsSkipped = "TESTS_SKIPPED",
         LayerRequired = "LAYER_REQUIRED",
         /// These three appear only in notes.
         UndeclaredRevert = "UNDECLARED_REVERT",
@@ -146,6 +152,19 @@ impl Judgement {
         Self { result: LayerResult { layer, status, findings, notes: Vec::new(), omitted }, decision }
     }
 
+    /// Adds findings that a person can approve. Any other failure goes first.
+    pub fn with_review(mut self, findings: Vec<Finding>) -> Self {
+        if findings.is_empty() {
+            return self;
+        }
+        let room = limits::FINDINGS_PER_LAYER.saturating_sub(self.result.findings.len());
+        self.result.omitted += findings.len().saturating_sub(room);
+        self.result.findings.extend(findings.into_iter().take(room));
+        self.result.status = Status::Failed;
+        self.decision = self.decision.max(Decision::Review);
+        self
+    }
+
     /// A layer that found no fault is not verified while a note says that part of it is not established.
     pub fn with_notes(mut self, mut notes: Vec<Finding>) -> Self {
         if self.result.status == Status::Verified
@@ -176,6 +195,21 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// The strictest layer decides: layers are never averaged or outvoted.
+    pub fn of(judgements: Vec<Judgement>, mode: Mode, seq: u64) -> Self {
+        let decision =
+            judgements.iter().map(|judgement| judgement.decision).max().unwrap_or(Decision::Accept);
+        let is_excused = mode == Mode::Observe && decision != Decision::Accept;
+        Self {
+            verdict: if is_excused { Decision::Accept } else { decision },
+            would_be: is_excused.then_some(decision),
+            seq,
+            staged: false,
+            layers: judgements.into_iter().map(|judgement| judgement.result).collect(),
+            notices: Vec::new(),
+        }
+    }
+
     pub fn is_accepted(&self) -> bool {
         self.verdict == Decision::Accept
     }

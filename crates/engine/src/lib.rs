@@ -4,6 +4,7 @@ pub mod budgets;
 pub mod checks;
 pub mod contracts;
 pub mod effects;
+pub mod evidence;
 pub mod history;
 mod landings;
 pub mod policy;

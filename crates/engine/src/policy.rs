@@ -28,7 +28,7 @@ pub fn load(file: &Path) -> Result<Adoption> {
     parse(file, &read_document(file)?)
 }
 
-fn parse(file: &Path, text: &str) -> Result<Adoption> {
+pub(crate) fn parse(file: &Path, text: &str) -> Result<Adoption> {
     let policy = Policy::parse(&file.to_string_lossy(), text)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
     Ok(Adoption { file: name, digest: digest(&[text]), policy })
@@ -37,6 +37,10 @@ fn parse(file: &Path, text: &str) -> Result<Adoption> {
 impl World {
     pub fn policy(&mut self) -> Result<Option<Adoption>> {
         self.inspect(|ledger, _| ledger.state().adoption())
+    }
+
+    pub fn policy_in_force(&mut self) -> Result<Policy> {
+        self.inspect(|ledger, _| ledger.state().policy())
     }
 
     /// Adopts the world's first policy. After that it only compares, so no agent can loosen its own gate.
@@ -68,7 +72,7 @@ impl World {
         })
     }
 
-    fn adopt_first(&mut self, adoption: Adoption, agent: &AgentId) -> Result<FileStanding> {
+    pub(crate) fn adopt_first(&mut self, adoption: Adoption, agent: &AgentId) -> Result<FileStanding> {
         self.change(Durability::Synced, |ledger| {
             if let Some(meanwhile) = ledger.state().adoption()? {
                 return Ok(standing(&meanwhile.policy, &adoption.policy));

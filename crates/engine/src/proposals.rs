@@ -7,7 +7,7 @@ use sameworld_core::names::Label;
 use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::state::views::Viewer;
-use sameworld_core::verdict::{Judgement, Layer, Verdict};
+use sameworld_core::verdict::{Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_store::Durability;
 
@@ -17,6 +17,8 @@ use crate::budgets::expire_holds;
 /// The results of the layers that need files or time, which run before the transaction.
 #[derive(Clone, Debug)]
 pub struct Examined {
+    /// Changes that wait for a person, for the `scope` layer.
+    pub protected: Vec<Finding>,
     pub contracts: Judgement,
     pub history: Judgement,
     pub evidence: Judgement,
@@ -28,7 +30,7 @@ impl Default for Examined {
     fn default() -> Self {
         let [contracts, history, evidence] =
             [Layer::Contracts, Layer::History, Layer::Evidence].map(Judgement::not_established);
-        Self { contracts, history, evidence, policy: None }
+        Self { protected: Vec::new(), contracts, history, evidence, policy: None }
     }
 }
 
@@ -95,10 +97,10 @@ pub(crate) fn decide(
         Opening::New(case) => case,
         Opening::Repeat(verdict) => return Ok((verdict, None)),
     };
-    let Examined { contracts, history, evidence, policy } = examined.clone();
+    let Examined { protected, contracts, history, evidence, policy } = examined.clone();
     policy.into_iter().for_each(|policy| case.use_policy(policy));
     let layers = vec![
-        scope::judge(&case)?,
+        scope::judge(&case)?.with_review(protected),
         freshness::judge(&case)?,
         budget::judge(&case)?,
         rules::judge(&case)?,

@@ -7,9 +7,11 @@ use sameworld_core::event::{Body, RunState};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::policy::Mode;
+use sameworld_core::state::approvals::Review;
 use sameworld_core::state::budgets::Statement;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::facts::Facts;
+use sameworld_core::state::rulings::{Dispute, Scorecard};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Decision, Finding};
 use sameworld_store::Snapshot;
@@ -35,6 +37,10 @@ pub struct Status {
     /// Those in flight, and those whose outcome is unknown.
     pub effects: Vec<Effect>,
     pub recent_refusals: Vec<Refused>,
+    /// Work that waits for a person's approval.
+    pub reviews: Vec<Review>,
+    pub disputes: Vec<Dispute>,
+    pub rulings: Scorecard,
     pub worlds: Vec<Name>,
 }
 
@@ -76,6 +82,9 @@ impl World {
                 stale_derivations: stale_among(&Facts::shared(state), state.derived_keys()?)?,
                 effects,
                 recent_refusals: recent_refusals(ledger, snapshot)?,
+                reviews: state.reviews()?,
+                disputes: state.disputes()?,
+                rulings: Scorecard::of(&state.rulings()?),
                 worlds,
             })
         })

@@ -9,6 +9,7 @@ mod git;
 mod merging;
 pub mod process;
 mod repository;
+mod working;
 mod workshop;
 
 pub use blobs::{Blobs, Revision};

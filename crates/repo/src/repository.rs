@@ -125,7 +125,7 @@ impl Repository {
         Git::new(&self.git_dir)
     }
 
-    fn is_unborn(&self) -> Result<bool> {
+    pub(crate) fn is_unborn(&self) -> Result<bool> {
         Ok(self.git().args(["rev-list", "--ignore-missing", "-1", "HEAD", "--"]).bytes()?.is_empty())
     }
 
@@ -290,21 +290,23 @@ pub(crate) fn ignore_patterns(leave_out: &[String]) -> Vec<String> {
 
 /// Brings the index in line with the folder, as `git add -A` would.
 pub(crate) fn stage_everything(git: impl Fn() -> Git, leave_out: &[String]) -> Result<()> {
+    let untracked = stage_tracked(&git, leave_out)?;
+    // git lists a repository inside the tree as one folder, and would drop its files in silence.
+    if let Some(folder) = untracked.iter().find(|entry| entry.ends_with(b"/")) {
+        let name = RepoPath::from_bytes(folder);
+        return Err(Error::input(format!("{name} is a git repository inside the tree"))
+            .hint("name it in .gitignore, or remove its .git folder"));
+    }
+    stage_files(git(), &Vec::from_iter(untracked.iter().map(Vec::as_slice)))
+}
+
+/// Returns what is untracked and not ignored.
+pub(crate) fn stage_tracked(git: impl Fn() -> Git, leave_out: &[String]) -> Result<Vec<Vec<u8>>> {
     git().args(["add", "--update"]).run()?;
     let excludes = ignore_patterns(leave_out).into_iter().map(|pattern| format!("--exclude={pattern}"));
     let untracked =
         git().args(["ls-files", "-z", "--others", "--exclude-standard"]).args(excludes).bytes()?;
-    let mut files = Vec::new();
-    for entry in entries(&untracked) {
-        // git lists a repository inside the tree as one folder, and would drop its files in silence.
-        if entry.ends_with(b"/") {
-            let name = RepoPath::from_bytes(entry);
-            return Err(Error::input(format!("{name} is a git repository inside the tree"))
-                .hint("name it in .gitignore, or remove its .git folder"));
-        }
-        files.push(entry);
-    }
-    stage_files(git(), &files)
+    Ok(entries(&untracked).map(<[u8]>::to_vec).collect())
 }
 
 pub(crate) fn stage_files(git: Git, files: &[&[u8]]) -> Result<()> {
@@ -324,14 +326,14 @@ pub fn write_file(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 /// An index file of our own, so that the user's is never touched.
-struct ScratchIndex(tempfile::TempDir);
+pub(crate) struct ScratchIndex(tempfile::TempDir);
 
 impl ScratchIndex {
-    fn new() -> Result<Self> {
+    pub(crate) fn new() -> Result<Self> {
         crate::checkout::temporary_folder().map(Self)
     }
 
-    fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.0.path().join("index")
     }
 }

@@ -1,14 +1,15 @@
 //! The one runner for commands on a snapshot.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use sameworld_core::Result;
+use sameworld_core::{Error, Result};
 
 use crate::checkout::Checkout;
-use crate::git::REPOSITORY_VARIABLES;
+use crate::git::{REPOSITORY_VARIABLES, cannot};
 use crate::process::{self, Finished, Leash};
 use crate::repository::{Repository, Snapshot};
 
@@ -29,6 +30,8 @@ pub struct Job {
     pub timeout: Option<Duration>,
     /// Receives standard output and standard error.
     pub log: PathBuf,
+    /// A file in the tree that it must write anew. It is removed first, and its folder is made.
+    pub output: Option<String>,
 }
 
 impl Workshop {
@@ -36,6 +39,7 @@ impl Workshop {
     pub fn run(&self, snapshot: &Snapshot, job: &Job, leash: &Leash) -> Result<(Finished, Checkout<'_>)> {
         let checkout = Checkout::new(self, snapshot)?;
         let folder = checkout.path();
+        job.output.iter().try_for_each(|path| make_way(&folder, path))?;
         let program =
             if job.program.contains('/') { folder.join(&job.program) } else { PathBuf::from(&job.program) };
         let mut command = Command::new(program);
@@ -49,4 +53,19 @@ impl Workshop {
         }
         Ok((process::supervise(command, &job.log, job.timeout, leash)?, checkout))
     }
+}
+
+fn make_way(folder: &Path, path: &str) -> Result<()> {
+    let file = folder.join(path);
+    // Through a link, the removal would reach the user's own files.
+    if file.ancestors().skip(1).take_while(|above| *above != folder).any(Path::is_symlink) {
+        return Err(Error::input(format!("the report {path} lies behind a symbolic link"))
+            .hint("have it written to a folder that is not linked"));
+    }
+    if file.is_symlink() || file.is_file() {
+        fs::remove_file(&file).map_err(cannot("remove", &file))?;
+    }
+    // If a file is in the way, the command fails and says so.
+    let _ = file.parent().map(fs::create_dir_all);
+    Ok(())
 }

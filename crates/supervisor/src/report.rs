@@ -6,6 +6,7 @@ use std::io::{BufWriter, Write as _};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use sameworld_core::text::markdown as escape;
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
 use sameworld_engine::history::Filter;
@@ -91,14 +92,4 @@ fn markdown(summary: &Summary) -> std::result::Result<String, std::fmt::Error> {
         )?;
     }
     Ok(page)
-}
-
-/// Names and paths come from agents, and must stay text.
-fn escape(text: &str) -> String {
-    let escaped = |c: char| match c {
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' => format!("\\{c}"),
-        _ if c.is_control() => c.escape_default().to_string(),
-        _ => c.to_string(),
-    };
-    text.chars().map(escaped).collect()
 }

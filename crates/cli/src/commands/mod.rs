@@ -1,9 +1,12 @@
 //! Each command: its arguments, and the call to the engine that it stands for.
 
+pub mod arbitrate;
 pub mod audit;
 pub mod budget;
+pub mod check;
 pub mod contract;
 pub mod effect;
+pub mod evidence;
 pub mod facts;
 pub mod history;
 pub mod land;
@@ -33,6 +36,12 @@ pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
         Command::Land(command) => command.run(context, screen),
         Command::Contract(command) => command.run(context, screen),
         Command::Audit(command) => command.run(screen),
+        Command::Check(command) => command.run(context, screen),
+        Command::Approve(command) => command.run(context, screen),
+        Command::Evidence(command) => command.run(context, screen),
+        Command::Arbitrate(command) => command.run(context, screen),
+        Command::Dispute(command) => command.run(context, screen),
+        Command::Resolve(command) => command.run(context, screen),
         Command::Get(command) => command.run(context, screen),
         Command::List(command) => command.run(context, screen),
         Command::Propose(command) => command.run(context, screen),

@@ -4,7 +4,7 @@ use sameworld_core::event::{Body, Commit, Event, Reading};
 use sameworld_core::text::list;
 use sameworld_core::verdict::Verdict;
 
-use super::{budget, short};
+use super::{arbitration, budget, evidence, short};
 use crate::screen::{Screen, Tone};
 
 const LISTED: usize = 4;
@@ -46,6 +46,16 @@ fn summary(body: &Body) -> String {
         }
         Body::Abandon { saved: None } => "nothing landed".to_owned(),
         Body::Outdate { keys, cause } => format!("{}: {}", list(keys, LISTED), cause.reason),
+        Body::Receipt(receipt) => {
+            format!("{} {} on tree {}", receipt.source, evidence::result(receipt), short(&receipt.tree))
+        }
+        Body::Withdrawal { source } => source.clone(),
+        Body::Review(review) | Body::Approval(review) => {
+            format!("{}: {}", review.id, list(review.items.iter().map(|item| &item.message), 1))
+        }
+        Body::Dispute(dispute) => arbitration::dispute_text(dispute),
+        Body::Retraction(dispute) => format!("no longer disputes {}", dispute.finding.id),
+        Body::Ruling(ruling) => arbitration::ruling_text(ruling),
         Body::Incident(incident) => {
             format!("{} for {} ({}): {}", incident.class, incident.node, incident.rung, incident.message)
         }

@@ -1,10 +1,12 @@
 //! The engine's answers, in words for a person.
 
+pub mod arbitration;
 pub mod audit;
 pub mod budget;
 pub mod effect;
 pub mod error;
 pub mod event;
+pub mod evidence;
 pub mod facts;
 pub mod policy;
 pub mod run;

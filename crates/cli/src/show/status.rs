@@ -3,7 +3,7 @@
 use sameworld_core::text::{count, list};
 use sameworld_engine::status::{AgentStatus, Status};
 
-use super::{budget, effect, facts};
+use super::{arbitration, budget, effect, evidence, facts};
 use crate::screen::{Screen, Tone};
 
 const LISTED_KEYS: usize = 5;
@@ -29,6 +29,13 @@ pub fn describe(screen: &mut Screen, status: &Status) {
         screen.line("");
         status.stale_derivations.iter().for_each(|derived| facts::stale_derivation(screen, derived));
         status.effects.iter().for_each(|open| effect::describe(screen, open));
+    }
+    let rulings = arbitration::scorecard(&status.rulings);
+    if !status.reviews.is_empty() || !status.disputes.is_empty() || rulings.is_some() {
+        screen.line("");
+        status.reviews.iter().for_each(|review| evidence::review(screen, review));
+        status.disputes.iter().for_each(|dispute| arbitration::dispute(screen, dispute));
+        rulings.into_iter().for_each(|line| screen.line(line));
     }
     if !status.recent_refusals.is_empty() {
         screen.line("");

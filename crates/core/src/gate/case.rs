@@ -145,12 +145,12 @@ impl<'a> Case<'a> {
 
 fn earlier_verdict(state: &State, agent: &AgentId, proposal: &Proposal) -> Result<Option<Verdict>> {
     let Some(id) = &proposal.id else { return Ok(None) };
-    match state.receipt(id)? {
-        Some(receipt) if receipt.digest != proposal.digest(agent) => {
-            let message = format!("the id `{id}` belongs to another proposal, event {}", receipt.verdict.seq);
+    match state.accepted(id)? {
+        Some(earlier) if earlier.digest != proposal.digest(agent) => {
+            let message = format!("the id `{id}` belongs to another proposal, event {}", earlier.verdict.seq);
             Err(Error::new(ErrorCode::IdReused, message).hint("give each proposal an id of its own"))
         }
-        receipt => Ok(receipt.map(|receipt| receipt.verdict)),
+        earlier => Ok(earlier.map(|earlier| earlier.verdict)),
     }
 }
 

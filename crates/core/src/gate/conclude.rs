@@ -4,7 +4,6 @@ use super::{Case, budget};
 use crate::error::Result;
 use crate::event::{Body, Commit, Refusal, Ticket};
 use crate::names::AgentId;
-use crate::policy::Mode;
 use crate::proposal::Intent;
 use crate::state::budgets::{Hold, HoldStatus, Transfer};
 use crate::state::effects::{Effect, EffectStatus};
@@ -14,27 +13,21 @@ use crate::value::Value;
 use crate::verdict::{Code, Decision, Finding, Judgement, Layer, Status, Verdict};
 
 impl Case<'_> {
-    /// The strictest layer decides: layers are never averaged or outvoted.
     pub fn conclude(self, mut judgements: Vec<Judgement>) -> Result<(Verdict, Body)> {
         judgements.iter_mut().for_each(|judgement| self.block_if_required(judgement));
-        let decision =
-            judgements.iter().map(|judgement| judgement.decision).max().unwrap_or(Decision::Accept);
-        let is_excused = self.policy.gate.mode == Mode::Observe && decision != Decision::Accept;
-        let is_accepted = is_excused || decision == Decision::Accept;
+        let verdict = Verdict::of(judgements, self.policy.gate.mode, self.seq);
+        let is_accepted = verdict.is_accepted();
         let is_landing = self.landing().is_some();
         let has_facts = !self.writes.is_empty() || !self.proposal.keep.is_empty();
         let verdict = Verdict {
-            verdict: if is_excused { Decision::Accept } else { decision },
-            would_be: is_excused.then_some(decision),
-            seq: self.seq,
             staged: is_accepted && has_facts && self.attempt.is_some() && !is_landing,
-            layers: judgements.into_iter().map(|judgement| judgement.result).collect(),
             // A node's verdict goes to the supervisor, so notices wait for the agent itself.
             notices: if is_landing && self.attempt.is_some() {
                 Vec::new()
             } else {
                 self.state.notices(self.agent())?
             },
+            ..verdict
         };
         let body = match is_accepted {
             true => Body::Commit(Box::new(self.commit(verdict.clone())?)),

@@ -1,11 +1,13 @@
 //! The policy: roles, budgets, rules and checks. The one in force is an event in the log.
 
+mod check;
 mod read;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use check::{Check, REPORT_PLACEHOLDER, Reporting, read_file_path};
 pub use read::TABLES;
 
 use crate::amount::Amount;
@@ -67,17 +69,6 @@ pub struct Rule {
     pub require: String,
     /// The author's own words for a refusal's way forward.
     pub fix: Option<String>,
-}
-
-/// A command that must pass on a tree before that tree lands.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    pub program: String,
-    pub arguments: Vec<String>,
-    pub required: bool,
-    pub timeout_ms: Option<u64>,
-    /// Ignored folders, such as `.venv`, that its checkout gets as symbolic links.
-    pub link: Vec<String>,
 }
 
 impl Policy {

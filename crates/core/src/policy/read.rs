@@ -7,7 +7,7 @@ use crate::amount::Amount;
 use crate::document::{Document, Fields, Item};
 use crate::error::{Error, Result};
 use crate::names::{AgentId, Label, Name};
-use crate::pattern::{Scope, link_path};
+use crate::pattern::Scope;
 use crate::rules::Program;
 use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
@@ -29,7 +29,7 @@ impl Policy {
             self.budgets.insert(entry.parse_key()?, read_budget(&entry)?);
         }
         for entry in root.entries_of("checks")? {
-            self.checks.insert(entry.parse_key()?, read_check(&entry)?);
+            self.checks.insert(entry.parse_key()?, Check::read(&entry)?);
         }
         let mut names = BTreeSet::new();
         for item in root.items_of("rules") {
@@ -92,21 +92,6 @@ fn read_budget(table: &Item) -> Result<Budget> {
         quotas.insert(holder, amount);
     }
     Ok(Budget { limit, quotas })
-}
-
-fn read_check(table: &Item) -> Result<Check> {
-    let fields = table.fields(&["run", "required", "timeout", "link"])?;
-    let (program, arguments) = fields.required("run", "[\"pytest\", \"-q\"]")?.command()?;
-    let link = |item: &Item| link_path(item.text()?).map_err(|error| item.blame(error));
-    Ok(Check {
-        program: program.text()?.to_owned(),
-        arguments: arguments.iter().map(|word| word.text().map(str::to_owned)).collect::<Result<_>>()?,
-        required: fields.optional("required", Item::flag)?.unwrap_or(true),
-        timeout_ms: fields
-            .optional("timeout", Item::duration)?
-            .and_then(|limit| limit.as_millis().try_into().ok()),
-        link: fields.items_of("link").iter().map(link).collect::<Result<_>>()?,
-    })
 }
 
 fn read_rule(table: &Item, names: &mut BTreeSet<Label>) -> Result<Rule> {

@@ -8,7 +8,7 @@ use super::facts::{Fact, Facts, STAGED, Write};
 use super::views::{Listing, View, ViewId};
 use super::{State, Table, sortable};
 use crate::error::Result;
-use crate::files::{FileChange, ReadSet};
+use crate::files::{FileChange, ReadSet, RepoPath};
 use crate::names::{AgentId, Key};
 use crate::pattern::{Pattern, Scope};
 
@@ -159,6 +159,12 @@ impl State<'_> {
             Some(listing) => self.see_listing(id, listing),
             None => Ok(()),
         }
+    }
+
+    /// Who last landed a change to each file.
+    pub fn last_writers(&self) -> Result<BTreeMap<RepoPath, AgentId>> {
+        let changes = self.scan(&LANDINGS, &[""])?.into_iter().flat_map(|(_, landed)| landed.changes);
+        Ok(changes.map(|change| (change.path, change.by)).collect())
     }
 
     pub(super) fn put_landing(&mut self, seq: u64, changes: &[FileChange]) -> Result<()> {

@@ -17,11 +17,11 @@ use crate::verdict::{Decision, Verdict};
 const POLICY: Table<Adoption> = Table::new("policy");
 const RUN: Table<RunState> = Table::new("run");
 const AGENTS: Table<AgentId> = Table::new("agent");
-const RECEIPTS: Table<Receipt> = Table::new("id");
+const ACCEPTED: Table<Accepted> = Table::new("id");
 
 /// What is remembered of an accepted proposal that had an id.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Receipt {
+pub(crate) struct Accepted {
     pub digest: String,
     pub verdict: Verdict,
 }
@@ -46,8 +46,8 @@ impl State<'_> {
         Ok(self.scan(&AGENTS, &[""])?.into_iter().map(|(_, agent)| agent).collect())
     }
 
-    pub(crate) fn receipt(&self, id: &Label) -> Result<Option<Receipt>> {
-        self.get(&RECEIPTS, &[id.as_str()])
+    pub(crate) fn accepted(&self, id: &Label) -> Result<Option<Accepted>> {
+        self.get(&ACCEPTED, &[id.as_str()])
     }
 
     pub(crate) fn apply(&mut self, event: &Event) -> Result<()> {
@@ -86,6 +86,16 @@ impl State<'_> {
             Body::Abandon { .. } => self.close_attempt(agent),
             Body::Outdate { keys, cause } => keys.iter().try_for_each(|key| self.outdate_fact(key, cause)),
             Body::Incident(_) => Ok(()),
+            Body::Receipt(receipt) => self.put_receipt(receipt),
+            Body::Withdrawal { source } => self.withdraw_source(source),
+            Body::Review(review) => self.request_review(review),
+            Body::Approval(review) => self.approve(review, *seq),
+            Body::Dispute(dispute) => self.put_dispute(dispute, *seq),
+            Body::Retraction(dispute) => {
+                self.drop_dispute(dispute);
+                Ok(())
+            }
+            Body::Ruling(ruling) => self.put_ruling(ruling),
         }
     }
 
@@ -132,8 +142,8 @@ impl State<'_> {
             self.close_attempt(agent)?;
         }
         if let Some(ticket) = &commit.ticket {
-            let receipt = Receipt { digest: ticket.digest.clone(), verdict: commit.verdict.clone() };
-            self.put(&RECEIPTS, &[ticket.id.as_str()], &receipt)?;
+            let accepted = Accepted { digest: ticket.digest.clone(), verdict: commit.verdict.clone() };
+            self.put(&ACCEPTED, &[ticket.id.as_str()], &accepted)?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 //!
 //! A decision loads only the rows that it asks for, so its cost does not grow with the log.
 
+pub mod approvals;
 pub mod attempts;
 pub mod budgets;
 pub mod effects;
@@ -10,6 +11,8 @@ pub(crate) mod fold;
 pub mod lineage;
 pub mod obligations;
 pub mod priority;
+pub mod receipts;
+pub mod rulings;
 pub mod views;
 
 use std::collections::BTreeMap;

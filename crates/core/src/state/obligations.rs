@@ -34,6 +34,7 @@ spelled_enum! {
         Undone = "OBLIGATION_UNDONE",
         Changed = "OBLIGATION_CHANGED",
         ContractChanged = "CONTRACT_CHANGED",
+        FindingDisputed = "FINDING_DISPUTED",
     }
 }
 
@@ -107,7 +108,7 @@ impl State<'_> {
         self.watch(by, &contracts.used)
     }
 
-    fn notify(&mut self, owner: &AgentId, notice: &Notice) -> Result<()> {
+    pub(super) fn notify(&mut self, owner: &AgentId, notice: &Notice) -> Result<()> {
         self.put(&NOTICES, &[owner.as_str(), &sortable(notice.seq), &notice.subject.to_string()], notice)
     }
 

@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
+use sameworld_core::Result;
 use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::{decode, shell_word};
-use sameworld_core::verdict::{Code, Finding, Judgement, Layer};
-use sameworld_core::{Error, Result};
+use sameworld_core::verdict::{Code, Finding};
 use sameworld_repo::process::Leash;
 use sameworld_repo::{Repository, Snapshot, Workshop, temporary_folder};
 
 use super::{Request, Step};
-use crate::Examined;
-use crate::checks::{self, Check};
+use crate::checks::{Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
 use crate::contracts::Library;
+use crate::{Examined, World};
 
 pub struct Examiner<'a> {
     pub repository: &'a Repository,
@@ -35,13 +35,20 @@ pub struct Candidate {
 impl Examiner<'_> {
     pub fn examine(
         &self,
+        world: &mut World,
         head: &Snapshot,
         incoming: &Snapshot,
         leash: &Leash,
         tell: &mut dyn FnMut(Step),
     ) -> Result<Candidate> {
         let Self { repository, request, target, .. } = self;
-        let policy = self.policy_of(head)?;
+        // The target's own policy judges, so that no branch can loosen its own gate.
+        let targets = self.policy_of(head, target);
+        // A broken policy must not keep out the branch that mends it. A person approves that landing.
+        let policy = targets.clone().or_else(|broken| {
+            let mended = self.policy_of(incoming, request.branch);
+            mended.map_err(|_| broken.hint(format!("land a branch that mends {FILE_NAME}")))
+        })?;
         let base = repository.snapshot(&repository.merge_base(&head.commit, &incoming.commit)?)?;
         let mut examined = Examined { policy: Some(policy.clone()), ..Examined::default() };
         let mut landing = Landing {
@@ -60,8 +67,23 @@ impl Examiner<'_> {
                 (examined.contracts, landing.contracts) =
                     self.contracts([&base, head, incoming, &merged], &messages)?;
                 (examined.history, corrected) = self.history(head, incoming, &merged, &messages)?;
-                examined.evidence = self.evidence(&policy, &merged, leash, tell)?;
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
+                let mut concerns = protected_changes(&policy, &landing.changes);
+                let landed = self.policy_of(&merged, request.branch);
+                concerns.extend(loosened_policy(
+                    targets.as_ref().ok(),
+                    landed.as_ref().ok(),
+                    &landing.changes,
+                ));
+                if !policy.checks.is_empty() {
+                    tell(Step::RunsChecks);
+                    let checked = self.check(world, &policy, [head, &merged], leash)?;
+                    examined.evidence = checked.evidence;
+                    concerns.extend(checked.concerns);
+                }
+                let Request { agent, branch, is_dry_run, .. } = **request;
+                let work = Work { agent, name: branch, base: &head.tree, tree: &merged.tree, is_dry_run };
+                world.review(&work, concerns, &mut examined)?;
                 (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
         }
@@ -73,11 +95,10 @@ impl Examiner<'_> {
         })
     }
 
-    /// The target's own policy, so that no branch can loosen the gate that judges it.
-    fn policy_of(&self, head: &Snapshot) -> Result<Policy> {
-        let name = format!("{}:{FILE_NAME}", self.target);
+    fn policy_of(&self, snapshot: &Snapshot, revision: &str) -> Result<Policy> {
+        let name = format!("{revision}:{FILE_NAME}");
         self.library
-            .top_file(&head.tree, FILE_NAME)?
+            .top_file(&snapshot.tree, FILE_NAME)?
             .map_or(Ok(Policy::default()), |bytes| Policy::parse(&name, &decode(&name, &bytes)?))
     }
 
@@ -113,32 +134,22 @@ impl Examiner<'_> {
         Ok(Ok(Snapshot { commit, tree: merge.tree }))
     }
 
-    fn evidence(
+    fn check(
         &self,
+        world: &mut World,
         policy: &Policy,
-        merged: &Snapshot,
+        [head, merged]: [&Snapshot; 2],
         leash: &Leash,
-        tell: &mut dyn FnMut(Step),
-    ) -> Result<Judgement> {
-        if policy.checks.is_empty() {
-            return Ok(Judgement::not_established(Layer::Evidence));
-        }
-        tell(Step::RunsChecks);
-        let logs = temporary_folder()?;
-        let checks = Check::all_of(
-            policy,
-            &[("SAMEWORLD_SNAPSHOT", merged.tree.as_str().into())],
-            &logs.path().join("check"),
-        );
-        let links = || checks.iter().flat_map(|check| &check.links);
+    ) -> Result<Checked> {
+        let Request { store, agent, is_dry_run, .. } = *self.request;
+        let links = || policy.checks.values().flat_map(|check| &check.link);
         let home =
             self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
-        let workshop = Workshop {
-            repository: self.repository.clone(),
-            source: home.cloned().unwrap_or_default(),
-            links: Vec::new(),
-        };
-        checks::run(&checks, &workshop, merged, leash)?
-            .ok_or_else(|| Error::system("finish the checks", "they were interrupted, and nothing landed"))
+        let (repository, source) = (self.repository.clone(), home.cloned().unwrap_or_default());
+        let (workshop, logs) = (&Workshop { repository, source, links: Vec::new() }, temporary_folder()?);
+        let (environment, log, reuse) = (Vec::new(), logs.path().join("check"), Reuse::Passes);
+        Checker { world, workshop, store, agent, policy, environment, log, reuse, is_dry_run, leash }
+            .judge(&[], merged, Some(head), None)?
+            .ok_or_else(interrupted)
     }
 }

@@ -85,7 +85,7 @@ impl World {
         for _ in 0..MOST_STARTS {
             let head = repository.snapshot(&revision)?;
             let Candidate { proposal, mut examined, commit, corrected } =
-                examiner.examine(&head, &incoming, leash, tell)?;
+                examiner.examine(self, &head, &incoming, leash, tell)?;
             let mut verdict = self.foresee(request.agent, &proposal, &examined)?;
             let moves = verdict.is_accepted() && !request.is_dry_run && commit != head.commit;
             match moves.then(|| repository.advance(&target, &head.commit, &commit)).transpose()? {
@@ -136,7 +136,7 @@ impl Examined {
     }
 }
 
-fn usual_target(repository: &Repository) -> Result<String> {
+pub(crate) fn usual_target(repository: &Repository) -> Result<String> {
     for name in ["main".to_owned(), "master".to_owned()].into_iter().chain(repository.main_branch()) {
         if repository.has_branch(&name)? {
             return Ok(name);

@@ -109,7 +109,8 @@ impl Machine<'_> {
         if let Some(reason) = lander.and_then(|maker| self.overwritten_edits(node, maker, landing)) {
             return Some(reason);
         }
-        self.changed_inputs(node, landing).or_else(|| self.changed_contracts(node, landing))
+        let changed = self.changed_inputs(node, landing).or_else(|| self.changed_contracts(node, landing));
+        changed.or_else(|| self.nodes[node].recall.clone())
     }
 
     /// A break makes any user stale. A derived user also describes behaviour, so any change does.
@@ -189,6 +190,7 @@ impl Machine<'_> {
         if let Some(node) = lander {
             self.keep_result(node, &landing);
             self.note_excused(node, excused);
+            self.needs_sweep |= self.nodes[node].recall.is_some();
         }
         for node in 0..self.nodes.len() {
             self.take_in(node, &landing);

@@ -165,7 +165,7 @@ impl Machine<'_> {
         }
     }
 
-    fn incident(&self, node: NodeId, class: Class, rung: Rung, message: String) -> Incident {
+    pub(super) fn incident(&self, node: NodeId, class: Class, rung: Rung, message: String) -> Incident {
         let (name, attempt) = (self.name(node).clone(), self.nodes[node].attempts);
         let (evidence, tainted) = Default::default();
         Incident {
@@ -200,6 +200,7 @@ fn subjects(findings: &[&Finding]) -> String {
 fn describe(reason: &Reason, reader: &str) -> String {
     match reason.moved.as_slice() {
         [] => format!("{} landed a different output, which {reader} built on", reason.by),
+        [Resource::Finding(id)] => format!("{} changed the standing of the finding {id}", reason.by),
         moved => format!(
             "{} changed {}, which {reader} had read",
             reason.by,
@@ -212,7 +213,7 @@ fn file_of(resource: &Resource) -> Option<RepoPath> {
     match resource {
         Resource::File(path) => Some(path.clone()),
         Resource::Contract(id) => id.split('#').next().map(RepoPath::from),
-        Resource::Fact(_) => None,
+        Resource::Fact(_) | Resource::Finding(_) => None,
     }
 }
 

@@ -3,6 +3,7 @@
 //! Landings pass one at a time, so the head cannot move under a check. A derived
 //! output leaves the tree in the very landing that makes it stale, so no commit holds a stale one.
 
+mod arbiter;
 mod cascade;
 mod incidents;
 mod node;
@@ -64,6 +65,21 @@ pub enum Observation {
     FactsChanged {
         by: AgentId,
         keys: BTreeSet<Key>,
+    },
+    /// Somebody disputed a finding or ruled on it.
+    FindingChanged {
+        by: AgentId,
+        id: String,
+    },
+    /// An arbiter found that the code departs from its contract snapshot.
+    Incoherent {
+        node: NodeId,
+        departures: Vec<String>,
+    },
+    /// The branch went back to before the landings of `nodes`, which the ref `saved` keeps.
+    FellBack {
+        nodes: BTreeSet<NodeId>,
+        saved: String,
     },
     Interrupted,
 }
@@ -153,6 +169,7 @@ pub struct Machine<'a> {
     outside_changes: BTreeMap<Key, AgentId>,
     /// Something other than a landing may have made an output stale.
     needs_sweep: bool,
+    wants_fallback: bool,
     is_interrupted: bool,
     /// Counts observations, to order the queues.
     step: u64,
@@ -168,6 +185,7 @@ impl<'a> Machine<'a> {
             landing: None,
             outside_changes: BTreeMap::new(),
             needs_sweep: false,
+            wants_fallback: false,
             is_interrupted: false,
             step: 0,
             actions: Vec::new(),
@@ -203,6 +221,9 @@ impl<'a> Machine<'a> {
                 self.outside_changes.extend(keys.into_iter().map(|key| (key, by.clone())));
                 self.needs_sweep = true;
             }
+            Observation::FindingChanged { by, id } => self.recall_arbiters(&by, Some(id)),
+            Observation::Incoherent { node, departures } => self.arbitration_stopped(node, &departures),
+            Observation::FellBack { nodes, saved } => self.fell_back(&nodes, &saved),
             Observation::Interrupted => {
                 self.is_interrupted = true;
                 (0..self.nodes.len()).for_each(|node| self.call_off(node));
@@ -234,8 +255,8 @@ impl<'a> Machine<'a> {
     /// For each node: it has landed, and so has all that it needs.
     fn settled(&self) -> Vec<bool> {
         let mut settled: Vec<bool> = Vec::with_capacity(self.nodes.len());
-        for (node, state) in self.plan.nodes.iter().zip(&self.nodes) {
-            settled.push(state.phase == Phase::Landed && node.after.iter().all(|&needed| settled[needed]));
+        for (node, state) in self.nodes.iter().enumerate() {
+            settled.push(state.phase == Phase::Landed && self.is_ready(node, &settled));
         }
         settled
     }
@@ -269,8 +290,12 @@ impl<'a> Machine<'a> {
     fn fuse(&mut self, failed: NodeId) {
         self.nodes[failed].phase = Phase::Failed;
         self.needs_sweep = true;
-        for node in failed + 1..self.nodes.len() {
-            let is_cut_off = self.plan.nodes[node].after.iter().any(|&needed| !self.nodes[needed].may_land());
+        if self.plan.nodes[failed].reporting.report.is_some() {
+            self.recall_arbiters(self.name(failed), None);
+        }
+        for (node, spec) in self.plan.nodes.iter().enumerate().skip(failed + 1) {
+            let is_cut_off =
+                !spec.is_arbiter && spec.after.iter().any(|&needed| !self.nodes[needed].may_land());
             if is_cut_off && !std::mem::replace(&mut self.nodes[node].is_blocked, true) {
                 self.call_off(node);
             }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sameworld_core::files::{Drift, FileChange, RepoPath};
 use sameworld_core::state::attempts::FactUse;
 
+use super::cascade::Reason;
 use super::{Feedback, Work};
 use crate::plan::NodeId;
 
@@ -53,6 +54,8 @@ pub struct NodeState {
     pub rounds: BTreeMap<NodeId, u32>,
     /// A node in its `after` that landed a different output during this attempt.
     pub outrun_by: Option<NodeId>,
+    /// Of an arbiter: what has changed about the findings since its attempt began.
+    pub recall: Option<Reason>,
     pub is_blocked: bool,
     pub is_unverified: bool,
     pub feedback: Feedback,

@@ -18,9 +18,8 @@ impl Machine<'_> {
             }
         }
         let settled = self.settled();
-        let is_ready = |node: NodeId| self.plan.nodes[node].after.iter().all(|&needed| settled[needed]);
         let ready: Vec<NodeId> =
-            (0..self.nodes.len()).filter(|&node| !settled[node] && is_ready(node)).collect();
+            (0..self.nodes.len()).filter(|&node| !settled[node] && self.is_ready(node, &settled)).collect();
 
         // Starts come first among the actions, so that they get the head that the machine knows.
         self.start_due_nodes(&ready);
@@ -89,7 +88,7 @@ impl Machine<'_> {
         let state = &mut self.nodes[node];
         state.phase = Phase::Running;
         state.attempts += 1;
-        state.outrun_by = None;
+        (state.outrun_by, state.recall) = (None, None);
         state.drift = Default::default();
         let earlier = state.output.as_ref().filter(|_| is_derived);
         let retracts = earlier.map(|output| output.facts.written.clone()).unwrap_or_default();

@@ -3,6 +3,7 @@
 mod order;
 mod programs;
 mod read;
+mod reports;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use sameworld_core::event::Adoption;
 use sameworld_core::files::ReadSet;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::pattern::Scope;
+use sameworld_core::policy::Reporting;
 
 /// A node's index in [`Plan::nodes`].
 pub type NodeId = usize;
@@ -55,6 +57,8 @@ pub struct Node {
     /// `None` sets no limit.
     pub write: Option<Scope>,
     pub derived: bool,
+    pub reporting: Reporting,
+    pub is_arbiter: bool,
     pub timeout: Option<Duration>,
     pub slots: BTreeMap<Name, u32>,
 }

@@ -8,7 +8,7 @@ use sameworld_core::event::Adoption;
 use sameworld_core::files::{Freshness, ReadSet};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::pattern::{Scope, link_path};
-use sameworld_core::policy::{self, Policy};
+use sameworld_core::policy::{self, Policy, Reporting};
 use sameworld_core::text::{digest, suggest};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, read_document};
@@ -16,6 +16,7 @@ use sameworld_repo::cannot;
 
 use super::order::dependency_order;
 use super::programs::read_command;
+use super::reports::{as_reporter, place_arbiters, read_arbiter};
 use super::{Link, Node, NodeId, Plan};
 
 const NODES: usize = 10_000;
@@ -24,8 +25,21 @@ const MOST_SLOTS: u32 = 256;
 const CPU: &str = "cpu";
 /// Agents mostly wait for a model, so this does not follow the number of cores.
 const DEFAULT_CPU_SLOTS: u32 = 8;
-const NODE_KEYS: [&str; 9] =
-    ["run", "after", "read", "write", "derived", "accept", "timeout", "slots", "freshness"];
+const NODE_KEYS: [&str; 13] = [
+    "run",
+    "after",
+    "read",
+    "write",
+    "derived",
+    "accept",
+    "timeout",
+    "slots",
+    "freshness",
+    "report",
+    "format",
+    "strength",
+    "arbitrate",
+];
 
 impl Plan {
     pub fn load(file: &Path) -> Result<Self> {
@@ -99,7 +113,8 @@ fn read_nodes(
     let names: Vec<AgentId> = names.collect::<Result<_>>()?;
     let ids: BTreeMap<&str, NodeId> = names.iter().map(AgentId::as_str).zip(0..).collect();
     let fields = tables.iter().map(|table| table.fields(&NODE_KEYS)).collect::<Result<Vec<_>>>()?;
-    let after = fields.iter().map(|fields| read_after(fields, &ids)).collect::<Result<Vec<_>>>()?;
+    let mut after = fields.iter().map(|fields| read_after(fields, &ids)).collect::<Result<Vec<_>>>()?;
+    place_arbiters(&fields, &mut after)?;
 
     let order = dependency_order(&after).map_err(|cycle| {
         let path: Vec<&str> = cycle.iter().chain(cycle.first()).map(|&node| names[node].as_str()).collect();
@@ -111,10 +126,19 @@ fn read_nodes(
 
     let read_node = |&id: &NodeId| {
         let fields = &fields[id];
-
-        Ok(Node {
+        let arbiter = fields.optional("arbitrate", |item| read_arbiter(item, fields))?;
+        let is_arbiter = arbiter.is_some();
+        let (run, write) = match arbiter {
+            Some((run, outputs)) => (run, Some(outputs)),
+            None => (
+                read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
+                fields.optional("write", Item::parse_each)?.map(Scope),
+            ),
+        };
+        let level = if is_arbiter { Freshness::Strict } else { level };
+        let node = Node {
             name: names[id].clone(),
-            run: read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
+            run,
             accept: fields.optional("accept", |item| read_command(item, plan_dir))?,
             after: after[id].iter().map(|needed| new_id[needed]).collect(),
             reads: ReadSet {
@@ -122,11 +146,14 @@ fn read_nodes(
                 level: fields.optional("freshness", Item::parse)?.unwrap_or(level),
                 ..ReadSet::default()
             },
-            write: fields.optional("write", Item::parse_each)?.map(Scope),
-            derived: fields.optional("derived", Item::flag)?.unwrap_or(false),
+            write,
+            derived: fields.optional("derived", Item::flag)?.unwrap_or(is_arbiter),
+            reporting: Reporting::read(fields)?,
+            is_arbiter,
             timeout: fields.optional("timeout", Item::duration)?,
             slots: read_slots(fields, slots)?,
-        })
+        };
+        as_reporter(node, fields)
     };
     order.iter().map(read_node).collect::<Result<_>>().map(leave_out_derived_outputs)
 }

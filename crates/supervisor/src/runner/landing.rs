@@ -7,9 +7,9 @@ use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::list;
-use sameworld_core::verdict::{Judgement, Verdict};
+use sameworld_core::verdict::Verdict;
 use sameworld_engine::Examined;
-use sameworld_engine::checks::{self, Check};
+use sameworld_engine::checks::{Checked, Checker, Reuse};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::{Ending, leash};
 
@@ -85,21 +85,32 @@ impl Runner<'_, '_> {
 
         let spec = &self.plan.nodes[node];
         let job = self.job(node, spec.accept.as_ref().unwrap_or(&spec.run), "accept", &snapshot);
-        let mut checks = Check::all_of(&self.plan.policy.policy, &job.environment, &job.log);
-        if spec.accept.is_some() {
-            checks.insert(0, Check { name: "accept".to_owned(), job, is_required: true, links: Vec::new() });
-        }
-        let (workshop, sender, (handle, leash)) = (&self.stage.workshop, self.sender, leash());
+        let (stage, policy, sender, (handle, leash)) =
+            (self.stage, &self.plan.policy.policy, self.sender, leash());
         self.working.insert(node, Some(handle));
         self.candidate = Some(candidate);
-        self.threads.spawn(move || {
-            sender.send(Message::Checked(node, checks::run(&checks, workshop, &snapshot, &leash))).is_ok()
-        });
+        let check = move || {
+            let mut checker = Checker {
+                world: &mut stage.site.open(stage.world.clone())?,
+                workshop: &stage.workshop,
+                store: &stage.site.store,
+                agent: &spec.name,
+                policy,
+                environment: job.environment.clone(),
+                log: job.log.clone(),
+                reuse: Reuse::Passes,
+                is_dry_run: false,
+                leash: &leash,
+            };
+            checker.judge(&[], &snapshot, Some(&stage.source.start), spec.accept.as_ref().map(|_| &job))
+        };
+        self.threads.spawn(move || sender.send(Message::Checked(node, check())).is_ok());
         Ok(())
     }
 
-    pub(super) fn check_ended(&mut self, node: NodeId, evidence: Option<Judgement>) -> Result<()> {
-        let Some((mut candidate, evidence)) = self.candidate.take().zip(evidence) else {
+    pub(super) fn check_ended(&mut self, node: NodeId, checked: Option<Checked>) -> Result<()> {
+        let Some((mut candidate, Checked { evidence, concerns, .. })) = self.candidate.take().zip(checked)
+        else {
             let how = Ending::Stopped.to_string();
             self.observations.push_back(Observation::Failed {
                 node,
@@ -113,6 +124,9 @@ impl Runner<'_, '_> {
         let output = failed.and_then(|finding| finding.detail.clone()).unwrap_or_default();
         (self.tell)(Progress::Checked { node: candidate.agent.clone(), passed: failed.is_none(), output });
         candidate.examined.evidence = evidence;
+        let Candidate { agent, landing, examined, .. } = &mut candidate;
+        let concerns = [self.protected(agent, &landing.changes, &landing.tree)?, concerns].concat();
+        self.review(agent, &landing.tree, concerns, examined)?;
         self.conclude(candidate)
     }
 
@@ -127,6 +141,7 @@ impl Runner<'_, '_> {
         if snapshot != self.head {
             let branch = format!("refs/heads/{}", self.stage.run.branch);
             self.stage.source.repository.move_ref(&branch, &snapshot.commit, Some(&self.head.commit))?;
+            self.landers.extend(lander.node().map(|node| (snapshot.commit.clone(), node)));
         }
         self.head = snapshot;
         if let Lander::Fresh(node) = lander
@@ -134,6 +149,7 @@ impl Runner<'_, '_> {
         {
             attempt.files.clear();
             self.landed_uses.insert(node, std::mem::take(&mut attempt.writing.sites));
+            self.keep_report(node)?;
         }
         let (tree, is_restored) = (self.head.tree.clone(), matches!(lander, Lander::Restored(_)));
         (self.tell)(Progress::Landed(progress::Landing {

@@ -3,6 +3,7 @@
 //! One thread owns the machine, the world and the branch. Each command runs on a thread of its own.
 
 mod contracts;
+mod evidence;
 mod landing;
 mod nodes;
 mod progress;
@@ -17,13 +18,14 @@ use std::thread::{self, Scope};
 use sameworld_core::event::{Body, RunOutcome, RunState};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::Name;
-use sameworld_core::verdict::Judgement;
+use sameworld_core::state::rulings::{Dispute, Ruling};
 use sameworld_core::{Error, Result};
+use sameworld_engine::checks::Checked;
 use sameworld_engine::contracts::{Library, UseSite};
 use sameworld_engine::history::Filter;
 use sameworld_engine::{Site, World};
-use sameworld_repo::process::{Finished, Handle};
-use sameworld_repo::{Snapshot, Taken};
+use sameworld_repo::Snapshot;
+use sameworld_repo::process::Handle;
 
 pub use progress::{Caveat, Landing, NodeSummary, Progress, Summary};
 
@@ -31,7 +33,7 @@ use crate::machine::{Action, Machine, NodeStatus, Observation};
 use crate::plan::{NodeId, Plan};
 use crate::report;
 use landing::Candidate;
-use nodes::Attempt;
+use nodes::{Attempt, Ran};
 use setup::Stage;
 
 pub struct Options {
@@ -43,10 +45,9 @@ pub struct Options {
 }
 
 enum Message {
-    /// A node's command ended. The inner error says why its files could not be taken.
-    Ran(NodeId, Result<(Finished, Result<Taken>)>),
+    Ran(NodeId, Result<Box<Ran>>),
     /// `None` if its checks were stopped.
-    Checked(NodeId, Result<Option<Judgement>>),
+    Checked(NodeId, Result<Option<Checked>>),
     Interrupt,
 }
 
@@ -93,7 +94,7 @@ impl Run {
             caveat: stage.source.caveat,
         });
         let mut machine = Machine::new(plan);
-        let library = Library::new(&stage.source.repository, &stage.store)?;
+        let library = Library::new(&stage.source.repository, &stage.site.store)?;
         let (head, incidents, outcome) = thread::scope(|threads| {
             let mut runner = Runner {
                 plan,
@@ -108,6 +109,7 @@ impl Run {
                 candidate: None,
                 library,
                 landed_uses: BTreeMap::new(),
+                landers: BTreeMap::new(),
                 incidents: Vec::new(),
                 observations: VecDeque::from([Observation::Began]),
                 log_read_to: 0,
@@ -168,6 +170,8 @@ struct Runner<'run, 'threads> {
     library: Library,
     /// The uses of contracts that each node has landed.
     landed_uses: BTreeMap<NodeId, Vec<UseSite>>,
+    /// Who landed each commit.
+    landers: BTreeMap<String, NodeId>,
     incidents: Vec<Incident>,
     observations: VecDeque<Observation>,
     log_read_to: u64,
@@ -182,14 +186,17 @@ impl Runner<'_, '_> {
             if self.observe_outsiders()? {
                 continue;
             }
+            if self.working.is_empty() && machine.take_fallback() {
+                self.fall_back()?;
+                continue;
+            }
             if self.working.is_empty() {
                 return Ok(());
             }
             match messages.recv().map_err(|cause| Error::system("hear from the nodes", cause))? {
                 Message::Ran(node, result) => {
                     self.working.remove(&node);
-                    let (finished, files) = result?;
-                    self.command_ended(node, finished, files)?;
+                    self.command_ended(node, *result?)?;
                 }
                 Message::Checked(node, result) => {
                     self.working.remove(&node);
@@ -227,11 +234,16 @@ impl Runner<'_, '_> {
         }
     }
 
-    /// Looks for facts that were committed in the run's world without a landing.
+    /// Looks for facts and findings that changed in the run's world without a landing.
     fn observe_outsiders(&mut self) -> Result<bool> {
         self.world.log(&Filter { after: self.log_read_to, ..Filter::default() }, |_, event| {
             self.log_read_to = event.seq;
-            if let Body::Commit(commit) = event.body
+            if let Body::Dispute(Dispute { finding, .. })
+            | Body::Retraction(Dispute { finding, .. })
+            | Body::Ruling(Ruling { finding, .. }) = event.body
+            {
+                self.observations.push_back(Observation::FindingChanged { by: event.agent, id: finding.id });
+            } else if let Body::Commit(commit) = event.body
                 && commit.landing.is_none()
                 && !commit.verdict.staged
                 && !commit.writes.is_empty()

@@ -9,13 +9,14 @@ use sameworld_core::files::FileChange;
 use sameworld_core::names::Key;
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::text::shorten;
+use sameworld_engine::evidence::{Observed, Written};
 use sameworld_repo::process::{Ending, Finished, leash};
 use sameworld_repo::{Job, Snapshot, Taken, cannot, write_file};
 
 use super::contracts::Writing;
 use super::{Message, Progress, Runner};
 use crate::machine::{Feedback, Observation, Work};
-use crate::plan::{Command, NodeId};
+use crate::plan::{Command, Node, NodeId};
 
 const FEEDBACK_DIFF_FILES: usize = 20;
 const FEEDBACK_DIFF_CHARS: usize = 8000;
@@ -26,6 +27,15 @@ pub struct Attempt {
     pub writing: Writing,
     /// Its changes, until they have landed.
     pub files: Vec<FileChange>,
+    pub report: Option<Observed>,
+}
+
+/// A node's command has ended.
+pub struct Ran {
+    finished: Finished,
+    /// The error says why its files could not be taken.
+    taken: Result<Taken>,
+    report: Option<Observed>,
 }
 
 impl Runner<'_, '_> {
@@ -43,7 +53,13 @@ impl Runner<'_, '_> {
         self.open_attempt(node, number, retracts)?;
         self.attempts.insert(
             node,
-            Attempt { number, snapshot: self.head.clone(), writing: Writing::default(), files: Vec::new() },
+            Attempt {
+                number,
+                snapshot: self.head.clone(),
+                writing: Writing::default(),
+                files: Vec::new(),
+                report: None,
+            },
         );
         (self.tell)(Progress::Started {
             node: spec.name.clone(),
@@ -51,14 +67,21 @@ impl Runner<'_, '_> {
             tree: self.head.tree.clone(),
         });
 
-        let (snapshot, job) = (self.head.clone(), self.job(node, &spec.run, "run", &self.head));
+        let snapshot = self.head.clone();
+        let mut job =
+            Job { output: spec.reporting.report.clone(), ..self.job(node, &spec.run, "run", &snapshot) };
+        job.arguments.extend(spec.is_arbiter.then(|| format!("--snapshot={}", snapshot.tree)));
         let (handle, leash) = leash();
         self.working.insert(node, Some(handle));
         self.threads.spawn(move || {
-            let ran = workshop.run(&snapshot, &job, &leash);
-            let taken =
-                ran.map(|(finished, checkout)| (finished, checkout.changes(&spec.name, spec.write.as_ref())));
-            sender.send(Message::Ran(node, taken)).is_ok()
+            let ran = workshop.run(&snapshot, &job, &leash).map(|(finished, checkout)| {
+                let (folder, reporting) = (checkout.path(), &spec.reporting);
+                let written =
+                    job.output.as_ref().map(|path| Written::take(&folder.join(path), &folder, reporting));
+                let report = written.map(|written| Observed::new(finished.clone(), Some(written), reporting));
+                Box::new(Ran { finished, taken: checkout.changes(&spec.name, spec.write.as_ref()), report })
+            });
+            sender.send(Message::Ran(node, ran)).is_ok()
         });
         Ok(())
     }
@@ -69,41 +92,54 @@ impl Runner<'_, '_> {
         self.world.open_attempt(&spec.name, Assignment { attempt, snapshot, reads, write, retracts })
     }
 
-    pub(super) fn command_ended(
-        &mut self,
-        node: NodeId,
-        finished: Finished,
-        taken: Result<Taken>,
-    ) -> Result<()> {
-        let name = &self.plan.nodes[node].name;
+    pub(super) fn command_ended(&mut self, node: NodeId, Ran { finished, taken, report }: Ran) -> Result<()> {
+        let Node { name, is_arbiter, .. } = &self.plan.nodes[node];
+        let fault = match &report {
+            Some(report) => report.fault(),
+            // An arbiter's exit code is about the findings.
+            None if *is_arbiter && matches!(finished.ending, Ending::Exited(1 | 3)) => None,
+            None => (!finished.succeeded()).then(|| finished.ending.to_string()),
+        };
         let (files, tree, ignored) = match taken {
             Ok(Taken { changes, tree, ignored }) => (Ok(changes), tree, ignored),
             Err(error) => (Err(error), String::new(), Vec::new()),
         };
         if let (Some(attempt), Ok(files)) = (self.attempts.get_mut(&node), &files) {
             attempt.files.clone_from(files);
+            attempt.report = report;
+            if *is_arbiter && fault.is_none() {
+                let tree = attempt.snapshot.tree.clone();
+                let departures = self.departures(&tree)?;
+                if !departures.is_empty() {
+                    self.observations.push_back(Observation::Incoherent { node, departures });
+                    return Ok(());
+                }
+            }
         }
         if finished.ending != Ending::Stopped {
             (self.tell)(Progress::Ended {
                 node: name.clone(),
-                succeeded: finished.succeeded(),
+                succeeded: fault.is_none(),
                 output: finished.tail.clone(),
             });
         }
         if !ignored.is_empty() {
             (self.tell)(Progress::Ignored { node: name.clone(), files: ignored });
         }
-        let observation = match files {
-            Ok(mut files) if finished.succeeded() => {
+        let observation = match (files, fault) {
+            (Ok(mut files), None) => {
                 files.sort_by(|left, right| left.path.cmp(&right.path));
                 let (facts, contracts) = (self.world.attempt_facts(name)?, self.read_contracts(node, tree)?);
                 Observation::Finished { node, work: Work { files, facts, contracts } }
             }
-            Err(error) if finished.succeeded() => {
+            (Err(error), None) => {
                 let how = format!("left files that cannot land: {error}");
                 Observation::Failed { node, timed_out: false, how, output: finished.tail }
             }
-            _ => failure(node, finished),
+            (_, Some(how)) => {
+                let timed_out = finished.ending == Ending::TimedOut;
+                Observation::Failed { node, timed_out, how, output: finished.tail }
+            }
         };
         self.observations.push_back(observation);
         Ok(())
@@ -138,7 +174,7 @@ impl Runner<'_, '_> {
             environment: vec![
                 ("PATH", self.stage.path.clone()),
                 ("SAMEWORLD_AGENT", spec.name.as_str().into()),
-                ("SAMEWORLD_STORE", self.stage.store.clone().into()),
+                ("SAMEWORLD_STORE", self.stage.site.store.clone().into()),
                 ("SAMEWORLD_WORLD", self.stage.world.as_str().into()),
                 ("SAMEWORLD_ATTEMPT", number.to_string().into()),
                 ("SAMEWORLD_SNAPSHOT", snapshot.tree.as_str().into()),
@@ -147,6 +183,7 @@ impl Runner<'_, '_> {
             ],
             timeout: spec.timeout,
             log: self.node_file(node, &format!("{number}-{role}.log")),
+            output: None,
         }
     }
 
@@ -166,9 +203,4 @@ impl Runner<'_, '_> {
     fn node_file(&self, node: NodeId, name: &str) -> PathBuf {
         self.stage.folder.join(self.plan.nodes[node].name.as_str()).join(name)
     }
-}
-
-fn failure(node: NodeId, finished: Finished) -> Observation {
-    let timed_out = finished.ending == Ending::TimedOut;
-    Observation::Failed { node, timed_out, how: finished.ending.to_string(), output: finished.tail }
 }

@@ -18,7 +18,7 @@ pub struct Stage {
     pub workshop: Workshop,
     pub run: RunState,
     pub world: Name,
-    pub store: PathBuf,
+    pub site: Site,
     /// Holds each node's logs, feedback and scratch folder.
     pub folder: PathBuf,
     /// The caller's PATH, with this very `sameworld` in front.
@@ -44,7 +44,7 @@ impl Stage {
             source,
             run,
             world: world.name().clone(),
-            store: site.store.clone(),
+            site: site.clone(),
             folder: site.store.join("runs").join(world.name().as_str()),
             path,
             _bin: bin,
@@ -71,11 +71,14 @@ fn claim_world(
             return Ok(None);
         }
         let nodes = plan.nodes.iter().map(|node| node.name.clone()).collect();
+        let reporters = plan.nodes.iter().filter(|node| node.reporting.report.is_some());
         let run = RunState {
             plan: plan.policy.file.clone(),
+            repository: source.repository.common_dir().to_string_lossy().into_owned(),
             branch,
             commit: source.start.commit.clone(),
             nodes,
+            reporters: reporters.map(|node| node.name.clone()).collect(),
             outcome: None,
         };
         let mut world = site.open(name.clone())?;

@@ -1,0 +1,178 @@
+//! `arbitrate`, `dispute` and `resolve`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use sameworld_core::state::rulings::Judged;
+use sameworld_core::{Error, Result};
+use sameworld_engine::World;
+use sameworld_engine::evidence::{Declaration, Desk};
+use sameworld_evidence::arbitration::{Arbitration, Outcome, Standing};
+use sameworld_evidence::render::{Output, render};
+use sameworld_repo::write_file;
+
+use crate::context::{Context, parse_flag};
+use crate::screen::Screen;
+use crate::{Exit, show};
+
+#[derive(Args)]
+pub struct Version {
+    /// The commit or tree in question [default: the files as they are now, or a run's branch]
+    #[arg(long, value_name = "TREE")]
+    snapshot: Option<String>,
+}
+
+impl Version {
+    fn arbitrate(&self, world: &mut World, context: &Context) -> Result<(Desk, Arbitration)> {
+        let desk = world.desk(&context.folder, &context.site)?;
+        let tree = world.tree_at(&desk, self.snapshot.as_deref())?;
+        world.arbitrate(&desk, &tree).map(|arbitration| (desk, arbitration))
+    }
+}
+
+/// Merge the reports about one version, and settle their conflicts
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld arbitrate
+  sameworld arbitrate --out review.md --out review.sarif
+  sameworld arbitrate --world run-1
+
+Exit codes: 0 clean, 1 a confirmed finding or a report that is not current and whole, 3 only ties and disputes")]
+pub struct Arbitrate {
+    #[command(flatten)]
+    version: Version,
+    /// Also write it to a file that ends in .md, .json or .sarif
+    #[arg(long, value_name = "FILE")]
+    out: Vec<PathBuf>,
+    /// Print it as markdown, json or sarif
+    #[arg(long, conflicts_with = "json")]
+    format: Option<String>,
+}
+
+impl Arbitrate {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let format = parse_flag(self.format.as_deref(), "--format")?;
+        let outputs = self.out.iter().map(|path| output_of(path)).collect::<Result<Vec<_>>>()?;
+        let (_, arbitration) = self.version.arbitrate(&mut context.open()?.0, context)?;
+        for (path, output) in self.out.iter().zip(outputs) {
+            write_file(path, render(&arbitration, output)?.as_bytes())?;
+        }
+        match format {
+            Some(format) => screen.raw(render(&arbitration, format)?),
+            None => screen.answer(&arbitration, show::arbitration::describe),
+        }
+        Ok(match arbitration.outcome {
+            Outcome::Clean => Exit::Clean,
+            Outcome::Findings if arbitration.with_status(Standing::Confirmed).next().is_none() => {
+                Exit::NeedsReview
+            }
+            _ => Exit::Refused,
+        })
+    }
+}
+
+fn output_of(path: &Path) -> Result<Output> {
+    Output::of_path(&path.to_string_lossy()).ok_or_else(|| {
+        Error::input(format!("--out {}: its ending names no format", path.display()))
+            .hint(format!("use {}", Output::ENDINGS))
+    })
+}
+
+/// Object to a finding; it is then not settled until a person rules
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld dispute 5d41402abc4b --agent coder --reason 'the input is a constant'
+  sameworld dispute 5d41402abc4b --agent coder --evidence counter.json")]
+pub struct Dispute {
+    /// Its id, as `arbitrate` prints it
+    finding: String,
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// A report about this version, which is added as by `evidence add`
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+    /// Take your dispute back
+    #[arg(long, conflicts_with_all = ["reason", "evidence"])]
+    withdraw: bool,
+    #[command(flatten)]
+    version: Version,
+}
+
+impl Dispute {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let (mut world, viewer) = context.open()?;
+        let agent = &viewer.agent;
+        if self.withdraw {
+            screen.answer(&world.retract_dispute(agent, &self.finding)?, |screen, dispute| {
+                screen.line(format!("You no longer dispute {}.", dispute.finding.id));
+            });
+            return Ok(Exit::Clean);
+        }
+        let (desk, arbitration) = self.version.arbitrate(&mut world, context)?;
+        let finding = arbitration.find(&self.finding)?;
+        let mut source = None;
+        if let Some(file) = &self.evidence {
+            let snapshot = Some(arbitration.tree.as_str());
+            let declaration =
+                Declaration { agent, file, snapshot, name: None, format: None, inputs: None, root: None };
+            source = Some(world.add_evidence(&desk, declaration)?.receipt.source);
+        }
+        screen.answer(
+            &world.dispute(agent, finding, self.reason.as_deref(), source)?,
+            show::arbitration::dispute,
+        );
+        Ok(Exit::Clean)
+    }
+}
+
+/// Rule on a finding, or record one that was missed (a person's decision)
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld resolve 5d41402abc4b --real
+  sameworld resolve 5d41402abc4b --false-positive --reason 'test code'
+  sameworld resolve src/auth.py:40 --missed --reason 'the token is never checked'")]
+pub struct Resolve {
+    /// A finding's id; with --missed, a place
+    finding: String,
+    #[command(flatten)]
+    ruling: Ruling,
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    version: Version,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct Ruling {
+    /// The flaw is there
+    #[arg(long)]
+    real: bool,
+    /// It is not
+    #[arg(long)]
+    false_positive: bool,
+    /// There is a flaw at this place that no report had
+    #[arg(long)]
+    missed: bool,
+}
+
+impl Resolve {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let ((mut world, viewer), reason) = (context.open()?, self.reason.as_deref());
+        let ruling = match self.ruling {
+            Ruling { missed: true, .. } => {
+                world.record_miss(&viewer.agent, &self.finding.parse()?, reason)?
+            }
+            Ruling { real, .. } => {
+                let (_, arbitration) = self.version.arbitrate(&mut world, context)?;
+                let judged = if real { Judged::Real } else { Judged::FalsePositive };
+                world.rule(&viewer.agent, &arbitration, &self.finding, judged, reason)?
+            }
+        };
+        screen.answer(&ruling, |screen, ruling| screen.line(show::arbitration::ruling_text(ruling)));
+        Ok(Exit::Clean)
+    }
+}

@@ -1,0 +1,135 @@
+//! `evidence`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use sameworld_core::pattern::Scope;
+use sameworld_core::{Error, Result};
+use sameworld_engine::evidence::{Archive, Declaration, Desk, read_report};
+use serde_json::json;
+
+use super::parse_all;
+use crate::context::{Context, parse_flag};
+use crate::screen::Screen;
+use crate::{Exit, show};
+
+/// Read, add, list and export reports that are bound to a version
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  sameworld evidence inspect scan.sarif
+  sameworld evidence add review.json --snapshot HEAD
+  sameworld evidence export > receipts.intoto.jsonl")]
+pub enum Evidence {
+    /// Show how a SARIF, JUnit, rdjson or findings file is read
+    Inspect(File),
+    /// Take a report made elsewhere, as declared and not measured
+    Add(Add),
+    /// Take back a report that was added
+    Withdraw {
+        /// As `evidence list` names it
+        source: String,
+    },
+    /// Show the newest receipt of each source
+    List,
+    /// Print the tree of the files as they are now, for `add --snapshot`
+    Snapshot,
+    /// Print measured receipts as in-toto statements, one a line
+    Export {
+        /// [default: the newest of each source]
+        #[arg(value_name = "RECEIPT")]
+        receipts: Vec<u64>,
+    },
+}
+
+#[derive(Args)]
+pub struct File {
+    /// `-` is standard input
+    file: PathBuf,
+    /// Refuse any other format: sarif, junit, rdjson or findings
+    #[arg(long)]
+    format: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Add {
+    #[command(flatten)]
+    report: File,
+    /// The commit or tree that it was made from
+    #[arg(long, value_name = "TREE")]
+    snapshot: Option<String>,
+    /// It replaces your earlier report of this name [default: the file's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// The files that it depends on [default: all]
+    #[arg(long, value_name = "PATTERN")]
+    inputs: Vec<String>,
+    /// The folder that its absolute paths start from [default: worked out from the tree]
+    #[arg(long, value_name = "DIR")]
+    root: Option<String>,
+}
+
+impl Evidence {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        match self {
+            Self::Inspect(File { file, format }) => {
+                let bytes = read_report(&file)
+                    .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
+                let format = parse_flag(format.as_deref(), "--format")?;
+                screen.answer(
+                    &sameworld_evidence::read(&file.to_string_lossy(), &bytes, format)?,
+                    show::evidence::report,
+                );
+            }
+            Self::Add(add) => return add.run(context, screen),
+            Self::Withdraw { source } => {
+                context.history()?.withdraw_evidence(&context.viewer()?.agent, &source)?;
+                screen.answer(&json!({"withdrawn": source}), |screen, _| {
+                    screen.line(format!("{source} no longer counts."))
+                });
+            }
+            Self::List => {
+                let receipts = context.history()?.latest_receipts()?;
+                screen.answer(&json!({"receipts": receipts}), |screen, _| {
+                    show::evidence::receipts(screen, &receipts)
+                });
+            }
+            Self::Snapshot => {
+                let policy = context.open()?.0.policy_in_force()?;
+                let tree = Desk::around(&context.folder, &context.site, &policy)?.snapshot(&policy)?.tree;
+                screen.answer(&json!({"tree": tree}), |screen, _| screen.line(&tree));
+            }
+            Self::Export { receipts } => {
+                let statements =
+                    context.history()?.statements(&Archive::new(&context.site.store), &receipts)?;
+                screen.answer(&json!({"statements": statements}), |screen, _| {
+                    statements.iter().for_each(|statement| screen.raw(format!("{statement}\n")));
+                });
+            }
+        }
+        Ok(Exit::Clean)
+    }
+}
+
+impl Add {
+    fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let (mut world, viewer) = context.open()?;
+        let declaration = Declaration {
+            agent: &viewer.agent,
+            file: &self.report.file,
+            snapshot: self.snapshot.as_deref(),
+            name: parse_flag(self.name.as_deref(), "--name")?,
+            format: parse_flag(self.report.format.as_deref(), "--format")?,
+            inputs: (!self.inputs.is_empty()).then(|| parse_all(&self.inputs).map(Scope)).transpose()?,
+            root: self.root,
+        };
+        let desk = world.desk(&context.folder, &context.site)?;
+        let added = world.add_evidence(&desk, declaration)?;
+        screen.answer(&added, show::evidence::added);
+        Ok(if added.unfounded.is_empty() && added.receipt.gaps.is_empty() {
+            Exit::Clean
+        } else {
+            Exit::Refused
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! A check: a command that must pass on a tree before that tree lands.
+
+use serde::{Deserialize, Serialize};
+
+use crate::document::{Fields, Item};
+use crate::error::{Error, Result};
+use crate::pattern::{ResourcePattern, Scope, link_path, relative_path};
+use crate::state::receipts::{Format, Strength};
+
+/// In a check's command, it stands for a new file outside the tree.
+pub const REPORT_PLACEHOLDER: &str = "{report}";
+
+const KEYS: [&str; 12] = [
+    "run", "required", "timeout", "link", "format", "report", "strength", "inputs", "ruleset", "version",
+    "per_file", "protect",
+];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub required: bool,
+    pub timeout_ms: Option<u64>,
+    /// Ignored folders, such as `.venv`, that its checkout gets as symbolic links.
+    pub link: Vec<String>,
+    #[serde(flatten)]
+    pub reporting: Reporting,
+    /// `None` is the whole tree.
+    pub inputs: Option<Scope>,
+    /// The files that configure it.
+    pub ruleset: Scope,
+    /// A command that prints its tool's version.
+    pub version: Vec<String>,
+    /// What it says about a file depends on no other input.
+    pub per_file: bool,
+    pub protect: Scope,
+}
+
+/// How a check or a node reports.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reporting {
+    /// Where in the tree it writes the report.
+    pub report: Option<String>,
+    pub format: Option<Format>,
+    pub strength: Option<Strength>,
+}
+
+impl Reporting {
+    pub fn read(fields: &Fields) -> Result<Self> {
+        Ok(Self {
+            report: fields.optional("report", read_file_path)?,
+            format: fields.optional("format", Item::parse)?,
+            strength: fields.optional("strength", Item::parse)?,
+        })
+    }
+}
+
+/// The path of one file in a tree.
+pub fn read_file_path(item: &Item) -> Result<String> {
+    let path = relative_path(item.text()?).map_err(|error| item.blame(error))?;
+    if path.is_empty() || path.contains(['*', '?', '[', '{']) || path.split('/').any(|part| part == ".git") {
+        let error = Error::input(format!("`{}` does not name one file", item.text()?));
+        return Err(item.blame(error.hint("write a path such as reports/scan.sarif")));
+    }
+    Ok(path)
+}
+
+impl Check {
+    pub fn has_report(&self) -> bool {
+        self.reporting.report.is_some() || self.has_placeholder()
+    }
+
+    fn has_placeholder(&self) -> bool {
+        self.arguments.iter().any(|word| word.contains(REPORT_PLACEHOLDER))
+    }
+
+    pub(super) fn read(table: &Item) -> Result<Self> {
+        let fields = table.fields(&KEYS)?;
+        let run = fields.required("run", "[\"pytest\", \"-q\"]")?;
+        let mut arguments = read_words(run)?;
+        let link = |item: &Item| link_path(item.text()?).map_err(|error| item.blame(error));
+        let check = Self {
+            program: arguments.remove(0),
+            arguments,
+            required: fields.optional("required", Item::flag)?.unwrap_or(true),
+            timeout_ms: fields
+                .optional("timeout", Item::duration)?
+                .and_then(|limit| limit.as_millis().try_into().ok()),
+            link: fields.items_of("link").iter().map(link).collect::<Result<_>>()?,
+            reporting: Reporting::read(&fields)?,
+            inputs: fields.optional("inputs", read_files)?,
+            ruleset: fields.optional("ruleset", read_files)?.unwrap_or_default(),
+            version: fields.optional("version", read_words)?.unwrap_or_default(),
+            per_file: fields.optional("per_file", Item::flag)?.unwrap_or(false),
+            protect: fields.optional("protect", read_files)?.unwrap_or_default(),
+        };
+        if let Some(item) = fields.get("format").filter(|_| !check.has_report()) {
+            let hint =
+                format!("put {REPORT_PLACEHOLDER} in `run`, or name the file with `report = \"PATH\"`");
+            return Err(item.blame(Error::input("this check has a format but writes no report").hint(hint)));
+        }
+        if let Some(item) = fields.get("report").filter(|_| check.has_placeholder()) {
+            let error = Error::input(format!("`run` already writes the report to {REPORT_PLACEHOLDER}"));
+            return Err(item.blame(error.hint("keep one of the two")));
+        }
+        if let Some(item) = fields.get("inputs").filter(|item| item.items().is_empty()) {
+            let error = Error::input("with no inputs, one receipt would do for every tree");
+            return Err(item.blame(error.hint("leave `inputs` out to mean the whole tree")));
+        }
+        Ok(check)
+    }
+}
+
+fn read_words(item: &Item) -> Result<Vec<String>> {
+    let (program, arguments) = item.command()?;
+    std::iter::once(&program).chain(&arguments).map(|word| word.text().map(str::to_owned)).collect()
+}
+
+fn read_files(item: &Item) -> Result<Scope> {
+    let file = |item: &Item| match item.parse()? {
+        ResourcePattern::Fact(_) => {
+            Err(item.blame(Error::input("a check sees only files").hint("write a pattern such as src/**")))
+        }
+        pattern => Ok(pattern),
+    };
+    item.items().iter().map(file).collect::<Result<_>>().map(Scope)
+}

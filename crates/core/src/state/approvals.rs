@@ -1,0 +1,71 @@
+//! Changes that wait for a person, and those that a person has approved.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{State, Table};
+use crate::error::Result;
+use crate::limits;
+use crate::names::AgentId;
+use crate::text::short_digest;
+
+const WAITING: Table<Review> = Table::new("review");
+/// By an item's id: the event that approved it.
+const APPROVED: Table<u64> = Table::new("approved");
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub id: String,
+    pub seq: u64,
+    pub agent: AgentId,
+    /// The branch, the node or the folder that holds the work.
+    pub work: String,
+    /// The trees before and after it.
+    pub base: String,
+    pub tree: String,
+    pub items: Vec<ReviewItem>,
+}
+
+/// One exact change. Its approval holds wherever the same change comes up again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReviewItem {
+    pub id: String,
+    pub subject: String,
+    pub message: String,
+}
+
+impl Review {
+    pub fn id_of<'a>(items: impl IntoIterator<Item = &'a ReviewItem>) -> String {
+        let ids: BTreeSet<&str> = items.into_iter().map(|item| item.id.as_str()).collect();
+        short_digest(&Vec::from_iter(ids))
+    }
+}
+
+impl State<'_> {
+    /// Oldest first.
+    pub fn reviews(&self) -> Result<Vec<Review>> {
+        let mut reviews: Vec<Review> = self.scan(&WAITING, &[""])?.into_iter().map(|(_, row)| row).collect();
+        reviews.sort_by_key(|review| review.seq);
+        Ok(reviews)
+    }
+
+    pub fn is_approved(&self, item: &ReviewItem) -> Result<bool> {
+        Ok(self.get(&APPROVED, &[&item.id])?.is_some())
+    }
+
+    /// It replaces an earlier request about the same work.
+    pub(super) fn request_review(&mut self, review: &Review) -> Result<()> {
+        for (newer, old) in self.reviews()?.iter().rev().enumerate() {
+            if (&old.work, &old.agent) == (&review.work, &review.agent) || newer + 1 >= limits::OPEN_REVIEWS {
+                self.remove(&WAITING, &[&old.id]);
+            }
+        }
+        self.put(&WAITING, &[&review.id], review)
+    }
+
+    pub(super) fn approve(&mut self, review: &Review, seq: u64) -> Result<()> {
+        self.remove(&WAITING, &[&review.id]);
+        review.items.iter().try_for_each(|item| self.put(&APPROVED, &[&item.id], &seq))
+    }
+}

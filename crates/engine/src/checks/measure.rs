@@ -1,0 +1,201 @@
+//! One check on one snapshot: finds its receipt, or runs it and makes one.
+
+use std::time::Duration;
+
+use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
+use sameworld_core::Result;
+use sameworld_core::files::{ReadSet, RepoPath};
+use sameworld_core::names::{AgentId, Name};
+use sameworld_core::pattern::Scope;
+use sameworld_core::policy::{Check, REPORT_PLACEHOLDER, Reporting};
+use sameworld_core::state::receipts::{Receipt, Tool};
+use sameworld_core::text::{digest, shorten};
+use sameworld_core::verdict::Status;
+use sameworld_evidence::report::{Claim, Report, Stance, Test};
+use sameworld_repo::process::Ending;
+use sameworld_repo::{Job, Snapshot, Workshop, temporary_folder};
+
+use super::{Checker, Reuse};
+use crate::evidence::{Archive, Observed, Written, definition_of};
+
+pub struct Measured {
+    pub receipt: Receipt,
+    report: Option<Report>,
+    pub is_reused: bool,
+}
+
+/// What a check depends on in one tree.
+struct Inputs {
+    /// `None` is the whole tree.
+    scope: Option<Scope>,
+    version: String,
+    ruleset: Option<String>,
+}
+
+impl Measured {
+    pub fn tests(&self) -> &[Test] {
+        self.report.as_ref().map_or(&[], |report| &report.tests)
+    }
+
+    /// A run that broke off has lost no tests: it has only not reached them.
+    pub fn has_tests(&self) -> bool {
+        !self.tests().is_empty() && self.receipt.status == Status::Verified
+    }
+
+    pub fn flaws(&self) -> Option<Vec<String>> {
+        let root =
+            self.receipt.report.as_ref()?.root.as_ref().map(|root| format!("{root}/")).unwrap_or_default();
+        let flaws = self.report.as_ref()?.claims.iter().filter(|claim| claim.stance == Stance::Confirm);
+        let describe = |claim: &Claim| {
+            let place = claim.place.as_ref().map(|place| format!("{place} ")).unwrap_or_default();
+            format!("{}{}", place.rsplit(&root).next().unwrap_or_default(), shorten(&claim.message, 100))
+        };
+        Some(flaws.map(describe).collect())
+    }
+}
+
+impl Checker<'_> {
+    /// `None` if it was stopped, or if it may not run and has no receipt.
+    pub(super) fn measure(
+        &mut self,
+        name: &Name,
+        check: &Check,
+        snapshot: &Snapshot,
+        reuse: Reuse,
+    ) -> Result<Option<Measured>> {
+        let workshop = self.workshop_for(check, snapshot)?;
+        let (source, archive) = (Receipt::source_of_check(name), Archive::new(self.store));
+        let mut tool = None;
+        if let Some((program, arguments)) = check.version.split_first() {
+            let job = self.job(check, program, arguments.to_vec(), snapshot, &format!("{name}.version"));
+            let (finished, _checkout) = workshop.run(snapshot, &job, self.leash)?;
+            if finished.ending == Ending::Stopped {
+                return Ok(None);
+            }
+            let said = finished.tail.lines().next().filter(|_| finished.succeeded());
+            tool = Some(Tool {
+                name: program.clone(),
+                version: said.map(|line| shorten(line.trim(), 200).into()),
+            });
+        }
+        let Inputs { scope, version: inputs, ruleset } = self.inputs(check, &snapshot.tree)?;
+        let version = tool.as_ref().map(Tool::to_string).unwrap_or_default();
+        let key = Some(digest(&[&definition_of(check), &inputs, &version]));
+
+        let may_stand_in = |receipt: &Receipt| match reuse {
+            Reuse::Never => false,
+            Reuse::Only => true,
+            Reuse::Passes => receipt.status == Status::Verified,
+            // 126 and 127 are a shell's words for a program that it could not start.
+            Reuse::Any => {
+                receipt.status != Status::NotEstablished && receipt.exit.is_some_and(|code| code < 126)
+            }
+        };
+        let newest = self.world.receipts(&source)?.into_iter().find(|receipt| receipt.key == key);
+        if let Some(receipt) = newest.filter(may_stand_in)
+            && let Ok(report) = archive.read(&receipt)
+        {
+            return Ok(Some(Measured { receipt, report, is_reused: true }));
+        }
+        if reuse == Reuse::Only {
+            return Ok(None);
+        }
+
+        let Some(observed) = self.run(name, check, &workshop, snapshot)? else { return Ok(None) };
+        let mut receipt = Receipt {
+            definition: Some(definition_of(check)),
+            key,
+            ruleset,
+            inputs: ReadSet { scope, ..ReadSet::default() },
+            command: std::iter::once(&check.program).chain(&check.arguments).cloned().collect(),
+            ..observed.receipt(source, self.agent, &workshop.repository, &snapshot.tree)?
+        };
+        receipt.tools.extend(tool);
+        if !self.is_dry_run {
+            receipt = self.world.keep_receipt(&archive, receipt, observed.bytes())?;
+        }
+        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false }))
+    }
+
+    fn run(
+        &self,
+        name: &Name,
+        check: &Check,
+        workshop: &Workshop,
+        snapshot: &Snapshot,
+    ) -> Result<Option<Observed>> {
+        let outside = temporary_folder()?;
+        let fresh = outside.path().join("report");
+        let fill = |word: &String| word.replace(REPORT_PLACEHOLDER, &fresh.to_string_lossy());
+        let arguments = check.arguments.iter().map(fill).collect();
+        let Reporting { report, .. } = &check.reporting;
+        let job = Job {
+            output: report.clone(),
+            ..self.job(check, &check.program, arguments, snapshot, name.as_str())
+        };
+        let (finished, checkout) = workshop.run(snapshot, &job, self.leash)?;
+        if finished.ending == Ending::Stopped {
+            return Ok(None);
+        }
+        let file = report.as_ref().map_or(fresh, |path| checkout.path().join(path));
+        let written = check.has_report().then(|| Written::take(&file, &checkout.path(), &check.reporting));
+        Ok(Some(Observed::new(finished, written, &check.reporting)))
+    }
+
+    fn job(
+        &self,
+        check: &Check,
+        program: &str,
+        arguments: Vec<String>,
+        snapshot: &Snapshot,
+        log: &str,
+    ) -> Job {
+        let version = ("SAMEWORLD_SNAPSHOT", snapshot.tree.as_str().into());
+        Job {
+            program: program.to_owned(),
+            arguments,
+            environment: self.environment.iter().cloned().chain([version]).collect(),
+            timeout: check.timeout_ms.map(Duration::from_millis),
+            log: self.log.with_extension(format!("{log}.log")),
+            output: None,
+        }
+    }
+
+    fn workshop_for(&self, check: &Check, snapshot: &Snapshot) -> Result<Workshop> {
+        let mut workshop = self.workshop.clone();
+        for link in &check.link {
+            let is_free = !workshop.links.contains(link)
+                && workshop.repository.mode_of(&snapshot.tree, link)?.is_none();
+            workshop.links.extend((is_free && workshop.source.join(link).exists()).then(|| link.clone()));
+        }
+        Ok(workshop)
+    }
+
+    fn inputs(&self, check: &Check, tree: &str) -> Result<Inputs> {
+        let (repository, has_ruleset) = (&self.workshop.repository, !check.ruleset.0.is_empty());
+        let files = match check.inputs.is_some() || has_ruleset {
+            true => repository.changes(&repository.empty_tree()?, tree, &AgentId::supervisor())?,
+            false => Vec::new(),
+        };
+        let version_of = |is_in: &dyn Fn(&RepoPath) -> bool| {
+            let versions = files
+                .iter()
+                .filter(|it| is_in(&it.path))
+                .filter_map(|it| Some((&it.path, it.after.as_ref()?)));
+            digest(&[&String::from_iter(
+                versions.map(|(path, at)| format!("{} {} {path}\0", at.mode, at.hash)),
+            )])
+        };
+        // Patterns that match nothing are a slip, and must not make one receipt do for every tree.
+        let own = check.inputs.as_ref().filter(|own| files.iter().any(|file| own.covers_file(&file.path)));
+        let scope = own.map(|own| Scope([&own.0[..], &check.ruleset.0[..]].concat()));
+        Ok(Inputs {
+            version: match &scope {
+                Some(scope) => version_of(&|path| scope.covers_file(path) || path.as_str() == CONTRACTS),
+                None => tree.to_owned(),
+            },
+            ruleset: has_ruleset.then(|| version_of(&|path| check.ruleset.covers_file(path))),
+            scope,
+        })
+    }
+}

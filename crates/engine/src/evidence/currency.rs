@@ -1,0 +1,67 @@
+//! Which of a receipt's inputs differ in the tree that is judged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
+use sameworld_core::Result;
+use sameworld_core::files::{FileChange, RepoPath};
+use sameworld_core::names::AgentId;
+use sameworld_core::state::receipts::Receipt;
+use sameworld_evidence::render::{Output, RECOGNISED_BYTES, is_arbitration};
+use sameworld_repo::Repository;
+
+pub struct Currency<'a> {
+    repository: &'a Repository,
+    tree: &'a str,
+    /// In a run: whose work each file is.
+    writers: BTreeMap<RepoPath, AgentId>,
+    /// Reports are about the code, not part of it.
+    reports: BTreeSet<String>,
+    /// By the older tree. `None` if git no longer has it.
+    differences: BTreeMap<String, Option<Vec<FileChange>>>,
+}
+
+impl<'a> Currency<'a> {
+    pub fn new(
+        repository: &'a Repository,
+        tree: &'a str,
+        writers: BTreeMap<RepoPath, AgentId>,
+        reports: BTreeSet<String>,
+    ) -> Self {
+        Self { repository, tree, writers, reports, differences: BTreeMap::new() }
+    }
+
+    /// `None` if its tree is gone.
+    pub fn moved(&mut self, receipt: &Receipt) -> Result<Option<Vec<RepoPath>>> {
+        if !self.differences.contains_key(&receipt.tree) {
+            let is_there = receipt.tree == self.tree || self.repository.tree(&receipt.tree).is_ok();
+            let changes = is_there.then(|| self.changes_since(&receipt.tree)).transpose()?;
+            self.differences.insert(receipt.tree.clone(), changes);
+        }
+        let is_input =
+            |change: &&FileChange| change.path.as_str() == CONTRACTS || receipt.inputs.covers(change);
+        let changes = self.differences.get(&receipt.tree).and_then(Option::as_ref);
+        Ok(changes.map(|changes| changes.iter().filter(is_input).map(|change| change.path.clone()).collect()))
+    }
+
+    fn changes_since(&self, old: &str) -> Result<Vec<FileChange>> {
+        let (mut changes, mut blobs) = (Vec::new(), None);
+        for change in self.repository.changes(old, self.tree, &AgentId::supervisor())? {
+            let mut is_ours = Output::of_path(change.path.as_str()).is_some();
+            for version in change.before.iter().chain(&change.after) {
+                is_ours = is_ours && version.mode.starts_with("100") && {
+                    let blobs = match &mut blobs {
+                        Some(blobs) => blobs,
+                        none => none.insert(self.repository.blobs()?),
+                    };
+                    is_arbitration(&blobs.read(&version.hash, RECOGNISED_BYTES)?)
+                };
+            }
+            if !is_ours && !self.reports.contains(change.path.as_str()) {
+                let by = self.writers.get(&change.path).cloned().unwrap_or(change.by);
+                changes.push(FileChange { by, ..change });
+            }
+        }
+        Ok(changes)
+    }
+}

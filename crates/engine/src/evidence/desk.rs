@@ -1,0 +1,130 @@
+//! The code that evidence is about: a checkout, a plain folder, or a run's branch.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+
+use sameworld_core::Result;
+use sameworld_core::names::AgentId;
+use sameworld_core::policy::Policy;
+use sameworld_core::state::receipts::{Binding, Receipt, Strength};
+use sameworld_evidence::anchor::{Anchoring, Quotes, Tree, anchor};
+use sameworld_evidence::limits::SOURCE_BYTES;
+use sameworld_evidence::report::Claim;
+use sameworld_repo::{Blobs, Repository, Snapshot, Source};
+
+use crate::{Site, World};
+
+pub struct Desk {
+    pub repository: Repository,
+    pub top: PathBuf,
+    pub store: PathBuf,
+    kind: Kind,
+}
+
+enum Kind {
+    Checkout,
+    PlainFolder(Snapshot),
+    Run { branch: String },
+}
+
+impl Desk {
+    /// The files around `folder`.
+    pub fn around(folder: &Path, site: &Site, policy: &Policy) -> Result<Self> {
+        let store = site.store.clone();
+        if let Ok((repository, top)) = Repository::around(folder) {
+            return Ok(Self { repository, top, store, kind: Kind::Checkout });
+        }
+        let top = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder).to_owned();
+        let source = Source::open(&top, &store.join("sources.git"), &leave_out(&top, &store, policy))?;
+        Ok(Self { repository: source.repository, top, store, kind: Kind::PlainFolder(source.start) })
+    }
+
+    /// The files as they are now.
+    pub fn snapshot(&self, policy: &Policy) -> Result<Snapshot> {
+        match &self.kind {
+            Kind::Checkout => {
+                self.repository.working_snapshot(&self.top, &leave_out(&self.top, &self.store, policy))
+            }
+            Kind::PlainFolder(snapshot) => Ok(snapshot.clone()),
+            Kind::Run { branch } => self.repository.snapshot(&format!("refs/heads/{branch}")),
+        }
+    }
+
+    /// The path of `file` in the tree, if it is in it.
+    pub fn path_of(&self, file: &Path) -> Option<String> {
+        inside(&self.top, file)
+    }
+
+    pub(super) fn files(&self, tree: &str) -> Result<Files> {
+        let repository = &self.repository;
+        let all = repository.changes(&repository.empty_tree()?, tree, &AgentId::supervisor())?.into_iter();
+        let versions = all.filter_map(|file| Some((file.path.to_string(), file.after?)));
+        let hashes =
+            versions.map(|(path, at)| (path, at.mode.starts_with("100").then_some(at.hash))).collect();
+        Ok(Files { hashes, blobs: repository.blobs()? })
+    }
+}
+
+fn inside(top: &Path, path: &Path) -> Option<String> {
+    Some(path.canonicalize().ok()?.strip_prefix(top.canonicalize().ok()?).ok()?.to_str()?.to_owned())
+}
+
+fn leave_out(top: &Path, store: &Path, policy: &Policy) -> Vec<String> {
+    let links = policy.checks.values().flat_map(|check| check.link.iter().cloned());
+    links.chain(inside(top, store).filter(|path| !path.is_empty())).collect()
+}
+
+impl World {
+    /// A run's evidence is about its branch, wherever the question is asked.
+    pub fn desk(&mut self, folder: &Path, site: &Site) -> Result<Desk> {
+        let (run, policy) =
+            self.inspect(|ledger, _| Ok((ledger.state().run()?, ledger.state().policy()?)))?;
+        let Some(run) = run else { return Desk::around(folder, site, &policy) };
+        let (repository, top) = Repository::around(Path::new(&run.repository))?;
+        Ok(Desk { repository, top, store: site.store.clone(), kind: Kind::Run { branch: run.branch } })
+    }
+
+    /// The tree of `revision`, else of the files as they are now.
+    pub fn tree_at(&mut self, desk: &Desk, revision: Option<&str>) -> Result<String> {
+        match revision {
+            Some(revision) => desk.repository.tree(revision),
+            None => Ok(desk.snapshot(&self.policy_in_force()?)?.tree),
+        }
+    }
+}
+
+pub(super) struct Files {
+    /// Links and submodules have no text.
+    hashes: BTreeMap<String, Option<String>>,
+    blobs: Blobs,
+}
+
+impl Files {
+    pub fn anchor(&mut self, receipt: &Receipt, claims: Vec<Claim>) -> Result<Anchoring> {
+        let quotes = match (receipt.binding, receipt.strength) {
+            (Binding::Declared, _) => Quotes::Exact,
+            (Binding::Measured, Strength::Opinion) => Quotes::MayBeMisplaced,
+            (Binding::Measured, _) => Quotes::Trusted,
+        };
+        anchor(claims, receipt.report.as_ref().and_then(|stored| stored.root.as_deref()), quotes, self)
+    }
+}
+
+impl Tree for Files {
+    fn has_file(&self, path: &str) -> bool {
+        self.hashes.contains_key(path)
+    }
+
+    fn has_folder(&self, path: &str) -> bool {
+        let start = format!("{path}/");
+        let mut later = self.hashes.range::<str, _>((Bound::Included(start.as_str()), Bound::Unbounded));
+        later.next().is_some_and(|(file, _)| file.starts_with(&start))
+    }
+
+    fn text(&mut self, path: &str) -> Result<Option<String>> {
+        let Some(Some(hash)) = self.hashes.get(path) else { return Ok(None) };
+        let bytes = self.blobs.read(hash, SOURCE_BYTES + 1)?;
+        Ok((bytes.len() as u64 <= SOURCE_BYTES).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}

@@ -1,0 +1,373 @@
+//! One report out of many.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use sameworld_core::names::AgentId;
+use sameworld_core::state::receipts::{Binding, Receipt, Strength, Tool};
+use sameworld_core::state::rulings::{Cited, Dispute, Judged, Ruling};
+use sameworld_core::text::{count, list, short_digest, shorten};
+use sameworld_core::{Error, Result, spelled_enum};
+use serde::Serialize;
+
+use crate::anchor::{Anchored, Unfounded};
+use crate::merge::{self, Member};
+use crate::report::{Claim, Level, Outcome as TestOutcome, Place, Report, Stance, Test};
+use crate::settle::{Settlement, settle};
+
+const LISTED: usize = 3;
+
+spelled_enum! {
+    pub enum Outcome {
+        /// Every report is current and whole, and none of their findings stands.
+        Clean = "clean",
+        Findings = "findings",
+        /// A report is missing, out of date or faulty, so there may be more than is listed.
+        Incomplete = "incomplete",
+        /// The contract snapshot and the code disagree.
+        Stopped = "stopped",
+    }
+}
+
+spelled_enum! {
+    pub enum Standing {
+        Confirmed = "confirmed",
+        Disputed = "disputed",
+        /// A tie.
+        Open = "open",
+        Refuted = "refuted",
+    }
+}
+
+spelled_enum! {
+    pub enum Confidence {
+        Low = "low",
+        Medium = "medium",
+        High = "high",
+    }
+}
+
+spelled_enum! {
+    pub enum Currency {
+        Current = "current",
+        /// About another version, but its findings on unchanged files count.
+        CarriedOver = "carried_over",
+        SetAside = "set_aside",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Arbitration {
+    /// It lets a saved report be told from the code beside it.
+    format: &'static str,
+    pub outcome: Outcome,
+    pub tree: String,
+    pub consistency: Consistency,
+    /// How the code departs from its contract snapshot.
+    pub departures: Vec<String>,
+    pub reports: Vec<Heard>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Consistency {
+    pub current: usize,
+    pub reports: usize,
+    pub share: Option<f64>,
+}
+
+/// One source, and what became of its report.
+#[derive(Debug, Serialize)]
+pub struct Heard {
+    pub source: String,
+    pub status: Currency,
+    /// Why it is not current.
+    pub reason: Option<String>,
+    pub renew: String,
+    pub gaps: Vec<String>,
+    pub unfounded: Vec<Unfounded>,
+    pub receipt: Option<Receipt>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub id: String,
+    pub status: Standing,
+    pub confidence: Confidence,
+    pub reason: String,
+    pub level: Level,
+    pub place: Option<Place>,
+    pub rule: Option<String>,
+    pub cwes: BTreeSet<u32>,
+    pub message: String,
+    pub sources: Vec<Voice>,
+    pub disputes: Vec<Objection>,
+}
+
+/// One source's claim about a finding.
+#[derive(Debug, Serialize)]
+pub struct Voice {
+    pub source: String,
+    pub receipt: u64,
+    pub agent: AgentId,
+    pub strength: Strength,
+    pub stance: Stance,
+    pub rule: Option<String>,
+    pub message: String,
+    #[serde(skip)]
+    fingerprint: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Objection {
+    pub by: AgentId,
+    pub grounds: String,
+}
+
+/// What a report says about the current tree.
+pub struct Testimony {
+    source: String,
+    receipt: u64,
+    agent: AgentId,
+    tools: Vec<Tool>,
+    pub(crate) strength: Strength,
+    /// Sources that have one of these in common count once.
+    pub(crate) inputs: BTreeSet<String>,
+    pub(crate) claims: Vec<Anchored>,
+    tests: Vec<Test>,
+}
+
+impl Testimony {
+    pub fn new(receipt: &Receipt, report: Option<Report>, claims: Vec<Anchored>) -> Self {
+        let (based_on, tests) = report.map(|report| (report.based_on, report.tests)).unwrap_or_default();
+        let bare_name = |source: &String| {
+            format!("input {}", source.split_once(':').map_or(source.as_str(), |(_, name)| name))
+        };
+        let mut inputs: BTreeSet<String> =
+            [&receipt.source].into_iter().chain(&receipt.based_on).chain(&based_on).map(bare_name).collect();
+        inputs.extend(receipt.report.iter().map(|report| format!("report {}", report.sha256)));
+        inputs.extend(receipt.tools.first().map(|tool| format!("tool {}", tool.name.to_lowercase())));
+        if receipt.binding == Binding::Declared && receipt.agent.is_agent() {
+            inputs.insert(format!("input {}", receipt.agent.family()));
+        }
+        let Receipt { source, seq, agent, tools, strength, .. } = receipt.clone();
+        Self { source, receipt: seq, agent, tools, strength, inputs, claims, tests }
+    }
+
+    pub(crate) fn is_ruff(&self) -> bool {
+        self.tools.iter().any(|tool| tool.name.eq_ignore_ascii_case("ruff"))
+    }
+
+    /// A test that passes refutes those who say that it fails.
+    fn answer(&mut self, blamed: &HashSet<String>) {
+        let failed: HashSet<&String> = self
+            .tests
+            .iter()
+            .filter(|test| test.outcome == TestOutcome::Failed)
+            .map(|test| &test.id)
+            .collect();
+        let passed = self.tests.iter().filter(|test| test.outcome == TestOutcome::Passed);
+        for Test { id, .. } in passed.filter(|test| blamed.contains(&test.id) && !failed.contains(&test.id)) {
+            let said = Claim::saying(&format!("the test {id} passes"));
+            let claim = Claim { rule: Some(id.clone()), stance: Stance::Refute, ..said };
+            self.claims.push(Anchored { claim, fingerprint: short_digest(&[id]) });
+        }
+    }
+}
+
+impl Heard {
+    pub fn is_whole(&self) -> bool {
+        self.status == Currency::Current && self.gaps.is_empty() && self.unfounded.is_empty()
+    }
+
+    /// What is wrong with it, in words.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let unfounded = (!self.unfounded.is_empty()).then(|| {
+            let reasons = list(self.unfounded.iter().map(|claim| &claim.reason), LISTED);
+            format!("{} left out: {reasons}", count(self.unfounded.len(), "unfounded finding"))
+        });
+        let gaps = (!self.gaps.is_empty()).then(|| list(&self.gaps, LISTED));
+        self.reason.clone().into_iter().chain(gaps).chain(unfounded)
+    }
+}
+
+impl Finding {
+    /// Its place and rule.
+    pub fn title(&self) -> String {
+        let kind = self.rule.clone().or_else(|| self.cwes.first().map(|cwe| format!("CWE-{cwe}")));
+        Vec::from_iter(self.place.iter().map(Place::to_string).chain(kind)).join(" ")
+    }
+
+    pub fn cite(&self) -> Cited {
+        let confirming = || self.sources.iter().filter(|voice| voice.stance == Stance::Confirm);
+        Cited {
+            id: self.id.clone(),
+            fingerprints: confirming().map(|voice| voice.fingerprint.clone()).collect(),
+            summary: format!("{} {}", self.title(), shorten(&self.message, 120)).trim().to_owned(),
+            authors: confirming().map(|voice| voice.agent.clone()).collect(),
+        }
+    }
+}
+
+impl Arbitration {
+    pub fn stopped(tree: String, departures: Vec<String>) -> Self {
+        Self { outcome: Outcome::Stopped, departures, ..Self::new(tree, Vec::new(), Vec::new(), &[], &[]) }
+    }
+
+    pub fn new(
+        tree: String,
+        reports: Vec<Heard>,
+        mut testimonies: Vec<Testimony>,
+        disputes: &[Dispute],
+        rulings: &[Ruling],
+    ) -> Self {
+        let placeless = testimonies.iter().flat_map(|it| &it.claims).filter(|it| it.claim.place.is_none());
+        let blamed: HashSet<String> = placeless.filter_map(|anchored| anchored.claim.rule.clone()).collect();
+        testimonies.iter_mut().for_each(|testimony| testimony.answer(&blamed));
+
+        let docket = Docket::new(disputes, rulings);
+        let groups = merge::group(&testimonies).into_iter();
+        let mut findings: Vec<Finding> =
+            groups.filter_map(|members| finding(&testimonies, members)).map(|it| docket.apply(it)).collect();
+        findings
+            .sort_by(|a, b| (a.status, &a.place, &a.rule, &a.id).cmp(&(b.status, &b.place, &b.rule, &b.id)));
+
+        let current = reports.iter().filter(|report| report.status == Currency::Current).count();
+        let share = (!reports.is_empty()).then(|| current as f64 / reports.len() as f64);
+        let outcome = if reports.is_empty() || !reports.iter().all(Heard::is_whole) {
+            Outcome::Incomplete
+        } else if findings.iter().any(|finding| finding.status != Standing::Refuted) {
+            Outcome::Findings
+        } else {
+            Outcome::Clean
+        };
+        let consistency = Consistency { current, reports: reports.len(), share };
+        Self { format: "arbitration", outcome, tree, consistency, departures: Vec::new(), reports, findings }
+    }
+
+    /// By its id, or by the id that it had when other sources reported it.
+    pub fn find(&self, id: &str) -> Result<&Finding> {
+        let is_named = |voice: &Voice| {
+            voice.stance == Stance::Confirm && voice.fingerprint.eq_ignore_ascii_case(id.trim())
+        };
+        self.findings.iter().find(|finding| finding.sources.iter().any(is_named)).ok_or_else(|| {
+            Error::not_found(format!("no current report has the finding `{}`", shorten(id, 40)))
+                .hint("`sameworld arbitrate` lists the findings, and the reports that are out of date")
+        })
+    }
+
+    pub fn with_status(&self, status: Standing) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.status == status)
+    }
+
+    /// The share of current reports, and the findings by status.
+    pub fn headline(&self) -> String {
+        let Consistency { current, reports, share } = self.consistency;
+        let Some(share) = share else {
+            let is_stopped = self.outcome == Outcome::Stopped;
+            return if is_stopped {
+                "The code and its contract snapshot disagree."
+            } else {
+                "There is no report."
+            }
+            .to_owned();
+        };
+        let tally = |status: &Standing| {
+            Some(self.with_status(*status).count()).filter(|n| *n > 0).map(|n| format!("{n} {status}"))
+        };
+        let tallies = Vec::from_iter(Standing::ALL.iter().filter_map(tally)).join(", ");
+        format!(
+            "{current} of {} about this version ({}%). Findings: {}.",
+            count(reports, "report"),
+            (share * 100.0).floor(),
+            if tallies.is_empty() { "none" } else { &tallies }
+        )
+    }
+}
+
+fn finding(testimonies: &[Testimony], mut members: Vec<Member>) -> Option<Finding> {
+    let claim = |&(source, index): &Member| &testimonies[source].claims[index].claim;
+    members.sort_by_key(|member| {
+        (claim(member).stance, std::cmp::Reverse(testimonies[member.0].strength), *member)
+    });
+    let side = |stance| members.iter().filter(move |member| claim(member).stance == stance);
+    let sources = |stance| side(stance).map(|&(source, _)| &testimonies[source]).collect();
+    let Settlement { standing, confidence, reason } =
+        settle(sources(Stance::Confirm), sources(Stance::Refute))?;
+
+    let voice = |member: &Member| {
+        let (Testimony { source, receipt, agent, strength, claims, .. }, said) =
+            (&testimonies[member.0], claim(member));
+        Voice {
+            source: source.clone(),
+            receipt: *receipt,
+            agent: agent.clone(),
+            strength: *strength,
+            stance: said.stance,
+            rule: said.rule.clone(),
+            message: said.message.clone(),
+            fingerprint: claims[member.1].fingerprint.clone(),
+        }
+    };
+    let (lead, sources): (_, Vec<Voice>) = (claim(members.first()?), members.iter().map(voice).collect());
+    Some(Finding {
+        id: sources.first()?.fingerprint.clone(),
+        status: standing,
+        confidence,
+        reason,
+        level: side(Stance::Confirm).map(|member| claim(member).level).max()?,
+        place: lead.place.clone(),
+        rule: side(Stance::Confirm).find_map(|member| claim(member).rule.clone()),
+        cwes: side(Stance::Confirm).flat_map(|member| claim(member).cwes.iter().copied()).collect(),
+        message: lead.message.clone(),
+        sources,
+        disputes: Vec::new(),
+    })
+}
+
+/// Disputes and rulings, by fingerprint.
+#[derive(Default)]
+struct Docket<'a> {
+    disputes: HashMap<&'a str, Vec<&'a Dispute>>,
+    rulings: HashMap<&'a str, &'a Ruling>,
+}
+
+impl<'a> Docket<'a> {
+    fn new(disputes: &'a [Dispute], rulings: &'a [Ruling]) -> Self {
+        let mut docket = Self::default();
+        for dispute in disputes {
+            for fingerprint in &dispute.finding.fingerprints {
+                docket.disputes.entry(fingerprint).or_default().push(dispute);
+            }
+        }
+        for ruling in rulings {
+            docket.rulings.extend(ruling.finding.fingerprints.iter().map(|print| (print.as_str(), ruling)));
+        }
+        docket
+    }
+
+    /// A dispute of a ruling reopens it, since a ruling ends all disputes before it.
+    fn apply(&self, mut finding: Finding) -> Finding {
+        let confirming = finding.sources.iter().filter(|voice| voice.stance == Stance::Confirm);
+        let fingerprints = confirming.map(|voice| voice.fingerprint.as_str());
+        let ruling =
+            fingerprints.clone().filter_map(|print| self.rulings.get(print)).max_by_key(|it| it.time);
+        if let Some(Ruling { ruling, reason, .. }) = ruling {
+            let (status, words) = match ruling {
+                Judged::FalsePositive => (Standing::Refuted, "a false positive"),
+                Judged::Real | Judged::Missed => (Standing::Confirmed, "real"),
+            };
+            let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            (finding.status, finding.confidence) = (status, Confidence::High);
+            finding.reason = format!("a person ruled it {words}{why}");
+        }
+        for dispute in fingerprints.filter_map(|print| self.disputes.get(print)).flatten() {
+            if finding.disputes.iter().all(|known| known.by != dispute.by) {
+                finding.disputes.push(Objection { by: dispute.by.clone(), grounds: dispute.grounds() });
+            }
+        }
+        if !finding.disputes.is_empty() {
+            (finding.status, finding.confidence) = (Standing::Disputed, Confidence::Low);
+        }
+        finding
+    }
+}

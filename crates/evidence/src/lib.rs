@@ -1,0 +1,13 @@
+//! Reads reports, checks them against a tree, and merges them into one. Pure, and internal to sameworld.
+
+pub mod anchor;
+pub mod arbitration;
+pub mod limits;
+pub mod losses;
+mod merge;
+mod read;
+pub mod render;
+pub mod report;
+mod settle;
+
+pub use read::read;

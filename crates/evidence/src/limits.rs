@@ -1,0 +1,10 @@
+//! The sizes that a report may have.
+
+pub const REPORT_BYTES: usize = 128 << 20;
+/// Results or test cases in one report.
+pub const ENTRIES: usize = 1_000_000;
+pub const XML_DEPTH: usize = 64;
+/// A longer message is cut.
+pub const MESSAGE_CHARS: usize = 1000;
+/// The code at a place in a larger file is not looked at.
+pub const SOURCE_BYTES: u64 = 16 << 20;

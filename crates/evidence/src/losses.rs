@@ -1,0 +1,72 @@
+//! The tests that ran on a base and no longer run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::report::{Outcome, Test};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Losses {
+    /// The numbers of tests before and after.
+    pub counts: (usize, usize),
+    /// Empty unless the count fell: a renamed test is no loss.
+    pub gone: BTreeSet<String>,
+    pub skipped: BTreeSet<String>,
+}
+
+impl Losses {
+    pub fn between(before: &[Test], after: &[Test]) -> Self {
+        let (before, after) = (Suite::of(before), Suite::of(after));
+        let has_fallen = after.count() < before.count();
+        let mut losses = Self { counts: (before.count(), after.count()), ..Self::default() };
+        for (id, old) in before.0 {
+            let new = after.0.get(id).copied().unwrap_or_default();
+            if new.skipped > old.skipped && new.ran() < old.ran() {
+                losses.skipped.insert(id.to_owned());
+            }
+            if has_fallen && new.count() < old.count() {
+                losses.gone.insert(id.to_owned());
+            }
+        }
+        losses
+    }
+}
+
+struct Suite<'a>(BTreeMap<&'a str, Namesakes>);
+
+/// Tests may share a name.
+#[derive(Clone, Copy, Default)]
+struct Namesakes {
+    passed: usize,
+    skipped: usize,
+    has_failed: bool,
+}
+
+impl<'a> Suite<'a> {
+    fn of(tests: &'a [Test]) -> Self {
+        let mut suite = BTreeMap::<_, Namesakes>::new();
+        for test in tests {
+            let namesakes = suite.entry(test.id.as_str()).or_default();
+            match test.outcome {
+                Outcome::Passed => namesakes.passed += 1,
+                Outcome::Skipped => namesakes.skipped += 1,
+                // pytest lists a test twice if it fails and its teardown does too.
+                Outcome::Failed => namesakes.has_failed = true,
+            }
+        }
+        Self(suite)
+    }
+
+    fn count(&self) -> usize {
+        self.0.values().map(|namesakes| namesakes.count()).sum()
+    }
+}
+
+impl Namesakes {
+    fn ran(self) -> usize {
+        self.passed + usize::from(self.has_failed)
+    }
+
+    fn count(self) -> usize {
+        self.ran() + self.skipped
+    }
+}

@@ -1,0 +1,66 @@
+//! A page that holds no time and no event's number, so that the same evidence gives the same bytes.
+
+use std::fmt::Write;
+
+use sameworld_core::text::markdown as text;
+
+use crate::arbitration::{Arbitration, Finding, Heard, Standing};
+
+pub fn markdown(arbitration: &Arbitration) -> Result<String, std::fmt::Error> {
+    let mut page = String::new();
+    writeln!(page, "# Arbitrated report: {}\n", arbitration.outcome)?;
+    writeln!(page, "Tree `{}`. {}", arbitration.tree, arbitration.headline())?;
+    for departure in &arbitration.departures {
+        writeln!(page, "\n- {}", text(departure))?;
+    }
+    for &status in Standing::ALL {
+        let mut findings = arbitration.with_status(status).peekable();
+        if findings.peek().is_some() {
+            writeln!(page, "\n## {}\n", heading(status))?;
+            writeln!(
+                page,
+                "| Id | Where | Level | Finding | Confidence | Sources |\n|---|---|---|---|---|---|"
+            )?;
+        }
+        findings.try_for_each(|finding| writeln!(page, "{}", row(&finding_cells(finding))))?;
+    }
+    writeln!(page, "\n## Reports\n\n| Source | Status | Evidence | Remarks |\n|---|---|---|---|")?;
+    arbitration.reports.iter().try_for_each(|heard| writeln!(page, "{}", row(&report_cells(heard))))?;
+    Ok(page)
+}
+
+fn heading(status: Standing) -> &'static str {
+    match status {
+        Standing::Confirmed => "Confirmed",
+        Standing::Disputed => "Disputed: not settled until a person rules",
+        Standing::Open => "Tied: not settled until a person rules",
+        Standing::Refuted => "Refuted",
+    }
+}
+
+fn row(cells: &[String]) -> String {
+    format!("| {} |", Vec::from_iter(cells.iter().map(|cell| text(cell))).join(" | "))
+}
+
+fn finding_cells(finding: &Finding) -> [String; 6] {
+    let voices = finding.sources.iter().map(|voice| format!("{} {}s", voice.source, voice.stance));
+    let objections = finding.disputes.iter().map(|it| format!("{} disputes: {}", it.by, it.grounds));
+    [
+        finding.id.clone(),
+        finding.title(),
+        finding.level.to_string(),
+        finding.message.clone(),
+        format!("{}: {}", finding.confidence, finding.reason),
+        Vec::from_iter(voices.chain(objections)).join("; "),
+    ]
+}
+
+fn report_cells(heard: &Heard) -> [String; 4] {
+    let evidence = heard.receipt.as_ref().map(|receipt| {
+        let tools = receipt.tools.iter().map(|tool| format!(", {tool}"));
+        format!("{}, {}{}", receipt.strength, receipt.binding, String::from_iter(tools))
+    });
+    let renew = (!heard.is_whole()).then(|| format!("to renew it: {}", heard.renew));
+    let remarks = Vec::from_iter(heard.remarks().chain(renew)).join("; ");
+    [heard.source.clone(), heard.status.as_str().replace('_', " "), evidence.unwrap_or_default(), remarks]
+}

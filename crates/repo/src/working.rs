@@ -1,0 +1,67 @@
+//! The user's own working tree as a snapshot. Their index and files are not touched.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use sameworld_core::names::AgentId;
+use sameworld_core::{Error, Result};
+
+use crate::git::{Git, cannot};
+use crate::repository::{Repository, ScratchIndex, Snapshot, stage_files, stage_tracked};
+
+impl Repository {
+    /// What `git add -A` would commit, without `leave_out` and without repositories inside the tree.
+    pub fn working_snapshot(&self, top: &Path, leave_out: &[String]) -> Result<Snapshot> {
+        let head = (!self.is_unborn()?).then(|| self.snapshot("HEAD")).transpose()?;
+        if self.git_dir == top {
+            return head.ok_or_else(|| Error::not_found("this bare repository has no commit"));
+        }
+        let (own, scratch) = (self.git_dir.join("index"), ScratchIndex::new()?);
+        if own.exists() {
+            copy_with_time(&own, &scratch.path()).map_err(cannot("copy", &own))?;
+        }
+        let git = || Git::with_users_settings(&self.git_dir).work_tree(top).index(&scratch.path());
+        let mut untracked = stage_tracked(git, leave_out)?;
+        untracked.retain(|entry| !entry.ends_with(b"/"));
+        stage_files(git(), &Vec::from_iter(untracked.iter().map(Vec::as_slice)))?;
+        let tree = git().args(["write-tree"]).text()?;
+        match head {
+            Some(head) if head.tree == tree => Ok(head),
+            _ => {
+                let parents = Vec::from_iter(head.iter().map(|head| head.commit.as_str()));
+                Ok(Snapshot {
+                    commit: self.commit(&tree, &parents, &AgentId::supervisor(), "Working tree")?,
+                    tree,
+                })
+            }
+        }
+    }
+
+    /// The tree of a commit, or a tree itself.
+    pub fn tree(&self, revision: &str) -> Result<String> {
+        let name = format!("{revision}^{{tree}}");
+        self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).text().map_err(|_| {
+            Error::not_found(format!("`{revision}` is no commit or tree of this repository"))
+                .hint("`sameworld evidence snapshot` prints the tree of the files as they are now")
+        })
+    }
+
+    pub fn empty_tree(&self) -> Result<String> {
+        self.git().args(["mktree"]).text()
+    }
+
+    /// The commits that lead to `commit` by first parents, newest first, back to and with `oldest`.
+    pub fn line_of_descent(&self, commit: &str, oldest: &str) -> Result<Vec<String>> {
+        let later =
+            self.git().args(["rev-list", "--first-parent", &format!("{oldest}..{commit}"), "--"]).text()?;
+        Ok(later.lines().chain([oldest]).map(str::to_owned).collect())
+    }
+}
+
+/// By the index's time, git knows which files it must read again. It is taken first, so it is never too new.
+fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    let time = fs::metadata(from)?.modified()?;
+    fs::copy(from, to)?;
+    File::options().write(true).open(to)?.set_modified(time)
+}

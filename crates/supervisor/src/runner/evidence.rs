@@ -1,0 +1,105 @@
+//! Reports, checks and approvals in a run, and the way back from an incoherent tree.
+
+use sameworld_core::Result;
+use sameworld_core::files::FileChange;
+use sameworld_core::names::AgentId;
+use sameworld_core::policy::Mode;
+use sameworld_core::state::receipts::Receipt;
+use sameworld_engine::checks::{Concern, Work, protected_changes};
+use sameworld_engine::evidence::{Archive, departures};
+use sameworld_engine::{Examined, World};
+use sameworld_repo::Snapshot;
+
+use super::Runner;
+use crate::machine::Observation;
+use crate::plan::NodeId;
+
+impl Runner<'_, '_> {
+    /// Binds the report of a node that has landed to the snapshot that it was given, whatever the report says.
+    pub(super) fn keep_report(&mut self, node: NodeId) -> Result<()> {
+        let (spec, repository) = (&self.plan.nodes[node], &self.stage.source.repository);
+        let Some(attempt) = self.attempts.get_mut(&node) else { return Ok(()) };
+        let Some(observed) = attempt.report.take() else { return Ok(()) };
+        let given = spec
+            .after
+            .iter()
+            .map(|&needed| &self.plan.nodes[needed])
+            .filter(|it| it.reporting.report.is_some());
+        let receipt = Receipt {
+            inputs: spec.reads.clone(),
+            command: std::iter::once(&spec.run.program).chain(&spec.run.arguments).cloned().collect(),
+            based_on: given.map(|needed| Receipt::source_of_node(&needed.name)).collect(),
+            ..observed.receipt(
+                Receipt::source_of_node(&spec.name),
+                &spec.name,
+                repository,
+                &attempt.snapshot.tree,
+            )?
+        };
+        self.world.keep_receipt(&Archive::new(&self.stage.site.store), receipt, observed.bytes()).map(drop)
+    }
+
+    /// Approvals are kept in the default world, so that they outlast the run and hold for `land` too.
+    pub(super) fn review(
+        &self,
+        agent: &AgentId,
+        tree: &str,
+        concerns: Vec<Concern>,
+        examined: &mut Examined,
+    ) -> Result<()> {
+        if concerns.is_empty() {
+            return Ok(());
+        }
+        let is_dry_run = self.plan.policy.policy.gate.mode == Mode::Observe;
+        let work = Work { agent, name: agent.as_str(), base: &self.head.tree, tree, is_dry_run };
+        self.stage.site.open(World::DEFAULT.parse()?)?.review(&work, concerns, examined)
+    }
+
+    /// `protect` covers the files of the starting commit, so a node may change tests that the run has added.
+    pub(super) fn protected(
+        &self,
+        agent: &AgentId,
+        changes: &[FileChange],
+        tree: &str,
+    ) -> Result<Vec<Concern>> {
+        let (policy, source) = (&self.plan.policy.policy, &self.stage.source);
+        let own = Vec::from_iter(changes.iter().filter(|change| change.by == *agent).cloned());
+        if protected_changes(policy, &own).is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut since_start = source.repository.changes(&source.start.tree, tree, agent)?;
+        since_start.retain(|change| own.iter().any(|own| own.path == change.path));
+        Ok(protected_changes(policy, &since_start))
+    }
+
+    pub(super) fn departures(&self, tree: &str) -> Result<Vec<String>> {
+        departures(&self.stage.source.repository, &self.library, tree)
+    }
+
+    /// Moves the branch back to its newest commit whose code and contracts agree, if there is one.
+    pub(super) fn fall_back(&mut self) -> Result<()> {
+        let (repository, start) = (&self.stage.source.repository, &self.stage.source.start);
+        let line = repository.line_of_descent(&self.head.commit, &start.commit)?;
+        for (dropped, commit) in line.iter().enumerate() {
+            let coherent: Snapshot = repository.snapshot(commit)?;
+            if !self.departures(&coherent.tree)?.is_empty() {
+                continue;
+            }
+            if dropped > 0 {
+                let saved = format!("refs/sameworld/{}/incoherent", self.stage.world);
+                repository.set_ref(&saved, &self.head.commit)?;
+                repository.move_ref(
+                    &format!("refs/heads/{}", self.stage.run.branch),
+                    commit,
+                    Some(&self.head.commit),
+                )?;
+                let nodes =
+                    line[..dropped].iter().filter_map(|commit| self.landers.get(commit).copied()).collect();
+                self.observations.push_back(Observation::FellBack { nodes, saved });
+                self.head = coherent;
+            }
+            break;
+        }
+        Ok(())
+    }
+}
