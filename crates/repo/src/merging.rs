@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 
 use crate::Repository;
@@ -28,6 +29,19 @@ pub enum Moved {
         worktree: PathBuf,
         why: String,
     },
+}
+
+/// The author or the committer of a commit.
+#[derive(Clone, PartialEq, Eq)]
+struct Identity {
+    name: String,
+    email: String,
+}
+
+impl Identity {
+    fn of(agent: &AgentId) -> Self {
+        Self { name: agent.to_string(), email: "sameworld@localhost".to_owned() }
+    }
 }
 
 impl Repository {
@@ -62,6 +76,78 @@ impl Repository {
         // Some conflicts, such as a folder renamed two ways, name no file.
         conflicts.extend((code == 1 && conflicts.is_empty()).then(|| RepoPath::from(".")));
         Ok(Merge { tree, conflicts })
+    }
+
+    /// A commit that reads as the user's own where git knows who they are. An agent stays its author.
+    pub fn commit_merge(
+        &self,
+        tree: &str,
+        parents: &[&str],
+        agent: &AgentId,
+        message: &str,
+    ) -> Result<String> {
+        let author = if agent.is_person() { self.user_or(agent)? } else { Identity::of(agent) };
+        self.commit_tree(tree, parents, &author, message)?.text()
+    }
+
+    /// One commit of `tree` on `target`, in place of those that `branch` has beyond it. It keeps
+    /// their authors and their last date, so the same call gives the same hash.
+    pub fn commit_squash(
+        &self,
+        tree: &str,
+        target: &str,
+        branch: &str,
+        agent: &AgentId,
+        message: &str,
+    ) -> Result<String> {
+        let mut authors = self.authors(&format!("{target}..{branch}"))?.into_iter();
+        let author = authors.next().unwrap_or_else(|| Identity::of(agent));
+        let credits: String =
+            authors.map(|Identity { name, email }| format!("\nCo-authored-by: {name} <{email}>")).collect();
+        let message = format!("{message}\n{credits}");
+        let date =
+            |format| self.git().args(["rev-list", "-1", "--no-commit-header", format, branch, "--"]).text();
+        self.commit_tree(tree, &[target], &author, message.trim_end())?
+            .env("GIT_AUTHOR_DATE", date("--format=%aI")?)
+            .env("GIT_COMMITTER_DATE", date("--format=%cI")?)
+            .text()
+    }
+
+    /// Each once, oldest first. Who only merged wrote none of the work.
+    fn authors(&self, range: &str) -> Result<Vec<Identity>> {
+        let format = ["--no-commit-header", "--encoding=UTF-8", "--format=%an<%ae"];
+        let git = self.git().args(["rev-list", "--reverse", "--no-merges"]).args(format).args([range, "--"]);
+        let mut authors = Vec::new();
+        for (name, email) in git.text()?.lines().filter_map(|line| line.split_once('<')) {
+            let author = Identity { name: name.to_owned(), email: email.to_owned() };
+            if !name.is_empty() && !authors.contains(&author) {
+                authors.push(author);
+            }
+        }
+        Ok(authors)
+    }
+
+    /// The configured user. `agent` stands in for what is not set.
+    fn user_or(&self, agent: &AgentId) -> Result<Identity> {
+        let setting = |key: &str, default: String| {
+            let value = self.git().args(["config", "--default=", "--get", key]).text();
+            value.map(|value| if value.is_empty() { default } else { value })
+        };
+        let Identity { name, email } = Identity::of(agent);
+        Ok(Identity { name: setting("user.name", name)?, email: setting("user.email", email)? })
+    }
+
+    fn commit_tree(&self, tree: &str, parents: &[&str], author: &Identity, message: &str) -> Result<Git> {
+        let committer = self.user_or(&AgentId::supervisor())?;
+        Ok(self
+            .git()
+            .env("GIT_AUTHOR_NAME", &author.name)
+            .env("GIT_AUTHOR_EMAIL", &author.email)
+            .env("GIT_COMMITTER_NAME", committer.name)
+            .env("GIT_COMMITTER_EMAIL", committer.email)
+            .args(["commit-tree", "--no-gpg-sign", tree])
+            .args(parents.iter().flat_map(|parent| ["-p", parent]))
+            .input(format!("{message}\n").into_bytes()))
     }
 
     pub fn has_branch(&self, name: &str) -> Result<bool> {
@@ -147,5 +233,34 @@ impl Repository {
             Err(_) if has_moved()? => Ok(Moved::Overtaken),
             Err(error) => Err(error),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{AgentId, Repository};
+
+    /// The author and the committer of a merge. An empty setting hides the machine's own.
+    fn identities(name: &str, email: &str, agent: &AgentId) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let repository = Repository { git_dir: folder.path().to_owned() };
+        let git = |arguments: &[&str]| repository.git().args(arguments).text().unwrap();
+        git(&["init", "--quiet", "--bare"]);
+        git(&["config", "user.name", name]);
+        git(&["config", "user.email", email]);
+        let commit = repository.commit_merge(&git(&["mktree"]), &[], agent, "Merge").unwrap();
+        git(&["rev-list", "--no-commit-header", "--format=%an <%ae>, %cn <%ce>", &commit])
+    }
+
+    #[test]
+    fn a_merge_is_the_configured_users_unless_an_agent_made_it() {
+        let (person, coder) = (AgentId::person(), "coder".parse().unwrap());
+        assert_eq!(identities("Ada", "ada@shop", &person), "Ada <ada@shop>, Ada <ada@shop>");
+        assert_eq!(identities("Ada", "ada@shop", &coder), "coder <sameworld@localhost>, Ada <ada@shop>");
+        assert_eq!(identities("Ada", "", &person), "Ada <sameworld@localhost>, Ada <sameworld@localhost>");
+        assert_eq!(
+            identities("", "", &person),
+            "person <sameworld@localhost>, sameworld <sameworld@localhost>"
+        );
     }
 }

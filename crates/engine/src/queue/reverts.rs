@@ -23,7 +23,9 @@ impl Examiner<'_> {
         let tree =
             if stale.is_empty() { None } else { corrected_tree(repository.git_dir(), &merged.tree, &stale)? };
         let corrected = tree
-            .map(|tree| repository.commit(&tree, &[&head.commit], request.agent, messages))
+            .map(|tree| {
+                repository.commit_squash(&tree, &head.commit, &incoming.commit, request.agent, messages)
+            })
             .transpose()?;
 
         let finding = |code, revert: &Revert, undone: &Undone| {
