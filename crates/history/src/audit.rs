@@ -170,7 +170,7 @@ fn examine(log: &Log, timeline: &Timeline, step: usize, reader: &Reader) -> Resu
     // One finding for a commit: next to a stale base, an older revert is no news.
     for (kind, lost) in found {
         let undone: Vec<_> =
-            losses::undeclared(log, timeline, &authors, lost)?.iter().map(lost_work).collect();
+            losses::undeclared(log, timeline, &authors, kind, lost)?.iter().map(lost_work).collect();
         if !undone.is_empty() {
             return Ok(Some(Finding { commit: summary(step), kind, undone }));
         }

@@ -46,13 +46,14 @@ sameworld_core::spelled_enum! {
 /// Where a hunk is. A change to a file as a whole has no line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
-    pub path: String,
+    /// As git has it, which need not be UTF-8.
+    pub path: Box<[u8]>,
     pub line: Option<u32>,
 }
 
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.path)?;
+        f.write_str(&String::from_utf8_lossy(&self.path))?;
         self.line.iter().try_for_each(|line| write!(f, ":{line}"))
     }
 }

@@ -137,7 +137,7 @@ impl Landing<'_> {
     ) -> Result<()> {
         let id = |loss: &Loss| timeline.steps[loss.step].commit.id.clone();
         let all: Vec<String> = lost.iter().map(id).collect();
-        let mut lost = losses::undeclared(self.log, timeline, &self.commits, lost)?;
+        let mut lost = losses::undeclared(self.log, timeline, &self.commits, kind, lost)?;
         lost.retain(|loss| !self.seen.contains(&id(loss)));
         self.seen.extend(all);
         let Some(newest) = lost.first() else { return Ok(()) };

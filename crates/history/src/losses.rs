@@ -6,7 +6,7 @@ use crate::detect::Loss;
 use crate::detect::declared::{self, Declaration};
 use crate::detect::delta::Texts;
 use crate::detect::timeline::{Commit, Timeline};
-use crate::findings::Place;
+use crate::findings::{Kind, Place};
 use crate::git::Log;
 
 /// The `losses` that none of the messages of `authors` declares.
@@ -14,11 +14,12 @@ pub fn undeclared(
     log: &Log,
     timeline: &Timeline,
     authors: &[Commit],
+    kind: Kind,
     losses: Vec<Loss>,
 ) -> Result<Vec<Loss>> {
     let declarations: Vec<_> = authors.iter().map(|commit| Declaration::read(&commit.message)).collect();
     let undone = losses.iter().map(|loss| log.with_merged(&timeline.steps[loss.step].commit));
-    let covered = declared::covered(&declarations, &undone.collect::<Result<Vec<_>>>()?);
+    let covered = declared::covered(&declarations, kind, &undone.collect::<Result<Vec<_>>>()?);
     Ok(losses
         .into_iter()
         .zip(covered)

@@ -134,20 +134,25 @@ fn sarif_result(finding: &Finding) -> Value {
     json!({
         "ruleId": finding.kind,
         "level": level(finding.kind),
-        "message": {"text": lines.join("\n")},
+        "message": {"text": literal(&lines.join("\n"))},
         "locations": Vec::from_iter(finding.undone.iter().find_map(|work| work.places.first()).map(location)),
         "partialFingerprints": {"commit/v1": finding.commit.id},
         "properties": {"commit": finding.commit.id, "undoes": Vec::from_iter(finding.undone.iter().map(undone))},
     })
 }
 
+/// In a SARIF message, `{0}` is a placeholder and `[text](target)` a link.
+fn literal(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}").replace("](", "] (")
+}
+
 fn location(place: &Place) -> Value {
-    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+    let escape = |&byte: &u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
         true => char::from(byte).to_string(),
         false => format!("%{byte:02X}"),
     };
     json!({"physicalLocation": {
-        "artifactLocation": {"uri": place.path.bytes().map(escape).collect::<String>()},
+        "artifactLocation": {"uri": place.path.iter().map(escape).collect::<String>()},
         "region": {"startLine": place.line.unwrap_or(1)},
     }})
 }

@@ -1,5 +1,7 @@
 //! `audit`: silent reverts in real histories, and their harmless twins.
 
+mod landing;
+
 use serde_json::{Value, json};
 
 use crate::support::{Project, column, items};
@@ -162,11 +164,20 @@ fn declared_reverts_pass() {
         "Add hours\n\nReverts: #7",
         "Add hours\n\nThis reverts commit\n$(git rev-parse feature).",
         "Revert \\\"Add discounts\\\" and add hours",
-        "Add hours, and revert the discounts",
-        "shop: roll back discounts",
-        "shop revert discounts",
+        "Undo add discounts, and add hours",
+        "Add hours\n\nThis is also a revert of #7.",
     ] {
         assert_eq!(audit(&format!("feature; squash_onto_main start \"{message}\"")), CLEAN, "{message}");
+    }
+}
+
+#[test]
+fn a_message_that_names_no_commit_excuses_a_plain_revert_but_no_stale_base() {
+    for message in
+        ["Add hours, and revert the discounts", "shop: roll back discounts", "shop revert discounts"]
+    {
+        assert_eq!(audit(&format!("feature; take_out feature; save later '{message}'")), CLEAN, "{message}");
+        assert_eq!(audit(&format!("feature; squash_onto_main start '{message}'")), STALE, "{message}");
     }
 }
 
@@ -183,6 +194,8 @@ fn a_message_excuses_only_what_it_declares() {
     for message in [
         "Add an undo button",
         "Add a revert button",
+        "Add a revert button for #7",
+        "Describe what #7 left undocumented",
         "Add hours\n\n* Revert a typo",
         "Add hours\n\nReverts: 0123abcd",
         "Revert \"Other\"",
@@ -214,6 +227,17 @@ fn follow_ups_that_move_or_edit_the_newest_work_are_clean() {
     ] {
         assert_eq!(audit(&format!("feature; {follow_up}; own_work; save later")), CLEAN, "{follow_up}");
     }
+}
+
+#[test]
+fn deleting_a_file_that_was_just_rewritten_is_no_stale_base() {
+    let redrawn = "seq -f '<path id=%g/>' 9 >logo.svg; save redrawn";
+    let script = format!("echo '<svg/>' >logo.svg; save logo; {STOCK}; {redrawn}; own_work");
+    assert_eq!(audit(&format!("{script}; rm logo.svg; save later")), CLEAN);
+    assert_eq!(
+        audit(&format!("{script}; git checkout logo logo.svg; save later")),
+        ["later stale_base redrawn"]
+    );
 }
 
 #[test]
@@ -288,11 +312,13 @@ fn shallow_and_partial_clones_say_what_they_cannot_see() {
     let project = history(&format!(
         "{STOCK}; feature; squash_onto_main stock; git config uploadpack.allowFilter true
          for depth in 1 3; do git clone -q --depth $depth \"file://$PWD\" depth-$depth; done
-         git clone -q --bare --filter=blob:none \"file://$PWD\" partial.git"
+         git clone -q --bare --filter=blob:none \"file://$PWD\" partial.git
+         git clone -q --bare --filter=tree:0 \"file://$PWD\" treeless.git"
     ));
     assert!(project.expect(2, "-C depth-1 audit").to_string().contains("git fetch --unshallow"));
     assert_eq!(findings(&project, "-C depth-3 audit"), STALE);
     assert!(project.call("-C depth-3 audit").stderr.contains("shallow"));
+    assert!(project.expect(2, "-C treeless.git audit").to_string().contains("--filter=tree:0"));
     let packs = project.shell("ls partial.git/objects/pack");
     assert_eq!(findings(&project, "-C partial.git audit"), STALE);
     assert!(project.call("-C partial.git audit").stderr.contains("absent"));
@@ -319,10 +345,12 @@ fn files_without_lines_are_compared_as_a_whole() {
 fn names_and_messages_may_be_any_bytes() {
     let project = history(
         r#"printf 'caf\351 = 1\n' >"$(printf 'caf\351\n.txt')"
-           git config i18n.commitEncoding binary; save feature "$(printf 'Caf\351 \033[2J')"
+           git config i18n.commitEncoding binary; save feature "$(printf 'Caf\351 {0} \033[2J')"
            squash_onto_main start"#,
     );
     assert_eq!(findings(&project, "audit --sarif out.sarif"), STALE);
+    let sarif = project.read("out.sarif");
+    assert!(sarif.contains("caf%E9%0A.txt") && sarif.contains(" {{0}} "), "{sarif}");
     let text = project.call("audit").stdout;
     assert!(text.contains("caf\u{FFFD}\\n.txt") && !text.contains('\u{1b}'), "{text}");
 }

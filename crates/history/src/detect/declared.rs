@@ -1,17 +1,20 @@
 //! Whether commit messages own up to a revert.
 
 use super::timeline::Commit;
+use crate::findings::Kind;
 use crate::limits;
 
 const TRAILER: &str = "reverts:";
-const VERBS: &str = "revert,reverts,reverted,reverting,undo,undoes,rollback,roll back,rolls back,rolled back,\
-                     backout,back out,backs out,backed out,reland,re-land,reapply,re-apply";
+const VERBS: &str = "revert,reverts,reverted,reverting,undo,undoes,undoing,undone,rollback,roll back,rolls back,rolled back,\
+                     backout,back out,backs out,backed out,reland,relands,re-land,reapply,reapplies,re-apply";
 /// A verb after any other word is likely a noun, as in "Add an undo button".
 const LEADS: &str = "and,also,then,this,it,we,i,commit,change,partially,partly,temporarily";
 
 /// In a subject, "revert" is a verb unless it follows one of these.
 const NOUN_LEADS: &str =
     "a,an,the,add,adds,support,implement,fix,test,for,of,on,to,silent,git,not,don't,never";
+/// After these, not even a commit named nearby makes a declaration.
+const FEATURE_LEADS: &str = "a,an,the,add,adds,support,implement";
 
 /// What one message says that it reverts.
 pub struct Declaration {
@@ -31,7 +34,7 @@ impl Declaration {
         let (mut text, mut hashes, mut is_said, mut is_quoting) = (String::new(), Vec::new(), false, false);
         for (index, line) in lines.iter().enumerate() {
             let trailer = line.strip_prefix(TRAILER);
-            if trailer.is_none() && !VERBS.split(',').any(|verb| line.contains(verb)) {
+            if trailer.is_none() && mentions(line).all(is_feature_name) {
                 continue;
             }
             // A sentence may be wrapped, and a list of commits may follow it.
@@ -68,6 +71,7 @@ impl Declaration {
         self.hashes.iter().any(|hash| commit.id.starts_with(hash))
             || numbers(&subject).any(|number| numbers(&self.text).any(|named| named == number))
             || self.text.lines().flat_map(titles).any(|named| is_same_title(named, title))
+            || self.text.lines().flat_map(mentions).any(|(_, rest)| starts_with_title(rest, title))
             // To land a reverted change again, under its own subject, undoes the revert openly.
             || (has_verb(title) && titles(title).any(|reverted| self.own_titles.iter().any(|own| is_same_title(reverted, own))))
     }
@@ -91,18 +95,25 @@ fn is_same_title(named: &str, title: &str) -> bool {
     !named.is_empty() && (named == title || title.split_once(": ").is_some_and(|(_, rest)| rest == named))
 }
 
+/// A subject of one word starts many a sentence by chance.
+fn starts_with_title(text: &str, title: &str) -> bool {
+    let rest = text.trim_start_matches([' ', ':', '\'', '`']).strip_prefix(title);
+    title.contains(' ') && rest.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+}
+
 fn without_number(subject: &str) -> &str {
     subject.rsplit_once(" (#").filter(|(_, number)| !number.contains('"')).map_or(subject, |(title, _)| title)
 }
 
 /// For each of the `undone`, whether a declaration covers it. Each is a commit, followed by those
-/// that it merged. A message that names some of them does not excuse the others.
-pub fn covered(declarations: &[Declaration], undone: &[Vec<Commit>]) -> Vec<bool> {
+/// that it merged. A message that names some of them does not excuse the others. One that names
+/// none excuses no stale base: its author may mean another revert, and know nothing of this one.
+pub fn covered(declarations: &[Declaration], kind: Kind, undone: &[Vec<Commit>]) -> Vec<bool> {
     let mut covered = vec![false; undone.len()];
     for declaration in declarations {
         let named: Vec<bool> =
             undone.iter().map(|commits| commits.iter().any(|commit| declaration.names(commit))).collect();
-        let covers_all = declaration.is_general && !named.contains(&true);
+        let covers_all = kind == Kind::Undeclared && declaration.is_general && !named.contains(&true);
         covered.iter_mut().zip(named).for_each(|(covered, is_named)| *covered |= is_named || covers_all);
     }
     covered
@@ -120,20 +131,34 @@ fn numbers(text: &str) -> impl Iterator<Item = &str> {
         .filter(|digits| !digits.is_empty())
 }
 
+/// What comes before and after each of the verbs in `line`.
+fn mentions(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    let found = VERBS.split(',').flat_map(|verb| line.match_indices(verb));
+    found.map(|(at, verb)| (&line[..at], &line[at + verb.len()..])).filter(|(head, rest)| {
+        !head.ends_with(char::is_alphanumeric)
+            && !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '/')
+    })
+}
+
+fn ends_with_one_of(head: &str, leads: &str) -> bool {
+    words(head).last().is_some_and(|word| leads.split(',').any(|lead| lead == word))
+}
+
+/// As in "an undo button for #7", but not "a revert of #7".
+fn is_feature_name((head, rest): (&str, &str)) -> bool {
+    ends_with_one_of(head, FEATURE_LEADS) && words(rest).next() != Some("of")
+}
+
 /// Whether a clause of `line` starts with one of the verbs.
 fn has_verb(line: &str) -> bool {
-    let is_verb = |(at, verb): (usize, &str)| {
-        let (head, rest) = (&line[..at], &line[at + verb.len()..]);
-        let is_word = !head.ends_with(char::is_alphanumeric)
-            && !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '/');
+    mentions(line).any(|(head, rest)| {
         let is_scope = head.ends_with('(') && rest.starts_with(')');
         let head = head.trim_end();
         let starts_clause = head.is_empty()
             || head.ends_with([':', ',', ';', '.', '(', '[', ']', '&', '+'])
-            || words(head).last().is_some_and(|word| LEADS.split(',').any(|lead| lead == word));
-        is_word && starts_clause && !is_scope
-    };
-    VERBS.split(',').any(|verb| line.match_indices(verb).any(is_verb))
+            || ends_with_one_of(head, LEADS);
+        starts_clause && !is_scope
+    })
 }
 
 fn says_revert(subject: &str) -> bool {

@@ -229,6 +229,10 @@ impl Pair<'_, '_> {
     }
 
     fn is_swept(&self, hunk: &Hunk) -> bool {
+        // However little was left of the old file, an old tree would have it.
+        if self.earlier.before.is_some() && self.later.after.is_none() {
+            return true;
+        }
         let hunks = self.earlier.hunks(self.suspect.texts);
         let new_lines =
             self.new_lines.get_or_init(|| hunks.iter().flat_map(|hunk| &hunk.added).copied().collect());

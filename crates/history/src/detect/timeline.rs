@@ -62,7 +62,7 @@ impl FileChange {
             Extent::Lines { line, .. } if self.before.is_some() && self.after.is_some() => Some(line),
             _ => None,
         };
-        Place { path: String::from_utf8_lossy(path).into_owned(), line }
+        Place { path: path.into(), line }
     }
 
     fn old_path(&self) -> &[u8] {

@@ -111,7 +111,10 @@ impl<'a> Log<'a> {
             self.git().args(options).args(arguments).input(input.clone().into_bytes()).bytes()
         };
         // Only exact renames can be found among files that a partial clone lacks.
-        let output = run("-M").or_else(|_| run("-M100%"))?;
+        let output = run("-M").or_else(|_| run("-M100%"));
+        let output = output.map_err(|error| {
+            error.hint("a clone made with `--filter=tree:0` lacks its folders; `git fsck` finds damage")
+        })?;
         parse_raw(&output)
             .ok_or_else(|| Error::system("read git diff-tree", "its output has an unknown form"))
     }
