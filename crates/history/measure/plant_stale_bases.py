@@ -20,10 +20,10 @@ from itertools import islice
 LAGS = (1, 1, 2, 3, 5)
 
 
-def git(clone: str, *arguments: str, text: str = "") -> str | None:
+def git(clone: str, *arguments: str, text: str = "") -> str:
     command = ["git", "-C", clone, "-c", "user.name=plant", "-c", "user.email=plant@localhost", *arguments]
     done = subprocess.run(command, input=text, capture_output=True, text=True, errors="replace")
-    return None if done.returncode else done.stdout.strip()
+    return "" if done.returncode else done.stdout.strip()
 
 
 def plants(clone: str) -> Iterator[tuple[str, int, str]]:
@@ -37,7 +37,7 @@ def plants(clone: str) -> Iterator[tuple[str, int, str]]:
         rolled_back = git(clone, "commit-tree", "-p", f"{commit}^", old)
         tree = git(clone, "merge-tree", "--write-tree", rolled_back, commit)
         # A stale base needs both work of its own and work that is lost.
-        if tree not in (None, own, parent, old):
+        if tree not in ("", own, parent, old):
             message = git(clone, "log", "-1", "--format=%B", commit)
             yield commit, lag, git(clone, "commit-tree", "-p", f"{commit}^", tree, text=message)
 

@@ -1,4 +1,4 @@
-//! Every limit and threshold of the detection. `docs/audit.md` explains them to users.
+//! Every limit and threshold of the detection. `docs/audit.md` gives users the main ones.
 
 /// A percentage.
 #[derive(Clone, Copy)]
