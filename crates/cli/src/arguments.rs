@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::{audit, budget, contract, effect, facts, history, land, policy, run};
+use crate::commands::{audit, budget, contract, effect, facts, history, land, policy, run, setup};
 
 /// Keeps a team of AI agents consistent: agents propose, sameworld decides what commits
 #[derive(Parser)]
@@ -52,6 +52,8 @@ pub struct Global {
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Setup(setup::Setup),
     Run(run::Run),
     Land(land::Land),
     #[command(subcommand)]

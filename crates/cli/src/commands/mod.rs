@@ -9,6 +9,7 @@ pub mod history;
 pub mod land;
 pub mod policy;
 pub mod run;
+pub mod setup;
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -29,6 +30,7 @@ use crate::{Exit, show};
 pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
     let context = &Context::new(arguments.global)?;
     match arguments.command {
+        Command::Setup(command) => command.run(context, screen),
         Command::Run(command) => command.run(context, screen),
         Command::Land(command) => command.run(context, screen),
         Command::Contract(command) => command.run(context, screen),

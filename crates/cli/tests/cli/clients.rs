@@ -1,0 +1,1 @@
+//! The real coding-agent clients, each driven by a scripted model.

@@ -1,0 +1,1 @@
+//! `init`, `uninstall` and `doctor`.

@@ -1,0 +1,1 @@
+//! Installing, removing and testing hooks. Internal to sameworld.

@@ -1,0 +1,1 @@
+//! What a shell command line shows and changes. Internal to sameworld.
