@@ -1,0 +1,3 @@
+mod command;
+
+pub use command::{Clean, Commit, Git, GitCommand, GitOverrides, Integration, Phase, ResetMode, Stash};
