@@ -14,7 +14,10 @@ pub struct Analysis {
 impl Analysis {
     /// No step changes a file, the index or a branch.
     pub fn is_read_only(&self) -> bool {
-        self.steps.iter().all(|step| step.action == Action::ReadOnly)
+        self.steps.iter().all(|step| match &step.action {
+            Action::Git(git) => git.command.is_dry_run(),
+            action => *action == Action::ReadOnly,
+        })
     }
 
     /// Some step's changes cannot be listed from the line alone.

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::options::listed;
+
 /// One argument, with its quotes removed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Word {
@@ -15,8 +17,9 @@ pub struct Word {
 pub enum WordKind {
     Literal,
     /// The shell matches it against file names. Quoted `*`, `?`, `[` and `\` have a backslash before them.
+    /// If nothing matches, the program receives the pattern itself, as in `app/[id]/page.tsx`.
     Glob,
-    /// It holds an expansion, kept as written, and may become any number of arguments.
+    /// It holds an expansion, which `text` only hints at, and may become any number of arguments.
     Unknown,
 }
 
@@ -40,6 +43,22 @@ impl Word {
 
     pub fn is_unknown(&self) -> bool {
         self.kind == WordKind::Unknown
+    }
+
+    pub(crate) fn home() -> Self {
+        Self { home: true, ..Self::literal("~") }
+    }
+
+    /// A part of this word, such as an option's value.
+    pub(crate) fn with_text(&self, text: &str) -> Self {
+        Self { text: text.to_owned(), kind: self.kind, home: false }
+    }
+
+    /// It names a stream, not a file.
+    pub(crate) fn is_device(&self) -> bool {
+        let device = self.as_literal().and_then(|path| path.strip_prefix("/dev/"));
+        device
+            .is_some_and(|name| listed("null stdin stdout stderr tty zero", name) || name.starts_with("fd/"))
     }
 
     pub(crate) fn program_name(&self) -> Option<&str> {

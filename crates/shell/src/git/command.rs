@@ -122,6 +122,20 @@ pub enum GitCommand {
     },
 }
 
+impl GitCommand {
+    /// It only says what it would do.
+    pub fn is_dry_run(&self) -> bool {
+        match self {
+            Self::Add { dry_run, .. }
+            | Self::Remove { dry_run, .. }
+            | Self::Move { dry_run, .. }
+            | Self::Clean(Clean { dry_run, .. })
+            | Self::Commit(Commit { dry_run, .. }) => *dry_run,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ResetMode {
     Soft,
