@@ -8,7 +8,9 @@ pub const MAX_DEPTH: usize = 40;
 pub const MAX_WORDS: usize = 20_000;
 /// How many commands are followed, counting each pass through a loop.
 pub const MAX_COMMANDS: usize = 1_000;
-/// How much text all expansions of a line may yield.
+/// How many bytes the expansions of a line, and the copies of its variables, may take together.
 pub const MAX_EXPANDED_BYTES: usize = 2 * MAX_LINE_BYTES;
 /// How many words the braces in one word may yield, and how many passes of a `for` are followed one by one.
 pub const MAX_ALTERNATIVES: usize = 64;
+/// The longest folder that is followed, and the longest file name that is looked for in a search's output.
+pub const MAX_PATH_BYTES: usize = 4096;

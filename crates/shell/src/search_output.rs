@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::limits::MAX_PATH_BYTES;
 use crate::{Search, SearchHit};
 
 /// The lines in what `search` printed. Lines that fit no form are left out.
@@ -74,9 +75,8 @@ fn with_names<'a>(search: &Search, output: &'a str) -> Vec<SearchHit<'a>> {
 
 /// Every way to read `line` as a name, a number if there are numbers, and a text.
 fn splits<'a>(search: &Search, line: &'a str, separator: char) -> impl Iterator<Item = SearchHit<'a>> {
-    const LONGEST_PATH: usize = 4096;
     let line_numbers = search.line_numbers;
-    line.match_indices(separator).take_while(|(at, _)| *at <= LONGEST_PATH).filter_map(move |(at, _)| {
+    line.match_indices(separator).take_while(|(at, _)| *at <= MAX_PATH_BYTES).filter_map(move |(at, _)| {
         let (path, rest) = (line.get(..at).filter(|path| !path.is_empty())?, line.get(at + 1..)?);
         if !line_numbers {
             return Some(SearchHit { path, line: None, text: rest });

@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::limits::MAX_PATH_BYTES;
 use crate::options::listed;
 
 /// One argument, with its quotes removed.
@@ -99,7 +100,11 @@ impl Folder {
 
     /// The folder after `cd word`.
     pub(crate) fn enter(&self, word: &Word) -> Self {
-        if word.kind == WordKind::Literal { self.join(word) } else { Self::Unknown }
+        match self.join(word) {
+            Self::At(path) | Self::Home(path) if path.as_os_str().len() > MAX_PATH_BYTES => Self::Unknown,
+            folder if word.kind == WordKind::Literal => folder,
+            _ => Self::Unknown,
+        }
     }
 
     fn join(&self, word: &Word) -> Self {

@@ -17,10 +17,7 @@ pub(super) fn classify(arguments: &[Word], input: Stream) -> Option<Outcome> {
     }
     let (condition, action) = program.split_at(program.find('{').unwrap_or(program.len()));
     let action = action.replace(";}", "}");
-    let only_prints =
-        action.starts_with("{print") && !action.contains(';') && action.matches('{').count() == 1;
-    let prints_line = ["", "{print}"].contains(&action.as_str())
-        || (only_prints && (action.ends_with("$0}") || action.ends_with("$0)}")));
+    let prints_line = prints_whole_line(&action);
     // An assignment may change what a line is.
     let assigns = options.has("-v") || options.operands.iter().any(|word| word.text.contains('='));
     options.operands.retain(|word| !word.text.contains('='));
@@ -29,11 +26,24 @@ pub(super) fn classify(arguments: &[Word], input: Stream) -> Option<Outcome> {
     Some(Outcome::printing(match lines.filter(|_| prints_line && !assigns && !program.is_empty()) {
         Some(lines) if action.len() > "{print$0}".len() => stream.select(&lines).reformatted(),
         Some(lines) => stream.select(&lines),
-        None if prints_line || ["$0", "print}", "print;"].iter().any(|whole| action.contains(whole)) => {
+        None if prints_line
+            || ["print$0", ",$0", "print}", "print;"].iter().any(|whole| action.contains(whole)) =>
+        {
             stream.select(&Lines::Some)
         }
         None => Stream::default(),
     }))
+}
+
+/// No action, or one `print` or `printf` that ends with the line itself and calls no function on it.
+fn prints_whole_line(action: &str) -> bool {
+    let Some(printed) = action.strip_prefix("{print").and_then(|rest| rest.strip_suffix('}')) else {
+        return action.is_empty();
+    };
+    let printed = printed.strip_prefix("f(").and_then(|rest| rest.strip_suffix(')')).unwrap_or(printed);
+    let is_plain =
+        !printed.contains([';', '{', '(', '?']) && !printed.contains("%.") && !printed.contains("length");
+    printed.is_empty() || (printed.ends_with("$0") && is_plain)
 }
 
 /// Errs towards yes: any `>` after a `print` counts as a redirection.

@@ -3,7 +3,7 @@
 use super::{Outcome, standard_name, writing};
 use crate::options::{Syntax, listed};
 use crate::stream::Stream;
-use crate::{Action, Change, FindTests, How, Word};
+use crate::{Action, Change, FindTests, How, Lines, Word};
 
 const WITH_VALUE: &str = "-name -iname -path -ipath -wholename -regex -iregex -regextype -lname -type -xtype -size \
     -perm -user -group -newer -newermt -mtime -mmin -atime -amin -ctime -cmin -maxdepth -mindepth -links -printf";
@@ -35,7 +35,7 @@ pub(super) fn classify(arguments: &[Word]) -> Option<Outcome> {
                 (outcome.action == Action::ReadOnly).then_some(())?;
                 tests.has_others = true;
                 if primary == "-exec" {
-                    output = output.then(outcome.output.select(&crate::Lines::Some));
+                    output = output.then(outcome.output.select(&Lines::Some));
                 }
             }
             ("-o" | "-or" | "!" | "-not" | ",", _) => is_conjunction = false,

@@ -1,7 +1,7 @@
 //! `grep`, `rg`, `ag` and `git grep`.
 
 use super::Outcome;
-use crate::options::{Options, Syntax};
+use crate::options::{Options, Syntax, listed};
 use crate::stream::Stream;
 use crate::{Lines, Search, Shown, Word};
 
@@ -76,7 +76,7 @@ fn common(options: &mut Options, with_names: &str, without_names: &str) -> Searc
         options.take_first_operand();
     }
     let naming = [with_names, without_names].join(" ");
-    let asked = options.last_of(&naming).map(|last| crate::options::listed(with_names, last));
+    let asked = options.last_of(&naming).map(|last| listed(with_names, last));
     Search {
         paths: options.operands.clone(),
         file_names: asked.or((options.operands.len() > 1).then_some(true)),

@@ -55,6 +55,7 @@ impl Parser<'_> {
                 parts.extend([Part::Quoted(std::mem::take(&mut text)), self.expansion(true)?]);
             } else if !self.eat("\\\n") {
                 text.push(self.unescaped_character(closer)?);
+                text.push_str(self.take_while(|c| !matches!(c, '$' | '`' | '\\' | '"')));
             }
         }
         self.next_character();
@@ -120,7 +121,9 @@ impl Parser<'_> {
             Some(first) if is_name_character(first) => (self.take_while(is_name_character), Vec::new()),
             _ => return Some(Part::Quoted("$".to_owned())),
         };
-        Some(if is_name(name) {
+        // Braces expand first and can lengthen a name: `$a{b,c}` is `$ab $ac`.
+        let may_grow = !quoted && !start.starts_with("${") && self.rest.starts_with(['{', ',', '}']);
+        Some(if is_name(name) && !may_grow {
             Part::Variable { name: name.to_owned(), quoted }
         } else {
             Part::Opaque { source: self.since(start).to_owned(), inner }

@@ -18,7 +18,7 @@ pub(super) enum Piece {
 
 /// `None` if there are too many alternatives, or braces that are not understood.
 pub(super) fn expand_braces(pieces: Vec<Piece>) -> Option<Vec<Vec<Piece>>> {
-    const MOST_PIECES: usize = 4 * MAX_ALTERNATIVES;
+    const MOST_PIECES: usize = 2 * MAX_ALTERNATIVES;
     if pieces.len() > MOST_PIECES && pieces.iter().any(|piece| matches!(piece, Piece::Mark('{'))) {
         return None;
     }

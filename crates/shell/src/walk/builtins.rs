@@ -1,6 +1,7 @@
 //! Commands that change the shell's own state.
 
 use super::Walker;
+use super::state::State;
 use super::wrappers::split_assignment;
 use crate::options::{Options, Syntax, listed};
 use crate::stream::Stream;
@@ -76,7 +77,7 @@ impl Walker {
     }
 }
 
-fn change_folder(state: &mut super::State, builtin: &str, options: &Options) {
+fn change_folder(state: &mut State, builtin: &str, options: &Options) {
     let folder = match (builtin, options.operands.as_slice()) {
         _ if !options.has_only("-L -P") || state.is_assigned("CDPATH") => None,
         ("cd", []) => (!state.is_assigned("HOME")).then(|| state.folder.enter(&Word::home())),
@@ -95,7 +96,7 @@ fn change_folder(state: &mut super::State, builtin: &str, options: &Options) {
     state.move_to(folder.unwrap_or(Folder::Unknown));
 }
 
-fn declare(state: &mut super::State, builtin: &str, options: &Options) {
+fn declare(state: &mut State, builtin: &str, options: &Options) {
     for operand in &options.operands {
         let assignment = split_assignment(operand);
         let name = operand.text.split(['=', '+', '[']).next().unwrap_or_default();

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Walker;
+use super::state::State;
 use crate::limits::MAX_ALTERNATIVES;
 use crate::stream::Stream;
 use crate::syntax::{Body, Chain, Command, Connector, RawWord};
@@ -165,7 +166,7 @@ impl Walker {
         }
     }
 
-    fn join_all(&mut self, others: &[super::State]) {
-        self.state = others.iter().fold(std::mem::take(&mut self.state), super::State::join);
+    fn join_all(&mut self, others: &[State]) {
+        self.state = others.iter().fold(std::mem::take(&mut self.state), State::join);
     }
 }

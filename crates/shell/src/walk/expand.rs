@@ -44,8 +44,9 @@ impl Walker {
             let (word, quoted) = match part {
                 _ if self.exhausted() => (Rc::new(Word::unknown("…")), true),
                 Part::Bare(text) => {
-                    self.bytes += text.len();
+                    let before = pieces.len();
                     push_bare(text, &mut pieces);
+                    self.bytes += text.len() + (pieces.len() - before) * size_of::<Piece>();
                     continue;
                 }
                 Part::Quoted(text) => (Rc::new(Word::literal(text)), true),
@@ -90,6 +91,7 @@ impl Walker {
     }
 
     fn fields(&mut self, pieces: &[Piece], splits: bool) -> Vec<Word> {
+        self.bytes += size_of_val(pieces);
         let (mut words, mut field) = (Vec::new(), Field::default());
         for (position, piece) in pieces.iter().enumerate() {
             match piece {

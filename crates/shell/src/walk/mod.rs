@@ -59,6 +59,8 @@ impl Walker {
     /// Follows one command, if the limits allow it.
     fn nested(&mut self, walk: impl FnOnce(&mut Self) -> Stream) -> Stream {
         self.commands += 1;
+        // Following a command may copy the variables.
+        self.bytes += self.state.variables_size();
         if self.exhausted() {
             return Stream::default();
         } else if self.depth >= MAX_DEPTH {

@@ -6,9 +6,8 @@ use std::rc::Rc;
 use crate::syntax::Command;
 use crate::{Folder, Runs, Word};
 
-/// Beyond this many, further `pushd`s and long paths are not followed: states are copied at every branch.
+/// Older `pushd`s are forgotten, because the state is copied at every branch.
 const DEEPEST_STACK: usize = 16;
-const LONGEST_PATH: usize = 4096;
 
 #[derive(Clone, Default)]
 pub(super) struct State {
@@ -39,10 +38,7 @@ impl State {
     }
 
     pub fn move_to(&mut self, folder: Folder) {
-        let too_long =
-            matches!(&folder, Folder::At(path) | Folder::Home(path) if path.as_os_str().len() > LONGEST_PATH);
-        self.previous =
-            Some(std::mem::replace(&mut self.folder, if too_long { Folder::Unknown } else { folder }));
+        self.previous = Some(std::mem::replace(&mut self.folder, folder));
     }
 
     pub fn push_folder(&mut self) {
@@ -54,6 +50,10 @@ impl State {
 
     pub fn forget_folders(&mut self) {
         (self.folder, self.previous, self.stack) = (Folder::Unknown, None, Vec::new());
+    }
+
+    pub fn variables_size(&self) -> usize {
+        self.variables.len() * size_of::<(Rc<str>, Variable)>()
     }
 
     pub fn is_assigned(&self, name: &str) -> bool {
