@@ -17,4 +17,4 @@ mod world;
 
 pub use proposals::Examined;
 pub use site::{Site, read_document};
-pub use world::World;
+pub use world::{World, require_person};

@@ -67,7 +67,7 @@ impl World {
     }
 }
 
-pub(crate) fn require_person(agent: &AgentId, command: &str) -> Result<()> {
+pub fn require_person(agent: &AgentId, command: &str) -> Result<()> {
     if agent.is_person() {
         return Ok(());
     }

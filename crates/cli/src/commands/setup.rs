@@ -1,16 +1,153 @@
 //! `init`, `uninstall` and `doctor`.
 
-use sameworld_core::Result;
+use std::io::{IsTerminal, stdin, stdout};
 
-use crate::Exit;
+use clap::{Args, Subcommand};
+use sameworld_core::{Error, Result};
+use sameworld_engine::{policy, require_person};
+use sameworld_install::{Plan, doctor};
+use serde::Serialize;
+
+use super::parse_all;
 use crate::context::Context;
 use crate::screen::Screen;
+use crate::{Exit, show};
 
-#[derive(clap::Subcommand)]
-pub enum Setup {}
+#[derive(Subcommand)]
+pub enum Setup {
+    Init(Init),
+    /// Remove the hooks, and restore what was there. The log stays
+    #[command(after_help = "Example:\n  sameworld uninstall --dry-run")]
+    Uninstall(Consent),
+    /// Try the hooks out, and say what keeps them from working
+    #[command(after_help = "Example:\n  sameworld doctor")]
+    Doctor,
+}
+
+/// Guard the coding agents in this repository with hooks
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sameworld init
+  sameworld init --host claude,codex --observe")]
+pub struct Init {
+    /// claude, codex, gemini or cursor [default: those of the last init, else those in use]
+    #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
+    hosts: Vec<String>,
+    /// Refuse nothing, and log what would have been refused
+    #[arg(long)]
+    observe: bool,
+    /// Only give this worktree what it lacks of the last init; for scripts
+    #[arg(long, conflicts_with_all = ["hosts", "observe", "dry_run"])]
+    refresh: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Show the changes, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask first. Without a terminal, nothing is asked anyway
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    pub applied: bool,
+    #[serde(flatten)]
+    pub plan: Plan,
+}
+
+#[derive(Serialize)]
+pub struct Installed {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    pub observe: bool,
+    /// The file that is adopted; null when there is none.
+    pub policy: Option<String>,
+}
 
 impl Setup {
-    pub fn run(self, _: &Context, _: &mut Screen) -> Result<Exit> {
-        match self {}
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        match self {
+            Self::Init(init) if init.refresh => {
+                let outcome = Outcome { applied: true, plan: sameworld_install::refresh(&context.folder)? };
+                screen.answer(&outcome, |screen, outcome| show::setup::plan(screen, &outcome.plan));
+                Ok(Exit::Clean)
+            }
+            Self::Init(init) => init.run(context, screen),
+            Self::Uninstall(consent) => {
+                require_person(&context.viewer()?.agent, "uninstall")?;
+                let uninstall = sameworld_install::Uninstall::new(&context.folder)?;
+                let outcome = consent.obtain(screen, uninstall.plan()?, || uninstall.apply())?;
+                screen.answer(&outcome, |screen, outcome| {
+                    show::setup::uninstalled(screen, outcome, &context.site)
+                });
+                Ok(consent.exit(&outcome))
+            }
+            Self::Doctor => {
+                let diagnosis = doctor::examine(&context.folder, &context.site, context.world_name()?)?;
+                screen.answer(&diagnosis, show::setup::diagnosis);
+                Ok(if diagnosis.ok { Exit::Clean } else { Exit::Refused })
+            }
+        }
     }
+}
+
+impl Init {
+    fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let person = context.viewer()?.agent;
+        require_person(&person, "init")?;
+        if context.flags.store.is_some() || context.flags.world.is_some() {
+            return Err(Error::input("the hooks would not know of --store or --world")
+                .hint("set SAMEWORLD_STORE or SAMEWORLD_WORLD, here and for the agents"));
+        }
+        let hosts = parse_all(&self.hosts).map_err(|error| error.about("--host"))?;
+        let init = sameworld_install::Init::new(&context.folder, hosts)?;
+        let adoption = context.site.policy_file.as_deref().map(policy::load).transpose()?;
+        let policy = adoption.as_ref().map(|adoption| adoption.file.clone());
+        let outcome = self.consent.obtain(screen, init.plan()?, || {
+            let mut world = context.site.open(context.world_name()?)?;
+            adoption.map(|adoption| world.adopt_policy(&person, adoption)).transpose()?;
+            init.apply()
+        })?;
+        let installed = Installed { outcome, observe: self.observe, policy };
+        screen.answer(&installed, show::setup::installed);
+        Ok(self.consent.exit(&installed.outcome))
+    }
+}
+
+impl Consent {
+    /// Shows `plan`, and runs `apply` if it may.
+    fn obtain(
+        &self,
+        screen: &mut Screen,
+        plan: Plan,
+        apply: impl FnOnce() -> Result<Plan>,
+    ) -> Result<Outcome> {
+        if !screen.is_json {
+            show::setup::plan(screen, &plan);
+            screen.flush();
+        }
+        let can_ask = !screen.is_json && stdin().is_terminal() && stdout().is_terminal();
+        let must_ask = can_ask && !self.yes && !plan.changes.is_empty();
+        match self.dry_run || (must_ask && !ask(screen)) {
+            true => Ok(Outcome { applied: false, plan }),
+            false => Ok(Outcome { applied: true, plan: apply()? }),
+        }
+    }
+
+    fn exit(&self, outcome: &Outcome) -> Exit {
+        if outcome.applied || self.dry_run { Exit::Clean } else { Exit::Refused }
+    }
+}
+
+fn ask(screen: &mut Screen) -> bool {
+    screen.raw("Make these changes? [Y/n] ");
+    screen.flush();
+    let answer = stdin().lines().next().and_then(|line| line.ok());
+    answer.is_some_and(|answer| matches!(&*answer.trim().to_lowercase(), "" | "y" | "yes"))
 }

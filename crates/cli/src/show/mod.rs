@@ -8,6 +8,7 @@ pub mod event;
 pub mod facts;
 pub mod policy;
 pub mod run;
+pub mod setup;
 pub mod status;
 pub mod verdict;
 

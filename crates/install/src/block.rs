@@ -1,0 +1,36 @@
+//! A marked run of lines at the top of somebody else's script or ignore file.
+
+use std::ops::Range;
+
+const BEGIN: &str = "# >>> sameworld (`sameworld uninstall` removes these lines)\n";
+const END: &str = "# <<< sameworld\n";
+
+pub fn body(text: &[u8]) -> Option<String> {
+    let whole = extent(text)?;
+    Some(String::from_utf8_lossy(&text[whole.start + BEGIN.len()..whole.end - END.len()]).into_owned())
+}
+
+/// A new block goes first, so that no `exec` or `exit` of the script's own comes before it.
+pub fn with(text: &[u8], body: &str) -> Vec<u8> {
+    let top = match text {
+        [b'#', b'!', ..] => find(text, "\n").map_or(0, |end| end + 1),
+        [0xEF, 0xBB, 0xBF, ..] => 3,
+        _ => 0,
+    };
+    let old = extent(text).unwrap_or(top..top);
+    [&text[..old.start], BEGIN.as_bytes(), body.as_bytes(), END.as_bytes(), &text[old.end..]].concat()
+}
+
+pub fn without(text: &[u8]) -> Vec<u8> {
+    let old = extent(text).unwrap_or_default();
+    [&text[..old.start], &text[old.end..]].concat()
+}
+
+fn extent(text: &[u8]) -> Option<Range<usize>> {
+    let start = find(text, BEGIN)?;
+    Some(start..start + find(&text[start..], END)? + END.len())
+}
+
+fn find(text: &[u8], part: &str) -> Option<usize> {
+    text.windows(part.len()).position(|window| window == part.as_bytes())
+}

@@ -1,0 +1,57 @@
+//! The shell line that a host runs. It passes when the program is gone, so that no agent is trapped.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use sameworld_core::text::shell_word;
+use sameworld_core::{Error, Result};
+
+use crate::host::{Host, Moment};
+
+pub const PROGRAM_NAME: &str = "sameworld";
+const BY_PATH: &str = "test -x ";
+const BY_NAME: &str = "command -v sameworld ";
+
+#[derive(Clone, Copy)]
+pub enum Launch<'a> {
+    /// For a personal file. A host's PATH is often not the terminal's.
+    ByPath(&'a str),
+    /// For a tracked file, which also reaches team-mates who lack the program.
+    ByName,
+}
+
+impl Launch<'_> {
+    pub fn line(self, host: Host, moment: Moment) -> String {
+        let Self::ByPath(program) = self else {
+            return format!("{BY_NAME}>/dev/null && exec {PROGRAM_NAME} hook {host}; exit 0");
+        };
+        let otherwise = match moment {
+            // Every host shows exit code 1 as a warning, and goes on.
+            Moment::Start => "echo 'sameworld has moved: run sameworld init again' >&2; exit 1",
+            _ => "exit 0",
+        };
+        let program = shell_word(program);
+        format!("{BY_PATH}{program} && exec {program} hook {host}; {otherwise}")
+    }
+}
+
+pub fn is_ours(line: &str, host: Host) -> bool {
+    (line.starts_with(BY_PATH) || is_by_name(line))
+        && line.contains(" && exec ")
+        && line.contains(&format!(" hook {host}; "))
+}
+
+pub fn is_by_name(line: &str) -> bool {
+    line.starts_with(BY_NAME)
+}
+
+/// This program, by its name on PATH if it has one: that link outlives an upgrade, and its target may not.
+pub fn this_program() -> Result<String> {
+    let real = env::current_exe().and_then(fs::canonicalize);
+    let real = real.map_err(|cause| Error::system("find this program", cause))?;
+    let is_this = |found: &PathBuf| found.is_absolute() && fs::canonicalize(found).is_ok_and(|to| to == real);
+    let linked = which::which(PROGRAM_NAME).ok().filter(is_this);
+    linked.unwrap_or(real).into_os_string().into_string().map_err(|path| {
+        Error::input(format!("{} is not valid UTF-8", path.display())).hint("move the program elsewhere")
+    })
+}

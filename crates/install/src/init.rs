@@ -1,0 +1,294 @@
+//! Puts the hooks in place.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sameworld_core::{Error, Result};
+use sameworld_repo::common_dir;
+
+use crate::change::{EXECUTABLE, Effect, PLAIN, PRIVATE, Plan, entries_of, exists, read_if_present};
+use crate::command::{Launch, this_program};
+use crate::git_hook::{self, GitHook, HookFolders, NEW_SCRIPT};
+use crate::layout::{Layout, resolve};
+use crate::record::{Before, Record};
+use crate::settings::Settings;
+use crate::{Host, block};
+
+pub struct Init {
+    layout: Layout,
+    hosts: Vec<Host>,
+}
+
+impl Init {
+    /// With no `hosts`, it takes those of the last time, or else the ones in use.
+    pub fn new(folder: &Path, mut hosts: Vec<Host>) -> Result<Self> {
+        let layout = Layout::around(folder)?;
+        if hosts.is_empty() && Record::load(&layout.common)?.is_none() {
+            hosts.extend(
+                Host::ALL.iter().filter(|host| host.is_in_use(layout.current.as_deref().unwrap_or(folder))),
+            );
+            if hosts.is_empty() {
+                return Err(Error::not_found("no coding agent was found on this machine")
+                    .hint("name one: sameworld init --host claude (or codex, gemini, cursor)"));
+            }
+        }
+        Ok(Self { layout, hosts })
+    }
+
+    pub fn plan(&self) -> Result<Plan> {
+        let layout = &self.layout;
+        let mut planner = Planner::new(layout, Record::load(&layout.common)?);
+        planner.record.program = this_program()?;
+        planner.record.hosts.extend(&self.hosts);
+        for worktree in &layout.worktrees {
+            // Elsewhere a changed tracked file would end up in some agent's commit.
+            let is_at_hand = [&layout.current, &layout.main].into_iter().flatten().any(|top| top == worktree);
+            planner.cover(worktree, if is_at_hand { Reach::Tracked } else { Reach::Untracked })?;
+        }
+        planner.finish()
+    }
+
+    pub fn apply(&self) -> Result<Plan> {
+        let _lock = self.layout.lock()?;
+        self.plan()?.carry_out()
+    }
+}
+
+/// Gives the worktree around `folder` what it lacks of the last `init`, if there was one.
+pub fn refresh(folder: &Path) -> Result<Plan> {
+    if !common_dir(folder).is_some_and(|common| Record::path(&common).is_file()) {
+        return Ok(Plan::default());
+    }
+    let layout = Layout::around(folder)?;
+    let _lock = layout.lock()?;
+    let (Some(record), Some(worktree)) = (Record::load(&layout.common)?, &layout.current) else {
+        return Ok(Plan::default());
+    };
+    let mut planner = Planner::new(&layout, Some(record));
+    planner.cover(worktree, Reach::Untracked)?;
+    planner.finish()?.carry_out()
+}
+
+/// The files that may be changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Untracked,
+    Tracked,
+}
+
+struct Planner<'a> {
+    layout: &'a Layout,
+    stored: Option<Record>,
+    record: Record,
+    plan: Plan,
+    /// Worktrees share their hooks, and may share settings through links.
+    settled: BTreeSet<PathBuf>,
+    ignored: BTreeSet<String>,
+}
+
+impl<'a> Planner<'a> {
+    fn new(layout: &'a Layout, stored: Option<Record>) -> Self {
+        let mut record = stored.clone().unwrap_or_else(|| Record::empty(&layout.common));
+        record.forget_what_is_gone();
+        Self {
+            layout,
+            stored,
+            record,
+            plan: Plan::default(),
+            settled: BTreeSet::new(),
+            ignored: BTreeSet::new(),
+        }
+    }
+
+    fn cover(&mut self, worktree: &Path, reach: Reach) -> Result<()> {
+        for host in self.record.hosts.clone() {
+            self.add_settings(host, worktree, reach)?;
+        }
+        let folders = HookFolders::of(worktree)?;
+        if exists(&folders.git) && !folders.git.is_dir() {
+            self.note(format!("git's hooks are off: core.hooksPath is {}", folders.git.display()));
+            return Ok(());
+        }
+        for hook in GitHook::ALL {
+            let reach = if hook == GitHook::Commit { reach } else { Reach::Untracked };
+            self.add_git_hook(hook, &folders.git, reach)?;
+            if let Some(husky) = &folders.husky {
+                self.add_husky_hook(hook, husky)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_settings(&mut self, host: Host, worktree: &Path, reach: Reach) -> Result<()> {
+        let path = resolve(&host.settings_in(worktree));
+        if !self.settled.insert(path.clone()) {
+            return Ok(());
+        }
+        let is_tracked = self.layout.is_tracked(&path)?;
+        let is_shared = is_tracked || self.layout.is_outside(&path);
+        let main = self.layout.main.as_deref();
+        if is_tracked && host.reads_main_worktree() && main.is_some_and(|main| main != worktree) {
+            return Ok(());
+        }
+        let old = Settings::read(host, &path)?;
+        let new =
+            old.with_entries(if is_shared { Launch::ByName } else { Launch::ByPath(&self.record.program) })?;
+        if let Some(cause) = new.unreadable_because() {
+            self.note(format!("{} ignores {} while it has {cause}", host.title(), path.display()));
+        }
+        if !is_tracked {
+            self.ignore(&path);
+        }
+        if new.text == old.text || (is_tracked && !self.may_change_tracked(&path, reach)) {
+            return Ok(());
+        }
+        if !exists(&path) {
+            self.record.remember(&path, Before::Absent);
+        } else if old.entries()?.is_empty() {
+            let comes_back = old.round_trip_of(&old.text)? == old.text;
+            self.record.remember(&path, if comes_back { Before::Present } else { Before::Text(old.text) });
+        }
+        if host == Host::Codex && main.is_none_or(|main| main == worktree) {
+            self.note(
+                "Codex runs new hooks only once you trust them: start it here and enter /hooks".to_owned(),
+            );
+        }
+        self.plan.push(
+            &path,
+            Effect::Write(new.text.into_bytes(), PLAIN),
+            format!("hooks for {}", host.title()),
+        );
+        Ok(())
+    }
+
+    fn add_git_hook(&mut self, hook: GitHook, folder: &Path, reach: Reach) -> Result<()> {
+        let path = folder.join(hook.name());
+        if !self.settled.insert(path.clone()) {
+            return Ok(());
+        }
+        let script = read_if_present(&path)?.unwrap_or_default();
+        let is_tracked = self.layout.is_tracked(&path)?;
+        if git_hook::takes_block(&path, &script) {
+            if self.with_block(hook, &path, &script) != script
+                && (!is_tracked || self.may_change_tracked(&path, reach))
+            {
+                self.write_script(hook, &path, &script);
+            }
+        } else if is_tracked {
+            self.may_change_tracked(&path, Reach::Untracked);
+        } else if block::body(&script).is_some() && !path.is_symlink() {
+            self.note(format!("git skips {} until it is executable", path.display()));
+        } else if exists(&path) {
+            self.move_aside(hook, folder, &script)?;
+        } else {
+            self.write_script(hook, &path, NEW_SCRIPT.as_bytes());
+        }
+        if !is_tracked {
+            self.ignore(&path);
+        }
+        Ok(())
+    }
+
+    /// Only where the project has no such script: its own would be meant for a commit.
+    fn add_husky_hook(&mut self, hook: GitHook, folder: &Path) -> Result<()> {
+        let path = folder.join(hook.name());
+        if self.settled.insert(path.clone()) && !exists(&path) && !self.layout.is_tracked(&path)? {
+            self.write_script(hook, &path, NEW_SCRIPT.as_bytes());
+            self.ignore(&path);
+        }
+        Ok(())
+    }
+
+    fn move_aside(&mut self, hook: GitHook, folder: &Path, script: &[u8]) -> Result<()> {
+        let aside = git_hook::aside(folder);
+        let (path, target) = (folder.join(hook.name()), aside.join(hook.name()));
+        if read_if_present(&target)?.is_some_and(|earlier| earlier != script) {
+            self.note(format!("{} is left as it is until you remove {}", path.display(), target.display()));
+            return Ok(());
+        }
+        self.record.remember_folders_of(&target);
+        self.ignore(&aside);
+        let what = format!("to {}, where it still runs", target.display());
+        self.plan.push(&path, Effect::MoveTo(target), what);
+        self.write_script(hook, &path, hook.forwarder().as_bytes());
+        // It may load the files beside it.
+        let is_managed =
+            |name: &str| name.ends_with(".sample") || GitHook::ALL.iter().any(|hook| hook.name() == name);
+        for neighbour in entries_of(folder) {
+            let name = neighbour.file_name().unwrap_or_default();
+            let link = aside.join(name);
+            if !is_managed(&name.to_string_lossy()) && !exists(&link) && self.settled.insert(link.clone()) {
+                let target = Path::new("..").join(folder.file_name().unwrap_or_default()).join(name);
+                self.plan.push(&link, Effect::LinkTo(target), "link for the moved hook");
+            }
+        }
+        Ok(())
+    }
+
+    fn with_block(&self, hook: GitHook, path: &Path, script: &[u8]) -> Vec<u8> {
+        let mut users = git_hook::users(script);
+        if self.layout.is_outside(path) {
+            users.insert(self.layout.common.to_string_lossy().into_owned());
+        }
+        block::with(script, &hook.body(&users))
+    }
+
+    fn write_script(&mut self, hook: GitHook, path: &Path, script: &[u8]) {
+        if block::body(script).is_none() {
+            self.record.remember(path, if exists(path) { Before::Present } else { Before::Absent });
+        }
+        self.plan.push(path, Effect::Write(self.with_block(hook, path, script), EXECUTABLE), hook.purpose());
+    }
+
+    fn may_change_tracked(&mut self, path: &Path, reach: Reach) -> bool {
+        let advice = match reach {
+            Reach::Tracked => {
+                "so git will show this change; it does nothing for a team-mate without sameworld"
+            }
+            Reach::Untracked => "and is left as it is; `sameworld doctor` says whether that leaves a gap",
+        };
+        self.note(format!("{} is tracked, {advice}", path.display()));
+        reach == Reach::Tracked
+    }
+
+    fn ignore(&mut self, path: &Path) {
+        if let Some((_, inside)) = self.layout.locate(path) {
+            let escape = |c: char| if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string() };
+            self.ignored
+                .insert(format!("/{}", inside.to_string_lossy().chars().map(escape).collect::<String>()));
+        }
+    }
+
+    fn note(&mut self, note: String) {
+        if !self.plan.notes.contains(&note) {
+            self.plan.notes.push(note);
+        }
+    }
+
+    /// The bookkeeping goes first, so that an `init` that is cut short can be taken back.
+    fn finish(mut self) -> Result<Plan> {
+        let hooks = std::mem::take(&mut self.plan.changes);
+        let exclude = self.layout.exclude_file();
+        let old = read_if_present(&exclude)?.unwrap_or_default();
+        self.ignored.extend(block::body(&old).unwrap_or_default().lines().map(str::to_owned));
+        let new = block::with(&old, &self.ignored.iter().map(|line| format!("{line}\n")).collect::<String>());
+        if !exists(&exclude) {
+            self.record.remember(&exclude, Before::Absent);
+        }
+        if self.stored.as_ref() != Some(&self.record) {
+            let effect = Effect::Write(self.record.to_bytes()?, PRIVATE);
+            self.plan.push(&Record::path(&self.layout.common), effect, "what `uninstall` needs to know");
+        }
+        let (link, program) =
+            (Record::program_link(&self.layout.common), PathBuf::from(&self.record.program));
+        if fs::read_link(&link).ok().as_ref() != Some(&program) {
+            self.plan.push(&link, Effect::LinkTo(program), format!("link to {}", self.record.program));
+        }
+        if new != old {
+            self.plan.push(&exclude, Effect::Write(new, PLAIN), "keeps the hooks out of `git status`");
+        }
+        self.plan.changes.extend(hooks);
+        Ok(Plan { hosts: self.record.hosts.into_iter().collect(), ..self.plan })
+    }
+}
