@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::document::{Document, Item};
 
 use super::hosts::Loaded;
-use super::{Check, Code, Subject};
+use super::{Check, Code, Subject, modified};
 use crate::Host;
 use crate::layout::Layout;
 use crate::settings::Settings;
@@ -59,9 +59,14 @@ pub fn untrusted_by_codex(loaded: &Loaded) -> Option<Check> {
         });
         state == Some(true)
     });
-    let message = format!("Codex skips the hooks in {} until you trust them", loaded.file.display());
+    let (codex, file) = (Subject::from(Host::Codex), loaded.file.display());
     let fix = "start codex here, trust the folder, enter /hooks and trust sameworld's hooks";
-    (!is_trusted).then(|| Subject::from(Host::Codex).failed(Code::HooksUntrusted, message, fix))
+    if !is_trusted {
+        let message = format!("Codex skips the hooks in {file} until you trust them");
+        return Some(codex.failed(Code::HooksUntrusted, message, fix));
+    }
+    let message = format!("{file} changed after you trusted it, and Codex skips a changed hook");
+    (modified(&config) < modified(&loaded.file)).then(|| codex.unsure(Code::HooksUntrusted, message, fix))
 }
 
 fn flag(host: Host, file: &Path, keys: &[&str]) -> Option<bool> {

@@ -1,1 +1,0 @@
-//! `init`, `uninstall` and `doctor`.
