@@ -114,12 +114,14 @@ impl<'a> Json<'a> {
         });
         let rest_of_line = self.text[member.end..].lines().next().unwrap_or_default();
         let keeps_gap = follows_comment && !matches!(rest_of_line.trim(), "" | ",");
-        let mut cuts = vec![if keeps_gap { member.start } else { gap }..member.end];
-        cuts.extend(self.comma_after(member.end).or_else(comma_before).map(|comma| comma..comma + 1));
-        cuts.sort_by_key(|cut| cut.start);
-        let mut text = self.text.to_owned();
-        cuts.into_iter().rev().for_each(|cut| text.replace_range(cut, ""));
-        format!("{}{text}", self.bom)
+        let start = if keeps_gap { member.start } else { gap };
+        let (mut before, mut after) = (self.text[..start].to_owned(), self.text[member.end..].to_owned());
+        if let Some(comma) = self.comma_after(member.end) {
+            after.remove(comma - member.end);
+        } else if let Some(comma) = comma_before() {
+            before.remove(comma);
+        }
+        format!("{}{before}{after}", self.bom)
     }
 
     /// Whether `container` holds one member and not even a comment beside it.

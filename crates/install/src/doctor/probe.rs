@@ -49,7 +49,7 @@ fn run(worktree: &Path, input: &str, script: impl FnOnce(&str) -> String) -> Res
     shell.arg("-c").arg(script(&shell_word(&input_file.to_string_lossy()))).current_dir(worktree);
     let (_handle, leash) = leash();
     let finished = supervise(shell, &scratch.path().join("output"), Some(PATIENCE), &leash)?;
-    Ok(match finished.tail.trim() {
+    Ok(match &*finished.tail.split_whitespace().collect::<Vec<_>>().join(" ") {
         said if finished.succeeded() && said.contains(REPLY) => None,
         "" => Some(format!("it {} and said nothing", finished.ending)),
         said => Some(format!("it {} and said: {}", finished.ending, shorten(said, 400))),
