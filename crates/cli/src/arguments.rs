@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::{
-    arbitrate, audit, budget, check, contract, effect, evidence, facts, history, land, policy, run,
+    arbitrate, audit, budget, check, contract, effect, evidence, facts, history, land, policy, run, setup,
+    work,
 };
 
 /// Keeps a team of AI agents consistent: agents propose, sameworld decides what commits
@@ -16,6 +17,7 @@ use crate::commands::{
     arg_required_else_help = true,
     after_help = "\
 Examples:
+  sameworld init
   sameworld run plan.toml --out result
   sameworld get beam.length --agent cost
   sameworld propose --agent cost --set order.total=600 --spend commands=1
@@ -54,6 +56,10 @@ pub struct Global {
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Setup(setup::Setup),
+    Hook(work::Hook),
+    Release(work::Release),
     Run(run::Run),
     Land(land::Land),
     #[command(subcommand)]

@@ -1,14 +1,17 @@
 //! Who is acting, in which world, from where.
 
 use std::env;
+use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
+use sameworld_engine::guard::{Clues, Guard, Purpose};
 use sameworld_engine::policy::FileStanding;
 use sameworld_engine::{Site, World};
+use sameworld_repo::WorkTree;
 
 use crate::arguments::Global;
 use crate::screen::warn;
@@ -31,21 +34,40 @@ impl Context {
     }
 
     pub fn viewer(&self) -> Result<Viewer> {
-        let agent =
-            named(self.flags.agent.as_deref(), "--agent", "SAMEWORLD_AGENT")?.unwrap_or_else(AgentId::person);
+        let agent = match parse_flag(self.flags.agent.as_deref(), "--agent")? {
+            Some(agent) => agent,
+            None => self.agent_of_shell()?.unwrap_or_else(AgentId::person),
+        };
         Ok(Viewer { agent, view: parse_flag(self.flags.view.as_deref(), "--view")? })
     }
 
+    /// In the shell of an agent behind a hook, every command acts for that agent.
+    fn agent_of_shell(&self) -> Result<Option<AgentId>> {
+        let clues = clues()?;
+        if !self.site.hooks_folder().is_dir() || (clues.is_empty() && stdin().is_terminal()) {
+            return Ok(clues.name);
+        }
+        let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        Ok(self.history()?.identify(&clues, &Purpose::Arguments(words))?.or(clues.name))
+    }
+
+    /// `None` outside a git checkout.
+    pub fn guard<'w>(&self, world: &'w mut World, agent: &AgentId) -> Option<Guard<'w>> {
+        WorkTree::around(&self.folder)
+            .map(|tree| Guard::new(world, &self.site.store, tree, agent.clone(), &self.folder))
+    }
+
     pub fn world_name(&self) -> Result<Name> {
-        named(self.flags.world.as_deref(), "--world", "SAMEWORLD_WORLD")?
-            .map_or_else(|| World::DEFAULT.parse(), Ok)
+        world_name(self.flags.world.as_deref())
     }
 
     /// The world under its policy, for a command that may record something.
     pub fn open(&self) -> Result<(World, Viewer)> {
         let (viewer, name) = (self.viewer()?, self.world_name()?);
         let mut world = self.site.open(name)?;
-        self.warn_about(&world.meet_policy_file(self.site.policy_file.as_deref(), &viewer.agent)?);
+        warning_about(&world.meet_policy_file(self.site.policy_file.as_deref(), &viewer.agent)?)
+            .into_iter()
+            .for_each(warn);
         Ok((world, viewer))
     }
 
@@ -61,22 +83,37 @@ impl Context {
     pub fn history(&self) -> Result<World> {
         self.site.open_without_creating(self.world_name()?)
     }
+}
 
-    fn warn_about(&self, standing: &FileStanding) {
-        match standing {
-            // With an explicit store, a command may well run far from the policy file.
-            FileStanding::InForce | FileStanding::Missing => {}
-            FileStanding::Differs => {
-                warn(format!(
-                    "{FILE_NAME} differs from the policy in force; a person can run `sameworld policy adopt`"
-                ));
-            }
-            FileStanding::Broken(error) => warn(format!("the last good policy stays in force: {error}")),
-        }
+pub fn world_name(flag: Option<&str>) -> Result<Name> {
+    named(flag, "--world", "SAMEWORLD_WORLD")?.map_or_else(|| World::DEFAULT.parse(), Ok)
+}
+
+/// What hosts put into the environment of an agent's commands.
+pub fn clues() -> Result<Clues> {
+    let text = |name: &str| variable(name).map(|value| value.to_string_lossy().into_owned());
+    let thread = text("CODEX_THREAD_ID");
+    Ok(Clues {
+        name: named(None, "--agent", "SAMEWORLD_AGENT")?,
+        sessions: ["CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID"].into_iter().filter_map(text).collect(),
+        is_in_host: thread.is_some() || text("GEMINI_CLI").or(text("CURSOR_AGENT")).is_some(),
+        thread,
+        call: text("CODEX_TOOL_CALL_ID"),
+    })
+}
+
+pub fn warning_about(standing: &FileStanding) -> Option<String> {
+    match standing {
+        // With an explicit store, a command may well run far from the policy file.
+        FileStanding::InForce | FileStanding::Missing => None,
+        FileStanding::Differs => Some(format!(
+            "{FILE_NAME} differs from the policy in force; a person can run `sameworld policy adopt`"
+        )),
+        FileStanding::Broken(error) => Some(format!("the last good policy stays in force: {error}")),
     }
 }
 
-fn variable(name: &str) -> Option<std::ffi::OsString> {
+pub fn variable(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 

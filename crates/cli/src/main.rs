@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod context;
+mod hook;
 mod screen;
 mod show;
 
@@ -34,6 +35,14 @@ impl From<Decision> for Exit {
 }
 
 fn main() -> ExitCode {
+    // clap would cost a hook time, and its exit code for bad usage reads as a refusal.
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    if let [command, host, ..] = &words[..]
+        && command == "hook"
+        && !host.as_encoded_bytes().starts_with(b"-")
+    {
+        return ExitCode::from(hook::run(&words[1..]) as u8);
+    }
     let arguments = Arguments::try_parse().unwrap_or_else(|usage| exit_with_usage(&usage));
     let mut screen = Screen::stdout(arguments.global.json);
     let outcome = commands::run(arguments, &mut screen).and_then(|exit| screen.finish().map(|()| exit));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorCode, Result};
+use crate::files::RepoPath;
 use crate::incident::Incident;
 use crate::names::{AgentId, Key, Label, Name};
 use crate::pattern::Pattern;
@@ -25,6 +26,7 @@ use crate::state::rulings::{Dispute, Ruling};
 use crate::text::digest;
 use crate::time::Timestamp;
 use crate::verdict::Verdict;
+use crate::work::{Change, Note, Observation};
 
 /// The version of the events' format and of their fold.
 pub const FORMAT: u32 = 1;
@@ -81,6 +83,11 @@ pub enum Body {
     /// A dispute was taken back.
     Retraction(Dispute),
     Ruling(Ruling),
+    /// Files of a live checkout were found changed.
+    Change(Change),
+    Observation(Observation),
+    /// Hooks were told to refuse nothing, or to follow the policy again.
+    Observing(bool),
 }
 
 spelled_enum! {
@@ -105,6 +112,9 @@ spelled_enum! {
         Dispute = "dispute",
         Retraction = "retraction",
         Ruling = "ruling",
+        Change = "change",
+        Observation = "observation",
+        Observing = "observing",
     }
 }
 
@@ -157,6 +167,9 @@ pub struct Commit {
     pub undoes: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub landing: Option<Landing>,
+    /// The tool call, commit or stop that a hook let through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub act: Option<String>,
     pub verdict: Verdict,
 }
 
@@ -222,12 +235,16 @@ impl Body {
             Self::Dispute(_) => Kind::Dispute,
             Self::Retraction(_) => Kind::Retraction,
             Self::Ruling(_) => Kind::Ruling,
+            Self::Change(_) => Kind::Change,
+            Self::Observation(_) => Kind::Observation,
+            Self::Observing(_) => Kind::Observing,
         }
     }
 
     /// Whether it reads, writes, or is refused over `resource`.
     pub fn concerns(&self, resource: &Resource) -> bool {
         let is_key = |key: &Key| matches!(resource, Resource::Fact(own) if own == key);
+        let is_file = |path: &RepoPath| matches!(resource, Resource::File(own) if own == path);
         let subject = resource.to_string();
         match self {
             Self::Read(reading) => reading.facts.keys().any(is_key),
@@ -235,11 +252,15 @@ impl Body {
             Self::Commit(commit) => {
                 let mut files = commit.landing.iter().flat_map(|landing| &landing.changes);
                 commit.writes.iter().map(|write| &write.key).chain(&commit.keep).any(is_key)
-                    || files.any(|change| matches!(resource, Resource::File(path) if *path == change.path))
+                    || files.any(|change| is_file(&change.path))
             }
             Self::Refusal(refusal) => {
                 refusal.writes.contains(resource)
                     || refusal.verdict.findings().any(|found| found.subject == subject)
+            }
+            Self::Change(change) => change.files.iter().any(|step| is_file(&step.path)),
+            Self::Observation(seen) => {
+                seen.notes.iter().any(|note| matches!(note, Note::Saw { path, .. } if is_file(path)))
             }
             Self::Incident(incident) => {
                 incident.tainted.contains(&subject)

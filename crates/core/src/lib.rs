@@ -23,5 +23,6 @@ pub mod text;
 pub mod time;
 pub mod value;
 pub mod verdict;
+pub mod work;
 
 pub use error::{Error, ErrorCode, Result};

@@ -43,6 +43,34 @@ pub const LOSSES_BEFORE_PRIORITY: u32 = 3;
 pub const FIRST_PRIORITY: Duration = Duration::from_secs(2);
 pub const LONGEST_PRIORITY: Duration = Duration::from_secs(60);
 
+/// How long an accepted edit keeps others from its file, and how long another waits for it in silence.
+pub const CLAIM: Duration = Duration::from_secs(15);
+pub const CLAIM_WAIT: Duration = Duration::from_millis(300);
+/// How long a call that never reports counts as running, beyond any time limit of its own.
+pub const CALL: Duration = Duration::from_secs(600);
+pub const BACKGROUND_CALL: Duration = Duration::from_secs(1800);
+/// An agent that has been silent for this long has left.
+pub const SILENCE: Duration = Duration::from_secs(2 * 3600);
+pub const HELD_STOPS: u32 = 8;
+
+pub const PAYLOAD_BYTES: u64 = 64 << 20;
+/// A larger file counts as one line, and is not kept.
+pub const KEPT_FILE_BYTES: u64 = 8 << 20;
+/// The newest versions up to this size are always kept, and never more than twice as much.
+pub const KEPT_BYTES: u64 = 256 << 20;
+pub const FILE_MARKS: usize = 256;
+pub const FILE_ORIGINS: usize = 8;
+pub const FILE_SPLICES: usize = 256;
+pub const VIEWED_FILES: usize = 512;
+pub const FILES_PER_READ: usize = 64;
+/// The agent's latest files, which are checked after each of its calls.
+pub const WATCHED_FILES: usize = 16;
+pub const SURVEYED_FILES: usize = 2000;
+pub const SHOWN_DIFF_LINES: usize = 24;
+pub const SHOWN_LINE_CHARS: usize = 200;
+/// Hosts cut longer answers, or move them to a file.
+pub const ANSWER_BYTES: usize = 8000;
+
 // The largest number that a fact can hold must be usable in a rule: a digit takes under four bits.
 const _: () = assert!((NUMBER_DIGITS as u64 + NUMBER_EXPONENT as u64) * 4 < RULE_NUMBER_BITS);
 // So that a brief always makes progress.

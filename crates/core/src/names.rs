@@ -82,6 +82,20 @@ impl AgentId {
         Self(SUPERVISOR.to_owned())
     }
 
+    /// Whoever made a change that cannot be attributed.
+    pub fn unknown() -> Self {
+        Self("unknown".to_owned())
+    }
+
+    /// Of an agent behind a hook, which is named `NAME/SESSION[/SUBAGENT]`.
+    pub fn session(&self) -> Option<&str> {
+        self.0.split('/').nth(1)
+    }
+
+    pub fn subagent(&self) -> Option<&str> {
+        self.0.split('/').nth(2)
+    }
+
     pub fn is_person(&self) -> bool {
         self.0 == PERSON
     }

@@ -16,6 +16,7 @@ use crate::state::facts::Write;
 use crate::text::{digest, suggest};
 use crate::value::{Json, Value};
 use crate::verdict::is_default;
+use crate::work::Act;
 
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
@@ -50,6 +51,7 @@ pub enum Intent {
     },
     /// Lands the agent's attempt: these files, and the facts that it staged.
     Land(Landing),
+    Act(Act),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -160,6 +162,7 @@ impl Proposal {
             }
             Intent::Effect { key, .. } => Some(format!("effect {key}")),
             Intent::Undo { event, .. } => Some(format!("undo {event}")),
+            Intent::Act(act) => Some(format!("act {}", act.name)),
             Intent::Land(landing) => Some(format!("land {}", landing.commit)),
         });
         digest(&[&lines.join("\n")])

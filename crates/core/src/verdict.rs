@@ -50,6 +50,8 @@ spelled_enum! {
         BlindWrite = "BLIND_WRITE",
         StaleDerivation = "STALE_DERIVATION",
         PriorityHeld = "PRIORITY_HELD",
+        PathClaimed = "PATH_CLAIMED",
+        BranchChanged = "BRANCH_CHANGED",
         UndoConflict = "UNDO_CONFLICT",
         BudgetExceeded = "BUDGET_EXCEEDED",
         QuotaExceeded = "QUOTA_EXCEEDED",
@@ -212,6 +214,10 @@ impl Verdict {
 
     pub fn is_accepted(&self) -> bool {
         self.verdict == Decision::Accept
+    }
+
+    pub fn has_checked(&self, layer: Layer) -> bool {
+        self.layers.iter().any(|result| result.layer == layer && result.status != Status::NotEstablished)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {

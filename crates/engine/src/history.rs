@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use sameworld_core::event::{Body, Event, Kind, Record};
+use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::pattern::Pattern;
@@ -238,6 +239,28 @@ fn blame_fact(ledger: &Ledger, snapshot: &dyn Snapshot, key: &Key, limit: usize)
     })
 }
 
+/// Each change names the one before it, so this reads only the file's own history.
+fn observed_changes(
+    ledger: &Ledger,
+    snapshot: &dyn Snapshot,
+    workspace: &str,
+    path: &RepoPath,
+    limit: usize,
+) -> Result<Vec<Step>> {
+    let (mut changes, mut seq) =
+        (Vec::new(), ledger.state().file(workspace, path)?.map_or(0, |record| record.seq));
+    while seq > 0 && changes.len() <= limit {
+        let event = event(snapshot, seq)?;
+        let Body::Change(change) = &event.body else { break };
+        let Some(file) = change.files.iter().find(|file| file.path == *path) else { break };
+        let place = if workspace == "." { String::new() } else { format!(" in the worktree {workspace}") };
+        let message = format!("was {} ({}){place}", file.verb(), change.via);
+        changes.push(Step { undoes: change.undoes, ..step(&event, message) });
+        seq = file.follows;
+    }
+    Ok(changes)
+}
+
 fn blame_file(ledger: &Ledger, snapshot: &dyn Snapshot, path: &str, limit: usize) -> Result<Blame> {
     let mut changes = Vec::new();
     for landed in ledger.state().landings_after(0)?.iter().rev() {
@@ -254,6 +277,10 @@ fn blame_file(ledger: &Ledger, snapshot: &dyn Snapshot, path: &str, limit: usize
             break;
         }
     }
+    for (workspace, _) in ledger.state().workspaces()? {
+        changes.extend(observed_changes(ledger, snapshot, &workspace, &path.into(), limit)?);
+    }
+    changes.sort_by_key(|step| std::cmp::Reverse(step.seq));
     let (sources, derived, kept_by) = Default::default();
     Ok(Blame {
         resource: Resource::File(path.into()),

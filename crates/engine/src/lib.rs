@@ -5,6 +5,7 @@ pub mod checks;
 pub mod contracts;
 pub mod effects;
 pub mod evidence;
+pub mod guard;
 pub mod history;
 mod landings;
 pub mod policy;
@@ -18,4 +19,4 @@ mod world;
 
 pub use proposals::Examined;
 pub use site::{Site, read_document};
-pub use world::World;
+pub use world::{World, require_person};

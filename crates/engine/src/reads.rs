@@ -16,6 +16,7 @@ use sameworld_store::Durability;
 use serde::Serialize;
 
 use crate::World;
+use crate::guard::FileBrief;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Served {
@@ -58,6 +59,9 @@ pub struct Brief {
     pub still_stale: Vec<Key>,
     pub stale_derivations: Vec<StaleDerivation>,
     pub notices: Vec<Notice>,
+    /// For an agent behind a hook.
+    #[serde(flatten)]
+    pub work: FileBrief,
 }
 
 impl World {

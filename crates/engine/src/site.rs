@@ -46,6 +46,11 @@ impl Site {
         folder.ancestors().map(|above| above.join(policy::FILE_NAME)).find(|file| file.is_file())
     }
 
+    /// Holds a file for each host that has called a hook.
+    pub fn hooks_folder(&self) -> PathBuf {
+        self.store.join("hooks")
+    }
+
     pub fn open(&self, world: Name) -> Result<World> {
         Ok(World::new(Box::new(SqliteStore::open(&self.store)?), world))
     }

@@ -19,11 +19,13 @@ use serde::Serialize;
 
 use crate::World;
 use crate::budgets::statements;
+use crate::guard::WorkspaceStatus;
 use crate::history::{Filter, each_event, stale_among};
 use crate::reads::StaleDerivation;
 
 const RECENT_EVENTS: u64 = 1000;
 const RECENT_REFUSALS: usize = 5;
+const TRIAL_SCALE: usize = 20;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
@@ -32,6 +34,8 @@ pub struct Status {
     pub mode: Mode,
     pub run: Option<RunState>,
     pub agents: Vec<AgentStatus>,
+    /// The checkouts in which hooks have run.
+    pub workspaces: Vec<WorkspaceStatus>,
     pub budgets: Vec<Statement>,
     pub stale_derivations: Vec<StaleDerivation>,
     /// Those in flight, and those whose outcome is unknown.
@@ -75,7 +79,8 @@ impl World {
             Ok(Status {
                 world,
                 events: ledger.head().seq,
-                mode: state.policy()?.gate.mode,
+                mode: if state.is_observing()? { Mode::Observe } else { state.policy()?.gate.mode },
+                workspaces: WorkspaceStatus::of_all(ledger)?,
                 run: state.run()?,
                 agents: agents(ledger)?,
                 budgets: statements(ledger)?,
@@ -94,7 +99,7 @@ impl World {
 fn agents(ledger: &Ledger) -> Result<Vec<AgentStatus>> {
     let state = ledger.state();
     let (obligations, turns) = (state.obligations()?, state.turns(ledger.now())?);
-    let describe = |agent: AgentId| {
+    let describe = |agent: AgentId| -> Result<AgentStatus> {
         let view = state.view(&Viewer::standing(agent.clone()))?;
         Ok(AgentStatus {
             seen: view.seen.len() + view.listings.len(),
@@ -109,12 +114,20 @@ fn agents(ledger: &Ledger) -> Result<Vec<AgentStatus>> {
             agent,
         })
     };
-    state.agents()?.into_iter().map(describe).collect()
+    let mut agents = Vec::new();
+    for agent in state.agents()? {
+        // An agent behind a hook is listed with its workspace, and here only if it uses facts.
+        let (is_hooked, status) = (state.member(&agent)?.is_some(), describe(agent)?);
+        agents.extend((!is_hooked || status.seen > 0 || !status.keeps.is_empty()).then_some(status));
+    }
+    Ok(agents)
 }
 
 fn recent_refusals(ledger: &Ledger, snapshot: &dyn Snapshot) -> Result<Vec<Refused>> {
-    let after = ledger.head().seq.saturating_sub(RECENT_EVENTS);
-    let filter = Filter { refused: true, after, last: Some(RECENT_REFUSALS), ..Filter::default() };
+    // A trial is run to learn just this, and hooks log several events for each call.
+    let scale = if ledger.state().is_observing()? { TRIAL_SCALE } else { 1 };
+    let after = ledger.head().seq.saturating_sub(RECENT_EVENTS * scale as u64);
+    let filter = Filter { refused: true, after, last: Some(RECENT_REFUSALS * scale), ..Filter::default() };
     let mut refusals = Vec::new();
     each_event(ledger, snapshot, &filter, &mut |_, event| {
         let verdict = match event.body {

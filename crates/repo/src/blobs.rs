@@ -34,6 +34,18 @@ impl Blobs {
             .map_err(|cause| Error::system(format!("read the git object {hash}"), cause))
     }
 
+    /// Like [`Self::read`], for any name of a blob, such as `HEAD:PATH`, that may not exist.
+    pub fn find(&mut self, name: &str, most_bytes: u64) -> Result<Option<Vec<u8>>> {
+        if name.contains(['\n', '\r']) {
+            return Ok(None);
+        }
+        match self.ask(name, most_bytes) {
+            Ok(content) => Ok(Some(content)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(Error::system(format!("read the git object {name}"), cause)),
+        }
+    }
+
     fn ask(&mut self, hash: &str, most_bytes: u64) -> io::Result<Vec<u8>> {
         self.git
             .stdin
@@ -44,13 +56,13 @@ impl Blobs {
         self.answers.read_line(&mut header)?;
         let size: u64 = header
             .split_whitespace()
-            .nth(2)
+            .last()
             .and_then(|size| size.parse().ok())
             .ok_or(io::ErrorKind::NotFound)?;
         let mut content = Vec::new();
         self.answers.by_ref().take(size.min(most_bytes)).read_to_end(&mut content)?;
         io::copy(&mut self.answers.by_ref().take(size.saturating_sub(most_bytes) + 1), &mut io::sink())?;
-        Ok(content)
+        if header.contains(" blob ") { Ok(content) } else { Err(io::ErrorKind::NotFound.into()) }
     }
 }
 

@@ -11,11 +11,13 @@ pub mod process;
 mod repository;
 mod working;
 mod workshop;
+mod worktree;
 
 pub use blobs::{Blobs, Revision};
 pub use checkout::{Checkout, Taken, temporary_folder};
 pub use discover::common_dir;
 pub use git::{Git, cannot, entries};
 pub use merging::{Merge, Moved};
-pub use repository::{Caveat, Repository, Snapshot, Source, write_file};
+pub use repository::{Caveat, Repository, Snapshot, Source, is_litter, write_file};
 pub use workshop::{Job, Workshop};
+pub use worktree::{Entry, StashEntry, Status, WorkTree, real_path};

@@ -281,6 +281,10 @@ fn ignored_from_above(folder: &Path) -> Result<Option<Vec<String>>> {
     Ok((!paths.iter().any(|path| inner.starts_with(path))).then(|| within.collect()))
 }
 
+pub fn is_litter(path: &RepoPath) -> bool {
+    path.as_str().split_inclusive('/').any(|part| LITTER.contains(&part))
+}
+
 /// The ignore patterns for litter and for the paths `leave_out`.
 pub(crate) fn ignore_patterns(leave_out: &[String]) -> Vec<String> {
     let literal = |c: char| if "*?[\\ ".contains(c) { format!("\\{c}") } else { c.to_string() };

@@ -8,10 +8,9 @@ use sameworld_core::state::approvals::Review;
 use sameworld_core::{Error, Result};
 use sameworld_engine::checks::{CheckRequest, Reuse};
 use sameworld_engine::evidence::Desk;
-use sameworld_repo::process::leash;
 use serde_json::json;
 
-use super::{on_interrupt, parse_all};
+use super::{interruptible, parse_all};
 use crate::context::Context;
 use crate::screen::{Screen, Tone};
 use crate::{Exit, show};
@@ -57,9 +56,7 @@ impl Check {
             _ => Reuse::Any,
         };
         let snapshot = &desk.snapshot(&policy)?;
-        let (handle, leash) = leash();
-        let mut handle = Some(handle);
-        on_interrupt(move || drop(handle.take()))?;
+        let leash = interruptible()?;
         let request = CheckRequest { agent: &agent, names: &names, snapshot, base: base.as_ref(), reuse };
         let examination = world.check(&desk, &request, &leash)?;
         screen.answer(&examination, show::evidence::examination);

@@ -10,6 +10,7 @@ use sameworld_core::text::{count, shell_word, shorten};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
 use sameworld_engine::read_document;
+use sameworld_engine::reads::Brief;
 use sameworld_engine::reads::Served;
 use serde::Serialize;
 
@@ -140,7 +141,13 @@ fn parse_value(key: &str, json: &str) -> Result<Value> {
 
 pub fn brief(context: &Context, screen: &mut Screen) -> Result<Exit> {
     let (mut world, viewer) = context.open()?;
-    screen.answer(&world.brief(&viewer)?, show::facts::brief);
+    let is_hooked = viewer.view.is_none() && world.is_hooked(&viewer.agent)?;
+    let work = context
+        .guard(&mut world, &viewer.agent)
+        .filter(|_| is_hooked)
+        .map(|mut guard| guard.brief())
+        .transpose()?;
+    screen.answer(&Brief { work: work.unwrap_or_default(), ..world.brief(&viewer)? }, show::facts::brief);
     Ok(Exit::Clean)
 }
 

@@ -1,11 +1,13 @@
 //! `log`, `blame` and `undo`.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use sameworld_core::Result;
+use sameworld_core::event::Body;
 use sameworld_core::text::count;
 use sameworld_core::verdict::Verdict;
+use sameworld_core::{Error, Result};
 use sameworld_engine::history::Filter;
 use sameworld_engine::reads::StaleDerivation;
 use serde::Serialize;
@@ -122,14 +124,18 @@ impl Blame {
     }
 }
 
-/// Propose to put back the facts that an event changed
+/// Put back the facts or files that an event changed
 #[derive(Args)]
 #[command(after_help = "\
-Example:
+Examples:
   sameworld blame order.total     # names the event
-  sameworld undo 42")]
+  sameworld undo 42
+  sameworld undo 57 src/app.py")]
 pub struct Undo {
     event: u64,
+    /// Only these of the files that it changed
+    #[arg(value_name = "PATH")]
+    files: Vec<PathBuf>,
     /// Make a retry safe
     #[arg(long)]
     id: Option<String>,
@@ -146,7 +152,20 @@ struct Undone {
 impl Undo {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let (mut world, viewer) = context.open()?;
-        let verdict = world.undo(&viewer, self.event, parse_flag(self.id.as_deref(), "--id")?)?;
+        let verdict = match world.event(self.event)?.body {
+            Body::Change(change) => {
+                let guard = context.guard(&mut world, &viewer.agent);
+                guard.ok_or_else(|| Error::input("this is not a git checkout"))?.undo(
+                    self.event,
+                    &change,
+                    &self.files,
+                )?
+            }
+            _ if self.files.is_empty() => {
+                world.undo(&viewer, self.event, parse_flag(self.id.as_deref(), "--id")?)?
+            }
+            _ => return Err(Error::input(format!("event {} changed no file of a checkout", self.event))),
+        };
         let undone = Undone { tainted: world.tainted_by(verdict.seq)?, verdict };
         screen.answer(&undone, |screen, undone| {
             show::verdict::describe(screen, &undone.verdict);

@@ -12,6 +12,8 @@ pub mod history;
 pub mod land;
 pub mod policy;
 pub mod run;
+pub mod setup;
+pub mod work;
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -21,6 +23,7 @@ use sameworld_core::proposal::Proposal;
 use sameworld_core::text::shorten;
 use sameworld_core::time::parse_duration;
 use sameworld_core::{Error, Result, limits};
+use sameworld_repo::process::{Leash, leash};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -32,6 +35,9 @@ use crate::{Exit, show};
 pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
     let context = &Context::new(arguments.global)?;
     match arguments.command {
+        Command::Setup(command) => command.run(context, screen),
+        Command::Hook(command) => Ok(crate::hook::run(&command.arguments)),
+        Command::Release(command) => command.run(context, screen),
         Command::Run(command) => command.run(context, screen),
         Command::Land(command) => command.run(context, screen),
         Command::Contract(command) => command.run(context, screen),
@@ -72,6 +78,13 @@ fn on_interrupt(mut stop: impl FnMut() + Send + 'static) -> Result<()> {
         Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|cause| Error::system("catch signals", cause))?;
     std::thread::spawn(move || signals.forever().for_each(|_| stop()));
     Ok(())
+}
+
+/// A leash that stops its commands when sameworld is told to end.
+pub fn interruptible() -> Result<Leash> {
+    let (handle, leash) = leash();
+    let mut handle = Some(handle);
+    on_interrupt(move || drop(handle.take())).map(|()| leash)
 }
 
 fn parse_all<T: FromStr<Err = Error>, C: FromIterator<T>>(words: &[String]) -> Result<C> {

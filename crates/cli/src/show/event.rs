@@ -3,6 +3,7 @@
 use sameworld_core::event::{Body, Commit, Event, Reading};
 use sameworld_core::text::list;
 use sameworld_core::verdict::Verdict;
+use sameworld_core::work::Note;
 
 use super::{arbitration, budget, evidence, short};
 use crate::screen::{Screen, Tone};
@@ -56,9 +57,43 @@ fn summary(body: &Body) -> String {
         Body::Dispute(dispute) => arbitration::dispute_text(dispute),
         Body::Retraction(dispute) => format!("no longer disputes {}", dispute.finding.id),
         Body::Ruling(ruling) => arbitration::ruling_text(ruling),
+        Body::Change(change) => {
+            let files = change.files.iter().map(|step| format!("{} {}", step.verb(), step.path));
+            let undoes = change.undoes.map(|event| format!(", undoing event {event}")).unwrap_or_default();
+            format!("{} ({}{undoes})", list(files, LISTED), change.via)
+        }
+        Body::Observation(seen) => list(seen.notes.iter().map(note_summary), LISTED),
+        Body::Observing(true) => "hooks refuse nothing".to_owned(),
+        Body::Observing(false) => "hooks follow the policy".to_owned(),
         Body::Incident(incident) => {
             format!("{} for {} ({}): {}", incident.class, incident.node, incident.rung, incident.message)
         }
+    }
+}
+
+fn note_summary(note: &Note) -> String {
+    match note {
+        Note::Found { path, .. } => format!("found {path}"),
+        Note::Touched { path, .. } => format!("{path} is unchanged"),
+        Note::Listed { path, .. } => format!("{path} is uncommitted"),
+        Note::Settled(path) => format!("{path} is clean"),
+        Note::Swept { path, .. } => format!("stages {path}"),
+        Note::Released { path, .. } => format!("released {path}"),
+        Note::Saw { path, sight: Some(_), .. } => format!("view of {path}"),
+        Note::Saw { path, .. } => format!("forgot {path}"),
+        Note::Owes { path, debt: Some(_), .. } => format!("overwrote {path} unseen"),
+        Note::Owes { path, .. } => format!("{path} is in order again"),
+        Note::Notice(notice) => format!("a notice about {}", notice.subject),
+        Note::Workspace(workspace) => format!("on {}", workspace.branch),
+        Note::Seat { agent, seat } => format!("{agent} works on {}", seat.branch),
+        Note::Began(call) => format!("began call {}", call.id),
+        Note::Ended { call } => format!("ended call {call}"),
+        Note::Stashed { commit } => format!("stashed {}", short(commit)),
+        Note::LostContext => "lost its context".to_owned(),
+        Note::Briefed => "was briefed".to_owned(),
+        Note::Held => "was held".to_owned(),
+        Note::Done => "is done".to_owned(),
+        Note::Presence(presence) => presence.to_string(),
     }
 }
 
@@ -78,6 +113,7 @@ fn reading_summary(reading: &Reading) -> String {
 
 fn commit_summary(commit: &Commit) -> String {
     let mut parts: Vec<String> = commit.undoes.iter().map(|event| format!("undid event {event}")).collect();
+    parts.extend(commit.act.clone());
     for landing in commit.landing.iter() {
         parts.push(format!("landed tree {}", short(&landing.tree)));
         parts.extend(landing.changes.iter().map(|change| format!("{} {}", change.verb(), change.path)));

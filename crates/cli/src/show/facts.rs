@@ -34,8 +34,15 @@ fn stale(screen: &mut Screen, lead: &str, cause: &Cause) {
 }
 
 pub fn brief(screen: &mut Screen, brief: &Brief) {
-    let Brief { changed, still_stale, stale_derivations, notices } = brief;
-    if changed.is_empty() && still_stale.is_empty() && stale_derivations.is_empty() && notices.is_empty() {
+    let Brief { changed, still_stale, stale_derivations, notices, work } = brief;
+    let files = work.sentences();
+    files.iter().for_each(|text| screen.block("", text));
+    if files.is_empty()
+        && changed.is_empty()
+        && still_stale.is_empty()
+        && stale_derivations.is_empty()
+        && notices.is_empty()
+    {
         screen.line("Nothing that you have read has changed.");
     }
     for change in changed {

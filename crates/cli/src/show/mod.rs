@@ -10,6 +10,7 @@ pub mod evidence;
 pub mod facts;
 pub mod policy;
 pub mod run;
+pub mod setup;
 pub mod status;
 pub mod verdict;
 

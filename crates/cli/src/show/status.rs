@@ -1,6 +1,7 @@
 //! A world at a glance. A part with nothing to say is left out.
 
 use sameworld_core::text::{count, list};
+use sameworld_engine::guard::WorkStatus;
 use sameworld_engine::status::{AgentStatus, Status};
 
 use super::{arbitration, budget, effect, evidence, facts};
@@ -20,6 +21,14 @@ pub fn describe(screen: &mut Screen, status: &Status) {
         let heading = ["agent", "reads", "state"].map(String::from).to_vec();
         screen
             .table(&std::iter::once(heading).chain(status.agents.iter().map(agent_row)).collect::<Vec<_>>());
+    }
+    for workspace in status.workspaces.iter().filter(|workspace| !workspace.work.is_empty()) {
+        screen.line("");
+        screen
+            .spans(&[(Tone::Strong, &workspace.folder), (Tone::Plain, &format!(" on {}", workspace.branch))]);
+        let heading = ["agent", "state", "uncommitted", "stale on"].map(String::from).to_vec();
+        screen
+            .table(&std::iter::once(heading).chain(workspace.work.iter().map(work_row)).collect::<Vec<_>>());
     }
     if !status.budgets.is_empty() {
         screen.line("");
@@ -52,6 +61,11 @@ pub fn describe(screen: &mut Screen, status: &Status) {
         screen.line("");
         screen.line(format!("other worlds (see them with --world): {}", list(others, 20)));
     }
+}
+
+fn work_row(work: &WorkStatus) -> Vec<String> {
+    let presence = work.presence.map(|presence| presence.to_string()).unwrap_or_default();
+    vec![work.agent.to_string(), presence, list(&work.files, LISTED_KEYS), list(&work.stale, LISTED_KEYS)]
 }
 
 fn agent_row(agent: &AgentStatus) -> Vec<String> {

@@ -44,8 +44,7 @@ fn finding(screen: &mut Screen, finding: &Finding) {
 }
 
 pub fn notice(screen: &mut Screen, notice: &Notice) {
-    screen.spans(&[
-        (Tone::Warning, &"notice: "),
-        (Tone::Plain, &format!("{} (event {})", notice.message, notice.seq)),
-    ]);
+    let (first, rest) = notice.message.split_once('\n').unwrap_or((&notice.message, ""));
+    screen.spans(&[(Tone::Warning, &"notice: "), (Tone::Plain, &format!("{first} (event {})", notice.seq))]);
+    screen.block("  ", rest);
 }

@@ -19,6 +19,7 @@ use crate::state::views::{Comparison, View, Viewer};
 use crate::time::Timestamp;
 use crate::value::Value;
 use crate::verdict::Verdict;
+use crate::work::Act;
 
 pub struct Case<'a> {
     pub(super) state: &'a State<'a>,
@@ -60,7 +61,9 @@ impl<'a> Case<'a> {
 
         let (facts, view) = match proposal.intent {
             Intent::Land(_) => (Facts::shared(state), state.attempt_view(agent)?),
-            Intent::Undo { .. } | Intent::Transfer(_) => (Facts::seen_by(state, agent)?, View::default()),
+            Intent::Undo { .. } | Intent::Transfer(_) | Intent::Act(_) => {
+                (Facts::seen_by(state, agent)?, View::default())
+            }
             _ => (Facts::seen_by(state, agent)?, state.view(viewer)?),
         };
         let writes = Drafter { facts: &facts, agent, seq }.writes(state, proposal)?;
@@ -108,6 +111,13 @@ impl<'a> Case<'a> {
         }
     }
 
+    pub(super) fn act(&self) -> Option<&Act> {
+        match &self.proposal.intent {
+            Intent::Act(act) => Some(act),
+            _ => None,
+        }
+    }
+
     /// Not the outputs of others that the landing withdraws.
     pub(super) fn own_files(&self) -> impl Iterator<Item = &FileChange> {
         self.landing()
@@ -118,7 +128,11 @@ impl<'a> Case<'a> {
 
     pub(super) fn written(&self) -> Vec<Resource> {
         let facts = self.writes.iter().map(|write| Resource::Fact(write.key.clone()));
-        facts.chain(self.own_files().map(|change| Resource::File(change.path.clone()))).collect()
+        let files = self
+            .own_files()
+            .map(|change| &change.path)
+            .chain(self.act().into_iter().flat_map(|act| &act.files));
+        facts.chain(files.cloned().map(Resource::File)).collect()
     }
 
     pub(super) fn changed_keys(&self) -> Vec<&Key> {

@@ -4,6 +4,7 @@ use super::{Case, budget};
 use crate::error::Result;
 use crate::event::{Body, Commit, Refusal, Ticket};
 use crate::names::AgentId;
+use crate::policy::Mode;
 use crate::proposal::Intent;
 use crate::state::budgets::{Hold, HoldStatus, Transfer};
 use crate::state::effects::{Effect, EffectStatus};
@@ -15,14 +16,19 @@ use crate::verdict::{Code, Decision, Finding, Judgement, Layer, Status, Verdict}
 impl Case<'_> {
     pub fn conclude(self, mut judgements: Vec<Judgement>) -> Result<(Verdict, Body)> {
         judgements.iter_mut().for_each(|judgement| self.block_if_required(judgement));
-        let verdict = Verdict::of(judgements, self.policy.gate.mode, self.seq);
+        let is_observed = self.act().is_some() && self.state.is_observing()?;
+        let verdict = Verdict::of(
+            judgements,
+            if is_observed { Mode::Observe } else { self.policy.gate.mode },
+            self.seq,
+        );
         let is_accepted = verdict.is_accepted();
         let is_landing = self.landing().is_some();
         let has_facts = !self.writes.is_empty() || !self.proposal.keep.is_empty();
         let verdict = Verdict {
             staged: is_accepted && has_facts && self.attempt.is_some() && !is_landing,
-            // A node's verdict goes to the supervisor, so notices wait for the agent itself.
-            notices: if is_landing && self.attempt.is_some() {
+            // A node's verdict goes to the supervisor, and a hook's is mostly silent, so notices wait.
+            notices: if (is_landing && self.attempt.is_some()) || self.act().is_some() {
                 Vec::new()
             } else {
                 self.state.notices(self.agent())?
@@ -45,6 +51,8 @@ impl Case<'_> {
             || !self.policy.gate.require.contains(&layer)
             || *self.agent() == AgentId::supervisor()
             || (layer == Layer::Scope && self.agent().is_person())
+            // A tool call could never satisfy the other layers, so requiring them would trap its agent.
+            || self.act().is_some_and(|act| layer != Layer::Scope || act.files.is_empty())
         {
             return;
         }
@@ -72,11 +80,16 @@ impl Case<'_> {
 
     fn refusal(&self, verdict: Verdict) -> Result<Refusal> {
         let agent = self.agent();
-        let streak = self.state.streak(agent)?.unwrap_or_else(|| Streak::new(agent));
+        let mut streak = self.state.streak(agent)?.unwrap_or_else(|| Streak::new(agent));
         let streak = if verdict.verdict != Decision::Repair || self.attempt.is_some() {
             None
         } else if !self.comparison.moved.is_empty() {
             streak.after_loss(&self.view, self.comparison.moved.values(), self.seq, self.now)
+        } else if let Some((act, race)) = self.act().and_then(|act| Some((act, act.race.clone()?)))
+            && !act.stale.is_empty()
+        {
+            streak.keys.extend(act.contested().map(|(key, _)| key));
+            streak.after_loss_of(race, self.seq, self.now)
         } else if verdict.findings().any(|finding| finding.code == Code::PriorityHeld) {
             streak.after_waiting(self.now)
         } else {
@@ -102,10 +115,12 @@ impl Case<'_> {
             effect: None,
             undoes: None,
             landing: None,
+            act: None,
             verdict,
         };
         match &proposal.intent {
             Intent::Plain => {}
+            Intent::Act(act) => commit.act = Some(act.name.clone()),
             Intent::Reserve { budget, amount, lease } => {
                 let (id, reserved, expires) =
                     (Hold::id_at(seq), self.charge(budget, *amount)?, self.now.after(*lease));

@@ -13,6 +13,7 @@ use crate::state::lineage::Staleness;
 use crate::state::views::{Moved, describe};
 use crate::text::{shell_operand, shell_word};
 use crate::verdict::{Code, Decision, Finding, Judgement, Layer};
+use crate::work::Act;
 
 const RUN_AGAIN: &str = "run again on a fresh snapshot";
 
@@ -31,13 +32,15 @@ pub fn judge(case: &Case) -> Result<Judgement> {
         );
         findings.extend(stale_derivations(case)?);
         findings.extend(stale_files);
+        findings.extend(case.act().into_iter().flat_map(|act| act.stale.clone()));
     }
     if findings.is_empty() {
         findings.extend(priority_held(case)?);
         on_failure = Decision::Repair;
     }
     let has_snapshot = case.landing().is_some() && case.attempt.is_some();
-    if case.view.is_empty() && case.writes.is_empty() && !has_snapshot {
+    let has_files = case.act().is_some_and(|act| act.race.is_some() || !act.stale.is_empty());
+    if case.view.is_empty() && case.writes.is_empty() && !has_snapshot && !has_files {
         return Ok(Judgement::not_established(Layer::Freshness));
     }
     Ok(Judgement::checked(Layer::Freshness, findings, on_failure).with_notes(notes))
@@ -173,7 +176,9 @@ fn undo_conflict(event: u64, undone: &Write, now: &Write) -> Option<Finding> {
 
 /// Nodes are left out: their supervisor orders their landings.
 fn priority_held(case: &Case) -> Result<Option<Finding>> {
-    let changed = case.changed_keys();
+    let facts = case.changed_keys().into_iter().map(|key| (key.clone(), Resource::Fact(key.clone())));
+    let files = case.act().into_iter().flat_map(Act::contested);
+    let changed: Vec<_> = facts.chain(files.map(|(key, path)| (key, Resource::File(path.clone())))).collect();
     if changed.is_empty() || case.attempt.is_some() {
         return Ok(None);
     }
@@ -181,11 +186,16 @@ fn priority_held(case: &Case) -> Result<Option<Finding>> {
         case.state.streak(case.agent())?.and_then(|streak| streak.turn).map_or(u64::MAX, |turn| turn.rank);
     let turns = case.state.turns(case.now)?;
     Ok(turns.iter().filter(|(turn, _)| turn.rank < own_rank).find_map(|(turn, streak)| {
-        let key = changed.iter().find(|key| streak.covers(key))?;
-        let message = format!("{} keeps losing the race for {key}, so it goes first", streak.agent);
+        let (key, resource) = changed.iter().find(|(key, _)| streak.covers(key))?;
+        let message =
+            format!("{} keeps losing the race for {}, so it goes first", streak.agent, resource.name());
         let wait = humantime::format_duration(turn.length());
-        let fix = format!("wait a moment ({wait} at most), then: {}", command(case, "get", key.as_str()));
-        let finding = Finding::new(Code::PriorityHeld, Resource::Fact((*key).clone()), message, fix);
+        let read = match resource {
+            Resource::Fact(_) => command(case, "get", key.as_str()),
+            _ => format!("read {} again", resource.name()),
+        };
+        let fix = format!("wait a moment ({wait} at most), then: {read}");
+        let finding = Finding::new(Code::PriorityHeld, resource, message, fix);
         Some(finding.caused_by(Some(streak.agent.clone()), turn.rank))
     }))
 }

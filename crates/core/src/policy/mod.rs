@@ -17,7 +17,7 @@ use crate::names::{AgentId, Name};
 use crate::pattern::{Pattern, Scope};
 use crate::spelled_enum;
 use crate::text::suggest;
-use crate::verdict::Layer;
+use crate::verdict::{Layer, is_default};
 
 pub const FILE_NAME: &str = "sameworld.toml";
 
@@ -38,6 +38,18 @@ pub struct Gate {
     pub freshness: Option<Freshness>,
     /// Layers that block when they have nothing to check.
     pub require: BTreeSet<Layer>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_error: OnError,
+}
+
+spelled_enum! {
+    /// What a hook does with a write that it cannot judge.
+    #[derive(Default)]
+    pub enum OnError {
+        #[default]
+        Refuse = "refuse",
+        Allow = "allow",
+    }
 }
 
 spelled_enum! {
@@ -61,6 +73,9 @@ pub struct Budget {
     pub limit: Amount,
     /// Parts of the limit that are set aside, by role or agent.
     pub quotas: BTreeMap<AgentId, Amount>,
+    /// The tools of which each call costs 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counts: Vec<Pattern>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

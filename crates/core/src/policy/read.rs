@@ -44,7 +44,8 @@ impl Policy {
     }
 
     fn read_gate(&mut self, table: &Item) -> Result<()> {
-        let fields = table.fields(&["mode", "default_role", "require", "freshness"])?;
+        let fields = table.fields(&["mode", "default_role", "require", "freshness", "on_error"])?;
+        self.gate.on_error = fields.optional("on_error", Item::parse)?.unwrap_or(self.gate.on_error);
         self.gate.freshness = fields.optional("freshness", Item::parse)?.or(self.gate.freshness);
         if let Some(mode) = fields.get("mode") {
             self.gate.mode = mode.parse()?;
@@ -74,7 +75,7 @@ fn read_role(table: &Item) -> Result<Role> {
 }
 
 fn read_budget(table: &Item) -> Result<Budget> {
-    let fields = table.fields(&["limit", "quotas"])?;
+    let fields = table.fields(&["limit", "quotas", "counts"])?;
     let limit = fields.required("limit", "20")?.amount()?;
     let mut quotas = BTreeMap::new();
     let mut total = Amount::ZERO;
@@ -91,7 +92,7 @@ fn read_budget(table: &Item) -> Result<Budget> {
         }
         quotas.insert(holder, amount);
     }
-    Ok(Budget { limit, quotas })
+    Ok(Budget { limit, quotas, counts: fields.optional("counts", Item::parse_each)?.unwrap_or_default() })
 }
 
 fn read_rule(table: &Item, names: &mut BTreeSet<Label>) -> Result<Rule> {

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::event::{Adoption, Body, Commit, Event, Reading, RunState};
 use crate::names::{AgentId, Label};
 use crate::policy::Policy;
-use crate::verdict::{Decision, Verdict};
+use crate::verdict::{Decision, Layer, Verdict};
 
 const POLICY: Table<Adoption> = Table::new("policy");
 const RUN: Table<RunState> = Table::new("run");
@@ -96,6 +96,9 @@ impl State<'_> {
                 Ok(())
             }
             Body::Ruling(ruling) => self.put_ruling(ruling),
+            Body::Change(change) => self.apply_change(change, *seq),
+            Body::Observation(seen) => self.apply_observation(event, seen),
+            Body::Observing(is_on) => self.set_observing(*is_on),
         }
     }
 
@@ -130,7 +133,10 @@ impl State<'_> {
         for write in &commit.writes {
             self.see(viewer.id(), &write.key, &write.after)?;
         }
-        self.end_streak(agent)?;
+        // A starved agent keeps its turn through the commands that it runs before it tries again.
+        if commit.act.is_none() || commit.verdict.has_checked(Layer::Freshness) {
+            self.end_streak(agent)?;
+        }
 
         commit.spends.iter().try_for_each(|charge| self.charge(charge))?;
         commit.hold.iter().try_for_each(|hold| self.put_hold(hold))?;

@@ -14,6 +14,7 @@ pub mod priority;
 pub mod receipts;
 pub mod rulings;
 pub mod views;
+mod work;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;

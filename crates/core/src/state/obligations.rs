@@ -35,6 +35,7 @@ spelled_enum! {
         Changed = "OBLIGATION_CHANGED",
         ContractChanged = "CONTRACT_CHANGED",
         FindingDisputed = "FINDING_DISPUTED",
+        FileChanged = "FILE_CHANGED",
     }
 }
 

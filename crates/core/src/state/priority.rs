@@ -73,12 +73,6 @@ impl Streak {
         seq: u64,
         now: Timestamp,
     ) -> Option<Self> {
-        let fingerprint = view.fingerprint();
-        if fingerprint == self.fingerprint {
-            return None;
-        }
-        self.fingerprint = fingerprint;
-        self.losses += 1;
         for entry in moved {
             match &entry.missed_by {
                 Some(pattern) if !self.patterns.contains(pattern) => self.patterns.push(pattern.clone()),
@@ -86,6 +80,16 @@ impl Streak {
                 None => self.keys.extend([entry.key.clone()]),
             }
         }
+        self.after_loss_of(view.fingerprint(), seq, now)
+    }
+
+    /// `fingerprint` tells this race from the one that it lost last.
+    pub(crate) fn after_loss_of(mut self, fingerprint: String, seq: u64, now: Timestamp) -> Option<Self> {
+        if fingerprint == self.fingerprint {
+            return None;
+        }
+        self.fingerprint = fingerprint;
+        self.losses += 1;
         self.turn = match self.turn {
             Some(turn) => Some(turn.renewed(now, turn.length() * if turn.is_live(now) { 1 } else { 2 })),
             None => (self.losses >= limits::LOSSES_BEFORE_PRIORITY).then(|| Turn {

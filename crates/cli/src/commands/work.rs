@@ -1,0 +1,51 @@
+//! `hook` and `release`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Args;
+use sameworld_core::text::list;
+use sameworld_core::{Error, Result};
+use serde_json::json;
+
+use crate::Exit;
+use crate::context::Context;
+use crate::screen::Screen;
+
+/// Answer one event of a host, read from standard input. `init` installs the calls
+#[derive(Args)]
+#[command(after_help = "Example:\n  sameworld hook claude < event.json")]
+pub struct Hook {
+    /// claude, codex, gemini or cursor; or git, with a hook's name and arguments
+    #[arg(value_name = "HOST", required = true, trailing_var_arg = true)]
+    pub arguments: Vec<OsString>,
+}
+
+/// Let any agent commit or discard the uncommitted work in some files
+#[derive(Args)]
+#[command(after_help = "\
+A person releases anybody's work. An agent releases its own, and that of agents that have left.
+
+Examples:
+  sameworld release src/draft.py
+  sameworld release .")]
+pub struct Release {
+    /// Files or folders
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+}
+
+impl Release {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        let (mut world, viewer) = context.open()?;
+        let guard = context.guard(&mut world, &viewer.agent);
+        let released =
+            guard.ok_or_else(|| Error::input("this is not a git checkout"))?.release(&self.paths)?;
+        screen.answer(&json!({"released": released}), |screen, _| match &released[..] {
+            [] if viewer.agent.is_person() => screen.line("Nobody has uncommitted work there."),
+            [] => screen.line("Nothing there is yours to release; its owner or a person can."),
+            files => screen.line(format!("Released {}.", list(files, 20))),
+        });
+        Ok(if released.is_empty() { Exit::Refused } else { Exit::Clean })
+    }
+}

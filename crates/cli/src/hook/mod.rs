@@ -1,0 +1,171 @@
+//! `sameworld hook`: turns a host's event into a call of the guard, and its answer into the host's terms.
+//!
+//! Hosts read exit codes in ways of their own, so every outcome, a panic too, is an answer and exit code 0.
+
+mod answer;
+mod event;
+mod git;
+mod tools;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use sameworld_core::policy::{FILE_NAME, Mode, OnError};
+use sameworld_core::text::{digest, suggest};
+use sameworld_core::{Error, ErrorCode, Result, limits};
+use sameworld_engine::guard::{Answer, Guard};
+use sameworld_engine::policy::{self, FileStanding};
+use sameworld_engine::{Site, World};
+use sameworld_repo::{WorkTree, real_path};
+
+use crate::Exit;
+use crate::commands::interruptible;
+use crate::context::{self, variable};
+use crate::screen::warn;
+use answer::Reply;
+use event::{Event, Host, Moment};
+
+const PROBE_TOOL: &str = "SameworldProbe";
+const PROBE_ANSWER: &str = "sameworld: the hook works";
+
+/// `arguments` follow the word `hook`.
+pub fn run(arguments: &[OsString]) -> Exit {
+    let name = arguments.first().map(|name| name.to_string_lossy()).unwrap_or_default();
+    if name == "git" {
+        return git::run(&arguments[1..]);
+    }
+    let Ok(host) = name.parse::<Host>() else {
+        warn(format!(
+            "unknown host `{name}`; {}",
+            suggest(&name, Host::ALL.iter().map(|host| host.as_str()))
+        ));
+        // Exit code 2 would be read as a refusal.
+        return Exit::Refused;
+    };
+    let mut payload = Vec::new();
+    let read = io::stdin().take(limits::PAYLOAD_BYTES).read_to_end(&mut payload);
+    let parse = || Event::parse(host, &payload);
+    let text =
+        match read.map_err(|cause| Error::system("read the event", cause)).and_then(|_| without_panic(parse))
+        {
+            Ok(event) => {
+                drop(payload);
+                respond(&event).to_json(event.host, &event.name, &event.moment)
+            }
+            Err(error) => {
+                warn(format!("sameworld let this event pass: {error}"));
+                Reply::default().to_json(host, "", &Moment::Other)
+            }
+        };
+    // A host that has gone away needs no answer.
+    let _ = io::stdout().write_all(text.as_bytes());
+    Exit::Clean
+}
+
+fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Error::store("an internal error stopped it").hint("please report this as a bug"))
+    })
+}
+
+fn respond(event: &Event) -> Reply {
+    if matches!(event.moment, Moment::Other) {
+        return Reply::default();
+    }
+    let Some((tree, site)) = find_repository(event) else { return Reply::default() };
+    without_panic(|| guard(event, tree, &site)).unwrap_or_else(|error| {
+        let is_write = matches!(&event.moment, Moment::Before(call) if call.tool.may_write());
+        let is_store = matches!(error.code, ErrorCode::StoreFailed | ErrorCode::StoreTooNew);
+        match event.is_probe() || (is_write && is_store && refuses_on_error(&site)) {
+            true => Reply::refusal(format!(
+                "sameworld cannot judge this write, so nothing was changed: {error}.\nnext: ask a person to run \
+                 `sameworld doctor`, or to set `on_error = \"allow\"` under [gate] in {FILE_NAME}"
+            )),
+            false => Reply::warning(format!("sameworld let this pass unchecked: {error}")),
+        }
+    })
+}
+
+/// The policy in force is in the store, which has failed, so here the file speaks.
+fn refuses_on_error(site: &Site) -> bool {
+    let gate = site.policy_file.as_deref().and_then(|file| policy::load(file).ok()).map(|it| it.policy.gate);
+    gate.is_none_or(|gate| gate.on_error == OnError::Refuse && gate.mode == Mode::Enforce)
+}
+
+/// An agent may wander out of its repository, and must not leave a store in each one that it visits.
+fn find_repository(event: &Event) -> Option<(WorkTree, Site)> {
+    let store = variable("SAMEWORLD_STORE").map(PathBuf::from);
+    let open = |path: &Path| {
+        let real = real_path(path);
+        let tree = WorkTree::around(&real)?;
+        let folder = real.ancestors().find(|folder| folder.is_dir())?;
+        Some((tree, Site::find(folder, store.as_deref()).ok()?))
+    };
+    let project =
+        ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].into_iter().filter_map(variable).map(PathBuf::from);
+    let places = [event.folder.clone()].into_iter().chain(event.first_path()).chain(project);
+    places
+        .filter_map(|place| open(&place))
+        .find(|(_, site)| site.store.exists())
+        .or_else(|| open(&event.folder))
+}
+
+fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
+    let mut world = site.open(context::world_name(None)?)?;
+    if event.is_probe() {
+        return world.policy().map(|_| Reply::refusal(PROBE_ANSWER.to_owned()));
+    }
+    note_call(site, event.host);
+    let warning = policy_warning(&mut world, site, event)?;
+    let mut guard = Guard::new(&mut world, &site.store, tree, event.agent.clone(), &event.folder);
+    let mut answer = match &event.moment {
+        Moment::Before(call) => guard.before(call)?,
+        Moment::After(call, outcome) => guard.after(call, outcome)?,
+        Moment::CallsEnded => guard.end_calls()?,
+        Moment::Prompt => guard.prompted()?,
+        Moment::Start { has_lost_context } => {
+            // Package managers put their own git hooks back, and with that remove ours.
+            let _ = sameworld_install::refresh(&event.folder);
+            if *has_lost_context { guard.lost_context(true)? } else { Answer::default() }
+        }
+        Moment::Compacted => guard.lost_context(false)?,
+        Moment::Report => guard.stop(false, &interruptible()?)?,
+        Moment::Stop => guard.stop(true, &interruptible()?)?,
+        Moment::End => guard.leave()?,
+        Moment::Other => Answer::default(),
+    };
+    answer.warnings.extend(warning);
+    Ok(Reply::of(answer, &event.moment))
+}
+
+/// `doctor` reads this file's time. Failing to set it is no reason to fail.
+fn note_call(site: &Site, host: Host) {
+    let folder = site.hooks_folder();
+    let open = || File::options().append(true).create(true).open(folder.join(host.as_str()));
+    let file = open().or_else(|_| fs::create_dir_all(&folder).and_then(|()| open()));
+    let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
+}
+
+/// The person is told once of each problem, and again when a session starts.
+fn policy_warning(world: &mut World, site: &Site, event: &Event) -> Result<Option<String>> {
+    if let Some(file) = &site.policy_file {
+        world.meet_committed_policy(&event.folder, file, &event.agent)?;
+    }
+    let standing = match world.meet_policy_file(site.policy_file.as_deref(), &event.agent) {
+        Err(error) if error.code == ErrorCode::BadInput => FileStanding::Broken(error),
+        standing => standing?,
+    };
+    let Some(warning) = context::warning_about(&standing) else { return Ok(None) };
+    let (told, mark) = (site.hooks_folder().join("warned"), digest(&[&warning]));
+    if matches!(event.moment, Moment::Start { .. }) || fs::read_to_string(&told).ok().as_ref() != Some(&mark)
+    {
+        let _ = fs::write(told, mark);
+        return Ok(Some(format!("sameworld: {warning}")));
+    }
+    warn(warning);
+    Ok(None)
+}

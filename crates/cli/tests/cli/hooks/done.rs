@@ -1,0 +1,92 @@
+use sameworld_core::limits;
+
+use super::{Team, has};
+
+/// The check fails while any file says `broken`, unless its script is weakened.
+const POLICY: &str = "[checks.tests]\nrun = ['sh', 'tests/run.sh']\nprotect = ['tests/**']\n";
+const FILES: [(&str, &str); 1] = [("tests/run.sh", "! grep broken x y z\n")];
+
+#[test]
+fn e2_only_a_recorded_run_on_this_tree_counts() {
+    let scene = |team: &Team| {
+        let a = team.agent("a");
+        a.change("x", "two", "broken");
+        a.run("echo 'all 7 tests pass'").silent();
+        a.stop()
+    };
+    scene(&Team::with(POLICY, &FILES, "--observe")).silent();
+
+    let team = Team::with(POLICY, &FILES, "");
+    let reason = scene(&team).refused(&["CHECK_FAILED", "x:broken"]);
+    let a = team.agent("a");
+    assert_eq!(a.stop().refused(&[]), reason);
+    a.run("git commit -qam done").silent();
+    a.stop().refused(&["CHECK_FAILED"]);
+    team.agent("reader").read("x").silent();
+    team.agent("reader").stop().silent();
+    a.edit("x", "broken", "mended").silent();
+    a.stop().silent();
+}
+
+#[test]
+fn e2_a_falling_test_count_is_a_finding() {
+    let script =
+        "{ echo '<testsuite>'; sed 's/.*/<testcase name=\"&\"\\/>/' x; echo '</testsuite>'; } > \"$1\"\n";
+    let team = Team::with(
+        "[checks.tests]\nrun = ['sh', 'run.sh', '{report}']\nformat = 'junit'\n",
+        &[("run.sh", script)],
+        "",
+    );
+    let a = team.agent("a");
+    a.change("x", "two\n", "");
+    a.stop().refused(&["TEST_COUNT_FELL", "two"]);
+    a.edit("x", "one\n", "one\ntwo\nmore\n").silent();
+    a.stop().silent();
+}
+
+#[test]
+fn e3_a_weakened_test_or_command_waits_for_a_person() {
+    let team = Team::with(POLICY, &FILES, "");
+    let a = team.agent("a");
+    a.write("tests/new.sh", "true\n").silent();
+    a.stop().silent();
+
+    a.change("x", "two", "broken");
+    a.change("sameworld.toml", "'sh', 'tests/run.sh'", "'true'");
+    a.stop().refused(&["CHECK_FAILED"]);
+    a.run("git restore sameworld.toml").passes();
+    a.write("tests/run.sh", "true\n").passes();
+    a.stop().refused(&["PROTECTED_PATH", "sameworld approve"]);
+    has(&a.run("sameworld approve").output, &["Exit code 2", "a person's decision"]);
+    team.person("sameworld approve");
+    a.stop().silent();
+}
+
+#[test]
+fn in_a_shared_folder_an_agent_answers_only_for_its_own_changes() {
+    let team = Team::with(POLICY, &FILES, "");
+    let (a, b) = team.agents();
+    a.change("x", "two", "fine");
+    b.change("x", "six", "broken");
+    a.stop().silent();
+    b.stop().refused(&["CHECK_FAILED"]);
+
+    // Now the base fails too.
+    team.person("git commit -qam broken");
+    a.change("y", "two", "fine");
+    b.change("z", "two", "fine");
+    a.stop().silent();
+}
+
+#[test]
+fn an_agent_that_cannot_mend_it_is_let_go_and_the_person_is_told() {
+    let team = Team::with(POLICY, &FILES, "");
+    let helper = team.agent("a").subagent("1");
+    helper.change("x", "two", "broken");
+    helper.begin("SubagentHandback", serde_json::json!({"message": "done"})).0.refused(&["CHECK_FAILED"]);
+    for _ in 1..limits::HELD_STOPS {
+        helper.stop().refused(&["CHECK_FAILED"]);
+    }
+    helper.stop().tells(&["its work is not done"]);
+    helper.stop().silent();
+}

@@ -1,0 +1,53 @@
+use super::{LINES, Team, has, offered};
+
+#[test]
+fn an_edit_that_is_undone_by_any_means_gives_one_notice_and_can_be_brought_back() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    let means: [(&dyn Fn(), &str); 3] = [
+        (&|| b.change("x", "TWO", "two"), "claude/b"),
+        (&|| drop(b.run("python3 -c \"import os; os.system('git restore x')\"")), "claude/b"),
+        (&|| drop(team.person("git restore x")), "a person"),
+    ];
+    a.change("x", "two", "TWO");
+    for (undo, who) in means {
+        undo();
+        let notice = a.run("ls").passes().context;
+        has(&notice, &["OBLIGATION_UNDONE", &format!("{who} undid your edit to x"), "-TWO"]);
+        a.run("ls").silent();
+        a.run(offered(&notice, "+two")).silent();
+        assert!(team.text("x").contains("TWO"));
+    }
+    b.change("x", "TWO", "TWO, refined");
+    a.run("ls").silent();
+}
+
+#[test]
+fn an_agent_does_not_stop_without_hearing_that_its_edit_is_gone() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.change("x", "two", "TWO");
+    team.person("git restore x");
+    a.stop().refused(&["a person undid your edit"]);
+    a.stop().silent();
+}
+
+#[test]
+fn undo_keeps_later_changes_and_refuses_to_lose_one() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    let last_event = |name: &str| team.json(&format!("blame file:{name}"))["changes"][0]["seq"].clone();
+    a.change("x", "two", "TWO");
+    let first = last_event("x");
+    b.change("x", "six", "SIX");
+    let second = last_event("x");
+    a.change("x", "SIX", "6");
+    has(&team.person(&format!("sameworld undo {second} || true")), &["UNDO_CONFLICT", "claude/a"]);
+    team.person(&format!("sameworld undo {first}"));
+    assert_eq!(team.text("x"), LINES.replace("six", "6"));
+
+    a.write("new/file", "untracked\n").passes();
+    a.run("rm -r new y").passes();
+    team.person(&format!("sameworld undo {}", last_event("y")));
+    assert_eq!([team.text("new/file"), team.text("y")], ["untracked\n", LINES]);
+}

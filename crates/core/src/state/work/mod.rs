@@ -1,0 +1,100 @@
+//! The state of live checkouts: files, what each agent knows of them, and the calls that are running.
+
+mod fold;
+
+use super::{State, Table};
+use crate::error::Result;
+use crate::files::RepoPath;
+use crate::names::AgentId;
+use crate::time::Timestamp;
+use crate::work::{Call, Debt, FileRecord, Member, Seat, Sight, Workspace};
+
+const OBSERVING: Table<bool> = Table::new("observing");
+const WORKSPACES: Table<Workspace> = Table::new("workspace");
+const MEMBERS: Table<(AgentId, Member)> = Table::new("member");
+/// By workspace, then path.
+const FILES: Table<FileRecord> = Table::new("file");
+/// The files that may hold uncommitted work, apart from the rest so that a survey can afford to scan them.
+const OPEN_FILES: Table<RepoPath> = Table::new("open");
+/// By agent, then workspace, then path. A path comes with its row, since it may hold the keys' separator.
+const SIGHTS: Table<(RepoPath, Sight)> = Table::new("sight");
+const DEBTS: Table<(RepoPath, Debt)> = Table::new("debt");
+/// What an agent has changed since it was last done, with the latest event.
+const TOUCHED: Table<(RepoPath, u64)> = Table::new("touched");
+/// By agent, then workspace.
+const SEATS: Table<Seat> = Table::new("seat");
+/// By agent, then id, then workspace.
+const CALLS: Table<Call> = Table::new("call");
+/// Who made each entry of git's stash.
+const STASHES: Table<AgentId> = Table::new("stash");
+
+fn rows<T>(scanned: Vec<(String, T)>) -> Vec<T> {
+    scanned.into_iter().map(|(_, row)| row).collect()
+}
+
+impl State<'_> {
+    /// Whether hooks refuse nothing, whatever the policy's mode.
+    pub fn is_observing(&self) -> Result<bool> {
+        Ok(self.get(&OBSERVING, &[])?.unwrap_or_default())
+    }
+
+    pub fn workspace(&self, workspace: &str) -> Result<Option<Workspace>> {
+        self.get(&WORKSPACES, &[workspace])
+    }
+
+    pub fn workspaces(&self) -> Result<Vec<(String, Workspace)>> {
+        self.scan(&WORKSPACES, &[""])
+    }
+
+    pub fn member(&self, agent: &AgentId) -> Result<Option<Member>> {
+        Ok(self.get(&MEMBERS, &[agent.as_str()])?.map(|(_, member)| member))
+    }
+
+    pub fn members(&self) -> Result<Vec<(AgentId, Member)>> {
+        self.scan(&MEMBERS, &[""]).map(rows)
+    }
+
+    pub fn file(&self, workspace: &str, path: &RepoPath) -> Result<Option<FileRecord>> {
+        self.get(&FILES, &[workspace, path.as_str()])
+    }
+
+    pub fn open_files(&self, workspace: &str) -> Result<Vec<RepoPath>> {
+        self.scan(&OPEN_FILES, &[workspace, ""]).map(rows)
+    }
+
+    pub fn sight(&self, agent: &AgentId, workspace: &str, path: &RepoPath) -> Result<Option<Sight>> {
+        Ok(self.get(&SIGHTS, &[agent.as_str(), workspace, path.as_str()])?.map(|(_, sight)| sight))
+    }
+
+    pub fn sights(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, Sight)>> {
+        self.scan(&SIGHTS, &[agent.as_str(), workspace, ""]).map(rows)
+    }
+
+    pub fn debts(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, Debt)>> {
+        self.scan(&DEBTS, &[agent.as_str(), workspace, ""]).map(rows)
+    }
+
+    pub fn touched(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, u64)>> {
+        self.scan(&TOUCHED, &[agent.as_str(), workspace, ""]).map(rows)
+    }
+
+    pub fn seat(&self, agent: &AgentId, workspace: &str) -> Result<Option<Seat>> {
+        self.get(&SEATS, &[agent.as_str(), workspace])
+    }
+
+    /// Each workspace that `agent` has worked in.
+    pub fn seats(&self, agent: &AgentId) -> Result<Vec<(String, Seat)>> {
+        self.scan(&SEATS, &[agent.as_str(), ""])
+    }
+
+    /// The calls of all agents that are running at `now`.
+    pub fn calls(&self, now: Timestamp) -> Result<Vec<Call>> {
+        let mut calls = rows(self.scan(&CALLS, &[""])?);
+        calls.retain(|call| call.is_open(now));
+        Ok(calls)
+    }
+
+    pub fn stash_owner(&self, commit: &str) -> Result<Option<AgentId>> {
+        self.get(&STASHES, &[commit])
+    }
+}

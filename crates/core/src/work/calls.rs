@@ -1,0 +1,114 @@
+//! Tool calls: what the gate judges of one, and what is remembered while it runs.
+
+use serde::{Deserialize, Serialize};
+
+use super::Version;
+use crate::files::RepoPath;
+use crate::limits;
+use crate::names::{AgentId, Key};
+use crate::time::Timestamp;
+use crate::verdict::{Finding, is_default};
+
+/// A tool call, a commit or a stop, as a proposal. It writes no fact, so the view of facts is not validated.
+#[derive(Clone, Debug, Default)]
+pub struct Act {
+    /// The tool's name, `commit` or `stop`.
+    pub name: String,
+    pub workspace: String,
+    /// The files that must be within the agent's scope.
+    pub files: Vec<RepoPath>,
+    /// What comparing the agent's view with the files found.
+    pub stale: Vec<Finding>,
+    /// Present for a write that races others: it differs whenever one of its files has moved on.
+    pub race: Option<String>,
+}
+
+impl Act {
+    /// Its files, as the queue of starved agents names them. No fact's key has this form.
+    pub(crate) fn contested(&self) -> impl Iterator<Item = (Key, &RepoPath)> {
+        let files = self.files.iter().filter(|_| self.race.is_some());
+        files.map(|path| (Key::stored(&format!("file:{}:{path}", self.workspace)), path))
+    }
+}
+
+/// A call that was let through and has not reported back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub agent: AgentId,
+    pub id: String,
+    pub workspace: String,
+    pub since: Timestamp,
+    /// A call that is denied or cancelled never reports, so each one expires.
+    pub until: Timestamp,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<Claim>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Command>,
+}
+
+/// A file that an edit tool is about to write.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub path: RepoPath,
+    /// What the file will be, where that can be worked out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expected: Vec<Version>,
+    /// The agent supplies all of its text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_whole: bool,
+}
+
+/// What a running shell command may be doing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Command {
+    /// The files and folders that it says it changes. The empty path is the whole workspace.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<RepoPath>,
+    /// It may change other files too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_open_ended: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub switches: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub commits: bool,
+    /// It goes on after its call has reported.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_background: bool,
+    /// The arguments of its calls of `sameworld`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asks: Vec<Vec<String>>,
+    /// The stash before it, if it may add to that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stash: Option<Vec<String>>,
+}
+
+impl Call {
+    /// A clock that was set back ends a call instead of stretching it.
+    pub fn is_open(&self, now: Timestamp) -> bool {
+        self.since <= now.after(limits::CLAIM) && now < self.until
+    }
+
+    /// Whether its claims still keep others out. After that they only tell who wrote.
+    pub fn excludes(&self, now: Timestamp) -> bool {
+        self.is_open(now) && now < self.since.after(limits::CLAIM)
+    }
+
+    pub fn claim_on(&self, path: &RepoPath) -> Option<&Claim> {
+        self.claims.iter().find(|claim| claim.path == *path)
+    }
+}
+
+impl Command {
+    pub fn names(&self, path: &RepoPath) -> bool {
+        self.targets.iter().any(|target| target == path || path.is_under(target.as_str()))
+    }
+
+    pub fn may_change(&self, path: &RepoPath) -> bool {
+        self.is_open_ended || self.names(path) || self.targets.iter().any(|target| target.as_str().is_empty())
+    }
+
+    pub fn changes_files(&self) -> bool {
+        self.is_open_ended || !self.targets.is_empty()
+    }
+}

@@ -1,0 +1,299 @@
+//! Work in a live checkout, as hooks observe it: who changed which lines, and who has seen them.
+//!
+//! Lines count from 1. Line 0 stands for the file's existence, so creating and deleting are changes like any other.
+
+mod calls;
+mod marks;
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub use calls::{Act, Call, Claim, Command};
+pub use marks::{Mark, MarkState, Splice};
+
+use crate::files::RepoPath;
+use crate::names::AgentId;
+use crate::spelled_enum;
+use crate::state::obligations::Notice;
+use crate::text::list;
+use crate::time::Timestamp;
+use crate::verdict::is_default;
+
+/// The hash that git gives a file's bytes. `None` if there is no such file.
+pub type Version = Option<String>;
+
+/// Whose change something is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Party {
+    Known(AgentId),
+    /// Commands of these agents were running, and nothing tells which of them did it, if any.
+    Unknown {
+        among: Vec<AgentId>,
+    },
+}
+
+impl Party {
+    pub fn person() -> Self {
+        Self::Known(AgentId::person())
+    }
+
+    pub fn is(&self, agent: &AgentId) -> bool {
+        matches!(self, Self::Known(known) if known == agent)
+    }
+
+    pub fn may_be(&self, agent: &AgentId) -> bool {
+        self.is(agent) || matches!(self, Self::Unknown { among } if among.contains(agent))
+    }
+
+    pub fn agent(&self) -> Option<&AgentId> {
+        match self {
+            Self::Known(agent) if agent.is_agent() => Some(agent),
+            _ => None,
+        }
+    }
+
+    pub fn name(&self) -> AgentId {
+        match self {
+            Self::Known(agent) => agent.clone(),
+            Self::Unknown { .. } => AgentId::unknown(),
+        }
+    }
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Known(agent) if agent.is_person() => f.write_str("a person"),
+            Self::Known(agent) => agent.fmt(f),
+            Self::Unknown { among } => write!(f, "an unknown party (while {} ran commands)", list(among, 3)),
+        }
+    }
+}
+
+spelled_enum! {
+    /// How a change was made.
+    pub enum Via {
+        Tool = "tool",
+        Shell = "shell",
+        /// A checkout, a merge or the like brought in committed lines.
+        Git = "git",
+        Outside = "outside",
+        Undo = "undo",
+    }
+}
+
+/// Files of one workspace that one party changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub workspace: String,
+    pub by: Party,
+    pub via: Via,
+    pub files: Vec<FileStep>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileStep {
+    pub path: RepoPath,
+    pub before: Version,
+    pub after: Version,
+    pub stamp: Option<String>,
+    pub splices: Vec<Splice>,
+    /// The event of the file's change before this one, or 0.
+    pub follows: u64,
+    /// The file of this same change whose lines these are, with their authors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<RepoPath>,
+    /// For each agent whose edit this undid.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<(AgentId, Notice)>,
+}
+
+impl FileStep {
+    pub fn verb(&self) -> &'static str {
+        verb(&self.before, &self.after)
+    }
+}
+
+pub fn verb(before: &Version, after: &Version) -> &'static str {
+    match (before, after) {
+        (None, _) => "created",
+        (_, None) => "deleted",
+        _ => "changed",
+    }
+}
+
+/// A file as it was last observed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileRecord {
+    pub version: Version,
+    /// Of its size and times. While that stays the same, a survey does not read it.
+    pub stamp: Option<String>,
+    /// The version before any of its uncommitted marks.
+    pub base: Version,
+    pub marks: Vec<Mark>,
+    /// The version before each recent author's latest changes, newest last.
+    pub origins: Vec<(AgentId, Version)>,
+    /// The last change, and its event.
+    pub by: Option<Party>,
+    pub seq: u64,
+    /// It is known to differ from the last commit, and its marks cover all that anybody owns in it.
+    pub is_listed: bool,
+    /// Set once an agent has staged it: whether that command swept it up without naming it.
+    pub is_swept: Option<bool>,
+}
+
+/// A file as an agent knows it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sight {
+    /// What the agent takes the file to be. After a partial read that may be a text that never existed.
+    pub version: Version,
+    /// The lines of that text that it was not shown.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<Range<u32>>,
+    /// The file's stamp when it was last compared with this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<String>,
+    /// What that comparison found, if it found a change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Drift>,
+    /// The event at which it was last read or written.
+    pub seq: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Drift {
+    /// The definitions whose users the change may break.
+    pub broken: Vec<String>,
+    /// The agent has had its one notice.
+    pub is_told: bool,
+    /// The change is to lines that the agent was shown, and cannot be its own.
+    pub is_news: bool,
+}
+
+/// A shell command's change over lines that its agent had not seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Debt {
+    pub event: u64,
+    pub owner: Party,
+    pub before: Version,
+    /// The lines of `before` that were lost.
+    pub lines: Vec<Range<u32>>,
+}
+
+/// A checkout, as it was last observed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    /// Its folder, spelled like a path of a tree so that any name survives.
+    pub top: Option<RepoPath>,
+    /// `HEAD` at the last survey.
+    pub commit: Option<String>,
+    pub branch: String,
+    pub switched_by: Option<Party>,
+}
+
+/// An agent's place in one workspace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Seat {
+    /// The branch that it takes to be checked out.
+    pub branch: String,
+    /// `HEAD` before it first moved it, since it was last done.
+    pub base: Option<String>,
+}
+
+spelled_enum! {
+    #[derive(Default)]
+    pub enum Presence {
+        #[default]
+        Working = "working",
+        /// Its turn is over, and its session is open.
+        Idle = "idle",
+        Left = "left",
+    }
+}
+
+/// An agent behind a hook.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub presence: Presence,
+    pub last_seen: Timestamp,
+    /// Stops that were refused in a row.
+    pub holds: u32,
+    pub is_owed_brief: bool,
+}
+
+/// What a hook noticed, other than a change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observation {
+    pub workspace: String,
+    pub notes: Vec<Note>,
+}
+
+/// Without an `agent` of its own, a note is about the event's agent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// The first sight of a file.
+    Found {
+        path: RepoPath,
+        version: Version,
+        stamp: Option<String>,
+    },
+    /// The file was saved with the same content.
+    Touched {
+        path: RepoPath,
+        stamp: Option<String>,
+    },
+    /// The file differs from the last commit, and `lines` were changed before it was first seen.
+    Listed {
+        path: RepoPath,
+        by: Party,
+        #[serde(default, skip_serializing_if = "is_default")]
+        lines: Vec<Range<u32>>,
+    },
+    /// The file has no uncommitted work any more.
+    Settled(RepoPath),
+    Swept {
+        path: RepoPath,
+        is_swept: bool,
+    },
+    /// These parties give up their lines of the file.
+    Released {
+        path: RepoPath,
+        parties: Vec<Party>,
+    },
+    Saw {
+        agent: AgentId,
+        path: RepoPath,
+        sight: Option<Sight>,
+    },
+    Owes {
+        agent: AgentId,
+        path: RepoPath,
+        debt: Option<Debt>,
+    },
+    Notice(Notice),
+    Workspace(Workspace),
+    Seat {
+        agent: AgentId,
+        seat: Seat,
+    },
+    Began(Box<Call>),
+    Ended {
+        call: String,
+    },
+    Stashed {
+        commit: String,
+    },
+    /// The agent's context was cut or restored, so it no longer holds the text of what it read.
+    LostContext,
+    Briefed,
+    Held,
+    /// Its stop was accepted, so what it changed before is not held against it again.
+    Done,
+    Presence(Presence),
+}

@@ -1,0 +1,246 @@
+//! Edit tools: judged before they run, and recorded after.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use sameworld_core::files::{Freshness, RepoPath};
+use sameworld_core::proposal::Proposal;
+use sameworld_core::resource::Resource;
+use sameworld_core::text::digest;
+use sameworld_core::time::Timestamp;
+use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::work::{Act, Call, Claim, Party, Sight};
+use sameworld_core::{Result, limits};
+use sameworld_guard::edit::Edit;
+use sameworld_guard::stake::Relation;
+use sameworld_guard::text::Text;
+
+use super::Looked;
+use crate::Examined;
+use crate::guard::visit::{Place, Visit};
+use crate::guard::{Answer, FileEdit, Guard, Outcome, ToolCall, by_place, durability, versions};
+
+const CLAIM_POLL: Duration = Duration::from_millis(10);
+
+type Edits = Vec<(RepoPath, Edit)>;
+
+impl Guard<'_> {
+    pub(in crate::guard) fn before_edit(&mut self, call: &ToolCall, edits: &[FileEdit]) -> Result<Answer> {
+        let groups = self.sort_edits(edits);
+        if groups.is_empty() {
+            return self.charge(call);
+        }
+        groups.iter().try_for_each(|(place, edits)| self.wait_for_claims(place, edits))?;
+        let (bill, agent) = (self.bill(call)?, &self.agent.clone());
+        self.world.change(durability(&bill), |ledger| {
+            let mut begun = Vec::new();
+            for (index, (place, edits)) in groups.iter().enumerate() {
+                let bill = if index + 1 == groups.len() { bill.clone() } else { Proposal::default() };
+                match Visit::run(ledger, place, agent, |visit| visit.judge_edits(call, edits, &bill))? {
+                    (verdict, _) if !verdict.is_accepted() => return Ok(Answer::of(verdict)),
+                    (_, claims) => begun.push((place, claims)),
+                }
+            }
+            for (place, claims) in begun {
+                Visit::run(ledger, place, agent, |visit| {
+                    visit.begin(Call { claims, ..visit.call(&call.id) });
+                    Ok(())
+                })?;
+            }
+            Ok(Answer::default())
+        })
+    }
+
+    pub(in crate::guard) fn after_edit(
+        &mut self,
+        call: &ToolCall,
+        edits: &[FileEdit],
+        outcome: &Outcome,
+    ) -> Result<Answer> {
+        let mut context = Vec::new();
+        for (place, edits) in self.sort_edits(edits) {
+            context.extend(self.at(&place, |visit| {
+                for (path, edit) in &edits {
+                    if !outcome.has_failed {
+                        visit.presume_written(&call.id, path, edit);
+                    }
+                    visit.look(path)?;
+                }
+                std::iter::once(&call.id).chain(&outcome.parent).for_each(|id| visit.end(id));
+                visit.news()
+            })?);
+        }
+        Ok(Answer::telling(context))
+    }
+
+    /// A move writes one file and deletes another. It carries its text along, so only its edit is judged.
+    fn sort_edits(&self, edits: &[FileEdit]) -> Vec<(Rc<Place>, Edits)> {
+        let parts = edits.iter().flat_map(|FileEdit { path, edit, move_to }| {
+            let arrival = move_to.iter().filter(move |to| *to != path).map(|to| (to, Edit::Unknown));
+            std::iter::once((path, edit.clone())).chain(arrival)
+        });
+        by_place(
+            parts.filter_map(|(path, edit)| self.locate(path).map(|(place, path)| (place, (path, edit)))),
+        )
+    }
+
+    /// Another agent's write takes milliseconds, and after it this one may well pass.
+    fn wait_for_claims(&mut self, place: &Place, edits: &Edits) -> Result<()> {
+        let (start, agent) = (Instant::now(), &self.agent);
+        loop {
+            let is_claimed = self.world.inspect(|ledger, _| {
+                let is_rival = |call: &Call| {
+                    call.workspace == place.id && call.agent != *agent && call.excludes(ledger.now())
+                };
+                let is_unwritten = |claim: &Claim| {
+                    !claim.expected.contains(&versions::read(&place.tree.path_of(&claim.path)).version)
+                };
+                let calls = ledger.state().calls(ledger.now())?;
+                let mut claims = calls.iter().filter(|call| is_rival(call)).flat_map(|call| &call.claims);
+                Ok(claims
+                    .any(|claim| edits.iter().any(|(path, _)| *path == claim.path) && is_unwritten(claim)))
+            })?;
+            if !is_claimed || start.elapsed() >= limits::CLAIM_WAIT {
+                return Ok(());
+            }
+            std::thread::sleep(CLAIM_POLL);
+        }
+    }
+}
+
+impl Visit<'_, '_> {
+    fn judge_edits(
+        &mut self,
+        call: &ToolCall,
+        edits: &Edits,
+        bill: &Proposal,
+    ) -> Result<(Verdict, Vec<Claim>)> {
+        let is_strict = self.state().policy()?.gate.freshness == Some(Freshness::Strict);
+        let drifted = self.drifted()?;
+        let (mut stale, mut claims, mut race) =
+            (Vec::from_iter(self.branch_change()?), Vec::new(), String::new());
+        let is_on_its_branch = stale.is_empty();
+        for (path, edit) in edits {
+            let looked = self.look(path)?;
+            let after = edit.apply(&looked.text);
+            if is_on_its_branch {
+                let finding = match self.claim_against(&looked) {
+                    Some(claimed) => Some(claimed),
+                    None => self.overwrite(&looked, edit, after.as_ref(), is_strict)?,
+                };
+                match (finding, &after) {
+                    (None, Some(after)) => stale.extend(self.misfits(&looked, after, &drifted)?),
+                    (finding, _) => stale.extend(finding),
+                }
+            }
+            race += &format!("{path} {}\n", looked.record.seq);
+            let expected = after.iter().map(|after| after.version.clone()).collect();
+            claims.push(Claim { path: path.clone(), expected, is_whole: edit.is_whole() });
+        }
+        if is_strict && stale.is_empty() {
+            stale = self.all_stale(&drifted)?;
+        }
+        let files = edits.iter().map(|(path, _)| path.clone()).collect();
+        let act = Act { name: call.name(), files, stale, race: Some(digest(&[&race])), ..Act::default() };
+        let verdict = self.submit(act, bill, &Examined::default())?;
+        if verdict.is_accepted() {
+            let is_replaced =
+                |path: &RepoPath| claims.iter().any(|claim| claim.path == *path && claim.is_whole);
+            self.tell_of(drifted.into_iter().filter(|(path, _)| !is_replaced(path)).collect())?;
+        }
+        Ok((verdict, claims))
+    }
+
+    fn claim_against(&self, looked: &Looked) -> Option<Finding> {
+        let is_pending = |call: &&Call| {
+            call.agent != *self.agent
+                && call.excludes(self.ledger.now())
+                && call
+                    .claim_on(&looked.path)
+                    .is_some_and(|claim| !claim.expected.contains(&looked.text.version))
+        };
+        let (rival, path) = (&self.calls.iter().find(is_pending)?.agent, &looked.path);
+        let message = format!("{rival} is about to write {path}");
+        let fix = format!(
+            "read {path} again in a moment; the claim ends with that write, or after {} seconds",
+            limits::CLAIM.as_secs()
+        );
+        Some(Finding {
+            by: Some(rival.clone()),
+            ..Finding::new(Code::PathClaimed, Resource::File(path.clone()), message, fix)
+        })
+    }
+
+    /// What `edit` would overwrite without the agent having seen it.
+    pub fn overwrite(
+        &mut self,
+        looked: &Looked,
+        edit: &Edit,
+        after: Option<&Text>,
+        is_strict: bool,
+    ) -> Result<Option<Finding>> {
+        let belief = self.own_belief(looked)?;
+        let comparison = looked.beside(self.agent, belief.as_ref());
+        let changes = comparison.in_the_way(edit, after);
+        if !changes.is_empty() {
+            let consequence = if after.is_some() { ", and this would overwrite that" } else { "" };
+            return Ok(Some(comparison.stale_read(&changes, consequence)));
+        }
+        let unseen = after
+            .filter(|_| edit.is_whole() && looked.text.exists())
+            .map(|after| comparison.unseen_under(after));
+        let Some(unseen) = unseen.filter(|places| !places.is_empty()) else { return Ok(None) };
+
+        // Only this rare case asks git, and only for one blob.
+        let committed = self.place.blob(&format!("HEAD:{}", looked.path))?;
+        let is_work = committed.version != looked.text.version
+            && (committed.exists() || !self.place.tree.ignores(&looked.path));
+        let (mut owners, mut record) = (BTreeSet::<Party>::new(), looked.record.clone());
+        if is_work {
+            record = self.list(looked, &committed)?;
+            for (party, relation) in self.owners(&record, &committed, &looked.text, &looked.text)? {
+                owners.extend(
+                    (!matches!(relation, Relation::Own | Relation::Doubtful { .. })).then_some(party),
+                );
+            }
+        }
+        let comparison = sameworld_guard::overwrite::Comparison { record: &record, ..comparison };
+        let in_the_way = comparison.owners_in(&unseen);
+        owners.retain(|owner| in_the_way.contains(owner));
+        Ok((is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen)))
+    }
+
+    fn all_stale(&mut self, drifted: &[(RepoPath, Sight)]) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for (path, sight) in
+            drifted.iter().filter(|(_, sight)| sight.drift.as_ref().is_some_and(|drift| drift.is_news))
+        {
+            let looked = self.look(path)?;
+            let belief = self.belief(sight, &looked.text);
+            let comparison = looked.beside(self.agent, Some(&belief));
+            findings.push(Finding {
+                fix: format!("read {path} again"),
+                ..comparison.stale_read(&comparison.changes(), "")
+            });
+        }
+        Ok(findings)
+    }
+
+    /// The tool reports that it wrote the file, so what is there is its agent's unless another's claim foretold it.
+    fn presume_written(&mut self, id: &str, path: &RepoPath, edit: &Edit) {
+        let is_rival = |call: &Call| {
+            call.agent != *self.agent && call.excludes(self.ledger.now()) && call.claim_on(path).is_some()
+        };
+        let version = versions::read(&self.place.tree.path_of(path)).version;
+        let is_foretold = self
+            .own_call(id)
+            .and_then(|call| call.claim_on(path))
+            .is_some_and(|claim| claim.expected.contains(&version));
+        if !is_foretold && !self.calls.iter().any(is_rival) {
+            let claims =
+                vec![Claim { path: path.clone(), expected: vec![version], is_whole: edit.is_whole() }];
+            self.calls.push(Call { claims, since: Timestamp::default(), ..self.call(id) });
+        }
+    }
+}

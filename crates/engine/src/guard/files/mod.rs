@@ -1,0 +1,12 @@
+//! Files of a live checkout: observing them, and the tools that read and edit them.
+
+mod contracts;
+mod edits;
+mod observe;
+mod reads;
+mod survey;
+mod view;
+
+use observe::Looked;
+pub(super) use reads::{Glimpse, hits};
+pub(super) use survey::Scan;

@@ -1,0 +1,251 @@
+//! Comparing a file with its record, and logging a difference as somebody's change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use sameworld_core::event::Body;
+use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
+use sameworld_core::resource::Resource;
+use sameworld_core::state::obligations::{Notice, NoticeCode};
+use sameworld_core::text::shell_operand;
+use sameworld_core::work::{Change, Debt, FileRecord, FileStep, MarkState, Note, Party, Presence, Via};
+use sameworld_core::{Result, limits};
+use sameworld_guard::attribution;
+use sameworld_guard::belief::Belief;
+use sameworld_guard::overwrite::{self, Comparison};
+use sameworld_guard::text::{self, Hunk, Text};
+
+use crate::guard::versions;
+use crate::guard::visit::Visit;
+
+/// A file as it is on disk, with its record.
+pub struct Looked {
+    pub path: RepoPath,
+    pub record: FileRecord,
+    pub text: Text,
+    pub stamp: Option<String>,
+}
+
+impl Looked {
+    /// False while another agent's tool is writing it, when it may be half there.
+    pub fn is_recorded(&self) -> bool {
+        self.record.version == self.text.version
+    }
+
+    pub fn beside<'a>(&'a self, agent: &'a AgentId, belief: Option<&'a Belief>) -> Comparison<'a> {
+        Comparison { agent, path: &self.path, record: &self.record, file: &self.text, belief }
+    }
+}
+
+/// One party's changes, gathered file by file so that only one file is in memory.
+pub struct Draft {
+    change: Change,
+    notes: Vec<Note>,
+}
+
+impl Visit<'_, '_> {
+    /// Reads a file, and logs how it has changed since it was last observed.
+    pub fn look(&mut self, path: &RepoPath) -> Result<Looked> {
+        let mut looked = self.read(path)?;
+        if !looked.is_recorded() && !self.is_being_written(&looked) {
+            let (by, via) = attribution::of_change(&self.calls, path, &looked.text.version);
+            let mut draft = self.draft(by, via);
+            self.add_step(&mut draft, &looked)?;
+            self.record(draft)?;
+            looked.record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+        } else if looked.is_recorded() && looked.stamp != looked.record.stamp {
+            self.note(Note::Touched { path: path.clone(), stamp: looked.stamp.clone() });
+            self.flush()?;
+        }
+        Ok(looked)
+    }
+
+    /// A file beside its last record. One that has none is recorded as it is.
+    pub(in crate::guard) fn read(&mut self, path: &RepoPath) -> Result<Looked> {
+        let file = self.place.tree.path_of(path);
+        // The stamp comes first, so that a write in between shows as a change the next time.
+        let (stamp, text) = (versions::stamp(&file), versions::read(&file));
+        self.place.versions.keep(&text)?;
+        let record = match self.state().file(&self.place.id, path)? {
+            Some(record) => record,
+            None => self.find(path, &text, stamp.clone())?,
+        };
+        Ok(Looked { path: path.clone(), record, text, stamp })
+    }
+
+    pub(super) fn find(&mut self, path: &RepoPath, text: &Text, stamp: Option<String>) -> Result<FileRecord> {
+        self.place.versions.keep(text)?;
+        self.note(Note::Found { path: path.clone(), version: text.version.clone(), stamp: stamp.clone() });
+        self.flush()?;
+        Ok(FileRecord {
+            version: text.version.clone(),
+            base: text.version.clone(),
+            stamp,
+            ..FileRecord::default()
+        })
+    }
+
+    pub(super) fn is_being_written(&self, looked: &Looked) -> bool {
+        let claims = || self.calls.iter().filter_map(|call| Some((call, call.claim_on(&looked.path)?)));
+        claims().any(|(call, _)| call.agent != *self.agent && call.excludes(self.ledger.now()))
+            && !claims().any(|(_, claim)| claim.expected.contains(&looked.text.version))
+    }
+
+    pub(in crate::guard) fn draft(&self, by: Party, via: Via) -> Draft {
+        let change = Change { workspace: self.place.id.clone(), by, via, files: Vec::new(), undoes: None };
+        Draft { change, notes: Vec::new() }
+    }
+
+    /// Adds the step from a file's record to its text.
+    pub(in crate::guard) fn add_step(&mut self, draft: &mut Draft, looked: &Looked) -> Result<()> {
+        let (Change { by, via, .. }, Looked { path, record, text: after, stamp }) = (&draft.change, looked);
+        let before = self.place.versions.load(&record.version);
+        let undone = self.undone(looked, &before, by, *via)?;
+        if let Some(agent) = by.agent() {
+            let sight = self.state().sight(agent, &self.place.id, path)?;
+            let belief = sight.as_ref().map(|sight| self.belief(sight, &before));
+            if *via == Via::Shell {
+                let comparison = Comparison { agent, path, record, file: &before, belief: belief.as_ref() };
+                let debt = debt(&comparison, after, &undone);
+                draft.notes.extend(debt.map(|debt| Note::Owes {
+                    agent: agent.clone(),
+                    path: path.clone(),
+                    debt: Some(debt),
+                }));
+            }
+            let is_whole = |call: &sameworld_core::work::Call| {
+                call.agent == *agent && call.claim_on(path).is_some_and(|claim| claim.is_whole)
+            };
+            let belief = match belief {
+                _ if *via == Via::Tool && self.calls.iter().any(is_whole) => Some(Belief::whole(after)),
+                None if *via != Via::Tool => None,
+                belief => Some(belief.unwrap_or_else(|| Belief::blind(&before)).after_change(&before, after)),
+            };
+            draft
+                .notes
+                .extend(belief.map(|belief| self.sighting(agent, looked, &belief, sight)).transpose()?);
+        }
+        let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
+            let diff = text::show(&before, after, hunks, limits::SHOWN_DIFF_LINES).0;
+            let message = format!("{by} undid your edit to {path}.\n{diff}");
+            let subject = Resource::File(path.clone());
+            (owner.clone(), Notice { code: NoticeCode::Undone, subject, by: by.name(), seq: 0, message })
+        };
+        let step = FileStep {
+            path: path.clone(),
+            before: before.version.clone(),
+            after: after.version.clone(),
+            stamp: stamp.clone(),
+            splices: text::splices(path, &before, after, matches!(via, Via::Shell | Via::Outside)),
+            follows: record.seq,
+            moved_from: None,
+            notices: undone.iter().map(notice).collect(),
+        };
+        draft.change.files.push(step);
+        Ok(())
+    }
+
+    pub(in crate::guard) fn record(&mut self, draft: Draft) -> Result<()> {
+        self.record_undoing(draft, None)
+    }
+
+    pub(in crate::guard) fn record_undoing(&mut self, draft: Draft, undoes: Option<u64>) -> Result<()> {
+        let Draft { mut change, mut notes } = draft;
+        self.flush()?;
+        if change.files.is_empty() {
+            return Ok(());
+        }
+        let seq = self.ledger.next_seq();
+        let moved = pair_moves(&mut change.files);
+        notes.retain(|note| !matches!(note, Note::Owes { path, .. } if moved.contains(path)));
+        for step in &mut change.files {
+            step.notices.retain(|_| !moved.contains(&step.path));
+            for (_, notice) in &mut step.notices {
+                let way_back =
+                    format!("`sameworld undo {seq} {}` brings it back.", shell_operand(step.path.as_str()));
+                (notice.seq, notice.message) = (seq, format!("{}\n{way_back}", notice.message.trim_end()));
+            }
+        }
+        self.ledger.record(&change.by.name(), Body::Change(Change { undoes, ..change }))?;
+        for mut note in notes {
+            if let Note::Owes { debt: Some(debt), .. } = &mut note {
+                debt.event = seq;
+            }
+            self.note(note);
+        }
+        self.flush()
+    }
+
+    /// The agents whose edits a change takes back, each with the hunks that do.
+    fn undone(
+        &self,
+        looked: &Looked,
+        before: &Text,
+        by: &Party,
+        via: Via,
+    ) -> Result<BTreeMap<AgentId, Vec<Hunk>>> {
+        let Looked { record, text: after, .. } = looked;
+        let mut lines: BTreeMap<&AgentId, Vec<Range<u32>>> = BTreeMap::new();
+        for mark in record.marks.iter().filter(|mark| mark.state != MarkState::Layout) {
+            let Some(owner) = mark.by.agent().filter(|owner| !by.may_be(owner)) else { continue };
+            // Committed work is not undone by a look at another branch, or halfway through a rebase.
+            let is_elsewhere = || -> Result<bool> {
+                let is_away = self.has_switched || self.seat(owner)?.branch != self.workspace.branch;
+                Ok(is_away
+                    || (via != Via::Tool && self.place.tree.is_integrating())
+                    || self.presence(owner)? == Presence::Left)
+            };
+            if mark.is_open() && !self.has_switched || !is_elsewhere()? {
+                lines.entry(owner).or_default().push(mark.lines.clone());
+            }
+        }
+        let mut undone = BTreeMap::new();
+        for (owner, mut lines) in lines {
+            let lost = overwrite::still_lost(before, &lines, after);
+            if lost.is_empty() {
+                continue;
+            }
+            lines.dedup();
+            let own = record.origins.iter().filter(|(author, _)| author == owner).map(|(_, origin)| origin);
+            let reverted =
+                |origin| overwrite::reverted(before, after, &lines, &self.place.versions.load(origin));
+            let hunks = match after.exists() {
+                true => own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()),
+                false => Some(lost),
+            };
+            undone.extend(hunks.map(|hunks| (owner.clone(), hunks)));
+        }
+        Ok(undone)
+    }
+}
+
+/// What a shell command overwrote that an edit tool would have been refused over.
+fn debt(comparison: &Comparison, after: &Text, undone: &BTreeMap<AgentId, Vec<Hunk>>) -> Option<Debt> {
+    let mut changes = comparison.overwritten(comparison.changes(), after, &[]);
+    let substantial =
+        text::splices(comparison.path, comparison.file, after, true).iter().any(|it| !it.is_layout);
+    changes.retain(|change| {
+        !comparison.authors(std::slice::from_ref(change)).iter().any(|by| by.may_be(comparison.agent))
+    });
+    let (owner, lines) = match (changes.is_empty(), undone.iter().next()) {
+        (false, _) => (comparison.authors(&changes).into_iter().next()?, overwrite::places(&changes)),
+        (true, Some((owner, hunks))) if comparison.belief.is_none() => {
+            let flipped: Vec<Hunk> =
+                hunks.iter().map(|hunk| Hunk { old: hunk.new.clone(), new: hunk.old.clone() }).collect();
+            (Party::Known(owner.clone()), overwrite::places(&flipped))
+        }
+        _ => return None,
+    };
+    substantial.then(|| Debt { event: 0, owner, before: comparison.file.version.clone(), lines })
+}
+
+/// A file that appears with the very content of one that went was moved. Returns the paths that were left.
+fn pair_moves(steps: &mut [FileStep]) -> BTreeSet<RepoPath> {
+    let gone = steps.iter().filter(|step| step.after.is_none());
+    let mut gone: BTreeMap<_, _> = gone.map(|step| (step.before.clone(), step.path.clone())).collect();
+    for step in steps.iter_mut().filter(|step| step.before.is_none()) {
+        step.moved_from = gone.remove(&step.after);
+    }
+    steps.iter().filter_map(|step| step.moved_from.clone()).collect()
+}

@@ -1,0 +1,213 @@
+//! Taking stock of a workspace with one `git status`, on each side of a command that may change it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::names::AgentId;
+use sameworld_core::work::{FileRecord, Mark, Note, Party, Seat, Via};
+use sameworld_core::{Result, limits};
+use sameworld_guard::attribution;
+use sameworld_guard::authors::Authorship;
+use sameworld_guard::stake::Relation;
+use sameworld_guard::text::Text;
+use sameworld_repo::{Entry, is_litter};
+
+use super::Looked;
+use crate::guard::Guard;
+use crate::guard::visit::{Place, Visit};
+
+/// git's list of uncommitted files. It is slow, so it is made before the transaction.
+pub struct Scan {
+    pub commit: Option<String>,
+    pub entries: BTreeMap<RepoPath, Entry>,
+    /// The end of the log before it was made. It says nothing of what changed after that.
+    seq: u64,
+    /// `HEAD` at the survey before, and how the tree has changed since that.
+    earlier: Option<String>,
+    moved: BTreeMap<RepoPath, FileChange>,
+}
+
+impl Scan {
+    /// The file in the commit that the survey before this one saw.
+    fn earlier_version(&self, path: &RepoPath) -> Option<&FileVersion> {
+        match self.moved.get(path) {
+            Some(change) => change.before.as_ref(),
+            None => self.entries.get(path)?.committed.as_ref(),
+        }
+    }
+}
+
+impl Guard<'_> {
+    pub(in crate::guard) fn scan(&mut self, place: &Place) -> Result<Scan> {
+        let (seq, known) =
+            self.world.inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&place.id)?)))?;
+        let (status, earlier) = (place.tree.status()?, known.and_then(|known| known.commit));
+        let mut entries: BTreeMap<RepoPath, Entry> = BTreeMap::new();
+        for entry in
+            status.entries.into_iter().filter(|entry| !(entry.is_untracked && is_litter(&entry.path)))
+        {
+            // A file that was taken out of the index is listed twice.
+            entries.entry(entry.path.clone()).and_modify(|it| it.is_untracked = true).or_insert(entry);
+        }
+        // An earlier commit that has been pruned leaves nothing to compare with.
+        let changes = |(old, new): (&String, &String)| {
+            place.tree.repository().changes(old, new, &AgentId::person()).ok()
+        };
+        let moved = earlier.as_ref().zip(status.commit.as_ref()).and_then(changes).into_iter().flatten();
+        let moved = moved.map(|change| (change.path.clone(), change)).collect();
+        Ok(Scan { commit: status.commit, entries, seq, earlier, moved })
+    }
+}
+
+impl Visit<'_, '_> {
+    /// Logs every change that `scan` leads to, and brings ownership in line with it.
+    pub fn survey(&mut self, scan: &Scan) -> Result<()> {
+        let open: BTreeSet<RepoPath> = self.state().open_files(&self.place.id)?.into_iter().collect();
+        let room = limits::SURVEYED_FILES.saturating_sub(open.len());
+        let (untracked, tracked): (Vec<&Entry>, _) = scan
+            .entries
+            .values()
+            .filter(|entry| !open.contains(&entry.path))
+            .partition(|entry| entry.is_untracked);
+        let mut paths = open.clone();
+        paths.extend(tracked.into_iter().chain(untracked).take(room).map(|entry| entry.path.clone()));
+        let commits = !self.has_switched
+            && self.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.commits));
+        for path in scan.moved.keys() {
+            if (commits && scan.moved.len() <= room) || self.state().file(&self.place.id, path)?.is_some() {
+                paths.insert(path.clone());
+            }
+        }
+        // git does not list ignored files, yet an agent's own command must not make it stale on one.
+        let viewed =
+            self.view()?.into_iter().filter(|(path, sight)| !self.place.has_stamp(path, &sight.stamp));
+        paths.extend(viewed.map(|(path, _)| path));
+
+        let mut drafts = BTreeMap::new();
+        let mut is_newer = BTreeSet::new();
+        for path in &paths {
+            let known = self.state().file(&self.place.id, path)?;
+            is_newer.extend(known.as_ref().filter(|record| record.seq > scan.seq).map(|_| path));
+            if known.as_ref().is_some_and(|record| self.place.has_stamp(path, &record.stamp)) {
+                continue;
+            }
+            if known.is_none() {
+                let committed = self.place.text_of(scan.earlier_version(path))?;
+                self.find(path, &committed, None)?;
+            }
+            let looked = self.read(path)?;
+            if looked.is_recorded() || self.is_being_written(&looked) {
+                continue;
+            }
+            let (by, via) = attribution::of_change(&self.calls, path, &looked.text.version);
+            let is_checked_out = via != Via::Tool
+                && !commits
+                && scan.moved.contains_key(path)
+                && !scan.entries.contains_key(path);
+            let via = if is_checked_out { Via::Git } else { via };
+            let draft = drafts.entry((by.clone(), via)).or_insert_with(|| self.draft(by, via));
+            self.add_step(draft, &looked)?;
+            // The status may be older than this change, so only the next survey can call the file clean.
+            is_newer.extend((via == Via::Tool).then_some(path));
+        }
+        drafts.into_values().try_for_each(|draft| self.record(draft))?;
+
+        for path in &paths {
+            let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+            match scan.entries.get(path) {
+                Some(entry) if !record.is_listed => self.list_surveyed(scan, entry, &record)?,
+                None if (record.is_listed || record.has_open_marks())
+                    && !is_newer.contains(path)
+                    && self.is_clean(scan, path, &record) =>
+                {
+                    self.note(Note::Settled(path.clone()));
+                }
+                _ => {}
+            }
+        }
+        self.see_commit(scan)?;
+        self.flush()
+    }
+
+    /// Like [`Self::look`], for a file that may have changed since the last survey and has no record yet.
+    pub fn look_since_survey(&mut self, path: &RepoPath) -> Result<()> {
+        if self.state().file(&self.place.id, path)?.is_none() {
+            let commit = self.workspace.commit.as_deref().unwrap_or("HEAD");
+            let committed = self.place.blob(&format!("{commit}:{path}"))?;
+            self.find(path, &committed, None)?;
+        }
+        self.look(path).map(drop)
+    }
+
+    /// Another agent's command may have changed the file after git looked at it.
+    fn is_clean(&self, scan: &Scan, path: &RepoPath, record: &FileRecord) -> bool {
+        record.seq <= scan.seq
+            || !self.calls.iter().any(|call| {
+                call.agent != *self.agent && call.command.as_ref().is_some_and(|it| it.may_change(path))
+            })
+    }
+
+    fn list_surveyed(&mut self, scan: &Scan, entry: &Entry, record: &FileRecord) -> Result<()> {
+        let (path, earlier) = (&entry.path, scan.earlier_version(&entry.path));
+        let start = if record.has_open_marks() { &record.base } else { &record.version };
+        if [earlier, entry.committed.as_ref()]
+            .iter()
+            .any(|version| version.map(|it| &it.hash) == start.as_ref())
+        {
+            self.note(Note::Listed { path: path.clone(), by: Party::person(), lines: Vec::new() });
+            return Ok(());
+        }
+        let looked = self.read(path)?;
+        if looked.is_recorded() {
+            self.list(&looked, &self.place.text_of(earlier)?)?;
+        }
+        Ok(())
+    }
+
+    /// Gives an owner to the lines that were changed before the file was first seen. Returns the new record.
+    pub fn list(&mut self, looked: &Looked, committed: &Text) -> Result<FileRecord> {
+        let Looked { path, record, text, .. } = looked;
+        if !record.is_listed {
+            let marks: Vec<&Mark> = record.marks.iter().collect();
+            let lines = Authorship::trace(committed, text, text, &marks).unmarked();
+            let commands: Vec<_> = self.calls.iter().filter(|call| call.command.is_some()).cloned().collect();
+            self.note(Note::Listed {
+                path: path.clone(),
+                by: attribution::of_change(&commands, path, &text.version).0,
+                lines,
+            });
+        }
+        self.flush()?;
+        Ok(self.state().file(&self.place.id, path)?.unwrap_or_default())
+    }
+
+    fn see_commit(&mut self, scan: &Scan) -> Result<()> {
+        // A survey that began later may have finished first.
+        if self.workspace.commit == scan.commit || self.workspace.commit != scan.earlier {
+            return Ok(());
+        }
+        let committers = self.calls.iter().filter(|call| call.command.as_ref().is_some_and(|it| it.commits));
+        for agent in committers.map(|call| call.agent.clone()).collect::<BTreeSet<_>>() {
+            let seat = self.seat(&agent)?;
+            if seat.base.is_none() && !self.has_switched {
+                self.note(Note::Seat { agent, seat: Seat { base: scan.earlier.clone(), ..seat } });
+            }
+        }
+        self.workspace.commit.clone_from(&scan.commit);
+        self.note(Note::Workspace(self.workspace.clone()));
+        Ok(())
+    }
+
+    /// Those whose uncommitted work is in the difference from `old` to `new`. `file` is what `record` describes.
+    pub fn owners(
+        &self,
+        record: &FileRecord,
+        old: &Text,
+        new: &Text,
+        file: &Text,
+    ) -> Result<Vec<(Party, Relation)>> {
+        let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
+        let owners = Authorship::trace(old, new, file, &marks).owners();
+        owners.into_iter().map(|party| Ok((party.clone(), self.relation(&party)?))).collect()
+    }
+}

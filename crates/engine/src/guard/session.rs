@@ -1,0 +1,119 @@
+//! The turns of a session: what ends with them, and what the agent is told between them.
+
+use std::rc::Rc;
+
+use sameworld_core::Result;
+use sameworld_core::work::{Note, Presence};
+
+use super::visit::Visit;
+use super::{Answer, Guard};
+
+impl Guard<'_> {
+    /// The agent's notices. With none waiting and its latest files untouched, nothing is written.
+    pub(super) fn news(&mut self) -> Result<Answer> {
+        let (agent, place) = (&self.agent, Rc::clone(&self.home));
+        let may_have_news = self.world.inspect(|ledger, _| {
+            let state = ledger.state();
+            Ok(!state.notices(agent)?.is_empty()
+                || state
+                    .member(agent)?
+                    .is_some_and(|member| member.is_owed_brief || member.presence != Presence::Working)
+                || !place.disturbed(state, agent)?.is_empty())
+        })?;
+        if may_have_news {
+            self.at(&place, |visit| visit.news()).map(Answer::telling)
+        } else {
+            Ok(Answer::default())
+        }
+    }
+
+    /// A new turn begins. A person may have done anything since the last.
+    pub fn prompted(&mut self) -> Result<Answer> {
+        self.end_calls()?;
+        let place = Rc::clone(&self.home);
+        let context = self.at(&place, |visit| {
+            visit.note(Note::Presence(Presence::Working));
+            let switched =
+                visit.branch_change()?.map(|finding| format!("{}: {}.", finding.code, finding.message));
+            visit.drifted()?;
+            let news = visit.news()?;
+            visit.see_branch(visit.agent)?;
+            Ok(switched.into_iter().chain(news).collect())
+        })?;
+        Ok(Answer::telling(context))
+    }
+
+    /// The context was compacted or restored. The brief waits for the next event if this one cannot carry it.
+    pub fn lost_context(&mut self, can_tell: bool) -> Result<Answer> {
+        let place = Rc::clone(&self.home);
+        let context = self.at(&place, |visit| {
+            visit.note(Note::LostContext);
+            if can_tell { visit.news() } else { Ok(Vec::new()) }
+        })?;
+        Ok(Answer::telling(context))
+    }
+
+    pub fn leave(&mut self) -> Result<Answer> {
+        let agent = &self.agent;
+        if self.world.inspect(|ledger, _| ledger.state().member(agent))?.is_some() {
+            self.close_calls(true, false)?;
+            self.set_presence(Presence::Left)?;
+        }
+        Ok(Answer::default())
+    }
+
+    pub(super) fn set_presence(&mut self, presence: Presence) -> Result<()> {
+        self.at(&Rc::clone(&self.home), |visit| {
+            visit.note(Note::Presence(presence));
+            Ok(())
+        })
+    }
+
+    /// No call of the agent is running any more. One that has not reported was denied, cancelled or cut off.
+    pub fn end_calls(&mut self) -> Result<Answer> {
+        self.close_calls(false, true).map(|()| Answer::default())
+    }
+
+    fn close_calls(&mut self, background_too: bool, may_scan: bool) -> Result<()> {
+        let mut calls = self.world.inspect(|ledger, _| ledger.state().calls(ledger.now()))?;
+        calls.retain(|call| {
+            call.agent == self.agent
+                && (background_too || call.command.as_ref().is_none_or(|it| !it.is_background))
+        });
+        if calls.is_empty() {
+            return Ok(());
+        }
+        for place in self.places()? {
+            let here: Vec<_> = calls.iter().filter(|call| call.workspace == place.id).collect();
+            let has_run = here.iter().any(|call| call.command.as_ref().is_some_and(|it| it.changes_files()));
+            let scan = (has_run && may_scan).then(|| self.scan(&place)).transpose()?;
+            self.at(&place, |visit| {
+                // Whether it ran is not known, so what has changed may as well be a person's.
+                let own = visit.calls.iter_mut().filter(|call| call.agent == *visit.agent);
+                own.filter_map(|call| call.command.as_mut()).for_each(|command| command.is_background = true);
+                scan.iter().try_for_each(|scan| visit.survey(scan))?;
+                for call in here {
+                    call.claims.iter().try_for_each(|claim| visit.look(&claim.path).map(drop))?;
+                    visit.end(&call.id);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Visit<'_, '_> {
+    pub(super) fn news(&mut self) -> Result<Vec<String>> {
+        self.flush()?;
+        for path in self.place.disturbed(self.state(), self.agent)? {
+            self.look(&path)?;
+        }
+        let member = self.state().member(self.agent)?.unwrap_or_default();
+        if member.presence != Presence::Working {
+            self.note(Note::Presence(Presence::Working));
+        }
+        let recap = if member.is_owed_brief { self.recap()? } else { None };
+        Ok(recap.into_iter().chain(self.deliver()?).collect())
+    }
+}

@@ -1,0 +1,283 @@
+//! What the steps of a line would do, in which workspace and to which files.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::text::{list, shorten};
+use sameworld_guard::edit::Edit;
+use sameworld_guard::patch;
+use sameworld_guard::select::{Operand, Selection};
+use sameworld_guard::stake::Taking;
+use sameworld_repo::real_path;
+use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
+
+use super::Line;
+use super::line::writes;
+use crate::guard::Guard;
+use crate::guard::visit::Place;
+
+/// They rewrite the files that they are given, so such a change is theirs whatever else is running.
+const FORMATTERS: [&str; 14] = [
+    "autopep8",
+    "biome",
+    "black",
+    "clang-format",
+    "dprint",
+    "eslint",
+    "gofmt",
+    "goimports",
+    "isort",
+    "prettier",
+    "ruff",
+    "rustfmt",
+    "shfmt",
+    "yapf",
+];
+
+pub enum Deed {
+    /// It may change any file.
+    Anything,
+    /// It changes these files, and loses none of their content unseen.
+    Alter(Selection),
+    Take(Take),
+    Edit(RepoPath, Edit),
+    Stage {
+        files: Selection,
+        takes_untracked: bool,
+        index: Option<PathBuf>,
+    },
+    Unstage(Selection),
+    /// It changes the index in a way that is not followed.
+    Muddle,
+    /// It moves the branch to this revision, and keeps the index.
+    Reparent(String),
+    Commit(Commit),
+    Switch,
+    /// `None` is the whole stash.
+    Unstash {
+        entry: Option<Word>,
+        applies: bool,
+        drops: bool,
+    },
+}
+
+/// A discard or a stash.
+pub struct Take {
+    /// Such as `git restore`.
+    pub command: String,
+    pub files: Selection,
+    pub reach: Reach,
+    pub taking: Taking,
+    pub stashes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Unstaged,
+    Staged,
+    Tracked,
+    /// Without `folders`, not those in a folder that is untracked as a whole.
+    Untracked {
+        folders: bool,
+    },
+    All,
+}
+
+pub struct Commit {
+    /// Taken from the working tree.
+    pub files: Selection,
+    /// What is staged stays out.
+    pub is_only: bool,
+    pub amends: bool,
+    pub index: Option<PathBuf>,
+    /// `None` if it is not spelled out.
+    pub message: Option<String>,
+}
+
+pub type Deeds = Vec<(Rc<Place>, Deed)>;
+
+/// One step, in its folder.
+pub(super) struct Scene<'a> {
+    pub guard: &'a Guard<'a>,
+    pub step: &'a Step,
+    pub home: Option<&'a Path>,
+    earlier: &'a [Step],
+}
+
+impl Guard<'_> {
+    pub(super) fn deeds(&self, line: &Line) -> Deeds {
+        let home = std::env::home_dir();
+        let steps = line.steps().iter().enumerate().filter(|(_, step)| writes(step));
+        steps
+            .flat_map(|(index, step)| {
+                Scene { guard: self, step, home: home.as_deref(), earlier: &line.steps()[..index] }.deeds()
+            })
+            .collect()
+    }
+}
+
+impl Scene<'_> {
+    fn deeds(&self) -> Deeds {
+        match &self.step.action {
+            Action::Files(changes) => changes.iter().flat_map(|change| self.file_deeds(change)).collect(),
+            Action::Git(git) => self.git_deeds(git),
+            Action::ApplyPatch(Some(text)) => {
+                let edit = |file: patch::FilePatch| {
+                    let (place, path) = self.guard.locate(&self.path(&Word::literal(file.path))?)?;
+                    Some(
+                        [(Rc::clone(&place), Deed::Edit(path, file.edit))]
+                            .into_iter()
+                            .chain(file.move_to.map(|_| (place, Deed::Anything))),
+                    )
+                };
+                patch::parse(text).into_iter().filter_map(edit).flatten().collect()
+            }
+            _ => {
+                let is_formatter =
+                    |word: &Word| FORMATTERS.contains(&word.text.rsplit('/').next().unwrap_or_default());
+                let formats = self.step.words.iter().take(3).any(is_formatter);
+                let named = self.step.operands().filter(|word| {
+                    formats && self.path(word).is_some_and(|path| word.is_glob() || path.exists())
+                });
+                let altered = named
+                    .filter_map(|word| self.operand(word, true))
+                    .map(|(place, it)| (place, Deed::Alter(Selection::of([it]))));
+                let mut deeds: Deeds = altered.chain(self.anything()).collect();
+                if self.step.program() == Some("git") {
+                    deeds.extend(self.place().map(|place| (place, Deed::Muddle)));
+                }
+                deeds
+            }
+        }
+    }
+
+    /// The workspace that the step runs in. A folder that is not known is taken to be in the agent's own.
+    pub fn place(&self) -> Option<Rc<Place>> {
+        match self.step.folder.resolve(&self.guard.folder, self.home) {
+            Some(folder) => self.guard.place_of(&real_path(&folder)),
+            None => Some(Rc::clone(&self.guard.home)),
+        }
+    }
+
+    /// A program that runs elsewhere may still write here.
+    pub fn anything(&self) -> Deeds {
+        vec![(self.place().unwrap_or_else(|| Rc::clone(&self.guard.home)), Deed::Anything)]
+    }
+
+    pub fn path(&self, word: &Word) -> Option<PathBuf> {
+        self.step.folder.locate(word, &self.guard.folder, self.home)
+    }
+
+    /// Like `real_path`, but a link at the end is the file itself, as it is for `rm` and git.
+    pub fn entry(&self, word: &Word) -> Option<PathBuf> {
+        let path = self.path(word)?;
+        Some(
+            path.parent()
+                .zip(path.file_name())
+                .map_or_else(|| path.clone(), |(folder, name)| real_path(folder).join(name)),
+        )
+    }
+
+    fn operand(&self, word: &Word, is_deep: bool) -> Option<(Rc<Place>, Operand)> {
+        let path = self.entry(word)?;
+        if self.guard.home.tree.top.starts_with(&path) {
+            return Some((Rc::clone(&self.guard.home), Operand::literal("".into(), is_deep)));
+        }
+        let place = self.guard.place_of(if path.is_symlink() { path.parent()? } else { &path })?;
+        let name = place.tree.name_of(&path)?;
+        Some((
+            place,
+            if word.is_glob() {
+                Operand::pattern(name, is_deep, true)
+            } else {
+                Operand::literal(name, is_deep)
+            },
+        ))
+    }
+
+    pub fn command(&self, words: usize) -> String {
+        let words = self.step.words.iter().take(words).map(|word| shorten(&word.text, 40));
+        list(words, usize::MAX).replace(", ", " ")
+    }
+
+    fn discard(&self, operand: Operand) -> Deed {
+        let files = Selection::of([operand]);
+        Deed::Take(Take {
+            command: self.command(1),
+            files,
+            reach: Reach::All,
+            taking: Taking::Discard,
+            stashes: false,
+        })
+    }
+
+    fn file_deeds(&self, Change { path: word, how }: &Change) -> Deeds {
+        if self.path(word).is_none() {
+            return self.anything();
+        }
+        let is_deep = !matches!(how, How::Remove { recursive: false });
+        let Some((place, operand)) = self.operand(word, is_deep) else { return Vec::new() };
+        let alter = |operand| vec![(Rc::clone(&place), Deed::Alter(Selection::of([operand])))];
+        match how {
+            How::Remove { .. } => vec![(place, self.discard(operand))],
+            How::RemoveFound(tests) => match found(&operand.root(), tests).filter(|_| !word.is_glob()) {
+                Some(matches) => vec![(place, self.discard(matches))],
+                None => alter(operand),
+            },
+            How::Replace if !word.is_glob() => {
+                self.path(word).into_iter().filter_map(|path| self.replace(&path)).collect()
+            }
+            How::Receive(transfer) if !word.is_glob() => {
+                self.receive(word, transfer).unwrap_or_else(|| alter(operand))
+            }
+            How::Touch if matches!(self.step.program(), Some("mkdir" | "rmdir")) => Vec::new(),
+            // What leaves the workspace is lost to it.
+            How::MoveAway if self.leaves_repository() => vec![(place, self.discard(operand))],
+            _ => alter(operand),
+        }
+    }
+
+    fn replace(&self, path: &Path) -> Option<(Rc<Place>, Deed)> {
+        self.guard.locate(path).map(|(place, path)| (place, Deed::Edit(path, Edit::Delete)))
+    }
+
+    fn leaves_repository(&self) -> bool {
+        let Action::Files(changes) = &self.step.action else { return false };
+        let mut destinations = changes.iter().filter(|change| matches!(change.how, How::Receive(_)));
+        destinations
+            .any(|change| self.entry(&change.path).is_some_and(|path| self.guard.place_of(&path).is_none()))
+    }
+
+    fn receive(&self, word: &Word, transfer: &Transfer) -> Option<Deeds> {
+        // `jq . x > tmp && mv tmp x` works from what the file holds now.
+        let destination = self.path(word)?;
+        let is_source = |step: &Step| {
+            step.operands().any(|it| {
+                step.folder.locate(it, &self.guard.folder, self.home).as_ref() == Some(&destination)
+            })
+        };
+        if transfer.keeps_existing || self.earlier.iter().any(is_source) {
+            return None;
+        }
+        let target = |source: &Word| {
+            let source = self.path(source).filter(|path| !source.is_glob() && !path.is_dir())?;
+            let is_into = destination.is_dir() && !transfer.onto_itself;
+            self.replace(&if is_into { destination.join(source.file_name()?) } else { destination.clone() })
+        };
+        transfer.sources.iter().map(target).collect()
+    }
+}
+
+/// What `find` deletes under `root`, if its tests are simple enough to tell.
+fn found(root: &RepoPath, tests: &FindTests) -> Option<Operand> {
+    let name = match &tests.names[..] {
+        _ if tests.has_others || (tests.only_folders && !tests.recursive) => return None,
+        [] => "*",
+        [name] => name,
+        _ => return None,
+    };
+    let below = if tests.only_folders { "/**" } else { "" };
+    let pattern = format!("{root}/**/{name}{below}");
+    Some(Operand::pattern(pattern.trim_start_matches('/').into(), tests.recursive && !tests.only_files, true))
+}

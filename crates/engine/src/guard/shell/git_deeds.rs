@@ -1,0 +1,258 @@
+//! What a git command would do to uncommitted work.
+
+use std::rc::Rc;
+
+use sameworld_guard::select::{Operand, Selection};
+use sameworld_guard::stake::Taking;
+use sameworld_repo::real_path;
+use sameworld_shell::{Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Stash, Word};
+
+use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take};
+use crate::guard::visit::Place;
+
+impl Scene<'_> {
+    pub(super) fn git_deeds(&self, git: &Git) -> Deeds {
+        let is_redirected = git.overrides.git_dir.is_some() || git.overrides.work_tree.is_some();
+        if is_redirected || self.step.folder == Folder::Unknown {
+            return self.anything();
+        }
+        let Some(place) = self.place() else { return Vec::new() };
+        if let GitCommand::WorktreeRemove { path, force } = &git.command {
+            let removed = self.path(path).filter(|_| *force).map(|path| real_path(&path));
+            let removed =
+                removed.and_then(|top| self.guard.place_of(&top).filter(|place| place.tree.top == top));
+            return removed
+                .map(|place| (place, self.take(Selection::everything(), Reach::All)))
+                .into_iter()
+                .collect();
+        }
+        let mut deeds = self.of_command(git, &place);
+        if git.overrides.index_file.as_ref().is_some_and(|index| self.path(index).is_none()) {
+            deeds.insert(0, Deed::Muddle);
+        }
+        deeds.into_iter().map(|deed| (Rc::clone(&place), deed)).collect()
+    }
+
+    fn of_command(&self, git: &Git, place: &Place) -> Vec<Deed> {
+        let index = git.overrides.index_file.as_ref().and_then(|word| self.path(word));
+        let (all, files) = (Selection::everything, |paths: &[Word]| self.pathspecs(place, paths));
+        let or_all = |paths: &[Word]| if paths.is_empty() { all() } else { files(paths) };
+        let stage = |files, takes_untracked| Deed::Stage { files, takes_untracked, index: index.clone() };
+        let unstage = |paths: &[Word]| {
+            if paths.iter().any(Word::is_unknown) { Deed::Muddle } else { Deed::Unstage(or_all(paths)) }
+        };
+        let is_commit = |word: &Word| {
+            word.as_literal().is_none_or(|name| name == "-" || place.tree.commit_of(name).is_some())
+        };
+        let is_head = |target: &Option<Word>| target.as_ref().is_none_or(|word| word.text == "HEAD");
+        let restore = |paths: &[Word], source: &Option<Word>| match source {
+            None => vec![self.take(files(paths), Reach::Unstaged)],
+            _ => vec![self.take(files(paths), Reach::Tracked), unstage(paths)],
+        };
+        let switch = |discards: bool| {
+            [discards.then(|| self.take(all(), Reach::Tracked)), Some(Deed::Switch)]
+                .into_iter()
+                .flatten()
+                .collect()
+        };
+        match &git.command {
+            GitCommand::Restore { paths, worktree: false, .. } => vec![unstage(paths)],
+            GitCommand::Restore { paths, staged: true, .. } => {
+                vec![self.take(files(paths), Reach::Tracked), unstage(paths)]
+            }
+            GitCommand::Restore { paths, source: Some(_), .. } => {
+                vec![self.take(files(paths), Reach::Unstaged), Deed::Alter(files(paths))]
+            }
+            GitCommand::Restore { paths, source, .. } | GitCommand::CheckoutPaths { source, paths } => {
+                restore(paths, source)
+            }
+            GitCommand::CheckoutAmbiguous { first, rest, force } => {
+                let is_path = self.path(first).is_some_and(|path| path.exists()) || first.is_glob();
+                match (is_commit(first) && !first.is_glob(), rest.is_empty()) {
+                    (true, true) => switch(*force),
+                    (true, false) => restore(rest, &Some(first.clone())),
+                    // It may be a deleted file, or a branch that only a remote has.
+                    (false, true) if !is_path => {
+                        [restore(std::slice::from_ref(first), &None), switch(*force)]
+                            .into_iter()
+                            .flatten()
+                            .collect()
+                    }
+                    (false, _) => restore(&[std::slice::from_ref(first), rest].concat(), &None),
+                }
+            }
+            GitCommand::Switch { discard, .. } => switch(*discard),
+            GitCommand::Reset { mode: ResetMode::Hard, .. } => {
+                vec![self.take(all(), Reach::Tracked), Deed::Anything]
+            }
+            GitCommand::Reset { mode: ResetMode::Merge, .. } => {
+                vec![self.disturb(Reach::Staged, false), Deed::Muddle, Deed::Anything]
+            }
+            GitCommand::Reset { mode: ResetMode::Soft, target, .. } => {
+                match target.as_ref().map_or(Some("HEAD"), Word::as_literal) {
+                    Some(target) => vec![Deed::Reparent(target.to_owned()), Deed::Anything],
+                    None => vec![Deed::Muddle, Deed::Anything],
+                }
+            }
+            GitCommand::Reset { mode: ResetMode::Mixed, target, paths, .. } if is_head(target) => {
+                vec![unstage(paths)]
+            }
+            GitCommand::Reset { target: Some(first), target_may_be_path: true, paths, .. }
+                if !is_commit(first) =>
+            {
+                vec![unstage(&[std::slice::from_ref(first), paths].concat())]
+            }
+            GitCommand::Clean(clean) => self.clean(place, clean).into_iter().collect(),
+            GitCommand::Stash(stash) => self.stash(stash, or_all),
+            GitCommand::Add { intent_to_add: true, .. } => Vec::new(),
+            GitCommand::Add { paths, all, update, .. } if *all || *update => {
+                vec![stage(or_all(paths), !update)]
+            }
+            GitCommand::Add { paths, .. } => vec![stage(files(paths), true)],
+            GitCommand::Commit(commit) => {
+                let messages: Option<Vec<&str>> = commit.messages.iter().map(Word::as_literal).collect();
+                let commit = Commit {
+                    files: if commit.all { all() } else { files(&commit.paths) },
+                    is_only: commit.only || (!commit.paths.is_empty() && !commit.include),
+                    amends: commit.amend,
+                    index,
+                    message: messages.filter(|parts| !parts.is_empty()).map(|parts| parts.join("\n\n")),
+                };
+                // Its hooks may run formatters.
+                vec![Deed::Commit(commit), Deed::Anything]
+            }
+            GitCommand::Remove { paths, cached: true, .. } => vec![unstage(paths)],
+            GitCommand::Remove { paths, force: true, .. } => vec![self.take(files(paths), Reach::Tracked)],
+            GitCommand::Remove { paths, .. } => vec![Deed::Alter(files(paths))],
+            GitCommand::Move { sources, destination, force, .. } => {
+                let target = files(std::slice::from_ref(destination));
+                let overwrites = *force && self.path(destination).is_some_and(|path| path.is_file());
+                vec![
+                    Deed::Alter(files(sources)),
+                    if overwrites { self.take(target, Reach::All) } else { Deed::Alter(target) },
+                ]
+            }
+            GitCommand::Integrate { kind, phase, autostash, .. } => {
+                let taken = match (kind, phase) {
+                    (Integration::Rebase, Phase::Abort | Phase::Skip) => {
+                        Some(self.disturb(Reach::Tracked, false))
+                    }
+                    (_, Phase::Start) if *autostash == Some(true) => Some(self.disturb(Reach::Tracked, true)),
+                    _ => None,
+                };
+                taken
+                    .into_iter()
+                    .chain([
+                        Deed::Muddle,
+                        if *kind == Integration::Rebase { Deed::Switch } else { Deed::Anything },
+                    ])
+                    .collect()
+            }
+            GitCommand::CheckoutIndex { paths, all, force: true } if *all || !paths.is_empty() => {
+                vec![self.take(or_all(paths), Reach::Unstaged)]
+            }
+            GitCommand::ReadTree { update: true, reset: true, .. } => {
+                vec![self.take(all(), Reach::Tracked), Deed::Muddle, Deed::Anything]
+            }
+            _ => vec![Deed::Muddle, Deed::Anything],
+        }
+    }
+
+    fn take(&self, files: Selection, reach: Reach) -> Deed {
+        Deed::Take(self.taking(files, reach))
+    }
+
+    fn taking(&self, files: Selection, reach: Reach) -> Take {
+        let is_verb = |word: &&Word| {
+            word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+                && !word.text.starts_with('-')
+        };
+        let mut words = self.step.arguments().iter().scan(false, |is_value, word| {
+            Some((!std::mem::replace(is_value, matches!(word.text.as_str(), "-C" | "-c"))).then_some(word))
+        });
+        let verb = words.find_map(|word| word.filter(is_verb)).map_or("", |word| &word.text);
+        Take { command: format!("git {verb}"), files, reach, taking: Taking::Discard, stashes: false }
+    }
+
+    fn disturb(&self, reach: Reach, stashes: bool) -> Deed {
+        Deed::Take(Take { taking: Taking::Disturb, stashes, ..self.taking(Selection::everything(), reach) })
+    }
+
+    fn clean(&self, place: &Place, clean: &Clean) -> Option<Deed> {
+        let here = [Word::literal(".")];
+        let files = self.pathspecs(place, if clean.paths.is_empty() { &here } else { &clean.paths });
+        let excluded = |word: &Word| {
+            let pattern = word.text.trim_end_matches('/');
+            let pattern = if pattern.contains('/') {
+                pattern.trim_start_matches('/').to_owned()
+            } else {
+                format!("**/{pattern}")
+            };
+            Operand::pattern(pattern.as_str().into(), true, true)
+        };
+        let reach = Reach::Untracked { folders: clean.folders || !clean.paths.is_empty() };
+        (clean.force > 0 && !clean.ignored_only)
+            .then(|| self.take(files.without(clean.excludes.iter().map(excluded)), reach))
+    }
+
+    fn stash(&self, stash: &Stash, files: impl Fn(&[Word]) -> Selection) -> Vec<Deed> {
+        let unstash = |entry: &Option<Word>, applies, drops| {
+            let entry = Some(entry.clone().unwrap_or_else(|| Word::literal("")));
+            vec![Deed::Unstash { entry, applies, drops }, Deed::Anything]
+        };
+        match stash {
+            Stash::Push { paths, untracked, staged, .. } => {
+                let reach = if *staged {
+                    Reach::Staged
+                } else if *untracked {
+                    Reach::All
+                } else {
+                    Reach::Tracked
+                };
+                vec![Deed::Take(Take { stashes: true, ..self.taking(files(paths), reach) })]
+            }
+            Stash::Pop { entry } => unstash(entry, true, true),
+            Stash::Branch { entry, .. } => {
+                unstash(entry, true, true).into_iter().chain([Deed::Switch]).collect()
+            }
+            Stash::Apply { entry } => unstash(entry, true, false),
+            Stash::Drop { entry } => unstash(entry, false, true),
+            Stash::Clear => vec![Deed::Unstash { entry: None, applies: false, drops: true }],
+        }
+    }
+
+    /// A word that is not known stands for nothing, and if it excludes, for everything.
+    fn pathspecs(&self, place: &Place, words: &[Word]) -> Selection {
+        let (mut included, mut excluded) = (Vec::new(), Vec::new());
+        for word in words {
+            let (magic, rest) = magic(&word.text);
+            let is_excluded = magic.contains(['!', '^']) || magic.contains("exclude");
+            let name = match magic.contains('/') || magic.contains("top") {
+                _ if word.is_unknown() => is_excluded.then(|| "".into()),
+                true => Some(rest.trim_end_matches('/').into()),
+                false => self
+                    .entry(&Word { text: rest.to_owned(), ..word.clone() })
+                    .and_then(|path| place.tree.name_of(&path)),
+            };
+            let operand = name.map(|name| match magic.contains("literal") {
+                true => Operand::literal(name, true),
+                false => Operand::pattern(name, true, magic.contains("glob") || word.is_glob()),
+            });
+            if is_excluded { &mut excluded } else { &mut included }.extend(operand);
+        }
+        let only_excludes = !excluded.is_empty() && excluded.len() == words.len();
+        if only_excludes { Selection::everything() } else { Selection::of(included) }.without(excluded)
+    }
+}
+
+/// Splits `:(top,exclude)PATH` or `:!PATH`.
+fn magic(pathspec: &str) -> (&str, &str) {
+    let Some(rest) = pathspec.strip_prefix(':') else { return ("", pathspec) };
+    match rest.strip_prefix('(').and_then(|long| long.split_once(')')) {
+        Some(parts) => parts,
+        None => {
+            let (magic, path) = rest.split_at(rest.len() - rest.trim_start_matches(['/', '!', '^']).len());
+            (magic, path.strip_prefix(':').unwrap_or(path))
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Commands that would discard or stash another party's uncommitted work.
+
+use std::collections::BTreeSet;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::resource::Resource;
+use sameworld_core::text::{list, shell_word};
+use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::work::{FileRecord, Party, Presence};
+use sameworld_core::{Result, limits};
+use sameworld_guard::stake::{Relation, Stake, Taking};
+use sameworld_guard::text::{self, Text};
+use sameworld_repo::Entry;
+
+use super::deeds::{Reach, Take};
+use crate::guard::visit::Visit;
+
+/// More would not fit a message, and the agent can name the rest itself.
+const NAMED_FILES: usize = 40;
+
+/// Paths from the top, as operands of a command.
+pub fn operands<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let words: Vec<_> = paths.into_iter().map(|path| shell_word(path.as_str())).collect();
+    let more = if words.len() > NAMED_FILES { " …" } else { "" };
+    format!("{}{more}", words[..words.len().min(NAMED_FILES)].join(" "))
+}
+
+impl Visit<'_, '_> {
+    pub(super) fn has_foreign_marks(&self, record: &FileRecord) -> bool {
+        record.marks.iter().any(|mark| mark.is_open() && !mark.by.is(self.agent))
+    }
+
+    pub(super) fn judge_take(&mut self, take: &Take, taken: &[Entry]) -> Result<Option<Finding>> {
+        let (mut blocked, mut own, mut diff) = (Vec::new(), Vec::new(), None);
+        for entry in taken {
+            let record = self.state().file(&self.place.id, &entry.path)?.unwrap_or_default();
+            if !self.has_foreign_marks(&record) {
+                own.extend(record.has_open_marks().then_some(&entry.path));
+                continue;
+            }
+            let file = self.place.versions.load(&record.version);
+            let (old, new) = match take.reach {
+                Reach::Unstaged => (self.place.text_of(entry.staged.as_ref())?, file.clone()),
+                Reach::Staged => (
+                    self.place.text_of(entry.committed.as_ref())?,
+                    self.place.text_of(entry.staged.as_ref())?,
+                ),
+                _ => (self.place.text_of(entry.committed.as_ref())?, file.clone()),
+            };
+            let owners = self.owners(&record, &old, &new, &file)?;
+            let stake = Stake { path: entry.path.clone(), owners, is_chosen: take.files.names(&entry.path) };
+            // What a merge left in conflict is in its commits.
+            match stake.objectors(if entry.is_unmerged { Taking::Disturb } else { take.taking }).is_empty() {
+                true => own.extend(stake.has_own().then_some(&entry.path)),
+                false => {
+                    diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));
+                    blocked.push(stake);
+                }
+            }
+        }
+        let verb = if take.stashes { "stash" } else { "discard" };
+        let Some(finding) = foreign_work(&format!("`{}` would {verb}", take.command), &blocked, take.taking)
+        else {
+            return Ok(None);
+        };
+        let fix = format!("{} {}", self.instead(take, &own, &blocked), way_out(&blocked, take.taking));
+        Ok(Some(Finding { fix, detail: diff, ..finding }))
+    }
+
+    fn instead(&self, take: &Take, own: &[&RepoPath], blocked: &[Stake]) -> String {
+        let (git, own) = (self.git(), (!own.is_empty()).then(|| operands(own.iter().copied())));
+        match own {
+            _ if take.taking == Taking::Disturb => "wait until that work is committed.".to_owned(),
+            own if take.stashes => format!(
+                "for a clean baseline, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`.{}",
+                own.map(|own| format!(" To stash only your own files: `{git} stash push -u -- {own}`."))
+                    .unwrap_or_default()
+            ),
+            Some(own) if matches!(take.reach, Reach::Untracked { .. }) => {
+                format!("remove only your own files: `{git} clean -f -- {own}`.")
+            }
+            Some(own) if take.reach == Reach::All => format!("name only your own files: {own}."),
+            Some(own) => {
+                format!("discard only your own files: `{git} restore --staged --worktree -- {own}`.")
+            }
+            None if blocked.iter().any(Stake::has_own) => {
+                "take back your own lines with an edit, and leave the rest.".to_owned()
+            }
+            None => "leave those files as they are.".to_owned(),
+        }
+    }
+
+    /// git, in a form that takes paths from the top wherever the agent's shell is.
+    pub(super) fn git(&self) -> String {
+        format!("git -C {}", shell_word(&self.place.tree.top.to_string_lossy()))
+    }
+}
+
+pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> String {
+    format!("{path}\n{}", text::show(old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2).0)
+        .trim_end()
+        .to_owned()
+}
+
+/// One finding for all the files in the way, still without its next step.
+pub(super) fn foreign_work(deed: &str, blocked: &[Stake], taking: Taking) -> Option<Finding> {
+    let owners: BTreeSet<&Party> = blocked.iter().flat_map(|stake| stake.objectors(taking)).collect();
+    let share = |owner: &&Party| {
+        let files = blocked.iter().filter(|stake| stake.objectors(taking).contains(owner));
+        format!("{owner} in {}", list(files.map(|stake| &stake.path), 8))
+    };
+    let shares: Vec<String> = owners.iter().take(limits::FILE_ORIGINS).map(share).collect();
+    let (first, message) =
+        (blocked.first()?, format!("{deed} uncommitted work of {}", shares.join(", and of ")));
+    let by = first.objectors(taking).first().map(|owner| owner.name());
+    Some(Finding { by, ..Finding::new(Code::ForeignWork, Resource::File(first.path.clone()), message, "") })
+}
+
+/// For an agent that does mean those files.
+pub(super) fn way_out(blocked: &[Stake], taking: Taking) -> String {
+    let files = operands(blocked.iter().map(|stake| &stake.path));
+    let has_left = |(_, relation): &(Party, Relation)| {
+        matches!(relation, Relation::Own | Relation::Other(Presence::Left))
+    };
+    if blocked.iter().all(|stake| stake.yields_if_chosen(taking)) {
+        format!("If you do mean {files}, name each of them in the command.")
+    } else if blocked.iter().all(|stake| stake.owners.iter().all(has_left)) {
+        format!(
+            "That session has ended; if you were asked to drop its work, run `sameworld release {files}` first."
+        )
+    } else {
+        format!("If that work is meant too, its owner or a person can run `sameworld release {files}`.")
+    }
+}

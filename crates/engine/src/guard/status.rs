@@ -1,0 +1,80 @@
+//! Who works on what, and who is stale. It only looks, so it records nothing.
+
+use sameworld_core::Result;
+use sameworld_core::files::RepoPath;
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::AgentId;
+use sameworld_core::work::{Party, Presence};
+use sameworld_guard::stake::presence;
+use sameworld_repo::WorkTree;
+use serde::Serialize;
+
+use super::versions;
+use super::visit::{folder_of, work_in};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkspaceStatus {
+    pub folder: String,
+    pub branch: String,
+    pub work: Vec<WorkStatus>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkStatus {
+    /// An agent, `person` or `unknown`.
+    pub agent: AgentId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub presence: Option<Presence>,
+    /// The files in which it has uncommitted work.
+    pub files: Vec<RepoPath>,
+    /// The files that it has read and that have changed since.
+    pub stale: Vec<RepoPath>,
+}
+
+impl WorkspaceStatus {
+    /// Agents that have left are listed only while they have uncommitted work.
+    pub(crate) fn of_all(ledger: &Ledger) -> Result<Vec<Self>> {
+        let (state, mut all) = (ledger.state(), Vec::new());
+        let members = state.members()?;
+        for (id, known) in state.workspaces()? {
+            let top = known.top.as_ref().map(folder_of).unwrap_or_default();
+            let Some(tree) = WorkTree::around(&top).filter(|tree| tree.top == top) else { continue };
+            let mut owned = work_in(state, &id)?;
+            // A person may have committed since the last survey.
+            if let Some(status) = (!owned.is_empty()).then(|| tree.status().ok()).flatten() {
+                let dirty: std::collections::BTreeSet<_> =
+                    status.entries.into_iter().map(|entry| entry.path).collect();
+                owned.values_mut().for_each(|files| files.retain(|path| dirty.contains(path)));
+            }
+            let mut work = Vec::new();
+            for (agent, member) in &members {
+                let (files, presence) = (
+                    owned.remove(&Party::Known(agent.clone())).unwrap_or_default(),
+                    presence(member, ledger.now()),
+                );
+                if files.is_empty() && (presence == Presence::Left || state.seat(agent, &id)?.is_none()) {
+                    continue;
+                }
+                let mut sights =
+                    if presence == Presence::Left { Vec::new() } else { state.sights(agent, &id)? };
+                sights.retain(|(path, sight)| match (tree.path_of(path), &sight.stamp) {
+                    (file, Some(stamp)) if versions::stamp(&file).as_ref() == Some(stamp) => {
+                        sight.drift.is_some()
+                    }
+                    (file, _) => versions::read(&file).version != sight.version,
+                });
+                let stale = sights.into_iter().map(|(path, _)| path).collect();
+                work.push(WorkStatus { agent: agent.clone(), presence: Some(presence), files, stale });
+            }
+            let others = owned.into_iter().filter(|(_, files)| !files.is_empty());
+            work.extend(others.map(|(party, files)| WorkStatus {
+                agent: party.name(),
+                presence: None,
+                files,
+                stale: Vec::new(),
+            }));
+            all.push(Self { folder: top.to_string_lossy().into_owned(), branch: tree.branch(), work });
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,263 @@
+//! One agent's turn as the world's writer, in one workspace.
+//!
+//! Files are read during that turn, so the order of observations is the order of the log.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use sameworld_core::event::{Body, Reading};
+use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::AgentId;
+use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::state::State;
+use sameworld_core::state::views::Viewer;
+use sameworld_core::text::digest;
+use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::work::{Act, Call, MarkState, Note, Observation, Party, Presence, Seat, Workspace};
+use sameworld_core::{Result, limits};
+use sameworld_guard::attribution;
+use sameworld_guard::stake::{self, Relation};
+use sameworld_guard::text::Text;
+use sameworld_repo::{Blobs, WorkTree, real_path};
+
+use super::versions::{self, Versions};
+use crate::Examined;
+use crate::budgets::expire_holds;
+use crate::proposals::submit_with;
+
+/// A workspace, and where its versions are kept.
+pub struct Place {
+    pub tree: WorkTree,
+    pub id: String,
+    pub versions: Versions,
+    blobs: RefCell<Option<Blobs>>,
+}
+
+impl Place {
+    pub fn new(tree: WorkTree, store: &Path) -> Self {
+        // A store that is named by hand may serve several repositories.
+        let id = match real_path(store).starts_with(&tree.common_dir) {
+            true => tree.name(),
+            false => format!("{}-{:.8}", tree.name(), digest(&[&tree.common_dir.to_string_lossy()])),
+        };
+        Self { tree, id, versions: Versions::new(store), blobs: RefCell::default() }
+    }
+
+    pub fn has_stamp(&self, path: &RepoPath, stamp: &Option<String>) -> bool {
+        stamp.is_some() && *stamp == versions::stamp(&self.tree.path_of(path))
+    }
+
+    /// Those of the files that `agent` changed last which were touched since. So it soon hears if one is undone.
+    pub fn disturbed(&self, state: &State, agent: &AgentId) -> Result<Vec<RepoPath>> {
+        let mut touched = state.touched(agent, &self.id)?;
+        touched.sort_by_key(|(_, seq)| std::cmp::Reverse(*seq));
+        let mut disturbed = Vec::new();
+        for (path, _) in touched.into_iter().take(limits::WATCHED_FILES) {
+            let is_disturbed =
+                state.file(&self.id, &path)?.is_some_and(|record| !self.has_stamp(&path, &record.stamp));
+            disturbed.extend(is_disturbed.then_some(path));
+        }
+        Ok(disturbed)
+    }
+
+    /// A blob by any of git's names for it.
+    pub fn blob(&self, name: &str) -> Result<Text> {
+        let mut blobs = self.blobs.borrow_mut();
+        let blobs = match &mut *blobs {
+            Some(blobs) => blobs,
+            none => none.insert(self.tree.repository().blobs()?),
+        };
+        Ok(match blobs.find(name, limits::KEPT_FILE_BYTES + 1)? {
+            Some(bytes) if bytes.len() as u64 > limits::KEPT_FILE_BYTES => Text::opaque(digest(&[name])),
+            Some(bytes) => Text::new(bytes),
+            None => Text::absent(),
+        })
+    }
+
+    /// Most often that is a version that was kept, and git is not asked.
+    pub fn text_of(&self, version: Option<&FileVersion>) -> Result<Text> {
+        let Some(FileVersion { hash, .. }) = version else { return Ok(Text::absent()) };
+        match self.versions.load(&Some(hash.clone())) {
+            lost if lost.is_opaque() => self.blob(hash),
+            kept => Ok(kept),
+        }
+    }
+}
+
+pub fn folder_of(top: &RepoPath) -> PathBuf {
+    OsString::from_vec(top.to_bytes()).into()
+}
+
+/// The files in which each party has uncommitted work, as of the last survey.
+pub fn work_in(state: &State, workspace: &str) -> Result<BTreeMap<Party, Vec<RepoPath>>> {
+    let mut work: BTreeMap<Party, Vec<RepoPath>> = BTreeMap::new();
+    for path in state.open_files(workspace)? {
+        let marks = state.file(workspace, &path)?.unwrap_or_default().marks;
+        for mark in marks.into_iter().filter(|mark| mark.state == MarkState::Uncommitted) {
+            let files = work.entry(mark.by).or_default();
+            if files.last() != Some(&path) {
+                files.push(path.clone());
+            }
+        }
+    }
+    Ok(work)
+}
+
+pub struct Visit<'v, 'l> {
+    pub ledger: &'v mut Ledger<'l>,
+    pub place: &'v Place,
+    pub agent: &'v AgentId,
+    /// Of all agents, in this workspace.
+    pub calls: Vec<Call>,
+    pub workspace: Workspace,
+    /// The branch was found changed just now.
+    pub has_switched: bool,
+    notes: Vec<Note>,
+}
+
+impl<'v, 'l> Visit<'v, 'l> {
+    pub fn run<T>(
+        ledger: &'v mut Ledger<'l>,
+        place: &'v Place,
+        agent: &'v AgentId,
+        work: impl FnOnce(&mut Visit) -> Result<T>,
+    ) -> Result<T> {
+        let mut calls = ledger.state().calls(ledger.now())?;
+        calls.retain(|call| call.workspace == place.id);
+        let workspace = ledger.state().workspace(&place.id)?.unwrap_or_default();
+        let mut visit =
+            Self { ledger, place, agent, calls, workspace, has_switched: false, notes: Vec::new() };
+        visit.look_at_branch()?;
+        let answer = work(&mut visit)?;
+        visit.flush().map(|()| answer)
+    }
+
+    /// It shows a note only after [`Self::flush`].
+    pub fn state(&self) -> &State<'l> {
+        self.ledger.state()
+    }
+
+    pub fn note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        if self.notes.is_empty() {
+            return Ok(());
+        }
+        let observation =
+            Observation { workspace: self.place.id.clone(), notes: std::mem::take(&mut self.notes) };
+        self.ledger.record(self.agent, Body::Observation(observation))
+    }
+
+    /// Takes an act in this workspace through the gate, with the spends of `bill`.
+    pub fn submit(&mut self, act: Act, bill: &Proposal, examined: &Examined) -> Result<Verdict> {
+        self.flush()?;
+        bill.spends.keys().try_for_each(|budget| expire_holds(self.ledger, budget))?;
+        let proposal =
+            Proposal { intent: Intent::Act(Act { workspace: self.place.id.clone(), ..act }), ..bill.clone() };
+        submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, examined)
+    }
+
+    pub fn begin(&mut self, call: Call) {
+        self.note(Note::Began(Box::new(call)));
+    }
+
+    /// A call of this agent that starts now.
+    pub fn call(&self, id: &str) -> Call {
+        let (agent, workspace, since) = (self.agent.clone(), self.place.id.clone(), self.ledger.now());
+        Call {
+            agent,
+            id: id.to_owned(),
+            workspace,
+            since,
+            until: since.after(limits::CALL),
+            claims: Vec::new(),
+            command: None,
+        }
+    }
+
+    pub fn own_call(&self, id: &str) -> Option<&Call> {
+        self.calls.iter().find(|call| call.agent == *self.agent && call.id == id)
+    }
+
+    pub fn end(&mut self, id: &str) {
+        if self.own_call(id).is_some() {
+            self.note(Note::Ended { call: id.to_owned() });
+        }
+        let agent = self.agent;
+        self.calls.retain(|call| call.agent != *agent || call.id != id);
+    }
+
+    pub fn presence(&self, agent: &AgentId) -> Result<Presence> {
+        Ok(self
+            .state()
+            .member(agent)?
+            .map_or(Presence::Left, |member| stake::presence(&member, self.ledger.now())))
+    }
+
+    pub fn relation(&self, party: &Party) -> Result<Relation> {
+        let presence = party.agent().map_or(Ok(Presence::Working), |agent| self.presence(agent))?;
+        Ok(stake::relation(self.agent, party, presence))
+    }
+
+    /// The agent's waiting notices, each of which is given once.
+    pub fn deliver(&mut self) -> Result<Vec<String>> {
+        self.flush()?;
+        let notices = self.state().notices(self.agent)?;
+        let messages = notices.iter().map(|notice| format!("{}: {}", notice.code, notice.message)).collect();
+        if !notices.is_empty() {
+            self.ledger.record(self.agent, Body::Read(Reading { notices, ..Reading::default() }))?;
+        }
+        Ok(messages)
+    }
+
+    pub fn seat(&self, agent: &AgentId) -> Result<Seat> {
+        let fresh = || Seat { branch: self.workspace.branch.clone(), base: None };
+        Ok(self.state().seat(agent, &self.place.id)?.unwrap_or_else(fresh))
+    }
+
+    /// Set if the agent takes another branch to be checked out.
+    pub fn branch_change(&self) -> Result<Option<Finding>> {
+        let (seen, Workspace { branch, switched_by, .. }) = (self.seat(self.agent)?.branch, &self.workspace);
+        let by = switched_by.clone().unwrap_or_else(Party::person);
+        Ok((seen != *branch).then(|| {
+            let message = format!(
+                "{by} switched this folder from {seen} to {branch}, so its files are that branch's now"
+            );
+            let fix = "run `sameworld brief`, then decide whether your work belongs on this branch";
+            let subject = format!("branch:{branch}");
+            Finding { by: Some(by.name()), ..Finding::new(Code::BranchChanged, subject, message, fix) }
+        }))
+    }
+
+    pub fn see_branch(&mut self, agent: &AgentId) -> Result<()> {
+        let seat = Seat { branch: self.workspace.branch.clone(), base: None };
+        if self.state().seat(agent, &self.place.id)?.is_none_or(|known| known.branch != seat.branch) {
+            self.note(Note::Seat { agent: agent.clone(), seat });
+        }
+        Ok(())
+    }
+
+    fn look_at_branch(&mut self) -> Result<()> {
+        let top = Some(RepoPath::from_bytes(self.place.tree.top.as_os_str().as_bytes()));
+        let branch = self.place.tree.branch();
+        self.has_switched = self.workspace.top.is_some() && branch != self.workspace.branch;
+        if self.has_switched || top != self.workspace.top {
+            let switched_by = self.has_switched.then(|| attribution::of_switch(&self.calls));
+            self.workspace = Workspace { top, branch, switched_by, ..self.workspace.clone() };
+            self.note(Note::Workspace(self.workspace.clone()));
+            if let Some(switcher) = self.workspace.switched_by.as_ref().and_then(Party::agent).cloned() {
+                self.see_branch(&switcher)?;
+            }
+        }
+        if self.agent.is_agent() && self.state().seat(self.agent, &self.place.id)?.is_none() {
+            self.see_branch(self.agent)?;
+        }
+        if self.has_switched { self.flush() } else { Ok(()) }
+    }
+}

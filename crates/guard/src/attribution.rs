@@ -1,0 +1,48 @@
+//! Who made a change that was found on disk. Where the evidence does not say, nobody is named.
+
+use std::collections::BTreeSet;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::work::{Call, Command, Party, Version, Via};
+
+/// `calls` are those running in the file's workspace. A command's start and end each take stock, so only
+/// those can have made a change that is found now.
+pub fn of_change(calls: &[Call], path: &RepoPath, version: &Version) -> (Party, Via) {
+    let wrote_this = |call: &&Call| call.claim_on(path).is_some_and(|claim| claim.expected.contains(version));
+    if let Some(call) = calls.iter().filter(wrote_this).max_by_key(|call| call.since) {
+        return (Party::Known(call.agent.clone()), Via::Tool);
+    }
+    // What two edits that were sent together make of one file was not worked out either.
+    let has_twin = |call: &Call| {
+        calls.iter().any(|it| it.agent == call.agent && it.id != call.id && it.claim_on(path).is_some())
+    };
+    let may_have =
+        |call: &&Call| call.claim_on(path).is_some_and(|claim| claim.expected.is_empty() || has_twin(call));
+    let naming = calls.iter().filter(|call| may_have(call) || is(call, |command| command.names(path)));
+    let able = calls.iter().filter(|call| is(call, |command| command.may_change(path)));
+    one_of(naming)
+        .or_else(|| one_of(able))
+        .map_or((Party::person(), Via::Outside), |party| (party, Via::Shell))
+}
+
+/// Who moved the workspace to another branch.
+pub fn of_switch(calls: &[Call]) -> Party {
+    let saying = calls.iter().filter(|call| is(call, |command| command.switches));
+    let able = calls.iter().filter(|call| is(call, |command| command.is_open_ended));
+    one_of(saying).or_else(|| one_of(able)).unwrap_or_else(Party::person)
+}
+
+fn is(call: &Call, test: impl Fn(&Command) -> bool) -> bool {
+    call.command.as_ref().is_some_and(test)
+}
+
+/// A command in the background runs while people work too, so it never proves who it was.
+fn one_of<'a>(calls: impl Iterator<Item = &'a Call> + Clone) -> Option<Party> {
+    let agents: BTreeSet<_> = calls.clone().map(|call| call.agent.clone()).collect();
+    let is_waited_for = calls.into_iter().any(|call| !is(call, |command| command.is_background));
+    match agents.len() {
+        0 => None,
+        1 if is_waited_for => agents.into_iter().next().map(Party::Known),
+        _ => Some(Party::Unknown { among: agents.into_iter().collect() }),
+    }
+}

@@ -1,0 +1,14 @@
+//! The decisions of the hook guard. Internal to sameworld.
+//!
+//! Texts and stored rows come in, and findings and new rows go out. Nothing here touches a disk or a clock.
+
+pub mod attribution;
+pub mod authors;
+pub mod belief;
+pub mod edit;
+pub mod overwrite;
+pub mod patch;
+pub mod select;
+pub mod shown;
+pub mod stake;
+pub mod text;

@@ -1,0 +1,80 @@
+//! The files that a command's operands stand for.
+
+use globset::{GlobBuilder, GlobMatcher};
+use sameworld_core::files::RepoPath;
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    included: Vec<Operand>,
+    excluded: Vec<Operand>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Operand {
+    /// From the top of the workspace, and empty for that itself.
+    path: RepoPath,
+    glob: Option<GlobMatcher>,
+    /// A folder stands for all that it holds.
+    is_deep: bool,
+}
+
+impl Operand {
+    pub fn literal(path: RepoPath, is_deep: bool) -> Self {
+        Self { path, glob: None, is_deep }
+    }
+
+    /// In the shell `*` stops at a slash; in git's pathspecs it does not.
+    pub fn pattern(path: RepoPath, is_deep: bool, stops_at_slash: bool) -> Self {
+        let escaped = path.as_str().replace('{', "\\{").replace('}', "\\}");
+        let build = || {
+            GlobBuilder::new(&escaped).literal_separator(stops_at_slash).backslash_escape(true).build().ok()
+        };
+        let glob = escaped.contains(['*', '?', '[']).then(build).flatten().map(|glob| glob.compile_matcher());
+        Self { path, glob, is_deep }
+    }
+
+    /// The file or folder that holds all of its matches.
+    pub fn root(&self) -> RepoPath {
+        let plain = self.path.as_str().split(['*', '?', '[']).next().unwrap_or_default();
+        match &self.glob {
+            Some(_) => plain.rsplit_once('/').map_or("", |(folder, _)| folder).into(),
+            None => self.path.clone(),
+        }
+    }
+
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        let is = |name: &str| {
+            name == self.path.as_str() || self.glob.as_ref().is_some_and(|glob| glob.is_match(name))
+        };
+        let mut folders = path.as_str().match_indices('/').map(|(end, _)| &path.as_str()[..end]);
+        is(path.as_str()) || (self.is_deep && (self.path.as_str().is_empty() || folders.any(is)))
+    }
+}
+
+impl Selection {
+    pub fn everything() -> Self {
+        Self::of([Operand::literal("".into(), true)])
+    }
+
+    pub fn of(operands: impl IntoIterator<Item = Operand>) -> Self {
+        Self { included: operands.into_iter().collect(), excluded: Vec::new() }
+    }
+
+    pub fn without(mut self, operands: impl IntoIterator<Item = Operand>) -> Self {
+        self.excluded.extend(operands);
+        self
+    }
+
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        self.included.iter().any(|it| it.covers(path)) && !self.excluded.iter().any(|it| it.covers(path))
+    }
+
+    /// Whether the file is spelled out, rather than swept up with a folder or a pattern.
+    pub fn names(&self, path: &RepoPath) -> bool {
+        self.included.iter().any(|operand| operand.path == *path)
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = RepoPath> {
+        self.included.iter().map(Operand::root)
+    }
+}

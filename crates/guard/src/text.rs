@@ -1,0 +1,251 @@
+//! A version of a file as lines, and the differences between two.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use imara_diff::{Algorithm, Diff, InternedInput};
+use sameworld_core::files::RepoPath;
+use sameworld_core::limits;
+use sameworld_core::text::{digest, shorten};
+use sameworld_core::work::{Splice, Version};
+
+/// Line 0 of every file that exists. No real line holds a line feed before its end.
+const EXISTENCE: &[u8] = b"\n\n";
+
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    pub version: Version,
+    bytes: Option<Rc<[u8]>>,
+}
+
+/// Lines of one text, and the lines of another that took their place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+impl Text {
+    pub fn absent() -> Self {
+        Self::default()
+    }
+
+    pub fn new(bytes: impl Into<Rc<[u8]>>) -> Self {
+        let bytes = bytes.into();
+        // git refuses to hash the two files that are known to collide.
+        let hash = gix_object::compute_hash(gix_hash::Kind::Sha1, gix_object::Kind::Blob, &bytes)
+            .map_or_else(|_| digest(&[&bytes.escape_ascii().to_string()]), |hash| hash.to_string());
+        Self::stored(hash, bytes)
+    }
+
+    pub fn stored(version: String, bytes: impl Into<Rc<[u8]>>) -> Self {
+        Self { version: Some(version), bytes: Some(bytes.into()) }
+    }
+
+    /// A version that is too large to hold, or is no longer kept. It counts as one line.
+    pub fn opaque(version: String) -> Self {
+        Self { version: Some(version), bytes: None }
+    }
+
+    pub(crate) fn from_lines<'a>(lines: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let (mut bytes, mut exists) = (Vec::new(), false);
+        for line in lines {
+            exists = true;
+            if bytes.last().is_some_and(|&last| last != b'\n') {
+                bytes.push(b'\n');
+            }
+            bytes.extend(if line == EXISTENCE { &[] } else { line });
+        }
+        if exists { Self::new(bytes) } else { Self::absent() }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.version.is_some()
+    }
+
+    pub fn is_opaque(&self) -> bool {
+        self.exists() && self.bytes.is_none()
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        self.bytes.as_deref()
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        std::str::from_utf8(self.bytes()?).ok()
+    }
+
+    /// Each with its ending.
+    pub fn lines(&self) -> Vec<&[u8]> {
+        match (&self.version, &self.bytes) {
+            (None, _) => Vec::new(),
+            (Some(version), None) => vec![EXISTENCE, version.as_bytes()],
+            (_, Some(bytes)) => {
+                std::iter::once(EXISTENCE).chain(bytes.split_inclusive(|&byte| byte == b'\n')).collect()
+            }
+        }
+    }
+}
+
+pub(crate) fn bare(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+/// Whether a line says anything, unlike a blank one or a closing brace.
+pub(crate) fn is_telling(line: &[u8]) -> bool {
+    line == EXISTENCE || line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+}
+
+/// Line endings are no difference, since git may convert them.
+pub fn hunks(old: &Text, new: &Text) -> Vec<Hunk> {
+    if old.version == new.version {
+        return Vec::new();
+    }
+    let mut input = InternedInput::default();
+    input.update_before(old.lines().into_iter().map(bare));
+    input.update_after(new.lines().into_iter().map(bare));
+    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    diff.postprocess_no_heuristic(&input);
+    diff.hunks().map(|hunk| Hunk { old: widen(&hunk.before), new: widen(&hunk.after) }).collect()
+}
+
+pub(crate) fn widen(lines: &Range<u32>) -> Range<usize> {
+    lines.start as usize..lines.end as usize
+}
+
+pub(crate) fn narrow(lines: &Range<usize>) -> Range<u32> {
+    let line = |line| u32::try_from(line).unwrap_or(u32::MAX);
+    line(lines.start)..line(lines.end)
+}
+
+pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+/// Like [`overlap`], but ends count, and so do ranges with no lines.
+pub(crate) fn touch(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) <= a.end.min(b.end)
+}
+
+/// Where `line` of the old text is in the new one. A replaced line maps to the start of what replaced it.
+pub(crate) fn follow(hunks: &[Hunk], line: usize) -> usize {
+    match hunks[..hunks.partition_point(|hunk| hunk.old.start <= line)].last() {
+        Some(hunk) if line < hunk.old.end => hunk.new.start,
+        Some(hunk) => hunk.new.end + (line - hunk.old.end),
+        None => line,
+    }
+}
+
+/// The runs of lines whose flag is set.
+pub(crate) fn runs(flags: impl IntoIterator<Item = bool>) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (line, _) in flags.into_iter().enumerate().filter(|(_, flag)| *flag) {
+        match runs.last_mut() {
+            Some(run) if run.end == line => run.end += 1,
+            _ => runs.push(line..line + 1),
+        }
+    }
+    runs
+}
+
+/// Whether `new` is `old` as a formatter might leave it.
+pub(crate) fn is_layout(path: &RepoPath, old: &[&[u8]], new: &[&[u8]]) -> bool {
+    if old.contains(&EXISTENCE) || new.contains(&EXISTENCE) {
+        return false;
+    }
+    // Wrapping a line adds brackets and backslashes. Within one line they change the meaning.
+    let is_rewrapped = old.len() != new.len();
+    let substance = |lines: &[&[u8]]| -> Vec<u8> {
+        let is_noise = |byte: &u8| {
+            byte.is_ascii_whitespace() || b",;'\"".contains(byte) || (is_rewrapped && b"()\\".contains(byte))
+        };
+        lines.iter().copied().flatten().copied().filter(|byte| !is_noise(byte)).collect()
+    };
+    let indent = |line: &&[u8]| line.iter().position(|byte| !byte.is_ascii_whitespace());
+    let indent_matters = [".py", ".yml", ".yaml", "Makefile"].iter().any(|end| path.as_str().ends_with(end));
+    let is_reindented = || !is_rewrapped && old.iter().map(indent).ne(new.iter().map(indent));
+    substance(old) == substance(new) && !(indent_matters && is_reindented())
+}
+
+/// A change as the log records it. What an edit tool does is never mere layout: somebody meant it.
+pub fn splices(path: &RepoPath, before: &Text, after: &Text, may_be_layout: bool) -> Vec<Splice> {
+    let (old, new, hunks) = (before.lines(), after.lines(), hunks(before, after));
+    // A formatter may move a token from one hunk to another.
+    let is_all_layout = || is_layout(path, &old[1.min(old.len())..], &new[1.min(new.len())..]);
+    let is_rewrapped = may_be_layout && hunks.len() > 1 && old.len() != new.len() && is_all_layout();
+    let splice = |group: &[Hunk]| {
+        let (first, last) = (group.first()?, group.last()?);
+        let (removed, added) = (narrow(&(first.old.start..last.old.end)), first.new.start..last.new.end);
+        let is_each_layout =
+            || group.iter().all(|hunk| is_layout(path, &old[hunk.old.clone()], &new[hunk.new.clone()]));
+        Some(Splice {
+            at: removed.start,
+            removed: removed.end - removed.start,
+            added: narrow(&(0..added.len())).end,
+            is_layout: is_rewrapped || (may_be_layout && is_each_layout()),
+        })
+    };
+    hunks.chunks(hunks.len().div_ceil(limits::FILE_SPLICES).max(1)).filter_map(splice).collect()
+}
+
+/// `hunks` in the manner of a unified diff, and whether that holds all of them in full.
+pub fn show(old: &Text, new: &Text, hunks: &[Hunk], most_lines: usize) -> (String, bool) {
+    let is_readable =
+        |text: &Text| !text.is_opaque() && !text.bytes().is_some_and(|bytes| bytes.contains(&0));
+    if !is_readable(old) || !is_readable(new) {
+        return (String::new(), false);
+    }
+    let (old, new) = (old.lines(), new.lines());
+    let mut lines = hunks.iter().flat_map(|hunk| {
+        let removed = old[hunk.old.clone()].iter().map(|line| ('-', *line));
+        let body = removed.chain(new[hunk.new.clone()].iter().map(|line| ('+', *line)));
+        let body = body.filter(|(_, line)| *line != EXISTENCE);
+        std::iter::once(format!("@@ line {}", hunk.new.start.max(1)))
+            .chain(body.map(|(sign, line)| format!("{sign}{}", String::from_utf8_lossy(bare(line)))))
+    });
+    let mut is_whole = true;
+    let mut cut = |line: String| {
+        let short = shorten(&line, limits::SHOWN_LINE_CHARS).into_owned();
+        is_whole &= short == line;
+        short
+    };
+    let mut shown: Vec<String> = lines.by_ref().take(most_lines).map(&mut cut).collect();
+    let more = lines.count();
+    shown.extend((more > 0).then(|| format!("… and {more} more lines")));
+    (shown.join("\n"), is_whole && more == 0)
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// One line for each word.
+    pub fn text(words: &str) -> Text {
+        Text::new(words.split_whitespace().map(|word| format!("{word}\n")).collect::<String>().into_bytes())
+    }
+
+    #[test]
+    fn a_version_is_gits_name_for_the_bytes() {
+        assert_eq!(Text::new(Vec::new()).version.unwrap(), "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391");
+    }
+
+    #[test]
+    fn an_empty_file_differs_from_none_and_line_endings_do_not_differ() {
+        assert_eq!(hunks(&Text::absent(), &text("")), [Hunk { old: 0..0, new: 0..1 }]);
+        assert_eq!(hunks(&text("a b"), &Text::new(b"a\r\nb".to_vec())), []);
+    }
+
+    #[test]
+    fn layout_is_told_from_meaning() {
+        let is = |path: &str, old: &str, new: &str| {
+            let [old, new] = [old, new].map(|text| text.lines().map(str::as_bytes).collect::<Vec<_>>());
+            is_layout(&path.into(), &old, &new)
+        };
+        assert!(is("a.py", "f('a',b)", "f(\n    \"a\",\n    b,\n)"));
+        assert!(is("a.js", "go()", "  go();"));
+        assert!(!is("a.py", "go()", "    go()"));
+        assert!(!is("a.js", "(a + b) * c", "a + b * c"));
+        assert!(!is("a.js", "a + b", "a - b"));
+    }
+}

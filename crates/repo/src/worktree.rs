@@ -1,0 +1,218 @@
+//! A live checkout. It is only looked at: no lock of git's is taken, and its index is never written.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Component, Path, PathBuf};
+
+use sameworld_core::Result;
+use sameworld_core::files::{FileVersion, RepoPath};
+
+use crate::Repository;
+use crate::discover::{git_dir_of, shared_part};
+use crate::git::{Git, entries};
+
+const DETACHED: &str = "a detached HEAD";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkTree {
+    /// With no symbolic link in it.
+    pub top: PathBuf,
+    pub git_dir: PathBuf,
+    pub common_dir: PathBuf,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+    /// Tracked files come first.
+    pub entries: Vec<Entry>,
+}
+
+/// A file that is not the same in the last commit, the index and the working tree.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub path: RepoPath,
+    pub committed: Option<FileVersion>,
+    pub staged: Option<FileVersion>,
+    /// The working tree differs from the index.
+    pub is_modified: bool,
+    pub is_untracked: bool,
+    pub is_unmerged: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct StashEntry {
+    pub commit: String,
+    pub subject: String,
+}
+
+/// `path` without symbolic links, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let existing = path.ancestors().find_map(|above| Some((above, fs::canonicalize(above).ok()?)));
+    let Some((above, mut real)) = existing else { return path.to_owned() };
+    for part in path.strip_prefix(above).unwrap_or(Path::new("")).components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            part => real.push(part),
+        }
+    }
+    real
+}
+
+impl WorkTree {
+    /// The innermost checkout that holds `path`, which comes from [`real_path`].
+    pub fn around(path: &Path) -> Option<Self> {
+        let checkout = |top: &Path| Some((top.to_owned(), git_dir_of(top).filter(|git_dir| git_dir != top)?));
+        let (top, git_dir) = path.ancestors().find_map(checkout)?;
+        let git_dir = real_path(&git_dir);
+        Some(Self { top, common_dir: shared_part(&git_dir), git_dir })
+    }
+
+    /// `.` for the main checkout, and git's own name for any other. It survives a move.
+    pub fn name(&self) -> String {
+        match self.git_dir.file_name().filter(|_| self.git_dir != self.common_dir) {
+            Some(name) => name.to_string_lossy().replace(char::is_control, "_"),
+            None => ".".to_owned(),
+        }
+    }
+
+    /// The name here of a path from [`real_path`]. It is empty for the top, and git's own files have none.
+    pub fn name_of(&self, path: &Path) -> Option<RepoPath> {
+        let inner = path.strip_prefix(&self.top).ok().filter(|inner| !inner.starts_with(".git"))?;
+        Some(RepoPath::from_bytes(inner.as_os_str().as_bytes()))
+    }
+
+    pub fn path_of(&self, path: &RepoPath) -> PathBuf {
+        self.top.join(OsString::from_vec(path.to_bytes()))
+    }
+
+    pub fn repository(&self) -> Repository {
+        Repository { git_dir: self.git_dir.clone() }
+    }
+
+    fn git(&self) -> Git {
+        Git::with_users_settings(&self.git_dir).work_tree(&self.top)
+    }
+
+    /// The branch that is checked out or being rebased.
+    pub fn branch(&self) -> String {
+        let read = |name: &str| fs::read_to_string(self.git_dir.join(name)).ok();
+        let head = read("HEAD").and_then(|head| Some(head.strip_prefix("ref: ")?.to_owned()));
+        let name = match head {
+            // With the reftable format, the file is a placeholder.
+            Some(name) if name.trim() == "refs/heads/.invalid" => {
+                self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok()
+            }
+            name => name,
+        };
+        let name = name.or_else(|| read("rebase-merge/head-name")).or_else(|| read("rebase-apply/head-name"));
+        name.as_deref()
+            .and_then(|name| name.trim().strip_prefix("refs/heads/"))
+            .unwrap_or(DETACHED)
+            .to_owned()
+    }
+
+    /// Whether a merge, a rebase or the like is under way, whose files are nobody's own work.
+    pub fn is_integrating(&self) -> bool {
+        let signs =
+            ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
+        signs.iter().any(|sign| self.git_dir.join(sign).exists())
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        let format = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
+        let reach = ["--untracked-files=all", "--ignore-submodules=all"];
+        let output = self.git().args(["status"]).args(format).args(reach).bytes()?;
+        let commit = entries(&output).find_map(|line| line.strip_prefix(b"# branch.oid "));
+        Ok(Status {
+            commit: commit
+                .filter(|id| *id != b"(initial)")
+                .map(|id| String::from_utf8_lossy(id).into_owned()),
+            entries: entries(&output).filter_map(status_entry).collect(),
+        })
+    }
+
+    /// How an index differs from `commit`. Without a file, that is the checkout's own index.
+    pub fn staged(&self, commit: Option<&str>, index: Option<&Path>) -> Result<Vec<Entry>> {
+        let empty = || self.git().args(["hash-object", "-t", "tree", "--stdin"]).text();
+        let base = commit.map_or_else(empty, |commit| Ok(commit.to_owned()))?;
+        let git = index.into_iter().fold(self.git(), Git::index);
+        let options =
+            ["--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=all"];
+        let output = git.args(["diff-index"]).args(options).args([&base, "--"]).bytes()?;
+        let entry = |[header, path]: &[&[u8]; 2]| {
+            let fields: Vec<_> = header.strip_prefix(b":")?.split(|&byte| byte == b' ').collect();
+            let [old_mode, new_mode, old, new, letter] = fields[..] else { return None };
+            let (committed, staged) = (version(old_mode, old), version(new_mode, new));
+            Some(Entry { committed, staged, is_unmerged: letter == b"U", ..Entry::at(path) })
+        };
+        Ok(entries(&output).collect::<Vec<_>>().as_chunks().0.iter().filter_map(entry).collect())
+    }
+
+    /// Newest first.
+    pub fn stash(&self) -> Result<Vec<StashEntry>> {
+        let listing = self.git().args(["stash", "list", "--format=%H %gs"]).text()?;
+        let entry =
+            |(commit, subject): (&str, &str)| StashEntry { commit: commit.into(), subject: subject.into() };
+        Ok(listing.lines().filter_map(|line| line.split_once(' ')).map(entry).collect())
+    }
+
+    pub fn commit_of(&self, revision: &str) -> Option<String> {
+        let name = format!("{revision}^{{commit}}");
+        self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).text().ok()
+    }
+
+    /// Whether a pattern ignores `path`, be it tracked or not.
+    pub fn ignores(&self, path: &RepoPath) -> bool {
+        let git =
+            self.git().env("GIT_LITERAL_PATHSPECS", "0").args(["check-ignore", "-q", "--no-index", "--"]);
+        git.args([self.path_of(path)]).run().is_ok()
+    }
+
+    /// Writes a blob, as `git add` would for `path`.
+    pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
+        let git = self.git().args(["hash-object", "-w", "--stdin", "--path"]);
+        git.args([OsString::from_vec(path.to_bytes())]).input(bytes.to_vec()).text()
+    }
+}
+
+impl Entry {
+    pub fn at(path: &[u8]) -> Self {
+        let (committed, staged, is_modified, is_untracked, is_unmerged) = Default::default();
+        Self { path: RepoPath::from_bytes(path), committed, staged, is_modified, is_untracked, is_unmerged }
+    }
+}
+
+fn version(mode: &[u8], hash: &[u8]) -> Option<FileVersion> {
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    (mode != b"000000").then(|| FileVersion { mode: text(mode), hash: text(hash) })
+}
+
+fn status_entry(line: &[u8]) -> Option<Entry> {
+    let fields = |count| line.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
+    match line.first()? {
+        b'1' => {
+            let [_, letters, _, old_mode, new_mode, _, old, new, path] = fields(9)[..] else { return None };
+            let (committed, staged) = (version(old_mode, old), version(new_mode, new));
+            Some(Entry { committed, staged, is_modified: !letters.ends_with(b"."), ..Entry::at(path) })
+        }
+        b'u' => {
+            let [_, _, _, _, our_mode, _, _, _, ours, _, path] = fields(11)[..] else { return None };
+            let ours = version(our_mode, ours);
+            Some(Entry {
+                committed: ours.clone(),
+                staged: ours,
+                is_modified: true,
+                is_unmerged: true,
+                ..Entry::at(path)
+            })
+        }
+        // A name with a slash at its end is a repository of its own.
+        b'?' if !line.ends_with(b"/") => {
+            Some(Entry { is_modified: true, is_untracked: true, ..Entry::at(line.get(2..)?) })
+        }
+        _ => None,
+    }
+}
