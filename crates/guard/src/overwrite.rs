@@ -72,7 +72,10 @@ impl Comparison<'_> {
             (belief.text.lines(), self.file.lines(), after.lines(), hunks(self.file, after));
         let quoted: HashSet<&[u8]> = quoted.iter().map(|line| line.as_bytes()).collect();
         let is_quoted = |line: usize| line > 0 && quoted.contains(real[line].trim_ascii());
+        // A whole text may also bring a deleted line back in a new form.
+        let meant = if quoted.is_empty() { hunks(&belief.text, after) } else { Vec::new() };
         changes.retain(|change| {
+            let is_reworded = change.new.is_empty() && meant.iter().any(|it| !it.new.is_empty() && overlap(&it.old, &change.old));
             let gone: HashSet<&[u8]> = seen[change.old.clone()]
                 .iter()
                 .filter(|line| is_telling(line))
@@ -81,7 +84,7 @@ impl Comparison<'_> {
             let is_known = !change.new.is_empty() && change.new.clone().all(is_quoted);
             own.iter().filter(|own| touch(&own.old, &change.new)).any(|own| {
                 let drops = own.old.clone().any(|line| change.new.contains(&line) && !is_quoted(line));
-                drops || (!is_known && new[own.new.clone()].iter().any(|line| gone.contains(bare(line))))
+                drops || (is_reworded && !own.new.is_empty()) || (!is_known && new[own.new.clone()].iter().any(|line| gone.contains(bare(line))))
             })
         });
         changes
@@ -255,6 +258,7 @@ mod tests {
     fn a_write_may_not_drop_or_put_back_what_changed() {
         assert!(is_refused("a b c", "a B c", write("A b c")));
         assert!(is_refused("a b c", "a c", write("A b c")));
+        assert!(is_refused("a b c", "a c", write("a b2 c")));
         assert!(is_refused("a b c", "a b c d", write("A b c")));
         assert!(!is_refused("a b c", "a B c", write("A B c")));
     }

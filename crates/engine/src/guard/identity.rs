@@ -69,6 +69,14 @@ impl World {
                     Purpose::Commit => command.commits,
                 });
             }
+            // An environment can be inherited from a session that has nothing to do with this repository.
+            if let Purpose::Arguments(words) = purpose
+                && found.is_empty()
+                && clues.name.is_none()
+            {
+                let asks = |call: &&Call| call.command.as_ref().is_some_and(|command| command.asks.contains(words));
+                found = calls.iter().filter(asks).map(|call| call.agent.clone()).collect();
+            }
             // A script may be what runs this.
             if found.is_empty() && !clues.is_empty() {
                 found = agents(&|_, command| command.is_open_ended && !command.is_background);

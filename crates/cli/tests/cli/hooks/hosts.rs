@@ -102,6 +102,7 @@ fn cursor_is_answered_in_its_own_form_and_charged_once_through_either_file() {
     assert_eq!((&answer["permission"], &answer["user_message"]), (&json!("deny"), &answer["agent_message"]));
 
     team.person("git restore x");
+    call("cursor", "preToolUse", "Write", json!({"file_path": "new", "content": "1"}));
     team.put("new", "1");
     call("cursor", "postToolUse", "Write", json!({"file_path": "new", "content": "1"}));
     let stop = |status| send(&team, "cursor", "stop", json!({"cursor_version": "3", "status": status}));

@@ -98,7 +98,8 @@ fn work_keeps_its_owner_when_another_formats_or_moves_it() {
     let team = Team::new();
     let (a, b) = team.agents();
     b.write("f.js", "call(a,b)\n").silent();
-    a.run("sed -i 's/,/, /' f.js && mv f.js g.js").silent();
+    a.run("sed -i 's/,/, /' f.js").silent();
+    a.run("mv f.js g.js").silent();
     a.run("rm g.js").refused(&["claude/b"]);
     b.run("git add g.js && git commit -qm mine").silent();
 }

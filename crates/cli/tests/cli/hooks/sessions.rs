@@ -119,7 +119,7 @@ fn an_agent_alone_hears_nothing() {
     a.write("run.log", "").silent();
     for line in [
         "git stash && git stash pop",
-        "git add -A && git commit -qm one",
+        "date > new && git add -A && git commit -qm one",
         "git mv y w && git commit -qm two",
         "git reset -q HEAD~2",
         "git add -A && git commit -qm both && git commit -q --amend -m again",

@@ -97,7 +97,6 @@ impl Staging {
             return Ok(());
         }
         self.index.clone_from(index);
-        // The line itself may be about to make or replace that file.
         self.is_muddled |= !index.as_deref().is_some_and(Path::is_file);
         if !self.is_muddled {
             self.follow(&Deed::Unstage(sameworld_guard::select::Selection::everything()), place)?;

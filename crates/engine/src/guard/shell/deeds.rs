@@ -102,7 +102,7 @@ pub(super) struct Scene<'a> {
     pub guard: &'a Guard<'a>,
     pub step: &'a Step,
     pub home: Option<&'a Path>,
-    earlier: &'a [Step],
+    pub earlier: &'a [Step],
 }
 
 impl Guard<'_> {

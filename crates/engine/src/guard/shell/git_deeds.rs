@@ -5,7 +5,7 @@ use std::rc::Rc;
 use sameworld_guard::select::{Operand, Selection};
 use sameworld_guard::stake::Taking;
 use sameworld_repo::real_path;
-use sameworld_shell::{Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Stash, Word};
+use sameworld_shell::{Action, Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Stash, Word};
 
 use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take};
 use crate::guard::visit::Place;
@@ -27,7 +27,9 @@ impl Scene<'_> {
                 .collect();
         }
         let mut deeds = self.of_command(git, &place);
-        if git.overrides.index_file.as_ref().is_some_and(|index| self.path(index).is_none()) {
+        // An earlier step may make or replace that file.
+        let is_remade = self.earlier.iter().any(|step| matches!(step.action, Action::Files(_) | Action::Unknown));
+        if git.overrides.index_file.as_ref().is_some_and(|index| is_remade || self.path(index).is_none()) {
             deeds.insert(0, Deed::Muddle);
         }
         deeds.into_iter().map(|deed| (Rc::clone(&place), deed)).collect()
