@@ -130,7 +130,7 @@ impl Examiner<'_> {
         }
         let message = format!("Merge branch '{}' into {target}", request.branch);
         let commit =
-            repository.commit(&merge.tree, &[&head.commit, &incoming.commit], request.agent, &message)?;
+            repository.commit_merge(&merge.tree, &[&head.commit, &incoming.commit], request.agent, &message)?;
         Ok(Ok(Snapshot { commit, tree: merge.tree }))
     }
 
