@@ -16,14 +16,14 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 
 sys.path.insert(0, str(HERE / "agents"))
-from scanner import REPORT, scan  # noqa: E402
+from scanner import REPORT, described, scan  # noqa: E402
 
 INTRODUCTION = """
 Three scripted agents start at the same moment on a small project:
   reviewer     removes a dangerous eval(), which changes a function's signature
   scanner      writes a security report
   test-writer  generates unit tests
-Each does its job correctly on the snapshot that it was given."""
+Each does its job correctly on the snapshot that it was given. An arbiter reports last."""
 
 
 def build() -> str:
@@ -40,7 +40,8 @@ def build() -> str:
 
 def faults_of(tree: Path) -> list[str]:
     """What is wrong with the team's result, judged from the files alone."""
-    reported, actual = json.loads((tree / REPORT).read_text())["findings"], scan(tree)
+    reported = described(json.loads((tree / REPORT).read_text())["findings"])
+    actual = described(scan(tree))
     faults = [f"the report lists {item}, which no longer exists" for item in reported if item not in actual]
     faults += [f"the report misses {item}" for item in actual if item not in reported]
     tests = subprocess.run([sys.executable, "-B", "-m", "unittest"], cwd=tree, capture_output=True, text=True)
@@ -55,6 +56,9 @@ def run_team(program: str, title: str, out: Path, *flags: str) -> list[str]:
     plan = os.path.relpath(HERE / "plan.toml")
     if subprocess.run([program, "run", plan, "--out", os.path.relpath(out), *flags]).returncode != 0:
         sys.exit("the run did not complete")
+    world = re.split("[ :]", (out / "report.md").read_text())[1]
+    print(f"\nThe arbitrated report (sameworld arbitrate --world {world}):", flush=True)
+    subprocess.run([program, "arbitrate", "--world", world])
     faults = faults_of(out / "tree")
     print("\nExamining the final files:")
     for fault in faults:

@@ -37,13 +37,14 @@ fn the_code_review_ends_alike_in_every_finishing_order() {
         let mut judged = BTreeSet::new();
         let first_verdicts: Vec<_> =
             column(&log["events"], "agent").into_iter().filter(|agent| judged.insert(*agent)).collect();
-        assert_eq!(first_verdicts, order);
+        assert_eq!(first_verdicts, [&order[..], &["arbiter"]].concat());
         assert!(items(&summary["incidents"]).all(|incident| incident["blamed"] == "reviewer"));
         trees.insert(summary["tree"].to_string());
     }
     assert_eq!(trees.len(), 1);
     let report = project.read("out/tree/reports/scan.json");
     assert!(report.contains("md5") && !report.contains("eval"));
+    assert!(project.read("out/tree/reports/review.md").contains("1 of 1 report about this version (100%)"));
     assert!(project.shell("cd out/tree; python3 -m unittest 2>&1").contains("Ran 3 tests"));
 }
 
@@ -71,4 +72,34 @@ fn on_a_real_package_the_final_report_describes_the_final_tree() {
     assert!(reported.lines().count() > 50);
     assert!(project.shell("cat out/tree/boltons/*.py | wc -l").parse::<u32>().unwrap() > 5000);
     project.shell("cd out/tree; pytest -q tests");
+}
+
+#[test]
+#[ignore = "needs ruff, bandit and pytest; scripts/test installs them and runs this"]
+fn real_ruff_bandit_and_pytest_end_in_one_arbitrated_report() {
+    let project = Project::new();
+    let mut run = project.command("run --json --out out");
+    let reply =
+        Reply::from(run.arg(workspace().join("examples/code-review/real-tools.toml")).output().unwrap());
+    assert_eq!(reply.exit, 0, "{}", reply.stderr);
+    let review: serde_json::Value =
+        serde_json::from_str(&project.read("out/tree/reports/review.json")).unwrap();
+    assert_eq!(column(&review["reports"], "status"), ["current"; 3]);
+    assert_eq!(items(&review["findings"]).count(), 1, "the eval is gone: {review}");
+    let md5 = &review["findings"][0];
+    assert_eq!(column(&md5["sources"], "rule"), ["S324", "B324"]);
+    assert_eq!([&md5["place"]["path"], &md5["confidence"]], ["shop/cart.py", "high"]);
+    assert_eq!(project.ok("evidence inspect out/tree/reports/pytest.xml")["passed"], 3);
+    assert_eq!(project.ok("evidence inspect out/tree/reports/review.sarif")["claims"][0]["cwes"][0], 327);
+}
+
+#[test]
+fn in_the_review_study_the_gated_team_is_consistent_and_the_ungated_one_is_not() {
+    let project = Project::new();
+    let study = workspace().join("lab/review_study/study.py");
+    let table = project.shell(&format!("python3 -B '{}' '{PROGRAM}' --seeds 1 --think 0", study.display()));
+    assert!(
+        table.contains("| Parallel, no gate | 0% |") && table.contains("| Parallel, sameworld | 100% |"),
+        "{table}"
+    );
 }

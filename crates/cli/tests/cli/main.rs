@@ -7,6 +7,7 @@ mod budgets;
 mod cascade;
 mod contracts;
 mod crashes;
+mod evidence;
 mod examples;
 mod facts;
 mod history;

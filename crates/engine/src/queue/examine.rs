@@ -129,8 +129,12 @@ impl Examiner<'_> {
             return Ok(Err(merge.conflicts.into_iter().map(conflict).collect()));
         }
         let message = format!("Merge branch '{}' into {target}", request.branch);
-        let commit =
-            repository.commit_merge(&merge.tree, &[&head.commit, &incoming.commit], request.agent, &message)?;
+        let commit = repository.commit_merge(
+            &merge.tree,
+            &[&head.commit, &incoming.commit],
+            request.agent,
+            &message,
+        )?;
         Ok(Ok(Snapshot { commit, tree: merge.tree }))
     }
 
