@@ -26,12 +26,13 @@ pub fn read(file: &str, text: &str) -> Result<Report> {
 
 fn claim(json: Json) -> Result<Claim> {
     let fields = Fields::of(json, &CLAIM_FIELDS)?;
+    let said = fields.read("claim", Ok)?.ok_or_else(|| json.blame(Error::input("this has no `claim`")))?;
     let mut claim = Claim {
         place: fields.read("place", |place| place.parse())?,
         stance: fields.read("stance", |stance| stance.parse())?.unwrap_or_default(),
         level: fields.read("level", |level| level.parse())?.unwrap_or_default(),
         quote: fields.read("quote", Ok)?,
-        ..Claim::saying(&text_of(&fields.required("claim")?)?).with_rule(fields.read("rule", Ok)?.as_deref())
+        ..Claim::saying(&said).with_rule(fields.read("rule", Ok)?.as_deref())
     };
     claim.cwes.extend(fields.read("cwe", |cwe| {
         let number = cwe_in(cwe.trim()).or_else(|| cwe.trim().parse().ok());

@@ -10,12 +10,18 @@ use crate::report::{Claim, Counts, Level, Place, Report};
 #[derive(Deserialize)]
 struct Entry {
     source: Option<Source>,
-    severity: Option<serde_json::Value>,
+    #[serde(default)]
+    severity: Severity,
     diagnostics: Option<Vec<Entry>>,
     message: Option<String>,
     code: Option<Code>,
     location: Option<Location>,
 }
+
+/// Protobuf's JSON spells an enum by its name or by its number.
+#[derive(Default, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+struct Severity(Option<Level>);
 
 #[derive(Deserialize)]
 struct Source {
@@ -50,7 +56,7 @@ pub fn read(file: &str, text: &str) -> Result<Report> {
     for entry in serde_json::Deserializer::from_str(text).into_iter::<Entry>() {
         let mut entry = entry.map_err(|cause| super::broken(file, text, "rdjson", &cause))?;
         let (usual_level, is_diagnostic) =
-            (entry.level(), entry.message.is_some() || entry.location.is_some());
+            (entry.severity.0, entry.message.is_some() || entry.location.is_some());
         if let Some(Source { name }) = entry.source.take() {
             let tool = Tool { name, version: None };
             report.tools.extend((!report.tools.contains(&tool)).then_some(tool));
@@ -73,19 +79,23 @@ pub fn read(file: &str, text: &str) -> Result<Report> {
     Ok(report)
 }
 
-impl Entry {
-    /// Protobuf's JSON spells an enum by its name or by its number.
-    fn level(&self) -> Option<Level> {
-        match self.severity.as_ref()?.to_string().trim_matches('"').to_uppercase().as_str() {
-            "ERROR" | "1" => Some(Level::Error),
-            "WARNING" | "2" => Some(Level::Warning),
-            "INFO" | "3" => Some(Level::Note),
-            _ => None,
+impl TryFrom<serde_json::Value> for Severity {
+    type Error = String;
+
+    fn try_from(written: serde_json::Value) -> std::result::Result<Self, String> {
+        match written.to_string().trim_matches(['"', ' ']).to_uppercase().as_str() {
+            "ERROR" | "1" => Ok(Self(Some(Level::Error))),
+            "WARNING" | "2" => Ok(Self(Some(Level::Warning))),
+            "INFO" | "3" => Ok(Self(Some(Level::Note))),
+            "UNKNOWN_SEVERITY" | "0" | "NULL" => Ok(Self(None)),
+            _ => Err("a severity is ERROR, WARNING or INFO".to_owned()),
         }
     }
+}
 
+impl Entry {
     fn claim(self, usual_level: Option<Level>) -> Option<Claim> {
-        let level = self.level().or(usual_level).unwrap_or_default();
+        let level = self.severity.0.or(usual_level).unwrap_or_default();
         let place = self.location.map(|Location { path, range }| {
             let (start, end) = range.map_or((None, None), |range| (range.start, range.end));
             // The end is exclusive, so one in the first column belongs to the line before.

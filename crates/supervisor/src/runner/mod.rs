@@ -14,12 +14,13 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
+use std::time::Duration;
 
+use sameworld_core::Result;
 use sameworld_core::event::{Body, RunOutcome, RunState};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::Name;
 use sameworld_core::state::rulings::{Dispute, Ruling};
-use sameworld_core::{Error, Result};
 use sameworld_engine::checks::Checked;
 use sameworld_engine::contracts::{Library, UseSite};
 use sameworld_engine::history::Filter;
@@ -35,6 +36,9 @@ use crate::report;
 use landing::Candidate;
 use nodes::{Attempt, Ran};
 use setup::Stage;
+
+/// Outsiders change facts and findings without telling the run.
+const LOOK_AT_LOG_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Options {
     /// The run's world. By default, the next free `run-N`.
@@ -193,7 +197,9 @@ impl Runner<'_, '_> {
             if self.working.is_empty() {
                 return Ok(());
             }
-            match messages.recv().map_err(|cause| Error::system("hear from the nodes", cause))? {
+            // This thread holds a sender, so the only error is that nothing came.
+            let Ok(message) = messages.recv_timeout(LOOK_AT_LOG_EVERY) else { continue };
+            match message {
                 Message::Ran(node, result) => {
                     self.working.remove(&node);
                     self.command_ended(node, *result?)?;

@@ -70,6 +70,7 @@ fn a_bad_report_gets_an_error_that_names_the_cause() {
         (&deep_json, "cut off"),
         ("", "is empty"),
         ("All 7 tests pass!", "no known format"),
+        (r#"{"severity": "Error.", "diagnostics": []}"#, "ERROR, WARNING or INFO"),
         (r#"{"results": []}"#, "no known format"),
         (r#"{"version": "1.0.0", "runs": []}"#, "2.1.0"),
         (r#"{"version": "2.1.0", "runs": [{"results": []}]}"#, "missing field `tool`"),

@@ -87,7 +87,13 @@ impl<'a> Reader<'a> {
                 .tool_execution_notifications
                 .iter()
                 .chain(&invocation.tool_configuration_notifications);
-            gaps.extend(notices.filter(|notice| notice.level.as_deref() == Some("error")).map(describe));
+            gaps.extend(
+                notices
+                    .filter(|notice| {
+                        notice.level.as_ref().is_some_and(|level| level.trim().eq_ignore_ascii_case("error"))
+                    })
+                    .map(describe),
+            );
             if invocation.execution_successful == Some(false) {
                 gaps.push(format!("{tool} says that its run failed"));
             }
@@ -109,7 +115,7 @@ impl<'a> Reader<'a> {
             .with_rule(id.or(rule.map(|rule| rule.id.as_str())));
 
         let level = result.level.as_ref().or_else(|| rule?.default_configuration.as_ref()?.level.as_ref());
-        claim.level = match level.map(|level| level.to_lowercase()).as_deref() {
+        claim.level = match level.map(|level| level.trim().to_lowercase()).as_deref() {
             Some("error") => Level::Error,
             Some("note" | "none") => Level::Note,
             _ => Level::Warning,
