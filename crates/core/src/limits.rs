@@ -65,7 +65,10 @@ pub const VIEWED_FILES: usize = 512;
 pub const FILES_PER_READ: usize = 64;
 /// The agent's latest files, which are checked after each of its calls.
 pub const WATCHED_FILES: usize = 16;
+/// Of tracked files, and again of untracked ones.
 pub const SURVEYED_FILES: usize = 2000;
+/// Past this, a survey takes each new file for one line, and keeps no copy.
+pub const SURVEYED_BYTES: u64 = 64 << 20;
 pub const SHOWN_DIFF_LINES: usize = 24;
 pub const SHOWN_LINE_CHARS: usize = 200;
 /// Hosts cut longer answers, or move them to a file.

@@ -75,7 +75,8 @@ impl Comparison<'_> {
         // A whole text may also bring a deleted line back in a new form.
         let meant = if quoted.is_empty() { hunks(&belief.text, after) } else { Vec::new() };
         changes.retain(|change| {
-            let is_reworded = change.new.is_empty() && meant.iter().any(|it| !it.new.is_empty() && overlap(&it.old, &change.old));
+            let is_reworded = change.new.is_empty()
+                && meant.iter().any(|it| !it.new.is_empty() && overlap(&it.old, &change.old));
             let gone: HashSet<&[u8]> = seen[change.old.clone()]
                 .iter()
                 .filter(|line| is_telling(line))
@@ -84,7 +85,9 @@ impl Comparison<'_> {
             let is_known = !change.new.is_empty() && change.new.clone().all(is_quoted);
             own.iter().filter(|own| touch(&own.old, &change.new)).any(|own| {
                 let drops = own.old.clone().any(|line| change.new.contains(&line) && !is_quoted(line));
-                drops || (is_reworded && !own.new.is_empty()) || (!is_known && new[own.new.clone()].iter().any(|line| gone.contains(bare(line))))
+                drops
+                    || (is_reworded && !own.new.is_empty())
+                    || (!is_known && new[own.new.clone()].iter().any(|line| gone.contains(bare(line))))
             })
         });
         changes

@@ -17,7 +17,8 @@ const LEAST_SPEED_UP: f64 = 15.0;
 const MOST_OVER_SMALL: f64 = 1.3;
 const MOST_MEGABYTES: f64 = 20.0;
 
-const EVENTS: [&str; 6] = ["before Read", "after Read", "before Edit", "after Edit", "`cat`, both", "`make`, both"];
+const EVENTS: [&str; 6] =
+    ["before Read", "after Read", "before Edit", "after Edit", "`cat`, both", "`make`, both"];
 /// The first of those are the read and edit hooks, to which the targets apply.
 const TARGETED: usize = 4;
 
@@ -29,7 +30,9 @@ struct Arm {
 }
 
 fn main() -> Outcome<ExitCode> {
-    let [work, readset] = &std::env::args_os().skip(1).map(std::path::absolute).collect::<Result<Vec<_>, _>>()?[..] else {
+    let [work, readset] =
+        &std::env::args_os().skip(1).map(std::path::absolute).collect::<Result<Vec<_>, _>>()?[..]
+    else {
         return Err("usage: time-hooks FOLDER READSET".into());
     };
     let own = vec![std::env::current_exe()?.with_file_name("sameworld"), "hook".into(), "claude".into()];
@@ -52,12 +55,20 @@ fn main() -> Outcome<ExitCode> {
         }
     }
 
-    println!("\n{:14} {:>9} {:>12} {:>9} {:>9} {:>12}", "mean, ms", "100 files", "50,000 files", "readset", "speed-up", "large/small");
+    println!(
+        "\n{:14} {:>9} {:>12} {:>9} {:>9} {:>12}",
+        "mean, ms", "100 files", "50,000 files", "readset", "speed-up", "large/small"
+    );
     let mut is_met = megabytes < MOST_MEGABYTES;
     for (index, (name, [small, large, peer])) in EVENTS.iter().zip(means).enumerate() {
-        let is_missed = index < TARGETED && (peer / small < LEAST_SPEED_UP || large / small > MOST_OVER_SMALL);
+        let is_missed =
+            index < TARGETED && (peer / small < LEAST_SPEED_UP || large / small > MOST_OVER_SMALL);
         let remark = if is_missed { "  MISSED" } else { "" };
-        println!("{name:14} {small:9.2} {large:12.2} {peer:9.2} {:9.1} {:12.2}{remark}", peer / small, large / small);
+        println!(
+            "{name:14} {small:9.2} {large:12.2} {peer:9.2} {:9.1} {:12.2}{remark}",
+            peer / small,
+            large / small
+        );
         is_met &= !is_missed;
     }
     println!("\npeak memory of a read or edit hook: {megabytes:.1} MB");
@@ -76,10 +87,16 @@ impl Arm {
         let shown = json!({"type": "text", "file": {"content": text, "startLine": 1, "numLines": text.lines().count() + 1}});
         let (old, new) = (format!("value_{round} = "), format!("changed_{round} = "));
         let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": file, "old_string": old, "new_string": new}});
-        let [before_read, after_read] = [self.send(&read, round, None)?, self.send(&read, round, Some(shown))?];
+        let [before_read, after_read] =
+            [self.send(&read, round, None)?, self.send(&read, round, Some(shown))?];
         let before_edit = self.send(&edit, round, None)?;
         fs::write(&file, text.replacen(&old, &new, 1))?;
-        Ok([before_read, after_read, before_edit, self.send(&edit, round, Some(json!({"originalFile": text})))?])
+        Ok([
+            before_read,
+            after_read,
+            before_edit,
+            self.send(&edit, round, Some(json!({"originalFile": text})))?,
+        ])
     }
 
     fn commands(&self, round: usize) -> Outcome<[f64; 2]> {
@@ -88,14 +105,18 @@ impl Arm {
             Ok(self.send(&call, round, None)? + self.send(&call, round, Some(json!({"stdout": output})))?)
         };
         let file = self.file(round);
-        Ok([both(format!("cat '{}'", file.display()), fs::read_to_string(&file)?)?, both("make".to_owned(), String::new())?])
+        Ok([
+            both(format!("cat '{}'", file.display()), fs::read_to_string(&file)?)?,
+            both("make".to_owned(), String::new())?,
+        ])
     }
 
     fn send(&self, call: &Value, round: usize, response: Option<Value>) -> Outcome<f64> {
         let mut payload = call.clone();
         payload["hook_event_name"] = json!(if response.is_some() { "PostToolUse" } else { "PreToolUse" });
         (payload["session_id"], payload["cwd"]) = (json!("bench"), json!(self.folder));
-        (payload["tool_use_id"], payload["tool_response"]) = (json!(format!("call-{round}")), response.unwrap_or_default());
+        (payload["tool_use_id"], payload["tool_response"]) =
+            (json!(format!("call-{round}")), response.unwrap_or_default());
         let input = self.folder.with_extension("json");
         fs::write(&input, payload.to_string())?;
         time(&self.command, &self.folder, File::open(input)?)

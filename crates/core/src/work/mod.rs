@@ -161,6 +161,9 @@ pub struct Sight {
     /// What that comparison found, if it found a change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drift: Option<Drift>,
+    /// Only searches and diffs have shown it, so the agent is not told when it changes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_incidental: bool,
     /// The event at which it was last read or written.
     pub seq: u64,
 }

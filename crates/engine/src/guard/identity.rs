@@ -74,7 +74,8 @@ impl World {
                 && found.is_empty()
                 && clues.name.is_none()
             {
-                let asks = |call: &&Call| call.command.as_ref().is_some_and(|command| command.asks.contains(words));
+                let asks =
+                    |call: &&Call| call.command.as_ref().is_some_and(|command| command.asks.contains(words));
                 found = calls.iter().filter(asks).map(|call| call.agent.clone()).collect();
             }
             // A script may be what runs this.

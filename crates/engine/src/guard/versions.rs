@@ -98,6 +98,15 @@ fn stamp_of(found: &fs::Metadata) -> String {
 
 /// A file as git would see it: a link is its target's name, and a folder or a pipe is no file.
 pub fn read(file: &Path) -> Text {
+    read_up_to(file, u64::MAX)
+}
+
+/// A file that is known only by its stamp.
+pub fn unread(file: &Path) -> Text {
+    Text::opaque(digest(&[&fs::symlink_metadata(file).as_ref().map(stamp_of).unwrap_or_default()]))
+}
+
+pub fn read_up_to(file: &Path, most_bytes: u64) -> Text {
     let Ok(found) = fs::symlink_metadata(file) else { return Text::absent() };
     let content = || match found.is_symlink() {
         true => Ok(fs::read_link(file)?.as_os_str().as_bytes().to_vec()),
@@ -109,8 +118,9 @@ pub fn read(file: &Path) -> Text {
     if !found.is_file() && !found.is_symlink() {
         return Text::absent();
     }
-    let bytes: Option<io::Result<Vec<u8>>> = (found.len() <= limits::KEPT_FILE_BYTES).then(content);
-    bytes.and_then(io::Result::ok).map_or_else(|| Text::opaque(digest(&[&stamp_of(&found)])), Text::new)
+    let bytes: Option<io::Result<Vec<u8>>> =
+        (found.len() <= most_bytes.min(limits::KEPT_FILE_BYTES)).then(content);
+    bytes.and_then(io::Result::ok).map_or_else(|| unread(file), Text::new)
 }
 
 #[cfg(test)]

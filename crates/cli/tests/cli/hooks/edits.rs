@@ -212,3 +212,15 @@ fn files_of_any_kind_and_name_never_trap() {
     b.change("x", "two", "TWO");
     a.write("link", "new\n").refused(&["changed x"]);
 }
+
+#[test]
+fn a_file_that_only_a_search_or_a_diff_showed_brings_no_notice() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    b.change("y", "two", "TWO");
+    a.run("git diff; grep -n two z").silent();
+    b.edit("y", "TWO", "2").silent();
+    b.change("z", "two", "2");
+    a.edit("x", "two", "TWO").silent();
+    a.write("y", LINES).refused(&["STALE_READ"]);
+}

@@ -200,3 +200,14 @@ fn what_a_background_command_writes_can_be_committed() {
     team.put("built", "1\n");
     a.run("git add -A && git commit -qm built").silent();
 }
+
+#[test]
+fn files_past_what_a_survey_reads_are_still_their_owners() {
+    let team = Team::new();
+    team.person("for n in 1 2 3 4 5 6 7 8 9; do truncate -s 8M data-$n; done; echo mine > notes");
+    let a = team.agent("a");
+    a.run("rm notes").refused(&["a person"]);
+    a.run("cat notes").silent();
+    a.run("rm notes").refused(&["a person"]);
+    a.write("notes", "ours\n").silent();
+}

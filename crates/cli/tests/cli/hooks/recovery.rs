@@ -51,3 +51,14 @@ fn undo_keeps_later_changes_and_refuses_to_lose_one() {
     team.person(&format!("sameworld undo {}", last_event("y")));
     assert_eq!([team.text("new/file"), team.text("y")], ["untracked\n", LINES]);
 }
+
+#[test]
+fn a_session_hears_when_the_edit_of_its_finished_sub_agent_is_undone() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.read("y").silent();
+    a.subagent("1").change("x", "two", "TWO");
+    a.subagent("1").stop().silent();
+    b.change("x", "TWO", "two");
+    a.run("ls").tells(&["claude/b undid"]);
+}

@@ -63,11 +63,22 @@ impl Visit<'_, '_> {
 
     /// A file beside its last record. One that has none is recorded as it is.
     pub(in crate::guard) fn read(&mut self, path: &RepoPath) -> Result<Looked> {
+        self.read_up_to(path, u64::MAX)
+    }
+
+    pub(super) fn read_up_to(&mut self, path: &RepoPath, most_bytes: u64) -> Result<Looked> {
         let file = self.place.tree.path_of(path);
         // The stamp comes first, so that a write in between shows as a change the next time.
-        let (stamp, text) = (versions::stamp(&file), versions::read(&file));
+        let (stamp, text) = (versions::stamp(&file), versions::read_up_to(&file, most_bytes));
         self.place.versions.keep(&text)?;
         let record = match self.state().file(&self.place.id, path)? {
+            // A survey had no room to read it, and it has not changed since.
+            Some(record)
+                if record.version != text.version && record.version == versions::unread(&file).version =>
+            {
+                self.find(path, &text, stamp.clone())?;
+                self.state().file(&self.place.id, path)?.unwrap_or_default()
+            }
             Some(record) => record,
             None => self.find(path, &text, stamp.clone())?,
         };
@@ -214,9 +225,22 @@ impl Visit<'_, '_> {
                 true => own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()),
                 false => Some(lost),
             };
-            undone.extend(hunks.map(|hunks| (owner.clone(), hunks)));
+            if let Some(hunks) = hunks {
+                undone.extend(Some((self.heir(owner)?, hunks)).filter(|(heir, _)| !by.may_be(heir)));
+            }
         }
         Ok(undone)
+    }
+
+    /// Who answers for an agent's work: for a sub-agent that has finished, its session.
+    fn heir(&self, owner: &AgentId) -> Result<AgentId> {
+        if owner.subagent().is_none() || self.presence(owner)? != Presence::Left {
+            return Ok(owner.clone());
+        }
+        let mut agents = self.state().members()?.into_iter().map(|(agent, _)| agent);
+        Ok(agents
+            .find(|it| it.session() == owner.session() && it.subagent().is_none())
+            .unwrap_or_else(|| owner.clone()))
     }
 }
 

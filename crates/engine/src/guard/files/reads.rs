@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_core::work::Note;
+use sameworld_core::work::{Note, Sight};
 use sameworld_core::{Result, limits};
 use sameworld_guard::belief::Belief;
 use sameworld_guard::shown::{self, Output};
@@ -89,13 +89,15 @@ impl Visit<'_, '_> {
         let old = sight
             .as_ref()
             .map_or_else(|| Belief::blind(&looked.text), |sight| self.belief(sight, &looked.text));
-        let note =
+        let is_incidental =
+            glimpse.lines == Lines::Some && sight.as_ref().is_none_or(|old| old.is_incidental);
+        let mut note =
             self.sighting(self.agent, &looked, &old.after_read(&looked.text, &shown), sight.clone())?;
-        let is_same = |new: &sameworld_core::work::Sight| {
-            sight.as_ref().is_some_and(|old| (&old.version, &old.unseen) == (&new.version, &new.unseen))
-        };
-        if !matches!(&note, Note::Saw { sight: Some(new), .. } if is_same(new)) {
-            self.note(note);
+        if let Note::Saw { sight: Some(new), .. } = &mut note {
+            new.is_incidental = is_incidental;
+            if sight.is_none_or(|old| Sight { seq: new.seq, ..old } != *new) {
+                self.note(note);
+            }
         }
         // A line may show one file twice.
         self.flush()

@@ -70,11 +70,14 @@ impl Visit<'_, '_> {
             .filter(|entry| !open.contains(&entry.path))
             .partition(|entry| entry.is_untracked);
         let mut paths = open.clone();
-        paths.extend(tracked.into_iter().chain(untracked).take(room).map(|entry| entry.path.clone()));
+        let listed = tracked.into_iter().take(limits::SURVEYED_FILES).chain(untracked.into_iter().take(room));
+        paths.extend(listed.map(|entry| entry.path.clone()));
         let commits = !self.has_switched
             && self.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.commits));
         for path in scan.moved.keys() {
-            if (commits && scan.moved.len() <= room) || self.state().file(&self.place.id, path)?.is_some() {
+            if (commits && scan.moved.len() <= limits::SURVEYED_FILES)
+                || self.state().file(&self.place.id, path)?.is_some()
+            {
                 paths.insert(path.clone());
             }
         }
@@ -83,7 +86,7 @@ impl Visit<'_, '_> {
             self.view()?.into_iter().filter(|(path, sight)| !self.place.has_stamp(path, &sight.stamp));
         paths.extend(viewed.map(|(path, _)| path));
 
-        let mut drafts = BTreeMap::new();
+        let (mut drafts, mut unread) = (BTreeMap::new(), limits::SURVEYED_BYTES);
         let mut is_newer = BTreeSet::new();
         for path in &paths {
             let known = self.state().file(&self.place.id, path)?;
@@ -95,7 +98,8 @@ impl Visit<'_, '_> {
                 let committed = self.place.text_of(scan.earlier_version(path))?;
                 self.find(path, &committed, None)?;
             }
-            let looked = self.read(path)?;
+            let looked = self.read_up_to(path, if known.is_some() { u64::MAX } else { unread })?;
+            unread = unread.saturating_sub(looked.text.bytes().map_or(0, |bytes| bytes.len() as u64));
             if looked.is_recorded() || self.is_being_written(&looked) {
                 continue;
             }

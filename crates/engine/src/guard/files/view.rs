@@ -48,6 +48,7 @@ impl Visit<'_, '_> {
             unseen: belief.unseen.clone(),
             stamp: looked.stamp.clone().filter(|_| is_current),
             drift: old.and_then(|old| old.drift).filter(|_| !is_current),
+            is_incidental: false,
             seq: self.ledger.next_seq(),
         };
         Ok(Note::Saw { agent: agent.clone(), path: looked.path.clone(), sight: Some(sight) })
@@ -105,7 +106,9 @@ impl Visit<'_, '_> {
         Ok(Some(Drift {
             broken: contracts::broken(&looked.path, &belief.text, &looked.text)?,
             is_told: sight.drift.as_ref().is_some_and(|drift| drift.is_told),
-            is_news: is_others && changes.iter().any(|change| belief.has_seen_near(change)),
+            is_news: is_others
+                && !sight.is_incidental
+                && changes.iter().any(|change| belief.has_seen_near(change)),
         }))
     }
 

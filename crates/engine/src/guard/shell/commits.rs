@@ -70,7 +70,7 @@ impl Staging {
                 }
             }
             Deed::Reparent(revision) => self.reparent(revision, place)?,
-            Deed::Muddle | Deed::Switch => self.is_muddled = true,
+            Deed::Muddle => self.is_muddled = true,
             _ => {}
         }
         Ok(())

@@ -28,7 +28,8 @@ impl Scene<'_> {
         }
         let mut deeds = self.of_command(git, &place);
         // An earlier step may make or replace that file.
-        let is_remade = self.earlier.iter().any(|step| matches!(step.action, Action::Files(_) | Action::Unknown));
+        let is_remade =
+            self.earlier.iter().any(|step| matches!(step.action, Action::Files(_) | Action::Unknown));
         if git.overrides.index_file.as_ref().is_some_and(|index| is_remade || self.path(index).is_none()) {
             deeds.insert(0, Deed::Muddle);
         }
