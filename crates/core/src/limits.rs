@@ -48,10 +48,14 @@ pub const CLAIM: Duration = Duration::from_secs(15);
 pub const CLAIM_WAIT: Duration = Duration::from_millis(300);
 /// How long a call that never reports counts as running, beyond any time limit of its own.
 pub const CALL: Duration = Duration::from_secs(600);
+/// How long after its end a call may be reported.
+pub const REPORT_DELAY: Duration = Duration::from_secs(5);
 pub const BACKGROUND_CALL: Duration = Duration::from_secs(1800);
 /// An agent that has been silent for this long has left.
 pub const SILENCE: Duration = Duration::from_secs(2 * 3600);
 pub const HELD_STOPS: u32 = 8;
+/// Where the agent may have no way to mend it.
+pub const HELD_STOPS_BRIEFLY: u32 = 2;
 
 pub const PAYLOAD_BYTES: u64 = 64 << 20;
 /// A larger file counts as one line, and is not kept.
@@ -60,6 +64,7 @@ pub const KEPT_FILE_BYTES: u64 = 8 << 20;
 pub const KEPT_BYTES: u64 = 256 << 20;
 pub const FILE_MARKS: usize = 256;
 pub const FILE_ORIGINS: usize = 8;
+pub const FILE_PARKED: usize = 2;
 pub const FILE_SPLICES: usize = 256;
 pub const VIEWED_FILES: usize = 512;
 pub const FILES_PER_READ: usize = 64;

@@ -20,9 +20,20 @@ pub fn of_change(calls: &[Call], path: &RepoPath, version: &Version) -> (Party, 
         |call: &&Call| call.claim_on(path).is_some_and(|claim| claim.expected.is_empty() || has_twin(call));
     let naming = calls.iter().filter(|call| may_have(call) || is(call, |command| command.names(path)));
     let able = calls.iter().filter(|call| is(call, |command| command.may_change(path)));
-    one_of(naming)
-        .or_else(|| one_of(able))
-        .map_or((Party::person(), Via::Outside), |party| (party, Via::Shell))
+    // People go on editing while the tests run.
+    let is_unlikely =
+        is_handwritten(path) && able.clone().all(|call| is(call, |command| command.only_checks));
+    let doubted = |party| match party {
+        Party::Known(agent) if is_unlikely => Party::Unknown { among: vec![agent] },
+        party => party,
+    };
+    let found = one_of(naming).or_else(|| one_of(able).map(doubted));
+    found.map_or((Party::person(), Via::Outside), |party| (party, Via::Shell))
+}
+
+fn is_handwritten(path: &RepoPath) -> bool {
+    const ENDINGS: &str = "c cc cpp cs css go h hpp java js jsx kt md php py rb rs rst scala sh sql swift toml ts tsx vue yaml yml";
+    path.as_str().rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.split(' ').any(|known| known == ending))
 }
 
 /// Who moved the workspace to another branch.

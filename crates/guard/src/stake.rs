@@ -36,6 +36,7 @@ pub enum Relation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Taking {
     Discard,
+    Stash,
     /// It comes back by itself, as around a rebase, or was only ever part of a merge.
     Disturb,
     Commit,
@@ -52,6 +53,13 @@ pub struct Stake {
 
 pub fn is_setup_file(path: &RepoPath) -> bool {
     SETUP_FILES.contains(&path.as_str())
+}
+
+/// An untracked file that a tool left behind is nobody's work.
+pub fn is_by_product(path: &RepoPath) -> bool {
+    [".log", ".orig", ".rej", ".pyc", ".coverage", "coverage.xml"]
+        .iter()
+        .any(|ending| path.as_str().ends_with(ending))
 }
 
 pub fn presence(member: &Member, now: Timestamp) -> Presence {
@@ -102,7 +110,8 @@ impl Stake {
             (Relation::Own, _) | (Relation::Person | Relation::Doubtful { .. }, Taking::Disturb) => false,
             (Relation::Doubtful { is_only_candidate: true }, Taking::Commit) => false,
             (Relation::Doubtful { .. }, _) => !self.is_chosen && !self.has_own(),
-            (_, Taking::Discard) | (Relation::Other(Presence::Working), _) => true,
+            (Relation::Other(Presence::Left), Taking::Stash) => false,
+            (_, Taking::Discard | Taking::Stash) | (Relation::Other(Presence::Working), _) => true,
             (Relation::Parent | Relation::Other(Presence::Left), _) => false,
             (Relation::Other(Presence::Idle), _) => !self.is_chosen || self.has_own(),
             (Relation::Person, Taking::Commit) => {

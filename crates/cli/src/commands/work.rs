@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
-use serde_json::json;
+use sameworld_engine::guard::{Released, Share};
 
 use crate::Exit;
 use crate::context::Context;
@@ -41,11 +41,18 @@ impl Release {
         let guard = context.guard(&mut world, &viewer.agent);
         let released =
             guard.ok_or_else(|| Error::input("this is not a git checkout"))?.release(&self.paths)?;
-        screen.answer(&json!({"released": released}), |screen, _| match &released[..] {
-            [] if viewer.agent.is_person() => screen.line("Nobody has uncommitted work there."),
-            [] => screen.line("Nothing there is yours to release; its owner or a person can."),
-            files => screen.line(format!("Released {}.", list(files, 20))),
+        screen.answer(&released, |screen, Released { released, kept }| {
+            let shares =
+                |shares: &[Share]| list(shares.iter().map(|it| format!("{} in {}", it.owner, it.path)), 20);
+            if !released.is_empty() {
+                screen.line(format!("Released the work of {}.", shares(released)));
+            }
+            if !kept.is_empty() {
+                screen.line(format!("Only its owner or a person can release the work of {}.", shares(kept)));
+            } else if released.is_empty() {
+                screen.line("Nobody has uncommitted work there.");
+            }
         });
-        Ok(if released.is_empty() { Exit::Refused } else { Exit::Clean })
+        Ok(if released.kept.is_empty() { Exit::Clean } else { Exit::Refused })
     }
 }

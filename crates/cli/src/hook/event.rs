@@ -57,16 +57,21 @@ impl Event {
         let host = if payload.get("cursor_version").is_some() { Host::Cursor } else { host };
         let text = |field: &str| payload[field].as_str().filter(|text| !text.is_empty());
         let name = text("hook_event_name").unwrap_or_default().to_owned();
-        let is_elsewhere = payload["tool_target_is_remote"] == true;
+        let folder = [&payload["tool_input"]["cwd"], &payload["cwd"], &payload["workspace_roots"][0]];
+        let folder =
+            folder.into_iter().filter_map(Value::as_str).map(PathBuf::from).find(|path| path.is_absolute());
+        let mut folder = folder.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        if payload["tool_name"] == "run_shell_command" {
+            folder.extend(payload["tool_input"]["dir_path"].as_str());
+        }
         let moment = match name.to_ascii_lowercase().as_str() {
             // Nothing will run, and no event will follow.
             _ if payload["review_only"] == true => Moment::Other,
             "pretooluse" if payload["tool_name"] == "SubagentHandback" => Moment::Report,
-            "pretooluse" | "beforetool" => Moment::Before(tools::call(host, &payload, is_elsewhere)),
-            "posttooluse" | "posttoolusefailure" | "aftertool" => Moment::After(
-                tools::call(host, &payload, is_elsewhere),
-                tools::outcome(host, &name, &payload),
-            ),
+            "pretooluse" | "beforetool" => Moment::Before(tools::call(host, &payload, &folder)),
+            "posttooluse" | "posttoolusefailure" | "aftertool" => {
+                Moment::After(tools::call(host, &payload, &folder), tools::outcome(host, &name, &payload))
+            }
             "posttoolbatch" | "beforesubmitprompt" => Moment::CallsEnded,
             "userpromptsubmit" | "beforeagent" => Moment::Prompt,
             "sessionstart" => {
@@ -90,13 +95,6 @@ impl Event {
             .into_iter()
             .chain(text("agent_id"));
         let agent = parts.map(part).collect::<Vec<_>>().join("/").parse()?;
-        let folder = [&payload["tool_input"]["cwd"], &payload["cwd"], &payload["workspace_roots"][0]];
-        let folder =
-            folder.into_iter().filter_map(Value::as_str).map(PathBuf::from).find(|path| path.is_absolute());
-        let mut folder = folder.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        if payload["tool_name"] == "run_shell_command" {
-            folder.extend(payload["tool_input"]["dir_path"].as_str());
-        }
         Ok(Self { host, name, agent, folder, moment })
     }
 

@@ -1,6 +1,6 @@
 //! The hosts' tools, and what they returned.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sameworld_core::text::digest;
@@ -18,21 +18,21 @@ const PREVIEW_BYTES: usize = 2000;
 const WRITING_WORDS: [&str; 9] =
     ["write", "edit", "replace", "insert", "patch", "rename", "move", "create_file", "delete_file"];
 
-pub fn call(host: Host, payload: &Value, is_elsewhere: bool) -> ToolCall {
+pub fn call(host: Host, payload: &Value, folder: &Path) -> ToolCall {
     let (name, input) = (payload["tool_name"].as_str().unwrap_or_default(), &payload["tool_input"]);
-    let (kind, tool) = tool(name, input, &payload["tool_response"]);
+    let (kind, tool) = tool(name, input, &payload["tool_response"], folder);
     // Gemini gives a call no id, but the same input before and after it.
     let id = payload["tool_use_id"].as_str().map_or_else(|| digest(&[name, &input.to_string()]), part);
     ToolCall {
         id,
         names: [Some(part(name)), kind.map(str::to_owned)].into_iter().flatten().collect(),
-        tool: tool.filter(|_| !is_elsewhere).unwrap_or(Tool::Other),
+        tool: tool.filter(|_| payload["tool_target_is_remote"] != true).unwrap_or(Tool::Other),
         may_repeat: host == Host::Cursor && payload["tool_use_id"].is_string(),
     }
 }
 
 /// The name that a budget can count on every host, and the tool if its input makes sense.
-fn tool(name: &str, input: &Value, response: &Value) -> (Option<&'static str>, Option<Tool>) {
+fn tool(name: &str, input: &Value, response: &Value, folder: &Path) -> (Option<&'static str>, Option<Tool>) {
     let text = |field: &str| input[field].as_str().map(str::to_owned);
     let path = || {
         ["file_path", "notebook_path", "absolute_path", "path"].into_iter().find_map(text).map(PathBuf::from)
@@ -70,7 +70,10 @@ fn tool(name: &str, input: &Value, response: &Value) -> (Option<&'static str>, O
         }
         "Bash" | "Shell" | "Monitor" | "run_shell_command" => {
             let timeout = input["timeout"].as_u64().map(Duration::from_millis);
-            ("Bash", text("command").map(|command| Tool::Shell { line: Line::new(&command), timeout }))
+            (
+                "Bash",
+                text("command").map(|command| Tool::Shell { line: Line::new(&command, folder), timeout }),
+            )
         }
         "PowerShell" => ("Bash", Some(Tool::Shell { line: Line::opaque(), timeout: None })),
         "Agent" | "Task" | "spawn_agent" | "invoke_agent" => ("Agent", None),
@@ -108,12 +111,10 @@ fn lines(input: &Value, response: &Value) -> Lines {
 
 fn search(name: &str, input: &Value) -> Search {
     // Claude Code names files from the session's folder, and leaves out the name of a single one.
-    let file = input["path"]
-        .as_str()
-        .filter(|path| name == "Grep" && std::path::Path::new(path).extension().is_some());
+    let file = input["path"].as_str().filter(|path| name == "Grep" && Path::new(path).extension().is_some());
     Search {
         paths: file.map(Word::literal).into_iter().collect(),
-        file_names: Some(file.is_none_or(|path| std::path::Path::new(path).is_dir())),
+        file_names: Some(file.is_none_or(|path| Path::new(path).is_dir())),
         line_numbers: input["-n"] != false,
         headings: false,
         context: ["-A", "-B", "-C", "context"].iter().any(|field| input[field].is_u64()),
@@ -143,6 +144,7 @@ pub fn outcome(host: Host, event: &str, payload: &Value) -> Outcome {
         is_in_background: name == "Monitor"
             || response["backgroundTaskId"].is_string()
             || [&input["run_in_background"], &input["is_background"]].contains(&&Value::Bool(true)),
+        duration: payload["duration_ms"].as_u64().map(Duration::from_millis),
         parent: payload["parent_tool_use_id"].as_str().map(part),
     }
 }

@@ -72,6 +72,9 @@ pub struct Command {
     pub switches: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub commits: bool,
+    /// All that it runs are tests, builds and linters, which leave source files alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only_checks: bool,
     /// It goes on after its call has reported.
     #[serde(skip_serializing_if = "is_default")]
     pub is_background: bool,

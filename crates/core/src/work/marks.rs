@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileRecord, FileStep, Party, Via};
+use super::{FileRecord, FileStep, Party, Version, Via};
 use crate::limits;
 use crate::spelled_enum;
 use crate::verdict::is_default;
@@ -55,6 +55,10 @@ impl FileRecord {
         self.marks.iter().any(Mark::is_open)
     }
 
+    pub fn parked_at(&self, version: &Version) -> Option<&Vec<Mark>> {
+        self.parked.iter().find(|(parked, _)| parked == version && version.is_some()).map(|(_, marks)| marks)
+    }
+
     pub(crate) fn advance(&mut self, step: &FileStep, by: &Party, via: Via, seq: u64) {
         if !self.has_open_marks() {
             self.base.clone_from(&step.before);
@@ -64,11 +68,18 @@ impl FileRecord {
             self.origins.push((agent.clone(), step.before.clone()));
             self.origins.drain(..self.origins.len().saturating_sub(limits::FILE_ORIGINS));
         }
-        // From the end, so that each splice's place is still as it was counted.
-        step.splices
-            .iter()
-            .rev()
-            .for_each(|splice| self.splice(splice, Some(by).filter(|_| via != Via::Git)));
+        let returned = self.parked_at(&step.after).filter(|_| !matches!(via, Via::Tool | Via::Git)).cloned();
+        if self.has_open_marks() && (via != Via::Tool || !step.notices.is_empty()) {
+            self.parked.retain(|(version, _)| ![&step.before, &step.after].contains(&version));
+            self.parked.push((step.before.clone(), self.marks.clone()));
+            self.parked.drain(..self.parked.len().saturating_sub(limits::FILE_PARKED));
+        }
+        let author = step.credit.clone().map(Party::Known).or_else(|| (via != Via::Git).then(|| by.clone()));
+        match returned {
+            Some(marks) => self.marks = marks,
+            // From the end, so that each splice's place is still as it was counted.
+            None => step.splices.iter().rev().for_each(|splice| self.splice(splice, author.as_ref())),
+        }
         self.tidy();
         (self.version, self.stamp) = (step.after.clone(), step.stamp.clone());
         (self.by, self.seq) = (Some(by.clone()), seq);

@@ -108,6 +108,9 @@ pub struct FileStep {
     /// The file of this same change whose lines these are, with their authors.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<RepoPath>,
+    /// Whose lines an undo brought back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credit: Option<AgentId>,
     /// For each agent whose edit this undid.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<(AgentId, Notice)>,
@@ -136,6 +139,9 @@ pub struct FileRecord {
     /// The version before any of its uncommitted marks.
     pub base: Version,
     pub marks: Vec<Mark>,
+    /// Recent versions that lost uncommitted work, with their marks. If one comes back, so do those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parked: Vec<(Version, Vec<Mark>)>,
     /// The version before each recent author's latest changes, newest last.
     pub origins: Vec<(AgentId, Version)>,
     /// The last change, and its event.

@@ -7,8 +7,8 @@ use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::Name;
 use sameworld_core::policy::{Mode, Policy};
 use sameworld_core::proposal::Proposal;
+use sameworld_core::state::budgets::UNASSIGNED;
 use sameworld_core::state::obligations::NoticeCode;
-use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{Act, Mark, MarkState, Note, Party, Presence};
@@ -24,12 +24,25 @@ use crate::checks::{CheckRequest, Reuse};
 use crate::evidence::Desk;
 use crate::{Examined, Site};
 
+const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
+    fresh checkout, so ignored folders such as `.venv` need `link` in the policy";
+
 /// The working tree's changes, sorted by whose they are.
 #[derive(Default)]
 struct Shares {
     own: Vec<FileChange>,
     /// Another party is at work here too, so a failure need not be this agent's.
     is_shared: bool,
+    /// A person has new files here. They are more often the task than a rival.
+    has_new_files: bool,
+}
+
+/// What the checks hold against an agent.
+#[derive(Default)]
+struct Faults {
+    findings: Vec<Finding>,
+    /// Some check fails because of its changes.
+    is_own_doing: bool,
 }
 
 impl Guard<'_> {
@@ -42,17 +55,17 @@ impl Guard<'_> {
         if is_final {
             self.end_calls()?;
         }
-        let mut answer = Answer::default();
+        let (mut answer, mut patience) = (Answer::default(), 0);
         for place in self.places()? {
-            answer.refusal =
-                answer.refusal.or(self.judge_work(&place, leash)?.filter(|verdict| !verdict.is_accepted()));
+            if let Some((verdict, holds)) =
+                self.judge_work(&place, leash)?.filter(|(it, holds)| !it.is_accepted() && *holds >= patience)
+            {
+                (answer.refusal, patience) = (Some(verdict), holds);
+            }
         }
-        if let Some(verdict) = answer.refusal.take_if(|_| member.holds >= limits::HELD_STOPS) {
-            let why = list(verdict.findings().map(|finding| &finding.message), 3);
-            answer.warnings.push(format!(
-                "sameworld let {agent} stop after {} refusals, but its work is not done: {why}",
-                member.holds
-            ));
+        if let Some(verdict) = answer.refusal.take_if(|_| member.holds >= patience) {
+            let why = list(verdict.findings().map(|it| format!("{} ({})", it.message, it.fix)), 3);
+            answer.warnings.push(format!("sameworld let {agent} stop, but its work is not done: {why}"));
         }
         self.at(&Rc::clone(&self.home), |visit| {
             let is_enforced =
@@ -83,8 +96,8 @@ impl Guard<'_> {
         Ok(answer)
     }
 
-    /// `None` if the agent has changed nothing there.
-    fn judge_work(&mut self, place: &Place, leash: &Leash) -> Result<Option<Verdict>> {
+    /// `None` if the agent has changed nothing there. With the verdict comes how often it may hold the agent.
+    fn judge_work(&mut self, place: &Place, leash: &Leash) -> Result<Option<(Verdict, u32)>> {
         let agent = &self.agent;
         if self.world.inspect(|ledger, _| ledger.state().touched(agent, &place.id))?.is_empty() {
             return Ok(None);
@@ -100,16 +113,18 @@ impl Guard<'_> {
             };
             Ok((act, visit.seat(visit.agent)?.base, visit.state().policy()?))
         })?;
-        let findings = match base.or(scan.commit) {
-            Some(base)
-                if policy.checks.values().any(|check| check.required || !check.protect.0.is_empty()) =>
-            {
+        // After a switch or a reset, an earlier base may be no ancestor any more.
+        let is_below =
+            |base: &String| place.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base);
+        let faults = match base.filter(is_below).or(scan.commit) {
+            Some(base) if policy.checks.values().any(|check| check.required) => {
                 self.run_checks(place, &base, &policy, leash)?
             }
             _ => None,
         };
+        let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
         let mut examined = Examined::default();
-        if let Some(findings) = findings {
+        if let Some(Faults { findings, .. }) = faults {
             let (reviews, failures): (Vec<_>, _) = findings.into_iter().partition(needs_review);
             let (protected, lost_tests) =
                 reviews.into_iter().partition(|finding| finding.code == Code::ProtectedPath);
@@ -117,7 +132,17 @@ impl Guard<'_> {
                 Judgement::checked(Layer::Evidence, failures, Decision::Repair).with_review(lost_tests);
             examined = Examined { protected, evidence, ..examined };
         }
-        self.at(place, |visit| visit.submit(act, &Proposal::default(), &examined)).map(Some)
+        self.at(place, |visit| {
+            let verdict = visit.submit(act, &Proposal::default(), &examined)?;
+            let is_mendable = is_own_doing
+                || verdict.findings().any(|it| matches!(it.code, Code::StaleRead | Code::ScopeViolation));
+            let patience = match is_mendable {
+                _ if visit.is_out_of_calls(&policy)? => 0,
+                true => limits::HELD_STOPS,
+                false => limits::HELD_STOPS_BRIEFLY,
+            };
+            Ok(Some((verdict, patience)))
+        })
     }
 
     /// `None` if nothing of the agent's is left in the tree.
@@ -127,14 +152,13 @@ impl Guard<'_> {
         base: &str,
         policy: &Policy,
         leash: &Leash,
-    ) -> Result<Option<Vec<Finding>>> {
+    ) -> Result<Option<Faults>> {
         let desk =
             Desk::around(&place.tree.top, &Site { store: self.store.clone(), policy_file: None }, policy)?;
         let (repository, agent) = (&desk.repository, self.agent.clone());
-        let (base, current) =
-            (repository.snapshot(base).or_else(|_| repository.snapshot("HEAD"))?, desk.snapshot(policy)?);
+        let (base, current) = (repository.snapshot(base)?, desk.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
-        let Shares { own, is_shared } = self.at(place, |visit| visit.shares(changes))?;
+        let Shares { own, is_shared, has_new_files } = self.at(place, |visit| visit.shares(changes))?;
         if own.is_empty() {
             return Ok(None);
         }
@@ -151,33 +175,31 @@ impl Guard<'_> {
             }
             Ok(examination.verdict.findings().cloned().collect())
         };
-        if !is_shared {
-            let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).collect();
-            let mut findings = examine(&current, Some(&base))?;
-            findings.retain(|finding| finding.code != Code::ProtectedPath || own.contains(&finding.subject));
-            return Ok(Some(findings));
-        }
-        let failing = |findings: Vec<Finding>| -> BTreeSet<String> {
-            let is_failing = |name: &&Name| {
-                findings
-                    .iter()
-                    .any(|it| [format!("check:{name}"), Receipt::source_of_check(name)].contains(&it.subject))
-            };
-            names
-                .iter()
-                .filter(is_failing)
-                .flat_map(|name| [format!("check:{name}"), Receipt::source_of_check(name)])
-                .collect()
+        let is_alone = !is_shared && !has_new_files;
+        let tree = if is_alone {
+            current.clone()
+        } else {
+            repository.commit_changes(&base, &own, &agent, "One agent's changes")?
         };
-        let mut findings =
-            examine(&repository.commit_changes(&base, &own, &agent, "One agent's changes")?, Some(&base))?;
-        if !findings.iter().all(needs_review) {
-            let (now, before) = (failing(examine(&current, None)?), failing(examine(&base, None)?));
-            findings.retain(|it| {
-                needs_review(it) || (now.contains(&it.subject) && !before.contains(&it.subject))
-            });
+        let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).collect();
+        let (mut findings, failures): (Vec<_>, Vec<_>) =
+            examine(&tree, Some(&base))?.into_iter().partition(needs_review);
+        findings.retain(|finding| finding.code != Code::ProtectedPath || own.contains(&finding.subject));
+        let mut is_own_doing = false;
+        if !failures.is_empty() {
+            let subjects =
+                |findings: Vec<Finding>| findings.into_iter().map(|it| it.subject).collect::<BTreeSet<_>>();
+            let (now, before) = (subjects(examine(&current, None)?), subjects(examine(&base, None)?));
+            for mut failure in failures.into_iter().filter(|it| now.contains(&it.subject)) {
+                let is_old = before.contains(&failure.subject);
+                if is_old {
+                    failure.fix = FAILS_ANYWAY.to_owned();
+                }
+                is_own_doing |= !is_old;
+                findings.extend((!is_old || !is_shared).then_some(failure));
+            }
         }
-        Ok(Some(findings))
+        Ok(Some(Faults { findings, is_own_doing }))
     }
 }
 
@@ -206,6 +228,27 @@ impl Visit<'_, '_> {
         Ok(files)
     }
 
+    /// Whether a budget is empty that counts the calls by which it would mend anything.
+    fn is_out_of_calls(&self, policy: &Policy) -> Result<bool> {
+        let one = "1".parse()?;
+        for (name, budget) in &policy.budgets {
+            if budget
+                .counts
+                .iter()
+                .any(|pattern| ["Bash", "Edit", "Write"].iter().any(|tool| pattern.matches(tool)))
+            {
+                let statement = self.state().statement(policy, name, self.ledger.now())?;
+                let share = policy
+                    .quota_of(self.agent, budget)
+                    .map_or(UNASSIGNED.to_owned(), |holder| holder.to_string());
+                if statement.quotas.get(&share).unwrap_or(&statement.total).remaining < one {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     fn shares(&self, changes: Vec<FileChange>) -> Result<Shares> {
         let mut shares = Shares::default();
         for change in changes {
@@ -214,11 +257,8 @@ impl Visit<'_, '_> {
             for mark in &record.marks {
                 match self.relation(&mark.by)? {
                     Relation::Own | Relation::Doubtful { .. } => drop(own.insert(&mark.by)),
-                    // A person's new file is more often the task than a rival.
-                    Relation::Person => {
-                        has_others |=
-                            mark.is_open() && change.before.is_some() && !is_setup_file(&change.path)
-                    }
+                    Relation::Person if !mark.is_open() || is_setup_file(&change.path) => {}
+                    Relation::Person if change.before.is_none() => shares.has_new_files = true,
                     _ => has_others = true,
                 }
             }

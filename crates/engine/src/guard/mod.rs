@@ -31,6 +31,7 @@ use sameworld_store::Durability;
 
 pub use brief::{FileBrief, FileNews};
 pub use identity::{Clues, Purpose};
+pub use recovery::{Released, Share};
 pub use shell::Line;
 pub use status::{WorkStatus, WorkspaceStatus};
 
@@ -79,6 +80,8 @@ pub struct Outcome {
     pub output: Option<String>,
     pub has_failed: bool,
     pub is_in_background: bool,
+    /// How long it ran, without the wait for permission.
+    pub duration: Option<Duration>,
     /// The shell call that this one stood in for, which will not report.
     pub parent: Option<String>,
 }

@@ -1,25 +1,41 @@
 //! Bringing back a version, and giving up uncommitted work.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
 use sameworld_core::proposal::Proposal;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Act, Change, FileStep, Note, Party, Presence, Via};
+use sameworld_core::work::{Act, Change, FileStep, Mark, Note, Party, Presence, Via};
 use sameworld_core::{Error, Result};
 use sameworld_guard::overwrite::without;
 use sameworld_guard::select::{Operand, Selection};
 use sameworld_guard::stake::Relation;
 use sameworld_guard::text::Text;
 use sameworld_repo::{cannot, real_path, write_file};
+use serde::Serialize;
 
 use super::visit::{Place, Visit, folder_of};
 use super::{Guard, by_place};
 use crate::Examined;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Released {
+    pub released: Vec<Share>,
+    /// What was not the caller's to release.
+    pub kept: Vec<Share>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Share {
+    pub path: RepoPath,
+    pub owner: AgentId,
+}
 
 impl Guard<'_> {
     /// Takes back what `event` did to `files`, or to all that it changed. Later changes to other lines stay.
@@ -43,8 +59,8 @@ impl Guard<'_> {
     }
 
     /// Ends the protection of uncommitted work under `paths`. An agent can do that for its own work and for that
-    /// of an agent that has left, and a person for anybody's. Returns the files.
-    pub fn release(&mut self, paths: &[PathBuf]) -> Result<Vec<RepoPath>> {
+    /// of an agent that has left, and a person for anybody's.
+    pub fn release(&mut self, paths: &[PathBuf]) -> Result<Released> {
         let locate = |path: &PathBuf| {
             let here = self.folder.join(path);
             let real = real_path(&if here.exists() { here } else { self.home.tree.top.join(path) });
@@ -54,14 +70,14 @@ impl Guard<'_> {
                 found.ok_or_else(|| Error::input(format!("{} is not in this repository", path.display())))?;
             Ok((place, Operand::literal(name, true)))
         };
-        let mut released = Vec::new();
+        let mut released = Released::default();
         for (place, operands) in by_place(paths.iter().map(locate).collect::<Result<Vec<(Rc<Place>, _)>>>()?)
         {
             let scan = self.scan(&place)?;
-            released.extend(self.at(&place, |visit| {
+            self.at(&place, |visit| {
                 visit.survey(&scan)?;
-                visit.release(&Selection::of(operands))
-            })?);
+                visit.release(&Selection::of(operands), &mut released)
+            })?;
         }
         Ok(released)
     }
@@ -82,7 +98,7 @@ impl Visit<'_, '_> {
             }
             let looked = self.look(&step.path)?;
             match without(&before, &after, &looked.text) {
-                Some(text) => restored.push((&step.path, text)),
+                Some(text) => restored.push((step, text)),
                 None => {
                     let (by, seq) = (looked.record.by.unwrap_or_else(Party::person), looked.record.seq);
                     let message = format!("{by} changed the same lines of {} after event {event}", step.path);
@@ -114,7 +130,8 @@ impl Visit<'_, '_> {
             )));
         }
         let mut draft = self.draft(Party::Known(self.agent.clone()), Via::Undo);
-        for (path, text) in restored {
+        for (FileStep { path, notices, .. }, text) in restored {
+            draft.credit = notices.first().map(|(owner, _)| owner.clone());
             self.write(path, &text)?;
             let looked = self.read(path)?;
             if !looked.is_recorded() {
@@ -134,22 +151,22 @@ impl Visit<'_, '_> {
         text.bytes().map_or(Ok(()), |bytes| write_file(&file, bytes))
     }
 
-    fn release(&mut self, files: &Selection) -> Result<Vec<RepoPath>> {
-        let mut released = Vec::new();
+    fn release(&mut self, files: &Selection, released: &mut Released) -> Result<()> {
         for path in self.state().open_files(&self.place.id)?.into_iter().filter(|path| files.covers(path)) {
             let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
-            let mut parties: Vec<Party> = Vec::new();
-            for mark in marks.into_iter().filter(|mark| mark.is_open()) {
-                let may = matches!(self.relation(&mark.by)?, Relation::Own | Relation::Other(Presence::Left));
-                if (may || self.agent.is_person()) && !parties.contains(&mark.by) {
-                    parties.push(mark.by);
-                }
+            let mut parties = Vec::new();
+            for party in marks.into_iter().filter(Mark::is_open).map(|mark| mark.by).collect::<BTreeSet<_>>()
+            {
+                let may = self.agent.is_person()
+                    || matches!(self.relation(&party)?, Relation::Own | Relation::Other(Presence::Left));
+                let list = if may { &mut released.released } else { &mut released.kept };
+                list.push(Share { path: path.clone(), owner: party.name() });
+                parties.extend(may.then_some(party));
             }
             if !parties.is_empty() {
-                self.note(Note::Released { path: path.clone(), parties });
-                released.push(path);
+                self.note(Note::Released { path, parties });
             }
         }
-        Ok(released)
+        Ok(())
     }
 }

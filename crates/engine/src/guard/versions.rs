@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sameworld_core::text::digest;
 use sameworld_core::work::Version;
@@ -90,6 +91,11 @@ pub fn stamp(file: &Path) -> Option<String> {
         Ok(found) => (found.ctime_nsec() != 0).then(|| stamp_of(&found)),
         Err(_) => Some("absent".to_owned()),
     }
+}
+
+/// Unlike the time of modification, this cannot be copied or set.
+pub fn changed_at(file: &Path) -> Option<SystemTime> {
+    UNIX_EPOCH.checked_add(Duration::from_secs(fs::symlink_metadata(file).ok()?.ctime().try_into().ok()?))
 }
 
 fn stamp_of(found: &fs::Metadata) -> String {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::files::{FileVersion, RepoPath};
@@ -17,7 +18,9 @@ use sameworld_core::state::State;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::digest;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Act, Call, MarkState, Note, Observation, Party, Presence, Seat, Workspace};
+use sameworld_core::work::{
+    Act, Call, MarkState, Note, Observation, Party, Presence, Seat, Version, Via, Workspace,
+};
 use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
 use sameworld_guard::stake::{self, Relation};
@@ -116,6 +119,8 @@ pub struct Visit<'v, 'l> {
     pub workspace: Workspace,
     /// The branch was found changed just now.
     pub has_switched: bool,
+    /// A call of this agent, and when it really began to run.
+    pub ran_from: Option<(String, SystemTime)>,
     notes: Vec<Note>,
 }
 
@@ -129,8 +134,16 @@ impl<'v, 'l> Visit<'v, 'l> {
         let mut calls = ledger.state().calls(ledger.now())?;
         calls.retain(|call| call.workspace == place.id);
         let workspace = ledger.state().workspace(&place.id)?.unwrap_or_default();
-        let mut visit =
-            Self { ledger, place, agent, calls, workspace, has_switched: false, notes: Vec::new() };
+        let mut visit = Self {
+            ledger,
+            place,
+            agent,
+            calls,
+            workspace,
+            has_switched: false,
+            ran_from: None,
+            notes: Vec::new(),
+        };
         visit.look_at_branch()?;
         let answer = work(&mut visit)?;
         visit.flush().map(|()| answer)
@@ -193,6 +206,19 @@ impl<'v, 'l> Visit<'v, 'l> {
         self.calls.retain(|call| call.agent != *agent || call.id != id);
     }
 
+    /// Who gave a file this version. A call that still waited for permission did not.
+    pub fn author(&self, path: &RepoPath, version: &Version) -> (Party, Via) {
+        let was_waiting = |(_, from): &&(String, SystemTime)| {
+            versions::changed_at(&self.place.tree.path_of(path)).is_some_and(|at| at < *from)
+        };
+        let Some((id, _)) = self.ran_from.as_ref().filter(was_waiting) else {
+            return attribution::of_change(&self.calls, path, version);
+        };
+        let others: Vec<Call> =
+            self.calls.iter().filter(|call| call.agent != *self.agent || call.id != *id).cloned().collect();
+        attribution::of_change(&others, path, version)
+    }
+
     pub fn presence(&self, agent: &AgentId) -> Result<Presence> {
         Ok(self
             .state()
@@ -225,7 +251,11 @@ impl<'v, 'l> Visit<'v, 'l> {
     pub fn branch_change(&self) -> Result<Option<Finding>> {
         let (seen, Workspace { branch, switched_by, .. }) = (self.seat(self.agent)?.branch, &self.workspace);
         let by = switched_by.clone().unwrap_or_else(Party::person);
-        Ok((seen != *branch).then(|| {
+        // A session answers for what its sub-agents do, and they for what it does.
+        let is_kin = by
+            .agent()
+            .is_some_and(|other| other.session().is_some() && other.session() == self.agent.session());
+        Ok((seen != *branch && !is_kin).then(|| {
             let message = format!(
                 "{by} switched this folder from {seen} to {branch}, so its files are that branch's now"
             );
@@ -236,7 +266,7 @@ impl<'v, 'l> Visit<'v, 'l> {
     }
 
     pub fn see_branch(&mut self, agent: &AgentId) -> Result<()> {
-        let seat = Seat { branch: self.workspace.branch.clone(), base: None };
+        let seat = Seat { branch: self.workspace.branch.clone(), ..self.seat(agent)? };
         if self.state().seat(agent, &self.place.id)?.is_none_or(|known| known.branch != seat.branch) {
             self.note(Note::Seat { agent: agent.clone(), seat });
         }

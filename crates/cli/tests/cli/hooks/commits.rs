@@ -30,7 +30,12 @@ fn g1_a_squash_onto_a_newer_main_is_refused() {
 
     let team = Team::new();
     let a = old_branch(&team);
-    a.run(squash).refused(&["SILENT_REVERT", "Add totals", "feature.py"]);
+    let reason = a.run(squash).refused(&["SILENT_REVERT", "Add totals", "feature.py"]);
+    a.run(&squash.replace("&&", &format!("&& {} &&", offered(&reason, "next:")))).silent();
+    assert_eq!(committed(&team, "a"), "x");
+
+    let team = Team::new();
+    let a = old_branch(&team);
     a.run("git reset --soft main").silent();
     has(&a.execute("git commit --no-verify -qm squash").unwrap_err(), &["SILENT_REVERT"]);
     let reason = a.run("git commit -qm squash").refused(&["SILENT_REVERT"]);

@@ -21,6 +21,7 @@ fn e2_only_a_recorded_run_on_this_tree_counts() {
     let a = team.agent("a");
     assert_eq!(a.stop().refused(&[]), reason);
     a.run("git commit -qam done").silent();
+    a.run("git switch -qc topic").silent();
     a.stop().refused(&["CHECK_FAILED"]);
     team.agent("reader").read("x").silent();
     team.agent("reader").stop().silent();
@@ -89,4 +90,19 @@ fn an_agent_that_cannot_mend_it_is_let_go_and_the_person_is_told() {
     }
     helper.stop().tells(&["its work is not done"]);
     helper.stop().silent();
+}
+
+#[test]
+fn what_may_not_be_the_agents_to_mend_holds_it_briefly_and_an_empty_budget_not_at_all() {
+    let team = Team::with(POLICY, &[FILES[0], ("y", "broken\n")], "");
+    let a = team.agent("a");
+    a.change("x", "two", "fine");
+    for _ in 0..limits::HELD_STOPS_BRIEFLY {
+        a.stop().refused(&["CHECK_FAILED", "without your changes too"]);
+    }
+    a.stop().tells(&["not done"]);
+
+    let team = Team::with(&format!("{POLICY}[budgets.edits]\nlimit = 1\ncounts = ['Edit']\n"), &FILES, "");
+    team.agent("a").change("x", "two", "broken");
+    team.agent("a").stop().tells(&["not done"]);
 }

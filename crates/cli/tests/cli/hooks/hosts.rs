@@ -37,6 +37,7 @@ fn codex() {
     for body in [
         "*** Update File: x\n@@\n one\n-two\n+2",
         "*** Add File: x\n+over",
+        "*** Update File: y\n*** Move to: x\n@@\n-one\n+1",
         "*** Add File: new\n+1\n*** Delete File: x",
     ] {
         let answer = &patch(body)["hookSpecificOutput"];

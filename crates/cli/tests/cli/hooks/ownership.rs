@@ -2,7 +2,11 @@ use serde_json::json;
 
 use super::{LINES, Team, has, offered};
 
-const WIPES: [&str; 13] = [
+const WIPES: [&str; 17] = [
+    "cd \"$(git rev-parse --show-toplevel)\" && git reset --hard",
+    "git -C \"$PWD\" checkout .",
+    "git diff --name-only | xargs git checkout --",
+    "git show HEAD:x > x",
     "git restore .",
     "git checkout -- x",
     "git checkout x",
@@ -14,7 +18,7 @@ const WIPES: [&str; 13] = [
     "rm -rf new",
     "rm x*",
     "find . -name '*.txt' -delete",
-    "cp z x",
+    "mv x ..",
     "cd new && git -C .. restore ':!y'",
 ];
 
@@ -28,6 +32,7 @@ fn g3_nobody_wipes_anothers_work() {
     let team = Team::new();
     let (a, b) = team.agents();
     work(&b);
+    a.read("x").silent();
     for wipe in WIPES {
         let reason = a.run(wipe).refused(&["claude/b", "next: "]);
         assert_eq!(a.run(wipe).refused(&[]), reason);
@@ -72,8 +77,7 @@ fn a_persons_work_is_not_wiped_until_it_is_released() {
     let a = team.agent("a");
     a.change("x", "six", "SIX");
     a.run("git restore x").refused(&["FOREIGN_WORK", "a person in x", "take back your own lines"]);
-    assert!(a.run("sameworld release y").output.starts_with("Exit code 1"));
-    a.run("sameworld release x").passes();
+    has(&a.run("sameworld release x").output, &["Exit code 1", "release the work of person in x"]);
     a.run("git restore x").refused(&["a person"]);
     team.person("sameworld release x");
     a.run("git restore x").passes();
@@ -210,4 +214,26 @@ fn files_past_what_a_survey_reads_are_still_their_owners() {
     a.run("cat notes").silent();
     a.run("rm notes").refused(&["a person"]);
     a.write("notes", "ours\n").silent();
+}
+
+#[test]
+fn what_a_person_edits_during_a_test_run_or_a_prompt_is_not_the_agents() {
+    let team = Team::with("", &[("a.py", "1\n")], "");
+    let a = team.agent("a");
+    let (_, call) = a.begin("Bash", json!({"command": "python3 -m pytest -q"}));
+    team.put("a.py", "2\n");
+    team.put("report.html", "");
+    a.finish(call, Ok(json!({}))).silent();
+    a.run("git clean -fq").silent();
+    a.run("git checkout .").refused(&["an unknown party"]);
+}
+
+#[test]
+fn a_persons_work_may_be_set_aside_by_a_line_that_puts_it_back() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.put("x", "mine\n");
+    a.run("git stash && true && git stash pop").refused(&["a person", "--autostash"]);
+    a.run("git stash && true; git stash pop").silent();
+    a.run("git restore x").refused(&["a person"]);
 }

@@ -62,3 +62,21 @@ fn a_session_hears_when_the_edit_of_its_finished_sub_agent_is_undone() {
     b.change("x", "TWO", "two");
     a.run("ls").tells(&["claude/b undid"]);
 }
+
+#[test]
+fn work_that_comes_back_is_its_authors_again() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.change("x", "two", "TWO");
+    team.person("git stash -q");
+    a.run("true; make --version || true").tells(&["a person undid"]);
+    a.edit("y", "two", "TWO").silent();
+    a.run("git stash pop -q 0").silent();
+    a.stop().silent();
+    for later in ["true", "sed -i s/six/SIX/ x"] {
+        b.run("echo 'git restore x' > .git/s; sh .git/s").passes();
+        let event = team.json("blame file:x")["changes"][0]["seq"].clone();
+        b.run(&format!("{later}; sameworld undo {event} x")).passes();
+        b.run("git restore x").refused(&["claude/a"]);
+    }
+}

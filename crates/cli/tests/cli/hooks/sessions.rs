@@ -119,6 +119,8 @@ fn an_agent_alone_hears_nothing() {
     a.write("run.log", "").silent();
     for line in [
         "git stash && git stash pop",
+        "git branch -m other",
+        "git branch -M work",
         "date > new && git add -A && git commit -qm one",
         "git mv y w && git commit -qm two",
         "git reset -q HEAD~2",

@@ -13,7 +13,7 @@ use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Act, Call, Claim, Party, Sight};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
-use sameworld_guard::stake::Relation;
+use sameworld_guard::stake::{Relation, is_by_product};
 use sameworld_guard::text::Text;
 
 use super::Looked;
@@ -74,10 +74,18 @@ impl Guard<'_> {
         Ok(Answer::telling(context))
     }
 
-    /// A move writes one file and deletes another. It carries its text along, so only its edit is judged.
+    /// A move carries its text along, so at its source only its edit is judged.
     fn sort_edits(&self, edits: &[FileEdit]) -> Vec<(Rc<Place>, Edits)> {
         let parts = edits.iter().flat_map(|FileEdit { path, edit, move_to }| {
-            let arrival = move_to.iter().filter(move |to| *to != path).map(|to| (to, Edit::Unknown));
+            let arrival = move_to.iter().filter(move |to| *to != path).map(move |to| {
+                let text = edit.apply(&versions::read(&self.folder.join(path)));
+                (
+                    to,
+                    text.as_ref()
+                        .and_then(Text::as_str)
+                        .map_or(Edit::Unknown, |text| Edit::Write(text.to_owned())),
+                )
+            });
             std::iter::once((path, edit.clone())).chain(arrival)
         });
         by_place(
@@ -195,7 +203,8 @@ impl Visit<'_, '_> {
         // Only this rare case asks git, and only for one blob.
         let committed = self.place.blob(&format!("HEAD:{}", looked.path))?;
         let is_work = committed.version != looked.text.version
-            && (committed.exists() || !self.place.tree.ignores(&looked.path));
+            && (committed.exists()
+                || !(is_by_product(&looked.path) || self.place.tree.ignores(&looked.path)));
         let (mut owners, mut record) = (BTreeSet::<Party>::new(), looked.record.clone());
         if is_work {
             record = self.list(looked, &committed)?;

@@ -9,9 +9,10 @@ use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
-use sameworld_core::work::{Change, Debt, FileRecord, FileStep, MarkState, Note, Party, Presence, Via};
+use sameworld_core::work::{
+    Call, Change, Debt, Drift, FileRecord, FileStep, MarkState, Note, Party, Presence, Sight, Via,
+};
 use sameworld_core::{Result, limits};
-use sameworld_guard::attribution;
 use sameworld_guard::belief::Belief;
 use sameworld_guard::overwrite::{self, Comparison};
 use sameworld_guard::text::{self, Hunk, Text};
@@ -41,6 +42,8 @@ impl Looked {
 /// One party's changes, gathered file by file so that only one file is in memory.
 pub struct Draft {
     change: Change,
+    /// For the next step.
+    pub credit: Option<AgentId>,
     notes: Vec<Note>,
 }
 
@@ -49,7 +52,7 @@ impl Visit<'_, '_> {
     pub fn look(&mut self, path: &RepoPath) -> Result<Looked> {
         let mut looked = self.read(path)?;
         if !looked.is_recorded() && !self.is_being_written(&looked) {
-            let (by, via) = attribution::of_change(&self.calls, path, &looked.text.version);
+            let (by, via) = self.author(path, &looked.text.version);
             let mut draft = self.draft(by, via);
             self.add_step(&mut draft, &looked)?;
             self.record(draft)?;
@@ -105,7 +108,7 @@ impl Visit<'_, '_> {
 
     pub(in crate::guard) fn draft(&self, by: Party, via: Via) -> Draft {
         let change = Change { workspace: self.place.id.clone(), by, via, files: Vec::new(), undoes: None };
-        Draft { change, notes: Vec::new() }
+        Draft { change, credit: None, notes: Vec::new() }
     }
 
     /// Adds the step from a file's record to its text.
@@ -116,7 +119,8 @@ impl Visit<'_, '_> {
         if let Some(agent) = by.agent() {
             let sight = self.state().sight(agent, &self.place.id, path)?;
             let belief = sight.as_ref().map(|sight| self.belief(sight, &before));
-            if *via == Via::Shell {
+            // Bringing back what was stashed or lost overwrites nothing.
+            if *via == Via::Shell && record.parked_at(&after.version).is_none() {
                 let comparison = Comparison { agent, path, record, file: &before, belief: belief.as_ref() };
                 let debt = debt(&comparison, after, &undone);
                 draft.notes.extend(debt.map(|debt| Note::Owes {
@@ -125,9 +129,8 @@ impl Visit<'_, '_> {
                     debt: Some(debt),
                 }));
             }
-            let is_whole = |call: &sameworld_core::work::Call| {
-                call.agent == *agent && call.claim_on(path).is_some_and(|claim| claim.is_whole)
-            };
+            let is_whole =
+                |call: &Call| call.agent == *agent && call.claim_on(path).is_some_and(|claim| claim.is_whole);
             let belief = match belief {
                 _ if *via == Via::Tool && self.calls.iter().any(is_whole) => Some(Belief::whole(after)),
                 None if *via != Via::Tool => None,
@@ -136,6 +139,14 @@ impl Visit<'_, '_> {
             draft
                 .notes
                 .extend(belief.map(|belief| self.sighting(agent, looked, &belief, sight)).transpose()?);
+        }
+        // That notice stands in for the one about a changed file.
+        for agent in undone.keys().cloned() {
+            if let Some(sight) = self.state().sight(&agent, &self.place.id, path)? {
+                let sight =
+                    Sight { stamp: None, drift: Some(Drift { is_told: true, ..Drift::default() }), ..sight };
+                draft.notes.push(Note::Saw { agent, path: path.clone(), sight: Some(sight) });
+            }
         }
         let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
             let diff = text::show(&before, after, hunks, limits::SHOWN_DIFF_LINES).0;
@@ -151,6 +162,7 @@ impl Visit<'_, '_> {
             splices: text::splices(path, &before, after, matches!(via, Via::Shell | Via::Outside)),
             follows: record.seq,
             moved_from: None,
+            credit: draft.credit.take(),
             notices: undone.iter().map(notice).collect(),
         };
         draft.change.files.push(step);
@@ -162,7 +174,7 @@ impl Visit<'_, '_> {
     }
 
     pub(in crate::guard) fn record_undoing(&mut self, draft: Draft, undoes: Option<u64>) -> Result<()> {
-        let Draft { mut change, mut notes } = draft;
+        let Draft { mut change, mut notes, .. } = draft;
         self.flush()?;
         if change.files.is_empty() {
             return Ok(());

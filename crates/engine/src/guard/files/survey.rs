@@ -8,7 +8,7 @@ use sameworld_core::work::{FileRecord, Mark, Note, Party, Seat, Via};
 use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
 use sameworld_guard::authors::Authorship;
-use sameworld_guard::stake::Relation;
+use sameworld_guard::stake::{Relation, is_by_product};
 use sameworld_guard::text::Text;
 use sameworld_repo::{Entry, is_litter};
 
@@ -43,8 +43,10 @@ impl Guard<'_> {
             self.world.inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&place.id)?)))?;
         let (status, earlier) = (place.tree.status()?, known.and_then(|known| known.commit));
         let mut entries: BTreeMap<RepoPath, Entry> = BTreeMap::new();
-        for entry in
-            status.entries.into_iter().filter(|entry| !(entry.is_untracked && is_litter(&entry.path)))
+        for entry in status
+            .entries
+            .into_iter()
+            .filter(|entry| !(entry.is_untracked && (is_litter(&entry.path) || is_by_product(&entry.path))))
         {
             // A file that was taken out of the index is listed twice.
             entries.entry(entry.path.clone()).and_modify(|it| it.is_untracked = true).or_insert(entry);
@@ -103,7 +105,7 @@ impl Visit<'_, '_> {
             if looked.is_recorded() || self.is_being_written(&looked) {
                 continue;
             }
-            let (by, via) = attribution::of_change(&self.calls, path, &looked.text.version);
+            let (by, via) = self.author(path, &looked.text.version);
             let is_checked_out = via != Via::Tool
                 && !commits
                 && scan.moved.contains_key(path)
@@ -193,7 +195,7 @@ impl Visit<'_, '_> {
         let committers = self.calls.iter().filter(|call| call.command.as_ref().is_some_and(|it| it.commits));
         for agent in committers.map(|call| call.agent.clone()).collect::<BTreeSet<_>>() {
             let seat = self.seat(&agent)?;
-            if seat.base.is_none() && !self.has_switched {
+            if seat.base.is_none() {
                 self.note(Note::Seat { agent, seat: Seat { base: scan.earlier.clone(), ..seat } });
             }
         }

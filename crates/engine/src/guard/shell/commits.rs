@@ -16,7 +16,7 @@ use sameworld_repo::Entry;
 
 use super::Objections;
 use super::deeds::{Commit, Deed, Reach, Take};
-use super::takings::{foreign_work, operands, short_diff, way_out};
+use super::takings::{foreign_work, operands, short_diff};
 use crate::guard::files::Scan;
 use crate::guard::visit::{Place, Visit};
 use crate::guard::{Answer, Guard};
@@ -304,7 +304,7 @@ impl Visit<'_, '_> {
         if !reverts.is_empty() {
             found.history.extend(reverts);
         } else if let Some(finding) = foreign_work("this would commit", &blocked, taking) {
-            let fix = format!("{} {}", self.own_commit(&own, &shared), way_out(&blocked, taking));
+            let fix = format!("{} {}", self.own_commit(&own, &shared), self.way_out(&blocked, taking));
             found.history.push(sameworld_core::verdict::Finding { fix, detail: diff, ..finding });
         }
         Ok(())

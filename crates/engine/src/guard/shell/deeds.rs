@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_core::text::{list, shorten};
 use sameworld_guard::edit::Edit;
 use sameworld_guard::patch;
 use sameworld_guard::select::{Operand, Selection};
@@ -103,6 +102,7 @@ pub(super) struct Scene<'a> {
     pub step: &'a Step,
     pub home: Option<&'a Path>,
     pub earlier: &'a [Step],
+    pub later: &'a [Step],
 }
 
 impl Guard<'_> {
@@ -111,7 +111,14 @@ impl Guard<'_> {
         let steps = line.steps().iter().enumerate().filter(|(_, step)| writes(step));
         steps
             .flat_map(|(index, step)| {
-                Scene { guard: self, step, home: home.as_deref(), earlier: &line.steps()[..index] }.deeds()
+                Scene {
+                    guard: self,
+                    step,
+                    home: home.as_deref(),
+                    earlier: &line.steps()[..index],
+                    later: &line.steps()[index + 1..],
+                }
+                .deeds()
             })
             .collect()
     }
@@ -196,15 +203,10 @@ impl Scene<'_> {
         ))
     }
 
-    pub fn command(&self, words: usize) -> String {
-        let words = self.step.words.iter().take(words).map(|word| shorten(&word.text, 40));
-        list(words, usize::MAX).replace(", ", " ")
-    }
-
     fn discard(&self, operand: Operand) -> Deed {
         let files = Selection::of([operand]);
         Deed::Take(Take {
-            command: self.command(1),
+            command: self.step.program().unwrap_or(">").to_owned(),
             files,
             reach: Reach::All,
             taking: Taking::Discard,
@@ -225,6 +227,7 @@ impl Scene<'_> {
                 Some(matches) => vec![(place, self.discard(matches))],
                 None => alter(operand),
             },
+            How::Replace if self.restores(word) => vec![(place, self.discard(operand))],
             How::Replace if !word.is_glob() => {
                 self.path(word).into_iter().filter_map(|path| self.replace(&path)).collect()
             }
@@ -236,6 +239,15 @@ impl Scene<'_> {
             How::MoveAway if self.leaves_repository() => vec![(place, self.discard(operand))],
             _ => alter(operand),
         }
+    }
+
+    /// `git show HEAD:x > x`.
+    fn restores(&self, file: &Word) -> bool {
+        let shows = |step: &Step| {
+            step.program() == Some("git")
+                && step.arguments().iter().any(|it| it.text.ends_with(&format!(":{}", file.text)))
+        };
+        self.step.words.is_empty() && self.later.first().is_some_and(shows)
     }
 
     fn replace(&self, path: &Path) -> Option<(Rc<Place>, Deed)> {

@@ -5,7 +5,9 @@ use std::rc::Rc;
 use sameworld_guard::select::{Operand, Selection};
 use sameworld_guard::stake::Taking;
 use sameworld_repo::real_path;
-use sameworld_shell::{Action, Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Stash, Word};
+use sameworld_shell::{
+    Action, Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Runs, Stash, Step, Word,
+};
 
 use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take};
 use crate::guard::visit::Place;
@@ -84,6 +86,7 @@ impl Scene<'_> {
                     (false, _) => restore(&[std::slice::from_ref(first), rest].concat(), &None),
                 }
             }
+            GitCommand::Bookkeeping { .. } => vec![Deed::Switch],
             GitCommand::Switch { discard, .. } => switch(*discard),
             GitCommand::Reset { mode: ResetMode::Hard, .. } => {
                 vec![self.take(all(), Reach::Tracked), Deed::Anything]
@@ -212,7 +215,15 @@ impl Scene<'_> {
                 } else {
                     Reach::Tracked
                 };
-                vec![Deed::Take(Take { stashes: true, ..self.taking(files(paths), reach) })]
+                let surely_pops = |step: &Step| {
+                    step.runs == Runs::Always
+                        && matches!(
+                            &step.action,
+                            Action::Git(Git { command: GitCommand::Stash(Stash::Pop { .. }), .. })
+                        )
+                };
+                let taking = if self.later.iter().any(surely_pops) { Taking::Disturb } else { Taking::Stash };
+                vec![Deed::Take(Take { stashes: true, taking, ..self.taking(files(paths), reach) })]
             }
             Stash::Pop { entry } => unstash(entry, true, true),
             Stash::Branch { entry, .. } => {
@@ -224,6 +235,20 @@ impl Scene<'_> {
         }
     }
 
+    /// As in `git restore $(git diff --name-only)`. Staging that list would take no untracked file, so it is left out.
+    fn follows_list_of_changes(&self) -> bool {
+        let words: Vec<&str> =
+            self.earlier.last().iter().flat_map(|step| &step.words).map(|word| word.text.as_str()).collect();
+        let is_add = matches!(&self.step.action, Action::Git(Git { command: GitCommand::Add { .. }, .. }));
+        !is_add
+            && matches!(
+                words[..],
+                ["git", "diff", "--name-only"]
+                    | ["git", "diff", "--name-only", "HEAD"]
+                    | ["git", "ls-files", "-m"]
+            )
+    }
+
     /// A word that is not known stands for nothing, and if it excludes, for everything.
     fn pathspecs(&self, place: &Place, words: &[Word]) -> Selection {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
@@ -231,6 +256,7 @@ impl Scene<'_> {
             let (magic, rest) = magic(&word.text);
             let is_excluded = magic.contains(['!', '^']) || magic.contains("exclude");
             let name = match magic.contains('/') || magic.contains("top") {
+                _ if word.is_unknown() && self.follows_list_of_changes() => Some("".into()),
                 _ if word.is_unknown() => is_excluded.then(|| "".into()),
                 true => Some(rest.trim_end_matches('/').into()),
                 false => self

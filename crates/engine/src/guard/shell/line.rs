@@ -1,6 +1,10 @@
 //! A shell line, and what kind of attention it needs.
 
-use sameworld_shell::{Action, Analysis, Git, GitCommand, Step, analyze};
+use std::borrow::Cow;
+use std::path::Path;
+
+use sameworld_repo::WorkTree;
+use sameworld_shell::{Action, Analysis, Git, GitCommand, Step, Word, analyze};
 
 /// These change no file of the checkout.
 const QUIET_COMMANDS: [&str; 19] = [
@@ -27,19 +31,51 @@ const QUIET_COMMANDS: [&str; 19] = [
 /// These must work when every budget is empty.
 const FREE_COMMANDS: [&str; 3] = ["brief", "status", "doctor"];
 const OPTIONS_WITH_VALUES: [&str; 5] = ["--agent", "--view", "--world", "--store", "-C"];
+const LAUNCHERS: [&str; 8] = ["python", "python3", "-m", "uv", "poetry", "npx", "run", "exec"];
+const CHECKS: &str = "pytest, unittest, tox, mypy, pyright, ruff check, cargo test, cargo nextest, cargo check, cargo clippy, \
+    cargo build, go test, go vet, go build, npm test, pnpm test, yarn test, jest, vitest, eslint, make test, make check, mvn test, \
+    gradle test, gradlew test, dotnet test, rspec";
 
 pub struct Line {
     pub(super) analysis: Analysis,
 }
 
 impl Line {
-    pub fn new(text: &str) -> Self {
-        Self { analysis: analyze(text) }
+    /// `folder` is where it starts.
+    pub fn new(text: &str, folder: &Path) -> Self {
+        Self { analysis: analyze(&with_folders(text, folder)) }
     }
 
     /// For a tool that may change any file without saying which.
     pub fn opaque() -> Self {
-        Self::new("tool")
+        Self { analysis: analyze("tool") }
+    }
+
+    pub(super) fn only_checks(&self) -> bool {
+        let is_check = |step: &Step| {
+            let words: Vec<&str> =
+                step.words.iter().map(|word| word.text.rsplit('/').next().unwrap_or_default()).collect();
+            let start = format!(
+                "{} ",
+                words
+                    .iter()
+                    .skip_while(|word| LAUNCHERS.contains(word))
+                    .take(2)
+                    .copied()
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            );
+            let mends = words.iter().any(|word| {
+                ["--fix", "--write", "--update", "--bless", "-u"].iter().any(|it| word.starts_with(it))
+            });
+            !mends && CHECKS.split(", ").any(|check| start.starts_with(&format!("{check} ")))
+        };
+        let mut steps = self
+            .steps()
+            .iter()
+            .filter(|step| writes(step) && !matches!(step.action, Action::Files(_)))
+            .peekable();
+        steps.peek().is_some() && steps.all(is_check)
     }
 
     pub(super) fn steps(&self) -> &[Step] {
@@ -75,8 +111,50 @@ impl Line {
     }
 }
 
+/// Spells out the stock phrases for the present folder and the repository's top, up to the line's first `cd`.
+fn with_folders<'a>(text: &'a str, folder: &Path) -> Cow<'a, str> {
+    const HERE: [&str; 3] = ["$PWD", "${PWD}", "$(pwd)"];
+    const TOP: [&str; 4] = [
+        "$(git rev-parse --show-toplevel)",
+        "`git rev-parse --show-toplevel`",
+        "$CLAUDE_PROJECT_DIR",
+        "${CLAUDE_PROJECT_DIR}",
+    ];
+    let mut spelled = Cow::Borrowed(text);
+    for phrase in HERE.iter().chain(&TOP) {
+        let is_early =
+            |at: usize| !text[..at].trim_end_matches([' ', '"']).trim_end_matches("cd").contains("cd ");
+        if !text.rfind(phrase).is_some_and(is_early) {
+            continue;
+        }
+        let project =
+            std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| phrase.contains("CLAUDE")).map(Into::into);
+        let path = if HERE.contains(phrase) {
+            Some(folder.to_owned())
+        } else {
+            project.or_else(|| Some(WorkTree::around(folder)?.top))
+        };
+        if let Some(path) =
+            path.as_deref().and_then(Path::to_str).filter(|path| !path.contains(['$', '`', '"', '\'', '\\']))
+        {
+            spelled = spelled.replace(phrase, path).into();
+        }
+    }
+    spelled
+}
+
+/// Whether it gives the branch that is checked out another name, or checks out another without touching a file.
+pub(super) fn renames_branch(step: &Step) -> bool {
+    let has = |words: &[&str]| step.arguments().iter().any(|word: &Word| words.contains(&word.text.as_str()));
+    let Action::Git(Git { command: GitCommand::Bookkeeping { subcommand }, .. }) = &step.action else {
+        return false;
+    };
+    (subcommand == "branch" && has(&["-m", "-M", "--move"])) || subcommand == "symbolic-ref"
+}
+
 pub(super) fn writes(step: &Step) -> bool {
     match &step.action {
+        _ if renames_branch(step) => true,
         Action::ReadOnly | Action::Git(Git { command: GitCommand::Bookkeeping { .. }, .. }) => false,
         Action::Git(git) => !git.command.is_dry_run(),
         Action::Sameworld => subcommand(step).is_some_and(|name| !QUIET_COMMANDS.contains(&name)),

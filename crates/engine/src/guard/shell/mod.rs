@@ -10,13 +10,14 @@ mod stash;
 mod takings;
 
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use sameworld_core::proposal::Proposal;
 use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{Act, Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
+use sameworld_guard::stake::is_by_product;
 
 pub use line::Line;
 
@@ -74,7 +75,16 @@ impl Guard<'_> {
                     .iter()
                     .any(Deed::stashes)
                     .then(|| stash.iter().map(|entry| entry.commit.clone()).collect());
-                accepted.push((place, notes, Command { asks: asks.clone(), stash, ..command_of(deeds) }));
+                accepted.push((
+                    place,
+                    notes,
+                    Command {
+                        asks: asks.clone(),
+                        stash,
+                        only_checks: line.only_checks(),
+                        ..command_of(deeds)
+                    },
+                ));
             }
             for (place, notes, command) in accepted {
                 Visit::run(ledger, place, agent, |visit| {
@@ -103,6 +113,10 @@ impl Guard<'_> {
                 if visit.own_call(&call.id).is_none() {
                     visit.calls.push(Call { command: Some(command.clone()), ..visit.call(&call.id) });
                 }
+                let ran_from = outcome.duration.and_then(|time| {
+                    SystemTime::now().checked_sub(time.saturating_add(limits::REPORT_DELAY))
+                });
+                visit.ran_from = ran_from.map(|time| (call.id.clone(), time));
                 scan.iter().try_for_each(|scan| visit.survey(scan))?;
                 visit.own_new_entries(
                     &stash.unwrap_or_default(),
@@ -267,7 +281,7 @@ impl Visit<'_, '_> {
         let looked = self.look(path)?;
         let finding = self.overwrite(&looked, edit, edit.apply(&looked.text).as_ref(), false)?;
         // Everybody's commands write to the same logs.
-        Ok(finding.filter(|_| !self.place.tree.ignores(path)))
+        Ok(finding.filter(|_| !is_by_product(path) && !self.place.tree.ignores(path)))
     }
 
     /// Takes what was found through the gate. A line with nothing to judge leaves no verdict in the log.

@@ -54,7 +54,7 @@ impl Visit<'_, '_> {
                     if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };
                 let files = operands(mended.iter().map(|change| &change.path));
                 Some(format!(
-                    "the tree {tree} has that work and yours; take it and commit again: `{} restore --source={tree} {places} -- {files}`",
+                    "the tree {tree} has that work and yours. Repeat your line, with this just before its commit: `{} restore --source={tree} {places} -- {files}`",
                     self.git()
                 ))
             }

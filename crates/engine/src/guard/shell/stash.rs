@@ -62,7 +62,9 @@ impl Stack {
         let (owned, is_named) = (self.0.get(index)?, entry.is_some_and(|word| !word.text.is_empty()));
         let is_idle = matches!(owned.relation, Relation::Person | Relation::Other(Presence::Left));
         // Naming an entry shows that it is meant, and applying one loses nothing.
-        if is_own(owned) || (is_named && applies && (is_idle || !drops)) {
+        let is_inherited = owned.relation == Relation::Other(Presence::Left)
+            && (is_named || (applies && !self.0.iter().any(is_own)));
+        if is_own(owned) || is_inherited || (is_named && applies && (is_idle || !drops)) {
             self.0.drain(index..index + usize::from(drops));
             return None;
         }
@@ -81,6 +83,9 @@ impl Stack {
         let fix = match self.0.iter().position(is_own) {
             Some(own) => {
                 format!("your own entry is {0}: `git stash {verb} {1}`", name(own), shell_word(&name(own)))
+            }
+            None if owned.relation == Relation::Other(Presence::Left) => {
+                "that session has ended; name each entry that should go".to_owned()
             }
             None if applies => format!(
                 "you have no entry; if you do mean that one: `git stash apply {}`",

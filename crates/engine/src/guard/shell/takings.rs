@@ -63,17 +63,22 @@ impl Visit<'_, '_> {
         else {
             return Ok(None);
         };
-        let fix = format!("{} {}", self.instead(take, &own, &blocked), way_out(&blocked, take.taking));
+        let fix = format!("{} {}", self.instead(take, &own, &blocked), self.way_out(&blocked, take.taking));
         Ok(Some(Finding { fix, detail: diff, ..finding }))
     }
 
     fn instead(&self, take: &Take, own: &[&RepoPath], blocked: &[Stake]) -> String {
         let (git, own) = (self.git(), (!own.is_empty()).then(|| operands(own.iter().copied())));
         match own {
-            _ if take.taking == Taking::Disturb => "wait until that work is committed.".to_owned(),
+            _ if take.taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
+                "use a scratch checkout (`git worktree add --detach \"$(mktemp -d)\" HEAD`), `--autostash`, or one line that \
+                 ends with `; git stash pop`."
+                    .to_owned()
+            }
+            _ if take.taking == Taking::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
             own if take.stashes => format!(
                 "for a clean baseline, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`.{}",
-                own.map(|own| format!(" To stash only your own files: `{git} stash push -u -- {own}`."))
+                own.map(|own| format!(" To stash only your own files: `{git} reset -q -- {own} && {git} stash push -u -- {own}`."))
                     .unwrap_or_default()
             ),
             Some(own) if matches!(take.reach, Reach::Untracked { .. }) => {
@@ -87,6 +92,23 @@ impl Visit<'_, '_> {
                 "take back your own lines with an edit, and leave the rest.".to_owned()
             }
             None => "leave those files as they are.".to_owned(),
+        }
+    }
+
+    /// For an agent that does mean those files.
+    pub(super) fn way_out(&self, blocked: &[Stake], taking: Taking) -> String {
+        let files = operands(blocked.iter().map(|stake| &stake.path));
+        let release =
+            format!("`sameworld -C {} release {files}`", shell_word(&self.place.tree.top.to_string_lossy()));
+        let has_left = |(_, relation): &(Party, Relation)| {
+            matches!(relation, Relation::Own | Relation::Other(Presence::Left))
+        };
+        if blocked.iter().all(|stake| stake.yields_if_chosen(taking)) {
+            format!("If you do mean {files}, name each of them in the command.")
+        } else if blocked.iter().all(|stake| stake.owners.iter().all(has_left)) {
+            format!("That session has ended; if you were asked to drop its work, run {release} first.")
+        } else {
+            format!("If that work is meant too, ask a person to run {release}.")
         }
     }
 
@@ -114,21 +136,4 @@ pub(super) fn foreign_work(deed: &str, blocked: &[Stake], taking: Taking) -> Opt
         (blocked.first()?, format!("{deed} uncommitted work of {}", shares.join(", and of ")));
     let by = first.objectors(taking).first().map(|owner| owner.name());
     Some(Finding { by, ..Finding::new(Code::ForeignWork, Resource::File(first.path.clone()), message, "") })
-}
-
-/// For an agent that does mean those files.
-pub(super) fn way_out(blocked: &[Stake], taking: Taking) -> String {
-    let files = operands(blocked.iter().map(|stake| &stake.path));
-    let has_left = |(_, relation): &(Party, Relation)| {
-        matches!(relation, Relation::Own | Relation::Other(Presence::Left))
-    };
-    if blocked.iter().all(|stake| stake.yields_if_chosen(taking)) {
-        format!("If you do mean {files}, name each of them in the command.")
-    } else if blocked.iter().all(|stake| stake.owners.iter().all(has_left)) {
-        format!(
-            "That session has ended; if you were asked to drop its work, run `sameworld release {files}` first."
-        )
-    } else {
-        format!("If that work is meant too, its owner or a person can run `sameworld release {files}`.")
-    }
 }
