@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::report::{Claim, Place};
 
 pub trait Tree {
+    fn hash(&self) -> &str;
     fn has_file(&self, path: &str) -> bool;
     fn has_folder(&self, path: &str) -> bool;
     /// `None` if it is too large to look at.
@@ -124,12 +125,21 @@ pub fn anchor(
         claims.sort_by_key(|claim| claim.place.as_ref().map(|place| place.lines));
         let mut namesakes = HashMap::<String, usize>::new();
         for mut claim in claims {
+            let has_detail =
+                claim.quote.is_some() || claim.place.as_ref().is_some_and(|place| place.lines.is_some());
+            if has_detail
+                && quotes != Quotes::Trusted
+                && !path.as_ref().is_some_and(|path| tree.has_file(path))
+            {
+                anchoring.reject(claim, "its place is a folder, which has no lines".to_owned());
+                continue;
+            }
             claim.place = claim.place.zip(path.clone()).map(|(place, path)| Place { path, ..place });
             if let Some(Err(reason)) = source.as_ref().map(|source| source.settle(&mut claim, quotes)) {
                 anchoring.reject(claim, reason);
                 continue;
             }
-            let identity = identity(&claim, source.as_ref());
+            let identity = identity(&claim, source.as_ref(), tree.hash());
             let earlier = *namesakes.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
             let fingerprint = short_digest(&[&identity, &earlier.to_string()]);
             anchoring.claims.push(Anchored { claim: Claim { quote: None, ..claim }, fingerprint });
@@ -138,11 +148,13 @@ pub fn anchor(
     Ok(anchoring)
 }
 
-fn identity(claim: &Claim, source: Option<&Source>) -> String {
+/// A claim that points at no code, such as a failed test, is the same only on the same tree.
+fn identity(claim: &Claim, source: Option<&Source>, tree: &str) -> String {
     let (path, lines) = claim.place.as_ref().map_or(("", None), |place| (&place.path, place.lines));
     let code = match (lines, source) {
         (Some((first, last)), Some(source)) => source.between(first - 1, last.saturating_add(1)),
-        _ => &format!("{lines:?}"),
+        (None, Some(source)) => &source.digest,
+        _ => &format!("{tree} {lines:?}"),
     };
     let kind = claim.rule.clone().or_else(|| claim.cwes.first().map(u32::to_string));
     short_digest(&[path, kind.as_ref().unwrap_or(&claim.message), code])
@@ -157,6 +169,7 @@ impl Anchoring {
 /// A file without its white space, which quotations rarely keep.
 struct Source {
     code: String,
+    digest: String,
     /// Where each line starts in `code`.
     starts: Vec<usize>,
 }
@@ -172,7 +185,7 @@ impl Source {
             starts.push(code.len());
             code += &squeezed(line);
         }
-        Self { code, starts }
+        Self { digest: short_digest(&[&code]), code, starts }
     }
 
     fn between(&self, first: u32, last: u32) -> &str {

@@ -1,15 +1,16 @@
 //! One report out of many.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use sameworld_core::names::AgentId;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength, Tool};
-use sameworld_core::state::rulings::{Cited, Dispute, Judged, Ruling};
+use sameworld_core::state::rulings::{Cited, Dispute, Ruling};
 use sameworld_core::text::{count, list, short_digest, shorten};
 use sameworld_core::{Error, Result, spelled_enum};
 use serde::Serialize;
 
 use crate::anchor::{Anchored, Unfounded};
+use crate::docket;
 use crate::merge::{self, Member};
 use crate::report::{Claim, Level, Outcome as TestOutcome, Place, Report, Stance, Test};
 use crate::settle::{Settlement, settle};
@@ -101,6 +102,8 @@ pub struct Finding {
     pub message: String,
     pub sources: Vec<Voice>,
     pub disputes: Vec<Objection>,
+    #[serde(skip)]
+    pub is_ruled: bool,
 }
 
 /// One source's claim about a finding.
@@ -197,13 +200,41 @@ impl Finding {
         Vec::from_iter(self.place.iter().map(Place::to_string).chain(kind)).join(" ")
     }
 
+    pub(crate) fn fingerprints(&self) -> impl Iterator<Item = &str> {
+        self.confirming().map(|voice| voice.fingerprint.as_str())
+    }
+
+    fn confirming(&self) -> impl Iterator<Item = &Voice> {
+        self.sources.iter().filter(|voice| voice.stance == Stance::Confirm)
+    }
+
     pub fn cite(&self) -> Cited {
-        let confirming = || self.sources.iter().filter(|voice| voice.stance == Stance::Confirm);
         Cited {
             id: self.id.clone(),
-            fingerprints: confirming().map(|voice| voice.fingerprint.clone()).collect(),
+            fingerprints: self.fingerprints().chain([self.id.as_str()]).map(str::to_owned).collect(),
             summary: format!("{} {}", self.title(), shorten(&self.message, 120)).trim().to_owned(),
-            authors: confirming().map(|voice| voice.agent.clone()).collect(),
+            authors: self.confirming().map(|voice| voice.agent.clone()).collect(),
+        }
+    }
+
+    /// One that only a person vouches for.
+    pub(crate) fn unreported(cited: &Cited) -> Self {
+        let (reason, level, place, rule, cwes, sources, disputes, is_ruled) = Default::default();
+        let (id, message) = (cited.id.clone(), cited.summary.clone());
+        let (status, confidence) = (Standing::Confirmed, Confidence::High);
+        Self {
+            id,
+            status,
+            confidence,
+            reason,
+            level,
+            place,
+            rule,
+            cwes,
+            message,
+            sources,
+            disputes,
+            is_ruled,
         }
     }
 }
@@ -224,10 +255,10 @@ impl Arbitration {
         let blamed: HashSet<String> = placeless.filter_map(|anchored| anchored.claim.rule.clone()).collect();
         testimonies.iter_mut().for_each(|testimony| testimony.answer(&blamed));
 
-        let docket = Docket::new(disputes, rulings);
         let groups = merge::group(&testimonies).into_iter();
         let mut findings: Vec<Finding> =
-            groups.filter_map(|members| finding(&testimonies, members)).map(|it| docket.apply(it)).collect();
+            groups.filter_map(|members| finding(&testimonies, members)).collect();
+        docket::apply(&mut findings, disputes, rulings, &tree);
         findings
             .sort_by(|a, b| (a.status, &a.place, &a.rule, &a.id).cmp(&(b.status, &b.place, &b.rule, &b.id)));
 
@@ -246,12 +277,12 @@ impl Arbitration {
 
     /// By its id, or by the id that it had when other sources reported it.
     pub fn find(&self, id: &str) -> Result<&Finding> {
-        let is_named = |voice: &Voice| {
-            voice.stance == Stance::Confirm && voice.fingerprint.eq_ignore_ascii_case(id.trim())
-        };
-        self.findings.iter().find(|finding| finding.sources.iter().any(is_named)).ok_or_else(|| {
+        let id = &id.trim().to_lowercase();
+        let is_named =
+            |finding: &&Finding| finding.id == *id || finding.fingerprints().any(|print| print == id);
+        self.findings.iter().find(is_named).ok_or_else(|| {
             Error::not_found(format!("no current report has the finding `{}`", shorten(id, 40)))
-                .hint("`sameworld arbitrate` lists the findings, and the reports that are out of date")
+                .hint("`sameworld arbitrate` lists the findings; those of a run need its --world")
         })
     }
 
@@ -321,53 +352,6 @@ fn finding(testimonies: &[Testimony], mut members: Vec<Member>) -> Option<Findin
         message: lead.message.clone(),
         sources,
         disputes: Vec::new(),
+        is_ruled: false,
     })
-}
-
-/// Disputes and rulings, by fingerprint.
-#[derive(Default)]
-struct Docket<'a> {
-    disputes: HashMap<&'a str, Vec<&'a Dispute>>,
-    rulings: HashMap<&'a str, &'a Ruling>,
-}
-
-impl<'a> Docket<'a> {
-    fn new(disputes: &'a [Dispute], rulings: &'a [Ruling]) -> Self {
-        let mut docket = Self::default();
-        for dispute in disputes {
-            for fingerprint in &dispute.finding.fingerprints {
-                docket.disputes.entry(fingerprint).or_default().push(dispute);
-            }
-        }
-        for ruling in rulings {
-            docket.rulings.extend(ruling.finding.fingerprints.iter().map(|print| (print.as_str(), ruling)));
-        }
-        docket
-    }
-
-    /// A dispute of a ruling reopens it, since a ruling ends all disputes before it.
-    fn apply(&self, mut finding: Finding) -> Finding {
-        let confirming = finding.sources.iter().filter(|voice| voice.stance == Stance::Confirm);
-        let fingerprints = confirming.map(|voice| voice.fingerprint.as_str());
-        let ruling =
-            fingerprints.clone().filter_map(|print| self.rulings.get(print)).max_by_key(|it| it.time);
-        if let Some(Ruling { ruling, reason, .. }) = ruling {
-            let (status, words) = match ruling {
-                Judged::FalsePositive => (Standing::Refuted, "a false positive"),
-                Judged::Real | Judged::Missed => (Standing::Confirmed, "real"),
-            };
-            let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-            (finding.status, finding.confidence) = (status, Confidence::High);
-            finding.reason = format!("a person ruled it {words}{why}");
-        }
-        for dispute in fingerprints.filter_map(|print| self.disputes.get(print)).flatten() {
-            if finding.disputes.iter().all(|known| known.by != dispute.by) {
-                finding.disputes.push(Objection { by: dispute.by.clone(), grounds: dispute.grounds() });
-            }
-        }
-        if !finding.disputes.is_empty() {
-            (finding.status, finding.confidence) = (Standing::Disputed, Confidence::Low);
-        }
-        finding
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod anchor;
 pub mod arbitration;
+mod docket;
 pub mod limits;
 pub mod losses;
 mod merge;

@@ -8,7 +8,7 @@ use crate::report::{Outcome, Test};
 pub struct Losses {
     /// The numbers of tests before and after.
     pub counts: (usize, usize),
-    /// Empty unless the count fell: a renamed test is no loss.
+    /// A test that was renamed within its class, or moved under its name, is no loss unless the count fell.
     pub gone: BTreeSet<String>,
     pub skipped: BTreeSet<String>,
 }
@@ -18,17 +18,25 @@ impl Losses {
         let (before, after) = (Suite::of(before), Suite::of(after));
         let has_fallen = after.count() < before.count();
         let mut losses = Self { counts: (before.count(), after.count()), ..Self::default() };
+        let added = after.0.keys().filter(|id| !before.0.contains_key(*id));
+        let (classes, names): (BTreeSet<&str>, BTreeSet<&str>) = added.map(|id| class_and_name(id)).unzip();
         for (id, old) in before.0 {
+            let (class, name) = class_and_name(id);
+            let has_successor = classes.contains(class) || names.contains(name);
             let new = after.0.get(id).copied().unwrap_or_default();
             if new.skipped > old.skipped && new.ran() < old.ran() {
                 losses.skipped.insert(id.to_owned());
             }
-            if has_fallen && new.count() < old.count() {
+            if (has_fallen || !has_successor) && new.count() < old.count() {
                 losses.gone.insert(id.to_owned());
             }
         }
         losses
     }
+}
+
+fn class_and_name(id: &str) -> (&str, &str) {
+    id.split_once("::").unwrap_or(("", id))
 }
 
 struct Suite<'a>(BTreeMap<&'a str, Namesakes>);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::arbitration::Testimony;
-use crate::report::Claim;
+use crate::report::{Claim, Stance};
 
 /// How many groups before a claim's lines are looked at for each of its names. It keeps merging linear.
 const NEIGHBOURS: usize = 32;
@@ -17,6 +17,8 @@ enum Name {
     Cwe(u32),
     /// For a claim that has neither.
     Words(String),
+    /// Only a blanket refutation looks for it.
+    Any,
 }
 
 #[derive(Default)]
@@ -41,14 +43,16 @@ pub fn group(testimonies: &[Testimony]) -> Vec<Vec<Member>> {
 fn group_file(testimonies: &[Testimony], mut members: Vec<Member>) -> Vec<Vec<Member>> {
     let claim = |(source, index): Member| &testimonies[source].claims[index].claim;
     let lines = |member| claim(member).place.as_ref().and_then(|place| place.lines).unwrap_or((1, u32::MAX));
-    members.sort_by_key(|&member| (lines(member).1 - lines(member).0, member));
+    members.sort_by_key(|&member| (is_blanket(claim(member)), lines(member).1 - lines(member).0, member));
 
     let mut groups: Vec<Group> = Vec::new();
     let mut index = BTreeMap::<Name, BTreeSet<(u32, usize)>>::new();
     let names_of = |member: Member| names(claim(member), testimonies[member.0].is_ruff());
     for member in members {
         let mut merged = Group { members: vec![member], lines: lines(member) };
-        for name in names_of(member) {
+        for name in
+            names_of(member).into_iter().filter(|name| *name != Name::Any || is_blanket(claim(member)))
+        {
             let near =
                 index.get(&name).into_iter().flat_map(|starts| starts.range(..=(merged.lines.1, usize::MAX)));
             let fits =
@@ -83,14 +87,19 @@ impl Group {
     }
 }
 
+/// A refutation with no rule and no CWE is about whatever is claimed at its place.
+fn is_blanket(claim: &Claim) -> bool {
+    claim.stance == Stance::Refute && claim.place.is_some() && claim.rule.is_none() && claim.cwes.is_empty()
+}
+
 fn names(claim: &Claim, is_ruff: bool) -> Vec<Name> {
-    let rule = claim.rule.as_ref().map(|rule| match rule.strip_prefix('S') {
-        // ruff's S307 is bandit's B307, and ruff gives no CWE.
-        Some(number) if is_ruff && number.parse::<u16>().is_ok() => format!("b{number}"),
-        _ => rule.to_lowercase(),
-    });
-    let mut names: Vec<Name> =
-        rule.map(Name::Rule).into_iter().chain(claim.cwes.iter().copied().map(Name::Cwe)).collect();
+    let rule = claim.rule.as_ref().map(|rule| rule.to_lowercase());
+    // ruff's S307 is bandit's B307, and ruff gives no CWE.
+    let number =
+        rule.as_ref().and_then(|rule| rule.strip_prefix('s')?.parse::<u16>().ok()).filter(|_| is_ruff);
+    let rules = rule.into_iter().chain(number.map(|number| format!("b{number}"))).map(Name::Rule);
+    let mut names: Vec<Name> = rules.chain(claim.cwes.iter().copied().map(Name::Cwe)).collect();
     names.extend(names.is_empty().then(|| Name::Words(claim.message.to_lowercase())));
+    names.extend((claim.stance == Stance::Confirm || is_blanket(claim)).then_some(Name::Any));
     names
 }

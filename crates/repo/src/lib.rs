@@ -5,6 +5,7 @@
 mod blobs;
 mod checkout;
 mod discover;
+mod editable;
 mod git;
 mod merging;
 pub mod process;

@@ -27,6 +27,8 @@ pub struct Job {
     pub program: String,
     pub arguments: Vec<String>,
     pub environment: Vec<(&'static str, OsString)>,
+    /// Applied last. `None` removes a variable.
+    pub overrides: Vec<(String, Option<String>)>,
     pub timeout: Option<Duration>,
     /// Receives standard output and standard error.
     pub log: PathBuf,
@@ -47,9 +49,16 @@ impl Workshop {
             .args(&job.arguments)
             .current_dir(&folder)
             .env("PWD", &folder)
+            .envs(self.python_path(&folder).map(|path| ("PYTHONPATH", path)))
             .envs(job.environment.iter().cloned());
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
+        }
+        for (name, value) in &job.overrides {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
         }
         Ok((process::supervise(command, &job.log, job.timeout, leash)?, checkout))
     }

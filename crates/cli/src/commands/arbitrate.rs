@@ -6,7 +6,7 @@ use clap::Args;
 use sameworld_core::state::rulings::Judged;
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
-use sameworld_engine::evidence::{Declaration, Desk};
+use sameworld_engine::evidence::{Decision, Declaration, Desk};
 use sameworld_evidence::arbitration::{Arbitration, Outcome, Standing};
 use sameworld_evidence::render::{Output, render};
 use sameworld_repo::write_file;
@@ -112,17 +112,16 @@ impl Dispute {
         }
         let (desk, arbitration) = self.version.arbitrate(&mut world, context)?;
         let finding = arbitration.find(&self.finding)?;
-        let mut source = None;
-        if let Some(file) = &self.evidence {
-            let snapshot = Some(arbitration.tree.as_str());
+        let add_evidence = |world: &mut World| {
+            let Some(file) = &self.evidence else { return Ok(None) };
+            let (snapshot, name) =
+                (Some(arbitration.tree.as_str()), Some(format!("against-{}", finding.id).parse()?));
             let declaration =
-                Declaration { agent, file, snapshot, name: None, format: None, inputs: None, root: None };
-            source = Some(world.add_evidence(&desk, declaration)?.receipt.source);
-        }
-        screen.answer(
-            &world.dispute(agent, finding, self.reason.as_deref(), source)?,
-            show::arbitration::dispute,
-        );
+                Declaration { agent, file, snapshot, name, format: None, inputs: None, root: None };
+            Ok(Some(world.add_evidence(&desk, declaration)?.receipt.source))
+        };
+        let dispute = world.dispute(agent, finding, self.reason.as_deref(), add_evidence)?;
+        screen.answer(&dispute, |screen, dispute| show::arbitration::dispute(screen, dispute, world.name()));
         Ok(Exit::Clean)
     }
 }
@@ -163,15 +162,16 @@ impl Resolve {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let ((mut world, viewer), reason) = (context.open()?, self.reason.as_deref());
         let ruling = match self.ruling {
-            Ruling { missed: true, .. } => {
-                world.record_miss(&viewer.agent, &self.finding.parse()?, reason)?
-            }
-            Ruling { real, .. } => {
-                let (_, arbitration) = self.version.arbitrate(&mut world, context)?;
-                let judged = if real { Judged::Real } else { Judged::FalsePositive };
-                world.rule(&viewer.agent, &arbitration, &self.finding, judged, reason)?
-            }
+            Ruling { real: true, .. } => Judged::Real,
+            Ruling { missed: true, .. } => Judged::Missed,
+            _ => Judged::FalsePositive,
         };
+        let (desk, arbitration) = self.version.arbitrate(&mut world, context)?;
+        let ruling = world.rule(
+            &desk,
+            &arbitration,
+            &Decision { agent: &viewer.agent, subject: &self.finding, ruling, reason },
+        )?;
         screen.answer(&ruling, |screen, ruling| screen.line(show::arbitration::ruling_text(ruling)));
         Ok(Exit::Clean)
     }

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use sameworld_core::names::Name;
 use sameworld_core::state::rulings::{Dispute, Ruling, Scorecard};
 use sameworld_core::text::{count, list};
+use sameworld_engine::World;
 use sameworld_evidence::arbitration::{Arbitration, Finding, Outcome, Standing};
 
 use super::short;
@@ -57,15 +59,20 @@ fn describe_finding(screen: &mut Screen, finding: &Finding) {
         (Tone::Plain, &format!("  {}", finding.message.lines().next().unwrap_or_default())),
     ]);
     let voices = list(finding.sources.iter().map(|voice| format!("{} {}s", voice.source, voice.stance)), 8);
-    screen.line(format!("    {} confidence: {} ({voices})", finding.confidence, finding.reason));
+    let voices = if voices.is_empty() { voices } else { format!(" ({voices})") };
+    screen.line(format!("    {} confidence: {}{voices}", finding.confidence, finding.reason));
     finding.disputes.iter().for_each(|it| screen.line(format!("    {} disputes it: {}", it.by, it.grounds)));
 }
 
-pub fn dispute(screen: &mut Screen, dispute: &Dispute) {
+pub fn dispute(screen: &mut Screen, dispute: &Dispute, world: &Name) {
+    let flag = if world.as_str() == World::DEFAULT { String::new() } else { format!(" --world {world}") };
     screen.line(dispute_text(dispute));
     next(
         screen,
-        &format!("a person runs `sameworld resolve {} --real`, or `--false-positive`", dispute.finding.id),
+        &format!(
+            "a person runs `sameworld resolve {}{flag} --real`, or `--false-positive`",
+            dispute.finding.id
+        ),
     );
 }
 

@@ -204,6 +204,17 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
         }
         None => {}
     }
+    for (name, node) in &summary.nodes {
+        if let Some(words) = &node.remarks.arbitration {
+            screen.line(format!("{name}: {words} See `sameworld arbitrate --world {}`.", summary.world));
+        }
+        if let Some(kept) = &node.remarks.unapproved {
+            screen.line(format!(
+                "{name} needs a person: `sameworld approve {name}`, then `sameworld land {kept} --into {}`.",
+                summary.branch
+            ));
+        }
+    }
     if summary.outcome == RunOutcome::Incomplete {
         screen.line(format!("Each node's output is in {}.", summary.logs));
     }

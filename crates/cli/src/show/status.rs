@@ -34,7 +34,7 @@ pub fn describe(screen: &mut Screen, status: &Status) {
     if !status.reviews.is_empty() || !status.disputes.is_empty() || rulings.is_some() {
         screen.line("");
         status.reviews.iter().for_each(|review| evidence::review(screen, review));
-        status.disputes.iter().for_each(|dispute| arbitration::dispute(screen, dispute));
+        status.disputes.iter().for_each(|dispute| arbitration::dispute(screen, dispute, &status.world));
         rulings.into_iter().for_each(|line| screen.line(line));
     }
     if !status.recent_refusals.is_empty() {

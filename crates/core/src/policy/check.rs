@@ -1,5 +1,7 @@
 //! A check: a command that must pass on a tree before that tree lands.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::document::{Fields, Item};
@@ -10,9 +12,9 @@ use crate::state::receipts::{Format, Strength};
 /// In a check's command, it stands for a new file outside the tree.
 pub const REPORT_PLACEHOLDER: &str = "{report}";
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "run", "required", "timeout", "link", "format", "report", "strength", "inputs", "ruleset", "version",
-    "per_file", "protect",
+    "per_file", "protect", "env",
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,11 +25,12 @@ pub struct Check {
     pub timeout_ms: Option<u64>,
     /// Ignored folders, such as `.venv`, that its checkout gets as symbolic links.
     pub link: Vec<String>,
+    pub env: BTreeMap<String, String>,
     #[serde(flatten)]
     pub reporting: Reporting,
     /// `None` is the whole tree.
     pub inputs: Option<Scope>,
-    /// The files that configure it.
+    /// The files that configure it. They are inputs, and protected even from being added.
     pub ruleset: Scope,
     /// A command that prints its tool's version.
     pub version: Vec<String>,
@@ -87,6 +90,7 @@ impl Check {
                 .optional("timeout", Item::duration)?
                 .and_then(|limit| limit.as_millis().try_into().ok()),
             link: fields.items_of("link").iter().map(link).collect::<Result<_>>()?,
+            env: fields.entries_of("env")?.iter().map(read_variable).collect::<Result<_>>()?,
             reporting: Reporting::read(&fields)?,
             inputs: fields.optional("inputs", read_files)?,
             ruleset: fields.optional("ruleset", read_files)?.unwrap_or_default(),
@@ -114,6 +118,14 @@ impl Check {
 fn read_words(item: &Item) -> Result<Vec<String>> {
     let (program, arguments) = item.command()?;
     std::iter::once(&program).chain(&arguments).map(|word| word.text().map(str::to_owned)).collect()
+}
+
+fn read_variable(entry: &Item) -> Result<(String, String)> {
+    let (name, value) = (entry.key(), entry.text()?);
+    if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+        return Err(entry.blame_key(Error::input("this cannot be an environment variable")));
+    }
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn read_files(item: &Item) -> Result<Scope> {

@@ -48,6 +48,8 @@ spelled_enum! {
 pub struct Ruling {
     pub finding: Cited,
     pub ruling: Judged,
+    /// The version that was looked at.
+    pub tree: String,
     pub reason: Option<String>,
     /// When the finding was first reported, and when it was ruled on.
     pub reported: Option<Timestamp>,

@@ -18,6 +18,21 @@ use sameworld_repo::{Job, Snapshot, Workshop, temporary_folder};
 use super::{Checker, Reuse};
 use crate::evidence::{Archive, Observed, Written, definition_of};
 
+/// Through these, a caller's shell would choose which tests run. Only a check's own `env` may set them.
+const NOT_INHERITED: [&str; 11] = [
+    "PYTEST_ADDOPTS",
+    "PYTEST_PLUGINS",
+    "PYTHONOPTIMIZE",
+    "TOXENV",
+    "GOFLAGS",
+    "GTEST_FILTER",
+    "MAVEN_ARGS",
+    "MOCHA_OPTIONS",
+    "NEXTEST_PROFILE",
+    "SPEC_OPTS",
+    "TESTBRIDGE_TEST_ONLY",
+];
+
 pub struct Measured {
     pub receipt: Receipt,
     report: Option<Report>,
@@ -85,6 +100,7 @@ impl Checker<'_> {
         let may_stand_in = |receipt: &Receipt| match reuse {
             Reuse::Never => false,
             Reuse::Only => true,
+            _ if tool.as_ref().is_some_and(|tool| tool.version.is_none()) => false,
             Reuse::Passes => receipt.status == Status::Verified,
             // 126 and 127 are a shell's words for a program that it could not start.
             Reuse::Any => {
@@ -151,10 +167,13 @@ impl Checker<'_> {
         log: &str,
     ) -> Job {
         let version = ("SAMEWORLD_SNAPSHOT", snapshot.tree.as_str().into());
+        let dropped = NOT_INHERITED.map(|name| (name.to_owned(), None));
+        let own = check.env.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
         Job {
             program: program.to_owned(),
             arguments,
             environment: self.environment.iter().cloned().chain([version]).collect(),
+            overrides: dropped.into_iter().chain(own).collect(),
             timeout: check.timeout_ms.map(Duration::from_millis),
             log: self.log.with_extension(format!("{log}.log")),
             output: None,

@@ -3,7 +3,7 @@
 use sameworld_core::event::Body;
 use sameworld_core::files::FileChange;
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::policy::{FILE_NAME, Policy};
+use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::state::approvals::{Review, ReviewItem};
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{count, digest, list};
@@ -65,13 +65,16 @@ impl Concern {
     }
 }
 
-/// `changes` start from the base, so a file with no earlier version is new and free.
+/// `changes` start from the base, so a file with no earlier version is new. That is free, unless it configures a check.
 pub fn protected_changes(policy: &Policy, changes: &[FileChange]) -> Vec<Concern> {
-    let concern = |change: &FileChange| {
-        let (name, _) = policy.checks.iter().find(|(_, check)| check.protect.covers_file(&change.path))?;
-        Some(Concern::of_file(change, &format!("the check `{name}` protects it")))
+    let why = |change: &FileChange, (name, check): (&Name, &Check)| match &change.path {
+        path if check.ruleset.covers_file(path) => Some(format!("it configures the check `{name}`")),
+        path => (change.before.is_some() && check.protect.covers_file(path))
+            .then(|| format!("the check `{name}` protects it")),
     };
-    changes.iter().filter(|change| change.before.is_some()).filter_map(concern).collect()
+    let concern =
+        |change| Some(Concern::of_file(change, &policy.checks.iter().find_map(|check| why(change, check))?));
+    changes.iter().filter_map(concern).collect()
 }
 
 /// A landed policy judges all later work, so what it does to the checks needs a person. `None` cannot be read.
@@ -133,6 +136,10 @@ impl World {
                 Review { id, seq: ledger.next_seq(), agent, work: work.name.to_owned(), base, tree, items };
             ledger.record(work.agent, Body::Review(review))
         })
+    }
+
+    pub(crate) fn is_approved(&mut self, concern: &Concern) -> Result<bool> {
+        self.inspect(|ledger, _| ledger.state().is_approved(&concern.item))
     }
 
     pub fn reviews(&mut self) -> Result<Vec<Review>> {

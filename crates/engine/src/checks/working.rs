@@ -5,7 +5,7 @@ use std::path::Path;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::text::{decode, suggest};
-use sameworld_core::verdict::{Judgement, Layer, Verdict};
+use sameworld_core::verdict::{Code, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::Leash;
 use sameworld_repo::{Repository, Snapshot, Workshop, temporary_folder};
@@ -13,7 +13,6 @@ use serde::Serialize;
 
 use super::{Checker, Reuse, Used, Work, interrupted, protected_changes};
 use crate::evidence::Desk;
-use crate::queue::usual_target;
 use crate::{Examined, World};
 
 pub struct CheckRequest<'a> {
@@ -36,11 +35,11 @@ pub struct Examination {
 }
 
 impl Desk {
-    /// Where this checkout's work began: its fork from the usual target, else `HEAD`.
+    /// Where this checkout's work began: its fork from the main line, else `HEAD`.
     pub fn usual_base(&self) -> Option<Snapshot> {
         let repository = &self.repository;
-        let fork = usual_target(repository)
-            .and_then(|target| repository.merge_base("HEAD", &format!("refs/heads/{target}")));
+        let lines = ["refs/heads/main", "refs/heads/master", "refs/heads/trunk", "refs/remotes/origin/HEAD"];
+        let fork = lines.into_iter().find_map(|line| repository.merge_base("HEAD", line).ok());
         repository.snapshot(fork.as_deref().unwrap_or("HEAD")).ok()
     }
 }
@@ -102,8 +101,15 @@ impl World {
             let work = Work { agent, name, base: &base.tree, tree: &snapshot.tree, is_dry_run: false };
             self.review(&work, concerns, &mut examined)?;
         }
-        let layers =
-            vec![Judgement::not_established(Layer::Scope).with_review(examined.protected), examined.evidence];
+        let is_guarding =
+            policy.checks.values().any(|check| !check.protect.0.is_empty() || !check.ruleset.0.is_empty());
+        let unguarded = (is_guarding && base.is_none()).then(|| {
+            let message =
+                "there is no commit to compare with, so a changed protected file or a lost test is not seen";
+            Finding::new(Code::NotEstablished, "layer:scope", message.to_owned(), "commit the files with git")
+        });
+        let scope = Judgement::not_established(Layer::Scope).with_review(examined.protected);
+        let layers = vec![scope.with_notes(Vec::from_iter(unguarded)), examined.evidence];
         let seq = checked.receipts.iter().map(|used| used.receipt.seq).max().unwrap_or_default();
         Ok(Examination {
             verdict: Verdict::of(layers, policy.gate.mode, seq),

@@ -48,10 +48,16 @@ impl World {
         let mut written = Written::read(&file.to_string_lossy(), bytes, &reporting)?;
         let tree = declared_tree(desk, file, snapshot, written.report.label.as_deref())?;
         let mut files = desk.files(&tree)?;
+        if let Some(scope) = inputs.as_ref().filter(|scope| !files.has_any(scope)) {
+            return Err(Error::input(format!(
+                "--inputs {scope} matches no file, so nothing would make the report stale"
+            )));
+        }
         written.root = root.or_else(|| likely_root(&written.report.claims, &files));
 
         let name = match name {
             Some(name) => name,
+            None if file == Path::new("-") => "stdin".parse()?,
             None => file.file_name().unwrap_or_default().to_string_lossy().parse()?,
         };
         let observed = Observed::elsewhere(written, reporting);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
 use sameworld_core::names::AgentId;
+use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Policy;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength};
 use sameworld_evidence::anchor::{Anchoring, Quotes, Tree, anchor};
@@ -25,7 +26,7 @@ pub struct Desk {
 enum Kind {
     Checkout,
     PlainFolder(Snapshot),
-    Run { branch: String },
+    Run { branch: String, site: Site },
 }
 
 impl Desk {
@@ -47,7 +48,15 @@ impl Desk {
                 self.repository.working_snapshot(&self.top, &leave_out(&self.top, &self.store, policy))
             }
             Kind::PlainFolder(snapshot) => Ok(snapshot.clone()),
-            Kind::Run { branch } => self.repository.snapshot(&format!("refs/heads/{branch}")),
+            Kind::Run { branch, .. } => self.repository.snapshot(&format!("refs/heads/{branch}")),
+        }
+    }
+
+    /// For a run: the default world, where a person's rulings outlast it.
+    pub(super) fn lasting_world(&self) -> Result<Option<World>> {
+        match &self.kind {
+            Kind::Run { site, .. } => site.open(World::DEFAULT.parse()?).map(Some),
+            _ => Ok(None),
         }
     }
 
@@ -62,7 +71,7 @@ impl Desk {
         let versions = all.filter_map(|file| Some((file.path.to_string(), file.after?)));
         let hashes =
             versions.map(|(path, at)| (path, at.mode.starts_with("100").then_some(at.hash))).collect();
-        Ok(Files { hashes, blobs: repository.blobs()? })
+        Ok(Files { tree: tree.to_owned(), hashes, blobs: repository.blobs()? })
     }
 }
 
@@ -82,7 +91,12 @@ impl World {
             self.inspect(|ledger, _| Ok((ledger.state().run()?, ledger.state().policy()?)))?;
         let Some(run) = run else { return Desk::around(folder, site, &policy) };
         let (repository, top) = Repository::around(Path::new(&run.repository))?;
-        Ok(Desk { repository, top, store: site.store.clone(), kind: Kind::Run { branch: run.branch } })
+        Ok(Desk {
+            repository,
+            top,
+            store: site.store.clone(),
+            kind: Kind::Run { branch: run.branch, site: site.clone() },
+        })
     }
 
     /// The tree of `revision`, else of the files as they are now.
@@ -95,12 +109,17 @@ impl World {
 }
 
 pub(super) struct Files {
+    tree: String,
     /// Links and submodules have no text.
     hashes: BTreeMap<String, Option<String>>,
     blobs: Blobs,
 }
 
 impl Files {
+    pub fn has_any(&self, scope: &Scope) -> bool {
+        self.hashes.keys().any(|path| scope.covers_file(&path.as_str().into()))
+    }
+
     pub fn anchor(&mut self, receipt: &Receipt, claims: Vec<Claim>) -> Result<Anchoring> {
         let quotes = match (receipt.binding, receipt.strength) {
             (Binding::Declared, _) => Quotes::Exact,
@@ -112,6 +131,10 @@ impl Files {
 }
 
 impl Tree for Files {
+    fn hash(&self) -> &str {
+        &self.tree
+    }
+
     fn has_file(&self, path: &str) -> bool {
         self.hashes.contains_key(path)
     }

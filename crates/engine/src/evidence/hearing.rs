@@ -50,11 +50,14 @@ impl World {
         if !departures.is_empty() {
             return Ok(Arbitration::stopped(tree.to_owned(), departures));
         }
-        let (witnesses, writers, disputes, rulings) = self.inspect(|ledger, _| {
+        let (witnesses, writers, disputes, mut rulings) = self.inspect(|ledger, _| {
             let state = ledger.state();
             let writers = if state.run()?.is_some() { state.last_writers()? } else { BTreeMap::new() };
             Ok((witnesses(state)?, writers, state.disputes()?, state.rulings()?))
         })?;
+        if let Some(mut lasting) = desk.lasting_world()? {
+            rulings.extend(lasting.inspect(|ledger, _| ledger.state().rulings())?);
+        }
         let receipts = witnesses.iter().flat_map(|witness| &witness.receipts);
         let paths = receipts.filter_map(|receipt| receipt.report.as_ref()?.path.clone()).collect();
         let mut currency = Currency::new(&desk.repository, tree, writers, paths);

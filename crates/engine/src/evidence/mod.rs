@@ -21,14 +21,15 @@ pub use declared::{Added, Declaration};
 pub use desk::Desk;
 pub use hearing::departures;
 pub use observed::{Observed, Written};
+pub use rulings::Decision;
 pub use sameworld_evidence::render::Output;
 
 use crate::World;
 
 /// A receipt holds only for the command that made it. What merely judges its result may change.
 pub(crate) fn definition_of(check: &Check) -> String {
-    let Check { program, arguments, link, reporting, inputs, ruleset, version, .. } = check;
-    let parts = (program, arguments, link, reporting, inputs, ruleset, version);
+    let Check { program, arguments, env, link, reporting, inputs, ruleset, version, .. } = check;
+    let parts = (program, arguments, env, link, reporting, inputs, ruleset, version);
     digest(&[&serde_json::to_string(&parts).unwrap_or_default()])
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::event::Body;
+use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
 use sameworld_core::state::rulings::{Cited, Dispute, Judged, Ruling};
 use sameworld_core::text::short_digest;
@@ -12,8 +13,17 @@ use sameworld_evidence::arbitration::{Arbitration, Finding};
 use sameworld_evidence::report::{Place, Stance};
 use sameworld_store::Durability;
 
+use super::Desk;
 use crate::World;
 use crate::world::require_person;
+
+#[derive(Clone, Copy)]
+pub struct Decision<'a> {
+    pub agent: &'a AgentId,
+    pub subject: &'a str,
+    pub ruling: Judged,
+    pub reason: Option<&'a str>,
+}
 
 fn checked(reason: Option<&str>) -> Result<Option<String>> {
     let reason = reason.map(str::trim).filter(|reason| !reason.is_empty());
@@ -37,9 +47,18 @@ impl World {
         by: &AgentId,
         finding: &Finding,
         reason: Option<&str>,
-        evidence: Option<String>,
+        add_evidence: impl FnOnce(&mut Self) -> Result<Option<String>>,
     ) -> Result<Dispute> {
-        let dispute = Dispute { finding: finding.cite(), by: by.clone(), reason: checked(reason)?, evidence };
+        if finding.is_ruled {
+            let error = Error::not_permitted(format!("{} is settled: {}", finding.id, finding.reason));
+            return Err(error.hint("only a person can `sameworld resolve` it again"));
+        }
+        let dispute = Dispute {
+            finding: finding.cite(),
+            by: by.clone(),
+            reason: checked(reason)?,
+            evidence: add_evidence(self)?,
+        };
         if dispute.grounds().is_empty() {
             return Err(Error::input("a dispute needs grounds").hint("add --reason TEXT or --evidence FILE"));
         }
@@ -58,54 +77,60 @@ impl World {
                     .hint("`sameworld status` lists them")
             };
             let dispute = own.find(|dispute| dispute.finding.fingerprints.contains(id)).ok_or_else(none)?;
+            withdraw_its_evidence(ledger, by, &dispute)?;
             ledger.record(by, Body::Retraction(dispute.clone()))?;
             Ok(dispute)
         })
     }
 
-    /// A disputed finding can be ruled on even after its code has changed.
-    pub fn rule(
-        &mut self,
-        agent: &AgentId,
-        arbitration: &Arbitration,
-        id: &str,
-        ruling: Judged,
-        reason: Option<&str>,
-    ) -> Result<Ruling> {
+    /// A disputed finding can be ruled on even after its code has changed. For a miss, `subject` is a place.
+    pub fn rule(&mut self, desk: &Desk, arbitration: &Arbitration, decision: &Decision) -> Result<Ruling> {
+        let Decision { agent, subject, ruling, reason } = *decision;
         require_person(agent, "resolve")?;
-        let (finding, reported) = match arbitration.find(id) {
-            Ok(finding) => (finding.cite(), first_reported(arbitration, finding)),
-            Err(unknown) => {
-                let disputes = self.inspect(|ledger, _| ledger.state().disputes())?;
-                (disputes.into_iter().map(|it| it.finding).find(|cited| cited.id == id).ok_or(unknown)?, None)
+        let (reason, tree) = (checked(reason)?, arbitration.tree.clone());
+        let disputes = self.inspect(|ledger, _| ledger.state().disputes())?;
+        let (finding, reported) = match (ruling, arbitration.find(subject)) {
+            (Judged::Missed, _) => (missed(desk, &tree, &subject.parse()?)?, None),
+            (_, Ok(finding)) => (finding.cite(), first_reported(arbitration, finding)),
+            (_, Err(unknown)) => {
+                let mut disputed = disputes.iter().map(|dispute| &dispute.finding);
+                (disputed.find(|cited| cited.id == subject).ok_or(unknown)?.clone(), None)
             }
         };
-        self.record_ruling(agent, finding, ruling, reported, reason)
-    }
-
-    /// Records a flaw that no report had.
-    pub fn record_miss(&mut self, agent: &AgentId, place: &Place, reason: Option<&str>) -> Result<Ruling> {
-        require_person(agent, "resolve")?;
-        let summary = place.to_string();
-        let id = short_digest(&["missed", &summary, reason.unwrap_or_default()]);
-        let finding =
-            Cited { fingerprints: BTreeSet::from([id.clone()]), id, summary, authors: BTreeSet::new() };
-        self.record_ruling(agent, finding, Judged::Missed, None, reason)
-    }
-
-    fn record_ruling(
-        &mut self,
-        agent: &AgentId,
-        finding: Cited,
-        ruling: Judged,
-        reported: Option<Timestamp>,
-        reason: Option<&str>,
-    ) -> Result<Ruling> {
-        let reason = checked(reason)?;
-        self.change(Durability::Synced, |ledger| {
-            let ruling = Ruling { finding, ruling, reason, reported, time: ledger.now() };
+        let ruling = self.change(Durability::Synced, |ledger| {
+            let ended =
+                disputes.iter().filter(|it| !it.finding.fingerprints.is_disjoint(&finding.fingerprints));
+            ended.clone().try_for_each(|dispute| withdraw_its_evidence(ledger, agent, dispute))?;
+            let ruling = Ruling { finding, ruling, tree, reason, reported, time: ledger.now() };
             ledger.record(agent, Body::Ruling(ruling.clone()))?;
             Ok(ruling)
-        })
+        })?;
+        desk.lasting_world()?
+            .map(|mut lasting| lasting.record(agent, Body::Ruling(ruling.clone())))
+            .transpose()?;
+        Ok(ruling)
     }
+}
+
+/// It has served its purpose, and would otherwise be a stale report in every later arbitration.
+fn withdraw_its_evidence(ledger: &mut Ledger, agent: &AgentId, dispute: &Dispute) -> Result<()> {
+    dispute
+        .evidence
+        .iter()
+        .try_for_each(|source| ledger.record(agent, Body::Withdrawal { source: source.clone() }))
+}
+
+fn missed(desk: &Desk, tree: &str, place: &Place) -> Result<Cited> {
+    if desk.repository.mode_of(tree, &place.path)?.is_none() {
+        return Err(
+            Error::not_found(format!("the tree has no {}", place.path)).hint("write the path from its top")
+        );
+    }
+    let id = short_digest(&["missed", tree, &place.to_string()]);
+    Ok(Cited {
+        fingerprints: BTreeSet::from([id.clone()]),
+        id,
+        summary: place.to_string(),
+        authors: BTreeSet::new(),
+    })
 }

@@ -45,7 +45,7 @@ impl Examiner<'_> {
         // The target's own policy judges, so that no branch can loosen its own gate.
         let targets = self.policy_of(head, target);
         // A broken policy must not keep out the branch that mends it. A person approves that landing.
-        let policy = targets.clone().or_else(|broken| {
+        let mut policy = targets.clone().or_else(|broken| {
             let mended = self.policy_of(incoming, request.branch);
             mended.map_err(|_| broken.hint(format!("land a branch that mends {FILE_NAME}")))
         })?;
@@ -70,11 +70,14 @@ impl Examiner<'_> {
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
                 let mut concerns = protected_changes(&policy, &landing.changes);
                 let landed = self.policy_of(&merged, request.branch);
-                concerns.extend(loosened_policy(
-                    targets.as_ref().ok(),
-                    landed.as_ref().ok(),
-                    &landing.changes,
-                ));
+                let loosened = loosened_policy(targets.as_ref().ok(), landed.as_ref().ok(), &landing.changes);
+                // Otherwise a check that can no longer pass could never be mended.
+                if let (Some(concern), Ok(landed)) = (&loosened, landed)
+                    && world.is_approved(concern)?
+                {
+                    policy.checks = landed.checks;
+                }
+                concerns.extend(loosened);
                 if !policy.checks.is_empty() {
                     tell(Step::RunsChecks);
                     let checked = self.check(world, &policy, [head, &merged], leash)?;

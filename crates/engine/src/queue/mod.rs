@@ -136,7 +136,7 @@ impl Examined {
     }
 }
 
-pub(crate) fn usual_target(repository: &Repository) -> Result<String> {
+fn usual_target(repository: &Repository) -> Result<String> {
     for name in ["main".to_owned(), "master".to_owned()].into_iter().chain(repository.main_branch()) {
         if repository.has_branch(&name)? {
             return Ok(name);

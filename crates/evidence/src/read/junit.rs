@@ -1,5 +1,7 @@
 //! JUnit XML. It has no single schema and its totals often lie, so the cases are counted.
 
+use std::collections::BTreeSet;
+
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use sameworld_core::error::Place as FilePlace;
@@ -176,6 +178,10 @@ impl Walk {
     }
 
     fn finish(mut self) -> Report {
+        // Of several tests for one flaw, one that fails shows it, whatever the others say.
+        let mut flaws = BTreeSet::new();
+        self.report.claims.sort_by_key(|claim| claim.stance);
+        self.report.claims.retain(|it| flaws.insert((it.place.clone(), it.rule.clone(), it.cwes.clone())));
         let TestCounts { tests, passed, failed, .. } = self.counts;
         let gaps = [
             (tests == 0, "it holds no test"),
@@ -195,7 +201,8 @@ impl Case {
             id: Vec::from_iter(names.into_iter().flatten()).join("::"),
             depth,
             is_disabled: matches!(status.as_str(), "disabled" | "notrun" | "skipped"),
-            has_failure: matches!(status.as_str(), "fail" | "failed"),
+            has_failure: matches!(status.as_str(), "fail" | "failed" | "failure"),
+            has_error: status == "error",
             ..Self::default()
         })
     }

@@ -1,11 +1,13 @@
 //! Reports, checks and approvals in a run, and the way back from an incoherent tree.
 
 use sameworld_core::Result;
-use sameworld_core::files::FileChange;
+use sameworld_core::files::{FileChange, ReadSet};
 use sameworld_core::names::AgentId;
+use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Mode;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_engine::checks::{Concern, Work, protected_changes};
+use sameworld_engine::contracts::SNAPSHOT_FILE;
 use sameworld_engine::evidence::{Archive, departures};
 use sameworld_engine::{Examined, World};
 use sameworld_repo::Snapshot;
@@ -25,8 +27,13 @@ impl Runner<'_, '_> {
             .iter()
             .map(|&needed| &self.plan.nodes[needed])
             .filter(|it| it.reporting.report.is_some());
+        // A `read` that matches nothing is a slip, and must not make the report current for every version.
+        let files = repository.files(&attempt.snapshot.tree)?;
+        let matches = |scope: &Scope| {
+            files.keys().any(|path| path != SNAPSHOT_FILE && scope.covers_file(&path.as_str().into()))
+        };
         let receipt = Receipt {
-            inputs: spec.reads.clone(),
+            inputs: ReadSet { scope: spec.reads.scope.clone().filter(matches), ..spec.reads.clone() },
             command: std::iter::once(&spec.run.program).chain(&spec.run.arguments).cloned().collect(),
             based_on: given.map(|needed| Receipt::source_of_node(&needed.name)).collect(),
             ..observed.receipt(

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use sameworld_core::Result;
 use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
+use sameworld_core::policy::Mode;
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::list;
-use sameworld_core::verdict::Verdict;
+use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_engine::Examined;
 use sameworld_engine::checks::{Checked, Checker, Reuse};
 use sameworld_repo::Snapshot;
@@ -85,8 +86,15 @@ impl Runner<'_, '_> {
 
         let spec = &self.plan.nodes[node];
         let job = self.job(node, spec.accept.as_ref().unwrap_or(&spec.run), "accept", &snapshot);
-        let (stage, policy, sender, (handle, leash)) =
-            (self.stage, &self.plan.policy.policy, self.sender, leash());
+        let (stage, mut policy, sender, (handle, leash)) =
+            (self.stage, self.plan.policy.policy.clone(), self.sender, leash());
+        // A report must get out about code that fails its checks, above all. They still run, for the arbiter.
+        let mut own = candidate.landing.changes.iter().filter(|change| change.by == spec.name);
+        if spec.is_arbiter
+            || spec.reporting.report.as_ref().is_some_and(|path| own.all(|it| it.path.as_str() == path))
+        {
+            policy.checks.values_mut().for_each(|check| check.required = false);
+        }
         self.working.insert(node, Some(handle));
         self.candidate = Some(candidate);
         let check = move || {
@@ -95,7 +103,7 @@ impl Runner<'_, '_> {
                 workshop: &stage.workshop,
                 store: &stage.site.store,
                 agent: &spec.name,
-                policy,
+                policy: &policy,
                 environment: job.environment.clone(),
                 log: job.log.clone(),
                 reuse: Reuse::Passes,
@@ -127,6 +135,10 @@ impl Runner<'_, '_> {
         let Candidate { agent, landing, examined, .. } = &mut candidate;
         let concerns = [self.protected(agent, &landing.changes, &landing.tree)?, concerns].concat();
         self.review(agent, &landing.tree, concerns, examined)?;
+        let has_request = !examined.protected.is_empty() || examined.evidence.decision == Decision::Review;
+        let kept = has_request.then(|| self.saved_ref(node));
+        self.remarks.entry(node).or_default().unapproved =
+            kept.filter(|_| self.plan.policy.policy.gate.mode == Mode::Enforce);
         self.conclude(candidate)
     }
 

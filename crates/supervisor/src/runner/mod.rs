@@ -28,7 +28,7 @@ use sameworld_engine::{Site, World};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Handle;
 
-pub use progress::{Caveat, Landing, NodeSummary, Progress, Summary};
+pub use progress::{Caveat, Landing, NodeSummary, Progress, Remarks, Summary};
 
 use crate::machine::{Action, Machine, NodeStatus, Observation};
 use crate::plan::{NodeId, Plan};
@@ -99,7 +99,7 @@ impl Run {
         });
         let mut machine = Machine::new(plan);
         let library = Library::new(&stage.source.repository, &stage.site.store)?;
-        let (head, incidents, outcome) = thread::scope(|threads| {
+        let (head, incidents, remarks, outcome) = thread::scope(|threads| {
             let mut runner = Runner {
                 plan,
                 stage,
@@ -114,15 +114,16 @@ impl Run {
                 library,
                 landed_uses: BTreeMap::new(),
                 landers: BTreeMap::new(),
+                remarks: BTreeMap::new(),
                 incidents: Vec::new(),
                 observations: VecDeque::from([Observation::Began]),
                 log_read_to: 0,
             };
             // After an error, dropping `working` stops every command before the scope waits for its thread.
             let outcome = runner.drive(&mut machine, &self.receiver);
-            (runner.head, runner.incidents, outcome)
+            (runner.head, runner.incidents, runner.remarks, outcome)
         });
-        let summary = self.summarise(&machine, head, incidents);
+        let summary = self.summarise(&machine, head, incidents, remarks);
         let ended = RunState {
             commit: summary.commit.clone(),
             outcome: Some(summary.outcome),
@@ -135,16 +136,27 @@ impl Run {
         Ok(summary)
     }
 
-    fn summarise(&self, machine: &Machine, head: Snapshot, incidents: Vec<Incident>) -> Summary {
+    fn summarise(
+        &self,
+        machine: &Machine,
+        head: Snapshot,
+        incidents: Vec<Incident>,
+        mut remarks: BTreeMap<NodeId, Remarks>,
+    ) -> Summary {
         let results = machine.results();
         let is_complete =
             results.iter().all(|(status, _)| matches!(status, NodeStatus::Verified | NodeStatus::Unverified));
-        let nodes = self.plan.nodes.iter().zip(results);
+        let nodes = self.plan.nodes.iter().zip(results).enumerate();
         Summary {
             world: self.world.name().clone(),
             outcome: if is_complete { RunOutcome::Complete } else { RunOutcome::Incomplete },
             nodes: nodes
-                .map(|(node, (status, attempts))| (node.name.clone(), NodeSummary { status, attempts }))
+                .map(|(id, (node, (status, attempts)))| {
+                    (
+                        node.name.clone(),
+                        NodeSummary { status, attempts, remarks: remarks.remove(&id).unwrap_or_default() },
+                    )
+                })
                 .collect(),
             incidents,
             repository: self.stage.source.repository.common_dir().to_string_lossy().into_owned(),
@@ -176,6 +188,7 @@ struct Runner<'run, 'threads> {
     landed_uses: BTreeMap<NodeId, Vec<UseSite>>,
     /// Who landed each commit.
     landers: BTreeMap<String, NodeId>,
+    remarks: BTreeMap<NodeId, Remarks>,
     incidents: Vec<Incident>,
     observations: VecDeque<Observation>,
     log_read_to: u64,

@@ -109,6 +109,8 @@ impl Runner<'_, '_> {
             attempt.report = report;
             if *is_arbiter && fault.is_none() {
                 let tree = attempt.snapshot.tree.clone();
+                self.remarks.entry(node).or_default().arbitration =
+                    finished.tail.lines().last().map(str::to_owned);
                 let departures = self.departures(&tree)?;
                 if !departures.is_empty() {
                     self.observations.push_back(Observation::Incoherent { node, departures });
@@ -153,12 +155,21 @@ impl Runner<'_, '_> {
             self.attempts.get(&node).filter(|attempt| !attempt.files.is_empty())
         {
             let message = format!("Keep attempt {number} of {name}, which did not land");
-            let reference = format!("refs/sameworld/{}/{name}-{number}", self.stage.world);
+            let reference = self.saved_ref(node);
             repository
                 .set_ref(&reference, &repository.commit_changes(snapshot, files, name, &message)?.commit)?;
             saved = Some(reference);
         }
         self.world.abandon_attempt(name, saved)
+    }
+
+    pub(super) fn saved_ref(&self, node: NodeId) -> String {
+        format!(
+            "refs/sameworld/{}/{}-{}",
+            self.stage.world,
+            self.plan.nodes[node].name,
+            self.attempt_number(node)
+        )
     }
 
     pub(super) fn attempt_number(&self, node: NodeId) -> u32 {
@@ -181,6 +192,7 @@ impl Runner<'_, '_> {
                 ("SAMEWORLD_FEEDBACK", self.feedback_file(node, number).into()),
                 ("SAMEWORLD_SCRATCH", self.node_file(node, "scratch").into()),
             ],
+            overrides: Vec::new(),
             timeout: spec.timeout,
             log: self.node_file(node, &format!("{number}-{role}.log")),
             output: None,

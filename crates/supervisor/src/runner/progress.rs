@@ -81,8 +81,19 @@ pub struct Summary {
     pub logs: String,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct NodeSummary {
     pub status: NodeStatus,
     pub attempts: u32,
+    #[serde(skip)]
+    pub remarks: Remarks,
+}
+
+/// What a person should hear about a node at the end.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    /// The ref of its last attempt, if that waits for approval.
+    pub unapproved: Option<String>,
+    /// An arbiter's last word.
+    pub arbitration: Option<String>,
 }

@@ -119,6 +119,7 @@ fn places_and_quotes_are_checked_and_a_bad_report_hides_no_other() {
     for (place, reason) in [
         ("app.py:3", "is on line 2"),
         ("runner.sh:1", "nowhere"),
+        ("tests:1", "a folder"),
         ("gone.py:1", "has no gone.py"),
         ("../source/app.py:2", "outside the tree"),
         ("/etc/passwd:1", "outside the tree"),
@@ -245,5 +246,41 @@ fn a_dispute_can_bring_evidence_and_be_taken_back() {
     assert_eq!(outline(&arbitrate(&project, 3)), ["app.py:2 disputed low 2"]);
     project.expect(2, &format!("-C source dispute {id} --agent other --withdraw"));
     project.ok(&format!("-C source dispute {id} --agent coder --withdraw"));
-    assert_eq!(outline(&arbitrate(&project, 1)), ["app.py:2 confirmed medium 2"]);
+    assert_eq!(outline(&arbitrate(&project, 1)), ["app.py:2 confirmed medium 1"]);
+}
+
+#[test]
+fn a_ruling_on_a_failed_test_holds_only_for_that_version() {
+    let project = repository(TESTS);
+    project.write("source/app.py", "import os\n");
+    project.expect(1, "-C source check");
+    let id = arbitrate(&project, 1)["findings"][0]["id"].clone();
+    project.ok(&format!("-C source resolve {id} --false-positive"));
+    arbitrate(&project, 0);
+    project.expect(2, &format!("-C source dispute {id} --agent a --reason no"));
+    project.write("source/app.py", "import sys\n");
+    project.expect(1, "-C source check");
+    arbitrate(&project, 1);
+}
+
+#[test]
+fn a_flaw_that_a_person_confirmed_does_not_vanish_with_its_report() {
+    let project = repository("");
+    add(&project, "r", &opinion("confirm", "app.py:2", "x"), "--agent a");
+    project.ok(&format!("-C source resolve {} --real", arbitrate(&project, 1)["findings"][0]["id"]));
+    add(&project, "r", r#"{"findings": []}"#, "--agent a");
+    assert_eq!(outline(&arbitrate(&project, 1)), ["null:null confirmed high 0"]);
+}
+
+#[test]
+fn a_claim_joins_ruff_by_either_name_of_its_rule_and_a_refutation_by_its_place_alone() {
+    let project = repository("");
+    add(&project, "ruff", &sarif("ruff", &[("S307", "app.py", 2, 2)]), "");
+    for (agent, more) in
+        [("a", r#""rule": "S307""#), ("b", r#""rule": "B307""#), ("c", r#""stance": "refute""#)]
+    {
+        let report = format!(r#"{{"findings": [{{"place": "app.py:2", "claim": "x", {more}}}]}}"#);
+        add(&project, agent, &report, &format!("--agent {agent}"));
+    }
+    assert_eq!(outline(&arbitrate(&project, 1)), ["app.py:2 confirmed high 4"]);
 }

@@ -47,7 +47,11 @@ fn inputs_narrow_what_makes_a_receipt_stale_and_a_new_tool_or_rule_set_does() {
         ("echo > source/sameworld-contracts.toml", false),
     ] {
         project.shell(change);
-        assert_eq!(project.ok("-C source check")["receipts"][0]["reused"], is_reused, "{change}");
+        assert_eq!(
+            project.call("--json -C source check").json()["receipts"][0]["reused"],
+            is_reused,
+            "{change}"
+        );
     }
 }
 
@@ -160,4 +164,31 @@ fn a_wrong_check_is_refused_with_its_line() {
         assert!(error.to_string().contains(cause) && error["error"]["line"] == 3, "{error}");
     }
     assert!(repository(TESTS).expect(2, "-C source check test").to_string().contains("did you mean `tests`"));
+}
+
+#[test]
+fn only_the_checks_own_env_can_choose_its_tests() {
+    let check = "[checks.it]\nrun = ['sh', '-c', 'test \"$PYTEST_ADDOPTS\" = -x']\n";
+    for (env, exit) in [("", 1), ("env = { PYTEST_ADDOPTS = '-x' }", 0)] {
+        let project = Project::with_policy(&format!("{check}{env}"));
+        assert_eq!(
+            project.command("check").env("PYTEST_ADDOPTS", "-x").output().unwrap().status.code(),
+            Some(exit)
+        );
+    }
+}
+
+#[test]
+fn an_editable_install_imports_the_tree_that_is_checked() {
+    let project =
+        repository("[checks.it]\nrun = ['.venv/bin/python', '-c', 'import shop']\nlink = ['.venv']");
+    project.shell(
+        "cd source; mkdir src; echo > src/shop.py; echo .venv > .gitignore; git add -A; git commit -qm shop
+        python3 -m venv --without-pip .venv; echo $PWD/src > $(echo .venv/lib/*/site-packages)/shop.pth",
+    );
+    branch(&project, "broken", "echo 'raise SystemExit(1)' > src/shop.py");
+    project
+        .shell("git clone -qb broken source clone; cd clone; ../source/.venv/bin/python -Bc 'import shop'");
+    project.refused("-C source land broken", "repair", &["CHECK_FAILED"]);
+    project.ok("-C source check");
 }

@@ -141,3 +141,27 @@ fn a_wrong_reporter_or_arbiter_is_refused_before_anything_runs() {
         assert!(error.to_string().contains(cause) && error["error"]["line"].is_u64(), "{error}");
     }
 }
+
+#[test]
+fn a_failing_check_is_a_finding_and_blocks_no_report_and_a_ruling_outlasts_the_run() {
+    let project = repository("[checks.red]\nrun = ['false']");
+    project.write("scan", sarif("t", &[("r", "app.py", 2, 2)]));
+    project.plan(ARBITER, &[("scanner", "cp $PROJECT/scan scan.sarif", "report = 'scan.sarif'")]);
+    project.run(0);
+    let first = review(&project);
+    assert_eq!(outline(&first), ["null:null confirmed high 1", "app.py:2 confirmed medium 1"]);
+    project.ok(&format!("resolve {} --false-positive --world run-1", first["findings"][1]["id"]));
+    project.run(0);
+    assert_eq!(outline(&review(&project))[1], "app.py:2 refuted high 1");
+    assert_eq!(project.ok("status")["rulings"]["false_positives"], 1);
+}
+
+#[test]
+fn a_read_that_matches_nothing_does_not_keep_a_report_current() {
+    let project = repository("");
+    project.write("scan", sarif("t", &[]));
+    let scanner = ("scanner", "cp $PROJECT/scan scan.sarif", "report = 'scan.sarif'\nread = ['ap.py']");
+    project.plan(ARBITER, &[scanner, ("coder", "echo >> app.py", "after = ['scanner']")]);
+    project.run(0);
+    assert_eq!(review(&project)["outcome"], "incomplete");
+}

@@ -106,6 +106,41 @@ fn in_a_run_the_starting_tests_are_protected_and_an_approval_outlasts_the_run() 
     assert_eq!(nodes(&summary), ["adder verified 1", "editor verified 1", "weakener failed 3"]);
     assert_eq!(incidents(&summary)[2], "weakener FALSE_COMPLETION fuse");
     assert!(project.node_file("weakener/2-feedback.txt").contains("PROTECTED_PATH"));
+    let said = project.call("run plan.toml").stdout;
+    assert!(
+        said.contains("`sameworld approve weakener`, then `sameworld land refs/sameworld/run-2/weakener-3"),
+        "{said}"
+    );
     project.ok("approve weakener");
     project.run(0);
+}
+
+#[test]
+fn a_test_that_vanishes_is_lost_though_another_is_added_elsewhere() {
+    let project = repository("[checks.tests]\nrun = ['cp', 'given', '{report}']");
+    let suite = |class: &str, name: &str| {
+        format!("echo '<testsuite><testcase classname=\"{class}\" name=\"{name}\"/></testsuite>' > given")
+    };
+    branch(&project, "start", &suite("cart", "total"));
+    project.ok("-C source land start");
+    for (class, name, exit) in [("cart", "sum", 0), ("basket", "total", 0), ("filler", "nothing", 3)] {
+        branch(&project, class, &suite(class, name));
+        project.expect(exit, &format!("-C source land {class} --dry-run"));
+    }
+}
+
+#[test]
+fn a_file_that_configures_a_check_is_protected_even_when_new() {
+    let project = repository(&format!("{TESTS}ruleset = ['**/conftest.py']"));
+    branch(&project, "config", "echo > tests/conftest.py");
+    needs_review(&project, "-C source land config", &["PROTECTED_PATH"]);
+}
+
+#[test]
+fn a_check_that_cannot_pass_is_mended_with_a_persons_approval() {
+    let project = repository("[checks.tests]\nrun = ['ture']\n");
+    branch(&project, "mend", "sed -i s/ture/true/ sameworld.toml");
+    project.refused("-C source land mend", "repair", &["PROTECTED_PATH", "CHECK_FAILED"]);
+    project.ok("-C source approve mend");
+    project.ok("-C source land mend");
 }
