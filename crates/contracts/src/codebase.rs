@@ -55,10 +55,9 @@ impl Codebase {
         }
     }
 
-    /// This code base, but with another text for one of its files.
-    pub fn with_file(&self, path: &str, text: String) -> Self {
-        let files = Replaced { inner: Rc::clone(&self.files), path: path.to_owned(), text };
-        Self::new(Rc::new(files), Rc::clone(&self.cache))
+    /// Whether any answer so far depended on parsing `path`.
+    pub fn has_parsed(&self, path: &str) -> bool {
+        self.modules.borrow().contains_key(path)
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -93,22 +92,6 @@ impl Codebase {
     /// The paths under `folder`, which is empty or ends with a slash.
     pub(crate) fn under<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a String> {
         self.files.paths().range(folder.to_owned()..).take_while(move |path| path.starts_with(folder))
-    }
-}
-
-struct Replaced {
-    inner: Rc<dyn Files>,
-    path: String,
-    text: String,
-}
-
-impl Files for Replaced {
-    fn paths(&self) -> &BTreeSet<String> {
-        self.inner.paths()
-    }
-
-    fn read(&self, path: &str) -> Result<Option<String>> {
-        if path == self.path { Ok(Some(self.text.clone())) } else { self.inner.read(path) }
     }
 }
 

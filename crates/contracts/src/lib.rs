@@ -3,6 +3,7 @@
 //! There is no type checker here. A name is followed only as far as the text makes certain, and
 //! whatever lies beyond is reported as not established, never guessed.
 
+pub mod at_risk;
 pub mod codebase;
 pub mod diff;
 mod extract;

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use sameworld_core::Result;
 
 use crate::codebase::Codebase;
-use crate::fit::{self, Drift};
-use crate::model::{Definition, Form, Language, Reference, Root, Use};
-use crate::resolve::{Found, Miss, Resolver, Target};
+use crate::diff::definition::{changed_mark, keeps_type};
+use crate::fit::{self, Drift, Fit, data};
+use crate::model::{Definition, Form, Kind, Language, Reference, Root, Use};
+use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 
 /// A contract's name across a tree: `PATH#NAME`.
 pub fn contract_id(path: &str, name: &str) -> String {
@@ -48,17 +49,31 @@ pub enum Standing {
     /// The merge broke it.
     Broken(Breach),
     /// It does not fit on its own side either. Only history can tell whether it ever did.
-    Suspect(Breach),
+    Suspect(Site),
+    /// It uses a member of this name, of a value whose type the text does not give.
+    Untraced(String),
     NotEstablished(String),
 }
 
 enum Trace {
-    Found(Found, Vec<String>),
-    Absent { path: String, name: String },
+    Found(Box<Found>, Fit),
+    /// It is absent or private, as `fault` says.
+    Gone {
+        path: String,
+        name: String,
+        fault: &'static str,
+    },
+    Unlocated {
+        from: String,
+        specifier: String,
+    },
     Module(String),
     External,
     Unknown,
 }
+
+const GONE: &str = "it is no longer there";
+const PRIVATE: &str = "it is private now";
 
 impl Site {
     pub fn line(&self) -> usize {
@@ -69,9 +84,13 @@ impl Site {
         &self.used.text
     }
 
-    /// The method's name, for a call on a value whose type the text does not give.
-    pub fn untraced_method(&self) -> Option<&str> {
-        self.used.reference.last_member().filter(|_| self.used.reference.root == Root::Unknown)
+    /// The uses in `path` for which `is_wanted` holds.
+    pub(crate) fn all_in(code: &Codebase, path: &str, is_wanted: impl Fn(&Use) -> bool) -> Result<Vec<Self>> {
+        let Some((module, language)) = code.module(path)?.zip(Language::of(path)) else {
+            return Ok(Vec::new());
+        };
+        let wanted = module.uses.iter().filter(|used| is_wanted(used));
+        Ok(wanted.map(|used| Self { path: path.to_owned(), language, used: used.clone() }).collect())
     }
 
     /// The uses in `paths` of `new` that `old` does not have there.
@@ -116,107 +135,183 @@ impl Site {
         Ok(fields.chain([found.name.clone()]).map(|name| contract_id(&found.path, &name)).collect())
     }
 
+    /// Whether it leads to something in `code`, and leaves no doubt that it fits.
     pub fn fits(&self, code: &Codebase) -> Result<bool> {
-        Ok(matches!(self.trace(code)?, Trace::Found(_, faults) if faults.is_empty()))
+        Ok(match self.trace(code)? {
+            Trace::Found(_, fit) => fit.faults.is_empty() && !fit.has_doubt,
+            other => matches!(other, Trace::Module(_)),
+        })
     }
 
     /// Judges a use that was written in `home`. `elsewhere` are the files that the other side changed.
     pub fn judge(&self, home: &Codebase, merged: &Codebase, elsewhere: &[String]) -> Result<Standing> {
         let before = self.trace(home)?;
-        if matches!(before, Trace::External | Trace::Unknown) {
+        if matches!(before, Trace::External) {
             return Ok(Standing::Fine);
         }
         let Some(site) = self.find_in(merged, elsewhere)? else { return Ok(Standing::Fine) };
-        let breach = |path: &str, name: &str, fault: &str, now: Option<&Definition>| Breach {
-            site: site.clone(),
-            contract_path: path.to_owned(),
-            contract_name: name.to_owned(),
-            fault: fault.to_owned(),
-            signature: now.map(Definition::signature),
+        match before {
+            Trace::Unknown => {
+                let member = self.used.reference.last_member().filter(|_| self.is_of_a_value());
+                Ok(member.map_or(Standing::Fine, |member| Standing::Untraced(member.to_owned())))
+            }
+            // The other side may have mended a part of it that its text leaves out.
+            Trace::Found(..) if site.used.form != self.used.form && site.fits(merged)? => Ok(Standing::Fine),
+            before => site.weigh(before, home, merged),
+        }
+    }
+
+    /// Judges it as if it had been written in `earlier`, and stood unchanged in `later`.
+    pub fn judge_between(&self, earlier: &Codebase, later: &Codebase) -> Result<Standing> {
+        self.weigh(self.trace(earlier)?, earlier, later)
+    }
+
+    fn is_of_a_value(&self) -> bool {
+        self.used.reference.root == Root::Unknown || self.used.reference.steps.len() > 1
+    }
+
+    fn weigh(&self, before: Trace, home: &Codebase, merged: &Codebase) -> Result<Standing> {
+        let gone = |path: &str, name: &str, fault: &str| self.breach(path, name, fault, None);
+        let untraceable = |was: &Found| {
+            Standing::NotEstablished(format!("{} can no longer be traced", contract_id(&was.path, &was.name)))
         };
-        const GONE: &str = "it is no longer there";
-        Ok(match (before, site.trace(merged)?) {
-            (Trace::Found(was, old_faults), Trace::Found(now, faults)) => {
-                let misfit = |fault: &String| breach(&now.path, &now.name, fault, Some(&now.definition));
-                match (
-                    faults.iter().find(|fault| !old_faults.contains(fault)),
-                    faults.first(),
-                    &site.used.form,
-                ) {
-                    (Some(new), ..) => Standing::Broken(misfit(new)),
-                    (None, Some(old), _) => Standing::Suspect(misfit(old)),
-                    (None, None, Form::Call(call)) if old_faults.is_empty() => {
-                        match fit::drift(call, &was, &now) {
-                            Drift::Misbound(fault) => Standing::Broken(misfit(&fault)),
-                            Drift::Unknown(why) => Standing::NotEstablished(format!(
-                                "{} changed, and {why}",
-                                contract_id(&now.path, &now.name)
-                            )),
-                            Drift::None => Standing::Fine,
-                        }
-                    }
+        Ok(match (before, self.trace(merged)?) {
+            (Trace::Found(was, old), Trace::Found(now, new)) => self.weigh_versions((&was, old), (&now, new)),
+            (Trace::Gone { .. } | Trace::Unlocated { .. }, Trace::Found(now, fit)) => {
+                fit.faults.first().map_or(Standing::Fine, |fault| self.misfit(&now, fault))
+            }
+            // What one trait supplied may now come from a derive or from another.
+            (Trace::Found(was, _), Trace::Unknown)
+                if was.definition.is_opaque && self.language == Language::Rust =>
+            {
+                Standing::Fine
+            }
+            (Trace::Found(was, _), Trace::Gone { path, name, fault }) => match fault {
+                PRIVATE => gone(&path, &name, fault),
+                _ if was.definition.is_opaque && self.language == Language::Rust => untraceable(&was),
+                _ => gone(&was.path, &was.name, fault),
+            },
+            (Trace::Module(_), Trace::Gone { path, name, fault: PRIVATE }) => gone(&path, &name, PRIVATE),
+            (Trace::Module(path), Trace::Gone { .. }) => gone(&path, "", GONE),
+            // An import that was rewritten may well name a package that is installed.
+            (before @ (Trace::Found(..) | Trace::Module(_)), Trace::Unlocated { from, specifier }) => {
+                match (before, home.locate(self.language, &from, &specifier)?) {
+                    (Trace::Found(was, _), Some(_)) => gone(&was.path, &was.name, GONE),
+                    (_, Some(path)) => gone(&path, "", GONE),
+                    (Trace::Found(was, _), None) => untraceable(&was),
                     _ => Standing::Fine,
                 }
             }
-            (Trace::Absent { .. }, Trace::Found(now, faults)) => {
-                faults.first().map_or(Standing::Fine, |fault| {
-                    Standing::Broken(breach(&now.path, &now.name, fault, Some(&now.definition)))
-                })
-            }
-            // What a trait or a decorator supplied may now come from a derive or a base.
-            (Trace::Found(was, _), _) if was.definition.is_opaque && self.language == Language::Rust => {
-                Standing::Fine
-            }
-            (Trace::Found(was, _), Trace::Absent { .. }) => {
-                Standing::Broken(breach(&was.path, &was.name, GONE, None))
-            }
-            (Trace::Found(was, _), Trace::External) if !merged.has(&was.path) => {
-                Standing::Broken(breach(&was.path, &was.name, GONE, None))
-            }
-            (Trace::Module(path), Trace::Absent { .. } | Trace::External)
-                if home.has(&path) && !merged.has(&path) =>
-            {
-                Standing::Broken(breach(&path, "", GONE, None))
-            }
-            (Trace::Found(was, _), Trace::Unknown | Trace::External) => Standing::NotEstablished(format!(
-                "{} can no longer be traced",
-                contract_id(&was.path, &was.name)
-            )),
-            // A name that its own file does not define is most often one that the language does.
-            (Trace::Absent { .. }, Trace::Absent { path, name }) if path != site.path => {
-                Standing::Suspect(breach(&path, &name, GONE, None))
+            (Trace::Found(was, _), Trace::Unknown | Trace::External) => untraceable(&was),
+            (Trace::Gone { .. } | Trace::Unlocated { .. }, Trace::Gone { .. } | Trace::Unlocated { .. }) => {
+                Standing::Suspect(self.clone())
             }
             _ => Standing::Fine,
         })
     }
 
+    fn weigh_versions(&self, (was, old): (&Found, Fit), (now, new): (&Found, Fit)) -> Standing {
+        let (before, after) = (&was.definition, &now.definition);
+        // In JavaScript the body has a say in what fits, but a changed body is no changed contract.
+        let is_lax = now.language() == Language::JavaScript;
+        let is_same = is_lax && before.signature() == after.signature();
+        let asks_no_more = is_lax
+            && !before.callables.is_empty()
+            && demanded(after) <= demanded(before)
+            && before.is_async() == after.is_async();
+        if let Some(fault) = new.faults.iter().find(|fault| !old.faults.contains(fault) && !asks_no_more) {
+            return self.misfit(now, fault);
+        }
+        if !new.faults.is_empty() || (old.has_doubt && new.has_doubt && is_same) {
+            return Standing::Suspect(self.clone());
+        }
+        let drift = match &self.used.form {
+            _ if !old.faults.is_empty() || is_same => return Standing::Fine,
+            Form::Call(call) => fit::call_drift(call, was, now),
+            Form::Build { fields, .. } => data::literal_drift(fields, was, now),
+            Form::Match { .. } if new.has_doubt && before.listed != after.listed => {
+                Drift::Unknown("the text does not show whether the `match` covers its variants".to_owned())
+            }
+            Form::Match { .. } => Drift::None,
+            Form::Mention => {
+                let is_field = |own: &Definition| own.kind == Kind::Field;
+                let is_retyped =
+                    before.is_data() && after.is_data() && !keeps_type(before, after, self.language);
+                let is_optional_now = self.language.is_script() && before.is_required && !after.is_required;
+                return match is_retyped || is_optional_now || is_field(before) != is_field(after) {
+                    true => unsettled(now, "the text does not show whether this use suits its new type"),
+                    false => Standing::Fine,
+                };
+            }
+        };
+        match drift {
+            Drift::Misbound(fault) => self.misfit(now, &fault),
+            Drift::Unknown(why) => unsettled(now, &why),
+            Drift::None => changed_mark(before, after).map_or(Standing::Fine, |why| unsettled(now, &why)),
+        }
+    }
+
+    fn misfit(&self, now: &Found, fault: &str) -> Standing {
+        self.breach(&now.path, &now.name, fault, Some(now.definition.signature()))
+    }
+
+    fn breach(&self, path: &str, name: &str, fault: &str, signature: Option<String>) -> Standing {
+        let (contract_path, contract_name, fault) = (path.to_owned(), name.to_owned(), fault.to_owned());
+        Standing::Broken(Breach { site: self.clone(), contract_path, contract_name, fault, signature })
+    }
+
     fn trace(&self, code: &Codebase) -> Result<Trace> {
         let resolver = Resolver::new(code, self.language);
-        let traced = resolver.resolve(&self.path, &self.used.reference).and_then(|target| {
-            Ok(match (&self.used.form, target) {
-                (Form::Call(call), target) => match (resolver.callable(target.clone()), target) {
-                    (Ok(found), _) => {
-                        Trace::Found(found.clone(), fit::call_faults(call, &found, self.language))
-                    }
-                    // A variable that holds something unknown at least exists.
-                    (Err(Miss::Unknown | Miss::External), Target::Definition(found)) => {
-                        Trace::Found(found, Vec::new())
-                    }
-                    (Err(miss), _) => return Err(miss),
-                },
-                (Form::Build { fields, is_open }, Target::Instance { of, is_wrapped: false }) => {
-                    Trace::Found(of.clone(), fit::literal_faults(fields, *is_open, &of))
-                }
-                (_, Target::Definition(found)) => Trace::Found(found, Vec::new()),
-                (_, Target::Module { path, .. }) => Trace::Module(path),
-                (_, Target::Instance { .. }) => Trace::Unknown,
-            })
-        });
-        traced.or_else(|miss| match miss {
-            Miss::Absent { path, name } => Ok(Trace::Absent { path, name }),
+        let traced = resolver.resolve(&self.path, &self.used.reference);
+        traced.and_then(|target| self.fit(&resolver, target)).or_else(|miss| match miss {
+            Miss::Absent { path, name } => Ok(Trace::Gone { path, name, fault: GONE }),
+            Miss::Hidden { path, name } => Ok(Trace::Gone { path, name, fault: PRIVATE }),
+            Miss::Unlocated { from, specifier } => Ok(Trace::Unlocated { from, specifier }),
             Miss::External => Ok(Trace::External),
             Miss::Unknown => Ok(Trace::Unknown),
             Miss::Failed(error) => Err(error),
         })
     }
+
+    fn fit(&self, resolver: &Resolver, target: Target) -> Lookup<Trace> {
+        let (fit, found) = match (&self.used.form, target) {
+            (Form::Call(call), target) => match (resolver.callable(target.clone()), target) {
+                (Ok(found), _) => (fit::call(call, &found), found),
+                // A variable that holds something unknown at least exists.
+                (Err(Miss::Unknown | Miss::External), Target::Definition(found)) => (Fit::default(), found),
+                (Err(miss), _) => return Err(miss),
+            },
+            (Form::Build { fields, is_open }, Target::Instance { of, is_wrapped: false }) => {
+                let mut fit = data::literal(fields, *is_open, &of);
+                for (name, field) in
+                    fields.iter().enumerate().filter_map(|(index, value)| data::field_set(index, value, &of))
+                {
+                    if !resolver.sees_from(&self.path, &of.path, &field.visibility)? {
+                        fit.faults.push(format!("the field `{name}` is private"));
+                    }
+                }
+                (fit, of)
+            }
+            (Form::Match { variants, is_nested }, Target::Definition(variant)) => {
+                let (owner, missing) = data::unmatched(variants, &variant).ok_or(Miss::External)?;
+                let faults =
+                    missing.iter().filter(|_| !is_nested).map(|name| format!("it has no arm for `{name}`"));
+                (Fit { faults: faults.collect(), has_doubt: !missing.is_empty() }, owner)
+            }
+            (_, Target::Definition(found)) => (Fit::default(), found),
+            (_, Target::Module { path, .. }) => return Ok(Trace::Module(path)),
+            (_, Target::Instance { .. }) => return Err(Miss::Unknown),
+        };
+        Ok(Trace::Found(Box::new(found), fit))
+    }
+}
+
+/// How many parameters have no default.
+fn demanded(function: &Definition) -> usize {
+    let parameters = function.callables.iter().flat_map(|callable| callable.positional());
+    parameters.filter(|parameter| !parameter.is_optional).count()
+}
+
+fn unsettled(now: &Found, why: &str) -> Standing {
+    Standing::NotEstablished(format!("{} changed, and {why}", contract_id(&now.path, &now.name)))
 }

@@ -79,6 +79,32 @@ fn code_keeps_to_its_snapshot_and_all_who_saw_a_contract_are_told_of_its_change(
     project.ok("log verify");
 }
 
+#[test]
+fn a_snapshot_keeps_the_entries_of_a_file_that_does_not_parse() {
+    let project = repository(&[("lib.py", LIBRARY), ("gone.py", LIBRARY)]);
+    project.ok("contract snapshot");
+    git(&project, "rm gone.py; echo 'def area(' >lib.py");
+    let written = project.ok("contract snapshot");
+    assert!(
+        written["contracts"] == 1 && written["not_established"].to_string().contains("lib.py"),
+        "{written}"
+    );
+    assert!(project.read("sameworld-contracts.toml").contains("lib.py"));
+}
+
+#[test]
+fn a_go_declaration_may_move_within_its_package_and_stays_pinned() {
+    let (with, without) = ("package p\nfunc Area(w int) {}\n", "package p\n");
+    let project = repository(&[("a.go", with), ("b.go", without)]);
+    project.ok("contract snapshot");
+    git(&project, "commit snapshot");
+    branch(&project, "move", &[("a.go", without), ("b.go", with)]);
+    assert_eq!(project.ok("contract diff main move")["changes"], serde_json::json!([]));
+    project.ok("land move");
+    branch(&project, "change", &[("b.go", &with.replace("w int", "w, h int"))]);
+    project.refused("land change", "repair", &["CONTRACT_BROKEN"]);
+}
+
 /// `caller` writes a call that suits the library in its snapshot, and `changer` rewrites the library.
 fn run_with(new_library: &str, first: &str, caller_settings: &str) -> (Project, serde_json::Value) {
     let project = Project::new();

@@ -1,15 +1,21 @@
 //! Go.
 
+use std::collections::BTreeSet;
+use std::iter::repeat;
+
 use tree_sitter::Node;
 
 use super::walker::{Local, Walker, child, children, children_of, field, fields, first};
-use crate::model::{Call, Callable, Definition, Form, Kind, Parameter, Passing, Reference, Step};
+use crate::model::{
+    Argument, Call, Callable, Definition, Form, Kind, Parameter, Passing, Plain, Reference, Step, Visibility,
+    words,
+};
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {
         "import_spec" => import(walker, node),
-        "function_declaration" | "method_declaration" | "func_literal" => function(walker, node),
-        "type_spec" | "type_alias" => named_type(walker, node),
+        "function_declaration" | "method_declaration" | "func_literal" => generic(walker, node, function),
+        "type_spec" | "type_alias" => generic(walker, node, named_type),
         "var_spec" | "const_spec" => {
             variables(walker, fields(node, "name"), field(node, "type"), field(node, "value"))
         }
@@ -31,8 +37,10 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.visit_children(node);
         }),
         "call_expression" => call(walker, node),
-        "composite_literal" => literal(walker, node),
-        "keyed_element" => children(node).into_iter().skip(1).for_each(|value| visit(walker, value)),
+        "composite_literal" => {
+            walker.visit_field(node, "type");
+            field(node, "body").into_iter().for_each(|body| literal(walker, node, body, field(node, "type")));
+        }
         "parameter_declaration" | "variadic_parameter_declaration" => walker.visit_field(node, "type"),
         "identifier" | "type_identifier" => walker.mention_name(node),
         "selector_expression" | "qualified_type" => {
@@ -74,7 +82,9 @@ fn import(walker: &mut Walker, node: Node) {
     let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
     let last = path.rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
     match field(node, "name").map_or(last.to_owned(), |name| walker.text(name)) {
-        name if name == "." => walker.import_all(Reference::import(&path)),
+        name if name == "." => {
+            walker.import_all(node, Reference::import(&path), false, Visibility::Everywhere)
+        }
         name => walker.import(name, Reference::import(&path), false),
     }
 }
@@ -86,7 +96,7 @@ fn parameters(walker: &Walker, list: Vec<Node>) -> Vec<Parameter> {
         let (written, is_rest) = (field(node, "type"), node.kind() == "variadic_parameter_declaration");
         let common = Parameter {
             passing: if is_rest { Passing::Rest } else { Passing::Position },
-            type_text: written.map(|written| walker.spelling(written).replace("interface{}", "any")),
+            type_text: written.map(|written| walker.spelling(written)),
             type_reference: written.filter(|_| !is_rest).and_then(|written| instance(walker, written)),
             ..Parameter::default()
         };
@@ -103,7 +113,7 @@ fn results(walker: &Walker, function: Node) -> Vec<Parameter> {
     match field(function, "result") {
         Some(list) if list.kind() == "parameter_list" => parameters(walker, children(list)),
         Some(single) => {
-            let type_text = Some(walker.spelling(single).replace("interface{}", "any"));
+            let type_text = Some(walker.spelling(single));
             vec![Parameter { type_text, type_reference: instance(walker, single), ..Parameter::default() }]
         }
         None => Vec::new(),
@@ -116,15 +126,16 @@ fn signature(walker: &Walker, node: Node) -> Definition {
         parameters: parameters(walker, children_of(node, "parameters")),
         returns: results.iter().filter_map(|result| result.type_text.clone()).collect(),
         is_async: false,
-        has_receiver: matches!(node.kind(), "method_declaration" | "method_elem"),
+        receiver: matches!(node.kind(), "method_declaration" | "method_elem").then(|| "self".to_owned()),
     };
     let target = results.into_iter().next().and_then(|result| result.type_reference);
     Definition { kind: Kind::Function, callables: vec![callable], target, ..Definition::default() }
 }
 
-fn function(walker: &mut Walker, node: Node) {
+fn function(walker: &mut Walker, node: Node, mut demands: BTreeSet<String>) {
     let receiver = parameters(walker, children_of(node, "receiver"));
     let owner = receiver.first().and_then(|receiver| receiver.type_text.as_deref()).unwrap_or_default();
+    demands.extend(owner.starts_with('*').then(|| "pointer receiver".to_owned()));
     let owner = owner.trim_start_matches('*').split('[').next().unwrap_or_default();
     let name = walker.language.join(owner, &walker.field_text(node, "name"));
     let mut definition = Definition::default();
@@ -142,17 +153,18 @@ fn function(walker: &mut Walker, node: Node) {
         walker.visit_field(node, "body");
     });
     if node.kind() != "func_literal" {
-        define(walker, name, definition);
+        define(walker, name, Definition { demands, ..definition });
     }
 }
 
-fn named_type(walker: &mut Walker, node: Node) {
+fn named_type(walker: &mut Walker, node: Node, demands: BTreeSet<String>) {
     let (name, Some(written)) = (walker.field_text(node, "name"), field(node, "type")) else { return };
     visit(walker, written);
     if !walker.is_top_level() {
         return walker.bind(name, Local::UNKNOWN);
     }
-    let mut definition = Definition { kind: Kind::Type, ..Definition::default() };
+    let is_interface = written.kind() == "interface_type";
+    let mut definition = Definition { kind: Kind::Type, is_interface, demands, ..Definition::default() };
     let members = match written.kind() {
         "struct_type" => first(written).map(children).unwrap_or_default(),
         "interface_type" => children(written),
@@ -167,8 +179,11 @@ fn named_type(walker: &mut Walker, node: Node) {
         let mut names: Vec<String> =
             fields(member, "name").into_iter().map(|name| walker.text(name)).collect();
         if names.is_empty() {
-            // An embedded type lends its members, and is a field of its own name.
+            // An embedded type lends its members. In a struct it is also a field of its own name.
             definition.bases.push(reference(walker, held));
+            if is_interface {
+                continue;
+            }
             names.extend(
                 walker
                     .spelling(held)
@@ -187,6 +202,7 @@ fn named_type(walker: &mut Walker, node: Node) {
                 ..Definition::default()
             },
         };
+        definition.listed.extend(names.iter().filter(|_| !is_interface).cloned());
         names.into_iter().for_each(|member| define(walker, format!("{name}.{member}"), own.clone()));
     }
     define(walker, name, definition);
@@ -194,11 +210,18 @@ fn named_type(walker: &mut Walker, node: Node) {
 
 fn variables(walker: &mut Walker, names: Vec<Node>, written: Option<Node>, values: Option<Node>) {
     written.into_iter().chain(values).for_each(|part| visit(walker, part));
+    let is_constant = values.and_then(|list| list.parent()).is_some_and(|own| own.kind() == "const_spec");
     let values = values.map(children).unwrap_or_default();
     let type_text = written.map(|written| walker.spelling(written));
     let local = |index: usize| match (written, values.get(index)) {
         (None, Some(&value)) => {
-            Local { reference: reference(walker, value), category: walker.category(value) }
+            // Only a constant stays without a type.
+            let plain = walker.plain(value).map(|plain| match plain {
+                Plain::Integer if !is_constant => Plain::Typed("int".to_owned()),
+                Plain::Fraction if !is_constant => Plain::Typed("float64".to_owned()),
+                other => other,
+            });
+            Local { reference: reference(walker, value), plain }
         }
         _ => Local::typed(written.and_then(|written| instance(walker, written)), type_text.as_deref()),
     };
@@ -245,10 +268,46 @@ fn call(walker: &mut Walker, node: Node) {
     walker.visit_field(node, "arguments");
 }
 
-fn literal(walker: &mut Walker, node: Node) {
-    let keyed = children_of(node, "body").into_iter().filter(|element| element.kind() == "keyed_element");
-    let fields = keyed.filter_map(first).map(|key| walker.text(key)).collect();
+/// `written` is the literal's type, which one inside a list or a map may leave out.
+fn literal(walker: &mut Walker, node: Node, body: Node, written: Option<Node>) {
+    let (mut fields, element_type) =
+        (Vec::new(), written.and_then(|own| field(own, "element").or(field(own, "value"))));
+    let mut values = Vec::new();
+    for element in children(body) {
+        let parts = if element.kind() == "keyed_element" { children(element) } else { vec![element] };
+        let Some(value) = parts.last().copied().and_then(first) else { continue };
+        let keyword = (parts.len() > 1).then(|| walker.text(parts[0]));
+        fields.push(Argument { keyword, ..walker.argument(value) });
+        values.push(value);
+    }
     // A field that is left out takes its zero value.
-    walker.record(node, reference(walker, node), Form::Build { fields, is_open: true });
-    walker.visit_children(node);
+    let built = written.and_then(|written| instance(walker, written)).unwrap_or(Reference::UNKNOWN);
+    walker.record(node, built, Form::Build { fields, is_open: true });
+    for value in values {
+        match value.kind() {
+            "literal_value" => literal(walker, value, value, element_type),
+            _ => visit(walker, value),
+        }
+    }
+}
+
+/// Walks a declaration with its type parameters in scope, and hands `walk` their constraints.
+fn generic(walker: &mut Walker, node: Node, walk: fn(&mut Walker, Node, BTreeSet<String>)) {
+    let declared = children_of(node, "type_parameters");
+    let receiver = children_of(node, "receiver").first().map(|own| walker.field_text(*own, "type"));
+    let names = match receiver {
+        Some(receiver) => words(&receiver).skip(1).map(str::to_owned).collect(),
+        None => declared.iter().flat_map(|own| fields(*own, "name")).map(|name| walker.text(name)).collect(),
+    };
+    walker.with_generics(names, |walker| {
+        let constraints =
+            declared.iter().flat_map(|own| fields(*own, "name").into_iter().zip(repeat(field(*own, "type"))));
+        let demands = constraints
+            .filter_map(|(name, bound)| {
+                Some(format!("{}: {}", walker.spelling(name), walker.spelling(bound?)))
+            })
+            .filter(|demand| !demand.ends_with(": any"))
+            .collect();
+        walk(walker, node, demands)
+    });
 }

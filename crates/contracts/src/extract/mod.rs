@@ -3,6 +3,7 @@
 mod go;
 mod python;
 mod rust;
+mod spelling;
 mod typescript;
 mod walker;
 
@@ -12,7 +13,7 @@ use crate::model::{Language, Module};
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const SOURCE_BYTES: usize = 1 << 20;
 /// The walkers recurse, and must fit a thread's stack.
 const SYNTAX_DEPTH: usize = 250;
@@ -25,7 +26,7 @@ pub fn module(language: Language, source: &str) -> Module {
     };
     let visit = match language {
         Language::Python => python::visit,
-        Language::TypeScript | Language::Tsx => typescript::visit,
+        Language::TypeScript | Language::Tsx | Language::JavaScript => typescript::visit,
         Language::Rust => rust::visit,
         Language::Go => go::visit,
     };
@@ -44,7 +45,8 @@ fn parse(language: Language, source: &str) -> Result<Tree, String> {
     let grammar = match language {
         Language::Python => tree_sitter_python::LANGUAGE,
         Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        Language::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
+        // This grammar includes JavaScript's.
+        Language::Tsx | Language::JavaScript => tree_sitter_typescript::LANGUAGE_TSX,
         Language::Rust => tree_sitter_rust::LANGUAGE,
         Language::Go => tree_sitter_go::LANGUAGE,
     };

@@ -5,32 +5,37 @@ use std::collections::{BTreeSet, HashMap};
 
 use tree_sitter::Node;
 
+use super::spelling::EXCERPT_BYTES;
 use crate::model::{
-    Argument, Category, Definition, Form, Kind, Language, Module, Reference, Root, Step, Use,
+    Argument, Definition, Form, Glob, Kind, Language, Module, Plain, Reference, Root, Step, Use, Visibility,
 };
 
-const USE_TEXT_BYTES: usize = 160;
-const TYPE_TEXT_BYTES: usize = 4000;
+/// The ways out of a function's body.
+#[derive(Default)]
+pub struct Exits {
+    pub raises: BTreeSet<String>,
+    pub returned: BTreeSet<String>,
+}
 
 /// What a local name stands for.
 #[derive(Clone, PartialEq)]
 pub struct Local {
     pub reference: Reference,
-    pub category: Option<Category>,
+    pub plain: Option<Plain>,
 }
 
 impl Local {
-    pub const UNKNOWN: Self = Self { reference: Reference::UNKNOWN, category: None };
+    pub const UNKNOWN: Self = Self { reference: Reference::UNKNOWN, plain: None };
 
     pub fn of(reference: Reference) -> Self {
-        Self { reference, category: None }
+        Self { reference, plain: None }
     }
 
     /// A variable that is declared with a type.
     pub fn typed(reference: Option<Reference>, type_text: Option<&str>) -> Self {
         Self {
             reference: reference.unwrap_or(Reference::UNKNOWN),
-            category: type_text.and_then(Category::of_type),
+            plain: type_text.map(|text| Plain::Typed(text.to_owned())),
         }
     }
 }
@@ -48,14 +53,22 @@ pub struct Walker {
     pub owner: Option<String>,
     /// Inside code that expects to fail, whose uses need not fit.
     pub is_guarded: bool,
-    pub raises: BTreeSet<String>,
-    within: String,
+    pub exits: Exits,
+    /// The type parameters in scope, outermost first.
+    pub generics: Vec<Vec<String>>,
+    /// How the type that Rust's `Self` stands for is spelled.
+    pub self_type: String,
+    /// Variables that hold a call's result and were not used since, with that call's place among the uses.
+    pub results: HashMap<String, usize>,
+    is_private: bool,
+    /// The outermost function being walked.
+    pub within: String,
     scopes: Vec<HashMap<String, Local>>,
 }
 
 impl Walker {
     pub fn new(language: Language, source: &str, visit: fn(&mut Self, Node)) -> Self {
-        let (module, namespace, raises, within, scopes) = Default::default();
+        let (module, namespace, exits, generics, self_type, results, within, scopes) = Default::default();
         let source = source.to_owned();
         Self {
             language,
@@ -66,7 +79,11 @@ impl Walker {
             namespace,
             owner: None,
             is_guarded: false,
-            raises,
+            exits,
+            generics,
+            self_type,
+            results,
+            is_private: false,
             within,
             scopes,
         }
@@ -88,41 +105,6 @@ impl Walker {
         field(node, name).map(|child| self.text(child)).unwrap_or_default()
     }
 
-    /// A type or a default, spelled the same whatever its layout, comments and quotes.
-    pub fn spelling(&self, node: Node) -> String {
-        self.spell(node, TYPE_TEXT_BYTES)
-    }
-
-    fn spell(&self, node: Node, most_bytes: usize) -> String {
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let (mut text, mut pending, mut has_comma) = (String::new(), vec![node], false);
-        while let Some(next) = pending.pop().filter(|_| text.len() < most_bytes) {
-            if next.is_extra() {
-                continue;
-            }
-            let is_string = matches!(next.kind(), "string" | "string_literal" | "interpreted_string_literal")
-                && next.is_named();
-            if next.child_count() > 0 && !is_string {
-                let children: Vec<Node> = next.children(&mut next.walk()).collect();
-                pending.extend(children.into_iter().rev());
-                continue;
-            }
-            let token = self.source.get(next.byte_range()).unwrap_or_default().trim();
-            if matches!(token, "," | ";" | "") {
-                has_comma = true;
-                continue;
-            }
-            if std::mem::take(&mut has_comma) && !matches!(token, ")" | "]" | "}" | ">") {
-                text += ", ";
-            } else if text.ends_with(is_word) && token.starts_with(is_word) {
-                text.push(' ');
-            }
-            let token = &token[..token.floor_char_boundary(most_bytes)];
-            text += &if is_string { token.replace('\'', "\"") } else { token.to_owned() };
-        }
-        text
-    }
-
     pub fn is_top_level(&self) -> bool {
         self.scopes.is_empty()
     }
@@ -134,18 +116,32 @@ impl Walker {
         result
     }
 
-    /// Walks a function's body, and returns what it raises.
-    pub fn in_function(&mut self, name: &str, walk: impl FnOnce(&mut Self)) -> BTreeSet<String> {
+    pub fn in_function(&mut self, name: &str, walk: impl FnOnce(&mut Self)) -> Exits {
         let is_outermost = self.within.is_empty();
         if is_outermost {
             self.within = name.to_owned();
         }
-        let outer = std::mem::take(&mut self.raises);
+        let (exits, results) = (std::mem::take(&mut self.exits), std::mem::take(&mut self.results));
         self.scoped(walk);
         if is_outermost {
             self.within.clear();
         }
-        std::mem::replace(&mut self.raises, outer)
+        self.results = results;
+        std::mem::replace(&mut self.exits, exits)
+    }
+
+    pub fn note_return(&mut self, value: Option<Node>) {
+        let text = value.map(|value| self.excerpt(value)).unwrap_or_default();
+        self.exits.returned.insert(text);
+    }
+
+    /// With `is_private`, what `walk` defines is no part of the file's public contracts.
+    pub fn privately<T>(&mut self, is_private: bool, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.is_private;
+        self.is_private |= is_private;
+        let result = walk(self);
+        self.is_private = outer;
+        result
     }
 
     pub fn with_owner(&mut self, owner: Option<String>, walk: impl FnOnce(&mut Self)) {
@@ -188,20 +184,23 @@ impl Walker {
     }
 
     pub fn import(&mut self, name: String, target: Reference, is_public: bool) {
-        let alias = Definition {
-            kind: Kind::Alias,
-            is_public,
-            target: Some(target.clone()),
-            ..Definition::default()
-        };
+        self.alias(name, target, Definition { is_public, ..Definition::default() });
+    }
+
+    /// `shown` says who may use the alias.
+    pub fn alias(&mut self, name: String, target: Reference, shown: Definition) {
+        let alias = Definition { kind: Kind::Alias, target: Some(target.clone()), ..shown };
         self.declare(name, Local::of(target), alias);
     }
 
-    pub fn import_all(&mut self, module: Reference) {
-        self.module.globs.push((self.namespace.clone(), module));
+    pub fn import_all(&mut self, node: Node, module: Reference, is_public: bool, visibility: Visibility) {
+        self.record(node, module.clone(), Form::Mention);
+        let is_public = is_public && !self.is_private;
+        self.module.globs.push(Glob { scope: self.namespace.clone(), module, is_public, visibility });
     }
 
-    pub fn define(&mut self, name: String, definition: Definition) {
+    pub fn define(&mut self, name: String, mut definition: Definition) {
+        definition.is_public &= !self.is_private;
         let earlier = match self.module.definitions.entry(name) {
             Entry::Vacant(place) => {
                 place.insert(definition);
@@ -210,6 +209,7 @@ impl Walker {
             Entry::Occupied(place) => place.into_mut(),
         };
         earlier.is_public |= definition.is_public;
+        earlier.visibility = definition.visibility.max(earlier.visibility.clone());
         earlier.is_opaque |=
             definition.is_opaque || earlier.kind != definition.kind || definition.kind == Kind::Type;
         if earlier.target != definition.target && earlier.type_text.is_none() {
@@ -217,6 +217,7 @@ impl Walker {
         }
         earlier.callables.extend(definition.callables);
         earlier.raises.extend(definition.raises);
+        earlier.returned.extend(definition.returned);
     }
 
     pub fn local(&self, name: &str) -> Option<&Local> {
@@ -233,9 +234,9 @@ impl Walker {
 
     /// The type whose members are being defined.
     pub fn own_type(&self) -> Reference {
-        let top = Reference { root: Root::Here(String::new()), steps: Vec::new() };
         let parts = |owner: &String| {
-            owner.split([':', '.']).filter(|part| !part.is_empty()).fold(top, Reference::member)
+            let inner = owner.strip_prefix(&self.namespace).unwrap_or(owner);
+            inner.split([':', '.']).filter(|part| !part.is_empty()).fold(self.here(), Reference::member)
         };
         self.owner.as_ref().map_or(Reference::UNKNOWN, parts)
     }
@@ -244,44 +245,57 @@ impl Walker {
         self.own_type().then(Step::Instance)
     }
 
-    /// What is known of a value from its syntax: a literal's category, or a variable's.
-    pub fn category(&self, value: Node) -> Option<Category> {
+    /// What is known of a value from its syntax: a literal's type, or a variable's.
+    pub fn plain(&self, value: Node) -> Option<Plain> {
         match value.kind() {
-            "integer" | "float" | "number" | "integer_literal" | "float_literal" | "int_literal" => {
-                Some(Category::Number)
+            "integer" | "number" | "integer_literal" | "int_literal" | "float" | "float_literal" => {
+                let text = self.text(value);
+                let suffix = text
+                    .find(['i', 'u', 'f'])
+                    .filter(|_| self.language == Language::Rust && !text.starts_with("0x"));
+                Some(match suffix {
+                    Some(start) => Plain::Typed(text[start..].to_owned()),
+                    None if value.kind().starts_with("float") => Plain::Fraction,
+                    None => Plain::Integer,
+                })
             }
+            "string_literal" | "raw_string_literal" if self.text(value).starts_with(['b', 'c']) => None,
             "string"
             | "template_string"
             | "string_literal"
             | "raw_string_literal"
-            | "interpreted_string_literal" => Some(Category::Text),
-            "true" | "false" | "boolean_literal" => Some(Category::Truth),
-            "identifier" => self.local(&self.text(value))?.category,
+            | "interpreted_string_literal" => Some(Plain::Text),
+            "true" | "false" | "boolean_literal" => Some(Plain::Truth),
+            "identifier" => self.local(&self.text(value))?.plain.clone(),
             _ => None,
         }
+    }
+
+    /// A named argument, or a field of a literal.
+    pub fn keyed(&self, key: String, value: Node) -> Argument {
+        Argument { keyword: Some(key), ..self.argument(value) }
     }
 
     pub fn argument(&self, value: Node) -> Argument {
         let is_plain = |text: &String| text.chars().all(|c| c.is_alphanumeric() || "_.&".contains(c));
         let written = Some(value)
-            .filter(|value| value.byte_range().len() <= USE_TEXT_BYTES)
+            .filter(|value| value.byte_range().len() <= EXCERPT_BYTES)
             .map(|value| self.text(value));
         let name =
             written.filter(is_plain).and_then(|text| text.rsplit(['.', '&']).next().map(str::to_owned));
-        Argument { keyword: None, name, category: self.category(value) }
+        Argument { keyword: None, name, plain: self.plain(value) }
     }
 
     pub fn record(&mut self, node: Node, reference: Reference, form: Form) {
         let is_traceable = match (&reference.root, &form, reference.steps.last()) {
-            // Of a method on an unknown value only the name is kept, to say that it could not be checked.
-            (Root::Unknown, Form::Call(_), Some(Step::Member(_))) => true,
+            // Of a member of an unknown value only the name is kept, to say that it could not be checked.
+            (Root::Unknown, _, Some(Step::Member(_) | Step::Field(_))) => true,
             (Root::Unknown, ..) => false,
             (_, Form::Mention, Some(Step::Call | Step::Instance | Step::Wrap | Step::Unwrap)) => false,
             _ => true,
         };
         if is_traceable && !self.is_guarded {
-            let (line, text) =
-                (self.first_line + node.start_position().row, self.spell(node, USE_TEXT_BYTES));
+            let (line, text) = (self.first_line + node.start_position().row, self.excerpt(node));
             self.module.uses.push(Use { reference, form, line, text, within: self.within.clone() });
         }
     }
@@ -323,7 +337,9 @@ pub fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
 
 /// Whether a call is awaited, or plainly is not. An argument may be awaited by whoever gets it.
 pub fn awaiting(call: Node) -> Option<bool> {
-    match call.parent()?.kind() {
+    let parent = call.parent()?;
+    match parent.kind() {
+        "binary_expression" if ["&&", "||", "??"].iter().any(|sign| child(parent, sign).is_some()) => None,
         "await" | "await_expression" => Some(true),
         "expression_statement"
         | "binary_operator"

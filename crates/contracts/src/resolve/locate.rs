@@ -1,19 +1,30 @@
 //! From an import's spelling to the file that it means, by each language's conventions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::Result;
 use sameworld_core::document::Document;
 use serde_json::Value;
 
+use super::builtins::is_python_module;
 use crate::codebase::Codebase;
 use crate::model::Language;
 
+const MANIFESTS: [&str; 7] =
+    ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
 const SCRIPT_ENDINGS: [&str; 9] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts"];
 
-/// The folders of the packages in a tree, by the names that import them. `None` where two share a name.
 #[derive(Default)]
-pub struct Packages(BTreeMap<(&'static str, String), Option<String>>);
+pub struct Packages {
+    /// The folders of the packages in a tree, by the names that import them. `None` where two share a name.
+    folders: BTreeMap<(&'static str, String), Option<String>>,
+    /// Every word of its manifests, among which are the names of its dependencies.
+    mentioned: BTreeSet<String>,
+}
+
+fn comparable(package: &str) -> String {
+    package.to_lowercase().replace('-', "_")
+}
 
 /// The folder of `path`: empty, or ending with a slash.
 pub fn folder_of(path: &str) -> &str {
@@ -38,10 +49,12 @@ fn joined(folder: &str, relative: &str) -> Option<String> {
 
 impl Codebase {
     /// The module that `from` imports as `specifier`: a file, or a folder that ends with a slash.
-    pub(super) fn locate(&self, language: Language, from: &str, specifier: &str) -> Result<Option<String>> {
+    pub(crate) fn locate(&self, language: Language, from: &str, specifier: &str) -> Result<Option<String>> {
         Ok(match language {
             Language::Python => self.python_import(from, specifier)?,
-            Language::TypeScript | Language::Tsx => self.script_import(from, specifier)?,
+            Language::TypeScript | Language::Tsx | Language::JavaScript => {
+                self.script_import(from, specifier)?
+            }
             Language::Rust => self
                 .package("Cargo.toml", specifier)?
                 .map(|root| root + "src/lib.rs")
@@ -51,6 +64,36 @@ impl Codebase {
                 self.go_files(&folder).into_iter().next()
             }),
         })
+    }
+
+    /// Whether an import that leads to no file here names somebody else's package.
+    pub(super) fn is_dependency(&self, language: Language, from: &str, specifier: &str) -> Result<bool> {
+        let separator = if language == Language::Python { '.' } else { '/' };
+        let ends = specifier.match_indices(separator).map(|(end, _)| end).chain([specifier.len()]);
+        let packages: Vec<&str> = ends.map(|end| &specifier[..end]).collect();
+        for package in &packages {
+            if package.starts_with('.')
+                || package.is_empty()
+                || self.locate(language, from, package)?.is_some()
+            {
+                return Ok(false);
+            }
+        }
+        let mentioned = &self.packages()?.mentioned;
+        let is_standard = |package: &str| language == Language::Python && is_python_module(package);
+        Ok(packages
+            .into_iter()
+            .any(|package| is_standard(package) || mentioned.contains(&comparable(package))))
+    }
+
+    /// Whether only tests compile the Rust file `path`.
+    pub(crate) fn is_for_tests(&self, path: &str) -> Result<bool> {
+        let Some(parent) = self.rust_parent(path)? else { return Ok(false) };
+        let stem = path.trim_end_matches(".rs").trim_end_matches("/mod");
+        let (module, declared) =
+            (self.module(&parent)?.unwrap_or_default(), format!("{}::", &stem[folder_of(stem).len()..]));
+        Ok(module.definitions.get(&declared).is_some_and(|own| own.is_for_tests)
+            || (folder_of(&parent).len() < folder_of(path).len() && self.is_for_tests(&parent)?))
     }
 
     pub(super) fn go_files(&self, folder: &str) -> Vec<String> {
@@ -186,11 +229,14 @@ impl Codebase {
     }
 
     fn package(&self, manifest: &'static str, name: &str) -> Result<Option<String>> {
-        let packages = match self.packages.get() {
-            Some(packages) => packages,
-            None => self.find_packages().map(|found| self.packages.get_or_init(|| found))?,
-        };
-        Ok(packages.0.get(&(manifest, name.to_owned())).cloned().flatten())
+        Ok(self.packages()?.folders.get(&(manifest, name.to_owned())).cloned().flatten())
+    }
+
+    fn packages(&self) -> Result<&Packages> {
+        match self.packages.get() {
+            Some(packages) => Ok(packages),
+            None => self.find_packages().map(|found| self.packages.get_or_init(|| found)),
+        }
     }
 
     fn find_packages(&self) -> Result<Packages> {
@@ -198,7 +244,15 @@ impl Codebase {
         for path in self.files.paths().iter().filter(|path| !path.contains("node_modules/")) {
             let (folder, above) = (folder_of(path), folder_of(folder_of(path)));
             let text = || self.files.read(path).map(Option::unwrap_or_default);
-            let (manifest, name, root) = match &path[folder.len()..] {
+            let file = &path[folder.len()..];
+            if MANIFESTS.contains(&file) || (path.contains("requirements") && file.ends_with(".txt")) {
+                let text = text()?;
+                let lines = text.lines().filter(|line| !line.starts_with("module "));
+                let is_gap = |c: char| !c.is_alphanumeric() && !"-_./@".contains(c);
+                let words = lines.flat_map(|line| line.split(is_gap));
+                packages.mentioned.extend(words.map(|word| comparable(word.trim_end_matches(".workspace"))));
+            }
+            let (manifest, name, root) = match file {
                 "__init__.py" if !self.has(&format!("{above}__init__.py")) => {
                     ("__init__.py", Some(folder[above.len()..].replace('/', "")), above)
                 }
@@ -215,7 +269,7 @@ impl Codebase {
             };
             if let Some(name) = name {
                 packages
-                    .0
+                    .folders
                     .entry((manifest, name))
                     .and_modify(|shared| *shared = None)
                     .or_insert(Some(root.to_owned()));

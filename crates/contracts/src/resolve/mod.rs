@@ -1,14 +1,18 @@
 //! Follows a reference to its definition, through imports, aliases, types and inheritance.
 
+mod builtins;
 mod locate;
+mod members;
+mod privacy;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use sameworld_core::Error;
 
 pub use locate::Packages;
 use locate::folder_of;
+use privacy::Viewer;
 
 use crate::codebase::Codebase;
 use crate::model::{Definition, Kind, Language, Module, Reference, Root, Step};
@@ -23,8 +27,23 @@ pub struct Found {
     pub name: String,
     pub module: Rc<Module>,
     pub definition: Definition,
-    /// It was reached through a value, which a method then gets as its receiver.
-    pub is_bound: bool,
+    /// The type of the value through which it was reached, which a method then gets as its receiver.
+    pub receiver: Option<Rc<Found>>,
+}
+
+impl Found {
+    pub fn new(path: &str, name: &str, module: &Rc<Module>, definition: &Definition) -> Self {
+        let (path, name) = (path.to_owned(), name.to_owned());
+        Self { path, name, module: Rc::clone(module), definition: definition.clone(), receiver: None }
+    }
+
+    pub fn language(&self) -> Language {
+        Language::of(&self.path).unwrap_or(Language::Python)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        (&self.path, &self.name) == (&other.path, &other.name)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +68,16 @@ pub enum Miss {
         path: String,
         name: String,
     },
+    /// It is there, but private to other code.
+    Hidden {
+        path: String,
+        name: String,
+    },
+    /// An import leads to no file of this tree, and to no known dependency.
+    Unlocated {
+        from: String,
+        specifier: String,
+    },
     /// It is not in this tree.
     External,
     Unknown,
@@ -68,11 +97,12 @@ pub struct Resolver<'a> {
     language: Language,
     depth: Cell<u32>,
     lookups: Cell<u32>,
+    viewer: RefCell<Viewer>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(code: &'a Codebase, language: Language) -> Self {
-        Self { code, language, depth: Cell::new(0), lookups: Cell::new(0) }
+        Self { code, language, depth: Cell::new(0), lookups: Cell::new(0), viewer: RefCell::default() }
     }
 
     pub fn resolve(&self, from: &str, reference: &Reference) -> Lookup {
@@ -81,13 +111,25 @@ impl<'a> Resolver<'a> {
 
     /// `is_path` says that members will be asked of it, so that in Rust a module is meant before a function.
     fn resolve_as(&self, from: &str, reference: &Reference, is_path: bool) -> Lookup {
+        let inner = if let Root::Here(inner) = &reference.root { inner.clone() } else { String::new() };
+        let outer = self.viewer.replace(Viewer { path: from.to_owned(), inner });
+        let target = self.follow(from, reference, is_path);
+        self.viewer.replace(outer);
+        target
+    }
+
+    fn follow(&self, from: &str, reference: &Reference, is_path: bool) -> Lookup {
         let mut target = match &reference.root {
             Root::Here(inner) => {
                 Target::Module { path: from.to_owned(), inner: inner.clone(), is_inside: true }
             }
-            Root::Import(specifier) => {
-                outside(self.code.locate(self.language, from, specifier)?.ok_or(Miss::External)?)
-            }
+            Root::Import(specifier) => match self.code.locate(self.language, from, specifier)? {
+                Some(path) => outside(path),
+                None if self.code.is_dependency(self.language, from, specifier)? => {
+                    return Err(Miss::External);
+                }
+                None => return Err(Miss::Unlocated { from: from.to_owned(), specifier: specifier.clone() }),
+            },
             Root::Unknown => return Err(Miss::Unknown),
         };
         for (index, step) in reference.steps.iter().enumerate() {
@@ -113,11 +155,21 @@ impl<'a> Resolver<'a> {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
                 self.in_module(&path, &inner, is_inside, name, is_path)
             }
-            (Target::Definition(of), Step::Member(_)) if of.definition.kind == Kind::Type => {
+            (Target::Definition(of), Step::Member(_))
+                if matches!(of.definition.kind, Kind::Type | Kind::Object) =>
+            {
                 self.in_type(&of, step).map(Target::Definition)
             }
-            (Target::Instance { of, is_wrapped: false }, Step::Member(_) | Step::Field(_)) => {
-                self.in_type(&of, step).map(|member| Target::Definition(Found { is_bound: true, ..member }))
+            (
+                Target::Instance { of, is_wrapped: false },
+                Step::Member(_) | Step::Field(_) | Step::Inherited(_),
+            ) => {
+                let is_universal = |name: &str| name.ends_with("__") || name.ends_with(".constructor");
+                match self.in_type(&of, step) {
+                    // Every class inherits a constructor and some special methods.
+                    Err(Miss::Absent { name, .. }) if is_universal(&name) => Err(Miss::Unknown),
+                    member => Ok(Target::Definition(Found { receiver: Some(Rc::new(of)), ..member? })),
+                }
             }
             (Target::Instance { of, is_wrapped: false }, Step::Wrap) => {
                 Ok(Target::Instance { of, is_wrapped: true })
@@ -133,7 +185,10 @@ impl<'a> Resolver<'a> {
                 Ok(Target::Instance { of, is_wrapped: false })
             }
             (Target::Definition(function), Step::Call) if !function.definition.is_opaque => {
-                self.target_of(&function)
+                match function.receiver.as_deref().filter(|_| function.definition.returns_receiver) {
+                    Some(of) => Ok(Target::Instance { of: of.clone(), is_wrapped: false }),
+                    None => self.target_of(&function),
+                }
             }
             (callee, Step::Parameter(index)) => {
                 let function = self.callable(callee)?;
@@ -175,11 +230,11 @@ impl<'a> Resolver<'a> {
         let constructor = match self.language {
             _ if found.definition.kind != Kind::Type => return Ok(found),
             Language::Python => "__init__",
-            Language::TypeScript | Language::Tsx => "constructor",
+            Language::TypeScript | Language::Tsx | Language::JavaScript => "constructor",
             Language::Rust | Language::Go => return Ok(found),
         };
         match self.in_type(&found, &Step::Member(constructor.to_owned())) {
-            Ok(constructor) => Ok(Found { is_bound: true, ..constructor }),
+            Ok(constructor) => Ok(Found { receiver: Some(Rc::new(found)), ..constructor }),
             Err(Miss::Failed(error)) => Err(error.into()),
             Err(_) => Ok(found),
         }
@@ -194,14 +249,7 @@ impl<'a> Resolver<'a> {
 
     fn defined(&self, path: &str, name: &str) -> Lookup<Option<Found>> {
         let module = self.parsed(path)?;
-        let definition = module.definitions.get(name).cloned();
-        Ok(definition.map(|definition| Found {
-            path: path.to_owned(),
-            name: name.to_owned(),
-            module,
-            definition,
-            is_bound: false,
-        }))
+        Ok(module.definitions.get(name).map(|own| Found::new(path, name, &module, own)))
     }
 
     /// In Go every file of a folder is one namespace. Two that define a name are for different builds.
@@ -221,7 +269,7 @@ impl<'a> Resolver<'a> {
         let key = self.language.join(inner, name);
         let own = self.defined(path, &key)?;
         let own = match self.language {
-            Language::Rust => match self.rust_module(path, inner, name)? {
+            Language::Rust => match self.rust_module(path, inner, name, is_path || own.is_none())? {
                 Some(module) if is_path || own.is_none() => return Ok(module),
                 _ => own,
             },
@@ -231,9 +279,12 @@ impl<'a> Resolver<'a> {
                 own
             }
             Language::Go => self.defined_in_package(path, name)?,
-            Language::TypeScript | Language::Tsx => own.filter(|own| is_inside || own.definition.is_public),
+            Language::TypeScript | Language::Tsx | Language::JavaScript => {
+                own.filter(|own| is_inside || own.definition.is_public)
+            }
             Language::Python => own,
         };
+        own.iter().try_for_each(|own| self.require_sight(own))?;
         let submodule = || {
             let is_package = self.language == Language::Python
                 && !is_inside
@@ -262,6 +313,12 @@ impl<'a> Resolver<'a> {
                     _ => self.resolve_as(path, target, is_path),
                 }
             }
+            // A function's namesake may be a crate or a module.
+            Some(found)
+                if self.language == Language::Rust && is_path && found.definition.kind == Kind::Function =>
+            {
+                Err(Miss::Unknown)
+            }
             Some(found) => Ok(Target::Definition(found)),
             None => {
                 submodule().map_or_else(|| self.beyond_definitions(path, inner, is_inside, name, is_path), Ok)
@@ -287,7 +344,9 @@ impl<'a> Resolver<'a> {
         }
         let module = self.parsed(path)?;
         let mut is_certain = !module.is_open;
-        for (_, glob) in module.globs.iter().filter(|(scope, _)| scope == inner) {
+        let mut hidden = None;
+        for own in module.globs.iter().filter(|glob| glob.scope == inner) {
+            let glob = &own.module;
             // The way to a glob's own module cannot lead through that glob.
             if matches!(glob.root, Root::Here(_))
                 && glob.steps.first() == Some(&Step::Member(name.to_owned()))
@@ -300,92 +359,27 @@ impl<'a> Resolver<'a> {
                 .and_then(|source| self.counted(|| self.step(source, &step, is_path)))
             {
                 Err(Miss::Absent { .. }) => {}
-                Err(Miss::External | Miss::Unknown) => is_certain = false,
+                Err(private @ Miss::Hidden { .. }) => hidden = Some(private),
+                Err(Miss::External | Miss::Unlocated { .. } | Miss::Unknown) => is_certain = false,
+                Ok(_) if !self.sees(path, &own.visibility)? => {
+                    hidden =
+                        Some(Miss::Hidden { path: path.to_owned(), name: self.language.join(inner, name) })
+                }
                 decided => return decided,
             }
         }
+        let may_be_crate = self.language == Language::Rust && is_path && name.starts_with(char::is_lowercase);
+        if is_inside
+            && (builtins::is_builtin(self.language, name)
+                || (may_be_crate && self.code.is_dependency(self.language, path, name)?))
+        {
+            return Err(Miss::External);
+        }
         Err(if is_certain {
-            Miss::Absent { path: path.to_owned(), name: self.language.join(inner, name) }
+            hidden.unwrap_or(Miss::Absent { path: path.to_owned(), name: self.language.join(inner, name) })
         } else {
             Miss::Unknown
         })
-    }
-
-    fn rust_module(&self, path: &str, inner: &str, name: &str) -> Lookup<Option<Target>> {
-        let inline =
-            |inner: &str| Target::Module { path: path.to_owned(), inner: inner.to_owned(), is_inside: false };
-        Ok(Some(match name {
-            "self" => inline(inner),
-            "super" if !inner.is_empty() => inline(inner.rsplit_once("::").map_or("", |(outer, _)| outer)),
-            "super" => outside(self.code.rust_parent(path)?.ok_or(Miss::Unknown)?),
-            "crate" => outside(self.crate_root(path)?),
-            _ => {
-                let key = self.language.join(inner, name);
-                match self.defined(path, &format!("{key}::"))?.map(|declared| declared.definition) {
-                    Some(declared) if declared.is_opaque => return Err(Miss::Unknown),
-                    Some(declared) if declared.is_open => {
-                        outside(self.code.rust_child(path, &key).ok_or(Miss::Unknown)?)
-                    }
-                    Some(_) => inline(&key),
-                    None => return Ok(None),
-                }
-            }
-        }))
-    }
-
-    fn crate_root(&self, path: &str) -> Lookup<String> {
-        match self.code.rust_parent(path)? {
-            Some(parent) => self.counted(|| self.crate_root(&parent)),
-            None => Ok(path.to_owned()),
-        }
-    }
-
-    fn in_type(&self, owner: &Found, step: &Step) -> Lookup<Found> {
-        let key = match step {
-            _ if owner.definition.is_opaque => return Err(Miss::Unknown),
-            Step::Member(name) => self.language.join(&owner.name, name),
-            Step::Field(name) => format!("{}.{name}", owner.name),
-            _ => return Err(Miss::Unknown),
-        };
-        let own = match (self.language, step, self.defined(&owner.path, &key)?) {
-            (Language::Go, ..) => self.defined_in_package(&owner.path, &key)?,
-            (Language::Rust, Step::Member(name), None) => self.in_other_impls(owner, name)?,
-            (.., own) => own,
-        };
-        if let Some(member) = own {
-            return Ok(member);
-        }
-        for base in &owner.definition.bases {
-            let Target::Definition(base) = self.resolve(&owner.path, base).map_err(unknown)? else {
-                return Err(Miss::Unknown);
-            };
-            match self.counted(|| self.in_type(&base, step)) {
-                Err(Miss::Absent { .. }) => {}
-                decided => return decided,
-            }
-        }
-        let is_open = owner.definition.is_open
-            || owner.definition.kind != Kind::Type
-            || (self.language == Language::Rust && owner.module.is_open);
-        Err(if is_open { Miss::Unknown } else { Miss::Absent { path: owner.path.clone(), name: key } })
-    }
-
-    /// An `impl` may stand in any file of the type's crate.
-    fn in_other_impls(&self, owner: &Found, method: &str) -> Lookup<Option<Found>> {
-        let root = self.crate_root(&owner.path)?;
-        let type_name = owner.name.rsplit("::").next().unwrap_or_default();
-        let own_type = Reference { root: Root::Here(String::new()), steps: Vec::new() }.member(type_name);
-        for file in self.code.under(folder_of(&root)).filter(|file| file.ends_with(".rs")) {
-            if !self.code.may_contain(file, method)? {
-                continue;
-            }
-            if let Some(member) = self.defined(file, &format!("{type_name}::{method}"))?
-                && matches!(self.resolve(file, &own_type), Ok(Target::Definition(of)) if (&of.path, &of.name) == (&owner.path, &owner.name))
-            {
-                return Ok(Some(member));
-            }
-        }
-        Ok(None)
     }
 }
 
@@ -396,7 +390,7 @@ fn outside(path: String) -> Target {
 /// What is missing inside somebody else's definition says nothing about the use that led there.
 fn unknown(miss: Miss) -> Miss {
     match miss {
-        Miss::Absent { .. } => Miss::Unknown,
+        Miss::Absent { .. } | Miss::Hidden { .. } | Miss::Unlocated { .. } => Miss::Unknown,
         other => other,
     }
 }

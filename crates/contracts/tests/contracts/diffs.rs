@@ -15,7 +15,7 @@ fn verdict(path: &str, old: &str, new: &str) -> &'static str {
 }
 
 #[track_caller]
-fn check(path: &str, old: &str, cases: &[(&str, &str, &str)]) {
+pub fn check(path: &str, old: &str, cases: &[(&str, &str, &str)]) {
     let differs = |&(from, to, expected): &(&str, &str, &str)| {
         assert!(old.contains(from), "{from}");
         let found = verdict(path, old, &old.replace(from, to));

@@ -1,7 +1,10 @@
 //! Contracts and their users, in each language.
 #![cfg(test)]
 
+mod at_risk;
 mod diffs;
+mod subtle_diffs;
+mod subtle_uses;
 mod uses;
 
 use std::cell::RefCell;

@@ -13,17 +13,17 @@ fn merge(base: &[(&str, &str)], (from, to): (&str, &str), user: (&str, &str)) ->
     let standing = |site: &Site| match site.judge(&home, &merged, &[]).unwrap() {
         Standing::Broken(_) => "broken",
         Standing::NotEstablished(_) => "unknown",
-        Standing::Fine | Standing::Suspect(_) => "fine",
+        Standing::Fine | Standing::Suspect(_) | Standing::Untraced(_) => "fine",
     };
     let found: Vec<_> = sites.iter().map(standing).collect();
     ["broken", "unknown"].into_iter().find(|word| found.contains(word)).unwrap_or("fine")
 }
 
 /// Each group is a change to the library, with new users and what becomes of each.
-type Group<'a> = ((&'a str, &'a str), &'a [(&'a str, &'a str)]);
+pub type Group<'a> = ((&'a str, &'a str), &'a [(&'a str, &'a str)]);
 
 #[track_caller]
-fn check(base: &[(&str, &str)], user_path: &str, groups: &[Group]) {
+pub fn check(base: &[(&str, &str)], user_path: &str, groups: &[Group]) {
     let mut wrong = Vec::new();
     for (change, users) in groups {
         for (user, expected) in *users {

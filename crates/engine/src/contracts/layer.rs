@@ -2,21 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_contracts::at_risk::{self, AtRisk};
 use sameworld_contracts::codebase::Codebase;
-use sameworld_contracts::diff::{self, Difference, Reach};
+use sameworld_contracts::diff::{self, ChangeKind, Difference, Reach};
 use sameworld_contracts::model::Language;
 use sameworld_contracts::snapshot::{FILE_NAME, Snapshot};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
-use sameworld_core::Result;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
+use sameworld_core::{Result, limits};
 use sameworld_repo::Revision;
 
+use super::culprit::Search;
 use super::{Library, surface};
-
-/// How far back a misfit is traced to the commit that changed its contract.
-const SEARCHED_COMMITS: usize = 300;
 
 /// One side of a merge.
 pub struct Side<'a> {
@@ -37,13 +36,55 @@ pub struct Examination<'a> {
     findings: BTreeMap<(String, String), Finding>,
     unknown: BTreeSet<(String, String)>,
     has_looked: bool,
-    history: BTreeMap<String, Vec<Revision>>,
+    search: Search<'a>,
+    /// The commits of the branch that lands, as git spells a range.
+    own_commits: Option<&'a str>,
+    /// The branch already holds all of its target.
+    is_up_to_date: bool,
 }
 
 impl<'a> Examination<'a> {
     pub fn new(library: &'a Library, merged: &'a str) -> Self {
-        let (findings, unknown, history) = Default::default();
-        Self { library, merged, findings, unknown, has_looked: false, history }
+        let (findings, unknown) = Default::default();
+        let search = Search::new(library, merged);
+        Self {
+            library,
+            merged,
+            findings,
+            unknown,
+            has_looked: false,
+            search,
+            own_commits: None,
+            is_up_to_date: false,
+        }
+    }
+
+    pub(crate) fn of_branch(self, own_commits: &'a str, is_up_to_date: bool) -> Self {
+        Self { own_commits: Some(own_commits), is_up_to_date, ..self }
+    }
+
+    /// Checks the uses in the target's tree `old` that the landing leaves in place. `recent` are checked
+    /// whatever they name.
+    pub(crate) fn check_existing(&mut self, old: &str, mut recent: Vec<Site>) -> Result<()> {
+        let paths = self.library.changed_paths(old, self.merged)?;
+        if !paths.iter().any(|path| Language::of(path).is_some()) {
+            return Ok(());
+        }
+        let AtRisk { sites, unread } =
+            at_risk::uses(&*self.library.tree(old)?, &*self.library.tree(self.merged)?, &paths)?;
+        for (path, why) in unread {
+            self.unknown.insert((
+                path.clone(),
+                format!("{path} names something that changed, and is not checked: {why}"),
+            ));
+        }
+        recent.extend(sites);
+        self.check_side(&Side {
+            tree: old,
+            sites: &recent,
+            others: self.own_commits.unwrap_or_default(),
+            is_incoming: false,
+        })
     }
 
     pub fn check_side(&mut self, side: &Side) -> Result<()> {
@@ -56,39 +97,34 @@ impl<'a> Examination<'a> {
         brought_in
             .iter()
             .try_for_each(|path| diff::compare_file(&home, &merged, path, Reach::All, &mut foreign))?;
+        let broken_members: BTreeMap<&str, &diff::Change> = foreign
+            .changes
+            .iter()
+            .filter(|change| change.breaking && change.kind != ChangeKind::Added)
+            .filter_map(|change| Some((change.name.rsplit_once(['.', ':'])?.1, change)))
+            .collect();
+        let (mut breaches, mut suspects) = (Vec::new(), Vec::new());
         for site in side.sites {
-            let place = format!("{}:{}", site.path, site.line());
             match site.judge(&home, &merged, &brought_in)? {
-                Standing::Broken(breach) => {
-                    let culprit = self.culprit(&breach, side.others, &merged, false)?;
-                    self.report(&breach, culprit);
-                }
-                // A rebase hides that there were two sides, but not that the use fits an earlier form.
-                Standing::Suspect(breach) if side.is_incoming => {
-                    let tip = side.others.rsplit("..").next().unwrap_or_default();
-                    self.culprit(&breach, tip, &merged, true)?
-                        .into_iter()
-                        .for_each(|culprit| self.report(&breach, Some(culprit)));
-                }
-                Standing::NotEstablished(why) => {
-                    self.unknown.extend([(site.path.clone(), format!("{place}: {why}"))])
+                Standing::Broken(breach) => breaches.push(breach),
+                Standing::Suspect(site) if side.is_incoming => suspects.push(site),
+                Standing::NotEstablished(why) => self.note(site, &why),
+                Standing::Untraced(member) => {
+                    if let Some(change) = broken_members.get(member.as_str()) {
+                        let id = contract_id(&change.file, &change.name);
+                        self.note(
+                            site,
+                            &format!("it uses a value whose type is not written, and {id} changed"),
+                        );
+                    }
                 }
                 Standing::Suspect(_) | Standing::Fine => {}
             }
-            let is_namesake = |change: &&diff::Change| {
-                change.breaking
-                    && change
-                        .name
-                        .rsplit_once(['.', ':'])
-                        .is_some_and(|(_, method)| site.untraced_method() == Some(method))
-            };
-            if let Some(change) = foreign.changes.iter().find(is_namesake) {
-                let why = format!(
-                    "{place} calls a method of a value whose type is not written, and {} changed",
-                    contract_id(&change.file, &change.name)
-                );
-                self.unknown.insert((site.path.clone(), why));
-            }
+        }
+        self.blame(breaches, &home, side.others)?;
+        // A rebase hides that there were two sides, but not that the use fits an earlier form.
+        for range in side.others.rsplit("..").next().into_iter().chain(self.own_commits) {
+            suspects = self.trace_back(suspects, &merged, range)?;
         }
         Ok(())
     }
@@ -126,9 +162,7 @@ impl<'a> Examination<'a> {
                 .extend(problems.into_iter().map(|problem| (path.clone(), format!("{path}: {problem}"))));
         }
         match listed.map(|bytes| Snapshot::parse(&decode(FILE_NAME, &bytes)?)) {
-            Some(Ok(snapshot)) => {
-                self.check_snapshot(&snapshot, &merged, |path| is_relisted || paths.contains(path))?
-            }
+            Some(Ok(snapshot)) => self.check_snapshot(&snapshot, old, &paths, is_relisted)?,
             Some(Err(error)) => self.refuse(
                 Resource::File(FILE_NAME.into()),
                 "",
@@ -168,21 +202,38 @@ impl<'a> Examination<'a> {
         Ok(surface::schema(&*self.library.tree(tree)?, path)?.is_none_or(|read| read.is_ok()))
     }
 
-    /// A new contract departs from nothing, so only listed ones are compared.
+    /// A new contract departs from nothing, so only listed ones are compared: those of `paths`, and those
+    /// that moved there from another file.
     fn check_snapshot(
         &mut self,
         snapshot: &Snapshot,
-        merged: &Codebase,
-        is_touched: impl Fn(&String) -> bool,
+        old: &str,
+        paths: &[String],
+        is_relisted: bool,
     ) -> Result<()> {
-        for (path, listed) in snapshot.0.iter().filter(|(path, _)| is_touched(path)) {
-            let Ok(actual) = surface::signatures(merged, path)? else { continue };
+        let (old, merged) = (self.library.tree(old)?, self.library.tree(self.merged)?);
+        let mut touched = BTreeSet::new();
+        for path in paths {
+            touched.extend(old.module(path)?.unwrap_or_default().definitions.keys().cloned());
+        }
+        for (path, listed) in &snapshot.0 {
+            let is_touched = |name: &String| is_relisted || paths.contains(path) || touched.contains(name);
+            if !listed.keys().any(is_touched) {
+                continue;
+            }
+            let Ok(actual) = surface::signatures(&merged, path)? else { continue };
             self.has_looked = true;
-            for (name, promised) in
-                listed.iter().filter(|(name, promised)| actual.get(*name) != Some(promised))
+            for (name, promised) in listed
+                .iter()
+                .filter(|(name, promised)| is_touched(name) && actual.get(*name) != Some(promised))
             {
-                let now = actual
-                    .get(name)
+                let moved = diff::reachable_signature(&merged, path, name)?;
+                if moved.as_ref() == Some(promised) {
+                    continue;
+                }
+                let now = moved
+                    .as_ref()
+                    .or(actual.get(name))
                     .map_or("it is gone".to_owned(), |signature| format!("it is {signature}"));
                 let id = contract_id(path, name);
                 let message = format!("{id} departs from {FILE_NAME}, which lists {promised}: {now}");
@@ -197,37 +248,45 @@ impl<'a> Examination<'a> {
         Ok(())
     }
 
-    /// The newest commit in `range` that broke the contract. With `must_have_fit`, only one before which the use fitted.
-    fn culprit(
-        &mut self,
-        breach: &Breach,
-        range: &str,
-        merged: &Codebase,
-        must_have_fit: bool,
-    ) -> Result<Option<Revision>> {
-        if !self.history.contains_key(range) {
-            self.history
-                .insert(range.to_owned(), self.library.repository.revisions(range, SEARCHED_COMMITS)?);
-        }
-        let (path, name) = (&breach.contract_path, breach.contract_name.as_str());
-        for revision in
-            self.history.get(range).into_iter().flatten().filter(|revision| revision.path == *path)
-        {
-            let version = |hash: &Option<String>| {
-                self.library.blob(hash.as_deref()).map(|text| merged.with_file(path, text))
-            };
-            let (before, mut difference) = (version(&revision.before)?, Difference::default());
-            diff::compare_file(&before, &version(&revision.after)?, path, Reach::All, &mut difference)?;
-            let is_it = |changed: &str| {
-                name.is_empty()
-                    || changed.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
-            let broke_it = difference.changes.iter().any(|change| change.breaking && is_it(&change.name));
-            if broke_it && (!must_have_fit || breach.site.fits(&before)?) {
-                return Ok(Some(revision.clone()));
+    /// Reports each breach with the commit in `range` that caused it.
+    fn blame(&mut self, breaches: Vec<Breach>, home: &Codebase, range: &str) -> Result<()> {
+        // More than these are not shown.
+        let sites =
+            breaches.iter().take(limits::FINDINGS_PER_LAYER).map(|breach| breach.site.clone()).collect();
+        let key = |site: &Site| (site.path.clone(), site.line(), site.text().to_owned());
+        let mut culprits = BTreeMap::new();
+        self.search.undo_until(range, sites, |site, earlier, commit| {
+            let held =
+                site.fits(earlier)? && !matches!(site.judge_between(home, earlier)?, Standing::Broken(_));
+            culprits.extend(held.then(|| (key(site), commit.clone())));
+            Ok(held)
+        })?;
+        breaches.iter().for_each(|breach| self.report(breach, culprits.get(&key(&breach.site)).cloned()));
+        Ok(())
+    }
+
+    /// Reports those of `suspects` that fitted before a commit in `range`, and returns the others.
+    fn trace_back(&mut self, suspects: Vec<Site>, merged: &Codebase, range: &str) -> Result<Vec<Site>> {
+        let mut found = Vec::new();
+        let others = self.search.undo_until(range, suspects, |site, earlier, commit| {
+            let fitted = site.fits(earlier)?;
+            if fitted {
+                found.push((site.clone(), site.judge_between(earlier, merged)?, commit.clone()));
+            }
+            Ok(fitted)
+        })?;
+        for (site, standing, commit) in found {
+            match standing {
+                Standing::Broken(breach) => self.report(&breach, Some(commit)),
+                Standing::NotEstablished(why) => self.note(&site, &why),
+                _ => {}
             }
         }
-        Ok(None)
+        Ok(others)
+    }
+
+    fn note(&mut self, site: &Site, why: &str) {
+        self.unknown.insert((site.path.clone(), format!("{}:{}: {why}", site.path, site.line())));
     }
 
     fn report(&mut self, breach: &Breach, culprit: Option<Revision>) {
@@ -242,11 +301,10 @@ impl<'a> Examination<'a> {
             "`{}` at {place} does not fit {id}, which {changer} changed: {fault}",
             shorten(site.text(), 80)
         );
+        let first = if self.is_up_to_date { "" } else { "bring in the other side, and " };
         let fix = match signature {
-            Some(signature) => {
-                format!("bring in the other side, and change {place} to fit {contract_name}: {signature}")
-            }
-            None => format!("bring in the other side, and change {place} to use what replaced it"),
+            Some(signature) => format!("{first}change {place} to fit {contract_name}: {signature}"),
+            None => format!("{first}change {place} to use what replaced it"),
         };
         let finding = Finding::new(Code::ContractBroken, Resource::Contract(id.clone()), message, fix);
         let by = culprit.and_then(|revision| revision.author.parse().ok());

@@ -42,15 +42,7 @@ impl Library {
         let code =
             match trees.iter().position(|(known, _)| known == hash).and_then(|index| trees.remove(index)) {
                 Some((_, code)) => code,
-                None => {
-                    let hashes = self.repository.files(hash)?;
-                    let files = GitFiles {
-                        paths: hashes.keys().cloned().collect(),
-                        hashes,
-                        blobs: Rc::clone(&self.blobs),
-                    };
-                    Rc::new(Codebase::new(Rc::new(files), Rc::clone(&self.cache)))
-                }
+                None => Rc::new(self.codebase(self.repository.files(hash)?)),
             };
         trees.push_front((hash.to_owned(), Rc::clone(&code)));
         trees.truncate(KEPT_TREES);
@@ -71,9 +63,11 @@ impl Library {
         Ok(Codebase::new(Rc::new(DiskFiles { top: top.to_owned(), paths }), Rc::clone(&self.cache)))
     }
 
-    /// Empty for a file that is not there.
-    pub(super) fn blob(&self, hash: Option<&str>) -> Result<String> {
-        hash.map_or(Ok(String::new()), |hash| Ok(text(&self.blobs.borrow_mut().read(hash, READ_BYTES)?)))
+    /// The code base of these blobs, by path.
+    pub(super) fn codebase(&self, hashes: BTreeMap<String, String>) -> Codebase {
+        let files =
+            GitFiles { paths: hashes.keys().cloned().collect(), hashes, blobs: Rc::clone(&self.blobs) };
+        Codebase::new(Rc::new(files), Rc::clone(&self.cache))
     }
 
     /// A file at the top of `tree`, such as its policy.

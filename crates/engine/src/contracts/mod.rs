@@ -1,5 +1,6 @@
 //! Contracts in a repository: comparing versions, the snapshot file, and the gate's `contracts` layer.
 
+mod culprit;
 mod layer;
 mod library;
 mod surface;
@@ -18,6 +19,7 @@ use sameworld_contracts::users::contract_id;
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{ContractChange, ContractUse};
+use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
 use sameworld_repo::write_file;
 use sameworld_store::Durability;
@@ -33,6 +35,9 @@ use crate::{World, read_document};
 pub struct Listing {
     pub files: BTreeMap<String, BTreeMap<String, String>>,
     pub not_established: Vec<String>,
+    /// The files whose contracts are not known.
+    #[serde(skip)]
+    unread: Vec<String>,
 }
 
 impl Listing {
@@ -52,10 +57,7 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     let (old_text, new_text) = (read_document(old)?, read_document(new)?);
     let mut difference = Difference::default();
     if let Some(language) = Language::of(&name(new)) {
-        let is_script = |language| matches!(language, Language::TypeScript | Language::Tsx);
-        if Language::of(&name(old))
-            .is_some_and(|other| other != language && !(is_script(other) && is_script(language)))
-        {
+        if Language::of(&name(old)).is_some_and(|other| !other.mixes_with(language)) {
             return Err(Error::input(format!(
                 "{} and {} are in different languages",
                 old.display(),
@@ -112,14 +114,24 @@ impl Library {
             match surface::signatures(&code, path)? {
                 Ok(signatures) if signatures.is_empty() => {}
                 Ok(signatures) => listing.files.extend([(path.clone(), signatures)]),
-                Err(problem) => listing.not_established.push(format!("{path}: {problem}")),
+                Err(problem) => {
+                    listing.not_established.push(format!("{path}: {problem}"));
+                    listing.unread.push(path.clone());
+                }
             }
         }
         Ok(listing)
     }
 
+    /// A file that cannot be parsed keeps the entries that it had.
     pub fn write_snapshot(&self, top: &Path) -> Result<Listing> {
-        let listing = self.list(top, &[])?;
+        let mut listing = self.list(top, &[])?;
+        if !listing.unread.is_empty() && top.join(SNAPSHOT_FILE).exists() {
+            let earlier = read_document(&top.join(SNAPSHOT_FILE)).and_then(|text| Snapshot::parse(&text));
+            let fix = format!("mend it or {}, whose entries would be lost", list(&listing.unread, 3));
+            let earlier = earlier.map_err(|error| error.hint(fix))?.0;
+            listing.files.extend(earlier.into_iter().filter(|(path, _)| listing.unread.contains(path)));
+        }
         write_file(&top.join(SNAPSHOT_FILE), Snapshot(listing.files.clone()).to_text().as_bytes())?;
         Ok(listing)
     }

@@ -21,7 +21,7 @@ pub fn signatures(
     path: &str,
 ) -> Result<std::result::Result<BTreeMap<String, String>, String>> {
     Ok(match (code.module(path)?, schema(code, path)?) {
-        (Some(module), _) => diff::signatures(&module),
+        (Some(_), _) => diff::signatures(code, path)?,
         (None, Some(read)) => read.map(|schema| schema.signatures()).map_err(|error| error.to_string()),
         (None, None) => Ok(BTreeMap::new()),
     })

@@ -18,7 +18,8 @@ impl Examiner<'_> {
         messages: &str,
     ) -> Result<(Judgement, ContractUse)> {
         let library = self.library;
-        let mut examination = Examination::new(library, &merged.tree);
+        let own_commits = format!("{}..{}", head.commit, incoming.commit);
+        let mut examination = Examination::new(library, &merged.tree).of_branch(&own_commits, base == head);
         let theirs = library.added_uses(&base.tree, &incoming.tree)?;
         let others = format!("{}..{}", base.commit, head.commit);
         examination.check_side(&Side {
@@ -27,13 +28,7 @@ impl Examiner<'_> {
             others: &others,
             is_incoming: true,
         })?;
-        let others = format!("{}..{}", head.commit, incoming.commit);
-        examination.check_side(&Side {
-            tree: &head.tree,
-            sites: &library.added_uses(&base.tree, &head.tree)?,
-            others: &others,
-            is_incoming: false,
-        })?;
+        examination.check_existing(&head.tree, library.added_uses(&base.tree, &head.tree)?)?;
         examination.check_files(&head.tree, &incoming.tree)?;
 
         let trailers = messages.lines().filter_map(|line| line.split_at_checked(FITS_TRAILER.len()));

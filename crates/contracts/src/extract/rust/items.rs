@@ -2,19 +2,46 @@
 
 use tree_sitter::Node;
 
+use super::marks::{self, has_attribute, has_modifier, shown_as_written};
 use super::{bind, instance, reference, visit};
-use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
-use crate::model::{Callable, Definition, Form, Kind, Parameter, Reference};
+use crate::extract::walker::{Local, Walker, child, children, children_of, field, first};
+use crate::model::{
+    Callable, Definition, Form, Kind, Parameter, Reference, SEALED, Visibility, split_member,
+};
 
-/// Handles a node that is an item, and returns false for any other.
-pub fn declare(walker: &mut Walker, node: Node) -> bool {
+pub fn declare(walker: &mut Walker, node: Node) {
+    walker.privately(marks::is_for_tests(walker, node), |walker| {
+        walker.with_generics(marks::generic_names(walker, node), |walker| match node.kind() {
+            "mod_item" => module(walker, node),
+            "impl_item" => implementation(walker, node),
+            "use_declaration" => {
+                let shown = shown_as_written(walker, node);
+                field(node, "argument")
+                    .into_iter()
+                    .for_each(|tree| import(walker, tree, walker.here(), &shown));
+            }
+            _ => named_item(walker, node),
+        })
+    });
+}
+
+fn named_item(walker: &mut Walker, node: Node) {
     let name = walker
         .language
         .join(walker.owner.as_ref().unwrap_or(&walker.namespace), &walker.field_text(node, "name"));
     let written = field(node, "type");
-    let definition = match node.kind() {
+    let container = node.parent().and_then(|list| list.parent());
+    let in_trait = container.filter(|container| container.kind() == "trait_item");
+    let shown = shown_as_written(walker, in_trait.unwrap_or(node));
+    let mut definition = match node.kind() {
         "function_item" | "function_signature_item" => function(walker, node, &name),
-        "struct_item" | "union_item" | "enum_item" | "trait_item" => shape(walker, node, &name),
+        "struct_item" | "union_item" | "enum_item" | "trait_item" => {
+            for derived in marks::derived(walker, node) {
+                let own = (walker.field_text(node, "name"), walker.here().member(&derived));
+                walker.module.implementations.push(own);
+            }
+            shape(walker, node, &name, &shown)
+        }
         "const_item" | "static_item" | "type_item" => {
             walker.scoped(|walker| {
                 ["type", "value"].into_iter().for_each(|part| walker.visit_field(node, part))
@@ -30,68 +57,46 @@ pub fn declare(walker: &mut Walker, node: Node) -> bool {
                 ..Definition::default()
             }
         }
-        "mod_item" => return module(walker, node),
-        "impl_item" => return implementation(walker, node),
-        "use_declaration" => {
-            field(node, "argument")
-                .into_iter()
-                .for_each(|tree| import(walker, tree, walker.here(), is_public(node)));
-            return true;
-        }
-        _ => return false,
+        _ => return walker.visit_children(node),
     };
-    let container = node.parent().and_then(|list| list.parent());
-    let in_trait = container.filter(|container| container.kind() == "trait_item");
+    let in_impl = container.filter(|container| container.kind() == "impl_item");
+    for bound in in_impl.into_iter().chain([node]).flat_map(|generic| marks::bounds(walker, generic)) {
+        // `?Sized` lifts a bound.
+        if bound.contains(": ?") { &mut definition.promises } else { &mut definition.demands }.insert(bound);
+    }
+    definition.demands.extend(has_modifier(node, "unsafe").then(|| "unsafe".to_owned()));
     // What a trait's implementation defines is the trait's contract, and a derive could replace it.
-    let is_opaque = container.is_some_and(|container| field(container, "trait").is_some());
+    let is_opaque = in_impl.is_some_and(|container| field(container, "trait").is_some());
     let is_required = in_trait.is_some() && node.kind() == "function_signature_item";
+    let visibility = if is_opaque { Visibility::Everywhere } else { shown.visibility };
     if walker.is_top_level() {
         walker.define(
             name,
-            Definition {
-                is_public: is_public(in_trait.unwrap_or(node)),
-                is_opaque,
-                is_required,
-                ..definition
-            },
+            Definition { is_public: shown.is_public, visibility, is_opaque, is_required, ..definition },
         );
     }
-    true
 }
 
-fn is_public(node: Node) -> bool {
-    child(node, "visibility_modifier").is_some()
-}
-
-fn attributes(walker: &Walker, node: Node) -> String {
-    let earlier = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    let attributes = earlier
-        .filter(|sibling| !sibling.is_extra())
-        .take_while(|sibling| sibling.kind() == "attribute_item");
-    attributes.map(|attribute| walker.text(attribute)).collect()
-}
-
-fn bind_generics(walker: &mut Walker, node: Node) {
-    for generic in children_of(node, "type_parameters") {
-        walker
-            .bind(walker.text(field(generic, "name").or(first(generic)).unwrap_or(generic)), Local::UNKNOWN);
+/// A `pub fn` of a type that is not `pub` reaches nobody outside.
+pub fn hide_members_of_private_types(walker: &mut Walker) {
+    let definitions = &mut walker.module.definitions;
+    let is_hidden =
+        |owner: &str| definitions.get(owner).is_some_and(|own| own.kind == Kind::Type && !own.is_public);
+    let members =
+        definitions.keys().filter(|name| split_member(name).is_some_and(|(owner, _)| is_hidden(owner)));
+    for name in members.cloned().collect::<Vec<_>>() {
+        definitions.entry(name).and_modify(|member| member.is_public = false);
     }
 }
 
 fn function(walker: &mut Walker, node: Node, name: &str) -> Definition {
-    let is_async =
-        child(node, "function_modifiers").is_some_and(|modifiers| child(modifiers, "async").is_some());
-    let mut callable = Callable { is_async, ..Callable::default() };
+    let mut callable = Callable { is_async: has_modifier(node, "async"), ..Callable::default() };
     let mut target = None;
     walker.in_function(name, |walker| {
-        node.parent()
-            .and_then(|list| list.parent())
-            .into_iter()
-            .chain([node])
-            .for_each(|generic| bind_generics(walker, generic));
+        walker.generics.concat().into_iter().for_each(|generic| walker.bind(generic, Local::UNKNOWN));
         for written in children_of(node, "parameters") {
             if written.kind() == "self_parameter" || walker.field_text(written, "pattern") == "self" {
-                callable.has_receiver = true;
+                callable.receiver = Some(receiver(walker, written));
                 walker.bind("self".to_owned(), Local::of(walker.own_instance()));
             } else {
                 callable.parameters.extend(parameter(walker, written));
@@ -104,7 +109,20 @@ fn function(walker: &mut Walker, node: Node, name: &str) -> Definition {
         target = returned.and_then(|returned| instance(walker, returned));
         ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
     });
-    Definition { kind: Kind::Function, callables: vec![callable], target, ..Definition::default() }
+    let promises = has_modifier(node, "const").then(|| "const".to_owned()).into_iter().collect();
+    Definition { kind: Kind::Function, callables: vec![callable], target, promises, ..Definition::default() }
+}
+
+fn receiver(walker: &Walker, written: Node) -> String {
+    match (field(written, "type"), child(written, "&"), child(written, "mutable_specifier")) {
+        (Some(own), ..) => match walker.spelling(own) {
+            plain if ["Self", "&Self", "&mut Self"].contains(&plain.as_str()) => plain.to_lowercase(),
+            wrapped => format!("self: {wrapped}"),
+        },
+        (None, Some(_), Some(_)) => "&mut self".to_owned(),
+        (None, Some(_), None) => "&self".to_owned(),
+        (None, None, _) => "self".to_owned(),
+    }
 }
 
 /// Reads a parameter, and binds its names.
@@ -119,57 +137,67 @@ fn parameter(walker: &mut Walker, node: Node) -> Option<Parameter> {
     Some(Parameter { name, type_text: Some(type_text), ..Parameter::default() })
 }
 
-/// A struct, an enum, one of its variants, or a trait.
-fn shape(walker: &mut Walker, node: Node, name: &str) -> Definition {
-    let mut definition = Definition {
-        kind: Kind::Type,
-        is_open: child(node, "trait_bounds").is_some(),
-        ..Definition::default()
-    };
+/// A struct, an enum, one of its variants, or a trait. `shown` says who may use it.
+fn shape(walker: &mut Walker, node: Node, name: &str, shown: &Definition) -> Definition {
+    let supertraits =
+        children_of(node, "bounds").into_iter().map(|bound| format!("Self: {}", walker.spelling(bound)));
+    let mut definition = Definition { kind: Kind::Type, promises: supertraits.collect(), ..shown.clone() };
+    definition.is_open = !definition.promises.is_empty();
+    definition.demands = definition.promises.clone();
+    definition.demands.extend(has_attribute(walker, node, &["non_exhaustive"]).then(|| SEALED.to_owned()));
     let Some(body) = field(node, "body") else { return definition };
     let owner = walker.is_top_level().then(|| name.to_owned());
-    let is_variant = node.kind() == "enum_variant";
-    let is_shown =
-        is_public(node.parent().and_then(|list| list.parent()).filter(|_| is_variant).unwrap_or(node));
     match body.kind() {
         "declaration_list" => walker.with_owner(owner, |walker| walker.visit_children(body)),
         "enum_variant_list" => {
             for variant in children(body).into_iter().filter(|variant| variant.kind() == "enum_variant") {
-                let name = format!("{name}::{}", walker.field_text(variant, "name"));
-                let own = Definition { is_public: is_shown, ..shape(walker, variant, &name) };
+                let own_name = walker.field_text(variant, "name");
+                let name = format!("{name}::{own_name}");
+                definition.listed.extend((!has_attribute(walker, variant, &["cfg("])).then_some(own_name));
+                let own = shape(walker, variant, &name, shown);
                 owner.iter().for_each(|_| walker.define(name.clone(), own.clone()));
             }
         }
-        "ordered_field_declaration_list" => {
-            let typed =
-                |written| Parameter { type_text: Some(walker.spelling(written)), ..Parameter::default() };
-            definition.callables.push(Callable {
-                parameters: fields(body, "type").into_iter().map(typed).collect(),
-                ..Callable::default()
-            });
-            definition.is_open = true;
-            walker.visit_children(body);
-        }
-        _ => {
-            for member in children(body).into_iter().filter(|_| owner.is_some()) {
-                let Some(written) = field(member, "type") else { continue };
-                visit(walker, written);
-                let own = Definition {
-                    kind: Kind::Field,
-                    is_public: is_shown && (is_variant || is_public(member)),
-                    is_required: node.kind() != "union_item" && !attributes(walker, member).contains("cfg("),
-                    type_text: Some(walker.spelling(written)),
-                    target: instance(walker, written),
-                    ..Definition::default()
-                };
-                walker.define(format!("{name}.{}", walker.field_text(member, "name")), own);
-            }
-        }
+        _ if owner.is_some() => fields(walker, node, name, &mut definition),
+        _ => {}
     }
     definition
 }
 
-fn implementation(walker: &mut Walker, node: Node) -> bool {
+/// Defines the fields of `node`, which a tuple numbers and also takes as parameters.
+fn fields(walker: &mut Walker, node: Node, name: &str, owner: &mut Definition) {
+    let is_tuple = field(node, "body").is_some_and(|body| body.kind() == "ordered_field_declaration_list");
+    let (mut parameters, mut modifier) = (Vec::new(), None);
+    for member in children_of(node, "body").into_iter().filter(|member| member.kind() != "attribute_item") {
+        if member.kind() == "visibility_modifier" {
+            modifier = Some(member);
+            continue;
+        }
+        let Some(written) = (if is_tuple { Some(member) } else { field(member, "type") }) else { continue };
+        visit(walker, written);
+        let shown = match node.kind() {
+            "enum_variant" => Definition { is_public: true, ..Definition::default() },
+            _ => marks::shown(walker, modifier.take().or(child(member, "visibility_modifier"))),
+        };
+        owner.demands.extend((!shown.is_public).then(|| SEALED.to_owned()));
+        let own_name =
+            if is_tuple { parameters.len().to_string() } else { walker.field_text(member, "name") };
+        let type_text = Some(walker.spelling(written));
+        parameters.push(Parameter { type_text: type_text.clone(), ..Parameter::default() });
+        let own = Definition {
+            kind: Kind::Field,
+            is_public: owner.is_public && shown.is_public,
+            is_required: node.kind() != "union_item" && !has_attribute(walker, member, &["cfg("]),
+            type_text,
+            target: instance(walker, written),
+            ..shown
+        };
+        walker.define(format!("{name}.{own_name}"), own);
+    }
+    owner.callables.extend(is_tuple.then(|| Callable { parameters, ..Callable::default() }));
+}
+
+fn implementation(walker: &mut Walker, node: Node) {
     ["trait", "type"].into_iter().for_each(|part| walker.visit_field(node, part));
     let written = field(node, "type").map(|written| field(written, "type").unwrap_or(written));
     let own_name =
@@ -177,49 +205,54 @@ fn implementation(walker: &mut Walker, node: Node) -> bool {
     if let Some(path) = written.filter(|written| written.kind() == "scoped_type_identifier") {
         walker.import(own_name.clone(), reference(walker, path), false);
     }
+    if let Some(implemented) = field(node, "trait").map(|implemented| reference(walker, implemented)) {
+        let is_blanket = marks::generic_names(walker, node).contains(&own_name);
+        walker
+            .module
+            .implementations
+            .push((if is_blanket { String::new() } else { own_name.clone() }, implemented));
+    }
     let owner = walker.is_top_level().then(|| walker.language.join(&walker.namespace, &own_name));
+    let outer = std::mem::take(&mut walker.self_type);
+    walker.self_type = field(node, "type").map(|written| walker.spelling(written)).unwrap_or_default();
     walker.with_owner(owner, |walker| walker.visit_field(node, "body"));
-    true
+    walker.self_type = outer;
 }
 
-fn module(walker: &mut Walker, node: Node) -> bool {
+fn module(walker: &mut Walker, node: Node) {
     let name = walker.language.join(&walker.namespace, &walker.field_text(node, "name"));
-    let is_opaque = attributes(walker, node).contains("path");
     // `is_open` marks a module whose body is a file. Modules have a namespace of their own.
     let definition = Definition {
         kind: Kind::Module,
-        is_public: is_public(node),
         is_open: field(node, "body").is_none(),
-        is_opaque,
-        ..Definition::default()
+        is_opaque: marks::attributes(walker, node).iter().any(|attribute| attribute.contains("path=")),
+        is_for_tests: marks::is_for_tests(walker, node),
+        ..shown_as_written(walker, node)
     };
     walker.define(format!("{name}::"), definition);
     let outer = std::mem::replace(&mut walker.namespace, name);
     walker.visit_field(node, "body");
     walker.namespace = outer;
-    true
 }
 
-fn import(walker: &mut Walker, tree: Node, base: Reference, is_public: bool) {
+fn import(walker: &mut Walker, tree: Node, base: Reference, shown: &Definition) {
     let extend = |path: Option<Node>| {
         let text = path.map(|path| walker.spelling(path)).unwrap_or_default();
         text.split("::").filter(|part| !matches!(*part, "" | "self")).fold(base.clone(), Reference::member)
     };
     let (target, alias) = match tree.kind() {
         "use_list" => {
-            return children(tree)
-                .into_iter()
-                .for_each(|inner| import(walker, inner, base.clone(), is_public));
+            return children(tree).into_iter().for_each(|inner| import(walker, inner, base.clone(), shown));
         }
         "scoped_use_list" => {
             let base = extend(field(tree, "path"));
             return field(tree, "list")
                 .into_iter()
-                .for_each(|list| import(walker, list, base.clone(), is_public));
+                .for_each(|list| import(walker, list, base.clone(), shown));
         }
         "use_wildcard" => {
             let module = extend(first(tree));
-            return walker.import_all(module);
+            return walker.import_all(tree, module, shown.is_public, shown.visibility.clone());
         }
         "use_as_clause" => (extend(field(tree, "path")), Some(walker.field_text(tree, "alias"))),
         _ => (extend(Some(tree)), None),
@@ -229,6 +262,6 @@ fn import(walker: &mut Walker, tree: Node, base: Reference, is_public: bool) {
     walker.bind(format!("{name}::"), Local::of(target.clone()));
     // `use serde;` names a crate, and must not lead to itself.
     if target != walker.here().member(&name) {
-        walker.import(name, target, is_public);
+        walker.alias(name, target, shown.clone());
     }
 }

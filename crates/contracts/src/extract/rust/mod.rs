@@ -1,6 +1,8 @@
 //! Rust: expressions and their uses.
 
 mod items;
+mod marks;
+mod matches;
 
 use tree_sitter::Node;
 
@@ -39,6 +41,16 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.record(node, reference(walker, node), Form::Mention);
             walker.visit_field(node, "value");
         }
+        "match_expression" => {
+            matches::record(walker, node);
+            walker.visit_children(node);
+        }
+        "source_file" => {
+            let is_for_tests = child(node, "inner_attribute_item")
+                .is_some_and(|mark| walker.text(mark).contains("cfg(test)"));
+            walker.privately(is_for_tests, |walker| walker.visit_children(node));
+            items::hide_members_of_private_types(walker);
+        }
         "let_declaration" | "let_condition" => variable(walker, node),
         "block" => walker.scoped(|walker| {
             // An item can be used above its declaration.
@@ -60,7 +72,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
                 walker.visit_children(node);
             })
         }
-        _ if items::declare(walker, node) => {}
+        kind if kind.ends_with("_item") || kind == "use_declaration" => items::declare(walker, node),
         _ => walker.visit_children(node),
     }
 }
@@ -148,9 +160,7 @@ fn variable(walker: &mut Walker, node: Node) {
     let Some(pattern) = field(node, "pattern") else { return };
     let local = match (field(node, "type"), field(node, "value")) {
         (Some(written), _) => Local::typed(instance(walker, written), Some(&walker.spelling(written))),
-        (None, Some(value)) => {
-            Local { reference: reference(walker, value), category: walker.category(value) }
-        }
+        (None, Some(value)) => Local { reference: reference(walker, value), plain: walker.plain(value) },
         (None, None) => Local::UNKNOWN,
     };
     bind(walker, pattern);
@@ -184,12 +194,12 @@ fn literal(walker: &mut Walker, node: Node) {
     let entries = children_of(node, "body");
     let is_open = entries.iter().any(|entry| entry.kind() == "base_field_initializer");
     let named = entries.iter().filter(|entry| entry.kind() != "base_field_initializer");
-    let names = named.filter_map(|entry| field(*entry, "field").or(child(*entry, "identifier")));
-    walker.record(
-        node,
-        reference(walker, node),
-        Form::Build { fields: names.map(|name| walker.text(name)).collect(), is_open },
-    );
+    let given = |entry: &Node| {
+        let name = field(*entry, "field").or(child(*entry, "identifier"))?;
+        Some(walker.keyed(walker.text(name), field(*entry, "value").unwrap_or(name)))
+    };
+    let fields = named.filter_map(given).collect();
+    walker.record(node, reference(walker, node), Form::Build { fields, is_open });
     walker.visit_field(node, "body");
 }
 

@@ -1,10 +1,12 @@
 //! Functions, classes, interfaces and variables.
 
+use std::collections::BTreeSet;
+
 use tree_sitter::Node;
 
-use super::{build, instance, reference, unquoted, visit};
+use super::{build, instance, objects, reference, unquoted, usage, visit};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
-use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference};
+use crate::model::{Callable, Definition, Form, Kind, Language, Parameter, Passing, Reference, Visibility};
 
 /// Handles a node that declares something, and returns false for any other.
 /// `given` names a function or class that is assigned to a variable or exported.
@@ -41,51 +43,91 @@ pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
             walker.declare(walker.field_text(node, "name"), Local::UNKNOWN, Definition::default());
             walker.visit_field(node, "body");
         }
-        _ => return false,
+        _ => match given
+            .filter(|_| walker.is_top_level())
+            .and_then(|name| Some((name, objects::literal(walker, node)?)))
+        {
+            Some((name, object)) => objects::define(walker, object, name, false),
+            None => return false,
+        },
     }
     true
 }
 
 fn type_text(walker: &Walker, annotation: Node) -> String {
-    walker.spelling(annotation).trim_start_matches([':', '|']).to_owned()
+    walker.spelling(annotation).trim_start_matches(':').to_owned()
 }
 
-fn bind_type_parameters(walker: &mut Walker, node: Node) {
-    for parameter in children_of(node, "type_parameters") {
-        walker.bind(walker.field_text(parameter, "name"), Local::UNKNOWN);
-    }
-}
-
-fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) -> Definition {
-    let mut definition = Definition { kind: Kind::Function, ..Definition::default() };
-    definition.raises = walker.in_function(name, |walker| {
-        bind_type_parameters(walker, node);
-        if node.kind() != "arrow_function" || this != Reference::UNKNOWN {
-            walker.bind("this".to_owned(), Local::of(this));
-        }
-        let written = children_of(node, "parameters").into_iter().chain(field(node, "parameter"));
-        let mut parameters: Vec<Parameter> = written.map(|written| parameter(walker, written)).collect();
-        parameters.retain(|parameter| parameter.name != "this");
-        if walker.field_text(node, "body").contains("arguments")
-            && !parameters.iter().any(|own| own.passing == Passing::Rest)
-        {
-            parameters.extend(
-                uses_arguments(walker, node)
-                    .then(|| Parameter { passing: Passing::Rest, ..Parameter::default() }),
-            );
-        }
-        let annotation = field(node, "return_type");
-        let returns = annotation.map(|annotation| type_text(walker, annotation)).into_iter().collect();
-        definition.target = annotation.and_then(|annotation| instance(walker, annotation));
-        definition.callables.push(Callable {
-            parameters,
-            returns,
-            is_async: child(node, "async").is_some(),
-            has_receiver: false,
+/// Walks a declaration in a scope with its type parameters, and returns their constraints.
+fn generic(walker: &mut Walker, node: Node, walk: impl FnOnce(&mut Walker)) -> BTreeSet<String> {
+    let declared = children_of(node, "type_parameters");
+    let names: Vec<String> = declared.iter().map(|own| walker.field_text(*own, "name")).collect();
+    walker.with_generics(names.clone(), |walker| {
+        walker.scoped(|walker| {
+            names.into_iter().for_each(|name| walker.bind(name, Local::UNKNOWN));
+            walk(walker);
         });
-        ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
+        let constraint = |own: &Node| {
+            let bound = first(field(*own, "constraint")?)?;
+            Some(format!("{}: {}", walker.spelling(field(*own, "name")?), walker.spelling(bound)))
+        };
+        declared.iter().filter_map(constraint).collect()
+    })
+}
+
+pub fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "function_expression" | "generator_function" | "arrow_function" | "method_definition"
+    )
+}
+
+/// A function, or the field that an accessor stands for.
+pub fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) -> Definition {
+    let mut definition = Definition { kind: Kind::Function, ..Definition::default() };
+    definition.demands = generic(walker, node, |walker| {
+        let exits = walker.in_function(name, |walker| {
+            if node.kind() != "arrow_function" || this != Reference::UNKNOWN {
+                walker.bind("this".to_owned(), Local::of(this));
+            }
+            definition.callables.push(callable(walker, node, !name.is_empty()));
+            definition.target =
+                field(node, "return_type").and_then(|annotation| instance(walker, annotation));
+            if let Some(result) = field(node, "body").filter(|body| body.kind() != "statement_block") {
+                walker.note_return(Some(result));
+            }
+            ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
+        });
+        (definition.raises, definition.returned) = (exits.raises, exits.returned);
     });
+    if child(node, "get").or(child(node, "set")).is_some() {
+        let Callable { mut returns, mut parameters, .. } = definition.callables.pop().unwrap_or_default();
+        definition.type_text = returns.pop().or(parameters.pop().and_then(|value| value.type_text));
+        definition.kind = Kind::Field;
+    }
     definition
+}
+
+fn callable(walker: &mut Walker, node: Node, is_named: bool) -> Callable {
+    let written = children_of(node, "parameters").into_iter().chain(field(node, "parameter"));
+    let mut parameters: Vec<Parameter> = written.map(|written| parameter(walker, written)).collect();
+    parameters.retain(|parameter| parameter.name != "this");
+    if walker.language == Language::JavaScript && is_named {
+        for parameter in parameters.iter_mut().filter(|own| !own.name.is_empty()) {
+            parameter.usage = usage::of(walker, node, &parameter.name);
+        }
+    }
+    if walker.field_text(node, "body").contains("arguments")
+        && !parameters.iter().any(|own| own.passing == Passing::Rest)
+        && uses_arguments(walker, node)
+    {
+        parameters.push(Parameter { passing: Passing::Rest, ..Parameter::default() });
+    }
+    let returns = field(node, "return_type").map(|annotation| type_text(walker, annotation));
+    // Callers cannot tell `async` from a returned promise.
+    let is_async =
+        child(node, "async").is_some() || returns.as_ref().is_some_and(|text| text.starts_with("Promise<"));
+    Callable { parameters, returns: returns.into_iter().collect(), is_async, receiver: None }
 }
 
 fn uses_arguments(walker: &Walker, node: Node) -> bool {
@@ -107,6 +149,7 @@ fn parameter(walker: &mut Walker, node: Node) -> Parameter {
         default: default.map(|default| walker.spelling(default)),
         type_text: annotation.map(|annotation| type_text(walker, annotation)),
         type_reference: annotation.and_then(|annotation| instance(walker, annotation)),
+        ..Parameter::default()
     };
     walker.bind_pattern(pattern);
     if pattern.kind() == "identifier" {
@@ -136,7 +179,7 @@ fn variable(walker: &mut Walker, node: Node) {
     let type_text = annotation.map(|annotation| type_text(walker, annotation));
     let local = match annotation {
         Some(annotation) => Local::typed(instance(walker, annotation), type_text.as_deref()),
-        None => Local { reference: held, category: value.and_then(|value| walker.category(value)) },
+        None => Local { reference: held, plain: value.and_then(|value| walker.plain(value)) },
     };
     value
         .filter(|_| annotation.is_some())
@@ -173,18 +216,19 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
         .unwrap_or_default();
     let body = field(node, "body").or(field(node, "value"));
     let members = body.filter(|body| node.kind() != "type_alias_declaration" || body.kind() == "object_type");
-    let definition = Definition {
+    let is_interface = matches!(node.kind(), "interface_declaration" | "type_alias_declaration");
+    let mut definition = Definition {
         kind: Kind::Type,
         bases: bases.iter().map(|base| reference(walker, *base)).collect(),
-        type_text: body.filter(|_| members.is_none()).map(|aliased| type_text(walker, aliased)),
         is_open: members.is_none_or(|members| child(members, "index_signature").is_some()),
+        is_interface,
         ..Definition::default()
     };
-    name.into_iter().for_each(|name| walker.declare(name, Local::UNKNOWN, definition.clone()));
-    let is_interface = matches!(node.kind(), "interface_declaration" | "type_alias_declaration");
+    name.iter().for_each(|name| walker.bind(name.clone(), Local::UNKNOWN));
     walker.with_owner(owner, |walker| {
-        walker.scoped(|walker| {
-            bind_type_parameters(walker, node);
+        definition.demands = generic(walker, node, |walker| {
+            definition.type_text =
+                body.filter(|_| members.is_none()).map(|aliased| type_text(walker, aliased));
             child(node, "class_heritage")
                 .into_iter()
                 .chain(child(node, "extends_type_clause"))
@@ -197,6 +241,8 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
             }
         });
     });
+    definition.demands.extend(child(node, "abstract").map(|_| "abstract".to_owned()));
+    name.into_iter().for_each(|name| walker.declare(name, Local::UNKNOWN, definition.clone()));
 }
 
 fn member(walker: &mut Walker, node: Node, is_interface: bool) {
@@ -208,14 +254,10 @@ fn member(walker: &mut Walker, node: Node, is_interface: bool) {
     let name = format!("{}.{}", walker.owner.clone().unwrap_or_default(), unquoted(walker, own_name));
     let this = if child(node, "static").is_some() { walker.own_type() } else { walker.own_instance() };
     let (annotation, value) = (field(node, "type"), field(node, "value"));
-    let is_accessor = child(node, "get").or(child(node, "set")).is_some();
     let callable = Some(node)
         .filter(|_| node.kind().contains("method"))
         .or(value.filter(|value| value.kind() == "arrow_function"));
     let definition = match callable.map(|callable| function(walker, callable, &name, this)) {
-        Some(accessor) if is_accessor => {
-            Definition { kind: Kind::Field, target: accessor.target, ..Definition::default() }
-        }
         Some(method) => method,
         None => {
             annotation.into_iter().chain(value).for_each(|part| visit(walker, part));
@@ -238,7 +280,7 @@ fn member(walker: &mut Walker, node: Node, is_interface: bool) {
     }
 }
 
-fn held_field(walker: &Walker, annotation: Option<Node>, value: Option<Node>) -> Definition {
+pub fn held_field(walker: &Walker, annotation: Option<Node>, value: Option<Node>) -> Definition {
     let target = match annotation {
         Some(annotation) => instance(walker, annotation),
         None => value.and_then(|value| reference(walker, value).known()),
@@ -251,11 +293,19 @@ fn held_field(walker: &Walker, annotation: Option<Node>, value: Option<Node>) ->
     }
 }
 
-fn define_member(walker: &mut Walker, node: Node, name: String, definition: Definition) {
-    let is_private = name.contains(".#")
-        || child(node, "accessibility_modifier").is_some_and(|word| walker.text(word) == "private");
+fn define_member(walker: &mut Walker, node: Node, name: String, mut definition: Definition) {
+    let access = child(node, "accessibility_modifier").map(|word| walker.text(word)).unwrap_or_default();
+    definition.is_public = access != "private" && !name.contains(".#");
+    if !definition.is_public {
+        definition.visibility = Visibility::Module(String::new());
+    }
+    definition.demands.extend(Some(access).filter(|access| access == "protected"));
+    if child(node, "static").is_some() {
+        definition.demands.insert("static".to_owned());
+        definition.promises.insert("static".to_owned());
+    }
     if walker.owner.is_some() {
-        walker.define(name, Definition { is_public: !is_private, ..definition });
+        walker.define(name, definition);
     }
 }
 
@@ -266,6 +316,9 @@ pub fn assigned_field(walker: &mut Walker, left: Node, value: Option<Node>) {
     let name =
         format!("{}.{}", walker.owner.clone().unwrap_or_default(), walker.field_text(left, "property"));
     if is_own && !walker.module.definitions.contains_key(&name) {
-        define_member(walker, left, name, held_field(walker, None, value));
+        // One that only other methods set is part of their bodies.
+        let is_private = !walker.within.ends_with(".constructor");
+        let definition = held_field(walker, None, value);
+        walker.privately(is_private, |walker| define_member(walker, left, name, definition));
     }
 }

@@ -2,31 +2,43 @@
 
 mod declarations;
 mod modules;
+mod objects;
+mod usage;
 
 use tree_sitter::Node;
 
 use super::walker::{Local, Walker, awaiting, children, children_of, field, first};
-use crate::model::{Call, Form, Reference, Step};
+use crate::model::{Argument, Call, Form, Reference, Step};
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {
         "program" => {
             walker.visit_children(node);
             modules::publish(walker, node);
+            forget_expected_errors(walker);
         }
         "import_statement" => modules::import(walker, node),
         "export_statement" => modules::export(walker, node),
         "assignment_expression" if walker.is_top_level() && modules::export_commonjs(walker, node) => {}
         "assignment_expression" => assignment(walker, node),
+        "call_expression" if modules::assign_exports(walker, node) => {}
         "call_expression" | "new_expression" => call(walker, node),
-        "identifier" | "type_identifier" | "shorthand_property_identifier" => walker.mention_name(node),
+        "identifier" | "type_identifier" | "shorthand_property_identifier" => {
+            modules::watch_exports(walker, node);
+            walker.mention_name(node);
+        }
+        "return_statement" => {
+            walker.note_return(first(node));
+            walker.visit_children(node);
+        }
         "member_expression" | "nested_type_identifier" => {
+            modules::watch_exports(walker, node);
             walker.record(node, reference(walker, node), Form::Mention);
             walker.visit_field(node, "object");
         }
         "throw_statement" => {
             let thrown = first(node).and_then(|thrown| field(thrown, "constructor"));
-            walker.raises.extend(thrown.map(|class| walker.spelling(class)));
+            walker.exits.raises.extend(thrown.map(|class| walker.spelling(class)));
             walker.visit_children(node);
         }
         "statement_block" | "for_statement" | "for_in_statement" | "catch_clause" | "switch_body" => walker
@@ -46,11 +58,25 @@ pub fn visit(walker: &mut Walker, node: Node) {
     }
 }
 
+/// A line under `@ts-expect-error` or `@ts-ignore` is not meant to fit.
+fn forget_expected_errors(walker: &mut Walker) {
+    let is_mark = |line: &str| line.contains("@ts-expect-error") || line.contains("@ts-ignore");
+    let lines: Vec<bool> = walker.source.lines().map(is_mark).collect();
+    walker
+        .module
+        .uses
+        .retain(|used| used.line.checked_sub(2).and_then(|above| lines.get(above)) != Some(&true));
+}
+
 fn reference(walker: &Walker, node: Node) -> Reference {
     let of = |inner: Option<Node>| inner.map_or(Reference::UNKNOWN, |inner| reference(walker, inner));
     match node.kind() {
         "identifier" | "type_identifier" | "shorthand_property_identifier" => walker.name(&walker.text(node)),
         "this" => walker.local("this").map_or(Reference::UNKNOWN, |this| this.reference.clone()),
+        "super" => walker.own_instance().then(Step::Inherited("constructor".to_owned())),
+        "member_expression" if field(node, "object").is_some_and(|object| object.kind() == "super") => {
+            walker.own_instance().then(Step::Inherited(walker.field_text(node, "property")))
+        }
         "member_expression" => of(field(node, "object")).member(&walker.field_text(node, "property")),
         "nested_type_identifier" => of(field(node, "module")).member(&walker.field_text(node, "name")),
         "generic_type" => of(field(node, "name")),
@@ -84,6 +110,8 @@ fn assignment(walker: &mut Walker, node: Node) {
         }
         "member_expression" => {
             declarations::assigned_field(walker, left, field(node, "right"));
+            walker.module.is_open |= modules::is_exports(walker, left)
+                || first(left).is_some_and(|object| modules::is_exports(walker, object));
             walker.visit_field(left, "object");
         }
         _ => visit(walker, left),
@@ -109,7 +137,10 @@ fn call(walker: &mut Walker, node: Node) {
             call.arguments.push(walker.argument(item));
         }
     }
-    walker.record(node, callee, Form::Call(call));
+    match modules::required(walker, node) {
+        Some(module) => walker.record(node, module, Form::Mention),
+        None => walker.record(node, callee, Form::Call(call)),
+    }
     match function.kind() {
         "identifier" => {}
         "member_expression" => walker.visit_field(function, "object"),
@@ -123,11 +154,10 @@ fn build(walker: &mut Walker, literal: Node, expected: Reference) {
     if literal.kind() != "object" {
         return;
     }
-    let key = |entry: &Node| {
-        let key = field(*entry, "key").or(field(*entry, "name")).unwrap_or(*entry);
-        (!matches!(key.kind(), "spread_element" | "computed_property_name")).then(|| unquoted(walker, key))
+    let given = |entry: Node| {
+        Some(walker.keyed(objects::key(walker, entry)?, field(entry, "value").unwrap_or(entry)))
     };
-    let keys: Vec<Option<String>> = children(literal).iter().map(key).collect();
+    let keys: Vec<Option<Argument>> = children(literal).into_iter().map(given).collect();
     let is_open = keys.contains(&None);
     walker.record(literal, expected, Form::Build { fields: keys.into_iter().flatten().collect(), is_open });
 }

@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
-use super::{declarations, reference, unquoted, visit};
+use super::{declarations, objects, reference, unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, fields, first};
-use crate::model::{Definition, Form, Kind, Reference};
+use crate::model::{Definition, Form, Kind, Reference, Visibility};
 
 /// The name of what a module itself is: `export default x`, or `module.exports = x`.
 pub const DEFAULT: &str = "default";
@@ -12,6 +12,9 @@ pub const DEFAULT: &str = "default";
 pub fn import(walker: &mut Walker, node: Node) {
     let Some(source) = field(node, "source") else { return };
     let module = Reference::import(&unquoted(walker, source));
+    if child(node, "import_clause").is_none() {
+        walker.record(node, module.clone(), Form::Mention);
+    }
     for part in child(node, "import_clause").map(children).unwrap_or_default() {
         match part.kind() {
             "identifier" => bring_in(walker, part, walker.text(part), module.clone().member(DEFAULT), false),
@@ -59,7 +62,7 @@ pub fn export(walker: &mut Walker, node: Node) {
     }
     match (source, child(node, "namespace_export").and_then(first), field(node, "declaration")) {
         (Some(module), Some(name), _) => walker.import(walker.text(name), module, true),
-        (Some(module), None, _) => walker.import_all(module),
+        (Some(module), None, _) => walker.import_all(node, module, true, Visibility::Everywhere),
         (None, _, Some(declaration)) => {
             fields(node, "decorator").into_iter().for_each(|decorator| walker.visit_children(decorator));
             visit(walker, declaration);
@@ -84,19 +87,47 @@ pub fn export_commonjs(walker: &mut Walker, node: Node) -> bool {
     match rest.strip_prefix('.') {
         Some(name) => export_value(walker, name, value),
         None if !rest.is_empty() => return false,
-        None if value.kind() == "object" => {
-            for entry in children(value) {
-                let name = unquoted(walker, field(entry, "key").or(field(entry, "name")).unwrap_or(entry));
-                walker.module.is_open |= entry.kind() == "spread_element";
-                export_value(walker, &name, field(entry, "value").unwrap_or(entry));
-            }
-        }
+        None if value.kind() == "object" => export_entries(walker, value),
         None => {
             walker.module.is_open = true;
             export_value(walker, DEFAULT, value);
         }
     }
     true
+}
+
+/// Handles `Object.assign(module.exports, …)` at the top of a file, and returns false for any other call.
+pub fn assign_exports(walker: &mut Walker, call: Node) -> bool {
+    let arguments = children_of(call, "arguments");
+    let is_export = walker.is_top_level()
+        && arguments.first().is_some_and(|target| is_exports(walker, *target))
+        && walker.field_text(call, "function") == "Object.assign";
+    for source in arguments.into_iter().skip(1).filter(|_| is_export) {
+        export_entries(walker, source);
+    }
+    is_export
+}
+
+pub fn is_exports(walker: &Walker, node: Node) -> bool {
+    matches!(walker.source.get(node.byte_range()), Some("exports" | "module.exports"))
+}
+
+/// Whoever is handed the exports, or indexes them, may add any name.
+pub fn watch_exports(walker: &mut Walker, node: Node) {
+    walker.module.is_open |=
+        is_exports(walker, node) && node.parent().is_some_and(|parent| parent.kind() != "member_expression");
+}
+
+fn export_entries(walker: &mut Walker, object: Node) {
+    for entry in if object.kind() == "object" { children(object) } else { vec![object] } {
+        match objects::key(walker, entry).filter(|_| entry != object) {
+            Some(name) => export_value(walker, &name, field(entry, "value").unwrap_or(entry)),
+            None => {
+                walker.module.is_open = true;
+                visit(walker, entry);
+            }
+        }
+    }
 }
 
 fn export_value(walker: &mut Walker, name: &str, value: Node) {

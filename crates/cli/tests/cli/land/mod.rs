@@ -1,5 +1,7 @@
 //! `land`: merges that git finds clean, and the queue.
 
+mod contracts;
+
 use serde_json::Value;
 
 use crate::races::in_parallel;
@@ -44,95 +46,6 @@ fn refused(project: &Project, line: &str, code: &str) -> Value {
 
 fn layer<'a>(verdict: &'a Value, name: &str) -> &'a Value {
     items(&verdict["layers"]).find(|layer| layer["layer"] == name).unwrap()
-}
-
-/// Each language's other files, its library with `PARAMETERS`, and its caller with `ARGUMENTS`.
-type Sample = (
-    &'static [(&'static str, &'static str)],
-    (&'static str, &'static str),
-    [&'static str; 2],
-    (&'static str, &'static str),
-);
-const SAMPLES: [Sample; 5] = [
-    (
-        &[],
-        ("lib.py", "def area(PARAMETERS):\n    return 1\n"),
-        ["w", "w, h"],
-        ("use.py", "from lib import area\n\nprint(area(ARGUMENTS))\n"),
-    ),
-    (
-        &[],
-        ("lib.ts", "export function area(PARAMETERS) {}\n"),
-        ["w: number", "w: number, h: number"],
-        ("use.ts", "import { area } from './lib'\n\narea(ARGUMENTS)\n"),
-    ),
-    (
-        &[],
-        ("lib.js", "exports.area = function (PARAMETERS) {}\n"),
-        ["w", "w, h"],
-        ("use.js", "const lib = require('./lib')\n\nlib.area(ARGUMENTS)\n"),
-    ),
-    (
-        &[("Cargo.toml", "[package]\nname = 'shapes'\n")],
-        ("src/lib.rs", "pub fn area(PARAMETERS) {}\n"),
-        ["w: u8", "w: u8, h: u8"],
-        ("src/main.rs", "use shapes::area;\n\nfn main() { area(ARGUMENTS) }\n"),
-    ),
-    (
-        &[("go.mod", "module shapes\n")],
-        ("lib/lib.go", "package lib\nfunc Area(PARAMETERS) {}\n"),
-        ["w int", "w, h int"],
-        ("main.go", "package main\nimport \"shapes/lib\"\nfunc main() { lib.Area(ARGUMENTS) }\n"),
-    ),
-];
-
-/// Returns the project with the branches `change`, `old-call` and `new-call`, and the commit of `change`.
-fn g8(sample: &Sample, policy: &str) -> (Project, String) {
-    let (others, (library, source), [old, new], (user, call)) = *sample;
-    let project = repository(
-        &[others, &[(library, &source.replace("PARAMETERS", old)), ("sameworld.toml", policy)]].concat(),
-    );
-    branch(&project, "old-call", &[(user, &call.replace("ARGUMENTS", "1"))]);
-    branch(&project, "new-call", &[(user, &call.replace("ARGUMENTS", "1, 2"))]);
-    let change = branch(&project, "change", &[(library, &source.replace("PARAMETERS", new))]);
-    (project, change)
-}
-
-#[test]
-fn g8_a_call_in_the_old_form_is_refused_in_either_order_in_every_language() {
-    for sample in &SAMPLES {
-        let (project, change) = g8(sample, "");
-        for (first, second) in [("change", "old-call"), ("old-call", "change")] {
-            git(&project, &format!("git branch after-{first} main"));
-            project.ok(&format!("land {first} --into after-{first}"));
-            let verdict =
-                refused(&project, &format!("land {second} --into after-{first}"), "CONTRACT_BROKEN");
-            let message = findings(&verdict)[0]["message"].as_str().unwrap();
-            assert!(message.contains(&format!("{}:3", sample.3.0)) && message.contains(&change), "{message}");
-            git(&project, &format!("git merge-tree {second} after-{first}"));
-        }
-        project.ok("land change");
-        assert_eq!(layer(&project.ok("land new-call"), "contracts")["status"], "verified");
-        assert!(project.read(sample.3.0).contains("1, 2"));
-    }
-}
-
-#[test]
-fn g8_survives_a_rebase_and_gives_way_to_a_trailer_or_observe_mode() {
-    let (project, _) = g8(&SAMPLES[0], "");
-    project.ok("land change");
-    git(&project, "git rebase -q main old-call; git switch -q main");
-    refused(&project, "land old-call", "CONTRACT_BROKEN");
-    git(
-        &project,
-        "git switch -q old-call; git commit -q --allow-empty -m vouch -m 'Fits: area'; git switch -q main",
-    );
-    project.ok("land old-call");
-
-    let (unguarded, _) = g8(&SAMPLES[0], OBSERVE);
-    unguarded.ok("land change");
-    assert_eq!(unguarded.ok("land old-call")["would_be"], "repair");
-    assert!(unguarded.shell("python3 -B use.py 2>&1 || true").contains("TypeError"));
 }
 
 /// B's feature lands while A works on the older tree. Returns B's commit.

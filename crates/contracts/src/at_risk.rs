@@ -1,0 +1,189 @@
+//! The existing uses that a change may break, found without parsing the whole tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::Result;
+
+use crate::codebase::Codebase;
+use crate::diff::surroundings::glob_names;
+use crate::model::{
+    Definition, Form, Kind, Language, Module, Reference, Use, is_constructor, own_name, split_member, words,
+};
+use crate::resolve::{Miss, Resolver};
+use crate::users::Site;
+
+/// A common name can occur in any number of files.
+pub const MOST_FILES: usize = 2000;
+/// How many times a name is followed into another, such as an alias or a subclass.
+const ROUNDS: usize = 4;
+
+#[derive(Default)]
+pub struct AtRisk {
+    pub sites: Vec<Site>,
+    /// Files that hold one of the names, and whose uses are not known, each with the reason.
+    pub unread: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+struct Names {
+    /// A use that has none of these on its way is not affected.
+    all: BTreeSet<String>,
+    /// Those that other files may use, and that were not yet looked for.
+    unsought: BTreeSet<String>,
+}
+
+impl Names {
+    fn add(&mut self, path: &str, name: &str, is_shared: bool) {
+        let name = match own_name(name) {
+            _ if is_constructor(name) => {
+                return self.add(path, split_member(name).unwrap_or_default().0, is_shared);
+            }
+            "default" if Language::of(path).is_some_and(Language::is_script) => module_name(path),
+            own => own,
+        };
+        // An import's spelling may have several words, as `date-utils` does.
+        let Some(word) = words(name).max_by_key(|word| word.len()) else { return };
+        self.all.insert(word.to_owned());
+        self.unsought.extend(is_shared.then(|| word.to_owned()));
+    }
+
+    fn are_on(&self, reference: &Reference) -> bool {
+        reference.names().any(|name| self.all.contains(name))
+    }
+}
+
+/// What an import calls the file.
+fn module_name(path: &str) -> &str {
+    let mut parts = path.rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
+    parts.find(|part| !["index", "__init__", "mod"].contains(part)).unwrap_or("index")
+}
+
+/// The uses in `old` that may be of something that differs in `new`. Only `paths` differ between the two.
+pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> {
+    let (mut names, mut languages) = (Names::default(), Vec::new());
+    let mut files = BTreeSet::new();
+    for (path, language) in
+        paths.iter().filter(|path| old.has(path)).filter_map(|path| Some((path, Language::of(path)?)))
+    {
+        changed_names(old, new, path, language, &mut names)?;
+        languages.extend((!languages.contains(&language)).then_some(language));
+        files.insert(path.clone());
+    }
+    let is_akin = |path: &&String| {
+        Language::of(path).is_some_and(|own| languages.iter().any(|other| own.mixes_with(*other)))
+    };
+    let (mut at_risk, mut sought) = (AtRisk::default(), BTreeSet::new());
+    for _ in 0..ROUNDS {
+        for path in &files {
+            derived_names(path, &old.module(path)?.unwrap_or_default(), &mut names);
+        }
+        let wanted: BTreeSet<String> =
+            std::mem::take(&mut names.unsought).difference(&sought).cloned().collect();
+        for path in old.files.paths().iter().filter(|_| !wanted.is_empty()).filter(is_akin) {
+            if files.contains(path)
+                || !words(&old.files.read(path)?.unwrap_or_default()).any(|word| wanted.contains(word))
+            {
+                continue;
+            }
+            if files.len() < MOST_FILES {
+                files.insert(path.clone());
+            } else {
+                at_risk.unread.insert(path.clone(), format!("more than {MOST_FILES} files do so"));
+            }
+        }
+        sought.extend(wanted);
+    }
+    // A literal or a `match` need not name its type.
+    let is_wanted = |used: &Use| names.are_on(&used.reference) || matches!(used.form, Form::Match { .. });
+    for path in files.iter().filter(|path| new.has(path) && !names.all.is_empty()) {
+        at_risk.sites.extend(Site::all_in(old, path, is_wanted)?);
+        let problem =
+            old.module(path)?.and_then(|module| module.problem.clone()).filter(|_| !paths.contains(path));
+        at_risk.unread.extend(problem.map(|problem| (path.clone(), problem)));
+    }
+    Ok(at_risk)
+}
+
+fn changed_names(
+    old: &Codebase,
+    new: &Codebase,
+    path: &str,
+    language: Language,
+    names: &mut Names,
+) -> Result<()> {
+    let (before, after) = (old.module(path)?.unwrap_or_default(), new.module(path)?.unwrap_or_default());
+    if before.problem.is_some() || after.problem.is_some() {
+        return Ok(());
+    }
+    if !new.has(path) {
+        names.add(path, module_name(path), true);
+    }
+    for (name, was) in before
+        .definitions
+        .iter()
+        .filter(|(name, was)| after.definitions.get(*name).is_none_or(|now| differs(was, now)))
+    {
+        let is_shared = match (was.kind, &was.target) {
+            _ if was.is_public => true,
+            // Python lets anybody import an import.
+            (Kind::Alias, Some(target)) if language == Language::Python => {
+                path.ends_with("__init__.py")
+                    || !matches!(
+                        Resolver::new(old, language).resolve(path, target),
+                        Err(Miss::External | Miss::Unlocated { .. })
+                    )
+            }
+            (Kind::Alias, _) => language == Language::Rust,
+            _ => !language.is_script() || name.contains('.'),
+        };
+        names.add(path, name, is_shared);
+        if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field) {
+            names.add(path, owner, is_shared);
+        }
+    }
+    for (name, added) in after.definitions.iter().filter(|(name, _)| !before.definitions.contains_key(*name))
+    {
+        match split_member(name).and_then(|(owner, _)| before.definitions.get_key_value(owner)) {
+            Some((owner, _)) if added.is_required || is_constructor(name) => names.add(path, owner, true),
+            // It may override an inherited one.
+            Some((_, owner)) if !owner.bases.is_empty() && added.kind == Kind::Function => {
+                names.add(path, name, true)
+            }
+            _ => {}
+        }
+    }
+    for glob in &before.globs {
+        if !after.globs.iter().any(|kept| kept.module == glob.module && kept.visibility >= glob.visibility) {
+            glob_names(old, language, path, glob)?
+                .iter()
+                .flatten()
+                .for_each(|name| names.add(path, name, glob.is_public));
+        }
+    }
+    Ok(())
+}
+
+fn differs(was: &Definition, now: &Definition) -> bool {
+    was.signature() != now.signature()
+        || (was.is_public, &was.visibility, &was.listed, was.is_opaque)
+            != (now.is_public, &now.visibility, &now.listed, now.is_opaque)
+        || (was.is_sealed() && was.callables != now.callables)
+        || (was.kind == Kind::Alias && was.target != now.target)
+}
+
+/// Adds the names in `module` that stand for one of `names`, inherit from it, or take it as a literal.
+fn derived_names(path: &str, module: &Module, names: &mut Names) {
+    let is_script = Language::of(path).is_some_and(Language::is_script);
+    for (name, own) in &module.definitions {
+        let parameters = own.callables.iter().flat_map(|callable| &callable.parameters).filter(|_| is_script);
+        let taken = parameters.filter_map(|parameter| parameter.type_reference.as_ref());
+        let held = own.target.iter().filter(|_| own.is_data());
+        if held.chain(&own.bases).chain(taken).any(|reference| names.are_on(reference)) {
+            names.add(
+                path,
+                name,
+                own.is_public || (own.kind == Kind::Alias && path.ends_with("__init__.py")),
+            );
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Whether a new version of one definition serves the users of the old.
+
+use super::types::{gives, keeps_receiver, loosens, returns_as_before, takes};
+use crate::model::{Callable, Definition, Kind, Language, Usage};
+
+pub enum Harm {
+    Breaks(String),
+    /// It may break users, and the text does not settle it.
+    Unknown(String),
+}
+
+fn breaks(why: impl Into<String>) -> Option<Harm> {
+    Some(Harm::Breaks(why.into()))
+}
+
+/// What `new` asks of its users and `old` did not, or no longer gives them.
+pub fn changed_mark(old: &Definition, new: &Definition) -> Option<String> {
+    let is_new = |demand: &&String| !old.demands.iter().any(|earlier| loosens(earlier, demand));
+    let gained =
+        new.demands.difference(&old.demands).find(is_new).map(|mark| format!("it is now marked `{mark}`"));
+    gained.or(old
+        .promises
+        .difference(&new.promises)
+        .next()
+        .map(|mark| format!("it is no longer marked `{mark}`")))
+}
+
+/// With `is_outside`, only users in other crates count.
+pub fn harm(old: &Definition, new: &Definition, language: Language, is_outside: bool) -> Option<Harm> {
+    if let Some(why) = changed_mark(old, new) {
+        return breaks(why);
+    }
+    if is_outside && old.is_sealed() && new.kind == Kind::Type {
+        None
+    } else if !old.callables.is_empty() && !new.callables.is_empty() {
+        // Each old overload needs a new one that serves all its callers.
+        let unserved = |was| {
+            let harms = new.callables.iter().map(|now| callable_harm(old, was, now, language));
+            harms.collect::<Option<Vec<_>>>()?.into_iter().next()
+        };
+        old.callables.iter().find_map(unserved)
+    } else if old.kind != new.kind {
+        // A variable or an import may well hold the same function or type.
+        let is_other = !new.is_data() && !old.is_data()
+            || (new.kind == Kind::Field || old.kind == Kind::Field)
+                && new.kind != Kind::Object
+                && old.kind != Kind::Object;
+        is_other.then(|| Harm::Breaks("it is another kind of thing".to_owned()))
+    } else if new.is_required && !old.is_required {
+        breaks("it is required now")
+    } else {
+        (!keeps_type(old, new, language) || old.callables != new.callables)
+            .then(|| Harm::Breaks("its type changed".to_owned()))
+    }
+}
+
+/// A field or a value is both written and read.
+pub fn keeps_type(old: &Definition, new: &Definition, language: Language) -> bool {
+    let (was, now) = (old.type_text.as_deref(), new.type_text.as_deref());
+    takes(was, now, language) && (old.kind == Kind::Type || gives(was, now, language))
+}
+
+/// Why some call that fits `old`, an overload of `of`, would not fit `new`.
+fn callable_harm(of: &Definition, old: &Callable, new: &Callable, language: Language) -> Option<Harm> {
+    // Those who implement a trait must spell its receiver alike.
+    if !keeps_receiver(old, new) || (of.is_required && old.receiver != new.receiver) {
+        return breaks("its receiver changed");
+    }
+    let mut doubt = None;
+    if old.is_async != new.is_async {
+        if old.is_async || !of.may_return_future() || !language.is_script() {
+            return breaks("it changed between async and not");
+        }
+        if !of.returned.iter().all(|text| text.starts_with("new Promise") || text.starts_with("Promise.")) {
+            doubt = Some("it is async now, and may have returned a promise before".to_owned());
+        }
+    }
+    let (positions, mut matched) = (new.positional(), Vec::new());
+    for (index, was) in old.parameters.iter().enumerate() {
+        let name = was.label(index);
+        let now = match (was.takes_position(), was.takes_name()) {
+            (true, _) => positions.get(index).copied(),
+            (false, true) => new.parameters.iter().find(|now| now.takes_name() && now.name == was.name),
+            (false, false) => new.parameters.iter().find(|now| now.passing == was.passing),
+        };
+        let now = match now {
+            Some(now) => now,
+            None if new.find(was).is_some() => {
+                return breaks(format!("{name} can no longer be passed by position"));
+            }
+            None if was.usage == Usage::Unused => continue,
+            None => return breaks(format!("{name} is gone")),
+        };
+        if was.plain_name() != now.plain_name() && (new.find(was).is_some() || old.find(now).is_some()) {
+            return breaks(format!(
+                "the parameters are in another order: `{}` stands where {name} did",
+                now.name
+            ));
+        }
+        if was.takes_name() && !(now.takes_name() && now.name == was.name) {
+            return breaks(format!("{name} can no longer be passed by that name"));
+        }
+        if now.is_required() && was.is_optional {
+            return breaks(format!("{name} is required now"));
+        }
+        if !takes(was.type_text.as_deref(), now.type_text.as_deref(), language) {
+            return breaks(format!("the type of {name} changed"));
+        }
+        matched.push(now);
+    }
+    for added in new
+        .parameters
+        .iter()
+        .filter(|now| now.is_required() && !matched.iter().any(|own| std::ptr::eq(*own, *now)))
+    {
+        if added.usage != Usage::Unclear {
+            return breaks(format!("it has a new required parameter, `{added}`"));
+        }
+        doubt = Some(format!("the text does not show whether its new parameter `{added}` may be left out"));
+    }
+    if returns_as_before(old, new, language) {
+        doubt.map(Harm::Unknown)
+    } else {
+        breaks("its return type changed")
+    }
+}

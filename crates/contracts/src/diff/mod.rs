@@ -1,0 +1,344 @@
+//! How the contracts of a file differ between two versions, and which differences break their users.
+
+pub(crate) mod definition;
+pub(crate) mod surroundings;
+pub(crate) mod types;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use sameworld_core::text::list;
+use sameworld_core::{Result, spelled_enum};
+use serde::Serialize;
+
+use crate::codebase::Codebase;
+use crate::model::{
+    Definition, Glob, Kind, Language, Module, Parameter, Reference, Root, Step, Visibility, is_constructor,
+    split_member,
+};
+use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
+use definition::Harm;
+use surroundings::glob_name;
+
+const RE_EXPORT: &str = "re-export";
+
+spelled_enum! {
+    pub enum ChangeKind {
+        Added = "added",
+        Removed = "removed",
+        Changed = "changed",
+        /// The signature is the same, but it raises other exceptions.
+        Raises = "raises",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub file: String,
+    pub name: String,
+    pub kind: ChangeKind,
+    pub breaking: bool,
+    pub message: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Difference {
+    pub breaking: bool,
+    pub changes: Vec<Change>,
+    /// What could not be compared, and why.
+    pub not_established: Vec<String>,
+}
+
+impl Difference {
+    pub fn push(&mut self, change: Change) {
+        self.breaking |= change.breaking;
+        self.changes.push(change);
+    }
+
+    /// Adds a change that is described as harmless, unless there is `harm` in it.
+    fn judge(&mut self, change: Change, harm: Option<Harm>) {
+        match harm {
+            None => self.push(change),
+            Some(Harm::Breaks(message)) => self.push(Change { breaking: true, message, ..change }),
+            Some(Harm::Unknown(why)) => {
+                self.not_established.push(format!("{}#{}: {why}", change.file, change.name))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Public,
+    /// Also what only its own file or package can use.
+    All,
+}
+
+/// The definitions of a module by name. One that is exported under another name goes by that.
+fn definitions(module: &Module, reach: Reach) -> BTreeMap<&str, &Definition> {
+    let shown = module
+        .definitions
+        .iter()
+        .filter(|(_, own)| own.is_public || (reach == Reach::All && own.kind != Kind::Alias));
+    let followed =
+        |own| Definition::local_target(own).and_then(|name| module.definitions.get(&name)).unwrap_or(own);
+    shown.map(|(name, own)| (name.as_str(), followed(own))).collect()
+}
+
+/// The file's module, which is empty if it is absent or promises nothing at this reach.
+fn module_of(code: &Codebase, path: &str, reach: Reach) -> Result<Rc<Module>> {
+    let is_hidden = reach == Reach::Public && path.ends_with(".rs") && code.is_for_tests(path)?;
+    Ok(code.module(path)?.filter(|_| !is_hidden).unwrap_or_default())
+}
+
+/// Each public contract of a source file with its signature. The inner error says why they are not known.
+pub fn signatures(
+    code: &Codebase,
+    path: &str,
+) -> Result<std::result::Result<BTreeMap<String, String>, String>> {
+    let module = module_of(code, path, Reach::Public)?;
+    let signature =
+        |(name, own): (&str, &Definition)| (name.trim_end_matches("::").to_owned(), own.signature());
+    let globs =
+        module.globs.iter().filter(|glob| glob.is_public).map(|glob| (glob_name(glob), RE_EXPORT.to_owned()));
+    let all = definitions(&module, Reach::Public).into_iter().map(signature).chain(globs);
+    Ok(module.problem.clone().map_or_else(|| Ok(all.collect()), Err))
+}
+
+/// The signature of what users get under `name` from `path`, wherever it is defined now.
+pub fn reachable_signature(code: &Codebase, path: &str, name: &str) -> Result<Option<String>> {
+    let found = reachable(code, path, name)?.map(|found| found.definition);
+    Ok(found.filter(|own| own.is_public).map(|own| own.signature()))
+}
+
+/// Adds the changes of the source file `path` to `difference`.
+pub fn compare_file(
+    old: &Codebase,
+    new: &Codebase,
+    path: &str,
+    reach: Reach,
+    difference: &mut Difference,
+) -> Result<()> {
+    let Some(language) = Language::of(path) else { return Ok(()) };
+    let (before, after) = (module_of(old, path, reach)?, module_of(new, path, reach)?);
+    if let Some(problem) = after.problem.as_ref().or(before.problem.as_ref()) {
+        difference.not_established.push(format!("{path}: {problem}"));
+        return Ok(());
+    }
+    let versions = Versions { old, new, path, language, reach, before, after };
+    versions.compare_definitions(difference)?;
+    versions.compare_globs(difference)
+}
+
+/// One file in two code bases.
+struct Versions<'a> {
+    old: &'a Codebase,
+    new: &'a Codebase,
+    path: &'a str,
+    language: Language,
+    reach: Reach,
+    before: Rc<Module>,
+    after: Rc<Module>,
+}
+
+impl Versions<'_> {
+    fn compare_definitions(&self, difference: &mut Difference) -> Result<()> {
+        let Self { old, new, path, reach, .. } = *self;
+        let (was, now) = (definitions(&self.before, reach), definitions(&self.after, reach));
+        let mut removed_owners: Vec<&str> = Vec::new();
+        for &name in was.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
+            let old_own = was.get(name).map(|own| self.followed(old, &self.before, name, own)).transpose()?;
+            let new_own = match now.get(name) {
+                Some(own) => Some(self.followed(new, &self.after, name, own)?),
+                None => self.elsewhere(name)?,
+            };
+            let owner = split_member(name).map(|(owner, _)| owner);
+            let (kind, harm) = match (&old_own, &new_own) {
+                (Some(old_own), Some(new_own)) => match self.compare(name, old_own, new_own)? {
+                    Some(found) => found,
+                    None => continue,
+                },
+                (Some(_), None)
+                    if reach == Reach::Public
+                        && owner.is_some_and(|owner| removed_owners.contains(&owner)) =>
+                {
+                    continue;
+                }
+                (Some(gone), None) => {
+                    removed_owners.push(name);
+                    (ChangeKind::Removed, Some(self.removal_harm(name, &gone.definition)))
+                }
+                (None, _) if self.language == Language::Go && reachable(old, path, name)?.is_some() => {
+                    continue;
+                }
+                (None, added) => {
+                    let owner = owner.and_then(|owner| was.get(owner));
+                    (
+                        ChangeKind::Added,
+                        owner
+                            .zip(added.as_ref())
+                            .and_then(|(owner, own)| self.addition_harm(name, owner, own)),
+                    )
+                }
+            };
+            let raised =
+                new_own.as_ref().map(|own| &own.definition.raises).filter(|raised| !raised.is_empty());
+            let harmless = match kind {
+                ChangeKind::Added => "it is new".to_owned(),
+                ChangeKind::Raises => format!(
+                    "it now raises {} by name",
+                    raised.map_or("nothing".to_owned(), |raised| list(raised, 6))
+                ),
+                _ => "it changed, and still serves its users".to_owned(),
+            };
+            let [before, after] = [old_own, new_own].map(|own| own.map(|own| own.definition.signature()));
+            difference.judge(Change { before, after, ..self.change(name, kind, harmless) }, harm);
+        }
+        Ok(())
+    }
+
+    fn compare_globs(&self, difference: &mut Difference) -> Result<()> {
+        let only_in = |own: &Module, other: &Module| -> Vec<Glob> {
+            let is_kept =
+                |glob: &Glob| other.globs.iter().any(|kept| kept.is_public && kept.module == glob.module);
+            own.globs.iter().filter(|glob| glob.is_public && !is_kept(glob)).cloned().collect()
+        };
+        for glob in only_in(&self.before, &self.after) {
+            let change =
+                self.change(&glob_name(&glob), ChangeKind::Removed, "its names are still there".to_owned());
+            difference.judge(Change { before: Some(RE_EXPORT.to_owned()), ..change }, self.glob_harm(&glob)?);
+        }
+        for glob in only_in(&self.after, &self.before) {
+            let change = self.change(&glob_name(&glob), ChangeKind::Added, "it is new".to_owned());
+            difference.push(Change { after: Some(RE_EXPORT.to_owned()), ..change });
+        }
+        Ok(())
+    }
+
+    fn change(&self, name: &str, kind: ChangeKind, message: String) -> Change {
+        let (file, name) = (self.path.to_owned(), name.trim_end_matches("::").to_owned());
+        Change { file, name, kind, breaking: false, message, before: None, after: None }
+    }
+
+    fn followed(&self, code: &Codebase, module: &Rc<Module>, name: &str, own: &Definition) -> Result<Found> {
+        let target = if own.kind == Kind::Alias { reachable(code, self.path, name)? } else { None };
+        Ok(target.unwrap_or_else(|| Found::new(self.path, name, module, own)))
+    }
+
+    /// What stands for a name that the new version does not list.
+    fn elsewhere(&self, name: &str) -> Result<Option<Found>> {
+        let is_supplied_by_trait =
+            |own: &Definition| self.language == Language::Rust && own.is_opaque && own.kind == Kind::Function;
+        let is_hidden = |own: &Definition| !own.is_public && !is_supplied_by_trait(own);
+        Ok(match self.after.definitions.get(name) {
+            // An attribute is still there when another method than the constructor sets it.
+            Some(own)
+                if own.kind == Kind::Field
+                    && own.visibility == Visibility::Everywhere
+                    && self.language != Language::Rust =>
+            {
+                Some(Found::new(self.path, name, &self.after, own))
+            }
+            Some(own)
+                if is_hidden(own)
+                    && (own.kind != Kind::Alias
+                        || (self.language == Language::Rust && self.reach == Reach::Public)) =>
+            {
+                None
+            }
+            _ => reachable(self.new, self.path, name)?.filter(|found| {
+                self.language != Language::Rust || self.reach == Reach::All || !is_hidden(&found.definition)
+            }),
+        })
+    }
+
+    fn compare(&self, name: &str, was: &Found, now: &Found) -> Result<Option<(ChangeKind, Option<Harm>)>> {
+        let (old, new) = (&was.definition, &now.definition);
+        if self.reach == Reach::All && was.is(now) && new.visibility < old.visibility {
+            return Ok(Some((ChangeKind::Changed, Some(Harm::Breaks("it is more private now".to_owned())))));
+        }
+        if old.signature() == new.signature()
+            && (!old.is_sealed() || self.reach == Reach::Public || old.callables == new.callables)
+        {
+            return Ok((old.raises != new.raises).then_some((ChangeKind::Raises, None)));
+        }
+        let harm = match definition::harm(old, new, self.language, self.reach == Reach::Public) {
+            None if old.kind == Kind::Type && new.kind == Kind::Type => self.base_harm(was, now)?,
+            None if self.language.is_script() && old.is_required && !new.is_required => {
+                self.optional_harm(name)
+            }
+            harm => harm,
+        };
+        Ok(Some((ChangeKind::Changed, harm)))
+    }
+
+    fn removal_harm(&self, name: &str, gone: &Definition) -> Harm {
+        let owners = split_member(name)
+            .and_then(|(owner, _)| self.before.definitions.get(owner).zip(self.after.definitions.get(owner)));
+        let may_be_supplied = owners.is_some_and(|(was, now)| match self.language {
+            Language::Rust => gone.kind == Kind::Function && now.is_public,
+            _ => !now.base_names().is_subset(&was.base_names()),
+        });
+        match may_be_supplied
+            && matches!(
+                look_up(self.new, self.language, self.path, name),
+                Err(Miss::Unknown | Miss::External)
+            ) {
+            true => Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned()),
+            false => Harm::Breaks("it is gone".to_owned()),
+        }
+    }
+
+    /// A required member, a variant, or a first constructor with a required parameter.
+    fn addition_harm(&self, name: &str, owner: &Definition, added: &Found) -> Option<Harm> {
+        let own = &added.definition;
+        let is_variant =
+            self.language == Language::Rust && own.kind == Kind::Type && !owner.listed.is_empty();
+        let needs_arguments =
+            own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
+        let why = match own.is_required || (is_constructor(name) && needs_arguments) {
+            _ if self.reach == Reach::Public && owner.is_sealed() => return None,
+            _ if is_variant => "it is new, and an existing `match` has no arm for it",
+            true => "it is new, and existing code does not supply it",
+            false => return None,
+        };
+        Some(Harm::Breaks(why.to_owned()))
+    }
+}
+
+fn look_up(code: &Codebase, language: Language, path: &str, name: &str) -> Lookup {
+    let root = if language.is_script() {
+        Root::Import(format!("./{}", path.rsplit('/').next().unwrap_or(path)))
+    } else {
+        Root::Here(String::new())
+    };
+    let (members, field) = name
+        .split_once('.')
+        .filter(|_| language == Language::Rust)
+        .map_or((name, None), |(owner, field)| (owner, Some(field)));
+    let reference = members
+        .split([':', '.'])
+        .filter(|part| !part.is_empty())
+        .fold(Reference { root, steps: Vec::new() }, Reference::member);
+    let reference = field
+        .into_iter()
+        .fold(reference, |owner, field| owner.then(Step::Instance).then(Step::Field(field.to_owned())));
+    Resolver::new(code, language).resolve(path, &reference)
+}
+
+/// What users still get under `name`: it may have moved and be re-exported, or be inherited now.
+fn reachable(code: &Codebase, path: &str, name: &str) -> Result<Option<Found>> {
+    let Some(language) = Language::of(path) else { return Ok(None) };
+    match look_up(code, language, path, name) {
+        Ok(Target::Definition(found)) => Ok(Some(found)),
+        Err(Miss::Failed(error)) => Err(error),
+        // An import that cannot be followed still provides the name.
+        _ => Ok(code.module(path)?.and_then(|module| {
+            let own =
+                module.definitions.get(name).filter(|own| own.is_public || language == Language::Python)?;
+            Some(Found::new(path, name, &module, own))
+        })),
+    }
+}

@@ -1,0 +1,181 @@
+//! Changes whose harm depends on other definitions: bases, re-exported modules and optional fields.
+
+use std::collections::BTreeSet;
+
+use sameworld_core::Result;
+
+use super::Versions;
+use super::definition::Harm;
+use crate::codebase::Codebase;
+use crate::model::{Definition, Glob, Kind, Language, Reference, Root, Step, split_member, words};
+use crate::resolve::{Found, Miss, Resolver, Target};
+
+/// Bases and globs can go in circles.
+const MOST_FOLLOWED: usize = 64;
+
+pub fn glob_name(glob: &Glob) -> String {
+    let source = match &glob.module.root {
+        Root::Import(specifier) => specifier.clone(),
+        _ => glob.module.names().collect::<Vec<_>>().join("::"),
+    };
+    Language::Rust.join(&glob.scope, &format!("* from {source}"))
+}
+
+fn resolved(
+    code: &Codebase,
+    language: Language,
+    path: &str,
+    reference: &Reference,
+) -> Result<Option<Target>> {
+    match Resolver::new(code, language).resolve(path, reference) {
+        Err(Miss::Failed(error)) => Err(error),
+        other => Ok(other.ok()),
+    }
+}
+
+/// The public names that a glob in `path` brings in. `None` if its module is not in this tree.
+pub fn glob_names(
+    code: &Codebase,
+    language: Language,
+    path: &str,
+    glob: &Glob,
+) -> Result<Option<BTreeSet<String>>> {
+    let (mut names, mut pending) = (BTreeSet::new(), vec![(path.to_owned(), glob.module.clone())]);
+    for _ in 0..MOST_FOLLOWED {
+        let Some((from, reference)) = pending.pop() else { break };
+        let (path, scope) = match resolved(code, language, &from, &reference)? {
+            Some(Target::Module { path, inner, .. }) => (path, inner),
+            Some(Target::Definition(found)) => (found.path, found.name),
+            _ => return Ok(None),
+        };
+        let module = code.module(&path)?.unwrap_or_default();
+        for (name, _) in module.definitions.iter().filter(|(name, own)| own.is_public && *name != "default") {
+            let (owner, own) = split_member(name).unwrap_or(("", name.trim_end_matches("::")));
+            names.extend((owner == scope).then(|| own.to_owned()));
+        }
+        let further = module.globs.iter().filter(|glob| glob.is_public && glob.scope == scope);
+        pending.extend(further.map(|glob| (path.clone(), glob.module.clone())));
+    }
+    Ok(Some(names))
+}
+
+/// The types above a type by name, with the definitions of those that are in this tree.
+fn ancestors(code: &Codebase, language: Language, of: &Found) -> Result<Vec<(String, Option<Found>)>> {
+    let (mut found, mut pending) = (Vec::new(), vec![of.clone()]);
+    while let Some(next) = pending.pop().filter(|_| found.len() < MOST_FOLLOWED) {
+        for base in &next.definition.bases {
+            match resolved(code, language, &next.path, base)? {
+                Some(Target::Definition(own)) => {
+                    found.push((own.name.clone(), Some(own.clone())));
+                    pending.push(own);
+                }
+                _ => found.extend(base.last_member().map(|name| (name.to_owned(), None))),
+            }
+        }
+    }
+    Ok(found)
+}
+
+impl Versions<'_> {
+    /// For a glob that the new version lacks.
+    pub(super) fn glob_harm(&self, glob: &Glob) -> Result<Option<Harm>> {
+        let Some(names) = glob_names(self.old, self.language, self.path, glob)? else {
+            let is_new_export = |(name, own): (&String, &Definition)| {
+                own.is_public && !self.before.definitions.contains_key(name)
+            };
+            let may_be_replaced = self.after.definitions.iter().any(is_new_export)
+                || self.after.globs.len() >= self.before.globs.len()
+                    && self.after.globs.iter().any(|own| own.is_public);
+            return Ok(Some(match may_be_replaced {
+                true => Harm::Unknown("it is gone, and the names that it passed on are not known".to_owned()),
+                false => Harm::Breaks("it is gone".to_owned()),
+            }));
+        };
+        let is_private_now = self.after.globs.iter().any(|own| own.module == glob.module);
+        for name in names {
+            let name = self.language.join(&glob.scope, &name);
+            let is_own = self.after.definitions.get(&name).is_some_and(|own| own.is_public);
+            if !is_own && (is_private_now || super::reachable(self.new, self.path, &name)?.is_none()) {
+                return Ok(Some(Harm::Breaks(format!("it is gone, and with it `{name}`"))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A lost base breaks those who use it as one, and an interface's new base those who implement it.
+    pub(super) fn base_harm(&self, was: &Found, now: &Found) -> Result<Option<Harm>> {
+        let (old, new) = (ancestors(self.old, self.language, was)?, ancestors(self.new, self.language, now)?);
+        let only_in = |own: &[(String, Option<Found>)],
+                       other: &[(String, Option<Found>)]|
+         -> Vec<(String, Option<Found>)> {
+            own.iter().filter(|(name, _)| other.iter().all(|(kept, _)| kept != name)).cloned().collect()
+        };
+        let (lost, gained) = (only_in(&old, &new), only_in(&new, &old));
+        let is_replaced = gained.iter().any(|(_, base)| base.is_none());
+        let mut harm = None;
+        for (name, base) in &lost {
+            let is_nominal = !was.definition.is_interface && self.language != Language::Go;
+            let is_kept = match base {
+                Some(base) if !(is_nominal && base.definition.is_public) => {
+                    self.has_members(self.new, now, base)?
+                }
+                _ => false,
+            };
+            let has_new_members =
+                now.module.fields_of(&now.name).count() > was.module.fields_of(&was.name).count();
+            match is_kept {
+                true => {}
+                false if is_replaced || (base.is_none() && !is_nominal && has_new_members) => {
+                    harm = Some(Harm::Unknown(format!(
+                        "it no longer extends {name}, and may or may not make up for it"
+                    )))
+                }
+                false => return Ok(Some(Harm::Breaks(format!("it no longer extends {name}")))),
+            }
+        }
+        for (name, base) in gained.iter().filter(|_| now.definition.is_interface) {
+            let why = format!("it now extends {name}, whose members existing code does not supply");
+            let has_lost_members =
+                now.module.fields_of(&now.name).count() < was.module.fields_of(&was.name).count();
+            match base {
+                Some(base) if self.has_members(self.old, was, base)? => {}
+                Some(base) if base.module.fields_of(&base.name).all(|(_, own)| !own.is_required) => {}
+                None if has_lost_members || !lost.is_empty() || self.language != Language::Go => {
+                    harm = Some(Harm::Unknown(format!("it now extends {name}, whose members are not known")))
+                }
+                _ => return Ok(Some(Harm::Breaks(why))),
+            }
+        }
+        Ok(harm)
+    }
+
+    fn has_members(&self, code: &Codebase, owner: &Found, of: &Found) -> Result<bool> {
+        let top = Reference { root: Root::Here(String::new()), steps: Vec::new() };
+        let own = owner.name.split('.').fold(top, Reference::member).then(Step::Instance);
+        for (member, _) in of.module.fields_of(&of.name).filter(|(name, _)| !name.starts_with(['_', '#'])) {
+            if resolved(code, self.language, &owner.path, &own.clone().member(member))?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// A field that became optional still serves those who write it, but not those who read it.
+    pub(super) fn optional_harm(&self, name: &str) -> Option<Harm> {
+        let (owner, _) = split_member(name)?;
+        let names_it = |text: &String| words(text).any(|word| word == owner);
+        let all = || self.after.definitions.values();
+        let callables = || all().filter(|own| own.is_public).flat_map(|own| &own.callables);
+        let is_returned = callables().any(|own| own.returns.iter().any(names_it))
+            || all()
+                .any(|own| own.is_public && own.kind == Kind::Value && own.type_text.iter().any(names_it));
+        let is_taken =
+            callables().flat_map(|own| &own.parameters).any(|own| own.type_text.iter().any(names_it));
+        let is_held = all().any(|own| own.type_text.iter().any(names_it) || own.base_names().contains(owner));
+        if is_returned {
+            return Some(Harm::Breaks(format!("it is optional now, and {owner} is returned")));
+        }
+        (is_held || !is_taken)
+            .then(|| Harm::Unknown(format!("it is optional now, which breaks users if they read {owner}")))
+    }
+}

@@ -1,0 +1,218 @@
+//! Whether a use fits a definition, and whether it means the same in two versions of it.
+
+pub mod data;
+mod plain;
+
+use sameworld_core::text::count;
+
+use crate::diff::types::{keeps_receiver, returns_as_before, takes};
+use crate::model::{Argument, Call, Callable, Kind, Language, Parameter, Passing, Usage};
+use crate::resolve::Found;
+
+#[derive(Default)]
+pub struct Fit {
+    /// What is certainly wrong.
+    pub faults: Vec<String>,
+    /// It passes more or less than is declared, which the language lets pass.
+    pub has_doubt: bool,
+}
+
+/// One overload that fits is enough.
+pub fn call(call: &Call, found: &Found) -> Fit {
+    let fits =
+        found.definition.callables.iter().map(|callable| Binding::new(call, callable, found).fit(found));
+    fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default()
+}
+
+/// What follows for a use that has no fault in either version of its contract.
+pub enum Drift {
+    None,
+    /// It no longer does what it was written to do.
+    Misbound(String),
+    Unknown(String),
+}
+
+fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: Language) -> bool {
+    (takes(old, new, language) && (old.is_some() || new.is_none()))
+        || plain::suits(argument, new, language) == Some(true)
+}
+
+/// For a call of what is no longer a function, or only now is one.
+fn kind_drift(was: &Found, now: &Found) -> Drift {
+    let (old, new) = (&was.definition, &now.definition);
+    let gives_the_same = match (&old.callables[..], &new.type_text) {
+        ([method], Some(held)) if !method.returns.is_empty() => method.returns.contains(held),
+        _ => !new.returned.is_empty() && new.returned == old.returned,
+    };
+    if old.kind == Kind::Function && new.kind == Kind::Field && gives_the_same {
+        Drift::Misbound("it is a property now, and is read without a call".to_owned())
+    } else {
+        Drift::Unknown("what it takes is no longer written there".to_owned())
+    }
+}
+
+pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
+    let (old, new) = match (was.definition.callables.as_slice(), now.definition.callables.as_slice()) {
+        _ if was.definition.signature() == now.definition.signature()
+            && was.definition.callables == now.definition.callables =>
+        {
+            return Drift::None;
+        }
+        ([old], [new]) => (old, new),
+        ([_, ..], []) if now.definition.kind != Kind::Type || !call.arguments.is_empty() => {
+            return kind_drift(was, now);
+        }
+        (old, new) if old.is_empty() || old.iter().all(|overload| new.contains(overload)) => {
+            return Drift::None;
+        }
+        (_, []) => return Drift::None,
+        _ => return Drift::Unknown("its overloads changed".to_owned()),
+    };
+    if now.definition.is_opaque {
+        return if old.to_string() == new.to_string() {
+            Drift::None
+        } else {
+            Drift::Unknown("a decorator or a trait decides what it takes".to_owned())
+        };
+    }
+    let (before, after) = (Binding::new(call, old, was), Binding::new(call, new, now));
+    let pairs = || {
+        let meant = |argument: &Argument| {
+            before.pairs.iter().find(|(earlier, _)| std::ptr::eq(*earlier, argument)).map(|pair| pair.1)
+        };
+        after.pairs.iter().filter_map(move |&(argument, gets)| Some((argument, meant(argument)?, gets)))
+    };
+    let moved: Vec<_> = pairs()
+        .filter(|(_, meant, gets)| {
+            meant.plain_name() != gets.plain_name() && (new.find(meant).is_some() || old.find(gets).is_some())
+        })
+        .collect();
+    // Variables that are named like the new parameters were written for the new order.
+    let is_named = |argument: &Argument, parameter: &Parameter| {
+        argument.name.as_deref().is_some_and(|name| name.trim_start_matches('_') == parameter.plain_name())
+    };
+    let is_new_form = moved.iter().any(|(argument, _, gets)| is_named(argument, gets))
+        && !moved.iter().any(|(argument, meant, _)| is_named(argument, meant));
+    if let Some((_, meant, gets)) = moved.first().filter(|_| !is_new_form) {
+        return Drift::Misbound(format!("what it passes as `{}` now goes to `{}`", meant.name, gets.name));
+    }
+    let is_ignored = |argument: &Argument| after.unplaced.iter().any(|extra| std::ptr::eq(*extra, argument));
+    if let Some((_, meant)) =
+        before.pairs.iter().find(|(argument, meant)| is_ignored(argument) && meant.usage != Usage::Unused)
+    {
+        return Drift::Misbound(format!("what it passes as `{}` is now ignored", meant.name));
+    }
+    let language = now.language();
+    let retyped = pairs().find(|(argument, meant, gets)| {
+        !still_suits(argument, meant.type_text.as_deref(), gets.type_text.as_deref(), language)
+    });
+    let why = match retyped {
+        Some((_, _, gets)) => format!("the type of `{}` changed", gets.name),
+        None if old.is_async != new.is_async && call.is_awaited != Some(new.is_async) => {
+            "the text does not show whether the result is awaited as it must be".to_owned()
+        }
+        None if !returns_as_before(old, new, language) => "its return type changed".to_owned(),
+        None if !keeps_receiver(old, new) => "its receiver changed".to_owned(),
+        None if call.is_spread && old.parameters != new.parameters => {
+            "the call unpacks its arguments".to_owned()
+        }
+        None if after.omitted().count() > before.omitted().count() => {
+            "the text does not show whether it can do without its new parameter".to_owned()
+        }
+        None => return Drift::None,
+    };
+    Drift::Unknown(why)
+}
+
+/// A call's arguments, each with the parameter that takes it.
+struct Binding<'a> {
+    call: &'a Call,
+    callable: &'a Callable,
+    pairs: Vec<(&'a Argument, &'a Parameter)>,
+    unplaced: Vec<&'a Argument>,
+}
+
+impl<'a> Binding<'a> {
+    fn new(call: &'a Call, callable: &'a Callable, found: &Found) -> Self {
+        let mut binding = Self { call, callable, pairs: Vec::new(), unplaced: Vec::new() };
+        let mut positional = callable.positional().into_iter();
+        // Through its type, a method takes its receiver as the first argument.
+        for argument in
+            call.arguments.iter().skip(usize::from(callable.receiver.is_some() && found.receiver.is_none()))
+        {
+            let (parameter, rest) = match &argument.keyword {
+                Some(keyword) => (
+                    callable.parameters.iter().find(|own| own.takes_name() && own.name == *keyword),
+                    Passing::NamedRest,
+                ),
+                None => (positional.next(), Passing::Rest),
+            };
+            match parameter {
+                Some(parameter) => binding.pairs.push((argument, parameter)),
+                None if callable.has(rest) => {}
+                None => binding.unplaced.push(argument),
+            }
+        }
+        binding
+    }
+
+    /// The parameters that get nothing, though they are not plainly optional.
+    fn omitted(&self) -> impl Iterator<Item = (usize, &Parameter)> {
+        let is_given =
+            |parameter: &Parameter| self.pairs.iter().any(|(_, taker)| std::ptr::eq(*taker, parameter));
+        let all = self.callable.parameters.iter().enumerate();
+        all.filter(move |(_, own)| own.is_required() && !self.call.is_spread && !is_given(own))
+    }
+
+    fn fit(&self, found: &Found) -> Fit {
+        let Self { call, callable, pairs, unplaced } = self;
+        let (language, mut has_doubt) = (found.language(), false);
+        let mut faults: Vec<String> = Vec::new();
+        faults.extend(
+            unplaced
+                .iter()
+                .filter_map(|argument| argument.keyword.as_ref())
+                .map(|name| format!("there is no parameter `{name}`")),
+        );
+        if language == Language::JavaScript {
+            has_doubt = !unplaced.is_empty();
+        } else if unplaced.iter().any(|argument| argument.keyword.is_none()) {
+            faults.push(format!(
+                "it passes more than {} by position",
+                count(callable.positional().len(), "argument")
+            ));
+        }
+        for (index, parameter) in self.omitted() {
+            match parameter.usage {
+                Usage::Unclear => has_doubt = true,
+                _ => faults.push(format!("it passes nothing for {}", parameter.label(index))),
+            }
+        }
+        for (index, parameter) in callable.parameters.iter().enumerate() {
+            let name = parameter.label(index);
+            let given: Vec<_> = pairs.iter().filter(|(_, taker)| std::ptr::eq(*taker, parameter)).collect();
+            match given[..] {
+                [(argument, _)] if !call.is_spread => {
+                    faults.extend(plain::fault(argument, &name, parameter.type_text.as_deref(), language))
+                }
+                [_, _, ..] => faults.push(format!("it passes {name} twice")),
+                _ => {}
+            }
+        }
+        let returns_future = found.definition.may_return_future()
+            || callable.returns.iter().any(|text| {
+                ["Future", "Awaitable", "Coroutine", "Task"].iter().any(|word| text.contains(word))
+            });
+        match call.is_awaited {
+            Some(false) if callable.is_async => faults.push("it does not await the result".to_owned()),
+            Some(true) if !callable.is_async && !returns_future => {
+                faults.push("it awaits a function that is not async".to_owned())
+            }
+            _ => {}
+        }
+        if let Some(receivers) = call.receivers.filter(|&receivers| receivers != callable.returns.len()) {
+            faults.push(format!("it takes {} of {}", count(receivers, "result"), callable.returns.len()));
+        }
+        Fit { faults, has_doubt }
+    }
+}

@@ -1,0 +1,296 @@
+//! What one source file defines and uses. It depends on the file's text alone, so it can be cached.
+
+mod signature;
+mod uses;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::spelled_enum;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use uses::{Argument, Call, Form, Plain, Reference, Root, Step, Use};
+
+/// The demand of a Rust type that is `non_exhaustive` or has a field that is not `pub`.
+pub(crate) const SEALED: &str = "non-exhaustive";
+
+spelled_enum! {
+    pub enum Language {
+        Python = "python",
+        TypeScript = "typescript",
+        Tsx = "tsx",
+        JavaScript = "javascript",
+        Rust = "rust",
+        Go = "go",
+    }
+}
+
+impl Language {
+    pub fn of(path: &str) -> Option<Self> {
+        Some(match path.rsplit_once('.')?.1 {
+            "py" | "pyi" => Self::Python,
+            "ts" | "mts" | "cts" => Self::TypeScript,
+            "tsx" => Self::Tsx,
+            "js" | "jsx" | "mjs" | "cjs" => Self::JavaScript,
+            "rs" => Self::Rust,
+            "go" => Self::Go,
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn is_script(self) -> bool {
+        matches!(self, Self::TypeScript | Self::Tsx | Self::JavaScript)
+    }
+
+    /// Whether code in the one can import code in the other.
+    pub fn mixes_with(self, other: Self) -> bool {
+        self == other || (self.is_script() && other.is_script())
+    }
+
+    /// Whether a missing type means "nothing" rather than "not written down".
+    pub(crate) fn spells_all_types(self) -> bool {
+        matches!(self, Self::Rust | Self::Go)
+    }
+
+    /// The name of `member` within `owner`, which is empty at the top of a file.
+    pub(crate) fn join(self, owner: &str, member: &str) -> String {
+        match (owner, self) {
+            ("", _) => member.to_owned(),
+            (_, Self::Rust) => format!("{owner}::{member}"),
+            _ => format!("{owner}.{member}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Module {
+    /// By name within the file: `f`, `Type`, `Type.field`, `Type::method`.
+    pub definitions: BTreeMap<String, Definition>,
+    pub(crate) globs: Vec<Glob>,
+    /// Rust's types by name, each with a trait that it implements or derives. A blanket `impl` has no name.
+    pub(crate) implementations: Vec<(String, Reference)>,
+    /// It may define names that its text does not show, through macros or `__getattr__`.
+    pub(crate) is_open: bool,
+    pub(crate) uses: Vec<Use>,
+    /// Why nothing is known about this file.
+    pub problem: Option<String>,
+}
+
+/// An import of all of a module's names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Glob {
+    /// The inline module that imports them.
+    pub scope: String,
+    pub module: Reference,
+    /// It passes them on to the users of this file.
+    pub is_public: bool,
+    pub visibility: Visibility,
+}
+
+/// Who may name a definition, from the fewest to the most. A module is an inline one, or empty for the file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Visibility {
+    Module(String),
+    ParentOf(String),
+    Crate,
+    #[default]
+    Everywhere,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Function,
+    Type,
+    Field,
+    #[default]
+    Value,
+    /// An import or a re-export of `target`.
+    Alias,
+    Module,
+    /// A variable that holds an object literal, whose entries are its members.
+    Object,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub kind: Kind,
+    pub is_public: bool,
+    pub(crate) visibility: Visibility,
+    /// One for each overload.
+    pub(crate) callables: Vec<Callable>,
+    /// Of a field, a value or a type alias, as written.
+    pub(crate) type_text: Option<String>,
+    /// What an alias names, what a function returns, or what a field or value holds.
+    pub(crate) target: Option<Reference>,
+    pub(crate) bases: Vec<Reference>,
+    /// What breaks users when it appears, such as `unsafe` or a bound.
+    pub(crate) demands: BTreeSet<String>,
+    /// What breaks users when it goes, such as `const`.
+    pub(crate) promises: BTreeSet<String>,
+    /// A Rust enum's variants or a Go struct's fields, in order.
+    pub(crate) listed: Vec<String>,
+    /// Whatever has its members is of this type.
+    pub(crate) is_interface: bool,
+    /// A Rust module that only tests compile.
+    pub(crate) is_for_tests: bool,
+    /// The start of each expression that its body returns.
+    pub(crate) returned: BTreeSet<String>,
+    /// It returns the value that it was called on, which may be of a subclass.
+    pub(crate) returns_receiver: bool,
+    /// Whoever builds or implements its owner must supply it.
+    pub(crate) is_required: bool,
+    /// A type that may have members that its text does not show.
+    pub(crate) is_open: bool,
+    /// A decorator, a trait or a second definition decides what it really is.
+    pub(crate) is_opaque: bool,
+    /// The exceptions that its body raises by name.
+    pub raises: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Callable {
+    pub parameters: Vec<Parameter>,
+    /// Several only in Go.
+    pub returns: Vec<String>,
+    pub is_async: bool,
+    /// How it takes `self` before `parameters`.
+    pub receiver: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Parameter {
+    pub name: String,
+    pub passing: Passing,
+    pub is_optional: bool,
+    pub default: Option<String>,
+    pub type_text: Option<String>,
+    pub type_reference: Option<Reference>,
+    pub usage: Usage,
+}
+
+/// What a body does with a parameter. JavaScript has no other way to say that one is optional.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Usage {
+    Unused,
+    /// Only handed on, stored, or used under a condition.
+    Unclear,
+    #[default]
+    Needed,
+    /// It checks whether it was given.
+    Tested,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Passing {
+    #[default]
+    Position,
+    PositionOrName,
+    Name,
+    Rest,
+    NamedRest,
+}
+
+impl Parameter {
+    pub fn takes_position(&self) -> bool {
+        matches!(self.passing, Passing::Position | Passing::PositionOrName)
+    }
+
+    pub fn takes_name(&self) -> bool {
+        matches!(self.passing, Passing::Name | Passing::PositionOrName)
+    }
+
+    pub fn is_required(&self) -> bool {
+        !self.is_optional && self.usage != Usage::Tested && (self.takes_position() || self.takes_name())
+    }
+
+    /// How a message names the parameter at `index`.
+    pub fn label(&self, index: usize) -> String {
+        if self.name.is_empty() { format!("parameter {}", index + 1) } else { format!("`{}`", self.name) }
+    }
+
+    /// `_x` is the usual way to mark `x` as unused.
+    pub fn plain_name(&self) -> &str {
+        self.name.trim_start_matches('_')
+    }
+}
+
+impl Callable {
+    pub fn positional(&self) -> Vec<&Parameter> {
+        self.parameters.iter().filter(|parameter| parameter.takes_position()).collect()
+    }
+
+    pub fn has(&self, passing: Passing) -> bool {
+        self.parameters.iter().any(|parameter| parameter.passing == passing)
+    }
+
+    pub fn find(&self, parameter: &Parameter) -> Option<&Parameter> {
+        self.parameters
+            .iter()
+            .find(|own| !own.plain_name().is_empty() && own.plain_name() == parameter.plain_name())
+    }
+}
+
+impl Module {
+    /// The members of the type `owner`, with their own names.
+    pub(crate) fn fields_of<'a>(&'a self, owner: &str) -> impl Iterator<Item = (&'a str, &'a Definition)> {
+        let prefix = format!("{owner}.");
+        self.definitions
+            .range(prefix.clone()..)
+            .map_while(move |(name, field)| Some((name.strip_prefix(&prefix)?, field)))
+    }
+}
+
+impl Definition {
+    /// The name in this same file that an alias stands for.
+    pub(crate) fn local_target(&self) -> Option<String> {
+        let target = self
+            .target
+            .as_ref()
+            .filter(|target| matches!(target.root, Root::Here(_)) && target.steps.len() == 1)?;
+        target.last_member().filter(|_| self.kind == Kind::Alias).map(str::to_owned)
+    }
+
+    /// Code outside its crate can neither build it nor match it in full.
+    pub(crate) fn is_sealed(&self) -> bool {
+        self.demands.contains(SEALED)
+    }
+
+    pub(crate) fn is_async(&self) -> bool {
+        self.callables.iter().any(|callable| callable.is_async)
+    }
+
+    pub(crate) fn is_data(&self) -> bool {
+        matches!(self.kind, Kind::Field | Kind::Value | Kind::Alias | Kind::Object)
+    }
+
+    pub(crate) fn base_names(&self) -> BTreeSet<&str> {
+        self.bases.iter().filter_map(Reference::last_member).collect()
+    }
+
+    /// It has no written result type, and returns something that may be a promise or a coroutine.
+    pub(crate) fn may_return_future(&self) -> bool {
+        let is_computed = |text: &String| {
+            text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && !["None", "True", "False", "null", "true", "false"].contains(&text.as_str())
+        };
+        self.callables.iter().all(|callable| callable.returns.is_empty())
+            && self.returned.iter().any(is_computed)
+    }
+}
+
+/// The owner and the own name of a member.
+pub(crate) fn split_member(name: &str) -> Option<(&str, &str)> {
+    name.trim_end_matches("::").rsplit_once(['.', ':']).map(|(owner, own)| (owner.trim_end_matches(':'), own))
+}
+
+pub(crate) fn own_name(name: &str) -> &str {
+    split_member(name).map_or(name.trim_end_matches("::"), |(_, own)| own)
+}
+
+pub(crate) fn is_constructor(name: &str) -> bool {
+    name.ends_with(".__init__") || name.ends_with(".constructor")
+}
+
+/// The identifiers in a text.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$').filter(|word| !word.is_empty())
+}

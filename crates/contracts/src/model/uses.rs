@@ -1,0 +1,138 @@
+//! The uses in a file, and the ways from them to definitions.
+
+use serde::{Deserialize, Serialize};
+
+use super::words;
+
+/// A way from a file to a definition.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Reference {
+    pub root: Root,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Root {
+    /// The file itself, or the module of this name within it.
+    Here(String),
+    /// A module, as an import spells it.
+    Import(String),
+    /// Something whose type the text does not give.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Step {
+    Member(String),
+    /// Rust keeps fields apart from methods.
+    Field(String),
+    /// A member of one of its bases, as `super` finds it.
+    Inherited(String),
+    /// The result of calling it.
+    Call,
+    /// A value of this type.
+    Instance,
+    /// Inside a `Result`, an `Option` or a `Promise`, and out of it again.
+    Wrap,
+    Unwrap,
+    /// The type of its parameter at this position.
+    Parameter(usize),
+}
+
+impl Reference {
+    pub const UNKNOWN: Self = Self { root: Root::Unknown, steps: Vec::new() };
+
+    pub fn import(specifier: &str) -> Self {
+        Self { root: Root::Import(specifier.to_owned()), steps: Vec::new() }
+    }
+
+    pub fn then(mut self, step: Step) -> Self {
+        const MOST_STEPS: usize = 24;
+        if self.root == Root::Unknown || self.steps.len() == MOST_STEPS {
+            self = Self::UNKNOWN;
+        }
+        self.steps.push(step);
+        self
+    }
+
+    pub fn member(self, name: &str) -> Self {
+        self.then(Step::Member(name.to_owned()))
+    }
+
+    pub fn last_member(&self) -> Option<&str> {
+        match self.steps.last()? {
+            Step::Member(name) | Step::Field(name) | Step::Inherited(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Every name along the way, with those in an import's spelling.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let specifier = if let Root::Import(specifier) = &self.root { specifier.as_str() } else { "" };
+        words(specifier).chain(self.steps.iter().filter_map(|step| match step {
+            Step::Member(name) | Step::Field(name) | Step::Inherited(name) => Some(name.as_str()),
+            _ => None,
+        }))
+    }
+
+    pub fn known(self) -> Option<Self> {
+        (self.root != Root::Unknown).then_some(self)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Use {
+    pub reference: Reference,
+    pub form: Form,
+    pub line: usize,
+    /// Without comments or layout, and cut short. With `within`, it recognises the use in another version.
+    pub text: String,
+    pub within: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Form {
+    Mention,
+    Call(Call),
+    /// A struct or object literal. An open one takes its other fields from elsewhere.
+    Build {
+        fields: Vec<Argument>,
+        is_open: bool,
+    },
+    /// A `match` with no arm for everything else. Its reference leads to one of the variants.
+    Match {
+        variants: Vec<String>,
+        /// They stand inside other patterns, which may cover the rest.
+        is_nested: bool,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub arguments: Vec<Argument>,
+    /// It unpacks a list or a map, so that some arguments cannot be seen.
+    pub is_spread: bool,
+    /// `Some(false)` when its result is dropped, or kept as it is.
+    pub is_awaited: Option<bool>,
+    /// How many variables take its results, in Go.
+    pub receivers: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Argument {
+    pub keyword: Option<String>,
+    /// The variable or field that is passed.
+    pub name: Option<String>,
+    pub plain: Option<Plain>,
+}
+
+/// A value whose plain type its syntax gives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Plain {
+    Integer,
+    Fraction,
+    Text,
+    Truth,
+    /// A variable that is declared with this type.
+    Typed(String),
+}
