@@ -3,8 +3,8 @@
 
 usage: replay_contracts.py SAMEWORLD COUNT REPOSITORY...
 
-Each repository gives its newest COUNT merges in which both sides changed source code. Where it has too
-few, consecutive commits make up the number. The repositories themselves are only read.
+Each repository gives COUNT landings that change source code: up to half are its newest merges in which both
+sides did so, and the rest its newest single commits. The repositories themselves are only read.
 """
 
 import json
@@ -31,7 +31,9 @@ def changes_source(clone: str, old: str, new: str) -> bool:
 
 def landings(clone: str, parents: int) -> Iterator[tuple[str, str, str, str]]:
     """The kind, the real commit, and the target and branch that it joined."""
-    for line in git(clone, "rev-list", "--parents", f"--min-parents={parents}", f"--max-parents={parents}", "HEAD"):
+    for line in git(
+        clone, "rev-list", "--parents", f"--min-parents={parents}", f"--max-parents={parents}", "HEAD"
+    ):
         commit, target, *other = line.split()
         branch = other[0] if other else commit
         if changes_source(clone, target, branch) and (not other or changes_source(clone, branch, target)):
@@ -43,7 +45,8 @@ def replay(program: str, count: int, repository: str) -> Counter[str]:
     with tempfile.TemporaryDirectory() as clone:
         subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", repository, clone], check=True)
         (Path(clone) / "sameworld").mkdir()  # With a store folder, each file is parsed only once.
-        for kind, commit, target, branch in islice(chain(landings(clone, 2), landings(clone, 1)), count):
+        merges = islice(landings(clone, 2), count // 2)
+        for kind, commit, target, branch in islice(chain(merges, landings(clone, 1)), count):
             command = [program, "-C", clone, "land", branch, "--into", target, "--dry-run", "--json"]
             verdict = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
             if "error" in verdict:
@@ -53,7 +56,7 @@ def replay(program: str, count: int, repository: str) -> Counter[str]:
                 tally["text conflicts, left out"] += 1
                 continue
             tally.update([kind, layers["contracts"]["status"]])
-            for finding in layers["contracts"]["findings"][:3] + layers["history"]["findings"][:1]:
+            for finding in layers["contracts"]["findings"]:
                 print(f"  {commit[:10]} {finding['code']}: {finding['message']}", flush=True)
     return tally
 

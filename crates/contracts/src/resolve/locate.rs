@@ -8,10 +8,12 @@ use serde_json::Value;
 
 use super::builtins::is_python_module;
 use crate::codebase::Codebase;
-use crate::model::Language;
+use crate::model::{Language, words};
 
 const MANIFESTS: [&str; 7] =
     ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
+/// Lines of a manifest that speak of the package itself.
+const OWN_KEYS: [&str; 7] = ["name", "module", "description", "keywords", "packages", "py", "py_modules"];
 const SCRIPT_ENDINGS: [&str; 9] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts"];
 
 #[derive(Default)]
@@ -247,10 +249,11 @@ impl Codebase {
             let file = &path[folder.len()..];
             if MANIFESTS.contains(&file) || (path.contains("requirements") && file.ends_with(".txt")) {
                 let text = text()?;
-                let lines = text.lines().filter(|line| !line.starts_with("module "));
+                let lines =
+                    text.lines().filter(|line| words(line).next().is_none_or(|key| !OWN_KEYS.contains(&key)));
                 let is_gap = |c: char| !c.is_alphanumeric() && !"-_./@".contains(c);
-                let words = lines.flat_map(|line| line.split(is_gap));
-                packages.mentioned.extend(words.map(|word| comparable(word.trim_end_matches(".workspace"))));
+                let names = lines.flat_map(|line| line.split(is_gap));
+                packages.mentioned.extend(names.map(|word| comparable(word.trim_end_matches(".workspace"))));
             }
             let (manifest, name, root) = match file {
                 "__init__.py" if !self.has(&format!("{above}__init__.py")) => {
