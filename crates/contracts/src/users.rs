@@ -7,7 +7,7 @@ use sameworld_core::Result;
 use crate::codebase::Codebase;
 use crate::diff::definition::{changed_mark, keeps_type};
 use crate::fit::{self, Drift, Fit, data};
-use crate::model::{Definition, Form, Kind, Language, Reference, Root, Use};
+use crate::model::{Definition, Form, Kind, Language, Reference, Root, Use, own_name, split_member, words};
 use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 
 /// A contract's name across a tree: `PATH#NAME`.
@@ -53,6 +53,15 @@ pub enum Standing {
     /// It uses a member of this name, of a value whose type the text does not give.
     Untraced(String),
     NotEstablished(String),
+}
+
+/// Where to look for the change that made a use unfit.
+#[derive(Default)]
+pub struct Lead {
+    /// The name that it ends at, or the one that is missing on its way.
+    pub name: String,
+    /// The file that defines that name or its owner.
+    pub path: Option<String>,
 }
 
 enum Trace {
@@ -140,6 +149,32 @@ impl Site {
         Ok(match self.trace(code)? {
             Trace::Found(_, fit) => fit.faults.is_empty() && !fit.has_doubt,
             other => matches!(other, Trace::Module(_)),
+        })
+    }
+
+    pub fn lead(&self, code: &Codebase) -> Result<Lead> {
+        Ok(match self.trace(code)? {
+            Trace::Found(found, _) => Lead { name: own_name(&found.name).to_owned(), path: Some(found.path) },
+            Trace::Gone { path, name, fault } => {
+                let is_there = fault == PRIVATE
+                    || split_member(&name).is_some()
+                    || self.language.is_script()
+                        && code.module(&path)?.is_some_and(|module| module.definitions.contains_key(&name));
+                Lead { name: own_name(&name).to_owned(), path: is_there.then_some(path) }
+            }
+            Trace::Unlocated { specifier, .. } => {
+                let is_ending =
+                    |word: &&str| Language::of(&format!(".{word}")).is_some() && self.language.is_script();
+                Lead {
+                    name: words(&specifier)
+                        .filter(|word| !is_ending(word))
+                        .last()
+                        .unwrap_or_default()
+                        .to_owned(),
+                    path: None,
+                }
+            }
+            Trace::Module(_) | Trace::External | Trace::Unknown => Lead::default(),
         })
     }
 

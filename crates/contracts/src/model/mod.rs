@@ -70,6 +70,8 @@ pub struct Module {
     pub(crate) implementations: Vec<(String, Reference)>,
     /// It may define names that its text does not show, through macros or `__getattr__`.
     pub(crate) is_open: bool,
+    /// Its default import is the module itself.
+    pub(crate) is_commonjs: bool,
     pub(crate) uses: Vec<Use>,
     /// Why nothing is known about this file.
     pub problem: Option<String>,
@@ -254,6 +256,12 @@ impl Definition {
         self.demands.contains(SEALED)
     }
 
+    /// Gaining the mark breaks users, and so does losing it.
+    pub(crate) fn make_static(&mut self) {
+        self.demands.insert("static".to_owned());
+        self.promises.insert("static".to_owned());
+    }
+
     pub(crate) fn is_async(&self) -> bool {
         self.callables.iter().any(|callable| callable.is_async)
     }
@@ -291,6 +299,6 @@ pub(crate) fn is_constructor(name: &str) -> bool {
 }
 
 /// The identifiers in a text.
-pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$').filter(|word| !word.is_empty())
 }

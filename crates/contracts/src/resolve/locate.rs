@@ -61,11 +61,26 @@ impl Codebase {
                 .package("Cargo.toml", specifier)?
                 .map(|root| root + "src/lib.rs")
                 .filter(|lib| self.has(lib)),
-            Language::Go => self.package_path("go.mod", specifier)?.and_then(|(root, rest)| {
-                let folder = if rest.is_empty() { root } else { format!("{root}{rest}/") };
-                self.go_files(&folder).into_iter().next()
-            }),
+            Language::Go => self.go_import(from, specifier)?,
         })
+    }
+
+    fn go_import(&self, from: &str, specifier: &str) -> Result<Option<String>> {
+        let Some((root, rest)) = self.package_path("go.mod", specifier)? else { return Ok(None) };
+        let has_above = |name: &str| folders_above(from).find(|folder| self.has(&format!("{folder}{name}")));
+        // Another module uses a published version of this one, unless it is told otherwise.
+        if let Some(own) = has_above("go.mod").filter(|own| *own != root && has_above("go.work").is_none()) {
+            let module = specifier.strip_suffix(rest).unwrap_or(specifier).trim_end_matches('/');
+            let manifest = self.files.read(&format!("{own}go.mod"))?.unwrap_or_default();
+            if !manifest
+                .lines()
+                .any(|line| line.contains("=>") && line.split_whitespace().any(|word| word == module))
+            {
+                return Ok(None);
+            }
+        }
+        let folder = if rest.is_empty() { root } else { format!("{root}{rest}/") };
+        Ok(self.go_files(&folder).into_iter().next())
     }
 
     /// Whether an import that leads to no file here names somebody else's package.

@@ -153,12 +153,20 @@ impl<'a> Resolver<'a> {
     fn step(&self, target: Target, step: &Step, is_path: bool) -> Lookup {
         match (self.value_of(target)?, step) {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
-                self.in_module(&path, &inner, is_inside, name, is_path)
+                let is_whole = name == "default" && !is_inside && self.parsed(&path)?.is_commonjs;
+                match self.in_module(&path, &inner, is_inside, name, is_path) {
+                    Err(Miss::Absent { .. } | Miss::Unknown) if is_whole => Ok(outside(path)),
+                    found => found,
+                }
             }
             (Target::Definition(of), Step::Member(_))
                 if matches!(of.definition.kind, Kind::Type | Kind::Object) =>
             {
-                self.in_type(&of, step).map(Target::Definition)
+                match self.in_type(&of, step) {
+                    // JavaScript may add to a class from anywhere.
+                    Err(Miss::Absent { .. }) if of.language() == Language::JavaScript => Err(Miss::Unknown),
+                    member => member.map(Target::Definition),
+                }
             }
             (
                 Target::Instance { of, is_wrapped: false },

@@ -105,6 +105,8 @@ fn javascript() {
             ("a, b", "a, renamed", "lib.f(1)", "fine"),
             (exports, "Object.assign(module.exports, { f })", "lib.f(1, 2)", "fine"),
             (exports, "Object.assign(module.exports, { g: f })", "lib.f(1, 2)", "broken"),
+            (exports, "exports.f = f", "import whole from './lib'; whole.f(1, 2)", "fine"),
+            (exports, "exports.g = f", "import whole from './lib'; whole.f(1, 2)", "broken"),
             (exports, "Object.assign(exports, all)", "lib.f(1, 2)", "unknown"),
             (exports, "for (const k in all) exports[k] = all[k]", "lib.f(1, 2)", "unknown"),
         ],
@@ -190,4 +192,32 @@ fn go() {
             ("func min(a, b int) int {}", "", "var v = min(1, 2)", "unknown"),
         ],
     );
+}
+
+#[test]
+fn a_javascript_class_has_what_is_assigned_to_it() {
+    let library = "export class A { static f(a) {} }";
+    cases(
+        &[("lib.js", library)],
+        ("use.js", "import { A } from './lib'"),
+        &[
+            (library, "export class A {}\nA.f = function (a) {}", "A.f(1)", "fine"),
+            (library, "export class A {}\nA.f = function (a, b) {}", "A.f(1)", "broken"),
+            (library, "export class A {}", "A.f(1)", "unknown"),
+        ],
+    );
+}
+
+#[test]
+fn another_go_module_uses_this_tree_only_if_it_is_told_to() {
+    let user = ("tool/use.go", "package main\nimport \"x.org/p\"\nvar v = p.F(1)");
+    for (replacement, standing) in [("", "fine"), ("replace x.org/p => ../", "broken")] {
+        let manifest = format!("module x.org/tool\nrequire x.org/p v1.0.0\n{replacement}");
+        let base = [
+            ("p.go", "package p\nfunc F(a int) {}"),
+            ("go.mod", "module x.org/p"),
+            ("tool/go.mod", &manifest),
+        ];
+        cases(&base, user, &[("a int", "", "", standing)]);
+    }
 }

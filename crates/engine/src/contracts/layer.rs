@@ -6,7 +6,7 @@ use sameworld_contracts::at_risk::{self, AtRisk};
 use sameworld_contracts::codebase::Codebase;
 use sameworld_contracts::diff::{self, ChangeKind, Difference, Reach};
 use sameworld_contracts::model::Language;
-use sameworld_contracts::snapshot::{FILE_NAME, Snapshot};
+use sameworld_contracts::snapshot::{FILE_NAME, Snapshot, promises_nothing};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{decode, shorten};
@@ -100,7 +100,9 @@ impl<'a> Examination<'a> {
         let broken_members: BTreeMap<&str, &diff::Change> = foreign
             .changes
             .iter()
-            .filter(|change| change.breaking && change.kind != ChangeKind::Added)
+            .filter(|change| {
+                change.breaking && change.kind != ChangeKind::Added && !promises_nothing(&change.file)
+            })
             .filter_map(|change| Some((change.name.rsplit_once(['.', ':'])?.1, change)))
             .collect();
         let (mut breaches, mut suspects) = (Vec::new(), Vec::new());

@@ -70,6 +70,11 @@ impl Library {
         Codebase::new(Rc::new(files), Rc::clone(&self.cache))
     }
 
+    /// Empty for a file that is not there.
+    pub(super) fn blob(&self, hash: Option<&str>) -> Result<String> {
+        hash.map_or(Ok(String::new()), |hash| Ok(text(&self.blobs.borrow_mut().read(hash, READ_BYTES)?)))
+    }
+
     /// A file at the top of `tree`, such as its policy.
     pub fn top_file(&self, tree: &str, name: &str) -> Result<Option<Vec<u8>>> {
         self.repository

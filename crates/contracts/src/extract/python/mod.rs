@@ -205,7 +205,12 @@ fn assignment(walker: &mut Walker, node: Node) {
         "identifier" if walker.is_top_level() => walker.text(left),
         "identifier" => return walker.assign(&walker.text(left), local),
         "attribute" if field(left, "object").is_some_and(is_own) => walker.field_text(left, "attribute"),
-        "attribute" | "subscript" => return first(left).into_iter().for_each(|object| visit(walker, object)),
+        "attribute" | "subscript" => {
+            // A class that is added to from outside has members that its body does not show.
+            let class = walker.field_text(left, "object");
+            walker.module.definitions.entry(class).and_modify(|own| own.is_open |= own.kind == Kind::Type);
+            return first(left).into_iter().for_each(|object| visit(walker, object));
+        }
         _ => return children(left).into_iter().for_each(|part| unpack(walker, part)),
     };
     if own_name == "__all__" {

@@ -301,8 +301,7 @@ fn define_member(walker: &mut Walker, node: Node, name: String, mut definition: 
     }
     definition.demands.extend(Some(access).filter(|access| access == "protected"));
     if child(node, "static").is_some() {
-        definition.demands.insert("static".to_owned());
-        definition.promises.insert("static".to_owned());
+        definition.make_static();
     }
     if walker.owner.is_some() {
         walker.define(name, definition);

@@ -20,6 +20,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "import_statement" => modules::import(walker, node),
         "export_statement" => modules::export(walker, node),
         "assignment_expression" if walker.is_top_level() && modules::export_commonjs(walker, node) => {}
+        "assignment_expression" if walker.is_top_level() && objects::assign_member(walker, node) => {}
         "assignment_expression" => assignment(walker, node),
         "call_expression" if modules::assign_exports(walker, node) => {}
         "call_expression" | "new_expression" => call(walker, node),
@@ -35,6 +36,11 @@ pub fn visit(walker: &mut Walker, node: Node) {
             modules::watch_exports(walker, node);
             walker.record(node, reference(walker, node), Form::Mention);
             walker.visit_field(node, "object");
+        }
+        // These name a type for the rest of the type around them.
+        "infer_type" | "mapped_type_clause" => {
+            first(node).into_iter().for_each(|name| walker.bind(walker.text(name), Local::UNKNOWN));
+            walker.visit_children(node);
         }
         "throw_statement" => {
             let thrown = first(node).and_then(|thrown| field(thrown, "constructor"));

@@ -84,6 +84,7 @@ pub fn export_commonjs(walker: &mut Walker, node: Node) -> bool {
     else {
         return false;
     };
+    walker.module.is_commonjs = true;
     match rest.strip_prefix('.') {
         Some(name) => export_value(walker, name, value),
         None if !rest.is_empty() => return false,
@@ -102,6 +103,7 @@ pub fn assign_exports(walker: &mut Walker, call: Node) -> bool {
     let is_export = walker.is_top_level()
         && arguments.first().is_some_and(|target| is_exports(walker, *target))
         && walker.field_text(call, "function") == "Object.assign";
+    walker.module.is_commonjs |= is_export;
     for source in arguments.into_iter().skip(1).filter(|_| is_export) {
         export_entries(walker, source);
     }

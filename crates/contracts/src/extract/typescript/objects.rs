@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::declarations::{function, held_field, is_function};
 use super::{unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
-use crate::model::{Definition, Kind, Language};
+use crate::model::{Definition, Kind, Language, words};
 
 /// `None` for an entry whose key the text does not give.
 pub fn key(walker: &Walker, entry: Node) -> Option<String> {
@@ -32,7 +32,9 @@ pub fn define(walker: &mut Walker, object: Node, name: &str, is_public: bool) {
     walker.with_owner(Some(name.to_owned()), |walker| {
         for entry in children(object) {
             match key(walker, entry).filter(|key| !key.contains(['.', ':'])) {
-                Some(key) => define_entry(walker, entry, format!("{name}.{key}")),
+                Some(key) => {
+                    define_entry(walker, field(entry, "value").unwrap_or(entry), format!("{name}.{key}"))
+                }
                 None => {
                     is_open = true;
                     visit(walker, entry);
@@ -46,8 +48,26 @@ pub fn define(walker: &mut Walker, object: Node, name: &str, is_public: bool) {
     );
 }
 
-fn define_entry(walker: &mut Walker, entry: Node, name: String) {
-    let value = field(entry, "value").unwrap_or(entry);
+/// Handles `Class.name = …` at the top of a file, and returns false for any other assignment.
+pub fn assign_member(walker: &mut Walker, assignment: Node) -> bool {
+    let name = walker.field_text(assignment, "left");
+    let Some(((owner, member), value)) = name.split_once('.').zip(field(assignment, "right")) else {
+        return false;
+    };
+    let is_new = !walker.module.definitions.contains_key(&name);
+    let Some(class) = walker.module.definitions.get_mut(owner).filter(|own| own.kind == Kind::Type) else {
+        return false;
+    };
+    class.is_open |= member.starts_with("prototype");
+    let is_member = is_new && member != "prototype" && words(member).eq([member]);
+    if is_member {
+        walker.with_owner(Some(owner.to_owned()), |walker| define_entry(walker, value, name.clone()));
+        walker.module.definitions.entry(name).and_modify(Definition::make_static);
+    }
+    is_member
+}
+
+fn define_entry(walker: &mut Walker, value: Node, name: String) {
     if let Some(inner) = literal(walker, value) {
         return define(walker, inner, &name, true);
     }
