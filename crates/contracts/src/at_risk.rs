@@ -157,7 +157,7 @@ fn changed_names(
             glob_names(old, language, path, glob)?
                 .iter()
                 .flatten()
-                .for_each(|name| names.add(path, name, glob.is_public));
+                .for_each(|name| names.add(path, name, glob.is_public || language == Language::Python));
         }
     }
     Ok(())

@@ -257,11 +257,17 @@ impl Site {
         if let Some(fault) = new.faults.iter().find(|fault| !old.faults.contains(fault) && !asks_no_more) {
             return self.misfit(now, fault);
         }
-        if !new.faults.is_empty() || (old.has_doubt && new.has_doubt && is_same) {
+        if !new.faults.is_empty()
+            || (old.has_doubt
+                && new.has_doubt
+                && (before.signature(), &before.listed) == (after.signature(), &after.listed))
+        {
             return Standing::Suspect(self.clone());
         }
         let drift = match &self.used.form {
-            _ if !old.faults.is_empty() || is_same => return Standing::Fine,
+            _ if is_same => return Standing::Fine,
+            // It was written for the new form.
+            _ if !old.faults.is_empty() || (old.has_doubt && !new.has_doubt) => return Standing::Fine,
             Form::Call(call) => fit::call_drift(call, was, now),
             Form::Build { fields, .. } => data::literal_drift(fields, was, now),
             Form::Match { .. } if new.has_doubt && before.listed != after.listed => {
@@ -313,7 +319,11 @@ impl Site {
             (Form::Call(call), target) => match (resolver.callable(target.clone()), target) {
                 (Ok(found), _) => (fit::call(call, &found), found),
                 // A variable that holds something unknown at least exists.
-                (Err(Miss::Unknown | Miss::External), Target::Definition(found)) => (Fit::default(), found),
+                (Err(Miss::Unknown | Miss::External), Target::Definition(found)) => {
+                    let is_property =
+                        found.definition.kind == Kind::Field && !found.definition.returned.is_empty();
+                    (Fit { faults: Vec::new(), has_doubt: is_property }, found)
+                }
                 (Err(miss), _) => return Err(miss),
             },
             (Form::Build { fields, is_open }, Target::Instance { of, is_wrapped: false }) => {

@@ -13,7 +13,7 @@ use crate::resolve::Found;
 pub struct Fit {
     /// What is certainly wrong.
     pub faults: Vec<String>,
-    /// It passes more or less than is declared, which the language lets pass.
+    /// It may not fit: it calls a property, say, or passes more than JavaScript declares.
     pub has_doubt: bool,
 }
 

@@ -100,6 +100,7 @@ fn javascript() {
             (old, "b, c) { return c?.x }", "lib.f(1, 2)", "fine"),
             (old, "b, c) { return c.x }", "lib.f(1, 2)", "broken"),
             (old, "b, c) { return g(c) }", "lib.f(1, 2)", "unknown"),
+            ("a, b", "first, a, b", "lib.f(0, 1, 2)", "fine"),
             ("a, b", "a", "lib.f(1, 2)", "fine"),
             ("a, b) { return a", ") { return 1", "lib.f(1, 2)", "broken"),
             ("a, b", "a, renamed", "lib.f(1)", "fine"),

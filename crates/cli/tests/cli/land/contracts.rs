@@ -176,3 +176,16 @@ fn a_member_of_an_unknown_value_is_not_established_when_its_namesake_breaks() {
         assert_eq!(layer(&project.ok(&format!("land {method} --dry-run")), "contracts")["status"], status);
     }
 }
+
+#[test]
+fn a_call_of_what_became_a_property_is_refused_after_a_rebase() {
+    let library = "class A:\n    def size(self): return self._n\n";
+    let project = repository(&[("lib.py", library)]);
+    let change =
+        branch(&project, "change", &[("lib.py", &library.replace("    def", "    @property\n    def"))]);
+    project.ok("land change");
+    branch(&project, "calls", &[("use.py", "from lib import A\nA().size()\n")]);
+    branch(&project, "reads", &[("use.py", "from lib import A\nA().size\n")]);
+    refused_for(&project, "land calls", &change);
+    project.ok("land reads");
+}

@@ -163,7 +163,7 @@ fn type_text(walker: &Walker, annotation: Node) -> String {
 fn import(walker: &mut Walker, node: Node) {
     let from = field(node, "module_name").map(|module| Reference::import(&walker.spelling(module)));
     if let Some(module) = from.clone().filter(|_| child(node, "wildcard_import").is_some()) {
-        walker.import_all(node, module, true, Visibility::Everywhere);
+        walker.import_all(node, module, false, Visibility::Everywhere);
     }
     for item in fields(node, "name") {
         let name = walker.spelling(field(item, "name").unwrap_or(item));
