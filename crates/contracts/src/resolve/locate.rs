@@ -1,19 +1,32 @@
 //! From an import's spelling to the file that it means, by each language's conventions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::Result;
 use sameworld_core::document::Document;
 use serde_json::Value;
 
+use super::builtins::is_python_module;
 use crate::codebase::Codebase;
-use crate::model::Language;
+use crate::model::{Language, words};
 
+const MANIFESTS: [&str; 7] =
+    ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
+/// Lines of a manifest that speak of the package itself.
+const OWN_KEYS: [&str; 7] = ["name", "module", "description", "keywords", "packages", "py", "py_modules"];
 const SCRIPT_ENDINGS: [&str; 9] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts"];
 
-/// The folders of the packages in a tree, by the names that import them. `None` where two share a name.
 #[derive(Default)]
-pub struct Packages(BTreeMap<(&'static str, String), Option<String>>);
+pub struct Packages {
+    /// The folders of the packages in a tree, by the names that import them. `None` where two share a name.
+    folders: BTreeMap<(&'static str, String), Option<String>>,
+    /// Every word of its manifests, among which are the names of its dependencies.
+    mentioned: BTreeSet<String>,
+}
+
+fn comparable(package: &str) -> String {
+    package.to_lowercase().replace('-', "_")
+}
 
 /// The folder of `path`: empty, or ending with a slash.
 pub fn folder_of(path: &str) -> &str {
@@ -38,19 +51,66 @@ fn joined(folder: &str, relative: &str) -> Option<String> {
 
 impl Codebase {
     /// The module that `from` imports as `specifier`: a file, or a folder that ends with a slash.
-    pub(super) fn locate(&self, language: Language, from: &str, specifier: &str) -> Result<Option<String>> {
+    pub(crate) fn locate(&self, language: Language, from: &str, specifier: &str) -> Result<Option<String>> {
         Ok(match language {
             Language::Python => self.python_import(from, specifier)?,
-            Language::TypeScript | Language::Tsx => self.script_import(from, specifier)?,
+            Language::TypeScript | Language::Tsx | Language::JavaScript => {
+                self.script_import(from, specifier)?
+            }
             Language::Rust => self
                 .package("Cargo.toml", specifier)?
                 .map(|root| root + "src/lib.rs")
                 .filter(|lib| self.has(lib)),
-            Language::Go => self.package_path("go.mod", specifier)?.and_then(|(root, rest)| {
-                let folder = if rest.is_empty() { root } else { format!("{root}{rest}/") };
-                self.go_files(&folder).into_iter().next()
-            }),
+            Language::Go => self.go_import(from, specifier)?,
         })
+    }
+
+    fn go_import(&self, from: &str, specifier: &str) -> Result<Option<String>> {
+        let Some((root, rest)) = self.package_path("go.mod", specifier)? else { return Ok(None) };
+        let has_above = |name: &str| folders_above(from).find(|folder| self.has(&format!("{folder}{name}")));
+        // Another module uses a published version of this one, unless it is told otherwise.
+        if let Some(own) = has_above("go.mod").filter(|own| *own != root && has_above("go.work").is_none()) {
+            let module = specifier.strip_suffix(rest).unwrap_or(specifier).trim_end_matches('/');
+            let manifest = self.files.read(&format!("{own}go.mod"))?.unwrap_or_default();
+            if !manifest
+                .lines()
+                .any(|line| line.contains("=>") && line.split_whitespace().any(|word| word == module))
+            {
+                return Ok(None);
+            }
+        }
+        let folder = if rest.is_empty() { root } else { format!("{root}{rest}/") };
+        Ok(self.go_files(&folder).into_iter().next())
+    }
+
+    /// Whether an import that leads to no file here names somebody else's package.
+    pub(super) fn is_dependency(&self, language: Language, from: &str, specifier: &str) -> Result<bool> {
+        let separator = if language == Language::Python { '.' } else { '/' };
+        let ends = specifier.match_indices(separator).map(|(end, _)| end).chain([specifier.len()]);
+        let packages: Vec<&str> = ends.map(|end| &specifier[..end]).collect();
+        for package in &packages {
+            if package.starts_with('.')
+                || package.is_empty()
+                || self.locate(language, from, package)?.is_some()
+            {
+                return Ok(false);
+            }
+        }
+        let mentioned = &self.packages()?.mentioned;
+        let is_standard = |package: &str| language == Language::Python && is_python_module(package);
+        Ok(packages
+            .into_iter()
+            .any(|package| is_standard(package) || mentioned.contains(&comparable(package))))
+    }
+
+    /// Whether only tests compile the Rust file `path`.
+    pub(crate) fn is_for_tests(&self, path: &str) -> Result<bool> {
+        let Some(parent) = self.rust_parent(path)? else { return Ok(false) };
+        let stem = path.trim_end_matches(".rs").trim_end_matches("/mod");
+        let (module, declared) =
+            (self.module(&parent)?.unwrap_or_default(), format!("{}::", &stem[folder_of(stem).len()..]));
+        Ok(module.definitions.get(&declared).is_some_and(|own| own.is_for_tests)
+            || (folder_of(&parent).len() < folder_of(path).len() && self.is_for_tests(&parent)?))
     }
 
     pub(super) fn go_files(&self, folder: &str) -> Vec<String> {
@@ -186,11 +246,14 @@ impl Codebase {
     }
 
     fn package(&self, manifest: &'static str, name: &str) -> Result<Option<String>> {
-        let packages = match self.packages.get() {
-            Some(packages) => packages,
-            None => self.find_packages().map(|found| self.packages.get_or_init(|| found))?,
-        };
-        Ok(packages.0.get(&(manifest, name.to_owned())).cloned().flatten())
+        Ok(self.packages()?.folders.get(&(manifest, name.to_owned())).cloned().flatten())
+    }
+
+    fn packages(&self) -> Result<&Packages> {
+        match self.packages.get() {
+            Some(packages) => Ok(packages),
+            None => self.find_packages().map(|found| self.packages.get_or_init(|| found)),
+        }
     }
 
     fn find_packages(&self) -> Result<Packages> {
@@ -198,7 +261,16 @@ impl Codebase {
         for path in self.files.paths().iter().filter(|path| !path.contains("node_modules/")) {
             let (folder, above) = (folder_of(path), folder_of(folder_of(path)));
             let text = || self.files.read(path).map(Option::unwrap_or_default);
-            let (manifest, name, root) = match &path[folder.len()..] {
+            let file = &path[folder.len()..];
+            if MANIFESTS.contains(&file) || (path.contains("requirements") && file.ends_with(".txt")) {
+                let text = text()?;
+                let lines =
+                    text.lines().filter(|line| words(line).next().is_none_or(|key| !OWN_KEYS.contains(&key)));
+                let is_gap = |c: char| !c.is_alphanumeric() && !"-_./@".contains(c);
+                let names = lines.flat_map(|line| line.split(is_gap));
+                packages.mentioned.extend(names.map(|word| comparable(word.trim_end_matches(".workspace"))));
+            }
+            let (manifest, name, root) = match file {
                 "__init__.py" if !self.has(&format!("{above}__init__.py")) => {
                     ("__init__.py", Some(folder[above.len()..].replace('/', "")), above)
                 }
@@ -215,7 +287,7 @@ impl Codebase {
             };
             if let Some(name) = name {
                 packages
-                    .0
+                    .folders
                     .entry((manifest, name))
                     .and_modify(|shared| *shared = None)
                     .or_insert(Some(root.to_owned()));
