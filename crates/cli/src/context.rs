@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::guard::{Clues, Guard, Purpose};
 use sameworld_engine::policy::FileStanding;
 use sameworld_engine::{Site, World};
@@ -65,9 +65,14 @@ impl Context {
     pub fn open(&self) -> Result<(World, Viewer)> {
         let (viewer, name) = (self.viewer()?, self.world_name()?);
         let mut world = self.site.open(name)?;
-        warning_about(&world.meet_policy_file(self.site.policy_file.as_deref(), &viewer.agent)?)
-            .into_iter()
-            .for_each(warn);
+        let standing = match world.meet_policy_file(self.site.policy_file.as_deref(), &viewer.agent) {
+            // Refusals send agents to `brief` and `undo`, so those must work while a first policy is being written.
+            Err(error) if error.code == ErrorCode::BadInput && self.site.hooks_folder().is_dir() => {
+                FileStanding::Broken(error)
+            }
+            standing => standing?,
+        };
+        warning_about(&standing).into_iter().for_each(warn);
         Ok((world, viewer))
     }
 

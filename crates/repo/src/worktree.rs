@@ -88,6 +88,20 @@ impl WorkTree {
         self.top.join(OsString::from_vec(path.to_bytes()))
     }
 
+    /// The tops of the repository's checkouts other than its main one.
+    pub fn linked_tops(&self) -> Vec<PathBuf> {
+        let top = |entry: fs::DirEntry| {
+            let link = fs::read(entry.path().join("gitdir")).ok()?;
+            Some(real_path(entry.path().join(OsString::from_vec(link.trim_ascii_end().to_vec())).parent()?))
+        };
+        fs::read_dir(self.common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(top)
+            .collect()
+    }
+
     pub fn repository(&self) -> Repository {
         Repository { git_dir: self.git_dir.clone() }
     }

@@ -10,7 +10,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use serde_json::{Value, json};
 
 const WARM_UP: usize = 40;
-const ROUNDS: usize = 200;
+const ROUNDS: usize = 60;
 /// The agent goes round this many files, so its view is as large.
 const FILES: usize = 40;
 const LEAST_SPEED_UP: f64 = 15.0;

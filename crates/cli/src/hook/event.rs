@@ -36,6 +36,8 @@ pub enum Moment {
     After(ToolCall, Outcome),
     /// Nothing that the agent started is still waited for.
     CallsEnded,
+    /// The same, right after calls that edited these files.
+    BatchEnded(Vec<PathBuf>),
     Prompt,
     Start {
         has_lost_context: bool,
@@ -72,7 +74,8 @@ impl Event {
             "posttooluse" | "posttoolusefailure" | "aftertool" => {
                 Moment::After(tools::call(host, &payload, &folder), tools::outcome(host, &name, &payload))
             }
-            "posttoolbatch" | "beforesubmitprompt" => Moment::CallsEnded,
+            "posttoolbatch" => Moment::BatchEnded(tools::edited(&payload["tool_calls"])),
+            "beforesubmitprompt" => Moment::CallsEnded,
             "userpromptsubmit" | "beforeagent" => Moment::Prompt,
             "sessionstart" => {
                 Moment::Start { has_lost_context: matches!(text("source"), Some("compact" | "resume")) }

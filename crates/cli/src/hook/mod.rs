@@ -126,6 +126,7 @@ fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
         Moment::Before(call) => guard.before(call)?,
         Moment::After(call, outcome) => guard.after(call, outcome)?,
         Moment::CallsEnded => guard.end_calls()?,
+        Moment::BatchEnded(files) => guard.end_batch(files)?,
         Moment::Prompt => guard.prompted()?,
         Moment::Start { has_lost_context } => {
             // Package managers put their own git hooks back, and with that remove ours.

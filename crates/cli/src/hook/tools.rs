@@ -86,6 +86,12 @@ fn tool(name: &str, input: &Value, response: &Value, folder: &Path) -> (Option<&
     (Some(kind), tool)
 }
 
+pub fn edited(calls: &Value) -> Vec<PathBuf> {
+    let is_edit = |call: &&Value| matches!(call["tool_name"].as_str(), Some("Edit" | "Write" | "MultiEdit"));
+    let edits = calls.as_array().into_iter().flatten().filter(is_edit);
+    edits.filter_map(|call| call["tool_input"]["file_path"].as_str()).map(PathBuf::from).collect()
+}
+
 fn replacement(input: &Value) -> Option<Replacement> {
     Some(Replacement {
         old: input["old_string"].as_str()?.to_owned(),

@@ -90,6 +90,7 @@ fn note_summary(note: &Note) -> String {
         Note::Ended { call } => format!("ended call {call}"),
         Note::Stashed { commit } => format!("stashed {}", short(commit)),
         Note::LostContext => "lost its context".to_owned(),
+        Note::Prompted => "was prompted".to_owned(),
         Note::Briefed => "was briefed".to_owned(),
         Note::Held => "was held".to_owned(),
         Note::Done => "is done".to_owned(),

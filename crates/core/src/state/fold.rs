@@ -96,7 +96,7 @@ impl State<'_> {
                 Ok(())
             }
             Body::Ruling(ruling) => self.put_ruling(ruling),
-            Body::Change(change) => self.apply_change(change, *seq),
+            Body::Change(change) => self.apply_change(change, event),
             Body::Observation(seen) => self.apply_observation(event, seen),
             Body::Observing(is_on) => self.set_observing(*is_on),
         }

@@ -72,6 +72,8 @@ pub struct Command {
     pub switches: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub commits: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub integrates: bool,
     /// All that it runs are tests, builds and linters, which leave source files alone.
     #[serde(skip_serializing_if = "is_default")]
     pub only_checks: bool,

@@ -147,6 +147,7 @@ pub struct FileRecord {
     /// The last change, and its event.
     pub by: Option<Party>,
     pub seq: u64,
+    pub time: Timestamp,
     /// It is known to differ from the last commit, and its marks cover all that anybody owns in it.
     pub is_listed: bool,
     /// Set once an agent has staged it: whether that command swept it up without naming it.
@@ -230,6 +231,7 @@ spelled_enum! {
 pub struct Member {
     pub presence: Presence,
     pub last_seen: Timestamp,
+    pub last_prompt: Timestamp,
     /// Stops that were refused in a row.
     pub holds: u32,
     pub is_owed_brief: bool,
@@ -301,6 +303,7 @@ pub enum Note {
     /// The agent's context was cut or restored, so it no longer holds the text of what it read.
     LostContext,
     Briefed,
+    Prompted,
     Held,
     /// Its stop was accepted, so what it changed before is not held against it again.
     Done,

@@ -14,7 +14,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict
 use sameworld_core::work::{Act, Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_guard::authors::Authorship;
-use sameworld_guard::stake::{Relation, is_setup_file};
+use sameworld_guard::stake::{Relation, is_setup_file, presence};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
 
@@ -134,8 +134,7 @@ impl Guard<'_> {
         }
         self.at(place, |visit| {
             let verdict = visit.submit(act, &Proposal::default(), &examined)?;
-            let is_mendable = is_own_doing
-                || verdict.findings().any(|it| matches!(it.code, Code::StaleRead | Code::ScopeViolation));
+            let is_mendable = is_own_doing || verdict.findings().any(|it| it.code == Code::StaleRead);
             let patience = match is_mendable {
                 _ if visit.is_out_of_calls(&policy)? => 0,
                 true => limits::HELD_STOPS,
@@ -251,6 +250,13 @@ impl Visit<'_, '_> {
 
     fn shares(&self, changes: Vec<FileChange>) -> Result<Shares> {
         let mut shares = Shares::default();
+        // Another's breakage may be committed already.
+        for (other, member) in
+            self.state().members()?.into_iter().filter(|(other, _)| other.session() != self.agent.session())
+        {
+            shares.is_shared |= presence(&member, self.ledger.now()) != Presence::Left
+                && self.state().seat(&other, &self.place.id)?.is_some();
+        }
         for change in changes {
             let record = self.state().file(&self.place.id, &change.path)?.unwrap_or_default();
             let (mut own, mut has_others) = (BTreeSet::<&Party>::new(), false);

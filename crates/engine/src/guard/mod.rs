@@ -192,6 +192,11 @@ impl<'w> Guard<'w> {
         }
     }
 
+    fn linked_places(&self) -> Vec<Rc<Place>> {
+        let tops = self.home.tree.linked_tops();
+        tops.iter().filter_map(|top| self.place_of(top).filter(|place| place.tree.top == *top)).collect()
+    }
+
     /// The workspaces that the agent has worked in and that are still there, its present one first.
     fn places(&mut self) -> Result<Vec<Rc<Place>>> {
         let (agent, home) = (&self.agent, &self.home.id);

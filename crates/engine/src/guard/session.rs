@@ -32,7 +32,7 @@ impl Guard<'_> {
         self.end_calls()?;
         let place = Rc::clone(&self.home);
         let context = self.at(&place, |visit| {
-            visit.note(Note::Presence(Presence::Working));
+            visit.note(Note::Prompted);
             let switched =
                 visit.branch_change()?.map(|finding| format!("{}: {}.", finding.code, finding.message));
             visit.drifted()?;

@@ -220,10 +220,20 @@ impl<'v, 'l> Visit<'v, 'l> {
     }
 
     pub fn presence(&self, agent: &AgentId) -> Result<Presence> {
-        Ok(self
-            .state()
-            .member(agent)?
-            .map_or(Presence::Left, |member| stake::presence(&member, self.ledger.now())))
+        let Some(member) = self.state().member(agent)? else { return Ok(Presence::Left) };
+        // An interrupted sub-agent never reports. One that works in the background soon speaks again.
+        let is_idle_child = agent.subagent().is_some()
+            && agent.session() == self.agent.session()
+            && self.calls.iter().all(|call| call.agent != *agent);
+        if is_idle_child
+            && self
+                .state()
+                .member(self.agent)?
+                .is_some_and(|own| self.agent.subagent().is_none() && member.last_seen < own.last_prompt)
+        {
+            return Ok(Presence::Left);
+        }
+        Ok(stake::presence(&member, self.ledger.now()))
     }
 
     pub fn relation(&self, party: &Party) -> Result<Relation> {

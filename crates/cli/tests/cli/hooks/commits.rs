@@ -201,3 +201,17 @@ fn g9_a_role_holds_for_the_shell_too() {
     helper.run("git restore y && git commit -qam mine").silent();
     helper.stop().silent();
 }
+
+#[test]
+fn a_rebase_does_not_go_on_with_anothers_work_in_it() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    team.person("git switch -qc up; sed -i s/two/up/ x; git commit -qam up; git switch -q main");
+    a.change("x", "two", "mine");
+    assert!(a.run("git commit -qam mine && git rebase up").output.contains("CONFLICT"));
+    b.change("y", "two", "TWO");
+    a.write("x", LINES).passes();
+    let rest = "GIT_EDITOR=true git rebase --continue";
+    let reason = a.run(&format!("git add -A && {rest}")).refused(&["claude/b in y"]);
+    a.run(&format!("git add -A && {} && {rest}", offered(&reason, "next:"))).passes();
+}

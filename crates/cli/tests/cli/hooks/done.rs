@@ -106,3 +106,18 @@ fn what_may_not_be_the_agents_to_mend_holds_it_briefly_and_an_empty_budget_not_a
     team.agent("a").change("x", "two", "broken");
     team.agent("a").stop().tells(&["not done"]);
 }
+
+#[test]
+fn what_a_merge_brings_or_another_has_committed_is_not_the_agents() {
+    let team = Team::with(POLICY, &FILES, "");
+    let (a, b) = team.agents();
+    team.person("git switch -qc up; echo '# more' >> tests/run.sh; git commit -qam up; git switch -q main");
+    a.change("x", "two", "fine");
+    a.run("git commit -qam mine && git merge -q --no-edit up").silent();
+    a.stop().silent();
+
+    a.change("y", "two", "fine");
+    b.change("z", "two", "broken");
+    b.run("git commit -qm broken z").silent();
+    a.stop().silent();
+}

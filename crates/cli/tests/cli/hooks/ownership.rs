@@ -237,3 +237,14 @@ fn a_persons_work_may_be_set_aside_by_a_line_that_puts_it_back() {
     a.run("git stash && true; git stash pop").silent();
     a.run("git restore x").refused(&["a person"]);
 }
+
+#[test]
+fn a_worktree_is_guarded_from_the_line_that_makes_it_and_by_any_name() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    b.run("git worktree add -q ../trees/w && cd ../trees/w && echo more >> x").silent();
+    for line in ["rm -rf ../trees", "rm -rf ../trees/*", "git worktree remove --force w"] {
+        a.run(line).refused(&["claude/b"]);
+    }
+    b.run("git worktree remove --force w").silent();
+}

@@ -135,3 +135,23 @@ fn an_agent_alone_hears_nothing() {
     }
     a.stop().silent();
 }
+
+#[test]
+fn the_work_of_an_interrupted_sub_agent_is_its_sessions_at_the_next_prompt() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.subagent("1").change("x", "two", "TWO");
+    a.event("UserPromptSubmit", json!({})).silent();
+    a.run("git restore x").silent();
+}
+
+#[test]
+fn what_another_hook_makes_of_a_write_is_the_agents_own() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.write("n.py", "import os, sys\n").silent();
+    team.put("n.py", "import sys\n");
+    let calls = json!([{"tool_name": "Write", "tool_input": {"file_path": a.folder.join("n.py")}}]);
+    a.event("PostToolBatch", json!({"tool_calls": calls})).silent();
+    a.run("rm n.py").silent();
+}

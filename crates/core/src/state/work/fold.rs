@@ -16,7 +16,8 @@ impl State<'_> {
         self.put(&OBSERVING, &[], &is_on)
     }
 
-    pub(in crate::state) fn apply_change(&mut self, change: &Change, seq: u64) -> Result<()> {
+    pub(in crate::state) fn apply_change(&mut self, change: &Change, event: &Event) -> Result<()> {
+        let seq = event.seq;
         let Change { workspace, by, via, files, .. } = change;
         // Taken first, since this same change empties the file that another was moved from.
         let source = |path| self.file(workspace, path);
@@ -24,6 +25,7 @@ impl State<'_> {
         for (step, source) in files.iter().zip(sources.collect::<Result<Vec<_>>>()?) {
             self.change_file(workspace, &step.path, |record| {
                 record.advance(step, by, *via, seq);
+                record.time = event.time;
                 if let Some(source) = source.filter(FileRecord::has_open_marks) {
                     record.marks = source.marks;
                     record.is_listed = true;
@@ -101,6 +103,7 @@ impl State<'_> {
                 member.is_owed_brief = true;
                 self.blind(&event.agent)?;
             }
+            Note::Prompted => member.last_prompt = event.time,
             Note::Briefed => member.is_owed_brief = false,
             Note::Held => member.holds = member.holds.saturating_add(1),
             Note::Done => {

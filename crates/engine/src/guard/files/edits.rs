@@ -1,6 +1,7 @@
 //! Edit tools: judged before they run, and recorded after.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -72,6 +73,27 @@ impl Guard<'_> {
             })?);
         }
         Ok(Answer::telling(context))
+    }
+
+    /// The host's other hooks have run by now, and what they made of a file that the agent just wrote is its own.
+    pub fn end_batch(&mut self, edited: &[PathBuf]) -> Result<Answer> {
+        for (place, path) in edited.iter().filter_map(|path| self.locate(path)).collect::<Vec<_>>() {
+            self.at(&place, |visit| {
+                let record = visit.state().file(&place.id, &path)?.unwrap_or_default();
+                let is_rivalled =
+                    visit.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.names(&path)));
+                if record.by.is_some_and(|by| by.is(visit.agent))
+                    && !is_rivalled
+                    && !place.has_stamp(&path, &record.stamp)
+                    && visit.was_just_written(&path)?
+                {
+                    visit.presume_written("batch", &path, &Edit::Unknown);
+                    visit.look(&path)?;
+                }
+                Ok(())
+            })?;
+        }
+        self.end_calls()
     }
 
     /// A move carries its text along, so at its source only its edit is judged.
@@ -234,6 +256,12 @@ impl Visit<'_, '_> {
             });
         }
         Ok(findings)
+    }
+
+    /// An edit that the host turned down is in the batch too, but the agent's last write is then older.
+    fn was_just_written(&self, path: &RepoPath) -> Result<bool> {
+        let written = self.state().file(&self.place.id, path)?.map(|record| record.time).unwrap_or_default();
+        Ok(self.ledger.now().since(written) < limits::CLAIM)
     }
 
     /// The tool reports that it wrote the file, so what is there is its agent's unless another's claim foretold it.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
-use sameworld_core::work::{FileRecord, Mark, Note, Party, Seat, Via};
+use sameworld_core::work::{Call, FileRecord, Mark, Note, Party, Seat, Via};
 use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
 use sameworld_guard::authors::Authorship;
@@ -110,7 +110,17 @@ impl Visit<'_, '_> {
                 && !commits
                 && scan.moved.contains_key(path)
                 && !scan.entries.contains_key(path);
-            let via = if is_checked_out { Via::Git } else { via };
+            let brings = |call: &Call| {
+                by.is(&call.agent) && call.command.as_ref().is_some_and(|it| it.integrates && !it.names(path))
+            };
+            let is_merged = via == Via::Shell
+                && self.calls.iter().any(brings)
+                && !looked.record.has_open_marks()
+                && scan
+                    .entries
+                    .get(path)
+                    .is_none_or(|entry| !entry.is_modified && self.place.tree.is_integrating());
+            let via = if is_checked_out || is_merged { Via::Git } else { via };
             let draft = drafts.entry((by.clone(), via)).or_insert_with(|| self.draft(by, via));
             self.add_step(draft, &looked)?;
             // The status may be older than this change, so only the next survey can call the file clean.

@@ -16,7 +16,7 @@ use sameworld_repo::Entry;
 
 use super::Objections;
 use super::deeds::{Commit, Deed, Reach, Take};
-use super::takings::{foreign_work, operands, short_diff};
+use super::takings::{NAMED_FILES, foreign_work, pathspecs, short_diff};
 use crate::guard::files::Scan;
 use crate::guard::visit::{Place, Visit};
 use crate::guard::{Answer, Guard};
@@ -173,6 +173,7 @@ pub struct Candidate<'a> {
     pub files: &'a [Staged],
     /// `None` leaves the search for silent reverts out.
     pub message: Option<&'a str>,
+    pub amends: bool,
 }
 
 impl Guard<'_> {
@@ -197,8 +198,10 @@ impl Guard<'_> {
                 visit.look_since_survey(&file.entry.path)?;
             }
             let mut found = Objections::default();
-            visit
-                .judge_commit(&Candidate { parent: parent.as_deref(), files: &files, message }, &mut found)?;
+            visit.judge_commit(
+                &Candidate { parent: parent.as_deref(), files: &files, message, amends: false },
+                &mut found,
+            )?;
             Ok(visit.rule("commit", found, &Proposal::default())?.0.map(Answer::of).unwrap_or_default())
         })
     }
@@ -218,7 +221,10 @@ impl Visit<'_, '_> {
             return Ok(());
         }
         let message = commit.message.as_deref().filter(|_| !commit.amends);
-        self.judge_commit(&Candidate { parent: staging.parent.as_deref(), files: &files, message }, found)?;
+        self.judge_commit(
+            &Candidate { parent: staging.parent.as_deref(), files: &files, message, amends: commit.amends },
+            found,
+        )?;
         staging.is_muddled = true;
         Ok(())
     }
@@ -304,17 +310,34 @@ impl Visit<'_, '_> {
         if !reverts.is_empty() {
             found.history.extend(reverts);
         } else if let Some(finding) = foreign_work("this would commit", &blocked, taking) {
-            let fix = format!("{} {}", self.own_commit(&own, &shared), self.way_out(&blocked, taking));
+            let fix = format!(
+                "{} {}",
+                self.own_commit(commit, &own, &shared, &blocked),
+                self.way_out(&blocked, taking)
+            );
             found.history.push(sameworld_core::verdict::Finding { fix, detail: diff, ..finding });
         }
         Ok(())
     }
 
     /// The command that commits the agent's changes alone, and from a shared file only its lines.
-    fn own_commit(&self, own: &[(&RepoPath, bool)], shared: &[(&RepoPath, FileVersion)]) -> String {
-        let git = self.git();
+    fn own_commit(
+        &self,
+        commit: &Candidate,
+        own: &[(&RepoPath, bool)],
+        shared: &[(&RepoPath, FileVersion)],
+        blocked: &[Stake],
+    ) -> String {
+        let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
+        // git makes no partial commit during a merge.
+        if own.len() > NAMED_FILES || self.place.tree.is_integrating() {
+            let others = pathspecs(blocked.iter().map(|stake| &stake.path));
+            return format!(
+                "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`."
+            );
+        }
         let present = own.iter().filter(|(_, exists)| *exists || !shared.is_empty()).map(|(path, _)| *path);
-        let add = Some(operands(present))
+        let add = Some(pathspecs(present))
             .filter(|files| !files.is_empty())
             .map(|files| format!("{git} add -- {files} && "));
         let part = |(path, FileVersion { mode, hash }): &(&RepoPath, FileVersion)| {
@@ -323,12 +346,12 @@ impl Visit<'_, '_> {
                 shell_word(&format!("{mode},{hash},{path}"))
             )
         };
-        let (add, files) = (add.unwrap_or_default(), operands(own.iter().map(|(path, _)| *path)));
+        let (add, files) = (add.unwrap_or_default(), pathspecs(own.iter().map(|(path, _)| *path)));
         match (own, shared) {
             ([], []) => "none of it can be committed as yours alone, so leave it.".to_owned(),
-            (_, []) => format!("commit your own changes alone: `{add}{git} commit -m MESSAGE -- {files}`."),
+            (_, []) => format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`."),
             _ => format!(
-                "commit your own lines alone: `{git} reset -q && {add}{}{git} commit -m MESSAGE`.",
+                "commit your own lines alone: `{git} reset -q && {add}{}{git} commit {how}`.",
                 shared.iter().map(part).collect::<String>()
             ),
         }

@@ -53,6 +53,8 @@ pub enum Deed {
     Reparent(String),
     Commit(Commit),
     Switch,
+    /// It brings in commits, as a merge does.
+    Integrate,
     /// `None` is the whole stash.
     Unstash {
         entry: Option<Word>,
@@ -127,7 +129,10 @@ impl Guard<'_> {
 impl Scene<'_> {
     fn deeds(&self) -> Deeds {
         match &self.step.action {
-            Action::Files(changes) => changes.iter().flat_map(|change| self.file_deeds(change)).collect(),
+            Action::Files(changes) => changes
+                .iter()
+                .flat_map(|change| self.file_deeds(change).into_iter().chain(self.worktrees_under(change)))
+                .collect(),
             Action::Git(git) => self.git_deeds(git),
             Action::ApplyPatch(Some(text)) => {
                 let edit = |file: patch::FilePatch| {
@@ -239,6 +244,17 @@ impl Scene<'_> {
             How::MoveAway if self.leaves_repository() => vec![(place, self.discard(operand))],
             _ => alter(operand),
         }
+    }
+
+    fn worktrees_under(&self, change: &Change) -> Deeds {
+        let is_recursive = change.how == How::Remove { recursive: true };
+        let Some(folder) = self.entry(&change.path).filter(|_| is_recursive) else { return Vec::new() };
+        let pattern = Operand::pattern((*folder.to_string_lossy()).into(), true, true);
+        let is_under = |place: &Rc<Place>| {
+            place.tree.top != folder && pattern.covers(&(*place.tree.top.to_string_lossy()).into())
+        };
+        let places = self.guard.linked_places().into_iter().filter(is_under);
+        places.map(|place| (place, self.discard(Operand::literal("".into(), true)))).collect()
     }
 
     /// `git show HEAD:x > x`.

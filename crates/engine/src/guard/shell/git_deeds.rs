@@ -20,12 +20,19 @@ impl Scene<'_> {
         }
         let Some(place) = self.place() else { return Vec::new() };
         if let GitCommand::WorktreeRemove { path, force } = &git.command {
-            let removed = self.path(path).filter(|_| *force).map(|path| real_path(&path));
-            let removed =
-                removed.and_then(|top| self.guard.place_of(&top).filter(|place| place.tree.top == top));
-            return removed
-                .map(|place| (place, self.take(Selection::everything(), Reach::All)))
+            // git also takes the end of a worktree's path.
+            let (exact, mut places) =
+                (self.path(path).map(|path| real_path(&path)), self.guard.linked_places());
+            let is_exact = |place: &Rc<Place>| exact.as_ref() == Some(&place.tree.top);
+            let has_exact = places.iter().any(is_exact);
+            places.retain(|it| {
+                *force
+                    && (is_exact(it)
+                        || (!has_exact && path.as_literal().is_some_and(|end| it.tree.top.ends_with(end))))
+            });
+            return places
                 .into_iter()
+                .map(|place| (place, self.take(Selection::everything(), Reach::All)))
                 .collect();
         }
         let mut deeds = self.of_command(git, &place);
@@ -143,12 +150,20 @@ impl Scene<'_> {
                     (Integration::Rebase, Phase::Abort | Phase::Skip) => {
                         Some(self.disturb(Reach::Tracked, false))
                     }
+                    (_, Phase::Continue) => Some(Deed::Commit(Commit {
+                        files: Selection::default(),
+                        is_only: false,
+                        amends: false,
+                        index,
+                        message: None,
+                    })),
                     (_, Phase::Start) if *autostash == Some(true) => Some(self.disturb(Reach::Tracked, true)),
                     _ => None,
                 };
                 taken
                     .into_iter()
                     .chain([
+                        Deed::Integrate,
                         Deed::Muddle,
                         if *kind == Integration::Rebase { Deed::Switch } else { Deed::Anything },
                     ])

@@ -51,6 +51,13 @@ impl Line {
         Self { analysis: analyze("tool") }
     }
 
+    pub(super) fn adds_worktree(&self) -> bool {
+        let adds = |step: &Step| {
+            step.words.windows(2).any(|pair| pair[0].text == "worktree" && pair[1].text == "add")
+        };
+        self.steps().iter().any(|step| step.program() == Some("git") && adds(step))
+    }
+
     pub(super) fn only_checks(&self) -> bool {
         let is_check = |step: &Step| {
             let words: Vec<&str> =

@@ -106,7 +106,13 @@ impl Guard<'_> {
         outcome: &Outcome,
     ) -> Result<Answer> {
         let goes_on = outcome.is_in_background || line.analysis.background;
-        for (place, command) in self.running(call, line)? {
+        let mut running = self.running(call, line)?;
+        for place in if line.adds_worktree() { self.linked_places() } else { Vec::new() } {
+            if self.world.inspect(|ledger, _| ledger.state().workspace(&place.id))?.is_none() {
+                running.push((place, Command { is_open_ended: true, ..Command::default() }));
+            }
+        }
+        for (place, command) in running {
             let scan = command.changes_files().then(|| self.scan(&place)).transpose()?;
             let stash = command.stash.as_ref().map(|_| place.tree.stash()).transpose()?;
             self.at(&place, |visit| {
@@ -205,6 +211,7 @@ fn command_of(deeds: &[Deed]) -> Command {
         match deed {
             Deed::Anything => command.is_open_ended = true,
             Deed::Switch => (command.is_open_ended, command.switches) = (true, true),
+            Deed::Integrate => command.integrates = true,
             Deed::Commit(_) => command.commits = true,
             Deed::Edit(path, _) => command.targets.push(path.clone()),
             // A pattern's folder holds more than it matches, so it is no evidence.

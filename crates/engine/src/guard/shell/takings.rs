@@ -16,13 +16,23 @@ use super::deeds::{Reach, Take};
 use crate::guard::visit::Visit;
 
 /// More would not fit a message, and the agent can name the rest itself.
-const NAMED_FILES: usize = 40;
+pub const NAMED_FILES: usize = 40;
 
 /// Paths from the top, as operands of a command.
 pub fn operands<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
     let words: Vec<_> = paths.into_iter().map(|path| shell_word(path.as_str())).collect();
     let more = if words.len() > NAMED_FILES { " …" } else { "" };
     format!("{}{more}", words[..words.len().min(NAMED_FILES)].join(" "))
+}
+
+/// The same for git, which would read `[` or `*` in a name as a pattern.
+pub fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let literal =
+        |path: &RepoPath| match path.as_str().contains(['*', '?', '[']) || path.as_str().starts_with(':') {
+            true => format!(":(literal){path}").as_str().into(),
+            false => path.clone(),
+        };
+    operands(&paths.into_iter().map(literal).collect::<Vec<RepoPath>>())
 }
 
 impl Visit<'_, '_> {
@@ -68,7 +78,7 @@ impl Visit<'_, '_> {
     }
 
     fn instead(&self, take: &Take, own: &[&RepoPath], blocked: &[Stake]) -> String {
-        let (git, own) = (self.git(), (!own.is_empty()).then(|| operands(own.iter().copied())));
+        let (git, own) = (self.git(), (!own.is_empty()).then(|| pathspecs(own.iter().copied())));
         match own {
             _ if take.taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
                 "use a scratch checkout (`git worktree add --detach \"$(mktemp -d)\" HEAD`), `--autostash`, or one line that \
