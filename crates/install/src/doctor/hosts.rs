@@ -21,7 +21,7 @@ pub struct Loaded {
 
 pub fn examine(host: Host, layout: &Layout, site: &Site) -> Result<Vec<Check>> {
     let subject = Subject::from(host);
-    let last_call = modified(&site.store.join("hooks").join(host.as_str()));
+    let last_call = modified(&site.hooks_folder().join(host.as_str()));
     let mut problems = Vec::new();
     let mut answered = 0;
     for worktree in &layout.worktrees {

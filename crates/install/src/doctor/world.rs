@@ -66,5 +66,5 @@ fn read(site: &Site, world: Name) -> Result<Stored> {
         return Err(Error::store(problem));
     }
     let policy = world.policy()?.map(|adoption| adoption.policy);
-    Ok(Stored { events: verification.events, policy, is_observing: false })
+    Ok(Stored { events: verification.events, policy, is_observing: world.is_observing()? })
 }
