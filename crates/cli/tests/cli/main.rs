@@ -8,6 +8,7 @@ mod cascade;
 mod clients;
 mod contracts;
 mod crashes;
+mod evidence;
 mod examples;
 mod facts;
 mod history;

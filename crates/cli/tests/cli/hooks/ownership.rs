@@ -98,7 +98,8 @@ fn work_keeps_its_owner_when_another_formats_or_moves_it() {
     let team = Team::new();
     let (a, b) = team.agents();
     b.write("f.js", "call(a,b)\n").silent();
-    a.run("sed -i 's/,/, /' f.js && mv f.js g.js").silent();
+    a.run("sed -i 's/,/, /' f.js").silent();
+    a.run("mv f.js g.js").silent();
     a.run("rm g.js").refused(&["claude/b"]);
     b.run("git add g.js && git commit -qm mine").silent();
 }
@@ -198,4 +199,15 @@ fn what_a_background_command_writes_can_be_committed() {
     .silent();
     team.put("built", "1\n");
     a.run("git add -A && git commit -qm built").silent();
+}
+
+#[test]
+fn files_past_what_a_survey_reads_are_still_their_owners() {
+    let team = Team::new();
+    team.person("for n in 1 2 3 4 5 6 7 8 9; do truncate -s 8M data-$n; done; echo mine > notes");
+    let a = team.agent("a");
+    a.run("rm notes").refused(&["a person"]);
+    a.run("cat notes").silent();
+    a.run("rm notes").refused(&["a person"]);
+    a.write("notes", "ours\n").silent();
 }
