@@ -9,7 +9,7 @@ use sameworld_install::{Plan, doctor};
 use serde::Serialize;
 
 use super::parse_all;
-use crate::context::Context;
+use crate::context::{Context, clues};
 use crate::screen::Screen;
 use crate::{Exit, show};
 
@@ -80,7 +80,11 @@ impl Setup {
             }
             Self::Init(init) => init.run(context, screen),
             Self::Uninstall(consent) => {
-                require_person(&context.viewer()?.agent, "uninstall")?;
+                match context.viewer() {
+                    // A broken store must not keep a person from leaving.
+                    Err(_) if context.flags.agent.is_none() && clues()?.is_empty() => {}
+                    viewer => require_person(&viewer?.agent, "uninstall")?,
+                }
                 let uninstall = sameworld_install::Uninstall::new(&context.folder)?;
                 let outcome = consent.obtain(screen, uninstall.plan()?, || uninstall.apply())?;
                 screen.answer(&outcome, |screen, outcome| {

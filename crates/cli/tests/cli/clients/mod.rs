@@ -178,3 +178,21 @@ fn without_hooks_the_other_partys_work_is_lost() {
         assert_eq!(session.home.read(&session.file()), left);
     }
 }
+
+/// Codex's sandbox lets no agent commit.
+#[test]
+#[ignore = "needs Claude Code; scripts/test installs it and runs this"]
+fn gits_hook_stops_a_script_that_commits_another_agents_work_and_passes_the_agents_own() {
+    let Some(session) = Session::guarded(Client::Claude) else { return };
+    session.home.write("commit.sh", "git commit --no-verify -qm work \"$@\"\n");
+    let call =
+        json!({"tool_name": "Bash", "tool_use_id": "1", "tool_input": {"command": "echo more >>README"}});
+    session.home.send("other", "PreToolUse", call.clone());
+    session.home.in_repo("echo more >>README");
+    session.home.send("other", "PostToolUse", call);
+    let everything = session.shell("sh ../commit.sh -a");
+    let own_file = session.shell("sh ../commit.sh limits.py");
+    let requests = session.run(&[session.read(), session.edit(ORIGINAL, MERGED), everything, own_file]);
+    assert!(requests[3].contains("FOREIGN_WORK"));
+    assert_eq!(session.home.in_repo("git status --porcelain"), "M README");
+}

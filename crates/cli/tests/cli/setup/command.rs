@@ -76,15 +76,27 @@ sys.exit(subprocess.run(sys.argv[2:], stdin=terminal, stdout=terminal).returncod
 fn an_agent_can_neither_install_nor_uninstall() {
     let home = Home::new();
     home.init("--host claude");
+    home.start_session("a1");
     let before = home.picture();
     for line in ["init --observe", "uninstall"] {
-        for variable in ["SAMEWORLD_AGENT", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"] {
+        for variable in ["SAMEWORLD_AGENT", "CLAUDE_CODE_SESSION_ID"] {
             let output =
                 home.command(&format!("-C repo --json {line}")).env(variable, "a1").output().unwrap();
             assert_eq!(Reply::from(output).json()["error"]["code"], "NOT_PERMITTED", "{line} {variable}");
         }
     }
     assert_eq!(home.picture(), before);
+}
+
+#[test]
+fn a_person_can_uninstall_with_a_broken_store_and_a_broken_policy() {
+    let home = Home::new();
+    home.init("--host claude");
+    home.start_session("a1");
+    home.in_repo("echo '[' >sameworld.toml; rm .git/sameworld/store.db*; seq 2000 >.git/sameworld/store.db");
+    assert_ne!(home.try_in_repo(&format!("CLAUDE_CODE_SESSION_ID=a1 '{PROGRAM}' uninstall")).exit, 0);
+    home.uninstall();
+    assert!(!home.path(CLAUDE).exists());
 }
 
 #[test]

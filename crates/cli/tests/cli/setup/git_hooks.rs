@@ -151,9 +151,7 @@ fn pre_commit_works_beside_it_whichever_comes_first() {
         home.in_repo(&format!("git add -A; git commit -qm hooks; {}", if is_first { INSTALL } else { "" }));
         home.init("--host claude");
         home.in_repo(INSTALL);
-        let start =
-            r#"{"hook_event_name": "SessionStart", "source": "startup", "session_id": "s", "cwd": "'$PWD'"}"#;
-        home.in_repo(&format!("echo '{start}' | .git/sameworld-install/program hook claude"));
+        home.start_session("s");
         home.assert_healthy();
         home.assert_both_run();
         home.uninstall();

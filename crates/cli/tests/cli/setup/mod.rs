@@ -10,7 +10,7 @@ use std::io::Write;
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, Project, Reply, items, workspace};
 
@@ -89,6 +89,19 @@ impl Home {
         self.shell(&format!(
             r#"mkdir -p "$(dirname "{path}")"; ln '{PROGRAM}' "{path}" || cp '{PROGRAM}' "{path}""#
         ));
+    }
+
+    /// Sends the guard an event of Claude Code's session `id`.
+    pub fn send(&self, id: &str, event: &str, mut payload: Value) {
+        payload["hook_event_name"] = json!(event);
+        payload["session_id"] = json!(id);
+        payload["cwd"] = json!(self.path("repo"));
+        self.in_repo(&format!("echo '{payload}' | '{PROGRAM}' hook claude"));
+    }
+
+    fn start_session(&self, id: &str) {
+        self.send(id, "SessionStart", json!({"source": "startup"}));
+        self.send(id, "UserPromptSubmit", json!({"prompt": "Go."}));
     }
 
     fn try_in_repo(&self, script: &str) -> Reply {

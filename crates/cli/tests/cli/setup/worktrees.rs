@@ -11,7 +11,7 @@ fn host_folders(home: &Home, worktree: &str) -> String {
 #[test]
 fn earlier_and_later_worktrees_get_the_hooks_and_lose_them() {
     let home = Home::new();
-    home.in_repo("git worktree add -q '../made before'; git worktree add -q ../gone; rm -r ../gone");
+    home.in_repo("git worktree add -qd '../made before'; git worktree add -q ../gone; rm -r ../gone");
     home.ok(&format!("-C 'made before' init {ALL_HOSTS}"));
     home.in_repo("SAMEWORLD_AGENT=a git worktree add -q ../later; git worktree add -q ../brief");
     home.in_repo("git worktree remove ../brief");
