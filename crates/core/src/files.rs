@@ -108,6 +108,35 @@ pub struct ReadSet {
     /// What these agents write is left out.
     pub except_from: BTreeSet<AgentId>,
     pub level: Freshness,
+    /// With no `scope`: what it was seen to read, in place of the whole tree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opened: Option<Opened>,
+}
+
+/// What a command was seen to read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Opened {
+    pub files: BTreeSet<RepoPath>,
+    /// Those that it listed, each with the folders that were in it. The top is the empty path.
+    pub folders: BTreeMap<RepoPath, BTreeSet<String>>,
+}
+
+impl Opened {
+    fn covers(&self, change: &FileChange) -> bool {
+        const LINK: &str = "120000";
+        // A link is followed without being opened.
+        if self.files.contains(&change.path) || change.before.as_ref().is_some_and(|it| it.mode == LINK) {
+            return true;
+        }
+        let path = change.path.as_str();
+        let mut steps = std::iter::once(("", path))
+            .chain(path.match_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..])));
+        let shows_in_listing = |(folder, rest): (&str, &str)| {
+            let subfolders = self.folders.get(&RepoPath::from(folder));
+            subfolders.is_some_and(|known| rest.split_once('/').is_none_or(|(next, _)| !known.contains(next)))
+        };
+        change.before.is_none() != change.after.is_none() && steps.any(shows_in_listing)
+    }
 }
 
 spelled_enum! {
@@ -129,6 +158,7 @@ impl ReadSet {
     pub fn covers(&self, change: &FileChange) -> bool {
         !self.except_from.contains(&change.by)
             && self.scope.as_ref().is_none_or(|scope| scope.covers_file(&change.path))
+            && self.opened.as_ref().is_none_or(|opened| opened.covers(change))
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use sameworld_core::Result;
 use sameworld_core::event::{Adoption, Body, RunState};
+use sameworld_core::files::Opened;
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::proposal::Proposal;
-use sameworld_core::state::attempts::{Assignment, FactUse};
+use sameworld_core::state::attempts::{Assignment, Attempt, FactUse};
 use sameworld_core::state::facts::{Cause, Facts};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Decision, Judgement, Layer, Verdict};
@@ -36,6 +37,17 @@ impl World {
     /// From here until it lands, the node's fact writes are staged.
     pub fn open_attempt(&mut self, node: &AgentId, assignment: Assignment) -> Result<()> {
         self.change(Durability::Deferred, |ledger| ledger.record(node, Body::Attempt(assignment)))
+    }
+
+    /// The node's landing is judged by what it was seen to read.
+    pub fn narrow_attempt(&mut self, node: &AgentId, opened: Opened) -> Result<()> {
+        self.change(Durability::Deferred, |ledger| {
+            let Some(Attempt { mut assignment, .. }) = ledger.state().attempt_of(node)? else {
+                return Ok(());
+            };
+            assignment.reads.opened = Some(opened);
+            ledger.record(node, Body::Attempt(assignment))
+        })
     }
 
     /// Drops what the node staged. Its spends and effects stand.

@@ -8,15 +8,16 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sameworld_core::Result;
-use sameworld_core::files::{FileChange, RepoPath};
+use sameworld_core::files::{FileChange, Opened, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use tempfile::TempDir;
 
 use crate::git::{Git, cannot, entries};
-use crate::repository::{Snapshot, ignore_patterns, stage_everything, stage_files, write_file};
+use crate::repository::{Repository, Snapshot, ignore_patterns, stage_everything, stage_files, write_file};
 use crate::workshop::Workshop;
 
 /// What a command left in its checkout.
@@ -28,11 +29,27 @@ pub struct Taken {
     pub ignored: Vec<RepoPath>,
 }
 
-/// Removed when dropped.
+/// When dropped, its folder waits for the workshop's next command.
 pub struct Checkout<'a> {
     workshop: &'a Workshop,
     snapshot: Snapshot,
-    home: TempDir,
+    home: Arc<Home>,
+    /// What its command read, or why that is not known, if that was observed.
+    pub opened: Option<std::result::Result<Opened, String>>,
+}
+
+/// Holds a tree and its index. Removed when dropped.
+#[derive(Debug)]
+struct Home(TempDir);
+
+/// Checkouts that no command is using. Bringing one up to date costs far less than writing every file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Spares(Arc<Mutex<Vec<Arc<Home>>>>);
+
+impl Spares {
+    fn all(&self) -> MutexGuard<'_, Vec<Arc<Home>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 pub fn temporary_folder() -> Result<TempDir> {
@@ -42,8 +59,16 @@ pub fn temporary_folder() -> Result<TempDir> {
 
 impl<'a> Checkout<'a> {
     pub(crate) fn new(workshop: &'a Workshop, snapshot: &Snapshot) -> Result<Self> {
-        let checkout = Self { workshop, snapshot: snapshot.clone(), home: temporary_folder()? };
-        workshop.repository.check_out(&snapshot.tree, &checkout.path(), &checkout.index())?;
+        let at = |home| Self { workshop, snapshot: snapshot.clone(), home, opened: None };
+        let spare = workshop.spares.all().pop();
+        let checkout = match spare.filter(|home| home.renew(&workshop.repository, &snapshot.tree).is_ok()) {
+            Some(home) => at(home),
+            None => {
+                let home = Home(temporary_folder()?);
+                workshop.repository.check_out(&snapshot.tree, &home.tree(), &home.index())?;
+                at(Arc::new(home))
+            }
+        };
         checkout.give_own_git()?;
         for link in &workshop.links {
             let path = checkout.path().join(link);
@@ -56,7 +81,7 @@ impl<'a> Checkout<'a> {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.home.path().join("tree")
+        self.home.tree()
     }
 
     /// What differs from the snapshot now. Ignored files do not count, unless `outputs` names a place
@@ -98,13 +123,8 @@ impl<'a> Checkout<'a> {
         stage_files(self.git(), &wanted.collect::<Vec<_>>()).map(|()| left_out)
     }
 
-    /// Kept outside the tree, so that nothing an agent does with git can hide a change.
-    fn index(&self) -> PathBuf {
-        self.home.path().join("index")
-    }
-
     fn git(&self) -> Git {
-        self.workshop.repository.git().work_tree(&self.path()).index(&self.index())
+        self.workshop.repository.git().work_tree(&self.path()).index(&self.home.index())
     }
 
     fn give_own_git(&self) -> Result<()> {
@@ -132,15 +152,46 @@ impl<'a> Checkout<'a> {
             }
         }
         // A link keeps the index's time, by which git knows which files it must read again.
-        fs::hard_link(self.index(), own.join("index")).map_err(cannot("write in", &own))
+        fs::hard_link(self.home.index(), own.join("index")).map_err(cannot("write in", &own))
     }
 }
 
 impl Drop for Checkout<'_> {
     fn drop(&mut self) {
-        if fs::remove_dir_all(self.path()).is_err() {
-            // Some tools leave read-only folders. `home` then tries again.
-            make_removable(&self.path());
+        self.workshop.spares.all().push(Arc::clone(&self.home));
+    }
+}
+
+impl Home {
+    fn tree(&self) -> PathBuf {
+        self.0.path().join("tree")
+    }
+
+    /// Kept outside the tree, so that nothing an agent does with git can hide a change.
+    fn index(&self) -> PathBuf {
+        self.0.path().join("index")
+    }
+
+    /// Leaves exactly the files of `tree`, whatever the last command did.
+    fn renew(&self, repository: &Repository, tree: &str) -> Result<()> {
+        let own = self.tree().join(".git");
+        fs::remove_dir_all(&own).map_err(cannot("remove", &own))?;
+        repository.check_out(tree, &self.tree(), &self.index())?;
+        repository.git().work_tree(&self.tree()).index(&self.index()).args(["clean", "-qffdx"]).run()?;
+        // git never cleans a repository that was made in a tracked folder.
+        let folders = repository.git().args(["ls-tree", "-rdz", "--name-only", tree]).bytes()?;
+        let inner = entries(&folders).map(|folder| self.tree().join(OsStr::from_bytes(folder)).join(".git"));
+        inner
+            .filter(|git| git.exists())
+            .try_for_each(|git| fs::remove_dir_all(&git).map_err(cannot("remove", &git)))
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        if fs::remove_dir_all(self.tree()).is_err() {
+            // Some tools leave read-only folders. The temporary folder then tries again.
+            make_removable(&self.tree());
         }
     }
 }

@@ -4,12 +4,18 @@
 
 mod blobs;
 mod checkout;
+#[cfg(target_os = "linux")]
+mod confine;
 mod discover;
 mod editable;
 mod git;
 mod merging;
 pub mod process;
 mod repository;
+#[cfg(not(target_os = "linux"))]
+mod unwatched;
+#[cfg(target_os = "linux")]
+mod watch;
 mod working;
 mod workshop;
 
@@ -20,3 +26,12 @@ pub use git::{Git, cannot, entries};
 pub use merging::{Merge, Moved};
 pub use repository::{Caveat, Repository, Snapshot, Source, write_file};
 pub use workshop::{Job, Workshop};
+
+#[cfg(target_os = "linux")]
+pub use confine::confined;
+#[cfg(not(target_os = "linux"))]
+pub use unwatched::confined;
+#[cfg(not(target_os = "linux"))]
+use unwatched::observe;
+#[cfg(target_os = "linux")]
+use watch::observe;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -84,8 +84,14 @@ pub fn leash() -> (Handle, Leash) {
     (Handle(sender.clone()), Leash { sender, receiver })
 }
 
-pub fn supervise(
+pub fn supervise(command: Command, log: &Path, timeout: Option<Duration>, leash: &Leash) -> Result<Finished> {
+    supervise_within(command, None, log, timeout, leash)
+}
+
+/// With `writable`, the command can write nowhere else.
+pub(crate) fn supervise_within(
     mut command: Command,
+    writable: Option<&[PathBuf]>,
     log: &Path,
     timeout: Option<Duration>,
     leash: &Leash,
@@ -98,7 +104,10 @@ pub fn supervise(
     let (reader, writer) = io::pipe().map_err(&failed)?;
     let file = File::create(log).map_err(&failed)?;
     command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(&failed)?).stderr(writer).process_group(0);
-    let spawned = command.spawn();
+    let spawned = match writable {
+        Some(folders) => crate::confined(folders, || command.spawn())?,
+        None => command.spawn(),
+    };
     // It holds the pipe's writing end, which would keep the reader waiting.
     drop(command);
     let mut child = match spawned {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use sameworld_core::{Error, Result};
 
-use crate::checkout::Checkout;
+use crate::checkout::{Checkout, Spares, temporary_folder};
 use crate::git::{REPOSITORY_VARIABLES, cannot};
 use crate::process::{self, Finished, Leash};
 use crate::repository::{Repository, Snapshot};
@@ -20,9 +20,10 @@ pub struct Workshop {
     pub source: PathBuf,
     /// Untracked paths in `source`, such as `.venv`, that every checkout gets as a symbolic link.
     pub links: Vec<String>,
+    pub(crate) spares: Spares,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Job {
     pub program: String,
     pub arguments: Vec<String>,
@@ -34,12 +35,20 @@ pub struct Job {
     pub log: PathBuf,
     /// A file in the tree that it must write anew. It is removed first, and its folder is made.
     pub output: Option<String>,
+    /// Whether [`Checkout::opened`] is wanted.
+    pub is_observed: bool,
+    /// If set, it can write only here, in its checkout and in a temporary folder of its own.
+    pub writable: Option<Vec<PathBuf>>,
 }
 
 impl Workshop {
-    /// Runs `job` in a fresh checkout of `snapshot`, and returns that checkout as the job left it.
+    pub fn new(repository: Repository, source: PathBuf, links: Vec<String>) -> Self {
+        Self { repository, source, links, spares: Spares::default() }
+    }
+
+    /// Runs `job` in a clean checkout of `snapshot`, and returns that checkout as the job left it.
     pub fn run(&self, snapshot: &Snapshot, job: &Job, leash: &Leash) -> Result<(Finished, Checkout<'_>)> {
-        let checkout = Checkout::new(self, snapshot)?;
+        let mut checkout = Checkout::new(self, snapshot)?;
         let folder = checkout.path();
         job.output.iter().try_for_each(|path| make_way(&folder, path))?;
         let program =
@@ -60,7 +69,22 @@ impl Workshop {
                 None => command.env_remove(name),
             };
         }
-        Ok((process::supervise(command, &job.log, job.timeout, leash)?, checkout))
+        let temporary = job.writable.as_ref().map(|_| temporary_folder()).transpose()?;
+        command.envs(temporary.iter().map(|own| ("TMPDIR", own.path())));
+        let own =
+            [folder.as_path(), Path::new("/dev")].into_iter().chain(temporary.iter().map(|own| own.path()));
+        let writable =
+            job.writable.as_ref().map(|more| Vec::from_iter(own.map(Path::to_owned).chain(more.clone())));
+        let run = || process::supervise_within(command, writable.as_deref(), &job.log, job.timeout, leash);
+        let finished = match job.is_observed {
+            true => {
+                let (finished, opened) = crate::observe(&folder, run);
+                checkout.opened = Some(opened);
+                finished
+            }
+            false => run(),
+        };
+        Ok((finished?, checkout))
     }
 }
 

@@ -84,6 +84,9 @@ impl<'a> Narrator<'a> {
                 );
                 self.step(&node, Tone::Warning, "leaves out", &text);
             }
+            Progress::Unobserved { node, why } => {
+                self.step(&node, Tone::Faint, "counts as having read everything", &format!(": {why}"));
+            }
             Progress::Stopped { node } => {
                 self.step(&node, Tone::Warning, "is stopped", "");
                 self.busy.remove(&node);

@@ -15,6 +15,7 @@ mod land;
 mod pipeline_faults;
 mod policy;
 mod races;
+mod run_checkouts;
 mod run_files;
 mod runs;
 mod support;

@@ -16,7 +16,7 @@ const ATTEMPTS: Table<Attempt> = Table::new("attempt");
 /// The files that each landing changed, by event.
 const LANDINGS: Table<Landed> = Table::new("landing");
 
-/// What a node is given.
+/// What a node is given. It is recorded again, with `reads.opened`, once its reads have been observed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub attempt: u32,
@@ -98,6 +98,15 @@ impl State<'_> {
     }
 
     pub(super) fn open_attempt(&mut self, node: &AgentId, assignment: &Assignment, seq: u64) -> Result<()> {
+        if assignment.reads.opened.is_some()
+            && let Some(open) = self.attempt_of(node)?
+        {
+            return self.put(
+                &ATTEMPTS,
+                &[node.family()],
+                &Attempt { assignment: assignment.clone(), ..open },
+            );
+        }
         self.close_attempt(node)?;
         self.forget_family(node.family())?;
         for key in &assignment.retracts {

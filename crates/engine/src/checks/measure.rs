@@ -176,7 +176,7 @@ impl Checker<'_> {
             overrides: dropped.into_iter().chain(own).collect(),
             timeout: check.timeout_ms.map(Duration::from_millis),
             log: self.log.with_extension(format!("{log}.log")),
-            output: None,
+            ..Job::default()
         }
     }
 

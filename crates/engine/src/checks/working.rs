@@ -82,7 +82,7 @@ impl World {
         let (logs, repository) = (temporary_folder()?, desk.repository.clone());
         let mut checker = Checker {
             world: self,
-            workshop: &Workshop { repository, source: desk.top.clone(), links: Vec::new() },
+            workshop: &Workshop::new(repository, desk.top.clone(), Vec::new()),
             store: &desk.store,
             agent,
             policy: &policy,

@@ -153,7 +153,7 @@ impl Examiner<'_> {
         let home =
             self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
         let (repository, source) = (self.repository.clone(), home.cloned().unwrap_or_default());
-        let (workshop, logs) = (&Workshop { repository, source, links: Vec::new() }, temporary_folder()?);
+        let (workshop, logs) = (&Workshop::new(repository, source, Vec::new()), temporary_folder()?);
         let (environment, log, reuse) = (Vec::new(), logs.path().join("check"), Reuse::Passes);
         Checker { world, workshop, store, agent, policy, environment, log, reuse, is_dry_run, leash }
             .judge(&[], merged, Some(head), None)?

@@ -178,10 +178,8 @@ impl Machine<'_> {
         let is_own = |change: &FileChange| {
             change.by == spec.name || output.is_some_and(|output| output.created.contains(&change.path))
         };
-        drift.absorb(
-            &spec.reads,
-            changes.iter().filter(|change| !is_own(change) && spec.reads.includes(change)),
-        );
+        let reads = &self.nodes[node].reads;
+        drift.absorb(reads, changes.iter().filter(|change| !is_own(change) && reads.includes(change)));
     }
 
     /// `excused` holds what observe mode let through.

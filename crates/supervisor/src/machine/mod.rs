@@ -11,7 +11,7 @@ mod schedule;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::files::{FileChange, RepoPath};
+use sameworld_core::files::{FileChange, Opened, ReadSet, RepoPath};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::policy::Mode;
@@ -36,6 +36,8 @@ pub const MOST_ROUNDS: u32 = 8;
 #[derive(Clone, Debug, Default)]
 pub struct Work {
     pub files: Vec<FileChange>,
+    /// `None` if its reads were not observed.
+    pub opened: Option<Opened>,
     pub facts: FactUse,
     /// Its uses include those that earlier attempts landed and that are still there.
     pub contracts: ContractUse,
@@ -180,7 +182,11 @@ impl<'a> Machine<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         Self {
             plan,
-            nodes: plan.nodes.iter().map(|_| NodeState::default()).collect(),
+            nodes: plan
+                .nodes
+                .iter()
+                .map(|node| NodeState { reads: node.reads.clone(), ..NodeState::default() })
+                .collect(),
             ids: plan.nodes.iter().map(|node| &node.name).zip(0..).collect(),
             landing: None,
             outside_changes: BTreeMap::new(),
@@ -203,7 +209,9 @@ impl<'a> Machine<'a> {
                 self.landing.take_if(|landing| landing.lander.node() == Some(node));
                 self.abandon(node);
             }
-            Observation::Finished { node, work } => {
+            Observation::Finished { node, mut work } => {
+                self.nodes[node].reads =
+                    ReadSet { opened: work.opened.take(), ..self.plan.nodes[node].reads.clone() };
                 self.nodes[node].work = work;
                 self.nodes[node].phase = Phase::Queued { since: self.step };
             }

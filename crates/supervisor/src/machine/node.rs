@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::files::{Drift, FileChange, RepoPath};
+use sameworld_core::files::{Drift, FileChange, ReadSet, RepoPath};
 use sameworld_core::state::attempts::FactUse;
 
 use super::cascade::Reason;
@@ -59,6 +59,8 @@ pub struct NodeState {
     pub is_blocked: bool,
     pub is_unverified: bool,
     pub feedback: Feedback,
+    /// As planned, and then as observed in its last finished attempt.
+    pub reads: ReadSet,
     /// What has landed since its snapshot.
     pub drift: Drift,
     /// Of its last finished attempt, which is also the best guess at its next.

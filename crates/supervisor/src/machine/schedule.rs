@@ -167,7 +167,10 @@ impl Machine<'_> {
         let last = &self.nodes[node].work;
         let is_written =
             |change: &FileChange| last.files.binary_search_by(|own| own.path.cmp(&change.path)).is_ok();
-        files.iter().any(|change| self.plan.nodes[node].reads.includes(change) || is_written(change))
+        // A starved node may read something else next time, and must not lose again.
+        let state = &self.nodes[node];
+        let reads = if state.starved_at.is_some() { &self.plan.nodes[node].reads } else { &state.reads };
+        files.iter().any(|change| reads.includes(change) || is_written(change))
             || facts.iter().any(|key| last.facts.has_read(key) || last.facts.changed.contains(key))
     }
 }

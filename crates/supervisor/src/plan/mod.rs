@@ -59,8 +59,17 @@ pub struct Node {
     pub derived: bool,
     pub reporting: Reporting,
     pub is_arbiter: bool,
+    /// If set, its commands can write only here and in the folders that the run gives them.
+    pub confine: Option<Vec<PathBuf>>,
     pub timeout: Option<Duration>,
     pub slots: BTreeMap<Name, u32>,
+}
+
+impl Node {
+    /// An arbiter reads the tree through the repository, not in its checkout.
+    pub fn is_observed(&self) -> bool {
+        self.reads.scope.is_none() && !self.is_arbiter
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -25,7 +25,7 @@ const MOST_SLOTS: u32 = 256;
 const CPU: &str = "cpu";
 /// Agents mostly wait for a model, so this does not follow the number of cores.
 const DEFAULT_CPU_SLOTS: u32 = 8;
-const NODE_KEYS: [&str; 13] = [
+const NODE_KEYS: [&str; 14] = [
     "run",
     "after",
     "read",
@@ -39,6 +39,7 @@ const NODE_KEYS: [&str; 13] = [
     "format",
     "strength",
     "arbitrate",
+    "confine",
 ];
 
 impl Plan {
@@ -150,6 +151,7 @@ fn read_nodes(
             derived: fields.optional("derived", Item::flag)?.unwrap_or(is_arbiter),
             reporting: Reporting::read(fields)?,
             is_arbiter,
+            confine: fields.optional("confine", |item| read_confinement(item, plan_dir))?.flatten(),
             timeout: fields.optional("timeout", Item::duration)?,
             slots: read_slots(fields, slots)?,
         };
@@ -185,6 +187,25 @@ fn read_after(fields: &Fields, ids: &BTreeMap<&str, NodeId>) -> Result<BTreeSet<
         ids.get(name).copied().ok_or_else(unknown)
     };
     fields.items_of("after").iter().map(find).collect()
+}
+
+/// `true`, `false`, or more folders to write in.
+fn read_confinement(item: &Item, plan_dir: &Path) -> Result<Option<Vec<PathBuf>>> {
+    let folder = |item: &Item| {
+        let written = item.text().map_err(|error| error.hint("write true, or a list of folders"))?;
+        let in_home =
+            written.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+        let missing =
+            || item.blame(Error::input(format!("there is no `{written}`")).hint("create it before the run"));
+        in_home.unwrap_or_else(|| plan_dir.join(written)).canonicalize().map_err(|_| missing())
+    };
+    let folders = match item.flag() {
+        Ok(false) => return Ok(None),
+        Ok(true) => Vec::new(),
+        Err(_) => item.items().iter().map(folder).collect::<Result<_>>()?,
+    };
+    sameworld_repo::confined(&folders, || ()).map_err(|error| item.blame(error))?;
+    Ok(Some(folders))
 }
 
 fn read_slots(fields: &Fields, available: &BTreeMap<Name, u32>) -> Result<BTreeMap<Name, u32>> {

@@ -13,8 +13,8 @@ use sameworld_engine::evidence::Output;
 use super::{Command, Node, NodeId};
 
 /// An arbiter runs no command of the plan's, sees the whole tree and writes only its report.
-const NOT_FOR_ARBITERS: [&str; 9] =
-    ["run", "read", "write", "derived", "accept", "freshness", "report", "format", "strength"];
+const NOT_FOR_ARBITERS: [&str; 10] =
+    ["run", "read", "write", "derived", "accept", "freshness", "report", "format", "strength", "confine"];
 
 /// The command of an arbiter, and all that it may write.
 pub fn read_arbiter(item: &Item, fields: &Fields) -> Result<(Command, Scope)> {

@@ -33,7 +33,11 @@ impl Runner<'_, '_> {
             files.keys().any(|path| path != SNAPSHOT_FILE && scope.covers_file(&path.as_str().into()))
         };
         let receipt = Receipt {
-            inputs: ReadSet { scope: spec.reads.scope.clone().filter(matches), ..spec.reads.clone() },
+            inputs: ReadSet {
+                scope: spec.reads.scope.clone().filter(matches),
+                opened: attempt.opened.take(),
+                ..spec.reads.clone()
+            },
             command: std::iter::once(&spec.run.program).chain(&spec.run.arguments).cloned().collect(),
             based_on: given.map(|needed| Receipt::source_of_node(&needed.name)).collect(),
             ..observed.receipt(

@@ -5,10 +5,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use sameworld_core::Result;
-use sameworld_core::files::FileChange;
+use sameworld_core::files::{FileChange, Opened};
 use sameworld_core::names::Key;
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::text::shorten;
+use sameworld_engine::contracts::SNAPSHOT_FILE;
 use sameworld_engine::evidence::{Observed, Written};
 use sameworld_repo::process::{Ending, Finished, leash};
 use sameworld_repo::{Job, Snapshot, Taken, cannot, write_file};
@@ -28,6 +29,7 @@ pub struct Attempt {
     /// Its changes, until they have landed.
     pub files: Vec<FileChange>,
     pub report: Option<Observed>,
+    pub opened: Option<Opened>,
 }
 
 /// A node's command has ended.
@@ -35,6 +37,7 @@ pub struct Ran {
     finished: Finished,
     /// The error says why its files could not be taken.
     taken: Result<Taken>,
+    opened: Option<std::result::Result<Opened, String>>,
     report: Option<Observed>,
 }
 
@@ -59,6 +62,7 @@ impl Runner<'_, '_> {
                 writing: Writing::default(),
                 files: Vec::new(),
                 report: None,
+                opened: None,
             },
         );
         (self.tell)(Progress::Started {
@@ -68,18 +72,26 @@ impl Runner<'_, '_> {
         });
 
         let snapshot = self.head.clone();
-        let mut job =
-            Job { output: spec.reporting.report.clone(), ..self.job(node, &spec.run, "run", &snapshot) };
+        let mut job = Job {
+            output: spec.reporting.report.clone(),
+            is_observed: spec.is_observed(),
+            ..self.job(node, &spec.run, "run", &snapshot)
+        };
         job.arguments.extend(spec.is_arbiter.then(|| format!("--snapshot={}", snapshot.tree)));
         let (handle, leash) = leash();
         self.working.insert(node, Some(handle));
         self.threads.spawn(move || {
-            let ran = workshop.run(&snapshot, &job, &leash).map(|(finished, checkout)| {
+            let ran = workshop.run(&snapshot, &job, &leash).map(|(finished, mut checkout)| {
                 let (folder, reporting) = (checkout.path(), &spec.reporting);
                 let written =
                     job.output.as_ref().map(|path| Written::take(&folder.join(path), &folder, reporting));
                 let report = written.map(|written| Observed::new(finished.clone(), Some(written), reporting));
-                Box::new(Ran { finished, taken: checkout.changes(&spec.name, spec.write.as_ref()), report })
+                Box::new(Ran {
+                    finished,
+                    opened: checkout.opened.take(),
+                    taken: checkout.changes(&spec.name, spec.write.as_ref()),
+                    report,
+                })
             });
             sender.send(Message::Ran(node, ran)).is_ok()
         });
@@ -92,7 +104,11 @@ impl Runner<'_, '_> {
         self.world.open_attempt(&spec.name, Assignment { attempt, snapshot, reads, write, retracts })
     }
 
-    pub(super) fn command_ended(&mut self, node: NodeId, Ran { finished, taken, report }: Ran) -> Result<()> {
+    pub(super) fn command_ended(
+        &mut self,
+        node: NodeId,
+        Ran { finished, taken, opened, report }: Ran,
+    ) -> Result<()> {
         let Node { name, is_arbiter, .. } = &self.plan.nodes[node];
         let fault = match &report {
             Some(report) => report.fault(),
@@ -132,7 +148,8 @@ impl Runner<'_, '_> {
             (Ok(mut files), None) => {
                 files.sort_by(|left, right| left.path.cmp(&right.path));
                 let (facts, contracts) = (self.world.attempt_facts(name)?, self.read_contracts(node, tree)?);
-                Observation::Finished { node, work: Work { files, facts, contracts } }
+                let opened = self.keep_reads(node, opened)?;
+                Observation::Finished { node, work: Work { files, opened, facts, contracts } }
             }
             (Err(error), None) => {
                 let how = format!("left files that cannot land: {error}");
@@ -145,6 +162,35 @@ impl Runner<'_, '_> {
         };
         self.observations.push_back(observation);
         Ok(())
+    }
+
+    fn keep_reads(
+        &mut self,
+        node: NodeId,
+        observed: Option<std::result::Result<Opened, String>>,
+    ) -> Result<Option<Opened>> {
+        let Node { name, reporting, .. } = &self.plan.nodes[node];
+        let as_reporters = |mut opened: Opened| {
+            let Some(report) = &reporting.report else { return Ok(opened) };
+            // It must have got at the code some other way.
+            if opened.files.iter().all(|file| file.as_str() == report) {
+                return Err("it reports on files that it did not open here".to_owned());
+            }
+            opened.files.insert(SNAPSHOT_FILE.into());
+            Ok(opened)
+        };
+        match observed.map(|observed| observed.and_then(as_reporters)) {
+            None => Ok(None),
+            Some(Err(why)) => {
+                (self.tell)(Progress::Unobserved { node: name.clone(), why });
+                Ok(None)
+            }
+            Some(Ok(opened)) => {
+                self.world.narrow_attempt(name, opened.clone())?;
+                self.attempts.entry(node).and_modify(|attempt| attempt.opened = Some(opened.clone()));
+                Ok(Some(opened))
+            }
+        }
     }
 
     /// Nothing that is refused is lost: a ref keeps it, on top of the snapshot that it was made from.
@@ -192,10 +238,13 @@ impl Runner<'_, '_> {
                 ("SAMEWORLD_FEEDBACK", self.feedback_file(node, number).into()),
                 ("SAMEWORLD_SCRATCH", self.node_file(node, "scratch").into()),
             ],
-            overrides: Vec::new(),
             timeout: spec.timeout,
             log: self.node_file(node, &format!("{number}-{role}.log")),
-            output: None,
+            writable: spec
+                .confine
+                .as_ref()
+                .map(|more| [&more[..], std::slice::from_ref(&self.stage.site.store)].concat()),
+            ..Job::default()
         }
     }
 

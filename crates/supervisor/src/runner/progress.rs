@@ -46,6 +46,11 @@ pub enum Progress {
         passed: bool,
         output: String,
     },
+    /// Its reads could not be observed, so the whole tree counts.
+    Unobserved {
+        node: AgentId,
+        why: String,
+    },
     Stopped {
         node: AgentId,
     },

@@ -40,7 +40,7 @@ impl Stage {
         source.repository.move_ref(&format!("refs/heads/{}", run.branch), &run.commit, None).map_err(|error| error.hint("a run needs the branch sameworld/WORLD: rename a branch that is in its way, or choose another --world"))?;
         let (bin, path) = path_with(&options.executable)?;
         let stage = Self {
-            workshop: Workshop { repository: source.repository.clone(), source: plan.source.clone(), links },
+            workshop: Workshop::new(source.repository.clone(), plan.source.clone(), links),
             source,
             run,
             world: world.name().clone(),

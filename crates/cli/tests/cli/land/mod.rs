@@ -110,7 +110,7 @@ fn the_targets_checks_run_on_the_merged_tree_and_no_branch_can_drop_them() {
     branch(&project, "b", &[("b", ""), ("sameworld.toml", "")]);
     let evidence = layer(&project.ok("land a"), "evidence").clone();
     assert_eq!([&evidence["status"], &evidence["notes"][0]["subject"]], ["verified", "check:advice"]);
-    refused(&project, "land b", "CHECK_FAILED");
+    project.refused("land b", "repair", &["PROTECTED_PATH", "CHECK_FAILED"]);
 }
 
 #[test]

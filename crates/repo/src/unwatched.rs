@@ -1,0 +1,14 @@
+//! What stands in for inotify and Landlock on systems other than Linux.
+
+use std::path::{Path, PathBuf};
+
+use sameworld_core::files::Opened;
+use sameworld_core::{Error, Result};
+
+pub(crate) fn observe<T>(_: &Path, command: impl FnOnce() -> T) -> (T, std::result::Result<Opened, String>) {
+    (command(), Err("reads are observed only on Linux".to_owned()))
+}
+
+pub fn confined<T: Send>(_: &[PathBuf], _: impl FnOnce() -> T + Send) -> Result<T> {
+    Err(Error::system("confine a command", "that needs Linux").hint("leave `confine` out"))
+}

@@ -1,0 +1,120 @@
+//! Observes which files a command opens in its private checkout, and which folders it lists.
+//!
+//! inotify names no process, which does not matter in a checkout that only one command uses. It misses
+//! `stat` and failed opens, so a dependence on a file's absence is seen only through a listing.
+
+use std::collections::{BTreeSet, HashMap};
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io, thread};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use rustix::io::Errno;
+use sameworld_core::files::{Opened, RepoPath};
+
+/// Past this many files and folders, the whole tree is the shorter description.
+const MOST_PATHS: usize = 10_000;
+/// git opens this to reach any object, and what it reads there cannot be seen.
+const BORROWED_OBJECTS: &str = ".git/objects/info";
+
+struct Watch {
+    inotify: OwnedFd,
+    folders: HashMap<i32, Folder>,
+    objects: i32,
+}
+
+struct Folder {
+    path: PathBuf,
+    subfolders: BTreeSet<String>,
+}
+
+/// Runs `command`, and says what was opened under `top` meanwhile, or why that is not known.
+pub(crate) fn observe<T>(top: &Path, command: impl FnOnce() -> T) -> (T, Result<Opened, String>) {
+    let started = Watch::start(top).and_then(|watch| Ok((watch, io::pipe()?)));
+    let (watch, (ended, end)) = match started {
+        Ok(started) => started,
+        Err(cause) => return (command(), Err(format!("its checkout could not be watched: {cause}"))),
+    };
+    thread::scope(|threads| {
+        let listener = threads.spawn(move || watch.listen(&ended));
+        let result = command();
+        drop(end);
+        (result, listener.join().unwrap_or_else(|_| Err("the watch broke off".to_owned())))
+    })
+}
+
+fn repo_path(path: &Path) -> RepoPath {
+    RepoPath::from_bytes(path.as_os_str().as_bytes())
+}
+
+impl Watch {
+    fn start(top: &Path) -> io::Result<Self> {
+        // All folders are listed before any is watched, so that this listing is not taken for the command's.
+        let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(path) = pending.pop() {
+            let mut subfolders = BTreeSet::new();
+            for entry in fs::read_dir(top.join(&path))? {
+                let entry = entry?;
+                if entry.file_type()?.is_dir() && entry.file_name() != ".git" {
+                    subfolders.insert(repo_path(entry.file_name().as_ref()).to_string());
+                    pending.push(path.join(entry.file_name()));
+                }
+            }
+            found.push(Folder { path, subfolders });
+        }
+        let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+        let watch =
+            |path: &Path| inotify::add_watch(&inotify, top.join(path), WatchFlags::OPEN | WatchFlags::ACCESS);
+        let folders =
+            found.into_iter().map(|folder| Ok((watch(&folder.path)?, folder))).collect::<io::Result<_>>()?;
+        Ok(Self { objects: watch(Path::new(BORROWED_OBJECTS))?, folders, inotify })
+    }
+
+    /// Until `ended` is closed, and then for what is still queued.
+    fn listen(&self, ended: &io::PipeReader) -> Result<Opened, String> {
+        let broken = |cause: Errno| format!("the watch broke off: {cause}");
+        let (mut opened, mut buffer) = (Opened::default(), vec![MaybeUninit::uninit(); 1 << 16]);
+        let (mut events, mut is_over) = (inotify::Reader::new(&self.inotify, &mut buffer), false);
+        loop {
+            match events.next() {
+                Ok(event) => self.note(&event, &mut opened)?,
+                Err(Errno::AGAIN) if is_over => return Ok(opened),
+                Err(Errno::AGAIN | Errno::INTR) => {
+                    let mut both =
+                        [PollFd::new(ended, PollFlags::IN), PollFd::new(&self.inotify, PollFlags::IN)];
+                    rustix::io::retry_on_intr(|| poll(&mut both, None)).map_err(broken)?;
+                    is_over = !both[0].revents().is_empty();
+                }
+                Err(cause) => return Err(broken(cause)),
+            }
+        }
+    }
+
+    fn note(&self, event: &inotify::Event, opened: &mut Opened) -> Result<(), String> {
+        let kind = event.events();
+        if kind.contains(ReadFlags::QUEUE_OVERFLOW) || opened.files.len() + opened.folders.len() > MOST_PATHS
+        {
+            return Err("it opened too many files to follow".to_owned());
+        }
+        if event.wd() == self.objects && kind.contains(ReadFlags::OPEN) && !kind.contains(ReadFlags::ISDIR) {
+            return Err("it read through git".to_owned());
+        }
+        let Some(folder) = self.folders.get(&event.wd()) else { return Ok(()) };
+        match event.file_name() {
+            Some(name) if kind.contains(ReadFlags::OPEN) && !kind.contains(ReadFlags::ISDIR) => {
+                opened
+                    .files
+                    .insert(repo_path(&folder.path.join(std::ffi::OsStr::from_bytes(name.to_bytes()))));
+            }
+            // A folder that is only opened, as a place to start from, is not listed.
+            None if kind.contains(ReadFlags::ACCESS) => {
+                opened.folders.entry(repo_path(&folder.path)).or_insert_with(|| folder.subfolders.clone());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
