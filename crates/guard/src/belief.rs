@@ -106,14 +106,14 @@ impl Belief {
         let is_overwritten = |hunk: &Hunk| own.iter().any(|mine| is_over(mine, hunk));
         let mut missed = foreign.iter().filter(|hunk| !is_overwritten(hunk)).peekable();
         let (mut written, mut lines) = (own.iter().peekable(), Vec::new());
-        for line in 0..=old.len() {
+        for (line, kept) in old.iter().copied().zip(known).map(Some).chain([None]).enumerate() {
             if let Some(hunk) = written.next_if(|hunk| hunk.old.start == line) {
                 lines.extend(new[hunk.new.clone()].iter().map(|line| (*line, true)));
             }
             if let Some(hunk) = missed.next_if(|hunk| hunk.new.start == line) {
                 lines.extend(&own_lines[hunk.old.clone()]);
             }
-            lines.extend(known.get(line).copied().flatten().map(|is_seen| (old[line], is_seen)));
+            lines.extend(kept.and_then(|(text, is_seen)| Some((text, is_seen?))));
         }
         // Whoever changes a file knows that it exists.
         if lines.first().map(|(line, _)| line) != new.first() {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use sameworld_core::names::AgentId;
 use sameworld_core::text::shorten;
-use sameworld_core::{Error, Result, spelled_enum};
+use sameworld_core::{Error, Result};
 use sameworld_engine::guard::{Outcome, Tool, ToolCall};
+use sameworld_install::Host;
 use serde_json::Value;
 
 use super::{PROBE_TOOL, tools};
@@ -13,15 +14,6 @@ use crate::context::variable;
 
 /// Three such parts fit an agent's name, whatever their characters.
 const NAME_PART_BYTES: usize = 80;
-
-spelled_enum! {
-    pub enum Host {
-        Claude = "claude",
-        Codex = "codex",
-        Gemini = "gemini",
-        Cursor = "cursor",
-    }
-}
 
 pub struct Event {
     pub host: Host,

@@ -20,6 +20,7 @@ use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_engine::guard::{Answer, Guard};
 use sameworld_engine::policy::{self, FileStanding};
 use sameworld_engine::{Site, World};
+use sameworld_install::Host;
 use sameworld_repo::{WorkTree, real_path};
 
 use crate::Exit;
@@ -27,7 +28,7 @@ use crate::commands::interruptible;
 use crate::context::{self, variable};
 use crate::screen::warn;
 use answer::Reply;
-use event::{Event, Host, Moment};
+use event::{Event, Moment};
 
 const PROBE_TOOL: &str = "SameworldProbe";
 const PROBE_ANSWER: &str = "sameworld: the hook works";

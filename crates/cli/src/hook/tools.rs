@@ -7,10 +7,11 @@ use sameworld_core::text::digest;
 use sameworld_engine::guard::{FileEdit, Line, Outcome, Tool, ToolCall};
 use sameworld_guard::edit::{Edit, Replacement};
 use sameworld_guard::patch;
+use sameworld_install::Host;
 use sameworld_shell::{Lines, Search, Word};
 use serde_json::Value;
 
-use super::event::{Host, part};
+use super::event::part;
 
 /// Of an output that Claude Code moves to a file, the model gets this much.
 const PREVIEW_BYTES: usize = 2000;
