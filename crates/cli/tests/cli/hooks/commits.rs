@@ -209,9 +209,9 @@ fn a_rebase_does_not_go_on_with_anothers_work_in_it() {
     team.person("git switch -qc up; sed -i s/two/up/ x; git commit -qam up; git switch -q main");
     a.change("x", "two", "mine");
     assert!(a.run("git commit -qam mine && git rebase up").output.contains("CONFLICT"));
-    b.change("y", "two", "TWO");
+    b.write("new", "new\n").passes();
     a.write("x", LINES).passes();
     let rest = "GIT_EDITOR=true git rebase --continue";
-    let reason = a.run(&format!("git add -A && {rest}")).refused(&["claude/b in y"]);
+    let reason = a.run(&format!("git add -A && {rest}")).refused(&["claude/b in new"]);
     a.run(&format!("git add -A && {} && {rest}", offered(&reason, "next:"))).passes();
 }

@@ -333,7 +333,8 @@ impl Visit<'_, '_> {
         if own.len() > NAMED_FILES || self.place.tree.is_integrating() {
             let others = pathspecs(blocked.iter().map(|stake| &stake.path));
             return format!(
-                "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`."
+                "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \
+                 A rebase goes on only once their changes to tracked files are committed or set aside."
             );
         }
         let present = own.iter().filter(|(_, exists)| *exists || !shared.is_empty()).map(|(path, _)| *path);
