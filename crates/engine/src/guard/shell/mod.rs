@@ -181,11 +181,8 @@ impl Guard<'_> {
         if !output.contains("index.lock': File exists") {
             return None;
         }
-        let Ok(made) = lock.metadata().and_then(|found| found.modified()) else {
-            return Some(
-                "git's index.lock was another process's, and is gone now. Run the command again.".to_owned(),
-            );
-        };
+        // Where it has gone already, git's own error says enough.
+        let made = lock.metadata().and_then(|found| found.modified()).ok()?;
         let calls = self.world.inspect(|ledger, _| ledger.state().calls(ledger.now())).ok()?;
         let is_rival = |call: &&Call| {
             call.workspace == self.home.id && call.agent != self.agent && call.command.is_some()
