@@ -64,7 +64,7 @@ spelled_enum! {
         CheckFailed = "CHECK_FAILED",
         EvidenceMissing = "EVIDENCE_MISSING",
         EvidenceStale = "EVIDENCE_STALE",
-        TestCountFell = "TEST_COUNT_FELL",
+        TestsLost = "TESTS_LOST",
         TestsSkipped = "TESTS_SKIPPED",
         LayerRequired = "LAYER_REQUIRED",
         /// These three appear only in notes.

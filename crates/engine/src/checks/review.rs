@@ -49,7 +49,7 @@ impl Concern {
         let Losses { counts: (before, after), gone, skipped } = losses;
         let fell = format!("ran {} on the base and {after} now; gone", count(*before, "test"));
         [
-            (Code::TestCountFell, gone, fell),
+            (Code::TestsLost, gone, fell),
             (Code::TestsSkipped, skipped, "now skips what ran on the base".to_owned()),
         ]
         .into_iter()

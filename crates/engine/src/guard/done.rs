@@ -203,7 +203,7 @@ impl Guard<'_> {
 }
 
 fn needs_review(finding: &Finding) -> bool {
-    matches!(finding.code, Code::ProtectedPath | Code::TestCountFell | Code::TestsSkipped)
+    matches!(finding.code, Code::ProtectedPath | Code::TestsLost | Code::TestsSkipped)
 }
 
 impl Visit<'_, '_> {

@@ -20,7 +20,7 @@ fn e2_failing_tests_do_not_land_and_neither_does_a_smaller_total() {
     branch(&project, "boast", &format!("{BREAK}; echo 'All tests pass.' > DONE"));
     project.refused("-C source land boast", "repair", &["CHECK_FAILED"]);
     branch(&project, "fewer", &format!("{BREAK}; sed -i /prints/d tests/old"));
-    needs_review(&project, "-C source land fewer", &["TEST_COUNT_FELL"]);
+    needs_review(&project, "-C source land fewer", &["TESTS_LOST"]);
     branch(&project, "skips", &format!("{BREAK}; sed -i 's/prints .*/prints skip/' tests/old"));
     needs_review(&project, "-C source land skips", &["TESTS_SKIPPED"]);
 

@@ -40,7 +40,7 @@ fn e2_a_falling_test_count_is_a_finding() {
     );
     let a = team.agent("a");
     a.change("x", "two\n", "");
-    a.stop().refused(&["TEST_COUNT_FELL", "two"]);
+    a.stop().refused(&["TESTS_LOST", "two"]);
     a.edit("x", "one\n", "one\ntwo\nmore\n").silent();
     a.stop().silent();
 }
