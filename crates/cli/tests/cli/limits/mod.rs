@@ -1,0 +1,1 @@
+//! At and past each limit that guards something.

@@ -1,0 +1,1 @@
+//! A slip never switches a guard off.
