@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ._folder import program_folder
 from ._transaction import Reservation, Transaction, quietly
 from ._world import Agent, World
 
@@ -183,9 +184,8 @@ class AsyncWorld:
         token: str | None = None,
         folder: Path | None = None,
     ) -> AsyncWorld:
-        return cls(
-            await in_thread(lambda: World.open(store, world=world, token=token, folder=folder), World.close)
-        )
+        program = program_folder()
+        return cls(await in_thread(lambda: World._open(store, world, token, folder, program), World.close))
 
     def agent(self, name: str | None = None, *, view: str | None = None) -> AsyncAgent:
         return AsyncAgent(self.sync.agent(name, view=view))

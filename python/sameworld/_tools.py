@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ._async import in_thread
-from ._errors import HAS_RUN, BadInput, EffectUnsettled, Error, Refused, accepted
+from ._errors import HAS_RUN, BadInput, EffectUnsettled, Error, NotPermitted, Refused, accepted
 from ._transaction import Transaction, quietly
 from ._values import amounts, duration, json_copy
 from ._world import Agent, World
@@ -49,8 +49,14 @@ def holding(variable: ContextVar[T], value: T) -> Iterator[None]:
         variable.reset(token)
 
 
-def admit(agent: Agent, tool: str | None, spend: dict[str, str] | None = None, fresh: bool = False) -> None:
-    accepted(agent._ask_in_view("call/admit", tool=tool, spend=spend, fresh=fresh))
+def admit(
+    agent: Agent,
+    tool: str | None,
+    spend: dict[str, str] | None = None,
+    fresh: bool = False,
+    paid_as: str | None = None,
+) -> None:
+    accepted(agent._ask_in_view("call/admit", tool=tool, paid_as=paid_as, spend=spend, fresh=fresh))
 
 
 class ToolDecorator:
@@ -193,10 +199,12 @@ class Call:
         if resource.startswith("file:"):
             self.transaction.read_file(resource.removeprefix("file:"))
         elif self.transaction.get(resource) is None and os.path.isfile(resource):
-            import warnings
-
-            slip = f"{self.tool.name} reads the fact {resource!r}, which is not set"
-            warnings.warn(f"sameworld: {slip}; for the file, write 'file:{resource}'", stacklevel=4)
+            # There is no such fact, so `file:` was most likely forgotten.
+            try:
+                self.transaction.read_file(os.path.abspath(resource))
+            except (BadInput, NotPermitted) as error:
+                slip = f"{self.tool.name} reads {resource!r}, which is no fact, and as a file: {error}"
+                raise BadInput(slip, "correct `reads`, or set that fact first") from error
 
     def begin(self) -> bool:
         """False if it has run before."""
@@ -204,16 +212,18 @@ class Call:
         price = amounts(
             tool.spend(*self.bound.args, **self.bound.kwargs) if callable(tool.spend) else tool.spend
         )
-        counted = None if self.turn and self.turn.paid_for else tool.name
+        # A framework may know it by another name, or have called another tool that calls this one.
+        paid_as = self.turn.paid_for if self.turn else None
+        counted = None if paid_as == tool.name else tool.name
         try:
             for resource in map(self._fill, tool.reads):
                 self._read(resource)
             if tool.once is None:
                 if counted or price or tool.fresh:
-                    admit(agent, counted, price, tool.fresh)
+                    admit(agent, counted, price, tool.fresh, paid_as)
                 return True
             if counted:
-                admit(agent, counted)
+                admit(agent, counted, paid_as=paid_as)
             if self._claim(self._fill(tool.once), price):
                 return True
         except BaseException:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ._errors import BadInput, accepted
+from ._folder import program_folder, usual_folder
 from ._transaction import Reservation, Transaction, quietly
 from ._values import amount_text, amounts, checked_key, duration, json_copy
 from ._verdict import FILE_KEY
@@ -48,11 +49,18 @@ class World:
         token: str | None = None,
         folder: Path | None = None,
     ) -> World:
-        """Opens the store that the command line would find from `folder`, by default the current one.
+        """Opens the store that the command line would find from `folder`.
 
+        That is by default the current one, or the calling program's if only that has a sameworld.toml.
         `store` is another folder, a `postgres://` URL or a server's URL. What is left out comes from
         SAMEWORLD_STORE, SAMEWORLD_WORLD and SAMEWORLD_TOKEN.
         """
+        return cls._open(store, world, token, folder, program_folder())
+
+    @classmethod
+    def _open(
+        cls, store: Path | None, world: str | None, token: str | None, folder: Path | None, program: str | None
+    ) -> World:
         place = os.environ.get("SAMEWORLD_STORE") if store is None else os.fspath(store)
         name = (os.environ.get("SAMEWORLD_WORLD") or "default") if world is None else world
         if place and place.startswith(("http://", "https://")):
@@ -66,7 +74,11 @@ class World:
             raise BadInput("the store looks like a server's address", "put http:// or https:// before it")
         from ._child import open_children
 
-        return cls(open_children(place, name, os.path.abspath(folder or os.curdir)), name)
+        if not folder:
+            folder = usual_folder(program, is_store_named=bool(place))
+            # A store that is there already stays the one that is meant.
+            place = os.path.abspath(place) if place and os.path.isdir(place) else place
+        return cls(open_children(place, name, os.path.abspath(folder)), name)
 
     def agent(self, name: str | None = None, *, view: str | None = None) -> Agent:
         """An agent with its standing view, which outlasts this process, or with a private one of that name.

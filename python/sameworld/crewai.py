@@ -17,7 +17,7 @@ from crewai.tools.structured_tool import CrewStructuredTool
 from ._async import AsyncWorld
 from ._errors import BadInput, Error, Refused
 from ._model_tools import FILE_TOOLS, agent_name, catch_up, pay_for
-from ._tools import TURN, Turn
+from ._tools import TURN, Turn, admit
 from ._transaction import quietly
 from ._world import Agent, World, check_names, plain_world
 
@@ -130,7 +130,7 @@ def _before(context: hooks.ToolCallHookContext) -> bool | None:
         agent = _agent(world, context.agent.role, context.task.id if context.task else get_current_task_id())
         if call.tool:
             _watch(call.tool)
-        pay_for(agent, context.tool_name)
+        _pay_for(agent, context.tool_name, call.tool)
     except Exception as error:
         lead = "" if isinstance(error, Refused) else "sameworld cannot judge this call, so it did not run: "
         call.refusal = f"{lead}{error}"
@@ -140,6 +140,13 @@ def _before(context: hooks.ToolCallHookContext) -> bool | None:
     call.turn = Turn(agent, context.tool_name)
     TURN.set(call.turn)
     return None
+
+
+def _pay_for(agent: Agent, name: str, called: CrewStructuredTool | None) -> None:
+    """CrewAI's spelling of a name lacks its accents and its end, so the tool's own counts too."""
+    pay_for(agent, name)
+    if called and called.name != name:
+        admit(agent, agent_name(called.name), paid_as=name)
 
 
 def _watch(watched: CrewStructuredTool) -> None:
@@ -168,7 +175,7 @@ def _before_each_run(watched: CrewStructuredTool) -> None:
     has_run, call.has_run, turn = call.has_run, True, call.turn
     if has_run and not turn.error:
         try:
-            pay_for(turn.agent, turn.paid_for or watched.name)
+            _pay_for(turn.agent, turn.paid_for or watched.name, watched)
         except Error as error:
             turn.error = error
     if turn.error:

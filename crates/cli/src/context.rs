@@ -5,12 +5,13 @@ use std::io::{IsTerminal, stdin};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::evidence::Desk;
 use sameworld_engine::guard::{Clues, Guard, Purpose};
-use sameworld_engine::policy::FileStanding;
+use sameworld_engine::policy::{FileStanding, FirstPolicy};
 use sameworld_engine::{Location, Site, World};
 use sameworld_repo::{Repository, WorkTree, real_path};
 use sameworld_server::Client;
@@ -32,6 +33,7 @@ impl Context {
             env::set_current_dir(folder)
                 .map_err(|cause| Error::input(format!("cannot change to {}: {cause}", folder.display())))?;
         }
+        require_no_misnamed_variable()?;
         let folder = env::current_dir().map_err(|cause| Error::system("find the current folder", cause))?;
         Ok(Self { site: Site::find(&folder, named_store(&flags).as_deref())?, folder, flags })
     }
@@ -144,7 +146,7 @@ impl Context {
     }
 
     fn meet_policy_file(&self, world: &mut World, agent: &AgentId) -> Result<()> {
-        let standing = match world.meet_policy_file(self.site.policy_file.as_deref(), agent) {
+        let standing = match world.meet_policy(&self.folder, self.site.policy_file.as_deref(), agent) {
             // Refusals send agents to `brief` and `undo`, so those must work while a first policy is being written.
             Err(error) if error.code == ErrorCode::BadInput && self.site.hooks_folder().is_dir() => {
                 FileStanding::Broken(error)
@@ -157,7 +159,17 @@ impl Context {
 
     /// Like [`Self::open`], but it leaves no store behind where there is neither one nor a policy, and no named world.
     pub fn look(&self) -> Result<World> {
-        let Some(file) = &self.site.policy_file else { return self.history() };
+        let Some(file) = &self.site.policy_file else {
+            let mut world = self.history()?;
+            // The committed file counts although it was deleted.
+            if world.name().as_str() == World::DEFAULT
+                && world.is_unbegun()?
+                && FirstPolicy::find(&self.folder, None)?.is_some()
+            {
+                return Ok(self.open()?.0);
+            }
+            return Ok(world);
+        };
         let (agent, mut world) = (self.viewer()?.agent, self.site.open(self.world_name()?)?);
         if !world.assume_policy_file(file, &agent)? {
             self.meet_policy_file(&mut world, &agent)?;
@@ -169,6 +181,24 @@ impl Context {
     pub fn history(&self) -> Result<World> {
         self.site.open_without_creating(self.world_name()?)
     }
+}
+
+/// Such a slip would make an agent a person, or give it a world with fresh budgets.
+fn require_no_misnamed_variable() -> Result<()> {
+    const SETTINGS: [&str; 3] = ["SAMEWORLD_AGENT", "SAMEWORLD_WORLD", "SAMEWORLD_STORE"];
+    for (name, _) in env::vars_os() {
+        let name = name.to_string_lossy();
+        let is_meant = |setting: &&str| {
+            name.starts_with(['S', 's'])
+                && Likeness::Typo.holds(&name, setting)
+                && env::var_os(setting).is_none()
+        };
+        if let Some(setting) = SETTINGS.into_iter().find(is_meant) {
+            let error = Error::input(format!("the variable {name} means nothing to sameworld"));
+            return Err(error.hint(format!("did you mean `{setting}`?")));
+        }
+    }
+    Ok(())
 }
 
 fn named_store(flags: &Global) -> Option<PathBuf> {

@@ -197,6 +197,33 @@ impl<'a> Item<'a> {
         self.items().iter().map(Self::parse).collect()
     }
 
+    /// A list of patterns. What other tools would read in some other way is an error.
+    pub fn patterns<T: FromStr<Err = Error>>(&self) -> Result<Vec<T>> {
+        for item in self.items() {
+            let text = item.text()?;
+            let (message, hint) = if text.starts_with('!') {
+                (
+                    "`!` cannot leave anything out here",
+                    "list only what is meant; `[!a]` matches any character but `a`",
+                )
+            } else if text.contains(',')
+                && !text.contains(['{', '['])
+                && (text.contains(", ") || !self.is_list())
+            {
+                (
+                    "this is one pattern, with a comma in it",
+                    r#"write a list: ["a", "b"]; `[,]` matches a comma"#,
+                )
+            } else if text.trim() != text && !text.trim().is_empty() {
+                ("this pattern starts or ends with a space", "remove the space")
+            } else {
+                continue;
+            };
+            return Err(item.blame(Error::input(message).hint(hint)));
+        }
+        self.parse_each()
+    }
+
     pub fn flag(&self) -> Result<bool> {
         self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false"))
     }

@@ -1,11 +1,17 @@
 //! Globs over names and paths, and the scopes made of them.
 
+mod likeness;
+mod paths;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
+
+pub use likeness::Likeness;
+pub(crate) use likeness::words;
 
 use crate::error::{Error, Result};
 use crate::files::RepoPath;
@@ -44,6 +50,11 @@ impl Pattern {
                 .hint("patterns use `*`, `**`, `?`, `[abc]` and `{a,b}`; `[[]` matches a bracket")
         })?;
         Ok(pattern)
+    }
+
+    /// From a key or its start. If that is no glob, it matches only itself.
+    pub(crate) fn of_checked(text: &str) -> Self {
+        Self { text: text.to_owned(), stops_at_slash: false, matcher: OnceLock::new() }
     }
 
     /// Reads a pattern over facts, with or without its `fact:`.

@@ -1,13 +1,18 @@
 //! The policy in force, and how a file comes to be it.
 
+mod first;
+
 use std::path::Path;
 
-use sameworld_core::Result;
 use sameworld_core::event::{Adoption, Body};
-use sameworld_core::names::AgentId;
+use sameworld_core::names::{AgentId, Name};
+use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::{Mode, Policy};
 use sameworld_core::text::digest;
+use sameworld_core::{Error, Result};
 use sameworld_store::Durability;
+
+pub use first::{FirstPolicy, require_no_misnamed_policy};
 
 use crate::world::require_person;
 use crate::{World, read_document};
@@ -20,7 +25,7 @@ pub enum FileStanding {
     Differs,
     Missing,
     /// The last good policy stays in force.
-    Broken(sameworld_core::Error),
+    Broken(Error),
 }
 
 /// Reads and checks a policy file.
@@ -43,17 +48,39 @@ impl World {
         self.inspect(|ledger, _| ledger.state().policy())
     }
 
-    /// Adopts the world's first policy. After that it only compares, so no agent can loosen its own gate.
-    pub fn meet_policy_file(&mut self, file: Option<&Path>, agent: &AgentId) -> Result<FileStanding> {
-        let in_force = self.policy()?;
+    /// Adopts the world's first policy, for a caller in `folder` with `file` in sight. After that it only compares,
+    /// so no agent can loosen its own gate.
+    pub fn meet_policy(
+        &mut self,
+        folder: &Path,
+        file: Option<&Path>,
+        agent: &AgentId,
+    ) -> Result<FileStanding> {
+        let mut in_force = self.policy()?;
+        if in_force.is_none() {
+            self.require_no_near_world()?;
+            // With no file, git is asked only once: most worlds never have a policy.
+            if (file.is_some() || self.is_unbegun()?)
+                && !self.has_hooked_agents()?
+                && let Some(first) = FirstPolicy::find(folder, file)?
+            {
+                self.adopt_first(first.adoption, agent)?;
+                in_force = self.policy()?;
+            } else if file.is_none() {
+                require_no_misnamed_policy(folder)?;
+            }
+        }
         let standing = match (&in_force, file) {
             (None, None) => FileStanding::InForce,
-            (None, Some(file)) if self.has_hooked_agents()? => load(file).map(|_| FileStanding::Differs)?,
-            (None, Some(file)) => self.adopt_first(load(file)?, agent)?,
+            (None, Some(file)) => load(file).map(|_| FileStanding::Differs)?,
             (Some(_), None) => FileStanding::Missing,
             (Some(in_force), Some(file)) => compare(in_force, file).unwrap_or_else(FileStanding::Broken),
         };
-        // A run's policy comes from its plan, and whichever file is in sight has no bearing on it.
+        self.unless_run(standing)
+    }
+
+    /// A run's policy comes from its plan, and whichever file is in sight has no bearing on it.
+    fn unless_run(&mut self, standing: FileStanding) -> Result<FileStanding> {
         match standing {
             FileStanding::InForce => Ok(standing),
             _ if self.inspect(|ledger, _| ledger.state().run())?.is_some() => Ok(FileStanding::InForce),
@@ -61,13 +88,42 @@ impl World {
         }
     }
 
+    /// Like [`Self::meet_policy`], from the folder of the file.
+    pub fn meet_policy_file(&mut self, file: Option<&Path>, agent: &AgentId) -> Result<FileStanding> {
+        match file.and_then(Path::parent) {
+            Some(folder) => self.meet_policy(folder, file, agent),
+            None if self.policy()?.is_none() => Ok(FileStanding::InForce),
+            None => self.unless_run(FileStanding::Missing),
+        }
+    }
+
+    pub fn is_unbegun(&mut self) -> Result<bool> {
+        self.inspect(|ledger, _| Ok(ledger.head().seq == 0))
+    }
+
+    /// A mistyped name must not begin a world, with fresh budgets and effects.
+    fn require_no_near_world(&mut self) -> Result<()> {
+        let name = self.name().clone();
+        if name.as_str() == Self::DEFAULT || !self.is_unbegun()? {
+            return Ok(());
+        }
+        let worlds = self.worlds()?;
+        let mut others = worlds.iter().map(Name::as_str).chain([Self::DEFAULT]);
+        match others.find(|other| *other != name.as_str() && Likeness::Ending.holds(name.as_str(), other)) {
+            None => Ok(()),
+            Some(near) => Err(Error::not_found(format!("there is no world {name}")).hint(format!(
+                "did you mean `{near}`? A person begins one so like it with `sameworld policy adopt --world {name}`"
+            ))),
+        }
+    }
+
     /// For a look. A named world with no events is shown under the file's policy without being begun, since its
     /// name may be a slip. Returns false for any other world, which must meet the file as usual.
     pub fn assume_policy_file(&mut self, file: &Path, agent: &AgentId) -> Result<bool> {
-        let is_unbegun =
-            self.name().as_str() != Self::DEFAULT && self.inspect(|ledger, _| Ok(ledger.head().seq))? == 0;
+        let is_unbegun = self.name().as_str() != Self::DEFAULT && self.is_unbegun()?;
         if is_unbegun {
-            self.assumed = Some((agent.clone(), load(file)?));
+            let first = FirstPolicy::find(file.parent().unwrap_or(file), Some(file))?;
+            self.assumed = first.map(|first| (agent.clone(), first.adoption));
         }
         Ok(is_unbegun)
     }
@@ -86,6 +142,7 @@ impl World {
 
     /// For a program that starts outside any agent. A run keeps the policy of its plan.
     pub fn adopt_at_start(&mut self, adoption: Adoption) -> Result<bool> {
+        self.require_no_near_world()?;
         let is_run = self.inspect(|ledger, _| ledger.state().run())?.is_some();
         Ok(!is_run && self.adopt_policy(&AgentId::person(), adoption)?)
     }

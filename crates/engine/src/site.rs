@@ -1,8 +1,10 @@
 //! Finds the store and the policy file from a folder.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::names::Name;
+use sameworld_core::pattern::Likeness;
 use sameworld_core::{Error, Result, limits, policy, text};
 use sameworld_store::{PostgresStore, SqliteStore, Store, Url};
 
@@ -95,13 +97,34 @@ impl Site {
     /// A connection of its own.
     pub fn open_store(&self) -> Result<Box<dyn Store>> {
         match &self.location {
-            Location::Folder => Ok(Box::new(SqliteStore::open(&self.store)?)),
+            Location::Folder => {
+                self.require_no_near_store()?;
+                Ok(Box::new(SqliteStore::open(&self.store)?))
+            }
             Location::Postgres(url) => Ok(Box::new(PostgresStore::open(url)?)),
             Location::Server(url) => {
                 Err(Error::input(format!("this command cannot work through the server {url}"))
                     .hint("run it where the server runs, with the same --store as `serve` has"))
             }
         }
+    }
+
+    /// A mistyped folder must not become a new store, with fresh budgets and effects.
+    fn require_no_near_store(&self) -> Result<()> {
+        let Some((above, name)) = self.store.parent().zip(self.store.file_name()) else { return Ok(()) };
+        if name == FOLDER_OUTSIDE_GIT || self.store.exists() {
+            return Ok(());
+        }
+        let is_near = |other: &fs::DirEntry| {
+            other.file_name() != name
+                && Likeness::Ending.holds(&other.file_name().to_string_lossy(), &name.to_string_lossy())
+                && SqliteStore::exists(&other.path())
+        };
+        let Some(near) = fs::read_dir(above).into_iter().flatten().flatten().find(is_near) else {
+            return Ok(());
+        };
+        let hint = format!("did you mean {}? For a new store, make its folder first", near.path().display());
+        Err(Error::not_found(format!("there is no store in {}", self.store.display())).hint(hint))
     }
 
     /// For work whose events name checkouts and kept files, which mean nothing on another machine.

@@ -19,17 +19,22 @@ use crate::tools::bill;
 use crate::{Examined, World};
 
 impl World {
-    /// Charges `spends`, and one unit of each budget that counts `tool`. `None` if there is nothing to judge.
+    /// Charges `spends`, and one unit of each budget that counts `tool` and not `paid_as`, under which name the call
+    /// was charged already. `None` if there is nothing to judge.
     pub fn admit_step(
         &mut self,
         viewer: &Viewer,
         tool: Option<&Label>,
+        paid_as: Option<&Label>,
         spends: BTreeMap<Name, Amount>,
         needs_fresh_view: bool,
         id: Option<Label>,
     ) -> Result<Option<Verdict>> {
         let names = Vec::from_iter(tool.map(Label::to_string));
-        let mut proposal = bill(&self.policy_in_force()?, &names)?;
+        let policy = self.policy_in_force()?;
+        let paid = bill(&policy, &Vec::from_iter(paid_as.map(Label::to_string)))?;
+        let mut proposal = bill(&policy, &names)?;
+        proposal.spends.retain(|budget, _| !paid.spends.contains_key(budget));
         spends.into_iter().try_for_each(|(budget, amount)| proposal.spend(budget, amount))?;
         if proposal.spends.is_empty() && !needs_fresh_view {
             return Ok(None);

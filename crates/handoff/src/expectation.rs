@@ -1,5 +1,7 @@
 //! An expectation file: what the receiver knows that the handoff must hold.
 
+use sameworld_core::pattern::Likeness;
+use sameworld_core::text::suggest;
 use sameworld_core::{Error, Result};
 
 use crate::json::Json;
@@ -47,8 +49,13 @@ impl<'a> Expectation<'a> {
         };
         let ids = |name| list(document, name, |id| id.text().ok_or_else(|| Error::input("expected an id")));
         let unknown = document.members().iter().filter(|(name, _)| !FIELDS.contains(&&**name));
-        let warning =
-            |name: &str| format!("`{name}` checks nothing; {}", sameworld_core::text::suggest(name, FIELDS));
+        let is_slip = |name: &str| FIELDS.iter().any(|field| Likeness::Faint.holds(name, field));
+        if let Some((name, _)) =
+            unknown.clone().find(|(name, _)| name.starts_with("require") || is_slip(name))
+        {
+            return Err(Error::input(format!("`{name}` would check nothing")).hint(suggest(name, FIELDS)));
+        }
+        let warning = |name: &str| format!("`{name}` checks nothing; {}", suggest(name, FIELDS));
         Ok(Self {
             task: optional(document, "task_id")?,
             producer: optional(document, "producer")?,

@@ -24,7 +24,11 @@ pub fn views(file: &str, text: &str) -> Result<(Variables, Vec<View>)> {
         let constraints = entry.items().iter().map(constraint).collect::<Result<_>>()?;
         Ok(View { name: entry.key().to_owned(), constraints })
     };
-    let views =
-        table("views", r#"design = ["x < y"]"#)?.entries()?.iter().map(view).collect::<Result<_>>()?;
+    let listed = table("views", r#"design = ["x < y"]"#)?;
+    let views: Vec<View> = listed.entries()?.iter().map(view).collect::<Result<_>>()?;
+    if views.iter().all(|view| view.constraints.is_empty()) {
+        let error = Error::input("no view has a constraint").hint(r#"add a line like `design = ["x < y"]`"#);
+        return Err(listed.blame_key(error));
+    }
     Ok((variables, views))
 }

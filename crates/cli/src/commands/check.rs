@@ -56,9 +56,6 @@ impl Check {
 
 fn check_here(check: evidence::Check, context: &Context) -> Result<Examination> {
     let agent = context.viewer()?.agent;
-    if let Some(file) = &context.site.policy_file {
-        context.site.open(context.world_name()?)?.meet_committed_policy(&context.folder, file, &agent)?;
-    }
     let (mut world, caller) = (context.look()?, Caller::trusted(Some(agent)));
     idle_patterns(&world.policy_in_force()?, &context.folder)?.into_iter().for_each(warn);
     check.run_on(&mut context.session(&mut world, &caller), &interruptible()?)

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use sameworld_core::names::Name;
+use sameworld_core::policy::{Counted, Policy};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::short_digest;
 use sameworld_core::{Error, Result};
+use sameworld_engine::tools::READ_RESOURCE;
 use sameworld_engine::{Location, Url, World};
 use sameworld_mcp::proxy::{self, Options, Target};
 use sameworld_mcp::server::Endpoint;
@@ -17,6 +19,9 @@ use super::on_interrupt;
 use crate::Exit;
 use crate::context::{Context, parse_flag, variable};
 use crate::screen::warn;
+
+/// How the name of a server starts that was given none.
+const UNNAMED: &str = "server-";
 
 /// An agent's client starts these commands, so they adopt a first policy and never a later one.
 fn open(context: &Context, instead: &str) -> Result<(World, Viewer)> {
@@ -36,6 +41,20 @@ pub fn serve(context: &Context) -> Result<Exit> {
     let hub = Arc::new(Hub::start(context.site.clone(), &context.folder)?);
     Endpoint { hub, world: world.name().clone(), caller: Caller::trusted(Some(viewer.agent)) }.serve_stdio();
     Ok(Exit::Clean)
+}
+
+/// What the policy says of `SERVER/TOOL` could not hold for a server with no name.
+fn require_no_named_server(policy: &Policy) -> Result<()> {
+    let counted = policy.budgets.values().flat_map(|budget| &budget.counts).map(Counted::as_str);
+    let names = counted.chain(policy.tools.iter().map(|table| table.name.as_str()));
+    let mut servers = names.filter(|name| *name != READ_RESOURCE).filter_map(|name| name.split_once('/'));
+    match servers.find(|(server, _)| server.parse::<Name>().is_ok() && !server.starts_with(UNNAMED)) {
+        Some((server, tool)) => {
+            Err(Error::input(format!("the policy names {server}/{tool}, and this server has no name"))
+                .hint(format!("add `--name {server}`, or another name if it is another server")))
+        }
+        None => Ok(()),
+    }
 }
 
 #[derive(Args)]
@@ -82,6 +101,9 @@ impl Proxy {
                 "no policy is in force; if there should be one, {folder} is the wrong folder: name it with -C"
             ));
         }
+        if self.name.is_none() {
+            require_no_named_server(&world.policy_in_force()?)?;
+        }
         let is_agent_fixed = !viewer.agent.is_person();
         if !is_agent_fixed {
             let start = format!("{} {:?}", std::process::id(), std::time::SystemTime::now());
@@ -97,6 +119,6 @@ impl Proxy {
     fn usual_name(&self) -> Result<Name> {
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
         let identity = self.url.as_ref().map_or(words.join(" "), |url| Url::new(url).to_string());
-        format!("server-{}", short_digest(&[&identity])).parse()
+        format!("{UNNAMED}{}", short_digest(&[&identity])).parse()
     }
 }

@@ -31,10 +31,10 @@ impl Pipe {
         let leash = end_when_told(Arc::clone(&busy))?;
         let (site, agent) = (&context.site, context.viewer()?.agent);
         let mut world = site.open(context.world_name()?)?;
-        match site.policy_file.as_deref().filter(|_| self.first) {
+        match &site.policy_file {
+            _ if !self.first => {}
             Some(file) if agent.is_person() => drop(world.adopt_at_start(load(file)?)?),
-            Some(_) => world = context.open()?.0,
-            None => {}
+            _ => world = context.open()?.0,
         }
         let mut transport = Transport { world, site, folder: &context.folder, agent, leash };
         let (mut input, mut output, mut line) = (io::stdin().lock(), io::stdout().lock(), Vec::new());

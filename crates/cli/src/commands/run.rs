@@ -80,6 +80,7 @@ impl Run {
                 runner::Run::prepare(plan, file, world, site, options)?
             }
         };
+        run.plan().warnings.iter().for_each(warn);
         let watching = watch.map(|watch| watch.start(run.world())).transpose()?;
         let result = supervise(run, screen)?;
         screen.answer(&result, |screen, result| summary(screen, result, self.out.as_deref()));

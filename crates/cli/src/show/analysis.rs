@@ -174,9 +174,6 @@ pub fn glue(screen: &mut Screen, report: &glue::Report) {
 }
 
 pub fn topology(screen: &mut Screen, report: &topology::Report) {
-    if report.parties.is_empty() {
-        screen.line("There is no role, node or agent to compare. Name a plan or a policy.");
-    }
     match report.acyclic {
         true => headline(screen, true, "a tree", "the overlaps form no cycle, so pairwise checks suffice"),
         false => headline(

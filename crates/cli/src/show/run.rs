@@ -258,7 +258,7 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
     for (name, node) in &summary.nodes {
         if !node.remarks.idle_reads.is_empty() {
             let text = format!(
-                ": its `read` names {}, which matched no file. If that is a typo, its result may be stale.",
+                ": its `read` names {}, which matched no file, so no later change could make it stale. Correct that, or remove it.",
                 list(&node.remarks.idle_reads, 8)
             );
             screen.spans(&[(Tone::Warning, name), (Tone::Plain, &text)]);

@@ -7,5 +7,6 @@ pub mod freshness;
 mod quantities;
 pub mod rules;
 pub mod scope;
+mod slips;
 
 pub use case::{Case, Opening};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Case;
+use super::slips::near_misses;
 use crate::error::{Place, Result};
 use crate::names::Key;
 use crate::pattern::Pattern;
@@ -14,10 +15,14 @@ use crate::verdict::{Code, Finding, Judgement, Layer};
 
 pub fn judge(case: &Case) -> Result<Judgement> {
     let changed = case.changed_keys();
-    let (mut findings, mut has_run) = (Vec::new(), false);
+    let (mut findings, mut programs, mut has_run) = (Vec::new(), Vec::new(), false);
     for rule in case.policy.rules.iter().filter(|_| !changed.is_empty()) {
         let outcome = match Program::parse(&rule.require) {
-            Ok(program) => program.judge(case, case.agent(), &changed)?,
+            Ok(program) => {
+                let outcome = program.judge(case, case.agent(), &changed)?;
+                programs.push((rule.name.as_str(), program));
+                outcome
+            }
             Err(fault) => Outcome::Broken(fault),
         };
         match outcome {
@@ -37,7 +42,10 @@ pub fn judge(case: &Case) -> Result<Judgement> {
         }
         has_run = true;
     }
-    if !has_run {
+    if findings.is_empty() && !changed.is_empty() {
+        findings = near_misses(case, &programs, &changed)?;
+    }
+    if !has_run && findings.is_empty() {
         return Ok(Judgement::not_established(Layer::Rules));
     }
     Ok(Judgement::checked(Layer::Rules, findings, case.on_violation()))

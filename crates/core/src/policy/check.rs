@@ -127,11 +127,11 @@ fn read_variable(entry: &Item) -> Result<(String, String)> {
 }
 
 fn read_files(item: &Item) -> Result<Scope> {
-    let file = |item: &Item| match item.parse()? {
+    let file = |(item, pattern): (&Item, ResourcePattern)| match pattern {
         ResourcePattern::Fact(_) => {
             Err(item.blame(Error::input("a check sees only files").hint("write a pattern such as src/**")))
         }
         pattern => Ok(pattern),
     };
-    item.items().iter().map(file).collect::<Result<_>>().map(Scope)
+    item.items().iter().zip(item.patterns()?).map(file).collect::<Result<_>>().map(Scope)
 }

@@ -3,6 +3,7 @@
 mod check;
 mod coherence;
 mod constraint;
+mod counts;
 mod probe;
 mod read;
 mod tool;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use check::{Check, REPORT_PLACEHOLDER, Reporting, read_file_path};
 pub use coherence::{DEFAULT_TOLERANCE, Network, NetworkKind, Quantity, Unit};
 pub use constraint::{Binding, Constraint, Constraints};
+pub use counts::Counted;
 pub use probe::{Part, Probe, Syntax, probe_pattern};
 pub use read::TABLES;
 pub use tool::{Tool, ToolKind, ToolRead};
@@ -22,7 +24,7 @@ use crate::amount::Amount;
 use crate::error::{Error, Result};
 use crate::files::Freshness;
 use crate::names::{AgentId, Key, Name};
-use crate::pattern::{Pattern, Scope};
+use crate::pattern::{Likeness, Pattern, Scope};
 use crate::spelled_enum;
 use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
@@ -95,7 +97,7 @@ pub struct Budget {
     pub quotas: BTreeMap<AgentId, Amount>,
     /// The tools of which each call costs 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub counts: Vec<Pattern>,
+    pub counts: Vec<Counted>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,6 +124,31 @@ impl Policy {
         }
     }
 
+    /// For an agent that no role names: the roles that would, but for a slip in one of the two names.
+    pub fn roles_nearly_of(&self, agent: &AgentId) -> Vec<(&Name, &Role)> {
+        let names = [agent.as_str(), agent.family()];
+        let names_agent = |pattern: &Pattern| names.iter().any(|name| pattern.matches(name));
+        if !agent.is_agent() || self.roles.values().flat_map(|role| &role.agents).any(names_agent) {
+            return Vec::new();
+        }
+        let is_near =
+            |pattern: &Pattern| names.iter().any(|name| pattern.nearly_matches(name, Likeness::Ending));
+        self.roles.iter().filter(|(_, role)| role.agents.iter().any(is_near)).collect()
+    }
+
+    /// Whether it has all of `other` unchanged, and beyond that only what can refuse more.
+    pub fn only_tightens(&self, other: &Self) -> bool {
+        let mut rest = self.clone();
+        rest.budgets.retain(|name, _| other.budgets.contains_key(name));
+        rest.checks.retain(|name, _| other.checks.contains_key(name));
+        rest.rules.retain(|rule| other.rules.contains(rule));
+        // An agent's roles add up, so a further one can allow more.
+        if other.roles.is_empty() && !other.gate.require.contains(&Layer::Scope) {
+            (rest.roles, rest.gate.default_role) = Default::default();
+        }
+        rest == *other
+    }
+
     pub fn probe(&self, name: &str) -> Option<&Probe> {
         self.probes.get(&Key::outside(name).ok()?)
     }
@@ -139,15 +166,17 @@ impl Policy {
     }
 
     /// The quota that `agent` draws on: its own, its family's, that of its first role that has one, or [`UNASSIGNED`].
+    /// Before that last comes a quota that nearly has one of these names.
     pub fn quota_of<'a>(&self, agent: &AgentId, budget: &'a Budget) -> &'a str {
         if budget.quotas.is_empty() {
             return UNASSIGNED;
         }
-        let roles = self.roles_of(agent);
-        let mut holders =
+        let roles = [self.roles_of(agent), self.roles_nearly_of(agent)].concat();
+        let names =
             [agent.as_str(), agent.family()].into_iter().chain(roles.iter().map(|(name, _)| name.as_str()));
-        holders
-            .find_map(|holder| budget.quotas.get_key_value(holder))
-            .map_or(UNASSIGNED, |(holder, _)| holder.as_str())
+        let near =
+            |name: &str| budget.quotas.keys().find(|holder| Likeness::Ending.holds(holder.as_str(), name));
+        let own = names.clone().find_map(|name| Some(budget.quotas.get_key_value(name)?.0));
+        own.or_else(|| names.filter(|_| agent.is_agent()).find_map(near)).map_or(UNASSIGNED, AgentId::as_str)
     }
 }

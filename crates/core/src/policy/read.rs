@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Budget, Check, Constraint, Policy, Probe, Role, Rule, Tool};
+use super::{Budget, Check, Constraint, Counted, Policy, Probe, Role, Rule, Tool};
 use crate::amount::Amount;
 use crate::document::{Document, Fields, Item};
 use crate::error::{Error, Result};
 use crate::names::{AgentId, Key, Label, Name};
-use crate::pattern::Scope;
+use crate::pattern::{Likeness, Scope};
 use crate::rules::{Mention, Program};
 use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
@@ -36,7 +36,9 @@ impl Policy {
         for entry in root.entries_of("roles")? {
             self.roles.insert(entry.parse_key()?, read_role(&entry)?);
         }
+        let inherited = Vec::from_iter(self.budgets.keys().cloned());
         for entry in root.entries_of("budgets")? {
+            require_no_near_namesake(&entry, &inherited)?;
             self.budgets.insert(entry.parse_key()?, read_budget(&entry)?);
         }
         for entry in root.entries_of("checks")? {
@@ -86,6 +88,18 @@ impl Policy {
     }
 }
 
+/// A plan's limit would otherwise stand unused beside the one that it was to replace.
+fn require_no_near_namesake(budget: &Item, inherited: &[Name]) -> Result<()> {
+    let name = budget.key();
+    match inherited.iter().find(|other| Likeness::Ending.holds(name, other.as_str())) {
+        Some(near) if inherited.iter().all(|other| other.as_str() != name) => {
+            let error = Error::input(format!("this does not replace the policy's budget `{near}`"));
+            Err(budget.blame_key(error.hint(format!("write `{near}`, or a name that is less like it"))))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn replace_namesakes<T>(all: &mut Vec<T>, new: Vec<T>, name: impl Fn(&T) -> &str) {
     let names: BTreeSet<&str> = new.iter().map(&name).collect();
     all.retain(|old| !names.contains(name(old)));
@@ -95,10 +109,10 @@ fn replace_namesakes<T>(all: &mut Vec<T>, new: Vec<T>, name: impl Fn(&T) -> &str
 fn read_role(table: &Item) -> Result<Role> {
     let fields = table.fields(&["agents", "write"])?;
     let agents = match fields.get("agents") {
-        Some(agents) => agents.parse_each()?,
+        Some(agents) => agents.patterns()?,
         None => vec![table.parse_key()?],
     };
-    Ok(Role { agents, write: fields.optional("write", Item::parse_each)?.map(Scope) })
+    Ok(Role { agents, write: fields.optional("write", Item::patterns)?.map(Scope) })
 }
 
 fn read_budget(table: &Item) -> Result<Budget> {
@@ -119,7 +133,7 @@ fn read_budget(table: &Item) -> Result<Budget> {
         }
         quotas.insert(holder, amount);
     }
-    Ok(Budget { limit, quotas, counts: fields.optional("counts", Item::parse_each)?.unwrap_or_default() })
+    Ok(Budget { limit, quotas, counts: fields.optional("counts", Counted::read_all)?.unwrap_or_default() })
 }
 
 fn read_rule(table: &Item, names: &mut BTreeSet<Label>, probes: &BTreeMap<Key, Probe>) -> Result<Rule> {

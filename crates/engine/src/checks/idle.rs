@@ -1,28 +1,42 @@
-//! Patterns of checks that match no file, which is how a typo turns a guard off.
+//! Patterns of checks that match no file, and so may be slips.
 
 use std::path::Path;
 
 use sameworld_core::Result;
-use sameworld_core::pattern::Scope;
+use sameworld_core::pattern::{Pattern, Scope};
 use sameworld_core::policy::Policy;
+use sameworld_core::text::list;
 use sameworld_repo::WorkTree;
 
-/// A warning for each such pattern, held against the checkout around `folder`. Outside git there are none.
+/// Says how each such pattern is read, held against the checkout around `folder`. Outside git there are none.
 pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
-    let mut patterns = Vec::new();
-    for (name, check) in &policy.checks {
-        let inputs =
-            check.inputs.iter().flat_map(Scope::files).map(|it| (it, "inputs", "the whole tree counts"));
-        let protected = check.protect.files().map(|it| (it, "protect", "it protects nothing"));
-        patterns.extend(inputs.chain(protected).map(|pattern| (name, pattern)));
-    }
-    let Some(tree) = WorkTree::around(folder).filter(|_| !patterns.is_empty()) else { return Ok(Vec::new()) };
+    let has_patterns =
+        policy.checks.values().any(|check| check.inputs.is_some() || !check.protect.0.is_empty());
+    let Some(tree) = WorkTree::around(folder).filter(|_| has_patterns) else { return Ok(Vec::new()) };
     let files = tree.repository().working_files(&tree.top)?;
-    patterns.retain(|(_, (pattern, ..))| !files.iter().any(|path| pattern.covers_file(path)));
-    let warning = |(name, (pattern, key, effect))| {
-        format!(
-            "`{key}` of the check `{name}` has {pattern}, which matches no file from the repository's top, so {effect}"
-        )
-    };
-    Ok(patterns.into_iter().map(warning).collect())
+    let is_idle = |pattern: &&Pattern| !files.iter().any(|path| pattern.covers_file(path));
+    let mut warnings = Vec::new();
+    for (name, check) in &policy.checks {
+        let mut warn = |key: &str, pattern: &Pattern, reading: &str| {
+            warnings.push(format!(
+                "`{key}` of the check `{name}` has {pattern}, which matches no file from the repository's top, so {reading}"
+            ));
+        };
+        for pattern in check.inputs.iter().flat_map(Scope::files).filter(is_idle) {
+            warn("inputs", pattern, "the whole tree counts");
+        }
+        let idle =
+            Vec::from_iter(check.protect.files().filter(is_idle).map(|it| (it, it.corrections(&files))));
+        let is_void = idle.len() == check.protect.0.len() && idle.iter().all(|(_, meant)| meant.is_empty());
+        for (pattern, meant) in idle {
+            if is_void {
+                warn("protect", pattern, "a change to any file waits for a person");
+            } else if meant.is_empty() {
+                warn("protect", pattern, "it protects nothing yet");
+            } else {
+                warn("protect", pattern, &format!("it is read as {}", list(meant, 3)));
+            }
+        }
+    }
+    Ok(warnings)
 }

@@ -222,7 +222,12 @@ impl Checker<'_> {
         };
         // A pattern that matches nothing may be a slip, and must not make one receipt do for changed code.
         let is_met = |pattern: &Pattern| files.iter().any(|(path, _)| pattern.covers_file(path));
-        let own = check.inputs.as_ref().filter(|own| own.files().all(is_met));
+        let is_slip =
+            |it: &Pattern| !is_met(it) && !it.corrections(files.iter().map(|(path, _)| path)).is_empty();
+        let own = check
+            .inputs
+            .as_ref()
+            .filter(|own| own.files().all(is_met) && !check.ruleset.files().any(is_slip));
         let scope = own.map(|own| Scope([&own.0[..], &check.ruleset.0[..]].concat()));
         Ok(Inputs {
             version: match &scope {

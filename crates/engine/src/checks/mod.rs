@@ -3,6 +3,7 @@
 mod idle;
 mod measure;
 mod review;
+mod slips;
 mod working;
 
 use std::ffi::OsString;
@@ -55,7 +56,7 @@ pub struct Checker<'a> {
 
 pub struct Checked {
     pub evidence: Judgement,
-    /// Tests that were lost. [`World::review`] turns them into findings.
+    /// Tests that were lost, and files that a slip left unprotected. [`World::review`] turns them into findings.
     pub concerns: Vec<Concern>,
     pub receipts: Vec<Used>,
 }
@@ -123,6 +124,9 @@ impl Checker<'_> {
                 }
             }
             receipts.push(Used { receipt: measured.receipt, reused: measured.is_reused });
+        }
+        if let Some(base) = base {
+            concerns.extend(self.meant_protections(base, snapshot)?);
         }
         Ok(Some(Checked { evidence: tally.judgement(), concerns, receipts }))
     }

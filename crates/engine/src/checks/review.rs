@@ -37,7 +37,7 @@ pub struct Work<'a> {
 
 impl Concern {
     /// One approval of a file's new content covers every reason to protect it.
-    fn of_file(change: &FileChange, why: &str) -> Self {
+    pub(super) fn of_file(change: &FileChange, why: &str) -> Self {
         let content = change.after.as_ref().map(|version| format!("{} {}", version.mode, version.hash));
         let item = ReviewItem {
             id: digest(&[change.path.as_str(), "\0", &content.unwrap_or_default()]),

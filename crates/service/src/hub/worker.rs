@@ -60,19 +60,19 @@ impl Worker {
     fn govern(&mut self, name: &Name, job: &Job) -> Result<()> {
         let shared = Arc::clone(&self.shared);
         let is_due = job.call.description().kind.needs_policy() && job.caller.may_record();
-        let Some(file) =
-            shared.site.policy_file.as_deref().filter(|_| is_due && !self.governed.contains(name))
+        let Some(folder) = shared.folder.as_deref().filter(|_| is_due && !self.governed.contains(name))
         else {
             return Ok(());
         };
-        let had_one = self.in_world(name, |world| match world.policy()? {
+        let file = shared.site.policy_file.as_deref();
+        let is_settled = self.in_world(name, |world| match world.policy()? {
             Some(_) => Ok(true),
-            None => world.meet_policy_file(Some(file), job.caller.agent()).map(|_| false),
+            None => world.meet_policy(folder, file, job.caller.agent()).map(|_| file.is_none()),
         })?;
         if self.governed.len() >= REMEMBERED_WORLDS {
             self.governed.clear();
         }
-        self.governed.extend(had_one.then(|| name.clone()));
+        self.governed.extend(is_settled.then(|| name.clone()));
         Ok(())
     }
 

@@ -17,6 +17,8 @@ operations! {
     Admit("call/admit", Decide) -> Admitted {
         /// Its name, for the budgets that count it.
         tool: Option<Label>,
+        /// Another name under which this call was admitted. The budgets that count that are not charged again.
+        paid_as: Option<Label>,
         /// A further price, by budget.
         spend: BTreeMap<Name, Amount>,
         /// All that the agent read must still hold.
@@ -59,8 +61,15 @@ pub struct Merged {
 
 impl Operation for Admit {
     fn run(self, session: &mut Session) -> Result<Admitted> {
-        let Self { tool, spend, fresh, id, view } = self;
-        let verdict = session.world.admit_step(&session.viewer(view), tool.as_ref(), spend, fresh, id)?;
+        let Self { tool, paid_as, spend, fresh, id, view } = self;
+        let verdict = session.world.admit_step(
+            &session.viewer(view),
+            tool.as_ref(),
+            paid_as.as_ref(),
+            spend,
+            fresh,
+            id,
+        )?;
         verdict.iter().for_each(|verdict| session.decided(verdict));
         Ok(verdict.map_or(Admitted::Free { verdict: Decision::Accept }, Admitted::Judged))
     }

@@ -96,7 +96,7 @@ impl Machine {
         let (watch, curve) = (&self.plan.nodes[node].watch, &self.nodes[node].curve);
         let (metric, limits) = (&watch.metric, &watch.thresholds);
         let best = curve.best.as_ref().and_then(|best| Some((best.step, best.value?)));
-        let (Some(_), Some(target), Some((best_step, best))) = (watch.tick, metric.target, best) else {
+        let (Some(target), Some((best_step, best))) = (watch.target(), best) else {
             return;
         };
         if curve.is_excused

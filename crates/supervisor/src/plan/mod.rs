@@ -5,6 +5,7 @@ mod experiment;
 mod order;
 mod programs;
 mod read;
+mod reads;
 mod reports;
 mod watch;
 
@@ -17,7 +18,7 @@ use sameworld_core::error::Place;
 use sameworld_core::event::Adoption;
 use sameworld_core::files::ReadSet;
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::pattern::Scope;
+use sameworld_core::pattern::{Pattern, Scope};
 use sameworld_core::policy::Reporting;
 use sameworld_core::text::suggest;
 use sameworld_core::{Error, Result};
@@ -45,6 +46,9 @@ pub struct Plan {
     pub nodes: Vec<Node>,
     /// The source's `sameworld.toml`, with the plan's own policy tables laid over it.
     pub policy: Adoption,
+    /// Where it is not taken as written, for the person who starts the run.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 /// Nodes for a plan that had `base` nodes when they were read.
@@ -148,6 +152,9 @@ pub struct Node {
     pub accept: Option<Command>,
     pub edges: Edges,
     pub reads: ReadSet,
+    /// The patterns of its `read` that only files yet to be made can match.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub awaited_reads: Vec<Pattern>,
     /// `None` sets no limit.
     pub write: Option<Scope>,
     /// What it must leave in the tree.

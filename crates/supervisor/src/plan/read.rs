@@ -11,6 +11,7 @@ use sameworld_core::pattern::{Scope, link_path};
 use sameworld_core::policy::{self, Policy, Reporting};
 use sameworld_core::text::digest;
 use sameworld_core::{Error, Result};
+use sameworld_engine::policy::{FirstPolicy, require_no_misnamed_policy};
 use sameworld_engine::{Site, read_document};
 use sameworld_repo::cannot;
 
@@ -19,6 +20,7 @@ use super::experiment::{Experiment, read_output};
 use super::order::dependency_order;
 use super::programs::read_command;
 use super::reports::{as_reporter, place_arbiters, read_arbiter};
+use super::watch::require_metrics;
 use super::{Extension, Link, MOST_NODES, Node, NodeId, Plan, Watch, left_out, needs};
 
 const MOST_SLOTS: u32 = 256;
@@ -65,6 +67,8 @@ const NODE_KEYS: [&str; 32] = [
 const NOT_FOR_STREAMS: [&str; 6] = ["derived", "report", "arbitrate", "back", "on", "metrics"];
 const NOT_FOR_ADDED: [&str; 3] = ["report", "arbitrate", "handoff"];
 
+const UNCOMMITTED: &str = "the committed sameworld.toml applies, not its edit; a person can commit that, or run `sameworld policy adopt`";
+
 impl Plan {
     pub fn load(file: &Path) -> Result<Self> {
         let text = read_document(file)?;
@@ -86,10 +90,14 @@ impl Plan {
         for entry in setting("slots").map(Item::entries).transpose()?.unwrap_or_default() {
             slots.insert(entry.parse_key()?, entry.whole_number(1..=MOST_SLOTS)?);
         }
-        let inherited =
-            Site::policy_file_above(&source).map(|file| sameworld_engine::policy::load(&file)).transpose()?;
+        let inherited = FirstPolicy::find(&source, Site::policy_file_above(&source).as_deref())?;
+        if inherited.is_none() {
+            require_no_misnamed_policy(&source)?;
+        }
+        let warnings =
+            inherited.iter().filter(|first| first.passes_over_edit).map(|_| UNCOMMITTED.to_owned()).collect();
         let policy =
-            inherited.map_or_else(Policy::default, |adoption| adoption.policy).overlaid_with(&root)?;
+            inherited.map_or_else(Policy::default, |first| first.adoption.policy).overlaid_with(&root)?;
         let name = file.rsplit('/').next().unwrap_or(file).to_owned();
         let mut plan = Self {
             folder: plan_dir.to_owned(),
@@ -97,11 +105,13 @@ impl Plan {
             defaults: run.as_ref().map_or(Ok(Watch::default()), |run| Watch::default().overlaid_with(run))?,
             nodes: Vec::new(),
             policy: Adoption { file: name, digest: digest(&[text]), policy },
+            warnings,
             source,
             slots,
         };
         let nodes = plan.read_nodes(&document, &root.entries_of("nodes")?)?;
         plan.extend(Extension { base: 0, nodes });
+        run.iter().try_for_each(|run| require_metrics(run, &plan.nodes))?;
         Ok(plan)
     }
 }
@@ -209,19 +219,23 @@ impl Plan {
             Some((run, outputs)) => (run, Some(outputs)),
             None => (
                 read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
-                fields.optional("write", Item::parse_each)?.map(Scope),
+                fields.optional("write", Item::patterns)?.map(Scope),
             ),
         };
         let level = self.policy.policy.gate.freshness.filter(|_| !is_arbiter).unwrap_or_default();
         let outputs =
             |key| fields.items_of(key).iter().map(|item| read_output(item, fields)).collect::<Result<_>>();
+        let scope = fields.optional("read", Item::patterns)?.map(Scope);
+        let watch = self.defaults.overlaid_with(fields)?;
+        watch.require_effect(fields)?;
         let node = Node {
             name,
             run,
             accept: fields.optional("accept", |item| read_command(item, plan_dir))?,
             edges,
+            awaited_reads: scope.iter().flat_map(Scope::files).cloned().collect(),
             reads: ReadSet {
-                scope: fields.optional("read", Item::parse_each)?.map(Scope),
+                scope,
                 level: fields.optional("freshness", Item::parse)?.unwrap_or(level),
                 ..ReadSet::default()
             },
@@ -234,7 +248,7 @@ impl Plan {
             is_arbiter,
             is_protocol: fields.optional("protocol", Item::flag)?.unwrap_or(false),
             experiment: Experiment::read(fields, baseline)?,
-            watch: self.defaults.overlaid_with(fields)?,
+            watch,
             proposes: fields
                 .optional("proposes", |item| item.whole_number(0..=MOST_NODES as u32))?
                 .unwrap_or(0),

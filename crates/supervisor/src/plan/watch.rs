@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use sameworld_core::document::{Fields, Item};
 use sameworld_core::policy::read_file_path;
+use sameworld_core::verdict::is_default;
 use sameworld_core::{Error, Result, spelled_enum};
 use serde::{Deserialize, Serialize};
+
+use super::Node;
 
 pub const LAPS: u32 = 3;
 /// A third try would most likely only cost the same again.
@@ -25,12 +28,15 @@ const SHORTEST_TICK: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Watch {
-    /// With none, no progress detector runs.
+    /// With none, no hang and no idle spending is looked for.
     pub tick: Option<Duration>,
     /// A file in its scratch folder.
     pub metrics: Option<String>,
     pub metric: Metric,
     pub thresholds: Thresholds,
+    /// It has a target and no tick. In a run of format 1 that stopped nothing, and such a run must replay so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_untimed_target: bool,
 }
 
 spelled_enum! {
@@ -102,8 +108,51 @@ impl Watch {
             Self { tick: fields.optional("tick", read_tick)?.or(inherited), metrics, ..self.clone() };
         fields.optional("metric", |item| watch.metric.read(item))?;
         fields.optional("thresholds", |item| watch.thresholds.read(item))?;
+        watch.has_untimed_target =
+            watch.metrics.is_some() && watch.metric.target.is_some() && watch.tick.is_none();
         Ok(watch)
     }
+
+    /// What a plateau is held against, if one is looked for.
+    pub fn target(&self) -> Option<f64> {
+        self.metric.target.filter(|_| self.tick.is_some() || self.has_untimed_target)
+    }
+
+    /// Refuses a node's own setting for a detector that would never run.
+    pub(super) fn require_effect(&self, node: &Fields) -> Result<()> {
+        let metrics = (self.metrics.is_some(), "metrics = \"metrics.jsonl\"");
+        let tick = (self.tick.is_some(), "tick = \"1m\"");
+        let target = (self.metric.target.is_some(), "metric.target = 0.9");
+        for setting in [node.entries_of("metric")?, node.entries_of("thresholds")?].concat() {
+            let needs: &[_] = match setting.key().to_lowercase().as_str() {
+                "target" => &[metrics],
+                "plateau_checkpoints" | "plateau_gain" => &[metrics, target],
+                "hung_ticks" | "startup_ticks" | "hung_restarts" => &[metrics, tick],
+                "burn_ticks" => &[tick],
+                _ => &[],
+            };
+            if let Some((_, line)) = needs.iter().find(|(is_there, _)| !is_there) {
+                return Err(no_effect(&setting, &format!("give the node a line like `{line}`")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a `tick` or a `target` under `[run]` that reaches no node.
+pub(super) fn require_metrics(run: &Fields, nodes: &[Node]) -> Result<()> {
+    let target = run.entries_of("metric")?.into_iter().find(|it| it.key().eq_ignore_ascii_case("target"));
+    match target.as_ref().or(run.get("tick")) {
+        Some(setting) if nodes.iter().all(|node| node.watch.metrics.is_none() && node.proposes == 0) => {
+            Err(no_effect(setting, "give a node a line like `metrics = \"metrics.jsonl\"`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn no_effect(setting: &Item, remedy: &str) -> Error {
+    let error = Error::input(format!("`{}` would have no effect", setting.key()));
+    setting.blame_key(error.hint(format!("{remedy}, or remove this")))
 }
 
 fn read_tick(item: &Item) -> Result<Duration> {

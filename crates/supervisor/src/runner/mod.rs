@@ -96,14 +96,14 @@ impl Run {
     /// Checks everything that can be checked, and makes the run's world and branch. No node starts.
     /// The world is by default the next free `run-N`.
     pub fn prepare(
-        plan: Plan,
+        mut plan: Plan,
         plan_file: PathBuf,
         world: Option<Name>,
         site: &Site,
         options: Options,
     ) -> Result<Self> {
         options.out.iter().try_for_each(|out| outbox::prepare(out))?;
-        let (stage, world, setup) = Stage::for_new_run(&plan, plan_file, world, site, &options)?;
+        let (stage, world, setup) = Stage::for_new_run(&mut plan, plan_file, world, site, &options)?;
         let journal = Journal::new(setup, plan);
         Ok(Self {
             journal,

@@ -8,15 +8,14 @@ use sameworld_core::event::RunOutcome;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key, Name};
-use sameworld_core::pattern::Scope;
+use sameworld_core::pattern::Pattern;
 use sameworld_core::policy::Mode;
-use sameworld_engine::contracts::SNAPSHOT_FILE;
 pub use sameworld_repo::Caveat;
 use sameworld_repo::{Repository, Source};
 use serde::Serialize;
 
 use crate::journal::Journal;
-use crate::machine::Standing;
+use crate::machine::{NodeStatus, Standing};
 use crate::plan::{NodeId, Plan};
 
 #[derive(Clone, Debug)]
@@ -144,31 +143,28 @@ impl Summary {
         }
     }
 
-    /// Only the end can tell a mistyped pattern from one for files that a node has yet to write.
+    /// Only the end can tell a mistyped pattern from one for files that a node has yet to write. A run is not
+    /// complete if another node may then have made the reader stale unseen.
     pub(super) fn note_idle_reads(&mut self, plan: &Plan, source: &Source) -> Result<()> {
-        if self.outcome != RunOutcome::Complete {
+        if self.outcome != RunOutcome::Complete || plan.nodes.iter().all(|node| node.awaited_reads.is_empty())
+        {
             return Ok(());
         }
-        let declared = plan.nodes.iter().filter(|node| !node.is_arbiter).flat_map(|node| {
-            node.reads.scope.iter().flat_map(Scope::files).map(move |pattern| (&node.name, pattern))
-        });
-        let linked = Vec::from_iter(plan.linked().map(|link| link.path.as_str()));
-        let is_untracked =
-            |start: &str| linked.iter().any(|link| start.starts_with(link) || link.starts_with(start));
-        let mut idle = Vec::from_iter(
-            declared
-                .filter(|(_, pattern)| pattern.as_str() != SNAPSHOT_FILE && !is_untracked(pattern.prefix())),
-        );
-        for tree in [&self.tree, &source.start.tree] {
-            if !idle.is_empty() {
-                let files = source.repository.files_of(tree)?;
-                idle.retain(|(_, pattern)| !files.iter().any(|(path, _)| pattern.covers_file(path)));
+        let mut files = source.repository.files_of(&self.tree)?;
+        files.extend(source.repository.files_of(&source.start.tree)?);
+        let files = Vec::from_iter(files.into_iter().map(|(path, _)| path));
+        for (id, node) in plan.nodes.iter().enumerate() {
+            let idle = plan.idle_reads(id, &node.awaited_reads, &files);
+            let is_later = |other: NodeId| other != id && !plan.needs(id, other);
+            if let Some(summary) = self.nodes.get_mut(&node.name)
+                && summary.standing.status == NodeStatus::Verified
+                && !idle.is_empty()
+            {
+                summary.remarks.idle_reads = idle.iter().map(Pattern::to_string).collect();
+                if (0..plan.nodes.len()).any(is_later) {
+                    self.outcome = RunOutcome::Incomplete;
+                }
             }
-        }
-        for (name, pattern) in idle {
-            self.nodes
-                .entry(name.clone())
-                .and_modify(|node| node.remarks.idle_reads.push(pattern.as_str().to_owned()));
         }
         Ok(())
     }

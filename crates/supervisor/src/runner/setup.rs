@@ -40,7 +40,7 @@ pub struct Stage {
 
 impl Stage {
     pub fn for_new_run(
-        plan: &Plan,
+        plan: &mut Plan,
         plan_file: PathBuf,
         wanted: Option<Name>,
         site: &Site,
@@ -53,6 +53,8 @@ impl Stage {
             own_folders.filter_map(|folder| inside(&plan.source, folder)).chain(linked).collect();
         let source = Source::open(&plan.source, &site.store.join("sources.git"), &leave_out)?;
         plan.check_against(&source)?;
+        plan.settle_reads(&source)?;
+        let plan = &*plan;
 
         let claim = |name: Name| -> Result<Option<(World, Setup)>> {
             let setup = Setup {

@@ -83,7 +83,15 @@ impl Sufficiency {
             return Err(Error::input("there is nothing to analyze")
                 .hint("name a file of worlds, or an agent with --agent"));
         }
-        let report = context.look()?.blind_spots(&viewer)?;
+        let mut world = context.look()?;
+        let policy = world.policy_in_force()?;
+        if policy.rules.is_empty() && policy.coherence.is_empty() && policy.quantities.is_empty() {
+            return Err(Error::input(
+                "the policy in force has no rule, network or quantity to decide what is legal",
+            )
+            .hint("check the folder, or name a file of worlds"));
+        }
+        let report = world.blind_spots(&viewer)?;
         self.drawing.answer(screen, &[], Figure::from(&report), &report, show::analysis::blind_spots)?;
         Ok(exit(!report.sufficient))
     }

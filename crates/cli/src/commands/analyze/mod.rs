@@ -197,6 +197,9 @@ impl Identity {
             report: network.check(self.witnesses.most()),
             repair: self.repair.as_ref().map(|_| network.repair()),
         };
+        if answer.report.links == 0 {
+            return Err(Error::input("the input holds no link").hint("check the export that made it"));
+        }
         warn_of(&answer.report.lookalikes);
         let repaired = self.repair.as_deref().zip(answer.repair.as_ref());
         if let Some((path, repair)) = repaired {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use sameworld_analysis::figure::Figure;
 use sameworld_analysis::topology::{self, Party, Report, regions};
-use sameworld_core::Result;
 use sameworld_core::document::Document;
 use sameworld_core::policy::Policy;
+use sameworld_core::{Error, Result};
 use sameworld_engine::read_document;
 use sameworld_supervisor::plan::{Node, Plan};
 
@@ -47,6 +47,10 @@ impl Topology {
                 topology::check(parties, &policy, false)?
             }
         };
+        if report.parties.is_empty() {
+            let error = Error::input("there is no role, node or agent to compare");
+            return Err(error.hint("name a plan, or a policy with roles"));
+        }
         self.drawing.answer(
             screen,
             self.file.as_slice(),

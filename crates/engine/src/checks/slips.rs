@@ -1,0 +1,107 @@
+//! The safe reading of a `protect` or a `ruleset` that matches no file.
+
+use sameworld_core::Result;
+use sameworld_core::files::{FileChange, RepoPath};
+use sameworld_core::names::Name;
+use sameworld_core::pattern::Pattern;
+use sameworld_core::policy::{Check, FILE_NAME};
+use sameworld_core::text::list;
+use sameworld_repo::{Repository, Snapshot};
+
+use super::{Checker, Concern};
+
+/// A tree whose files are listed only if a pattern needs them.
+struct Files<'a> {
+    repository: &'a Repository,
+    tree: &'a str,
+    listed: Option<Vec<RepoPath>>,
+}
+
+impl Files<'_> {
+    fn all(&mut self) -> Result<&[RepoPath]> {
+        if self.listed.is_none() {
+            self.listed =
+                Some(self.repository.files_of(self.tree)?.into_iter().map(|(path, _)| path).collect());
+        }
+        Ok(self.listed.as_deref().unwrap_or_default())
+    }
+
+    fn has_match(&mut self, pattern: &Pattern) -> Result<bool> {
+        let place = pattern.prefix().trim_end_matches('/');
+        if self.listed.is_none() && (pattern.is_literal() || pattern.as_str() == format!("{place}/**")) {
+            return Ok(self.repository.mode_of(self.tree, place)?.is_some());
+        }
+        Ok(self.all()?.iter().any(|path| pattern.covers_file(path)))
+    }
+}
+
+impl Checker<'_> {
+    /// The changes from `base` that a check would protect, but for a slip in its patterns.
+    pub(super) fn meant_protections(&self, base: &Snapshot, snapshot: &Snapshot) -> Result<Vec<Concern>> {
+        let mut guarding = Vec::from_iter(&self.policy.checks);
+        guarding.retain(|(_, check)| !check.protect.0.is_empty() || !check.ruleset.0.is_empty());
+        if guarding.is_empty() {
+            return Ok(Vec::new());
+        }
+        let repository = &self.workshop.repository;
+        let changes = repository.changes(&base.tree, &snapshot.tree, self.agent)?;
+        let (mut files, mut concerns) = (Files { repository, tree: &base.tree, listed: None }, Vec::new());
+        for (name, check) in guarding {
+            concerns.extend(nearly_protected(name, check, &changes, &mut files)?);
+            concerns.extend(unprotected(name, check, &changes, &mut files)?);
+        }
+        Ok(concerns)
+    }
+}
+
+fn nearly_protected(
+    name: &Name,
+    check: &Check,
+    changes: &[FileChange],
+    base: &mut Files,
+) -> Result<Vec<Concern>> {
+    let mut concerns = Vec::new();
+    for (key, scope, covers_new) in [("ruleset", &check.ruleset, true), ("protect", &check.protect, false)] {
+        let mut open = Vec::from_iter(changes);
+        open.retain(|change| (covers_new || change.before.is_some()) && !scope.covers_file(&change.path));
+        for pattern in scope.files() {
+            let meant = pattern.corrections(open.iter().map(|change| &change.path));
+            if meant.is_empty() || base.has_match(pattern)? {
+                continue;
+            }
+            concerns.extend(open.iter().filter_map(|change| {
+                let meant = meant.iter().find(|meant| meant.covers_file(&change.path))?;
+                let why = format!(
+                    "`{key}` of the check `{name}` has {pattern}, which matches no file and is read as {meant}"
+                );
+                Some(Concern::of_file(change, &why))
+            }));
+        }
+    }
+    Ok(concerns)
+}
+
+/// If nothing shows what a `protect` means, it may mean any file.
+fn unprotected(name: &Name, check: &Check, changes: &[FileChange], base: &mut Files) -> Result<Vec<Concern>> {
+    let mut open = Vec::from_iter(changes);
+    open.retain(|change| change.before.is_some() && change.path.as_str() != FILE_NAME);
+    // The work itself may make the first files that it means.
+    let is_met = changes.iter().any(|change| check.protect.covers_file(&change.path));
+    if open.is_empty() || check.protect.0.is_empty() || is_met {
+        return Ok(Vec::new());
+    }
+    for pattern in check.protect.files() {
+        if base.has_match(pattern)? {
+            return Ok(Vec::new());
+        }
+    }
+    let files = base.all()?;
+    if check.protect.files().any(|pattern| !pattern.corrections(files).is_empty()) {
+        return Ok(Vec::new());
+    }
+    let why = format!(
+        "`protect` of the check `{name}` in {FILE_NAME} has {}, which matches no file and so may mean any",
+        list(check.protect.files(), 3)
+    );
+    Ok(open.iter().map(|change| Concern::of_file(change, &why)).collect())
+}

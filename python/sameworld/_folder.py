@@ -1,0 +1,82 @@
+"""The folder whose policy and store a program means, wherever it is started from."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ._errors import BadInput
+
+POLICY = "sameworld.toml"
+STORE = ".sameworld"
+_PACKAGE = os.path.dirname(os.path.realpath(__file__))
+
+
+def _current_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None
+
+
+_FOLDER_AT_IMPORT = _current_folder()
+
+
+def usual_folder(program: str | None, is_store_named: bool) -> str:
+    """The current folder, unless only that of the `program` has a policy or a store."""
+    here = os.getcwd()
+    # A program that has changed its folder means that one. A node or a check works in its checkout.
+    if program is None or here != _FOLDER_AT_IMPORT or "SAMEWORLD_SNAPSHOT" in os.environ:
+        return here
+    own, current = _above(program, POLICY), _above(here, POLICY)
+    if own is None:
+        has_own_store = not is_store_named and os.path.isdir(os.path.join(program, STORE))
+        return program if has_own_store and current is None and _store_above(here) is None else here
+    if current is None:
+        store = None if is_store_named else _store_above(here)
+        # One further up, as in the home folder, belongs to neither.
+        if store and not own.startswith(os.path.dirname(store) + os.sep):
+            raise _two_worlds(f"this program has {os.path.join(own, POLICY)}, and the current folder has {store}")
+        return own
+    if own == program != current and _policy_in(own) != _policy_in(current):
+        raise _two_worlds(f"{POLICY} in {own}, beside this program, differs from that in {current}")
+    return here
+
+
+def program_folder() -> str | None:
+    """That of the nearest caller that is no installed library. A prompt or a notebook has none."""
+    frame = sys._getframe()
+    libraries = (_PACKAGE + os.sep, os.path.dirname(os.path.realpath(os.__file__)) + os.sep)
+    while caller := frame.f_back:
+        frame = caller
+        file = frame.f_globals.get("__file__")
+        if not isinstance(file, str) or not os.path.isfile(file):
+            return None
+        file = os.path.realpath(file)
+        if not file.startswith(libraries) and not {"site-packages", "dist-packages"} & {*file.split(os.sep)}:
+            return os.path.dirname(file)
+    return None
+
+
+def _above(folder: str, name: str) -> str | None:
+    """The nearest folder that holds `name`."""
+    while not os.path.exists(os.path.join(folder, name)):
+        if folder == (above := os.path.dirname(folder)):
+            return None
+        folder = above
+    return folder
+
+
+def _store_above(folder: str) -> str | None:
+    home = _above(folder, STORE)
+    return home and os.path.join(home, STORE)
+
+
+def _policy_in(folder: str) -> bytes:
+    with open(os.path.join(folder, POLICY), "rb") as file:
+        return file.read()
+
+
+def _two_worlds(problem: str) -> BadInput:
+    hint = 'say which one is meant: World.open(folder=os.path.dirname(__file__)), or World.open(folder=".")'
+    return BadInput(problem, hint)
