@@ -9,6 +9,7 @@ from ._errors import BadInput
 
 POLICY = "sameworld.toml"
 STORE = ".sameworld"
+STORE_IN_GIT = ".git/sameworld"
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
 
 
@@ -31,12 +32,12 @@ def usual_folder(program: str | None, is_store_named: bool) -> str:
     own, current = _above(program, POLICY), _above(here, POLICY)
     if own is None:
         has_own_store = not is_store_named and os.path.isdir(os.path.join(program, STORE))
-        return program if has_own_store and current is None and _store_above(here) is None else here
+        return program if has_own_store and current is None and _store_home(here) is None else here
     if current is None:
-        store = None if is_store_named else _store_above(here)
-        # One further up, as in the home folder, belongs to neither.
-        if store and not own.startswith(os.path.dirname(store) + os.sep):
-            raise _two_worlds(f"this program has {os.path.join(own, POLICY)}, and the current folder has {store}")
+        home = None if is_store_named else _store_home(here)
+        # A store above both, as in their repository, is no rival.
+        if home and os.path.commonpath([home, own]) != home:
+            raise _two_worlds(f"this program has {os.path.join(own, POLICY)}, and {home} has another store")
         return own
     if own == program != current and _policy_in(own) != _policy_in(current):
         raise _two_worlds(f"{POLICY} in {own}, beside this program, differs from that in {current}")
@@ -67,9 +68,9 @@ def _above(folder: str, name: str) -> str | None:
     return folder
 
 
-def _store_above(folder: str) -> str | None:
-    home = _above(folder, STORE)
-    return home and os.path.join(home, STORE)
+def _store_home(folder: str) -> str | None:
+    """The folder that the store which is in use there belongs to."""
+    return _above(folder, STORE_IN_GIT if _above(folder, ".git") else STORE)
 
 
 def _policy_in(folder: str) -> bytes:

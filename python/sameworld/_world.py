@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     Path = str | os.PathLike[str]
 
 NOT_DONE = "sameworld: this work is not done yet."
-KEPT_NOTICES = 100
 
 
 class World:
@@ -59,7 +58,12 @@ class World:
 
     @classmethod
     def _open(
-        cls, store: Path | None, world: str | None, token: str | None, folder: Path | None, program: str | None
+        cls,
+        store: Path | None,
+        world: str | None,
+        token: str | None,
+        folder: Path | None,
+        program: str | None,
     ) -> World:
         place = os.environ.get("SAMEWORLD_STORE") if store is None else os.fspath(store)
         name = (os.environ.get("SAMEWORLD_WORLD") or "default") if world is None else world
@@ -167,9 +171,7 @@ class Agent:
     def _keep_notices(self, unseen: Verdict) -> None:
         """The gate gives a notice once, so those of a verdict that nobody sees wait for `brief`."""
         if notices := unseen.notices:
-            kept = self._world._notices.setdefault(self.name, [])
-            kept += notices
-            del kept[:-KEPT_NOTICES]
+            self._world._notices.setdefault(self.name, []).extend(notices)
 
     def call(self, operation: str, /, **members: Any) -> Any:
         """Any operation of the server's API, by its name there. A refusal is returned, not raised."""

@@ -8,7 +8,7 @@ use sameworld_core::names::{AgentId, Label, Name};
 use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
-use sameworld_core::{Error, ErrorCode, Result};
+use sameworld_core::{Error, Result};
 use sameworld_engine::evidence::Desk;
 use sameworld_engine::guard::{Clues, Guard, Purpose};
 use sameworld_engine::policy::{FileStanding, FirstPolicy};
@@ -146,13 +146,7 @@ impl Context {
     }
 
     fn meet_policy_file(&self, world: &mut World, agent: &AgentId) -> Result<()> {
-        let standing = match world.meet_policy(&self.folder, self.site.policy_file.as_deref(), agent) {
-            // Refusals send agents to `brief` and `undo`, so those must work while a first policy is being written.
-            Err(error) if error.code == ErrorCode::BadInput && self.site.hooks_folder().is_dir() => {
-                FileStanding::Broken(error)
-            }
-            standing => standing?,
-        };
+        let standing = world.meet_policy(&self.folder, self.site.policy_file.as_deref(), agent)?;
         warning_about(&standing).into_iter().for_each(warn);
         Ok(())
     }

@@ -72,7 +72,8 @@ impl World {
         }
         let standing = match (&in_force, file) {
             (None, None) => FileStanding::InForce,
-            (None, Some(file)) => load(file).map(|_| FileStanding::Differs)?,
+            // It waits for a person. An agent may be writing it, and must be able to go on.
+            (None, Some(file)) => load(file).map_or_else(FileStanding::Broken, |_| FileStanding::Differs),
             (Some(_), None) => FileStanding::Missing,
             (Some(in_force), Some(file)) => compare(in_force, file).unwrap_or_else(FileStanding::Broken),
         };
@@ -111,7 +112,7 @@ impl World {
         let mut others = worlds.iter().map(Name::as_str).chain([Self::DEFAULT]);
         match others.find(|other| *other != name.as_str() && Likeness::Ending.holds(name.as_str(), other)) {
             None => Ok(()),
-            Some(near) => Err(Error::not_found(format!("there is no world {name}")).hint(format!(
+            Some(near) => Err(Error::input(format!("there is no world {name}")).hint(format!(
                 "did you mean `{near}`? A person begins one so like it with `sameworld policy adopt --world {name}`"
             ))),
         }

@@ -171,3 +171,20 @@ def test_the_manual():
     agent = crew_of("ada", searching(), [search]).agents[0]
     names = run_snippets("frameworks.md", "CrewAI", model=agent.llm)
     assert names["world"].budget("commands")["spent"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "called"), [("Web Search", "web_search"), ("Búsqueda Rápida", "busqueda_rapida")]
+)
+def test_a_budget_counts_a_tool_once_by_its_own_name_or_by_crewais(local, amend, name, called):
+    budgets = {"own": [name], "both": [called, name]}
+    amend(local, "".join(f"[budgets.{it}]\nlimit = 9\ncounts = {tools}\n" for it, tools in budgets.items()))
+
+    def script():
+        yield called, {"words": "x"}
+        yield "finished"
+
+    crew = crew_of("ada", script(), [])
+    crew.agents[0].tools = crew.tasks[0].tools = [tool(name)(search)]
+    protect(crew, local).kickoff()
+    assert [local.budget(budget)["spent"] for budget in budgets] == [1, 1]

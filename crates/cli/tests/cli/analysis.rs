@@ -123,7 +123,7 @@ fn a_policy_and_the_recorded_views_show_what_spans_roles() {
     assert_eq!(column(&answer["unguarded"], "resource"), ["fact:note"]);
 
     for (agent, read, written) in [("p", "x", "y"), ("q", "y", "z"), ("r", "z", "x")] {
-        project.ok("analyze topology --views");
+        project.expect(if agent == "p" { 2 } else { 0 }, "analyze topology --views");
         project.ok(&format!("get {read} --agent {agent}"));
         project.ok(&format!("propose --set {written}=1 --agent {agent}"));
     }

@@ -172,8 +172,11 @@ fn a_run_warns_of_a_read_that_matched_no_file() {
         ("b", r#"echo '{"findings":[]}' > found.json"#, reader),
     ];
     project.plan("link = ['data']", &nodes);
-    let told = project.call("run plan.toml").stdout;
-    assert!(told.contains("b: its `read` names scr/**, which matched no file"), "{told}");
+    let told = project.call("run plan.toml").stderr;
+    assert_eq!(
+        told.trim(),
+        "warning: `read` of b has scr/**, which matches no file, so it also reads src/**"
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What a policy makes of the calls to one server.
 
 use sameworld_core::names::{Label, Name};
+use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::{Policy, Tool, ToolKind, ToolRead};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
@@ -21,13 +22,21 @@ impl Rules {
 
     /// The server is asked only where the policy is silent. A tool that says nothing of itself is taken to write.
     pub fn kind_of(&self, call: &Call, says_it_only_reads: impl FnOnce() -> bool) -> ToolKind {
-        match self.table_of(call).and_then(|table| table.kind) {
+        match self.table_of(call).map_or_else(|| self.nearly_named_kind(call), |table| table.kind) {
             Some(ToolKind::Pass) => ToolKind::Pass,
             _ if call.is_of_resource() => ToolKind::Read,
             Some(kind) => kind,
             None if says_it_only_reads() => ToolKind::Read,
             None => ToolKind::Write,
         }
+    }
+
+    /// A read that is taken for a write would never be watched, nor a write that is taken for a read.
+    fn nearly_named_kind(&self, call: &Call) -> Option<ToolKind> {
+        let names = call.names(&self.server);
+        let is_near =
+            |table: &&Tool| names.iter().any(|name| table.name.nearly_matches(name, Likeness::Typo));
+        self.policy.tools.iter().find(is_near)?.kind.filter(|kind| *kind != ToolKind::Pass)
     }
 
     /// Whether a budget pays for it.

@@ -139,10 +139,10 @@ impl Watch {
     }
 }
 
-/// Refuses a `tick` or a `target` under `[run]` that reaches no node.
+/// Refuses a `target` under `[run]` that reaches no node.
 pub(super) fn require_metrics(run: &Fields, nodes: &[Node]) -> Result<()> {
     let target = run.entries_of("metric")?.into_iter().find(|it| it.key().eq_ignore_ascii_case("target"));
-    match target.as_ref().or(run.get("tick")) {
+    match &target {
         Some(setting) if nodes.iter().all(|node| node.watch.metrics.is_none() && node.proposes == 0) => {
             Err(no_effect(setting, "give a node a line like `metrics = \"metrics.jsonl\"`"))
         }

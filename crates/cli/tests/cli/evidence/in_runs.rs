@@ -162,6 +162,6 @@ fn a_read_that_matches_nothing_does_not_keep_a_report_current() {
     project.write("scan", sarif("t", &[]));
     let scanner = ("scanner", "cp $PROJECT/scan scan.sarif", "report = 'scan.sarif'\nread = ['ap.py']");
     project.plan(ARBITER, &[scanner, ("coder", "echo >> app.py", "after = ['scanner']")]);
-    project.run(0);
-    assert_eq!(review(&project)["outcome"], "incomplete");
+    assert_eq!(project.run(0)["nodes"]["scanner"]["attempts"], 2);
+    assert_eq!(review(&project)["outcome"], "clean");
 }

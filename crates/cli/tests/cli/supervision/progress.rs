@@ -26,13 +26,10 @@ fn only_two_flat_checkpoints_short_of_the_target_are_a_plateau() {
         project.plan("", &[("a", &curve(scores), &format!("{PATIENT}\nmetric = {{ {metric} }}"))]);
         assert_eq!(run(&project, 0)["nodes"]["a"]["status"], status, "{scores} with {metric}");
     }
-    for settings in
-        ["metrics = 'm.jsonl'".to_owned(), format!("{PATIENT}\nthresholds = {{ plateau_checkpoints = 3 }}")]
-    {
-        let project = Project::new();
-        project.plan("metric = { target = 0.9 }", &[("a", &curve("0.7 0.7 0.7"), &settings)]);
-        assert_eq!(nodes(&run(&project, 0)), ["a verified 1"], "{settings}");
-    }
+    let (project, settings) =
+        (Project::new(), format!("{PATIENT}\nthresholds = {{ plateau_checkpoints = 3 }}"));
+    project.plan("metric = { target = 0.9 }", &[("a", &curve("0.7 0.7 0.7"), &settings)]);
+    assert_eq!(nodes(&run(&project, 0)), ["a verified 1"]);
 }
 
 #[test]

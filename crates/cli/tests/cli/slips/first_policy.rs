@@ -1,0 +1,102 @@
+//! Which policy a world begins with, and which world and store a name leads to.
+
+use super::{error, repository};
+use crate::support::{PROGRAM, Project};
+
+const POLICY: &str = "[budgets.money]\nlimit = 100\n";
+const LOOSEN: &str = "sed -i s/100/100000/ sameworld.toml";
+const OVERSPEND: &str = "-C source propose --agent coder --spend money=5000";
+
+#[test]
+fn the_committed_policy_comes_first_through_every_door() {
+    let doors = ["status", "budget show --agent a", "pipe --first --agent a", "mcp", "proxy -- cat"];
+    let edits = [
+        (LOOSEN, "."),
+        ("rm sameworld.toml", "."),
+        ("echo '[budgets' > sameworld.toml", "."),
+        ("sed s/100/100000/ sameworld.toml > tests/sameworld.toml", "tests"),
+    ];
+    for (door, (edit, folder)) in doors.into_iter().flat_map(|door| edits.map(|edit| (door, edit))) {
+        let project = repository(POLICY);
+        project.shell(&format!("cd source; {edit}; cd {folder}; {PROGRAM} {door} </dev/null || true"));
+        // Now only the log can say what was adopted.
+        project.shell(&format!("cd source; git checkout -q .; {LOOSEN}; git commit -qam looser"));
+        assert_eq!(project.ok("-C source budget show money")["limit"], "100", "{door} after {edit}");
+    }
+}
+
+#[test]
+fn a_person_gets_an_edit_by_adopting_it_and_then_in_every_new_world() {
+    let project = repository(POLICY);
+    project.shell(&format!("cd source; {LOOSEN}"));
+    let reply = project.call(OVERSPEND);
+    assert!(reply.exit == 1 && reply.stderr.contains("sameworld policy adopt"), "{}", reply.stderr);
+    project.refused(&format!("{OVERSPEND} --world early"), "reject", &["BUDGET_EXCEEDED"]);
+    project.ok("-C source policy adopt");
+    project.ok(OVERSPEND);
+    project.ok(&format!("{OVERSPEND} --world late"));
+}
+
+#[test]
+fn a_file_that_is_new_or_only_tightens_counts_at_once() {
+    for committed in ["", "[budgets.calls]\nlimit = 1\n", "[broken"] {
+        let project = repository(committed);
+        project.write("source/sameworld.toml", format!("[budgets.calls]\nlimit = 1\n{POLICY}"));
+        project.refused(OVERSPEND, "reject", &["BUDGET_EXCEEDED"]);
+    }
+    let project = repository("[roles.coder]\nwrite = []\n");
+    project.shell("cd source; printf '[roles.all]\\nagents = \"*\"\\nwrite = \"fact:*\"' >> sameworld.toml");
+    project.refused("-C source propose --agent coder --set x=1", "reject", &["SCOPE_VIOLATION"]);
+}
+
+#[test]
+fn a_run_keeps_the_committed_checks() {
+    let project = repository("[checks.t]\nrun = ['false']");
+    project.write("source/sameworld.toml", "[checks.t]\nrun = ['true']");
+    project.plan("", &[("a", "touch new", "thresholds = { laps = 1 }")]);
+    let reply = project.call("run plan.toml");
+    assert!(
+        reply.exit == 1 && reply.stderr.contains("the committed sameworld.toml applies"),
+        "{}",
+        reply.stderr
+    );
+    project.ok("-C source policy adopt");
+    project.run(0);
+}
+
+#[test]
+fn a_policy_under_a_near_name_is_an_error() {
+    for name in
+        [".sameworld.toml", "sameworld.tml", "Sameworld.toml", "same-world.toml", ".sameworld/config.toml"]
+    {
+        let project = Project::new();
+        project.write(&format!("source/{name}"), "[roles.a]\nwrite = []");
+        project.plan("", &[("a", "true", "")]);
+        for line in ["-C source propose --agent a --set x=1", "run plan.toml"] {
+            assert!(error(&project, line).contains(&format!("{name} is not read")), "{name}");
+        }
+    }
+    let project = Project::new();
+    project.shell("touch sameworld sameworld-contracts.toml sameworld.json sameworld.toml.bak");
+    project.ok("propose --agent a --set x=1");
+}
+
+#[test]
+fn a_mistyped_world_store_or_variable_gives_no_fresh_budget() {
+    let project = Project::with_policy(POLICY);
+    let spend = "propose --agent a --spend money=100";
+    for (used, slip) in
+        [("", "--world defualt"), ("--world staging", "--world Staging"), ("--store state", "--store staet")]
+    {
+        project.ok(&format!("{spend} {used}"));
+        assert!(error(&project, &format!("{spend} {slip}")).contains("did you mean"), "{slip}");
+    }
+    for variable in ["SAMEWORLD_WROLD", "sameworld_agent"] {
+        assert_eq!(project.command("status").env(variable, "x").output().unwrap().status.code(), Some(2));
+    }
+    project.ok("policy adopt --world Staging");
+    project.shell("mkdir staet");
+    for other in ["--world Staging", "--world staging2", "--world staging-b", "--store staet"] {
+        project.ok(&format!("{spend} {other}"));
+    }
+}

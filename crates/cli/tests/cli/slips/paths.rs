@@ -1,0 +1,85 @@
+//! `protect` and `ruleset` with patterns that match no file.
+
+use super::repository;
+use crate::hooks::Team;
+use crate::support::{Project, codes};
+
+const CHECK: &str = "[checks.t]\nrun = ['sh', 'tests/test_a.sh']\n";
+const GUT: &str = "echo bad > app; echo true > tests/test_a.sh";
+const WORK: &str = "echo very good > app";
+
+fn on_branch(project: &Project, script: &str) {
+    project.shell(&format!("cd source; git switch -qc work; {script}; git add -A; git commit -qm work"));
+}
+
+#[test]
+fn check_and_land_protect_what_was_meant_and_no_more() {
+    for (setting, script, waits) in [
+        ("", GUT, false),
+        ("protect = ['test_*.sh']", GUT, true),
+        ("protect = ['test/**']", GUT, true),
+        ("protect = ['Tests', 'app.toml']", GUT, true),
+        ("protect = ['source/tests/**', 'sameworld.toml']", GUT, true),
+        ("protect = ['spec/**']", GUT, true),
+        ("ruleset = ['conftest.py']", "touch tests/conftest.py", true),
+        ("ruleset = ['pytset.ini']", "touch pytest.ini", true),
+        ("protect = ['test/**']", WORK, false),
+        ("protect = ['test/**']", "touch tests/test_b.sh", false),
+        ("protect = ['spec/**']", "mkdir spec; touch spec/a; echo very good > app", false),
+        ("protect = ['tests/**', 'pyproject.toml']\nruleset = ['pytest.ini', '**/conftest.py']", WORK, false),
+    ] {
+        let project = repository(&format!("{CHECK}{setting}"));
+        on_branch(&project, script);
+        for command in ["check", "land work"] {
+            let verdict = project.expect(if waits { 3 } else { 0 }, &format!("-C source {command}"));
+            assert_eq!(codes(&verdict).contains(&"PROTECTED_PATH"), waits, "{setting}: {verdict}");
+        }
+    }
+}
+
+#[test]
+fn a_pattern_that_matches_a_file_is_taken_as_written() {
+    let project = repository(&format!("{CHECK}protect = ['*.sh']"));
+    project.shell("cd source; touch top.sh; git add -A; git commit -qm top");
+    on_branch(&project, GUT);
+    project.ok("-C source land work");
+}
+
+#[test]
+fn the_branch_that_mends_a_pattern_lands_once_it_is_approved() {
+    let project = repository(&format!("{CHECK}protect = ['spec/**']"));
+    on_branch(&project, "sed -i s/spec/tests/ sameworld.toml");
+    project.expect(3, "-C source land work");
+    project.ok("-C source approve work");
+    assert_eq!(project.ok("-C source land work")["landed"], true);
+}
+
+#[test]
+fn a_run_protects_what_was_meant() {
+    for (script, exit) in [(GUT, 1), (WORK, 0)] {
+        let project = repository(&format!("{CHECK}protect = ['test/**']"));
+        project.plan("", &[("a", script, "thresholds = { laps = 1 }")]);
+        assert_eq!(project.run(exit).to_string().contains("is read as tests/**"), exit == 1);
+    }
+}
+
+#[test]
+fn a_misspelt_ruleset_lets_no_receipt_outlive_a_change_to_it() {
+    let project =
+        repository("[checks.t]\nrun = ['grep', 'on', 'lint.toml']\ninputs = 'app'\nruleset = 'lnit.toml'");
+    project.shell("cd source; echo on > lint.toml; git add -A; git commit -qm lint");
+    project.ok("-C source check");
+    project.write("source/lint.toml", "off");
+    assert!(codes(&project.expect(1, "-C source check")).contains(&"CHECK_FAILED"));
+}
+
+#[test]
+fn a_stop_hook_protects_what_was_meant() {
+    let team =
+        Team::with("[checks.t]\nrun = ['true']\nprotect = ['test/**']\n", &[("tests/a", "strict\n")], "");
+    let agent = team.agent("a");
+    agent.change("x", "two", "TWO");
+    agent.stop().silent();
+    agent.change("tests/a", "strict", "lax");
+    agent.stop().refused(&["PROTECTED_PATH", "is read as tests/**"]);
+}

@@ -1,0 +1,92 @@
+//! A `read`, a `target` or a threshold that would have no effect.
+
+use super::error;
+use crate::support::{Project, nodes};
+
+fn project() -> Project {
+    let project = Project::new();
+    project.write("source/src/app.py", "old\n");
+    project.write("source/README.md", "");
+    project.write("source/reports/.gitkeep", "");
+    project
+}
+
+fn scanner(name: &str, read: &str) -> (String, String) {
+    (
+        format!("cp src/app.py reports/{name}"),
+        format!("derived = true\nwrite = 'reports/{name}'\nread = {read}"),
+    )
+}
+
+#[test]
+fn a_slip_in_read_leaves_no_stale_result() {
+    for (read, seen) in [
+        ("'scr/**'", "new"),
+        ("'*.py'", "new"),
+        ("'source/src'", "new"),
+        ("['lib/**', 'README.md']", "new"),
+        ("['setup.cfg', 'README.md']", "old"),
+        ("'README.md'", "old"),
+    ] {
+        let (project, a, b) = (project(), scanner("a", read), scanner("b", read));
+        let fix = "await_landings a; await_landings b; echo new > src/app.py";
+        project.plan("", &[("a", &a.0, &a.1), ("b", &b.0, &b.1), ("fix", fix, "")]);
+        project.run(0);
+        assert_eq!(project.shell("cat out/tree/reports/[ab]"), format!("{seen}\n{seen}"), "{read}");
+    }
+}
+
+#[test]
+fn a_read_of_what_an_earlier_node_makes_is_held_against_what_it_made() {
+    for (made, exit) in [("made", 0), ("built", 1)] {
+        let (project, (script, settings)) = (project(), scanner("a", "'made/**'"));
+        let (maker, settings) =
+            (format!("mkdir {made}; touch {made}/it"), format!("{settings}\nafter = 'maker'"));
+        let fix = "await_landings a; echo new > src/app.py";
+        project.plan("", &[("maker", &maker, ""), ("a", &script, &settings), ("fix", fix, "")]);
+        let reply = project.call("run plan.toml --out out");
+        assert_eq!(
+            (reply.exit, reply.stdout.contains("`read` names made/**")),
+            (exit, exit == 1),
+            "{}",
+            reply.stdout
+        );
+        assert_eq!(project.read("out/tree/reports/a"), "old\n");
+    }
+}
+
+#[test]
+fn a_target_needs_no_tick() {
+    let project = project();
+    let script = "checkpoint 1 0.7; checkpoint 2 0.7; checkpoint 3 0.7";
+    project.plan("metric = { target = 0.9 }", &[("a", script, "metrics = 'm.jsonl'")]);
+    assert_eq!(nodes(&project.run(0)), ["a negative 1"]);
+    project.ok("replay out/events.jsonl");
+}
+
+#[test]
+fn a_setting_for_a_detector_that_cannot_run_is_an_error() {
+    for (head, settings, remedy) in [
+        ("", "metric = { target = 0.9 }", "metrics ="),
+        ("metric = { target = 0.9 }", "", "metrics ="),
+        ("", "metrics = 'm'\nthresholds = { hung_ticks = 2 }", "tick ="),
+        ("", "thresholds = { burn_ticks = 2 }", "tick ="),
+        ("", "metrics = 'm'\nthresholds = { plateau_gain = 0.1 }", "metric.target ="),
+    ] {
+        let project = project();
+        project.plan(head, &[("a", "true", settings)]);
+        let error = error(&project, "run plan.toml");
+        assert!(
+            error.contains("no effect") && error.contains(remedy) && error.contains("\"line\""),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_budget_that_nearly_replaces_the_policys_is_an_error() {
+    let project = project();
+    project.write("source/sameworld.toml", "[budgets.calls]\nlimit = 100");
+    project.plan("[budgets.Calls]\nlimit = 1", &[("a", "true", "")]);
+    assert!(error(&project, "run plan.toml").contains("write `calls`"));
+}

@@ -1,0 +1,112 @@
+"""A slip never switches a guard off."""
+
+import subprocess
+import sys
+
+import pytest
+from support import put
+
+from sameworld import OverBudget, Stale, World
+from sameworld._tools import TURN, Turn, holding
+
+PAYS = """
+import asyncio, os, sameworld
+{opening}
+world.agent("a").tool(once="invoice")(lambda: print("paid"))()
+"""
+OPENINGS = [
+    "world = sameworld.World.open()",
+    "world = asyncio.run(sameworld.AsyncWorld.open()).sync",
+    "world = sameworld.World.open('state')",
+]
+
+
+def start(program, folder):
+    folder.mkdir(exist_ok=True)
+    return subprocess.run([sys.executable, "-B", program], cwd=folder, capture_output=True, text=True)
+
+
+def program_in(folder, opening=OPENINGS[0]):
+    folder.mkdir(exist_ok=True)
+    (program := folder / "pay.py").write_text(PAYS.format(opening=opening))
+    return program
+
+
+@pytest.mark.parametrize("opening", OPENINGS)
+def test_a_program_finds_its_policy_and_store_from_any_folder(project, tmp_path, opening):
+    program = program_in(project / "bin", opening + "; world.budget('usd')")
+    runs = [start(program, folder) for folder in (tmp_path / "cron", project, tmp_path)]
+    assert [(run.stdout, run.stderr) for run in runs] == [("paid\n", ""), ("", ""), ("", "")]
+    assert not [*(tmp_path / "cron").iterdir()]
+
+
+def test_the_current_folder_counts_where_the_program_has_none_or_chose_it(project, tmp_path):
+    start(program_in(tmp_path / "tools"), project)
+    assert (project / ".sameworld").is_dir() and not (tmp_path / "tools/.sameworld").exists()
+    for name, opening in [
+        ("moved", f"os.chdir('..'); {OPENINGS[0]}"),
+        ("named", "world = sameworld.World.open(folder='..')"),
+    ]:
+        (tmp_path / name).mkdir()
+        assert start(program_in(project, opening), tmp_path / name / "inner").stdout == "paid\n"
+        assert (tmp_path / name / ".sameworld").is_dir()
+
+
+@pytest.mark.parametrize("rival", ["sameworld.toml", ".sameworld"])
+def test_two_candidates_are_an_error(project, tmp_path, rival):
+    (other := tmp_path / "other").mkdir()
+    (other / rival).touch()
+    run = start(program_in(project), other)
+    assert run.stdout == "" and "World.open(folder=" in run.stderr
+
+
+def test_an_agent_gets_the_committed_policy_and_a_person_the_file(project, monkeypatch):
+    git = "git init -q; git add .; git -c user.name=t -c user.email=t@localhost commit -qm start"
+    subprocess.run(git, shell=True, check=True)
+    (project / "sameworld.toml").write_text("[budgets.commands]\nlimit = 99\n")
+    for agent, limit in [("coder", 3), ("", 99)]:
+        monkeypatch.setenv("SAMEWORLD_AGENT", agent)
+        with World.open() as world:
+            assert world.budget("commands")["limit"] == limit
+
+
+@pytest.mark.parametrize(
+    ("name", "spent"), [("Search", 1), ("serach", 1), ("research", 0), ("search_web", 0)]
+)
+def test_a_tool_counts_under_a_name_that_is_nearly_its_own(world, name, spent):
+    def function():
+        pass
+
+    function.__name__ = name
+    world.agent("a").tool(function)()
+    assert world.budget("commands")["spent"] == spent
+
+
+def test_a_gated_tool_counts_where_a_framework_paid_under_another_name(world, amend):
+    amend(world, "[budgets.all]\nlimit = 9\ncounts = ['*']\n")
+
+    @world.tool
+    def search():
+        pass
+
+    with holding(TURN, Turn(world.agent("a"), "look_around")):
+        for _ in range(3):
+            search()
+        with pytest.raises(OverBudget):
+            search()
+    assert world.budget("all")["spent"] == 0
+
+
+def test_a_file_that_is_declared_as_a_fact_is_read_as_a_file(local, project):
+    agent = local.agent("a")
+    (project / "app.py").write_text("one")
+    agent.tool(reads="{path}")(lambda path: None)("app.py")
+    (project / "app.py").write_text("two")
+    with pytest.raises(Stale):
+        agent.set("review", "fine")
+
+    put(local, "app.py", 1)
+    other = local.agent("b")
+    other.tool(reads="{path}")(lambda path: None)("app.py")
+    (project / "app.py").write_text("three")
+    other.set("review", "fine")
