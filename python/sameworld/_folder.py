@@ -10,6 +10,7 @@ from ._errors import BadInput
 POLICY = "sameworld.toml"
 STORE = ".sameworld"
 STORE_IN_GIT = ".git/sameworld"
+SAY_WHICH = 'say which is meant: World.open(folder=os.path.dirname(__file__)), or World.open(folder=".")'
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
 
 
@@ -37,10 +38,16 @@ def usual_folder(program: str | None, is_store_named: bool) -> str:
         home = None if is_store_named else _store_home(here)
         # A store above both, as in their repository, is no rival.
         if home and os.path.commonpath([home, own]) != home:
-            raise _two_worlds(f"this program has {os.path.join(own, POLICY)}, and {home} has another store")
+            raise BadInput(f"this program has {own}/{POLICY}, and {home} has another store", SAY_WHICH)
         return own
     if own == program != current and _policy_in(own) != _policy_in(current):
-        raise _two_worlds(f"{POLICY} in {own}, beside this program, differs from that in {current}")
+        problem = f"{POLICY} in {own}, beside this program, differs from that in {current}"
+        # Its budgets and effects would be lost, or a project around it would stand in for it.
+        if _store_home(own) == own or os.path.commonpath([current, own]) == current:
+            raise BadInput(problem, SAY_WHICH)
+        import warnings
+
+        warnings.warn(f"sameworld: {problem}, which is used; {SAY_WHICH}", stacklevel=4)
     return here
 
 
@@ -76,8 +83,3 @@ def _store_home(folder: str) -> str | None:
 def _policy_in(folder: str) -> bytes:
     with open(os.path.join(folder, POLICY), "rb") as file:
         return file.read()
-
-
-def _two_worlds(problem: str) -> BadInput:
-    hint = 'say which one is meant: World.open(folder=os.path.dirname(__file__)), or World.open(folder=".")'
-    return BadInput(problem, hint)

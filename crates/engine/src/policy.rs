@@ -62,9 +62,9 @@ impl World {
             // With no file, git is asked only once: most worlds never have a policy.
             if (file.is_some() || self.is_unbegun()?)
                 && !self.has_hooked_agents()?
-                && let Some(first) = FirstPolicy::find(folder, file)?
+                && let Some(first) = self.first_policy(folder, file)?
             {
-                self.adopt_first(first.adoption, agent)?;
+                self.adopt_first(first, agent)?;
                 in_force = self.policy()?;
             } else if file.is_none() {
                 require_no_misnamed_policy(folder)?;
@@ -123,8 +123,8 @@ impl World {
     pub fn assume_policy_file(&mut self, file: &Path, agent: &AgentId) -> Result<bool> {
         let is_unbegun = self.name().as_str() != Self::DEFAULT && self.is_unbegun()?;
         if is_unbegun {
-            let first = FirstPolicy::find(file.parent().unwrap_or(file), Some(file))?;
-            self.assumed = first.map(|first| (agent.clone(), first.adoption));
+            let first = self.first_policy(file.parent().unwrap_or(file), Some(file))?;
+            self.assumed = first.map(|first| (agent.clone(), first));
         }
         Ok(is_unbegun)
     }

@@ -17,6 +17,7 @@ use crate::operations::LOCAL;
 use crate::{Caller, Kind, Session, find};
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Envelope<'a> {
     operation: String,
     agent: Option<String>,

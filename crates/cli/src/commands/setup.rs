@@ -112,6 +112,9 @@ impl Init {
         }
         let hosts = parse_all(&self.hosts).map_err(|error| error.about("--host"))?;
         let init = sameworld_install::Init::new(&context.folder, hosts)?;
+        if context.site.policy_file.is_none() {
+            policy::require_no_misnamed_policy(&context.folder)?;
+        }
         let adoption = context.site.policy_file.as_deref().map(policy::load).transpose()?;
         let policy = adoption.as_ref().map(|adoption| adoption.file.clone());
         let outcome = self.consent.obtain(screen, init.plan()?, || {

@@ -52,9 +52,11 @@ impl World {
         let mut written = Written::read(&file.to_string_lossy(), bytes, &reporting)?;
         let tree = declared_tree(desk, file, snapshot, written.report.label.as_deref())?;
         let mut files = desk.files(&tree)?;
-        if let Some(scope) = inputs.as_ref().filter(|scope| !files.has_any(scope)) {
+        // One pattern that matches must not hide a slip in another.
+        let each = inputs.iter().flat_map(|all| &all.0).map(|pattern| Scope(vec![pattern.clone()]));
+        if let Some(scope) = each.chain(inputs.clone()).find(|scope| !files.has_any(scope)) {
             return Err(Error::input(format!(
-                "--inputs {scope} matches no file, so nothing would make the report stale"
+                "--inputs {scope} matches no file, so it could never make the report stale"
             )));
         }
         written.root = root.or_else(|| likely_root(&written.report.claims, &files));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sameworld_core::event::Adoption;
 use sameworld_core::pattern::Likeness;
-use sameworld_core::policy::{FILE_NAME, Policy};
+use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::{Error, Result};
 use sameworld_repo::WorkTree;
@@ -30,26 +30,43 @@ pub struct FirstPolicy {
 
 impl FirstPolicy {
     /// For a caller in `folder` with `file` in sight. Any agent may have edited, deleted or shadowed the committed
-    /// file. So that counts, unless `file` only tightens it or is in force in the default world.
+    /// file. So that counts, unless `file` only tightens it or is in force in the default world of that folder.
     pub fn find(folder: &Path, file: Option<&Path>) -> Result<Option<Self>> {
+        Self::find_with(folder, file, || {
+            Site::find(folder, None)?.open_without_creating(World::DEFAULT.parse()?)?.policy()
+        })
+    }
+
+    fn find_with(
+        folder: &Path,
+        file: Option<&Path>,
+        of_default_world: impl FnOnce() -> Result<Option<Adoption>>,
+    ) -> Result<Option<Self>> {
         let written = file.map(load).transpose();
         let as_written = |adoption| Self { adoption, passes_over_edit: false };
         let Some(committed) = committed_above(folder, file)? else { return Ok(written?.map(as_written)) };
-        match written {
-            Ok(Some(written))
-                if written.policy.only_tightens(&committed.policy)
-                    || is_adopted(folder, &written.policy)? =>
-            {
-                Ok(Some(as_written(written)))
-            }
-            _ => Ok(Some(Self { adoption: committed, passes_over_edit: true })),
+        if let Ok(Some(written)) = written
+            && (written.policy.only_tightens(&committed.policy)
+                || of_default_world()?.is_some_and(|adopted| adopted.policy == written.policy))
+        {
+            return Ok(Some(as_written(written)));
         }
+        Ok(Some(Self { adoption: committed, passes_over_edit: true }))
     }
 }
 
-fn is_adopted(folder: &Path, policy: &Policy) -> Result<bool> {
-    let mut world = Site::find(folder, None)?.open_without_creating(World::DEFAULT.parse()?)?;
-    Ok(world.policy()?.is_some_and(|in_force| in_force.policy == *policy))
+impl World {
+    /// Like [`FirstPolicy::find`], with the default world of this one's store.
+    pub(super) fn first_policy(&mut self, folder: &Path, file: Option<&Path>) -> Result<Option<Adoption>> {
+        let first = FirstPolicy::find_with(folder, file, || {
+            let own = self.name().clone();
+            self.switch_to(&Self::DEFAULT.parse()?);
+            let adopted = self.policy();
+            self.switch_to(&own);
+            adopted
+        })?;
+        Ok(first.map(|first| first.adoption))
+    }
 }
 
 /// The nearest one in `HEAD`. One that is broken counts as none, so that the file can mend it.

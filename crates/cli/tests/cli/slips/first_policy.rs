@@ -35,6 +35,9 @@ fn a_person_gets_an_edit_by_adopting_it_and_then_in_every_new_world() {
     project.ok("-C source policy adopt");
     project.ok(OVERSPEND);
     project.ok(&format!("{OVERSPEND} --world late"));
+    project.refused(&format!("{OVERSPEND} --store ../store --world early"), "reject", &["BUDGET_EXCEEDED"]);
+    project.ok("-C source policy adopt --store ../store");
+    project.ok(&format!("{OVERSPEND} --store ../store --world late"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `protect` and `ruleset` with patterns that match no file.
 
-use super::repository;
+use super::{error, repository};
 use crate::hooks::Team;
 use crate::support::{Project, codes};
 
@@ -71,6 +71,15 @@ fn a_misspelt_ruleset_lets_no_receipt_outlive_a_change_to_it() {
     project.ok("-C source check");
     project.write("source/lint.toml", "off");
     assert!(codes(&project.expect(1, "-C source check")).contains(&"CHECK_FAILED"));
+}
+
+#[test]
+fn each_input_of_a_declared_report_must_match() {
+    let project = repository("");
+    project.write("found.json", r#"{"findings": []}"#);
+    let add = "-C source evidence add ../found.json --snapshot HEAD --inputs app --inputs";
+    assert!(error(&project, &format!("{add} test")).contains("file:test matches no file"));
+    project.ok(&format!("{add} tests"));
 }
 
 #[test]
