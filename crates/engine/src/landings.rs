@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::Result;
-use sameworld_core::event::{Adoption, Body, RunState};
+use sameworld_core::event::{Adoption, Body, Commit, RunState};
 use sameworld_core::files::Opened;
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key};
@@ -86,7 +86,7 @@ impl World {
         })
     }
 
-    /// The verdict that [`Self::land`] would give. Nothing is recorded, so it has no event and delivers no notice.
+    /// The verdict that [`Self::land`] would give. Nothing is recorded.
     pub(crate) fn foresee(
         &mut self,
         agent: &AgentId,
@@ -95,7 +95,26 @@ impl World {
     ) -> Result<Verdict> {
         let (verdict, _) =
             self.inspect(|ledger, _| decide(ledger, &Viewer::standing(agent.clone()), proposal, examined))?;
-        Ok(Verdict { seq: 0, notices: Vec::new(), ..verdict })
+        Ok(unrecorded(verdict))
+    }
+
+    /// Like [`Self::land`], but only a refusal is recorded. The event of an acceptance is returned instead.
+    pub(crate) fn decide_landing(
+        &mut self,
+        agent: &AgentId,
+        proposal: &Proposal,
+        examined: &Examined,
+    ) -> Result<(Verdict, Option<Commit>)> {
+        let due = |state: &State| Due::for_landing(state, agent);
+        self.change_after_probes(Durability::Synced, agent, due, |ledger| {
+            match decide(ledger, &Viewer::standing(agent.clone()), proposal, examined)? {
+                (verdict, Some(Body::Commit(event))) => Ok((unrecorded(verdict), Some(*event))),
+                (verdict, refusal) => {
+                    refusal.into_iter().try_for_each(|body| ledger.record(agent, body))?;
+                    Ok((verdict, None))
+                }
+            }
+        })
     }
 
     /// `examined` is about exactly the tree of the landing.
@@ -150,4 +169,9 @@ impl World {
             ledger.record(agent, Body::Request(request)).map(|()| ledger.head().seq)
         })
     }
+}
+
+/// A verdict with no event has no number, and delivers no notice.
+fn unrecorded(verdict: Verdict) -> Verdict {
+    Verdict { seq: 0, notices: Vec::new(), ..verdict }
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use sameworld_core::{Error, Result};
-use sameworld_repo::{Git, entries};
+use sameworld_core::Result;
+use sameworld_repo::{Git, Repository};
 
 use crate::findings::{Kind, Revert};
 
@@ -27,12 +27,6 @@ fn cherry_pick(git_dir: &Path, tree: &str, commit: &str) -> Result<Option<String
     let sibling = (identity.iter().fold(Git::new(git_dir), |git, name| git.env(name, "sameworld")))
         .args(["commit-tree", "--no-gpg-sign", "-m", "Correction", "-p", &format!("{commit}^"), tree])
         .text()?;
-    // With --stdin, a conflict is an answer and not a failure.
-    let merge = Git::new(git_dir).args(["merge-tree", "--write-tree", "--stdin"]);
-    let output = merge.input(format!("{sibling} {commit}\n").into_bytes()).bytes()?;
-    match entries(&output).collect::<Vec<_>>()[..] {
-        [b"1", tree, ..] => Ok(Some(String::from_utf8_lossy(tree).into_owned())),
-        [b"0", ..] => Ok(None),
-        _ => Err(Error::system("read git merge-tree", "its output has an unknown form")),
-    }
+    let merge = Repository::at(git_dir.to_owned()).merge(&sibling, commit)?;
+    Ok(merge.conflicts.is_empty().then_some(merge.tree))
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Error, Result};
-use sameworld_repo::{Git, cannot, common_dir};
+use sameworld_repo::{Git, cannot, common_dir, require_trusted};
 
 pub struct Layout {
     pub common: PathBuf,
@@ -18,6 +18,7 @@ pub struct Layout {
 impl Layout {
     pub fn around(folder: &Path) -> Result<Self> {
         let folder = resolve(folder);
+        require_trusted(&folder)?;
         let common = common_dir(&folder).map(|common| resolve(&common)).ok_or_else(|| {
             Error::not_found(format!("{} is not in a git repository", folder.display()))
                 .hint("change to one, or run `git init`")

@@ -75,7 +75,7 @@ impl Drop for Blobs {
 
 impl Repository {
     pub fn blobs(&self) -> Result<Blobs> {
-        let mut git = self.git().args(["cat-file", "--batch"]).spawn()?;
+        let mut git = self.reader().args(["cat-file", "--batch"]).spawn()?;
         let answers =
             git.stdout.take().ok_or_else(|| Error::system("run git cat-file", "it has no output"))?;
         Ok(Blobs { git, answers: BufReader::new(answers) })
@@ -83,7 +83,7 @@ impl Repository {
 
     /// The regular files of a tree, with their hashes. Links and submodules are left out.
     pub fn files(&self, tree: &str) -> Result<BTreeMap<String, String>> {
-        let listing = self.git().args(["ls-tree", "-r", "-z", "--full-tree", tree]).bytes()?;
+        let listing = self.reader().args(["ls-tree", "-r", "-z", "--full-tree", tree]).bytes()?;
         let file = |entry: &[u8]| {
             let entry = RepoPath::from_bytes(entry);
             let (header, path) =

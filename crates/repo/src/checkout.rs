@@ -20,6 +20,7 @@ use crate::git::{Git, cannot, entries};
 use crate::repository::{
     Repository, Snapshot, ignore_patterns, stage_changes, stage_everything, stage_files, write_file,
 };
+use crate::trees::SUBMODULE;
 use crate::workshop::{Job, Workshop};
 
 /// What a command left in its checkout.
@@ -64,9 +65,12 @@ pub fn temporary_folder() -> Result<TempDir> {
     temporary_folder_in(&std::env::temp_dir())
 }
 
+/// Only its owner can open it.
 pub fn temporary_folder_in(parent: &Path) -> Result<TempDir> {
     let parent = std::path::absolute(parent).map_err(cannot("find", parent))?;
-    tempfile::Builder::new().prefix("sameworld-").tempdir_in(&parent).map_err(cannot("write in", &parent))
+    let mut folder = tempfile::Builder::new();
+    folder.prefix("sameworld-").permissions(fs::Permissions::from_mode(0o700));
+    folder.tempdir_in(&parent).map_err(cannot("write in", &parent))
 }
 
 impl<'a> Checkout<'a> {
@@ -159,7 +163,7 @@ impl<'a> Checkout<'a> {
         write_file(&own.join("refs/heads/snapshot"), &line(self.snapshot.commit.as_bytes()))?;
         write_file(
             &own.join("objects/info/alternates"),
-            &line(shared.join("objects").as_os_str().as_bytes()),
+            &line(self.workshop.repository.objects().as_os_str().as_bytes()),
         )?;
         write_file(&own.join("info/exclude"), &line(ignore_patterns(&self.left_out).join("\n").as_bytes()))?;
         for name in ["shallow", "info/attributes"] {
@@ -207,7 +211,6 @@ impl Home {
 
     /// Where it is known what the files are, only those that differ are looked at.
     fn update(&self, repository: &Repository, tree: &str) -> Result<()> {
-        const SUBMODULE: &str = "160000";
         let git = || repository.git().work_tree(&self.tree()).index(&self.index());
         let clean = || git().args(["clean", "-qffdx"]).run();
         let known = self.holds().take();
@@ -223,8 +226,8 @@ impl Home {
         // What leaves the index is untracked then, and so is cleaned away.
         stage_changes(git(), &changes, tree.len()).and_then(|()| clean())?;
         let written = changes.iter().filter(|change| change.after.is_some());
-        let paths = written.flat_map(|change| change.path.to_bytes().into_iter().chain([0])).collect();
-        git().args(["checkout-index", "--force", "--index", "-z", "--stdin"]).input(paths).run()
+        let paths = written.map(|change| change.path.to_bytes());
+        git().args(["checkout-index", "--force", "--index", "-z", "--stdin"]).paths(paths).run()
     }
 }
 

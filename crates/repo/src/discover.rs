@@ -3,7 +3,37 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use sameworld_core::Result;
+
+use crate::Git;
+
+/// Fails if git refuses the repository around `folder`. Its settings can run programs, so git takes that of
+/// another user only if `safe.directory` names it. git is asked only where it may refuse.
+pub fn require_trusted(folder: &Path) -> Result<()> {
+    let user = rustix::process::geteuid().as_raw();
+    let is_own = |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| found.uid() == user);
+    for top in folder.ancestors() {
+        let dot_git = top.join(".git");
+        match git_dir_of(top) {
+            Some(git_dir) if [top, &dot_git, &git_dir].into_iter().all(is_own) => return Ok(()),
+            // Such a link leads nowhere once the repository has been moved. That is no plain folder.
+            None if !dot_git.is_file() => continue,
+            _ => {}
+        }
+        return Git::in_folder(top).args(["rev-parse", "--git-dir"]).run().map_err(|error| {
+            let error = error.about(format!("git refuses the repository at {}", top.display()));
+            match git_dir_of(top) {
+                Some(_) => error,
+                None => error
+                    .hint("if it was moved, run `git worktree repair` with this folder in the main checkout"),
+            }
+        });
+    }
+    Ok(())
+}
 
 /// The git folder that all worktrees of the repository around `folder` share.
 pub fn common_dir(folder: &Path) -> Option<PathBuf> {

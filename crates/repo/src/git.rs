@@ -4,12 +4,12 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use sameworld_core::{Error, Result, limits};
 
 /// Variables through which a caller, such as a git hook, would point git at its own repository.
-pub(crate) const REPOSITORY_VARIABLES: [&str; 8] = [
+pub(crate) const REPOSITORY_VARIABLES: [&str; 9] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -18,6 +18,7 @@ pub(crate) const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_NAMESPACE",
     "GIT_PREFIX",
+    "GIT_ATTR_SOURCE",
 ];
 
 /// A user's settings that suit their own working tree, but would lose changes or run hooks in ours.
@@ -43,21 +44,46 @@ pub struct Git {
 
 impl Git {
     pub fn new(git_dir: &Path) -> Self {
-        let mut git = Self::with_users_settings(git_dir);
-        git.command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        git
+        Self::with_users_settings(git_dir).settings(SETTINGS)
     }
 
-    /// For looking at the user's own working tree.
+    /// For looking at the user's own working tree. With `GIT_DIR` git skips its test of who owns the repository, so
+    /// `git_dir` must have passed [`crate::require_trusted`].
     pub fn with_users_settings(git_dir: &Path) -> Self {
+        // git would take attributes and a prefix for paths from the caller's folder.
+        let git_dir = std::path::absolute(git_dir).unwrap_or_else(|_| git_dir.to_owned());
+        Self::in_folder(Path::new("/")).env("GIT_DIR", git_dir)
+    }
+
+    /// git finds the repository by itself, as it does for the user.
+    pub(crate) fn in_folder(folder: &Path) -> Self {
         let mut command = Command::new("git");
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
-        command.env("GIT_DIR", git_dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        command.current_dir(folder).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1");
         // Ctrl-C goes to sameworld alone, which then ends the run in good order.
         command.process_group(0);
         Self { command, verb: String::new(), input: Vec::new() }
+    }
+
+    /// Each is `KEY=VALUE`. They come before the arguments.
+    pub(crate) fn settings<T: AsRef<OsStr>>(mut self, settings: impl IntoIterator<Item = T>) -> Self {
+        for setting in settings {
+            self.command.arg("-c").arg(setting);
+        }
+        self
+    }
+
+    /// The settings whose keys match the regular expression `keys`, with their values.
+    pub(crate) fn configured(self, keys: &str) -> Result<Vec<(String, String)>> {
+        let (_, output) = self.args(["config", "-z", "--get-regexp", keys]).answer(&[0, 1])?;
+        let setting = |entry| {
+            let entry = String::from_utf8_lossy(entry);
+            let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
+            (key.to_owned(), value.to_owned())
+        };
+        Ok(entries(&output).map(setting).collect())
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -90,12 +116,16 @@ impl Git {
 
     /// Starts git for a conversation over its standard input and output.
     pub(crate) fn spawn(mut self) -> Result<Child> {
-        self.command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map_err(cannot_run)
+        self.start(Stdio::null())
+    }
+
+    pub(crate) fn start(&mut self, errors: Stdio) -> Result<Child> {
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors).spawn().map_err(cannot_run)
+    }
+
+    /// The input is `paths`, each ended by NUL.
+    pub(crate) fn paths<T: AsRef<[u8]>>(self, paths: impl IntoIterator<Item = T>) -> Self {
+        self.input(paths.into_iter().flat_map(|path| [path.as_ref(), b"\0"].concat()).collect())
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -104,13 +134,7 @@ impl Git {
 
     /// The exit code, which must be one of `expected`, and the output.
     pub(crate) fn answer(mut self, expected: &[i32]) -> Result<(i32, Vec<u8>)> {
-        let mut child = self
-            .command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(cannot_run)?;
+        let mut child = self.start(Stdio::piped())?;
         let stdin = child.stdin.take();
         let output = std::thread::scope(|threads| {
             if let Some(mut stdin) = stdin.filter(|_| !self.input.is_empty()) {
@@ -120,19 +144,17 @@ impl Git {
             }
             child.wait_with_output()
         });
-        match output.map_err(cannot_run)? {
-            output if output.status.code().is_some_and(|code| expected.contains(&code)) => {
-                Ok((output.status.code().unwrap_or_default(), output.stdout))
-            }
-            output => {
-                let said = String::from_utf8_lossy(&output.stderr);
-                let cause = match (said.trim(), output.status.code()) {
-                    ("", _) | (_, None) => format!("it ended with {}\n{said}", output.status),
-                    (said, _) => said.to_owned(),
-                };
-                Err(Error::system(format!("run git {}", self.verb), cause.trim()))
-            }
+        let output = output.map_err(cannot_run)?;
+        match output.status.code().filter(|code| expected.contains(code)) {
+            Some(code) => Ok((code, output.stdout)),
+            None => Err(failure(&self.verb, &output)),
         }
+    }
+
+    /// For a command that answers with exit 0 or 1: its text, if that was 0.
+    pub(crate) fn text_if_found(self) -> Result<Option<String>> {
+        let (code, output) = self.answer(&[0, 1])?;
+        Ok((code == 0).then(|| String::from_utf8_lossy(&output).trim().to_owned()))
     }
 
     pub fn text(self) -> Result<String> {
@@ -149,7 +171,16 @@ pub(crate) fn despite_writers<T>(read: impl Fn() -> Result<T>) -> Result<T> {
     (1..limits::GIT_TRIES).fold(read(), |outcome, _| outcome.or_else(|_| read()))
 }
 
-fn cannot_run(cause: std::io::Error) -> Error {
+pub(crate) fn failure(verb: &str, output: &Output) -> Error {
+    let said = String::from_utf8_lossy(&output.stderr);
+    let cause = match (said.trim(), output.status.code()) {
+        ("", _) | (_, None) => format!("it ended with {}\n{said}", output.status),
+        (said, _) => said.to_owned(),
+    };
+    Error::system(format!("run git {verb}"), cause.trim())
+}
+
+pub(crate) fn cannot_run(cause: std::io::Error) -> Error {
     Error::system("run git", cause).hint("install git and put it on PATH")
 }
 

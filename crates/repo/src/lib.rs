@@ -3,7 +3,9 @@
 //! Only objects and refs are written to a user's repository, except when a checked-out branch is advanced.
 
 mod activity;
+mod advance;
 mod blobs;
+mod checked_out;
 mod checkout;
 #[cfg(target_os = "linux")]
 mod confine;
@@ -13,10 +15,14 @@ mod git;
 mod merging;
 pub mod process;
 mod reading;
+mod refs;
 mod replace;
 mod repository;
+mod snapshots;
 mod strays;
+mod sync;
 mod trees;
+mod trunk;
 #[cfg(not(target_os = "linux"))]
 mod unwatched;
 #[cfg(target_os = "linux")]
@@ -26,11 +32,12 @@ mod workshop;
 mod worktree;
 
 pub use activity::Activity;
+pub use advance::{Advance, Journal, Moved, Obstacle};
 pub use blobs::{Blobs, Revision};
 pub use checkout::{Checkout, Taken, remove_folder, temporary_folder, temporary_folder_in};
-pub use discover::common_dir;
+pub use discover::{common_dir, require_trusted};
 pub use git::{Git, cannot, entries};
-pub use merging::{Merge, Moved};
+pub use merging::Merge;
 pub use reading::{each_chunk, read_bounded, read_input};
 pub use replace::replace_file;
 pub use repository::{Caveat, Repository, Snapshot, Source, is_litter, write_file};

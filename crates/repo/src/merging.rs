@@ -1,34 +1,22 @@
-//! Merges away from any working tree, and advances a branch without losing anything.
+//! Merges and commits, made away from the user's working trees.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Component, Path};
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
+use tempfile::TempDir;
 
-use crate::Repository;
-use crate::discover::git_dir_of;
 use crate::git::{Git, entries};
+use crate::{Repository, temporary_folder, write_file};
 
 pub struct Merge {
     /// It holds conflict markers where there are conflicts.
     pub tree: String,
     pub conflicts: Vec<RepoPath>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Moved {
-    Done,
-    /// Somebody else moved the branch first.
-    Overtaken,
-    /// The working tree that has the branch checked out would lose something.
-    Blocked {
-        worktree: PathBuf,
-        why: String,
-    },
 }
 
 /// The author or the committer of a commit.
@@ -46,19 +34,54 @@ impl Identity {
 
 impl Repository {
     pub fn merge_base(&self, left: &str, right: &str) -> Result<String> {
-        match self.git().args(["merge-base", left, right]).answer(&[0, 1])? {
-            (0, output) => Ok(String::from_utf8_lossy(&output).trim().to_owned()),
-            _ => Err(Error::input("the two branches have no commit in common").hint(
-                match self.common_dir().join("shallow").exists() {
-                    true => "this clone is shallow: run `git fetch --unshallow`",
-                    false => "check both names; unrelated histories are merged with git itself",
-                },
-            )),
+        if let Some(base) = self.git().args(["merge-base", left, right]).text_if_found()? {
+            return Ok(base);
         }
+        let error = Error::input("the two branches have no commit in common");
+        if self.is_shallow()? {
+            return Err(error.hint("this clone is shallow: run `git fetch --unshallow`"));
+        }
+        Err(error.hint("check both names; unrelated histories are merged with git itself"))
     }
 
+    pub(crate) fn is_shallow(&self) -> Result<bool> {
+        Ok(self.git().args(["rev-parse", "--is-shallow-repository"]).text()? == "true")
+    }
+
+    /// A working tree in which git finds the attributes that `ours` gives the files of a merge with `theirs`.
+    fn folder_for_merging(&self, ours: &str, theirs: &str) -> Result<TempDir> {
+        let (folder, mut blobs) = (temporary_folder()?, self.blobs()?);
+        let changes = self.changes(ours, theirs, &AgentId::supervisor())?;
+        let paths = Vec::from_iter(changes.iter().map(|change| change.path.to_bytes()));
+        let above = paths.iter().flat_map(|path| Path::new(OsStr::from_bytes(path)).ancestors().skip(1));
+        for file in BTreeSet::from_iter(above).into_iter().map(|above| above.join(".gitattributes")) {
+            if file.components().all(|part| matches!(part, Component::Normal(_)))
+                && let Some(text) = blobs.find(&format!("{ours}:{}", file.display()), u64::MAX)?
+            {
+                write_file(&folder.path().join(file), &text)?;
+            }
+        }
+        // A driver may be a script of the project, or read its files.
+        let drivers = self.git().configured(r"^merge\..*\.driver$|^merge\.default$")?;
+        if !drivers.is_empty() {
+            let git = self.git().work_tree(folder.path()).args(["check-attr", "-z", "--stdin", "merge"]);
+            let answer = git.paths(&paths).bytes()?;
+            let names = BTreeSet::from_iter(answer.split(|&byte| byte == 0).skip(2).step_by(3));
+            let is_used = |key: &str| {
+                let name = key.strip_prefix("merge.").and_then(|key| key.strip_suffix(".driver"));
+                name.is_none_or(|name| names.contains(name.as_bytes()))
+            };
+            if drivers.iter().any(|(key, _)| is_used(key)) {
+                self.export(ours, folder.path())?;
+            }
+        }
+        Ok(folder)
+    }
+
+    /// Merges as git would in a clean checkout of `ours`.
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
-        let git = self.git().args([
+        let folder = self.folder_for_merging(ours, theirs)?;
+        let git = self.git().work_tree(folder.path()).args([
             "merge-tree",
             "--write-tree",
             "--name-only",
@@ -155,95 +178,9 @@ impl Repository {
             .input(format!("{message}\n").into_bytes())
     }
 
-    pub fn has_branch(&self, name: &str) -> Result<bool> {
-        Ok(self
-            .git()
-            .args(["show-ref", "--verify", "--quiet", &format!("refs/heads/{name}")])
-            .answer(&[0, 1])?
-            .0
-            == 0)
-    }
-
-    /// The branch that is checked out, here and not in another worktree.
-    pub fn current_branch(&self) -> Option<String> {
-        let name = self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok()?;
-        name.strip_prefix("refs/heads/").map(str::to_owned)
-    }
-
-    /// The branch that the repository's own `HEAD` names.
-    pub fn main_branch(&self) -> Option<String> {
-        let head = fs::read_to_string(self.common_dir().join("HEAD")).ok()?;
-        head.trim().strip_prefix("ref: refs/heads/").map(str::to_owned)
-    }
-
     /// The messages of the commits in `range`, oldest first.
     pub fn messages(&self, range: &str) -> Result<String> {
         self.git().args(["rev-list", "--reverse", "--no-commit-header", "--format=%B", range, "--"]).text()
-    }
-
-    /// Each working tree that exists, with its own git folder. The main one comes first.
-    pub fn worktrees(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let listing = self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?;
-        let folders = entries(&listing)
-            .filter_map(|line| line.strip_prefix(b"worktree "))
-            .map(|path| PathBuf::from(OsStr::from_bytes(path)));
-        Ok(folders
-            .filter_map(|top| {
-                git_dir_of(&top).filter(|git_dir| *git_dir != top).map(|git_dir| (top, git_dir))
-            })
-            .collect())
-    }
-
-    /// Moves `branch` from `old` to its descendant `new`, with the files of whoever has it checked out.
-    pub fn advance(&self, branch: &str, old: &str, new: &str) -> Result<Moved> {
-        let reference = format!("refs/heads/{branch}");
-        let has_moved = || self.snapshot(&reference).map(|now| now.commit != old);
-        for (worktree, git_dir) in self.worktrees()? {
-            let names_it = |file: &str| {
-                fs::read_to_string(git_dir.join(file))
-                    .is_ok_and(|text| text.trim().trim_start_matches("ref: ") == reference)
-            };
-            if ["rebase-merge/head-name", "rebase-apply/head-name"].into_iter().any(names_it) {
-                return Ok(Moved::Blocked { worktree, why: "it is being rebased there".to_owned() });
-            }
-            if !names_it("HEAD") {
-                continue;
-            }
-            if has_moved()? {
-                return Ok(Moved::Overtaken);
-            }
-            // git itself refuses to overwrite an edit or an untracked file, and with this flag an ignored one.
-            let git = Git::with_users_settings(&git_dir)
-                .work_tree(&worktree)
-                .env("GIT_REFLOG_ACTION", "sameworld land");
-            let settings = [
-                "core.hooksPath=/dev/null",
-                "maintenance.auto=false",
-                &format!("branch.{branch}.mergeOptions="),
-            ];
-            let merge = [
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                "--no-verify-signatures",
-                new,
-            ];
-            return match git.args(settings.iter().flat_map(|setting| ["-c", setting])).args(merge).run() {
-                Ok(()) => Ok(Moved::Done),
-                Err(_) if has_moved()? => Ok(Moved::Overtaken),
-                Err(error) => Ok(Moved::Blocked {
-                    worktree,
-                    why: error.message.split_once(": ").map_or("", |(_, why)| why).to_owned(),
-                }),
-            };
-        }
-        match self.move_ref(&reference, new, Some(old)) {
-            Ok(()) => Ok(Moved::Done),
-            Err(_) if has_moved()? => Ok(Moved::Overtaken),
-            Err(error) => Err(error),
-        }
     }
 }
 
@@ -254,7 +191,7 @@ mod tests {
     /// The author and the committer of a merge. An empty setting hides the machine's own.
     fn identities(name: &str, email: &str, agent: &AgentId) -> String {
         let folder = tempfile::tempdir().unwrap();
-        let repository = Repository { git_dir: folder.path().to_owned() };
+        let repository = Repository::at(folder.path().to_owned());
         let git = |arguments: &[&str]| repository.git().args(arguments).text().unwrap();
         git(&["init", "--quiet", "--bare"]);
         git(&["config", "user.name", name]);

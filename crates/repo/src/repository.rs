@@ -4,14 +4,16 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 
-use crate::discover::{git_dir_of, shared_part};
+use crate::discover::{git_dir_of, require_trusted, shared_part};
 use crate::git::{Git, cannot, entries};
 use crate::merging::Identity;
+use crate::snapshots::SnapshotStore;
 
 /// What tools leave behind unasked. It never counts as anybody's work, with or without a `.gitignore`.
 const LITTER: [&str; 7] = [
@@ -36,6 +38,8 @@ pub struct Snapshot {
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub(crate) git_dir: PathBuf,
+    /// If set, new objects go there and not into the repository.
+    pub(crate) snapshots: Option<Arc<SnapshotStore>>,
 }
 
 /// Where a run starts from.
@@ -61,7 +65,14 @@ impl Source {
     /// The top of a git repository starts from its `HEAD`. Any other folder is copied, without
     /// `leave_out` and what its `.gitignore` files name, into the repository at `private_dir`.
     pub fn open(folder: &Path, private_dir: &Path, leave_out: &[String]) -> Result<Self> {
-        let own = git_dir_of(folder).map(|git_dir| Repository { git_dir });
+        let source = Self::take(folder, private_dir, leave_out)?;
+        // All that a run lands rests on its start, which git has not synced.
+        source.repository.sync_all().map(|()| source)
+    }
+
+    fn take(folder: &Path, private_dir: &Path, leave_out: &[String]) -> Result<Self> {
+        require_trusted(folder)?;
+        let own = git_dir_of(folder).map(Repository::at);
         match own {
             Some(repository) if !repository.is_unborn()? => {
                 let start = repository.snapshot("HEAD")?;
@@ -92,7 +103,8 @@ impl Source {
 }
 
 impl Repository {
-    fn private(git_dir: &Path) -> Result<Self> {
+    /// sameworld's own repository for a plain folder.
+    pub fn private(git_dir: &Path) -> Result<Self> {
         if !git_dir.exists() {
             // Made aside and renamed, since two runs may start at once.
             let parent = git_dir.parent().unwrap_or(git_dir);
@@ -106,19 +118,23 @@ impl Repository {
                 return Err(cannot("create", git_dir)(cause));
             }
         }
-        Ok(Self { git_dir: git_dir.to_owned() })
+        Ok(Self::at(git_dir.to_owned()))
     }
 
     /// The repository that [`Self::git_dir`] named.
     pub fn at(git_dir: PathBuf) -> Self {
-        Self { git_dir }
+        Self { git_dir, snapshots: None }
     }
 
     /// The repository around `folder`, and the top of its working tree or the bare repository itself.
+    pub fn find(folder: &Path) -> Result<Option<(Self, PathBuf)>> {
+        require_trusted(folder)?;
+        Ok(folder.ancestors().find_map(|top| Some((Self::at(git_dir_of(top)?), top.to_owned()))))
+    }
+
+    /// Like [`Self::find`], where there must be one.
     pub fn around(folder: &Path) -> Result<(Self, PathBuf)> {
-        let found =
-            folder.ancestors().find_map(|top| Some((Self { git_dir: git_dir_of(top)? }, top.to_owned())));
-        found.ok_or_else(|| {
+        Self::find(folder)?.ok_or_else(|| {
             Error::input(format!("{} is not in a git repository", folder.display()))
                 .hint("name one with -C DIR")
         })
@@ -133,7 +149,7 @@ impl Repository {
     }
 
     pub(crate) fn git(&self) -> Git {
-        Git::new(&self.git_dir)
+        self.with_objects(Git::new(&self.git_dir))
     }
 
     pub(crate) fn is_unborn(&self) -> Result<bool> {
@@ -164,7 +180,7 @@ impl Repository {
     }
 
     fn entry(&self, tree: &str, path: &str) -> Result<Option<FileVersion>> {
-        let listing = self.git().args(["ls-tree", "-z", "--full-tree", tree, "--", path]).text()?;
+        let listing = self.reader().args(["ls-tree", "-z", "--full-tree", tree, "--", path]).text()?;
         let mut words = listing.split_whitespace().map(str::to_owned);
         Ok(words.next().zip(words.nth(1)).map(|(mode, hash)| FileVersion { mode, hash }))
     }
@@ -183,7 +199,7 @@ impl Repository {
             return Ok(Vec::new());
         }
         let output = self
-            .git()
+            .reader()
             .args(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new])
             .bytes()?;
         let version = |mode: &str, hash: &str| {
@@ -224,23 +240,10 @@ impl Repository {
         self.commit_tree(tree, parents, &author, &committer, message).text()
     }
 
-    pub fn has_ref(&self, name: &str) -> Result<bool> {
-        Ok(!self.git().args(["for-each-ref", "--count=1", name]).bytes()?.is_empty())
-    }
-
-    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
-        self.git().args(["update-ref", name, commit]).run()
-    }
-
-    /// Moves a ref only if it is still at `expected`; `None` expects it not to exist.
-    pub fn move_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
-        self.git().args(["update-ref", name, commit, expected.unwrap_or_default()]).run()
-    }
-
     /// A unified diff of `paths` between two trees.
     pub fn diff(&self, old: &str, new: &str, paths: &[RepoPath]) -> Result<String> {
         let paths = paths.iter().map(|path| OsString::from_vec(path.to_bytes()));
-        self.git().args(["diff-tree", "-r", "-p", "--no-renames", old, new, "--"]).args(paths).text()
+        self.reader().args(["diff-tree", "-r", "-p", "--no-renames", old, new, "--"]).args(paths).text()
     }
 
     /// Writes the files of `tree` into the empty folder `folder`.
@@ -295,7 +298,7 @@ pub(crate) fn stage_everything(git: impl Fn() -> Git, leave_out: &[String]) -> R
 
 /// Returns what is untracked and not ignored.
 pub(crate) fn stage_tracked(git: impl Fn() -> Git, leave_out: &[String]) -> Result<Vec<Vec<u8>>> {
-    git().args(["add", "--update"]).run()?;
+    git().args(["add", "--update", "--sparse"]).run()?;
     let excludes = ignore_patterns(leave_out).into_iter().map(|pattern| format!("--exclude={pattern}"));
     let untracked =
         git().args(["ls-files", "-z", "--others", "--exclude-standard"]).args(excludes).bytes()?;
@@ -322,8 +325,7 @@ pub(crate) fn stage_files(git: Git, files: &[&[u8]]) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    let input = files.iter().flat_map(|file| file.iter().copied().chain([0])).collect();
-    git.args(["update-index", "--add", "--replace", "-z", "--stdin"]).input(input).run()
+    git.args(["update-index", "--add", "--replace", "-z", "--stdin"]).paths(files).run()
 }
 
 /// Writes a file, and the folders that lead to it.

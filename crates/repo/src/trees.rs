@@ -15,7 +15,7 @@ use crate::git::{Git, cannot};
 use crate::{Repository, temporary_folder};
 
 const FOLDER: &str = "40000";
-const SUBMODULE: &str = "160000";
+pub(crate) const SUBMODULE: &str = "160000";
 const WRITE_TREE: [&str; 5] = ["hash-object", "-t", "tree", "-w", "--literally"];
 
 /// A path from some folder, and what is to be there.

@@ -1,15 +1,21 @@
 //! The user's own working tree as a snapshot. Their index and files are not touched.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 
-use crate::git::{Git, cannot, despite_writers};
+use crate::git::{Git, cannot, despite_writers, entries};
 use crate::repository::{Repository, ScratchIndex, Snapshot, stage_files, stage_tracked};
+
+/// A copy of the user's index must run none of their hooks, and leave no shared index in their repository.
+pub(crate) const FOR_A_COPIED_INDEX: [&str; 3] =
+    ["core.hooksPath=/dev/null", "core.splitIndex=false", "advice.sparseIndexExpanded=false"];
 
 impl Repository {
     /// What `git add -A` would commit, without `leave_out` and without repositories inside the tree.
@@ -36,7 +42,11 @@ impl Repository {
         if own.exists() {
             copy_with_time(&own, &scratch.path()).map_err(cannot("copy", &own))?;
         }
-        let git = || Git::with_users_settings(&self.git_dir).work_tree(top).index(&scratch.path());
+        let git = || {
+            let git = self.with_objects(Git::with_users_settings(&self.git_dir)).settings(FOR_A_COPIED_INDEX);
+            git.work_tree(top).index(&scratch.path())
+        };
+        stop_assuming(git, top)?;
         let mut untracked = stage_tracked(git, leave_out)?;
         untracked.retain(|entry| !entry.ends_with(b"/"));
         stage_files(git(), &Vec::from_iter(untracked.iter().map(Vec::as_slice)))?;
@@ -46,10 +56,15 @@ impl Repository {
     /// The tree of a commit, or a tree itself.
     pub fn tree(&self, revision: &str) -> Result<String> {
         let name = format!("{revision}^{{tree}}");
-        self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).text().map_err(|_| {
+        self.reader().args(["rev-parse", "--verify", "--end-of-options", &name]).text().map_err(|_| {
             Error::not_found(format!("`{revision}` is no commit or tree of this repository"))
                 .hint("`sameworld evidence snapshot` prints the tree of the files as they are now")
         })
+    }
+
+    /// Whether `tree` and all its folders are still there.
+    pub fn has_tree(&self, tree: &str) -> bool {
+        self.reader().args(["ls-tree", "-rd", "--name-only", "--end-of-options", tree]).run().is_ok()
     }
 
     pub fn empty_tree(&self) -> Result<String> {
@@ -69,8 +84,29 @@ impl Repository {
     }
 }
 
+/// Makes git look at the files that it was told to take for unchanged. Those that a sparse checkout lacks stay.
+fn stop_assuming(git: impl Fn() -> Git, top: &Path) -> Result<()> {
+    let listing = git().args(["ls-files", "-z", "-v"]).bytes()?;
+    let (mut assumed, mut skipped) = (Vec::new(), Vec::new());
+    for entry in entries(&listing) {
+        let [tag, b' ', path @ ..] = entry else { continue };
+        if matches!(tag, b'h' | b's') {
+            assumed.push(path);
+        }
+        if matches!(tag, b'S' | b's') && fs::symlink_metadata(top.join(OsStr::from_bytes(path))).is_ok() {
+            skipped.push(path);
+        }
+    }
+    for (flag, paths) in [("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)] {
+        if !paths.is_empty() {
+            git().args(["update-index", flag, "-z", "--stdin"]).paths(paths).run()?;
+        }
+    }
+    Ok(())
+}
+
 /// By the index's time, git knows which files it must read again. It is taken first, so it is never too new.
-fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
     let time = fs::metadata(from)?.modified()?;
     fs::copy(from, to)?;
     File::options().write(true).open(to)?.set_modified(time)

@@ -5,8 +5,9 @@ use std::path::Path;
 use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::policy::FILE_NAME;
+use sameworld_engine::Site;
 use sameworld_engine::policy::load;
-use sameworld_engine::queue::{Outcome, Request, Step};
+use sameworld_engine::queue::{Outcome, Recovered, Request, Step};
 use sameworld_repo::process::leash;
 
 use super::on_interrupt;
@@ -38,7 +39,7 @@ impl Land {
             if self.dry_run { context.history()? } else { context.site.open(context.world_name()?)? };
         let request = Request {
             folder: &context.folder,
-            store: &context.site.store,
+            site: &context.site,
             agent: &agent,
             branch: &self.branch,
             into: self.into.as_deref(),
@@ -46,21 +47,17 @@ impl Land {
         };
         let (handle, leash) = leash();
         let mut handle = Some(handle);
+        let mut has_checked = false;
         let outcome = world.land_branch(&request, &leash, &mut |step| {
-            // Until there is a check to stop, Ctrl-C simply ends this process.
-            if let Some(handle) = handle.take_if(|_| matches!(step, Step::RunsChecks)) {
-                let mut handle = Some(handle);
+            // Until there is a check to stop or a move to finish, Ctrl-C simply ends this process.
+            if matches!(step, Step::RunsChecks | Step::MovesTarget) && handle.is_some() {
+                let mut handle = handle.take();
                 on_interrupt(move || drop(handle.take())).unwrap_or_else(warn);
             }
-            Screen::stderr().line(match step {
-                Step::WaitsForTurn => "Waiting for another landing to finish.",
-                Step::RunsChecks => "Running the checks on the merged tree.",
-                Step::StartsAgain => "The target moved; starting again.",
-            });
+            has_checked |= matches!(step, Step::RunsChecks);
+            tell(&step);
         })?;
-        // The handle is taken when the checks begin.
-        let is_unchecked =
-            handle.is_some() && outcome.verdict.is_accepted() && (outcome.landed || self.dry_run);
+        let is_unchecked = !has_checked && outcome.verdict.is_accepted() && (outcome.landed || self.dry_run);
         let has_checks = |file: &Path| load(file).is_ok_and(|it| !it.policy.checks.is_empty());
         if is_unchecked && context.site.policy_file.as_deref().is_some_and(has_checks) {
             let target = &outcome.target;
@@ -68,6 +65,42 @@ impl Land {
         }
         screen.answer(&outcome, |screen, outcome| describe(screen, outcome, self.dry_run));
         Ok(outcome.verdict.verdict.into())
+    }
+}
+
+/// Every command first finishes with a landing that was interrupted. Returns what there is to say of that.
+pub fn recover(site: &Site, folder: &Path) -> Vec<String> {
+    match site.recover_landing(folder) {
+        Ok(recovered) => recovered.iter().map(describe_recovery).collect(),
+        Err(error) => vec![format!("a landing was interrupted, and is not finished with: {error}")],
+    }
+}
+
+fn describe_recovery(recovered: &Recovered) -> String {
+    match recovered {
+        Recovered::TakenBack { reference } => {
+            let target = reference.trim_start_matches("refs/heads/");
+            format!("a landing on {target} was interrupted, and is taken back: land that branch again")
+        }
+        Recovered::Recorded { target, commit } => {
+            format!(
+                "a landing that moved {target} to {} was interrupted, and is now in the log",
+                show::short(commit)
+            )
+        }
+    }
+}
+
+fn tell(step: &Step) {
+    match step {
+        Step::WaitsForTurn => Screen::stderr().line("Waiting for another landing to finish."),
+        Step::Recovered(recovered) => warn(describe_recovery(recovered)),
+        Step::RunsChecks => Screen::stderr().line("Running the checks on the merged tree."),
+        Step::MovesTarget => {}
+        Step::StartsAgain => Screen::stderr().line("The target moved; starting again."),
+        Step::RecordsLater(error) => {
+            warn(format!("the log gets this landing with the next command: {error}"))
+        }
     }
 }
 

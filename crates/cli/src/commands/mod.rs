@@ -46,6 +46,7 @@ use crate::{Exit, show};
 
 pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
     let context = &Context::new(arguments.global)?;
+    land::recover(&context.site, &context.folder).into_iter().for_each(crate::screen::warn);
     if matches!(
         arguments.command,
         Command::Setup(_) | Command::Release(_) | Command::Run(_) | Command::Steer(_)

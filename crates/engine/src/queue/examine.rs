@@ -1,9 +1,11 @@
 //! Merges a branch into one state of its target, and runs the layers that need the files.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sameworld_core::Result;
-use sameworld_core::policy::{FILE_NAME, Policy};
+use sameworld_core::names::Name;
+use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::verdict::{Code, Finding};
@@ -50,6 +52,9 @@ impl Examiner<'_> {
             let mended = self.policy_of(incoming, request.branch);
             mended.map_err(|_| broken.hint(format!("land a branch that mends {FILE_NAME}")))
         })?;
+        if policy.checks.is_empty() {
+            policy.checks = self.uncommitted_checks()?;
+        }
         let base = repository.snapshot(&repository.merge_base(&head.commit, &incoming.commit)?)?;
         let mut examined = Examined { policy: Some(policy.clone()), ..Examined::default() };
         let mut landing = Landing {
@@ -106,6 +111,21 @@ impl Examiner<'_> {
             .map_or(Ok(Policy::default()), |bytes| Policy::parse(&name, &decode(&name, &bytes)?))
     }
 
+    /// The checks of the caller's policy file, unless they are committed at the top. Such a file is ignored, new or in
+    /// a subfolder, and whoever wrote it does not expect work to land unchecked.
+    fn uncommitted_checks(&self) -> Result<BTreeMap<Name, Check>> {
+        let Some(file) = &self.request.site.policy_file else { return Ok(BTreeMap::new()) };
+        let committed = match self.repository.snapshot("HEAD") {
+            Ok(head) => self.policy_of(&head, "HEAD"),
+            Err(_) => Ok(Policy::default()),
+        };
+        match (crate::policy::load(file), committed) {
+            (Ok(own), Ok(committed)) if own.policy.checks == committed.checks => Ok(BTreeMap::new()),
+            (Err(_), Err(_)) => Ok(BTreeMap::new()),
+            (own, _) => Ok(own?.policy.checks),
+        }
+    }
+
     fn merge(
         &self,
         base: &Snapshot,
@@ -149,11 +169,11 @@ impl Examiner<'_> {
         [head, merged]: [&Snapshot; 2],
         leash: &Leash,
     ) -> Result<Checked> {
-        let Request { agent, store, is_dry_run, .. } = *self.request;
+        let Request { agent, site, is_dry_run, .. } = *self.request;
         let links = || policy.checks.values().flat_map(|check| &check.link);
         let home =
             self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
-        let scratch = Scratch::new(store, world.name())?;
+        let scratch = Scratch::new(&site.store, world.name())?;
         let workshop = &scratch.workshop(self.repository, home.cloned().unwrap_or_default());
         let (environment, log, reuse) = (Vec::new(), scratch.log(), Reuse::Passes);
         Checker { world, workshop, agent, policy, environment, log, reuse, is_dry_run, leash }

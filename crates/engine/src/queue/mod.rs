@@ -2,42 +2,53 @@
 
 mod contracts;
 mod examine;
+mod recovery;
 mod reverts;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use sameworld_core::event::Commit;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Mode;
 use sameworld_core::text::digest;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::Leash;
-use sameworld_repo::{Moved, Repository, cannot};
+use sameworld_repo::{Advance, Journal, Moved, Obstacle, Repository, cannot};
 use serde::Serialize;
 
 use crate::contracts::Library;
-use crate::{Examined, World};
+use crate::{Examined, Site, World};
 use examine::{Candidate, Examiner};
+use recovery::Pending;
+pub use recovery::Recovered;
 
 /// Landers take turns, so only somebody who bypasses the queue can move the target under one.
 const MOST_STARTS: u32 = 20;
+/// In git's common folder, whichever store is used: the landers' locks, and what a landing has under way.
+const QUEUES: &str = "sameworld/queues";
 
 pub struct Request<'a> {
     /// Any folder of the repository.
     pub folder: &'a Path,
-    pub store: &'a Path,
+    pub site: &'a Site,
     pub agent: &'a AgentId,
     pub branch: &'a str,
     pub into: Option<&'a str>,
     pub is_dry_run: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub enum Step {
     WaitsForTurn,
+    Recovered(Recovered),
     RunsChecks,
+    /// What follows is quick, and should not be interrupted.
+    MovesTarget,
     StartsAgain,
+    /// The target has moved, and the log cannot take the event now. The next command records it.
+    RecordsLater(Error),
 }
 
 #[derive(Debug, Serialize)]
@@ -80,10 +91,8 @@ impl World {
             }
         };
         let _turn = (!request.is_dry_run).then(|| wait_for_turn(&repository, &target, tell)).transpose()?;
-        let library = Library::new(&repository, request.store)?;
-        let homes: Vec<PathBuf> = std::iter::once(top)
-            .chain(repository.worktrees()?.into_iter().map(|(top, _)| top).take(1))
-            .collect();
+        let library = Library::new(&repository, &request.site.store)?;
+        let homes: Vec<PathBuf> = std::iter::once(top.clone()).chain(repository.main_top()?).collect();
         let examiner =
             Examiner { repository: &repository, library: &library, request, target: &target, homes: &homes };
 
@@ -91,30 +100,26 @@ impl World {
             let head = repository.snapshot(&revision)?;
             let Candidate { proposal, mut examined, commit, corrected } =
                 examiner.examine(self, &head, &incoming, leash, tell)?;
-            let mut verdict = self.foresee(request.agent, &proposal, &examined)?;
-            let moves = verdict.is_accepted() && !request.is_dry_run && commit != head.commit;
-            match moves.then(|| repository.advance(&target, &head.commit, &commit)).transpose()? {
-                Some(Moved::Overtaken) => {
-                    tell(Step::StartsAgain);
-                    continue;
+            let (mut verdict, accepted) = if request.is_dry_run {
+                (self.foresee(request.agent, &proposal, &examined)?, None)
+            } else {
+                self.decide_landing(request.agent, &proposal, &examined)?
+            };
+            let mut landed = false;
+            if let Some(event) = accepted.filter(|_| commit != head.commit) {
+                let advance = Advance { branch: &target, old: &head.commit, new: &commit, here: &top };
+                match self.move_target(request, &repository, &advance, event, tell)? {
+                    (Moved::Done, recorded) => (verdict, landed) = (recorded.unwrap_or(verdict), true),
+                    (Moved::Overtaken, _) => {
+                        tell(Step::StartsAgain);
+                        continue;
+                    }
+                    (Moved::Blocked(obstacle), _) => {
+                        examined.make_impossible(vec![foreign_work(&target, obstacle)]);
+                        verdict = self.land(request.agent, &proposal, &examined)?;
+                    }
                 }
-                Some(Moved::Blocked { worktree, why }) => {
-                    let message = format!(
-                        "{target} is checked out in {}, which cannot be updated without loss",
-                        worktree.display()
-                    );
-                    let fix = "wait until that work is committed or finished, then land again";
-                    examined.make_impossible(vec![Finding {
-                        detail: Some(why),
-                        ..Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix)
-                    }]);
-                }
-                Some(Moved::Done) | None => {}
             }
-            if !request.is_dry_run && (moves || !verdict.is_accepted()) {
-                verdict = self.land(request.agent, &proposal, &examined)?;
-            }
-            let landed = moves && verdict.is_accepted();
             let commit = if landed { commit } else { head.commit };
             return Ok(Outcome {
                 verdict,
@@ -131,6 +136,52 @@ impl World {
         )
         .hint("have everybody move it through `sameworld land`"))
     }
+
+    /// Moves the target and records `event`, which accepts that. With the outcome comes the recorded verdict.
+    fn move_target(
+        &mut self,
+        request: &Request,
+        repository: &Repository,
+        advance: &Advance,
+        event: Commit,
+        tell: &mut dyn FnMut(Step),
+    ) -> Result<(Moved, Option<Verdict>)> {
+        let (site, common) = (request.site, repository.common_dir());
+        let journal = Journal::lock(&common.join(QUEUES))?;
+        for recovered in site.recover_with(&journal, repository, advance.here)? {
+            tell(Step::Recovered(recovered));
+        }
+        let pending = Pending {
+            world: self.name().clone(),
+            agent: request.agent.clone(),
+            target: advance.branch.to_owned(),
+            commit: advance.new.to_owned(),
+            event,
+        };
+        let file = site.pending_file(&common);
+        // After an error the next command looks at the target, and records the event or drops it.
+        let moved = repository.advance(advance, &journal, &mut || {
+            tell(Step::MovesTarget);
+            pending.write(&file)
+        })?;
+        let recorded = match (moved == Moved::Done).then(|| pending.record(self)).transpose() {
+            Ok(recorded) => recorded,
+            Err(error) => {
+                tell(Step::RecordsLater(error));
+                return Ok((moved, None));
+            }
+        };
+        // If it stays, the next command finds that there is nothing to record.
+        let _ = fs::remove_file(&file);
+        Ok((moved, recorded))
+    }
+}
+
+fn foreign_work(target: &str, Obstacle { worktree, why }: Obstacle) -> Finding {
+    let message =
+        format!("{target} is checked out in {}, which cannot be updated without loss", worktree.display());
+    let fix = "wait until that work is committed or finished, then land again";
+    Finding { detail: Some(why), ..Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix) }
 }
 
 impl Examined {
@@ -152,7 +203,7 @@ fn usual_target(repository: &Repository) -> Result<String> {
 
 /// The lock dies with its process, so a lander that is killed holds nobody up.
 fn wait_for_turn(repository: &Repository, target: &str, tell: &mut dyn FnMut(Step)) -> Result<File> {
-    let folder = repository.common_dir().join("sameworld/queues");
+    let folder = repository.common_dir().join(QUEUES);
     let path = folder.join(digest(&[target]));
     let failed = cannot("lock", &path);
     let queue = fs::create_dir_all(&folder).and_then(|()| File::create(&path)).map_err(&failed)?;

@@ -140,6 +140,10 @@ impl Runner<'_, '_> {
 
     fn conclude(&mut self, candidate: Candidate) -> Result<()> {
         let facts = self.world.attempt_facts(&candidate.agent)?.changed.into_iter().collect();
+        if candidate.snapshot != self.head {
+            // The log must never name a commit that a power cut could take away.
+            self.stage.source.repository.sync_commit(&candidate.snapshot.commit)?;
+        }
         let verdict = self.world.land(&candidate.agent, &candidate.proposal(), &candidate.examined)?;
         if !verdict.is_accepted() {
             self.observe_verdict(&verdict);

@@ -1,5 +1,7 @@
 //! `land`: merges that git finds clean, and the queue.
 
+mod atomic;
+mod checkouts;
 mod contracts;
 
 use serde_json::Value;
@@ -215,5 +217,22 @@ fn odd_repositories_get_a_right_result_or_a_clear_message() {
         ("-C ignored-shallow land origin/right", "shallow"),
     ] {
         assert!(project.expect(2, line)["error"].to_string().contains(cause), "{line}");
+    }
+}
+
+#[test]
+fn checks_that_the_target_lacks_run_if_they_were_only_never_committed_at_its_top() {
+    let policy = "[checks.t]\nrun = ['test', '!', '-e', 'bad']\n";
+    for (folder, script) in
+        [(".", "echo sameworld.toml >>.git/info/exclude"), (".", ""), ("app", "commit policy")]
+    {
+        let project = repository(&[]);
+        branch(&project, "bad", &[("bad", "")]);
+        branch(&project, "good", &[("good", "")]);
+        project.ok("land bad --dry-run");
+        project.write(&format!("{folder}/sameworld.toml"), policy);
+        git(&project, script);
+        refused(&project, &format!("-C {folder} land bad"), "CHECK_FAILED");
+        assert_eq!(layer(&project.ok(&format!("-C {folder} land good")), "evidence")["status"], "verified");
     }
 }
