@@ -96,7 +96,9 @@ impl Evidence {
             }),
             Self::Snapshot => {
                 let policy = context.ask(policy::Show {})?.policy;
-                let tree = Desk::around(&context.folder, &context.site, &policy)?.snapshot(&policy)?.tree;
+                let desk = Desk::around(&context.folder, &context.site, &policy)?;
+                let tree = desk.snapshot(&policy)?.tree;
+                desk.repository.keep(&tree)?;
                 screen.answer(&json!({"tree": tree}), |screen, _| screen.line(&tree));
             }
             Self::Export { receipts } => {

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use sameworld_core::files::FileChange;
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::policy::{FILE_NAME, Policy};
+use sameworld_core::policy::{Check, FILE_NAME, Policy};
+use sameworld_core::state::receipts::Format;
 use sameworld_core::text::{decode, suggest};
 use sameworld_core::verdict::{Code, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
@@ -38,15 +40,43 @@ pub struct Examination {
 sameworld_core::read_flattened!(Examination { verdict, tree: String, base: Option<String>, receipts: Vec<Used> });
 
 impl Desk {
-    /// Where this checkout's work began: its fork from the main line, else `HEAD`.
-    pub fn usual_base(&self) -> Option<Snapshot> {
-        let repository = &self.repository;
-        let lines = ["refs/heads/main", "refs/heads/master", "refs/heads/trunk", "refs/remotes/origin/HEAD"];
-        let of_main_tree = repository.main_branch().map(|name| format!("refs/heads/{name}"));
-        let mut lines = lines.into_iter().chain(of_main_tree.as_deref());
-        let fork = lines.find_map(|line| repository.merge_base("HEAD", line).ok());
-        repository.snapshot(fork.as_deref().unwrap_or("HEAD")).ok()
+    /// What `snapshot` is compared with: its fork from the main line. In a plain folder, that is the files as the
+    /// first check found them.
+    pub fn usual_base(&self, policy: &Policy, snapshot: &Snapshot) -> Result<Option<Snapshot>> {
+        let is_plain_folder = self.repository.git_dir().starts_with(&self.store);
+        if is_plain_folder {
+            return is_guarding(policy).then(|| self.repository.first_snapshot(snapshot)).transpose();
+        }
+        let may_count_tests =
+            |check: &Check| check.has_report() && check.reporting.format.is_none_or(|it| it == Format::Junit);
+        match self.repository.fork_from_trunk() {
+            // No verdict depends on it.
+            Err(_) if !is_guarding(policy) && !policy.checks.values().any(may_count_tests) => {
+                Ok(self.repository.snapshot("HEAD").ok())
+            }
+            fork => fork,
+        }
     }
+
+    /// The tree that a person is asked to look at. It lacks large uncommitted files that need no approval, so that
+    /// requests leave no pile of them in the repository.
+    fn tree_for_review(
+        &self,
+        policy: &Policy,
+        snapshot: &Snapshot,
+        changes: &[FileChange],
+    ) -> Result<String> {
+        let is_left_out = |change: &&FileChange| {
+            self.repository.is_large_and_uncommitted(change)
+                && protected_changes(policy, std::slice::from_ref(change)).is_empty()
+        };
+        let reversed = Vec::from_iter(changes.iter().filter(is_left_out).map(FileChange::reversed));
+        Ok(self.repository.commit_changes(snapshot, &reversed, &AgentId::supervisor(), "For review")?.tree)
+    }
+}
+
+fn is_guarding(policy: &Policy) -> bool {
+    policy.checks.values().any(|check| !check.protect.0.is_empty() || !check.ruleset.0.is_empty())
 }
 
 impl World {
@@ -102,12 +132,16 @@ impl World {
             let changes = desk.repository.changes(&base.tree, &snapshot.tree, agent)?;
             let concerns = [protected_changes(&policy, &changes), checked.concerns].concat();
             let name = &desk.top.to_string_lossy();
-            let work = Work { agent, name, base: &base.tree, tree: &snapshot.tree, is_dry_run: false };
-            self.review(&work, concerns, &mut examined)?;
+            if !concerns.is_empty() {
+                let tree = &desk.tree_for_review(&policy, snapshot, &changes)?;
+                let work = Work { agent, name, base: &base.tree, tree, is_dry_run: false };
+                self.review(&work, concerns, &mut examined)?;
+                if self.reviews()?.iter().any(|review| review.tree == *tree) {
+                    desk.repository.keep(tree)?;
+                }
+            }
         }
-        let is_guarding =
-            policy.checks.values().any(|check| !check.protect.0.is_empty() || !check.ruleset.0.is_empty());
-        let unguarded = (is_guarding && base.is_none()).then(|| {
+        let unguarded = (is_guarding(&policy) && base.is_none()).then(|| {
             let message =
                 "there is no commit to compare with, so a changed protected file or a lost test is not seen";
             Finding::new(Code::NotEstablished, "layer:scope", message.to_owned(), "commit the files with git")

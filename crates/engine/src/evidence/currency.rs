@@ -34,8 +34,10 @@ impl<'a> Currency<'a> {
     /// `None` if its tree is gone.
     pub fn moved(&mut self, receipt: &Receipt) -> Result<Option<Vec<RepoPath>>> {
         if !self.differences.contains_key(&receipt.tree) {
-            let is_there = receipt.tree == self.tree || self.repository.tree(&receipt.tree).is_ok();
-            let changes = is_there.then(|| self.changes_since(&receipt.tree)).transpose()?;
+            let changes = match self.changes_since(&receipt.tree) {
+                Err(_) if !self.repository.has_tree(&receipt.tree) => None,
+                changes => Some(changes?),
+            };
             self.differences.insert(receipt.tree.clone(), changes);
         }
         let is_input =
@@ -54,7 +56,7 @@ impl<'a> Currency<'a> {
                         Some(blobs) => blobs,
                         none => none.insert(self.repository.blobs()?),
                     };
-                    is_arbitration(&blobs.read(&version.hash, RECOGNISED_BYTES)?)
+                    blobs.find(&version.hash, RECOGNISED_BYTES)?.is_some_and(|start| is_arbitration(&start))
                 };
             }
             if !is_ours && !self.reports.contains(change.path.as_str()) {

@@ -132,9 +132,10 @@ impl Check {
         };
         let policy = session.world.policy_with_checks(&self.names)?;
         let desk = Desk::around(session.folder()?, session.site, &policy)?;
+        let snapshot = &desk.snapshot_like(&policy, self.tree.as_deref())?;
         let base = match &self.base {
             Some(revision) => Some(desk.repository.snapshot(revision)?),
-            None => desk.usual_base(),
+            None => desk.usual_base(&policy, snapshot)?,
         };
         // The checks also run on the base, with the server's rights, so it must not be just any code that was pushed.
         if let Some(Snapshot { commit, .. }) = base.as_ref().filter(|_| session.caller.is_confined())
@@ -146,7 +147,7 @@ impl Check {
             );
             return Err(error.hint("leave it out, or ask a person"));
         }
-        let (agent, snapshot) = (session.agent(), &desk.snapshot_like(&policy, self.tree.as_deref())?);
+        let agent = session.agent();
         let request = CheckRequest { agent, names: &self.names, snapshot, base: base.as_ref(), reuse };
         let examination = session.world.check(&desk, &request, leash)?;
         session.decided(&examination.verdict);
