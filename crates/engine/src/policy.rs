@@ -66,7 +66,7 @@ impl World {
             {
                 self.adopt_first(first, agent)?;
                 in_force = self.policy()?;
-            } else if file.is_none() {
+            } else if file.is_none() && !self.has_hooked_agents()? {
                 require_no_misnamed_policy(folder)?;
             }
         }

@@ -8,7 +8,7 @@ use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::{Error, Result};
-use sameworld_repo::WorkTree;
+use sameworld_repo::{WorkTree, require_trusted};
 
 use super::{load, parse};
 use crate::{Site, World};
@@ -72,6 +72,10 @@ impl World {
 /// The nearest one in `HEAD`. One that is broken counts as none, so that the file can mend it.
 fn committed_above(folder: &Path, file: Option<&Path>) -> Result<Option<Adoption>> {
     let Some(tree) = WorkTree::around(folder) else { return Ok(None) };
+    // Facts need no git, so its refusal stops only those who have a policy in sight.
+    if let Err(refusal) = require_trusted(folder) {
+        return if file.is_some() { Err(refusal) } else { Ok(None) };
+    }
     let repository = tree.repository();
     // A new repository has no commit.
     if let Ok(head) = repository.tree("HEAD") {
