@@ -56,20 +56,10 @@ impl World {
         file: Option<&Path>,
         agent: &AgentId,
     ) -> Result<FileStanding> {
-        let mut in_force = self.policy()?;
-        if in_force.is_none() {
-            self.require_no_near_world()?;
-            // With no file, git is asked only once: most worlds never have a policy.
-            if (file.is_some() || self.is_unbegun()?)
-                && !self.has_hooked_agents()?
-                && let Some(first) = self.first_policy(folder, file)?
-            {
-                self.adopt_first(first, agent)?;
-                in_force = self.policy()?;
-            } else if file.is_none() && !self.has_hooked_agents()? {
-                require_no_misnamed_policy(folder)?;
-            }
-        }
+        let in_force = match self.policy()? {
+            None if self.begin_policy(folder, file, agent)? => self.policy()?,
+            in_force => in_force,
+        };
         let standing = match (&in_force, file) {
             (None, None) => FileStanding::InForce,
             // It waits for a person. An agent may be writing it, and must be able to go on.
@@ -87,6 +77,22 @@ impl World {
             _ if self.inspect(|ledger, _| ledger.state().run())?.is_some() => Ok(FileStanding::InForce),
             _ => Ok(standing),
         }
+    }
+
+    /// For a world with no policy. Returns whether there was one to adopt.
+    fn begin_policy(&mut self, folder: &Path, file: Option<&Path>, agent: &AgentId) -> Result<bool> {
+        self.require_no_near_world()?;
+        // Most worlds never have a file, so for a deleted one git is asked only once.
+        let may_adopt = if file.is_some() { !self.has_hooked_agents()? } else { self.is_unbegun()? };
+        if may_adopt && let Some(first) = self.first_policy(folder, file)? {
+            return self.adopt_first(first, agent).map(|_| true);
+        }
+        // Behind hooks any later file waits for a person, and `doctor` finds a misnamed one.
+        let has_hooks = || self.site().is_some_and(|site| site.hooks_folder().is_dir());
+        if file.is_none() && (may_adopt || !has_hooks()) {
+            require_no_misnamed_policy(folder)?;
+        }
+        Ok(false)
     }
 
     /// Like [`Self::meet_policy`], from the folder of the file.

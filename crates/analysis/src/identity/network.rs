@@ -87,6 +87,11 @@ impl Links {
         Ok(())
     }
 
+    /// How many rows it has taken, with those that state something other than sameness.
+    pub fn rows(&self) -> usize {
+        self.details.len() + self.skipped
+    }
+
     /// Counts a row that states something other than sameness.
     pub fn skip(&mut self) {
         self.skipped += 1;

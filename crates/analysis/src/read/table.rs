@@ -125,12 +125,12 @@ impl<'a> Table<'a> {
         error.at(Place::new(self.file, self.text, self.start..self.text.len()))
     }
 
-    /// Visits the rows that hold data, of which there must be one. An error points at the row.
+    /// Visits the rows that hold data. An error points at the row.
     pub fn each_row(&self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
         let mut reader = reader(&self.text[self.start..], self.separator);
         let (mut cells, mut lines) = (StringRecord::new(), Lines::new(self.text));
         let width = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let (mut end, mut has_rows) = (self.start, false);
+        let mut end = self.start;
         while reader
             .read_record(&mut cells)
             .map_err(|cause| Error::input(format!("{}: {cause}", self.file)))?
@@ -162,14 +162,9 @@ impl<'a> Table<'a> {
                     Error::input(format!("this row has {} cells, and the header {width}", cells.len()));
                 Err(error.hint("put a cell that holds the separator in quotes"))
             } else {
-                has_rows = true;
                 visit(&row)
             };
             outcome.map_err(|error| row.blame(error))?;
-        }
-        if !has_rows {
-            let error = Error::input(format!("{} has a header and no row", self.file));
-            return Err(self.blame(error.hint("add rows below the header, or leave this file out")));
         }
         Ok(())
     }

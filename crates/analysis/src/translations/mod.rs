@@ -168,8 +168,9 @@ impl Translations {
         Ok(())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.units.ends.is_empty() && self.labels.ends.is_empty()
+    /// How many rows it has taken.
+    pub fn rows(&self) -> usize {
+        self.units.ends.len() + self.labels.ends.len()
     }
 
     fn lookalikes(&self) -> Vec<[String; 2]> {

@@ -1,10 +1,13 @@
 //! Whether the store and the policy are sound.
 
+use std::path::Path;
+
 use sameworld_core::names::Name;
 use sameworld_core::policy::{FILE_NAME, Mode, Policy};
 use sameworld_core::text::count;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::{Site, policy};
+use sameworld_repo::real_path;
 
 use super::{Check, Code, Subject};
 
@@ -35,7 +38,10 @@ pub fn examine(site: &Site, world: Name) -> Vec<Check> {
     let in_force = stored.as_ref().and_then(|stored| stored.policy.as_ref());
     checks.push(match (site.policy_file.as_deref().map(policy::load), in_force) {
         (Some(Err(error)), _) => POLICY.broken(Code::PolicyBroken, error),
-        (None, None) => POLICY.verified(format!("there is no {FILE_NAME}, and none is needed")),
+        (None, None) => match policy::require_no_misnamed_policy(&real_path(Path::new("."))) {
+            Ok(()) => POLICY.verified(format!("there is no {FILE_NAME}, and none is needed")),
+            Err(error) => POLICY.broken(Code::PolicyBroken, error),
+        },
         (Some(Ok(_)), None) if stored.is_none() => POLICY.verified(format!("{FILE_NAME} is valid")),
         (Some(Ok(_)), None) => POLICY.unsure(
             Code::PolicyDiffers,

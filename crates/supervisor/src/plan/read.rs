@@ -111,7 +111,9 @@ impl Plan {
         };
         let nodes = plan.read_nodes(&document, &root.entries_of("nodes")?)?;
         plan.extend(Extension { base: 0, nodes });
-        run.iter().try_for_each(|run| require_metrics(run, &plan.nodes))?;
+        let may_have_metrics =
+            plan.nodes.iter().any(|node| node.watch.metrics.is_some() || node.proposes > 0);
+        run.iter().try_for_each(|run| require_metrics(run, may_have_metrics))?;
         Ok(plan)
     }
 }
@@ -227,7 +229,7 @@ impl Plan {
             |key| fields.items_of(key).iter().map(|item| read_output(item, fields)).collect::<Result<_>>();
         let scope = fields.optional("read", Item::patterns)?.map(Scope);
         let watch = self.defaults.overlaid_with(fields)?;
-        watch.require_effect(fields)?;
+        require_metrics(fields, watch.metrics.is_some())?;
         let node = Node {
             name,
             run,

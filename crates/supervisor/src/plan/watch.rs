@@ -8,8 +8,6 @@ use sameworld_core::verdict::is_default;
 use sameworld_core::{Error, Result, spelled_enum};
 use serde::{Deserialize, Serialize};
 
-use super::Node;
-
 pub const LAPS: u32 = 3;
 /// A third try would most likely only cost the same again.
 const BUDGET_LAPS: u32 = 2;
@@ -117,42 +115,19 @@ impl Watch {
     pub fn target(&self) -> Option<f64> {
         self.metric.target.filter(|_| self.tick.is_some() || self.has_untimed_target)
     }
-
-    /// Refuses a node's own setting for a detector that would never run.
-    pub(super) fn require_effect(&self, node: &Fields) -> Result<()> {
-        let metrics = (self.metrics.is_some(), "metrics = \"metrics.jsonl\"");
-        let tick = (self.tick.is_some(), "tick = \"1m\"");
-        let target = (self.metric.target.is_some(), "metric.target = 0.9");
-        for setting in [node.entries_of("metric")?, node.entries_of("thresholds")?].concat() {
-            let needs: &[_] = match setting.key().to_lowercase().as_str() {
-                "target" => &[metrics],
-                "plateau_checkpoints" | "plateau_gain" => &[metrics, target],
-                "hung_ticks" | "startup_ticks" | "hung_restarts" => &[metrics, tick],
-                "burn_ticks" => &[tick],
-                _ => &[],
-            };
-            if let Some((_, line)) = needs.iter().find(|(is_there, _)| !is_there) {
-                return Err(no_effect(&setting, &format!("give the node a line like `{line}`")));
-            }
-        }
-        Ok(())
-    }
 }
 
-/// Refuses a `target` under `[run]` that reaches no node.
-pub(super) fn require_metrics(run: &Fields, nodes: &[Node]) -> Result<()> {
-    let target = run.entries_of("metric")?.into_iter().find(|it| it.key().eq_ignore_ascii_case("target"));
-    match &target {
-        Some(setting) if nodes.iter().all(|node| node.watch.metrics.is_none() && node.proposes == 0) => {
-            Err(no_effect(setting, "give a node a line like `metrics = \"metrics.jsonl\"`"))
+/// Refuses the `target` of a node's table or of `[run]`, if none of the nodes that it is for `has_metrics`.
+pub(super) fn require_metrics(table: &Fields, has_metrics: bool) -> Result<()> {
+    match table.entries_of("metric")?.iter().find(|it| it.key().eq_ignore_ascii_case("target")) {
+        Some(target) if !has_metrics => {
+            let error = Error::input("with no `metrics`, this `target` would have no effect");
+            Err(target.blame_key(
+                error.hint("give the node a line like `metrics = \"metrics.jsonl\"`, or remove it"),
+            ))
         }
         _ => Ok(()),
     }
-}
-
-fn no_effect(setting: &Item, remedy: &str) -> Error {
-    let error = Error::input(format!("`{}` would have no effect", setting.key()));
-    setting.blame_key(error.hint(format!("{remedy}, or remove this")))
 }
 
 fn read_tick(item: &Item) -> Result<Duration> {

@@ -113,6 +113,15 @@ fn warn_of(lookalikes: &[[String; 2]]) {
     }
 }
 
+/// An export that came out empty must not read as one with no fault.
+fn require_rows(file: &str, what: &str, rows: usize) -> Result<()> {
+    if rows == 0 {
+        let error = Error::input(format!("{file} holds no {what}"));
+        return Err(error.hint("add rows below the header, or leave this file out"));
+    }
+    Ok(())
+}
+
 fn exit(has_finding: bool) -> Exit {
     if has_finding { Exit::Refused } else { Exit::Clean }
 }
@@ -147,10 +156,11 @@ impl Translations {
         let tolerance = amount(&self.tolerance).map_err(|error| error.about("--tolerance"))?;
         let (files, mut all) =
             (files::find(&self.files, &["csv", "tsv"])?, translations::Translations::default());
-        files::read_each(&files, |name, text| read::translations(name, text, &mut all))?;
-        if all.is_empty() {
-            return Err(Error::input("the input holds no translation").hint("add rows below the header"));
-        }
+        files::read_each(&files, |name, text| {
+            let before = all.rows();
+            read::translations(name, text, &mut all)?;
+            require_rows(name, "translation", all.rows() - before)
+        })?;
         let report = all.check(tolerance, self.witnesses.most());
         warn_of(&report.lookalikes);
         self.drawing.answer(screen, &files, Figure::from(&report), &report, show::analysis::translations)?;
@@ -191,7 +201,16 @@ impl Identity {
             return Err(Error::input("--repair cannot write to standard output").hint("name a file"));
         }
         let (files, mut links) = (files::find(&self.paths, &["rdf", "xml", "tsv", "csv"])?, Links::default());
-        files::read_each(&files, |name, text| read::links(name, text, &mut links))?;
+        files::read_each(&files, |name, text| {
+            let before = links.rows();
+            read::links(name, text, &mut links)?;
+            // A matcher writes an empty alignment for two sources that share nothing.
+            if text.trim_start().starts_with('<') {
+                Ok(())
+            } else {
+                require_rows(name, "link", links.rows() - before)
+            }
+        })?;
         let network = links.into_network();
         let answer = Answer {
             report: network.check(self.witnesses.most()),

@@ -75,15 +75,14 @@ fn a_pattern_that_matches_no_file_gets_a_warning() {
 }
 
 #[test]
-fn land_says_when_the_checks_in_sight_did_not_run() {
-    for (script, is_warned) in [("git rm -q --cached sameworld.toml", true), ("true", false)] {
+fn land_runs_the_checks_in_sight_also_if_they_are_not_committed() {
+    for script in ["git rm -q --cached sameworld.toml", "true"] {
         let project = repository(TESTS);
         project.shell(&format!(
             "cd source; echo sameworld.toml > .git/info/exclude; {script}; git commit -qm top --allow-empty"
         ));
         branch(&project, "work", "touch new");
-        let reply = project.call("-C source land work");
-        assert_eq!((reply.exit, reply.stderr.contains("no check ran")), (0, is_warned), "{}", reply.stderr);
+        assert_eq!(layer(&project.ok("-C source land work"), "evidence")["status"], "verified", "{script}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! A `read`, a `target` or a threshold that would have no effect.
+//! A `read` or a `target` that would have no effect.
 
 use super::error;
 use crate::support::{Project, nodes};
@@ -65,21 +65,13 @@ fn a_target_needs_no_tick() {
 }
 
 #[test]
-fn a_setting_for_a_detector_that_cannot_run_is_an_error() {
-    for (head, settings, remedy) in [
-        ("", "metric = { target = 0.9 }", "metrics ="),
-        ("metric = { target = 0.9 }", "", "metrics ="),
-        ("", "metrics = 'm'\nthresholds = { hung_ticks = 2 }", "tick ="),
-        ("", "thresholds = { burn_ticks = 2 }", "tick ="),
-        ("", "metrics = 'm'\nthresholds = { plateau_gain = 0.1 }", "metric.target ="),
-    ] {
+fn a_target_with_no_metrics_is_an_error() {
+    let target = "metric = { target = 0.9 }";
+    for (head, settings, line) in [(target, "", 3), ("", target, 7)] {
         let project = project();
         project.plan(head, &[("a", "true", settings)]);
         let error = error(&project, "run plan.toml");
-        assert!(
-            error.contains("no effect") && error.contains(remedy) && error.contains("\"line\""),
-            "{error}"
-        );
+        assert!(error.contains("no effect") && error.contains(&format!("\"line\":{line}")), "{error}");
     }
 }
 
