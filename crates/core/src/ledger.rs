@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::event::{Body, Event, FORMAT, Record, require_known_format};
 use crate::names::AgentId;
+use crate::secrets::Secrets;
 use crate::state::{Changes, Rows, State, Table, encode};
 use crate::time::Timestamp;
 
@@ -31,6 +32,7 @@ pub struct Ledger<'a> {
     head: Head,
     now: Timestamp,
     records: Vec<Record>,
+    secrets: Option<&'a Secrets>,
 }
 
 impl<'a> Ledger<'a> {
@@ -38,7 +40,12 @@ impl<'a> Ledger<'a> {
         let state = State::new(rows);
         let head = state.get(&HEAD, &[])?.unwrap_or_default();
         require_known_format(head.format)?;
-        Ok(Self { state, head, now, records: Vec::new() })
+        Ok(Self { state, head, now, records: Vec::new(), secrets: None })
+    }
+
+    /// The wording of the events that it records will not hold these.
+    pub fn masking(self, secrets: &'a Secrets) -> Self {
+        Self { secrets: Some(secrets), ..self }
     }
 
     pub fn state(&self) -> &State<'a> {
@@ -58,7 +65,8 @@ impl<'a> Ledger<'a> {
     }
 
     /// After an error the state may be half changed, so the ledger must be dropped.
-    pub fn record(&mut self, agent: &AgentId, body: Body) -> Result<()> {
+    pub fn record(&mut self, agent: &AgentId, mut body: Body) -> Result<()> {
+        self.secrets.into_iter().for_each(|secrets| secrets.mask_wording(&mut body));
         let event =
             Event { format: FORMAT, seq: self.next_seq(), time: self.now, agent: agent.clone(), body };
         let text = encode(&event)?;

@@ -1,10 +1,11 @@
-//! A run as one file. It follows from the log alone, so the same log gives the same bytes anywhere.
+//! A run as one file. It follows from the log alone, but for the secrets that are masked in it.
 
 use std::collections::BTreeMap;
 
 use sameworld_core::Result;
 use sameworld_core::event::Record;
 use sameworld_engine::World;
+use sameworld_engine::storage::secrets;
 use sameworld_supervisor::replay::{Damage, Replay};
 use serde_json::{Value, json};
 
@@ -31,5 +32,7 @@ pub fn export(replay: &Replay, records: &[Record], describe: Describe) -> Result
         let answer = |at: u64| Ok(Value::Array(vec![at.into(), reader.model(model, Some(at))?]));
         models.insert(model.as_str(), places.into_iter().map(answer).collect::<Result<_>>()?);
     }
-    Ok(Page::new(Some(&Value::from_iter(models).to_string())).html)
+    let checks = replay.journal.machine.plan().policy.policy.checks.values();
+    let secrets = secrets().with(checks.flat_map(|check| &check.env));
+    Ok(Page::new(Some(&secrets.mask(&Value::from_iter(models).to_string()))).html)
 }

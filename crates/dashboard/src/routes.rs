@@ -11,6 +11,7 @@ use axum::{Extension, Router};
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
+use sameworld_engine::storage::secrets;
 use sameworld_server::{Problem, Routine, ask, query};
 use sameworld_service::operations::history::Log;
 use sameworld_service::{Call, Caller, Description, Hub, Request, Session};
@@ -139,5 +140,6 @@ async fn one_world(shelf: Arc<Shelf>, hub: Arc<Hub>, caller: Caller, uri: Uri) -
         Reader { world: session.world, chronicle: &mut chronicle, glance, surroundings }.model(model, at)
     }));
     let _turn = followed.turn.lock().await;
-    Ok(json_response(ask(&hub, world, caller, Box::new(look)).await?.json))
+    // It shows files from git, and events of processes that did not know these secrets.
+    Ok(json_response(secrets().mask(&ask(&hub, world, caller, Box::new(look)).await?.json)))
 }

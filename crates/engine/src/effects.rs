@@ -8,11 +8,13 @@ use sameworld_core::event::Body;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Label, Name};
 use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::secrets::is_same;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result};
+use sameworld_repo::process::secrets;
 use sameworld_store::Durability;
 
 use crate::World;
@@ -57,13 +59,14 @@ impl World {
         status: EffectStatus,
         result: Value,
     ) -> Result<Effect> {
+        let result = secrets().mask_value(result);
         self.change(Durability::Synced, |ledger| {
             let effect = claimed(ledger, key)?;
             require_owner(agent, &effect.agent, &format!("the effect {key}"))?;
             let reported = Effect { status, result, ..effect.clone() };
             if effect.status != EffectStatus::Done {
                 ledger.record(agent, Body::Effect(reported.clone()))?;
-            } else if reported != effect {
+            } else if status != effect.status || !is_same(&reported.result, &effect.result) {
                 let message =
                     format!("the effect {key} is already done, with the result {}", effect.result.preview());
                 return Err(Error::input(message).hint("use a new key for a new action"));

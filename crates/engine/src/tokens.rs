@@ -77,6 +77,12 @@ impl Tokens {
     }
 }
 
+pub fn new_secret() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(|cause| Error::system("get random bytes", cause))?;
+    Ok(format!("{PREFIX}{}", faster_hex::hex_string(&random)))
+}
+
 fn now() -> Timestamp {
     SystemTime::now().into()
 }
@@ -96,9 +102,7 @@ impl World {
         lifetime: Option<Duration>,
     ) -> Result<(Token, String)> {
         require_person(by, "token create")?;
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|cause| Error::system("get random bytes", cause))?;
-        let secret = format!("{PREFIX}{}", faster_hex::hex_string(&random));
+        let secret = new_secret()?;
         let (hash, created) = (digest(&[&secret]), now());
         let (id, expires) =
             (hash.chars().take(ID_DIGITS).collect(), lifetime.map(|time| created.after(time)));

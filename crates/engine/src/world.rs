@@ -8,6 +8,7 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
+use sameworld_repo::process::secrets;
 use sameworld_store::{Durability, Group, Snapshot, Store, Transaction};
 
 use crate::Site;
@@ -116,7 +117,7 @@ impl World {
     ) -> Result<T> {
         let transaction = self.store.write(&self.name, durability)?;
         // The clock is read after the wait for the lock, so that times follow the order of events.
-        let mut ledger = Ledger::open(&*transaction, (self.clock)())?;
+        let mut ledger = Ledger::open(&*transaction, (self.clock)())?.masking(secrets());
         assume(&mut ledger, self.assumed.as_ref())?;
         let (start, answer) = (ledger.head().seq, decide(&mut ledger)?);
         if ledger.head().seq > start {

@@ -6,6 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Result, spelled_enum};
+use sameworld_engine::storage::disk;
 use sameworld_repo::cannot;
 use serde::Serialize;
 
@@ -79,19 +80,24 @@ impl Plan {
 }
 
 impl Change {
+    /// It is on the disk before the next begins, so no power cut leaves a change that the record lacks.
     fn make(&self) -> io::Result<()> {
         match &self.effect {
-            Effect::Write(content, mode) => replace(&self.path, content, *mode),
+            Effect::Write(content, mode) => replace(&self.path, content, *mode)?,
             Effect::LinkTo(target) => {
-                make_parent(&self.path)?;
-                if exists(&self.path) {
-                    fs::remove_file(&self.path)?;
-                }
-                symlink(target, &self.path)
+                let folder = make_parent(&self.path)?;
+                tempfile::Builder::new()
+                    .make_in(folder, |draft| symlink(target, draft))?
+                    .persist(&self.path)?;
             }
-            Effect::MoveTo(target) => make_parent(target).and_then(|_| fs::rename(&self.path, target)),
-            Effect::Delete => fs::remove_file(&self.path),
+            Effect::MoveTo(target) => {
+                make_parent(target)?;
+                fs::rename(&self.path, target)?;
+                disk::sync_name(target)?;
+            }
+            Effect::Delete => fs::remove_file(&self.path)?,
         }
+        disk::sync_name(&self.path)
     }
 }
 
@@ -108,7 +114,7 @@ fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
 
 fn make_parent(path: &Path) -> io::Result<&Path> {
     let parent = path.parent().unwrap_or(path);
-    fs::create_dir_all(parent).map(|()| parent)
+    disk::make_plain_folders(parent).map(|()| parent)
 }
 
 /// True also of a link that leads nowhere.

@@ -1,6 +1,7 @@
 //! Runs a command in a process group of its own, and leaves none of that group behind.
 
 use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -8,12 +9,13 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use sameworld_core::Result;
+use sameworld_core::secrets::Secrets;
 
 use crate::git::cannot;
 
@@ -23,6 +25,18 @@ pub(crate) const GRACE: Duration = Duration::from_secs(2);
 const DRAIN: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 16 << 20;
 const TAIL_BYTES: usize = 16 << 10;
+
+/// Those in the environment of this process.
+pub fn secrets() -> &'static Secrets {
+    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
+        Secrets::default().with(std::env::vars_os().map(|(name, value)| (text(&name), text(&value))))
+    });
+    &SECRETS
+}
+
+fn text(word: &OsStr) -> String {
+    word.to_string_lossy().into_owned()
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -50,6 +64,8 @@ pub struct Finished {
     pub ending: Ending,
     /// The end of its output.
     pub tail: String,
+    /// Those that it was given. They are masked in its output.
+    pub secrets: Arc<Secrets>,
 }
 
 impl Finished {
@@ -88,15 +104,38 @@ pub fn supervise(command: Command, log: &Path, timeout: Option<Duration>, leash:
     supervise_within(command, None, log, timeout, leash)
 }
 
+/// For output that is an answer to be read, in a `log` that is not kept.
+pub fn supervise_unmasked(
+    command: Command,
+    log: &Path,
+    timeout: Option<Duration>,
+    leash: &Leash,
+) -> Result<Finished> {
+    run(command, Arc::default(), None, log, timeout, leash)
+}
+
 /// With `writable`, the command can write nowhere else.
 pub(crate) fn supervise_within(
-    mut command: Command,
+    command: Command,
     writable: Option<&[PathBuf]>,
     log: &Path,
     timeout: Option<Duration>,
     leash: &Leash,
 ) -> Result<Finished> {
-    let without_output = |ending| Ok(Finished { ending, tail: String::new() });
+    let own = command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?))));
+    let secrets = Arc::new(secrets().with(own));
+    run(command, secrets, writable, log, timeout, leash)
+}
+
+fn run(
+    mut command: Command,
+    secrets: Arc<Secrets>,
+    writable: Option<&[PathBuf]>,
+    log: &Path,
+    timeout: Option<Duration>,
+    leash: &Leash,
+) -> Result<Finished> {
+    let without_output = |ending| Ok(Finished { ending, tail: String::new(), secrets: Arc::clone(&secrets) });
     if leash.receiver.try_recv().is_ok() {
         return without_output(Ending::Stopped);
     }
@@ -115,12 +154,12 @@ pub(crate) fn supervise_within(
         Err(cause) => return without_output(Ending::NotStarted(cause.to_string())),
     };
 
-    let capture = Capture::start(reader, file);
+    let capture = Capture::start(reader, file, Arc::clone(&secrets));
     let cut_short = end_group(Pid::from_child(&child), timeout, leash);
     let status = child.wait().map_err(&failed)?;
     let own =
         status.code().map_or_else(|| Ending::Killed(status.signal().unwrap_or_default()), Ending::Exited);
-    Ok(Finished { ending: cut_short.unwrap_or(own), tail: capture.tail() })
+    Ok(Finished { ending: cut_short.unwrap_or(own), tail: capture.tail(), secrets })
 }
 
 /// Waits for the leader, the time limit or a stop, and then kills whatever is left of the group.
@@ -153,7 +192,7 @@ fn end_group(leader: Pid, timeout: Option<Duration>, leash: &Leash) -> Option<En
     cut_short
 }
 
-/// Copies output to a log of limited size, and keeps its end.
+/// Masks output, copies it to a log of limited size, and keeps its end.
 struct Capture {
     tail: Arc<Mutex<VecDeque<u8>>>,
     /// Disconnects when the copy has ended.
@@ -161,19 +200,14 @@ struct Capture {
 }
 
 impl Capture {
-    fn start(mut reader: io::PipeReader, mut log: File) -> Self {
+    fn start(mut reader: io::PipeReader, mut log: File, secrets: Arc<Secrets>) -> Self {
         let tail = Arc::new(Mutex::new(VecDeque::new()));
         let (running, done) = mpsc::channel();
         let shared = Arc::clone(&tail);
         thread::spawn(move || {
             let _running: Sender<()> = running;
-            let (mut buffer, mut total) = ([0; 8192], 0usize);
-            loop {
-                let chunk = match reader.read(&mut buffer) {
-                    Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
-                    Ok(0) | Err(_) => break,
-                    Ok(length) => &buffer[..length],
-                };
+            let (mut buffer, mut total, mut stream) = ([0; 8192], 0usize, secrets.stream());
+            let mut keep = |chunk: &[u8]| {
                 // A log that cannot be written must not block the command.
                 let _ = log.write_all(&chunk[..chunk.len().min(LOG_BYTES.saturating_sub(total))]);
                 total = total.saturating_add(chunk.len());
@@ -181,7 +215,15 @@ impl Capture {
                 tail.extend(chunk);
                 let excess = tail.len().saturating_sub(TAIL_BYTES);
                 tail.drain(..excess);
+            };
+            loop {
+                match reader.read(&mut buffer) {
+                    Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                    Ok(0) | Err(_) => break,
+                    Ok(length) => keep(&stream.push(&buffer[..length])),
+                }
             }
+            keep(&stream.finish());
             if total > LOG_BYTES {
                 let _ = write!(log, "\n[cut: {total} bytes in all; the end follows]\n{}", text_of(&shared));
             }

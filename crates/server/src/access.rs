@@ -1,4 +1,4 @@
-//! Who may call: the Host and Origin checks, and tokens.
+//! Who may call: the Host and Origin checks, the owner, and tokens.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -10,13 +10,14 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode;
 use sameworld_core::names::AgentId;
-use sameworld_core::text::shorten;
+use sameworld_core::text::{digest, shorten};
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::World;
-use sameworld_engine::tokens::Tokens;
+use sameworld_engine::tokens::{Tokens, new_secret};
 use sameworld_service::{Caller, Hub};
 use tokio::sync::oneshot;
 
+use crate::peer::Peer;
 use crate::{AGENT_HEADER, Problem, limits};
 
 /// How many each token has open, of requests and again of streams.
@@ -30,6 +31,8 @@ pub struct Access {
     /// So that any number of requests ask the store once.
     asking: tokio::sync::Mutex<()>,
     open: Open,
+    /// Its bearer counts as the owner, for as long as the store has no tokens.
+    own_token: Option<String>,
 }
 
 #[derive(Clone)]
@@ -57,7 +60,31 @@ pub fn is_loopback(host: &str) -> bool {
 impl Access {
     pub fn new(is_loopback: bool, hosts: Vec<String>, tokens: Tokens) -> Self {
         let known = Mutex::new((Instant::now(), Arc::new(tokens)));
-        Self { is_loopback, hosts, known, asking: Default::default(), open: Default::default() }
+        Self {
+            is_loopback,
+            hosts,
+            known,
+            asking: Default::default(),
+            open: Default::default(),
+            own_token: None,
+        }
+    }
+
+    /// For a system that cannot tell who calls.
+    pub fn make_own_token(&mut self) -> Result<()> {
+        new_secret().map(|secret| self.own_token = Some(secret))
+    }
+
+    pub fn own_token(&self) -> Option<&str> {
+        self.own_token.as_deref()
+    }
+
+    /// The page and the API's description hold no data, and are open wherever a stranger could have a token.
+    pub async fn check_peer(&self, hub: &Hub, peer: Peer) -> Result<()> {
+        if peer == Peer::Owner || !self.is_private() || self.own_token.is_some() {
+            return Ok(());
+        }
+        if self.recent_tokens(hub, Instant::now()).await?.is_empty() { Err(not_the_owner()) } else { Ok(()) }
     }
 
     /// Whether only this machine can call.
@@ -93,13 +120,17 @@ impl Access {
         }
     }
 
-    pub async fn identify(&self, hub: &Hub, headers: &HeaderMap) -> Result<Identity> {
+    pub async fn identify(&self, hub: &Hub, peer: Peer, headers: &HeaderMap) -> Result<Identity> {
         let arrival = Instant::now();
-        let mut tokens = self.tokens(hub, arrival.checked_sub(limits::TOKENS_AGE).unwrap_or(arrival)).await?;
-        let bad_token = |message| Error::new(ErrorCode::BadToken, message);
+        let mut tokens = self.recent_tokens(hub, arrival).await?;
+        let is_for_owner = self.is_private() && tokens.is_empty();
+        let owner = || Ok(Identity { caller: Caller::trusted(asked_agent(headers)?), token: None });
         let Some(credentials) = headers.get(AUTHORIZATION) else {
-            return match self.is_private() && tokens.is_empty() {
-                true => Ok(Identity { caller: Caller::trusted(asked_agent(headers)?), token: None }),
+            return match is_for_owner {
+                true if peer == Peer::Owner => owner(),
+                true if self.own_token.is_none() => Err(not_the_owner()),
+                true => Err(bad_token("this server needs the token that it printed when it started")
+                    .hint("set SAMEWORLD_TOKEN to that, or send `Authorization: Bearer TOKEN`")),
                 false => Err(bad_token("this server needs a token")
                     .hint("set SAMEWORLD_TOKEN, or send `Authorization: Bearer TOKEN`; `sameworld token create` makes one")),
             };
@@ -108,6 +139,10 @@ impl Access {
         let secret = words
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map_or("", |(_, rest)| rest.trim());
+        // By their hashes, so that the time taken tells nothing.
+        if is_for_owner && self.own_token().is_some_and(|own| digest(&[own]) == digest(&[secret])) {
+            return owner();
+        }
         if tokens.find(secret).is_none() {
             tokens = self.tokens(hub, arrival).await?;
         }
@@ -119,6 +154,10 @@ impl Access {
             caller: Caller::with_token(token, asked_agent(headers)?)?,
             token: Some(token.id.clone()),
         })
+    }
+
+    async fn recent_tokens(&self, hub: &Hub, now: Instant) -> Result<Arc<Tokens>> {
+        self.tokens(hub, now.checked_sub(limits::TOKENS_AGE).unwrap_or(now)).await
     }
 
     /// The tokens as they were at `since`, or later.
@@ -165,6 +204,15 @@ impl Access {
         *count += 1;
         Ok(Some(Slot(Arc::clone(&self.open), (token.clone(), of))))
     }
+}
+
+fn bad_token(message: &str) -> Error {
+    Error::new(ErrorCode::BadToken, message)
+}
+
+fn not_the_owner() -> Error {
+    bad_token("with no token, this server answers only the user who started it")
+        .hint("that user can run `sameworld token create NAME`; from then on, every caller needs a token")
 }
 
 fn asked_agent(headers: &HeaderMap) -> Result<Option<AgentId>> {

@@ -20,6 +20,7 @@ use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::access::{Identity, Slot};
+use crate::peer::Peer;
 use crate::routes::{Answer, query, world_in};
 use crate::{App, Problem, ask, limits};
 
@@ -30,6 +31,7 @@ struct Follower {
     world: Name,
     /// Checked again for each page, so that a revoked token's stream ends.
     headers: HeaderMap,
+    peer: Peer,
     after: u64,
     recorded: watch::Receiver<()>,
     _places: (OwnedSemaphorePermit, Option<Arc<Slot>>, Option<Slot>),
@@ -38,6 +40,7 @@ struct Follower {
 pub(crate) async fn stream(
     State(app): State<Arc<App>>,
     Extension(identity): Extension<Identity>,
+    Extension(peer): Extension<Peer>,
     Extension(slot): Extension<Option<Arc<Slot>>>,
     uri: Uri,
     headers: HeaderMap,
@@ -47,7 +50,7 @@ pub(crate) async fn stream(
     let full = |_| Problem::overloaded(format!("{} streams are open already", limits::STREAMS));
     let share = app.access.take_slot(&identity, "streams", limits::STREAMS / 2)?;
     let _places = (Arc::clone(&app.streams).try_acquire_owned().map_err(full)?, slot, share);
-    let follower = Follower { recorded: app.recorded.subscribe(), app, world, headers, after, _places };
+    let follower = Follower { recorded: app.recorded.subscribe(), app, world, headers, peer, after, _places };
     let pages = futures_util::stream::unfold(Some(follower), async |follower| {
         let mut follower = follower?;
         Some(match follower.next().await.transpose()? {
@@ -105,7 +108,7 @@ impl Follower {
             seq: u64,
         }
         let App { hub, access, .. } = &*self.app;
-        let caller = access.identify(hub, &self.headers).await?.caller;
+        let caller = access.identify(hub, self.peer, &self.headers).await?.caller;
         let reply = ask(hub, self.world.clone(), caller, Box::new(Log::after(self.after))).await?;
         let unreadable = |cause| Error::system("read the log", cause);
         let mut text = String::new();

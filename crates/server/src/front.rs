@@ -18,6 +18,7 @@ use tower_service::Service;
 use crate::access::{Identity, Slot};
 use crate::body::BodyReader;
 use crate::journal::Served;
+use crate::peer::Peer;
 use crate::routes::{Answer, json_response};
 use crate::{App, Problem, operations};
 
@@ -40,14 +41,14 @@ impl Notes {
 }
 
 /// Operations go past `router`, whose layers would cost them a quarter of this thread's time.
-pub(crate) async fn attend(app: &App, router: &Router, request: Request) -> Response {
+pub(crate) async fn attend(app: &App, router: &Router, peer: Peer, request: Request) -> Response {
     let (start, method, uri) = (Instant::now(), request.method().clone(), request.uri().clone());
     let (operation, mut notes) = (operations::at(uri.path()), Notes::default());
     let mut response = match (app.access.check_site(request.headers()), operation) {
         (Err(error), _) => Problem::from(error).into_response(),
-        (Ok(()), Some(operation)) => operate(app, operation, request, &mut notes).await.into_response(),
+        (Ok(()), Some(operation)) => operate(app, operation, peer, request, &mut notes).await.into_response(),
         (Ok(()), None) => {
-            let Ok(mut response) = router.clone().call(request).await;
+            let mut response = route(app, router, peer, request).await.into_response();
             notes = response.extensions_mut().remove().unwrap_or_default();
             response
         }
@@ -76,11 +77,26 @@ pub(crate) async fn attend(app: &App, router: &Router, request: Request) -> Resp
     response
 }
 
-async fn operate(app: &App, operation: &'static Description, request: Request, notes: &mut Notes) -> Answer {
+async fn route(app: &App, router: &Router, peer: Peer, mut request: Request) -> Answer {
+    if request.uri().path() != "/healthz" {
+        app.access.check_peer(&app.hub, peer).await?;
+    }
+    request.extensions_mut().insert(peer);
+    let Ok(response) = router.clone().call(request).await;
+    Ok(response)
+}
+
+async fn operate(
+    app: &App,
+    operation: &'static Description,
+    peer: Peer,
+    request: Request,
+    notes: &mut Notes,
+) -> Answer {
     if let Some(refusal) = operations::refuse_method(operation, request.method()) {
         return Ok(refusal);
     }
-    let identity = app.access.identify(&app.hub, request.headers()).await?;
+    let identity = app.access.identify(&app.hub, peer, request.headers()).await?;
     *notes = Notes::of(&identity);
     let slot = take_slot(app, &identity)?;
     let reply = operations::run(app, operation, identity.caller, slot, request).await?;
@@ -89,8 +105,13 @@ async fn operate(app: &App, operation: &'static Description, request: Request, n
 }
 
 /// Before each route of the router that needs a token.
-pub(crate) async fn authenticate(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Answer {
-    let identity = app.access.identify(&app.hub, request.headers()).await?;
+pub(crate) async fn authenticate(
+    State(app): State<Arc<App>>,
+    Extension(peer): Extension<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Answer {
+    let identity = app.access.identify(&app.hub, peer, request.headers()).await?;
     let (notes, slot) = (Notes::of(&identity), take_slot(&app, &identity)?.map(Arc::new));
     let extensions = request.extensions_mut();
     extensions.insert(identity.caller.clone());

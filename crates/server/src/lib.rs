@@ -11,6 +11,7 @@ mod listen;
 mod metrics;
 mod openapi;
 mod operations;
+mod peer;
 mod problem;
 mod routes;
 
@@ -36,6 +37,7 @@ const WORLDS: &str = "/v1/worlds";
 struct App {
     hub: Arc<Hub>,
     access: access::Access,
+    peers: peer::Peers,
     metrics: metrics::Metrics,
     journal: journal::Journal,
     /// A permit for each byte of the bodies that are being read or decided.

@@ -28,6 +28,7 @@ use tokio::time::{sleep, timeout};
 use crate::access::Access;
 use crate::front::attend;
 use crate::journal::Journal;
+use crate::peer::{Peer, Peers};
 use crate::{App, Problem, limits, routes};
 
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
@@ -98,7 +99,7 @@ impl Server {
                 .hint("write it with no scheme or port"));
         }
         let has_tokens = !tokens.is_empty();
-        let access = Access::new(address.ip().is_loopback(), options.hosts, tokens);
+        let mut access = Access::new(address.ip().is_loopback(), options.hosts, tokens);
         if !access.is_private() && !has_tokens {
             let error = Error::not_permitted(
                 "a server that other machines can reach needs tokens, and the store has none",
@@ -110,9 +111,16 @@ impl Server {
         let listener = TcpListener::bind(address).map_err(failed)?;
         listener.set_nonblocking(true).map_err(failed)?;
         make_room_for_connections();
+        let address = listener.local_addr().map_err(failed)?;
+        let peers = Peers::of(address);
+        if !has_tokens && !peers.are_all_known() {
+            access.make_own_token()?;
+        }
+        let needs_token = has_tokens || access.own_token().is_some();
         let app = App {
             hub: Arc::new(hub),
             access,
+            peers,
             metrics: Default::default(),
             journal: Journal::start(options.is_quiet, options.is_silent),
             body_bytes: Semaphore::new(limits::BODIES_BYTES),
@@ -120,13 +128,17 @@ impl Server {
             recorded: Default::default(),
             stop: Stop::default(),
         };
-        let address = listener.local_addr().map_err(failed)?;
-        app.journal.note("info", "listening", &json!({"address": address, "needs_token": has_tokens}));
+        app.journal.note("info", "listening", &json!({"address": address, "needs_token": needs_token}));
         Ok(Self { address, listener, app: Arc::new(app) })
     }
 
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
+    }
+
+    /// The token that its owner must send, where the system cannot tell who calls.
+    pub fn token(&self) -> Option<&str> {
+        self.app.access.own_token()
     }
 
     pub fn stopper(&self) -> Stop {
@@ -197,8 +209,12 @@ async fn converse(mut socket: TcpStream, app: &App, router: &Router) {
     let _ = socket.set_nodelay(true);
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(limits::STALL));
+    let peer = match (socket.peer_addr(), socket.local_addr()) {
+        (Ok(caller), Ok(server)) if app.access.is_private() => app.peers.at(caller, server),
+        _ => Peer::Stranger,
+    };
     let service = service_fn(|request: hyper::Request<_>| async {
-        Ok::<_, Infallible>(attend(app, router, request.map(Body::new)).await)
+        Ok::<_, Infallible>(attend(app, router, peer, request.map(Body::new)).await)
     });
     {
         let connection = pin!(protocol().serve_connection(TokioIo::new(&mut socket), service));

@@ -19,7 +19,7 @@ use sameworld_core::text::decode;
 use sameworld_core::time::parse_duration;
 use sameworld_core::value::{Json, Value};
 use sameworld_core::{Error, Result};
-use sameworld_engine::evidence::{Output, read_report};
+use sameworld_engine::evidence::{Output, read_report, without_secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value as Schema, json};
@@ -255,6 +255,7 @@ impl Field for Report {
             Self::Sent { file, text } => (file, text.clone()),
             Self::File(file) => {
                 let bytes = read_report(file)
+                    .map(without_secrets)
                     .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
                 (
                     file,

@@ -3,9 +3,11 @@
 //! A store keeps, for each world, a log of records and an ordered map of rows. It knows nothing of
 //! what they mean, so another database needs only these three traits.
 
+pub mod disk;
 mod fault;
 mod group;
 mod postgres;
+mod privacy;
 mod reports;
 mod sqlite;
 mod url;

@@ -17,9 +17,9 @@ use sameworld_core::state::Rows;
 use sameworld_core::{Error, Result};
 
 use crate::fault::too_new;
-use crate::{Durability, Snapshot, Store, Transaction, failed};
+use crate::{Durability, Snapshot, Store, Transaction, disk, failed};
 
-const DATABASE: &str = "store.db";
+pub(crate) const DATABASE: &str = "store.db";
 const LOCK: &str = "lock";
 const SCHEMA_VERSION: i64 = 1;
 const SCHEMA: &str = "
@@ -176,15 +176,25 @@ impl Store for SqliteStore {
 }
 
 fn open_queue(folder: &Path) -> std::io::Result<File> {
+    disk::make_store(folder)?;
     let path = folder.join(LOCK);
-    File::open(&path).or_else(|_| {
-        fs::create_dir_all(folder)?;
+    let queue = File::open(&path).or_else(|_| {
         // The folder may lie in somebody's tree. One that already holds their files is left visible.
         if fs::read_dir(folder)?.next().is_none() {
             fs::write(folder.join(".gitignore"), "*\n")?;
         }
-        File::options().append(true).create(true).open(&path)
-    })
+        disk::open_lock(&path)
+    })?;
+    // SQLite would make it for all to read, and gives its other files the same mode.
+    let database = folder.join(DATABASE);
+    if !database.exists() {
+        // Closing the file ends this process's SQLite locks on it, so no connection may be making the tables.
+        queue.lock()?;
+        let created = disk::create_file(&database).map(drop);
+        queue.unlock()?;
+        created.or_else(|cause| if database.exists() { Ok(()) } else { Err(cause) })?;
+    }
+    Ok(queue)
 }
 
 /// The right to write. The kernel also takes it back when its process dies.

@@ -1,6 +1,6 @@
 //! Reaching a run from outside: finding it, and asking things of it.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,6 +9,7 @@ use sameworld_core::event::{Body, Kind};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::history::Filter;
+use sameworld_engine::storage::disk;
 use sameworld_engine::{Site, World};
 use sameworld_repo::cannot;
 use serde::de::IgnoredAny;
@@ -49,10 +50,9 @@ pub struct Helm {
 impl Helm {
     /// `None` if a supervisor is at work.
     pub fn take(site: &Site, world: &Name) -> Result<Option<Self>> {
-        let folder = folder_of(site, world);
-        let path = folder.join(LOCK);
-        let file = fs::create_dir_all(&folder)
-            .and_then(|()| File::create(&path))
+        let path = folder_of(site, world).join(LOCK);
+        let file = disk::make_store(&site.store)
+            .and_then(|()| disk::open_lock(&path))
             .map_err(cannot("create", &path))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _lock: file })),

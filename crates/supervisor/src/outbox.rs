@@ -9,12 +9,14 @@ use std::time::{Duration, Instant};
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
 use sameworld_engine::history::Filter;
+use sameworld_engine::storage::{disk, secrets};
 use sameworld_repo::{Repository, cannot};
 
 use crate::journal::{Journal, encode};
 use crate::report;
 
 const TREE: &str = "tree";
+const TREE_DRAFT: &str = ".tree.part";
 const REPORT: &str = "report.md";
 const EVENTS: &str = "events.jsonl";
 const INCIDENTS: &str = "incidents.jsonl";
@@ -40,34 +42,53 @@ pub fn prepare(out: &Path) -> Result<()> {
             Error::input(format!("{} exists and is not from an earlier run", out.join(name).display()));
         return Err(error.hint("name a new folder with --out"));
     }
-    fs::create_dir_all(out).map_err(cannot("create", out))
+    disk::make_plain_folders(out).map_err(cannot("create", out))
 }
 
 pub fn write_report(out: &Path, journal: &Journal) -> Result<()> {
     let line = |incident| Ok(format!("{}\n", encode(&incident)?));
     let incidents: String = journal.machine.incidents().into_iter().map(line).collect::<Result<_>>()?;
-    replace(out, INCIDENTS, &incidents)?;
-    replace(
-        out,
-        REPORT,
-        &report::markdown(journal).map_err(|cause| Error::system("write the report", cause))?,
-    )
+    let report = report::markdown(journal).map_err(|cause| Error::system("write the report", cause))?;
+    replace(&out.join(INCIDENTS), &incidents)?;
+    replace(&out.join(REPORT), &report)
 }
 
 /// A reader sees the old file or the new one, never a part.
-fn replace(folder: &Path, name: &str, text: &str) -> Result<()> {
-    let (draft, path) = (folder.join(format!(".{name}.part")), folder.join(name));
-    fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path)).map_err(cannot("write", &path))
+fn replace(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let draft = disk::Draft::of(path)?;
+        // The log may have been written by a process that did not know them.
+        draft.file().write_all(secrets().mask(text).as_bytes())?;
+        draft.show()
+    };
+    write().map_err(cannot("write", path))
+}
+
+/// Puts what was written in `out` on the disk.
+pub fn sync(out: &Path) -> Result<()> {
+    let mut files =
+        [EVENTS, INCIDENTS, REPORT].map(|name| out.join(name)).into_iter().filter(|it| it.is_file());
+    files
+        .try_for_each(|file| disk::sync(&file))
+        .and_then(|()| disk::sync_name(&out.join(REPORT)))
+        .map_err(cannot("write in", out))
 }
 
 impl Outbox {
     pub fn open(folder: PathBuf, journal: &Journal) -> Result<Self> {
         write_report(&folder, journal)?;
-        let (tree, events) = (folder.join(TREE), folder.join(EVENTS));
-        if tree.symlink_metadata().is_ok() {
-            fs::remove_dir_all(&tree).map_err(cannot("replace", &tree))?;
+        let events = folder.join(EVENTS);
+        for tree in [TREE, TREE_DRAFT].map(|name| folder.join(name)) {
+            if tree.symlink_metadata().is_ok() {
+                fs::remove_dir_all(&tree).map_err(cannot("replace", &tree))?;
+            }
         }
-        let events = BufWriter::new(File::create(&events).map_err(cannot("write", &events))?);
+        let begin = || {
+            let draft = disk::Draft::of(&events)?;
+            let file = draft.file().try_clone()?;
+            draft.show().map(|()| file)
+        };
+        let events = BufWriter::new(begin().map_err(cannot("write", &events))?);
         Ok(Self { folder, events, written_to: 0, reported_step: None, next_report: Instant::now() })
     }
 
@@ -94,7 +115,11 @@ impl Outbox {
         self.next_report = Instant::now();
     }
 
+    /// Adds the run's files, whole or not at all. Then all of the folder is on the disk.
     pub fn export(&self, repository: &Repository, tree: &str) -> Result<()> {
-        repository.export(tree, &self.folder.join(TREE))
+        let (draft, path) = (self.folder.join(TREE_DRAFT), self.folder.join(TREE));
+        repository.export(tree, &draft)?;
+        disk::sync_tree(&draft).and_then(|()| fs::rename(&draft, &path)).map_err(cannot("write", &path))?;
+        sync(&self.folder)
     }
 }

@@ -73,7 +73,8 @@ impl Replay {
     /// `report.md` and `incidents.jsonl`, as the run had them at that step.
     pub fn write(&self, out: &Path) -> Result<()> {
         outbox::prepare(out)?;
-        outbox::write_report(out, &self.journal)
+        outbox::write_report(out, &self.journal)?;
+        outbox::sync(out)
     }
 }
 

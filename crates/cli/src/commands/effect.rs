@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 use std::io::Read;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use clap::{Args, Subcommand};
 use sameworld_core::proposal::Proposal;
+use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::EffectStatus;
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
+use sameworld_repo::process::secrets;
 use sameworld_service::operations::effects::{Claim, Claimed, Complete, Release, Show};
 
 use super::{Lease, add_spends};
@@ -99,7 +101,9 @@ impl Effect {
                 return Ok(exit(&answer, answer.is_claimed()));
             }
             Self::Complete { key, result } => {
-                let result = parse_flag(result.as_deref(), "--result")?.unwrap_or_default();
+                // A server does not know this machine's secrets.
+                let result =
+                    secrets().mask_value(parse_flag(result.as_deref(), "--result")?.unwrap_or_default());
                 context.ask(Complete { key: key.parse()?, result, unknown: false })?
             }
             Self::Release { key } => context.ask(Release { key: key.parse()? })?,
@@ -124,12 +128,18 @@ fn run_once(context: &Context, screen: &mut Screen, request: &Request, command: 
     if answer.is_claimed() {
         // The policy was met with the claim, and no change to its file since may lose the outcome.
         let (key, open) = (answer.key.clone(), || context.history());
-        let (status, result) = match spawn(command) {
-            Ok(child) => finish(child, screen)?,
+        let (status, output) = match spawn(command) {
+            Ok(child) => finish(child, secrets(), screen)?,
             Err(error) => return context.ask_in(Release { key }, open).and(Err(error)),
         };
-        let unknown = status == EffectStatus::Unknown;
-        answer.effect = Some(context.ask_in(Complete { key, result, unknown }, open)?);
+        // A failure proves nothing: a payment that timed out may well have gone through.
+        let complete = Complete { key, result: result(status, &output.masked)?, unknown: !status.success() };
+        let mut effect = context.ask_in(complete, open)?;
+        // This caller's own output is no secret from it.
+        if screen.is_json {
+            effect.result = result(status, &output.real)?;
+        }
+        answer.effect = Some(effect);
     } else if let Some(Value::Object(result)) = answer.effect.as_ref().map(|effect| &effect.result)
         && let Some(Value::String(stdout)) = result.get("stdout")
         && is(&answer, EffectStatus::Done)
@@ -155,27 +165,40 @@ fn spawn(command: &[OsString]) -> Result<Child> {
     })
 }
 
-/// A failure proves nothing: a payment that timed out may well have gone through.
-fn finish(mut child: Child, screen: &mut Screen) -> Result<(EffectStatus, Value)> {
+/// The start of a command's output, with one byte more than is stored.
+#[derive(Default)]
+struct Output {
+    real: Vec<u8>,
+    masked: Vec<u8>,
+}
+
+fn finish(mut child: Child, secrets: &Secrets, screen: &mut Screen) -> Result<(ExitStatus, Output)> {
     let failed = |cause| Error::system("follow the command", cause);
-    let (mut stored, mut buffer) = (Vec::new(), [0; 8192]);
+    let keep =
+        |kept: &mut Vec<u8>, more: &[u8]| kept.extend(more.iter().take(STORED_OUTPUT_BYTES + 1 - kept.len()));
+    let (mut output, mut buffer, mut stream) = (Output::default(), [0; 8192], secrets.stream());
     while let Some(length @ 1..) =
         child.stdout.as_mut().map(|out| out.read(&mut buffer)).transpose().map_err(failed)?
     {
-        stored.extend(buffer[..length].iter().take(STORED_OUTPUT_BYTES + 1 - stored.len()));
+        keep(&mut output.real, &buffer[..length]);
+        if output.masked.len() <= STORED_OUTPUT_BYTES {
+            keep(&mut output.masked, &stream.push(&buffer[..length]));
+        }
         if !screen.is_json {
             screen.raw(&buffer[..length]);
             screen.flush();
         }
     }
-    let status = child.wait().map_err(failed)?;
-    let is_cut = stored.len() > STORED_OUTPUT_BYTES;
-    stored.truncate(STORED_OUTPUT_BYTES);
+    keep(&mut output.masked, &stream.finish());
+    Ok((child.wait().map_err(failed)?, output))
+}
+
+fn result(status: ExitStatus, output: &[u8]) -> Result<Value> {
+    let stored = &output[..output.len().min(STORED_OUTPUT_BYTES)];
     let result = [
         ("exit", status.code().map_or(Ok(Value::Null), |code| code.to_string().parse())?),
-        ("stdout", Value::String(String::from_utf8_lossy(&stored).into_owned())),
-        ("truncated", Value::Bool(is_cut)),
+        ("stdout", Value::String(String::from_utf8_lossy(stored).into_owned())),
+        ("truncated", Value::Bool(stored.len() < output.len())),
     ];
-    let result = Value::Object(result.into_iter().map(|(name, value)| (name.to_owned(), value)).collect());
-    Ok((if status.success() { EffectStatus::Done } else { EffectStatus::Unknown }, result))
+    Ok(Value::Object(result.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()))
 }

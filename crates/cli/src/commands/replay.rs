@@ -9,6 +9,8 @@ use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::text::{count, list};
 use sameworld_core::{Error, Result};
+use sameworld_engine::storage::disk;
+use sameworld_repo::cannot;
 use sameworld_supervisor::journal::{Divergence, Journal};
 use sameworld_supervisor::machine::Standing;
 use sameworld_supervisor::replay::{self, Damage};
@@ -83,7 +85,11 @@ impl Replay {
         let mut records = Vec::new();
         let replay = replay::Replay::with_records(&self.events, None, &mut |it| records.push(it.clone()))?;
         let html = sameworld_dashboard::export(&replay, &records, summary)?;
-        sameworld_repo::write_file(page, html.as_bytes()).map(|()| replay)
+        let folder = page.parent().map_or(Ok(()), disk::make_plain_folders);
+        folder
+            .and_then(|()| disk::write(page, html.as_bytes()))
+            .map_err(cannot("write", page))
+            .map(|()| replay)
     }
 }
 

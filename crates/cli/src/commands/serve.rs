@@ -6,7 +6,7 @@ use sameworld_dashboard::{data_routes, page_route};
 use sameworld_engine::policy::load;
 use sameworld_server::{Options, Server};
 use sameworld_service::Hub;
-use serde_json::json;
+use serde::Serialize;
 
 use super::on_interrupt;
 use crate::Exit;
@@ -35,6 +35,13 @@ pub struct Serve {
     quiet: bool,
 }
 
+#[derive(Serialize)]
+struct Listening<'a> {
+    url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<&'a str>,
+}
+
 impl Serve {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let adoption = context.site.policy_file.as_deref().map(load).transpose()?;
@@ -55,7 +62,10 @@ impl Serve {
                 std::process::exit(Exit::Undecided as i32);
             }
         })?;
-        screen.answer(&json!({"url": server.url()}), |screen, _| screen.line(server.url()));
+        screen.answer(&Listening { url: server.url(), token: server.token() }, |screen, listening| {
+            screen.line(&listening.url);
+            listening.token.iter().for_each(|token| screen.line(format!("export SAMEWORLD_TOKEN={token}")));
+        });
         screen.flush();
         server
             .run(sameworld_mcp::server::router().merge(data_routes(summary)), page_route())

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
+use sameworld_engine::storage::{disk, secrets};
 use sameworld_engine::transfer::{ExportPage, Transfer};
 use sameworld_repo::cannot;
 use sameworld_service::operations::history;
@@ -38,13 +39,11 @@ impl Export {
             return export(context, print).map(|_| Exit::Clean);
         };
         // A file that ends early would still be a valid log, so it gets its name only when it is whole.
-        let draft =
-            tempfile::NamedTempFile::new_in(context.folder.join(&path).parent().unwrap_or(&context.folder));
-        let mut draft = draft.map_err(cannot("write", &path))?;
-        let mut lines = BufWriter::new(draft.as_file_mut());
+        let draft = disk::Draft::of(&path).map_err(cannot("write", &path))?;
+        let mut lines = BufWriter::new(draft.file());
         let done = export(context, |line| lines.write_all(line.as_bytes()).map_err(cannot("write", &path)))?;
-        let written = lines.into_inner().map_err(io::Error::from).and_then(|file| file.sync_all());
-        written.and_then(|()| Ok(draft.persist(&path)?)).map_err(cannot("write", &path))?;
+        let written = lines.into_inner().map_err(io::Error::from).map(drop);
+        written.and_then(|()| draft.finish()).map_err(cannot("write", &path))?;
         screen.answer(&done, |screen, done| {
             screen.line(format!("Exported {}; head {}", count(done.events, "event"), done.head));
         });
@@ -64,6 +63,7 @@ fn export(context: &Context, mut write: impl FnMut(&str) -> Result<()>) -> Resul
         }
     };
     let (mut done, mut written) = (Transfer::default(), HashSet::new());
+    let mut exposed = HashSet::new();
     loop {
         let page = ask(history::Export { after: Some(done.events) })?;
         page.lost.iter().for_each(|seq| warn(format!("the store has lost the report of receipt {seq}")));
@@ -73,6 +73,12 @@ fn export(context: &Context, mut write: impl FnMut(&str) -> Result<()>) -> Resul
         for event in &page.events {
             write(&format!("{event}\n"))?;
             done.events += 1;
+            if let Some(name) = secrets().found_in(event).filter(|name| exposed.insert(*name)) {
+                warn(format!(
+                    "event {} holds the value of {name}, which its hash keeps from being masked",
+                    done.events
+                ));
+            }
         }
         if !page.events.is_empty() {
             done.head = page.head;

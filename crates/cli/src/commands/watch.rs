@@ -37,11 +37,13 @@ impl Watch {
     pub fn start(self, world: &Name) -> Result<Watching> {
         let (url, (sender, interrupted)) = (format!("{}/#/{world}/run", self.0.url()), mpsc::sync_channel(1));
         on_interrupt(move || sender.try_send(()).unwrap_or_default())?;
+        let sign_in = self.0.token().map(|token| format!("sign in there with the token {token}"));
         std::thread::spawn(move || {
             let served = self.0.run(data_routes(summary), page_route());
             served.unwrap_or_else(|error| warn(format!("the dashboard has stopped: {}", error.message)));
         });
         say(&format!("watch it at {url}"));
+        sign_in.iter().for_each(|text| say(text));
         Ok(Watching { url, interrupted })
     }
 }

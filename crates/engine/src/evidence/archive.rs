@@ -7,8 +7,10 @@ use sameworld_core::state::receipts::{Receipt, StoredReport};
 use sameworld_core::{Error, Result};
 use sameworld_evidence::limits::REPORT_BYTES;
 use sameworld_evidence::report::Report;
+use sameworld_repo::process::secrets;
 use sha2::{Digest, Sha256};
 
+use super::mask_report;
 use crate::World;
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
@@ -39,7 +41,11 @@ impl World {
                 receipt.seq
             ))
         };
-        let read = |bytes: Vec<u8>| sameworld_evidence::read(&receipt.source, &bytes, Some(stored.format));
+        // Whoever kept it may not have known this process's secrets.
+        let read = |bytes: Vec<u8>| {
+            let report = sameworld_evidence::read(&receipt.source, &bytes, Some(stored.format))?;
+            Ok(mask_report(secrets(), bytes, report).1)
+        };
         Ok(self.kept_bytes(stored)?.ok_or_else(lost).and_then(read).map(Some))
     }
 }

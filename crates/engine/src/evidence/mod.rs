@@ -5,6 +5,7 @@ mod currency;
 mod declared;
 mod desk;
 mod hearing;
+mod masking;
 mod observed;
 mod rulings;
 
@@ -22,6 +23,8 @@ pub(crate) use currency::Currency;
 pub use declared::{Added, Declaration};
 pub use desk::Desk;
 pub use hearing::departures;
+use masking::mask_report;
+pub use masking::without_secrets;
 pub use observed::{Observed, Written};
 pub use rulings::Decision;
 pub use sameworld_evidence::render::Output;

@@ -6,14 +6,16 @@ use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Reporting;
+use sameworld_core::secrets::Secrets;
 use sameworld_core::state::receipts::{Binding, Receipt, StoredReport, Strength};
 use sameworld_core::text::list;
 use sameworld_core::verdict::Status;
 use sameworld_evidence::report::{Counts, Report};
 use sameworld_repo::Repository;
-use sameworld_repo::process::{Ending, Finished};
+use sameworld_repo::process::{Ending, Finished, secrets};
 
 use super::archive::{read_report, sha256};
+use super::mask_report;
 
 const KEPT_OUTPUT_BYTES: usize = 4096;
 const KEPT_GAPS: usize = 20;
@@ -55,6 +57,11 @@ impl Written {
     pub(super) fn read(name: &str, bytes: Vec<u8>, reporting: &Reporting) -> Result<Self> {
         Ok(Self { report: sameworld_evidence::read(name, &bytes, reporting.format)?, bytes, root: None })
     }
+
+    fn masked(self, secrets: &Secrets) -> Self {
+        let (bytes, report) = mask_report(secrets, self.bytes, self.report);
+        Self { bytes, report, root: self.root }
+    }
 }
 
 impl Observed {
@@ -63,11 +70,13 @@ impl Observed {
         written: Option<std::result::Result<Written, String>>,
         reporting: &Reporting,
     ) -> Self {
+        let secrets = &finished.secrets;
+        let written = written.map(|read| read.map(|it| it.masked(secrets)).map_err(|why| secrets.mask(&why)));
         Self { finished: Some(finished), written, reporting: reporting.clone() }
     }
 
     pub(super) fn elsewhere(written: Written, reporting: Reporting) -> Self {
-        Self { finished: None, written: Some(Ok(written)), reporting }
+        Self { finished: None, written: Some(Ok(written.masked(secrets()))), reporting }
     }
 
     fn readable(&self) -> Option<&Written> {

@@ -11,12 +11,13 @@ use std::time::Duration;
 
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::{Part, Probe, probe_pattern};
+use sameworld_core::secrets::is_same;
 use sameworld_core::state::facts::Facts;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result, limits};
 use sameworld_handoff::Json;
-use sameworld_repo::process::{leash, supervise};
+use sameworld_repo::process::{leash, secrets, supervise_unmasked};
 use sameworld_repo::{cannot, each_chunk, temporary_folder};
 use sha2::{Digest as _, Sha256};
 
@@ -57,7 +58,10 @@ impl Answer {
     /// `12` agrees with `12.0`, and a long decimal with the nearest float, which is all that a handoff can hold.
     pub fn agrees_with(&self, claimed: &Json) -> bool {
         let exact = claimed.canonical().parse::<Value>().ok();
-        let agrees = |value| exact.as_ref() == Some(value) || as_json(value).is_ok_and(|it| it == *claimed);
+        let agrees = |value| {
+            exact.as_ref().is_some_and(|exact| is_same(exact, value))
+                || as_json(value).is_ok_and(|it| it == *claimed)
+        };
         self.value.iter().chain(&self.other_reading).any(agrees)
     }
 }
@@ -69,13 +73,27 @@ pub(crate) fn as_json(value: &Value) -> Result<Json<'static>> {
 impl World {
     /// Files and commands start from `top`, and facts are those that `agent` would read. No view changes.
     pub(crate) fn ask(&mut self, probe: &Probe, top: &Path, agent: &AgentId) -> Result<Answer> {
-        match probe {
+        let answer = match probe {
             Probe::File { file, part } => read(&top.join(file), part),
             Probe::Run { command, timeout_ms } => run(command, top, Duration::from_millis(*timeout_ms)),
-            Probe::Fact(key) => self.inspect(|ledger, _| {
-                Ok(Facts::seen_by(ledger.state(), agent)?.get(key)?.content().cloned().into())
-            }),
+            Probe::Fact(key) => {
+                return self.inspect(|ledger, _| {
+                    Ok(Facts::seen_by(ledger.state(), agent)?.get(key)?.content().cloned().into())
+                });
+            }
+        };
+        self.masked(answer.map_err(|error| Error { message: secrets().mask(&error.message), ..error })?)
+    }
+
+    /// What a rule spells out is in the log already, and the rule must find it in the answer.
+    fn masked(&mut self, answer: Answer) -> Result<Answer> {
+        if answer.value.iter().all(|value| secrets().found_in(&value.to_string()).is_none()) {
+            return Ok(answer);
         }
+        let rules = self.policy_in_force()?.rules;
+        let hidden = secrets().only(|one| rules.iter().all(|rule| one.found_in(&rule.require).is_none()));
+        let mask = |value| hidden.mask_value(value);
+        Ok(Answer { value: answer.value.map(mask), other_reading: answer.other_reading.map(mask) })
     }
 }
 
@@ -131,10 +149,10 @@ fn run(words: &[String], top: &Path, timeout: Duration) -> Result<Answer> {
     command.args(["-c", r#"errors=$1; shift; exec "$@" 2>"$errors""#, "probe"]).arg(&errors).args(words);
     command.current_dir(top);
     let (_handle, leash) = leash();
-    let finished = supervise(command, &output, Some(timeout), &leash)?;
+    let finished = supervise_unmasked(command, &output, Some(timeout), &leash)?;
     let program = words.first().map_or("", String::as_str);
     if !finished.succeeded() {
-        let errors = read_document(&errors).unwrap_or_default();
+        let errors = secrets().mask(&read_document(&errors).unwrap_or_default());
         let last = errors.lines().rfind(|line| !line.trim().is_empty());
         let cause =
             last.map(|line| format!(": {}", shorten(line, limits::SHOWN_LINE_CHARS))).unwrap_or_default();

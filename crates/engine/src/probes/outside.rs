@@ -8,6 +8,7 @@ use sameworld_core::names::{AgentId, Key, OUTSIDE, TOOL_ANSWERS};
 use sameworld_core::pattern::{Pattern, relative_path};
 use sameworld_core::policy::{FILE_NAME, Part, Policy};
 use sameworld_core::proposal::Proposal;
+use sameworld_core::secrets::is_same;
 use sameworld_core::state::State;
 use sameworld_core::state::facts::Facts;
 use sameworld_core::state::views::Viewer;
@@ -29,7 +30,12 @@ pub fn record_answers(
 ) -> Result<()> {
     let news =
         answers.iter().map(|(key, answer)| ledger.state().probed(key, answer.as_ref(), ledger.next_seq()));
-    let writes: Vec<_> = news.filter_map(Result::transpose).collect::<Result<_>>()?;
+    let mut writes: Vec<_> = news.filter_map(Result::transpose).collect::<Result<_>>()?;
+    // Whoever recorded the last answer may have known other secrets.
+    writes.retain(|write| {
+        let contents = write.before.content().zip(write.after.content());
+        !(has_probe(&write.key) && contents.is_some_and(|(before, after)| is_same(before, after)))
+    });
     if writes.is_empty() { Ok(()) } else { ledger.record(agent, Body::Probe(writes)) }
 }
 

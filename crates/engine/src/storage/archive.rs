@@ -3,9 +3,8 @@
 //! Which events a store has given up is no part of the world, since a copy of the log may have them all. So the
 //! rows that say so are outside the fold.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use flate2::read::GzDecoder;
@@ -15,6 +14,7 @@ use sameworld_core::names::Name;
 use sameworld_core::state::{Changes, Rows, end_of};
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_repo::cannot;
+use sameworld_store::disk;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -93,14 +93,12 @@ impl Part {
     pub(super) fn write(&self, records: &[Record], folder: &Path) -> Result<()> {
         let file = folder.join(self.file_name());
         let write = || -> io::Result<()> {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            let mut packer = GzEncoder::new(tempfile::NamedTempFile::new_in(folder)?, Default::default());
+            disk::make_folders(folder)?;
+            let draft = disk::Draft::of(&file)?;
+            let mut packer = GzEncoder::new(draft.file(), Default::default());
             records.iter().try_for_each(|record| packer.write_all((record.to_json() + "\n").as_bytes()))?;
-            let draft = packer.finish()?;
-            draft.as_file().sync_all()?;
-            draft.persist(&file)?;
-            // The folder and the one above it may be new.
-            folder.ancestors().take(3).try_for_each(|above| File::open(above)?.sync_all())
+            packer.finish()?;
+            draft.finish()
         };
         write().map_err(|cause| {
             cannot("write the archive in", folder)(cause)

@@ -1,6 +1,6 @@
 //! A copy of the embedded store, taken while others write. The copy is a store itself.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::{Error, Result};
 use sameworld_repo::{cannot, real_path};
-use sameworld_store::SqliteStore;
+use sameworld_store::{SqliteStore, disk};
 use serde::Serialize;
 
 use crate::verify::Verification;
@@ -58,17 +58,15 @@ impl Site {
         let mut draft = tempfile::Builder::new();
         // It holds whatever agents have read.
         draft.prefix(".sameworld-backup-").permissions(Permissions::from_mode(0o700));
-        let draft = fs::create_dir_all(parent).and_then(|()| draft.tempdir_in(parent));
+        let draft = disk::make_plain_folders(parent).and_then(|()| draft.tempdir_in(parent));
         let draft = draft.map_err(cannot("write in", parent))?;
 
         // The database goes first, because a file is always written before the event that names it.
         SqliteStore::open(&self.store)?.copy_to(draft.path())?;
         COPIED.iter().try_for_each(|name| copy(&self.store.join(name), &draft.path().join(name)))?;
         let worlds = verify_all(draft.path())?;
-        let sync = |folder: &Path| File::open(folder)?.sync_all();
-        let named =
-            sync(draft.path()).and_then(|()| fs::rename(draft.path(), to)).and_then(|()| sync(parent));
-        named.map_err(cannot("create", to))?;
+        let named = disk::sync(draft.path()).and_then(|()| fs::rename(draft.path(), to));
+        named.and_then(|()| disk::sync_name(to)).map_err(cannot("create", to))?;
         Ok(Backup { ok: worlds.iter().all(|it| it.verification.ok), folder: to.to_owned(), worlds })
     }
 
@@ -103,7 +101,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     for name in names.iter().rev().filter(|name| !LEFT_OUT.iter().any(|it| from.join(name).ends_with(it))) {
         copy(&from.join(name), &to.join(name))?;
     }
-    File::open(to).and_then(|folder| folder.sync_all()).map_err(cannot("write", to))
+    disk::sync(to).map_err(cannot("write", to))
 }
 
 /// For a folder, returns the names in it.
@@ -113,7 +111,7 @@ fn copy_one(from: &Path, to: &Path) -> io::Result<Option<Vec<PathBuf>>> {
         symlink(fs::read_link(from)?, to)?;
     } else if kind.is_file() {
         fs::copy(from, to)?;
-        File::open(to)?.sync_all()?;
+        disk::sync(to)?;
     } else if kind.is_dir() {
         fs::create_dir(to)?;
         let names = fs::read_dir(from)?.map(|entry| Ok(entry?.file_name().into()));

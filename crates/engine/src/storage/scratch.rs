@@ -8,6 +8,7 @@ use std::time::Duration;
 use sameworld_core::Result;
 use sameworld_core::names::Name;
 use sameworld_repo::{Repository, Workshop, cannot, remove_folder, temporary_folder};
+use sameworld_store::disk;
 use tempfile::TempDir;
 
 use super::cache::is_older;
@@ -35,7 +36,7 @@ impl Scratch {
         let link = || {
             let lock = File::open(folder.path()).ok().filter(|lock| lock.try_lock().is_ok())?;
             let path = store.join(LINKS).join(format!("{world}@{}", folder.path().file_name()?.display()));
-            let _ = fs::create_dir(store.join(LINKS));
+            store.is_dir().then(|| disk::make_folders(&store.join(LINKS)))?.ok()?;
             symlink(folder.path(), &path).ok().map(|()| Link { path, _lock: lock })
         };
         Ok(Self { _link: link(), folder })

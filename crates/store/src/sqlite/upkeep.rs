@@ -1,6 +1,6 @@
 //! The embedded store's care: noticing that its file is gone, giving room back, and copying it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use sameworld_core::{Error, Result};
 
 use super::{BUSY_TIMEOUT, DATABASE, LOCK, SqliteStore};
+use crate::disk;
 use crate::fault::{Fault, explained, failed};
 
 /// Writers wait for as long as a checkpoint waits for readers.
@@ -21,7 +22,14 @@ fn length(folder: &Path, name: &str) -> u64 {
 
 /// The lock file is empty until there is a database.
 pub(super) fn mark_made(folder: &Path) -> Result<()> {
-    fs::write(folder.join(LOCK), "\n").map_err(|cause| failed(folder, cause))
+    let mark = || {
+        // The mark must not reach the disk before the database's name does.
+        disk::sync_name(&folder.join(DATABASE))?;
+        let mut lock = disk::open_lock(&folder.join(LOCK))?;
+        lock.write_all(b"\n")?;
+        lock.sync_all().and_then(|()| disk::sync_name(&folder.join(LOCK)))
+    };
+    mark().map_err(|cause| failed(folder, cause))
 }
 
 pub(super) fn was_made(folder: &Path) -> bool {
@@ -74,7 +82,7 @@ impl SqliteStore {
         let copy =
             rusqlite::Connection::open(&file).and_then(|db| db.pragma_update(None, "journal_mode", "WAL"));
         copy.map_err(|cause| failed(to, cause))?;
-        File::open(&file).and_then(|file| file.sync_all()).map_err(|cause| failed(to, cause))?;
+        disk::sync(&file).map_err(|cause| failed(to, cause))?;
         mark_made(to)
     }
 

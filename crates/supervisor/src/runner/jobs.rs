@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use sameworld_core::Result;
 use sameworld_core::text::shorten;
+use sameworld_repo::process::secrets;
 use sameworld_repo::{Job, Snapshot};
 
 use super::Runner;
@@ -85,7 +86,11 @@ impl Runner<'_, '_> {
         };
         let paths = &feedback.moved[..feedback.moved.len().min(FEEDBACK_DIFF_FILES)];
         let diff = self.stage.source.repository.diff(&last.snapshot.tree, &self.head.tree, paths)?;
-        Ok(format!("{}\nWhat changed:\n{}\n", feedback.text, shorten(&diff, FEEDBACK_DIFF_CHARS)))
+        Ok(format!(
+            "{}\nWhat changed:\n{}\n",
+            feedback.text,
+            shorten(&secrets().mask(&diff), FEEDBACK_DIFF_CHARS)
+        ))
     }
 
     pub(super) fn feedback_file(&self, node: NodeId, number: u32) -> PathBuf {

@@ -7,7 +7,9 @@ use std::path::Path;
 use sameworld_core::pattern::link_path;
 use sameworld_core::text::decode_up_to;
 use sameworld_core::{Error, Result};
+use sameworld_repo::process::secrets;
 use sameworld_repo::{Repository, cannot};
+use serde_json::Value;
 
 use super::figures::{self, MOST_FIELDS};
 use super::vault;
@@ -89,11 +91,12 @@ impl Scene<'_> {
             let used = stated.filter(|path| inside(path) && self.checkout.join(path).exists());
             planned.as_deref().map(|planned| self.hash(used.unwrap_or(planned))).transpose()
         };
-        Ok(Manifest {
-            data_hash: hash("data", &experiment.data)?,
-            split_hash: hash("split", &experiment.split)?,
-            fields,
-        })
+        let (data_hash, split_hash) = (hash("data", &experiment.data)?, hash("split", &experiment.split)?);
+        let masked = |(name, value): (String, Value)| match value {
+            Value::String(text) => (name, secrets().mask_compared(&text).into()),
+            other => (name, other),
+        };
+        Ok(Manifest { data_hash, split_hash, fields: fields.into_iter().map(masked).collect() })
     }
 
     fn hash(&self, path: &str) -> Result<String> {

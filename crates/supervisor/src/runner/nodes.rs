@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::SystemTime;
@@ -12,8 +14,9 @@ use sameworld_core::state::attempts::Assignment;
 use sameworld_core::{ErrorCode, Result};
 use sameworld_engine::contracts::SNAPSHOT_FILE;
 use sameworld_engine::evidence::{Observed, Written};
-use sameworld_repo::process::{Ending, Finished, Leash, leash};
-use sameworld_repo::{Activity, Job, Snapshot, Taken, cannot, end_strays, write_file};
+use sameworld_engine::storage::disk;
+use sameworld_repo::process::{Ending, Finished, Leash, leash, secrets};
+use sameworld_repo::{Activity, Job, Snapshot, Taken, cannot, each_chunk, end_strays, write_file};
 
 use super::contracts::Writing;
 use super::handoffs::{self, Unsound};
@@ -119,6 +122,24 @@ fn work(
     Ok(Box::new(Ran { finished, taken, leavings, unsound, opened: checkout.opened.take(), report }))
 }
 
+/// A node writes its metrics into the store by itself, so they are masked once it has ended.
+fn mask_file(path: &Path) -> Result<()> {
+    if secrets().is_empty() || !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Ok(());
+    }
+    let write = || {
+        let (draft, mut stream, mut written) = (disk::Draft::of(path)?, secrets().stream(), Ok(()));
+        each_chunk(path, |chunk| {
+            if written.is_ok() {
+                written = draft.file().write_all(&stream.push(chunk));
+            }
+        })?;
+        written.and_then(|()| draft.file().write_all(&stream.finish()))?;
+        draft.show()
+    };
+    write().map_err(cannot("write", path))
+}
+
 impl Runner<'_, '_> {
     pub(super) fn start(&mut self, node: NodeId, number: u32, given: Given) -> Result<()> {
         let (plan, stage, sender) = (self.plan(), self.stage, self.sender);
@@ -169,6 +190,7 @@ impl Runner<'_, '_> {
                 Err(error) => return sender.send(Message::Ran(node, Err(error))).is_ok(),
             }
             let (running, ended) = mpsc::channel();
+            let metrics = spec.watch.metrics.as_ref().map(|name| scratch.join(name));
             // The monitor has told all before the command's end is told.
             let ran = std::thread::scope(|threads| {
                 if spec.watch.tick.is_some() || spec.watch.metrics.is_some() {
@@ -188,6 +210,7 @@ impl Runner<'_, '_> {
                 }
                 work(stage, &spec, step, &owed, &snapshot, &job, (leash, running))
             });
+            let ran = ran.and_then(|ran| metrics.as_deref().map_or(Ok(()), mask_file).map(|()| ran));
             sender.send(Message::Ran(node, ran)).is_ok()
         });
         Ok(())
@@ -231,7 +254,7 @@ impl Runner<'_, '_> {
                 });
                 Observation::Checkpointed { node, checkpoint }
             }
-            Sign::Fault { step, why } => Observation::Faulted { node, step, why },
+            Sign::Fault { step, why } => Observation::Faulted { node, step, why: secrets().mask(&why) },
             Sign::Unreadable(why) => return (self.tell)(Progress::Unreadable { node: name, why }),
         };
         self.observe(observation);
@@ -285,7 +308,12 @@ impl Runner<'_, '_> {
                 return Ok(());
             }
         };
-        self.observe(Observation::Failed { node, failure, how, output: finished.tail });
+        self.observe(Observation::Failed {
+            node,
+            failure,
+            how: finished.secrets.mask(&how),
+            output: finished.tail,
+        });
         Ok(())
     }
 

@@ -1,7 +1,6 @@
 //! Hashes files and folders of any size, and keeps copies of them outside git.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -9,10 +8,13 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::text::digest;
 use sameworld_engine::hash_file;
+use sameworld_engine::storage::disk;
 use sha2::{Digest, Sha256};
 
 /// Links are followed, so a loop of them must end somewhere.
 const DEEPEST: usize = 32;
+/// A copy is at `NODE/kept/VERSION/NAME` in the run's folder.
+const UP_TO_THE_RUN: usize = 4;
 
 /// The SHA-256 of a file. That of a folder is over a line `HASH  PATH` for each file, in the byte order of the paths.
 pub fn hash(top: &Path) -> io::Result<String> {
@@ -40,30 +42,25 @@ pub fn stamp(top: &Path) -> io::Result<String> {
 pub fn keep(from: &Path, to: &Path) -> io::Result<()> {
     let parent = to.parent().unwrap_or(to);
     let listed = files(from)?;
-    fs::create_dir_all(parent)?;
+    disk::make_folders(parent)?;
     let draft = tempfile::tempdir_in(parent)?;
     let copy = draft.path().join("copy");
     if from.is_dir() {
         fs::create_dir(&copy)?;
     }
-    let mut written = BTreeSet::new();
     for (path, found) in listed {
         let target = within(&copy, &path);
         target.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::copy(within(from, &path), &target)?;
         fs::set_permissions(&target, fs::Permissions::from_mode(found.mode() & 0o555))?;
-        written.extend(target.ancestors().take_while(|it| it.starts_with(&copy)).map(Path::to_owned));
     }
-    written.iter().try_for_each(|path| sync(path))?;
+    disk::sync_tree(&copy)?;
     if to.is_dir() {
-        fs::remove_dir_all(to)?;
+        fs::rename(to, draft.path().join("replaced"))?;
     }
     fs::rename(copy, to)?;
-    sync(parent)
-}
-
-fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    // The node's own folder was made with no wait for the disk.
+    to.ancestors().take(UP_TO_THE_RUN).try_for_each(disk::sync_name)
 }
 
 fn within(top: &Path, path: &Path) -> PathBuf {

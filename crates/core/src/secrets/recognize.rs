@@ -1,0 +1,113 @@
+//! Which variables, and which parts of their values, are secrets.
+
+use super::spelling::unescape;
+
+/// A word of a name that ends with one of these, as `APIKEY` and `PGPASSWORD` do.
+const ENDINGS: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
+const WORDS: [&str; 11] =
+    ["PASS", "PWD", "PW", "PAT", "AUTH", "AUTHORIZATION", "BEARER", "COOKIE", "CREDS", "JWT", "SALT"];
+/// A name that ends with one of these tells where a secret is, or of what kind.
+const ABOUT: &str = "FILE PATH DIR FOLDER SOCK SOCKET NAME USER USERNAME EMAIL URL URI HOST DOMAIN ENDPOINT REGION \
+    TYPE KIND MODE METHOD FORMAT ALGORITHM PROVIDER BACKEND HELPER COMMAND PREFIX ISSUER AUDIENCE SCOPE TTL EXPIRY";
+/// Settings and placeholders, which ordinary output is full of.
+const COMMON: &str = "anonymous changeme database development disabled external internal localhost optional \
+    password postgres postgresql production required undefined unlimited";
+const FILE_ENDINGS: [&str; 8] = [".json", ".pem", ".key", ".p12", ".crt", ".txt", ".yaml", ".toml"];
+const SHORTEST: usize = 6;
+/// For a value of letters alone.
+const SHORTEST_WORD: usize = 8;
+/// For a number, and for a URL's user that has no password.
+const SHORTEST_CODE: usize = 16;
+
+/// The texts in one variable that must not be kept.
+pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
+    let (value, mut found) = (value.trim(), Vec::new());
+    if is_secret_name(name) {
+        // A tool may indent the lines of a key, or print only the token of `Bearer TOKEN`.
+        let token = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map(|(_, token)| token);
+        found.extend(value.lines().chain(token).chain([value]).map(|part| part.trim().to_owned()));
+    }
+    for word in value.split_whitespace().filter(|word| word.contains(['=', '@'])) {
+        found.extend(in_url(word));
+        let settings = word.split(['?', '&', ';', ',']).filter_map(|setting| setting.split_once('='));
+        let secret = settings.filter(|(name, _)| is_secret_name(name));
+        found.extend(secret.map(|(_, value)| value.trim_matches(['"', '\'']).to_owned()));
+    }
+    found.retain(|text| text != name && can_be_secret(text));
+    found
+}
+
+fn is_scheme(word: &str) -> bool {
+    ["bearer", "basic", "token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let words =
+        Vec::from_iter(name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()));
+    let is_telling = |word: &&str| {
+        let single = word.strip_suffix('S').unwrap_or(word);
+        WORDS.contains(word) || ENDINGS.iter().any(|ending| single.ends_with(ending))
+    };
+    let is_about = words.last().is_some_and(|last| ABOUT.split_whitespace().any(|about| about == *last));
+    let is_public = words.contains(&"PUBLIC") || name.starts_with("GIT_CONFIG_KEY_") || name == "PWD";
+    // Whoever has a webhook's URL can call it.
+    name.ends_with("WEBHOOK")
+        || name.ends_with("WEBHOOK_URL")
+        || (words.iter().any(is_telling) && !is_about && !is_public)
+}
+
+/// People leave `@` and `/` unescaped in passwords.
+fn in_url(word: &str) -> Vec<String> {
+    let Some((login, _)) = word.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')) else {
+        return Vec::new();
+    };
+    let is_port = |rest: &str| rest.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    match login.split_once(':') {
+        Some((user, rest)) if user.contains('/') || is_port(rest) => Vec::new(),
+        Some((_, password)) if can_be_secret(password) => {
+            vec![password.to_owned(), percent_decoded(password)]
+        }
+        // It is too short or too common to be masked wherever it stands.
+        Some((_, password)) if !password.is_empty() => vec![login.to_owned()],
+        _ if login.len() >= SHORTEST_CODE && !login.contains('/') => {
+            vec![login.trim_end_matches(':').to_owned()]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn percent_decoded(text: &str) -> String {
+    let (mut decoded, mut rest) = (String::new(), text);
+    while let Some(next) = rest.chars().next() {
+        let escaped = unescape(rest.as_bytes()).filter(|_| next == '%');
+        let (meant, length) = escaped.unwrap_or((next, next.len_utf8()));
+        decoded.push(meant);
+        rest = &rest[length..];
+    }
+    decoded
+}
+
+fn can_be_secret(text: &str) -> bool {
+    let shortest = if text.chars().all(|c| c.is_ascii_digit() || "+-.,_".contains(c)) {
+        SHORTEST_CODE
+    } else if text.chars().all(|c| c.is_ascii_alphabetic()) {
+        SHORTEST_WORD
+    } else {
+        SHORTEST
+    };
+    text.len() >= shortest
+        && !COMMON.split_whitespace().any(|common| common.eq_ignore_ascii_case(text))
+        && !is_path(text)
+}
+
+/// A key in base64 may start with a slash too.
+fn is_path(text: &str) -> bool {
+    let is_top_folder = |top: &str| {
+        matches!(top, "Users" | "Volumes" | "Library")
+            || (top.len() >= 3 && top.bytes().all(|byte| byte.is_ascii_lowercase()))
+    };
+    ["~/", "./", "../"].iter().any(|start| text.starts_with(start))
+        || text.strip_prefix('/').and_then(|rest| rest.split('/').next()).is_some_and(is_top_folder)
+        || FILE_ENDINGS.iter().any(|ending| text.ends_with(ending))
+}

@@ -1,0 +1,103 @@
+//! Finds a text however JSON, XML, a URL, a shell or a language's quoting has escaped it.
+
+/// What an escape starts with.
+pub const ESCAPES: [u8; 3] = *b"\\&%";
+const LONGEST_ESCAPE: usize = 16;
+/// The start of a text counts, if this much of it stands before an ellipsis.
+const SHORTEST_START: usize = 12;
+
+#[derive(Debug, PartialEq)]
+pub enum Match {
+    No,
+    /// What comes after the end of the bytes will decide.
+    Undecided,
+    Length(usize),
+}
+
+/// How much of the start of `bytes` spells `text`. With `is_open`, more bytes may follow.
+pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
+    // Nothing escapes a letter or a digit, and most tries end here.
+    let mut plain = text.bytes().take_while(u8::is_ascii_alphanumeric).take(4).zip(bytes);
+    if plain.any(|(wanted, byte)| wanted != *byte) {
+        return Match::No;
+    }
+    let (mut ends, mut next, mut cut) = (vec![0], Vec::new(), Match::No);
+    for (index, wanted) in text.char_indices() {
+        let mut buffer = [0; 4];
+        let own = wanted.encode_utf8(&mut buffer).as_bytes();
+        let may_be_escaped = !wanted.is_ascii_alphanumeric();
+        for &end in &ends {
+            let rest = &bytes[end..];
+            let is_unfinished = match may_be_escaped {
+                true if rest.first().is_some_and(|byte| ESCAPES.contains(byte)) => {
+                    rest.len() < LONGEST_ESCAPE && !rest.contains(&b'\n')
+                }
+                _ => rest.len() < own.len() && own.starts_with(rest),
+            };
+            if is_open && is_unfinished {
+                return Match::Undecided;
+            }
+            if index >= SHORTEST_START && (rest.starts_with("…".as_bytes()) || rest.starts_with(b"...")) {
+                cut = Match::Length(end);
+            }
+            // Each layer of quoting may add backslashes, and a terminal a carriage return.
+            let is_added = |byte: &&u8| **byte == b'\\' || (**byte == b'\r' && wanted == '\n');
+            let added =
+                rest.iter().take(if may_be_escaped && index > 0 { 3 } else { 0 }).take_while(is_added);
+            for start in end..=end + added.count() {
+                let escaped = may_be_escaped.then(|| unescape(&bytes[start..])).flatten();
+                next.extend(bytes[start..].starts_with(own).then_some(start + own.len()));
+                next.extend(escaped.filter(|(meant, _)| *meant == wanted).map(|(_, length)| start + length));
+            }
+        }
+        next.sort_unstable();
+        next.dedup();
+        if next.is_empty() {
+            return cut;
+        }
+        std::mem::swap(&mut ends, &mut next);
+        next.clear();
+    }
+    ends.last().map_or(Match::No, |end| Match::Length(*end))
+}
+
+/// The character that an escape at the start of `bytes` stands for, and the escape's length.
+pub fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
+    let number = |digits: &[u8], radix| u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok();
+    let hex = |from: usize, to: usize| number(bytes.get(from..to)?, 16);
+    match bytes {
+        [b'\\', b'n', ..] => Some(('\n', 2)),
+        [b'\\', b'r', ..] => Some(('\r', 2)),
+        [b'\\', b't', ..] => Some(('\t', 2)),
+        [b'\\', b'x', ..] => Some((char::from_u32(hex(2, 4)?)?, 4)),
+        [b'\\', b'u', ..] => {
+            let units = [hex(2, 6), hex(8, 12)].into_iter().map_while(|unit| u16::try_from(unit?).ok());
+            let meant = char::decode_utf16(units).next()?.ok()?;
+            Some((meant, 6 * meant.len_utf16()))
+        }
+        [b'\\', byte, ..] if byte.is_ascii_punctuation() => Some((char::from(*byte), 2)),
+        [b'%', ..] => {
+            let byte = |index: usize| {
+                u8::try_from(hex(3 * index + 1, 3 * index + 3).filter(|_| bytes[3 * index] == b'%')?).ok()
+            };
+            let decoded = Vec::from_iter((0..4).map_while(byte));
+            let meant = decoded.utf8_chunks().next()?.valid().chars().next()?;
+            Some((meant, 3 * meant.len_utf8()))
+        }
+        [b'&', rest @ ..] => {
+            let name = &rest[..rest.iter().take(LONGEST_ESCAPE).position(|byte| *byte == b';')?];
+            let meant = match name {
+                b"amp" => '&',
+                b"lt" => '<',
+                b"gt" => '>',
+                b"quot" => '"',
+                b"apos" => '\'',
+                [b'#', b'x' | b'X', digits @ ..] => char::from_u32(number(digits, 16)?)?,
+                [b'#', digits @ ..] => char::from_u32(number(digits, 10)?)?,
+                _ => return None,
+            };
+            Some((meant, name.len() + 2))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,141 @@
+use super::*;
+
+const KEY: &str = "sk-test-0123456789abcdef";
+const ODD: &str = "p&ss\"w<o>rd\\/é😀'+1";
+
+fn among(variables: &[(&str, &str)]) -> Secrets {
+    Secrets::default().with(variables.iter().copied())
+}
+
+fn text(text: &str) -> Value {
+    Value::String(text.to_owned())
+}
+
+#[test]
+fn secret_looking_variables_are_masked_and_settings_are_not() {
+    let secret = [
+        ("OPENAI_API_KEY", KEY),
+        ("PGPASSWORD", "hunter2"),
+        ("npm_config__authToken", KEY),
+        ("AWS_SECRET_ACCESS_KEY", "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
+        ("GOOGLE_CREDENTIALS", KEY),
+        ("DB_PASS", "swordfish"),
+        ("API_KEY_2", KEY),
+        ("GITHUB_PAT", KEY),
+        ("BANK_TOKEN", "12345678901234567890"),
+        ("SLACK_WEBHOOK_URL", "https://hooks.test/T1/B2/abc"),
+    ];
+    for (name, value) in secret {
+        assert_eq!(among(&[(name, value)]).mask(&format!("<{value}>")), format!("<***{name}***>"));
+    }
+    let plain = [
+        ("API_KEY", "abc"),
+        ("USE_TOKEN", "true"),
+        ("MAX_TOKENS", "1000000"),
+        ("TOKENIZERS_PARALLELISM", "false-ish"),
+        ("GIT_AUTHOR_NAME", "Ada Lovelace"),
+        ("GIT_CONFIG_KEY_0", "core.hooksPath"),
+        ("SSH_AUTH_SOCK", "/tmp/ssh-1/agent.2"),
+        ("KEY_FILE", "secrets/deploy"),
+        ("SSH_KEY", "/home/ada/.ssh/id_ed25519"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "service-account.json"),
+        ("POSTGRES_PASSWORD", "postgres"),
+        ("TOKEN_URL", "https://login.test/token"),
+        ("PWD", "/a/b/c/d/e"),
+        ("KEYBOARD", "us-international"),
+        ("REGISTRY", "https://packages.test:8443/scope/@name"),
+        ("REMOTE", "ssh://git@code.test/app"),
+    ];
+    for (name, value) in plain {
+        assert_eq!(among(&[(name, value)]).mask(value), value, "{name}");
+    }
+}
+
+#[test]
+fn of_an_address_only_its_password_is_masked() {
+    for (address, printed, masked) in [
+        (
+            "postgres://app:s3cr3t-pw@db/app",
+            "postgres://app:s3cr3t-pw@db/app",
+            "postgres://app:***DB***@db/app",
+        ),
+        ("postgres://app:p%40ss%2Fw0rd@db", "login with p@ss/w0rd", "login with ***DB***"),
+        ("postgres://app:p@ss/w0rd@db", "login with p@ss/w0rd", "login with ***DB***"),
+        ("postgres://postgres:postgres@db", "postgres://postgres:postgres@db", "postgres://***DB***@db"),
+        ("postgres://db/app?password=s3cr3t-pw&sslmode=require", "s3cr3t-pw require", "***DB*** require"),
+        ("Server=db;Password=s3cr3t-pw;", "db s3cr3t-pw", "db ***DB***"),
+        ("https://0123456789abcdef01@errors.test/1", "0123456789abcdef01", "***DB***"),
+    ] {
+        assert_eq!(among(&[("DB", address)]).mask(printed), masked);
+    }
+}
+
+fn spellings() -> Vec<String> {
+    let json = text(ODD).to_string();
+    let twice = text(&json[1..json.len() - 1]).to_string();
+    let mut all =
+        vec![ODD.to_owned(), json[1..json.len() - 1].to_owned(), twice[1..twice.len() - 1].to_owned()];
+    all.extend(
+        [
+            r#"p\u0026ss\"w\u003co\u003erd\\\/\u00e9\ud83d\ude00\u0027\u002B1"#,
+            r"p&amp;ss&quot;w&lt;o&gt;rd\/&#233;&#x1F600;&apos;+1",
+            r"p&amp;ss\&#34;w&lt;o>rd\\/é😀\'+1",
+            "p%26ss%22w%3Co%3Erd%5C%2F%C3%A9%F0%9F%98%80%27%2B1",
+        ]
+        .map(String::from),
+    );
+    all
+}
+
+#[test]
+fn a_secret_is_found_however_it_is_escaped_and_wherever_the_output_is_split() {
+    let secrets = among(&[("A_PASSWORD", ODD), ("SHORT_KEY", &KEY[..16]), ("LONG_KEY", KEY)]);
+    for spelling in spellings() {
+        let output = format!("p&s {spelling}{KEY} {} sk-", &KEY[..16]);
+        let wanted = "p&s ***A_PASSWORD******LONG_KEY*** ***SHORT_KEY*** sk-";
+        assert_eq!(secrets.mask(&output), wanted);
+        for size in 1..output.len() {
+            let mut stream = secrets.stream();
+            let mut masked =
+                Vec::from_iter(output.as_bytes().chunks(size).flat_map(|piece| stream.push(piece)));
+            masked.extend(stream.finish());
+            assert_eq!(String::from_utf8(masked).unwrap(), wanted, "{spelling} by {size}");
+        }
+    }
+    assert_eq!(secrets.stream().push(b"done \xff\n"), b"done \xff\n", "what is no secret does not wait");
+}
+
+#[test]
+fn lines_of_a_secret_and_one_that_was_cut_short_are_masked() {
+    let secrets = among(&[("TLS_KEY", "MIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\nAb==\n"), ("API_KEY", KEY)]);
+    assert_eq!(secrets.mask("MIIEvQIBADANBgkq\r\nhkiG9w0BAQEFAASC\r\nAb==\r\n"), "***TLS_KEY***\r\n");
+    assert_eq!(
+        secrets.mask("E  MIIEvQIBADANBgkq\nE  hkiG9w0BAQEFAASC"),
+        "E  ***TLS_KEY***\nE  ***TLS_KEY***"
+    );
+    assert_eq!(secrets.mask(&crate::text::shorten(KEY, 20)), "***API_KEY***…");
+    assert_eq!(secrets.mask("sk-test-…"), "sk-test-…");
+    assert_eq!(among(&[("AUTHORIZATION", &format!("Bearer {KEY}"))]).mask(KEY), "***AUTHORIZATION***");
+}
+
+#[test]
+fn values_are_the_same_after_masking_exactly_if_they_were_before() {
+    let other = "sk-test-fedcba9876543210";
+    let value = |key: &str| format!(r#"{{"line":"a={key}, b=é{key}","{key}":[1,"{key}"]}}"#).parse().unwrap();
+    let knowing = |name, key: &str| among(&[(name, key)]).mask_value(value(key));
+    let forms = |key| [value(key), knowing("API_KEY", key), knowing("OTHER_TOKEN", key)];
+    assert!(!knowing("API_KEY", KEY).to_string().contains(KEY));
+    for left in forms(KEY) {
+        assert!(forms(KEY).iter().all(|right| is_same(&left, right)), "{left}");
+        assert!(!forms(other).iter().any(|right| is_same(&left, right) || is_same(right, &left)), "{left}");
+    }
+    let masked = among(&[("API_KEY", KEY)]).mask_value(text(KEY));
+    assert!(!is_same(&masked, &text(&format!("{KEY}0"))) && !is_same(&masked, &text("")));
+}
+
+#[test]
+fn a_value_that_its_masks_make_too_large_can_still_be_read_back() {
+    let large = text(&"hunter2".repeat(limits::VALUE_BYTES / 16));
+    let masked = among(&[("DB_PASSWORD", "hunter2")]).mask_value(large);
+    assert!(masked.to_string().parse::<Value>().unwrap().as_text().unwrap().starts_with("blake3:"));
+}

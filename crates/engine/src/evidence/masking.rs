@@ -1,0 +1,56 @@
+//! Takes secrets out of a report, and leaves what it finds as it was.
+
+use sameworld_core::secrets::Secrets;
+use sameworld_core::text::decode_up_to;
+use sameworld_evidence::limits::REPORT_BYTES;
+use sameworld_evidence::report::Report;
+use sameworld_repo::process::secrets;
+
+/// For a report on its way to a server, which does not know this machine's secrets. A bad one is left to the server.
+pub fn without_secrets(bytes: Vec<u8>) -> Vec<u8> {
+    match (!secrets().is_empty()).then(|| sameworld_evidence::read("", &bytes, None)) {
+        Some(Ok(report)) => mask_report(secrets(), bytes, report).0,
+        _ => bytes,
+    }
+}
+
+/// `report` is what `bytes` say. Returns both, masked.
+pub(super) fn mask_report(secrets: &Secrets, bytes: Vec<u8>, report: Report) -> (Vec<u8>, Report) {
+    let is_utf16 = matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+    let decoded = is_utf16.then(|| decode_up_to("", &bytes, REPORT_BYTES).ok()).flatten();
+    let plain = decoded.as_ref().map_or(&bytes[..], String::as_bytes);
+    let without = |secrets: &Secrets| {
+        let masked = secrets.mask_bytes(plain);
+        if masked == plain {
+            return Masked::Unchanged;
+        }
+        match sameworld_evidence::read("", &masked, Some(report.format)) {
+            Ok(again) if finds_the_same(&report, &again) => Masked::Changed(masked, Box::new(again)),
+            _ => Masked::Spoiled,
+        }
+    };
+    let masked = match without(secrets) {
+        // A value that is a word of the format, or a part of a file's name, is no secret in this report.
+        Masked::Spoiled => without(&secrets.only(|one| !matches!(without(one), Masked::Spoiled))),
+        masked => masked,
+    };
+    match masked {
+        Masked::Changed(bytes, report) => (bytes, *report),
+        Masked::Unchanged | Masked::Spoiled => (bytes, report),
+    }
+}
+
+enum Masked {
+    Unchanged,
+    Changed(Vec<u8>, Box<Report>),
+    Spoiled,
+}
+
+fn finds_the_same(before: &Report, after: &Report) -> bool {
+    let gist = |report: &Report| {
+        let claims = report.claims.iter().map(|it| (it.place.clone(), it.level, it.stance, it.cwes.clone()));
+        let outcomes = report.tests.iter().map(|test| test.outcome);
+        (Vec::from_iter(claims), Vec::from_iter(outcomes), report.gaps.len(), report.label.clone())
+    };
+    gist(before) == gist(after)
+}
