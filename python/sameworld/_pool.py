@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 from ._errors import BadInput, NotJSON, Unavailable
+from ._secrets import with_variables
 
 # They run checks or read a whole checkout, so they never take the place of a quick call.
 SLOW = frozenset(
@@ -75,6 +76,8 @@ class Pool:
     def ask(self, operation: str, agent: str | None, request: dict[str, Any]) -> Any:
         if self._is_closed:
             raise BadInput("this world is closed")
+        if operation == "effect/complete":
+            request = with_variables(request)
         if operation in SLOW:
             return self._use(operation, agent, request, CANCELLATION.get())
         for place in self._places:

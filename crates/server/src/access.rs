@@ -80,11 +80,17 @@ impl Access {
     }
 
     /// The page and the API's description hold no data, and are open wherever a stranger could have a token.
-    pub async fn check_peer(&self, hub: &Hub, peer: Peer) -> Result<()> {
-        if peer == Peer::Owner || !self.is_private() || self.own_token.is_some() {
+    pub async fn check_peer(&self, hub: &Hub, peer: Peer, headers: &HeaderMap) -> Result<()> {
+        let had_tokens = || !self.known.lock().unwrap_or_else(PoisonError::into_inner).1.is_empty();
+        if peer == Peer::Owner || self.own_token.is_some() || had_tokens() {
             return Ok(());
         }
-        if self.recent_tokens(hub, Instant::now()).await?.is_empty() { Err(not_the_owner()) } else { Ok(()) }
+        // Its token may be the store's first, and new.
+        let tokens = match headers.contains_key(AUTHORIZATION) {
+            true => self.tokens(hub, Instant::now()).await?,
+            false => self.recent_tokens(hub, Instant::now()).await?,
+        };
+        if tokens.is_empty() { Err(not_the_owner()) } else { Ok(()) }
     }
 
     /// Whether only this machine can call.

@@ -79,7 +79,7 @@ pub(crate) async fn attend(app: &App, router: &Router, peer: Peer, request: Requ
 
 async fn route(app: &App, router: &Router, peer: Peer, mut request: Request) -> Answer {
     if request.uri().path() != "/healthz" {
-        app.access.check_peer(&app.hub, peer).await?;
+        app.access.check_peer(&app.hub, peer, request.headers()).await?;
     }
     request.extensions_mut().insert(peer);
     let Ok(response) = router.clone().call(request).await;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use sameworld_core::text::shell_word;
 use sameworld_core::{Error, ErrorCode};
 
 /// The hint for a store that cannot be trusted.
@@ -83,6 +84,14 @@ pub(crate) fn explained(folder: &Path, fault: Fault, cause: impl Display) -> Err
         ),
     };
     Error::store(format!("the store in {} {state}: {cause}", folder.display())).hint(hint)
+}
+
+pub(crate) fn closed(folder: &Path) -> Error {
+    let (name, word) = (folder.display(), shell_word(&folder.to_string_lossy()).into_owned());
+    Error::store(format!("the store in {name} is closed to this user")).hint(format!(
+        "name another with --store, or have its owner share it: \
+         chgrp GROUP {word} && chmod g+rwxs {word} && sameworld status --store {word}"
+    ))
 }
 
 pub(crate) fn too_new(store: impl Display, format: i64, known: i64) -> Error {

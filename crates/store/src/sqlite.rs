@@ -16,7 +16,7 @@ use sameworld_core::names::Name;
 use sameworld_core::state::Rows;
 use sameworld_core::{Error, Result};
 
-use crate::fault::too_new;
+use crate::fault::{closed, too_new};
 use crate::{Durability, Snapshot, Store, Transaction, disk, failed};
 
 pub(crate) const DATABASE: &str = "store.db";
@@ -45,14 +45,18 @@ pub struct SqliteStore {
 }
 
 impl SqliteStore {
+    /// One that this user may not look into must not pass for an empty one.
     pub fn exists(folder: &Path) -> bool {
-        folder.join(DATABASE).exists() || upkeep::was_made(folder)
+        folder.join(DATABASE).exists() || is_closed(folder) || upkeep::was_made(folder)
     }
 
     /// Opens the store in `folder`, and makes it if there is none.
     pub fn open(folder: &Path) -> Result<Self> {
         upkeep::require_not_lost(folder)?;
-        let queue = open_queue(folder).map_err(|cause| failed(folder, cause))?;
+        let queue = open_queue(folder).map_err(|cause| match is_closed(folder) {
+            true => closed(folder),
+            false => failed(folder, cause),
+        })?;
         let connection = Connection::open(folder.join(DATABASE)).map_err(|cause| failed(folder, cause))?;
         Self { connection, folder: folder.to_owned(), queue: Some(queue.into()), durability: None }.prepared()
     }
@@ -173,6 +177,11 @@ impl Store for SqliteStore {
     fn reclaim(&mut self) -> Result<()> {
         self.vacuum()
     }
+}
+
+fn is_closed(folder: &Path) -> bool {
+    let is_denied = |cause: std::io::Error| cause.kind() == std::io::ErrorKind::PermissionDenied;
+    folder.is_dir() && File::open(folder.join(LOCK)).is_err_and(is_denied)
 }
 
 fn open_queue(folder: &Path) -> std::io::Result<File> {

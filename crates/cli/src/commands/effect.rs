@@ -1,5 +1,6 @@
 //! `effect`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -104,7 +105,12 @@ impl Effect {
                 // A server does not know this machine's secrets.
                 let result =
                     secrets().mask_value(parse_flag(result.as_deref(), "--result")?.unwrap_or_default());
-                context.ask(Complete { key: key.parse()?, result, unknown: false })?
+                context.ask(Complete {
+                    key: key.parse()?,
+                    result,
+                    unknown: false,
+                    variables: BTreeMap::new(),
+                })?
             }
             Self::Release { key } => context.ask(Release { key: key.parse()? })?,
             Self::Show { key } => context.ask(Show { key: key.parse()? })?,
@@ -133,7 +139,12 @@ fn run_once(context: &Context, screen: &mut Screen, request: &Request, command: 
             Err(error) => return context.ask_in(Release { key }, open).and(Err(error)),
         };
         // A failure proves nothing: a payment that timed out may well have gone through.
-        let complete = Complete { key, result: result(status, &output.masked)?, unknown: !status.success() };
+        let complete = Complete {
+            key,
+            result: result(status, &output.masked)?,
+            unknown: !status.success(),
+            variables: BTreeMap::new(),
+        };
         let mut effect = context.ask_in(complete, open)?;
         // This caller's own output is no secret from it.
         if screen.is_json {

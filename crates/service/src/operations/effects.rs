@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::time::Timestamp;
 use sameworld_core::value::{Value, both};
@@ -36,6 +37,8 @@ operations! {
         result: Value,
         /// It failed, and may or may not have happened. The key stays taken until somebody finds out.
         unknown: bool,
+        /// The caller's environment variables that the result may quote. Those that look secret are masked in it, and none is stored.
+        variables: BTreeMap<Label, String>,
     }
     /// Say that a claimed effect did not happen, so that it can be claimed again.
     Release("effect/release", Decide) -> Effect {
@@ -126,7 +129,9 @@ impl Operation for Claim {
 impl Operation for Complete {
     fn run(self, session: &mut Session) -> Result<Effect> {
         let status = if self.unknown { EffectStatus::Unknown } else { EffectStatus::Done };
-        session.world.report_effect(session.agent(), &self.key, status, self.result)
+        let secrets =
+            Secrets::default().with(self.variables.iter().map(|(name, value)| (name.as_str(), value)));
+        session.world.report_effect(session.agent(), &self.key, status, secrets.mask_value(self.result))
     }
 }
 

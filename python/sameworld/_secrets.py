@@ -1,0 +1,40 @@
+"""Tells sameworld which variables an effect's result quotes. It masks those that look secret."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+from urllib.parse import unquote
+
+SHORTEST = 6
+
+
+def with_variables(request: dict[str, Any]) -> dict[str, Any]:
+    """A server does not know this environment, nor a child process what was set after it started."""
+    if request.get("result") is None:
+        return request
+    try:
+        text = json.dumps(request["result"])
+    except (TypeError, ValueError, RecursionError):
+        # Sending it will say what is wrong.
+        return request
+    quoted = {name: _quoted_part(value, text) for name, value in os.environ.items() if _is_plain(name)}
+    return {"variables": {name: part for name, part in quoted.items() if part}} | request
+
+
+def _is_plain(name: str) -> bool:
+    return name.isascii() and name.isidentifier() and len(name) <= 100
+
+
+def _quoted_part(value: str, text: str) -> str:
+    """No more of a value is sent than the result holds anyway."""
+
+    def is_quoted(part: str) -> bool:
+        return len(part) >= SHORTEST and part.isprintable() and json.dumps(part)[1:-1] in text
+
+    password = value.partition("://")[2].rpartition("@")[0].partition(":")[2]
+    parts = [line for line in value.strip().splitlines() if is_quoted(line)]
+    if not parts and (is_quoted(password) or is_quoted(unquote(password))):
+        return f"url://:{password}@"
+    return "\n".join(parts)
