@@ -77,7 +77,9 @@ class Pool:
         if self._is_closed:
             raise BadInput("this world is closed")
         if operation == "effect/complete":
-            request = with_variables(request)
+            request = with_variables(request, "result")
+        elif operation == "evidence/add" and isinstance(request.get("report"), dict):
+            request = request | {"report": with_variables(request["report"], "text")}
         if operation in SLOW:
             return self._use(operation, agent, request, CANCELLATION.get())
         for place in self._places:

@@ -1,4 +1,4 @@
-"""Tells sameworld which variables an effect's result quotes. It masks those that look secret."""
+"""Tells sameworld which variables an effect's result or a report quotes. It masks those that look secret."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from urllib.parse import unquote
 SHORTEST = 6
 
 
-def with_variables(request: dict[str, Any]) -> dict[str, Any]:
+def with_variables(request: dict[str, Any], member: str) -> dict[str, Any]:
     """A server does not know this environment, nor a child process what was set after it started."""
-    if request.get("result") is None:
+    if request.get(member) is None:
         return request
     try:
-        text = json.dumps(request["result"])
+        text = json.dumps(request[member])
     except (TypeError, ValueError, RecursionError):
         # Sending it will say what is wrong.
         return request
@@ -28,7 +28,7 @@ def _is_plain(name: str) -> bool:
 
 
 def _quoted_part(value: str, text: str) -> str:
-    """No more of a value is sent than the result holds anyway."""
+    """No more of a value is sent than `text` holds anyway."""
 
     def is_quoted(part: str) -> bool:
         return len(part) >= SHORTEST and part.isprintable() and json.dumps(part)[1:-1] in text

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -23,3 +24,18 @@ def test_an_effect_gives_its_real_result_once_and_stores_it_masked(world, cli, m
     assert json.dumps(again["login"]) in log
     assert KEY not in log
     assert "s3cr3t" not in log
+
+
+def test_a_report_is_stored_masked(world, project, monkeypatch):
+    monkeypatch.setenv("API_KEY", KEY)
+    for words in [
+        "init -q",
+        "add sameworld.toml",
+        "-c user.name=t -c user.email=t@localhost commit -qm start",
+    ]:
+        subprocess.run(["git", *words.split()], check=True)
+    report = project / "scan.json"
+    report.write_text(json.dumps({"findings": [{"place": "sameworld.toml:2", "claim": f"it leaks {KEY}"}]}))
+    assert world.agent("a").add_evidence(report, snapshot="HEAD")["claims"] == 1
+    [kept] = project.glob("**/*sameworld/reports/*")
+    assert "it leaks ***API_KEY***" in kept.read_text()

@@ -222,6 +222,12 @@ fn not_the_owner() -> Error {
 }
 
 fn asked_agent(headers: &HeaderMap) -> Result<Option<AgentId>> {
+    // A slip in the name would make an agent a person.
+    if !headers.contains_key(AGENT_HEADER)
+        && let Some(name) = headers.keys().find(|name| name.as_str().contains("sameworld"))
+    {
+        return Err(Error::input(format!("unknown header {name}")).hint("did you mean `Sameworld-Agent`?"));
+    }
     let parse =
         |bytes| percent_decode(bytes).decode_utf8().map_err(|_| Error::input("it is not UTF-8"))?.parse();
     let agent = headers.get(AGENT_HEADER).map(|value| parse(value.as_bytes()));
@@ -235,6 +241,17 @@ mod tests {
     fn passes(access: &Access, host: &str, origin: Option<&str>) -> bool {
         let headers = [Some((HOST, host)), origin.map(|origin| (ORIGIN, origin))].into_iter().flatten();
         access.check_site(&headers.map(|(name, value)| (name, value.parse().unwrap())).collect()).is_ok()
+    }
+
+    #[test]
+    fn a_misspelt_header_does_not_make_an_agent_a_person() {
+        let asked = |name: &str| {
+            asked_agent(&HeaderMap::from_iter([(name.parse().unwrap(), "ada".parse().unwrap())]))
+        };
+        for name in ["Sameworld-Agnet", "X-Sameworld-Agent", "Sameworld_Agent"] {
+            assert!(asked(name).unwrap_err().message.starts_with("unknown header"), "{name}");
+        }
+        assert!(asked("Sameworld-Agent").unwrap().is_some() && asked("User-Agent").unwrap().is_none());
     }
 
     #[test]

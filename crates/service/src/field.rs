@@ -13,6 +13,7 @@ use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::Pattern;
 use sameworld_core::proposal::parse_text;
 use sameworld_core::resource::Resource;
+use sameworld_core::secrets::Secrets;
 use sameworld_core::state::receipts::Format;
 use sameworld_core::state::rulings::Judged;
 use sameworld_core::text::decode;
@@ -20,6 +21,7 @@ use sameworld_core::time::parse_duration;
 use sameworld_core::value::{Json, Value};
 use sameworld_core::{Error, Result};
 use sameworld_engine::evidence::{Output, read_report, without_secrets};
+use sameworld_engine::storage::secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value as Schema, json};
@@ -232,20 +234,37 @@ impl Report {
     }
 }
 
+/// Environment variables of a caller, by name.
+pub(crate) type Variables = BTreeMap<Label, String>;
+
+pub(crate) fn secrets_among(variables: &Variables) -> Secrets {
+    Secrets::default().with(variables.iter().map(|(name, value)| (name.as_str(), value)))
+}
+
 impl Field for Report {
     fn schema() -> Schema {
         json!({
             "type": "object",
-            "properties": {"file": {"type": "string"}, "text": {"type": "string"}},
+            "properties": {"file": {"type": "string"}, "text": {"type": "string"}, "variables": Variables::schema()},
             "required": ["file", "text"],
             "additionalProperties": false,
         })
     }
 
     fn read(json: &Json) -> Result<Self> {
-        let mut members: BTreeMap<Label, String> = Field::read(json)?;
+        let mut members = BTreeMap::from_iter(json.members()?);
+        let variables = members.remove("variables").map(|it| Variables::read(&it)).transpose()?;
         match (members.remove("file"), members.remove("text")) {
-            (Some(file), Some(text)) if members.is_empty() => Ok(Self::Sent { file: file.into(), text }),
+            (Some(file), Some(text)) if members.is_empty() => {
+                let text = without_secrets(
+                    &secrets_among(&variables.unwrap_or_default()),
+                    String::read(&text)?.into(),
+                );
+                Ok(Self::Sent {
+                    file: String::read(&file)?.into(),
+                    text: String::from_utf8_lossy(&text).into_owned(),
+                })
+            }
             _ => Err(json.blame(Error::input("a report has a `file`, which is its name, and a `text`"))),
         }
     }
@@ -255,7 +274,7 @@ impl Field for Report {
             Self::Sent { file, text } => (file, text.clone()),
             Self::File(file) => {
                 let bytes = read_report(file)
-                    .map(without_secrets)
+                    .map(|bytes| without_secrets(secrets(), bytes))
                     .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
                 (
                     file,

@@ -36,7 +36,7 @@ pub fn make_store(folder: &Path) -> io::Result<()> {
     }
     make_plain_folders(parent(folder))?;
     let above = fs::metadata(parent(folder))?;
-    let is_shared = above.mode() & SETGID != 0 || is_in_shared_repository(folder);
+    let is_shared = Audience::inside(&above) != Audience::Owner || is_in_shared_repository(folder);
     match DirBuilder::new().mode(0o700).create(folder) {
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists && folder.is_dir() => {}
         Err(cause) => return Err(cause),
@@ -161,8 +161,8 @@ fn restrict(path: &Path, found: &Metadata, audience: Audience) {
         Audience::Owner => own,
         // The rights must not go to any other group.
         Audience::Group(group) if group != found.gid() && lchown(path, None, Some(group)).is_err() => own,
-        Audience::Group(_) if found.is_dir() => SETGID | own | own >> 3,
-        Audience::Group(_) => own | own >> 3,
+        Audience::Group(_) if found.is_dir() => SETGID | own | (own >> 3),
+        Audience::Group(_) => own | (own >> 3),
     };
     if found.mode() & 0o7777 != mode {
         let _ = fs::set_permissions(path, Permissions::from_mode(mode));

@@ -8,11 +8,12 @@ use num_rational::BigRational;
 use num_traits::Signed;
 
 use super::syntax::Literal;
+use crate::secrets::is_same_text;
 use crate::text::{list, shorten};
 use crate::value::Value;
 
 /// Cheap to clone, so that a variable or a member costs the same whatever its size.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Datum {
     Null,
     Bool(bool),
@@ -20,6 +21,21 @@ pub enum Datum {
     Text(Rc<str>),
     List(Rc<[Datum]>),
     Map(Rc<BTreeMap<String, Datum>>),
+}
+
+/// A probe's answer equals what it did before a secret in it was masked.
+impl PartialEq for Datum {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Bool(left), Self::Bool(right)) => left == right,
+            (Self::Number(left), Self::Number(right)) => left == right,
+            (Self::Text(left), Self::Text(right)) => is_same_text(left, right),
+            (Self::List(left), Self::List(right)) => left == right,
+            (Self::Map(left), Self::Map(right)) => left == right,
+            _ => false,
+        }
+    }
 }
 
 impl Datum {

@@ -3,8 +3,9 @@
 use super::{FENCE, MARK_DIGITS, mark_of};
 use crate::value::Value;
 
-/// How many places to try for the end of a secret that only one side has masked.
+/// How many places to try for the end of a secret that only one side has masked, and how far. Past that, they differ.
 const TRIES: usize = 256;
+const FARTHEST: usize = 16 << 10;
 
 pub fn is_same(left: &Value, right: &Value) -> bool {
     match (left, right) {
@@ -24,7 +25,10 @@ pub fn is_same(left: &Value, right: &Value) -> bool {
     }
 }
 
-fn is_same_text(mut left: &str, mut right: &str) -> bool {
+pub(crate) fn is_same_text(mut left: &str, mut right: &str) -> bool {
+    if left == right || !(left.contains(FENCE) || right.contains(FENCE)) {
+        return left == right;
+    }
     loop {
         let rests = match (mask_at(left), mask_at(right)) {
             (Some((own, left)), Some((other, right))) => (own == other).then_some((left, right)),
@@ -49,7 +53,7 @@ fn mask_at(text: &str) -> Option<(&str, &str)> {
 
 /// What follows the secret that `text` starts with, if that has this `mark`. It starts as `sequel` does.
 fn past_secret<'t>(text: &'t str, mark: &str, sequel: &str) -> Option<&'t str> {
-    let ends = text.char_indices().map(|(end, _)| end).chain([text.len()]);
+    let ends = text.char_indices().map(|(end, _)| end).chain([text.len()]).take_while(|end| *end <= FARTHEST);
     let fits =
         |end: &usize| sequel.starts_with(FENCE) || text[*end..].chars().next() == sequel.chars().next();
     let end = ends.filter(fits).take(TRIES).find(|end| mark_of(&text.as_bytes()[..*end]) == mark)?;

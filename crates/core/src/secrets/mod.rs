@@ -14,6 +14,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 pub use compare::is_same;
+pub(crate) use compare::is_same_text;
 use spelling::{ESCAPES, Match, spelled_at};
 
 use crate::limits;

@@ -25,16 +25,21 @@ pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
     if is_secret_name(name) {
         // A tool may indent the lines of a key, or print only the token of `Bearer TOKEN`.
         let token = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map(|(_, token)| token);
-        found.extend(value.lines().chain(token).chain([value]).map(|part| part.trim().to_owned()));
+        found.extend(value.lines().chain(token).chain([value]).map(unquoted));
     }
     for word in value.split_whitespace().filter(|word| word.contains(['=', '@'])) {
         found.extend(in_url(word));
         let settings = word.split(['?', '&', ';', ',']).filter_map(|setting| setting.split_once('='));
         let secret = settings.filter(|(name, _)| is_secret_name(name));
-        found.extend(secret.map(|(_, value)| value.trim_matches(['"', '\'']).to_owned()));
+        found.extend(secret.map(|(_, value)| unquoted(value)));
     }
     found.retain(|text| text != name && can_be_secret(text));
     found
+}
+
+/// Some loaders leave a value's quotes on it. Those around it in JSON or XML must stay where they are.
+fn unquoted(text: &str) -> String {
+    text.trim().trim_matches(['"', '\'']).to_owned()
 }
 
 fn is_scheme(word: &str) -> bool {

@@ -16,9 +16,9 @@ pub enum Match {
 
 /// How much of the start of `bytes` spells `text`. With `is_open`, more bytes may follow.
 pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
-    // Nothing escapes a letter or a digit, and most tries end here.
-    let mut plain = text.bytes().take_while(u8::is_ascii_alphanumeric).take(4).zip(bytes);
-    if plain.any(|(wanted, byte)| wanted != *byte) {
+    // Most tries end here.
+    let plain = bytes.iter().take(4).take_while(|byte| !ESCAPES.contains(byte) && **byte != b'\r');
+    if plain.zip(text.bytes()).any(|(byte, wanted)| *byte != wanted) {
         return Match::No;
     }
     let (mut ends, mut next, mut cut) = (vec![0], Vec::new(), Match::No);

@@ -28,6 +28,10 @@ fn secret_looking_variables_are_masked_and_settings_are_not() {
     for (name, value) in secret {
         assert_eq!(among(&[(name, value)]).mask(&format!("<{value}>")), format!("<***{name}***>"));
     }
+    assert_eq!(
+        among(&[("API_KEY", &format!("\"{KEY}\""))]).mask(&text(KEY).to_string()),
+        r#""***API_KEY***""#
+    );
     let plain = [
         ("API_KEY", "abc"),
         ("USE_TOKEN", "true"),

@@ -4,12 +4,11 @@ use sameworld_core::secrets::Secrets;
 use sameworld_core::text::decode_up_to;
 use sameworld_evidence::limits::REPORT_BYTES;
 use sameworld_evidence::report::Report;
-use sameworld_repo::process::secrets;
 
-/// For a report on its way to a server, which does not know this machine's secrets. A bad one is left to the server.
-pub fn without_secrets(bytes: Vec<u8>) -> Vec<u8> {
-    match (!secrets().is_empty()).then(|| sameworld_evidence::read("", &bytes, None)) {
-        Some(Ok(report)) => mask_report(secrets(), bytes, report).0,
+/// For a report that is sent to a server, which does not know its sender's secrets. A bad one stays as it is.
+pub fn without_secrets(secrets: &Secrets, bytes: Vec<u8>) -> Vec<u8> {
+    match (!secrets.is_empty()).then(|| sameworld_evidence::read("", &bytes, None)) {
+        Some(Ok(report)) => mask_report(secrets, bytes, report).0,
         _ => bytes,
     }
 }

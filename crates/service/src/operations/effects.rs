@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{AgentId, Label, Name};
-use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::time::Timestamp;
 use sameworld_core::value::{Value, both};
@@ -14,6 +13,7 @@ use sameworld_core::{Result, limits};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+use crate::field::secrets_among;
 use crate::operation::operations;
 use crate::{Operation, Session};
 
@@ -129,8 +129,7 @@ impl Operation for Claim {
 impl Operation for Complete {
     fn run(self, session: &mut Session) -> Result<Effect> {
         let status = if self.unknown { EffectStatus::Unknown } else { EffectStatus::Done };
-        let secrets =
-            Secrets::default().with(self.variables.iter().map(|(name, value)| (name.as_str(), value)));
+        let secrets = secrets_among(&self.variables);
         session.world.report_effect(session.agent(), &self.key, status, secrets.mask_value(self.result))
     }
 }

@@ -136,6 +136,15 @@ fn a_probes_answer_is_masked_and_only_a_real_change_makes_its_reader_stale() {
 }
 
 #[test]
+fn a_rule_finds_a_masked_answer_equal_to_the_same_secret_and_to_no_other() {
+    let rule = "[[rules]]\nname = 'current'\nrequire = 'fact(\"key\") == fact(\"outside:key\")'\n";
+    let project =
+        Project::with_policy(&format!("[probes]\nkey = {{ run = ['printenv', 'API_KEY'] }}\n{rule}"));
+    with_key(&project, KEY, 1, &format!("propose --set 'key=\"{ROTATED}\"'"));
+    with_key(&project, KEY, 0, &format!("propose --set 'key=\"{KEY}\"'"));
+}
+
+#[test]
 fn a_rule_still_finds_the_value_that_it_spells_out_and_a_fact_stays_as_it_was_set() {
     let rule = "[[rules]]\nname = 'ours'\nrequire = 'fact(\"outside:project\") == \"shop-backend\"'\n";
     let project =
