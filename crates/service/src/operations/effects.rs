@@ -13,6 +13,7 @@ use sameworld_core::{Result, limits};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+use crate::field::secrets_among;
 use crate::operation::operations;
 use crate::{Operation, Session};
 
@@ -36,6 +37,8 @@ operations! {
         result: Value,
         /// It failed, and may or may not have happened. The key stays taken until somebody finds out.
         unknown: bool,
+        /// The caller's environment variables that the result may quote. Those that look secret are masked in it, and none is stored.
+        variables: BTreeMap<Label, String>,
     }
     /// Say that a claimed effect did not happen, so that it can be claimed again.
     Release("effect/release", Decide) -> Effect {
@@ -126,7 +129,8 @@ impl Operation for Claim {
 impl Operation for Complete {
     fn run(self, session: &mut Session) -> Result<Effect> {
         let status = if self.unknown { EffectStatus::Unknown } else { EffectStatus::Done };
-        session.world.report_effect(session.agent(), &self.key, status, self.result)
+        let secrets = secrets_among(&self.variables);
+        session.world.report_effect(session.agent(), &self.key, status, secrets.mask_value(self.result))
     }
 }
 
