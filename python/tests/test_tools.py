@@ -203,7 +203,7 @@ def test_a_mistake_in_the_decorator_shows_at_once(local):
         Transaction.current()
 
 
-def test_only_the_last_hundred_notices_wait_for_the_brief(local):
+def test_any_number_of_notices_wait_for_the_brief(local):
     agent, keys = local.agent("a"), [f"key.{number:03}" for number in range(120)]
     for start in range(0, len(keys), 20):
         part = keys[start : start + 20]
@@ -212,7 +212,7 @@ def test_only_the_last_hundred_notices_wait_for_the_brief(local):
         local.agent("b").list()
         local.agent("b").propose(set=dict.fromkeys(part, 2))
         agent.reserve("usd", 1)
-    assert [re.search(r"key\.\d+", it["message"])[0] for it in agent.brief()["notices"]] == keys[20:]
+    assert [re.search(r"key\.\d+", it["message"])[0] for it in agent.brief()["notices"]] == keys
 
 
 def test_a_notice_that_came_with_a_verdict_that_nobody_sees_waits_for_the_brief(world):

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::Result;
+use sameworld_core::limits::DOCUMENT_BYTES;
 
 use crate::codebase::Codebase;
 use crate::diff::surroundings::glob_names;
@@ -11,11 +12,6 @@ use crate::model::{
 };
 use crate::resolve::{Miss, Resolver};
 use crate::users::Site;
-
-/// A common name can occur in any number of files.
-pub const MOST_FILES: usize = 2000;
-/// How many times a name is followed into another, such as an alias or a subclass.
-const ROUNDS: usize = 4;
 
 #[derive(Default)]
 pub struct AtRisk {
@@ -73,22 +69,20 @@ pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> 
         Language::of(path).is_some_and(|own| languages.iter().any(|other| own.mixes_with(*other)))
     };
     let (mut at_risk, mut sought) = (AtRisk::default(), BTreeSet::new());
-    for _ in 0..ROUNDS {
+    // Each round follows the names one step further, such as into an alias or a subclass.
+    loop {
+        let known = names.all.len();
         for path in &files {
             derived_names(path, &old.module(path)?.unwrap_or_default(), &mut names);
         }
         let wanted: BTreeSet<String> =
             std::mem::take(&mut names.unsought).difference(&sought).cloned().collect();
+        if wanted.is_empty() && names.all.len() == known {
+            break;
+        }
         for path in old.files.paths().filter(|_| !wanted.is_empty()).filter(is_akin) {
-            if files.contains(path)
-                || !words(&old.files.read(path)?.unwrap_or_default()).any(|word| wanted.contains(word))
-            {
-                continue;
-            }
-            if files.len() < MOST_FILES {
+            if !files.contains(path) && may_name(&old.files.read(path)?.unwrap_or_default(), &wanted) {
                 files.insert(path.clone());
-            } else {
-                at_risk.unread.insert(path.clone(), format!("more than {MOST_FILES} files do so"));
             }
         }
         sought.extend(wanted);
@@ -102,6 +96,11 @@ pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> 
         at_risk.unread.extend(problem.map(|problem| (path.clone(), problem)));
     }
     Ok(at_risk)
+}
+
+/// Of a very large file, only the start is read.
+fn may_name(text: &str, names: &BTreeSet<String>) -> bool {
+    text.len() > DOCUMENT_BYTES || words(text).any(|word| names.contains(word))
 }
 
 fn changed_names(

@@ -45,6 +45,8 @@ pub enum Standing {
     Suspect(Site),
     /// It uses a member of this name, of a value whose type the text does not give.
     Untraced(String),
+    /// The way to what it uses is too long to follow.
+    TooFar,
     NotEstablished(String),
 }
 
@@ -72,6 +74,7 @@ enum Trace {
     Module(String),
     External,
     Unknown,
+    TooFar,
 }
 
 const GONE: &str = "it is no longer there";
@@ -144,6 +147,15 @@ impl Site {
         })
     }
 
+    /// Why it plainly does not fit something in `code`, if it does not.
+    pub fn fault(&self, code: &Codebase) -> Result<Option<String>> {
+        Ok(match self.trace(code)? {
+            Trace::Found(_, fit) => fit.faults.into_iter().next(),
+            Trace::Gone { path, name, .. } => Some(format!("it cannot reach {}", contract_id(&path, &name))),
+            _ => None,
+        })
+    }
+
     pub fn lead(&self, code: &Codebase) -> Result<Lead> {
         Ok(match self.trace(code)? {
             Trace::Found(found, _) => Lead { name: own_name(&found.name).to_owned(), path: Some(found.path) },
@@ -166,7 +178,7 @@ impl Site {
                     path: None,
                 }
             }
-            Trace::Module(_) | Trace::External | Trace::Unknown => Lead::default(),
+            Trace::Module(_) | Trace::External | Trace::Unknown | Trace::TooFar => Lead::default(),
         })
     }
 
@@ -182,6 +194,7 @@ impl Site {
                 let member = self.used.reference.last_member().filter(|_| self.is_of_a_value());
                 Ok(member.map_or(Standing::Fine, |member| Standing::Untraced(member.to_owned())))
             }
+            Trace::TooFar => Ok(Standing::TooFar),
             // The other side may have mended a part of it that its text leaves out.
             Trace::Found(..) if site.used.form != self.used.form && site.fits(merged)? => Ok(Standing::Fine),
             before => site.weigh(before, home, merged),
@@ -208,7 +221,7 @@ impl Site {
                 fit.faults.first().map_or(Standing::Fine, |fault| self.misfit(&now, fault))
             }
             // What one trait supplied may now come from a derive or from another.
-            (Trace::Found(was, _), Trace::Unknown)
+            (Trace::Found(was, _), Trace::Unknown | Trace::TooFar)
                 if was.definition.is_opaque && self.language == Language::Rust =>
             {
                 Standing::Fine
@@ -229,7 +242,7 @@ impl Site {
                     _ => Standing::Fine,
                 }
             }
-            (Trace::Found(was, _), Trace::Unknown | Trace::External) => untraceable(&was),
+            (Trace::Found(was, _), Trace::Unknown | Trace::TooFar | Trace::External) => untraceable(&was),
             (Trace::Gone { .. } | Trace::Unlocated { .. }, Trace::Gone { .. } | Trace::Unlocated { .. }) => {
                 Standing::Suspect(self.clone())
             }
@@ -301,6 +314,7 @@ impl Site {
             Miss::Hidden { path, name } => Ok(Trace::Gone { path, name, fault: PRIVATE }),
             Miss::Unlocated { from, specifier } => Ok(Trace::Unlocated { from, specifier }),
             Miss::External => Ok(Trace::External),
+            Miss::Unknown if resolver.has_given_up() => Ok(Trace::TooFar),
             Miss::Unknown => Ok(Trace::Unknown),
             Miss::Failed(error) => Err(error),
         })

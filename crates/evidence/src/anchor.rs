@@ -6,14 +6,21 @@ use sameworld_core::Result;
 use sameworld_core::text::{short_digest, shorten};
 use serde::{Deserialize, Serialize};
 
+use crate::limits::SOURCE_BYTES;
 use crate::report::{Claim, Place};
 
 pub trait Tree {
     fn hash(&self) -> &str;
     fn has_file(&self, path: &str) -> bool;
     fn has_folder(&self, path: &str) -> bool;
-    /// `None` if it is too large to look at.
-    fn text(&mut self, path: &str) -> Result<Option<String>>;
+    fn content(&mut self, path: &str) -> Result<Content>;
+}
+
+pub enum Content {
+    Text(String),
+    TooLarge,
+    /// A folder, a link or a submodule.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,27 +118,34 @@ pub fn anchor(
         }
     }
     for (path, mut claims) in by_file {
-        let text = match &path {
-            Some(path) if tree.has_file(path) => tree.text(path)?,
+        let content = match &path {
+            Some(path) if tree.has_file(path) => tree.content(path)?,
             Some(path) if !tree.has_folder(path) => {
                 claims
                     .into_iter()
                     .for_each(|claim| anchoring.reject(claim, format!("the tree has no {path}")));
                 continue;
             }
-            _ => None,
+            _ => Content::Other,
         };
-        let source = text.as_deref().map(Source::new);
+        let source = if let Content::Text(text) = &content { Some(Source::new(text)) } else { None };
+        let no_lines = match content {
+            _ if !path.as_ref().is_some_and(|path| tree.has_file(path)) => {
+                Some("its place is a folder, which has no lines".to_owned())
+            }
+            Content::TooLarge => Some(format!(
+                "its file is over {} MiB, so no line or quote can be checked; name only the file",
+                SOURCE_BYTES >> 20
+            )),
+            Content::Text(_) | Content::Other => None,
+        };
         claims.sort_by_key(|claim| claim.place.as_ref().map(|place| place.lines));
         let mut namesakes = HashMap::<String, usize>::new();
         for mut claim in claims {
             let has_detail =
                 claim.quote.is_some() || claim.place.as_ref().is_some_and(|place| place.lines.is_some());
-            if has_detail
-                && quotes != Quotes::Trusted
-                && !path.as_ref().is_some_and(|path| tree.has_file(path))
-            {
-                anchoring.reject(claim, "its place is a folder, which has no lines".to_owned());
+            if let Some(reason) = no_lines.as_ref().filter(|_| has_detail && quotes != Quotes::Trusted) {
+                anchoring.reject(claim, reason.clone());
                 continue;
             }
             claim.place = claim.place.zip(path.clone()).map(|(place, path)| Place { path, ..place });

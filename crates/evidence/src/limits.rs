@@ -10,5 +10,5 @@ pub const SHARED_GROWTH: usize = 16;
 pub const XML_DEPTH: usize = 64;
 /// A longer message is cut.
 pub const MESSAGE_CHARS: usize = 1000;
-/// The code at a place in a larger file is not looked at.
+/// In a larger file, a line or a quote that has to be checked is unfounded.
 pub const SOURCE_BYTES: u64 = 16 << 20;

@@ -11,7 +11,7 @@ use sameworld_repo::Repository;
 use crate::detect::suspect::Suspect;
 use crate::detect::timeline::Timeline;
 use crate::detect::{self, today};
-use crate::findings::{Kind, Place, Today};
+use crate::findings::{Gap, Kind, Place, Today};
 use crate::git::{Log, Reader};
 use crate::{limits, losses, parallel};
 
@@ -24,7 +24,9 @@ pub struct Audit {
     pub commits: usize,
     /// Newest first.
     pub findings: Vec<Finding>,
-    /// What the scan could not see.
+    /// What the scan could not see, and may hide a stale base.
+    pub not_established: Vec<String>,
+    /// What may only hide a note.
     pub warnings: Vec<String>,
 }
 
@@ -69,25 +71,32 @@ pub fn audit(folder: &Path, range: Option<&str>, progress: Progress) -> Result<A
         .unwrap_or_default();
     let leads_to_head = since.last().is_some_and(|line| line.split(' ').nth(1) == Some(tip));
     let (today, later) = if leads_to_head { ("HEAD", since.len()) } else { (tip.as_str(), 0) };
-    let timeline = log.timeline(today, later + chosen.len() + limits::OLDER_COMMITS)?;
-    let end = timeline.steps.len().saturating_sub(later);
-    let steps = end.saturating_sub(chosen.len())..end;
-    if !timeline.steps[steps.clone()].iter().rev().map(|step| &step.commit.id).eq(&chosen) {
-        return Err(Error::input("the range is not one line of commits").hint("write it as OLD..NEW"));
-    }
+    let (timeline, mut findings) =
+        log.search(today, later + chosen.len() + limits::OLDER_COMMITS, |timeline| {
+            let end = timeline.steps.len().saturating_sub(later);
+            let steps = end.saturating_sub(chosen.len())..end;
+            if !timeline.steps[steps.clone()].iter().rev().map(|step| &step.commit.id).eq(&chosen) {
+                return Err(Error::input("the range is not one line of commits").hint("write it as OLD..NEW"));
+            }
+            scan(&log, timeline, steps, progress)
+        })?;
+    drop_repairs(&mut findings);
 
-    let mut warnings = Vec::new();
-    if log.is_shallow && timeline.steps.first().is_some_and(|step| step.commit.parents.is_empty()) {
-        let text = format!("this shallow clone has only {}", count(end, "commit"));
-        if end < FEWEST_COMMITS {
+    let (mut gaps, mut warnings) = (Vec::from_iter(log.objects.gap()), Vec::new());
+    if log.starts_at_cut(&timeline)? {
+        let commits = timeline.steps.len().saturating_sub(later);
+        let text = format!("this shallow clone has only {}", count(commits, "commit"));
+        if commits < FEWEST_COMMITS {
             return Err(Error::input(format!("{text}, too few to find a revert")).hint(DEEPEN));
         }
-        warnings.push(format!("{text}, so reverts of older ones go unseen; {DEEPEN}"));
+        if timeline.is_too_short() {
+            gaps.push(Gap::ShallowClone);
+        } else {
+            warnings.push(format!("{text}, so deliberate reverts of older ones go unseen; {DEEPEN}"));
+        }
     }
-    let mut findings = scan(&log, &timeline, steps, progress)?;
-    drop_repairs(&mut findings);
-    warnings.extend(log.objects.gaps());
-    Ok(Audit { commits: chosen.len(), findings, warnings })
+    let not_established = gaps.into_iter().map(|gap| Error::from(gap).to_string()).collect();
+    Ok(Audit { commits: chosen.len(), findings, not_established, warnings })
 }
 
 /// The commits to audit, newest first.

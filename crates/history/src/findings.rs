@@ -1,5 +1,9 @@
 //! What the detection reports.
 
+use sameworld_core::Error;
+
+use crate::limits::TEXT_BYTES;
+
 sameworld_core::spelled_enum! {
     pub enum Kind {
         /// Work of its own, and the newest commits under it undone: an old tree on a new parent.
@@ -32,6 +36,32 @@ pub struct Review {
     pub reverts: Vec<Revert>,
     /// Why the absence of reverts proves nothing.
     pub not_established: Option<String>,
+    /// A gap that may hide lost work, and that the user can close. Nothing should land over it.
+    pub obstacle: Option<Gap>,
+}
+
+/// Something that could not be looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    ShallowClone,
+    AbsentFile,
+    HugeFile,
+}
+
+impl From<Gap> for Error {
+    fn from(gap: Gap) -> Self {
+        match gap {
+            Gap::ShallowClone => Self::input("this shallow clone lacks the older commits that may be undone")
+                .hint("run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`"),
+            Gap::AbsentFile => Self::input(
+                "some files are absent from this clone or damaged, so their lines cannot be compared",
+            )
+            .hint("in a partial clone, run `git fetch --refetch --no-filter`; `git fsck` finds damage"),
+            Gap::HugeFile => {
+                Self::input(format!("the lines of a file over {} MiB cannot be compared", TEXT_BYTES >> 20))
+            }
+        }
+    }
 }
 
 sameworld_core::spelled_enum! {

@@ -7,13 +7,13 @@
 use std::path::Path;
 
 use foldhash::HashSet;
-use sameworld_core::Result;
+use sameworld_core::{Error, Result};
 
 use crate::detect::judge::{Ruling, judge, lost_hunks, weigh};
 use crate::detect::suspect::Suspect;
 use crate::detect::timeline::{Commit, FileChange, Timeline};
 use crate::detect::{self, Loss, older, stale};
-use crate::findings::{Kind, Revert, Review, Undone};
+use crate::findings::{Gap, Kind, Revert, Review, Undone};
 use crate::git::{Log, Reader};
 use crate::{limits, losses};
 
@@ -21,9 +21,10 @@ use crate::{limits, losses};
 /// target's history without saying so. Stale bases come first.
 pub fn review_landing(git_dir: &Path, target: &str, branch: &str, merged_tree: &str) -> Result<Review> {
     let log = Log::open(git_dir)?;
+    let (fetching, offline) = (log.objects.fetching_reader(git_dir), log.objects.reader());
     let mut landing = Landing {
         log: &log,
-        reader: &log.objects.reader(),
+        reader: &fetching,
         target,
         commits: log.commits(&["--topo-order", "--reverse", branch, "--not", target])?,
         net: log.changes(target, merged_tree)?,
@@ -35,15 +36,16 @@ pub fn review_landing(git_dir: &Path, target: &str, branch: &str, merged_tree: &
     }
     let mut is_cut_off = false;
     for (commit, base) in landing.joins() {
-        is_cut_off |= !landing.review_join(&commit, &base)?;
+        is_cut_off |= landing.review_join(&commit, &base)?;
     }
-    is_cut_off |= !landing.review_tip()?;
-    let cut_off =
-        "this shallow clone has no history under the branch to compare it with; run `git fetch --unshallow`";
-    let not_established =
-        (is_cut_off && log.is_shallow).then(|| cut_off.to_owned()).or_else(|| log.objects.gaps());
+    let gap = is_cut_off.then_some(Gap::ShallowClone).or(log.objects.gap());
+    // Older reverts are only notes, and their search reads far more files.
+    landing.reader = &offline;
+    landing.review_tip()?;
+    let obstacle = gap.filter(|gap| *gap != Gap::HugeFile && landing.removes_something());
+    let not_established = gap.or(log.objects.gap()).map(|gap| Error::from(gap).to_string());
     landing.reverts.sort_by_key(|revert| revert.kind);
-    Ok(Review { reverts: landing.reverts, not_established })
+    Ok(Review { reverts: landing.reverts, not_established, obstacle })
 }
 
 struct Landing<'a> {
@@ -68,23 +70,49 @@ impl Landing<'_> {
             .iter()
             .rev()
             .flat_map(|commit| commit.parents.iter().map(move |parent| (commit, parent)));
-        let joins = parents.filter(|(_, parent)| !own.contains(parent)).take(limits::BRANCH_JOINS);
+        let joins = parents.filter(|(_, parent)| !own.contains(parent));
         joins.map(|(commit, parent)| (commit.clone(), parent.clone())).collect()
     }
 
-    /// Looks for a stale base under `commit`. Returns whether `base` has any history.
-    fn review_join(&mut self, commit: &Commit, base: &str) -> Result<bool> {
-        let mut timeline = self.log.timeline(base, limits::STALE_COMMITS)?;
-        let steps = timeline.steps.len();
-        let dropped = self.dropped_by(commit, base, &timeline)?;
+    /// A landing that only adds lines and files can lose none.
+    fn removes_something(&self) -> bool {
+        self.net.iter().flat_map(|change| change.hunks(self.reader)).any(|hunk| !hunk.removed.is_empty())
+    }
 
+    /// Looks for a stale base under `commit`. Returns whether it may lie past the start of a shallow clone.
+    fn review_join(&mut self, commit: &Commit, base: &str) -> Result<bool> {
+        let brought = self.brought_by(commit, base)?;
+        let (timeline, (lost, is_culprit)) =
+            self.log.search(base, limits::STALE_COMMITS.max(brought), |timeline| {
+                let dropped = self.dropped_by(commit, base, brought, timeline)?;
+                Ok((self.still_lost(base, &dropped, timeline)?, !dropped.is_empty()))
+            })?;
+        self.report(&timeline, Kind::StaleBase, lost, is_culprit.then_some(commit.id.as_str()))?;
+        Ok(timeline.is_too_short() && self.log.starts_at_cut(&timeline)?)
+    }
+
+    /// How many of the newest commits of its parent `base` the merge `commit` brings into the branch.
+    fn brought_by(&self, commit: &Commit, base: &str) -> Result<usize> {
+        if commit.parents.len() < 2 {
+            return Ok(0);
+        }
+        let mut arguments = vec![base, "--not"];
+        arguments.extend(commit.parents.iter().map(String::as_str).filter(|parent| *parent != base));
+        let brought: HashSet<String> = self.log.list(&arguments)?.into_iter().collect();
+        let line = self.log.list(&["--first-parent", &format!("--max-count={}", brought.len()), base])?;
+        Ok(line.iter().take_while(|id| brought.contains(*id)).count())
+    }
+
+    /// What the net change loses of the history of `base`: as an old tree, or of what was `dropped`.
+    fn still_lost(&self, base: &str, dropped: &[Loss], timeline: &mut Timeline) -> Result<Vec<Loss>> {
+        let steps = timeline.steps.len();
         // The net change names files as the target does now.
         timeline.push(Commit::default(), self.log.changes(base, self.target)?);
         let net = timeline.identify(self.net.clone());
         let suspect = Suspect::new(&net, self.reader);
-        let rollback = stale::rollback(&timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
+        let rollback = stale::rollback(timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
         let mut lost = rollback.map(|rollback| rollback.losses).unwrap_or_default();
-        for loss in &dropped {
+        for loss in dropped {
             if lost.iter().all(|known| known.step != loss.step) {
                 let mut hunks = lost_hunks(&judge(&suspect, &timeline.steps[loss.step].changes));
                 hunks.retain(|hunk| loss.hunks.contains(hunk));
@@ -92,40 +120,38 @@ impl Landing<'_> {
             }
         }
         lost.sort_by_key(|loss| std::cmp::Reverse(loss.step));
-        let culprit = (!dropped.is_empty()).then_some(commit.id.as_str());
-        self.report(&timeline, Kind::StaleBase, lost, culprit)?;
-        Ok(steps > 1)
+        Ok(lost)
     }
 
     /// What `commit` alone lost by mistake of the history of its parent `base`.
-    fn dropped_by(&self, commit: &Commit, base: &str, timeline: &Timeline) -> Result<Vec<Loss>> {
+    fn dropped_by(
+        &self,
+        commit: &Commit,
+        base: &str,
+        brought: usize,
+        timeline: &Timeline,
+    ) -> Result<Vec<Loss>> {
         let changes = timeline.identify(self.log.changes(base, &commit.id)?);
         let suspect = Suspect::new(&changes, self.reader);
         let steps = timeline.steps.len();
         let rollback = stale::rollback(timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
         let mut dropped = rollback.map(|rollback| rollback.losses).unwrap_or_default();
-        if commit.parents.len() > 1 {
-            // A merge may drop only some of what it brings in, which the branch had never seen.
-            let mut arguments = vec![base, "--not"];
-            arguments.extend(commit.parents.iter().map(String::as_str).filter(|parent| *parent != base));
-            let brought: HashSet<String> = self.log.list(&arguments)?.into_iter().collect();
-            let mut others = older::losses(timeline, steps, &suspect);
-            others.retain(|loss| brought.contains(&timeline.steps[loss.step].commit.id));
-            others.retain(|loss| dropped.iter().all(|known| known.step != loss.step));
-            dropped.extend(others);
-        }
+        // A merge may drop only some of what it brings in, which the branch had never seen.
+        let mut others = older::losses_among(timeline, steps.saturating_sub(brought)..steps, &suspect);
+        others.retain(|loss| dropped.iter().all(|known| known.step != loss.step));
+        dropped.extend(others);
         Ok(dropped)
     }
 
-    /// Looks for any other revert. Returns whether the target has any history.
-    fn review_tip(&mut self) -> Result<bool> {
+    /// Looks for any other revert.
+    fn review_tip(&mut self) -> Result<()> {
         let timeline = self.log.timeline(self.target, limits::OLDER_COMMITS)?;
         let net = timeline.identify(self.net.clone());
         for (kind, lost) in detect::losses(&timeline, timeline.steps.len(), &Suspect::new(&net, self.reader))
         {
             self.report(&timeline, kind, lost, None)?;
         }
-        Ok(timeline.steps.len() > 1)
+        Ok(())
     }
 
     fn report(

@@ -13,7 +13,7 @@ mod losses;
 mod parallel;
 
 pub use correction::corrected_tree;
-pub use findings::{Kind, Place, Revert, Review, Today, Undone};
+pub use findings::{Gap, Kind, Place, Revert, Review, Today, Undone};
 pub use landing::review_landing;
 
 /// For the fuzz targets.

@@ -14,8 +14,10 @@ impl Share {
     }
 }
 
-/// How many commits a stale base may lag behind.
+/// How many commits under a change are read at first. More follow while it looks older still.
 pub const STALE_COMMITS: usize = 200;
+/// Of the possible bases that lie further back than that, so many of the oldest are tried.
+pub const FAR_BASES: usize = 8;
 /// So many commits in a row may lead away from the base, as a revert and its repair do.
 pub const DETOUR_COMMITS: usize = 8;
 /// So many in a row may touch none of the suspect's files, as a commit and its revert do.
@@ -24,13 +26,13 @@ pub const UNRELATED_COMMITS: usize = 2;
 pub const OLDER_COMMITS: usize = 1000;
 /// The same, in changes to one file.
 pub const OLDER_FILE_CHANGES: usize = 100;
-/// How many of the places where a branch took in its target are examined, newest first.
-pub const BRANCH_JOINS: usize = 16;
 /// How many commits of a branch are searched for the one that did the undoing.
 pub const BRANCH_COMMITS: usize = 200;
 
-/// A larger file is compared as a whole, like a binary one.
-pub const TEXT_BYTES: u64 = 4 << 20;
+/// A larger file is compared as a whole, and the result says so.
+pub const TEXT_BYTES: u64 = 128 << 20;
+/// A larger file is read without the cache of packs.
+pub const CACHED_TEXT_BYTES: u64 = 4 << 20;
 /// As in git, a NUL this early makes a file binary.
 pub const BINARY_PROBE_BYTES: usize = 8000;
 /// With more added or deleted files than this in one commit, only exact renames are followed.

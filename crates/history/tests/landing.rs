@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use sameworld_history::{Review, corrected_tree, review_landing};
+use sameworld_history::{Gap, Review, corrected_tree, review_landing};
 
 const STEPS: &str = include_str!("steps.sh");
 
@@ -184,6 +184,98 @@ fn a_shallow_history_with_nothing_to_compare_establishes_nothing() {
     let review = landing.review();
     assert!(review.reverts.is_empty());
     assert!(review.not_established.unwrap().contains("shallow"));
+    assert_eq!(review.obstacle, Some(Gap::ShallowClone));
     landing.shell("git rev-parse start >.git/shallow");
     assert_eq!(landing.reverts(), ["stale stale_base feature"]);
+}
+
+#[test]
+fn a_shallow_history_is_an_obstacle_only_where_it_may_hide_lost_work() {
+    let edits = "git checkout -qb work; edit 's/part(5)/part(50)/' shop.py; save own";
+    for (work, cut, obstacle, is_established) in [
+        ("squash_onto_main start", "feature", Some(Gap::ShallowClone), false),
+        (edits, "stock", Some(Gap::ShallowClone), false),
+        (edits, "feature", None, true),
+        ("git checkout -qb work; own_work; save own", "stock", None, false),
+    ] {
+        let script = format!("feature; {STOCK}; {work}; git rev-parse {cut} >.git/shallow");
+        let review = Landing::after(&script).review();
+        assert_eq!(
+            (review.obstacle, review.not_established.is_none()),
+            (obstacle, is_established),
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn a_stale_base_is_followed_back_past_the_commits_that_are_read_at_first() {
+    for later in [199, 200] {
+        let landing =
+            Landing::after(&format!("feature; many_commits {later} entries.py; squash_onto_main start"));
+        let reverts = landing.review().reverts;
+        let undone = &reverts[0].undone;
+        assert_eq!(
+            (reverts.len(), undone.len(), &*undone[later].subject),
+            (1, later + 1, "Add discounts (#7)")
+        );
+    }
+}
+
+#[test]
+fn a_merge_may_drop_the_oldest_of_many_commits_that_it_brings_in() {
+    let merge = "feature; many_commits 210 entries.py; git checkout -qb work start; own_work; save own
+                 git merge -q --no-commit main";
+    let landing = Landing::after(&format!("{merge}; git checkout own -- shop.py; save merge"));
+    assert_eq!(landing.reverts(), ["merge stale_base feature"]);
+    assert_eq!(Landing::after(&format!("{merge}; save merge")).reverts(), CLEAN);
+}
+
+#[test]
+fn a_stale_base_is_found_under_any_number_of_later_merges() {
+    let landing = Landing::after(
+        "feature; squash_onto_main start
+         for n in $(seq 17); do
+           git checkout -q main; echo $n >file$n; save later$n; git checkout -q work; git merge -q --no-edit main
+         done",
+    );
+    assert_eq!(landing.reverts(), ["stale stale_base feature"]);
+}
+
+/// Both authors edit the file `data`, which `make` writes.
+fn stale_edit_of(make: &str) -> String {
+    format!(
+        "{make} >data; save data; echo 'theirs = 1' >>data; save feature
+         git checkout -qb work data; {{ echo 'mine = 1'; git show data:data; }} >data; git reset -q --soft main; save stale"
+    )
+}
+
+#[test]
+fn the_lines_of_a_large_file_are_compared_and_a_huge_one_is_not_established() {
+    let landing = Landing::after(&stale_edit_of("seq -f %01000g 5000"));
+    assert_eq!(landing.reverts(), ["stale stale_base feature"]);
+
+    let landing = Landing::after("git checkout -qb work; truncate -s 134217729 README; save huge");
+    let review = landing.review();
+    assert!(review.not_established.unwrap().contains("over 128 MiB"));
+    assert_eq!(review.obstacle, None);
+}
+
+#[test]
+fn a_partial_clone_fetches_what_the_search_needs_or_is_an_obstacle() {
+    let origin =
+        Landing::after(&format!("{}; git config uploadpack.allowFilter true", stale_edit_of("seq 50")));
+    let clone = |then: &str| {
+        let landing = Landing { folder: tempfile::tempdir().unwrap() };
+        let url = format!("file://{}", origin.folder.path().display());
+        landing
+            .shell(&format!("git clone -q --filter=blob:none -b main {url} .; git checkout -q work; {then}"));
+        landing.review()
+    };
+    let review = clone("true");
+    assert_eq!(
+        (review.reverts[0].undone[0].places.clone(), review.obstacle),
+        (vec!["data:51".to_owned()], None)
+    );
+    assert_eq!(clone("git remote set-url origin file://$PWD/gone").obstacle, Some(Gap::AbsentFile));
 }

@@ -33,3 +33,16 @@ squash_onto_main() {
   git reset -q --soft main
   save stale "${2-Add the opening hours}"
 }
+
+# Adds $1 commits to the branch that is checked out. Each appends a line of its own to the file $2.
+many_commits() {
+  awk -v count="$1" -v file="$2" -v branch="$(git symbolic-ref HEAD)" 'BEGIN {
+    for (n = 1; n <= count; n++) {
+      text = text "entry_" n " = " n "\n"
+      print "commit " branch "\ncommitter Ada <ada@localhost> 1000000000 +0000\ndata <<END\nEntry " n "\nEND"
+      if (n == 1) print "from " branch "^0"
+      print "M 644 inline " file "\ndata <<END\n" text "END"
+    }
+  }' | git fast-import --quiet
+  git reset -q --hard
+}

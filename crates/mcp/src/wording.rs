@@ -37,7 +37,8 @@ pub fn refusal(verdict: &Verdict) -> String {
         text.extend(finding.detail.iter().map(|detail| format!("\n{}", shorten(detail, DETAIL_CHARS))));
         text += &format!("\nnext: {}", with_tools(&finding.fix));
     }
-    match verdict.findings().count().saturating_sub(SHOWN) {
+    let failed = verdict.layers.iter().filter(|layer| !layer.findings.is_empty());
+    match failed.map(|layer| layer.findings.len() + layer.omitted).sum::<usize>().saturating_sub(SHOWN) {
         0 => text,
         more => format!("{text}\n… and {more} more"),
     }
@@ -54,9 +55,7 @@ fn with_tools(fix: &str) -> String {
 }
 
 pub fn notices(notices: &[Notice]) -> String {
-    let each = notices.iter().map(|notice| format!("\n{}: {}", notice.code, notice.message));
-    let more = notices.len().checked_sub(SHOWN + 1).map(|rest| format!("\n… and {} more", rest + 1));
-    let lines: String = each.take(SHOWN).chain(more).collect();
+    let lines: String = notices.iter().map(|it| format!("\n{}: {}", it.code, it.message)).collect();
     format!("Notice from sameworld, about your earlier work:{lines}")
 }
 

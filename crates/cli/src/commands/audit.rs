@@ -19,7 +19,8 @@ Examples:
   sameworld audit v1.0..main --json
   sameworld -C ../app.git audit --sarif audit.sarif
 
-Exits 1 only for a stale base: an old tree that was committed on a newer parent.")]
+Exits 1 only for a stale base: an old tree that was committed on a newer parent.
+Exits 2 if it found none, and could not look at all that might hide one.")]
 pub struct Audit {
     /// A revision, or OLD..NEW; only first parents are followed [default: HEAD]
     range: Option<String>,
@@ -32,6 +33,8 @@ pub struct Audit {
 struct Answer<'a> {
     commits: usize,
     findings: Vec<Brief<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_established: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -59,14 +62,21 @@ impl Audit {
         });
         bar.finish_and_clear();
         let report = report?;
-        report.warnings.iter().for_each(warn);
+        report.not_established.iter().chain(&report.warnings).for_each(warn);
         if let Some(file) = &self.sarif {
             write_file(file, format!("{:#}\n", show::audit::sarif(&report)).as_bytes())?;
         }
-        let answer =
-            Answer { commits: report.commits, findings: report.findings.iter().map(Brief::from).collect() };
+        let answer = Answer {
+            commits: report.commits,
+            findings: report.findings.iter().map(Brief::from).collect(),
+            not_established: report.not_established.clone(),
+        };
         screen.answer(&answer, |screen, _| show::audit::describe(screen, &report));
         let has_stale_base = report.findings.iter().any(|finding| finding.kind == Kind::StaleBase);
-        Ok(if has_stale_base { Exit::Refused } else { Exit::Clean })
+        Ok(match has_stale_base {
+            true => Exit::Refused,
+            false if report.not_established.is_empty() => Exit::Clean,
+            false => Exit::Undecided,
+        })
     }
 }

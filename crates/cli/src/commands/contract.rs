@@ -66,8 +66,9 @@ impl Contract {
                         .diff_revisions(&old, &new)?,
                 };
                 screen.answer(&difference, describe);
-                // Two source files that could not be compared at all must not read as compatible.
-                let is_unread = are_files && is_source(&new) && !difference.not_established.is_empty();
+                // A file that could not be compared must not read as compatible.
+                let is_unread = difference.has_unread_file
+                    || (are_files && is_source(&new) && !difference.not_established.is_empty());
                 return Ok(match difference.breaking {
                     true => Exit::Refused,
                     false if is_unread => Exit::Undecided,

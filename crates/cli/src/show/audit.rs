@@ -33,6 +33,9 @@ pub fn describe(screen: &mut Screen, audit: &Audit) {
         audit.findings.iter().partition(|finding| finding.kind == Kind::StaleBase);
     notes.iter().chain(&stale).for_each(|found| finding(screen, found));
     let (tone, verdict) = match stale.len() {
+        0 if !audit.not_established.is_empty() => {
+            (Tone::Warning, "not established, since not all of them could be judged".to_owned())
+        }
         0 => (Tone::Good, "no stale base".to_owned()),
         number => (Tone::Bad, count(number, "stale base")),
     };
@@ -107,14 +110,18 @@ pub fn sarif(audit: &Audit) -> Value {
         })
     };
     let rules: Vec<Value> = Kind::ALL.iter().map(rule).collect();
-    let warnings: Vec<Value> =
-        audit.warnings.iter().map(|text| json!({"level": "warning", "message": {"text": text}})).collect();
+    let notice = |level: &str, text: &String| json!({"level": level, "message": {"text": text}});
+    let gaps = audit.not_established.iter().map(|text| notice("error", text));
+    let notices = Vec::from_iter(gaps.chain(audit.warnings.iter().map(|text| notice("warning", text))));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "sameworld", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": warnings}],
+            "invocations": [{
+                "executionSuccessful": audit.not_established.is_empty(),
+                "toolExecutionNotifications": notices,
+            }],
             "results": audit.findings.iter().map(sarif_result).collect::<Vec<_>>(),
         }],
     })

@@ -328,10 +328,35 @@ fn shallow_and_partial_clones_say_what_they_cannot_see() {
 }
 
 #[test]
+fn a_clone_that_may_hide_a_stale_base_is_not_clean_until_the_advice_is_followed() {
+    let project = history(&format!(
+        "feature; {STOCK}; own_work; save hours; edit 's/part(5)/part(50)/' shop.py; save last
+         git config uploadpack.allowFilter true
+         git clone -q --depth 3 \"file://$PWD\" shallow; git clone -q --filter=blob:none \"file://$PWD\" partial"
+    ));
+    project.ok("-C shallow audit HEAD~..HEAD");
+    for clone in ["shallow", "partial"] {
+        let answer = project.expect(2, &format!("-C {clone} audit --sarif out.sarif"));
+        assert!(project.call(&format!("-C {clone} audit")).stdout.contains("not established"));
+        assert!(project.read(&format!("{clone}/out.sarif")).contains(r#""executionSuccessful": false"#));
+        let advice = answer["not_established"][0].as_str().unwrap().split('`').nth(1).unwrap();
+        project.shell(&format!("cd {clone}; {advice}"));
+        assert_eq!(project.ok(&format!("-C {clone} audit")), json!({"commits": 5, "findings": []}));
+    }
+}
+
+#[test]
+fn a_stale_base_may_lag_by_more_commits_than_are_read_before_a_range() {
+    let project = history("feature; many_commits 1000 entries.py; squash_onto_main start");
+    let undone = &project.expect(1, "audit main..work")["findings"][0]["undoes"];
+    assert_eq!(undone[1000], project.shell("git rev-parse feature"));
+}
+
+#[test]
 fn files_without_lines_are_compared_as_a_whole() {
     for set in [
         "set_to() { printf 'a\\0%s' $1 >logo.png; }",
-        "set_to() { seq $1 800000 >huge.txt; }",
+        "set_to() { { printf '\\0'; seq $1 800000; } >huge.bin; }",
         "set_to() { mkdir -p lib; git update-index --add --cacheinfo 160000,$(printf %040d $1),lib; }",
     ] {
         let project = history(&format!(

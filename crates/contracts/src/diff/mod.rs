@@ -49,9 +49,17 @@ pub struct Difference {
     pub changes: Vec<Change>,
     /// What could not be compared, and why.
     pub not_established: Vec<String>,
+    /// A whole file could not be compared.
+    #[serde(skip)]
+    pub has_unread_file: bool,
 }
 
 impl Difference {
+    pub fn push_unread_file(&mut self, why: String) {
+        self.has_unread_file = true;
+        self.not_established.push(why);
+    }
+
     pub fn push(&mut self, change: Change) {
         self.breaking |= change.breaking;
         self.changes.push(change);
@@ -124,7 +132,7 @@ pub fn compare_file(
     let Some(language) = Language::of(path) else { return Ok(()) };
     let (before, after) = (module_of(old, path, reach)?, module_of(new, path, reach)?);
     if let Some(problem) = after.problem.as_ref().or(before.problem.as_ref()) {
-        difference.not_established.push(format!("{path}: {problem}"));
+        difference.push_unread_file(format!("{path}: {problem}"));
         return Ok(());
     }
     let versions = Versions { old, new, path, language, reach, before, after };

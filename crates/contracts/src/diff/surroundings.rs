@@ -10,9 +10,6 @@ use crate::codebase::Codebase;
 use crate::model::{Definition, Glob, Kind, Language, Reference, Root, Step, split_member, words};
 use crate::resolve::{Found, Miss, Resolver, Target};
 
-/// Bases and globs can go in circles.
-const MOST_FOLLOWED: usize = 64;
-
 pub fn glob_name(glob: &Glob) -> String {
     let source = match &glob.module.root {
         Root::Import(specifier) => specifier.clone(),
@@ -41,13 +38,17 @@ pub fn glob_names(
     glob: &Glob,
 ) -> Result<Option<BTreeSet<String>>> {
     let (mut names, mut pending) = (BTreeSet::new(), vec![(path.to_owned(), glob.module.clone())]);
-    for _ in 0..MOST_FOLLOWED {
-        let Some((from, reference)) = pending.pop() else { break };
+    // Globs can go in circles.
+    let mut followed = BTreeSet::new();
+    while let Some((from, reference)) = pending.pop() {
         let (path, scope) = match resolved(code, language, &from, &reference)? {
             Some(Target::Module { path, inner, .. }) => (path, inner),
             Some(Target::Definition(found)) => (found.path, found.name),
             _ => return Ok(None),
         };
+        if !followed.insert((path.clone(), scope.clone())) {
+            continue;
+        }
         let module = code.module(&path)?.unwrap_or_default();
         for (name, _) in module.definitions.iter().filter(|(name, own)| own.is_public && *name != "default") {
             let (owner, own) = split_member(name).unwrap_or(("", name.trim_end_matches("::")));
@@ -62,7 +63,12 @@ pub fn glob_names(
 /// The types above a type by name, with the definitions of those that are in this tree.
 fn ancestors(code: &Codebase, language: Language, of: &Found) -> Result<Vec<(String, Option<Found>)>> {
     let (mut found, mut pending) = (Vec::new(), vec![of.clone()]);
-    while let Some(next) = pending.pop().filter(|_| found.len() < MOST_FOLLOWED) {
+    // Bases can go in circles.
+    let mut followed = BTreeSet::new();
+    while let Some(next) = pending.pop() {
+        if !followed.insert((next.path.clone(), next.name.clone())) {
+            continue;
+        }
         for base in &next.definition.bases {
             match resolved(code, language, &next.path, base)? {
                 Some(Target::Definition(own)) => {

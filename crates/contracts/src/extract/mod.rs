@@ -13,7 +13,7 @@ use crate::model::{Language, Module};
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 pub const SOURCE_BYTES: usize = 1 << 20;
 /// The walkers recurse, and must fit a thread's stack.
 const SYNTAX_DEPTH: usize = 250;

@@ -1,11 +1,13 @@
 //! Syntax as text that is the same whatever its layout, comments and quotes.
 
+use sameworld_core::text::short_digest;
 use tree_sitter::Node;
 
 use super::walker::{Walker, children, field, fields};
 use crate::model::Language;
 
 pub const EXCERPT_BYTES: usize = 160;
+/// A longer type is cut, and ends with its digest, so that a change in the rest still shows.
 const TYPE_BYTES: usize = 4000;
 
 impl Walker {
@@ -79,10 +81,14 @@ struct Speller<'a> {
 
 impl<'a> Speller<'a> {
     fn spell(walker: &'a Walker, node: Node, is_type: bool) -> String {
-        let most_bytes = if is_type { TYPE_BYTES } else { EXCERPT_BYTES };
+        let most_bytes = if is_type { usize::MAX } else { EXCERPT_BYTES };
         let mut speller = Self { walker, is_type, most_bytes, text: String::new(), has_comma: false };
         speller.node(node);
-        speller.text
+        let text = speller.text;
+        if text.len() <= TYPE_BYTES {
+            return text;
+        }
+        format!("{}…{}", &text[..text.floor_char_boundary(TYPE_BYTES)], short_digest(&[&text]))
     }
 
     fn node(&mut self, node: Node) {

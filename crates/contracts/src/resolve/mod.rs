@@ -97,12 +97,19 @@ pub struct Resolver<'a> {
     language: Language,
     depth: Cell<u32>,
     lookups: Cell<u32>,
+    has_given_up: Cell<bool>,
     viewer: RefCell<Viewer>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(code: &'a Codebase, language: Language) -> Self {
-        Self { code, language, depth: Cell::new(0), lookups: Cell::new(0), viewer: RefCell::default() }
+        let (depth, lookups, has_given_up, viewer) = Default::default();
+        Self { code, language, depth, lookups, has_given_up, viewer }
+    }
+
+    /// Whether a lookup has ended at a limit.
+    pub fn has_given_up(&self) -> bool {
+        self.has_given_up.get()
     }
 
     pub fn resolve(&self, from: &str, reference: &Reference) -> Lookup {
@@ -142,6 +149,7 @@ impl<'a> Resolver<'a> {
 
     fn counted<T>(&self, look: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
         if self.depth.get() == DEPTH || self.lookups.replace(self.lookups.get() + 1) >= LOOKUPS {
+            self.has_given_up.set(true);
             return Err(Miss::Unknown);
         }
         self.depth.set(self.depth.get() + 1);

@@ -13,7 +13,7 @@ fn merge(base: &[(&str, &str)], (from, to): (&str, &str), user: (&str, &str)) ->
     let standing = |site: &Site| match site.judge(&home, &merged, &[]).unwrap() {
         Standing::Broken(_) => "broken",
         Standing::NotEstablished(_) => "unknown",
-        Standing::Fine | Standing::Suspect(_) | Standing::Untraced(_) => "fine",
+        Standing::Fine | Standing::Suspect(_) | Standing::Untraced(_) | Standing::TooFar => "fine",
     };
     let found: Vec<_> = sites.iter().map(standing).collect();
     ["broken", "unknown"].into_iter().find(|word| found.contains(word)).unwrap_or("fine")

@@ -170,6 +170,12 @@ impl State<'_> {
         self.view_by_id(viewer.id())
     }
 
+    /// One read of a view, without loading the others.
+    pub fn seen(&self, viewer: &Viewer, key: &Key) -> Result<Option<Seen>> {
+        let id = viewer.id();
+        self.get(&SEEN, &[id.agent, id.name, key.as_str()])
+    }
+
     pub(crate) fn view_by_id(&self, id: ViewId) -> Result<View> {
         let seen = self.scan(&SEEN, &[id.agent, id.name, ""])?;
         Ok(View {

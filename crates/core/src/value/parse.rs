@@ -26,6 +26,10 @@ impl<'a> Json<'a> {
         Self { file: None, text }
     }
 
+    fn checked(text: &'a str) -> Result<Self> {
+        Ok(Self::unchecked(Self::unchecked(text).read::<&RawValue>()?.get()))
+    }
+
     pub fn from_file(file: &'a str, text: &'a str) -> Result<Self> {
         let whole = Self { file: Some((file, text)), text };
         let raw: &RawValue =
@@ -134,7 +138,14 @@ impl FromStr for Value {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Json::unchecked(Json::unchecked(text).read::<&RawValue>()?.get()).value()
+        Json::checked(text)?.value()
+    }
+}
+
+impl Value {
+    /// For JSON that is only looked at: it may be too large to store.
+    pub fn parse_any_size(text: &str) -> Result<Self> {
+        Json::checked(text)?.value_within(limits::VALUE_DEPTH)
     }
 }
 

@@ -8,11 +8,11 @@ use sameworld_contracts::codebase::Codebase;
 use sameworld_contracts::model::{Language, words};
 use sameworld_contracts::users::{Lead, Site};
 use sameworld_core::Result;
-use sameworld_repo::Revision;
+use sameworld_repo::{Git, Revision};
 
 use super::Library;
 
-const SEARCHED_COMMITS: usize = 300;
+pub const SEARCHED_COMMITS: usize = 300;
 
 pub struct Search<'a> {
     library: &'a Library,
@@ -29,6 +29,13 @@ impl<'a> Search<'a> {
             history: BTreeMap::new(),
             losses: Losses { library, by_change: BTreeMap::new() },
         }
+    }
+
+    /// Whether `range` has more commits than are searched.
+    pub fn stops_short(&self, range: &str) -> Result<bool> {
+        let skip = format!("--skip={SEARCHED_COMMITS}");
+        let git = Git::new(self.library.repository.git_dir());
+        Ok(!git.args(["rev-list", "--no-merges", &skip, "--max-count=1", range, "--"]).text()?.is_empty())
     }
 
     /// Offers each of `sites` the merged tree without more and more of the commits in `range`, together with

@@ -14,7 +14,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_core::{Result, limits};
 use sameworld_repo::Revision;
 
-use super::culprit::Search;
+use super::culprit::{SEARCHED_COMMITS, Search};
 use super::{Library, surface};
 
 /// One side of a merge.
@@ -120,13 +120,35 @@ impl<'a> Examination<'a> {
                         );
                     }
                 }
-                Standing::Suspect(_) | Standing::Fine => {}
+                Standing::TooFar if foreign.breaking => {
+                    self.note(site, "it leads through too many imports to follow, and a contract changed")
+                }
+                Standing::Suspect(_) | Standing::TooFar | Standing::Fine => {}
             }
         }
         self.blame(breaches, &home, side.others)?;
         // A rebase hides that there were two sides, but not that the use fits an earlier form.
-        for range in side.others.rsplit("..").next().into_iter().chain(self.own_commits) {
+        let ranges = Vec::from_iter(side.others.rsplit("..").next().into_iter().chain(self.own_commits));
+        for range in &ranges {
             suspects = self.trace_back(suspects, &merged, range)?;
+        }
+        self.note_untraced(&suspects, &merged, &ranges)
+    }
+
+    /// A use that plainly does not fit may have fitted before the commits that were searched.
+    fn note_untraced(&mut self, suspects: &[Site], merged: &Codebase, ranges: &[&str]) -> Result<()> {
+        let mut misfits = Vec::new();
+        for site in suspects {
+            misfits.extend(site.fault(merged)?.map(|fault| (site, fault)));
+        }
+        for range in ranges.iter().filter(|_| !misfits.is_empty()) {
+            if self.search.stops_short(range)? {
+                for (site, fault) in &misfits {
+                    let why = format!("{fault}, and only the last {SEARCHED_COMMITS} commits were searched");
+                    self.note(site, &why);
+                }
+                break;
+            }
         }
         Ok(())
     }
@@ -223,7 +245,13 @@ impl<'a> Examination<'a> {
             if !listed.keys().any(is_touched) {
                 continue;
             }
-            let Ok(actual) = surface::signatures(&merged, path)? else { continue };
+            let actual = match surface::signatures(&merged, path)? {
+                Ok(actual) => actual,
+                Err(problem) => {
+                    self.unknown.insert((path.clone(), format!("{path}: {problem}")));
+                    continue;
+                }
+            };
             self.has_looked = true;
             for (name, promised) in listed
                 .iter()

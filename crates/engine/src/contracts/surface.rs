@@ -71,7 +71,7 @@ pub fn compare(old: &Codebase, new: &Codebase, paths: &[String], reach: Reach) -
         diff::compare_file(old, new, path, reach, &mut difference)?;
         let (before, after) = (schema(old, path)?.transpose(), schema(new, path)?.transpose());
         if let Err(error) = before.and_then(|before| compare_schemas(path, before, after?, &mut difference)) {
-            difference.not_established.push(error.to_string());
+            difference.push_unread_file(error.to_string());
         }
     }
     Ok(difference)

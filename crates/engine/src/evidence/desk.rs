@@ -10,7 +10,7 @@ use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Policy;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength};
 use sameworld_core::{Error, Result};
-use sameworld_evidence::anchor::{Anchoring, Quotes, Tree, anchor};
+use sameworld_evidence::anchor::{Anchoring, Content, Quotes, Tree, anchor};
 use sameworld_evidence::limits::SOURCE_BYTES;
 use sameworld_evidence::report::Claim;
 use sameworld_repo::{Blobs, Repository, Snapshot, Source};
@@ -175,9 +175,12 @@ impl Tree for Files {
         later.next().is_some_and(|(file, _)| file.starts_with(&start))
     }
 
-    fn text(&mut self, path: &str) -> Result<Option<String>> {
-        let Some(Some(hash)) = self.hashes.get(path) else { return Ok(None) };
+    fn content(&mut self, path: &str) -> Result<Content> {
+        let Some(Some(hash)) = self.hashes.get(path) else { return Ok(Content::Other) };
         let bytes = self.blobs.read(hash, SOURCE_BYTES + 1)?;
-        Ok((bytes.len() as u64 <= SOURCE_BYTES).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+        if bytes.len() as u64 > SOURCE_BYTES {
+            return Ok(Content::TooLarge);
+        }
+        Ok(Content::Text(String::from_utf8_lossy(&bytes).into_owned()))
     }
 }

@@ -1,7 +1,5 @@
 //! The gate for handoffs.
 
-use std::collections::BTreeMap;
-
 use sameworld_core::event::{Body, Reading, Refusal};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
@@ -71,7 +69,7 @@ impl World {
             let document = Json::parse(file, &text)?;
             let layers = match self.candidate(file, &document, scene, producer)? {
                 Ok(candidate) => self.inspect(|ledger, _| candidate.layers(ledger, producer, false))?.0,
-                Err(report) => vec![evidence(&report, Vec::new())],
+                Err(report) => vec![evidence(&report, Vec::new(), Vec::new())],
             };
             Ok(sentences(&Verdict::of(layers, Mode::Enforce, 0)))
         };
@@ -109,8 +107,11 @@ impl World {
                 Ok(candidate) => candidate,
                 // Not even observe mode can take in what cannot be read.
                 Err(report) => {
-                    let verdict =
-                        Verdict::of(vec![evidence(&report, Vec::new())], Mode::Enforce, ledger.next_seq());
+                    let verdict = Verdict::of(
+                        vec![evidence(&report, Vec::new(), Vec::new())],
+                        Mode::Enforce,
+                        ledger.next_seq(),
+                    );
                     return refuse(ledger, viewer, verdict, *report);
                 }
             };
@@ -187,7 +188,17 @@ impl Candidate<'_> {
                 moved.push(Finding::new(Code::HandoffFalse, format!("fact:{key}"), message, "try again"));
             }
         }
-        Ok((layers.into_iter().chain([evidence(report, moved)]).collect(), constraints))
+        let unwatched = found.unwatched.iter().map(|path| {
+            let message =
+                format!("the name of {path} cannot enter a view, so a later change to it is not seen");
+            Finding::new(
+                Code::NotEstablished,
+                format!("file:{path}"),
+                message,
+                "read it again before you use it",
+            )
+        });
+        Ok((layers.into_iter().chain([evidence(report, moved, unwatched.collect())]).collect(), constraints))
     }
 }
 
@@ -204,8 +215,8 @@ fn addressee(handoff: &Handoff, agent: &AgentId) -> Judgement {
 }
 
 /// The eight layers of a report as the gate's one.
-fn evidence(report: &Report, mut findings: Vec<Finding>) -> Judgement {
-    let (subject, mut notes) = (format!("file:{}", report.source), Vec::new());
+fn evidence(report: &Report, mut findings: Vec<Finding>, mut notes: Vec<Finding>) -> Judgement {
+    let subject = format!("file:{}", report.source);
     for found in &report.findings {
         match found.code {
             verify::Code::ReceiptRejected => findings.extend(found.listed().map(|line| {
@@ -239,11 +250,7 @@ fn refuse(ledger: &mut Ledger, viewer: &Viewer, verdict: Verdict, verification: 
 }
 
 fn give_view(ledger: &mut Ledger, viewer: &Viewer, found: Examination) -> Result<Vec<Key>> {
-    // Each file in a view is hashed again for each of its proposals.
-    let (files, others): (Vec<_>, Vec<_>) =
-        found.seen.into_iter().partition(|(key, _)| key.outside_file().is_some());
-    let mut seen: BTreeMap<_, _> =
-        others.into_iter().chain(files.into_iter().take(limits::VIEWED_FILES)).collect();
+    let mut seen = found.seen;
     let keys: Vec<Key> = seen.keys().cloned().collect();
     seen.retain(|key, _| key.is_outside());
     record_answers(ledger, &viewer.agent, &seen)?;

@@ -38,6 +38,8 @@ pub(super) struct Examination {
     pub has_true_root: bool,
     /// What was seen, by the resource under which the gate can watch it.
     pub seen: BTreeMap<Key, Option<Value>>,
+    /// The files that were seen, and whose paths fit in no key.
+    pub unwatched: BTreeSet<String>,
 }
 
 enum Claim {
@@ -71,21 +73,25 @@ impl World {
             Look { by: agent.to_string(), commit, tree: self.tree_of(scene, &policy), ..Look::default() };
         let root = root(handoff.root, scene, &look, run.as_ref())?;
         let mut found =
-            Examination { look, has_true_root: matches!(root, Claim::Holds), seen: BTreeMap::new() };
+            Examination { look, has_true_root: matches!(root, Claim::Holds), ..Examination::default() };
         found.look.lacks_repository = handoff.root.starts_with(REPO) && matches!(root, Claim::Unknown(_));
         found.add(root);
 
         // `outside:` resources are probed at home, so a file of another checkout is watched by its full path.
         // In a run, files reach a node through its snapshot.
         let is_home = scene.top == self.home();
-        let watched = |path: &str| {
-            let path = if is_home { Path::new(path).to_owned() } else { scene.top.join(path) };
-            Key::outside(&format!("file:{}", path.to_str()?)).ok().filter(|_| run.is_none())
+        let watch = |found: &mut Examination, path: &str, digest: Option<String>| {
+            let full = if is_home { Path::new(path).to_owned() } else { scene.top.join(path) };
+            match full.to_str().and_then(|full| Key::outside(&format!("file:{full}")).ok()) {
+                _ if run.is_some() => {}
+                Some(key) => _ = found.seen.insert(key, digest.map(Value::String)),
+                None => _ = found.unwatched.insert(path.to_owned()),
+            }
         };
         for (path, claimed) in &handoff.artifacts {
             let fault = match scene.artifact(path) {
                 Ok((path, Some(digest))) if digest == *claimed => {
-                    found.seen.extend(watched(&path).map(|key| (key, Some(Value::String(digest)))));
+                    watch(&mut found, &path, Some(digest));
                     None
                 }
                 Ok((_, Some(digest))) => Some(format!("it has the digest {digest:.19}…, not {claimed:.19}…")),
@@ -120,15 +126,18 @@ impl World {
             };
             found.add(compare(name, object, answer));
             let Ok(answer) = answer else { continue };
-            found.seen.extend(match &probe {
-                Probe::Fact(key) => Some((key.clone(), answer.value.clone())),
-                _ if is_home => Key::outside(name).ok().map(|key| (key, answer.value.clone())),
-                Probe::File { file, .. } => {
-                    let digest = scene.artifact(file).ok().map(|(_, digest)| digest.map(Value::String));
-                    watched(file).zip(digest)
+            match &probe {
+                Probe::Fact(key) => _ = found.seen.insert(key.clone(), answer.value.clone()),
+                _ if is_home => {
+                    found.seen.extend(Key::outside(name).ok().map(|key| (key, answer.value.clone())))
                 }
-                Probe::Run { .. } => None,
-            });
+                Probe::File { file, .. } => {
+                    if let Ok((_, digest)) = scene.artifact(file) {
+                        watch(&mut found, file, digest);
+                    }
+                }
+                Probe::Run { .. } => {}
+            }
         }
         if run.is_none() {
             let uncovered = uncovered(handoff, scene, &found.look)?;

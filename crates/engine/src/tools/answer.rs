@@ -90,6 +90,8 @@ impl Field {
 
     /// The innermost fields that differ, among those that `only` names if it names any. A list is one field.
     pub fn changed(read: &Key, before: Option<&Value>, after: Option<&Value>, only: &[Pattern]) -> Vec<Self> {
+        // A name that neither answer has may be a slip, so all that changed is kept.
+        let only = if Self::lacking(before, after, only).is_empty() { only } else { &[] };
         let whole = || Self { read: read.clone(), path: Vec::new() };
         let mut found = Vec::new();
         whole().collect(before, after, &mut found);
@@ -100,7 +102,7 @@ impl Field {
         if fits { found } else { vec![whole()] }
     }
 
-    /// Those of `only` that name a field of neither answer, and so keep nothing.
+    /// Those of `only` that name a field of neither answer.
     pub fn lacking<'a>(
         before: Option<&Value>,
         after: Option<&Value>,

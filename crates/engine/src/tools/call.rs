@@ -29,6 +29,11 @@ pub fn prefix(server: &Name) -> String {
     format!("{TOOL_ANSWERS}{server}/")
 }
 
+/// Where the call behind a read's `key` is stored. No field has this key, since their paths start with `/`.
+pub(super) fn key_of_call(key: &Key) -> Result<Key> {
+    format!("{key}#call").parse()
+}
+
 pub(super) fn escape_name(name: &str) -> String {
     utf8_percent_encode(name, ESCAPED_IN_NAMES).to_string()
 }
@@ -70,6 +75,20 @@ impl Call {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy();
         let Ok(Value::Object(arguments)) = decode(arguments).parse() else { return None };
         Some(Self { tool: decode(tool).into_owned(), arguments })
+    }
+
+    /// `None` if it is past the limits of a value.
+    pub(super) fn to_value(&self) -> Option<Value> {
+        let parts = vec![Value::String(self.tool.clone()), Value::Object(self.arguments.clone())];
+        Value::Array(parts).to_string().parse().ok()
+    }
+
+    pub(super) fn from_value(value: Value) -> Option<Self> {
+        let Value::Array(parts) = value else { return None };
+        let Ok([Value::String(tool), Value::Object(arguments)]) = <[Value; 2]>::try_from(parts) else {
+            return None;
+        };
+        Some(Self { tool, arguments })
     }
 
     /// `None` if the call lacks one of `names`: calls without it have nothing in common.

@@ -11,7 +11,7 @@ use sameworld_core::Result;
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::limits;
-use sameworld_core::names::{AgentId, Key, Label};
+use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::resource::Resource;
@@ -19,6 +19,7 @@ use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::facts::Facts;
 use sameworld_core::state::obligations::Notice;
 use sameworld_core::state::views::{Seen, Viewer};
+use sameworld_core::text::{shell_operand, shell_word};
 use sameworld_core::value::{Value, describe_change};
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::Act;
@@ -29,6 +30,8 @@ pub use call::{Call, READ_RESOURCE, prefix};
 pub use rules::Rules;
 pub use slips::Offer;
 
+use call::key_of_call;
+
 use crate::World;
 use crate::probes::record_answers;
 use crate::proposals::submit;
@@ -36,27 +39,39 @@ use crate::proposals::submit;
 /// `None` is an answer that says there is no such thing.
 pub type Answers = BTreeMap<Key, Option<Value>>;
 
-/// What an agent rests on, of one server.
-#[derive(Default)]
-pub struct Standing {
-    pub seen: BTreeMap<Key, Value>,
-    /// What each of its obligations holds.
-    pub kept: Answers,
-}
-
 /// A read in the view, made again.
 pub struct Repeat {
     pub key: Key,
     pub call: Call,
-    /// The error is the cause, in words.
-    pub answer: std::result::Result<Value, String>,
+    pub answer: Answer,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Answer {
+    Given(Value),
+    /// The tool reports an error, as it does for a thing that is not there.
+    Refused(String),
+    /// Nothing was learnt.
+    Missing(String),
+}
+
+impl Answer {
+    pub fn content(&self) -> Option<Option<&Value>> {
+        match self {
+            Self::Given(value) => Some(Some(value)),
+            Self::Refused(_) => Some(None),
+            Self::Missing(_) => None,
+        }
+    }
 }
 
 pub struct ToolUse<'a> {
     pub rules: &'a Rules,
     pub call: &'a Call,
-    /// For a write, every read in the view.
+    /// For a write, every read in the view that could be made again.
     pub repeats: Vec<Repeat>,
+    /// The reads in the view whose arguments are no longer known.
+    pub unrepeatable: Vec<Key>,
     /// It continues a call that was charged.
     pub is_paid: bool,
     pub effect: Option<Label>,
@@ -80,42 +95,35 @@ pub fn bill(policy: &Policy, names: &[String]) -> Result<Proposal> {
 }
 
 impl World {
-    pub fn tool_standing(&mut self, viewer: &Viewer, prefix: &str) -> Result<Standing> {
+    /// The answers in a view whose keys start with `prefix`.
+    pub fn seen_tool_answers(&mut self, viewer: &Viewer, prefix: &str) -> Result<BTreeMap<Key, Value>> {
+        let seen = self.inspect(|ledger, _| ledger.state().view(viewer))?.seen.into_iter();
+        Ok(seen
+            .filter(|(key, _)| key.as_str().starts_with(prefix))
+            .map(|(key, it)| (key, it.value))
+            .collect())
+    }
+
+    /// What each of the agent's obligations under `prefix` holds.
+    pub fn kept_tool_answers(&mut self, agent: &AgentId, prefix: &str) -> Result<Answers> {
         self.inspect(|ledger, _| {
-            let state = ledger.state();
-            let seen =
-                state.view(viewer)?.seen.into_iter().filter(|(key, _)| key.as_str().starts_with(prefix));
-            let held = |key: Key| Ok((key.clone(), Facts::shared(state).get(&key)?.content().cloned()));
-            Ok(Standing {
-                seen: seen.map(|(key, seen)| (key, seen.value)).collect(),
-                kept: state
-                    .kept_under(&viewer.agent, prefix)?
-                    .into_iter()
-                    .map(held)
-                    .collect::<Result<_>>()?,
-            })
+            let facts = Facts::shared(ledger.state());
+            let held = |key: Key| Ok((key.clone(), facts.get(&key)?.content().cloned()));
+            ledger.state().kept_under(agent, prefix)?.into_iter().map(held).collect()
         })
     }
 
-    /// Ends the agent's obligations under `prefix`, but for those on the `most_reads` reads that changed last.
-    pub fn waive_oldest(&mut self, agent: &AgentId, prefix: &str, most_reads: usize) -> Result<()> {
-        let read_of = |field: &Key| field.as_str().split('#').next().unwrap_or_default().to_owned();
-        self.change(Durability::Deferred, |ledger| {
-            let (state, mut changed) = (ledger.state(), BTreeMap::<String, u64>::new());
-            let mut keys = state.kept_under(agent, prefix)?;
-            if keys.iter().map(read_of).collect::<BTreeSet<_>>().len() <= most_reads {
-                return Ok(());
-            }
-            for field in &keys {
-                let last = changed.entry(read_of(field)).or_default();
-                *last = Facts::shared(state).get(field)?.seq.max(*last);
-            }
-            let mut reads = Vec::from_iter(changed);
-            reads.sort_by_key(|(_, seq)| *seq);
-            let oldest = BTreeSet::from_iter(reads.drain(..reads.len() - most_reads).map(|(read, _)| read));
-            keys.retain(|field| oldest.contains(&read_of(field)));
-            ledger.record(agent, Body::Waiver { keys })
-        })
+    /// Stores a read whose key does not spell it out, so that another process can repeat it. One that is too
+    /// large for a value is not stored.
+    pub fn store_tool_call(&mut self, agent: &AgentId, key: &Key, read: &Call) -> Result<()> {
+        let Some(value) = read.to_value() else { return Ok(()) };
+        self.note_tool_answers(agent, &Answers::from([(key_of_call(key)?, Some(value))]))
+    }
+
+    pub fn stored_tool_call(&mut self, server: &Name, key: &Key) -> Result<Option<Call>> {
+        let place = key_of_call(key)?;
+        let stored = self.inspect(|ledger, _| Facts::shared(ledger.state()).get(&place))?;
+        Ok(Call::from_value(stored.value).filter(|read| read.key(server).is_ok_and(|own| own == *key)))
     }
 
     /// For an agent that can never come back: drops its views, obligations and notices.
@@ -140,7 +148,7 @@ impl World {
     }
 
     pub fn admit_tool_use(&mut self, viewer: &Viewer, tool_use: &ToolUse) -> Result<Admission> {
-        let ToolUse { rules, call, repeats, is_paid, effect } = tool_use;
+        let ToolUse { rules, call, repeats, unrepeatable, is_paid, effect } = tool_use;
         let depends_on = Vec::from_iter(repeats.iter().filter(|it| rules.depends_on(call, &it.call)));
         let names = call.names(&rules.server);
         self.change(Durability::Synced, |ledger| {
@@ -151,7 +159,7 @@ impl World {
                 return Ok(Admission::Taken(effect));
             }
             let view = ledger.state().view(viewer)?;
-            let mut stale = Vec::new();
+            let mut stale = Vec::from_iter(unrepeatable.iter().map(|key| unrepeatable_read(viewer, key)));
             for repeat in &depends_on {
                 if let Some(seen) = view.seen.get(&repeat.key) {
                     stale.extend(stale_read(ledger, repeat, seen)?);
@@ -213,13 +221,14 @@ impl World {
         })
     }
 
-    /// Each is given out once.
-    pub fn take_notices(&mut self, viewer: &Viewer) -> Result<Vec<Notice>> {
+    /// The oldest `most` of them. Each is given out once.
+    pub fn take_notices(&mut self, viewer: &Viewer, most: usize) -> Result<Vec<Notice>> {
         if self.inspect(|ledger, _| ledger.state().notices(&viewer.agent))?.is_empty() {
             return Ok(Vec::new());
         }
         self.change(Durability::Deferred, |ledger| {
-            let notices = ledger.state().notices(&viewer.agent)?;
+            let mut notices = ledger.state().notices(&viewer.agent)?;
+            notices.truncate(most);
             let reading =
                 Reading { view: viewer.view.clone(), notices: notices.clone(), ..Reading::default() };
             ledger.record(&viewer.agent, Body::Read(reading)).map(|()| notices)
@@ -229,10 +238,10 @@ impl World {
 
 /// Brings the view's versions of `keys` up to date.
 fn see<'k>(ledger: &mut Ledger, viewer: &Viewer, keys: impl IntoIterator<Item = &'k Key>) -> Result<()> {
-    let (view, mut facts) = (ledger.state().view(viewer)?, BTreeMap::new());
+    let mut facts = BTreeMap::new();
     for key in keys {
         let version = Facts::shared(ledger.state()).get(key)?.version;
-        if view.seen.get(key).is_none_or(|seen| seen.version != version) {
+        if ledger.state().seen(viewer, key)?.is_none_or(|seen| seen.version != version) {
             facts.insert(key.clone(), version);
         }
     }
@@ -249,10 +258,15 @@ fn stale_read(ledger: &mut Ledger, repeat: &Repeat, seen: &Seen) -> Result<Optio
     let (subject, fix) =
         (Resource::Fact(key.clone()), format!("call {call} again, and decide from its new answer"));
     let now = match answer {
-        Ok(now) if *now == seen.value => return Ok(None),
-        Ok(now) => now,
-        Err(cause) => {
+        Answer::Given(now) if *now == seen.value => return Ok(None),
+        Answer::Given(now) => now,
+        Answer::Refused(cause) => {
             let message = format!("{call} no longer gives the answer that you read: {cause}");
+            return Ok(Some(Finding::new(Code::StaleRead, subject, message, fix)));
+        }
+        Answer::Missing(cause) => {
+            let message = format!("{call} could not be repeated, so its answer may have changed: {cause}");
+            let fix = format!("{fix}; if this goes on, ask a person to give {} `kind = \"pass\"`", call.tool);
             return Ok(Some(Finding::new(Code::StaleRead, subject, message, fix)));
         }
     };
@@ -262,4 +276,18 @@ fn stale_read(ledger: &mut Ledger, repeat: &Repeat, seen: &Seen) -> Result<Optio
         format!("the answer of {call} changed {} after you read it", describe_change(&seen.value, now));
     let fix = format!("{fix}; if that field changes all the time, ask a person to `ignore` it in the policy");
     Ok(Some(Finding::new(Code::StaleRead, subject, message, fix).caused_by(fact.by, fact.seq)))
+}
+
+fn unrepeatable_read(viewer: &Viewer, key: &Key) -> Finding {
+    let message =
+        format!("the arguments of your earlier read {key} were not stored, so its answer may have changed");
+    let view = viewer.view.as_ref().map(|view| format!("--view={} ", shell_word(view.as_str())));
+    // The agent comes first, so that the command is not reworded as a call of sameworld's own tool.
+    let fix = format!(
+        "make that call again; if you do not use it, ask a person to run: sameworld --agent={} forget {}{}",
+        shell_word(viewer.agent.as_str()),
+        view.unwrap_or_default(),
+        shell_operand(key.as_str())
+    );
+    Finding::new(Code::StaleRead, Resource::Fact(key.clone()), message, fix)
 }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod compaction;
+mod limits;
 mod simulation;
 mod time;
 mod tools;

@@ -1,27 +1,24 @@
-use sameworld_engine::tools::Answers;
+use sameworld_core::limits::VALUE_BYTES;
+use sameworld_core::value::Value;
+use sameworld_engine::tools::Call;
 
 use crate::{Bench, agent};
 
 #[test]
-fn only_the_obligations_on_the_latest_reads_of_one_server_stay() {
-    let (mut bench, owner) = (Bench::new(""), agent("owner"));
-    for (step, field) in
-        ["other/x#/n", "kv/b#/n", "kv/a#/n", "kv/a#/m", "kv/c#/n", "kv/b#/m"].iter().enumerate()
+fn a_read_is_found_again_from_its_key_unless_it_is_too_large_for_a_value() {
+    let (mut bench, owner, server) = (Bench::new(""), agent("owner").agent, "kv".parse().unwrap());
+    let spelled = 384 - r#"outside:mcp:kv/get{"key":""}"#.len();
+    let stored = VALUE_BYTES - r#"["get",{"key":""}]"#.len();
+    for (bytes, is_in_key, is_stored) in
+        [(spelled, true, true), (spelled + 1, false, true), (stored, false, true), (stored + 1, false, false)]
     {
-        let answer = |value: usize| {
-            Answers::from([(
-                format!("outside:mcp:{field}").parse().unwrap(),
-                Some(value.to_string().parse().unwrap()),
-            )])
-        };
-        bench.world.finish_tool_write(&owner, "set", &answer(step + 1), &answer(0)).unwrap();
+        let arguments = [("key".to_owned(), Value::String("k".repeat(bytes)))].into();
+        let read = Call { tool: "get".to_owned(), arguments };
+        let key = read.key(&server).unwrap();
+        bench.world.store_tool_call(&owner, &key, &read).unwrap();
+        let is_it = |found: Option<Call>| found.is_some_and(|found| found == read);
+        assert_eq!(is_it(Call::from_key(&server, &key)), is_in_key, "{bytes}");
+        assert_eq!(is_it(bench.world.stored_tool_call(&server, &key).unwrap()), is_stored, "{bytes}");
     }
-    let mut kept_of = |most_reads| {
-        bench.world.waive_oldest(&owner.agent, "outside:mcp:kv/", most_reads).unwrap();
-        let kept = bench.world.tool_standing(&owner, "outside:mcp:").unwrap().kept;
-        Vec::from_iter(kept.keys().map(|key| key.as_str().replace("outside:mcp:", "")))
-    };
-    assert_eq!(kept_of(3).len(), 6);
-    assert_eq!(kept_of(2), ["kv/b#/m", "kv/b#/n", "kv/c#/n", "other/x#/n"]);
     assert!(bench.world.verify().unwrap().ok);
 }

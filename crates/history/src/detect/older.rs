@@ -1,6 +1,7 @@
 //! Finds undone commits at any depth, whatever happened to their files since.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Loss;
 use super::delta::Sides;
@@ -11,6 +12,16 @@ use crate::limits;
 
 /// The commits among the first `steps` that `suspect` undoes, newest first.
 pub fn losses(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<Loss> {
+    let within = steps.saturating_sub(limits::OLDER_COMMITS)..steps;
+    undone(timeline, trace(timeline, within, limits::OLDER_FILE_CHANGES, suspect), suspect)
+}
+
+/// The same among all of `steps`, however many they are and however often they changed a file.
+pub fn losses_among(timeline: &Timeline, steps: Range<usize>, suspect: &Suspect) -> Vec<Loss> {
+    undone(timeline, trace(timeline, steps, usize::MAX, suspect), suspect)
+}
+
+fn undone(timeline: &Timeline, taken_back: BTreeMap<usize, usize>, suspect: &Suspect) -> Vec<Loss> {
     let loss = |(step, taken_back): (usize, usize)| {
         let work = &timeline.steps[step].changes;
         let is_rolled_back = |earlier: &FileChange| {
@@ -33,18 +44,21 @@ pub fn losses(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<Loss>
             || hunks.iter().any(|id| is_rolled_back(&work[id.change]));
         is_undone.then_some(Loss { step, hunks })
     };
-    trace(timeline, steps, suspect).into_iter().rev().filter_map(loss).collect()
+    taken_back.into_iter().rev().filter_map(loss).collect()
 }
 
 /// How many lines of each step the suspect takes back. A line belongs to the newest commit that
 /// added or removed it, so a change that was made twice is undone once.
-fn trace(timeline: &Timeline, steps: usize, suspect: &Suspect) -> BTreeMap<usize, usize> {
+fn trace(
+    timeline: &Timeline,
+    steps: Range<usize>,
+    file_changes: usize,
+    suspect: &Suspect,
+) -> BTreeMap<usize, usize> {
     let mut taken_back = BTreeMap::new();
     for later in suspect.changes {
-        let within = steps.saturating_sub(limits::OLDER_COMMITS)..steps;
         let mut sides = None;
-        for (step, earlier) in timeline.changes_to(later.file, within).rev().take(limits::OLDER_FILE_CHANGES)
-        {
+        for (step, earlier) in timeline.changes_to(later.file, steps.clone()).rev().take(file_changes) {
             // Deleting a file undoes its creation, but not every edit that it ever had.
             if later.after.is_none() && earlier.before.is_some() {
                 continue;

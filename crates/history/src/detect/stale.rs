@@ -25,7 +25,10 @@ pub struct Rollback {
 
 /// The run of commits that `suspect` undoes and that ends with the last of the first `steps`.
 pub fn rollback(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Option<Rollback> {
-    nearer_bases(timeline, steps, suspect).into_iter().rev().find_map(|base| {
+    let bases = nearer_bases(timeline, steps, suspect).into_iter().rev().enumerate();
+    let mut tried =
+        bases.filter(|(rank, base)| *rank < limits::FAR_BASES || steps - base <= limits::STALE_COMMITS);
+    tried.find_map(|(_, base)| {
         let work = combine(timeline, base..steps);
         if !is_touched_throughout(&work, suspect) {
             return None;
@@ -113,7 +116,7 @@ fn nearer_bases(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<usi
     let mut difference = None;
     let (mut bases, mut nearest) = (Vec::new(), usize::MAX);
     let (mut detour, mut unrelated) = (0, 0);
-    for step in (steps.saturating_sub(limits::STALE_COMMITS)..steps).rev() {
+    for step in (0..steps).rev() {
         let changes = &timeline.steps[step].changes;
         if changes.is_empty() {
             continue;
@@ -134,8 +137,11 @@ fn nearer_bases(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<usi
             (nearest, detour) = (nearer.distance, 0);
             bases.push(step);
         } else if detour > limits::DETOUR_COMMITS || unrelated > limits::UNRELATED_COMMITS {
-            break;
+            return bases;
         }
+    }
+    if detour == 0 || !bases.is_empty() {
+        timeline.note_too_short();
     }
     bases
 }

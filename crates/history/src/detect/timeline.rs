@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashMap;
 
@@ -91,9 +92,19 @@ pub struct Timeline {
     by_path: HashMap<Box<[u8]>, FileId>,
     /// The names that renames left behind.
     former_paths: HashMap<Box<[u8]>, FileId>,
+    is_too_short: AtomicBool,
 }
 
 impl Timeline {
+    /// Whether some change may have been made on a tree from before the first step.
+    pub fn is_too_short(&self) -> bool {
+        self.is_too_short.load(Ordering::Relaxed)
+    }
+
+    pub fn note_too_short(&self) {
+        self.is_too_short.store(true, Ordering::Relaxed);
+    }
+
     pub fn push(&mut self, commit: Commit, changes: Vec<FileChange>) {
         let changes = self.identify(changes);
         for (index, change) in changes.iter().enumerate() {

@@ -69,6 +69,35 @@ impl<'a> Log<'a> {
         }
     }
 
+    /// Runs `search` on the newest `length` commits of `tip`, and again on more while it finds them too few.
+    pub fn search<T>(
+        &self,
+        tip: &str,
+        mut length: usize,
+        search: impl Fn(&mut Timeline) -> Result<T>,
+    ) -> Result<(Timeline, T)> {
+        loop {
+            let mut timeline = self.timeline(tip, length)?;
+            let may_have_more = timeline.steps.len() == length;
+            let found = search(&mut timeline)?;
+            if !(may_have_more && timeline.is_too_short()) {
+                return Ok((timeline, found));
+            }
+            length *= 4;
+        }
+    }
+
+    /// Whether `timeline` starts where a shallow clone was cut off.
+    pub fn starts_at_cut(&self, timeline: &Timeline) -> Result<bool> {
+        let first = timeline.steps.first().map(|step| &step.commit);
+        let Some(first) = first.filter(|first| self.is_shallow && first.parents.is_empty()) else {
+            return Ok(false);
+        };
+        // Only the object itself still names its parents.
+        let object = self.git().args(["cat-file", "commit", &first.id]).text()?;
+        Ok(object.lines().nth(1).is_some_and(|line| line.starts_with("parent ")))
+    }
+
     /// The newest `length` first-parent commits of `tip`. One without a parent has no changes, since
     /// no older tree existed, or none is known.
     pub fn timeline(&self, tip: &str, length: usize) -> Result<Timeline> {

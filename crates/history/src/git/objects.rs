@@ -1,7 +1,7 @@
 //! The text of files.
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,9 +10,11 @@ use gix_hash::ObjectId;
 use gix_object::{Find, FindHeader};
 
 use sameworld_core::{Error, Result};
+use sameworld_repo::Git;
 
 use super::packs::{self, Unpacker};
 use crate::detect::delta::{Texts, Version};
+use crate::findings::Gap;
 use crate::limits;
 
 const SUBMODULE_MODE: u32 = 0o160000;
@@ -22,7 +24,8 @@ const RECENT_TEXTS: usize = 4;
 pub struct Objects {
     store: Arc<gix_odb::Store>,
     packs: Vec<gix_pack::Bundle>,
-    has_gaps: AtomicBool,
+    lacks_file: AtomicBool,
+    has_huge_file: AtomicBool,
 }
 
 impl Objects {
@@ -32,7 +35,8 @@ impl Objects {
                 .map_err(|cause| Error::system("open git's objects", cause))?;
         let folders = [folder].into_iter().chain(store.alternate_db_paths().unwrap_or_default());
         let packs = folders.flat_map(|folder| packs::open(&folder, hash)).collect();
-        Ok(Self { store: Arc::new(store), packs, has_gaps: AtomicBool::new(false) })
+        let (lacks_file, has_huge_file) = Default::default();
+        Ok(Self { store: Arc::new(store), packs, lacks_file, has_huge_file })
     }
 
     /// One for each thread.
@@ -42,13 +46,19 @@ impl Objects {
             handle: self.store.to_cache_arc(),
             unpacker: RefCell::default(),
             recent: RefCell::default(),
+            fetches_into: None,
         }
     }
 
-    /// Says so if a file was absent or damaged.
-    pub fn gaps(&self) -> Option<String> {
-        let text = "some files are absent from this clone or damaged, and were compared only as a whole";
-        self.has_gaps.load(Ordering::Relaxed).then(|| text.to_owned())
+    /// One that has git download what a partial clone lacks.
+    pub fn fetching_reader<'a>(&'a self, git_dir: &'a Path) -> Reader<'a> {
+        Reader { fetches_into: Some(git_dir), ..self.reader() }
+    }
+
+    /// Why some file so far was compared only as a whole.
+    pub fn gap(&self) -> Option<Gap> {
+        let gaps = [(&self.lacks_file, Gap::AbsentFile), (&self.has_huge_file, Gap::HugeFile)];
+        gaps.into_iter().find(|(is_met, _)| is_met.load(Ordering::Relaxed)).map(|(_, gap)| gap)
     }
 }
 
@@ -60,6 +70,7 @@ pub struct Reader<'a> {
     unpacker: RefCell<Unpacker>,
     /// Newest first.
     recent: RefCell<Vec<(ObjectId, Text)>>,
+    fetches_into: Option<&'a Path>,
 }
 
 impl Reader<'_> {
@@ -71,17 +82,24 @@ impl Reader<'_> {
     }
 
     fn read_anywhere(&self, blob: ObjectId) -> Text {
+        let Objects { lacks_file, has_huge_file, .. } = self.objects;
+        let size = || self.handle.try_header(&blob).ok().flatten().map(|header| header.size);
         let mut text = Vec::new();
-        match self.handle.try_header(&blob) {
-            Ok(Some(header)) if header.size > limits::TEXT_BYTES => None,
-            Ok(Some(_)) if matches!(self.handle.try_find(&blob, &mut text), Ok(Some(_))) => {
-                Some(Rc::new(text))
+        let gap = match size().or_else(|| self.fetch(blob).and_then(|()| size())) {
+            Some(size) if size > limits::TEXT_BYTES => has_huge_file,
+            Some(_) if matches!(self.handle.try_find(&blob, &mut text), Ok(Some(_))) => {
+                return Some(Rc::new(text));
             }
-            _ => {
-                self.objects.has_gaps.store(true, Ordering::Relaxed);
-                None
-            }
-        }
+            _ => lacks_file,
+        };
+        gap.store(true, Ordering::Relaxed);
+        None
+    }
+
+    /// After one failure it tries no more, since each may wait for the network.
+    fn fetch(&self, blob: ObjectId) -> Option<()> {
+        let git_dir = self.fetches_into.filter(|_| !self.objects.lacks_file.load(Ordering::Relaxed))?;
+        Git::new(git_dir).args(["cat-file", "-s", &blob.to_string()]).run().ok()
     }
 }
 

@@ -91,7 +91,7 @@ impl Unpacker {
 }
 
 fn allowed_size(bytes: u64) -> Option<usize> {
-    (bytes <= limits::TEXT_BYTES).then_some(bytes as usize)
+    (bytes <= limits::CACHED_TEXT_BYTES).then_some(bytes as usize)
 }
 
 /// See "Deltified representation" in gitformat-pack(5).

@@ -8,10 +8,10 @@ use sameworld_core::policy::ToolKind;
 use sameworld_core::state::effects::EffectStatus;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
-use sameworld_engine::tools::{Admission, Answers, Call, Field, Repeat, Rules, ToolUse, prefix};
+use sameworld_engine::tools::{Admission, Answer, Answers, Call, Field, Repeat, Rules, ToolUse};
 
 use super::Proxy;
-use super::reads::{Answer, Moment};
+use super::reads::Moment;
 use super::turn::Turn;
 use super::upstream::protocol_meta;
 use crate::message::{INVALID_PARAMS, INVALID_REQUEST, Object, UNKNOWN_METHOD};
@@ -29,11 +29,19 @@ pub struct Visit<'a> {
 /// What is known of a call from before it ran.
 #[derive(Default)]
 pub struct Admitted {
+    is_read: bool,
     effect: Option<Label>,
-    /// Present for a write.
+    /// For a write, the answers of the reads that it keeps.
     before: Option<Moment>,
     /// Reads that had changed already. They stay stale.
     stale: BTreeSet<Key>,
+}
+
+/// The reads in the view, just before a write.
+#[derive(Default)]
+struct Repeats {
+    made: Vec<Repeat>,
+    unrepeatable: Vec<Key>,
 }
 
 enum Ruling {
@@ -65,17 +73,18 @@ impl<'a> Visit<'a> {
             Err(error) => return Some(cannot_judge(error)),
         };
         let (kind, writes) = (visit.kind_of(&visit.call), proxy.finished_writes.load(Ordering::SeqCst));
-        if kind == ToolKind::Write && !visit.rules.policy.tools.is_empty() {
+        let is_write = matches!(kind, Ok(ToolKind::Write));
+        if is_write && !visit.rules.policy.tools.is_empty() {
             visit.check_tables();
         }
-        let (response, has_watched) = match visit.admit(kind, request) {
+        let (response, has_watched) = match kind.and_then(|kind| visit.admit(kind, request)) {
             Ok(Ruling::Run(admitted, turn)) => {
                 let response = forward();
                 let is_overtaken = proxy.finished_writes.load(Ordering::SeqCst) != writes;
                 visit.finish(admitted, response.as_ref(), is_overtaken).unwrap_or_else(warn);
                 (response?, turn.is_some())
             }
-            Ok(Ruling::Instead(result)) => (request.answer(result), kind == ToolKind::Write),
+            Ok(Ruling::Instead(result)) => (request.answer(result), is_write),
             Ok(Ruling::Cancelled) => return None,
             Err(error) if visit.rules.passes_unjudged(&visit.call, &error) => {
                 warn(format!("{} ran unchecked: {error}", visit.call.tool));
@@ -125,15 +134,23 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn kind_of(&self, call: &Call) -> ToolKind {
-        self.rules.kind_of(call, || {
-            let described = self.proxy.upstream.tool(&call.tool, &self.meta);
-            described.and_then(|tool| tool.object("annotations").get("readOnlyHint")) == Some(true)
-        })
+    /// A read that was taken for a write would go unwatched, so a list that fails is an error.
+    fn kind_of(&self, call: &Call) -> Result<ToolKind> {
+        let mut failure = None;
+        let kind = self.rules.kind_of(call, || match self.proxy.upstream.tool(&call.tool, &self.meta) {
+            Ok(tool) => tool.and_then(|tool| tool.object("annotations").get("readOnlyHint")) == Some(true),
+            Err(cause) => {
+                failure = Some(cause);
+                false
+            }
+        });
+        let Some(cause) = failure else { return Ok(kind) };
+        let hint = format!("try again, or ask a person to give {} a `kind` in the policy", call.tool);
+        Err(Error::system("get the server's list of tools", cause).hint(hint))
     }
 
-    pub fn may_repeat(&self, call: &Call) -> bool {
-        self.kind_of(call) == ToolKind::Read
+    pub fn may_repeat(&self, call: &Call) -> Result<bool> {
+        Ok(self.kind_of(call)? == ToolKind::Read)
     }
 
     /// Whether it is the repeat of a call that the server answered with a request for input.
@@ -145,7 +162,8 @@ impl<'a> Visit<'a> {
 
     fn admit(&self, kind: ToolKind, request: &Object) -> Result<Ruling> {
         let is_paid = self.continues(request);
-        let (mut admitted, mut repeats, mut turn) = (Admitted::default(), Vec::new(), None);
+        let (mut admitted, mut repeats, mut turn) = (Admitted::default(), Repeats::default(), None);
+        admitted.is_read = kind == ToolKind::Read;
         if kind == ToolKind::Write {
             admitted.effect = self.rules.effect_key(&self.call)?;
             turn = Some(self.turn()?);
@@ -156,8 +174,8 @@ impl<'a> Visit<'a> {
         } else if is_paid || !self.rules.is_counted(&self.call)? {
             return Ok(Ruling::Run(admitted, None));
         }
-        let effect = admitted.effect.clone();
-        let call = ToolUse { rules: &self.rules, call: &self.call, repeats, is_paid, effect };
+        let (effect, Repeats { made: repeats, unrepeatable }) = (admitted.effect.clone(), repeats);
+        let call = ToolUse { rules: &self.rules, call: &self.call, repeats, unrepeatable, is_paid, effect };
         Ok(match self.proxy.with_world(|world| world.admit_tool_use(&self.viewer, &call))? {
             Admission::Judged(verdict) if verdict.is_accepted() => Ruling::Run(admitted, turn),
             Admission::Judged(verdict) => Ruling::Instead(
@@ -170,26 +188,27 @@ impl<'a> Visit<'a> {
 
     /// Repeats every read in the view, also those that the write does not depend on: only so can its own
     /// changes to them be told from others'.
-    fn look_before_write(&self, admitted: &mut Admitted) -> Result<Vec<Repeat>> {
-        let standing = self.standing()?;
-        let (moment, mut repeats) = (admitted.before.insert(Moment::default()), Vec::new());
-        self.note_kept(moment, &standing.kept)?;
-        for keep in self.rules.keeps(&self.call) {
-            self.answer_at(moment, &self.kept_read(keep)?);
+    fn look_before_write(&self, admitted: &mut Admitted) -> Result<Repeats> {
+        self.record_waiting_reads()?;
+        let (seen, mut moment, mut repeats) = (self.seen()?, Moment::default(), Repeats::default());
+        self.note_kept(&mut moment, &self.kept()?)?;
+        let keeps = self.rules.keeps(&self.call).iter().map(|keep| self.kept_read(keep));
+        let keeps = keeps.collect::<Result<Vec<_>>>()?;
+        for key in &keeps {
+            self.answer_at(&mut moment, key)?;
         }
-        for (key, seen) in standing.seen {
-            let Some((call, answer)) = self.read_behind(&key).zip(self.answer_at(moment, &key)) else {
+        for (key, seen) in seen {
+            let Some(call) = self.read_behind(&key)? else {
+                repeats.unrepeatable.push(key);
                 continue;
             };
-            let answer = match answer.clone() {
-                Answer::Given(value) => Ok(value),
-                Answer::Refused(cause) | Answer::Missing(cause) => Err(cause),
-            };
-            if answer.as_ref() != Ok(&seen) {
+            let Some(answer) = self.answer_at(&mut moment, &key)?.cloned() else { continue };
+            if answer != Answer::Given(seen) {
                 admitted.stale.insert(key.clone());
             }
-            repeats.push(Repeat { key, call, answer });
+            repeats.made.push(Repeat { key, call, answer });
         }
+        admitted.before = Some(moment.only(&keeps));
         Ok(repeats)
     }
 
@@ -202,21 +221,23 @@ impl<'a> Visit<'a> {
         });
         let (viewer, call) = (self.viewer.clone(), self.call.clone());
         if let Some(task) = task {
-            self.proxy.unfinished.put(viewer, call, Some((task, admitted)));
+            self.proxy.unfinished.put_task(task, viewer, call, admitted);
             return Ok(());
         }
         if kind == "input_required" {
-            self.proxy.unfinished.put(viewer, call, None);
+            self.proxy.unfinished.put_for_input(viewer.agent, call);
             return self.report(admitted.effect.as_ref(), EffectStatus::Released, None);
         }
         let Some(before) = admitted.before else {
-            return match (self.may_repeat(&self.call), response, result) {
-                (false, ..) | (_, None, _) => Ok(()),
-                (_, _, None) => self.record_read(&self.call, Answer::Missing(String::new())),
-                // The agent's own write, made beside this read, must not make it stale.
-                _ if is_overtaken => self.record_read(&self.call, self.fetch(&self.call)),
-                (_, _, Some(result)) => self.record_read(&self.call, self.answer_of(&self.call, &result)),
-            };
+            if !admitted.is_read || response.is_none() {
+                return Ok(());
+            }
+            let Some(result) = result else { return self.record_read(Answer::Missing(String::new())) };
+            // The agent's own write, made beside this read, must not make it stale.
+            return self.record_read(match is_overtaken.then(|| self.fetch(&self.call)) {
+                None | Some(Answer::Missing(_)) => self.answer_of(&self.call, &result),
+                Some(newer) => newer,
+            });
         };
         let status = match (&result, response.and_then(Object::error_code)) {
             (Some(result), _) if result.get("isError") != Some(true) => EffectStatus::Done,
@@ -236,12 +257,12 @@ impl<'a> Visit<'a> {
 
     /// Also after a write that failed, since it may have done a part of its work.
     fn look_after_write(&self, mut before: Moment, stale: &BTreeSet<Key>) -> Result<()> {
-        let (standing, mut now) = (self.standing()?, Moment::default());
-        let own = standing.seen.keys().filter(|key| !stale.contains(*key)).chain(standing.kept.keys());
-        let (mut after, mut kept) = (self.look_at(&mut now, own), Answers::new());
+        let (seen, watched, mut now) = (self.seen()?, self.kept()?, Moment::default());
+        let own = seen.keys().filter(|key| !stale.contains(*key)).chain(watched.keys());
+        let (mut after, mut kept) = (self.look_at(&mut now, own)?, Answers::new());
         for keep in self.rules.keeps(&self.call) {
             let read = self.kept_read(keep)?;
-            let (old, new) = (self.answer_at(&mut before, &read), self.answer_at(&mut now, &read));
+            let (old, new) = (self.answer_at(&mut before, &read)?, self.answer_at(&mut now, &read)?);
             let Some((old, new)) = old.and_then(Answer::content).zip(new.and_then(Answer::content)) else {
                 warn(format!("nothing is kept of {}, because {read} gave no answer", self.call.tool));
                 continue;
@@ -249,7 +270,7 @@ impl<'a> Visit<'a> {
             for name in Field::lacking(old, new, &keep.fields) {
                 let (write, read) = (&self.call.tool, &keep.tool);
                 self.warn_once(format!(
-                    "`keep` of {write} names the field {name}, which {read} did not give"
+                    "`keep` of {write} names the field {name}, which {read} did not give, so all that it changed is kept"
                 ));
             }
             for field in Field::changed(&read, old, new, &keep.fields) {
@@ -258,15 +279,7 @@ impl<'a> Visit<'a> {
             }
         }
         let [name, ..] = self.call.names(&self.proxy.server);
-        self.proxy.with_world(|world| {
-            world.finish_tool_write(&self.viewer, &name, &after, &kept)?;
-            match kept.is_empty() {
-                true => Ok(()),
-                false => {
-                    world.waive_oldest(&self.viewer.agent, &prefix(&self.proxy.server), limits::WATCHED_READS)
-                }
-            }
-        })
+        self.proxy.with_world(|world| world.finish_tool_write(&self.viewer, &name, &after, &kept))
     }
 
     fn with_notices(&self, response: Object, has_watched: bool) -> Object {
@@ -277,8 +290,9 @@ impl<'a> Visit<'a> {
         if !has_watched {
             self.watch().unwrap_or_else(warn);
         }
-        match self.proxy.with_world(|world| world.take_notices(&self.viewer)).inspect_err(|error| warn(error))
-        {
+        let notices =
+            self.proxy.with_world(|world| world.take_notices(&self.viewer, limits::NOTICES_PER_RESULT));
+        match notices.inspect_err(|error| warn(error)) {
             Ok(notices) if !notices.is_empty() => {
                 let result =
                     result.with_text(&wording::notices(&notices)).with_meta("sameworld/notices", notices);

@@ -8,7 +8,7 @@ mod unfinished;
 mod upstream;
 mod wire;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
@@ -18,7 +18,7 @@ use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::policy::Policy;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
-use sameworld_engine::tools::Call;
+use sameworld_engine::tools::{Answer, Call};
 use sameworld_engine::{Site, World};
 
 use crate::message::{INVALID_REQUEST, Object, PARSE_ERROR, messages};
@@ -51,8 +51,10 @@ pub struct Proxy {
     /// The last that was read, for when the store fails.
     policy: Mutex<Policy>,
     upstream: Upstream,
-    /// The reads that were made here, oldest first.
-    recent: Mutex<VecDeque<(Key, Call)>>,
+    /// The reads made here whose keys do not spell them out.
+    long_reads: Mutex<BTreeMap<Key, Call>>,
+    /// Reads whose answers the agent has and the store has not, oldest first. No write runs before it has them.
+    unrecorded: Mutex<VecDeque<(Viewer, Call, Answer)>>,
     warned: Mutex<BTreeSet<String>>,
     unfinished: Unfinished,
     finished_writes: AtomicU64,
@@ -86,7 +88,8 @@ impl Proxy {
             policy: Mutex::new(world.policy_in_force()?),
             world: Mutex::new(world),
             upstream: Upstream::start(target, move || drop(by_server.send(End::OfServer)))?,
-            recent: Mutex::default(),
+            long_reads: Mutex::default(),
+            unrecorded: Mutex::default(),
             warned: Mutex::default(),
             unfinished: Unfinished::default(),
             finished_writes: AtomicU64::new(0),

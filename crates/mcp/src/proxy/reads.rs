@@ -4,46 +4,37 @@ use std::collections::BTreeMap;
 
 use sameworld_core::names::Key;
 use sameworld_core::policy::ToolRead;
+use sameworld_core::state::views::Viewer;
 use sameworld_core::text::shorten;
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
-use sameworld_engine::tools::{Answers, Call, Field, Standing, prefix};
+use sameworld_engine::tools::{Answer, Answers, Call, Field, prefix};
 
 use super::gate::Visit;
 use super::turn::Turn;
 use super::wire::{answer_in, arguments_of, request_for};
+use crate::locked;
 use crate::message::Object;
-use crate::{limits, locked};
-
-/// How many reads are remembered, for all agents together.
-const REMEMBERED: usize = 64 * limits::WATCHED_READS;
-
-#[derive(Clone)]
-pub enum Answer {
-    Given(Value),
-    /// The tool reports an error, as it does for a thing that is not there.
-    Refused(String),
-    /// Nothing was learnt.
-    Missing(String),
-}
-
-impl Answer {
-    pub fn content(&self) -> Option<Option<&Value>> {
-        match self {
-            Self::Given(value) => Some(Some(value)),
-            Self::Refused(_) => Some(None),
-            Self::Missing(_) => None,
-        }
-    }
-}
 
 /// The answers of one moment, each fetched once.
 #[derive(Default)]
 pub struct Moment(BTreeMap<Key, Answer>);
 
+impl Moment {
+    pub fn only(mut self, keys: &[Key]) -> Self {
+        self.0.retain(|key, _| keys.contains(key));
+        self
+    }
+}
+
 impl Visit<'_> {
-    pub fn standing(&self) -> Result<Standing> {
-        self.proxy.with_world(|world| world.tool_standing(&self.viewer, &prefix(&self.proxy.server)))
+    pub fn seen(&self) -> Result<BTreeMap<Key, Value>> {
+        self.proxy.with_world(|world| world.seen_tool_answers(&self.viewer, &prefix(&self.proxy.server)))
+    }
+
+    pub fn kept(&self) -> Result<Answers> {
+        let prefix = prefix(&self.proxy.server);
+        self.proxy.with_world(|world| world.kept_tool_answers(&self.viewer.agent, &prefix))
     }
 
     pub fn turn(&self) -> Result<Turn> {
@@ -51,20 +42,23 @@ impl Visit<'_> {
         Turn::take(&self.proxy.site, &world, &self.proxy.server)
     }
 
-    /// `None` for one with long arguments that an earlier process made, and for what is no longer a read.
-    pub fn read_behind(&self, key: &Key) -> Option<Call> {
-        let remembered =
-            locked(&self.proxy.recent).iter().find(|(known, _)| known == key).map(|it| it.1.clone());
-        remembered.or_else(|| Call::from_key(&self.proxy.server, key)).filter(|read| self.may_repeat(read))
+    /// `None` if an earlier process made it, and did not store its long arguments.
+    pub fn read_behind(&self, key: &Key) -> Result<Option<Call>> {
+        let server = &self.proxy.server;
+        let known = Call::from_key(server, key).or_else(|| locked(&self.proxy.long_reads).get(key).cloned());
+        match known {
+            Some(read) => Ok(Some(read)),
+            None => self.proxy.with_world(|world| world.stored_tool_call(server, key)),
+        }
     }
 
+    /// The key of `read`, from which any process can find the call again.
     fn remember(&self, read: &Call) -> Result<Key> {
-        let (key, mut recent) = (read.key(&self.proxy.server)?, locked(&self.proxy.recent));
-        recent.retain(|(known, _)| *known != key);
-        if recent.len() >= REMEMBERED {
-            recent.pop_front();
+        let key = read.key(&self.proxy.server)?;
+        if Call::from_key(&self.proxy.server, &key).is_none() {
+            locked(&self.proxy.long_reads).insert(key.clone(), read.clone());
+            self.proxy.with_world(|world| world.store_tool_call(&self.viewer.agent, &key, read))?;
         }
-        recent.push_back((key.clone(), read.clone()));
         Ok(key)
     }
 
@@ -84,67 +78,84 @@ impl Visit<'_> {
         result.map_or_else(Answer::Missing, |result| self.answer_of(read, &result))
     }
 
-    pub fn answer_at<'m>(&self, moment: &'m mut Moment, key: &Key) -> Option<&'m Answer> {
-        if !moment.0.contains_key(key) {
-            moment.0.insert(key.clone(), self.fetch(&self.read_behind(key)?));
+    /// `None` for a read that is not known, and for what is no longer a read.
+    pub fn answer_at<'m>(&self, moment: &'m mut Moment, key: &Key) -> Result<Option<&'m Answer>> {
+        if !moment.0.contains_key(key)
+            && let Some(read) = self.read_behind(key)?
+            && self.may_repeat(&read)?
+        {
+            moment.0.insert(key.clone(), self.fetch(&read));
         }
-        moment.0.get(key)
+        Ok(moment.0.get(key))
     }
 
     /// What each of these reads or fields holds. Those that gave no answer are left out.
-    pub fn look_at<'k>(&self, moment: &mut Moment, keys: impl IntoIterator<Item = &'k Key>) -> Answers {
-        let look = |key: &Key| {
-            let field = Field::from_key(key)?;
-            Some((key.clone(), field.within(self.answer_at(moment, &field.read)?.content()?)))
-        };
-        keys.into_iter().filter_map(look).collect()
+    pub fn look_at<'k>(
+        &self,
+        moment: &mut Moment,
+        keys: impl IntoIterator<Item = &'k Key>,
+    ) -> Result<Answers> {
+        let mut answers = Answers::new();
+        for key in keys {
+            if let Some(field) = Field::from_key(key)
+                && let Some(content) = self.answer_at(moment, &field.read)?.and_then(Answer::content)
+            {
+                answers.insert(key.clone(), field.within(content));
+            }
+        }
+        Ok(answers)
+    }
+
+    pub fn record_read(&self, answer: Answer) -> Result<()> {
+        locked(&self.proxy.unrecorded).push_back((self.viewer.clone(), self.call.clone(), answer));
+        self.record_waiting_reads()
+    }
+
+    /// What the store fails to take waits for the next try.
+    pub fn record_waiting_reads(&self) -> Result<()> {
+        let mut waiting = locked(&self.proxy.unrecorded);
+        while let Some((viewer, read, answer)) = waiting.front() {
+            self.record(viewer, read, answer)?;
+            waiting.pop_front();
+        }
+        Ok(())
     }
 
     /// A read that gave no answer leaves the view, or nothing could make the agent fresh again.
-    pub fn record_read(&self, read: &Call, answer: Answer) -> Result<()> {
+    fn record(&self, viewer: &Viewer, read: &Call, answer: &Answer) -> Result<()> {
         let key = self.remember(read)?;
-        let Answer::Given(answer) = answer else {
-            return self.proxy.with_world(|world| world.forget(&self.viewer, [key].into()).map(drop));
-        };
-        self.proxy.with_world(|world| world.see_tool_answer(&self.viewer, key, answer))?;
-        let mut seen: Vec<_> = self.standing()?.seen.into_keys().collect();
-        let surplus = seen.len().saturating_sub(limits::WATCHED_READS);
-        if surplus > 0 {
-            let recent = locked(&self.proxy.recent);
-            seen.sort_by_cached_key(|key| recent.iter().rposition(|(known, _)| known == key));
-            drop(recent);
-            self.proxy
-                .with_world(|world| world.forget(&self.viewer, seen.into_iter().take(surplus).collect()))?;
-        }
-        Ok(())
+        self.proxy.with_world(|world| match answer {
+            Answer::Given(value) => world.see_tool_answer(viewer, key, value.clone()),
+            Answer::Refused(_) | Answer::Missing(_) => world.forget(viewer, [key].into()).map(drop),
+        })
     }
 
     /// Looks whether what the agent keeps still holds. A difference counts only once it is seen in a turn,
     /// because it may be a write under way.
     pub fn watch(&self) -> Result<()> {
-        let kept = self.standing()?.kept;
+        let kept = self.kept()?;
         if self
-            .look_at(&mut Moment::default(), kept.keys())
+            .look_at(&mut Moment::default(), kept.keys())?
             .iter()
             .all(|(key, now)| kept.get(key) == Some(now))
         {
             return Ok(());
         }
         let _turn = self.turn()?;
-        self.note_kept(&mut Moment::default(), &self.standing()?.kept)
+        self.note_kept(&mut Moment::default(), &self.kept()?)
     }
 
     pub fn note_kept(&self, moment: &mut Moment, kept: &Answers) -> Result<()> {
-        let now = self.look_at(moment, kept.keys());
+        let now = self.look_at(moment, kept.keys())?;
         self.proxy.with_world(|world| world.note_tool_answers(&self.viewer.agent, &now))
     }
 
     pub fn kept_read(&self, keep: &ToolRead) -> Result<Key> {
         let read = self.call.kept_read(keep, || {
-            let described = self.proxy.upstream.tool(keep.tool.as_str(), &self.meta).unwrap_or_default();
-            arguments_of(&described)
+            let described = self.proxy.upstream.tool(keep.tool.as_str(), &self.meta);
+            arguments_of(&described.ok().flatten().unwrap_or_default())
         });
-        if !self.may_repeat(&read) {
+        if !self.may_repeat(&read)? {
             let error = Error::input(format!(
                 "`keep` of {} names {}, which is no read of this server",
                 self.call.tool, read.tool

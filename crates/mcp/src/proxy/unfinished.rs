@@ -1,6 +1,6 @@
-//! Calls that were admitted, and whose response was not their end. The oldest give way.
+//! Calls that were admitted, and whose response was not their end.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
 
 use sameworld_core::names::AgentId;
@@ -11,46 +11,57 @@ use super::gate::Admitted;
 use crate::{limits, locked};
 
 #[derive(Default)]
-pub struct Unfinished(Mutex<VecDeque<Entry>>);
-
-struct Entry {
-    viewer: Viewer,
-    call: Call,
-    task: Option<(String, Admitted)>,
-}
-
-impl Entry {
-    fn is_task(&self, id: &str) -> bool {
-        self.task.as_ref().is_some_and(|(task, _)| task == id)
-    }
+pub struct Unfinished {
+    /// By id. None gives way, since its result would then pass unrecorded.
+    tasks: Mutex<HashMap<String, (Viewer, Call, Admitted)>>,
+    /// The client must repeat these with more input. The oldest give way.
+    awaiting_input: Mutex<VecDeque<(AgentId, Call)>>,
 }
 
 impl Unfinished {
-    /// Without a task, the client must repeat the call with more input.
-    pub fn put(&self, viewer: Viewer, call: Call, task: Option<(String, Admitted)>) {
-        let mut all = locked(&self.0);
-        if all.len() >= limits::UNFINISHED_CALLS {
-            all.pop_front();
-        }
-        all.push_back(Entry { viewer, call, task });
+    pub fn put_task(&self, id: String, viewer: Viewer, call: Call, admitted: Admitted) {
+        locked(&self.tasks).insert(id, (viewer, call, admitted));
     }
 
     pub fn has_task(&self, id: &str) -> bool {
-        locked(&self.0).iter().any(|entry| entry.is_task(id))
+        locked(&self.tasks).contains_key(id)
     }
 
     pub fn take_task(&self, id: &str) -> Option<(Viewer, Call, Admitted)> {
-        let Entry { viewer, call, task } = self.take(|entry| entry.is_task(id))?;
-        Some((viewer, call, task?.1))
+        locked(&self.tasks).remove(id)
+    }
+
+    pub fn put_for_input(&self, agent: AgentId, call: Call) {
+        let mut all = locked(&self.awaiting_input);
+        if all.len() >= limits::CALLS_AWAITING_INPUT {
+            all.pop_front();
+        }
+        all.push_back((agent, call));
     }
 
     /// Returns whether this call was waiting for input.
     pub fn take_for_input(&self, agent: &AgentId, call: &Call) -> bool {
-        self.take(|it| it.task.is_none() && it.viewer.agent == *agent && it.call == *call).is_some()
+        let mut all = locked(&self.awaiting_input);
+        let place = all.iter().position(|(owner, waiting)| owner == agent && waiting == call);
+        place.and_then(|place| all.remove(place)).is_some()
     }
+}
 
-    fn take(&self, is_it: impl Fn(&Entry) -> bool) -> Option<Entry> {
-        let mut all = locked(&self.0);
-        all.iter().position(is_it).and_then(|place| all.remove(place))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_calls_that_wait_for_input_give_way() {
+        let (unfinished, agent) = (Unfinished::default(), AgentId::person());
+        let call = |number: usize| Call { tool: number.to_string(), arguments: Default::default() };
+        for number in 0..=limits::CALLS_AWAITING_INPUT {
+            let viewer = Viewer::standing(agent.clone());
+            unfinished.put_task(number.to_string(), viewer, call(number), Admitted::default());
+            unfinished.put_for_input(agent.clone(), call(number));
+        }
+        assert!(unfinished.has_task("0"));
+        assert!(!unfinished.take_for_input(&agent, &call(0)));
+        assert!(unfinished.take_for_input(&agent, &call(1)));
     }
 }

@@ -1,6 +1,6 @@
 //! The server behind the proxy: sends to it, and sorts what comes back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io::BufReader;
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -14,7 +14,7 @@ use sameworld_engine::tools::Offer;
 
 use super::remote::Remote;
 use super::wire::{arguments_of, params_with};
-use crate::message::{CALL_TOOL, INTERNAL_ERROR, Object, messages};
+use crate::message::{CALL_TOOL, INTERNAL_ERROR, Object, UNKNOWN_METHOD, messages};
 use crate::stdio::{self, Dropped, to_client};
 use crate::{headers, limits, locked};
 
@@ -156,8 +156,9 @@ impl Upstream {
                 let (params, mut extra) = (message.object("params"), Vec::new());
                 if message.version().is_some()
                     && message.text("method").is_some_and(|method| method == CALL_TOOL)
-                    && let Some(tool) =
-                        params.text("name").and_then(|name| self.tool(&name, &protocol_meta(&message)))
+                    && let Some(tool) = params
+                        .text("name")
+                        .and_then(|name| self.tool(&name, &protocol_meta(&message)).ok()?)
                 {
                     extra = headers::of_arguments(&tool.object("inputSchema"), &params.object("arguments"));
                 }
@@ -168,37 +169,45 @@ impl Upstream {
 
     /// A request of the proxy's own. Returns its result.
     pub fn ask(&self, request: Object) -> Outcome<Object> {
+        result_of(&self.response_to(request)?)
+    }
+
+    fn response_to(&self, request: Object) -> Outcome<Object> {
         let id = format!("{}{}", self.inbox.own, self.requests.fetch_add(1, Ordering::Relaxed));
         let request = request.with("id", id);
         let response = self.inbox.expect(&request);
         self.send(&request.to_string());
-        let response = response.recv_timeout(limits::OWN_CALL).map_err(|_| {
+        response.recv_timeout(limits::OWN_CALL).map_err(|_| {
             self.inbox.stop_waiting(&request.id("id").unwrap_or_default());
             format!("no answer in {} seconds", limits::OWN_CALL.as_secs())
-        })?;
-        response.get("result").ok_or_else(|| response.object("error").text("message").unwrap_or_default())
+        })
     }
 
-    /// What the server says of a tool.
-    pub fn tool(&self, name: &str, meta: &Object) -> Option<Object> {
+    /// What the server says of a tool. `None` if its whole list lacks that tool, or it has no list.
+    pub fn tool(&self, name: &str, meta: &Object) -> Outcome<Option<Object>> {
         if let Some(tool) = locked(&self.inbox.tools).as_ref().and_then(|tools| tools.get(name)) {
-            return Some(tool.clone());
+            return Ok(Some(tool.clone()));
         }
-        let mut params = params_with(meta);
-        let mut tools = HashMap::new();
+        let (mut params, mut tools, mut cursors) = (params_with(meta), HashMap::new(), HashSet::new());
         for _ in 0..limits::TOOL_PAGES {
-            let page = self.ask(Object::request("tools/list", params.clone())).ok()?;
+            let response = self.response_to(Object::request("tools/list", params.clone()))?;
+            if response.error_code() == Some(UNKNOWN_METHOD) {
+                return Ok(None);
+            }
+            let page = result_of(&response)?;
             let listed = page.get::<Vec<Object>>("tools").unwrap_or_default();
             tools.extend(listed.into_iter().filter_map(|tool| Some((tool.text("name")?, tool))));
-            let Some(cursor) = page.text("nextCursor") else { break };
-            params = params.with("cursor", cursor);
+            match page.text("nextCursor") {
+                Some(cursor) if cursors.insert(cursor.clone()) => params = params.with("cursor", cursor),
+                _ => return Ok(locked(&self.inbox.tools).insert(tools).get(name).cloned()),
+            }
         }
-        locked(&self.inbox.tools).insert(tools).get(name).cloned()
+        Err(format!("it has more than {} pages", limits::TOOL_PAGES))
     }
 
     /// All its tools, listed anew if `tool` is not among them. `None` if it gives no list.
     pub fn offer(&self, tool: &str, meta: &Object) -> Option<Offer> {
-        self.tool(tool, meta);
+        self.tool(tool, meta).ok()?;
         let tools = locked(&self.inbox.tools);
         Some(tools.as_ref()?.iter().map(|(name, tool)| (name.clone(), arguments_of(tool))).collect())
     }
@@ -227,6 +236,10 @@ impl Upstream {
         let _ = process.kill();
         process.wait().is_ok_and(|status| status.success())
     }
+}
+
+fn result_of(response: &Object) -> Outcome<Object> {
+    response.get("result").ok_or_else(|| response.object("error").text("message").unwrap_or_default())
 }
 
 /// What the proxy's own requests take over from the client's. A progress token, for one, is not theirs.

@@ -5,11 +5,16 @@ use std::collections::BTreeSet;
 use sameworld_core::value::Value;
 use sameworld_engine::tools::{self, Call, by_digest};
 
+use crate::limits;
 use crate::message::{CALL_TOOL, Object, READ_RESOURCE};
 
-/// One too large or too deep to be a value is stood for by its digest.
+/// `None` for what is no JSON, or is too large or too deep.
+fn parsed(json: &str) -> Option<Value> {
+    if json.len() > limits::PARSED_BYTES { None } else { Value::parse_any_size(json).ok() }
+}
+
 fn exact(json: &str) -> Value {
-    json.parse().unwrap_or_else(|_| by_digest(json))
+    parsed(json).unwrap_or_else(|| by_digest(json))
 }
 
 /// `None` for any other message, and for one that the server will refuse as malformed.
@@ -54,7 +59,8 @@ pub fn answer_in(result: &Object) -> Value {
             block.text("text").map_or_else(|| exact(&block.to_string()), Value::String)
         };
         let mut values: Vec<_> = blocks.into_iter().map(read).map(opened).collect();
-        if values.len() == 1 { values.swap_remove(0) } else { Value::Array(values) }
+        // The list adds a level, which may be one too many.
+        if values.len() == 1 { values.swap_remove(0) } else { exact(&Value::Array(values).to_string()) }
     };
     match result.raw("structuredContent").map(exact) {
         // How the official Python SDK wraps what is no object.
@@ -69,7 +75,7 @@ pub fn answer_in(result: &Object) -> Value {
 /// Many tools give JSON as text.
 fn opened(value: Value) -> Value {
     match &value {
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) => text.parse().unwrap_or(value),
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => parsed(text).unwrap_or(value),
         _ => value,
     }
 }
@@ -77,4 +83,24 @@ fn opened(value: Value) -> Value {
 /// The arguments that an entry of `tools/list` declares.
 pub fn arguments_of(tool: &Object) -> BTreeSet<String> {
     tool.object("inputSchema").object("properties").0.into_keys().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_that_is_too_large_or_too_deep_is_stood_for_by_its_digest() {
+        let padded = |bytes: usize| format!("[{}]", " ".repeat(bytes - 2));
+        let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+        for (at, past) in
+            [(padded(limits::PARSED_BYTES), padded(limits::PARSED_BYTES + 1)), (nested(64), nested(65))]
+        {
+            assert!(matches!(exact(&at), Value::Array(_)));
+            assert_eq!(exact(&past), by_digest(&past));
+        }
+        let block = Object::default().with("text", nested(64));
+        let answer = answer_in(&Object::default().with("content", [&block, &block]));
+        assert!(answer.to_string().parse::<Value>().is_ok());
+    }
 }

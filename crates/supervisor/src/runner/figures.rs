@@ -1,7 +1,9 @@
 //! Reads the JSON in which nodes state figures: a line of metrics, or a manifest.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use sameworld_core::text::{short_digest, shorten};
 use serde_json::Value;
 
 use crate::machine::STATED;
@@ -39,12 +41,19 @@ pub fn parse(text: &str) -> Result<Figures, String> {
                 pending.extend(inner.into_iter().map(|(key, it)| (format!("{name}.{key}"), it)))
             }
             Value::Array(_) => {}
-            Value::String(text) => figures
-                .extend([(name.to_lowercase(), text.chars().take(TEXT_CHARS).collect::<String>().into())]),
+            Value::String(text) => figures.extend([(name.to_lowercase(), stored(text).into())]),
             plain => figures.extend([(name.to_lowercase(), plain)]),
         }
     }
     Ok(figures)
+}
+
+/// A text that is cut ends with its digest, so that two which differ late still differ.
+fn stored(text: String) -> String {
+    match shorten(&text, TEXT_CHARS) {
+        Cow::Borrowed(_) => text,
+        Cow::Owned(start) => start + &short_digest(&[&text]),
+    }
 }
 
 fn quote_not_numbers(text: &str) -> String {
@@ -73,5 +82,16 @@ mod tests {
         let under = |bytes| parse(&format!(r#"{{"{}": {{"b": 1, "c": 2}}}}"#, "a".repeat(bytes)));
         assert_eq!(under(GROUP_NAME_BYTES).unwrap().len(), 2);
         assert!(under(GROUP_NAME_BYTES + 1).unwrap_err().contains("is over 1024 bytes"));
+    }
+
+    #[test]
+    fn texts_that_differ_only_past_the_cut_still_differ() {
+        let seed = |chars: usize, end: &str| {
+            parse(&format!(r#"{{"seed": "{}{end}"}}"#, "é".repeat(chars))).unwrap()["seed"].clone()
+        };
+        assert_eq!(seed(TEXT_CHARS, ""), "é".repeat(TEXT_CHARS));
+        assert_eq!(seed(TEXT_CHARS, "1"), seed(TEXT_CHARS, "1"));
+        assert_ne!(seed(TEXT_CHARS, "1"), seed(TEXT_CHARS, "2"));
+        assert!(seed(100 * TEXT_CHARS, "").to_string().len() < 3 * TEXT_CHARS);
     }
 }

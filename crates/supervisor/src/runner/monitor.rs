@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use sameworld_core::Result;
-use sameworld_core::text::shorten;
+use sameworld_core::text::{shorten, suggest};
 use sameworld_repo::{Activity, cannot};
 use serde_json::Value;
 
@@ -49,6 +49,9 @@ struct Seen {
     checkpoint_step: Option<u64>,
     /// The metric at `step`, which may have come on a line of its own.
     value: Option<f64>,
+    has_had_value: bool,
+    /// The checkpoints that came before any value.
+    blind_checkpoints: u32,
     has_complained: bool,
     has_faulted: bool,
 }
@@ -98,7 +101,9 @@ impl Monitor<'_> {
 
     fn catch_up(&self, follower: &mut Follower, seen: &mut Seen, is_over: bool) -> Result<()> {
         loop {
-            let lines = follower.read(is_over).unwrap_or_else(|cause| vec![Err(cause.to_string())]);
+            let lines = follower.read(is_over);
+            let may_have_more = lines.as_ref().is_ok_and(|lines| !lines.is_empty());
+            let lines = lines.unwrap_or_else(|cause| vec![Err(cause.to_string())]);
             let names_checkpoint = |line: &Line| line.figures.get("checkpoint").is_some_and(Value::is_string);
             let newest = lines.iter().rposition(|line| line.as_ref().is_ok_and(names_checkpoint));
             for (index, line) in lines.iter().enumerate() {
@@ -109,7 +114,7 @@ impl Monitor<'_> {
                     Err(why) => (self.tell)(Ok(Sign::Unreadable(why.clone()))),
                 }
             }
-            if !is_over || !lines.iter().any(std::result::Result::is_ok) {
+            if !is_over || !may_have_more {
                 return Ok(());
             }
         }
@@ -120,6 +125,8 @@ impl Monitor<'_> {
         let earlier = seen.value.filter(|_| seen.step == Some(step));
         let stated = line.figures.get(&metric.to_lowercase()).filter(|value| !value.is_null());
         (seen.step, seen.value) = (Some(step), stated.and_then(Value::as_f64).or(earlier));
+        seen.has_had_value |= seen.value.is_some();
+        let lacks_metric = !seen.has_had_value && self.node.watch.metric.target.is_some();
         let named = line
             .figures
             .get("checkpoint")
@@ -133,9 +140,16 @@ impl Monitor<'_> {
                 )
             }
             (_, None) => return Ok(()),
+            _ if lacks_metric && seen.blind_checkpoints >= self.node.watch.thresholds.plateau_checkpoints => {
+                let hint = suggest(metric, line.figures.keys());
+                format!(
+                    "has no `{metric}`, nor had any line before it, so `target` cannot be watched; {hint}"
+                )
+            }
             (_, Some(path)) => match self.keep(step, seen.value, path, is_newest)? {
                 Some(checkpoint) => {
                     seen.checkpoint_step = Some(step);
+                    seen.blind_checkpoints += u32::from(lacks_metric);
                     let is_blind = seen.value.is_none() && self.node.watch.metric.target.is_some();
                     if is_blind && !std::mem::replace(&mut seen.has_complained, true) {
                         let why = format!(

@@ -1,11 +1,14 @@
 //! Observes what happens without the runner's doing: events of others in the log, and changed inputs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use sameworld_core::Result;
 use sameworld_core::event::{Body, Event};
 use sameworld_core::state::rulings::{Dispute, Ruling};
+use sameworld_core::text::digest;
 use sameworld_core::verdict::{Code, Decision};
 use sameworld_engine::history::Filter;
 
@@ -52,7 +55,7 @@ impl Runner<'_, '_> {
             (Body::Commit(commit), attempt) if commit.landing.is_none() => {
                 let changes =
                     commit.writes.into_iter().filter(|write| write.is_change()).map(|write| write.key);
-                let keys: std::collections::BTreeSet<_> = changes.collect();
+                let keys: BTreeSet<_> = changes.collect();
                 if let Some(attempt) = attempt {
                     attempt.has_spent |= !commit.spends.is_empty() || commit.hold.is_some();
                     attempt.has_written |= !keys.is_empty();
@@ -78,10 +81,11 @@ impl Runner<'_, '_> {
         let (plan, mut hashes) = (self.plan(), BTreeMap::new());
         for input in nodes.into_iter().flat_map(|node| &plan.nodes[node].inputs) {
             let path = plan.source.join(&input.path);
-            let stamp = vault::stamp(&path).ok();
-            if self.stamps.insert(input.path.clone(), stamp.clone()) != Some(stamp) {
-                hashes
-                    .insert(input.path.clone(), vault::hash(&path).unwrap_or_else(|_| UNREADABLE.to_owned()));
+            let stamp = stamp(&path);
+            if self.stamps.insert(input.path.clone(), stamp.clone()) != Some(stamp.clone()) {
+                // One that is too deep, or holds a broken link, is told from its later versions by its times.
+                let by_times = |_| stamp.map_or(UNREADABLE.to_owned(), |it| format!("{UNREADABLE} {it}"));
+                hashes.insert(input.path.clone(), vault::hash(&path).unwrap_or_else(by_times));
             }
         }
         let has_news = !hashes.is_empty();
@@ -90,4 +94,22 @@ impl Runner<'_, '_> {
         }
         has_news
     }
+}
+
+/// It changes whenever a file under `top` may have, and costs no reading. `None` if `top` is not there.
+fn stamp(top: &Path) -> Option<String> {
+    top.metadata().ok()?;
+    let (mut lines, mut folders, mut pending) = (String::new(), BTreeSet::new(), vec![top.to_owned()]);
+    while let Some(path) = pending.pop() {
+        let Ok(it) = path.metadata() else { continue };
+        if it.is_file() {
+            lines += &format!("{path:?} {} {} {} {}\n", it.ino(), it.len(), it.ctime(), it.ctime_nsec());
+        } else if it.is_dir() && !folders.insert((it.dev(), it.ino())) {
+            // Links can lead to one folder twice, and in a circle.
+            lines += &format!("{path:?} {}\n", it.ino());
+        } else if let Ok(entries) = path.read_dir() {
+            pending.extend(BTreeSet::from_iter(entries.flatten().map(|entry| entry.path())));
+        }
+    }
+    Some(digest(&[&lines]))
 }

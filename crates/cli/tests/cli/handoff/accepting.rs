@@ -114,11 +114,3 @@ fn a_handoff_that_is_unsealed_malformed_or_from_a_stale_view_is_refused() {
     project.ok("handoff accept h.json --agent b");
     assert_eq!(column(&project.ok("status")["recent_refusals"], "agent"), ["b"; 3]);
 }
-
-#[test]
-fn a_view_takes_512_of_a_handoffs_files() {
-    let project = repository("");
-    project.shell("seq 513 | xargs touch");
-    assert_eq!(project.draft("h.json", "--agent a")["artifacts"].as_array().unwrap().len(), 513);
-    assert_eq!(project.ok("handoff accept h.json --agent b")["view"].as_array().unwrap().len(), 512);
-}

@@ -1,4 +1,7 @@
-"""A small MCP server with no SDK, so that tests choose every byte. The file `state` holds what it serves."""
+"""A small MCP server with no SDK, so that tests choose every byte. The file `state` holds what it serves.
+
+`pages` says how long its list of tools is, and a request that holds the text of `busy` fails.
+"""
 
 import json
 import os
@@ -8,6 +11,7 @@ import time
 from pathlib import Path
 
 STATE = Path("state")
+PAGES = Path("pages")
 READS = {"get": {"key": {}}, "cached": {}}
 printing = threading.Lock()
 
@@ -41,8 +45,9 @@ def call(name, arguments):
 def respond(line):
     request = json.loads(line)
     params = request.get("params", {})
-    if request["method"] == "tools/list" and "cursor" not in params:
-        result = {"tools": [{"name": "set", "inputSchema": {}}], "nextCursor": "2"}
+    page, pages = int(params.get("cursor", 1)), int(PAGES.read_text()) if PAGES.exists() else 2
+    if request["method"] == "tools/list" and page < pages:
+        result = {"tools": [{"name": "set", "inputSchema": {}}], "nextCursor": str(page + 1)}
     elif request["method"] == "tools/list":
         hint = {"annotations": {"readOnlyHint": True}}
         result = {"tools": [{"name": n, "inputSchema": {"properties": p}, **hint} for n, p in READS.items()]}
@@ -55,6 +60,9 @@ def respond(line):
     if "id" in request:
         with printing:
             response = json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}).encode()
+            if Path("busy").exists() and Path("busy").read_text() in line:
+                error = {"code": -32000, "message": "busy"}
+                response = json.dumps({"jsonrpc": "2.0", "id": request["id"], "error": error}).encode()
             sys.stdout.buffer.write(response.replace(b"GARBLED", b"\xff") + b"\n")
             sys.stdout.buffer.flush()
 

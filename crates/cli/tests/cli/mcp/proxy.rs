@@ -318,12 +318,20 @@ fn a_slip_in_depends_on_does_not_turn_the_check_off() {
 }
 
 #[test]
-fn a_kept_field_that_the_read_lacks_gets_a_warning() {
+fn a_kept_field_that_the_read_lacks_gets_a_warning_and_all_is_kept() {
     for (field, is_lacking) in [("pirce", true), ("price", false), ("net", false), ("price.n*", false)] {
         let project = project(&format!("[tools.set]\nkeep = {{ tool = 'get', fields = ['{field}'] }}"));
         project.write("state", r#"{"a": {"price": {"net": 1}}}"#);
-        let expected = format!("sameworld: `keep` of set names the field {field}, which get did not give");
+        let expected = format!(
+            "sameworld: `keep` of set names the field {field}, which get did not give, so all that it changed is kept"
+        );
         assert_eq!(warnings(&project, "").trim(), if is_lacking { &expected } else { "" });
+
+        project.write("state", r#"{"a": {"price": {"net": 1}, "stock": 1}}"#);
+        proxy(&project, "--agent x").ok("set", set("a", json!({"price": {"net": 2}, "stock": 2})));
+        let status = project.ok("status");
+        let owner = items(&status["agents"]).find(|it| it.to_string().contains("outside:mcp:kv/")).unwrap();
+        assert_eq!(items(&owner["keeps"]).count(), if is_lacking { 2 } else { 1 }, "{field}");
     }
 }
 
@@ -331,7 +339,6 @@ fn a_kept_field_that_the_read_lacks_gets_a_warning() {
 fn a_table_that_does_not_apply_gets_a_warning() {
     for (policy, flags, why) in [
         ("[tools.sett]", "--name kv", "kv lists no such tool"),
-        ("[tools.'kv/set']", "", "not started with --name kv"),
         ("[tools.set]\n[tools.'kv/set']", "--name kv", "kv/set names the same tool"),
         ("[tools.'other/set']\n[tools.'kv/set']\n[tools.'x*']\n[tools.'resources/read']", "--name kv", ""),
     ] {

@@ -28,7 +28,6 @@ const EXPRESSION_MACROS: [&str; 16] = [
     "write",
     "writeln",
 ];
-const MACRO_BYTES: usize = 4096;
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {
@@ -206,10 +205,7 @@ fn literal(walker: &mut Walker, node: Node) {
 /// A macro's arguments are mere tokens to the grammar, so they are parsed again as a list.
 fn macro_arguments(walker: &mut Walker, node: Node) {
     walker.module.is_open |= walker.is_top_level();
-    let Some(tokens) = child(node, "token_tree").filter(|tokens| tokens.byte_range().len() <= MACRO_BYTES)
-    else {
-        return;
-    };
+    let Some(tokens) = child(node, "token_tree") else { return };
     let is_nested = walker.first_line > 1;
     if is_nested || !EXPRESSION_MACROS.contains(&walker.field_text(node, "macro").as_str()) {
         return;

@@ -1,0 +1,43 @@
+//! What a run watches, where there is too much of it.
+
+use crate::support::{Project, column, nodes};
+
+#[test]
+fn an_input_that_cannot_be_hashed_is_still_watched() {
+    let deep = format!("mkdir -p {}", "a/".repeat(33));
+    for obstacle in [&*deep, "ln -s gone broken", "ln -s . loop"] {
+        let project = Project::new();
+        project.write("source/.gitignore", "big/\n");
+        project.commit_source();
+        project.write("source/big/data", "one");
+        project.shell(&format!("cd source/big; {obstacle}"));
+        project.plan("", &[("copy", "cp big/data copy", "inputs = ['big']")]);
+        project.run(0);
+        assert_eq!(nodes(&project.ok("run plan.toml --resume")), ["copy verified 1"], "{obstacle}");
+        project.write("source/big/data", "other");
+        assert_eq!(nodes(&project.ok("run plan.toml --resume")), ["copy verified 2"], "{obstacle}");
+    }
+}
+
+#[test]
+fn a_bad_metric_is_seen_behind_any_number_of_lines_that_cannot_be_read() {
+    let project = Project::new();
+    let script = r#"{ seq 50000; echo '{"step": 1, "score": NaN}'; } >lines; mv lines "$SAMEWORLD_METRICS""#;
+    project.plan("", &[("train", script, "metrics = 'm.jsonl'\ntick = '1m'")]);
+    assert!(column(&project.run(1)["incidents"], "message")[0].contains("no finite number"));
+}
+
+#[test]
+fn more_checkpoints_without_the_metric_than_make_a_plateau_end_the_lap() {
+    let settings = "metrics = 'm.jsonl'\ntick = '1m'\nmetric = { name = 'scroe', target = 0.9 }";
+    let run = |checkpoints: usize, exit| {
+        let project = Project::new();
+        project.plan(
+            "",
+            &[("train", &format!("for n in $(seq {checkpoints}); do checkpoint $n 0.$n; done"), settings)],
+        );
+        project.run(exit)
+    };
+    run(2, 0);
+    assert!(column(&run(3, 1)["incidents"], "message")[0].contains("did you mean `score`"));
+}
