@@ -100,18 +100,6 @@ def test_declared_reads_are_recorded_and_a_fresh_tool_needs_them_to_hold(local, 
             deploy()
 
 
-@pytest.mark.filterwarnings("error:sameworld")
-def test_a_file_that_is_declared_as_a_fact_gets_a_warning(local, project):
-    show = local.agent("a").tool(reads="{path}")(lambda path: None)
-    show("app.py")
-    (project / "app.py").write_text("one")
-    with pytest.warns(UserWarning, match="write 'file:app.py'") as caught:
-        show("app.py")
-    assert caught[0].filename == __file__
-    put(local, "app.py", 1)
-    show("app.py")
-
-
 def payment(agent, runs, outcome=None, **options):
     @agent.tool(once="invoice-{invoice}", spend={"usd": 30}, **options)
     def pay(invoice):

@@ -20,6 +20,8 @@ pub const STALE_COMMITS: usize = 200;
 pub const FAR_BASES: usize = 8;
 /// So many commits in a row may lead away from the base, as a revert and its repair do.
 pub const DETOUR_COMMITS: usize = 8;
+/// So many more may lead neither to it nor away, as those do that rewrite one line, or cancel each other.
+pub const LEVEL_COMMITS: usize = 200;
 /// So many in a row may touch none of the suspect's files, as a commit and its revert do.
 pub const UNRELATED_COMMITS: usize = 2;
 /// How far back an undone commit is looked for.
@@ -51,7 +53,7 @@ pub const HUNK_RESTORED: Share = Share(50);
 pub const HUNK_MOVED: Share = Share(66);
 /// Of the words that a hunk brought into its file: with this many in its replacement, it was edited.
 pub const HUNK_EDITED: Share = Share(50);
-/// Of the same words: with this many in one new hunk elsewhere, it was moved and edited.
+/// Of the same words: with this many in one new hunk elsewhere, it was moved and edited. It is over half.
 pub const HUNK_REWORDED: Share = Share(70);
 /// Fewer words than this are alike by chance.
 pub const REWORDED_WORDS: usize = 4;

@@ -255,7 +255,9 @@ fn the_lines_of_a_large_file_are_compared_and_a_huge_one_is_not_established() {
     let landing = Landing::after(&stale_edit_of("seq -f %01000g 5000"));
     assert_eq!(landing.reverts(), ["stale stale_base feature"]);
 
-    let landing = Landing::after("git checkout -qb work; truncate -s 134217729 README; save huge");
+    let landing = Landing::after(
+        "own_work; save hours; git checkout -qb work; truncate -s 134217729 README; save huge",
+    );
     let review = landing.review();
     assert!(review.not_established.unwrap().contains("over 128 MiB"));
     assert_eq!(review.obstacle, None);
@@ -278,4 +280,36 @@ fn a_partial_clone_fetches_what_the_search_needs_or_is_an_obstacle() {
         (vec!["data:51".to_owned()], None)
     );
     assert_eq!(clone("git remote set-url origin file://$PWD/gone").obstacle, Some(Gap::AbsentFile));
+}
+
+#[test]
+fn a_stale_base_is_found_in_thousands_of_hunks_of_lines_that_repeat() {
+    let rows = |extra: &str| {
+        format!(
+            "awk 'BEGIN {{ srand(1); for (n = 0; n < 20000; n++) {{ print \"row_\" int(rand() * 40); {extra} }} }}'"
+        )
+    };
+    let (plain, marked) = (rows(""), rows("if (n % 10 == 0) print \"mark_\" n"));
+    let start = format!("{plain} >data; save data; {marked} >data; save feature; git checkout -qb work");
+    let landing = Landing::after(&format!("{start}; {plain} >data; echo mine >>data; save stale"));
+    assert_eq!(landing.reverts(), ["stale stale_base feature"]);
+    let landing = Landing::after(&format!("{start}; edit s/mark_/label_/ data; own_work; save renamed"));
+    assert_eq!(landing.reverts(), CLEAN);
+}
+
+#[test]
+fn commits_that_rewrite_one_line_or_cancel_each_other_hide_no_stale_base() {
+    for later in [
+        "for n in $(seq 12); do echo \"number = $n\" >version; save bump$n; done",
+        "for n in 1 2 3; do echo \"trial = $n\" >trial; save trial$n; done; rm trial; save over",
+    ] {
+        let start = format!("echo 'number = 0' >version; save old; feature; {later}");
+        let reverts = Landing::after(&format!("{start}; squash_onto_main old")).reverts();
+        assert!(
+            reverts[0].starts_with("stale stale_base") && reverts[0].ends_with(" feature"),
+            "{reverts:?}"
+        );
+        let honest = "git checkout -qb work; echo 'number = 99' >version; own_work; save own";
+        assert_eq!(Landing::after(&format!("{start}; {honest}")).reverts(), CLEAN);
+    }
 }

@@ -62,6 +62,9 @@ impl Audit {
         });
         bar.finish_and_clear();
         let report = report?;
+        if report.commits == 0 {
+            return Err(Error::input("there is no commit to audit").hint("check the range: it is OLD..NEW"));
+        }
         report.not_established.iter().chain(&report.warnings).for_each(warn);
         if let Some(file) = &self.sarif {
             write_file(file, format!("{:#}\n", show::audit::sarif(&report)).as_bytes())?;

@@ -259,7 +259,7 @@ fn a_range_limits_the_suspects_but_not_what_they_undo() {
     assert_eq!(findings(&project, "audit feature..stale"), STALE);
     assert_eq!(project.ok("audit stale.."), json!({"commits": 1, "findings": []}));
     assert_eq!(project.ok("audit main"), json!({"commits": 2, "findings": []}));
-    assert_eq!(project.ok("audit work..main"), json!({"commits": 0, "findings": []}));
+    assert!(project.expect(2, "audit work..main").to_string().contains("no commit to audit"));
 }
 
 #[test]
@@ -306,7 +306,7 @@ fn bad_revisions_and_folders_get_a_clear_message() {
     let empty = Project::new();
     assert!(empty.expect(2, "audit").to_string().contains("not in a git repository"));
     empty.shell("git init -q");
-    assert_eq!(empty.ok("audit"), json!({"commits": 0, "findings": []}));
+    assert!(empty.expect(2, "audit").to_string().contains("no commit to audit"));
 }
 
 #[test]

@@ -165,7 +165,7 @@ impl Shelf {
 
     fn store(&self, key: &str, module: &Module) -> Option<File> {
         let folder = self.folder.as_ref()?;
-        fs::create_dir_all(folder).ok()?;
+        sameworld_store::disk::make_folders(folder).ok()?;
         let mut draft = tempfile::NamedTempFile::new_in(folder).ok()?;
         draft.write_all(&serde_json::to_vec(module).ok()?).ok()?;
         draft.persist(folder.join(key)).ok()

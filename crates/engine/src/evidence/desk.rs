@@ -39,6 +39,7 @@ impl Desk {
             return Ok(Self { repository, top, store, kind: Kind::Checkout });
         }
         let top = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder).to_owned();
+        sameworld_store::disk::make_store(&store).map_err(|cause| sameworld_store::failed(&store, cause))?;
         let source = Source::open(&top, &store.join("sources.git"), &leave_out(&top, &store, policy))?;
         Ok(Self { repository: source.repository, top, store, kind: Kind::PlainFolder(source.start) })
     }

@@ -111,7 +111,13 @@ impl World {
                 names.into_iter().find_map(|name| Some((name, probe_for(&policy, name)?)))
             else {
                 let claim = match object.id.strip_prefix(DELETED) {
-                    Some(path) if matches!(object.value, Json::Bool(true)) => deletion(scene, path),
+                    Some(path) if matches!(object.value, Json::Bool(true)) => match absence(scene, path) {
+                        Ok(path) => {
+                            watch(&mut found, &path, None);
+                            Claim::Holds
+                        }
+                        Err(fault) => Claim::Fails(format!("{}: {fault}", shorten(path, 150))),
+                    },
                     _ if object.id.starts_with(CHECK) => {
                         self.check_claim(object, scene, found.look.tree.as_deref().filter(|_| run.is_none()))?
                     }
@@ -181,13 +187,13 @@ pub(super) fn passed_on(scene: &Scene, tree: &str, receipts: Vec<Receipt>) -> Re
     Ok(None)
 }
 
-fn deletion(scene: &Scene, path: &str) -> Claim {
-    let fault = match scene.artifact(path) {
-        Ok((_, None)) => return Claim::Holds,
-        Ok(_) => "it exists, and the handoff says that it was deleted".to_owned(),
-        Err(error) => error.message,
-    };
-    Claim::Fails(format!("{}: {fault}", shorten(path, 150)))
+/// The path of a file that is not there. The error says why that does not hold.
+fn absence(scene: &Scene, path: &str) -> std::result::Result<String, String> {
+    match scene.artifact(path) {
+        Ok((path, None)) => Ok(path),
+        Ok(_) => Err("it exists, and the handoff says that it was deleted".to_owned()),
+        Err(error) => Err(error.message),
+    }
 }
 
 /// The uncommitted changes of which the handoff says nothing.

@@ -6,6 +6,7 @@ use sameworld_core::names::Key;
 use sameworld_core::pattern::Pattern;
 use sameworld_core::text::digest;
 use sameworld_core::value::Value;
+use sameworld_repo::process::secrets;
 
 use super::call::escape_name;
 
@@ -19,11 +20,12 @@ pub fn by_digest(json: &str) -> Value {
     Value::String(format!("blake3:{}", digest(&[json])))
 }
 
-/// `answer` without the fields that `ignore` names.
+/// `answer` without the fields that `ignore` names, and with secrets masked.
 pub(super) fn compared(mut answer: Value, ignore: &[Pattern]) -> Value {
     if !ignore.is_empty() {
         strip(&mut answer, &mut Vec::new(), ignore);
     }
+    let answer = secrets().mask_value(answer);
     let text = answer.to_string();
     if text.len() > ANSWER_BYTES { by_digest(&text) } else { answer }
 }

@@ -9,6 +9,7 @@ use sameworld_core::names::{Key, Label, Name, TOOL_ANSWERS};
 use sameworld_core::policy::ToolRead;
 use sameworld_core::text::{digest, short_digest, shorten};
 use sameworld_core::value::Value;
+use sameworld_repo::process::secrets;
 
 /// Reading a resource counts as a call of the tool with this name.
 pub const READ_RESOURCE: &str = "resources/read";
@@ -58,12 +59,12 @@ impl Call {
         [format!("{server}/{}", self.tool), self.tool.clone(), format!("mcp__{server}__{}", self.tool)]
     }
 
-    /// It spells out the call where that fits, so that another process can repeat it.
+    /// It spells out the call where that fits and shows no secret, so that another process can repeat it.
     pub fn key(&self, server: &Name) -> Result<Key> {
         let arguments = Value::Object(self.arguments.clone()).to_string();
         let start = prefix(server) + &escape_name(&self.tool);
         let whole = format!("{start}{}", utf8_percent_encode(&arguments, ESCAPED));
-        match whole.len() <= READ_KEY_BYTES {
+        match whole.len() <= READ_KEY_BYTES && secrets().found_in(&arguments).is_none() {
             true => whole.parse(),
             false => format!("{}{{{}}}", shorten(&start, 200), short_digest(&[&whole])).parse(),
         }
@@ -77,10 +78,11 @@ impl Call {
         Some(Self { tool: decode(tool).into_owned(), arguments })
     }
 
-    /// `None` if it is past the limits of a value.
+    /// `None` if it is past the limits of a value, or holds a secret.
     pub(super) fn to_value(&self) -> Option<Value> {
         let parts = vec![Value::String(self.tool.clone()), Value::Object(self.arguments.clone())];
-        Value::Array(parts).to_string().parse().ok()
+        let json = Value::Array(parts).to_string();
+        json.parse().ok().filter(|_| secrets().found_in(&json).is_none())
     }
 
     pub(super) fn from_value(value: Value) -> Option<Self> {

@@ -114,7 +114,7 @@ impl World {
     }
 
     /// Stores a read whose key does not spell it out, so that another process can repeat it. One that is too
-    /// large for a value is not stored.
+    /// large for a value, or holds a secret, is not stored.
     pub fn store_tool_call(&mut self, agent: &AgentId, key: &Key, read: &Call) -> Result<()> {
         let Some(value) = read.to_value() else { return Ok(()) };
         self.note_tool_answers(agent, &Answers::from([(key_of_call(key)?, Some(value))]))

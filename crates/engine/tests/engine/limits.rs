@@ -1,6 +1,7 @@
 //! The gate's sizes: the largest input that is taken, and the first that is not.
 
 use sameworld_core::amount::Amount;
+use sameworld_core::files::{FileChange, FileVersion};
 use sameworld_core::limits;
 use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::Pattern;
@@ -10,6 +11,8 @@ use sameworld_core::text::decode;
 use sameworld_core::time::parse_duration;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Decision, Layer};
+use sameworld_engine::Examined;
+use sameworld_engine::checks::{Work, protected_changes};
 
 use crate::{Bench, agent, codes};
 
@@ -96,4 +99,23 @@ fn a_rule_that_takes_too_many_steps_refuses() {
         let verdict = bench.world.propose(&agent("a"), &writes(count, "1").unwrap()).unwrap();
         assert_eq!((verdict.verdict, &codes(&verdict)[..]), (decision, expected));
     }
+}
+
+#[test]
+fn a_request_that_gave_way_is_not_approved_and_comes_back() {
+    let (mut bench, author) = (Bench::new("[checks.c]\nrun = ['true']\nprotect = ['*']"), agent("a").agent);
+    let policy = bench.world.policy_in_force().unwrap();
+    let mut request = |number: usize| {
+        let (name, before) = (number.to_string(), FileVersion { mode: "100644".into(), hash: "0".into() });
+        let change =
+            FileChange { path: (&*name).into(), before: Some(before), after: None, by: author.clone() };
+        let work = Work { agent: &author, name: &name, base: "", tree: "", is_dry_run: false };
+        let mut examined = Examined::default();
+        bench.world.review(&work, protected_changes(&policy, &[change]), &mut examined).unwrap();
+        assert_eq!(examined.protected.len(), 1);
+        bench.world.reviews().unwrap().iter().any(|review| review.work == "0")
+    };
+    assert!((0..limits::OPEN_REVIEWS).all(&mut request));
+    assert!(!request(limits::OPEN_REVIEWS));
+    assert!(request(0));
 }

@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::delta::{Extent, Hunk, Line, Sides, Version};
-use super::suspect::{Addition, Suspect, Words};
+use super::passages::Passages;
+use super::suspect::{Suspect, Words, places_by};
 use super::timeline::{FileChange, HunkId};
 use crate::limits;
 
@@ -53,14 +54,7 @@ pub fn judge(suspect: &Suspect, work: &[FileChange]) -> Vec<Ruling> {
     let old_lines = &all_hunks.flat_map(|hunk| &hunk.removed).copied().collect();
     let pairs = work.iter().map(|earlier| {
         let later = suspect.change_to(earlier.file)?;
-        Some(Pair {
-            suspect,
-            earlier,
-            later,
-            old_lines,
-            old_words: OnceCell::new(),
-            new_lines: OnceCell::new(),
-        })
+        Some(Pair { suspect, earlier, later, old_lines, known: Known::default() })
     });
     let pairs: Vec<Option<Pair>> = pairs.collect();
     let mut rulings = Vec::new();
@@ -92,7 +86,7 @@ fn see_through_lookalikes(suspect: &Suspect, pairs: &[Option<Pair>], rulings: &m
             if is_only_edited && !pair.loses_new_file() {
                 return None;
             }
-            words = &words - &suspect.words(&pair.later.after, None);
+            words = &words - pair.known.new_words.get_or_init(|| suspect.words(&pair.later.after, None));
         }
         Some(words)
     };
@@ -115,10 +109,21 @@ struct Pair<'a, 'change> {
     later: &'a FileChange,
     /// What the earlier work removed, in any file.
     old_lines: &'a HashSet<Line>,
-    /// The words of this file before the earlier change.
+    known: Known,
+}
+
+/// What is worked out once for all hunks of a pair, so that its cost stays about linear in them.
+#[derive(Default)]
+struct Known {
+    /// The words of the file before the earlier change, and after the later one.
     old_words: OnceCell<Words>,
-    /// What the earlier change added to this file.
-    new_lines: OnceCell<HashSet<Line>>,
+    new_words: OnceCell<Words>,
+    /// Its text after each of the two.
+    texts: OnceCell<Option<(Passages, Passages)>>,
+    /// The later change's hunks, by each line that they remove.
+    takers: OnceCell<HashMap<Line, Vec<usize>>>,
+    /// For each of those hunks, how many of the lines that it removes the earlier change had added.
+    taken_new_lines: OnceCell<Vec<usize>>,
 }
 
 impl Pair<'_, '_> {
@@ -173,17 +178,20 @@ impl Pair<'_, '_> {
 
     /// The later change may have touched equal lines somewhere else in the file.
     fn is_still_in_place(&self, bytes: &Range<u32>) -> bool {
-        let text = |change: &FileChange| self.suspect.texts.text(change.after.as_ref()?);
-        let Some((then, now)) = text(self.earlier).zip(text(self.later)) else { return false };
+        let text =
+            |change: &FileChange| Some(Passages::new(self.suspect.texts.text(change.after.as_ref()?)?));
+        let Some((in_then, in_now)) =
+            self.known.texts.get_or_init(|| text(self.earlier).zip(text(self.later)))
+        else {
+            return false;
+        };
+        let (then, now) = (&in_then.text, &in_now.text);
         let (head, tail) = (&then[..bytes.start as usize], &then[bytes.end as usize..]);
         let start = memchr::memrchr_iter(b'\n', head).nth(limits::CONTEXT_LINES);
         let end =
             memchr::memchr_iter(b'\n', tail).nth(limits::CONTEXT_LINES).map(|end| bytes.end as usize + end);
         match (start, end) {
-            (Some(start), Some(end)) => {
-                let count = |text: &[u8]| memchr::memmem::find_iter(text, &then[start..=end]).count();
-                count(&now) >= count(&then)
-            }
+            (Some(start), Some(end)) => in_now.count(&then[start..=end]) >= in_then.count(&then[start..=end]),
             (Some(start), None) => now.ends_with(&then[start..]),
             (None, Some(end)) => now.starts_with(&then[..=end]),
             (None, None) => now == then,
@@ -201,31 +209,36 @@ impl Pair<'_, '_> {
     /// Whether a new form of the hunk stands in its place or elsewhere. Unrelated text in its place
     /// is the mark of two authors who each added to the same spot.
     fn is_reworded(&self, hunk: &Hunk, bytes: &Range<u32>) -> bool {
-        let added: HashSet<Line> = hunk.added.iter().copied().collect();
+        let (suspect, additions) = (self.suspect, self.suspect.additions());
         let is_own =
-            |addition: &&Addition| addition.hunk.added.iter().any(|line| !self.old_lines.contains(line));
-        let replaces = |addition: &&Addition| {
-            addition.file == self.later.file && addition.hunk.removed.iter().any(|line| added.contains(line))
-        };
-        let (in_place, elsewhere): (Vec<_>, Vec<_>) =
-            self.suspect.additions().iter().filter(is_own).partition(replaces);
+            |place: &usize| additions[*place].hunk.added.iter().any(|line| !self.old_lines.contains(line));
+        let mut in_place = places_of(hunk, |line| suspect.additions_replacing(self.later.file, line));
+        in_place.retain(is_own);
         if !in_place.is_empty()
             && (hunk.added.len() < limits::REPLACED_LINES || self.earlier.before.is_none())
         {
             return true;
         }
         let brought = self.words_brought(bytes);
-        let stays = |word: &&u64| in_place.iter().any(|addition| addition.words.contains(word));
-        let holds_it = |addition: &&Addition| {
+        let stays = |word: &&u64| in_place.iter().any(|&place| additions[place].words.contains(word));
+        let holds_it = |place: &usize| {
+            let addition = &additions[*place];
             addition.hunk.added.len() <= hunk.added.len() * limits::REWORDED_GROWTH
                 && limits::HUNK_REWORDED
                     .is_reached(brought.intersection(&addition.words).count(), brought.len())
+        };
+        let is_elsewhere = || {
+            // Whatever has more than half of the words has one from their rarer half.
+            let mut holders = Vec::from_iter(brought.iter().map(|&word| suspect.additions_with(word)));
+            holders.sort_by_key(|places| places.len());
+            let mut places = holders[..holders.len().div_ceil(2)].iter().copied().flatten();
+            places.any(|place| !in_place.contains(place) && holds_it(place) && is_own(place))
         };
         let fewest_words =
             if self.earlier.before.is_some() { limits::REWORDED_WORDS } else { limits::REWORDED_FILE_WORDS };
         (!in_place.is_empty()
             && limits::HUNK_EDITED.is_reached(brought.iter().filter(stays).count(), brought.len()))
-            || (brought.len() >= fewest_words && elsewhere.iter().any(holds_it))
+            || (brought.len() >= fewest_words && is_elsewhere())
     }
 
     fn is_swept(&self, hunk: &Hunk) -> bool {
@@ -233,22 +246,30 @@ impl Pair<'_, '_> {
         if self.earlier.before.is_some() && self.later.after.is_none() {
             return true;
         }
-        let hunks = self.earlier.hunks(self.suspect.texts);
-        let new_lines =
-            self.new_lines.get_or_init(|| hunks.iter().flat_map(|hunk| &hunk.added).copied().collect());
-        let added: HashSet<Line> = hunk.added.iter().copied().collect();
-        let takes_it = |later: &&Hunk| later.removed.iter().any(|line| added.contains(line));
-        let taken =
-            self.later.hunks(self.suspect.texts).iter().filter(takes_it).flat_map(|later| &later.removed);
-        let (own, older): (Vec<Line>, Vec<Line>) = taken.partition(|line| new_lines.contains(*line));
-        older.len() >= limits::SWEPT_LINES && limits::HUNK_SWEPT.is_reached(older.len(), own.len())
+        let (earlier, later) = (self.earlier.hunks(self.suspect.texts), self.later.hunks(self.suspect.texts));
+        let takers =
+            self.known.takers.get_or_init(|| places_by(later.iter().map(|it| it.removed.iter().copied())));
+        let taken_new_lines = self.known.taken_new_lines.get_or_init(|| {
+            let new_lines: HashSet<&Line> = earlier.iter().flat_map(|hunk| &hunk.added).collect();
+            later.iter().map(|it| it.removed.iter().filter(|line| new_lines.contains(line)).count()).collect()
+        });
+        let places = places_of(hunk, |line| takers.get(&line).map_or(&[], Vec::as_slice));
+        let own: usize = places.iter().map(|&place| taken_new_lines[place]).sum();
+        let older = places.iter().map(|&place| later[place].removed.len()).sum::<usize>() - own;
+        older >= limits::SWEPT_LINES && limits::HUNK_SWEPT.is_reached(older, own)
     }
 
     /// The words of a hunk that its file did not have before.
     fn words_brought(&self, bytes: &Range<u32>) -> Words {
-        let old_words = self.old_words.get_or_init(|| self.suspect.words(&self.earlier.before, None));
+        let old_words = self.known.old_words.get_or_init(|| self.suspect.words(&self.earlier.before, None));
         let mut words = self.suspect.words(&self.earlier.after, Some(bytes));
         words.retain(|word| !old_words.contains(word));
         words
     }
+}
+
+/// All the places that `index` has for the lines that `hunk` added.
+fn places_of<'a>(hunk: &Hunk, index: impl Fn(Line) -> &'a [usize]) -> HashSet<usize> {
+    let added: HashSet<Line> = hunk.added.iter().copied().collect();
+    added.into_iter().flat_map(index).copied().collect()
 }

@@ -5,6 +5,7 @@ pub mod declared;
 pub mod delta;
 pub mod judge;
 pub mod older;
+mod passages;
 pub mod stale;
 pub mod suspect;
 pub mod timeline;

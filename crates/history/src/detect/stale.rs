@@ -113,29 +113,39 @@ impl Difference {
 
 /// The steps before which the tree was nearer to the suspect's than ever since, newest first.
 fn nearer_bases(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<usize> {
-    let mut difference = None;
+    let mut difference: Option<Difference> = None;
     let (mut bases, mut nearest) = (Vec::new(), usize::MAX);
-    let (mut detour, mut unrelated) = (0, 0);
+    let (mut detour, mut unrelated, mut level) = (0, 0, 0);
+    let is_undone_anyway = |change: &FileChange, step| {
+        suspect.change_to(change.file).is_none() && is_back(timeline, change.file, step, steps)
+    };
     for step in (0..steps).rev() {
         let changes = &timeline.steps[step].changes;
-        if changes.is_empty() {
+        if changes.iter().all(|change| is_undone_anyway(change, step)) {
             continue;
         }
         (detour, unrelated) = (detour + 1, unrelated + 1);
+        let mut last_distance = difference.as_ref().map(|difference| difference.distance);
         for (earlier, later) in
             changes.iter().filter_map(|change| Some((change, suspect.change_to(change.file)?)))
         {
             let difference = difference.get_or_insert_with(|| {
                 let difference = Difference::of(suspect);
                 nearest = difference.distance;
+                last_distance = Some(nearest);
                 difference
             });
             difference.go_back(earlier, later, suspect.texts);
             unrelated = 0;
         }
         if let Some(nearer) = difference.as_ref().filter(|difference| difference.distance < nearest) {
-            (nearest, detour) = (nearer.distance, 0);
+            (nearest, detour, level) = (nearer.distance, 0, 0);
             bases.push(step);
+        } else if unrelated == 0
+            && level < limits::LEVEL_COMMITS
+            && difference.as_ref().map(|difference| difference.distance) == last_distance
+        {
+            (detour, level) = (detour - 1, level + 1);
         } else if detour > limits::DETOUR_COMMITS || unrelated > limits::UNRELATED_COMMITS {
             return bases;
         }
@@ -144,6 +154,13 @@ fn nearer_bases(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<usi
         timeline.note_too_short();
     }
     bases
+}
+
+/// Whether the first `steps` commits leave `file` as it was before `step`, or before a commit shortly under it.
+fn is_back(timeline: &Timeline, file: FileId, step: usize, steps: usize) -> bool {
+    let Some((_, last)) = timeline.changes_to(file, step..steps).next_back() else { return false };
+    let mut earlier = timeline.changes_to(file, steps.saturating_sub(limits::LEVEL_COMMITS)..step + 1);
+    earlier.any(|(_, change)| change.before == last.after)
 }
 
 /// Several commits as one, in the order of their files.

@@ -1,6 +1,7 @@
 //! The change that may be undoing something, and what is looked up in it.
 
 use std::cell::OnceCell;
+use std::hash::Hash;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -17,6 +18,10 @@ pub struct Suspect<'a> {
     by_file: HashMap<FileId, &'a FileChange>,
     added_lines: OnceCell<HashSet<Line>>,
     additions: OnceCell<Vec<Addition<'a>>>,
+    /// Places in `additions`, by each of their words.
+    by_word: OnceCell<HashMap<u64, Vec<usize>>>,
+    /// The same, by their file and each line that they remove.
+    by_removed_line: OnceCell<HashMap<(FileId, Line), Vec<usize>>>,
 }
 
 /// A hunk that adds lines.
@@ -29,7 +34,8 @@ pub struct Addition<'a> {
 impl<'a> Suspect<'a> {
     pub fn new(changes: &'a [FileChange], texts: &'a dyn Texts) -> Self {
         let by_file = changes.iter().map(|change| (change.file, change)).collect();
-        Self { changes, texts, by_file, added_lines: OnceCell::new(), additions: OnceCell::new() }
+        let (added_lines, additions, by_word, by_removed_line) = Default::default();
+        Self { changes, texts, by_file, added_lines, additions, by_word, by_removed_line }
     }
 
     pub fn change_to(&self, file: FileId) -> Option<&'a FileChange> {
@@ -55,6 +61,22 @@ impl<'a> Suspect<'a> {
         self.additions.get_or_init(|| self.changes.iter().flat_map(additions).collect())
     }
 
+    /// The places in [`Self::additions`] of those that hold `word`.
+    pub fn additions_with(&self, word: u64) -> &[usize] {
+        let index = || places_by(self.additions().iter().map(|addition| addition.words.iter().copied()));
+        self.by_word.get_or_init(index).get(&word).map_or(&[], Vec::as_slice)
+    }
+
+    /// The places of those that remove `line` from `file`.
+    pub fn additions_replacing(&self, file: FileId, line: Line) -> &[usize] {
+        let removed = |it: &Addition<'a>| {
+            let file = it.file;
+            it.hunk.removed.iter().map(move |&line| (file, line))
+        };
+        let index = || places_by(self.additions().iter().map(removed));
+        self.by_removed_line.get_or_init(index).get(&(file, line)).map_or(&[], Vec::as_slice)
+    }
+
     /// The words of a file, or of some of its bytes.
     pub fn words(&self, version: &Option<Version>, bytes: Option<&Range<u32>>) -> Words {
         let text = self.texts.text_or_empty(version.as_ref()).unwrap_or_default();
@@ -71,4 +93,18 @@ impl<'a> Suspect<'a> {
         };
         text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(is_code).map(hash).collect()
     }
+}
+
+/// For each key, the places of the items that have it.
+pub fn places_by<K: Hash + Eq>(
+    items: impl Iterator<Item = impl Iterator<Item = K>>,
+) -> HashMap<K, Vec<usize>> {
+    let mut index = HashMap::<K, Vec<usize>>::default();
+    for (place, keys) in items.enumerate() {
+        for key in keys {
+            let places = index.entry(key).or_default();
+            places.extend((places.last() != Some(&place)).then_some(place));
+        }
+    }
+    index
 }

@@ -17,6 +17,7 @@ use std::time::Duration;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::policy::Policy;
 use sameworld_core::state::views::Viewer;
+use sameworld_core::text::suggest;
 use sameworld_core::{Error, Result};
 use sameworld_engine::tools::{Answer, Call};
 use sameworld_engine::{Site, World};
@@ -168,6 +169,13 @@ impl Proxy {
     /// A connection is not an agent: each call may say whose it is.
     fn viewer_of(&self, request: &Object) -> Result<Viewer> {
         let meta = request.object("params").object("_meta");
+        let known = ["sameworld/agent", "sameworld/view"];
+        let is_slip = |name: &&String| name.starts_with("sameworld") && !known.contains(&name.as_str());
+        if let Some(name) = meta.0.keys().find(is_slip) {
+            return Err(
+                Error::input(format!("`_meta` has the unknown key `{name}`")).hint(suggest(name, known))
+            );
+        }
         let view =
             meta.text("sameworld/view").map(|view| view.parse()).transpose()?.or(self.viewer.view.clone());
         let own = &self.viewer.agent;

@@ -1,6 +1,6 @@
 //! One write at a time to a server, among all proxies on a store. The turn ends with its process.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use sameworld_core::names::Name;
 use sameworld_core::text::short_digest;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Location, Site};
-use sameworld_store::Durability;
+use sameworld_store::{Durability, disk};
 
 use crate::limits;
 
@@ -32,9 +32,7 @@ impl Turn {
 
     fn in_folder(site: &Site, lock: &str) -> Result<Self> {
         let failed = |cause| Error::store(format!("cannot take a lock in {}: {cause}", site.store.display()));
-        let folder = site.store.join("locks");
-        let file =
-            fs::create_dir_all(&folder).and_then(|()| File::create(folder.join(lock))).map_err(failed)?;
+        let file = disk::open_lock(&site.store.join("locks").join(lock)).map_err(failed)?;
         let start = Instant::now();
         loop {
             match file.try_lock() {

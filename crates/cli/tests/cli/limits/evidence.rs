@@ -1,4 +1,4 @@
-//! Reports, and requests for approval.
+//! Reports, requests for approval, and what cannot be decided.
 
 use serde_json::json;
 
@@ -52,4 +52,18 @@ fn a_request_lists_and_binds_the_changes_that_its_verdict_has_no_room_for() {
     project.ok("approve work");
     assert_eq!(findings(&project.expect(3, "land more --agent a"))[0]["subject"], "file:tests/60");
     project.ok("land work --agent a");
+}
+
+#[test]
+fn a_constraint_that_is_too_hard_to_decide_is_refused() {
+    for (pigeons, code) in [(4, "NO_GLOBAL_STATE"), (13, "COHERENCE_UNDECIDED")] {
+        let variables = (0..pigeons).map(|n| format!("p{n} = {{ min = 2, max = {pigeons} }}\n"));
+        let project = Project::with_policy(&format!(
+            "[coherence.holes]\nkind = 'constraints'\nprefix = 'needs.'\n[coherence.holes.variables]\n{}",
+            String::from_iter(variables)
+        ));
+        let apart = (0..pigeons).flat_map(|one| (0..one).map(move |other| format!("p{one} != p{other}")));
+        project.write("p.json", json!({"set": {"needs.all": Vec::from_iter(apart)}}).to_string());
+        project.refused("propose --agent a --file p.json", "reject", &[code]);
+    }
 }

@@ -53,3 +53,24 @@ fn failures_past_those_that_a_receipt_lists_are_counted() {
         assert_eq!((&receipt["accepted"], &receipt["findings"][count - 1]), (&false.into(), &last.into()));
     }
 }
+
+#[test]
+fn a_handoff_that_is_too_large_for_the_log_is_not_accepted() {
+    let project = handoff_of(&[]);
+    for (bytes, exit) in [(16 << 20, 1), ((16 << 20) + 1, 2)] {
+        project.write("ignored.json", format!("\"{}\"", "a".repeat(bytes - 2)));
+        let answer = project.expect(exit, "handoff accept ignored.json --agent b").to_string();
+        assert!(answer.contains(if exit == 1 { "HANDOFF_INVALID" } else { "too large" }), "{answer:.300}");
+    }
+}
+
+#[test]
+fn a_deleted_file_that_comes_back_makes_the_consumer_stale() {
+    let project = repository(&[("old", "")]);
+    project.shell("rm old");
+    project.write("ignored.json", project.ok("handoff draft --agent a").to_string());
+    project.ok("handoff accept ignored.json --agent b");
+    project.ok("propose --agent b --set x=1");
+    project.write("old", "");
+    project.refused("propose --agent b --set x=2", "repair", &["STALE_READ"]);
+}

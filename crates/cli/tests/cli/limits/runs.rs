@@ -41,3 +41,16 @@ fn more_checkpoints_without_the_metric_than_make_a_plateau_end_the_lap() {
     run(2, 0);
     assert!(column(&run(3, 1)["incidents"], "message")[0].contains("did you mean `score`"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_node_that_opens_too_many_files_depends_on_the_whole_tree() {
+    for (files, reads) in [(9_900, "observed"), (10_010, "whole_tree")] {
+        let project = Project::new();
+        project.write("source/.gitignore", "f*\n");
+        project.commit_source();
+        let script = format!("for n in $(seq {files}); do : >f$n; done; echo >out");
+        project.plan("", &[("busy", &script, "")]);
+        assert_eq!(project.run(0)["nodes"]["busy"]["reads"], reads);
+    }
+}

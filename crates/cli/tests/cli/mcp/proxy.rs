@@ -359,3 +359,25 @@ fn an_id_is_the_same_as_a_number_and_as_text() {
     }
     assert_eq!(calls(&project, "pay"), 2);
 }
+
+#[test]
+fn secrets_in_answers_and_arguments_are_compared_and_never_stored() {
+    let (project, [old, new]) = (project(""), ["sk-test-0123456789abcdef", "sk-test-fedcba9876543210"]);
+    let mut command = project.command(&format!("proxy --name kv -- python3 {}", script("plain.py")));
+    command.env("API_KEY", old).env("NEW_KEY", new);
+    let mut client = Client::spawn(command);
+    project.write("state", json!({"a": old}).to_string());
+    assert!(client.ok("get", json!({"key": "a", "token": new})).contains(old));
+    client.ok("set", set("c", 1));
+    project.write("state", json!({"a": new}).to_string());
+    client.refused("set", set("c", 2), "STALE_READ");
+    assert_eq!(project.shell("grep -rl sk-test- .sameworld || true"), "");
+}
+
+#[test]
+fn a_misspelt_key_in_meta_does_not_join_two_views() {
+    let (project, mut call) = (project(""), request("1", "get", key("a")));
+    call["params"]["_meta"] = json!({"sameworld/agnet": "x"});
+    assert!(text(&proxy(&project, "").ask(call)["result"]).contains("did you mean `sameworld/agent`"));
+    assert_eq!(project.read("calls"), "");
+}
