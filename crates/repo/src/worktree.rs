@@ -111,7 +111,7 @@ impl WorkTree {
     }
 
     pub fn repository(&self) -> Repository {
-        Repository { git_dir: self.git_dir.clone() }
+        Repository::at(self.git_dir.clone())
     }
 
     fn git(&self) -> Git {
