@@ -65,18 +65,21 @@ pub const REPORT_DELAY: Duration = Duration::from_secs(5);
 pub const COMMAND_EDGE: Duration = Duration::from_secs(5);
 /// Of a git command that reads files while others write them.
 pub const GIT_TRIES: usize = 6;
-/// The ignored files that are copied before `git clean -x`.
-pub const KEPT_IGNORED_FILES: usize = 256;
+/// After this, what a background command may have changed is held like a person's work.
 pub const BACKGROUND_CALL: Duration = Duration::from_secs(1800);
 /// An agent that has been silent for this long has left.
 pub const SILENCE: Duration = Duration::from_secs(2 * 3600);
+/// For the checks at a stop. Hosts end that hook a minute later, and then let the agent stop.
+pub const STOP_CHECKS: Duration = Duration::from_secs(14 * 60);
 pub const HELD_STOPS: u32 = 8;
 /// Where the agent may have no way to mend it.
 pub const HELD_STOPS_BRIEFLY: u32 = 2;
 
 pub const PAYLOAD_BYTES: u64 = 64 << 20;
-/// A larger file counts as one line, and is not kept.
+/// A larger file counts as one line, and is kept only when a call is about to replace or delete it.
 pub const KEPT_FILE_BYTES: u64 = 8 << 20;
+/// A larger file is never kept.
+pub const KEPT_LARGE_FILE_BYTES: u64 = 128 << 20;
 /// The newest versions up to this size are always kept, and never more than twice as much.
 pub const KEPT_BYTES: u64 = 256 << 20;
 pub const FILE_MARKS: usize = 256;
@@ -84,12 +87,15 @@ pub const FILE_ORIGINS: usize = 8;
 pub const FILE_PARKED: usize = 2;
 pub const FILE_SPLICES: usize = 256;
 pub const VIEWED_FILES: usize = 512;
-pub const FILES_PER_READ: usize = 64;
+/// The files that the record of a running command names. With more, it may change any file.
+pub const NAMED_BY_COMMAND: usize = 64;
+/// The notices of one change that show a diff.
+pub const NOTICES_WITH_DIFF: usize = 64;
 /// The agent's latest files, which are checked after each of its calls.
 pub const WATCHED_FILES: usize = 16;
-/// Of tracked files, and again of untracked ones.
-pub const SURVEYED_FILES: usize = 2000;
-/// Past this, a survey takes each new file for one line, and keeps no copy.
+/// With more uncommitted files there is no survey, and no command may discard anything.
+pub const SURVEYED_FILES: usize = 100_000;
+/// What one call reads. Past this, a survey takes each new file for one line, and keeps no copy.
 pub const SURVEYED_BYTES: u64 = 64 << 20;
 pub const SHOWN_DIFF_LINES: usize = 24;
 pub const SHOWN_LINE_CHARS: usize = 200;

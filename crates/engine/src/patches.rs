@@ -1,12 +1,16 @@
 //! The difference between two versions of a file, for showing.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use sameworld_core::Result;
+use sameworld_core::files::RepoPath;
 use sameworld_core::work::Version;
 use sameworld_guard::text::{Text, hunks, show};
-use sameworld_repo::{Blobs, Repository};
+use sameworld_repo::{Blobs, Repository, WorkTree};
 
-use crate::guard::Versions;
+use crate::World;
+use crate::guard::{Versions, folder_of, is_secret};
 
 const FILE_BYTES: u64 = 1 << 20;
 
@@ -14,12 +18,30 @@ const FILE_BYTES: u64 = 1 << 20;
 pub struct Patches {
     versions: Versions,
     blobs: Option<Blobs>,
+    /// By workspace, those that are still there.
+    checkouts: BTreeMap<String, WorkTree>,
 }
 
 impl Patches {
     pub fn new(store: &Path, git_dir: Option<PathBuf>) -> Self {
         let blobs = git_dir.and_then(|git_dir| Repository::at(git_dir).blobs().ok());
-        Self { versions: Versions::new(store), blobs }
+        Self { versions: Versions::new(store), blobs, checkouts: BTreeMap::new() }
+    }
+
+    /// Without this, no change that a hook observed may be shown.
+    pub fn with_checkouts_of(mut self, world: &mut World) -> Result<Self> {
+        for (id, known) in world.inspect(|ledger, _| ledger.state().workspaces())? {
+            let top = known.top.as_ref().map(folder_of).unwrap_or_default();
+            self.checkouts
+                .extend(WorkTree::around(&top).filter(|tree| tree.top == top).map(|tree| (id, tree)));
+        }
+        Ok(self)
+    }
+
+    /// Whether a file of a live checkout is known not to be ignored. For a checkout that is gone, the others speak.
+    pub fn may_show(&self, workspace: &str, path: &RepoPath) -> bool {
+        let tree = self.checkouts.get(workspace).or_else(|| self.checkouts.values().next());
+        tree.is_some_and(|tree| !is_secret(tree, path))
     }
 
     /// `None` if a version is gone, large or binary, or no line differs.

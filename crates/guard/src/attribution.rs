@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
+use sameworld_core::text::short_digest;
 use sameworld_core::work::{Call, Command, Party, Version, Via};
 
 /// The most that a file system takes.
@@ -34,7 +35,7 @@ pub fn of_change(
     // People go on editing while the tests run, and while any call is slow or waits for permission.
     let name = file_name(path.as_str());
     let is_involved = |command: &Command| {
-        command.integrates || command.switches || command.mentions.iter().any(|it| it == name)
+        command.integrates || command.switches || command.mentions.contains(&short_digest(&[name]))
     };
     let is_aside =
         |call: &Call| is(call, |command| command.only_checks || (!is_involved(command) && is_midway(call)));
@@ -47,12 +48,13 @@ pub fn of_change(
     found.map_or((Party::person(), Via::Outside), |party| (party, Via::Shell))
 }
 
-/// The names of the source files that occur anywhere in a shell line.
+/// The names of the source files that occur anywhere in a shell line. They are digests, since the line may
+/// write secrets that look like such names.
 pub fn mentions(line: &str) -> Vec<String> {
     let words = line.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
     let names: BTreeSet<&str> =
         words.filter(|word| word.len() <= NAME_BYTES && is_handwritten(word)).collect();
-    names.into_iter().take(limits::FILES_PER_READ).map(str::to_owned).collect()
+    names.into_iter().take(limits::NAMED_BY_COMMAND).map(|name| short_digest(&[name])).collect()
 }
 
 pub(crate) fn file_name(path: &str) -> &str {

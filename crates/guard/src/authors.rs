@@ -40,7 +40,8 @@ impl<'a> Traced<'a> {
 }
 
 impl<'a> Authorship<'a> {
-    /// `marks` are those of `file`. `new` may differ from that, as the index does.
+    /// `marks` are those of `file`. `new` may differ from that, as the index does. Where a text is opaque,
+    /// the whole difference has all of the marks.
     pub fn trace(old: &'a Text, new: &'a Text, file: &Text, marks: &[&'a Mark]) -> Self {
         let since = hunks(new, file);
         let is_gone = |line: usize| {
@@ -64,8 +65,18 @@ impl<'a> Authorship<'a> {
                 };
                 traced.deletions.extend(marks.iter().copied().filter(is_alike));
             }
+            // Past their limit, the marks of several deletions have become one of all the lines between them.
+            if traced.marks().next().is_none() && place.is_empty() {
+                let spans = |mark: &&Mark| mark.is_open() && touch(&widen(&mark.lines), &place);
+                traced.deletions.extend(marks.iter().copied().filter(spans));
+            }
             traced
         };
+        if old.version != new.version && [old, new, file].iter().any(|text| text.is_opaque()) {
+            let hunk = Hunk { old: 0..old.lines().len(), new: 0..new.lines().len() };
+            let lines = vec![marks.to_vec(); hunk.new.len().min(1)];
+            return Self { old, new, hunks: vec![Traced { hunk, lines, deletions: marks.to_vec() }] };
+        }
         Self { old, new, hunks: hunks(old, new).into_iter().map(trace).collect() }
     }
 
@@ -114,7 +125,7 @@ impl<'a> Authorship<'a> {
         let (mut lines, mut next, mut taken): (Vec<&[u8]>, _, _) = (Vec::new(), 0, 0);
         for traced in self.hunks.iter().filter(|traced| traced.marks().any(|mark| is_chosen(&mark.by))) {
             let (hunk, is_shared) = (&traced.hunk, traced.marks().any(is_others));
-            let is_split = is_shared && hunk.old.is_empty();
+            let is_split = is_shared && hunk.old.is_empty() && traced.lines.len() == hunk.new.len();
             if is_shared && !is_split && !takes_shared {
                 continue;
             }
@@ -149,6 +160,15 @@ mod tests {
         let authorship = Authorship::trace(&old, &new, &new, &marks.each_ref());
         let only = |name: &str| authorship.only(|by| by.to_string() == name, false).version;
         assert_eq!([only("p"), only("q")], [text("A b c d e x").version, text("a b d e y").version]);
+    }
+
+    #[test]
+    fn no_owner_is_lost_with_a_text_or_in_a_widened_mark() {
+        let (old, lost, marks) = (text("a b c d e"), Text::opaque("lost".into()), [mark("p", 2..4)]);
+        for new in [lost, text("a c e")] {
+            let owners = Authorship::trace(&old, &new, &new, &marks.each_ref()).owners();
+            assert_eq!(owners, [marks[0].by.clone()].into());
+        }
     }
 
     #[test]

@@ -51,8 +51,10 @@ impl Comparison<'_> {
         match (after, edit) {
             (Some(after), _) => self.overwritten(changes, after, &edit.quoted()),
             (None, Edit::Cell(Some(id))) if is_cell_changed(&belief.text, self.file, id) => changes,
-            (None, Edit::Cell(_)) => Vec::new(),
+            (None, Edit::Cell(_)) if !belief.text.is_opaque() && !self.file.is_opaque() => Vec::new(),
             (None, Edit::Unknown) => changes,
+            // Nothing tells which lines have changed.
+            (None, _) if belief.text.is_opaque() || self.file.is_opaque() => changes,
             // It fitted the text that the agent knows, so the changes to those lines are why it fits no more.
             (None, _) => match edit.apply(&belief.text).map(|meant| hunks(&belief.text, &meant)) {
                 Some(meant) => {
@@ -100,7 +102,10 @@ impl Comparison<'_> {
     /// includes each place where it only adds lines, since another may have deleted them there.
     pub fn unseen_under(&self, after: &Text) -> Vec<Range<usize>> {
         let own = hunks(self.file, after);
-        let Some(belief) = self.belief else { return own.into_iter().map(|hunk| hunk.old).collect() };
+        // No host shows all of a file that is too large to keep.
+        let Some(belief) = self.belief.filter(|_| !self.file.is_opaque()) else {
+            return own.into_iter().map(|hunk| hunk.old).collect();
+        };
         let known = belief.knowledge(self.file, &hunks(&belief.text, self.file));
         let mut flags = vec![false; known.len()];
         own.into_iter().flat_map(|hunk| hunk.old).for_each(|line| flags[line] = known[line] == Some(false));
@@ -185,18 +190,27 @@ pub fn places(changes: &[Hunk]) -> Vec<Range<u32>> {
 
 /// How `now` still differs from `before` at `places`.
 pub fn still_lost(before: &Text, places: &[Range<u32>], now: &Text) -> Vec<Hunk> {
-    let mut lost = hunks(before, now);
-    let is_hit = |hunk: &Hunk, place: Range<usize>| match place.is_empty() {
-        true => touch(&hunk.old, &place),
-        false => overlap(&hunk.old, &place),
-    };
-    lost.retain(|hunk| places.iter().any(|place| is_hit(hunk, widen(place))));
-    lost
+    let all = hunks(before, now);
+    let is_hit = |hunk: &Hunk, place: &Range<usize>| place.is_empty() || overlap(&hunk.old, place);
+    let mut lost = Vec::new();
+    for place in places.iter().map(widen) {
+        lost.extend(touching(&all, |hunk| &hunk.old, &place).iter().filter(|hunk| is_hit(hunk, &place)));
+    }
+    lost.sort_by_key(|hunk| hunk.old.start);
+    lost.dedup();
+    lost.into_iter().cloned().collect()
 }
 
 /// `now` without the change from `before` to `after`. `None` if a later change is in the same lines.
 pub fn without(before: &Text, after: &Text, now: &Text) -> Option<Text> {
-    if now.version == after.version || now.version == before.version {
+    // A text to which the change can be made again is without it already.
+    take_back(before, after, now).or_else(|| take_back(after, before, now).map(|_| now.clone()))
+}
+
+fn take_back(before: &Text, after: &Text, now: &Text) -> Option<Text> {
+    if before.version == after.version {
+        return Some(now.clone());
+    } else if now.version == after.version || now.version == before.version {
         return Some(before.clone());
     }
     let (back, later) = (hunks(after, before), hunks(after, now));
@@ -276,6 +290,15 @@ mod tests {
         assert!(!is_refused("a n=1 c", "a n=1+k c", replace("n=1+k", "n=2+k")));
         assert!(!is_refused("a n=1 c", "a n=7 c", replace("c", "C")));
         assert!(!is_refused("a n=1 c", "a n=7 c", replace("typo", "x")));
+    }
+
+    #[test]
+    fn a_change_is_taken_back_once_and_never_over_a_later_one() {
+        let undone = |now| without(&text("a b c d"), &text("a B c d"), &text(now)).map(|it| it.version);
+        for now in ["a B C d", "a b C d"] {
+            assert_eq!(undone(now), Some(text("a b C d").version));
+        }
+        assert_eq!(undone("a B2 c d"), None);
     }
 
     #[test]

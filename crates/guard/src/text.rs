@@ -3,17 +3,18 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::text::{digest, shorten};
 use sameworld_core::work::{Splice, Version};
 
+use crate::diff;
+
 /// Line 0 of every file that exists. No real line holds a line feed before its end.
 const EXISTENCE: &[u8] = b"\n\n";
 
-/// The histogram diff keeps blocks of code together, but its time is lines times hunks. Longer texts get Myers'.
-const HISTOGRAM_LINES: usize = 5000;
+/// The lines that the mark of an opaque text covers: more than any text has that is read later.
+pub const ALL_LINES: u32 = 2 * limits::KEPT_FILE_BYTES as u32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Text {
@@ -105,13 +106,7 @@ pub fn hunks(old: &Text, new: &Text) -> Vec<Hunk> {
     if old.version == new.version {
         return Vec::new();
     }
-    let mut input = InternedInput::default();
-    input.update_before(old.lines().into_iter().map(bare));
-    input.update_after(new.lines().into_iter().map(bare));
-    let is_long = input.before.len().max(input.after.len()) > HISTOGRAM_LINES;
-    let mut diff = Diff::compute(if is_long { Algorithm::Myers } else { Algorithm::Histogram }, &input);
-    diff.postprocess_no_heuristic(&input);
-    diff.hunks().map(|hunk| Hunk { old: widen(&hunk.before), new: widen(&hunk.after) }).collect()
+    diff::between(old.lines().into_iter().map(bare), new.lines().into_iter().map(bare))
 }
 
 pub(crate) fn widen(lines: &Range<u32>) -> Range<usize> {
@@ -184,6 +179,9 @@ pub(crate) fn is_layout(path: &RepoPath, old: &[&[u8]], new: &[&[u8]]) -> bool {
 
 /// A change as the log records it. What an edit tool does is never mere layout: somebody meant it.
 pub fn splices(path: &RepoPath, before: &Text, after: &Text, may_be_layout: bool) -> Vec<Splice> {
+    if before.version != after.version && (before.is_opaque() || after.is_opaque()) {
+        return vec![whole_splice(before, after)];
+    }
     let (old, new, hunks) = (before.lines(), after.lines(), hunks(before, after));
     // A formatter may move a token from one hunk to another.
     let is_all_layout = || is_layout(path, &old[1.min(old.len())..], &new[1.min(new.len())..]);
@@ -198,9 +196,19 @@ pub fn splices(path: &RepoPath, before: &Text, after: &Text, may_be_layout: bool
             removed: removed.end - removed.start,
             added: narrow(&(0..added.len())).end,
             is_layout: is_rewrapped || (may_be_layout && is_each_layout()),
+            is_coarse: hunks.len() > limits::FILE_SPLICES,
         })
     };
     hunks.chunks(hunks.len().div_ceil(limits::FILE_SPLICES).max(1)).filter_map(splice).collect()
+}
+
+/// For a change whose lines cannot be compared.
+fn whole_splice(before: &Text, after: &Text) -> Splice {
+    let stays = before.exists() && after.exists();
+    let at = u32::from(stays);
+    let added = if after.is_opaque() { ALL_LINES } else { narrow(&(0..after.lines().len())).end - at };
+    let removed = if before.exists() { u32::MAX - at } else { 0 };
+    Splice { at, removed, added, is_layout: false, is_coarse: stays }
 }
 
 /// `hunks` in the manner of a unified diff, and whether that holds all of them in full.
@@ -252,7 +260,7 @@ pub(crate) mod tests {
 
     #[test]
     fn each_changed_line_is_a_hunk_of_its_own_in_short_and_long_texts() {
-        for lines in [HISTOGRAM_LINES / 10, HISTOGRAM_LINES * 10] {
+        for lines in [diff::SHORT_LINES / 10, diff::SHORT_LINES * 10] {
             let [old, new] = ["old", "new"].map(|mark| {
                 text(&Vec::from_iter((0..lines / 2).map(|n| format!("{mark}{n} same{n}"))).join(" "))
             });

@@ -9,7 +9,7 @@ use sameworld_engine::guard::{Outcome, Tool, ToolCall};
 use sameworld_install::Host;
 use serde_json::Value;
 
-use crate::tools;
+use crate::{salvage, tools};
 
 /// The tool with which `doctor` tries a hook out.
 const PROBE_TOOL: &str = "SameworldProbe";
@@ -22,6 +22,8 @@ pub struct Event {
     pub agent: AgentId,
     pub folder: PathBuf,
     pub moment: Moment,
+    /// Why only a part of it could be read.
+    pub flaw: Option<Error>,
 }
 
 pub enum Moment {
@@ -46,9 +48,19 @@ pub enum Moment {
 impl Event {
     /// `named` is the agent's name in the hook's environment.
     pub fn parse(host: Host, bytes: &[u8], named: Option<&str>) -> Result<Self> {
-        let payload: Value = serde_json::from_slice(bytes)
-            .or_else(|_| serde_json::from_str(&mended(bytes)))
-            .map_err(|cause| Error::input(format!("it is not JSON: {cause}")))?;
+        match serde_json::from_slice(bytes).or_else(|_| serde_json::from_str(&mended(bytes))) {
+            Ok(payload) => Self::of(host, payload, named),
+            Err(cause) => Self::salvage(host, bytes, named, Error::input(format!("it is not JSON: {cause}"))),
+        }
+    }
+
+    /// From `bytes` that are only a part of an event, or not JSON. It fails with `flaw` if they tell nothing.
+    pub fn salvage(host: Host, bytes: &[u8], named: Option<&str>, flaw: Error) -> Result<Self> {
+        let Some(payload) = salvage::payload(bytes) else { return Err(flaw) };
+        Ok(Self { flaw: Some(flaw), ..Self::of(host, payload, named)? })
+    }
+
+    fn of(host: Host, payload: Value, named: Option<&str>) -> Result<Self> {
         // Cursor also runs the hooks in Claude Code's settings.
         let host = if payload.get("cursor_version").is_some() { Host::Cursor } else { host };
         let text = |field: &str| payload[field].as_str().filter(|text| !text.is_empty());
@@ -91,11 +103,18 @@ impl Event {
             .into_iter()
             .chain(text("agent_id"));
         let agent = parts.map(part).collect::<Vec<_>>().join("/").parse()?;
-        Ok(Self { host, name, agent, folder, moment })
+        Ok(Self { host, name, agent, folder, moment, flaw: None })
     }
 
     pub fn is_probe(&self) -> bool {
         matches!(&self.moment, Moment::Before(call) if call.names.iter().any(|name| name == PROBE_TOOL))
+    }
+
+    /// Whether it asks for a call that may write, and what that would write could not be read.
+    pub fn is_unread_write(&self) -> bool {
+        let Moment::Before(call) = &self.moment else { return false };
+        let is_writing = |name: &String| ["", "Write", "Edit", "Bash"].contains(&name.as_str());
+        self.flaw.is_some() && (call.tool.may_write() || call.names.iter().any(is_writing))
     }
 
     pub fn first_path(&self) -> Option<PathBuf> {

@@ -1,5 +1,9 @@
-//! A live checkout. It is only looked at: no lock of git's is taken, and its index is never written.
+//! A live checkout. No lock of git's is taken, and its index is never written.
 
+mod files;
+mod hidden;
+
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -38,10 +42,16 @@ pub struct Entry {
     pub path: RepoPath,
     pub committed: Option<FileVersion>,
     pub staged: Option<FileVersion>,
+    /// As git sees it, which need not trust the file system. `None` if git does not say.
+    pub mode_on_disk: Option<String>,
     /// The working tree differs from the index.
     pub is_modified: bool,
     pub is_untracked: bool,
     pub is_unmerged: bool,
+    /// It is marked assume-unchanged or skip-worktree, so git stages no change of it.
+    pub is_hidden: bool,
+    /// It is marked skip-worktree, so git does not overwrite it either.
+    pub is_skipped: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,8 +84,15 @@ impl WorkTree {
 
     /// The checkout of which this one is a submodule.
     pub fn superproject(&self) -> Option<Self> {
-        Self::around(self.top.parent()?)
-            .filter(|outer| self.git_dir.starts_with(outer.git_dir.join("modules")))
+        // A submodule that was added where it lay keeps its own git folder.
+        let has_link = |outer: &Self| {
+            let name = outer.name_of(&self.top).filter(|_| outer.top.join(".gitmodules").exists());
+            name.is_some_and(|name| outer.tracked(std::slice::from_ref(&name)).is_ok_and(|it| it == [name]))
+        };
+        Self::around(self.top.parent()?).filter(|outer| {
+            self.git_dir.starts_with(outer.git_dir.join("modules"))
+                || (self.git_dir == self.common_dir && has_link(outer))
+        })
     }
 
     /// `.` for the main checkout, and git's own name for any other. It survives a move.
@@ -118,48 +135,78 @@ impl WorkTree {
         Git::with_users_settings(&self.git_dir).work_tree(&self.top)
     }
 
+    fn is_set(&self, setting: &str) -> bool {
+        self.git().args(["config", "--type=bool", setting]).text().is_ok_and(|value| value == "true")
+    }
+
+    /// Then the files `HEAD` and `CHERRY_PICK_HEAD` say nothing.
+    fn has_reftable(&self) -> bool {
+        self.common_dir.join("reftable").is_dir()
+    }
+
     /// The branch that is checked out or being rebased.
     pub fn branch(&self) -> String {
+        self.known_branch().unwrap_or_else(|| DETACHED.to_owned())
+    }
+
+    /// The same, or `None` if git cannot tell.
+    pub fn known_branch(&self) -> Option<String> {
         let read = |name: &str| fs::read_to_string(self.git_dir.join(name)).ok();
-        let head = read("HEAD").and_then(|head| Some(head.strip_prefix("ref: ")?.to_owned()));
-        let name = match head {
-            // With the reftable format, the file is a placeholder.
-            Some(name) if name.trim() == "refs/heads/.invalid" => {
-                self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok()
-            }
-            name => name,
+        let name = if self.has_reftable() || self.git_dir.join("HEAD").is_symlink() {
+            let (exit, name) = self.git().args(["symbolic-ref", "-q", "HEAD"]).answer(&[0, 1]).ok()?;
+            (exit == 0).then(|| String::from_utf8_lossy(&name).into_owned())
+        } else {
+            read("HEAD")?.strip_prefix("ref: ").map(str::to_owned)
         };
         let name = name.or_else(|| read("rebase-merge/head-name")).or_else(|| read("rebase-apply/head-name"));
-        name.as_deref()
-            .and_then(|name| name.trim().strip_prefix("refs/heads/"))
-            .unwrap_or(DETACHED)
-            .to_owned()
+        Some(
+            name.as_deref()
+                .and_then(|name| name.trim().strip_prefix("refs/heads/"))
+                .unwrap_or(DETACHED)
+                .to_owned(),
+        )
     }
 
     /// Whether a merge, a rebase or the like is under way, whose files are nobody's own work.
     pub fn is_integrating(&self) -> bool {
-        let signs =
-            ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
-        signs.iter().any(|sign| self.git_dir.join(sign).exists())
+        let (files, refs) = (
+            ["MERGE_HEAD", "SQUASH_MSG", "rebase-merge", "rebase-apply"],
+            ["CHERRY_PICK_HEAD", "REVERT_HEAD"],
+        );
+        files.iter().chain(&refs).any(|sign| self.git_dir.join(sign).exists())
+            || (self.has_reftable() && refs.iter().any(|name| self.commit_of(name).is_some()))
     }
 
     pub fn status(&self, lists_ignored: bool) -> Result<Status> {
-        let format = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
-        let reach = ["--untracked-files=all", "--ignore-submodules=all"];
+        // The folder that holds a bare repository and its worktrees is no checkout itself.
+        if self.git_dir == self.common_dir && !self.git_dir.join("index").exists() && self.is_set("core.bare")
+        {
+            return Ok(Status::default());
+        }
         let ignored = lists_ignored.then_some("--ignored=matching");
         let output =
-            despite_writers(|| self.git().args(["status"]).args(format).args(reach).args(ignored).bytes())?;
+            despite_writers(|| status_of(self.git()).args(["--untracked-files=all"]).args(ignored).bytes())?;
         let commit = entries(&output).find_map(|line| line.strip_prefix(b"# branch.oid "));
-        Ok(Status {
-            commit: commit
-                .filter(|id| *id != b"(initial)")
-                .map(|id| String::from_utf8_lossy(id).into_owned()),
-            entries: entries(&output).filter_map(status_entry).collect(),
-            ignored: entries(&output)
-                .filter_map(|line| line.strip_prefix(b"! "))
-                .map(RepoPath::from_bytes)
-                .collect(),
-        })
+        let commit =
+            commit.filter(|id| *id != b"(initial)").map(|id| String::from_utf8_lossy(id).into_owned());
+        let mut listed: Vec<Entry> = entries(&output).filter_map(status_entry).collect();
+        // Before the first commit, each file of the index is listed.
+        let hash = commit.as_ref().or(listed.iter().find_map(|entry| Some(&entry.staged.as_ref()?.hash)));
+        if let Some(hash) = hash {
+            let mut hidden = self.hidden_changes(hash.len() / 2)?;
+            let paths: BTreeSet<&RepoPath> = hidden.iter().map(|entry| &entry.path).collect();
+            listed.retain(|entry| !paths.contains(&entry.path));
+            hidden.append(&mut listed);
+            listed = hidden;
+        }
+        let ignored = entries(&output).filter_map(|line| line.strip_prefix(b"! ")).map(RepoPath::from_bytes);
+        Ok(Status { commit, entries: listed, ignored: ignored.collect() })
+    }
+
+    /// The files of the index at or under `paths`.
+    pub fn tracked(&self, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let git = self.git().args(["ls-files", "-z", "--"]).args(paths.iter().map(|path| self.path_of(path)));
+        Ok(entries(&git.bytes()?).map(RepoPath::from_bytes).collect())
     }
 
     /// How an index differs from `commit`. Without a file, that is the checkout's own index.
@@ -192,28 +239,37 @@ impl WorkTree {
         self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).text().ok()
     }
 
-    /// Whether a pattern ignores `path`, be it tracked or not, or it lies in a submodule.
-    pub fn ignores(&self, path: &RepoPath) -> bool {
-        if Self::around(&self.path_of(path)).is_some_and(|inner| inner.top != self.top) {
-            return true;
+    /// Whether a pattern ignores `path`, be it tracked or not, or it lies in a submodule. `None` if git cannot tell.
+    pub fn ignores(&self, path: &RepoPath) -> Option<bool> {
+        let file = self.path_of(path);
+        if Self::around(file.parent()?).is_some_and(|inner| inner.top != self.top) {
+            return Some(true);
         }
         let git =
             self.git().env("GIT_LITERAL_PATHSPECS", "0").args(["check-ignore", "-q", "--no-index", "--"]);
-        git.args([self.path_of(path)]).run().is_ok()
-    }
-
-    /// Writes a blob, as `git add` would for `path`.
-    pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
-        let git = self.git().args(["hash-object", "-w", "--stdin", "--path"]);
-        git.args([OsString::from_vec(path.to_bytes())]).input(bytes.to_vec()).text()
+        git.args([file]).answer(&[0, 1]).ok().map(|(exit, _)| exit == 0)
     }
 }
 
 impl Entry {
     pub fn at(path: &[u8]) -> Self {
-        let (committed, staged, is_modified, is_untracked, is_unmerged) = Default::default();
-        Self { path: RepoPath::from_bytes(path), committed, staged, is_modified, is_untracked, is_unmerged }
+        Self {
+            path: RepoPath::from_bytes(path),
+            committed: None,
+            staged: None,
+            mode_on_disk: None,
+            is_modified: false,
+            is_untracked: false,
+            is_unmerged: false,
+            is_hidden: false,
+            is_skipped: false,
+        }
     }
+}
+
+fn status_of(git: Git) -> Git {
+    let format = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"];
+    git.args(["status"]).args(format).args(["--ignore-submodules=all"])
 }
 
 fn version(mode: &[u8], hash: &[u8]) -> Option<FileVersion> {
@@ -226,9 +282,13 @@ pub fn status_entry(line: &[u8]) -> Option<Entry> {
     let fields = |count| line.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
     match line.first()? {
         b'1' => {
-            let [_, letters, _, old_mode, new_mode, _, old, new, path] = fields(9)[..] else { return None };
+            let [_, letters, _, old_mode, new_mode, on_disk, old, new, path] = fields(9)[..] else {
+                return None;
+            };
             let (committed, staged) = (version(old_mode, old), version(new_mode, new));
-            Some(Entry { committed, staged, is_modified: !letters.ends_with(b"."), ..Entry::at(path) })
+            let (mode_on_disk, is_modified) =
+                (version(on_disk, b"").map(|it| it.mode), !letters.ends_with(b"."));
+            Some(Entry { committed, staged, mode_on_disk, is_modified, ..Entry::at(path) })
         }
         b'u' => {
             let [_, _, _, _, our_mode, _, _, _, ours, _, path] = fields(11)[..] else { return None };

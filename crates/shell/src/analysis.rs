@@ -9,6 +9,8 @@ pub struct Analysis {
     pub steps: Vec<Step>,
     /// A process may outlive the line (`&`, `setsid`), so changes may come after it has returned.
     pub background: bool,
+    /// A part of the line is past a limit or cannot be parsed, so `steps` lacks its commands.
+    pub is_cut: bool,
 }
 
 impl Analysis {

@@ -20,6 +20,7 @@ use sameworld_engine::policy::FileStanding;
 use sameworld_engine::{Site, World};
 use sameworld_hosts::{Event, Moment};
 use sameworld_install::Host;
+use sameworld_repo::process::Leash;
 use sameworld_repo::{WorkTree, real_path};
 
 use crate::Exit;
@@ -29,6 +30,8 @@ use crate::screen::warn;
 use answer::Reply;
 
 const PROBE_ANSWER: &str = "sameworld: the hook works";
+/// What is read of each end of an event that is too large.
+const EDGE_BYTES: usize = 1 << 20;
 
 /// `arguments` follow the word `hook`.
 pub fn run(arguments: &[OsString]) -> Exit {
@@ -59,13 +62,18 @@ pub fn run(arguments: &[OsString]) -> Exit {
 fn read_event(host: Host) -> Result<Event> {
     let (mut payload, failed) = (Vec::new(), |cause| Error::system("read the event", cause));
     io::stdin().take(limits::PAYLOAD_BYTES + 1).read_to_end(&mut payload).map_err(failed)?;
-    if payload.len() as u64 > limits::PAYLOAD_BYTES {
-        // A host that is still writing would otherwise meet a closed pipe.
-        io::copy(&mut io::stdin(), &mut io::sink()).map_err(failed)?;
-        return Err(Error::input(format!("it is larger than {} MiB", limits::PAYLOAD_BYTES >> 20)));
-    }
     let named = variable("SAMEWORLD_AGENT").map(|name| name.to_string_lossy().into_owned());
-    Event::parse(host, &payload, named.as_deref())
+    if payload.len() as u64 <= limits::PAYLOAD_BYTES {
+        return Event::parse(host, &payload, named.as_deref());
+    }
+    // Its short fields are at its two ends.
+    loop {
+        payload.drain(EDGE_BYTES..payload.len() - EDGE_BYTES);
+        if io::stdin().take(limits::PAYLOAD_BYTES).read_to_end(&mut payload).map_err(failed)? == 0 {
+            let flaw = Error::input(format!("it is larger than {} MiB", limits::PAYLOAD_BYTES >> 20));
+            return Event::salvage(host, &payload, named.as_deref(), flaw);
+        }
+    }
 }
 
 fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -126,6 +134,9 @@ fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
     }
     note_call(site, event.host);
     let warning = policy_warning(&mut world, site, event)?;
+    if let Some(flaw) = event.flaw.as_ref().filter(|_| event.is_unread_write()) {
+        return answer_unread_write(&mut world, flaw);
+    }
     let mut guard = Guard::new(&mut world, &site.store, tree, event.agent.clone(), &event.folder);
     let mut answer = match &event.moment {
         Moment::Before(call) => guard.before(call)?,
@@ -146,13 +157,35 @@ fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
             if *has_lost_context { guard.lost_context(true)? } else { guard.started()? }
         }
         Moment::Compacted => guard.lost_context(false)?,
-        Moment::Report => guard.stop(false, &interruptible()?)?,
-        Moment::Stop => guard.stop(true, &interruptible()?)?,
+        Moment::Report => guard.stop(false, &until_stop_limit()?)?,
+        Moment::Stop => guard.stop(true, &until_stop_limit()?)?,
         Moment::End => guard.leave()?,
         Moment::Other => Answer::default(),
     };
     answer.warnings.extend(warning);
+    answer
+        .warnings
+        .extend(event.flaw.iter().map(|flaw| format!("sameworld read only a part of this event: {flaw}")));
     Ok(Reply::of(answer, &event.moment))
+}
+
+fn answer_unread_write(world: &mut World, flaw: &Error) -> Result<Reply> {
+    if world.lets_unjudged_writes_pass()? {
+        return Ok(Reply::warning(format!("sameworld let this event pass unchecked: {flaw}")));
+    }
+    Ok(Reply::refusal(format!(
+        "sameworld cannot read the event of this call, so nothing was changed: {flaw}.\nnext: do the same in several smaller calls"
+    )))
+}
+
+/// Ends the checks while the host still waits for an answer. After its own limit it lets the agent stop in silence.
+fn until_stop_limit() -> Result<Leash> {
+    let leash = interruptible()?;
+    std::thread::spawn(|| {
+        std::thread::sleep(limits::STOP_CHECKS);
+        signal_hook::low_level::raise(signal_hook::consts::SIGTERM)
+    });
+    Ok(leash)
 }
 
 /// `doctor` reads this file's time. Failing to set it is no reason to fail.

@@ -111,6 +111,7 @@ fn note_summary(note: &Note) -> String {
         Note::Seat { agent, seat } => format!("{agent} works on {}", seat.branch),
         Note::Began(call) => format!("began call {}", call.id),
         Note::Ended { call } => format!("ended call {call}"),
+        Note::Dropped { agent, call } => format!("call {call} of {agent} never reported"),
         Note::Stashed { commit } => format!("stashed {}", short(commit)),
         Note::LostContext => "lost its context".to_owned(),
         Note::Prompted => "was prompted".to_owned(),

@@ -49,6 +49,9 @@ pub struct Call {
     pub claims: Vec<Claim>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<Command>,
+    /// It is remembered past `until`, so that what it changed is not taken for a person's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lingers: bool,
 }
 
 /// A file that an edit tool is about to write.
@@ -82,7 +85,7 @@ pub struct Command {
     /// All that it runs are tests, builds and linters, which leave source files alone.
     #[serde(skip_serializing_if = "is_default")]
     pub only_checks: bool,
-    /// The names of source files that the line holds anywhere, as in a script that it spells out.
+    /// Digests of the names of source files that the line holds anywhere, as in a script that it spells out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<String>,
     /// Files that it changes and that git may not list. Each has a record from before it.
@@ -91,7 +94,7 @@ pub struct Command {
     /// It goes on after its call has reported.
     #[serde(skip_serializing_if = "is_default")]
     pub is_background: bool,
-    /// The arguments of its calls of `sameworld`.
+    /// Digests of the arguments of its calls of `sameworld`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub asks: Vec<Vec<String>>,
     /// The stash before it, if it may add to that.
@@ -103,6 +106,10 @@ impl Call {
     /// A clock that was set back ends a call instead of stretching it.
     pub fn is_open(&self, now: Timestamp) -> bool {
         self.since <= now.after(limits::CLAIM) && now < self.until
+    }
+
+    pub fn is_remembered(&self, now: Timestamp) -> bool {
+        self.is_open(now) || (self.lingers && now < self.until.after(limits::LONGEST_DURATION))
     }
 
     /// Whether its claims still keep others out. After that they only tell who wrote.

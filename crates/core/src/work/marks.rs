@@ -18,6 +18,9 @@ pub struct Splice {
     /// Only the layout differs, as after a formatter. The lines stay their author's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_layout: bool,
+    /// Only some of the lines may have changed, and it is not known which. Their authors keep a share in all.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_coarse: bool,
 }
 
 spelled_enum! {
@@ -86,7 +89,7 @@ impl FileRecord {
             None => step.splices.iter().rev().for_each(|splice| self.splice(splice, author.as_ref())),
         }
         self.tidy();
-        (self.version, self.stamp) = (step.after.clone(), step.stamp.clone());
+        (self.version, self.stamp, self.mode) = (step.after.clone(), step.stamp.clone(), step.mode_after);
         (self.by, self.seq, self.is_edited) = (Some(by.clone()), seq, via == Via::Tool);
     }
 
@@ -123,12 +126,13 @@ impl FileRecord {
         }
         let lines = at..at.saturating_add(splice.added);
         let mark = |state| by.map(|by| Mark { lines: lines.clone(), by: by.clone(), state });
-        match (splice.is_layout, authors.as_slice()) {
-            (false, _) => kept.extend(mark(MarkState::Uncommitted)),
-            (true, []) => kept.extend(mark(MarkState::Layout)),
-            (true, _) => {
-                kept.extend(authors.iter().map(|mark| Mark { lines: lines.clone(), ..(*mark).clone() }))
-            }
+        if splice.is_layout || splice.is_coarse {
+            kept.extend(authors.iter().map(|mark| Mark { lines: lines.clone(), ..(*mark).clone() }));
+        }
+        if !splice.is_layout {
+            kept.extend(mark(MarkState::Uncommitted));
+        } else if authors.is_empty() {
+            kept.extend(mark(MarkState::Layout));
         }
         self.marks = kept;
     }
@@ -169,7 +173,8 @@ mod tests {
     use super::*;
 
     fn change(record: &mut FileRecord, by: &str, (at, removed, added): (u32, u32, u32), is_layout: bool) {
-        record.splice(&Splice { at, removed, added, is_layout }, Some(&Party::Known(by.parse().unwrap())));
+        let splice = Splice { at, removed, added, is_layout, is_coarse: false };
+        record.splice(&splice, Some(&Party::Known(by.parse().unwrap())));
         record.tidy();
     }
 
@@ -195,6 +200,15 @@ mod tests {
         change(&mut record, "a", (5, 1, 1), false);
         change(&mut record, "b", (5, 1, 3), true);
         assert_eq!(marks(&record), ["a 5..8"]);
+    }
+
+    #[test]
+    fn a_coarse_change_shares_its_lines_with_their_authors() {
+        let mut record = FileRecord::default();
+        change(&mut record, "a", (5, 1, 1), false);
+        let splice = Splice { at: 2, removed: 8, added: 9, is_layout: false, is_coarse: true };
+        record.splice(&splice, Some(&Party::Known("b".parse().unwrap())));
+        assert_eq!(marks(&record), ["a 2..11", "b 2..11"]);
     }
 
     #[test]

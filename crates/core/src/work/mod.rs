@@ -24,6 +24,9 @@ use crate::verdict::is_default;
 /// The hash that git gives a file's bytes. `None` if there is no such file.
 pub type Version = Option<String>;
 
+/// A file's kind and permissions, as in `st_mode`. `None` if there is no such file, or it is not known.
+pub type Mode = Option<u32>;
+
 /// Whose change something is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -38,6 +41,11 @@ pub enum Party {
 impl Party {
     pub fn person() -> Self {
         Self::Known(AgentId::person())
+    }
+
+    /// A person, or a command that was out of sight. No agent may take this work for its own.
+    pub fn unseen() -> Self {
+        Self::Unknown { among: Vec::new() }
     }
 
     pub fn is(&self, agent: &AgentId) -> bool {
@@ -68,6 +76,7 @@ impl fmt::Display for Party {
         match self {
             Self::Known(agent) if agent.is_person() => f.write_str("a person"),
             Self::Known(agent) => agent.fmt(f),
+            Self::Unknown { among } if among.is_empty() => f.write_str("an unknown party"),
             Self::Unknown { among } => write!(f, "an unknown party (while {} ran commands)", list(among, 3)),
         }
     }
@@ -101,6 +110,10 @@ pub struct FileStep {
     pub path: RepoPath,
     pub before: Version,
     pub after: Version,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode_before: Mode,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode_after: Mode,
     pub stamp: Option<String>,
     pub splices: Vec<Splice>,
     /// The event of the file's change before this one, or 0.
@@ -134,6 +147,8 @@ pub fn verb(before: &Version, after: &Version) -> &'static str {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileRecord {
     pub version: Version,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Mode,
     /// Of its size and times. While that stays the same, a survey does not read it.
     pub stamp: Option<String>,
     /// The version before any of its uncommitted marks.
@@ -256,11 +271,15 @@ pub enum Note {
         path: RepoPath,
         version: Version,
         stamp: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mode: Mode,
     },
     /// The file was saved with the same content.
     Touched {
         path: RepoPath,
         stamp: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mode: Mode,
     },
     /// The file differs from the last commit, and `lines` were changed before it was first seen.
     Listed {
@@ -298,6 +317,11 @@ pub enum Note {
     },
     Began(Box<Call>),
     Ended {
+        call: String,
+    },
+    /// A survey has found all that a call changed which never reported.
+    Dropped {
+        agent: AgentId,
         call: String,
     },
     Stashed {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use sameworld_core::event::Body;
-use sameworld_core::files::{FileChange, FileVersion};
+use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::state::facts::{Fact, Write};
 use sameworld_core::work::Version;
 use sameworld_engine::patches::Patches;
@@ -21,6 +21,13 @@ pub(super) struct Change {
 
 enum Difference {
     Texts(Version, Version),
+    /// Of a file in a live checkout, which may be an ignored one.
+    Observed {
+        workspace: String,
+        path: RepoPath,
+        before: Version,
+        after: Version,
+    },
     Known(String),
 }
 
@@ -57,7 +64,12 @@ pub(super) fn changes_in(body: &Body) -> Vec<Change> {
         Body::Change(change) => Vec::from_iter(change.files.iter().map(|file| Change {
             subject: format!("file:{}", file.path),
             verb: file.verb(),
-            difference: Difference::Texts(file.before.clone(), file.after.clone()),
+            difference: Difference::Observed {
+                workspace: change.workspace.clone(),
+                path: file.path.clone(),
+                before: file.before.clone(),
+                after: file.after.clone(),
+            },
         })),
         _ => Vec::new(),
     }
@@ -71,10 +83,15 @@ impl Reader<'_> {
 
 pub(super) fn show(changes: Vec<Change>, mut patches: Option<&mut Patches>) -> Value {
     some(changes.into_iter().enumerate(), |(index, Change { subject, verb, difference })| {
+        let patches = patches.as_mut().filter(|_| index < limits::PATCHED_FILES);
         let patch = match difference {
             Difference::Known(lines) => Some(lines),
-            Difference::Texts(before, after) => (patches.as_mut().filter(|_| index < limits::PATCHED_FILES))
-                .and_then(|patches| patches.between(&before, &after, limits::PATCH_LINES)),
+            Difference::Texts(before, after) => {
+                patches.and_then(|it| it.between(&before, &after, limits::PATCH_LINES))
+            }
+            Difference::Observed { workspace, path, before, after } => patches
+                .filter(|it| it.may_show(&workspace, &path))
+                .and_then(|it| it.between(&before, &after, limits::PATCH_LINES)),
         };
         json!({"subject": subject, "verb": verb, "patch": patch})
     })

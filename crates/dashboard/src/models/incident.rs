@@ -62,7 +62,8 @@ impl Reader<'_> {
         if let Some(attempt) = attempt.filter(|_| case.rung.is_some()) {
             kept_out = attempt.files.iter().map(Change::from).collect();
         }
-        let mut patches = self.patches(story.map(|story| story.journal.setup.git_dir.clone()));
+        let patches = self.patches(story.map(|story| story.journal.setup.git_dir.clone()));
+        let mut patches = patches.map(|patches| patches.with_checkouts_of(self.world)).transpose()?;
         let findings = verdict.iter().flat_map(Verdict::findings).map(|finding| &finding.subject);
         let named = Vec::from_iter(findings.chain(account.evidence.iter().map(|item| &item.subject)));
         let in_the_way = cause.map(|cause| {

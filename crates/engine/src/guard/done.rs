@@ -11,15 +11,16 @@ use sameworld_core::state::obligations::NoticeCode;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Act, Mark, MarkState, Note, Party, Presence};
-use sameworld_core::{Result, limits};
+use sameworld_core::{Error, Result, limits};
 use sameworld_guard::authors::Authorship;
 use sameworld_guard::stake::{Relation, is_setup_file, presence};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
 
-use super::visit::{Place, Visit};
+use super::place::Place;
+use super::visit::Visit;
 use super::{Answer, Guard};
-use crate::checks::{CheckRequest, Reuse};
+use crate::checks::{CheckRequest, Reuse, interrupted};
 use crate::evidence::Desk;
 use crate::proposals::needs_review;
 use crate::{Examined, Location, Site};
@@ -43,6 +44,25 @@ struct Faults {
     findings: Vec<Finding>,
     /// Some check fails because of its changes.
     is_own_doing: bool,
+}
+
+impl Faults {
+    fn unfinished() -> Self {
+        let error =
+            Error::input(format!("a stop has {} minutes for them", limits::STOP_CHECKS.as_secs() / 60));
+        Self::unchecked(
+            &error.hint("run `sameworld check`, whose results count here, and stop once it passes"),
+        )
+    }
+
+    fn unchecked(cause: &Error) -> Self {
+        let message = format!("the required checks did not run to their end: {}", cause.message);
+        let fix = cause.hint.as_deref().unwrap_or("mend that, or say that your work is unchecked");
+        Self {
+            findings: vec![Finding::new(Code::CheckFailed, "layer:evidence", message, fix)],
+            is_own_doing: false,
+        }
+    }
 }
 
 impl Guard<'_> {
@@ -106,9 +126,9 @@ impl Guard<'_> {
         if self.world.inspect(|ledger, _| ledger.state().touched(agent, &place.id))?.is_empty() {
             return Ok(None);
         }
-        let scan = self.scan(place)?;
+        let scan = self.scan(place);
         let (act, base, policy) = self.at(place, |visit| {
-            visit.survey(&scan)?;
+            scan.iter().try_for_each(|scan| visit.survey(scan))?;
             let act = Act {
                 name: "stop".to_owned(),
                 files: visit.own_files()?,
@@ -120,11 +140,14 @@ impl Guard<'_> {
         // After a switch or a reset, an earlier base may be no ancestor any more.
         let is_below =
             |base: &String| place.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base);
-        let faults = match base.filter(is_below).or(scan.commit) {
-            Some(base) if policy.checks.values().any(|check| check.required) => {
-                self.run_checks(place, &base, &policy, leash)?
-            }
-            _ => None,
+        let faults = match scan.map(|scan| base.filter(is_below).or(scan.commit)) {
+            _ if !policy.checks.values().any(|check| check.required) => None,
+            Ok(None) => None,
+            Ok(Some(base)) => match self.run_checks(place, &base, &policy, leash) {
+                Err(error) if error.message == interrupted().message => Some(Faults::unfinished()),
+                faults => faults?,
+            },
+            Err(error) => Some(Faults::unchecked(&error)),
         };
         let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
         let examined = faults.map_or_else(Examined::default, |faults| Examined::of_checks(faults.findings));
@@ -209,7 +232,7 @@ impl Visit<'_, '_> {
             .state()
             .touched(self.agent, &self.place.id)?
             .into_iter()
-            .filter(|_| !self.place.tree.is_integrating())
+            .filter(|_| !self.place.is_integrating())
         {
             let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
             files.extend(
@@ -265,11 +288,11 @@ impl Visit<'_, '_> {
                 shares.is_shared |= has_others;
                 continue;
             }
-            let (old, new) =
-                (self.place.text_of(change.before.as_ref())?, self.place.versions.load(&record.version));
+            let old = self.place.text_of(&change.path, &record, change.before.as_ref());
+            let new = self.place.recorded_text(&change.path, &record);
             let marks: Vec<&Mark> = record.marks.iter().collect();
             let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party), true);
-            shares.is_shared |= has_others && part.version != new.version;
+            shares.is_shared |= has_others && (part.version != new.version || new.is_opaque());
             match part.bytes() {
                 _ if part.version == new.version => shares.own.push(change),
                 Some(bytes) if part.version != old.version => {

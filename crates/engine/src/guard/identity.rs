@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use sameworld_core::Result;
 use sameworld_core::names::AgentId;
+use sameworld_core::text::short_digest;
 use sameworld_core::work::{Call, Command};
 
 use crate::World;
@@ -51,6 +52,10 @@ impl World {
 
     /// `None` if no agent behind a hook fits, or several do.
     pub fn identify(&mut self, clues: &Clues, purpose: &Purpose) -> Result<Option<AgentId>> {
+        let asked = match purpose {
+            Purpose::Arguments(words) => Some(Vec::from_iter(words.iter().map(|word| short_digest(&[word])))),
+            Purpose::Commit => None,
+        };
         self.inspect(|ledger, _| {
             let calls = ledger.state().calls(ledger.now())?;
             let agents = |test: &dyn Fn(&Call, &Command) -> bool| -> BTreeSet<AgentId> {
@@ -61,16 +66,16 @@ impl World {
             };
             let mut found = agents(&|call, _| clues.call.as_ref() == Some(&call.id));
             if found.is_empty() {
-                found = agents(&|_, command| match purpose {
-                    Purpose::Arguments(words) => command
+                found = agents(&|_, command| match &asked {
+                    Some(words) => command
                         .asks
                         .iter()
                         .any(|ask| words.starts_with(ask) && (ask == words || !clues.is_empty())),
-                    Purpose::Commit => command.commits,
+                    None => command.commits,
                 });
             }
             // An environment can be inherited from a session that has nothing to do with this repository.
-            if let Purpose::Arguments(words) = purpose
+            if let Some(words) = &asked
                 && found.is_empty()
                 && clues.name.is_none()
             {

@@ -1,10 +1,14 @@
 //! The guard behind the hooks. It observes a live checkout, and takes each tool call through the gate.
 
+mod attribution;
 mod brief;
 mod done;
 mod files;
 mod identity;
+mod place;
 mod recovery;
+mod release;
+mod secrets;
 mod session;
 mod shell;
 mod status;
@@ -18,6 +22,7 @@ use std::time::Duration;
 use sameworld_core::Result;
 use sameworld_core::event::Body;
 use sameworld_core::names::AgentId;
+use sameworld_core::policy::{Mode, OnError};
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::digest;
@@ -30,15 +35,18 @@ use sameworld_store::Durability;
 
 pub use brief::{FileBrief, FileNews};
 pub use identity::{Clues, Purpose};
-pub use recovery::{Released, Share};
+pub use release::{Released, Share};
+pub(crate) use secrets::is_secret;
 pub use shell::Line;
 pub use status::{WorkStatus, WorkspaceStatus};
 pub(crate) use versions::Versions;
+pub(crate) use visit::folder_of;
 
 use crate::World;
 use crate::site::FOLDER_IN_GIT;
 use crate::world::require_person;
-use visit::{Place, Visit};
+use place::Place;
+use visit::Visit;
 
 /// One agent's events, in one repository.
 pub struct Guard<'w> {
@@ -122,6 +130,11 @@ impl Tool {
 impl World {
     pub fn is_observing(&mut self) -> Result<bool> {
         self.inspect(|ledger, _| ledger.state().is_observing())
+    }
+
+    pub fn lets_unjudged_writes_pass(&mut self) -> Result<bool> {
+        let gate = self.policy_in_force()?.gate.clone();
+        Ok(gate.mode == Mode::Observe || gate.on_error == OnError::Allow || self.is_observing()?)
     }
 
     /// Makes hooks refuse nothing, or follow the policy again. Returns false if they already did.
@@ -208,13 +221,25 @@ impl<'w> Guard<'w> {
     fn places(&mut self) -> Result<Vec<Rc<Place>>> {
         let (agent, home) = (&self.agent, &self.home.id);
         let others = self.world.inspect(|ledger, _| {
-            let seats = ledger.state().seats(agent)?.into_iter().filter(|(id, _)| id != home);
-            seats.map(|(id, _)| ledger.state().workspace(&id)).collect::<Result<Vec<_>>>()
+            Ok(Vec::from_iter(ledger.state().seats(agent)?.into_iter().filter(|(id, _)| id != home)))
         })?;
-        let tops = others.iter().flatten().filter_map(|known| known.top.as_ref()).map(visit::folder_of);
         let mut places = vec![Rc::clone(&self.home)];
-        places.extend(tops.filter_map(|top| self.place_of(&top).filter(|place| place.tree.top == top)));
+        for (id, _) in others {
+            places.extend(self.place_named(&id)?);
+        }
         Ok(places)
+    }
+
+    /// A workspace where it is now. It may have been moved, and this repository may be a copy of another.
+    fn place_named(&mut self, id: &str) -> Result<Option<Rc<Place>>> {
+        if self.home.id == id {
+            return Ok(Some(Rc::clone(&self.home)));
+        }
+        let known = self.world.inspect(|ledger, _| ledger.state().workspace(id))?;
+        let last = known.and_then(|known| known.top).map(|top| folder_of(&top));
+        let main = self.home.tree.common_dir.parent().map(Path::to_owned);
+        let mut tops = self.home.tree.linked_tops().into_iter().chain(last).chain(main);
+        Ok(tops.find_map(|top| self.place_of(&top).filter(|place| place.id == id && place.tree.top == top)))
     }
 
     /// Does `work` in one workspace as the world's only writer.

@@ -1,40 +1,36 @@
-//! Bringing back a version, and giving up uncommitted work.
+//! Bringing back a version.
+//!
+//! Each file is replaced in one step, and the log learns of it at the end. So an undo that was cut off leaves
+//! files that are old or new, and the same undo finds which are which.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::PathBuf;
-use std::rc::Rc;
+use std::path::{Path, PathBuf};
 
 use sameworld_core::files::RepoPath;
-use sameworld_core::names::{AgentId, Label};
+use sameworld_core::names::Label;
 use sameworld_core::proposal::Proposal;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Act, Change, FileStep, Mark, Note, Party, Presence, Via};
+use sameworld_core::work::{Act, Change, FileStep, Mode, Party, Via};
 use sameworld_core::{Error, Result};
 use sameworld_guard::overwrite::without;
-use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::stake::Relation;
+use sameworld_guard::stake::is_hand_kept;
 use sameworld_guard::text::Text;
-use sameworld_repo::{cannot, real_path, write_file};
-use serde::Serialize;
+use sameworld_repo::real_path;
+use sameworld_store::Durability;
 
-use super::visit::{Place, Visit, folder_of};
-use super::{Guard, by_place};
+use super::files::Looked;
+use super::visit::Visit;
+use super::{Guard, versions};
 use crate::Examined;
 
-#[derive(Debug, Default, Serialize)]
-pub struct Released {
-    pub released: Vec<Share>,
-    /// What was not the caller's to release.
-    pub kept: Vec<Share>,
-}
+const OWNER_ONLY: u32 = 0o100_600;
 
-#[derive(Debug, Serialize)]
-pub struct Share {
-    pub path: RepoPath,
-    pub owner: AgentId,
+/// What a file is to become.
+struct Goal {
+    text: Text,
+    mode: Mode,
 }
 
 impl Guard<'_> {
@@ -46,76 +42,44 @@ impl Guard<'_> {
         files: &[PathBuf],
         id: Option<Label>,
     ) -> Result<Verdict> {
-        let known = self.world.inspect(|ledger, _| ledger.state().workspace(&change.workspace))?;
-        let top = known.and_then(|known| known.top).map(|top| folder_of(&top)).unwrap_or_default();
-        let place = self.place_of(&top).filter(|place| place.id == change.workspace);
-        let place = place
-            .ok_or_else(|| Error::not_found(format!("the checkout that event {event} changed is gone")))?;
+        let place = self.place_named(&change.workspace)?.ok_or_else(|| {
+            Error::not_found(format!("the checkout that event {event} changed is gone"))
+                .hint("if it was moved, run `git worktree repair NEW_PATH` in the main checkout")
+        })?;
         let mut steps: Vec<&FileStep> = change.files.iter().filter(|_| files.is_empty()).collect();
         for file in files {
             // Messages name a file from the top, and the agent's shell may be anywhere.
-            let names = [&self.folder, &top].map(|start| place.tree.name_of(&real_path(&start.join(file))));
-            let step = change.files.iter().find(|step| names.iter().flatten().any(|name| *name == step.path));
+            let paths = [&self.folder, &place.tree.top].map(|start| start.join(file));
+            let real = paths.iter().filter_map(|path| without_following(path));
+            let real = real.chain(paths.iter().map(|path| real_path(path)));
+            let mut names = real.filter_map(|path| place.tree.name_of(&path));
+            let step = names.find_map(|name| change.files.iter().find(|step| step.path == name));
             let hint = || format!("it changed {}", list(change.files.iter().map(|step| &step.path), 20));
             steps.push(step.ok_or_else(|| {
                 Error::not_found(format!("event {event} did not change {}", file.display())).hint(hint())
             })?);
         }
-        self.at(&place, |visit| visit.undo(event, &steps, id))
+        steps.sort_by_key(|step| &step.path);
+        steps.dedup_by_key(|step| &step.path);
+        let agent = &self.agent;
+        self.world.change(Durability::Synced, |ledger| {
+            Visit::run(ledger, &place, agent, |visit| visit.undo(event, &steps, id))
+        })
     }
+}
 
-    /// Ends the protection of uncommitted work under `paths`. An agent can do that for its own work and for that
-    /// of an agent that has left, and a person for anybody's.
-    pub fn release(&mut self, paths: &[PathBuf]) -> Result<Released> {
-        let locate = |path: &PathBuf| {
-            let here = self.folder.join(path);
-            let real = real_path(&if here.exists() { here } else { self.home.tree.top.join(path) });
-            let found =
-                self.place_of(&real).and_then(|place| Some((Rc::clone(&place), place.tree.name_of(&real)?)));
-            let (place, name) =
-                found.ok_or_else(|| Error::input(format!("{} is not in this repository", path.display())))?;
-            Ok((place, Operand::literal(name, true)))
-        };
-        let mut released = Released::default();
-        for (place, operands) in by_place(paths.iter().map(locate).collect::<Result<Vec<(Rc<Place>, _)>>>()?)
-        {
-            let scan = self.scan(&place)?;
-            self.at(&place, |visit| {
-                visit.survey(&scan)?;
-                visit.release(&Selection::of(operands), &mut released)
-            })?;
-        }
-        Ok(released)
-    }
+/// A link at the end of `path` is the file itself.
+fn without_following(path: &Path) -> Option<PathBuf> {
+    Some(real_path(path.parent()?).join(path.file_name()?))
 }
 
 impl Visit<'_, '_> {
     fn undo(&mut self, event: u64, steps: &[&FileStep], id: Option<Label>) -> Result<Verdict> {
-        let (mut restored, mut stale) = (Vec::new(), Vec::new());
+        let (mut goals, mut stale) = (Vec::new(), Vec::new());
         for step in steps {
-            let [before, after] =
-                [&step.before, &step.after].map(|version| self.place.versions.load(version));
-            if before.is_opaque() {
-                let error = Error::not_found(format!(
-                    "the version of {} before event {event} is not kept",
-                    step.path
-                ));
-                return Err(error.hint("large files are never kept, and old versions make room for new ones"));
-            }
-            let looked = self.look(&step.path)?;
-            match without(&before, &after, &looked.text) {
-                Some(text) => restored.push((step, text)),
-                None => {
-                    let (by, seq) = (looked.record.by.unwrap_or_else(Party::person), looked.record.seq);
-                    let message = format!("{by} changed the same lines of {} after event {event}", step.path);
-                    let finding = Finding::new(
-                        Code::UndoConflict,
-                        Resource::File(step.path.clone()),
-                        message,
-                        format!("undo event {seq} first"),
-                    );
-                    stale.push(finding.caused_by(Some(by.name()), seq));
-                }
+            match self.goal(event, step)? {
+                Some(goal) => goals.push((*step, goal)),
+                None => stale.push(self.conflict(event, &step.path)?),
             }
         }
         let is_possible = stale.is_empty();
@@ -137,44 +101,122 @@ impl Visit<'_, '_> {
                 3,
             )));
         }
+        self.reach(event, goals).map_err(|error| {
+            let cause = error.hint.as_deref().unwrap_or("mend the cause");
+            let hint =
+                format!("{cause}. Each file is as it was or undone, and the same command does the rest");
+            error.hint(hint)
+        })?;
+        Ok(verdict)
+    }
+
+    /// `None` if a later change is in the way.
+    fn goal(&mut self, event: u64, step: &FileStep) -> Result<Option<Goal>> {
+        let path = &step.path;
+        let (before, after) = (
+            self.place.recover(path, &step.before, step.mode_before),
+            self.place.recover(path, &step.after, step.mode_after),
+        );
+        if !self.place.can_fetch(&before) && step.before != step.after {
+            let error = Error::not_found(format!("the version of {path} before event {event} is not kept"));
+            return Err(error.hint(
+                "large files are seldom kept, old versions make room for new ones, and a crash may damage the newest",
+            ));
+        }
+        let goal_from = |now: &Text, mode: Mode| {
+            let text = without(&before, &after, now)?;
+            Some(Goal { mode: mode_without(step, mode).filter(|_| text.exists()), text })
+        };
+        // An earlier try may have got this far. Then the difference from the record is nobody else's change.
+        let looked = self.read(path)?;
+        let recorded = self.place.versions.load(&looked.record.version);
+        for goal in
+            [goal_from(&recorded, looked.record.mode), goal_from(&after, looked.mode)].into_iter().flatten()
+        {
+            if !looked.is_recorded() && self.has_reached(&looked, &goal)? {
+                return Ok(Some(goal));
+            }
+        }
+        let looked = self.look(path)?;
+        // A survey that had no room to read the file knows it only by its stamp.
+        let is_untouched = versions::unread(&self.place.tree.path_of(path)).version == step.after;
+        if let Some(goal) = goal_from(
+            if is_untouched && step.before != step.after { &after } else { &looked.text },
+            looked.mode,
+        ) {
+            return Ok(Some(goal));
+        }
+        let whole = Goal { text: before, mode: looked.mode };
+        Ok(self.has_reached(&looked, &whole)?.then_some(whole))
+    }
+
+    fn has_reached(&self, looked: &Looked, goal: &Goal) -> Result<bool> {
+        if goal.mode.is_some() && goal.mode != looked.mode {
+            return Ok(false);
+        }
+        let file = self.place.tree.path_of(&looked.path);
+        let is_large = looked.text.is_opaque();
+        let large = if is_large { self.place.fetch(&looked.path, &goal.text)? } else { None };
+        Ok(looked.text.version == goal.text.version
+            || large.is_some_and(|bytes| std::fs::read(file).is_ok_and(|found| found == bytes)))
+    }
+
+    fn conflict(&self, event: u64, path: &RepoPath) -> Result<Finding> {
+        let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+        let (by, seq) = (record.by.unwrap_or_else(Party::person), record.seq);
+        let message = format!("{by} changed the same lines of {path} after event {event}");
+        let fix = format!("undo event {seq} first");
+        Ok(Finding::new(Code::UndoConflict, Resource::File(path.clone()), message, fix)
+            .caused_by(Some(by.name()), seq))
+    }
+
+    fn reach(&mut self, event: u64, mut goals: Vec<(&FileStep, Goal)>) -> Result<()> {
+        let (mut replaced, mut folders) = (Vec::new(), BTreeSet::new());
+        for (FileStep { path, .. }, _) in &goals {
+            replaced.push(self.state().file(&self.place.id, path)?.unwrap_or_default().version);
+            folders.insert(path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder));
+        }
+        self.place.versions.sync(&replaced)?;
+        folders.into_iter().try_for_each(|folder| self.place.tree.tidy(&folder.into()))?;
+        // Removals come first, so that a file can take the place of a folder, and a folder that of a file.
+        goals.sort_by_key(|(_, goal)| goal.text.exists());
         let mut draft = self.draft(Party::Known(self.agent.clone()), Via::Undo);
-        for (FileStep { path, notices, .. }, text) in restored {
+        for (FileStep { path, notices, .. }, goal) in goals {
+            let mut looked = self.read(path)?;
+            if !self.has_reached(&looked, &goal)? {
+                if looked.text.is_opaque() {
+                    self.place.versions.keep_large(&self.place.tree.path_of(path));
+                }
+                self.write(path, &goal)?;
+                looked = self.read(path)?;
+            }
             draft.credit = notices.first().map(|(owner, _)| owner.clone());
-            self.write(path, &text)?;
-            let looked = self.read(path)?;
             if !looked.is_recorded() {
                 self.add_step(&mut draft, &looked)?;
             }
         }
-        self.record_undoing(draft, Some(event))?;
-        Ok(verdict)
+        self.record_undoing(draft, Some(event))
     }
 
-    fn write(&self, path: &RepoPath, text: &Text) -> Result<()> {
-        let file = self.place.tree.path_of(path);
-        // Writing through a link would change some other file.
-        if file.is_symlink() || (file.exists() && !text.exists()) {
-            fs::remove_file(&file).map_err(cannot("remove", &file))?;
+    fn write(&self, path: &RepoPath, Goal { text, mode }: &Goal) -> Result<()> {
+        let tree = &self.place.tree;
+        let mode = mode.or(is_hand_kept(path).then_some(OWNER_ONLY));
+        match (text.bytes(), self.place.fetch(path, text)?) {
+            (Some(bytes), _) => tree.put(path, bytes, mode),
+            (None, Some(bytes)) => tree.put(path, &bytes, mode),
+            // Only the mode of a large file changes.
+            (None, None) if text.exists() => mode.map_or(Ok(()), |mode| tree.set_mode(path, mode)),
+            (None, None) => tree.remove(path),
         }
-        text.bytes().map_or(Ok(()), |bytes| write_file(&file, bytes))
     }
+}
 
-    fn release(&mut self, files: &Selection, released: &mut Released) -> Result<()> {
-        for path in self.state().open_files(&self.place.id)?.into_iter().filter(|path| files.covers(path)) {
-            let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
-            let mut parties = Vec::new();
-            for party in marks.into_iter().filter(Mark::is_open).map(|mark| mark.by).collect::<BTreeSet<_>>()
-            {
-                let may = self.agent.is_person()
-                    || matches!(self.relation(&party)?, Relation::Own | Relation::Other(Presence::Left));
-                let list = if may { &mut released.released } else { &mut released.kept };
-                list.push(Share { path: path.clone(), owner: party.name() });
-                parties.extend(may.then_some(party));
-            }
-            if !parties.is_empty() {
-                self.note(Note::Released { path, parties });
-            }
-        }
-        Ok(())
+/// A file's mode without what `step` did to it. A later change of mode stays.
+fn mode_without(step: &FileStep, now: Mode) -> Mode {
+    let is_like_before = |mode| versions::is_link(mode) == versions::is_link(step.mode_before);
+    let has_kept_kind = step.mode_after.is_some() && is_like_before(step.mode_after);
+    if now.is_some() && now != step.mode_after && (has_kept_kind || is_like_before(now)) {
+        return now;
     }
+    step.mode_before
 }

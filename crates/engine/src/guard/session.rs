@@ -92,13 +92,19 @@ impl Guard<'_> {
         }
         for place in self.places()? {
             let here: Vec<_> = calls.iter().filter(|call| call.workspace == place.id).collect();
-            let has_run = here.iter().any(|call| call.command.as_ref().is_some_and(|it| it.changes_files()));
-            let scan = (has_run && may_scan).then(|| self.scan(&place)).transpose()?;
+            let commands =
+                here.iter().filter(|call| call.command.as_ref().is_some_and(|it| it.changes_files()));
+            let start = commands.map(|call| call.since).min();
+            let scan = start.filter(|_| may_scan).and_then(|_| self.scan(&place).ok());
             self.at(&place, |visit| {
                 // Whether it ran is not known, so what has changed may as well be a person's.
                 let own = visit.calls.iter_mut().filter(|call| call.agent == *visit.agent);
                 own.filter_map(|call| call.command.as_mut()).for_each(|command| command.is_background = true);
-                scan.iter().try_for_each(|scan| visit.survey(scan))?;
+                match (&scan, start) {
+                    (Some(scan), _) => visit.survey(scan)?,
+                    (None, Some(start)) => visit.miss_survey(start),
+                    (None, None) => {}
+                }
                 for call in here {
                     call.claims.iter().try_for_each(|claim| visit.look(&claim.path).map(drop))?;
                     visit.end(&call.id);

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sameworld_core::text::digest;
-use sameworld_core::work::Version;
-use sameworld_core::{Result, limits};
+use sameworld_core::work::{Mode, Version};
+use sameworld_core::{Error, Result, limits};
 use sameworld_guard::text::Text;
 
 const YOUNG: &str = "young";
@@ -19,8 +19,11 @@ const OLD: &str = "old";
 const EXPIRED: &str = "expired";
 /// Its length is the number of blocks that its folder holds.
 const GAUGE: &str = "size";
+const LARGE_DRAFT: &str = "draft";
 const BLOCK_BYTES: u64 = 4096;
 const REMOVED_PER_SAVE: usize = 8;
+/// The mode of every symbolic link.
+pub const LINK: u32 = 0o120_777;
 
 pub struct Versions {
     folder: PathBuf,
@@ -36,7 +39,7 @@ impl Versions {
     pub fn load(&self, version: &Version) -> Text {
         let Some(hash) = version else { return Text::absent() };
         let kept = [YOUNG, OLD].iter().find_map(|age| fs::read(self.folder.join(age).join(hash)).ok());
-        // These files are not synced, so a crash may have left one short.
+        // Most of these files are not synced, so a crash may have damaged one.
         kept.map(Text::new)
             .filter(|text| text.version == *version)
             .unwrap_or_else(|| Text::opaque(hash.clone()))
@@ -46,23 +49,85 @@ impl Versions {
     pub fn keep(&self, text: &Text) -> Result<()> {
         let (Some(hash), Some(bytes)) = (&text.version, text.bytes()) else { return Ok(()) };
         let file = self.folder.join(YOUNG).join(hash);
-        if fs::metadata(&file).is_ok_and(|kept| kept.len() == bytes.len() as u64) {
+        if fs::read(&file).is_ok_and(|kept| kept == bytes) {
             return Ok(());
         }
-        self.save(&file, bytes)
-            .map_err(|cause| sameworld_store::failed(self.folder.parent().unwrap_or(&self.folder), cause))
+        self.save(bytes.len() as u64, || File::create(&file)?.write_all(bytes))
+            .map_err(|cause| self.failed(cause))
     }
 
-    fn save(&self, file: &Path, bytes: &[u8]) -> io::Result<()> {
+    /// Copies a file that is too large to read, under the version that [`unread`] gives it. Returns false if it
+    /// is too large even for that, or the copy fails.
+    pub fn keep_large(&self, file: &Path) -> bool {
+        let size = fs::symlink_metadata(file).map_or(u64::MAX, |found| found.len());
+        let (version, young) = (unread(file).version, self.folder.join(YOUNG));
+        let kept = young.join(large_name(&version));
+        // No hash vouches for such a copy, so it gets its name only once it is whole and on the disk.
+        let copy = || {
+            let mut draft = File::create(young.join(LARGE_DRAFT))?;
+            io::copy(&mut File::open(file)?, &mut draft)?;
+            draft.sync_all()?;
+            if unread(file).version != version {
+                return Err(io::Error::other("it changed meanwhile"));
+            }
+            fs::rename(young.join(LARGE_DRAFT), &kept)?;
+            File::open(&young)?.sync_all()
+        };
+        let is_kept =
+            size <= limits::KEPT_LARGE_FILE_BYTES && (kept.exists() || self.save(size, copy).is_ok());
+        let _ = fs::remove_file(young.join(LARGE_DRAFT));
+        is_kept
+    }
+
+    /// The copy that [`Self::keep_large`] made.
+    pub fn large(&self, version: &Version) -> Option<PathBuf> {
+        [YOUNG, OLD]
+            .iter()
+            .map(|age| self.folder.join(age).join(large_name(version)))
+            .find(|file| file.exists())
+    }
+
+    /// Makes the copies of versions that are about to be destroyed outlast a power cut.
+    pub fn sync<'a>(&self, versions: impl IntoIterator<Item = &'a Version>) -> Result<()> {
+        let folders = [YOUNG, OLD].map(|age| self.folder.join(age));
+        let copy = |hash: &String| folders.iter().map(|folder| folder.join(hash)).find(|file| file.exists());
+        let mut paths: Vec<PathBuf> = versions.into_iter().flatten().filter_map(copy).collect();
+        if !paths.is_empty() {
+            paths.extend(folders.iter().chain([&self.folder]).filter(|folder| folder.exists()).cloned());
+        }
+        paths.iter().try_for_each(|path| File::open(path)?.sync_all()).map_err(|cause| self.failed(cause))
+    }
+
+    /// Whether versions have begun to make room for others.
+    pub fn is_full(&self) -> bool {
+        self.folder.join(OLD).exists()
+    }
+
+    pub fn has(&self, version: &Version) -> bool {
+        self.is_young(version)
+            || version.as_ref().is_some_and(|hash| self.folder.join(OLD).join(hash).exists())
+    }
+
+    /// Whether it is kept, and not among the next to go.
+    pub fn is_young(&self, version: &Version) -> bool {
+        version.as_ref().is_some_and(|hash| self.folder.join(YOUNG).join(hash).exists())
+    }
+
+    fn failed(&self, cause: io::Error) -> Error {
+        sameworld_store::failed(self.folder.parent().unwrap_or(&self.folder), cause)
+    }
+
+    /// `write` adds a file of this size to the young folder.
+    fn save(&self, size: u64, write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         let [young, old, expired] = [YOUNG, OLD, EXPIRED].map(|age| self.folder.join(age));
         // An agent may read secrets, and a copy must not be more public than its file.
         DirBuilder::new().recursive(true).mode(0o700).create(&young)?;
-        File::create(file)?.write_all(bytes)?;
+        write()?;
         let gauge = File::options().append(true).create(true).open(young.join(GAUGE))?;
-        let blocks = gauge.metadata()?.len() + (bytes.len() as u64).div_ceil(BLOCK_BYTES).max(1);
+        let blocks = gauge.metadata()?.len() + size.div_ceil(BLOCK_BYTES).max(1);
         gauge.set_len(blocks)?;
 
-        let mut owed = 2 * bytes.len() as u64 + REMOVED_PER_SAVE as u64 * BLOCK_BYTES;
+        let mut owed = 2 * size + REMOVED_PER_SAVE as u64 * BLOCK_BYTES;
         for entry in fs::read_dir(&expired).into_iter().flatten().flatten() {
             owed = owed.saturating_sub(entry.metadata()?.len().max(BLOCK_BYTES));
             fs::remove_file(entry.path())?;
@@ -84,6 +149,10 @@ impl Versions {
     }
 }
 
+fn large_name(version: &Version) -> String {
+    format!("{}.large", version.as_deref().unwrap_or_default())
+}
+
 /// Changes whenever the file does. `None` on a file system whose times are too coarse for that.
 pub fn stamp(file: &Path) -> Option<String> {
     match fs::symlink_metadata(file) {
@@ -94,7 +163,22 @@ pub fn stamp(file: &Path) -> Option<String> {
 
 /// Unlike the time of modification, this cannot be copied or set.
 pub fn changed_at(file: &Path) -> Option<SystemTime> {
-    UNIX_EPOCH.checked_add(Duration::from_secs(fs::symlink_metadata(file).ok()?.ctime().try_into().ok()?))
+    let found = fs::symlink_metadata(file).ok()?;
+    UNIX_EPOCH.checked_add(Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?))
+}
+
+pub fn mode(file: &Path) -> Mode {
+    let found = fs::symlink_metadata(file).ok()?;
+    if found.is_symlink() { Some(LINK) } else { found.is_file().then(|| found.mode()) }
+}
+
+pub fn is_link(mode: Mode) -> bool {
+    mode == Some(LINK)
+}
+
+/// The room that reading and keeping a file of this size takes. A large one is not read.
+pub fn cost(size: u64) -> u64 {
+    if size > limits::KEPT_FILE_BYTES { 0 } else { size.max(BLOCK_BYTES) }
 }
 
 fn stamp_of(found: &fs::Metadata) -> String {
@@ -131,6 +215,17 @@ pub fn read_up_to(file: &Path, most_bytes: u64) -> Text {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_damaged_copy_is_never_given_out_and_is_mended_when_its_text_is_seen_again() {
+        let store = tempfile::tempdir().unwrap();
+        let (versions, text) = (Versions::new(store.path()), Text::new(b"text".to_vec()));
+        versions.keep(&text).unwrap();
+        fs::write(versions.folder.join(YOUNG).join(text.version.as_ref().unwrap()), [0; 4]).unwrap();
+        assert!(versions.load(&text.version).is_opaque());
+        versions.keep(&text).unwrap();
+        assert_eq!(versions.load(&text.version).bytes(), text.bytes());
+    }
 
     #[test]
     fn the_newest_versions_stay_and_the_folder_stays_within_its_limit() {

@@ -2,95 +2,32 @@
 //!
 //! Files are read during that turn, so the order of observations is the order of the log.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sameworld_core::event::{Body, Reading};
-use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::state::State;
 use sameworld_core::state::views::Viewer;
-use sameworld_core::text::digest;
-use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{
-    Act, Call, MarkState, Note, Observation, Party, Presence, Seat, Version, Via, Workspace,
+    Act, Call, MarkState, Note, Observation, Party, Presence, Seat, Version, Workspace,
 };
 use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
 use sameworld_guard::stake::{self, Relation};
-use sameworld_guard::text::Text;
-use sameworld_repo::{Blobs, WorkTree, real_path};
 
-use super::versions::{self, Versions};
+use super::place::Place;
+use super::secrets::Withheld;
 use crate::Examined;
 use crate::budgets::expire_holds;
 use crate::proposals::submit_with;
-
-/// A workspace, and where its versions are kept.
-pub struct Place {
-    pub tree: WorkTree,
-    pub id: String,
-    pub versions: Versions,
-    blobs: RefCell<Option<Blobs>>,
-}
-
-impl Place {
-    pub fn new(tree: WorkTree, store: &Path) -> Self {
-        // A store that is named by hand may serve several repositories.
-        let id = match real_path(store).starts_with(&tree.common_dir) {
-            true => tree.name(),
-            false => format!("{}-{:.8}", tree.name(), digest(&[&tree.common_dir.to_string_lossy()])),
-        };
-        Self { tree, id, versions: Versions::new(store), blobs: RefCell::default() }
-    }
-
-    pub fn has_stamp(&self, path: &RepoPath, stamp: &Option<String>) -> bool {
-        stamp.is_some() && *stamp == versions::stamp(&self.tree.path_of(path))
-    }
-
-    /// Those of the files that `agent` changed last which were touched since. So it soon hears if one is undone.
-    pub fn disturbed(&self, state: &State, agent: &AgentId) -> Result<Vec<RepoPath>> {
-        let mut touched = state.touched(agent, &self.id)?;
-        touched.sort_by_key(|(_, seq)| std::cmp::Reverse(*seq));
-        let mut disturbed = Vec::new();
-        for (path, _) in touched.into_iter().take(limits::WATCHED_FILES) {
-            let is_disturbed =
-                state.file(&self.id, &path)?.is_some_and(|record| !self.has_stamp(&path, &record.stamp));
-            disturbed.extend(is_disturbed.then_some(path));
-        }
-        Ok(disturbed)
-    }
-
-    /// A blob by any of git's names for it.
-    pub fn blob(&self, name: &str) -> Result<Text> {
-        let mut blobs = self.blobs.borrow_mut();
-        let blobs = match &mut *blobs {
-            Some(blobs) => blobs,
-            none => none.insert(self.tree.repository().blobs()?),
-        };
-        Ok(match blobs.find(name, limits::KEPT_FILE_BYTES + 1)? {
-            Some(bytes) if bytes.len() as u64 > limits::KEPT_FILE_BYTES => Text::opaque(digest(&[name])),
-            Some(bytes) => Text::new(bytes),
-            None => Text::absent(),
-        })
-    }
-
-    /// Most often that is a version that was kept, and git is not asked.
-    pub fn text_of(&self, version: Option<&FileVersion>) -> Result<Text> {
-        let Some(FileVersion { hash, .. }) = version else { return Ok(Text::absent()) };
-        match self.versions.load(&Some(hash.clone())) {
-            lost if lost.is_opaque() => self.blob(hash),
-            kept => Ok(kept),
-        }
-    }
-}
 
 pub fn folder_of(top: &RepoPath) -> PathBuf {
     OsString::from_vec(top.to_bytes()).into()
@@ -124,12 +61,16 @@ pub struct Visit<'v, 'l> {
     pub agent: &'v AgentId,
     /// Of all agents, in this workspace.
     pub calls: Vec<Call>,
+    /// Those whose time is over, although they never reported or still run in the background.
+    pub lapsed: Vec<Call>,
     pub workspace: Workspace,
     /// The branch was found changed just now.
     pub has_switched: bool,
     pub report: Option<Report>,
     /// The files that a survey found changed by this agent's command, with their versions before.
     pub rewritten: Vec<(RepoPath, Version)>,
+    /// For the person, if the call may run.
+    pub warnings: Vec<String>,
     notes: Vec<Note>,
 }
 
@@ -140,18 +81,24 @@ impl<'v, 'l> Visit<'v, 'l> {
         agent: &'v AgentId,
         work: impl FnOnce(&mut Visit) -> Result<T>,
     ) -> Result<T> {
-        let mut calls = ledger.state().calls(ledger.now())?;
-        calls.retain(|call| call.workspace == place.id);
+        let here = ledger
+            .state()
+            .remembered_calls(ledger.now())?
+            .into_iter()
+            .filter(|call| call.workspace == place.id);
+        let (calls, lapsed) = here.partition(|call| call.is_open(ledger.now()));
         let workspace = ledger.state().workspace(&place.id)?.unwrap_or_default();
         let mut visit = Self {
             ledger,
             place,
             agent,
             calls,
+            lapsed,
             workspace,
             has_switched: false,
             report: None,
             rewritten: Vec::new(),
+            warnings: Vec::new(),
             notes: Vec::new(),
         };
         visit.look_at_branch()?;
@@ -178,12 +125,16 @@ impl<'v, 'l> Visit<'v, 'l> {
     }
 
     /// Takes an act in this workspace through the gate, with the spends of `bill`.
-    pub fn submit(&mut self, act: Act, bill: &Proposal, examined: &Examined) -> Result<Verdict> {
+    pub fn submit(&mut self, mut act: Act, bill: &Proposal, examined: &Examined) -> Result<Verdict> {
         self.flush()?;
         bill.spends.keys().try_for_each(|budget| expire_holds(self.ledger, budget))?;
+        let mut examined = examined.clone();
+        let withheld =
+            Withheld::from(self.place, act.stale.iter_mut().chain(&mut examined.history.result.findings));
         let proposal =
             Proposal { intent: Intent::Act(Act { workspace: self.place.id.clone(), ..act }), ..bill.clone() };
-        submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, examined)
+        let verdict = submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, &examined)?;
+        Ok(withheld.return_to(verdict))
     }
 
     pub fn begin(&mut self, call: Call) {
@@ -201,6 +152,7 @@ impl<'v, 'l> Visit<'v, 'l> {
             until: since.after(limits::CALL),
             claims: Vec::new(),
             command: None,
+            lingers: true,
         }
     }
 
@@ -209,31 +161,13 @@ impl<'v, 'l> Visit<'v, 'l> {
     }
 
     pub fn end(&mut self, id: &str) {
-        if self.own_call(id).is_some() {
+        let agent = self.agent;
+        let is_it = |call: &Call| call.agent == *agent && call.id == id;
+        if self.calls.iter().chain(&self.lapsed).any(is_it) {
             self.note(Note::Ended { call: id.to_owned() });
         }
-        let agent = self.agent;
-        self.calls.retain(|call| call.agent != *agent || call.id != id);
-    }
-
-    /// Who gave a file this version. A call that still waited for permission did not.
-    pub fn author(&self, path: &RepoPath, version: &Version) -> (Party, Via) {
-        let changed = || versions::changed_at(&self.place.tree.path_of(path)).map(Timestamp::from);
-        let report =
-            |call: &Call| self.report.as_ref().filter(|it| call.agent == *self.agent && call.id == it.call);
-        let start = |call: &Call| Some(self.ledger.now().before(report(call)?.duration?));
-        let was_waiting = |call: &Call| {
-            start(call)
-                .is_some_and(|start| changed().is_some_and(|at| at.after(limits::REPORT_DELAY) < start))
-        };
-        let is_midway = |call: &Call| {
-            changed().is_some_and(|at| {
-                at.since(start(call).unwrap_or(call.since)) > limits::COMMAND_EDGE
-                    && (report(call).is_none() || self.ledger.now().since(at) > limits::COMMAND_EDGE)
-            })
-        };
-        let calls: Vec<Call> = self.calls.iter().filter(|call| !was_waiting(call)).cloned().collect();
-        attribution::of_change(&calls, path, version, is_midway)
+        self.calls.retain(|call| !is_it(call));
+        self.lapsed.retain(|call| !is_it(call));
     }
 
     pub fn presence(&self, agent: &AgentId) -> Result<Presence> {
@@ -302,7 +236,7 @@ impl<'v, 'l> Visit<'v, 'l> {
 
     fn look_at_branch(&mut self) -> Result<()> {
         let top = Some(RepoPath::from_bytes(self.place.tree.top.as_os_str().as_bytes()));
-        let branch = self.place.tree.branch();
+        let branch = self.place.tree.known_branch().unwrap_or_else(|| self.workspace.branch.clone());
         self.has_switched = self.workspace.top.is_some() && branch != self.workspace.branch;
         if self.has_switched || top != self.workspace.top {
             let switched_by = self.has_switched.then(|| attribution::of_switch(&self.calls));

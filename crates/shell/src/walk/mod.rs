@@ -19,7 +19,7 @@ pub fn analyze(line: &str) -> Analysis {
     let mut walker = Walker::default();
     let output = walker.script(line);
     if walker.exhausted() {
-        walker.give_up();
+        walker.cut();
         return walker.analysis;
     }
     for (reader, shown) in output.content {
@@ -48,7 +48,7 @@ impl Walker {
     fn script(&mut self, script: &str) -> Stream {
         match syntax::parse(script, self.depth) {
             Some(list) => self.list(&list),
-            None => self.give_up(),
+            None => self.cut(),
         }
     }
 
@@ -64,12 +64,17 @@ impl Walker {
         if self.exhausted() {
             return Stream::default();
         } else if self.depth >= MAX_DEPTH {
-            return self.give_up();
+            return self.cut();
         }
         self.depth += 1;
         let output = walk(self);
         self.depth -= 1;
         output
+    }
+
+    fn cut(&mut self) -> Stream {
+        self.analysis.is_cut = true;
+        self.give_up()
     }
 
     fn give_up(&mut self) -> Stream {

@@ -3,6 +3,8 @@
 mod commits;
 mod done;
 mod edits;
+mod filters;
+mod git_state;
 mod hosts;
 mod ignored;
 mod limits;
@@ -10,8 +12,12 @@ mod ownership;
 mod prompts;
 mod races;
 mod recovery;
+mod secrets;
 mod sessions;
 mod traps;
+mod undo;
+mod undo_faults;
+mod unsurveyed;
 
 use std::cell::Cell;
 use std::io::Write;
@@ -116,6 +122,16 @@ impl Team {
 
     pub fn json(&self, command: &str) -> Value {
         serde_json::from_str(&self.person(&format!("sameworld --json {command}"))).unwrap()
+    }
+
+    /// The last change of a file, as `blame` gives it.
+    pub fn last_change(&self, name: &str) -> Value {
+        self.json(&format!("blame file:{name}"))["changes"][0].clone()
+    }
+
+    #[track_caller]
+    pub fn undo_last_change(&self, name: &str) {
+        self.person(&format!("sameworld undo {}", self.last_change(name)["seq"]));
     }
 
     #[track_caller]
@@ -250,6 +266,13 @@ impl<'a> Agent<'a> {
 
     pub fn run(&self, command: &str) -> Said {
         self.call("Bash", json!({"command": command}), || self.execute(command))
+    }
+
+    /// Runs commands from a file, so that the hook cannot see what they do.
+    #[track_caller]
+    pub fn run_script(&self, commands: &str) {
+        self.team.project.write("script.sh", commands);
+        self.run("bash -e ~/script.sh").passes();
     }
 
     /// Runs a command in the agent's shell, with no event.

@@ -145,6 +145,6 @@ fn git_is_asked_again_when_a_save_kills_it_and_a_lasting_failure_names_the_signa
         output
     };
     has(&after(limits::GIT_TRIES - 1, "hook claude"), &["FOREIGN_WORK"]);
-    has(&after(limits::GIT_TRIES, "hook claude"), &["unchecked", "git status", "SIGBUS"]);
+    has(&after(limits::GIT_TRIES, "hook claude"), &["deny", "unchecked", "git status", "SIGBUS"]);
     has(&after(1, "check"), &["passed"]);
 }

@@ -58,13 +58,14 @@ impl State<'_> {
     fn apply_note(&mut self, event: &Event, workspace: &str, note: &Note, member: &mut Member) -> Result<()> {
         let own = event.agent.as_str();
         match note {
-            Note::Found { path, version, stamp } => self.change_file(workspace, path, |record| {
+            Note::Found { path, version, stamp, mode } => self.change_file(workspace, path, |record| {
+                record.mode = *mode;
                 (record.version, record.base, record.stamp) =
                     (version.clone(), version.clone(), stamp.clone());
             })?,
-            Note::Touched { path, stamp } => {
-                self.change_file(workspace, path, |record| record.stamp.clone_from(stamp))?
-            }
+            Note::Touched { path, stamp, mode } => self.change_file(workspace, path, |record| {
+                (record.stamp, record.mode) = (stamp.clone(), *mode)
+            })?,
             Note::Listed { path, by, lines } => self.change_file(workspace, path, |record| {
                 record.mark(lines, by);
                 record.is_listed = true;
@@ -98,6 +99,7 @@ impl State<'_> {
             Note::Seat { agent, seat } => self.put(&SEATS, &[agent.as_str(), workspace], seat)?,
             Note::Began(call) => self.begin_call(call, event.time)?,
             Note::Ended { call } => self.remove(&CALLS, &[own, call, workspace]),
+            Note::Dropped { agent, call } => self.remove(&CALLS, &[agent.as_str(), call, workspace]),
             Note::Stashed { commit } => self.put(&STASHES, &[commit], &event.agent)?,
             Note::LostContext => {
                 member.is_owed_brief = true;
@@ -151,7 +153,7 @@ impl State<'_> {
     }
 
     fn begin_call(&mut self, call: &Call, now: Timestamp) -> Result<()> {
-        for (_, old) in self.scan(&CALLS, &[""])?.iter().filter(|(_, old)| !old.is_open(now)) {
+        for (_, old) in self.scan(&CALLS, &[""])?.iter().filter(|(_, old)| !old.is_remembered(now)) {
             self.remove(&CALLS, &[old.agent.as_str(), &old.id, &old.workspace]);
         }
         self.put(&CALLS, &[call.agent.as_str(), &call.id, &call.workspace], call)

@@ -94,6 +94,13 @@ impl State<'_> {
         Ok(calls)
     }
 
+    /// The same, and those whose time is over although no survey has followed them.
+    pub fn remembered_calls(&self, now: Timestamp) -> Result<Vec<Call>> {
+        let mut calls = rows(self.scan(&CALLS, &[""])?);
+        calls.retain(|call| call.is_remembered(now));
+        Ok(calls)
+    }
+
     pub fn stash_owner(&self, commit: &str) -> Result<Option<AgentId>> {
         self.get(&STASHES, &[commit])
     }

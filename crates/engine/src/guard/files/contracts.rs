@@ -24,8 +24,8 @@ use sameworld_guard::text::{Text, hunks};
 
 use super::Looked;
 use crate::contracts::is_source;
-use crate::guard::versions;
 use crate::guard::visit::Visit;
+use crate::guard::{is_secret, versions};
 
 const PACKAGE_FILES: [&str; 10] = [
     "Cargo.toml",
@@ -61,7 +61,7 @@ pub fn broken(path: &RepoPath, old: &Text, new: &Text) -> Result<Vec<String>> {
     let names = difference.changes.iter().filter(|change| change.breaking).map(|change| &change.name);
     let words: BTreeSet<&str> =
         names.flat_map(|name| name.split(['.', ':'])).filter(|word| !word.is_empty()).collect();
-    Ok(words.into_iter().take(limits::FINDINGS_PER_LAYER).map(str::to_owned).collect())
+    Ok(words.into_iter().map(str::to_owned).collect())
 }
 
 /// Files on disk, of which some are taken to hold other text.
@@ -89,7 +89,7 @@ impl Visit<'_, '_> {
         rewritten.retain(|(path, _)| is_source(path.as_str()));
         let drifted = if rewritten.is_empty() { Vec::new() } else { self.drifted()? };
         let mut findings = Vec::new();
-        for (path, before) in rewritten.iter().take(limits::FILES_PER_READ).filter(|_| !drifted.is_empty()) {
+        for (path, before) in rewritten.iter().filter(|_| !drifted.is_empty()) {
             let (looked, before) = (self.look(path)?, self.place.versions.load(before));
             findings.extend(self.misfits(&looked, &before, &looked.text, &drifted)?);
         }
@@ -146,7 +146,7 @@ impl Visit<'_, '_> {
                 breaches.entry(contract_id(&breach.contract_path, &breach.contract_name)).or_insert(breach);
             }
         }
-        breaches.into_iter().map(|(id, breach)| self.misfit(id, &breach)).collect()
+        breaches.into_iter().map(|(id, breach)| self.misfit(&looked.path, id, &breach)).collect()
     }
 
     /// The source files in the view that exist, and what marks a package in the folders above them.
@@ -163,12 +163,27 @@ impl Visit<'_, '_> {
         Ok(paths)
     }
 
-    fn misfit(&mut self, id: String, breach: &Breach) -> Result<Finding> {
+    fn misfit(&mut self, user: &RepoPath, id: String, breach: &Breach) -> Result<Finding> {
         let looked = self.look(&breach.contract_path.as_str().into())?;
         let belief = self.own_belief(&looked)?;
         let comparison = looked.beside(self.agent, belief.as_ref());
         let changes = comparison.changes();
-        let (authors, used) = (comparison.authors(&changes), shorten(breach.site.text(), 80));
+        let authors = comparison.authors(&changes);
+        // The use, the fault and the signature each quote a line.
+        if [user, &looked.path].iter().any(|path| is_secret(&self.place.tree, path)) {
+            let message = format!(
+                "a use in {user} does not fit {id}, which {} changed after you read it",
+                list(&authors, 3)
+            );
+            let finding = Finding::new(
+                Code::StaleRead,
+                Resource::Contract(id),
+                message,
+                format!("read {} again", looked.path),
+            );
+            return Ok(Finding { by: authors.first().map(Party::name), ..finding });
+        }
+        let used = shorten(breach.site.text(), 80);
         let message = format!(
             "`{used}` does not fit {id}, which {} changed after you read it: {}",
             list(&authors, 3),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use sameworld_core::files::{Freshness, RepoPath};
 use sameworld_core::proposal::Proposal;
 use sameworld_core::resource::Resource;
-use sameworld_core::text::digest;
+use sameworld_core::text::{digest, list, shell_operand};
 use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Act, Call, Claim, Party, Sight};
@@ -19,7 +19,8 @@ use sameworld_guard::text::Text;
 
 use super::Looked;
 use crate::Examined;
-use crate::guard::visit::{Place, Visit};
+use crate::guard::place::Place;
+use crate::guard::visit::Visit;
 use crate::guard::{Answer, FileEdit, Guard, Outcome, ToolCall, by_place, durability, versions};
 
 const CLAIM_POLL: Duration = Duration::from_millis(10);
@@ -32,13 +33,24 @@ impl Guard<'_> {
         if groups.is_empty() {
             return self.charge(call);
         }
-        groups.iter().try_for_each(|(place, edits)| self.wait_for_claims(place, edits))?;
+        for (place, edits) in &groups {
+            self.wait_for_claims(place, edits)?;
+            // Only before the edit can git tell whether a large file holds somebody's work.
+            if edits.iter().any(|(path, _)| place.size_of(path) > limits::KEPT_FILE_BYTES)
+                && let Ok(scan) = self.scan(place)
+            {
+                self.at(place, |visit| visit.survey(&scan))?;
+            }
+        }
         let (bill, agent) = (self.bill(call)?, &self.agent.clone());
         self.world.change(durability(&bill), |ledger| {
-            let mut begun = Vec::new();
+            let (mut begun, mut warnings) = (Vec::new(), Vec::new());
             for (index, (place, edits)) in groups.iter().enumerate() {
                 let bill = if index + 1 == groups.len() { bill.clone() } else { Proposal::default() };
-                match Visit::run(ledger, place, agent, |visit| visit.judge_edits(call, edits, &bill))? {
+                let judge = |visit: &mut Visit| {
+                    visit.judge_edits(call, edits, &bill).inspect(|_| warnings.append(&mut visit.warnings))
+                };
+                match Visit::run(ledger, place, agent, judge)? {
                     (verdict, _) if !verdict.is_accepted() => return Ok(Answer::of(verdict)),
                     (_, claims) => begun.push((place, claims)),
                 }
@@ -49,7 +61,7 @@ impl Guard<'_> {
                     Ok(())
                 })?;
             }
-            Ok(Answer::default())
+            Ok(Answer { warnings, ..Answer::default() })
         })
     }
 
@@ -226,14 +238,20 @@ impl Visit<'_, '_> {
             .map(|after| comparison.unseen_under(after));
         let Some(unseen) = unseen.filter(|places| !places.is_empty()) else { return Ok(None) };
 
-        // Only this rare case asks git, and only for one blob.
-        let committed = self.place.blob(&format!("HEAD:{}", looked.path))?;
-        let is_work = committed.version != looked.text.version
-            && (committed.exists()
-                || !(is_by_product(&looked.path) || self.place.tree.ignores(&looked.path)));
+        // Only this rare case asks git, and only for one file.
+        let (path, blob) = (&looked.path, self.place.tree.committed(&looked.path));
+        let committed = self.place.text_of(path, &looked.record, blob.as_ref());
+        let is_work = match looked.text.is_opaque() {
+            true => looked.record.is_listed,
+            false => {
+                committed.version != looked.text.version
+                    && (committed.exists()
+                        || !(is_by_product(path) || self.place.tree.ignores(path) == Some(true)))
+            }
+        };
         let (mut owners, mut record) = (BTreeSet::<Party>::new(), looked.record.clone());
         if is_work {
-            record = self.list(looked, &committed)?;
+            record = self.list(looked, blob.as_ref(), &committed)?;
             for (party, relation) in self.owners(&record, &committed, &looked.text, &looked.text)? {
                 owners.extend(
                     (!matches!(relation, Relation::Own | Relation::Doubtful { .. })).then_some(party),
@@ -243,7 +261,32 @@ impl Visit<'_, '_> {
         let comparison = sameworld_guard::overwrite::Comparison { record: &record, ..comparison };
         let in_the_way = comparison.owners_in(&unseen);
         owners.retain(|owner| in_the_way.contains(owner));
-        Ok((is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen)))
+        if !looked.text.is_opaque() {
+            return Ok((is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen)));
+        }
+
+        // No host shows all of so large a file, so any read will do if there is a way back.
+        let finding = comparison.blind_write(&owners, &unseen);
+        if belief.is_none() && (is_strict || !owners.is_empty()) {
+            return Ok(Some(Finding { fix: format!("read {path} first"), ..finding }));
+        }
+        let is_kept =
+            (is_work || blob.is_some()) && self.place.versions.keep_large(&self.place.tree.path_of(path));
+        if owners.is_empty() {
+            return Ok(None);
+        } else if is_kept {
+            self.warnings.push(format!(
+                "{} replaces {path}, which holds uncommitted work of {} and is too large to compare. `sameworld undo` brings it back",
+                self.agent,
+                list(&owners, 3)
+            ));
+            return Ok(None);
+        }
+        let fix = format!(
+            "it is too large to show or to keep, so change only a part of it, or ask a person to run `sameworld release {}`",
+            shell_operand(path.as_str())
+        );
+        Ok(Some(Finding { fix, ..finding }))
     }
 
     fn all_stale(&mut self, drifted: &[(RepoPath, Sight)]) -> Result<Vec<Finding>> {

@@ -5,9 +5,10 @@ mod edits;
 mod observe;
 mod prompts;
 mod reads;
+mod scan;
 mod survey;
 mod view;
 
-use observe::Looked;
+pub(super) use observe::Looked;
 pub(super) use reads::{Glimpse, hits};
-pub(super) use survey::Scan;
+pub(super) use scan::Scan;

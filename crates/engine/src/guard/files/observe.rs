@@ -10,7 +10,7 @@ use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
 use sameworld_core::work::{
-    Call, Change, Debt, Drift, FileRecord, FileStep, MarkState, Note, Party, Presence, Sight, Via,
+    Call, Change, Debt, Drift, FileRecord, FileStep, MarkState, Mode, Note, Party, Presence, Sight, Via,
 };
 use sameworld_core::{Result, limits};
 use sameworld_guard::belief::Belief;
@@ -18,14 +18,15 @@ use sameworld_guard::overwrite::{self, Comparison};
 use sameworld_guard::stake::is_setup_file;
 use sameworld_guard::text::{self, Hunk, Text};
 
-use crate::guard::versions;
 use crate::guard::visit::Visit;
+use crate::guard::{is_secret, versions};
 
 /// A file as it is on disk, with its record.
 pub struct Looked {
     pub path: RepoPath,
     pub record: FileRecord,
     pub text: Text,
+    pub mode: Mode,
     pub stamp: Option<String>,
 }
 
@@ -33,6 +34,7 @@ impl Looked {
     /// False while another agent's tool is writing it, when it may be half there.
     pub fn is_recorded(&self) -> bool {
         self.record.version == self.text.version
+            && (self.record.mode.is_none() || self.record.mode == self.mode)
     }
 
     pub fn beside<'a>(&'a self, agent: &'a AgentId, belief: Option<&'a Belief>) -> Comparison<'a> {
@@ -46,6 +48,8 @@ pub struct Draft {
     /// For the next step.
     pub credit: Option<AgentId>,
     notes: Vec<Note>,
+    /// How many more of its notices may show a diff.
+    diffs: usize,
 }
 
 impl Visit<'_, '_> {
@@ -55,8 +59,10 @@ impl Visit<'_, '_> {
         if !looked.is_recorded() && !self.is_being_written(&looked) {
             let (by, via) = self.author(path, &looked.text.version);
             self.log_change(&mut looked, by, via)?;
-        } else if looked.is_recorded() && looked.stamp != looked.record.stamp {
-            self.note(Note::Touched { path: path.clone(), stamp: looked.stamp.clone() });
+        } else if looked.is_recorded()
+            && (looked.stamp != looked.record.stamp || looked.mode != looked.record.mode)
+        {
+            self.note(Note::Touched { path: path.clone(), stamp: looked.stamp.clone(), mode: looked.mode });
             self.flush()?;
         }
         Ok(looked)
@@ -79,32 +85,28 @@ impl Visit<'_, '_> {
     pub(super) fn read_up_to(&mut self, path: &RepoPath, most_bytes: u64) -> Result<Looked> {
         let file = self.place.tree.path_of(path);
         // The stamp comes first, so that a write in between shows as a change the next time.
-        let (stamp, text) = (versions::stamp(&file), versions::read_up_to(&file, most_bytes));
+        let (stamp, mode, text) =
+            (versions::stamp(&file), versions::mode(&file), versions::read_up_to(&file, most_bytes));
         self.place.versions.keep(&text)?;
         let record = match self.state().file(&self.place.id, path)? {
-            // A survey had no room to read it, and it has not changed since.
             Some(record)
-                if record.version != text.version && record.version == versions::unread(&file).version =>
+                if record.version == text.version || record.version != versions::unread(&file).version =>
             {
-                self.find(path, &text, stamp.clone())?;
+                record
+            }
+            // It is new, or a survey had no room to read it and it has not changed since.
+            _ => {
+                self.note(Note::Found {
+                    path: path.clone(),
+                    version: text.version.clone(),
+                    stamp: stamp.clone(),
+                    mode,
+                });
+                self.flush()?;
                 self.state().file(&self.place.id, path)?.unwrap_or_default()
             }
-            Some(record) => record,
-            None => self.find(path, &text, stamp.clone())?,
         };
-        Ok(Looked { path: path.clone(), record, text, stamp })
-    }
-
-    pub(super) fn find(&mut self, path: &RepoPath, text: &Text, stamp: Option<String>) -> Result<FileRecord> {
-        self.place.versions.keep(text)?;
-        self.note(Note::Found { path: path.clone(), version: text.version.clone(), stamp: stamp.clone() });
-        self.flush()?;
-        Ok(FileRecord {
-            version: text.version.clone(),
-            base: text.version.clone(),
-            stamp,
-            ..FileRecord::default()
-        })
+        Ok(Looked { path: path.clone(), record, text, mode, stamp })
     }
 
     pub(super) fn is_being_written(&self, looked: &Looked) -> bool {
@@ -115,12 +117,13 @@ impl Visit<'_, '_> {
 
     pub(in crate::guard) fn draft(&self, by: Party, via: Via) -> Draft {
         let change = Change { workspace: self.place.id.clone(), by, via, files: Vec::new(), undoes: None };
-        Draft { change, credit: None, notes: Vec::new() }
+        Draft { change, credit: None, notes: Vec::new(), diffs: limits::NOTICES_WITH_DIFF }
     }
 
     /// Adds the step from a file's record to its text.
     pub(in crate::guard) fn add_step(&mut self, draft: &mut Draft, looked: &Looked) -> Result<()> {
-        let (Change { by, via, .. }, Looked { path, record, text: after, stamp }) = (&draft.change, looked);
+        let (Change { by, via, .. }, Looked { path, record, text: after, mode, stamp }) =
+            (&draft.change, looked);
         let before = self.place.versions.load(&record.version);
         let undone = self.undone(looked, &before, by, *via)?;
         if let Some(agent) = by.agent() {
@@ -155,8 +158,12 @@ impl Visit<'_, '_> {
                 draft.notes.push(Note::Saw { agent, path: path.clone(), sight: Some(sight) });
             }
         }
+        let may_show = !undone.is_empty() && draft.diffs > 0;
+        draft.diffs -= usize::from(may_show);
+        let shows_lines = may_show && !is_secret(&self.place.tree, path);
         let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
-            let diff = text::show(&before, after, hunks, limits::SHOWN_DIFF_LINES).0;
+            let diff =
+                text::show(&before, after, if shows_lines { hunks } else { &[] }, limits::SHOWN_DIFF_LINES).0;
             let message = format!("{by} undid your edit to {path}.\n{diff}");
             let subject = Resource::File(path.clone());
             (owner.clone(), Notice { code: NoticeCode::Undone, subject, by: by.name(), seq: 0, message })
@@ -165,6 +172,8 @@ impl Visit<'_, '_> {
             path: path.clone(),
             before: before.version.clone(),
             after: after.version.clone(),
+            mode_before: record.mode,
+            mode_after: *mode,
             stamp: stamp.clone(),
             splices: text::splices(path, &before, after, matches!(via, Via::Shell | Via::Outside)),
             follows: record.seq,
@@ -227,7 +236,7 @@ impl Visit<'_, '_> {
             let is_elsewhere = || -> Result<bool> {
                 let is_away = self.has_switched || self.seat(owner)?.branch != self.workspace.branch;
                 Ok(is_away
-                    || (via != Via::Tool && self.place.tree.is_integrating())
+                    || (via != Via::Tool && self.place.is_integrating())
                     || self.presence(owner)? == Presence::Left)
             };
             if mark.is_open() && !self.has_switched || !is_elsewhere()? {

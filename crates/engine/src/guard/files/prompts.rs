@@ -35,8 +35,13 @@ impl Visit<'_, '_> {
         else {
             return Ok(None);
         };
-        let between =
-            |text: Text| Looked { path: path.clone(), record: now.record.clone(), text, stamp: None };
+        let between = |text: Text| Looked {
+            path: path.clone(),
+            record: now.record.clone(),
+            text,
+            mode: now.mode,
+            stamp: None,
+        };
         let agent = Party::Known(self.agent.clone());
         match (original, edit.apply(&known)) {
             (Some(original), _) if original != plain => {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::text::list;
 use sameworld_core::work::{Note, Sight};
 use sameworld_core::{Result, limits};
 use sameworld_guard::belief::Belief;
@@ -12,8 +13,9 @@ use sameworld_guard::shown::{self, Output};
 use sameworld_repo::real_path;
 use sameworld_shell::{Lines, Search, parse_search_output};
 
-use crate::guard::visit::{Place, Visit};
-use crate::guard::{Answer, Guard, Outcome, by_place};
+use crate::guard::place::Place;
+use crate::guard::visit::Visit;
+use crate::guard::{Answer, Guard, Outcome, by_place, versions};
 
 /// A file that a call may have shown.
 pub struct Glimpse<'a> {
@@ -50,15 +52,29 @@ impl Guard<'_> {
 
     /// Enters what was shown into the view, and gives the agent its news.
     pub(in crate::guard) fn see(&mut self, glimpses: Vec<Glimpse>) -> Result<Answer> {
-        let located = glimpses.into_iter().take(limits::FILES_PER_READ).filter_map(|glimpse| {
-            let (place, path) = self.locate(&glimpse.path)?;
-            Some((place, (path, glimpse)))
-        });
+        let (mut located, mut left_out, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
+        for glimpse in glimpses {
+            let Some((place, path)) = self.locate(&glimpse.path) else { continue };
+            match room.checked_sub(versions::cost(place.size_of(&path))) {
+                Some(left) => {
+                    room = left;
+                    located.push((place, (path, glimpse)));
+                }
+                None => left_out.push(path),
+            }
+        }
         let groups = by_place(located);
         if groups.is_empty() {
             return self.news();
         }
         let mut context = Vec::new();
+        if !left_out.is_empty() {
+            context.push(format!(
+                "this call read more than {} MiB of files, so these count as not read: {}. Read one alone before you change it.",
+                limits::SURVEYED_BYTES >> 20,
+                list(&left_out, 8)
+            ));
+        }
         for (place, glimpses) in groups {
             context.extend(self.at(&place, |visit| {
                 glimpses.iter().try_for_each(|(path, glimpse)| visit.see(path, glimpse))?;
@@ -115,10 +131,5 @@ pub fn hits<'a>(search: &'a Search, output: &'a str, folder: &Path) -> Vec<Glimp
         lines: Lines::Some,
         output: Some(Rc::new(Output::exact(lines))),
     };
-    files
-        .into_iter()
-        .map(glimpse)
-        .filter(|glimpse| glimpse.path.is_file())
-        .take(limits::FILES_PER_READ)
-        .collect()
+    files.into_iter().map(glimpse).filter(|glimpse| glimpse.path.is_file()).collect()
 }

@@ -2,84 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::files::{FileChange, FileVersion, RepoPath};
-use sameworld_core::names::AgentId;
+use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::work::{Call, FileRecord, Mark, Note, Party, Seat, Via};
 use sameworld_core::{Result, limits};
-use sameworld_guard::attribution;
 use sameworld_guard::authors::Authorship;
-use sameworld_guard::stake::{Relation, is_by_product};
+use sameworld_guard::stake::Relation;
 use sameworld_guard::text::Text;
-use sameworld_repo::{Entry, is_litter};
+use sameworld_repo::Entry;
 
-use super::Looked;
-use crate::guard::Guard;
-use crate::guard::visit::{Place, Visit};
-
-/// git's list of uncommitted files. It is slow, so it is made before the transaction.
-pub struct Scan {
-    pub commit: Option<String>,
-    pub entries: BTreeMap<RepoPath, Entry>,
-    /// As in [`sameworld_repo::Status`].
-    pub ignored: Vec<RepoPath>,
-    /// The end of the log before it was made. It says nothing of what changed after that.
-    seq: u64,
-    /// `HEAD` at the survey before, and how the tree has changed since that.
-    earlier: Option<String>,
-    moved: BTreeMap<RepoPath, FileChange>,
-}
-
-impl Scan {
-    /// The file in the commit that the survey before this one saw.
-    fn earlier_version(&self, path: &RepoPath) -> Option<&FileVersion> {
-        match self.moved.get(path) {
-            Some(change) => change.before.as_ref(),
-            None => self.entries.get(path)?.committed.as_ref(),
-        }
-    }
-}
-
-impl Guard<'_> {
-    pub(in crate::guard) fn scan(&mut self, place: &Place) -> Result<Scan> {
-        self.scan_with(place, false)
-    }
-
-    pub(in crate::guard) fn scan_with(&mut self, place: &Place, lists_ignored: bool) -> Result<Scan> {
-        let (seq, known) =
-            self.world.inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&place.id)?)))?;
-        let (status, earlier) = (place.tree.status(lists_ignored)?, known.and_then(|known| known.commit));
-        let mut entries: BTreeMap<RepoPath, Entry> = BTreeMap::new();
-        for entry in status
-            .entries
-            .into_iter()
-            .filter(|entry| !(entry.is_untracked && (is_litter(&entry.path) || is_by_product(&entry.path))))
-        {
-            // A file that was taken out of the index is listed twice.
-            entries.entry(entry.path.clone()).and_modify(|it| it.is_untracked = true).or_insert(entry);
-        }
-        // An earlier commit that has been pruned leaves nothing to compare with.
-        let changes = |(old, new): (&String, &String)| {
-            place.tree.repository().changes(old, new, &AgentId::person()).ok()
-        };
-        let moved = earlier.as_ref().zip(status.commit.as_ref()).and_then(changes).into_iter().flatten();
-        let moved = moved.map(|change| (change.path.clone(), change)).collect();
-        Ok(Scan { commit: status.commit, entries, ignored: status.ignored, seq, earlier, moved })
-    }
-}
+use super::{Looked, Scan};
+use crate::guard::place::left_in_git;
+use crate::guard::versions;
+use crate::guard::visit::Visit;
 
 impl Visit<'_, '_> {
     /// Logs every change that `scan` leads to, and brings ownership in line with it.
     pub fn survey(&mut self, scan: &Scan) -> Result<()> {
-        let open: BTreeSet<RepoPath> = self.state().open_files(&self.place.id)?.into_iter().collect();
-        let room = limits::SURVEYED_FILES.saturating_sub(open.len());
-        let (untracked, tracked): (Vec<&Entry>, _) = scan
-            .entries
-            .values()
-            .filter(|entry| !open.contains(&entry.path))
-            .partition(|entry| entry.is_untracked);
-        let mut paths = open.clone();
-        let listed = tracked.into_iter().take(limits::SURVEYED_FILES).chain(untracked.into_iter().take(room));
-        paths.extend(listed.map(|entry| entry.path.clone()));
+        let mut paths: BTreeSet<RepoPath> = self.state().open_files(&self.place.id)?.into_iter().collect();
+        paths.extend(scan.entries.keys().cloned());
         let commits = !self.has_switched
             && self.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.commits));
         for path in scan.moved.keys() {
@@ -95,20 +35,26 @@ impl Visit<'_, '_> {
         paths.extend(viewed.map(|(path, _)| path));
         paths.extend(self.calls.iter().flat_map(|call| &call.command).flat_map(|it| it.unlisted.clone()));
 
-        let (mut drafts, mut unread) = (BTreeMap::new(), limits::SURVEYED_BYTES);
-        let mut is_newer = BTreeSet::new();
+        let (mut touched, mut is_newer) = (Vec::new(), BTreeSet::new());
         for path in &paths {
             let known = self.state().file(&self.place.id, path)?;
             is_newer.extend(known.as_ref().filter(|record| record.seq > scan.seq).map(|_| path));
-            if known.as_ref().is_some_and(|record| self.place.has_stamp(path, &record.stamp)) {
-                continue;
+            if known.is_none_or(|record| !self.place.has_stamp(path, &record.stamp)) {
+                touched.push(path);
             }
-            if known.is_none() {
-                let committed = self.place.text_of(scan.earlier_version(path))?;
-                self.find(path, &committed, None)?;
-            }
-            let looked = self.read_up_to(path, if known.is_some() { u64::MAX } else { unread })?;
-            unread = unread.saturating_sub(looked.text.bytes().map_or(0, |bytes| bytes.len() as u64));
+        }
+        let touched = self.by_worth(touched);
+        self.find_all(scan, &touched)?;
+
+        let (mut drafts, mut room) = (BTreeMap::new(), limits::SURVEYED_BYTES);
+        for path in touched {
+            // A file that is known line by line stays so.
+            let known =
+                self.state().file(&self.place.id, path)?.filter(|it| it.seq > 0 || it.stamp.is_some());
+            let is_followed = known.is_some_and(|record| self.place.versions.has(&record.version));
+            let looked = self.read_up_to(path, if is_followed { u64::MAX } else { room })?;
+            room = room
+                .saturating_sub(looked.text.bytes().map_or(0, |bytes| versions::cost(bytes.len() as u64)));
             if looked.is_recorded() || self.is_being_written(&looked) {
                 continue;
             }
@@ -126,7 +72,7 @@ impl Visit<'_, '_> {
                 && scan
                     .entries
                     .get(path)
-                    .is_none_or(|entry| !entry.is_modified && self.place.tree.is_integrating());
+                    .is_none_or(|entry| !entry.is_modified && self.place.is_integrating());
             let via = if is_checked_out || is_merged { Via::Git } else { via };
             if via == Via::Shell
                 && by.is(self.agent)
@@ -155,17 +101,73 @@ impl Visit<'_, '_> {
             }
         }
         self.see_commit(scan)?;
+        self.drop_lapsed_calls()?;
+        self.flush()?;
+        self.renew_copies(scan)
+    }
+
+    /// Where there is no room for all, the files of small folders are read and kept before those of a data set.
+    fn by_worth<'p>(&self, paths: Vec<&'p RepoPath>) -> Vec<&'p RepoPath> {
+        let folder = |path: &'p RepoPath| path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
+        let mut files =
+            Vec::from_iter(paths.into_iter().map(|path| (path, versions::cost(self.place.size_of(path)))));
+        if files.iter().map(|(_, cost)| cost).sum::<u64>() > limits::SURVEYED_BYTES {
+            let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
+            files.iter().for_each(|(path, cost)| *totals.entry(folder(path)).or_default() += cost);
+            files.sort_by_cached_key(|(path, cost)| (totals[folder(path)], *cost));
+        }
+        files.into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// Gives each file that has no record one of how it was committed at the last survey.
+    fn find_all(&mut self, scan: &Scan, paths: &[&RepoPath]) -> Result<()> {
+        let mut room = limits::SURVEYED_BYTES;
+        for path in paths {
+            if self.state().file(&self.place.id, path)?.is_none() {
+                self.find_committed(path, scan.earlier_version(path), scan.mode_on_disk(path), &mut room)?;
+            }
+        }
         self.flush()
     }
 
-    /// Like [`Self::look`], for a file that may have changed since the last survey and has no record yet.
-    pub fn look_since_survey(&mut self, path: &RepoPath) -> Result<()> {
-        if self.state().file(&self.place.id, path)?.is_none() {
-            let commit = self.workspace.commit.as_deref().unwrap_or("HEAD");
-            let committed = self.place.blob(&format!("{commit}:{path}"))?;
-            self.find(path, &committed, None)?;
+    /// `mode` is git's for the file on disk. Once `room` is used up, git is no longer asked for the text.
+    pub fn find_committed(
+        &mut self,
+        path: &RepoPath,
+        version: Option<&FileVersion>,
+        mode: Option<&String>,
+        room: &mut u64,
+    ) -> Result<()> {
+        let text = match version {
+            Some(version) if *room == 0 => left_in_git(version),
+            _ => self.place.checked_out(path, version),
+        };
+        let size = text.bytes().map_or(limits::KEPT_FILE_BYTES, |bytes| bytes.len() as u64);
+        *room = room.saturating_sub(if text.exists() { versions::cost(size) } else { 0 });
+        self.place.versions.keep(&text)?;
+        let mode = version.and_then(|version| self.place.mode_as_of(path, version, mode));
+        self.note(Note::Found { path: path.clone(), version: text.version, stamp: None, mode });
+        Ok(())
+    }
+
+    /// Uncommitted work is nowhere else, so its copies must not be the ones that make room.
+    fn renew_copies(&mut self, scan: &Scan) -> Result<()> {
+        if !self.place.versions.is_full() {
+            return Ok(());
         }
-        self.look(path).map(drop)
+        let mut room = limits::SURVEYED_BYTES;
+        for path in self.by_worth(scan.entries.keys().collect()) {
+            let Some(left) = room.checked_sub(versions::cost(self.place.size_of(path))) else { break };
+            room = left;
+            if self
+                .state()
+                .file(&self.place.id, path)?
+                .is_some_and(|it| !self.place.versions.is_young(&it.version))
+            {
+                self.read(path)?;
+            }
+        }
+        Ok(())
     }
 
     /// Another agent's command may have changed the file after git looked at it.
@@ -179,30 +181,42 @@ impl Visit<'_, '_> {
     fn list_surveyed(&mut self, scan: &Scan, entry: &Entry, record: &FileRecord) -> Result<()> {
         let (path, earlier) = (&entry.path, scan.earlier_version(&entry.path));
         let start = if record.has_open_marks() { &record.base } else { &record.version };
-        if [earlier, entry.committed.as_ref()]
-            .iter()
-            .any(|version| version.map(|it| &it.hash) == start.as_ref())
-        {
+        // Then the record began with the committed file, and its marks cover all that happened since.
+        let is_start = |version: Option<&FileVersion>| {
+            version.map(|it| &it.hash) == start.as_ref()
+                || version.is_some_and(|it| left_in_git(it).version == *start)
+        };
+        if is_start(earlier) || is_start(entry.committed.as_ref()) {
             self.note(Note::Listed { path: path.clone(), by: Party::person(), lines: Vec::new() });
             return Ok(());
         }
         let looked = self.read(path)?;
         if looked.is_recorded() {
-            self.list(&looked, &self.place.text_of(earlier)?)?;
+            self.list(&looked, earlier, &self.place.text_of(path, record, earlier))?;
         }
         Ok(())
     }
 
     /// Gives an owner to the lines that were changed before the file was first seen. Returns the new record.
-    pub fn list(&mut self, looked: &Looked, committed: &Text) -> Result<FileRecord> {
+    pub fn list(
+        &mut self,
+        looked: &Looked,
+        blob: Option<&FileVersion>,
+        committed: &Text,
+    ) -> Result<FileRecord> {
         let Looked { path, record, text, .. } = looked;
         if !record.is_listed {
             let marks: Vec<&Mark> = record.marks.iter().collect();
-            let lines = Authorship::trace(committed, text, text, &marks).unmarked();
-            let commands: Vec<_> = self.calls.iter().filter(|call| call.command.is_some()).cloned().collect();
+            let mut lines = Authorship::trace(committed, text, text, &marks).unmarked();
+            let start = || {
+                self.place.versions.load(if record.has_open_marks() { &record.base } else { &record.version })
+            };
+            if !lines.is_empty() && self.place.is_stored_as(path, &start(), blob) {
+                lines.clear();
+            }
             self.note(Note::Listed {
                 path: path.clone(),
-                by: attribution::of_change(&commands, path, &text.version, |_| false).0,
+                by: self.earlier_author(path, &text.version),
                 lines,
             });
         }
@@ -236,7 +250,12 @@ impl Visit<'_, '_> {
         file: &Text,
     ) -> Result<Vec<(Party, Relation)>> {
         let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
-        let owners = Authorship::trace(old, new, file, &marks).owners();
+        let authorship = Authorship::trace(old, new, file, &marks);
+        let mut owners = authorship.owners();
+        // With very many authors, even the widest marks do not all fit.
+        if record.marks.len() >= limits::FILE_MARKS && authorship.has_other_than(|_| true) {
+            owners.insert(Party::unseen());
+        }
         owners.into_iter().map(|party| Ok((party.clone(), self.relation(&party)?))).collect()
     }
 }

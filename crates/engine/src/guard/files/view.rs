@@ -1,15 +1,16 @@
 //! An agent's view of files, and how it has drifted from them.
 
+use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::work::{Drift, Note, Party, Sight};
-use sameworld_core::{Result, limits};
 use sameworld_guard::belief::Belief;
 use sameworld_guard::text::Text;
 
 use super::{Looked, contracts};
+use crate::guard::is_secret;
 use crate::guard::visit::Visit;
 
 const NOTICE_DIFF_LINES: usize = 8;
@@ -54,18 +55,9 @@ impl Visit<'_, '_> {
         Ok(Note::Saw { agent: agent.clone(), path: looked.path.clone(), sight: Some(sight) })
     }
 
-    /// The agent's view, without the files that it has not used for the longest if it is past its limit.
     pub fn view(&mut self) -> Result<Vec<(RepoPath, Sight)>> {
         self.flush()?;
-        let mut sights = self.state().sights(self.agent, &self.place.id)?;
-        if sights.len() > limits::VIEWED_FILES {
-            sights.sort_by_key(|(_, sight)| std::cmp::Reverse(sight.seq));
-            for (path, _) in sights.split_off(limits::VIEWED_FILES) {
-                self.note(Note::Saw { agent: self.agent.clone(), path, sight: None });
-            }
-            sights.sort_by(|(a, _), (b, _)| a.cmp(b));
-        }
-        Ok(sights)
+        self.state().sights(self.agent, &self.place.id)
     }
 
     /// The files in the view that others have changed. One that has not been touched since costs one `stat`.
@@ -125,7 +117,8 @@ impl Visit<'_, '_> {
             let comparison = looked.beside(self.agent, Some(&belief));
             let changes = comparison.changes();
             if !changes.is_empty() && waiting.iter().all(|notice| notice.subject != subject) {
-                let diff = comparison.diff(&changes, NOTICE_DIFF_LINES).0;
+                let shown: &[_] = if is_secret(&self.place.tree, &path) { &[] } else { &changes };
+                let diff = comparison.diff(shown, NOTICE_DIFF_LINES).0;
                 let message = format!("{}.\n{diff}", comparison.news(&changes)).trim_end().to_owned();
                 let by = comparison.authors(&changes).first().map_or_else(AgentId::unknown, Party::name);
                 self.note(Note::Notice(Notice {

@@ -12,7 +12,6 @@ use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
 use sameworld_guard::authors::Authorship;
 use sameworld_guard::stake::{Relation, Stake, Taking};
-use sameworld_guard::text::Text;
 
 use super::Objections;
 use super::deeds::Commit;
@@ -34,7 +33,7 @@ impl Guard<'_> {
     /// For git's hook. `index` is the one that git is about to commit.
     pub fn before_commit(&mut self, index: Option<&Path>, message: Option<&str>) -> Result<Answer> {
         let place = Rc::clone(&self.home);
-        if place.tree.is_integrating() {
+        if place.is_integrating() {
             return Ok(Answer::default());
         }
         let parent = place.tree.commit_of("HEAD");
@@ -56,8 +55,22 @@ impl Guard<'_> {
                     ..visit.call("commit")
                 });
             }
-            for Staged { entry, is_named } in files.iter_mut().take(limits::SURVEYED_FILES) {
-                visit.look_since_survey(&entry.path)?;
+            let (moved, mut room) =
+                (place.moved(visit.workspace.commit.as_deref(), parent.as_deref()), limits::SURVEYED_BYTES);
+            for Staged { entry, is_named } in &mut files {
+                if visit.state().file(&place.id, &entry.path)?.is_none() {
+                    let earlier = moved.get(&entry.path).map_or(&entry.committed, |change| &change.before);
+                    let mode = entry.staged.as_ref().map(|staged| &staged.mode);
+                    visit.find_committed(&entry.path, earlier.as_ref(), mode, &mut room)?;
+                    visit.flush()?;
+                }
+                if visit
+                    .state()
+                    .file(&place.id, &entry.path)?
+                    .is_some_and(|it| !place.has_stamp(&entry.path, &it.stamp))
+                {
+                    visit.look(&entry.path)?;
+                }
                 let is_swept =
                     is_watched && before.as_ref().is_some_and(|staged| !staged.contains(&entry.path));
                 if is_swept
@@ -115,29 +128,22 @@ impl Visit<'_, '_> {
         Ok(notes)
     }
 
-    pub(super) fn content(&self, file: &Staged, on_disk: &Text) -> Result<Text> {
-        if file.is_named.is_some() {
-            Ok(on_disk.clone())
-        } else {
-            self.place.text_of(file.entry.staged.as_ref())
-        }
-    }
-
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
-        let is_integrating = self.place.tree.is_integrating();
+        let is_integrating = self.place.is_integrating();
         let taking = if is_integrating { Taking::Disturb } else { Taking::Commit };
         let (mut blocked, mut own, mut shared, mut suspects, mut diff) =
             (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new(), None);
-        for file in commit.files.iter().take(limits::SURVEYED_FILES) {
+        for file in commit.files {
             let (path, record) = (&file.entry.path, self.state().file(&self.place.id, &file.entry.path)?);
             let Some(record) = record else {
                 suspects.insert(path.clone());
                 continue;
             };
-            let on_disk = self.place.versions.load(&record.version);
-            let (old, new) =
-                (self.place.text_of(file.entry.committed.as_ref())?, self.content(file, &on_disk)?);
-            let is_agents = |party: &Party| *party != Party::person();
+            let on_disk = self.place.recorded_text(path, &record);
+            let text_of = |version: &Option<_>| self.place.text_of(path, &record, version.as_ref());
+            let new = if file.is_named.is_some() { on_disk.clone() } else { text_of(&file.entry.staged) };
+            let old = text_of(&file.entry.committed);
+            let is_agents = |party: &Party| ![Party::person(), Party::unseen()].contains(party);
             if Authorship::trace(&old, &new, &on_disk, &record.marks.iter().collect::<Vec<_>>())
                 .has_other_than(is_agents)
             {
@@ -163,10 +169,12 @@ impl Visit<'_, '_> {
                 let is_own = |party: &Party| stake.owners.contains(&(party.clone(), Relation::Own));
                 let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
                 let part = Authorship::trace(&old, &new, &on_disk, &marks).only(is_own, false);
-                if let Some(bytes) = part.bytes().filter(|_| part.version != old.version) {
+                // A filter may reject a part of a file.
+                let bytes = part.bytes().filter(|_| part.version != old.version);
+                if let Some(hash) = bytes.and_then(|bytes| self.place.tree.store_blob(path, bytes).ok()) {
                     let mode =
                         file.entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
-                    shared.push((path, FileVersion { mode, hash: self.place.tree.store_blob(path, bytes)? }));
+                    shared.push((path, FileVersion { mode, hash }));
                 }
             }
             diff.get_or_insert_with(|| short_diff(path, &old, &new));
@@ -198,7 +206,7 @@ impl Visit<'_, '_> {
     ) -> String {
         let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
         // git makes no partial commit during a merge.
-        if own.len() > NAMED_FILES || self.place.tree.is_integrating() {
+        if own.len() > NAMED_FILES || self.place.is_integrating() {
             let others = pathspecs(blocked.iter().map(|stake| &stake.path));
             return format!(
                 "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \

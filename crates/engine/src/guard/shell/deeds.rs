@@ -14,7 +14,7 @@ use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 use super::Line;
 use super::line::writes;
 use crate::guard::Guard;
-use crate::guard::visit::Place;
+use crate::guard::place::Place;
 
 /// They rewrite the files that they are given, so such a change is theirs whatever else is running.
 const FORMATTERS: [&str; 14] = [
@@ -37,6 +37,8 @@ const FORMATTERS: [&str; 14] = [
 pub enum Deed {
     /// It may change any file.
     Anything,
+    /// A part of the line could not be followed, and it has words that discard files.
+    Unfollowed,
     /// It changes these files, and loses none of their content unseen.
     Alter(Selection),
     Take(Take),
@@ -127,6 +129,7 @@ impl Guard<'_> {
                 }
                 .deeds()
             })
+            .chain(line.may_discard_unseen.then(|| (Rc::clone(&self.home), Deed::Unfollowed)))
             .collect()
     }
 }

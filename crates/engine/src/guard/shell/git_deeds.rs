@@ -10,7 +10,7 @@ use sameworld_shell::{
 };
 
 use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take};
-use crate::guard::visit::Place;
+use crate::guard::place::Place;
 
 impl Scene<'_> {
     pub(super) fn git_deeds(&self, git: &Git) -> Deeds {

@@ -1,9 +1,9 @@
 //! `git clean -x`. Most ignored files are a build's, so it is refused only over those that are plainly not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::RepoPath;
-use sameworld_core::text::shell_word;
+use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
@@ -15,7 +15,11 @@ use super::deeds::{Reach, Take};
 use super::staging::Staging;
 use super::takings::{NAMED_FILES, foreign_work};
 use crate::guard::files::Scan;
+use crate::guard::versions;
 use crate::guard::visit::Visit;
+
+/// So many copies, the most valuable first, are on the disk before the command runs.
+const SYNCED_COPIES: usize = 64;
 
 impl Visit<'_, '_> {
     /// If the command may run, the files that it will delete are copied first.
@@ -55,17 +59,32 @@ impl Visit<'_, '_> {
         }
         // In observe mode the command runs all the same.
         free.extend(blocked);
-        free.sort_by_key(|stake| stake.owners.is_empty());
-        let mut room = limits::SURVEYED_BYTES;
-        for Stake { path, .. } in free.into_iter().take(limits::KEPT_IGNORED_FILES) {
-            let size = self.place.tree.path_of(&path).symlink_metadata().map_or(0, |file| file.len());
-            if size <= room.min(limits::KEPT_FILE_BYTES) {
-                room -= size;
-                self.read(&path)?;
-                found.unlisted.push(path);
+        // What a build makes comes in many files of one kind.
+        let kind =
+            |stake: &Stake| stake.path.as_str().rsplit(['.', '/']).next().unwrap_or_default().to_owned();
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        free.iter().for_each(|stake| *counts.entry(kind(stake)).or_default() += 1);
+        free.sort_by_cached_key(|stake| {
+            (stake.owners.is_empty(), counts[&kind(stake)], self.place.size_of(&stake.path))
+        });
+        let (mut room, mut copies, mut uncopied) = (limits::SURVEYED_BYTES, Vec::new(), Vec::new());
+        for Stake { path, .. } in free {
+            let size = self.place.size_of(&path);
+            if size > limits::KEPT_FILE_BYTES || versions::cost(size) > room {
+                uncopied.push(path);
+                continue;
             }
+            room -= versions::cost(size);
+            copies.push(self.read(&path)?.text.version);
+            found.unlisted.push(path);
         }
-        Ok(())
+        if !uncopied.is_empty() {
+            let files = list(&uncopied, 8);
+            self.warnings.push(format!(
+                "sameworld has no room to copy these for `undo`, and `git clean` deletes them: {files}"
+            ));
+        }
+        self.place.versions.sync(copies.iter().take(SYNCED_COPIES))
     }
 
     fn viewed_by_anybody(&self) -> Result<Vec<RepoPath>> {

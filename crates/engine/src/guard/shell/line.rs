@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use sameworld_core::text::short_digest;
 use sameworld_guard::attribution::mentions;
 use sameworld_repo::WorkTree;
 use sameworld_shell::{Action, Analysis, Git, GitCommand, Step, Word, analyze};
@@ -40,17 +41,23 @@ const CHECKS: &str = "pytest, unittest, tox, mypy, pyright, ruff check, cargo te
 pub struct Line {
     pub(super) analysis: Analysis,
     pub(super) mentions: Vec<String>,
+    pub(super) may_discard_unseen: bool,
 }
 
 impl Line {
     /// `folder` is where it starts.
     pub fn new(text: &str, folder: &Path) -> Self {
-        Self { analysis: analyze(&with_folders(text, folder)), mentions: mentions(text) }
+        let analysis = analyze(&with_folders(text, folder));
+        Self {
+            may_discard_unseen: analysis.is_cut && has_discarding_word(text),
+            analysis,
+            mentions: mentions(text),
+        }
     }
 
     /// For a tool that may change any file without saying which.
     pub fn opaque() -> Self {
-        Self { analysis: analyze("tool"), mentions: Vec::new() }
+        Self { analysis: analyze("tool"), mentions: Vec::new(), may_discard_unseen: false }
     }
 
     pub(super) fn adds_worktree(&self) -> bool {
@@ -111,12 +118,16 @@ impl Line {
         self.steps().iter().any(|step| subcommand(step) == Some(name))
     }
 
-    /// The arguments of each call of `sameworld`, as far as they are spelled out.
+    /// The arguments of each call of `sameworld`, as far as they are spelled out. They are digests, since one may
+    /// be a password.
     pub(super) fn asks(&self) -> Vec<Vec<String>> {
         let calls = self.steps().iter().filter(|step| step.action == Action::Sameworld);
         calls
             .map(|step| {
-                step.arguments().iter().map_while(|word| word.as_literal().map(str::to_owned)).collect()
+                step.arguments()
+                    .iter()
+                    .map_while(|word| word.as_literal().map(|word| short_digest(&[word])))
+                    .collect()
             })
             .collect()
     }
@@ -124,6 +135,14 @@ impl Line {
     pub(super) fn has_cd(&self) -> bool {
         self.steps().iter().any(|step| step.folder != Default::default())
     }
+}
+
+fn has_discarding_word(text: &str) -> bool {
+    let has = |wanted: &[&str]| {
+        text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).any(|word| wanted.contains(&word))
+    };
+    has(&["rm", "mv", "unlink", "shred", "-delete"])
+        || (has(&["git"]) && has(&["restore", "checkout", "switch", "reset", "clean", "stash", "worktree"]))
 }
 
 /// Spells out the stock phrases for the present folder and the repository's top, up to the line's first `cd`.

@@ -10,6 +10,8 @@ mod shows;
 mod staging;
 mod stash;
 mod takings;
+mod targets;
+mod unseen;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -20,12 +22,14 @@ use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{Act, Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
-use sameworld_guard::stake::{is_by_product, is_hand_kept};
+use sameworld_guard::stake::is_by_product;
+use sameworld_repo::StashEntry;
 
 pub use line::Line;
 
 use super::files::Scan;
-use super::visit::{Place, Report, Visit};
+use super::place::Place;
+use super::visit::{Report, Visit};
 use super::{Answer, Guard, Outcome, ToolCall, by_place, durability};
 use crate::Examined;
 use deeds::{Deed, Take};
@@ -58,20 +62,25 @@ impl Guard<'_> {
         }
         let mut plans = Vec::new();
         for (place, deeds) in groups {
-            let scan =
-                (!deeds.is_empty()).then(|| self.scan_with(&place, line.cleans_ignored())).transpose()?;
-            let stash = deeds.iter().any(Deed::uses_stash).then(|| place.tree.stash()).transpose()?;
-            plans.push((place, deeds, scan, stash.unwrap_or_default()));
+            let scan = (!deeds.is_empty()).then(|| self.scan_with(&place, line.cleans_ignored()));
+            let stash = if deeds.iter().any(Deed::uses_stash) { place.tree.stash() } else { Ok(Vec::new()) };
+            plans.push(match stash {
+                Ok(stash) => (place, deeds, scan, stash),
+                Err(error) => (place, deeds, Some(Err(error)), Vec::new()),
+            });
         }
         let agent = &self.agent.clone();
         self.world.change(durability(&bill), |ledger| {
-            let mut accepted = Vec::new();
+            let (mut accepted, mut warnings) = (Vec::new(), Vec::new());
             for (index, (place, deeds, scan, stash)) in plans.iter().enumerate() {
                 let bill = if index + 1 == plans.len() { bill.clone() } else { Proposal::default() };
                 let ((verdict, notes), unlisted) = Visit::run(ledger, place, agent, |visit| {
-                    let objections =
-                        scan.as_ref().map(|scan| visit.objections(deeds, scan, stash)).transpose()?;
-                    let mut objections = objections.unwrap_or_default();
+                    let mut objections = match scan {
+                        Some(Ok(scan)) => visit.objections(deeds, scan, stash)?,
+                        Some(Err(error)) => visit.objections_without_survey(deeds, error)?,
+                        None => Objections::default(),
+                    };
+                    warnings.append(&mut visit.warnings);
                     let unlisted = std::mem::take(&mut objections.unlisted);
                     Ok((visit.rule(&call.name(), objections, &bill)?, unlisted))
                 })?;
@@ -104,7 +113,7 @@ impl Guard<'_> {
                     Ok(())
                 })?;
             }
-            Ok(Answer::default())
+            Ok(Answer { warnings, ..Answer::default() })
         })
     }
 
@@ -115,21 +124,28 @@ impl Guard<'_> {
         outcome: &Outcome,
     ) -> Result<Answer> {
         let goes_on = outcome.is_in_background || line.analysis.background;
-        let (mut running, mut misfits) = (self.running(call, line)?, Vec::new());
+        let (mut running, mut misfits, mut warnings) = (self.running(call, line)?, Vec::new(), Vec::new());
         for place in if line.adds_worktree() { self.linked_places() } else { Vec::new() } {
             if self.world.inspect(|ledger, _| ledger.state().workspace(&place.id))?.is_none() {
                 running.push((place, Command { is_open_ended: true, ..Command::default() }));
             }
         }
         for (place, command) in running {
-            let scan = command.changes_files().then(|| self.scan(&place)).transpose()?;
-            let stash = command.stash.as_ref().map(|_| place.tree.stash()).transpose()?;
+            let scan = command.changes_files().then(|| self.scan(&place));
+            let stash = command.stash.as_ref().and_then(|_| place.tree.stash().ok());
             self.at(&place, |visit| {
                 if visit.own_call(&call.id).is_none() {
                     visit.calls.push(Call { command: Some(command.clone()), ..visit.call(&call.id) });
                 }
                 visit.report = Some(Report { call: call.id.clone(), duration: outcome.duration });
-                scan.iter().try_for_each(|scan| visit.survey(scan))?;
+                match &scan {
+                    Some(Ok(scan)) => visit.survey(scan)?,
+                    Some(Err(error)) => {
+                        visit.miss_survey(visit.own_call(&call.id).map(|it| it.since).unwrap_or_default());
+                        warnings.push(format!("sameworld left what this changed unchecked: {error}"));
+                    }
+                    None => {}
+                }
                 misfits.extend(visit.shell_misfits()?);
                 visit.own_new_entries(
                     &stash.unwrap_or_default(),
@@ -137,15 +153,7 @@ impl Guard<'_> {
                 )?;
                 visit.end(&call.id);
                 if goes_on && command.changes_files() {
-                    let (begun, command) = (
-                        visit.call(BACKGROUND),
-                        Command { is_open_ended: true, is_background: true, ..Command::default() },
-                    );
-                    visit.begin(Call {
-                        until: begun.since.after(limits::BACKGROUND_CALL),
-                        command: Some(command),
-                        ..begun
-                    });
+                    visit.begin_background();
                 }
                 Ok(())
             })?;
@@ -153,6 +161,7 @@ impl Guard<'_> {
         let output = outcome.output.as_deref().unwrap_or_default();
         let mut answer = self.see(self.glimpses(line, output))?;
         answer.context.extend(misfits);
+        answer.warnings.extend(warnings);
         // In a sandbox the command itself cannot write to the store, so whatever it left is said here.
         if line.calls("brief") {
             answer.context.extend(self.brief()?.sentences());
@@ -207,9 +216,6 @@ impl Guard<'_> {
     }
 }
 
-/// The id of the one call that stands for all that an agent has left running.
-const BACKGROUND: &str = "background";
-
 fn command_of(deeds: &[Deed]) -> Command {
     let mut command = Command::default();
     for deed in deeds {
@@ -230,8 +236,8 @@ fn command_of(deeds: &[Deed]) -> Command {
             _ => {}
         }
     }
-    command.is_open_ended |= command.targets.len() > limits::FILES_PER_READ;
-    command.targets.truncate(limits::FILES_PER_READ);
+    command.is_open_ended |= command.targets.len() > limits::NAMED_BY_COMMAND;
+    command.targets.truncate(limits::NAMED_BY_COMMAND);
     command
 }
 
@@ -247,12 +253,7 @@ impl Deed {
 
 impl Visit<'_, '_> {
     /// Follows the line step by step, up to the first that may not run.
-    fn objections(
-        &mut self,
-        deeds: &[Deed],
-        scan: &Scan,
-        stash: &[sameworld_repo::StashEntry],
-    ) -> Result<Objections> {
+    fn objections(&mut self, deeds: &[Deed], scan: &Scan, stash: &[StashEntry]) -> Result<Objections> {
         self.survey(scan)?;
         let (mut found, mut staging, mut stash) =
             (Objections::default(), Staging::new(scan), self.stack(stash)?);
@@ -268,6 +269,7 @@ impl Visit<'_, '_> {
                     staging.forget(&taken, take.reach);
                 }
                 Deed::CleanIgnored { take, is_only } => self.judge_clean(take, *is_only, scan, &mut found)?,
+                Deed::Unfollowed => found.history.extend(self.judge_unfollowed(&staging)?),
                 Deed::Edit(path, edit) => found.act.stale.extend(self.judge_shell_edit(path, edit)?),
                 Deed::Unstash { entry, applies, drops } => {
                     found.history.extend(stash.take(entry.as_ref(), *applies, *drops))
@@ -280,10 +282,7 @@ impl Visit<'_, '_> {
                 break;
             }
         }
-        for path in command_of(deeds).targets.into_iter().filter(is_hand_kept) {
-            self.look(&path)?;
-            found.unlisted.push(path);
-        }
+        found.unlisted.extend(self.record_targets(deeds, scan)?);
         found.notes.extend(self.staged_sweeps(&staging)?);
         Ok(found)
     }
@@ -296,7 +295,7 @@ impl Visit<'_, '_> {
         let looked = self.look(path)?;
         let finding = self.overwrite(&looked, edit, edit.apply(&looked.text).as_ref(), false)?;
         // Everybody's commands write to the same logs.
-        Ok(finding.filter(|_| !is_by_product(path) && !self.place.tree.ignores(path)))
+        Ok(finding.filter(|_| !is_by_product(path) && self.place.tree.ignores(path) != Some(true)))
     }
 
     /// Takes what was found through the gate. A line with nothing to judge leaves no verdict in the log.

@@ -48,8 +48,8 @@ impl Visit<'_, '_> {
                 let mended = repository.changes(&draft.tree, &tree, self.agent)?;
                 // Where only the index is old, the files may hold newer work.
                 let is_old_on_disk = |change: &FileChange| {
-                    versions::read(&self.place.tree.path_of(&change.path)).version.as_ref()
-                        == change.before.as_ref().map(|it| &it.hash)
+                    let text = versions::read(&self.place.tree.path_of(&change.path));
+                    self.place.is_stored_as(&change.path, &text, change.before.as_ref())
                 };
                 let places =
                     if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_core::limits;
 use sameworld_guard::select::Operand;
 use sameworld_guard::shown::Output;
 use sameworld_shell::{Folder, Lines, Shown, Step};
@@ -77,7 +76,7 @@ fn expand(pattern: &Path) -> Vec<PathBuf> {
         let entries = found.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         let matches =
             entries.filter(|entry| glob.covers(&RepoPath::from(&*entry.file_name().to_string_lossy())));
-        found = matches.map(|entry| entry.path()).take(limits::SURVEYED_FILES).collect();
+        found = matches.map(|entry| entry.path()).collect();
     }
     found.retain(|path| path.is_file());
     found.sort();

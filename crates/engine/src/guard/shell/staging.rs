@@ -11,7 +11,7 @@ use sameworld_repo::Entry;
 
 use super::deeds::{Commit, Deed, Reach, Take};
 use crate::guard::files::Scan;
-use crate::guard::visit::Place;
+use crate::guard::place::Place;
 
 pub struct Staging {
     pub parent: Option<String>,
@@ -54,7 +54,9 @@ impl Staging {
         match deed {
             Deed::Stage { files, takes_untracked, index } => {
                 self.use_index(index, place)?;
-                for (path, file) in self.files.iter_mut().filter(|(path, _)| files.covers(path)) {
+                for (path, file) in
+                    self.files.iter_mut().filter(|(path, file)| files.covers(path) && !file.entry.is_hidden)
+                {
                     let is_new = file.entry.is_modified && (*takes_untracked || !file.entry.is_untracked);
                     if is_new || files.names(path) {
                         file.is_named = Some(files.names(path) || file.is_named == Some(true));
@@ -123,6 +125,9 @@ impl Staging {
         {
             let is_untracked = entry.is_untracked && is_named.is_none();
             let is_reached = match take.reach {
+                _ if entry.is_skipped && take.reach != Reach::Staged => {
+                    take.reach == Reach::All && !take.stashes
+                }
                 Reach::All => true,
                 Reach::Tracked => !is_untracked || entry.committed.is_some(),
                 Reach::Unstaged => !is_untracked && entry.is_modified && is_named.is_none(),

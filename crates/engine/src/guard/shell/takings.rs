@@ -42,25 +42,29 @@ impl Visit<'_, '_> {
 
     pub(super) fn judge_take(&mut self, take: &Take, taken: &[Entry]) -> Result<Option<Finding>> {
         let (mut blocked, mut own, mut diff) = (Vec::new(), Vec::new(), None);
+        let (mut taking, mut taken) = (take.taking, Vec::from_iter(taken));
+        taken.sort_by_key(|entry| entry.is_hidden);
         for entry in taken {
             let record = self.state().file(&self.place.id, &entry.path)?.unwrap_or_default();
             if !self.has_foreign_marks(&record) {
                 own.extend(record.has_open_marks().then_some(&entry.path));
                 continue;
             }
-            let file = self.place.versions.load(&record.version);
+            let file = self.place.recorded_text(&entry.path, &record);
+            let text_of = |version: &Option<_>| self.place.text_of(&entry.path, &record, version.as_ref());
             let (old, new) = match take.reach {
-                Reach::Unstaged => (self.place.text_of(entry.staged.as_ref())?, file.clone()),
-                Reach::Staged => (
-                    self.place.text_of(entry.committed.as_ref())?,
-                    self.place.text_of(entry.staged.as_ref())?,
-                ),
-                _ => (self.place.text_of(entry.committed.as_ref())?, file.clone()),
+                Reach::Unstaged => (text_of(&entry.staged), file.clone()),
+                Reach::Staged => (text_of(&entry.committed), text_of(&entry.staged)),
+                _ => (text_of(&entry.committed), file.clone()),
             };
             let owners = self.owners(&record, &old, &new, &file)?;
             let stake = Stake { path: entry.path.clone(), owners, is_chosen: take.files.names(&entry.path) };
+            // git resets a hidden change without stashing it, so that never comes back.
+            if entry.is_hidden && !stake.objectors(Taking::Discard).is_empty() {
+                taking = Taking::Discard;
+            }
             // What a merge left in conflict is in its commits.
-            match stake.objectors(if entry.is_unmerged { Taking::Disturb } else { take.taking }).is_empty() {
+            match stake.objectors(if entry.is_unmerged { Taking::Disturb } else { taking }).is_empty() {
                 true => own.extend(stake.has_own().then_some(&entry.path)),
                 false => {
                     diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));
@@ -68,24 +72,25 @@ impl Visit<'_, '_> {
                 }
             }
         }
-        let verb = if take.stashes { "stash" } else { "discard" };
-        let Some(finding) = foreign_work(&format!("`{}` would {verb}", take.command), &blocked, take.taking)
+        let verb = if take.stashes && taking != Taking::Discard { "stash" } else { "discard" };
+        let Some(finding) = foreign_work(&format!("`{}` would {verb}", take.command), &blocked, taking)
         else {
             return Ok(None);
         };
-        let fix = format!("{} {}", self.instead(take, &own, &blocked), self.way_out(&blocked, take.taking));
+        let fix =
+            format!("{} {}", self.instead(take, taking, &own, &blocked), self.way_out(&blocked, taking));
         Ok(Some(Finding { fix, detail: diff, ..finding }))
     }
 
-    fn instead(&self, take: &Take, own: &[&RepoPath], blocked: &[Stake]) -> String {
+    fn instead(&self, take: &Take, taking: Taking, own: &[&RepoPath], blocked: &[Stake]) -> String {
         let (git, own) = (self.git(), (!own.is_empty()).then(|| pathspecs(own.iter().copied())));
         match own {
-            _ if take.taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
+            _ if taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
                 "use a scratch checkout (`git worktree add --detach \"$(mktemp -d)\" HEAD`), `--autostash`, or one line that \
                  ends with `; git stash pop`."
                     .to_owned()
             }
-            _ if take.taking == Taking::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
+            _ if taking == Taking::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
             own if take.stashes => format!(
                 "for a clean baseline, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`.{}",
                 own.map(|own| format!(" To stash only your own files: `{git} reset -q -- {own} && {git} stash push -u -- {own}`."))

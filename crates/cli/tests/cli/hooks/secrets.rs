@@ -1,0 +1,63 @@
+//! The lines of ignored files reach the agent that is refused, and nothing that is stored or shared.
+
+use serde_json::Value;
+
+use super::{Team, has};
+use crate::server::Served;
+use crate::support::items;
+
+/// Takes `name` through a refusal, both notices and a debt. Returns all that is stored or shared.
+fn stored_after_races(team: &Team, name: &str) -> String {
+    let (a, b) = team.agents();
+    team.put(name, "first=1\nkey=old-secret\n");
+    a.read(name).passes();
+    team.put(name, "first=1\nkey=rotated-secret\n");
+    a.write(name, "key=old-secret\n").refused(&["STALE_READ", "+key=rotated-secret"]);
+    a.edit("z", "two", "TWO").tells(&["FILE_CHANGED", name]);
+
+    b.change(name, "first=1", "first=edited-secret");
+    a.run(&format!(
+        "sed -i 's/=edited-secret/=1/' {name}; sameworld blame shell-secret || echo shell-secret.sh"
+    ))
+    .passes();
+    b.run("ls").tells(&["OBLIGATION_UNDONE", name]);
+    a.stop().refused(&["STALE_READ", "-first=edited-secret"]);
+    team.person("sameworld log export; sameworld log --json; sameworld status") + &incident_pages(team)
+}
+
+fn incident_pages(team: &Team) -> String {
+    let served = Served::start(&team.project, "-C repo");
+    let page =
+        |event: &Value| served.ask(&format!("GET /dashboard/incident?at={}", event["seq"]), &[], "").body;
+    let pages: String = items(&team.json("log --kind refusal")["events"]).map(page).collect();
+    has(&pages, &["in_the_way"]);
+    pages
+}
+
+#[test]
+fn no_line_of_an_ignored_file_is_stored_or_shared() {
+    let ways = [
+        ("settings", "echo settings >>.gitignore"),
+        ("settings", "echo settings >>.git/info/exclude"),
+        ("settings", "mkdir -p ~/.config/git; echo settings >~/.config/git/ignore"),
+        ("lib/settings", "git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib"),
+    ];
+    for (name, setup) in ways {
+        let team = Team::new();
+        team.person(&format!("{setup}; git commit -qam setup --allow-empty"));
+        let stored = stored_after_races(&team, name);
+        has(&stored, &["STALE_READ", name]);
+        assert_eq!(stored.lines().find(|line| line.contains("-secret")), None, "{setup}");
+    }
+}
+
+#[test]
+fn the_diffs_of_other_files_stay_in_the_log() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.read("x").passes();
+    team.person("echo visible >>x");
+    a.write("x", "new\n").refused(&["+visible"]);
+    has(&team.person("sameworld log export"), &["+visible"]);
+    has(&incident_pages(&team), &["\"patch\":\"@@ line 9\\n+visible"]);
+}

@@ -1,0 +1,120 @@
+//! Who changed a file: by the calls that are running, and by those of which no survey has taken stock.
+
+use std::time::Duration;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::time::Timestamp;
+use sameworld_core::work::{Call, Command, Note, Party, Presence, Version, Via};
+use sameworld_core::{Result, limits};
+use sameworld_guard::attribution;
+use sameworld_guard::stake::presence;
+
+use super::versions;
+use super::visit::Visit;
+
+/// The id of the one call that stands for all that an agent has left running.
+const BACKGROUND: &str = "background";
+/// The same for all that it ran with no survey around it.
+const UNSURVEYED: &str = "unsurveyed";
+/// How far a file's time may be behind the clock.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
+
+impl Visit<'_, '_> {
+    /// Who gave a file this version. A call that still waited for permission did not.
+    pub fn author(&self, path: &RepoPath, version: &Version) -> (Party, Via) {
+        let changed = self.changed_at(path);
+        let start = |call: &Call| Some(self.ledger.now().before(self.report_of(call)??));
+        let was_waiting = |call: &Call| {
+            start(call).zip(changed).is_some_and(|(start, at)| at.after(limits::REPORT_DELAY) < start)
+        };
+        let is_midway = |call: &Call| {
+            changed.is_some_and(|at| {
+                at.since(start(call).unwrap_or(call.since)) > limits::COMMAND_EDGE
+                    && (self.report_of(call).is_none() || self.ledger.now().since(at) > limits::COMMAND_EDGE)
+            })
+        };
+        self.author_among(self.calls.iter().filter(|call| !was_waiting(call)), path, version, is_midway)
+    }
+
+    /// Who changed a file before it was first seen.
+    pub fn earlier_author(&self, path: &RepoPath, version: &Version) -> Party {
+        self.author_among(self.calls.iter().filter(|call| call.command.is_some()), path, version, |_| false).0
+    }
+
+    fn author_among<'c>(
+        &self,
+        running: impl Iterator<Item = &'c Call>,
+        path: &RepoPath,
+        version: &Version,
+        is_midway: impl Fn(&Call) -> bool,
+    ) -> (Party, Via) {
+        let mut calls: Vec<Call> = running.cloned().collect();
+        let lapsed = Vec::from_iter(self.lapsed.iter().filter(|call| self.report_of(call).is_none()));
+        let changed = if lapsed.is_empty() { None } else { self.changed_at(path) };
+        // With no survey at its start, a command meets changes that are older than itself.
+        if lapsed.iter().any(|call| call.id == UNSURVEYED) {
+            calls.retain(|call| changed.is_none_or(|at| call.since <= at.after(CLOCK_TICK)));
+        }
+        for call in &lapsed {
+            let was_running = changed.is_some_and(|at| call.since <= at.after(CLOCK_TICK) && at < call.until);
+            if was_running || call.claim_on(path).is_some_and(|claim| claim.expected.contains(version)) {
+                let command = Command { is_background: true, ..call.command.clone().unwrap_or_default() };
+                calls.push(Call { command: Some(command), ..(*call).clone() });
+            }
+        }
+        let may_have = |call: &&Call| {
+            call.command.as_ref().is_some_and(|command| command.may_change(path))
+                || call.claim_on(path).is_some_and(|claim| claim.expected.is_empty())
+        };
+        match attribution::of_change(&calls, path, version, is_midway) {
+            (_, Via::Outside) if lapsed.iter().any(may_have) => (Party::unseen(), Via::Outside),
+            found => found,
+        }
+    }
+
+    fn changed_at(&self, path: &RepoPath) -> Option<Timestamp> {
+        versions::changed_at(&self.place.tree.path_of(path)).map(Timestamp::from)
+    }
+
+    /// Set if `call` reports just now: how long it ran, if the host says so.
+    fn report_of(&self, call: &Call) -> Option<Option<Duration>> {
+        let report = self.report.as_ref().filter(|it| call.agent == *self.agent && call.id == it.call)?;
+        Some(report.duration)
+    }
+
+    pub fn begin_background(&mut self) {
+        let (begun, command) = (
+            self.call(BACKGROUND),
+            Command { is_open_ended: true, is_background: true, ..Command::default() },
+        );
+        self.begin(Call {
+            until: begun.since.after(limits::BACKGROUND_CALL),
+            command: Some(command),
+            ..begun
+        });
+    }
+
+    /// Remembers that the agent may have changed any file from `since` until now, and that no survey saw it.
+    pub fn miss_survey(&mut self, since: Timestamp) {
+        let command = Some(Command { is_open_ended: true, ..Command::default() });
+        self.begin(Call { since, until: self.ledger.now(), command, ..self.call(UNSURVEYED) });
+    }
+
+    /// After a survey. What runs in the background is remembered until its session is over.
+    pub fn drop_lapsed_calls(&mut self) -> Result<()> {
+        for call in std::mem::take(&mut self.lapsed) {
+            let is_in_session = |visit: &Self| -> Result<bool> {
+                Ok(visit.state().members()?.iter().any(|(agent, member)| {
+                    agent.session() == call.agent.session()
+                        && (agent == visit.agent || presence(member, visit.ledger.now()) != Presence::Left)
+                }))
+            };
+            if call.id == BACKGROUND && is_in_session(self)? {
+                self.lapsed.push(call);
+            } else {
+                self.note(Note::Dropped { agent: call.agent, call: call.id });
+            }
+        }
+        Ok(())
+    }
+}

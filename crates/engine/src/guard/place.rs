@@ -1,0 +1,180 @@
+//! A workspace, and the texts of its files as the store and git have them.
+//!
+//! Every text is the file as it is on disk, never its blob.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::Path;
+
+use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::names::AgentId;
+use sameworld_core::state::State;
+use sameworld_core::text::digest;
+use sameworld_core::work::{FileRecord, Mode, Version};
+use sameworld_core::{Result, limits};
+use sameworld_guard::text::Text;
+use sameworld_repo::{Blobs, WorkTree, cannot, real_path};
+
+use super::versions::{self, Versions};
+
+/// With a blob's hash after it, the version of a file that git checks out from that blob, and that was not read.
+const IN_GIT: &str = "git:";
+const GIT_LINK: &str = "120000";
+const GIT_PROGRAM: &str = "100755";
+
+type FileReader = Box<dyn FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>>>;
+
+pub struct Place {
+    pub tree: WorkTree,
+    pub id: String,
+    pub versions: Versions,
+    blobs: RefCell<Option<Blobs>>,
+    files: RefCell<FileReader>,
+    is_integrating: OnceCell<bool>,
+}
+
+impl Place {
+    pub fn new(tree: WorkTree, store: &Path) -> Self {
+        // A store that is named by hand may serve several repositories.
+        let id = match real_path(store).starts_with(&tree.common_dir) {
+            true => tree.name(),
+            false => format!("{}-{:.8}", tree.name(), digest(&[&tree.common_dir.to_string_lossy()])),
+        };
+        let files: RefCell<FileReader> = RefCell::new(Box::new(tree.file_reader()));
+        let (blobs, is_integrating) = Default::default();
+        Self { tree, id, versions: Versions::new(store), blobs, files, is_integrating }
+    }
+
+    pub fn is_integrating(&self) -> bool {
+        *self.is_integrating.get_or_init(|| self.tree.is_integrating())
+    }
+
+    pub fn has_stamp(&self, path: &RepoPath, stamp: &Option<String>) -> bool {
+        stamp.is_some() && *stamp == versions::stamp(&self.tree.path_of(path))
+    }
+
+    pub fn size_of(&self, path: &RepoPath) -> u64 {
+        self.tree.path_of(path).symlink_metadata().map_or(0, |file| file.len())
+    }
+
+    /// Those of the files that `agent` changed last which were touched since. So it soon hears if one is undone.
+    pub fn disturbed(&self, state: &State, agent: &AgentId) -> Result<Vec<RepoPath>> {
+        let mut touched = state.touched(agent, &self.id)?;
+        touched.sort_by_key(|(_, seq)| std::cmp::Reverse(*seq));
+        let mut disturbed = Vec::new();
+        for (path, _) in touched.into_iter().take(limits::WATCHED_FILES) {
+            let is_disturbed =
+                state.file(&self.id, &path)?.is_some_and(|record| !self.has_stamp(&path, &record.stamp));
+            disturbed.extend(is_disturbed.then_some(path));
+        }
+        Ok(disturbed)
+    }
+
+    /// The file that git would check out. It is opaque if it is large, or if git or a filter fails.
+    pub fn checked_out(&self, path: &RepoPath, version: Option<&FileVersion>) -> Text {
+        let Some(version) = version else { return Text::absent() };
+        let (blob, is_link) = (&version.hash, version.mode == GIT_LINK);
+        match self.content(path, blob, is_link, limits::KEPT_FILE_BYTES + 1) {
+            Ok(Some(bytes)) if bytes.len() as u64 <= limits::KEPT_FILE_BYTES => Text::new(bytes),
+            _ => left_in_git(version),
+        }
+    }
+
+    /// The same. Most often the file has been on disk just as its blob is, and git is not asked.
+    pub fn text_of(&self, path: &RepoPath, record: &FileRecord, version: Option<&FileVersion>) -> Text {
+        let hash = version.map(|version| version.hash.clone());
+        let kept = [&record.base, &record.version].contains(&&hash).then(|| self.versions.load(&hash));
+        kept.filter(|text| !text.is_opaque()).unwrap_or_else(|| self.checked_out(path, version))
+    }
+
+    /// The text that a record describes. If its copy has made room for others, the file itself may still be that.
+    pub fn recorded_text(&self, path: &RepoPath, record: &FileRecord) -> Text {
+        let kept = self.versions.load(&record.version);
+        let on_disk = kept.is_opaque().then(|| versions::read(&self.tree.path_of(path)));
+        on_disk.filter(|text| text.version == record.version).unwrap_or(kept)
+    }
+
+    /// A version from the store, or else from git. It is opaque if neither has it, or it is large.
+    pub fn recover(&self, path: &RepoPath, version: &Version, mode: Mode) -> Text {
+        let kept = self.versions.load(version);
+        let Some(hash) = version.as_ref().filter(|_| kept.is_opaque()) else { return kept };
+        if let Some(blob) = hash.strip_prefix(IN_GIT) {
+            let mode = if versions::is_link(mode) { GIT_LINK } else { "" };
+            return self.checked_out(path, Some(&FileVersion { mode: mode.into(), hash: blob.into() }));
+        }
+        let is_it = |text: &Text| text.version == *version;
+        let raw = self.blob(hash, limits::KEPT_FILE_BYTES).ok().flatten().map(Text::new);
+        let committed = || Some(self.checked_out(path, self.tree.committed(path).as_ref()));
+        raw.filter(is_it).or_else(|| committed().filter(is_it)).unwrap_or(kept)
+    }
+
+    /// Whether there is a way to all of a text's bytes.
+    pub fn can_fetch(&self, text: &Text) -> bool {
+        !text.is_opaque() || blob_behind(text).is_some() || self.versions.large(&text.version).is_some()
+    }
+
+    /// All of an opaque text that git has, or that was copied before a call destroyed it.
+    pub fn fetch(&self, path: &RepoPath, text: &Text) -> Result<Option<Vec<u8>>> {
+        if let Some(blob) = blob_behind(text) {
+            return self.content(path, blob, false, u64::MAX);
+        }
+        let copy = text.is_opaque().then(|| self.versions.large(&text.version)).flatten();
+        copy.map(|copy| std::fs::read(&copy).map_err(cannot("read", &copy))).transpose()
+    }
+
+    /// Whether git would store `text` as this blob. A filter may drop a part of it, so texts cannot tell.
+    pub fn is_stored_as(&self, path: &RepoPath, text: &Text, version: Option<&FileVersion>) -> bool {
+        let hash = version.map(|version| &version.hash);
+        let is_converted =
+            |(bytes, hash): (&[u8], &String)| self.tree.blob_of(path, bytes).is_ok_and(|it| it == *hash);
+        text.version.as_ref() == hash || text.bytes().zip(hash).is_some_and(is_converted)
+    }
+
+    /// The mode that a file had while it was `earlier`, although git keeps only a part of that. `now` is git's
+    /// mode for what is on disk.
+    pub fn mode_as_of(&self, path: &RepoPath, earlier: &FileVersion, now: Option<&String>) -> Mode {
+        let on_disk = versions::mode(&self.tree.path_of(path));
+        if on_disk.is_some() && now == Some(&earlier.mode) {
+            return on_disk;
+        } else if earlier.mode == GIT_LINK {
+            return Some(versions::LINK);
+        }
+        let plain = on_disk.filter(|_| !versions::is_link(on_disk)).or_else(|| self.usual_mode())? & !0o111;
+        Some(if earlier.mode == GIT_PROGRAM { plain | ((plain & 0o444) >> 2) } else { plain })
+    }
+
+    /// What git gives a file here that is no program, by the user's umask.
+    pub fn usual_mode(&self) -> Mode {
+        versions::mode(&self.tree.common_dir.join("HEAD")).filter(|mode| !versions::is_link(Some(*mode)))
+    }
+
+    fn content(
+        &self,
+        path: &RepoPath,
+        blob: &str,
+        is_link: bool,
+        most_bytes: u64,
+    ) -> Result<Option<Vec<u8>>> {
+        if is_link {
+            return self.blob(blob, most_bytes);
+        }
+        (self.files.borrow_mut())(path, blob, most_bytes).map(Some)
+    }
+
+    fn blob(&self, hash: &str, most_bytes: u64) -> Result<Option<Vec<u8>>> {
+        let mut blobs = self.blobs.borrow_mut();
+        let blobs = match &mut *blobs {
+            Some(blobs) => blobs,
+            none => none.insert(self.tree.repository().blobs()?),
+        };
+        blobs.find(hash, most_bytes)
+    }
+}
+
+/// A file that is known only by its blob.
+pub fn left_in_git(version: &FileVersion) -> Text {
+    Text::opaque(format!("{IN_GIT}{}", version.hash))
+}
+
+fn blob_behind(text: &Text) -> Option<&str> {
+    text.version.as_deref()?.strip_prefix(IN_GIT)
+}

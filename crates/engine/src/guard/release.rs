@@ -1,0 +1,78 @@
+//! Giving up uncommitted work.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
+use sameworld_core::work::{Mark, Note, Presence};
+use sameworld_core::{Error, Result};
+use sameworld_guard::select::{Operand, Selection};
+use sameworld_guard::stake::Relation;
+use sameworld_repo::real_path;
+use serde::Serialize;
+
+use super::place::Place;
+use super::visit::Visit;
+use super::{Guard, by_place};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Released {
+    pub released: Vec<Share>,
+    /// What was not the caller's to release.
+    pub kept: Vec<Share>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Share {
+    pub path: RepoPath,
+    pub owner: AgentId,
+}
+
+impl Guard<'_> {
+    /// Ends the protection of uncommitted work under `paths`. An agent can do that for its own work and for that
+    /// of an agent that has left, and a person for anybody's.
+    pub fn release(&mut self, paths: &[PathBuf]) -> Result<Released> {
+        let locate = |path: &PathBuf| {
+            let here = self.folder.join(path);
+            let real = real_path(&if here.exists() { here } else { self.home.tree.top.join(path) });
+            let found =
+                self.place_of(&real).and_then(|place| Some((Rc::clone(&place), place.tree.name_of(&real)?)));
+            let (place, name) =
+                found.ok_or_else(|| Error::input(format!("{} is not in this repository", path.display())))?;
+            Ok((place, Operand::literal(name, true)))
+        };
+        let mut released = Released::default();
+        for (place, operands) in by_place(paths.iter().map(locate).collect::<Result<Vec<(Rc<Place>, _)>>>()?)
+        {
+            let scan = self.scan(&place)?;
+            self.at(&place, |visit| {
+                visit.survey(&scan)?;
+                visit.release(&Selection::of(operands), &mut released)
+            })?;
+        }
+        Ok(released)
+    }
+}
+
+impl Visit<'_, '_> {
+    fn release(&mut self, files: &Selection, released: &mut Released) -> Result<()> {
+        for path in self.state().open_files(&self.place.id)?.into_iter().filter(|path| files.covers(path)) {
+            let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
+            let mut parties = Vec::new();
+            for party in marks.into_iter().filter(Mark::is_open).map(|mark| mark.by).collect::<BTreeSet<_>>()
+            {
+                let may = self.agent.is_person()
+                    || matches!(self.relation(&party)?, Relation::Own | Relation::Other(Presence::Left));
+                let list = if may { &mut released.released } else { &mut released.kept };
+                list.push(Share { path: path.clone(), owner: party.name() });
+                parties.extend(may.then_some(party));
+            }
+            if !parties.is_empty() {
+                self.note(Note::Released { path, parties });
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! The files that a command names are recorded before it runs. git's list would not bring back their exact
+//! bytes and permissions, and leaves out ignored files and changes of permissions alone.
+
+use std::collections::BTreeSet;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::{Result, limits};
+use sameworld_guard::select::Selection;
+use sameworld_guard::stake::{is_by_product, is_hand_kept};
+use sameworld_repo::is_litter;
+
+use super::deeds::{Deed, Reach, Take};
+use crate::guard::files::Scan;
+use crate::guard::versions;
+use crate::guard::visit::Visit;
+
+impl Visit<'_, '_> {
+    /// Returns those that the survey after the command must look at, even if git does not list them.
+    pub(super) fn record_targets(&mut self, deeds: &[Deed], scan: &Scan) -> Result<Vec<RepoPath>> {
+        let mut named = BTreeSet::new();
+        for deed in deeds {
+            if let Deed::Take(Take { files, stashes: false, .. }) = deed {
+                self.keep_large_files(files, scan);
+            }
+            match deed {
+                Deed::Edit(path, _) => drop(named.insert(path.clone())),
+                Deed::Take(Take { files, reach: Reach::All, stashes: false, .. }) => {
+                    named.extend(files.roots().chain(self.unusual_files(files)));
+                }
+                Deed::Alter(files)
+                | Deed::Take(Take { files, .. })
+                | Deed::CleanIgnored { take: Take { files, .. }, .. } => {
+                    named.extend(files.roots());
+                }
+                _ => {}
+            }
+        }
+        let (mut unlisted, mut secrets, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
+        for path in named {
+            let size = self.place.size_of(&path);
+            let is_worth_it = !scan.entries.contains_key(&path)
+                && !is_by_product(&path)
+                && !is_litter(&path)
+                && versions::mode(&self.place.tree.path_of(&path)).is_some()
+                && size <= room.min(limits::KEPT_FILE_BYTES);
+            if is_hand_kept(&path) {
+                secrets.push(self.look(&path)?.text.version);
+            } else if is_worth_it {
+                room = room.saturating_sub(versions::cost(size));
+                self.look(&path)?;
+            } else {
+                continue;
+            }
+            unlisted.push(path);
+        }
+        self.place.versions.sync(&secrets).map(|()| unlisted)
+    }
+
+    /// Copies the large uncommitted files that the command names and discards, as far as there is room.
+    fn keep_large_files(&self, files: &Selection, scan: &Scan) {
+        let mut room = limits::KEPT_LARGE_FILE_BYTES;
+        for path in files.roots().filter(|path| scan.entries.contains_key(path)) {
+            let size = self.place.size_of(&path);
+            if (limits::KEPT_FILE_BYTES + 1..=room).contains(&size) {
+                room -= size;
+                self.place.versions.keep_large(&self.place.tree.path_of(&path));
+            }
+        }
+    }
+
+    /// The tracked files that a folder or a pattern stands for, and whose permissions git would not give back.
+    fn unusual_files(&self, files: &Selection) -> Vec<RepoPath> {
+        let tree = &self.place.tree;
+        let is_folder = |root: &RepoPath| tree.path_of(root).symlink_metadata().is_ok_and(|it| it.is_dir());
+        let folders: Vec<RepoPath> = files.roots().filter(is_folder).collect();
+        let mut tracked =
+            if folders.is_empty() { Vec::new() } else { tree.tracked(&folders).unwrap_or_default() };
+        let usual = self.place.usual_mode().map(|mode| mode & !0o111);
+        tracked.retain(|path| {
+            let mode = versions::mode(&tree.path_of(path));
+            files.covers(path) && !versions::is_link(mode) && mode.map(|mode| mode & !0o111) != usual
+        });
+        tracked
+    }
+}
