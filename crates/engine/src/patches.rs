@@ -10,7 +10,7 @@ use sameworld_guard::text::{Text, hunks, show};
 use sameworld_repo::{Blobs, Repository, WorkTree};
 
 use crate::World;
-use crate::guard::{Versions, folder_of, is_secret};
+use crate::guard::{Versions, checkouts, is_secret};
 
 const FILE_BYTES: u64 = 1 << 20;
 
@@ -29,13 +29,9 @@ impl Patches {
     }
 
     /// Without this, no change that a hook observed may be shown.
-    pub fn with_checkouts_of(mut self, world: &mut World) -> Result<Self> {
-        for (id, known) in world.inspect(|ledger, _| ledger.state().workspaces())? {
-            let top = known.top.as_ref().map(folder_of).unwrap_or_default();
-            self.checkouts
-                .extend(WorkTree::around(&top).filter(|tree| tree.top == top).map(|tree| (id, tree)));
-        }
-        Ok(self)
+    pub fn with_checkouts_of(self, world: &mut World) -> Result<Self> {
+        let site = world.site().cloned();
+        Ok(Self { checkouts: world.inspect(|ledger, _| checkouts(ledger.state(), site.as_ref()))?, ..self })
     }
 
     /// Whether a file of a live checkout is known not to be ignored. For a checkout that is gone, the others speak.

@@ -76,6 +76,7 @@ impl World {
         let (world, worlds) = (self.name().clone(), self.worlds()?);
         // An assumed policy is no event yet.
         let is_begun = self.assumed.is_none() || worlds.contains(&world);
+        let site = self.site().cloned();
         self.inspect(|ledger, snapshot| {
             let state = ledger.state();
             let mut effects = state.effects(ledger.now())?;
@@ -84,7 +85,7 @@ impl World {
                 world,
                 events: if is_begun { ledger.head().seq } else { 0 },
                 mode: mode_of(state)?,
-                workspaces: WorkspaceStatus::of_all(ledger)?,
+                workspaces: WorkspaceStatus::of_all(ledger, site.as_ref())?,
                 run: state.run()?,
                 agents: agents(ledger)?,
                 budgets: statements(ledger)?,

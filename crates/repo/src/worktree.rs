@@ -13,7 +13,7 @@ use sameworld_core::Result;
 use sameworld_core::files::{FileVersion, RepoPath};
 
 use crate::Repository;
-use crate::discover::{git_dir_of, shared_part};
+use crate::discover::{git_dir_of, require_trusted, shared_part};
 use crate::git::{Git, despite_writers, entries};
 
 const DETACHED: &str = "a detached HEAD";
@@ -131,12 +131,15 @@ impl WorkTree {
         Repository::at(self.git_dir.clone())
     }
 
-    fn git(&self) -> Git {
-        Git::with_users_settings(&self.git_dir).work_tree(&self.top)
+    fn git(&self) -> Result<Git> {
+        require_trusted(&self.top)?;
+        Ok(Git::with_users_settings(&self.git_dir).work_tree(&self.top))
     }
 
     fn is_set(&self, setting: &str) -> bool {
-        self.git().args(["config", "--type=bool", setting]).text().is_ok_and(|value| value == "true")
+        self.git()
+            .and_then(|git| git.args(["config", "--type=bool", setting]).text())
+            .is_ok_and(|value| value == "true")
     }
 
     /// Then the files `HEAD` and `CHERRY_PICK_HEAD` say nothing.
@@ -153,8 +156,7 @@ impl WorkTree {
     pub fn known_branch(&self) -> Option<String> {
         let read = |name: &str| fs::read_to_string(self.git_dir.join(name)).ok();
         let name = if self.has_reftable() || self.git_dir.join("HEAD").is_symlink() {
-            let (exit, name) = self.git().args(["symbolic-ref", "-q", "HEAD"]).answer(&[0, 1]).ok()?;
-            (exit == 0).then(|| String::from_utf8_lossy(&name).into_owned())
+            self.git().ok()?.args(["symbolic-ref", "-q", "HEAD"]).text_if_found().ok()?
         } else {
             read("HEAD")?.strip_prefix("ref: ").map(str::to_owned)
         };
@@ -185,7 +187,7 @@ impl WorkTree {
         }
         let ignored = lists_ignored.then_some("--ignored=matching");
         let output =
-            despite_writers(|| status_of(self.git()).args(["--untracked-files=all"]).args(ignored).bytes())?;
+            despite_writers(|| status_of(self.git()?).args(["--untracked-files=all"]).args(ignored).bytes())?;
         let commit = entries(&output).find_map(|line| line.strip_prefix(b"# branch.oid "));
         let commit =
             commit.filter(|id| *id != b"(initial)").map(|id| String::from_utf8_lossy(id).into_owned());
@@ -205,15 +207,16 @@ impl WorkTree {
 
     /// The files of the index at or under `paths`.
     pub fn tracked(&self, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
-        let git = self.git().args(["ls-files", "-z", "--"]).args(paths.iter().map(|path| self.path_of(path)));
+        let git =
+            self.git()?.args(["ls-files", "-z", "--"]).args(paths.iter().map(|path| self.path_of(path)));
         Ok(entries(&git.bytes()?).map(RepoPath::from_bytes).collect())
     }
 
     /// How an index differs from `commit`. Without a file, that is the checkout's own index.
     pub fn staged(&self, commit: Option<&str>, index: Option<&Path>) -> Result<Vec<Entry>> {
-        let empty = || self.git().args(["hash-object", "-t", "tree", "--stdin"]).text();
+        let empty = || self.git()?.args(["hash-object", "-t", "tree", "--stdin"]).text();
         let base = commit.map_or_else(empty, |commit| Ok(commit.to_owned()))?;
-        let git = index.into_iter().fold(self.git(), Git::index);
+        let git = index.into_iter().fold(self.git()?, Git::index);
         let options =
             ["--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=all"];
         let output = git.args(["diff-index"]).args(options).args([&base, "--"]).bytes()?;
@@ -228,7 +231,7 @@ impl WorkTree {
 
     /// Newest first.
     pub fn stash(&self) -> Result<Vec<StashEntry>> {
-        let listing = self.git().args(["stash", "list", "--format=%H %gs"]).text()?;
+        let listing = self.git()?.args(["stash", "list", "--format=%H %gs"]).text()?;
         let entry =
             |(commit, subject): (&str, &str)| StashEntry { commit: commit.into(), subject: subject.into() };
         Ok(listing.lines().filter_map(|line| line.split_once(' ')).map(entry).collect())
@@ -236,7 +239,7 @@ impl WorkTree {
 
     pub fn commit_of(&self, revision: &str) -> Option<String> {
         let name = format!("{revision}^{{commit}}");
-        self.git().args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).text().ok()
+        self.git().ok()?.args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).text().ok()
     }
 
     /// Whether a pattern ignores `path`, be it tracked or not, or it lies in a submodule. `None` if git cannot tell.
@@ -245,8 +248,12 @@ impl WorkTree {
         if Self::around(file.parent()?).is_some_and(|inner| inner.top != self.top) {
             return Some(true);
         }
-        let git =
-            self.git().env("GIT_LITERAL_PATHSPECS", "0").args(["check-ignore", "-q", "--no-index", "--"]);
+        let git = self.git().ok()?.env("GIT_LITERAL_PATHSPECS", "0").args([
+            "check-ignore",
+            "-q",
+            "--no-index",
+            "--",
+        ]);
         git.args([file]).answer(&[0, 1]).ok().map(|(exit, _)| exit == 0)
     }
 }

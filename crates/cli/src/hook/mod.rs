@@ -21,7 +21,7 @@ use sameworld_engine::{Site, World};
 use sameworld_hosts::{Event, Moment};
 use sameworld_install::Host;
 use sameworld_repo::process::Leash;
-use sameworld_repo::{WorkTree, real_path};
+use sameworld_repo::{WorkTree, real_path, require_trusted};
 
 use crate::Exit;
 use crate::commands::interruptible;
@@ -86,8 +86,18 @@ fn respond(event: &Event) -> Reply {
     if matches!(event.moment, Moment::Other) {
         return Reply::default();
     }
-    let Some((tree, site)) = find_repository(event) else { return Reply::default() };
+    let Some((tree, site)) = find_repository(event) else { return outside_any_repository(event) };
     whatever_happens(event, &site, || guard(event, tree, &site))
+}
+
+/// A worktree loses the way to its store when its repository is moved.
+fn outside_any_repository(event: &Event) -> Reply {
+    let folder = real_path(&event.folder);
+    let may_write = matches!(&event.moment, Moment::Before(call) if call.tool.may_write());
+    match (may_write && WorkTree::around(&folder).is_none()).then(|| require_trusted(&folder)) {
+        Some(Err(error)) => Reply::warning(format!("sameworld let this pass unchecked: {error}")),
+        _ => Reply::default(),
+    }
 }
 
 fn whatever_happens(event: &Event, site: &Site, judge: impl FnOnce() -> Result<Reply>) -> Reply {

@@ -2,6 +2,7 @@
 
 mod attribution;
 mod brief;
+mod checkouts;
 mod done;
 mod files;
 mod identity;
@@ -34,13 +35,13 @@ use sameworld_shell::{Lines, Search};
 use sameworld_store::Durability;
 
 pub use brief::{FileBrief, FileNews};
+pub(crate) use checkouts::checkouts;
 pub use identity::{Clues, Purpose};
 pub use release::{Released, Share};
 pub(crate) use secrets::is_secret;
 pub use shell::Line;
 pub use status::{WorkStatus, WorkspaceStatus};
 pub(crate) use versions::Versions;
-pub(crate) use visit::folder_of;
 
 use crate::World;
 use crate::site::FOLDER_IN_GIT;
@@ -230,16 +231,13 @@ impl<'w> Guard<'w> {
         Ok(places)
     }
 
-    /// A workspace where it is now. It may have been moved, and this repository may be a copy of another.
     fn place_named(&mut self, id: &str) -> Result<Option<Rc<Place>>> {
         if self.home.id == id {
             return Ok(Some(Rc::clone(&self.home)));
         }
-        let known = self.world.inspect(|ledger, _| ledger.state().workspace(id))?;
-        let last = known.and_then(|known| known.top).map(|top| folder_of(&top));
-        let main = self.home.tree.common_dir.parent().map(Path::to_owned);
-        let mut tops = self.home.tree.linked_tops().into_iter().chain(last).chain(main);
-        Ok(tops.find_map(|top| self.place_of(&top).filter(|place| place.id == id && place.tree.top == top)))
+        let known = self.world.inspect(|ledger, _| ledger.state().workspace(id))?.unwrap_or_default();
+        let trees = checkouts::candidates(&self.home.tree.common_dir, &known);
+        Ok(trees.map(|tree| Place::new(tree, &self.store)).find(|place| place.id == id).map(Rc::new))
     }
 
     /// Does `work` in one workspace as the world's only writer.

@@ -12,7 +12,7 @@ use sameworld_core::text::digest;
 use sameworld_core::work::{FileRecord, Mode, Version};
 use sameworld_core::{Result, limits};
 use sameworld_guard::text::Text;
-use sameworld_repo::{Blobs, WorkTree, cannot, real_path};
+use sameworld_repo::{Blobs, WorkTree, cannot, real_path, require_trusted};
 
 use super::versions::{self, Versions};
 
@@ -164,7 +164,9 @@ impl Place {
         let mut blobs = self.blobs.borrow_mut();
         let blobs = match &mut *blobs {
             Some(blobs) => blobs,
-            none => none.insert(self.tree.repository().blobs()?),
+            none => {
+                none.insert(require_trusted(&self.tree.top).and_then(|()| self.tree.repository().blobs())?)
+            }
         };
         blobs.find(hash, most_bytes)
     }

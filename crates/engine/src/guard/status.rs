@@ -6,11 +6,11 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
 use sameworld_core::work::{Party, Presence};
 use sameworld_guard::stake::presence;
-use sameworld_repo::WorkTree;
 use serde::{Deserialize, Serialize};
 
-use super::versions;
-use super::visit::{folder_of, work_in};
+use super::visit::work_in;
+use super::{checkouts, versions};
+use crate::Site;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkspaceStatus {
@@ -33,12 +33,10 @@ pub struct WorkStatus {
 
 impl WorkspaceStatus {
     /// Agents that have left are listed only while they have uncommitted work.
-    pub(crate) fn of_all(ledger: &Ledger) -> Result<Vec<Self>> {
+    pub(crate) fn of_all(ledger: &Ledger, site: Option<&Site>) -> Result<Vec<Self>> {
         let (state, mut all) = (ledger.state(), Vec::new());
         let members = state.members()?;
-        for (id, known) in state.workspaces()? {
-            let top = known.top.as_ref().map(folder_of).unwrap_or_default();
-            let Some(tree) = WorkTree::around(&top).filter(|tree| tree.top == top) else { continue };
+        for (id, tree) in checkouts(state, site)? {
             let mut owned = work_in(state, &id)?;
             // A person may have committed since the last survey.
             if let Some(status) = (!owned.is_empty()).then(|| tree.status(false).ok()).flatten() {
@@ -73,7 +71,7 @@ impl WorkspaceStatus {
                 files,
                 stale: Vec::new(),
             }));
-            all.push(Self { folder: top.to_string_lossy().into_owned(), branch: tree.branch(), work });
+            all.push(Self { folder: tree.top.to_string_lossy().into_owned(), branch: tree.branch(), work });
         }
         Ok(all)
     }

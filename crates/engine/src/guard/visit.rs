@@ -3,9 +3,7 @@
 //! Files are read during that turn, so the order of observations is the order of the log.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use sameworld_core::event::{Body, Reading};
@@ -28,10 +26,6 @@ use super::secrets::Withheld;
 use crate::Examined;
 use crate::budgets::expire_holds;
 use crate::proposals::submit_with;
-
-pub fn folder_of(top: &RepoPath) -> PathBuf {
-    OsString::from_vec(top.to_bytes()).into()
-}
 
 /// The files in which each party has uncommitted work, as of the last survey.
 pub fn work_in(state: &State, workspace: &str) -> Result<BTreeMap<Party, Vec<RepoPath>>> {

@@ -17,7 +17,7 @@ use crate::git::{Git, cannot};
 use crate::replace;
 
 /// An LFS file that was never downloaded is its pointer on disk too, and a hook must not wait for a server.
-const WITHOUT_DOWNLOADS: [&str; 4] = ["-c", "lfs.url=file:///dev/null", "-c", "lfs.skipDownloadErrors=true"];
+const WITHOUT_DOWNLOADS: [&str; 2] = ["lfs.url=file:///dev/null", "lfs.skipDownloadErrors=true"];
 
 impl WorkTree {
     /// Gives the regular file that git would check out at a path from a blob, up to a number of bytes. All calls
@@ -35,22 +35,22 @@ impl WorkTree {
 
     /// The blob that `git add` would make of these bytes at `path`.
     pub fn blob_of(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
-        self.hasher(path, bytes).text()
+        self.hasher(path, bytes)?.text()
     }
 
     /// The same, and that blob is written.
     pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
-        self.hasher(path, bytes).args(["-w"]).text()
+        self.hasher(path, bytes)?.args(["-w"]).text()
     }
 
-    fn hasher(&self, path: &RepoPath, bytes: &[u8]) -> Git {
-        let git = self.git().args(["hash-object", "--stdin", "--path"]);
-        git.args([OsString::from_vec(path.to_bytes())]).input(bytes.to_vec())
+    fn hasher(&self, path: &RepoPath, bytes: &[u8]) -> Result<Git> {
+        let git = self.git()?.args(["hash-object", "--stdin", "--path"]);
+        Ok(git.args([OsString::from_vec(path.to_bytes())]).input(bytes.to_vec()))
     }
 
     /// The file in `HEAD`. `None` also if git cannot tell.
     pub fn committed(&self, path: &RepoPath) -> Option<FileVersion> {
-        let git = self.git().args(["ls-tree", "-z", "HEAD", "--"]);
+        let git = self.git().ok()?.args(["ls-tree", "-z", "HEAD", "--"]);
         let entry = git.args([OsString::from_vec(path.to_bytes())]).bytes().ok()?;
         match entry.splitn(4, |byte| b" \t".contains(byte)).collect::<Vec<_>>()[..] {
             [mode, b"blob", hash, _] => version(mode, hash),
@@ -131,8 +131,11 @@ struct Reader {
 
 impl Reader {
     fn start(tree: &WorkTree) -> Result<Self> {
-        let mut git =
-            tree.git().args(WITHOUT_DOWNLOADS).args(["cat-file", "--batch", "--filters", "-z"]).spawn()?;
+        let mut git = tree
+            .git()?
+            .settings(WITHOUT_DOWNLOADS)
+            .args(["cat-file", "--batch", "--filters", "-z"])
+            .spawn()?;
         let answers =
             git.stdout.take().ok_or_else(|| Error::system("run git cat-file", "it has no output"))?;
         let end = format!("end-{:x}", RandomState::new().hash_one(git.id()));

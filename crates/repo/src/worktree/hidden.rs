@@ -4,24 +4,20 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use sameworld_core::Result;
-use sameworld_core::files::RepoPath;
 
 use super::{Entry, WorkTree};
-use crate::git::{Git, cannot, despite_writers, entries};
+use crate::git::{cannot, despite_writers, entries};
 use crate::repository::ScratchIndex;
+use crate::working::{FOR_A_COPIED_INDEX, copy_with_time};
 
 impl WorkTree {
     /// The marked files that differ from the index. `hash_bytes` is the length of the repository's hashes.
     pub(super) fn hidden_changes(&self, hash_bytes: usize) -> Result<Vec<Entry>> {
         let own = self.git_dir.join("index");
-        // The time comes first, since by it git knows which files it must read again.
-        let (Ok(time), Ok(index)) = (fs::metadata(&own).and_then(|it| it.modified()), fs::read(&own)) else {
-            return Ok(Vec::new());
-        };
-        if has_no_marks(&index, hash_bytes) == Some(true) {
+        if fs::read(&own).ok().is_none_or(|index| has_no_marks(&index, hash_bytes) == Some(true)) {
             return Ok(Vec::new());
         }
-        let listing = self.git().args(["ls-files", "-z", "-v", "--sparse"]).bytes()?;
+        let listing = self.git()?.args(["ls-files", "-z", "-v", "--sparse"]).bytes()?;
         let tagged = |tags: &[u8]| -> BTreeSet<&[u8]> {
             entries(&listing)
                 .filter(|line| tags.contains(&line[0]))
@@ -39,21 +35,18 @@ impl WorkTree {
         }
 
         let scratch = ScratchIndex::new()?;
-        let copy = fs::write(scratch.path(), index)
-            .and_then(|()| fs::File::options().write(true).open(scratch.path())?.set_modified(time));
-        copy.map_err(cannot("copy", &own))?;
+        copy_with_time(&own, &scratch.path()).map_err(cannot("copy", &own))?;
+        // A monitor's list of changes is from a time when git passed these files over.
+        let settings = FOR_A_COPIED_INDEX.iter().chain(&["core.fsmonitor=false"]);
+        let git = || self.git().map(|git| git.index(&scratch.path()).settings(settings.clone()));
         for (option, paths) in [("--no-assume-unchanged", &assumed), ("--no-skip-worktree", &skipped)] {
             if !paths.is_empty() {
-                let input = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
-                let git = Git::new(&self.git_dir).work_tree(&self.top).index(&scratch.path());
-                git.args(["update-index", option, "-z", "--stdin"]).input(input).run()?;
+                git()?.args(["update-index", option, "-z", "--stdin"]).paths(paths).run()?;
             }
         }
-        // A monitor's list of changes is from a time when git passed these files over.
-        let git = || self.git().index(&scratch.path()).args(["-c", "core.fsmonitor=false"]);
-        let output = despite_writers(|| super::status_of(git()).args(["--untracked-files=no"]).bytes())?;
+        let output = despite_writers(|| super::status_of(git()?).args(["--untracked-files=no"]).bytes())?;
         let mark = |entry: Entry| {
-            let path = RepoPath::to_bytes(&entry.path);
+            let path = entry.path.to_bytes();
             let is_skipped = skipped.contains(&path[..]);
             (is_skipped || assumed.contains(&path[..])).then_some(Entry {
                 is_hidden: true,

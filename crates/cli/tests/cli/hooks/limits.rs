@@ -86,7 +86,7 @@ fn a_file_too_large_to_keep_belongs_to_all_who_changed_it_and_comes_back_from_gi
     a.call("Read", json!({"file_path": "huge"}), || Ok(json!("the start"))).silent();
     let reason = a.write("huge", "small\n").refused(&["BLIND_WRITE", "too large"]);
     team.person(super::offered(&reason, "ask a person"));
-    a.write("huge", "small\n").silent();
+    a.write("huge", "small\n").passes();
 }
 
 #[test]

@@ -85,10 +85,14 @@ fn undo_works_in_a_copy_and_after_a_move_and_leaves_the_old_place_alone() {
 
     team.person(&format!("git worktree move ../w ../w2; sameworld undo {in_worktree}; test ! -e ../w"));
     assert_eq!(team.project.read("w2/y"), LINES);
-    team.project.shell(&format!(
-        "mv repo moved; git -C moved worktree repair; {} -C w2 undo {in_main}; test ! -e repo",
-        crate::support::PROGRAM
-    ));
+    let mut w = team.agent("w");
+    w.folder = team.project.path("w2");
+    team.project.shell("mv repo moved");
+    w.edit("z", "two", "TWO").tells(&["unchecked", "git worktree repair"]);
+    has(&team.project.ok("-C moved status")["workspaces"][0].to_string(), &["/moved", "claude/a"]);
+    team.project.shell("git -C moved worktree repair");
+    team.project.ok(&format!("-C w2 undo {in_main}"));
+    assert!(!team.project.path("repo").exists());
     assert_eq!(team.project.read("moved/x"), LINES);
 }
 

@@ -85,3 +85,21 @@ fn past_the_files_of_a_survey_nothing_is_discarded_until_their_folder_is_ignored
     a.run("rm x").refused(&["uncommitted work of"]);
     a.run("touch new; rm new").silent();
 }
+
+#[test]
+#[ignore = "needs root, to give a folder away"]
+fn in_a_repository_that_git_does_not_trust_no_filter_runs_and_nothing_is_discarded() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.run("make || true").passes();
+    team.person(
+        "git config filter.f.clean 'touch ~/ran; cat'; git config filter.f.smudge 'touch ~/ran; cat'
+         echo '* filter=f' >.git/info/attributes; echo mine >>x; chown 65534 .",
+    );
+    a.run("rm x").refused(&["dubious ownership", "safe.directory"]);
+    a.write("x", "new\n").refused(&["BLIND_WRITE"]);
+    assert!(!team.project.path("ran").exists());
+    a.run("git config --global --add safe.directory \"$PWD\"").passes();
+    a.run("rm x").refused(&["uncommitted work of"]);
+    a.run("rm y").silent();
+}
