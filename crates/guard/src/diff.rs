@@ -18,10 +18,7 @@ const WINDOW_LINES: usize = 256;
 /// After this many windows of one stretch, the rest of it is one hunk.
 const MOST_WINDOWS: usize = 2048;
 
-pub(crate) fn between<'a>(
-    old: impl Iterator<Item = &'a [u8]>,
-    new: impl Iterator<Item = &'a [u8]>,
-) -> Vec<Hunk> {
+pub fn between<'a>(old: impl Iterator<Item = &'a [u8]>, new: impl Iterator<Item = &'a [u8]>) -> Vec<Hunk> {
     let mut input = InternedInput::default();
     input.update_before(old);
     input.update_after(new);

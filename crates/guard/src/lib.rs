@@ -5,7 +5,7 @@
 pub mod attribution;
 pub mod authors;
 pub mod belief;
-mod diff;
+pub mod diff;
 pub mod edit;
 pub mod overwrite;
 pub mod patch;
