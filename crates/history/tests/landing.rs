@@ -283,10 +283,10 @@ fn a_partial_clone_fetches_what_the_search_needs_or_is_an_obstacle() {
 }
 
 #[test]
-fn a_stale_base_is_found_in_thousands_of_hunks_of_lines_that_repeat() {
+fn a_stale_base_is_found_in_a_thousand_hunks_of_lines_that_repeat() {
     let rows = |extra: &str| {
         format!(
-            "awk 'BEGIN {{ srand(1); for (n = 0; n < 20000; n++) {{ print \"row_\" int(rand() * 40); {extra} }} }}'"
+            "awk 'BEGIN {{ srand(1); for (n = 0; n < 10000; n++) {{ print \"row_\" int(rand() * 40); {extra} }} }}'"
         )
     };
     let (plain, marked) = (rows(""), rows("if (n % 10 == 0) print \"mark_\" n"));

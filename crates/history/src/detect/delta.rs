@@ -8,12 +8,16 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use gix_hash::ObjectId;
 use imara_diff::{Algorithm, Diff, InternedInput};
+use sameworld_guard::diff;
+use sameworld_guard::text::Hunk as Ranges;
 
 /// The hash of a line without its indentation, or of a file's name, mode or whole content.
 pub type Line = u64;
 
 /// So many bytes are compared at once in the search for the first and the last difference.
 const BLOCK_BYTES: usize = 64;
+/// Myers' diff is the fastest for short texts, and takes quadratic time where lines repeat.
+const MYERS_LINES: usize = 5000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version {
@@ -117,12 +121,12 @@ impl Lines {
     }
 
     /// The number and the bytes of some lines. Where there are none, of the gap that they would fill.
-    fn place(&self, lines: &Range<u32>) -> (u32, Range<u32>) {
-        match &self.places[..lines.end as usize] {
+    fn place(&self, lines: &Range<usize>) -> (u32, Range<u32>) {
+        match &self.places[..lines.end] {
             [] => (0, 0..0),
             [.., (number, last)] if lines.is_empty() => (number + 1, last.end..last.end),
             places @ [.., (_, last)] => {
-                let (number, first) = &places[lines.start as usize];
+                let (number, first) = &places[lines.start];
                 (*number, first.start..last.end)
             }
         }
@@ -133,27 +137,36 @@ fn line_hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     let (head, tail) = common_ends(old, new);
     let first_line = memchr::memchr_iter(b'\n', &new[..head]).count() as u32 + 1;
     let (old, new) = (Lines::new(&old[head..old.len() - tail]), Lines::new(&new[head..new.len() - tail]));
-    let hunk = |ranges: imara_diff::Hunk| {
-        let (number, bytes) = new.place(&ranges.after);
+    let hunk = |ranges: Ranges| {
+        let (number, bytes) = new.place(&ranges.new);
         let bytes = bytes.start + head as u32..bytes.end + head as u32;
         Hunk {
             extent: Extent::Lines { line: first_line + number, bytes },
-            removed: old.hashes[ranges.before.start as usize..ranges.before.end as usize].into(),
-            added: new.hashes[ranges.after.start as usize..ranges.after.end as usize].into(),
+            removed: old.hashes[ranges.old].into(),
+            added: new.hashes[ranges.new].into(),
         }
     };
-    let mut hunks: Vec<Hunk> = if old.hashes.is_empty() || new.hashes.is_empty() {
-        vec![hunk(imara_diff::Hunk { before: 0..old.hashes.len() as u32, after: 0..new.hashes.len() as u32 })]
-    } else {
-        let mut input = InternedInput::default();
-        input.reserve(old.hashes.len() as u32, new.hashes.len() as u32);
-        input.update_before(old.hashes.iter().copied());
-        input.update_after(new.hashes.iter().copied());
-        Diff::compute(Algorithm::Myers, &input).hunks().map(hunk).collect()
-    };
+    let mut hunks: Vec<Hunk> = differences(&old.hashes, &new.hashes).into_iter().map(hunk).collect();
     drop_moved_lines(&mut hunks);
     hunks.retain(|hunk| hunk.weight() > 0);
     hunks
+}
+
+fn differences(old: &[Line], new: &[Line]) -> Vec<Ranges> {
+    if old.is_empty() || new.is_empty() {
+        return vec![Ranges { old: 0..old.len(), new: 0..new.len() }];
+    }
+    if old.len().max(new.len()) > MYERS_LINES {
+        let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().map(|line| line.to_le_bytes())));
+        return diff::between(old.iter().map(|line| &line[..]), new.iter().map(|line| &line[..]));
+    }
+    let mut input = InternedInput::default();
+    input.reserve(old.len() as u32, new.len() as u32);
+    input.update_before(old.iter().copied());
+    input.update_after(new.iter().copied());
+    let widen = |lines: Range<u32>| lines.start as usize..lines.end as usize;
+    let ranges = |hunk: imara_diff::Hunk| Ranges { old: widen(hunk.before), new: widen(hunk.after) };
+    Diff::compute(Algorithm::Myers, &input).hunks().map(ranges).collect()
 }
 
 /// How many bytes of whole lines two texts share at their start, and then at their end.
