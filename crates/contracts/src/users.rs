@@ -151,7 +151,10 @@ impl Site {
     pub fn fault(&self, code: &Codebase) -> Result<Option<String>> {
         Ok(match self.trace(code)? {
             Trace::Found(_, fit) => fit.faults.into_iter().next(),
-            Trace::Gone { path, name, .. } => Some(format!("it cannot reach {}", contract_id(&path, &name))),
+            // A folder may only share its name with an installed package.
+            Trace::Gone { path, name, .. } if code.has(&path) => {
+                Some(format!("it cannot reach {}", contract_id(&path, &name)))
+            }
             _ => None,
         })
     }

@@ -22,6 +22,8 @@ fn an_old_call_is_traced_through_300_commits_and_then_not_established() {
     call("past", "1");
     let (status, notes) = standing(&project.ok("land past --dry-run"), "contracts");
     assert!(status == "not_established" && notes.contains("use.py:2") && notes.contains("300"), "{notes}");
+    branch(&project, "installed", &[("celery/app.py", "from celery import Celery\nCelery()\n")]);
+    assert_eq!(standing(&project.ok("land installed --dry-run"), "contracts").0, "verified");
     call("fitting", "1, 2");
     assert_eq!(standing(&project.ok("land fitting --dry-run"), "contracts").0, "verified");
 }
