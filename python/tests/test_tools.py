@@ -100,18 +100,6 @@ def test_declared_reads_are_recorded_and_a_fresh_tool_needs_them_to_hold(local, 
             deploy()
 
 
-@pytest.mark.filterwarnings("error:sameworld")
-def test_a_file_that_is_declared_as_a_fact_gets_a_warning(local, project):
-    show = local.agent("a").tool(reads="{path}")(lambda path: None)
-    show("app.py")
-    (project / "app.py").write_text("one")
-    with pytest.warns(UserWarning, match="write 'file:app.py'") as caught:
-        show("app.py")
-    assert caught[0].filename == __file__
-    put(local, "app.py", 1)
-    show("app.py")
-
-
 def payment(agent, runs, outcome=None, **options):
     @agent.tool(once="invoice-{invoice}", spend={"usd": 30}, **options)
     def pay(invoice):
@@ -203,7 +191,7 @@ def test_a_mistake_in_the_decorator_shows_at_once(local):
         Transaction.current()
 
 
-def test_only_the_last_hundred_notices_wait_for_the_brief(local):
+def test_any_number_of_notices_wait_for_the_brief(local):
     agent, keys = local.agent("a"), [f"key.{number:03}" for number in range(120)]
     for start in range(0, len(keys), 20):
         part = keys[start : start + 20]
@@ -212,7 +200,7 @@ def test_only_the_last_hundred_notices_wait_for_the_brief(local):
         local.agent("b").list()
         local.agent("b").propose(set=dict.fromkeys(part, 2))
         agent.reserve("usd", 1)
-    assert [re.search(r"key\.\d+", it["message"])[0] for it in agent.brief()["notices"]] == keys[20:]
+    assert [re.search(r"key\.\d+", it["message"])[0] for it in agent.brief()["notices"]] == keys
 
 
 def test_a_notice_that_came_with_a_verdict_that_nobody_sees_waits_for_the_brief(world):

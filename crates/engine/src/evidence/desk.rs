@@ -10,7 +10,7 @@ use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Policy;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength};
 use sameworld_core::{Error, Result};
-use sameworld_evidence::anchor::{Anchoring, Quotes, Tree, anchor};
+use sameworld_evidence::anchor::{Anchoring, Content, Quotes, Tree, anchor};
 use sameworld_evidence::limits::SOURCE_BYTES;
 use sameworld_evidence::report::Claim;
 use sameworld_repo::{Blobs, Repository, Snapshot, Source};
@@ -39,6 +39,7 @@ impl Desk {
             return Ok(Self { repository, top, store, kind: Kind::Checkout });
         }
         let top = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder).to_owned();
+        sameworld_store::disk::make_store(&store).map_err(|cause| sameworld_store::failed(&store, cause))?;
         let source = Source::open(&top, &store.join("sources.git"), &leave_out(&top, &store, policy))?;
         Ok(Self { repository: source.repository, top, store, kind: Kind::PlainFolder(source.start) })
     }
@@ -175,9 +176,12 @@ impl Tree for Files {
         later.next().is_some_and(|(file, _)| file.starts_with(&start))
     }
 
-    fn text(&mut self, path: &str) -> Result<Option<String>> {
-        let Some(Some(hash)) = self.hashes.get(path) else { return Ok(None) };
+    fn content(&mut self, path: &str) -> Result<Content> {
+        let Some(Some(hash)) = self.hashes.get(path) else { return Ok(Content::Other) };
         let bytes = self.blobs.read(hash, SOURCE_BYTES + 1)?;
-        Ok((bytes.len() as u64 <= SOURCE_BYTES).then(|| String::from_utf8_lossy(&bytes).into_owned()))
+        if bytes.len() as u64 > SOURCE_BYTES {
+            return Ok(Content::TooLarge);
+        }
+        Ok(Content::Text(String::from_utf8_lossy(&bytes).into_owned()))
     }
 }

@@ -38,6 +38,8 @@ pub(super) struct Examination {
     pub has_true_root: bool,
     /// What was seen, by the resource under which the gate can watch it.
     pub seen: BTreeMap<Key, Option<Value>>,
+    /// The files that were seen, and whose paths fit in no key.
+    pub unwatched: BTreeSet<String>,
 }
 
 enum Claim {
@@ -71,21 +73,25 @@ impl World {
             Look { by: agent.to_string(), commit, tree: self.tree_of(scene, &policy), ..Look::default() };
         let root = root(handoff.root, scene, &look, run.as_ref())?;
         let mut found =
-            Examination { look, has_true_root: matches!(root, Claim::Holds), seen: BTreeMap::new() };
+            Examination { look, has_true_root: matches!(root, Claim::Holds), ..Examination::default() };
         found.look.lacks_repository = handoff.root.starts_with(REPO) && matches!(root, Claim::Unknown(_));
         found.add(root);
 
         // `outside:` resources are probed at home, so a file of another checkout is watched by its full path.
         // In a run, files reach a node through its snapshot.
         let is_home = scene.top == self.home();
-        let watched = |path: &str| {
-            let path = if is_home { Path::new(path).to_owned() } else { scene.top.join(path) };
-            Key::outside(&format!("file:{}", path.to_str()?)).ok().filter(|_| run.is_none())
+        let watch = |found: &mut Examination, path: &str, digest: Option<String>| {
+            let full = if is_home { Path::new(path).to_owned() } else { scene.top.join(path) };
+            match full.to_str().and_then(|full| Key::outside(&format!("file:{full}")).ok()) {
+                _ if run.is_some() => {}
+                Some(key) => _ = found.seen.insert(key, digest.map(Value::String)),
+                None => _ = found.unwatched.insert(path.to_owned()),
+            }
         };
         for (path, claimed) in &handoff.artifacts {
             let fault = match scene.artifact(path) {
                 Ok((path, Some(digest))) if digest == *claimed => {
-                    found.seen.extend(watched(&path).map(|key| (key, Some(Value::String(digest)))));
+                    watch(&mut found, &path, Some(digest));
                     None
                 }
                 Ok((_, Some(digest))) => Some(format!("it has the digest {digest:.19}…, not {claimed:.19}…")),
@@ -105,7 +111,13 @@ impl World {
                 names.into_iter().find_map(|name| Some((name, probe_for(&policy, name)?)))
             else {
                 let claim = match object.id.strip_prefix(DELETED) {
-                    Some(path) if matches!(object.value, Json::Bool(true)) => deletion(scene, path),
+                    Some(path) if matches!(object.value, Json::Bool(true)) => match absence(scene, path) {
+                        Ok(path) => {
+                            watch(&mut found, &path, None);
+                            Claim::Holds
+                        }
+                        Err(fault) => Claim::Fails(format!("{}: {fault}", shorten(path, 150))),
+                    },
                     _ if object.id.starts_with(CHECK) => {
                         self.check_claim(object, scene, found.look.tree.as_deref().filter(|_| run.is_none()))?
                     }
@@ -120,15 +132,18 @@ impl World {
             };
             found.add(compare(name, object, answer));
             let Ok(answer) = answer else { continue };
-            found.seen.extend(match &probe {
-                Probe::Fact(key) => Some((key.clone(), answer.value.clone())),
-                _ if is_home => Key::outside(name).ok().map(|key| (key, answer.value.clone())),
-                Probe::File { file, .. } => {
-                    let digest = scene.artifact(file).ok().map(|(_, digest)| digest.map(Value::String));
-                    watched(file).zip(digest)
+            match &probe {
+                Probe::Fact(key) => _ = found.seen.insert(key.clone(), answer.value.clone()),
+                _ if is_home => {
+                    found.seen.extend(Key::outside(name).ok().map(|key| (key, answer.value.clone())))
                 }
-                Probe::Run { .. } => None,
-            });
+                Probe::File { file, .. } => {
+                    if let Ok((_, digest)) = scene.artifact(file) {
+                        watch(&mut found, file, digest);
+                    }
+                }
+                Probe::Run { .. } => {}
+            }
         }
         if run.is_none() {
             let uncovered = uncovered(handoff, scene, &found.look)?;
@@ -172,13 +187,13 @@ pub(super) fn passed_on(scene: &Scene, tree: &str, receipts: Vec<Receipt>) -> Re
     Ok(None)
 }
 
-fn deletion(scene: &Scene, path: &str) -> Claim {
-    let fault = match scene.artifact(path) {
-        Ok((_, None)) => return Claim::Holds,
-        Ok(_) => "it exists, and the handoff says that it was deleted".to_owned(),
-        Err(error) => error.message,
-    };
-    Claim::Fails(format!("{}: {fault}", shorten(path, 150)))
+/// The path of a file that is not there. The error says why that does not hold.
+fn absence(scene: &Scene, path: &str) -> std::result::Result<String, String> {
+    match scene.artifact(path) {
+        Ok((path, None)) => Ok(path),
+        Ok(_) => Err("it exists, and the handoff says that it was deleted".to_owned()),
+        Err(error) => Err(error.message),
+    }
 }
 
 /// The uncommitted changes of which the handoff says nothing.

@@ -6,6 +6,7 @@ use sameworld_core::names::Key;
 use sameworld_core::pattern::Pattern;
 use sameworld_core::text::digest;
 use sameworld_core::value::Value;
+use sameworld_repo::process::secrets;
 
 use super::call::escape_name;
 
@@ -19,11 +20,12 @@ pub fn by_digest(json: &str) -> Value {
     Value::String(format!("blake3:{}", digest(&[json])))
 }
 
-/// `answer` without the fields that `ignore` names.
+/// `answer` without the fields that `ignore` names, and with secrets masked.
 pub(super) fn compared(mut answer: Value, ignore: &[Pattern]) -> Value {
     if !ignore.is_empty() {
         strip(&mut answer, &mut Vec::new(), ignore);
     }
+    let answer = secrets().mask_value(answer);
     let text = answer.to_string();
     if text.len() > ANSWER_BYTES { by_digest(&text) } else { answer }
 }
@@ -90,6 +92,8 @@ impl Field {
 
     /// The innermost fields that differ, among those that `only` names if it names any. A list is one field.
     pub fn changed(read: &Key, before: Option<&Value>, after: Option<&Value>, only: &[Pattern]) -> Vec<Self> {
+        // A name that neither answer has may be a slip, so all that changed is kept.
+        let only = if Self::lacking(before, after, only).is_empty() { only } else { &[] };
         let whole = || Self { read: read.clone(), path: Vec::new() };
         let mut found = Vec::new();
         whole().collect(before, after, &mut found);
@@ -100,7 +104,7 @@ impl Field {
         if fits { found } else { vec![whole()] }
     }
 
-    /// Those of `only` that name a field of neither answer, and so keep nothing.
+    /// Those of `only` that name a field of neither answer.
     pub fn lacking<'a>(
         before: Option<&Value>,
         after: Option<&Value>,

@@ -9,6 +9,7 @@ use sameworld_core::names::{Key, Label, Name, TOOL_ANSWERS};
 use sameworld_core::policy::ToolRead;
 use sameworld_core::text::{digest, short_digest, shorten};
 use sameworld_core::value::Value;
+use sameworld_repo::process::secrets;
 
 /// Reading a resource counts as a call of the tool with this name.
 pub const READ_RESOURCE: &str = "resources/read";
@@ -27,6 +28,11 @@ pub struct Call {
 /// What the keys of a server's answers start with.
 pub fn prefix(server: &Name) -> String {
     format!("{TOOL_ANSWERS}{server}/")
+}
+
+/// Where the call behind a read's `key` is stored. No field has this key, since their paths start with `/`.
+pub(super) fn key_of_call(key: &Key) -> Result<Key> {
+    format!("{key}#call").parse()
 }
 
 pub(super) fn escape_name(name: &str) -> String {
@@ -53,12 +59,12 @@ impl Call {
         [format!("{server}/{}", self.tool), self.tool.clone(), format!("mcp__{server}__{}", self.tool)]
     }
 
-    /// It spells out the call where that fits, so that another process can repeat it.
+    /// It spells out the call where that fits and shows no secret, so that another process can repeat it.
     pub fn key(&self, server: &Name) -> Result<Key> {
         let arguments = Value::Object(self.arguments.clone()).to_string();
         let start = prefix(server) + &escape_name(&self.tool);
         let whole = format!("{start}{}", utf8_percent_encode(&arguments, ESCAPED));
-        match whole.len() <= READ_KEY_BYTES {
+        match whole.len() <= READ_KEY_BYTES && secrets().found_in(&arguments).is_none() {
             true => whole.parse(),
             false => format!("{}{{{}}}", shorten(&start, 200), short_digest(&[&whole])).parse(),
         }
@@ -70,6 +76,21 @@ impl Call {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy();
         let Ok(Value::Object(arguments)) = decode(arguments).parse() else { return None };
         Some(Self { tool: decode(tool).into_owned(), arguments })
+    }
+
+    /// `None` if it is past the limits of a value, or holds a secret.
+    pub(super) fn to_value(&self) -> Option<Value> {
+        let parts = vec![Value::String(self.tool.clone()), Value::Object(self.arguments.clone())];
+        let json = Value::Array(parts).to_string();
+        json.parse().ok().filter(|_| secrets().found_in(&json).is_none())
+    }
+
+    pub(super) fn from_value(value: Value) -> Option<Self> {
+        let Value::Array(parts) = value else { return None };
+        let Ok([Value::String(tool), Value::Object(arguments)]) = <[Value; 2]>::try_from(parts) else {
+            return None;
+        };
+        Some(Self { tool, arguments })
     }
 
     /// `None` if the call lacks one of `names`: calls without it have nothing in common.

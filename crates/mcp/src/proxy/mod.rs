@@ -8,7 +8,7 @@ mod unfinished;
 mod upstream;
 mod wire;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
@@ -17,8 +17,9 @@ use std::time::Duration;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::policy::Policy;
 use sameworld_core::state::views::Viewer;
+use sameworld_core::text::suggest;
 use sameworld_core::{Error, Result};
-use sameworld_engine::tools::Call;
+use sameworld_engine::tools::{Answer, Call};
 use sameworld_engine::{Site, World};
 
 use crate::message::{INVALID_REQUEST, Object, PARSE_ERROR, messages};
@@ -51,8 +52,10 @@ pub struct Proxy {
     /// The last that was read, for when the store fails.
     policy: Mutex<Policy>,
     upstream: Upstream,
-    /// The reads that were made here, oldest first.
-    recent: Mutex<VecDeque<(Key, Call)>>,
+    /// The reads made here whose keys do not spell them out.
+    long_reads: Mutex<BTreeMap<Key, Call>>,
+    /// Reads whose answers the agent has and the store has not, oldest first. No write runs before it has them.
+    unrecorded: Mutex<VecDeque<(Viewer, Call, Answer)>>,
     warned: Mutex<BTreeSet<String>>,
     unfinished: Unfinished,
     finished_writes: AtomicU64,
@@ -86,7 +89,8 @@ impl Proxy {
             policy: Mutex::new(world.policy_in_force()?),
             world: Mutex::new(world),
             upstream: Upstream::start(target, move || drop(by_server.send(End::OfServer)))?,
-            recent: Mutex::default(),
+            long_reads: Mutex::default(),
+            unrecorded: Mutex::default(),
             warned: Mutex::default(),
             unfinished: Unfinished::default(),
             finished_writes: AtomicU64::new(0),
@@ -165,6 +169,13 @@ impl Proxy {
     /// A connection is not an agent: each call may say whose it is.
     fn viewer_of(&self, request: &Object) -> Result<Viewer> {
         let meta = request.object("params").object("_meta");
+        let known = ["sameworld/agent", "sameworld/view"];
+        let is_slip = |name: &&String| name.starts_with("sameworld") && !known.contains(&name.as_str());
+        if let Some(name) = meta.0.keys().find(is_slip) {
+            return Err(
+                Error::input(format!("`_meta` has the unknown key `{name}`")).hint(suggest(name, known))
+            );
+        }
         let view =
             meta.text("sameworld/view").map(|view| view.parse()).transpose()?.or(self.viewer.view.clone());
         let own = &self.viewer.agent;

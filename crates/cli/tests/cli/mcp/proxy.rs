@@ -318,12 +318,20 @@ fn a_slip_in_depends_on_does_not_turn_the_check_off() {
 }
 
 #[test]
-fn a_kept_field_that_the_read_lacks_gets_a_warning() {
+fn a_kept_field_that_the_read_lacks_gets_a_warning_and_all_is_kept() {
     for (field, is_lacking) in [("pirce", true), ("price", false), ("net", false), ("price.n*", false)] {
         let project = project(&format!("[tools.set]\nkeep = {{ tool = 'get', fields = ['{field}'] }}"));
         project.write("state", r#"{"a": {"price": {"net": 1}}}"#);
-        let expected = format!("sameworld: `keep` of set names the field {field}, which get did not give");
+        let expected = format!(
+            "sameworld: `keep` of set names the field {field}, which get did not give, so all that it changed is kept"
+        );
         assert_eq!(warnings(&project, "").trim(), if is_lacking { &expected } else { "" });
+
+        project.write("state", r#"{"a": {"price": {"net": 1}, "stock": 1}}"#);
+        proxy(&project, "--agent x").ok("set", set("a", json!({"price": {"net": 2}, "stock": 2})));
+        let status = project.ok("status");
+        let owner = items(&status["agents"]).find(|it| it.to_string().contains("outside:mcp:kv/")).unwrap();
+        assert_eq!(items(&owner["keeps"]).count(), if is_lacking { 2 } else { 1 }, "{field}");
     }
 }
 
@@ -331,7 +339,6 @@ fn a_kept_field_that_the_read_lacks_gets_a_warning() {
 fn a_table_that_does_not_apply_gets_a_warning() {
     for (policy, flags, why) in [
         ("[tools.sett]", "--name kv", "kv lists no such tool"),
-        ("[tools.'kv/set']", "", "not started with --name kv"),
         ("[tools.set]\n[tools.'kv/set']", "--name kv", "kv/set names the same tool"),
         ("[tools.'other/set']\n[tools.'kv/set']\n[tools.'x*']\n[tools.'resources/read']", "--name kv", ""),
     ] {
@@ -351,4 +358,26 @@ fn an_id_is_the_same_as_a_number_and_as_text() {
         client.ok("pay", json!({"order": order}));
     }
     assert_eq!(calls(&project, "pay"), 2);
+}
+
+#[test]
+fn secrets_in_answers_and_arguments_are_compared_and_never_stored() {
+    let (project, [old, new]) = (project(""), ["sk-test-0123456789abcdef", "sk-test-fedcba9876543210"]);
+    let mut command = project.command(&format!("proxy --name kv -- python3 {}", script("plain.py")));
+    command.env("API_KEY", old).env("NEW_KEY", new);
+    let mut client = Client::spawn(command);
+    project.write("state", json!({"a": old}).to_string());
+    assert!(client.ok("get", json!({"key": "a", "token": new})).contains(old));
+    client.ok("set", set("c", 1));
+    project.write("state", json!({"a": new}).to_string());
+    client.refused("set", set("c", 2), "STALE_READ");
+    assert_eq!(project.shell("grep -rl sk-test- .sameworld || true"), "");
+}
+
+#[test]
+fn a_misspelt_key_in_meta_does_not_join_two_views() {
+    let (project, mut call) = (project(""), request("1", "get", key("a")));
+    call["params"]["_meta"] = json!({"sameworld/agnet": "x"});
+    assert!(text(&proxy(&project, "").ask(call)["result"]).contains("did you mean `sameworld/agent`"));
+    assert_eq!(project.read("calls"), "");
 }
