@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::names::Name;
 use sameworld_core::pattern::Likeness;
 use sameworld_core::{Error, Result, limits, policy, text};
-use sameworld_store::{PostgresStore, SqliteStore, Store, Url};
+use sameworld_store::{PostgresStore, SqliteStore, Store, Url, disk};
 
 use crate::World;
 
@@ -101,7 +101,10 @@ impl Site {
                 self.require_no_near_store()?;
                 Ok(Box::new(SqliteStore::open(&self.store)?))
             }
-            Location::Postgres(url) => Ok(Box::new(PostgresStore::open(url)?)),
+            Location::Postgres(url) => {
+                disk::protect_store(&self.store);
+                Ok(Box::new(PostgresStore::open(url)?))
+            }
             Location::Server(url) => {
                 Err(Error::input(format!("this command cannot work through the server {url}"))
                     .hint("run it where the server runs, with the same --store as `serve` has"))

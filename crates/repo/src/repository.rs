@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -108,7 +109,11 @@ impl Repository {
         if !git_dir.exists() {
             // Made aside and renamed, since two runs may start at once.
             let parent = git_dir.parent().unwrap_or(git_dir);
-            let draft = tempfile::tempdir_in(parent).map_err(cannot("write in", parent))?;
+            // It is open to the group only in a store that is shared.
+            let is_shared = fs::metadata(parent).is_ok_and(|store| store.mode() & 0o2070 == 0o2070);
+            let mode = fs::Permissions::from_mode(if is_shared { 0o770 } else { 0o700 });
+            let draft = tempfile::Builder::new().permissions(mode).tempdir_in(parent);
+            let draft = draft.map_err(cannot("write in", parent))?;
             Git::new(draft.path()).args(["init", "--quiet", "--bare", "--template="]).run()?;
             Git::new(draft.path()).args(["config", "core.excludesFile", "/dev/null"]).run()?;
             write_file(&draft.path().join("info/attributes"), VERBATIM.as_bytes())?;

@@ -23,6 +23,7 @@ mod pipeline_faults;
 mod policy;
 mod privacy;
 mod races;
+mod repositories;
 mod run_checkouts;
 mod run_files;
 mod runs;

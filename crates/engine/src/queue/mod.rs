@@ -16,9 +16,11 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::Leash;
 use sameworld_repo::{Advance, Journal, Moved, Obstacle, Repository, cannot};
+use sameworld_store::disk;
 use serde::Serialize;
 
 use crate::contracts::Library;
+use crate::site::FOLDER_IN_GIT;
 use crate::{Examined, Site, World};
 use examine::{Candidate, Examiner};
 use recovery::Pending;
@@ -203,10 +205,10 @@ fn usual_target(repository: &Repository) -> Result<String> {
 
 /// The lock dies with its process, so a lander that is killed holds nobody up.
 fn wait_for_turn(repository: &Repository, target: &str, tell: &mut dyn FnMut(Step)) -> Result<File> {
-    let folder = repository.common_dir().join(QUEUES);
-    let path = folder.join(digest(&[target]));
+    let common = repository.common_dir();
+    let path = common.join(QUEUES).join(digest(&[target]));
     let failed = cannot("lock", &path);
-    let queue = fs::create_dir_all(&folder).and_then(|()| File::create(&path)).map_err(&failed)?;
+    let queue = disk::make_store(&common.join(FOLDER_IN_GIT)).and_then(|()| disk::open_lock(&path)).map_err(&failed)?;
     if queue.try_lock().is_err() {
         tell(Step::WaitsForTurn);
         queue.lock().map_err(&failed)?;

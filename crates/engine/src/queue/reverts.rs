@@ -18,6 +18,9 @@ impl Examiner<'_> {
     ) -> Result<(Judgement, Option<String>)> {
         let Self { repository, request, target, .. } = self;
         let review = review_landing(repository.git_dir(), &head.commit, &incoming.commit, &merged.tree)?;
+        if let Some(gap) = review.obstacle {
+            return Err(gap.into());
+        }
         let (stale, deliberate): (Vec<Revert>, Vec<Revert>) =
             review.reverts.into_iter().partition(|revert| revert.kind == Kind::StaleBase);
         let tree =

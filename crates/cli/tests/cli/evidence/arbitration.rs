@@ -64,8 +64,9 @@ fn no_number_of_opinions_outvotes_an_execution() {
         "[checks.exploit]\nrun = ['sh', '-c', 'cp $PROJECT/ran $0', '{report}']",
     );
     project.write("ran", test_of("app.py:2", " "));
-    project.shell("git -C source update-index --assume-unchanged sameworld.toml");
     project.ok("-C source policy adopt");
+    // The reports are about the tree with the committed file.
+    project.shell("git -C source checkout -q sameworld.toml");
     project.ok("-C source check");
     assert_eq!(outline(&arbitrate(&project, 0)), ["app.py:2 refuted high 9"]);
 }

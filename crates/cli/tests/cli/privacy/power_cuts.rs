@@ -17,7 +17,7 @@ fn across_a_cut(project: &Project, before: &str, after: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs a loop device, and the right to mount it"]
+#[ignore = "needs loop devices"]
 fn what_was_acknowledged_outlasts_a_power_cut() {
     let project = Project::new();
     project.plan("", &[("a", "echo weights >model.bin; echo done >made", "artifacts = ['model.bin']")]);

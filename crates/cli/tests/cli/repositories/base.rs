@@ -1,0 +1,81 @@
+//! What `check` compares with.
+
+use crate::hooks::has;
+use crate::support::{Project, codes};
+
+const POLICY: &str = "[checks.t]\nrun = ['sh', 'tests/t.sh']\nprotect = ['tests/**']\n";
+
+/// `repo` is on `feature`, which has gutted the test of `trunk` in a commit.
+fn gutted(trunk: &str, policy: &str) -> Project {
+    let project = Project::new();
+    project.write(".gitconfig", "[user]\nname = t\nemail = t@localhost\n");
+    project.write("repo/sameworld.toml", policy);
+    project.write("repo/tests/t.sh", "grep -q good app\n");
+    project.shell(&format!(
+        "cd repo; git init -qb {trunk}; echo good >app; git add -A; git commit -qm start
+         echo '# reviewed' >>tests/t.sh; git branch older; git commit -qam 'more tests'
+         git switch -qc feature; echo bad >app; echo true >tests/t.sh; git commit -qam gut"
+    ));
+    project
+}
+
+#[test]
+fn a_main_line_of_any_name_is_found() {
+    let clone = "git -C repo switch -q -; git clone -q -b feature repo copy; rm -rf repo; mv copy repo";
+    for (trunk, script) in [
+        ("develop", "rm -r repo/.git/logs"),
+        ("stable", ""),
+        ("stable", clone),
+        ("stable", "rm -r repo/.git/logs; git -C repo config init.defaultBranch stable"),
+        ("main", &format!("{clone}; git -C repo remote set-head origin -d; git -C repo switch -q --detach")),
+    ] {
+        let project = gutted(trunk, POLICY);
+        project.shell(script);
+        assert_eq!(codes(&project.expect(3, "-C repo check")), ["PROTECTED_PATH"], "{trunk}: {script}");
+        project.ok("-C repo check --base HEAD");
+        project.shell(&format!("git -C repo switch -q {trunk}"));
+        project.ok("-C repo check");
+    }
+}
+
+#[test]
+fn with_no_main_line_to_be_found_it_is_an_error_if_a_verdict_depends_on_it() {
+    let clone = |flags: &str| {
+        format!("git clone -q {flags} -b feature file://$PWD/repo copy; rm -rf repo; mv copy repo")
+    };
+    for (script, words) in [
+        ("rm -r repo/.git/logs".to_owned(), "init.defaultBranch"),
+        (clone("--depth 1"), "lacks some of the history"),
+        (clone("--single-branch"), "lacks some of the history"),
+        (clone("--depth 1 --no-single-branch") + "; git -C repo branch -q main origin/stable", "--unshallow"),
+    ] {
+        let project = gutted("stable", POLICY);
+        project.shell(&script);
+        has(&project.expect(2, "-C repo check")["error"].to_string(), &[words]);
+        let unprotected = gutted("stable", "[checks.t]\nrun = ['sh', 'tests/t.sh']\n");
+        unprotected.shell(&script);
+        unprotected.ok("-C repo check");
+    }
+}
+
+#[test]
+fn a_repository_of_one_branch_and_a_shallow_clone_of_main_need_no_other() {
+    let project = gutted("main", POLICY);
+    project.shell("git clone -q --depth 1 -b main file://$PWD/repo ci; cd repo; git branch -qD main older; rm -r .git/logs");
+    project.ok("-C ci check");
+    project.ok("-C repo check");
+}
+
+#[test]
+fn a_plain_folder_is_compared_with_what_the_first_check_found() {
+    let project = Project::with_policy(POLICY);
+    project.write("tests/t.sh", "grep -q good app\n");
+    project.write("app", "good\n");
+    project.ok("check");
+    project.write("app", "good, and more\n");
+    project.ok("check --agent coder");
+    project.shell("echo bad >app; echo true >tests/t.sh");
+    assert_eq!(codes(&project.expect(3, "check --agent coder")), ["PROTECTED_PATH"]);
+    project.ok("approve");
+    project.ok("check --agent coder");
+}
