@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ledger::Ledger;
+use sameworld_core::names::AgentId;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Call, Command, Note, Party, Presence, Version, Via};
 use sameworld_core::{Result, limits};
@@ -18,6 +20,12 @@ const BACKGROUND: &str = "background";
 const UNSURVEYED: &str = "unsurveyed";
 /// How far a file's time may be behind the clock.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
+
+/// Whether `agent` may have changed files here that its record does not show.
+pub fn has_missed_survey(ledger: &Ledger, agent: &AgentId, workspace: &str) -> Result<bool> {
+    let calls = ledger.state().remembered_calls(ledger.now())?;
+    Ok(calls.iter().any(|call| call.agent == *agent && call.workspace == workspace && call.id == UNSURVEYED))
+}
 
 impl Visit<'_, '_> {
     /// Who gave a file this version. A call that still waited for permission did not.

@@ -104,8 +104,13 @@ impl Visit<'_, '_> {
             self.state().debts(self.agent, &self.place.id)?.into_iter().filter(|(path, _)| is_chosen(path))
         {
             let (before, now) = (self.place.versions.load(&debt.before), self.look(&path)?.text);
-            let lost = still_lost(&before, &debt.lines, &now);
-            if lost.is_empty() || before.is_opaque() {
+            // Without the text, only its return as a whole shows that nothing is gone.
+            let lost = if before.is_opaque() {
+                text::hunks(&before, &now)
+            } else {
+                still_lost(&before, &debt.lines, &now)
+            };
+            if lost.is_empty() {
                 self.note(Note::Owes { agent: self.agent.clone(), path, debt: None });
                 continue;
             }

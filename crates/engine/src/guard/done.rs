@@ -17,6 +17,7 @@ use sameworld_guard::stake::{Relation, is_setup_file, presence};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
 
+use super::attribution::has_missed_survey;
 use super::place::Place;
 use super::visit::Visit;
 use super::{Answer, Guard};
@@ -123,7 +124,11 @@ impl Guard<'_> {
     /// `None` if the agent has changed nothing there. With the verdict comes how often it may hold the agent.
     fn judge_work(&mut self, place: &Place, leash: &Leash) -> Result<Option<(Verdict, u32)>> {
         let agent = &self.agent;
-        if self.world.inspect(|ledger, _| ledger.state().touched(agent, &place.id))?.is_empty() {
+        let has_worked = self.world.inspect(|ledger, _| {
+            Ok(!ledger.state().touched(agent, &place.id)?.is_empty()
+                || has_missed_survey(ledger, agent, &place.id)?)
+        })?;
+        if !has_worked {
             return Ok(None);
         }
         let scan = self.scan(place);

@@ -113,10 +113,8 @@ impl Visit<'_, '_> {
     /// `None` if a later change is in the way.
     fn goal(&mut self, event: u64, step: &FileStep) -> Result<Option<Goal>> {
         let path = &step.path;
-        let (before, after) = (
-            self.place.recover(path, &step.before, step.mode_before),
-            self.place.recover(path, &step.after, step.mode_after),
-        );
+        let (before, mode_before) = self.before(step);
+        let after = self.place.recover(path, &step.after, step.mode_after);
         if !self.place.can_fetch(&before) && step.before != step.after {
             let error = Error::not_found(format!("the version of {path} before event {event} is not kept"));
             return Err(error.hint(
@@ -125,7 +123,10 @@ impl Visit<'_, '_> {
         }
         let goal_from = |now: &Text, mode: Mode| {
             let text = without(&before, &after, now)?;
-            Some(Goal { mode: mode_without(step, mode).filter(|_| text.exists()), text })
+            Some(Goal {
+                mode: mode_without(mode_before, step.mode_after, mode).filter(|_| text.exists()),
+                text,
+            })
         };
         // An earlier try may have got this far. Then the difference from the record is nobody else's change.
         let looked = self.read(path)?;
@@ -148,6 +149,17 @@ impl Visit<'_, '_> {
         }
         let whole = Goal { text: before, mode: looked.mode };
         Ok(self.has_reached(&looked, &whole)?.then_some(whole))
+    }
+
+    fn before(&self, FileStep { path, before, mode_before, .. }: &FileStep) -> (Text, Mode) {
+        // An event that records no mode may name the committed blob in place of the file.
+        let committed = (mode_before.is_none() && before.is_some()).then(|| self.place.tree.committed(path));
+        match committed.flatten().filter(|blob| Some(&blob.hash) == before.as_ref()) {
+            Some(blob) => {
+                (self.place.checked_out(path, Some(&blob)), self.place.mode_as_of(path, &blob, None))
+            }
+            None => (self.place.recover(path, before, *mode_before), *mode_before),
+        }
     }
 
     fn has_reached(&self, looked: &Looked, goal: &Goal) -> Result<bool> {
@@ -211,12 +223,9 @@ impl Visit<'_, '_> {
     }
 }
 
-/// A file's mode without what `step` did to it. A later change of mode stays.
-fn mode_without(step: &FileStep, now: Mode) -> Mode {
-    let is_like_before = |mode| versions::is_link(mode) == versions::is_link(step.mode_before);
-    let has_kept_kind = step.mode_after.is_some() && is_like_before(step.mode_after);
-    if now.is_some() && now != step.mode_after && (has_kept_kind || is_like_before(now)) {
-        return now;
-    }
-    step.mode_before
+/// `now` without the change from `before` to `after`. A later change of mode stays.
+fn mode_without(before: Mode, after: Mode, now: Mode) -> Mode {
+    let is_like_before = |mode| versions::is_link(mode) == versions::is_link(before);
+    let has_kept_kind = after.is_some() && is_like_before(after);
+    if now.is_some() && now != after && (has_kept_kind || is_like_before(now)) { now } else { before }
 }

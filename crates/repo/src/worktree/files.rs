@@ -13,9 +13,11 @@ use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::{Error, Result};
 
 use super::{WorkTree, real_path, version};
-use crate::git::{Git, cannot};
+use crate::git::{Git, cannot, despite_writers};
 use crate::replace;
 
+/// Even the longest names then fit on a command line.
+const PATHS_PER_CALL: usize = 200;
 /// An LFS file that was never downloaded is its pointer on disk too, and a hook must not wait for a server.
 const WITHOUT_DOWNLOADS: [&str; 2] = ["lfs.url=file:///dev/null", "lfs.skipDownloadErrors=true"];
 
@@ -41,6 +43,18 @@ impl WorkTree {
     /// The same, and that blob is written.
     pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
         self.hasher(path, bytes)?.args(["-w"]).text()
+    }
+
+    /// The same for regular files as they are on disk, with few git processes.
+    pub fn store_files(&self, paths: &[&RepoPath]) -> Result<Vec<String>> {
+        let mut blobs = Vec::new();
+        for paths in paths.chunks(PATHS_PER_CALL) {
+            let names = || paths.iter().map(|path| OsString::from_vec(path.to_bytes()));
+            let listing =
+                despite_writers(|| self.git()?.args(["hash-object", "-w", "--"]).args(names()).text())?;
+            blobs.extend(listing.lines().map(str::to_owned));
+        }
+        Ok(blobs)
     }
 
     fn hasher(&self, path: &RepoPath, bytes: &[u8]) -> Result<Git> {

@@ -1,6 +1,10 @@
 //! Repositories in which a file on disk is not its blob.
 
 use std::fs;
+use std::time::SystemTime;
+
+use sameworld_core::event::Body;
+use sameworld_engine::Site;
 
 use super::{LINES, Team, offered};
 
@@ -94,4 +98,17 @@ fn with_a_failing_filter_work_is_still_protected_and_undo_waits_for_the_filter()
     super::has(&team.person(&format!("! {undo} 2>&1")), &["filter failed"]);
     team.person(&format!("git config filter.f.smudge 'base64 -d'; {undo}"));
     assert_eq!(team.text("f"), LINES);
+}
+
+#[test]
+fn an_event_that_names_a_blob_and_no_mode_is_undone_to_the_file() {
+    let team = team(&format!("{}; chmod +x f", CONVERSIONS[0]));
+    let a = team.agent("a");
+    a.run("rm f").silent();
+    let event = team.last_change("f")["seq"].as_u64().unwrap();
+    let mut world = Site::find(&a.folder, None).unwrap().open("default".parse().unwrap()).unwrap();
+    let Body::Change(mut change) = world.event(event).unwrap().body else { panic!("no change") };
+    (change.files[0].before, change.files[0].mode_before) = (Some(team.person("git rev-parse HEAD:f")), None);
+    assert!(a.at(SystemTime::now(), |guard| guard.undo(event, &change, &[], None)).is_accepted());
+    assert_eq!([team.text("f"), team.person("git status --short")], [LINES, ""]);
 }

@@ -108,6 +108,19 @@ fn work_whose_copy_has_made_room_is_still_protected_and_is_copied_again() {
 }
 
 #[test]
+fn a_change_that_was_overwritten_unseen_is_owed_even_without_its_copy() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.read("x").silent();
+    b.change("x", "two", "TWO");
+    a.run("sed -i 2d x").passes();
+    team.person("rm -r .git/sameworld/versions");
+    a.stop().refused(&["STALE_READ", "sameworld brief"]);
+    a.run("sameworld brief").passes();
+    a.stop().silent();
+}
+
+#[test]
 fn past_the_marks_of_a_file_nobodys_lines_go_to_another() {
     for places in [limits::FILE_MARKS, 2 * limits::FILE_MARKS] {
         let text: String = (0..4 * places).map(|line| format!("{line} {}\n", line % 4)).collect();

@@ -103,3 +103,14 @@ fn in_a_repository_that_git_does_not_trust_no_filter_runs_and_nothing_is_discard
     a.run("rm x").refused(&["uncommitted work of"]);
     a.run("rm y").silent();
 }
+
+#[test]
+fn work_that_no_survey_saw_does_not_pass_for_checked() {
+    let team = Team::with("[checks.tests]\nrun = ['sh', '-c', '! grep broken x']\n", &[], "");
+    let a = team.agent("a");
+    team.person("echo damaged >.git/index");
+    a.run("sed -i s/two/broken/ x").tells(&["unchecked"]);
+    a.stop().refused(&["CHECK_FAILED", "did not run", "git status"]);
+    team.person("rm .git/index; git reset -q");
+    a.stop().refused(&["CHECK_FAILED", "broken"]);
+}

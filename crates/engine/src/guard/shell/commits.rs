@@ -20,6 +20,8 @@ use super::takings::{NAMED_FILES, foreign_work, pathspecs, short_diff};
 use crate::guard::visit::Visit;
 use crate::guard::{Answer, Guard};
 
+const MOST_BLOCKED_FOR_REVERTS: usize = 2000;
+
 /// A commit that is about to be made.
 pub struct Candidate<'a> {
     pub parent: Option<&'a str>,
@@ -182,7 +184,9 @@ impl Visit<'_, '_> {
         }
         found.act.stale.extend(self.branch_change()?);
         found.act.stale.extend(self.debts(|path| commit.files.iter().any(|file| file.entry.path == *path))?);
-        let reverts = if is_integrating { Vec::new() } else { self.silent_reverts(commit, &suspects)? };
+        // That search reads every file, which is too slow for a data set that is refused anyway.
+        let is_settled = is_integrating || blocked.len() > MOST_BLOCKED_FOR_REVERTS;
+        let reverts = if is_settled { Vec::new() } else { self.silent_reverts(commit, &suspects)? };
         if !reverts.is_empty() {
             found.history.extend(reverts);
         } else if let Some(finding) = foreign_work("this would commit", &blocked, taking) {

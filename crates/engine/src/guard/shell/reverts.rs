@@ -2,12 +2,13 @@
 //!
 //! An agent that edits a line back means it. So only changes that no agent was seen to make are suspect.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::Result;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::text::{list, shorten};
 use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::{Result, limits};
+use sameworld_guard::text::Text;
 use sameworld_history::{Kind, Undone, corrected_tree, review_landing};
 
 use super::commits::Candidate;
@@ -27,7 +28,7 @@ impl Visit<'_, '_> {
             return Ok(Vec::new());
         };
         let repository = self.place.tree.repository();
-        let changes = commit.files.iter().map(|file| self.change_of(file)).collect::<Result<Vec<_>>>()?;
+        let changes = self.changes_of(commit.files)?;
         let draft =
             repository.commit_changes(&repository.snapshot(parent)?, &changes, self.agent, message)?;
         let mut reverts = review_landing(repository.git_dir(), parent, &draft.commit, &draft.tree)?.reverts;
@@ -79,22 +80,33 @@ impl Visit<'_, '_> {
         Ok(reverts.iter().flat_map(|revert| &revert.undone).map(finding).collect())
     }
 
-    fn change_of(&self, Staged { entry, is_named }: &Staged) -> Result<FileChange> {
-        let mut after = entry.staged.clone();
-        if is_named.is_some() {
-            let mode = entry.staged.as_ref().map_or("100644", |version| &version.mode);
-            let text = versions::read(&self.place.tree.path_of(&entry.path));
-            let stored =
-                text.bytes().map(|bytes| self.place.tree.store_blob(&entry.path, bytes)).transpose()?;
-            after = stored
-                .map(|hash| FileVersion { mode: mode.to_owned(), hash })
-                .or(after.filter(|_| text.exists()));
+    fn changes_of(&self, files: &[Staged]) -> Result<Vec<FileChange>> {
+        let tree = &self.place.tree;
+        let is_plain = |path: &&RepoPath| {
+            let mode = versions::mode(&tree.path_of(path));
+            mode.is_some() && !versions::is_link(mode) && self.place.size_of(path) <= limits::KEPT_FILE_BYTES
+        };
+        let named = files.iter().filter(|file| file.is_named.is_some()).map(|file| &file.entry.path);
+        let plain = Vec::from_iter(named.filter(is_plain));
+        let mut blobs = BTreeMap::from_iter(plain.iter().copied().zip(tree.store_files(&plain)?));
+        let mut changes = Vec::new();
+        for Staged { entry, is_named } in files {
+            let mut after = entry.staged.clone();
+            if is_named.is_some() {
+                let mode = entry.staged.as_ref().map_or("100644", |version| &version.mode).to_owned();
+                let text =
+                    (!blobs.contains_key(&entry.path)).then(|| versions::read(&tree.path_of(&entry.path)));
+                let blob = match text.as_ref().and_then(Text::bytes) {
+                    Some(link) => Some(tree.store_blob(&entry.path, link)?),
+                    None => blobs.remove(&entry.path),
+                };
+                after = blob
+                    .map(|hash| FileVersion { mode, hash })
+                    .or(after.filter(|_| text.is_some_and(|it| it.exists())));
+            }
+            let (path, before) = (entry.path.clone(), entry.committed.clone());
+            changes.push(FileChange { path, before, after, by: self.agent.clone() });
         }
-        Ok(FileChange {
-            path: entry.path.clone(),
-            before: entry.committed.clone(),
-            after,
-            by: self.agent.clone(),
-        })
+        Ok(changes)
     }
 }
