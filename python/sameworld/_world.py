@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ._errors import BadInput, accepted
+from ._folder import program_folder, usual_folder
 from ._transaction import Reservation, Transaction, quietly
 from ._values import amount_text, amounts, checked_key, duration, json_copy
 from ._verdict import FILE_KEY
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     Path = str | os.PathLike[str]
 
 NOT_DONE = "sameworld: this work is not done yet."
-KEPT_NOTICES = 100
 
 
 class World:
@@ -48,11 +48,23 @@ class World:
         token: str | None = None,
         folder: Path | None = None,
     ) -> World:
-        """Opens the store that the command line would find from `folder`, by default the current one.
+        """Opens the store that the command line would find from `folder`.
 
+        That is by default the current one, or the calling program's if only that has a sameworld.toml.
         `store` is another folder, a `postgres://` URL or a server's URL. What is left out comes from
         SAMEWORLD_STORE, SAMEWORLD_WORLD and SAMEWORLD_TOKEN.
         """
+        return cls._open(store, world, token, folder, program_folder())
+
+    @classmethod
+    def _open(
+        cls,
+        store: Path | None,
+        world: str | None,
+        token: str | None,
+        folder: Path | None,
+        program: str | None,
+    ) -> World:
         place = os.environ.get("SAMEWORLD_STORE") if store is None else os.fspath(store)
         name = (os.environ.get("SAMEWORLD_WORLD") or "default") if world is None else world
         if place and place.startswith(("http://", "https://")):
@@ -66,7 +78,11 @@ class World:
             raise BadInput("the store looks like a server's address", "put http:// or https:// before it")
         from ._child import open_children
 
-        return cls(open_children(place, name, os.path.abspath(folder or os.curdir)), name)
+        if not folder:
+            folder = usual_folder(program, is_store_named=bool(place))
+            # A store that is there already stays the one that is meant.
+            place = os.path.abspath(place) if place and os.path.isdir(place) else place
+        return cls(open_children(place, name, os.path.abspath(folder)), name)
 
     def agent(self, name: str | None = None, *, view: str | None = None) -> Agent:
         """An agent with its standing view, which outlasts this process, or with a private one of that name.
@@ -155,9 +171,7 @@ class Agent:
     def _keep_notices(self, unseen: Verdict) -> None:
         """The gate gives a notice once, so those of a verdict that nobody sees wait for `brief`."""
         if notices := unseen.notices:
-            kept = self._world._notices.setdefault(self.name, [])
-            kept += notices
-            del kept[:-KEPT_NOTICES]
+            self._world._notices.setdefault(self.name, []).extend(notices)
 
     def call(self, operation: str, /, **members: Any) -> Any:
         """Any operation of the server's API, by its name there. A refusal is returned, not raised."""

@@ -16,10 +16,10 @@ use sameworld_core::names::Name;
 use sameworld_core::state::Rows;
 use sameworld_core::{Error, Result};
 
-use crate::fault::too_new;
-use crate::{Durability, Snapshot, Store, Transaction, failed};
+use crate::fault::{closed, too_new};
+use crate::{Durability, Snapshot, Store, Transaction, disk, failed};
 
-const DATABASE: &str = "store.db";
+pub(crate) const DATABASE: &str = "store.db";
 const LOCK: &str = "lock";
 const SCHEMA_VERSION: i64 = 1;
 const SCHEMA: &str = "
@@ -45,14 +45,18 @@ pub struct SqliteStore {
 }
 
 impl SqliteStore {
+    /// One that this user may not look into must not pass for an empty one.
     pub fn exists(folder: &Path) -> bool {
-        folder.join(DATABASE).exists() || upkeep::was_made(folder)
+        folder.join(DATABASE).exists() || is_closed(folder) || upkeep::was_made(folder)
     }
 
     /// Opens the store in `folder`, and makes it if there is none.
     pub fn open(folder: &Path) -> Result<Self> {
         upkeep::require_not_lost(folder)?;
-        let queue = open_queue(folder).map_err(|cause| failed(folder, cause))?;
+        let queue = open_queue(folder).map_err(|cause| match is_closed(folder) {
+            true => closed(folder),
+            false => failed(folder, cause),
+        })?;
         let connection = Connection::open(folder.join(DATABASE)).map_err(|cause| failed(folder, cause))?;
         Self { connection, folder: folder.to_owned(), queue: Some(queue.into()), durability: None }.prepared()
     }
@@ -175,16 +179,31 @@ impl Store for SqliteStore {
     }
 }
 
+fn is_closed(folder: &Path) -> bool {
+    let is_denied = |cause: std::io::Error| cause.kind() == std::io::ErrorKind::PermissionDenied;
+    folder.is_dir() && File::open(folder.join(LOCK)).is_err_and(is_denied)
+}
+
 fn open_queue(folder: &Path) -> std::io::Result<File> {
+    disk::make_store(folder)?;
     let path = folder.join(LOCK);
-    File::open(&path).or_else(|_| {
-        fs::create_dir_all(folder)?;
+    let queue = File::open(&path).or_else(|_| {
         // The folder may lie in somebody's tree. One that already holds their files is left visible.
         if fs::read_dir(folder)?.next().is_none() {
             fs::write(folder.join(".gitignore"), "*\n")?;
         }
-        File::options().append(true).create(true).open(&path)
-    })
+        disk::open_lock(&path)
+    })?;
+    // SQLite would make it for all to read, and gives its other files the same mode.
+    let database = folder.join(DATABASE);
+    if !database.exists() {
+        // Closing the file ends this process's SQLite locks on it, so no connection may be making the tables.
+        queue.lock()?;
+        let created = disk::create_file(&database).map(drop);
+        queue.unlock()?;
+        created.or_else(|cause| if database.exists() { Ok(()) } else { Err(cause) })?;
+    }
+    Ok(queue)
 }
 
 /// The right to write. The kernel also takes it back when its process dies.

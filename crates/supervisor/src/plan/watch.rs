@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sameworld_core::document::{Fields, Item};
 use sameworld_core::policy::read_file_path;
+use sameworld_core::verdict::is_default;
 use sameworld_core::{Error, Result, spelled_enum};
 use serde::{Deserialize, Serialize};
 
@@ -25,12 +26,15 @@ const SHORTEST_TICK: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Watch {
-    /// With none, no progress detector runs.
+    /// With none, no hang and no idle spending is looked for.
     pub tick: Option<Duration>,
     /// A file in its scratch folder.
     pub metrics: Option<String>,
     pub metric: Metric,
     pub thresholds: Thresholds,
+    /// It has a target and no tick. In a run of format 1 that stopped nothing, and such a run must replay so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_untimed_target: bool,
 }
 
 spelled_enum! {
@@ -102,7 +106,27 @@ impl Watch {
             Self { tick: fields.optional("tick", read_tick)?.or(inherited), metrics, ..self.clone() };
         fields.optional("metric", |item| watch.metric.read(item))?;
         fields.optional("thresholds", |item| watch.thresholds.read(item))?;
+        watch.has_untimed_target =
+            watch.metrics.is_some() && watch.metric.target.is_some() && watch.tick.is_none();
         Ok(watch)
+    }
+
+    /// What a plateau is held against, if one is looked for.
+    pub fn target(&self) -> Option<f64> {
+        self.metric.target.filter(|_| self.tick.is_some() || self.has_untimed_target)
+    }
+}
+
+/// Refuses the `target` of a node's table or of `[run]`, if none of the nodes that it is for `has_metrics`.
+pub(super) fn require_metrics(table: &Fields, has_metrics: bool) -> Result<()> {
+    match table.entries_of("metric")?.iter().find(|it| it.key().eq_ignore_ascii_case("target")) {
+        Some(target) if !has_metrics => {
+            let error = Error::input("with no `metrics`, this `target` would have no effect");
+            Err(target.blame_key(
+                error.hint("give the node a line like `metrics = \"metrics.jsonl\"`, or remove it"),
+            ))
+        }
+        _ => Ok(()),
     }
 }
 
