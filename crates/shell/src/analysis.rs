@@ -11,6 +11,8 @@ pub struct Analysis {
     pub background: bool,
     /// A part of the line is past a limit or cannot be parsed, so `steps` lacks its commands.
     pub is_cut: bool,
+    /// The words of some braces or of a `for` are too many to list, so an unknown word stands for them.
+    pub has_unlisted_words: bool,
 }
 
 impl Analysis {

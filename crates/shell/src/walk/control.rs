@@ -128,6 +128,7 @@ impl Walker {
     fn for_loop(&mut self, name: &str, values: &[RawWord], body: &[Chain]) -> Stream {
         let mut values = self.expand_all(values);
         if values.len() > MAX_ALTERNATIVES {
+            self.analysis.has_unlisted_words = true;
             values = vec![Word::unknown(name)];
         }
         let (outer_jumps, reached) = (std::mem::take(&mut self.jumps), self.state.reached);

@@ -27,7 +27,10 @@ impl Walker {
         let pieces = self.pieces(word);
         match expand_braces(pieces.clone()) {
             Some(alternatives) => alternatives.iter().flat_map(|pieces| self.fields(pieces, true)).collect(),
-            None => self.fields(&pieces, false).into_iter().map(|word| Word::unknown(word.text)).collect(),
+            None => {
+                self.analysis.has_unlisted_words = true;
+                self.fields(&pieces, false).into_iter().map(|word| Word::unknown(word.text)).collect()
+            }
         }
     }
 

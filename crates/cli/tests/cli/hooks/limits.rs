@@ -138,6 +138,8 @@ fn a_line_that_cannot_be_followed_may_not_discard_where_others_have_work() {
     let team = Team::new();
     let a = team.agent("a");
     let lines = [
+        "git restore x{,{1..64}}".to_owned(),
+        format!("for file in x {}; do git restore $file; done", "y ".repeat(64)),
         format!("{}git restore x", "true; ".repeat(1001)),
         format!("{}git restore x{}", "( ".repeat(50), " )".repeat(50)),
         format!("git restore x # {}", "x".repeat(1 << 20)),
@@ -150,6 +152,9 @@ fn a_line_that_cannot_be_followed_may_not_discard_where_others_have_work() {
         ask(line).refused(&["too long", "x holds uncommitted work"]);
         ask(&line.replace("git restore", "make")).silent();
     }
+    ask("rm x{,{1..63}}").refused(&["`rm` would discard"]);
+    ask("rm x{,{1..64}}").refused(&["too long"]);
+    ask("for n in {1..100}; do rm -f /tmp/try$n; done").silent();
 }
 
 #[test]

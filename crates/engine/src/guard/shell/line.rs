@@ -6,7 +6,7 @@ use std::path::Path;
 use sameworld_core::text::short_digest;
 use sameworld_guard::attribution::mentions;
 use sameworld_repo::WorkTree;
-use sameworld_shell::{Action, Analysis, Git, GitCommand, Step, Word, analyze};
+use sameworld_shell::{Action, Analysis, Git, GitCommand, How, Step, Word, analyze};
 
 /// These change no file of the checkout.
 const QUIET_COMMANDS: [&str; 19] = [
@@ -48,11 +48,9 @@ impl Line {
     /// `folder` is where it starts.
     pub fn new(text: &str, folder: &Path) -> Self {
         let analysis = analyze(&with_folders(text, folder));
-        Self {
-            may_discard_unseen: analysis.is_cut && has_discarding_word(text),
-            analysis,
-            mentions: mentions(text),
-        }
+        let may_discard_unseen = (analysis.is_cut && has_discarding_word(text))
+            || (analysis.has_unlisted_words && analysis.steps.iter().any(discards_unknown_files));
+        Self { analysis, mentions: mentions(text), may_discard_unseen }
     }
 
     /// For a tool that may change any file without saying which.
@@ -134,6 +132,22 @@ impl Line {
 
     pub(super) fn has_cd(&self) -> bool {
         self.steps().iter().any(|step| step.folder != Default::default())
+    }
+}
+
+/// A path from the root is taken to be elsewhere, as `/tmp/try$number` is.
+fn discards_unknown_files(step: &Step) -> bool {
+    let is_unknown = |word: &Word| word.is_unknown() && !word.text.starts_with('/');
+    match &step.action {
+        Action::Files(changes) => {
+            changes.iter().any(|it| matches!(it.how, How::Remove { .. }) && is_unknown(&it.path))
+        }
+        Action::Git(Git { command, .. }) => {
+            use GitCommand::{CheckoutAmbiguous, CheckoutPaths, Clean, Restore};
+            matches!(command, Restore { .. } | CheckoutPaths { .. } | CheckoutAmbiguous { .. } | Clean(_))
+                && step.arguments().iter().any(is_unknown)
+        }
+        _ => false,
     }
 }
 
