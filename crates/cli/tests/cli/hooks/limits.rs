@@ -108,6 +108,19 @@ fn work_whose_copy_has_made_room_is_still_protected_and_is_copied_again() {
 }
 
 #[test]
+fn a_change_that_was_overwritten_unseen_is_owed_even_without_its_copy() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.read("x").silent();
+    b.change("x", "two", "TWO");
+    a.run("sed -i 2d x").passes();
+    team.person("rm -r .git/sameworld/versions");
+    a.stop().refused(&["STALE_READ", "sameworld brief"]);
+    a.run("sameworld brief").passes();
+    a.stop().silent();
+}
+
+#[test]
 fn past_the_marks_of_a_file_nobodys_lines_go_to_another() {
     for places in [limits::FILE_MARKS, 2 * limits::FILE_MARKS] {
         let text: String = (0..4 * places).map(|line| format!("{line} {}\n", line % 4)).collect();
@@ -125,6 +138,8 @@ fn a_line_that_cannot_be_followed_may_not_discard_where_others_have_work() {
     let team = Team::new();
     let a = team.agent("a");
     let lines = [
+        "git restore x{,{1..64}}".to_owned(),
+        format!("for file in x {}; do git restore $file; done", "y ".repeat(64)),
         format!("{}git restore x", "true; ".repeat(1001)),
         format!("{}git restore x{}", "( ".repeat(50), " )".repeat(50)),
         format!("git restore x # {}", "x".repeat(1 << 20)),
@@ -137,6 +152,9 @@ fn a_line_that_cannot_be_followed_may_not_discard_where_others_have_work() {
         ask(line).refused(&["too long", "x holds uncommitted work"]);
         ask(&line.replace("git restore", "make")).silent();
     }
+    ask("rm x{,{1..63}}").refused(&["`rm` would discard"]);
+    ask("rm x{,{1..64}}").refused(&["too long"]);
+    ask("for n in {1..100}; do rm -f /tmp/try$n; done").silent();
 }
 
 #[test]
