@@ -42,7 +42,7 @@ impl Context {
     pub fn site_of(&self, folder: &Path) -> Result<Site> {
         let found = Site::find(&real_path(&self.folder.join(folder)), None)?;
         Ok(match named_store(&self.flags) {
-            Some(_) => Site { policy_file: found.policy_file, ..self.site.clone() },
+            Some(_) => self.site.clone().with_policy_file(found.policy_file),
             None => found,
         })
     }

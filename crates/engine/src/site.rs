@@ -1,11 +1,13 @@
 //! Finds the store and the policy file from a folder.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::names::Name;
 use sameworld_core::pattern::Likeness;
 use sameworld_core::{Error, Result, limits, policy, text};
+use sameworld_repo::is_of_this_user;
 use sameworld_store::{PostgresStore, SqliteStore, Store, Url, disk};
 
 use crate::World;
@@ -46,6 +48,8 @@ pub struct Site {
     /// The folder of the embedded store. With a URL, it holds only this machine's reports and caches.
     pub store: PathBuf,
     pub policy_file: Option<PathBuf>,
+    /// Where the search began, if that found the store.
+    searched_from: Option<PathBuf>,
 }
 
 impl Site {
@@ -53,23 +57,46 @@ impl Site {
     pub fn find(folder: &Path, store: Option<&Path>) -> Result<Self> {
         let policy_file = Self::policy_file_above(folder);
         let location = Location::of(&store.map(Path::to_string_lossy).unwrap_or_default())?;
-        let store = match store.filter(|_| location == Location::Folder) {
+        let store = store.filter(|_| location == Location::Folder);
+        let searched_from = store.is_none().then(|| folder.to_owned());
+        let store = match store {
             Some(store) => folder.join(store),
             None => match sameworld_repo::common_dir(folder) {
                 Some(git) => git.join(FOLDER_IN_GIT),
                 None => {
                     let is_home = |above: &&Path| {
-                        above.join(FOLDER_OUTSIDE_GIT).is_dir() || above.join(policy::FILE_NAME).is_file()
+                        let store = above.join(FOLDER_OUTSIDE_GIT);
+                        (store.is_dir() && !is_a_strangers(&store)) || Self::policy_file_in(above).is_some()
                     };
                     folder.ancestors().find(is_home).unwrap_or(folder).join(FOLDER_OUTSIDE_GIT)
                 }
             },
         };
-        Ok(Self { location, store, policy_file })
+        Ok(Self { location, store, policy_file, searched_from })
     }
 
     pub fn policy_file_above(folder: &Path) -> Option<PathBuf> {
-        folder.ancestors().map(|above| above.join(policy::FILE_NAME)).find(|file| file.is_file())
+        folder.ancestors().find_map(Self::policy_file_in)
+    }
+
+    fn policy_file_in(folder: &Path) -> Option<PathBuf> {
+        Some(folder.join(policy::FILE_NAME)).filter(|file| file.is_file() && !is_a_strangers(file))
+    }
+
+    /// The same store, under the policy file of another place.
+    pub fn with_policy_file(self, policy_file: Option<PathBuf>) -> Self {
+        Self { policy_file, ..self }
+    }
+
+    /// A store that the search found must not be one that a stranger has laid in its way.
+    fn require_trusted(&self) -> Result<()> {
+        let is_own = fs::symlink_metadata(&self.store).is_ok_and(|found| is_of_this_user(&found));
+        let Some(folder) = self.searched_from.as_deref().filter(|_| !is_own) else { return Ok(()) };
+        if is_a_strangers(&self.store) {
+            let error = Error::not_permitted(format!("{} belongs to another user", self.store.display()));
+            return Err(error.hint("work in a folder of your own, or name a store with --store"));
+        }
+        sameworld_repo::require_trusted(folder)
     }
 
     /// Holds a file for each host that has called a hook.
@@ -98,6 +125,7 @@ impl Site {
     pub fn open_store(&self) -> Result<Box<dyn Store>> {
         match &self.location {
             Location::Folder => {
+                self.require_trusted()?;
                 self.require_no_near_store()?;
                 Ok(Box::new(SqliteStore::open(&self.store)?))
             }
@@ -161,6 +189,16 @@ impl Site {
             false => self.open(world),
         }
     }
+}
+
+/// Whether another user has put `path` into a folder that anybody can write in, such as `/tmp`.
+fn is_a_strangers(path: &Path) -> bool {
+    const OPEN_TO_ALL: u32 = 0o1002;
+    let Some(found) = fs::symlink_metadata(path).ok().filter(|found| !is_of_this_user(found)) else {
+        return false;
+    };
+    let folder = path.parent().and_then(|folder| fs::metadata(folder).ok());
+    folder.is_some_and(|folder| folder.mode() & OPEN_TO_ALL == OPEN_TO_ALL && folder.uid() != found.uid())
 }
 
 /// The text of a file that a person wrote. `-` is standard input.

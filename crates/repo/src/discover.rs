@@ -10,11 +10,14 @@ use sameworld_core::Result;
 
 use crate::Git;
 
+pub fn is_of_this_user(file: &fs::Metadata) -> bool {
+    file.uid() == rustix::process::geteuid().as_raw()
+}
+
 /// Fails if git refuses the repository around `folder`. Its settings can run programs, so git takes that of
 /// another user only if `safe.directory` names it. git is asked only where it may refuse.
 pub fn require_trusted(folder: &Path) -> Result<()> {
-    let user = rustix::process::geteuid().as_raw();
-    let is_own = |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| found.uid() == user);
+    let is_own = |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| is_of_this_user(&found));
     for top in folder.ancestors() {
         let dot_git = top.join(".git");
         match git_dir_of(top) {

@@ -20,7 +20,7 @@ mod replace;
 mod repository;
 mod snapshots;
 mod strays;
-mod sync;
+pub mod sync;
 mod trees;
 mod trunk;
 #[cfg(not(target_os = "linux"))]
@@ -35,7 +35,7 @@ pub use activity::Activity;
 pub use advance::{Advance, Journal, Moved, Obstacle};
 pub use blobs::{Blobs, Revision};
 pub use checkout::{Checkout, Taken, remove_folder, temporary_folder, temporary_folder_in};
-pub use discover::{common_dir, require_trusted};
+pub use discover::{common_dir, is_of_this_user, require_trusted};
 pub use git::{Git, cannot, entries};
 pub use merging::Merge;
 pub use reading::{each_chunk, read_bounded, read_input};

@@ -13,6 +13,7 @@ use std::path::Path;
 use rustix::fs::FileType;
 use sameworld_core::Result;
 
+use crate::sync::{make_plain_folders, sync_name};
 use crate::{cannot, real_path};
 
 const DRAFT_PREFIX: &str = ".sameworld-draft-";
@@ -30,7 +31,7 @@ pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
 /// Without one, the umask decides.
 pub(crate) fn put(target: &Path, content: &[u8], mode: Option<u32>) -> io::Result<()> {
     let folder = target.parent().unwrap_or(target);
-    make_folder(folder)?;
+    make_plain_folders(folder)?;
     let mut drafts = tempfile::Builder::new();
     let drafts = drafts.prefix(DRAFT_PREFIX).permissions(Permissions::from_mode(0o700)).tempdir_in(folder)?;
     let draft = drafts.path().join(".git");
@@ -48,11 +49,7 @@ pub(crate) fn put(target: &Path, content: &[u8], mode: Option<u32>) -> io::Resul
     }
     fs::rename(&draft, target)?;
     drop(drafts);
-    sync_folder(folder)
-}
-
-pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    sync_name(target)
 }
 
 /// Removes what killed writers left in `folder`.
@@ -61,12 +58,6 @@ pub(crate) fn remove_drafts(folder: &Path) -> io::Result<()> {
     let mut drafts =
         entries.filter(|entry| entry.file_name().as_bytes().starts_with(DRAFT_PREFIX.as_bytes()));
     drafts.try_for_each(|draft| fs::remove_dir_all(draft.path()))
-}
-
-fn make_folder(folder: &Path) -> io::Result<()> {
-    let missing: Vec<&Path> = folder.ancestors().take_while(|above| !above.exists()).collect();
-    fs::create_dir_all(folder)?;
-    missing.iter().filter_map(|made| made.parent()).try_for_each(sync_folder)
 }
 
 #[cfg(test)]

@@ -94,10 +94,9 @@ impl Source {
                 let caveat = unborn
                     .map(|_| Caveat::NoCommit)
                     .or(ignored.is_some().then_some(Caveat::InsideRepository));
-                let tree = repository.import(folder, &[leave_out, &ignored.unwrap_or_default()].concat())?;
-                let commit =
-                    repository.commit(&tree, &[], &AgentId::supervisor(), "Start from the source folder")?;
-                Ok(Self { repository, start: Snapshot { commit, tree }, is_private: true, caveat })
+                let leave_out = [leave_out, &ignored.unwrap_or_default()].concat();
+                let start = repository.snapshot_of_folder(folder, &leave_out)?;
+                Ok(Self { repository, start, is_private: true, caveat })
             }
         }
     }
@@ -129,6 +128,14 @@ impl Repository {
     /// The repository that [`Self::git_dir`] named.
     pub fn at(git_dir: PathBuf) -> Self {
         Self { git_dir, snapshots: None }
+    }
+
+    /// The repository whose git folder a run recorded. git trusted it when the run began.
+    pub fn of_run(git_dir: &Path) -> Result<Self> {
+        git_dir_of(git_dir).map(Self::at).ok_or_else(|| {
+            Error::not_found(format!("the run's repository {} is gone", git_dir.display()))
+                .hint("move it back there, or start a new run")
+        })
     }
 
     /// The repository around `folder`, and the top of its working tree or the bare repository itself.
@@ -188,6 +195,13 @@ impl Repository {
         let listing = self.reader().args(["ls-tree", "-z", "--full-tree", tree, "--", path]).text()?;
         let mut words = listing.split_whitespace().map(str::to_owned);
         Ok(words.next().zip(words.nth(1)).map(|(mode, hash)| FileVersion { mode, hash }))
+    }
+
+    /// A first commit of the files in the plain folder `folder`.
+    pub fn snapshot_of_folder(&self, folder: &Path, leave_out: &[String]) -> Result<Snapshot> {
+        let tree = self.import(folder, leave_out)?;
+        let commit = self.commit(&tree, &[], &AgentId::supervisor(), "Start from the source folder")?;
+        Ok(Snapshot { commit, tree })
     }
 
     /// The tree of the files in `folder`.

@@ -1,17 +1,17 @@
 //! The user's own working tree as a snapshot. Their index and files are not touched.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 
-use crate::git::{Git, cannot, despite_writers, entries};
+use crate::WorkTree;
+use crate::git::{Git, cannot, despite_writers};
 use crate::repository::{Repository, ScratchIndex, Snapshot, stage_files, stage_tracked};
+use crate::worktree::hidden::NO_MONITOR;
 
 /// A copy of the user's index must run none of their hooks, and leave no shared index in their repository.
 pub(crate) const FOR_A_COPIED_INDEX: [&str; 3] =
@@ -24,7 +24,7 @@ impl Repository {
         if self.git_dir == top {
             return head.ok_or_else(|| Error::not_found("this bare repository has no commit"));
         }
-        let tree = despite_writers(|| self.working_tree(top, leave_out))?;
+        let tree = despite_writers(|| self.working_tree(top, leave_out, head.as_ref()))?;
         match head {
             Some(head) if head.tree == tree => Ok(head),
             _ => {
@@ -37,16 +37,19 @@ impl Repository {
         }
     }
 
-    fn working_tree(&self, top: &Path, leave_out: &[String]) -> Result<String> {
+    fn working_tree(&self, top: &Path, leave_out: &[String], head: Option<&Snapshot>) -> Result<String> {
         let (own, scratch) = (self.git_dir.join("index"), ScratchIndex::new()?);
         if own.exists() {
             copy_with_time(&own, &scratch.path()).map_err(cannot("copy", &own))?;
         }
+        let checkout =
+            WorkTree { top: top.to_owned(), git_dir: self.git_dir.clone(), common_dir: self.common_dir() };
+        let marks = checkout.marks(head.map(|head| head.commit.len() / 2))?;
         let git = || {
             let git = self.with_objects(Git::with_users_settings(&self.git_dir)).settings(FOR_A_COPIED_INDEX);
-            git.work_tree(top).index(&scratch.path())
+            git.settings((!marks.is_empty()).then_some(NO_MONITOR)).work_tree(top).index(&scratch.path())
         };
-        stop_assuming(git, top)?;
+        marks.clear(|| Ok(git()))?;
         let mut untracked = stage_tracked(git, leave_out)?;
         untracked.retain(|entry| !entry.ends_with(b"/"));
         stage_files(git(), &Vec::from_iter(untracked.iter().map(Vec::as_slice)))?;
@@ -82,27 +85,6 @@ impl Repository {
             self.git().args(["rev-list", "--first-parent", &format!("{oldest}..{commit}"), "--"]).text()?;
         Ok(later.lines().chain([oldest]).map(str::to_owned).collect())
     }
-}
-
-/// Makes git look at the files that it was told to take for unchanged. Those that a sparse checkout lacks stay.
-fn stop_assuming(git: impl Fn() -> Git, top: &Path) -> Result<()> {
-    let listing = git().args(["ls-files", "-z", "-v"]).bytes()?;
-    let (mut assumed, mut skipped) = (Vec::new(), Vec::new());
-    for entry in entries(&listing) {
-        let [tag, b' ', path @ ..] = entry else { continue };
-        if matches!(tag, b'h' | b's') {
-            assumed.push(path);
-        }
-        if matches!(tag, b'S' | b's') && fs::symlink_metadata(top.join(OsStr::from_bytes(path))).is_ok() {
-            skipped.push(path);
-        }
-    }
-    for (flag, paths) in [("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)] {
-        if !paths.is_empty() {
-            git().args(["update-index", flag, "-z", "--stdin"]).paths(paths).run()?;
-        }
-    }
-    Ok(())
 }
 
 /// By the index's time, git knows which files it must read again. It is taken first, so it is never too new.

@@ -1,7 +1,7 @@
 //! A live checkout. No lock of git's is taken, and its index is never written.
 
 mod files;
-mod hidden;
+pub(crate) mod hidden;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

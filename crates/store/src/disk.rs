@@ -8,14 +8,13 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Path, PathBuf};
 
 use sameworld_repo::real_path;
+use sameworld_repo::sync::{make_each, parent};
+pub use sameworld_repo::sync::{make_plain_folders, sync, sync_name, sync_tree};
 use tempfile::NamedTempFile;
 
 pub use crate::privacy::{make_store, protect_store};
 
 pub(crate) const SETGID: u32 = 0o2000;
-/// Past this, one sync of the whole file system is quicker.
-#[cfg(target_os = "linux")]
-const SYNCED_ONE_BY_ONE: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Audience {
@@ -37,48 +36,6 @@ impl Audience {
     }
 }
 
-pub(crate) fn parent(path: &Path) -> &Path {
-    path.parent().filter(|above| !above.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Puts a file's content, or a folder's names, on the disk.
-pub fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
-}
-
-/// Puts the name of `path` on the disk, or its absence.
-pub fn sync_name(path: &Path) -> io::Result<()> {
-    match sync(parent(path)) {
-        // Some folders can be written but not read, and some file systems sync none.
-        Err(cause) if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidInput) => Ok(()),
-        outcome => outcome,
-    }
-}
-
-/// Puts `top`, and all that is under it, on the disk.
-pub fn sync_tree(top: &Path) -> io::Result<()> {
-    let (mut all, mut next) = (vec![top.to_owned()], 0);
-    while let Some(path) = all.get(next).cloned() {
-        #[cfg(target_os = "linux")]
-        if all.len() > SYNCED_ONE_BY_ONE {
-            return Ok(rustix::fs::syncfs(File::open(top)?)?);
-        }
-        if path.is_dir() {
-            for entry in fs::read_dir(&path)? {
-                let entry = entry?;
-                all.extend((!entry.file_type()?.is_symlink()).then(|| entry.path()));
-            }
-        }
-        next += 1;
-    }
-    all.iter().try_for_each(|path| sync(path))
-}
-
-/// Like `create_dir_all`, and the new names are on the disk.
-pub fn make_plain_folders(folder: &Path) -> io::Result<()> {
-    make_each(folder, &|new| fs::create_dir(new))
-}
-
 /// Like [`make_plain_folders`], for a log's content. A folder that is there stays as it is.
 pub fn make_folders(folder: &Path) -> io::Result<()> {
     make_each(folder, &|new| {
@@ -89,15 +46,6 @@ pub fn make_folders(folder: &Path) -> io::Result<()> {
             Audience::Group(_) => fs::set_permissions(new, Permissions::from_mode(SETGID | 0o770)),
         }
     })
-}
-
-fn make_each(folder: &Path, make: &dyn Fn(&Path) -> io::Result<()>) -> io::Result<()> {
-    let is_missing = |above: &&Path| !above.as_os_str().is_empty() && !above.is_dir();
-    for new in Vec::from_iter(folder.ancestors().take_while(is_missing)).into_iter().rev() {
-        make(new).or_else(|cause| if new.is_dir() { Ok(()) } else { Err(cause) })?;
-        sync_name(new)?;
-    }
-    Ok(())
 }
 
 /// A new, empty file. It fails if there is one.

@@ -7,9 +7,10 @@ use std::path::Path;
 use std::process::Command;
 
 use rustix::process::{getegid, geteuid};
-use sameworld_repo::Git;
+use sameworld_repo::sync::parent;
+use sameworld_repo::{Git, is_of_this_user};
 
-use crate::disk::{Audience, SETGID, make_plain_folders, parent, sync_name};
+use crate::disk::{Audience, SETGID, make_plain_folders, sync_name};
 use crate::sqlite::DATABASE;
 
 const STICKY: u32 = 0o1000;
@@ -61,7 +62,7 @@ fn protect(folder: &Path, found: &Metadata) {
     if is_as_wanted || !found.is_dir() {
         return;
     }
-    if !is_mine(found) || !is_only_a_store(folder, found) {
+    if !is_of_this_user(found) || !is_only_a_store(folder, found) {
         return protect_files(folder, Audience::inside(found));
     }
     if found.mode() & SETGID != 0 || found.gid() != primary_group() {
@@ -94,10 +95,6 @@ fn protect_files(folder: &Path, audience: Audience) {
             _ => {}
         }
     }
-}
-
-fn is_mine(found: &Metadata) -> bool {
-    found.uid() == geteuid().as_raw()
 }
 
 fn is_in_git_folder(folder: &Path) -> bool {
@@ -153,7 +150,7 @@ fn restrict_all(top: &Path, audience: Audience) {
 
 /// The owner keeps the rights that it has, and a group gets the same. A failure leaves the file as it was.
 fn restrict(path: &Path, found: &Metadata, audience: Audience) {
-    if !is_mine(found) || found.is_symlink() {
+    if !is_of_this_user(found) || found.is_symlink() {
         return;
     }
     let own = found.mode() & 0o700;

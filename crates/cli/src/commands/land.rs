@@ -6,7 +6,7 @@ use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_engine::Site;
-use sameworld_engine::policy::load;
+use sameworld_engine::policy::{load, require_no_misnamed_policy};
 use sameworld_engine::queue::{Outcome, Recovered, Request, Step};
 use sameworld_repo::process::leash;
 
@@ -35,6 +35,9 @@ impl Land {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let agent = context.viewer()?.agent;
         sameworld_repo::Repository::around(&context.folder)?;
+        if context.site.policy_file.is_none() {
+            require_no_misnamed_policy(&context.folder)?;
+        }
         let mut world =
             if self.dry_run { context.history()? } else { context.site.open(context.world_name()?)? };
         let request = Request {

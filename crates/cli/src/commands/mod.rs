@@ -39,6 +39,8 @@ use sameworld_service::operations::history::Overview;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+pub use land::recover;
+
 use crate::arguments::{Arguments, Command};
 use crate::context::Context;
 use crate::screen::Screen;
@@ -46,7 +48,7 @@ use crate::{Exit, show};
 
 pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
     let context = &Context::new(arguments.global)?;
-    land::recover(&context.site, &context.folder).into_iter().for_each(crate::screen::warn);
+    recover(&context.site, &context.folder).into_iter().for_each(crate::screen::warn);
     if matches!(
         arguments.command,
         Command::Setup(_) | Command::Release(_) | Command::Run(_) | Command::Steer(_)

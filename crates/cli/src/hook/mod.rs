@@ -17,6 +17,7 @@ use sameworld_core::text::{digest, suggest};
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_engine::guard::{Answer, Guard, Tool};
 use sameworld_engine::policy::FileStanding;
+use sameworld_engine::storage::disk;
 use sameworld_engine::{Site, World};
 use sameworld_hosts::{Event, Moment};
 use sameworld_install::Host;
@@ -24,7 +25,7 @@ use sameworld_repo::process::Leash;
 use sameworld_repo::{WorkTree, real_path, require_trusted};
 
 use crate::Exit;
-use crate::commands::interruptible;
+use crate::commands::{interruptible, recover};
 use crate::context::{self, variable};
 use crate::screen::warn;
 use answer::Reply;
@@ -116,12 +117,12 @@ fn whatever_happens(event: &Event, site: &Site, judge: impl FnOnce() -> Result<R
 
 /// An agent may wander out of its repository, and must not leave a store in each one that it visits.
 fn find_repository(event: &Event) -> Option<(WorkTree, Site)> {
-    let store = variable("SAMEWORLD_STORE").map(PathBuf::from);
     let open = |path: &Path| {
         let real = real_path(path);
         let tree = WorkTree::around(&real)?;
         let folder = real.ancestors().find(|folder| folder.is_dir())?;
-        Some((tree, Site::find(folder, store.as_deref()).ok()?))
+        // A name that is no store is refused later, if this repository is guarded.
+        Some((tree, Site::find(folder, named_store().as_deref()).or_else(|_| Site::find(folder, None)).ok()?))
     };
     let project =
         ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"].into_iter().filter_map(variable).map(PathBuf::from);
@@ -132,18 +133,32 @@ fn find_repository(event: &Event) -> Option<(WorkTree, Site)> {
     places.filter_map(|place| open(&place)).find(|(tree, site)| is_guarded(tree, site))
 }
 
+fn named_store() -> Option<PathBuf> {
+    variable("SAMEWORLD_STORE").map(PathBuf::from)
+}
+
 fn is_guarded(tree: &WorkTree, site: &Site) -> bool {
     site.store.exists() || sameworld_install::is_invited(&tree.top)
 }
 
 fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
-    site.require_folder("a hook")?;
-    let mut world = site.open(context::world_name(None)?)?;
+    // Whatever keeps the hook from its world counts as a store that fails, and so stops writes.
+    let open = || {
+        if let Some(store) = named_store() {
+            Site::find(&tree.top, Some(&store))?.require_folder("a hook")?;
+        }
+        site.open(context::world_name(None)?)
+    };
+    let mut world = open().map_err(|error| Error { code: ErrorCode::StoreFailed, ..error })?;
     if event.is_probe() {
         return world.policy().map(|_| Reply::refusal(PROBE_ANSWER.to_owned()));
     }
     note_call(site, event.host);
-    let warning = policy_warning(&mut world, site, event)?;
+    let recovered = recover(site, &tree.top);
+    let warning = match world.meet_policy(&event.folder, site.policy_file.as_deref(), &event.agent) {
+        Err(error) if error.code == ErrorCode::BadInput => return Ok(without_first_policy(event, &error)),
+        standing => policy_warning(&standing?, site, event),
+    };
     if let Some(flaw) = event.flaw.as_ref().filter(|_| event.is_unread_write()) {
         return answer_unread_write(&mut world, flaw);
     }
@@ -173,6 +188,7 @@ fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
         Moment::Other => Answer::default(),
     };
     answer.warnings.extend(warning);
+    answer.warnings.extend(recovered.iter().map(|what| format!("sameworld: {what}")));
     answer
         .warnings
         .extend(event.flaw.iter().map(|flaw| format!("sameworld read only a part of this event: {flaw}")));
@@ -198,32 +214,35 @@ fn until_stop_limit() -> Result<Leash> {
     Ok(leash)
 }
 
+/// No agent has worked here yet, and none begins before the slip is mended.
+fn without_first_policy(event: &Event, slip: &Error) -> Reply {
+    match &event.moment {
+        Moment::Before(call) if call.tool.may_write() => Reply::refusal(format!(
+            "sameworld cannot put a policy in force, so nothing was changed: {slip}.\nnext: ask a person to mend that"
+        )),
+        _ => Reply::warning(format!("sameworld refuses writes until a person mends this: {slip}")),
+    }
+}
+
 /// `doctor` reads this file's time. Failing to set it is no reason to fail.
 fn note_call(site: &Site, host: Host) {
     let folder = site.hooks_folder();
     let open = || File::options().append(true).create(true).open(folder.join(host.as_str()));
-    let file = open().or_else(|_| fs::create_dir_all(&folder).and_then(|()| open()));
+    let file = open().or_else(|_| disk::make_folders(&folder).and_then(|()| open()));
     let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
 }
 
 /// The person is told once of each problem, and again when a session starts.
-fn policy_warning(world: &mut World, site: &Site, event: &Event) -> Result<Option<String>> {
-    if let Some(file) = &site.policy_file {
-        world.meet_committed_policy(&event.folder, file, &event.agent)?;
-    }
-    let standing = match world.meet_policy_file(site.policy_file.as_deref(), &event.agent) {
-        Err(error) if error.code == ErrorCode::BadInput => FileStanding::Broken(error),
-        standing => standing?,
-    };
-    let Some(warning) = context::warning_about(&standing) else { return Ok(None) };
+fn policy_warning(standing: &FileStanding, site: &Site, event: &Event) -> Option<String> {
+    let warning = context::warning_about(standing)?;
     let (told, mark) = (site.hooks_folder().join("warned"), digest(&[&warning]));
     if matches!(event.moment, Moment::Start { .. }) || fs::read_to_string(&told).ok().as_ref() != Some(&mark)
     {
         let _ = fs::write(told, mark);
-        return Ok(Some(format!("sameworld: {warning}")));
+        return Some(format!("sameworld: {warning}"));
     }
     warn(warning);
-    Ok(None)
+    None
 }
 
 #[cfg(test)]

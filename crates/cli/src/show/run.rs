@@ -15,7 +15,7 @@ use sameworld_supervisor::machine::NodeStatus;
 use sameworld_supervisor::runner::{Caveat, Landing, Progress, Summary};
 
 use super::short;
-use crate::screen::{Screen, Tone};
+use crate::screen::{Screen, Tone, warn};
 
 const LISTED_FILES: usize = 3;
 const FAILURE_LINES: usize = 8;
@@ -118,6 +118,9 @@ impl<'a> Narrator<'a> {
                     list(files, LISTED_FILES)
                 );
                 self.step(&node, Tone::Warning, "leaves out", &text);
+            }
+            Progress::Detached { branch, worktree } => {
+                warn(format!("{branch} moves on, so {} now has a detached HEAD", worktree.display()));
             }
             Progress::Unobserved { node, why } => {
                 self.step(&node, Tone::Faint, "counts as having read everything", &format!(": {why}"));

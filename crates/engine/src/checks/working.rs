@@ -1,16 +1,14 @@
 //! `check`: the policy's checks on a working tree, with its uncommitted changes.
 
-use std::path::Path;
-
 use sameworld_core::files::FileChange;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::state::receipts::Format;
-use sameworld_core::text::{decode, suggest};
+use sameworld_core::text::suggest;
 use sameworld_core::verdict::{Code, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
+use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
-use sameworld_repo::{Repository, Snapshot};
 use serde::Serialize;
 
 use super::{Checker, Reuse, Used, Work, interrupted, protected_changes};
@@ -43,8 +41,7 @@ impl Desk {
     /// What `snapshot` is compared with: its fork from the main line. In a plain folder, that is the files as the
     /// first check found them.
     pub fn usual_base(&self, policy: &Policy, snapshot: &Snapshot) -> Result<Option<Snapshot>> {
-        let is_plain_folder = self.repository.git_dir().starts_with(&self.store);
-        if is_plain_folder {
+        if self.is_plain_folder() {
             return is_guarding(policy).then(|| self.repository.first_snapshot(snapshot)).transpose();
         }
         let may_count_tests =
@@ -80,21 +77,6 @@ fn is_guarding(policy: &Policy) -> bool {
 }
 
 impl World {
-    /// The first policy is adopted on first use. Here that is the committed one, so that an edit made just
-    /// before cannot choose the checks.
-    pub fn meet_committed_policy(&mut self, folder: &Path, file: &Path, agent: &AgentId) -> Result<()> {
-        let Ok((repository, top)) = Repository::around(folder) else { return Ok(()) };
-        if self.policy()?.is_some() || file != top.join(FILE_NAME) || self.has_hooked_agents()? {
-            return Ok(());
-        }
-        let Ok(Some(blob)) = repository.blob_of("HEAD", FILE_NAME) else { return Ok(()) };
-        let bytes = repository.blobs()?.read(&blob, u64::MAX)?;
-        match decode(FILE_NAME, &bytes).and_then(|text| crate::policy::parse(file, &text)) {
-            Ok(adoption) if !adoption.policy.checks.is_empty() => self.adopt_first(adoption, agent).map(drop),
-            _ => Ok(()),
-        }
-    }
-
     /// The policy in force, if it has these checks and at least one.
     pub fn policy_with_checks(&mut self, names: &[Name]) -> Result<Policy> {
         let policy = self.policy_in_force()?;

@@ -13,7 +13,7 @@ use sameworld_core::{Error, Result};
 use sameworld_evidence::anchor::{Anchoring, Content, Quotes, Tree, anchor};
 use sameworld_evidence::limits::SOURCE_BYTES;
 use sameworld_evidence::report::Claim;
-use sameworld_repo::{Blobs, Repository, Snapshot, Source};
+use sameworld_repo::{Blobs, Repository, Snapshot};
 
 use crate::handoff::is_handoff;
 use crate::{Site, World};
@@ -35,13 +35,18 @@ impl Desk {
     /// The files around `folder`.
     pub fn around(folder: &Path, site: &Site, policy: &Policy) -> Result<Self> {
         let store = site.store.clone();
-        if let Ok((repository, top)) = Repository::around(folder) {
-            return Ok(Self { repository, top, store, kind: Kind::Checkout });
+        if let Some((repository, top)) = Repository::find(folder)? {
+            return Ok(Self { repository: repository.for_snapshots()?, top, store, kind: Kind::Checkout });
         }
         let top = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder).to_owned();
         sameworld_store::disk::make_store(&store).map_err(|cause| sameworld_store::failed(&store, cause))?;
-        let source = Source::open(&top, &store.join("sources.git"), &leave_out(&top, &store, policy))?;
-        Ok(Self { repository: source.repository, top, store, kind: Kind::PlainFolder(source.start) })
+        let repository = Repository::private(&store.join("sources.git"))?.for_snapshots()?;
+        let snapshot = repository.snapshot_of_folder(&top, &leave_out(&top, &store, policy))?;
+        Ok(Self { repository, top, store, kind: Kind::PlainFolder(snapshot) })
+    }
+
+    pub fn is_plain_folder(&self) -> bool {
+        matches!(self.kind, Kind::PlainFolder(_))
     }
 
     /// The files as they are now.
@@ -121,9 +126,9 @@ impl World {
         let (run, policy) =
             self.inspect(|ledger, _| Ok((ledger.state().run()?, ledger.state().policy()?)))?;
         let Some(run) = run else { return Desk::around(folder?, site, &policy) };
-        let (repository, top) = Repository::around(Path::new(&run.repository))?;
+        let top = PathBuf::from(run.repository);
         Ok(Desk {
-            repository,
+            repository: Repository::of_run(&top)?,
             top,
             store: site.store.clone(),
             kind: Kind::Run { branch: run.branch, site: site.clone() },
@@ -178,10 +183,12 @@ impl Tree for Files {
 
     fn content(&mut self, path: &str) -> Result<Content> {
         let Some(Some(hash)) = self.hashes.get(path) else { return Ok(Content::Other) };
-        let bytes = self.blobs.read(hash, SOURCE_BYTES + 1)?;
-        if bytes.len() as u64 > SOURCE_BYTES {
-            return Ok(Content::TooLarge);
+        // An earlier snapshot keeps no large file.
+        match self.blobs.find(hash, SOURCE_BYTES + 1)? {
+            Some(bytes) if bytes.len() as u64 <= SOURCE_BYTES => {
+                Ok(Content::Text(String::from_utf8_lossy(&bytes).into_owned()))
+            }
+            _ => Ok(Content::TooLarge),
         }
-        Ok(Content::Text(String::from_utf8_lossy(&bytes).into_owned()))
     }
 }

@@ -14,8 +14,8 @@ use sameworld_core::work::{Act, Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_guard::authors::Authorship;
 use sameworld_guard::stake::{Relation, is_setup_file, presence};
-use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
+use sameworld_repo::{Repository, Snapshot};
 
 use super::attribution::has_missed_survey;
 use super::place::Place;
@@ -24,7 +24,7 @@ use super::{Answer, Guard};
 use crate::checks::{CheckRequest, Reuse, interrupted};
 use crate::evidence::Desk;
 use crate::proposals::needs_review;
-use crate::{Examined, Location, Site};
+use crate::{Examined, Site};
 
 const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
     fresh checkout, so ignored folders such as `.venv` need `link` in the policy";
@@ -176,15 +176,12 @@ impl Guard<'_> {
         policy: &Policy,
         leash: &Leash,
     ) -> Result<Option<Faults>> {
-        let desk = Desk::around(
-            &place.tree.top,
-            &Site { location: Location::Folder, store: self.store.clone(), policy_file: None },
-            policy,
-        )?;
+        let desk = Desk::around(&place.tree.top, &Site::find(&place.tree.top, Some(&self.store))?, policy)?;
         let (repository, agent) = (&desk.repository, self.agent.clone());
         let (base, current) = (repository.snapshot(base)?, desk.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
-        let Shares { own, is_shared, has_new_files } = self.at(place, |visit| visit.shares(changes))?;
+        let Shares { own, is_shared, has_new_files } =
+            self.at(place, |visit| visit.shares(repository, changes))?;
         if own.is_empty() {
             return Ok(None);
         }
@@ -269,7 +266,7 @@ impl Visit<'_, '_> {
         Ok(false)
     }
 
-    fn shares(&self, changes: Vec<FileChange>) -> Result<Shares> {
+    fn shares(&self, snapshots: &Repository, changes: Vec<FileChange>) -> Result<Shares> {
         let mut shares = Shares::default();
         // Another's breakage may be committed already.
         for (other, member) in
@@ -302,8 +299,10 @@ impl Visit<'_, '_> {
                 _ if part.version == new.version => shares.own.push(change),
                 Some(bytes) if part.version != old.version => {
                     let mode = change.after.as_ref().map_or("100644", |version| &version.mode).to_owned();
-                    let after =
-                        Some(FileVersion { mode, hash: self.place.tree.store_blob(&change.path, bytes)? });
+                    let after = Some(FileVersion {
+                        mode,
+                        hash: self.place.tree.store_blob_in(snapshots, &change.path, bytes)?,
+                    });
                     shares.own.push(FileChange { after, ..change });
                 }
                 _ => {}

@@ -2,10 +2,10 @@
 //!
 //! They fill a young folder. When that is full it becomes the old one, and the old one is removed bit by bit.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -13,6 +13,7 @@ use sameworld_core::text::digest;
 use sameworld_core::work::{Mode, Version};
 use sameworld_core::{Error, Result, limits};
 use sameworld_guard::text::Text;
+use sameworld_store::disk;
 
 const YOUNG: &str = "young";
 const OLD: &str = "old";
@@ -121,7 +122,7 @@ impl Versions {
     fn save(&self, size: u64, write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         let [young, old, expired] = [YOUNG, OLD, EXPIRED].map(|age| self.folder.join(age));
         // An agent may read secrets, and a copy must not be more public than its file.
-        DirBuilder::new().recursive(true).mode(0o700).create(&young)?;
+        disk::make_folders(&young)?;
         write()?;
         let gauge = File::options().append(true).create(true).open(young.join(GAUGE))?;
         let blocks = gauge.metadata()?.len() + size.div_ceil(BLOCK_BYTES).max(1);

@@ -252,7 +252,7 @@ fn root(root: &str, scene: &Scene, look: &Look, run: Option<&RunState>) -> Resul
     let is_named = |id: &str| hash.as_ref().is_some_and(|hash| id.starts_with(hash));
     if let (Some(run), Some(_)) = (run, &hash) {
         // A node writes its handoff before it lands, and others may land in between.
-        let (repository, _) = Repository::around(Path::new(&run.repository))?;
+        let repository = Repository::of_run(Path::new(&run.repository))?;
         let range = format!("{}..refs/heads/{}", run.commit, run.branch);
         let later = Git::new(repository.git_dir()).args(["log", "--format=%H %T", &range, "--"]).text()?;
         let start = repository.snapshot(&run.commit)?;

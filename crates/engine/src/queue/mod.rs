@@ -208,7 +208,9 @@ fn wait_for_turn(repository: &Repository, target: &str, tell: &mut dyn FnMut(Ste
     let common = repository.common_dir();
     let path = common.join(QUEUES).join(digest(&[target]));
     let failed = cannot("lock", &path);
-    let queue = disk::make_store(&common.join(FOLDER_IN_GIT)).and_then(|()| disk::open_lock(&path)).map_err(&failed)?;
+    let queue = disk::make_store(&common.join(FOLDER_IN_GIT))
+        .and_then(|()| disk::open_lock(&path))
+        .map_err(&failed)?;
     if queue.try_lock().is_err() {
         tell(Step::WaitsForTurn);
         queue.lock().map_err(&failed)?;

@@ -64,7 +64,12 @@ impl Examiner<'_> {
         };
         let mut notes = findings(Code::UndeclaredRevert, &deliberate);
         notes.extend(review.not_established.map(|why| {
-            Finding::new(Code::NotEstablished, format!("branch:{target}"), why, "fetch the whole history")
+            Finding::new(
+                Code::NotEstablished,
+                format!("branch:{target}"),
+                why,
+                "check that part by other means",
+            )
         }));
         Ok((
             Judgement::checked(Layer::History, findings(Code::SilentRevert, &stale), Decision::Repair)

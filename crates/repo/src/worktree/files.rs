@@ -13,8 +13,10 @@ use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::{Error, Result};
 
 use super::{WorkTree, real_path, version};
+use crate::Repository;
 use crate::git::{Git, cannot, despite_writers};
 use crate::replace;
+use crate::sync::{sync, sync_name};
 
 /// Even the longest names then fit on a command line.
 const PATHS_PER_CALL: usize = 200;
@@ -43,6 +45,11 @@ impl WorkTree {
     /// The same, and that blob is written.
     pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
         self.hasher(path, bytes)?.args(["-w"]).text()
+    }
+
+    /// The same, into a repository [`Repository::for_snapshots`].
+    pub fn store_blob_in(&self, snapshots: &Repository, path: &RepoPath, bytes: &[u8]) -> Result<String> {
+        self.hasher(path, bytes)?.env("GIT_OBJECT_DIRECTORY", snapshots.objects()).args(["-w"]).text()
     }
 
     /// The same for regular files as they are on disk, with few git processes.
@@ -101,7 +108,7 @@ impl WorkTree {
         let remove = || {
             require_no_link_above(&file)?;
             fs::remove_file(&file)?;
-            replace::sync_folder(file.parent().unwrap_or(&self.top))
+            sync_name(&file)
         };
         remove().map_err(cannot("remove", &file))
     }
@@ -112,7 +119,7 @@ impl WorkTree {
         if !folder.is_dir() {
             return Ok(());
         }
-        let tidied = replace::remove_drafts(&folder).and_then(|()| replace::sync_folder(&folder));
+        let tidied = replace::remove_drafts(&folder).and_then(|()| sync(&folder));
         tidied.map_err(cannot("clean up", &folder))
     }
 }

@@ -6,23 +6,49 @@ use std::fs;
 use sameworld_core::Result;
 
 use super::{Entry, WorkTree};
-use crate::git::{cannot, despite_writers, entries};
+use crate::git::{Git, cannot, despite_writers, entries};
 use crate::repository::ScratchIndex;
 use crate::working::{FOR_A_COPIED_INDEX, copy_with_time};
 
+/// A monitor's list of changes is from a time when git passed these files over.
+pub(crate) const NO_MONITOR: &str = "core.fsmonitor=false";
+
+/// The files of an index that git passes over.
+#[derive(Default)]
+pub(crate) struct Marks {
+    assumed: BTreeSet<Vec<u8>>,
+    skipped: BTreeSet<Vec<u8>>,
+}
+
+impl Marks {
+    /// `git` works on a copy of the index.
+    pub fn clear(&self, git: impl Fn() -> Result<Git>) -> Result<()> {
+        for (option, paths) in
+            [("--no-assume-unchanged", &self.assumed), ("--no-skip-worktree", &self.skipped)]
+        {
+            if !paths.is_empty() {
+                git()?.args(["update-index", option, "-z", "--stdin"]).paths(paths).run()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.assumed.is_empty() && self.skipped.is_empty()
+    }
+}
+
 impl WorkTree {
-    /// The marked files that differ from the index. `hash_bytes` is the length of the repository's hashes.
-    pub(super) fn hidden_changes(&self, hash_bytes: usize) -> Result<Vec<Entry>> {
-        let own = self.git_dir.join("index");
-        if fs::read(&own).ok().is_none_or(|index| has_no_marks(&index, hash_bytes) == Some(true)) {
-            return Ok(Vec::new());
+    /// `hash_bytes` is the length of the repository's hashes, if that is known.
+    pub(crate) fn marks(&self, hash_bytes: Option<usize>) -> Result<Marks> {
+        let Ok(index) = fs::read(self.git_dir.join("index")) else { return Ok(Marks::default()) };
+        if hash_bytes.and_then(|length| has_no_marks(&index, length)) == Some(true) {
+            return Ok(Marks::default());
         }
         let listing = self.git()?.args(["ls-files", "-z", "-v", "--sparse"]).bytes()?;
-        let tagged = |tags: &[u8]| -> BTreeSet<&[u8]> {
-            entries(&listing)
-                .filter(|line| tags.contains(&line[0]))
-                .filter_map(|line| line.get(2..))
-                .collect()
+        let tagged = |tags: &[u8]| {
+            let lines = entries(&listing).filter(|line| tags.contains(&line[0]));
+            BTreeSet::from_iter(lines.filter_map(|line| line.get(2..)).map(<[u8]>::to_vec))
         };
         let (mut assumed, mut skipped) = (tagged(b"hs"), tagged(b"Ss"));
         // A sparse checkout marks what it leaves out, and git itself unmarks a file that is there after all.
@@ -30,25 +56,25 @@ impl WorkTree {
             assumed.retain(|path| !skipped.contains(path));
             skipped.clear();
         }
-        if assumed.is_empty() && skipped.is_empty() {
+        Ok(Marks { assumed, skipped })
+    }
+
+    /// The marked files that differ from the index.
+    pub(super) fn hidden_changes(&self, hash_bytes: usize) -> Result<Vec<Entry>> {
+        let marks = self.marks(Some(hash_bytes))?;
+        if marks.is_empty() {
             return Ok(Vec::new());
         }
-
-        let scratch = ScratchIndex::new()?;
+        let (own, scratch) = (self.git_dir.join("index"), ScratchIndex::new()?);
         copy_with_time(&own, &scratch.path()).map_err(cannot("copy", &own))?;
-        // A monitor's list of changes is from a time when git passed these files over.
-        let settings = FOR_A_COPIED_INDEX.iter().chain(&["core.fsmonitor=false"]);
-        let git = || self.git().map(|git| git.index(&scratch.path()).settings(settings.clone()));
-        for (option, paths) in [("--no-assume-unchanged", &assumed), ("--no-skip-worktree", &skipped)] {
-            if !paths.is_empty() {
-                git()?.args(["update-index", option, "-z", "--stdin"]).paths(paths).run()?;
-            }
-        }
+        let git =
+            || Ok(self.git()?.index(&scratch.path()).settings(FOR_A_COPIED_INDEX).settings([NO_MONITOR]));
+        marks.clear(git)?;
         let output = despite_writers(|| super::status_of(git()?).args(["--untracked-files=no"]).bytes())?;
         let mark = |entry: Entry| {
             let path = entry.path.to_bytes();
-            let is_skipped = skipped.contains(&path[..]);
-            (is_skipped || assumed.contains(&path[..])).then_some(Entry {
+            let is_skipped = marks.skipped.contains(&path);
+            (is_skipped || marks.assumed.contains(&path)).then_some(Entry {
                 is_hidden: true,
                 is_skipped,
                 ..entry

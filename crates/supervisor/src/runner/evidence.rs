@@ -110,11 +110,7 @@ impl Runner<'_, '_> {
             if dropped > 0 {
                 let saved = format!("refs/sameworld/{}/incoherent", self.stage.world);
                 repository.set_ref(&saved, &self.head.commit)?;
-                repository.move_ref(
-                    &format!("refs/heads/{}", self.journal.setup.branch()),
-                    commit,
-                    Some(&self.head.commit),
-                )?;
+                self.move_branch(commit)?;
                 nodes =
                     line[..dropped].iter().filter_map(|commit| self.landers.get(commit).copied()).collect();
                 self.head = coherent;

@@ -151,8 +151,7 @@ impl Runner<'_, '_> {
         }
         let Candidate { lander, agent, snapshot, landing, is_new_output, .. } = candidate;
         if snapshot != self.head {
-            let branch = format!("refs/heads/{}", self.journal.setup.branch());
-            self.stage.source.repository.move_ref(&branch, &snapshot.commit, Some(&self.head.commit))?;
+            self.move_branch(&snapshot.commit)?;
             self.landers.extend(lander.node().map(|node| (snapshot.commit.clone(), node)));
         }
         self.head = snapshot;
@@ -174,6 +173,15 @@ impl Runner<'_, '_> {
             is_restored,
         }));
         Ok(())
+    }
+
+    pub(super) fn move_branch(&mut self, commit: &str) -> Result<()> {
+        let (repository, branch) = (&self.stage.source.repository, self.journal.setup.branch());
+        let reference = format!("refs/heads/{branch}");
+        for worktree in repository.detach_from(&reference)? {
+            (self.tell)(Progress::Detached { branch: branch.clone(), worktree });
+        }
+        repository.move_ref(&reference, commit, Some(&self.head.commit))
     }
 
     /// It goes before any other observation, since the head may have moved.

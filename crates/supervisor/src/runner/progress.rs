@@ -1,7 +1,7 @@
 //! What a run tells its front end.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
 use sameworld_core::event::RunOutcome;
@@ -62,6 +62,11 @@ pub enum Progress {
     Ignored {
         node: AgentId,
         files: Vec<RepoPath>,
+    },
+    /// Somebody had the run's branch checked out. That working tree stays on its commit.
+    Detached {
+        branch: String,
+        worktree: PathBuf,
     },
     /// Its `accept` began.
     Checking {

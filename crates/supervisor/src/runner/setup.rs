@@ -107,6 +107,9 @@ impl Stage {
                 error.hint(format!("keep what was added on another branch, and put it back at {commit}"))
             );
         }
+        if found.as_ref() != Some(commit) {
+            repository.detach_from(&branch)?;
+        }
         repository.set_ref(&branch, commit).map(|()| stage)
     }
 

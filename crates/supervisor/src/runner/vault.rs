@@ -6,7 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sameworld_core::text::digest;
 use sameworld_engine::hash_file;
 use sameworld_engine::storage::disk;
 use sha2::{Digest, Sha256};
@@ -28,14 +27,6 @@ pub fn hash(top: &Path) -> io::Result<String> {
         );
     }
     Ok(faster_hex::hex_string(&hasher.finalize()))
-}
-
-/// It changes whenever the hash may have, and costs no reading.
-pub fn stamp(top: &Path) -> io::Result<String> {
-    let line = |(path, it): (PathBuf, Metadata)| {
-        format!("{path:?} {} {} {} {}\n", it.ino(), it.len(), it.ctime(), it.ctime_nsec())
-    };
-    Ok(digest(&[&files(top)?.into_iter().map(line).collect::<String>()]))
 }
 
 /// Makes `to` a read-only copy of `from`. It appears whole or not at all, and is on the disk before the log names it.

@@ -1,4 +1,4 @@
-//! SIGKILL and a full disk at seeded moments of `undo`. `SAMEWORLD_TEST_ROUNDS` says at how many.
+//! SIGKILL and a full disk at seeded moments of `undo`. `MOMENTS` says at how many.
 
 use std::fs;
 use std::process::Stdio;
@@ -9,7 +9,7 @@ use crate::support::{PROGRAM, Reply};
 const FILES: usize = 12;
 
 fn rounds() -> usize {
-    std::env::var("SAMEWORLD_TEST_ROUNDS").map_or(6, |count| count.parse().unwrap())
+    std::env::var("MOMENTS").map_or(6, |count| count.parse().unwrap())
 }
 
 fn name(number: usize) -> String {

@@ -236,3 +236,18 @@ fn checks_that_the_target_lacks_run_if_they_were_only_never_committed_at_its_top
         assert_eq!(layer(&project.ok(&format!("-C {folder} land good")), "evidence")["status"], "verified");
     }
 }
+
+#[test]
+fn a_clone_that_is_too_shallow_to_show_lost_work_lands_only_what_adds() {
+    let project = repository(&[("f", "one\n")]);
+    git(&project, "echo two >>f; commit more; git clone -q --depth 1 file://$PWD ignored-clone; cd ignored-clone
+        git switch -qc adds; echo new >new; commit adds; git switch -qc edits main; echo other >f; commit edits; git switch -q main");
+    project.ok("-C ignored-clone land adds --dry-run");
+    assert!(
+        project.expect(2, "-C ignored-clone land edits")["error"]
+            .to_string()
+            .contains("git fetch --unshallow")
+    );
+    git(&project, "git -C ignored-clone fetch -q --unshallow");
+    project.ok("-C ignored-clone land edits");
+}

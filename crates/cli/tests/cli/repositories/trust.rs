@@ -48,3 +48,21 @@ fn a_worktree_whose_repository_was_moved_is_no_plain_folder() {
     project.shell("git -C moved worktree repair 2>/dev/null");
     project.ok("-C work check");
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_policy_or_a_store_that_a_stranger_laid_in_a_shared_folder_is_not_used() {
+    let project = Project::with_policy("[probes.theirs]\nrun = ['touch', 'ran']");
+    project.shell(
+        "mkdir mine .sameworld; chmod 1777 .; chmod 777 .sameworld; chown nobody .sameworld sameworld.toml",
+    );
+    project.ok("-C mine propose --set secret=1");
+    project.expect(2, "-C mine get outside:theirs");
+    has(&project.expect(2, "propose --set secret=1")["error"].to_string(), &["belongs to another user"]);
+    assert_eq!(project.shell("ls -A .sameworld; ls"), "mine\nsameworld.toml");
+
+    // In a folder of that user's own, as in a container, they are the project's.
+    project.shell("chown nobody .; rm -r mine/.sameworld");
+    project.ok("-C mine get outside:theirs");
+    assert!(project.path("ran").exists());
+}

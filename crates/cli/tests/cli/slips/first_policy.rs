@@ -1,6 +1,7 @@
 //! Which policy a world begins with, and which world and store a name leads to.
 
 use super::{error, repository};
+use crate::hooks::Team;
 use crate::support::{PROGRAM, Project};
 
 const POLICY: &str = "[budgets.money]\nlimit = 100\n";
@@ -101,5 +102,37 @@ fn a_mistyped_world_store_or_variable_gives_no_fresh_budget() {
     project.shell("mkdir staet");
     for other in ["--world Staging", "--world staging2", "--world staging-b", "--store staet"] {
         project.ok(&format!("{spend} {other}"));
+    }
+}
+
+#[test]
+fn a_hook_takes_the_committed_policy_although_it_was_deleted() {
+    let team = Team::with("[roles.claude]\nwrite = ['x']\n", &[], "");
+    team.person("rm -r .git/sameworld sameworld.toml; mkdir .git/sameworld");
+    team.agent("a").write("new", "").refused(&["SCOPE_VIOLATION"]);
+}
+
+#[test]
+fn a_hook_lets_no_write_pass_a_slip_in_the_first_policy() {
+    for (name, text) in [("sameworld.toml", "[role.claude]"), (".sameworld.toml", "")] {
+        let team = Team::new();
+        team.put(name, text);
+        let agent = team.agent("a");
+        agent.read("x").tells(&[name]);
+        agent.write("new", "").refused(&[name, "ask a person"]);
+        team.person(&format!("rm {name}"));
+        team.put("sameworld.toml", "[roles.claude]\nwrite = ['new']");
+        agent.write("other", "").refused(&["SCOPE_VIOLATION"]);
+        agent.write("new", "").passes();
+    }
+}
+
+#[test]
+fn a_misnamed_policy_stops_a_landing_and_init() {
+    let project = repository("[checks.t]\nrun = ['false']");
+    project.shell("cd source; git mv sameworld.toml .sameworld.toml; git commit -qm hide; git branch work");
+    assert!(project.call("-C source doctor").stdout.contains(".sameworld.toml is not read"));
+    for command in ["land work", "init --host claude"] {
+        assert!(error(&project, &format!("-C source {command}")).contains(".sameworld.toml is not read"));
     }
 }
