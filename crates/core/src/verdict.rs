@@ -82,7 +82,7 @@ spelled_enum! {
         /// A rule would be false afterwards.
         /// Next: propose values that keep it; the finding underlines the false part.
         RuleViolated = "RULE_VIOLATED",
-        /// A rule cannot be evaluated on these values.
+        /// A rule cannot be evaluated on these values, or names an unset fact that is nearly the one written.
         /// Next: write the kind of value that it expects, or ask a person to mend the rule.
         RuleError = "RULE_ERROR",
         /// With this translation, a loop would not come back to where it began.

@@ -1,5 +1,6 @@
 //! Branches and other refs. A ref that was moved, and what it leads to, survive a power cut.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
@@ -101,9 +102,12 @@ impl Repository {
 
     /// The lock files that git takes to move `name` from this checkout.
     pub(crate) fn locks_of_ref(&self, name: &str) -> Vec<PathBuf> {
-        const TABLES: &str = "reftable/tables.list";
         let (common, own) = (self.common_dir(), &self.git_dir);
-        let files = [(&common, name), (&common, TABLES), (own, "HEAD"), (own, "ORIG_HEAD"), (own, TABLES)];
-        files.map(|(folder, file)| folder.join(format!("{file}.lock"))).into()
+        let files = [(&common, name), (own, "HEAD"), (own, "ORIG_HEAD")];
+        // Under reftable it locks the list of tables, and then those that it compacts.
+        let tables = [&common, own].into_iter().flat_map(|folder| fs::read_dir(folder.join("reftable")));
+        let tables = tables.flatten().flatten().map(|entry| entry.path());
+        let tables = tables.filter(|file| file.extension().is_some_and(|ending| ending == "lock"));
+        files.into_iter().map(|(folder, file)| folder.join(format!("{file}.lock"))).chain(tables).collect()
     }
 }

@@ -32,7 +32,7 @@ pub struct Check {
     /// Run nothing: only receipts count
     #[arg(long, conflicts_with = "fresh")]
     no_run: bool,
-    /// What protected files and test counts are compared with [default: the fork from main, else HEAD]
+    /// What protected files and test counts are compared with [default: the fork from the main line]
     #[arg(long, value_name = "REVISION")]
     base: Option<String>,
 }

@@ -28,7 +28,7 @@ operations! {
         fresh: bool,
         /// Run nothing: only receipts count.
         no_run: bool,
-        /// What protected files and test counts are compared with; by default the fork from main, else HEAD.
+        /// What protected files and test counts are compared with; by default the fork from the main line.
         base: Option<String>,
         /// The tree of your own files. It is an error if the server's differ.
         tree: Option<String>,

@@ -22,6 +22,7 @@ fn a_receipt_names_the_exact_files_and_is_reused_only_for_them() {
     let failed = project.refused("-C source check", "repair", &["CHECK_FAILED"]);
     assert!(findings(&failed)[0]["message"].as_str().unwrap().contains("the test prints fails"));
     assert_eq!(project.shell("git -C source status --porcelain"), "M app.py\n?? nested/\n?? new.txt");
+    assert_eq!(project.ok("-C source evidence snapshot")["tree"], failed["tree"]);
     assert_eq!(project.shell(&format!("git -C source show {}:new.txt", failed["tree"])), "x");
 
     project.shell("cd source; git restore .; rm new.txt");

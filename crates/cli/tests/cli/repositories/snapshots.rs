@@ -37,7 +37,6 @@ fn checks_leave_no_object_in_the_repository_and_one_copy_of_a_large_file() {
     git(&project, "head -c 2000000 /dev/urandom >dev.db; echo uncommitted >src/app");
     for round in 0..4 {
         git(&project, "echo more >>dev.db");
-        // An earlier snapshot still tells which files have changed since its receipt.
         assert_eq!(items(&project.ok("check")["receipts"]).any(|used| used["reused"] == true), round > 0);
     }
     assert_eq!(objects(), before);
@@ -46,30 +45,24 @@ fn checks_leave_no_object_in_the_repository_and_one_copy_of_a_large_file() {
 }
 
 #[test]
-fn earlier_snapshots_go_by_age_and_size_and_their_receipts_are_then_not_reused() {
-    let project =
-        repository(&[("sameworld.toml", "[checks.t]\nrun = ['true']\ninputs = ['src']"), ("src/app", "")]);
-    let is_reused = || project.ok("check")["receipts"][0]["reused"] == true;
+fn earlier_snapshots_go_by_age_and_size_and_a_report_about_one_is_then_set_aside() {
+    let project = repository(&[("sameworld.toml", "[checks.t]\nrun = ['true']"), ("src/app", "")]);
+    project.write("ignored-report", r#"{"findings": [{"place": "src/app:1", "claim": "wrong"}]}"#);
     git(&project, "echo uncommitted >src/app");
-    assert!(!is_reused());
-    git(
-        &project,
-        "find .git/sameworld-snapshots-*/?? -type f -exec touch -d '13 days ago' {} +; echo 1 >other",
-    );
-    assert!(is_reused());
-    git(
-        &project,
-        "find .git/sameworld-snapshots-*/?? -type f -exec touch -d '15 days ago' {} +; echo 2 >other",
-    );
-    assert!(is_reused());
-    git(&project, "echo 3 >other");
-    assert!(!is_reused());
+    let tree = &project.ok("check")["tree"];
+    project.ok(&format!("evidence add ignored-report --snapshot {tree} --inputs src"));
+    let findings_after = |age: &str| {
+        git(&project, &format!("touch -d '{age} ago' .git/sameworld-snapshots-*/??/*; echo {age} >other"));
+        project.ok("check");
+        items(&project.call("--json arbitrate").json()["findings"]).count()
+    };
+    assert_eq!([findings_after("13 days"), findings_after("15 days")], [1, 0]);
 
     git(
         &project,
-        "cd .git/sameworld-snapshots-*; mkdir -p 00; for n in $(seq 50); do head -c 1000000 /dev/zero >00/$n; done; touch -d '1 hour ago' 00/*",
+        "cd .git/sameworld-snapshots-*; mkdir -p 00; for n in $(seq 50); do head -c 1000000 /dev/zero >00/$n; done",
     );
-    assert!(is_reused());
+    findings_after("1 hour");
     assert!((30_000..34_000).contains(&kilobytes(&project, ".git/sameworld-snapshots-*")));
 }
 

@@ -31,7 +31,7 @@ fn assert_current(name: &str, text: &str) {
     assert!(
         held == text,
         "docs/reference/{name} differs from the program at line {}:\n- {old}\n+ {new}\n\
-         The surface may only grow. If this takes nothing away, run `{RENEW}`.",
+         If that keeps the promises in CONTRIBUTING.md, run `{RENEW}`.",
         same + 1
     );
 }
