@@ -233,9 +233,11 @@ class Call:
         return False
 
     def _claim(self, key: str, price: dict[str, str]) -> bool:
-        claim = self.agent._ask_in_view("effect/claim", key=key, spend=price, ttl=self.tool.ttl)
+        claim = self.agent._ask_in_view(
+            "effect/claim", key=key, spend=price, ttl=self.tool.ttl, hold_notices=True
+        )
         if "verdict" in claim:
-            self.agent._keep_notices(self.agent._committed(claim))
+            self.agent._committed(claim)
             self.claimed = key
             return True
         if claim["status"] != "done":

@@ -198,9 +198,8 @@ class Transaction:
         caller, reader = self.agent, self._reader
         if request:
             self.verdict = caller._committed(
-                caller._ask_in_view("propose", **request, call_view=reader._view)
+                caller._ask_in_view("propose", **request, call_view=reader._view, hold_notices=True)
             )
-            caller._keep_notices(self.verdict)
         else:
             caller._reads_since_commit += reader._reads_since_commit
         if reader._has_view:

@@ -36,7 +36,6 @@ class World:
         self.name = name
         self._pool = pool
         self._own_agent = os.environ.get("SAMEWORLD_AGENT") or None
-        self._notices: dict[str | None, list[dict[str, Any]]] = {}
         weakref.finalize(self, pool.drain)
 
     @classmethod
@@ -168,11 +167,6 @@ class Agent:
         self._reads_since_commit = 0
         return verdict
 
-    def _keep_notices(self, unseen: Verdict) -> None:
-        """The gate gives a notice once, so those of a verdict that nobody sees wait for `brief`."""
-        if notices := unseen.notices:
-            self._world._notices.setdefault(self.name, []).extend(notices)
-
     def call(self, operation: str, /, **members: Any) -> Any:
         """Any operation of the server's API, by its name there. A refusal is returned, not raised."""
         return self._ask(operation, {name: json_copy(value, name) for name, value in members.items()})
@@ -210,9 +204,9 @@ class Agent:
     def reserve(self, budget: str, amount: Amount, *, ttl: Duration | None = None) -> Reservation:
         """Holds an amount for work whose cost is not known yet, for `ttl` seconds or 10 minutes."""
         answer = self._ask_in_view(
-            "budget/reserve", name=budget, amount=amount_text(amount), ttl=duration(ttl)
+            "budget/reserve", name=budget, amount=amount_text(amount), ttl=duration(ttl), hold_notices=True
         )
-        self._keep_notices(accepted(answer))
+        accepted(answer)
         return Reservation(self, answer["hold"]["id"])
 
     def transaction(self, *, id: str | None = None, derived: bool = False) -> Transaction:
@@ -228,8 +222,7 @@ class Agent:
 
     def brief(self) -> dict[str, Any]:
         """What has `changed` since it was read, which is then fresh again. Files stay `still_stale`."""
-        brief = dict(self._ask_in_view("brief", skip_files=True))
-        return brief | {"notices": self._world._notices.pop(self.name, []) + brief["notices"]}
+        return dict(self._ask_in_view("brief", skip_files=True))
 
     def forget(self, *keys: str) -> None:
         """Drops these facts from the view, or with none everything."""

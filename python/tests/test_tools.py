@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import peek, put, viewed_rows
 
-from sameworld import BadInput, EffectUnsettled, NotJSON, OverBudget, Stale, Transaction, retry
+from sameworld import BadInput, EffectUnsettled, NotJSON, OverBudget, Stale, Transaction, World, retry
 
 
 def balance_tools(agent):
@@ -201,6 +201,17 @@ def test_any_number_of_notices_wait_for_the_brief(local):
         local.agent("b").propose(set=dict.fromkeys(part, 2))
         agent.reserve("usd", 1)
     assert [re.search(r"key\.\d+", it["message"])[0] for it in agent.brief()["notices"]] == keys
+
+
+def test_a_notice_outlasts_the_program_that_did_not_see_it():
+    with World.open() as world:
+        agent = world.agent("a")
+        agent.propose(set={"mode": "safe"}, keep=["mode"])
+        agent.forget()
+        put(world, "mode", "fast")
+        agent.reserve("usd", 1)
+    with World.open() as world:
+        assert len(world.agent("a").brief()["notices"]) == 1
 
 
 def test_a_notice_that_came_with_a_verdict_that_nobody_sees_waits_for_the_brief(world):

@@ -28,6 +28,8 @@ pub struct Proposal {
     pub derived: bool,
     /// A second view that must hold: that of one call, beside the view of the context that made it.
     pub call_view: Option<Label>,
+    /// Nobody will see the verdict if it accepts, so the agent's notices wait for a later one.
+    pub holds_notices: bool,
     pub intent: Intent,
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use sameworld_core::amount::Amount;
 use sameworld_core::event::Body;
 use sameworld_core::ledger::Ledger;
-use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::names::{AgentId, Name};
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::state::budgets::{Hold, HoldStatus, Statement, Transfer};
 use sameworld_core::state::views::Viewer;
@@ -42,9 +42,9 @@ impl World {
         budget: Name,
         amount: Amount,
         lease: Duration,
-        id: Option<Label>,
+        proposal: Proposal,
     ) -> Result<Reservation> {
-        let proposal = Proposal { id, ..Proposal::with_intent(Intent::Reserve { budget, amount, lease }) };
+        let proposal = Proposal { intent: Intent::Reserve { budget, amount, lease }, ..proposal };
         self.at_gate(viewer, &proposal, |ledger| {
             let verdict = submit(ledger, viewer, &proposal)?;
             let hold =

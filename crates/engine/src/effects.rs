@@ -1,12 +1,10 @@
 //! Effects: claim an outside action by key before it runs, and report how it ended.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sameworld_core::amount::Amount;
 use sameworld_core::event::Body;
 use sameworld_core::ledger::Ledger;
-use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::names::{AgentId, Label};
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::secrets::is_same;
 use sameworld_core::state::effects::{Effect, EffectStatus};
@@ -30,15 +28,15 @@ pub struct Claim {
 }
 
 impl World {
+    /// `proposal` has the spends that go with the claim.
     pub fn claim_effect(
         &mut self,
         viewer: &Viewer,
         key: &Label,
         lease: Duration,
-        spends: BTreeMap<Name, Amount>,
+        proposal: Proposal,
     ) -> Result<Claim> {
-        let proposal =
-            Proposal { spends, ..Proposal::with_intent(Intent::Effect { key: key.clone(), lease }) };
+        let proposal = Proposal { intent: Intent::Effect { key: key.clone(), lease }, ..proposal };
         self.at_gate(viewer, &proposal, |ledger| match ledger.state().effect(key, ledger.now())? {
             Some(effect) if effect.status != EffectStatus::Released => {
                 Ok(Claim { verdict: None, effect: Some(effect) })

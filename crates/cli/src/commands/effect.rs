@@ -124,7 +124,7 @@ impl Request {
     fn claim(&self, context: &Context) -> Result<Claimed> {
         let (key, ttl, mut proposal) = (self.key.parse()?, self.lease.duration()?, Proposal::default());
         add_spends(&mut proposal, &self.spend)?;
-        context.ask(Claim { key, spend: proposal.spends, ttl, view: context.view()? })
+        context.ask(Claim { key, spend: proposal.spends, ttl, view: context.view()?, hold_notices: false })
     }
 }
 

@@ -28,7 +28,10 @@ impl Case<'_> {
         let verdict = Verdict {
             staged: is_accepted && has_facts && self.attempt.is_some() && !is_landing,
             // A node's verdict goes to the supervisor, and a hook's is mostly silent, so notices wait.
-            notices: if (is_landing && self.attempt.is_some()) || self.act().is_some() {
+            notices: if (is_landing && self.attempt.is_some())
+                || self.act().is_some()
+                || (is_accepted && self.proposal.holds_notices)
+            {
                 Vec::new()
             } else {
                 self.state.notices(self.agent())?

@@ -1,6 +1,6 @@
 //! A world that is compacted at random moments against its twin that never is, and compactions that are cut off.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
@@ -46,13 +46,13 @@ fn act(world: &mut World, mut rng: fastrand::Rng, undoable: u64) -> Result<Value
         3 => json!(world.list(&viewer, &"a.*".parse()?)?),
         4..=6 => json!(world.brief(&viewer)?),
         7 => json!(world.forget(&viewer, BTreeSet::new())?),
-        8 => json!(world.reserve(&viewer, fuel, "3".parse()?, lease, None)?),
+        8 => json!(world.reserve(&viewer, fuel, "3".parse()?, lease, Default::default())?),
         9 => {
             let id = sameworld_core::state::budgets::Hold::id_at(rng.u64(..=head));
             json!(world.settle(&AgentId::person(), &id, Some("2".parse()?))?)
         }
         10 | 11 => {
-            let claim = world.claim_effect(&viewer, &label.parse()?, lease, BTreeMap::new())?;
+            let claim = world.claim_effect(&viewer, &label.parse()?, lease, Default::default())?;
             json!({"was_taken": claim.verdict.is_none(), "verdict": claim.verdict, "effect": claim.effect})
         }
         12 => {

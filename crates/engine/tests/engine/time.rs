@@ -71,8 +71,13 @@ fn priority_expires_and_comes_back_longer_for_a_slow_agent() {
 fn an_expired_hold_stays_expired_when_the_clock_is_set_back() {
     let mut bench = Bench::new("[budgets.money]\nlimit = 10");
     let reserve = |bench: &mut Bench, name| {
-        let reservation =
-            bench.world.reserve(&agent(name), "money".parse().unwrap(), "8".parse().unwrap(), MINUTE, None);
+        let reservation = bench.world.reserve(
+            &agent(name),
+            "money".parse().unwrap(),
+            "8".parse().unwrap(),
+            MINUTE,
+            Default::default(),
+        );
         reservation.unwrap().verdict.verdict
     };
     assert_eq!(reserve(&mut bench, "a"), Decision::Accept);

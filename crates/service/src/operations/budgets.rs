@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
+use sameworld_core::proposal::Proposal;
 use sameworld_core::state::budgets::{Hold, Statement};
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Result, limits};
@@ -33,6 +34,8 @@ operations! {
         id: Option<Label>,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
+        /// If it is accepted, the agent's notices wait for a later verdict or `brief`.
+        hold_notices: bool,
     }
     /// Record what a hold's work cost, and free the rest.
     Settle("budget/settle", Decide) -> Hold {
@@ -86,7 +89,8 @@ impl Operation for Show {
 impl Operation for Reserve {
     fn run(self, session: &mut Session) -> Result<Reservation> {
         let (viewer, lease) = (session.viewer(self.view), self.ttl.unwrap_or(limits::DEFAULT_LEASE));
-        let reservation = session.world.reserve(&viewer, self.name, self.amount, lease, self.id)?;
+        let proposal = Proposal { id: self.id, holds_notices: self.hold_notices, ..Proposal::default() };
+        let reservation = session.world.reserve(&viewer, self.name, self.amount, lease, proposal)?;
         session.decided(&reservation.verdict);
         Ok(reservation)
     }

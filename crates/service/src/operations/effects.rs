@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::proposal::Proposal;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::time::Timestamp;
 use sameworld_core::value::{Value, both};
@@ -28,6 +29,8 @@ operations! {
         ttl: Option<Duration>,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
+        /// If it is accepted, the agent's notices wait for a later verdict or `brief`.
+        hold_notices: bool,
     }
     /// Store the result of a claimed effect.
     Complete("effect/complete", Decide) -> Effect {
@@ -120,7 +123,9 @@ impl<'de> Deserialize<'de> for Claimed {
 impl Operation for Claim {
     fn run(self, session: &mut Session) -> Result<Claimed> {
         let (viewer, lease) = (session.viewer(self.view), self.ttl.unwrap_or(limits::DEFAULT_LEASE));
-        let claim = session.world.claim_effect(&viewer, &self.key, lease, self.spend)?;
+        let proposal =
+            Proposal { spends: self.spend, holds_notices: self.hold_notices, ..Proposal::default() };
+        let claim = session.world.claim_effect(&viewer, &self.key, lease, proposal)?;
         claim.verdict.iter().for_each(|verdict| session.decided(verdict));
         Ok(Claimed { key: self.key, verdict: claim.verdict, effect: claim.effect })
     }

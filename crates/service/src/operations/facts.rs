@@ -50,6 +50,8 @@ operations! {
         forget: bool,
         /// A second view that must hold: the one through which this call of a tool has read.
         call_view: Option<Label>,
+        /// If it is accepted, the agent's notices wait for a later verdict or `brief`.
+        hold_notices: bool,
     }
     /// Show what changed since the agent looked, and refresh its view.
     Catchup("brief", Read) -> Brief {
@@ -95,7 +97,7 @@ impl Operation for List {
 
 impl Propose {
     pub fn new(proposal: Proposal, view: Option<Label>) -> Self {
-        let Proposal { id, writes, spends: spend, keep, derived, call_view, .. } = proposal;
+        let Proposal { id, writes, spends: spend, keep, derived, call_view, holds_notices, .. } = proposal;
         let delete = writes.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key.clone()).collect();
         let set = writes.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
         Self {
@@ -108,19 +110,22 @@ impl Propose {
             view,
             forget: false,
             call_view,
+            hold_notices: holds_notices,
         }
     }
 }
 
 impl Operation for Propose {
     fn run(self, session: &mut Session) -> Result<Verdict> {
-        let Self { set, delete, spend: spends, keep, derived, id, view, forget, call_view } = self;
+        let Self { set, delete, spend: spends, keep, derived, id, view, forget, call_view, hold_notices } =
+            self;
         let mut proposal = Proposal {
             id,
             spends,
             keep: keep.into_iter().collect(),
             derived,
             call_view,
+            holds_notices: hold_notices,
             ..Proposal::default()
         };
         set.into_iter().try_for_each(|(key, value)| proposal.write(key, Some(value)))?;

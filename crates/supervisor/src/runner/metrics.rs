@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::figures::{self, Figures};
 
-const LINE_BYTES: u64 = 64 << 10;
+pub const LINE_BYTES: u64 = 4 << 20;
 /// So that a flood of lines cannot hold up the ticks, or fill the memory.
 const LINES_AT_ONCE: usize = 10_000;
 
@@ -15,6 +15,12 @@ pub struct Line {
     pub number: u64,
     pub step: u64,
     pub figures: Figures,
+}
+
+pub enum Unusable {
+    /// The figures in the line of this number may hold a bad metric or a checkpoint.
+    TooLong(u64),
+    Malformed(String),
 }
 
 pub struct Follower {
@@ -32,7 +38,7 @@ impl Follower {
     }
 
     /// The next lines, or why one cannot be used. A line that is still being written waits, until `is_over`.
-    pub fn read(&mut self, is_over: bool) -> io::Result<Vec<Result<Line, String>>> {
+    pub fn read(&mut self, is_over: bool) -> io::Result<Vec<Result<Line, Unusable>>> {
         // Opening a pipe would wait for its writer.
         if !self.path.is_file() {
             return Ok(Vec::new());
@@ -58,7 +64,13 @@ impl Follower {
                 break;
             }
             if !text.is_empty() && !self.is_in_long_line {
-                lines.push(line.map_err(|why| format!("line {}: {why}", self.number + 1)));
+                let number = self.number + 1;
+                lines.push(line.map_err(|why| {
+                    if is_long && text.starts_with('{') {
+                        return Unusable::TooLong(number);
+                    }
+                    Unusable::Malformed(format!("line {number}: {why}"))
+                }));
             }
             self.is_in_long_line = !is_whole && (is_long || self.is_in_long_line);
             (self.offset, self.number) = (self.offset + length, self.number + u64::from(is_whole));

@@ -9,7 +9,7 @@ use sameworld_core::text::{shorten, suggest};
 use sameworld_repo::{Activity, cannot};
 use serde_json::Value;
 
-use super::metrics::{Follower, Line};
+use super::metrics::{Follower, LINE_BYTES, Line, Unusable};
 use super::vault;
 use crate::machine::Checkpoint;
 use crate::plan::Node;
@@ -103,15 +103,20 @@ impl Monitor<'_> {
         loop {
             let lines = follower.read(is_over);
             let may_have_more = lines.as_ref().is_ok_and(|lines| !lines.is_empty());
-            let lines = lines.unwrap_or_else(|cause| vec![Err(cause.to_string())]);
+            let lines = lines.unwrap_or_else(|cause| vec![Err(Unusable::Malformed(cause.to_string()))]);
             let names_checkpoint = |line: &Line| line.figures.get("checkpoint").is_some_and(Value::is_string);
             let newest = lines.iter().rposition(|line| line.as_ref().is_ok_and(names_checkpoint));
             for (index, line) in lines.iter().enumerate() {
                 match line {
                     _ if seen.has_faulted => {}
                     Ok(line) => self.take(line, newest == Some(index), seen)?,
+                    Err(Unusable::TooLong(number)) => {
+                        seen.has_faulted = true;
+                        let why = format!("line {number} of its metrics is over {} MiB", LINE_BYTES >> 20);
+                        (self.tell)(Ok(Sign::Fault { step: seen.step.unwrap_or_default(), why }));
+                    }
                     Err(_) if std::mem::replace(&mut seen.has_complained, true) => {}
-                    Err(why) => (self.tell)(Ok(Sign::Unreadable(why.clone()))),
+                    Err(Unusable::Malformed(why)) => (self.tell)(Ok(Sign::Unreadable(why.clone()))),
                 }
             }
             if !is_over || !may_have_more {

@@ -54,3 +54,27 @@ fn a_node_that_opens_too_many_files_depends_on_the_whole_tree() {
         assert_eq!(project.run(0)["nodes"]["busy"]["reads"], reads);
     }
 }
+
+#[test]
+fn a_long_line_of_metrics_is_read_or_ends_the_lap() {
+    for (score, bytes, words) in [
+        ("NaN", 4_000_000, Some("no finite number")),
+        ("1", 4_000_000, None),
+        ("1", 4_200_000, Some("over 4 MiB")),
+    ] {
+        let project = Project::new();
+        project.write(
+            "line",
+            format!("{{\"note\": \"{}\", \"step\": 1, \"score\": {score}}}\n", "x".repeat(bytes)),
+        );
+        project.plan(
+            "",
+            &[("train", r#"cp "$PROJECT/line" "$SAMEWORLD_METRICS""#, "metrics = 'm.jsonl'\ntick = '1m'")],
+        );
+        let summary = project.run(i32::from(words.is_some()));
+        assert!(
+            words.is_none_or(|words| column(&summary["incidents"], "message")[0].contains(words)),
+            "{summary}"
+        );
+    }
+}

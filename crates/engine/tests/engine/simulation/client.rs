@@ -75,8 +75,13 @@ impl Client {
                 Answer::Verdict(verdict(&world.propose(viewer, &proposal)?))
             }
             Call::Reserve { amount, lease, id } => {
-                let made =
-                    world.reserve(viewer, to(BUDGET), to(amount), Duration::from_secs(lease), id.map(to))?;
+                let made = world.reserve(
+                    viewer,
+                    to(BUDGET),
+                    to(amount),
+                    Duration::from_secs(lease),
+                    Proposal { id: id.map(to), ..Proposal::default() },
+                )?;
                 Answer::Reservation(verdict(&made.verdict), made.hold.map(|hold| self.hold(hold, new_hold)))
             }
             Call::Settle { hold, amount } => {
@@ -97,8 +102,12 @@ impl Client {
             Call::Reset => statement(world.reset_budget(&viewer.agent, &to(BUDGET))?),
             Call::ShowBudget => statement(world.budget(&to(BUDGET))?),
             Call::Claim { effect: key, lease, spend } => {
-                let claim =
-                    world.claim_effect(viewer, &to(key), Duration::from_secs(lease), spends(spend))?;
+                let claim = world.claim_effect(
+                    viewer,
+                    &to(key),
+                    Duration::from_secs(lease),
+                    Proposal { spends: spends(spend), ..Proposal::default() },
+                )?;
                 Answer::Claim(claim.verdict.as_ref().map(verdict), claim.effect.map(effect))
             }
             Call::Report { effect: key, outcome } => {
