@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import os
+import re
 import string
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
@@ -13,7 +13,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ._async import in_thread
-from ._errors import HAS_RUN, BadInput, EffectUnsettled, Error, NotPermitted, Refused, accepted
+from ._errors import HAS_RUN, BadInput, EffectUnsettled, Error, Refused, accepted
+from ._reads import read
 from ._transaction import Transaction, quietly
 from ._values import amounts, duration, json_copy
 from ._world import Agent, World
@@ -110,6 +111,8 @@ class Tool:
     release_on: type[BaseException] | tuple[type[BaseException], ...] = ()
     name: str = field(init=False)
     signature: inspect.Signature = field(init=False)
+    # Those of `reads` that have named something, and so are no slips.
+    met_reads: set[str] = field(init=False, default_factory=set)
 
     def __post_init__(self) -> None:
         function = self.function
@@ -131,10 +134,20 @@ class Tool:
             problem = f"with once={self.once!r}, every call of {self.name} would count as the same"
             raise BadInput(problem, f'write it as "{self.name}-{{{self.once}}}"')
         for template in [*self.reads, *([self.once] if isinstance(self.once, str) else [])]:
-            for _, placeholder, _, _ in string.Formatter().parse(template):
-                argument = placeholder and placeholder.replace("[", ".").partition(".")[0]
-                if argument is not None and argument not in self.signature.parameters:
-                    raise BadInput(f"{template!r} names `{argument}`, which is no parameter of {self.name}")
+            self._check_template(template)
+
+    def _check_template(self, template: str) -> None:
+        parts = [*string.Formatter().parse(template)]
+        named = {name.replace("[", ".").partition(".")[0] for _, name, _, _ in parts if name is not None}
+        if unknown := named - self.signature.parameters.keys():
+            raise BadInput(f"{template!r} names `{min(unknown)}`, which is no parameter of {self.name}")
+        text = "".join(text for text, _, _, _ in parts)
+        for argument in self.signature.parameters:
+            # As in {{name}}, $name, %(name)s and <name>, or a bare %s.
+            other_syntax = rf"(\{{ *|\$|%\(|<){argument}\b" + ("" if named else r"|%[sd]\b")
+            if argument not in named and re.search(other_syntax, text):
+                problem = f"{template!r} is the same for every `{argument}` of {self.name}"
+                raise BadInput(problem, f"write {{{argument}}} for that argument")
 
     def wrapper(self) -> Callable[..., Any]:
         def run(*arguments: Any, **named: Any) -> Any:
@@ -195,17 +208,6 @@ class Call:
             return template.format_map(self.bound.arguments)
         return template(*self.bound.args, **self.bound.kwargs)
 
-    def _read(self, resource: str) -> None:
-        if resource.startswith("file:"):
-            self.transaction.read_file(resource.removeprefix("file:"))
-        elif self.transaction.get(resource) is None and os.path.isfile(resource):
-            # There is no such fact, so `file:` was most likely forgotten.
-            try:
-                self.transaction.read_file(os.path.abspath(resource))
-            except (BadInput, NotPermitted) as error:
-                slip = f"{self.tool.name} reads {resource!r}, which is no fact, and as a file: {error}"
-                raise BadInput(slip, "correct `reads`, or set that fact first") from error
-
     def begin(self) -> bool:
         """False if it has run before."""
         tool, agent, transaction = self.tool, self.agent, self.transaction.__enter__()
@@ -216,8 +218,9 @@ class Call:
         paid_as = self.turn.paid_for if self.turn else None
         counted = None if paid_as == tool.name else tool.name
         try:
-            for resource in map(self._fill, tool.reads):
-                self._read(resource)
+            for template in tool.reads:
+                if read(transaction._read(), self._fill(template), or_near=template not in tool.met_reads):
+                    tool.met_reads.add(template)
             if tool.once is None:
                 if counted or price or tool.fresh:
                     admit(agent, counted, price, tool.fresh, paid_as)

@@ -230,9 +230,11 @@ class Agent:
 
     def read_file(self, path: Path) -> str | None:
         """A text file of the project, which enters the view; None if there is none."""
-        name = os.fspath(path)
+        return self._read_file(os.fspath(path), or_near=False)
+
+    def _read_file(self, name: str, or_near: bool) -> str | None:
         try:
-            text: str | None = self._read("file/read", path=name)["text"]
+            text: str | None = self._read("file/read", path=name, or_near=or_near)["text"]
         except BadInput:
             # A file that is no longer text could never be read again, and would stay stale for ever.
             quietly(lambda: self.forget(f"{FILE_KEY}{os.path.normpath(name)}"))

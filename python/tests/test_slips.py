@@ -1,12 +1,14 @@
 """A slip never switches a guard off."""
 
+import contextlib
 import subprocess
 import sys
 
 import pytest
 from support import put
 
-from sameworld import OverBudget, Stale, World
+from sameworld import BadInput, OverBudget, Stale, World
+from sameworld._reads import MOST_FILES_OF_FOLDER
 from sameworld._tools import TURN, Turn, holding
 
 PAYS = """
@@ -53,22 +55,22 @@ def test_the_current_folder_counts_where_the_program_has_none_or_chose_it(projec
 
 
 @pytest.mark.parametrize(
-    ("rival", "has_run", "pays"),
+    ("rival", "has_run"),
     [
-        ("other/.sameworld", False, False),
-        ("sameworld.toml", False, False),
-        ("other/sameworld.toml", True, False),
-        ("other/sameworld.toml", False, True),
+        ("other/.sameworld", False),
+        ("sameworld.toml", False),
+        ("other/sameworld.toml", True),
+        ("other/sameworld.toml", False),
     ],
 )
-def test_two_candidates_are_never_resolved_in_silence(project, tmp_path, rival, has_run, pays):
+def test_two_candidates_are_never_resolved_in_silence(project, tmp_path, rival, has_run):
     program = program_in(project)
     if has_run:
         start(program, project)
     (tmp_path / "other").mkdir()
     (tmp_path / rival).touch()
     run = start(program, tmp_path / "other")
-    assert (run.stdout == "paid\n") == pays and "World.open(folder=" in run.stderr
+    assert not run.stdout and "World.open(folder=" in run.stderr
 
 
 def test_an_agent_gets_the_committed_policy_and_a_person_the_file(project, monkeypatch):
@@ -121,3 +123,43 @@ def test_a_file_that_is_declared_as_a_fact_is_read_as_a_file(local, project):
     other.tool(reads="{path}")(lambda path: None)("app.py")
     (project / "app.py").write_text("three")
     other.set("review", "fine")
+
+
+@pytest.mark.parametrize(
+    ("reads", "is_stale"),
+    [
+        *[(slip, True) for slip in ("beam.lenght", "beam_length", "Beam.length", "src")],
+        *[(slip, True) for slip in ("file:scr/a.py", "file:src/A.py", "File:src/a.py", "file: src/a.py")],
+        *[(other, False) for other in ("beam.width", "beam.length2", "file:src/b.py")],
+    ],
+)
+def test_a_read_that_names_nothing_stands_for_what_it_nearly_names(local, project, reads, is_stale):
+    (project / "src").mkdir()
+    (project / "src/a.py").write_text("one")
+    (project / "src/a.pyc").write_bytes(b"\xff")
+    put(local, "beam.length", 1)
+    agent = local.agent("a")
+    agent.tool(reads=reads)(lambda: None)()
+    put(local, "beam.length", 2)
+    (project / "src/a.py").write_text("two")
+    with pytest.raises(Stale) if is_stale else contextlib.nullcontext():
+        agent.set("review", "fine")
+
+
+def test_a_folder_that_is_too_large_to_read_is_an_error(local, project):
+    (project / "data").mkdir()
+    for number in range(MOST_FILES_OF_FOLDER):
+        (project / f"data/{number}").touch()
+    tool = local.agent("a").tool(reads="data")(lambda: "ran")
+    assert tool() == "ran"
+    (project / "data/more").touch()
+    with pytest.raises(BadInput, match="over 200 files"):
+        tool()
+
+
+def test_a_placeholder_in_another_syntax_is_an_error(local):
+    for key in ("pay-{{invoice}}", "{{ invoice }}", "pay-$invoice", "%(invoice)s", "pay-<invoice>", "pay-%s"):
+        with pytest.raises(BadInput, match="write {invoice}"):
+            local.tool(once=key)(lambda invoice: None)
+    for key in ("pay-invoice", "${invoice}", "$invoices", "{{{invoice}}}"):
+        assert local.agent("a").tool(once=key)(lambda invoice: invoice)(1) == 1

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdin};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::names::{AgentId, Label, Name};
-use sameworld_core::pattern::Likeness;
+use sameworld_core::pattern::is_slip_of_setting;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
@@ -33,7 +33,7 @@ impl Context {
             env::set_current_dir(folder)
                 .map_err(|cause| Error::input(format!("cannot change to {}: {cause}", folder.display())))?;
         }
-        require_no_misnamed_variable()?;
+        require_no_misnamed_variable(&flags)?;
         let folder = env::current_dir().map_err(|cause| Error::system("find the current folder", cause))?;
         Ok(Self { site: Site::find(&folder, named_store(&flags).as_deref())?, folder, flags })
     }
@@ -178,16 +178,21 @@ impl Context {
 }
 
 /// Such a slip would make an agent a person, or give it a world with fresh budgets.
-fn require_no_misnamed_variable() -> Result<()> {
-    const SETTINGS: [&str; 3] = ["SAMEWORLD_AGENT", "SAMEWORLD_WORLD", "SAMEWORLD_STORE"];
+fn require_no_misnamed_variable(flags: &Global) -> Result<()> {
+    let settings = [
+        ("SAMEWORLD_AGENT", flags.agent.is_some()),
+        ("SAMEWORLD_WORLD", flags.world.is_some()),
+        ("SAMEWORLD_STORE", flags.store.is_some()),
+    ];
     for (name, _) in env::vars_os() {
         let name = name.to_string_lossy();
-        let is_meant = |setting: &&str| {
+        let is_meant = |(setting, has_flag): &(&str, bool)| {
             name.starts_with(['S', 's'])
-                && Likeness::Typo.holds(&name, setting)
+                && !has_flag
+                && is_slip_of_setting(&name, setting)
                 && env::var_os(setting).is_none()
         };
-        if let Some(setting) = SETTINGS.into_iter().find(is_meant) {
+        if let Some((setting, _)) = settings.into_iter().find(is_meant) {
             let error = Error::input(format!("the variable {name} means nothing to sameworld"));
             return Err(error.hint(format!("did you mean `{setting}`?")));
         }

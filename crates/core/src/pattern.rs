@@ -1,5 +1,6 @@
 //! Globs over names and paths, and the scopes made of them.
 
+mod braces;
 mod likeness;
 mod paths;
 
@@ -10,8 +11,8 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
-pub use likeness::Likeness;
 pub(crate) use likeness::words;
+pub use likeness::{Likeness, is_slip_of_setting};
 
 use crate::error::{Error, Result};
 use crate::files::RepoPath;
@@ -69,6 +70,12 @@ impl Pattern {
     /// What every match starts with.
     pub fn prefix(&self) -> &str {
         self.text.split(WILDCARDS).next().unwrap_or_default()
+    }
+
+    /// The folder that every match lies in, with its slash. It is empty at the top.
+    pub fn folder(&self) -> &str {
+        let prefix = self.prefix();
+        &prefix[..prefix.rfind('/').map_or(0, |slash| slash + 1)]
     }
 
     pub fn is_literal(&self) -> bool {

@@ -10,6 +10,7 @@ use sameworld_core::event::{Body, Reading};
 use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
+use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::resource::Resource;
@@ -125,6 +126,26 @@ impl World {
 }
 
 impl Target {
+    /// The paths that this one may be a slip for: each name in it that is not there gives way to those like it.
+    pub fn near_paths(&self) -> Vec<String> {
+        let names = Vec::from_iter(self.path.as_str().split('/'));
+        let Some(top) = self.file.ancestors().nth(names.len()) else { return Vec::new() };
+        let mut paths = vec![PathBuf::new()];
+        for name in names {
+            let inside = |folder: &PathBuf| {
+                if top.join(folder).join(name).exists() {
+                    return vec![folder.join(name)];
+                }
+                let others = fs::read_dir(top.join(folder)).into_iter().flatten().flatten();
+                let others = others.map(|entry| entry.file_name());
+                let near = others.filter(|other| Likeness::Faint.holds(name, &other.to_string_lossy()));
+                near.map(|other| folder.join(other)).collect()
+            };
+            paths = paths.iter().flat_map(inside).collect();
+        }
+        paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+
     /// Reads the file, and records its hash if that is news.
     fn look(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<Option<String>> {
         let text = self.text()?;

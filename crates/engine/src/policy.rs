@@ -10,12 +10,13 @@ use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::{Mode, Policy};
 use sameworld_core::text::digest;
 use sameworld_core::{Error, Result};
+use sameworld_repo::real_path;
 use sameworld_store::Durability;
 
 pub use first::{FirstPolicy, require_no_misnamed_policy};
 
 use crate::world::require_person;
-use crate::{World, read_document};
+use crate::{Site, World, read_document};
 
 /// How the policy file stands to the policy in force.
 #[derive(Debug)]
@@ -85,6 +86,15 @@ impl World {
         // Most worlds never have a file, so for a deleted one git is asked only once.
         let may_adopt = if file.is_some() { !self.has_hooked_agents()? } else { self.is_unbegun()? };
         if may_adopt && let Some(first) = self.first_policy(folder, file)? {
+            return self.adopt_first(first, agent).map(|_| true);
+        }
+        // A project's store that is named from elsewhere is still that project's.
+        if may_adopt
+            && file.is_none()
+            && let Some(home) = self.site().and_then(Site::home).map(|home| real_path(&home))
+            && !folder.starts_with(&home)
+            && let Some(first) = self.first_policy(&home, Site::policy_file_above(&home).as_deref())?
+        {
             return self.adopt_first(first, agent).map(|_| true);
         }
         // Behind hooks any later file waits for a person, and `doctor` finds a misnamed one.

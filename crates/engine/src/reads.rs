@@ -6,7 +6,7 @@ use sameworld_analysis::coherence::blind_spots;
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
-use sameworld_core::pattern::Pattern;
+use sameworld_core::pattern::{Likeness, Pattern};
 use sameworld_core::state::State;
 use sameworld_core::state::facts::{Cause, Fact, Facts};
 use sameworld_core::state::lineage::Staleness;
@@ -96,6 +96,19 @@ impl World {
             let served = keys.iter().map(serve).collect::<Result<Vec<_>>>()?;
             record_reading(ledger, viewer, Reading { facts: versions(&served), ..Reading::default() })?;
             Ok(served)
+        })
+    }
+
+    /// The facts that `key` may be a slip for. Only those with its first letter are looked at.
+    pub fn keys_near(&mut self, agent: &AgentId, key: &Key) -> Result<Vec<Key>> {
+        let first = String::from_iter(key.as_str().chars().take(1));
+        self.inspect(|ledger, _| {
+            let (facts, mut near) = (Facts::seen_by(ledger.state(), agent)?, Vec::new());
+            for start in BTreeSet::from([first.to_lowercase(), first.to_uppercase()]) {
+                let keys = facts.under(&start)?.into_keys().filter(|other| !other.is_outside());
+                near.extend(keys.filter(|other| Likeness::Ending.holds(key.as_str(), other.as_str())));
+            }
+            Ok(near)
         })
     }
 

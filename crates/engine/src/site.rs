@@ -29,11 +29,18 @@ impl Location {
         let lacks_scheme = authority
             .split_once(':')
             .is_some_and(|(_, rest)| rest.contains('@') || rest.parse::<u16>().is_ok());
+        let has_scheme = ["http", "https", "postgres", "postgresql"].into_iter().any(|scheme| {
+            let rest = store
+                .get(..scheme.len())
+                .filter(|it| it.eq_ignore_ascii_case(scheme))
+                .and(store.get(scheme.len()..));
+            rest.is_some_and(|rest| rest.starts_with(':') || rest.starts_with("//"))
+        });
         match store.split_once("://") {
             None if lacks_scheme => Err(Error::input("the store looks like an address without its scheme")
                 .hint("start it with http://, https:// or postgres://, or a folder's name with ./")),
             // A mistyped URL must not become a folder that is named after its password.
-            None if !store.starts_with("postgres:") && !store.contains("password=") => Ok(Self::Folder),
+            None if !has_scheme && !store.contains("password=") => Ok(Self::Folder),
             Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(Url::new(store))),
             Some(("http" | "https", _)) => Ok(Self::Server(Url::new(store))),
             _ => Err(Error::input("a store is a folder, a postgres:// URL or a server's URL")
@@ -105,7 +112,7 @@ impl Site {
     }
 
     /// The folder that the store belongs to, which is the same from every worktree and every node of a run.
-    pub(crate) fn home(&self) -> Option<PathBuf> {
+    pub fn home(&self) -> Option<PathBuf> {
         let above = self.store.parent()?;
         let home = if self.store.ends_with(FOLDER_OUTSIDE_GIT) {
             above
@@ -143,7 +150,7 @@ impl Site {
     /// A mistyped folder must not become a new store, with fresh budgets and effects.
     fn require_no_near_store(&self) -> Result<()> {
         let Some((above, name)) = self.store.parent().zip(self.store.file_name()) else { return Ok(()) };
-        if name == FOLDER_OUTSIDE_GIT || self.store.exists() {
+        if self.searched_from.is_some() || self.store.exists() {
             return Ok(());
         }
         let is_near = |other: &fs::DirEntry| {
@@ -151,10 +158,15 @@ impl Site {
                 && Likeness::Ending.holds(&other.file_name().to_string_lossy(), &name.to_string_lossy())
                 && SqliteStore::exists(&other.path())
         };
-        let Some(near) = fs::read_dir(above).into_iter().flatten().flatten().find(is_near) else {
-            return Ok(());
+        let beside = || fs::read_dir(above).ok()?.flatten().find(is_near).map(|near| near.path());
+        let in_git = || {
+            let usual = sameworld_repo::common_dir(above)?.join(FOLDER_IN_GIT);
+            Some(usual).filter(|it| {
+                Likeness::Ending.holds(&name.to_string_lossy(), FOLDER_IN_GIT) && SqliteStore::exists(it)
+            })
         };
-        let hint = format!("did you mean {}? For a new store, make its folder first", near.path().display());
+        let Some(near) = beside().or_else(in_git) else { return Ok(()) };
+        let hint = format!("did you mean {}? For a new store, make its folder first", near.display());
         Err(Error::not_found(format!("there is no store in {}", self.store.display())).hint(hint))
     }
 

@@ -10,6 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode;
 use sameworld_core::names::AgentId;
+use sameworld_core::pattern::is_slip_of_setting;
 use sameworld_core::text::{digest, shorten};
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::World;
@@ -223,8 +224,11 @@ fn not_the_owner() -> Error {
 
 fn asked_agent(headers: &HeaderMap) -> Result<Option<AgentId>> {
     // A slip in the name would make an agent a person.
+    let is_slip = |name: &str| {
+        name.replace(['-', '_'], "").contains("sameworld") || is_slip_of_setting(name, "sameworld-agent")
+    };
     if !headers.contains_key(AGENT_HEADER)
-        && let Some(name) = headers.keys().find(|name| name.as_str().contains("sameworld"))
+        && let Some(name) = headers.keys().find(|name| is_slip(name.as_str()))
     {
         return Err(Error::input(format!("unknown header {name}")).hint("did you mean `Sameworld-Agent`?"));
     }
@@ -248,7 +252,9 @@ mod tests {
         let asked = |name: &str| {
             asked_agent(&HeaderMap::from_iter([(name.parse().unwrap(), "ada".parse().unwrap())]))
         };
-        for name in ["Sameworld-Agnet", "X-Sameworld-Agent", "Sameworld_Agent"] {
+        for name in
+            ["Sameworld-Agnet", "X-Sameworld-Agent", "Sameworld_Agent", "Same-World-Agent", "Samewrold-Agent"]
+        {
             assert!(asked(name).unwrap_err().message.starts_with("unknown header"), "{name}");
         }
         assert!(asked("Sameworld-Agent").unwrap().is_some() && asked("User-Agent").unwrap().is_none());

@@ -34,7 +34,7 @@ impl Get {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let keys: Vec<Key> = parse_all(&self.keys)?;
         screen.answer(
-            &context.ask(facts::Get { keys: OneOrMore(keys), view: context.view()? })?,
+            &context.ask(facts::Get { keys: OneOrMore(keys), or_near: false, view: context.view()? })?,
             |screen, Facts { facts }| {
                 facts.iter().for_each(|fact| show::facts::fact(screen, fact));
             },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Case;
-use super::slips::near_misses;
+use super::slips::{near_agents, near_misses};
 use crate::error::{Place, Result};
 use crate::names::Key;
 use crate::pattern::Pattern;
@@ -44,6 +44,7 @@ pub fn judge(case: &Case) -> Result<Judgement> {
     }
     if findings.is_empty() && !changed.is_empty() {
         findings = near_misses(case, &programs, &changed)?;
+        findings.extend(near_agents(case, &programs, &changed)?);
     }
     if !has_run && findings.is_empty() {
         return Ok(Judgement::not_established(Layer::Rules));

@@ -9,7 +9,7 @@ use super::Pattern;
 pub enum Likeness {
     /// Only case and separators differ: `Web Search` and `web_search`.
     Spelling,
-    /// Two letters are swapped, or one inside a word is missing or, in a long word, wrong.
+    /// Two letters are swapped, the last is doubled, or one inside a word is missing or, in a long word, wrong.
     Typo,
     /// A word has one more letter at its end, or is a plural. `get_order` and `get_orders` may both exist.
     Ending,
@@ -36,6 +36,15 @@ impl Likeness {
     }
 }
 
+/// For the name of one of sameworld's own variables or headers. Nothing else is named like those, so any one
+/// wrong letter is a slip, and so is a last word that only says what the value is.
+pub fn is_slip_of_setting(name: &str, setting: &str) -> bool {
+    const KINDS_OF_VALUE: [&str; 6] = ["name", "id", "dir", "folder", "path", "url"];
+    let mut own = words(name);
+    own.pop_if(|last| KINDS_OF_VALUE.contains(&last.as_str()));
+    strsim::osa_distance(&own.concat(), &words(setting).concat()) <= 1
+}
+
 fn numbers(name: &str) -> impl Iterator<Item = &str> {
     name.split(|c: char| !c.is_ascii_digit()).filter(|number| !number.is_empty())
 }
@@ -59,8 +68,11 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 fn of_words(a: &str, b: &str) -> Option<Likeness> {
     let (short, long) = if a.chars().count() <= b.chars().count() { (a, b) } else { (b, a) };
     let (letters, ending) = (short.chars().count(), long.strip_prefix(short));
+    if letters >= 2 && ending.is_some_and(|more| more.chars().count() == 1 && short.ends_with(more)) {
+        return Some(if letters >= 4 { Likeness::Typo } else { Likeness::Faint });
+    }
     if letters < 3 {
-        return None;
+        return (letters == 2 && short.chars().rev().eq(long.chars())).then_some(Likeness::Faint);
     }
     if matches!(ending, Some("s" | "es")) {
         return Some(Likeness::Ending);
@@ -119,6 +131,9 @@ mod tests {
             ("planer", "planner", Some(Typo)),
             ("web_serch", "webSearch", Some(Typo)),
             ("reviewer", "reviewor", Some(Typo)),
+            ("total", "totall", Some(Typo)),
+            ("a.py", "a.pyy", Some(Faint)),
+            ("a.c", "a.cc", None),
             ("test", "tests", Some(Ending)),
             ("search", "searches", Some(Ending)),
             ("teste", "tester", Some(Ending)),

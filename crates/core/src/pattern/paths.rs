@@ -13,6 +13,15 @@ impl Pattern {
     /// The patterns that mend a slip in this one, so that it covers some of `files`: a misspelt name, a first
     /// folder too many, or a place deeper in the tree, as `.gitignore` would read it.
     pub fn corrections<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> Vec<Self> {
+        let files = Vec::from_iter(files);
+        let mut meant = self.corrections_as_a_whole(&files);
+        if meant.is_empty() {
+            meant.extend(self.alternatives().iter().flat_map(|part| part.corrections_as_a_whole(&files)));
+        }
+        meant
+    }
+
+    fn corrections_as_a_whole(&self, files: &[&RepoPath]) -> Vec<Self> {
         let steps: Option<Vec<Self>> = self.text.split('/').map(|step| Self::new(step, true).ok()).collect();
         let Some(steps) = steps.filter(|_| self.text.matches(ANY_FOLDERS).count() <= MOST_ANY_FOLDERS) else {
             return Vec::new();
@@ -25,7 +34,7 @@ impl Pattern {
                 .or_else(|| Some(format!("{ANY_FOLDERS}/{}", deeper()?)))
                 .or_else(|| line_up(shorter?, &names))
         };
-        let texts: BTreeSet<String> = files.into_iter().filter_map(correct).collect();
+        let texts: BTreeSet<String> = files.iter().copied().filter_map(correct).collect();
         texts.iter().filter_map(|text| Self::new(text, true).ok()).collect()
     }
 
@@ -86,6 +95,10 @@ mod tests {
             ("unit", "**/unit/**"),
             ("ci/*.yaml", "ci/*.yml"),
             ("project/src/**", "src/**"),
+            ("src/*.pyy", "src/*.py"),
+            ("src/context.yp", "src/context.py"),
+            ("src/*.pyi", ""),
+            ("{scr,lib}/**", "src/**"),
             ("ruf.toml", "ruff.toml"),
             ("app/ID.ts", "app/?id].ts"),
             ("**/conftest.py", ""),

@@ -36,7 +36,15 @@ impl Counted {
         let is_its_server =
             own.starts_with("mcp__") && tool.strip_prefix(own).is_some_and(|it| it.starts_with("__"));
         let likeness = if words(tool).len() == 1 { Likeness::Ending } else { Likeness::Typo };
-        is_its_server || self.0.nearly_matches(tool, likeness)
+        is_its_server || self.is_server_of(tool) || self.0.nearly_matches(tool, likeness)
+    }
+
+    /// Such as `shop/` or `shop.*`. `shop_*` is how the names of tools start.
+    fn is_server_of(&self, tool: &str) -> bool {
+        let start = self.as_str().trim_end_matches('*');
+        let named = start.strip_suffix("__").or_else(|| start.strip_suffix(['/', '.', ':']));
+        let server = tool.split_once('/').or_else(|| tool.strip_prefix("mcp__")?.split_once("__"));
+        named.zip(server).is_some_and(|(named, (server, _))| Likeness::Typo.holds(named, server))
     }
 }
 

@@ -136,15 +136,18 @@ impl Policy {
         self.roles.iter().filter(|(_, role)| role.agents.iter().any(is_near)).collect()
     }
 
-    /// Whether it has all of `other` unchanged, and beyond that only what can refuse more.
+    /// Whether it has all of `other` unchanged, and beyond that only what can never allow more. A further check
+    /// can: it is a command, and its report may overrule another.
     pub fn only_tightens(&self, other: &Self) -> bool {
         let mut rest = self.clone();
-        rest.budgets.retain(|name, _| other.budgets.contains_key(name));
-        rest.checks.retain(|name, _| other.checks.contains_key(name));
-        rest.rules.retain(|rule| other.rules.contains(rule));
-        // An agent's roles add up, so a further one can allow more.
-        if other.roles.is_empty() && !other.gate.require.contains(&Layer::Scope) {
-            (rest.roles, rest.gate.default_role) = Default::default();
+        // Anything new could be what a required layer lacks.
+        if other.gate.require.is_empty() {
+            rest.budgets.retain(|name, _| other.budgets.contains_key(name));
+            rest.rules.retain(|rule| other.rules.contains(rule));
+            // An agent's roles add up, and each can bring it a quota.
+            if other.roles.is_empty() && other.budgets.values().all(|budget| budget.quotas.is_empty()) {
+                (rest.roles, rest.gate.default_role) = Default::default();
+            }
         }
         rest == *other
     }

@@ -115,6 +115,18 @@ impl Program {
         &self.mentions
     }
 
+    /// The texts that it compares `agent` with.
+    pub fn agents(&self) -> Vec<&str> {
+        let mut agents = Vec::new();
+        collect_agents(&self.root, &mut agents);
+        agents
+    }
+
+    /// Whether it is false, whatever has changed.
+    pub fn is_violated(&self, lookup: &dyn Lookup, agent: &AgentId) -> Result<bool> {
+        Ok(matches!(eval::judge(&self.root, lookup, agent)?.0, Outcome::Violated(_)))
+    }
+
     /// Judges a proposal of `agent` that changes the facts `changed`.
     pub fn judge(&self, lookup: &dyn Lookup, agent: &AgentId, changed: &[&Key]) -> Result<Outcome> {
         let any = |mentions: &[Mention], test: fn(&Mention, &Key) -> bool| {
@@ -143,6 +155,25 @@ fn collect_mentions(expr: &Expr, mentions: &mut Vec<Mention>) -> std::result::Re
         });
     }
     expr.kind.children().into_iter().try_for_each(|child| collect_mentions(child, mentions))
+}
+
+fn collect_agents<'e>(expr: &'e Expr, agents: &mut Vec<&'e str>) {
+    let children = expr.kind.children();
+    if matches!(
+        expr.kind,
+        Kind::Binary(Operator::Equal | Operator::Unequal | Operator::In, ..) | Kind::Call(..)
+    ) && children.iter().any(|child| matches!(child.kind, Kind::Agent))
+    {
+        for child in &children {
+            let items =
+                if let Kind::List(items) = &child.kind { &items[..] } else { std::slice::from_ref(*child) };
+            agents.extend(items.iter().filter_map(|item| match &item.kind {
+                Kind::Literal(Literal::Text(text)) => Some(text.as_str()),
+                _ => None,
+            }));
+        }
+    }
+    children.into_iter().for_each(|child| collect_agents(child, agents));
 }
 
 fn known_start(expr: &Expr) -> &str {

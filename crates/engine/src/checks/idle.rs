@@ -8,13 +8,15 @@ use sameworld_core::policy::Policy;
 use sameworld_core::text::list;
 use sameworld_repo::WorkTree;
 
+use super::slips::whole_folder;
+
 /// Says how each such pattern is read, held against the checkout around `folder`. Outside git there are none.
 pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
     let has_patterns =
         policy.checks.values().any(|check| check.inputs.is_some() || !check.protect.0.is_empty());
     let Some(tree) = WorkTree::around(folder).filter(|_| has_patterns) else { return Ok(Vec::new()) };
     let files = tree.repository().working_files(&tree.top)?;
-    let is_idle = |pattern: &&Pattern| !files.iter().any(|path| pattern.covers_file(path));
+    let idle_parts = |scope: &Scope| Vec::from_iter(scope.files().flat_map(|it| it.idle_parts(&files)));
     let mut warnings = Vec::new();
     for (name, check) in &policy.checks {
         let mut warn = |key: &str, pattern: &Pattern, reading: &str| {
@@ -22,13 +24,15 @@ pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
                 "`{key}` of the check `{name}` has {pattern}, which matches no file from the repository's top, so {reading}"
             ));
         };
-        for pattern in check.inputs.iter().flat_map(Scope::files).filter(is_idle) {
-            warn("inputs", pattern, "the whole tree counts");
+        for pattern in check.inputs.iter().flat_map(idle_parts) {
+            warn("inputs", &pattern, "the whole tree counts");
         }
-        let idle =
-            Vec::from_iter(check.protect.files().filter(is_idle).map(|it| (it, it.corrections(&files))));
-        let is_void = idle.len() == check.protect.0.len() && idle.iter().all(|(_, meant)| meant.is_empty());
-        for (pattern, meant) in idle {
+        let idle = idle_parts(&check.protect);
+        let is_void = !files.iter().any(|path| check.protect.covers_file(path))
+            && idle.iter().all(|pattern| pattern.corrections(&files).is_empty());
+        for pattern in &idle {
+            let mut meant = pattern.corrections(&files);
+            meant.extend(whole_folder(pattern, &check.protect, &files));
             if is_void {
                 warn("protect", pattern, "a change to any file waits for a person");
             } else if meant.is_empty() {

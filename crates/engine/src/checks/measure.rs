@@ -221,9 +221,13 @@ impl Checker<'_> {
             )])
         };
         // A pattern that matches nothing may be a slip, and must not make one receipt do for changed code.
-        let is_met = |pattern: &Pattern| files.iter().any(|(path, _)| pattern.covers_file(path));
-        let is_slip =
-            |it: &Pattern| !is_met(it) && !it.corrections(files.iter().map(|(path, _)| path)).is_empty();
+        let paths = || files.iter().map(|(path, _)| path);
+        let is_met = |pattern: &Pattern| pattern.idle_parts(paths()).is_empty();
+        let is_slip = |pattern: &Pattern| {
+            let mut meant =
+                pattern.idle_parts(paths()).into_iter().flat_map(|part| part.corrections(paths()));
+            meant.any(|it| paths().any(|path| it.covers_file(path) && !pattern.covers_file(path)))
+        };
         let own = check
             .inputs
             .as_ref()

@@ -3,7 +3,7 @@
 use sameworld_core::Result;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::names::Name;
-use sameworld_core::pattern::Pattern;
+use sameworld_core::pattern::{Pattern, Scope};
 use sameworld_core::policy::{Check, FILE_NAME};
 use sameworld_core::text::list;
 use sameworld_repo::{Repository, Snapshot};
@@ -32,6 +32,13 @@ impl Files<'_> {
             return Ok(self.repository.mode_of(self.tree, place)?.is_some());
         }
         Ok(self.all()?.iter().any(|path| pattern.covers_file(path)))
+    }
+
+    fn idle_parts(&mut self, pattern: &Pattern) -> Result<Vec<Pattern>> {
+        if !pattern.as_str().contains('{') && self.has_match(pattern)? {
+            return Ok(Vec::new());
+        }
+        Ok(pattern.idle_parts(self.all()?))
     }
 }
 
@@ -64,21 +71,48 @@ fn nearly_protected(
     for (key, scope, covers_new) in [("ruleset", &check.ruleset, true), ("protect", &check.protect, false)] {
         let mut open = Vec::from_iter(changes);
         open.retain(|change| (covers_new || change.before.is_some()) && !scope.covers_file(&change.path));
-        for pattern in scope.files() {
-            let meant = pattern.corrections(open.iter().map(|change| &change.path));
-            if meant.is_empty() || base.has_match(pattern)? {
+        for pattern in scope.files().filter(|_| !open.is_empty()) {
+            let paths = || open.iter().map(|change| &change.path);
+            let is_beside = !covers_new && paths().any(|path| lies_beside(pattern, path));
+            // Most changes are nowhere near it, and need no list of files.
+            if !is_beside && !pattern.as_str().contains('{') && pattern.corrections(paths()).is_empty() {
                 continue;
             }
-            concerns.extend(open.iter().filter_map(|change| {
-                let meant = meant.iter().find(|meant| meant.covers_file(&change.path))?;
-                let why = format!(
-                    "`{key}` of the check `{name}` has {pattern}, which matches no file and is read as {meant}"
-                );
-                Some(Concern::of_file(change, &why))
-            }));
+            for part in base.idle_parts(pattern)? {
+                let mut meant = part.corrections(paths());
+                // The work itself may make the first files that it means.
+                if !covers_new && !changes.iter().any(|change| part.covers_file(&change.path)) {
+                    meant.extend(whole_folder(&part, scope, base.all()?));
+                }
+                concerns.extend(open.iter().filter_map(|change| {
+                    let meant = meant.iter().find(|meant| meant.covers_file(&change.path))?;
+                    let why = format!(
+                        "`{key}` of the check `{name}` has {part}, which matches no file and is read as {meant}"
+                    );
+                    Some(Concern::of_file(change, &why))
+                }));
+            }
         }
     }
     Ok(concerns)
+}
+
+/// Whether `path` is in the folder whose files the wildcards of `pattern` choose from.
+fn lies_beside(pattern: &Pattern, path: &RepoPath) -> bool {
+    !pattern.is_literal() && !pattern.folder().is_empty() && path.as_str().starts_with(pattern.folder())
+}
+
+/// The reading of an `idle` pattern such as `tests/*.spec`, whose folder has files and none that `protect` covers or
+/// that it nearly matches.
+pub(super) fn whole_folder(idle: &Pattern, protect: &Scope, files: &[RepoPath]) -> Option<Pattern> {
+    let inside = Vec::from_iter(files.iter().filter(|file| lies_beside(idle, file)));
+    if inside.is_empty()
+        || inside.iter().any(|file| protect.covers_file(file))
+        || !idle.corrections(files).is_empty()
+    {
+        return None;
+    }
+    format!("{}**", idle.folder()).parse().ok()
 }
 
 /// If nothing shows what a `protect` means, it may mean any file.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sameworld_core::event::Adoption;
 use sameworld_core::pattern::Likeness;
-use sameworld_core::policy::FILE_NAME;
+use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::{Error, Result};
 use sameworld_repo::{WorkTree, require_trusted};
@@ -26,6 +26,8 @@ pub struct FirstPolicy {
     pub adoption: Adoption,
     /// It is the committed one, and the file in sight says something else or is gone.
     pub passes_over_edit: bool,
+    /// The committed policy, if this one counts because it only tightens that.
+    pub tightened: Option<Policy>,
 }
 
 impl FirstPolicy {
@@ -43,15 +45,17 @@ impl FirstPolicy {
         of_default_world: impl FnOnce() -> Result<Option<Adoption>>,
     ) -> Result<Option<Self>> {
         let written = file.map(load).transpose();
-        let as_written = |adoption| Self { adoption, passes_over_edit: false };
+        let as_written = |adoption| Self { adoption, passes_over_edit: false, tightened: None };
         let Some(committed) = committed_above(folder, file)? else { return Ok(written?.map(as_written)) };
-        if let Ok(Some(written)) = written
-            && (written.policy.only_tightens(&committed.policy)
-                || of_default_world()?.is_some_and(|adopted| adopted.policy == written.policy))
-        {
-            return Ok(Some(as_written(written)));
+        if let Ok(Some(written)) = written {
+            if written.policy.only_tightens(&committed.policy) {
+                return Ok(Some(Self { tightened: Some(committed.policy), ..as_written(written) }));
+            }
+            if of_default_world()?.is_some_and(|adopted| adopted.policy == written.policy) {
+                return Ok(Some(as_written(written)));
+            }
         }
-        Ok(Some(Self { adoption: committed, passes_over_edit: true }))
+        Ok(Some(Self { adoption: committed, passes_over_edit: true, tightened: None }))
     }
 }
 

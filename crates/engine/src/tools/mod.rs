@@ -1,6 +1,7 @@
 //! The gate for calls of outside tools. Their answers are `outside:` resources that the caller fetches.
 
 mod answer;
+mod arguments;
 mod call;
 mod rules;
 mod slips;
@@ -28,7 +29,7 @@ use sameworld_store::Durability;
 pub use answer::{Field, by_digest};
 pub use call::{Call, READ_RESOURCE, prefix};
 pub use rules::Rules;
-pub use slips::Offer;
+pub use slips::{Offer, Offered};
 
 use call::key_of_call;
 
@@ -150,7 +151,7 @@ impl World {
     pub fn admit_tool_use(&mut self, viewer: &Viewer, tool_use: &ToolUse) -> Result<Admission> {
         let ToolUse { rules, call, repeats, unrepeatable, is_paid, effect } = tool_use;
         let depends_on = Vec::from_iter(repeats.iter().filter(|it| rules.depends_on(call, &it.call)));
-        let names = call.names(&rules.server);
+        let names = rules.billed_names(call);
         self.change(Durability::Synced, |ledger| {
             if let Some(key) = effect
                 && let Some(effect) = ledger.state().effect(key, ledger.now())?

@@ -13,9 +13,21 @@ use super::{Call, bill};
 pub struct Rules {
     pub policy: Policy,
     pub server: Name,
+    /// The server has no tool of its own name, so in `counts` that name stands for all of them.
+    pub(super) is_counted_by_name: bool,
 }
 
 impl Rules {
+    pub fn new(policy: Policy, server: Name) -> Self {
+        Self { policy, server, is_counted_by_name: false }
+    }
+
+    /// The names by which a budget may count it, the full one first.
+    pub(super) fn billed_names(&self, call: &Call) -> Vec<String> {
+        let server = self.is_counted_by_name.then(|| self.server.to_string());
+        call.names(&self.server).into_iter().chain(server).collect()
+    }
+
     fn table_of(&self, call: &Call) -> Option<&Tool> {
         self.policy.tool(&call.names(&self.server))
     }
@@ -41,7 +53,7 @@ impl Rules {
 
     /// Whether a budget pays for it.
     pub fn is_counted(&self, call: &Call) -> Result<bool> {
-        Ok(!call.is_of_resource() && !bill(&self.policy, &call.names(&self.server))?.spends.is_empty())
+        Ok(!call.is_of_resource() && !bill(&self.policy, &self.billed_names(call))?.spends.is_empty())
     }
 
     pub(crate) fn is_effect(&self, call: &Call) -> bool {

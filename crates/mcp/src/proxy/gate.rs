@@ -72,11 +72,8 @@ impl<'a> Visit<'a> {
             Ok(viewer) => Self::new(proxy, viewer, request, call),
             Err(error) => return Some(cannot_judge(error)),
         };
-        let (kind, writes) = (visit.kind_of(&visit.call), proxy.finished_writes.load(Ordering::SeqCst));
+        let (kind, writes) = (visit.settle_kind(), proxy.finished_writes.load(Ordering::SeqCst));
         let is_write = matches!(kind, Ok(ToolKind::Write));
-        if is_write && !visit.rules.policy.tools.is_empty() {
-            visit.check_tables();
-        }
         let (response, has_watched) = match kind.and_then(|kind| visit.admit(kind, request)) {
             Ok(Ruling::Run(admitted, turn)) => {
                 let response = forward();
@@ -116,16 +113,24 @@ impl<'a> Visit<'a> {
         if let Ok(policy) = proxy.with_world(|world| world.policy_in_force()) {
             *locked(&proxy.policy) = policy;
         }
-        let rules = Rules { policy: locked(&proxy.policy).clone(), server: proxy.server.clone() };
+        let rules = Rules::new(locked(&proxy.policy).clone(), proxy.server.clone());
         Self { proxy, viewer, meta: protocol_meta(request), call, rules }
     }
 
-    /// Holds the policy's `[tools]` against the server's list, and warns once of each slip.
-    fn check_tables(&mut self) {
-        let Some(offer) = self.proxy.upstream.offer(&self.call.tool, &self.meta) else { return };
+    /// The call's kind, once the policy was held against the server's list. It warns once of each slip.
+    fn settle_kind(&mut self) -> Result<ToolKind> {
+        let kind = self.kind_of(&self.call)?;
+        let has_tables = kind == ToolKind::Write && !self.rules.policy.tools.is_empty();
+        let is_due = has_tables || self.rules.may_have_slip_for(&self.call);
+        let Some(offer) = is_due.then(|| self.proxy.upstream.offer(&self.call.tool, &self.meta)).flatten()
+        else {
+            return Ok(kind);
+        };
         let mut slips = self.rules.idle_tables(&offer, self.proxy.is_server_named);
         slips.extend(self.rules.widen_dependencies(&self.call, &offer));
         slips.into_iter().for_each(|slip| self.warn_once(slip));
+        self.rules.require_sound_keeps(&self.call, &offer)?;
+        self.kind_of(&self.call)
     }
 
     fn warn_once(&self, slip: String) {
@@ -138,7 +143,7 @@ impl<'a> Visit<'a> {
     fn kind_of(&self, call: &Call) -> Result<ToolKind> {
         let mut failure = None;
         let kind = self.rules.kind_of(call, || match self.proxy.upstream.tool(&call.tool, &self.meta) {
-            Ok(tool) => tool.and_then(|tool| tool.object("annotations").get("readOnlyHint")) == Some(true),
+            Ok(tool) => tool.as_ref().is_some_and(super::upstream::says_it_only_reads),
             Err(cause) => {
                 failure = Some(cause);
                 false

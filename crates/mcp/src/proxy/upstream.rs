@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use sameworld_core::{Error, Result};
-use sameworld_engine::tools::Offer;
+use sameworld_engine::tools::{Offer, Offered};
 
 use super::remote::Remote;
 use super::wire::{arguments_of, params_with};
@@ -209,7 +209,9 @@ impl Upstream {
     pub fn offer(&self, tool: &str, meta: &Object) -> Option<Offer> {
         self.tool(tool, meta).ok()?;
         let tools = locked(&self.inbox.tools);
-        Some(tools.as_ref()?.iter().map(|(name, tool)| (name.clone(), arguments_of(tool))).collect())
+        let offered =
+            |tool| Offered { arguments: arguments_of(tool), says_it_only_reads: says_it_only_reads(tool) };
+        Some(tools.as_ref()?.iter().map(|(name, tool)| (name.clone(), offered(tool))).collect())
     }
 
     /// The client has asked for the list, and so may learn of changes that no notification announced.
@@ -236,6 +238,10 @@ impl Upstream {
         let _ = process.kill();
         process.wait().is_ok_and(|status| status.success())
     }
+}
+
+pub fn says_it_only_reads(tool: &Object) -> bool {
+    tool.object("annotations").get("readOnlyHint") == Some(true)
 }
 
 fn result_of(response: &Object) -> Outcome<Object> {

@@ -17,7 +17,7 @@ Conversations that share a connection each give their own `agent`, or their own 
 
 const AGENT: &str = "agent";
 /// Members that only a person may use, or that a program fills in: a model has no way to end a call's view.
-const NOT_FOR_MODELS: [&str; 5] = ["approve_for", "call_view", "file", "hold_notices", "tree"];
+const NOT_FOR_MODELS: [&str; 6] = ["approve_for", "call_view", "file", "hold_notices", "or_near", "tree"];
 
 pub struct Tool {
     pub name: &'static str,

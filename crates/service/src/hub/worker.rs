@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use sameworld_core::names::Name;
 use sameworld_core::{ErrorCode, Result};
-use sameworld_engine::{Durability, World};
+use sameworld_engine::{Durability, Site, World};
 
 use super::{Hub, Job, Queue, Reply, Shared, Task};
 use crate::{Kind, Session};
@@ -60,14 +60,16 @@ impl Worker {
     fn govern(&mut self, name: &Name, job: &Job) -> Result<()> {
         let shared = Arc::clone(&self.shared);
         let is_due = job.call.description().kind.needs_policy() && job.caller.may_record();
-        let Some(folder) = shared.folder.as_deref().filter(|_| is_due && !self.governed.contains(name))
-        else {
+        if !is_due || self.governed.contains(name) {
             return Ok(());
-        };
-        let file = shared.site.policy_file.as_deref();
+        }
+        let Some(folder) = shared.folder.clone().or_else(|| shared.site.home()) else { return Ok(()) };
+        let at_home = || shared.folder.is_none().then(|| Site::policy_file_above(&folder))?;
+        let file = shared.site.policy_file.clone().or_else(at_home);
+        let file = file.as_deref();
         let is_settled = self.in_world(name, |world| match world.policy()? {
             Some(_) => Ok(true),
-            None => world.meet_policy(folder, file, job.caller.agent()).map(|_| file.is_none()),
+            None => world.meet_policy(&folder, file, job.caller.agent()).map(|_| file.is_none()),
         })?;
         if self.governed.len() >= REMEMBERED_WORLDS {
             self.governed.clear();

@@ -20,6 +20,8 @@ operations! {
     Get("get", Read) -> Facts {
         /// At least one.
         keys: OneOrMore<Key>,
+        /// For a key that is not set, the facts that are named nearly so enter the view too.
+        or_near: bool,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
     }
@@ -84,7 +86,15 @@ impl Operation for Get {
         if !(1..=limits::LISTED_FACTS).contains(&self.keys.0.len()) {
             return Err(Error::input(format!("`keys` has 1 to {} keys", limits::LISTED_FACTS)));
         }
-        Ok(Facts { facts: session.world.get(&session.viewer(self.view), &self.keys.0)? })
+        let viewer = session.viewer(self.view);
+        let facts = session.world.get(&viewer, &self.keys.0)?;
+        for unset in facts.iter().filter(|fact| self.or_near && !fact.exists) {
+            let near = session.world.keys_near(&viewer.agent, &unset.key)?;
+            if !near.is_empty() {
+                session.world.get(&viewer, &near)?;
+            }
+        }
+        Ok(Facts { facts })
     }
 }
 

@@ -1,8 +1,8 @@
 //! Versioned files.
 
-use sameworld_core::Result;
 use sameworld_core::names::Label;
 use sameworld_core::verdict::Verdict;
+use sameworld_core::{ErrorCode, Result};
 use sameworld_engine::files::Change;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ operations! {
     Read("file/read", Work) -> Content {
         /// From the top of the project.
         path: String,
+        /// If it does not exist, the text files that are named nearly so enter the view too.
+        or_near: bool,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
     }
@@ -48,7 +50,19 @@ pub struct Content {
 impl Operation for Read {
     fn run(self, session: &mut Session) -> Result<Content> {
         let target = session.world.target(session.site, session.folder()?, &self.path)?;
-        Ok(Content { text: session.world.read_file(&session.viewer(self.view), &target)? })
+        let viewer = session.viewer(self.view);
+        let text = session.world.read_file(&viewer, &target)?;
+        let near = if self.or_near && text.is_none() { target.near_paths() } else { Vec::new() };
+        for path in near {
+            let target = session.world.target(session.site, session.folder()?, &path);
+            // What is no text file of the project cannot have been meant.
+            if let Err(error) = target.and_then(|target| session.world.read_file(&viewer, &target))
+                && !matches!(error.code, ErrorCode::BadInput | ErrorCode::NotPermitted)
+            {
+                return Err(error);
+            }
+        }
+        Ok(Content { text })
     }
 }
 

@@ -96,8 +96,17 @@ impl Plan {
         }
         let warnings =
             inherited.iter().filter(|first| first.passes_over_edit).map(|_| UNCOMMITTED.to_owned()).collect();
-        let policy =
-            inherited.map_or_else(Policy::default, |first| first.adoption.policy).overlaid_with(&root)?;
+        let (inherited, tightened) =
+            inherited.map(|first| (first.adoption.policy, first.tightened)).unwrap_or_default();
+        let policy = Policy::overlaid_with(inherited, &root)?;
+        // What only tightens the committed file may still add to the plan's own roles, or meet its `require`.
+        if let Some(Ok(committed)) = tightened.map(|committed| committed.overlaid_with(&root))
+            && !policy.only_tightens(&committed)
+        {
+            let error =
+                Error::input(format!("the uncommitted edit of {} could loosen {file}", policy::FILE_NAME));
+            return Err(error.hint("a person can commit that edit, or take it back"));
+        }
         let name = file.rsplit('/').next().unwrap_or(file).to_owned();
         let mut plan = Self {
             folder: plan_dir.to_owned(),

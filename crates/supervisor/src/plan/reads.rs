@@ -31,6 +31,10 @@ impl Plan {
                     )
                 } else if self.nodes[id].reads_optional_file(&pattern, &files) {
                     continue;
+                } else if is_variant(&pattern, &written, &files) {
+                    let mut beside = files.clone();
+                    beside.retain(|file| file.as_str().starts_with(pattern.folder()));
+                    ("it also reads the files around it".to_owned(), self.all_but_derived(&beside))
                 } else if self.may_be_made(id, &pattern) {
                     self.nodes[id].awaited_reads.push(pattern);
                     continue;
@@ -48,9 +52,17 @@ impl Plan {
         Ok(())
     }
 
-    /// Those of `patterns` that match none of `files`, and nothing that the plan keeps outside git or says that a
-    /// node leaves.
-    pub fn idle_reads(&self, id: NodeId, patterns: &[Pattern], files: &[RepoPath]) -> Vec<Pattern> {
+    /// The awaited reads of a node that still match none of `files`.
+    pub fn unmet_reads(&self, id: NodeId, files: &[RepoPath]) -> Vec<Pattern> {
+        let awaited = &self.nodes[id].awaited_reads;
+        let mut idle = self.idle_reads(id, awaited, files);
+        idle.retain(|pattern| !is_variant(pattern, awaited, files));
+        idle
+    }
+
+    /// Those of `patterns`, or of their alternatives, that match none of `files`, and nothing that the plan keeps
+    /// outside git or says that a node leaves.
+    fn idle_reads(&self, id: NodeId, patterns: &[Pattern], files: &[RepoPath]) -> Vec<Pattern> {
         let is_declared = |pattern: &Pattern| {
             let leaves =
                 self.others(id).flat_map(|(_, node)| node.outputs.iter().chain(&node.reporting.report));
@@ -62,9 +74,7 @@ impl Plan {
                         || pattern.covers_file(&path.as_str().into())
                 })
         };
-        let is_idle =
-            |pattern: &&Pattern| !files.iter().any(|file| pattern.covers_file(file)) && !is_declared(pattern);
-        patterns.iter().filter(is_idle).cloned().collect()
+        patterns.iter().flat_map(|pattern| pattern.idle_parts(files)).filter(|it| !is_declared(it)).collect()
     }
 
     fn others(&self, id: NodeId) -> impl Iterator<Item = (NodeId, &Node)> {
@@ -97,6 +107,11 @@ impl Plan {
         }
         places.into_iter().filter_map(|place| format!("file:./{place}").parse().ok()).collect()
     }
+}
+
+/// Such as `src/*.tsx` out of `src/*.{ts,tsx}`: an alternative in a folder that exists, which may never match.
+fn is_variant(idle: &Pattern, written: &[Pattern], files: &[RepoPath]) -> bool {
+    !written.contains(idle) && files.iter().any(|file| file.as_str().starts_with(idle.folder()))
 }
 
 impl Node {

@@ -50,6 +50,8 @@ struct Seen {
     /// The metric at `step`, which may have come on a line of its own.
     value: Option<f64>,
     has_had_value: bool,
+    /// A checkpoint had a value, or a value reached the target.
+    is_judged: bool,
     /// The checkpoints that came before any value.
     blind_checkpoints: u32,
     has_complained: bool,
@@ -57,7 +59,8 @@ struct Seen {
 }
 
 impl Monitor<'_> {
-    pub fn watch(&self) {
+    /// Returns the fault that it is for the command to succeed, if its `target` could never be judged.
+    pub fn watch(&self) -> Option<Sign> {
         let mut follower =
             self.node.watch.metrics.as_ref().map(|name| Follower::new(self.scratch.join(name)));
         let (mut seen, mut last_tick) = (Seen::default(), Instant::now());
@@ -68,10 +71,11 @@ impl Monitor<'_> {
             if let Some(Err(error)) =
                 follower.as_mut().map(|follower| self.catch_up(follower, &mut seen, is_over))
             {
-                return (self.tell)(Err(error));
+                (self.tell)(Err(error));
+                return None;
             }
             if is_over {
-                return self.tell_what_never_came(&seen);
+                return self.what_never_came(&seen);
             }
             if !self.activity.has_started() {
                 last_tick = now;
@@ -83,16 +87,25 @@ impl Monitor<'_> {
     }
 
     /// A node that writes to the wrong place, or misspells a key, would otherwise go unsupervised in silence.
-    fn tell_what_never_came(&self, seen: &Seen) {
-        let why = match (seen.step, seen.checkpoint_step) {
-            _ if self.node.watch.metrics.is_none() || seen.has_complained || seen.has_faulted => return,
-            (None, _) => "it wrote no step to the file $SAMEWORLD_METRICS",
-            (_, None) if self.node.watch.metric.target.is_some() => {
-                "no line named a `checkpoint`, so no plateau could be seen and nothing could stream from it"
+    fn what_never_came(&self, seen: &Seen) -> Option<Sign> {
+        const NO_STEP: &str = "it wrote no step to the file $SAMEWORLD_METRICS";
+        let watch = &self.node.watch;
+        if watch.metrics.is_none() || seen.has_faulted || seen.is_judged {
+            return None;
+        }
+        if watch.metric.target.is_none() {
+            if seen.step.is_none() && !seen.has_complained {
+                (self.tell)(Ok(Sign::Unreadable(NO_STEP.to_owned())));
             }
-            _ => return,
+            return None;
+        }
+        let lack = match (seen.step, seen.has_had_value) {
+            (None, _) => NO_STEP.to_owned(),
+            (_, false) => format!("no line of its metrics had `{}`", watch.metric.name),
+            (_, true) => format!("no line named a `checkpoint` for a step with `{}`", watch.metric.name),
         };
-        (self.tell)(Ok(Sign::Unreadable(why.to_owned())));
+        let why = format!("{lack}, so `target` could not be watched");
+        Some(Sign::Fault { step: seen.step.unwrap_or_default(), why })
     }
 
     fn has_ended_within(&self, wait: Duration) -> bool {
@@ -131,6 +144,9 @@ impl Monitor<'_> {
         let stated = line.figures.get(&metric.to_lowercase()).filter(|value| !value.is_null());
         (seen.step, seen.value) = (Some(step), stated.and_then(Value::as_f64).or(earlier));
         seen.has_had_value |= seen.value.is_some();
+        let aim = &self.node.watch.metric;
+        seen.is_judged |=
+            aim.target.zip(seen.value).is_some_and(|(target, value)| aim.gain(target, value) >= 0.0);
         let lacks_metric = !seen.has_had_value && self.node.watch.metric.target.is_some();
         let named = line
             .figures
@@ -154,6 +170,7 @@ impl Monitor<'_> {
             (_, Some(path)) => match self.keep(step, seen.value, path, is_newest)? {
                 Some(checkpoint) => {
                     seen.checkpoint_step = Some(step);
+                    seen.is_judged |= seen.value.is_some();
                     seen.blind_checkpoints += u32::from(lacks_metric);
                     let is_blind = seen.value.is_none() && self.node.watch.metric.target.is_some();
                     if is_blind && !std::mem::replace(&mut seen.has_complained, true) {

@@ -163,6 +163,7 @@ impl Runner<'_, '_> {
             from: given.checkpoint.as_ref().map(|checkpoint| checkpoint.step),
             item: given.item.as_ref().map(|item| (plan.nodes[item.source].name.clone(), item.step)),
         });
+        let goes_on_from_value = given.checkpoint.as_ref().is_some_and(|it| it.value.is_some());
         let attempt = Attempt::new(number, snapshot.clone(), given);
         let activity = Arc::clone(&attempt.activity);
         activity.look_in(scratch.clone());
@@ -193,7 +194,7 @@ impl Runner<'_, '_> {
             let metrics = spec.watch.metrics.as_ref().map(|name| scratch.join(name));
             // The monitor has told all before the command's end is told.
             let ran = std::thread::scope(|threads| {
-                if spec.watch.tick.is_some() || spec.watch.metrics.is_some() {
+                let monitor = (spec.watch.tick.is_some() || spec.watch.metrics.is_some()).then(|| {
                     threads.spawn(|| {
                         let tell = &|sign| drop(sender.send(Message::Sign(node, sign)));
                         Monitor {
@@ -205,10 +206,18 @@ impl Runner<'_, '_> {
                             ended,
                             tell,
                         }
-                        .watch();
-                    });
+                        .watch()
+                    })
+                });
+                let ran = work(stage, &spec, step, &owed, &snapshot, &job, (leash, running));
+                // A command that failed has a better reason to give.
+                if let Some(fault) = monitor.and_then(|monitor| monitor.join().ok()?)
+                    && ran.as_ref().is_ok_and(|ran| ran.finished.succeeded())
+                    && !goes_on_from_value
+                {
+                    drop(sender.send(Message::Sign(node, Ok(fault))));
                 }
-                work(stage, &spec, step, &owed, &snapshot, &job, (leash, running))
+                ran
             });
             let ran = ran.and_then(|ran| metrics.as_deref().map_or(Ok(()), mask_file).map(|()| ran));
             sender.send(Message::Ran(node, ran)).is_ok()

@@ -159,7 +159,7 @@ impl Summary {
         files.extend(source.repository.files_of(&source.start.tree)?);
         let files = Vec::from_iter(files.into_iter().map(|(path, _)| path));
         for (id, node) in plan.nodes.iter().enumerate() {
-            let idle = plan.idle_reads(id, &node.awaited_reads, &files);
+            let idle = plan.unmet_reads(id, &files);
             let is_later = |other: NodeId| other != id && !plan.needs(id, other);
             if let Some(summary) = self.nodes.get_mut(&node.name)
                 && summary.standing.status == NodeStatus::Verified

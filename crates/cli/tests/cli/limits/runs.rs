@@ -38,7 +38,7 @@ fn more_checkpoints_without_the_metric_than_make_a_plateau_end_the_lap() {
         );
         project.run(exit)
     };
-    run(2, 0);
+    assert!(column(&run(2, 1)["incidents"], "message")[0].contains("no line of its metrics had `scroe`"));
     assert!(column(&run(3, 1)["incidents"], "message")[0].contains("did you mean `score`"));
 }
 

@@ -95,8 +95,15 @@ fn a_mistyped_world_store_or_variable_gives_no_fresh_budget() {
         project.ok(&format!("{spend} {used}"));
         assert!(error(&project, &format!("{spend} {slip}")).contains("did you mean"), "{slip}");
     }
-    for variable in ["SAMEWORLD_WROLD", "sameworld_agent"] {
+    for variable in
+        ["SAMEWORLD_WROLD", "sameworld_agent", "SAMEWORLD_AGEN", "SAMEWORLD_AGEMT", "SAMEWORLD_AGENT_NAME"]
+    {
         assert_eq!(project.command("status").env(variable, "x").output().unwrap().status.code(), Some(2));
+    }
+    for (variable, line) in
+        [("SAMEWORLD_AGENT_TOKEN", "status"), ("SAMEWORLD_STORE_DIR", "status --store state")]
+    {
+        assert!(project.command(line).env(variable, "x").output().unwrap().status.success(), "{variable}");
     }
     project.ok("policy adopt --world Staging");
     project.shell("mkdir staet");
@@ -134,5 +141,51 @@ fn a_misnamed_policy_stops_a_landing_and_init() {
     assert!(project.call("-C source doctor").stdout.contains(".sameworld.toml is not read"));
     for command in ["land work", "init --host claude"] {
         assert!(error(&project, &format!("-C source {command}")).contains(".sameworld.toml is not read"));
+    }
+}
+
+#[test]
+fn an_uncommitted_addition_that_could_allow_more_waits_for_a_person() {
+    const RULE: &str = "[[rules]]\nname = 'r'\nrequire = 'has(\"x\")'";
+    for (committed, added, is_in_force) in [
+        (POLICY, "[roles.coder]\nwrite = []", true),
+        (POLICY, RULE, true),
+        ("[budgets.money]\nlimit = 9\nquotas = { admin = 8 }\n", "[roles.admin]\nagents = 'coder'", false),
+        ("[gate]\nrequire = 'rules'\n", RULE, false),
+        (POLICY, "[checks.t]\nrun = ['true']", false),
+    ] {
+        let project = repository(committed);
+        project.write("source/sameworld.toml", format!("{committed}{added}"));
+        assert_eq!(!project.call("-C source status").stderr.contains("differs"), is_in_force, "{added}");
+    }
+}
+
+#[test]
+fn an_uncommitted_role_does_not_widen_a_plans() {
+    let project = repository(POLICY);
+    project.write("source/sameworld.toml", format!("{POLICY}[roles.all]\nagents = '*'\nwrite = '**'"));
+    project.plan("[roles.a]\nwrite = 'app'", &[("a", "touch new", "")]);
+    assert!(error(&project, "run plan.toml").contains("could loosen"));
+    // The default world adopts the edit, which is no person's word for it.
+    project.ok("-C source status");
+    assert!(error(&project, "run plan.toml").contains("could loosen"));
+    project.shell("cd source; git commit -qam roles");
+    project.run(0);
+}
+
+#[test]
+fn a_projects_store_keeps_its_policy_and_gets_no_twin() {
+    let project = repository(POLICY);
+    project.ok("-C source propose --agent a --spend money=1");
+    let elsewhere = "propose --agent a --spend money=101 --store source/.git/sameworld --world job";
+    project.refused(elsewhere, "reject", &["BUDGET_EXCEEDED"]);
+    let spend = "-C source propose --agent a --spend money=100 --store";
+    assert!(error(&project, &format!("{spend} .sameworld")).contains(".git/sameworld"));
+    for url in ["http:/localhost", "https//localhost", "postgresql:/db"] {
+        assert!(error(&project, &format!("{spend} {url}")).contains("a store is a folder"), "{url}");
+    }
+    project.shell("mkdir source/.sameworld");
+    for other in [".sameworld", "http-state"] {
+        project.ok(&format!("{spend} {other}"));
     }
 }

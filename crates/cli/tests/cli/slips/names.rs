@@ -10,6 +10,9 @@ fn a_name_that_is_nearly_right_still_guards() {
     let role = |name: &str, agents: &str| format!("[roles.{name}]\n{agents}\nwrite = ['fact:tests.*']");
     let quota = |holder: &str| format!("[budgets.calls]\nlimit = 20\nquotas = {{ {holder} = 4 }}");
     let rule = |require: &str| format!("[[rules]]\nname = 'r'\nrequire = '{require}'");
+    let cap = |pattern: &str| rule(&format!("sum(facts(\"{pattern}\")) <= 9"));
+    let (contact, intern) =
+        (rule("fact(\"contact\") > 0"), rule("agent != \"intren\" || fact(\"price\") < 10"));
     let wide_default =
         format!("[gate]\ndefault_role = 'all'\n[roles.all]\nwrite = 'fact:*'\n{}", role("tester", ""));
     let narrow_default =
@@ -35,6 +38,31 @@ fn a_name_that_is_nearly_right_still_guards() {
         (rule("sum(facts(\"alloc.*\")) <= 9"), "a --set alloc_total=10", ""),
         (rule("fact(\"stock\") >= 0"), "a --set stocks=-1", ""),
         (rule("fact(\"form\") >= 0"), "a --set form=1 --set from=-1", ""),
+        (cap("alloc_*"), "a --set alloc.a=10", "RULE_ERROR"),
+        (cap("alloc/*"), "a --set alloc.a=10", "RULE_ERROR"),
+        (cap("alloc"), "a --set alloc.a=10", "RULE_ERROR"),
+        (cap("alloc."), "a --set alloc.a=10", "RULE_ERROR"),
+        (cap("allocs.*"), "a --set alloc.a=10", "RULE_ERROR"),
+        (cap("allocs.*"), "a --set alloc.a=9", ""),
+        (rule("fact(\"order.totall\") <= 9"), "a --set order.total=10", "RULE_ERROR"),
+        (rule("fact(\"order.tota\") <= 9"), "a --set order.total=10", "RULE_ERROR"),
+        (rule("fact(\"llm.mode\") == \"chat\""), "a --set llm.model=true", ""),
+        (
+            contact.clone() + "\n[[rules]]\nname = 's'\nrequire = 'has(\"contract\")'",
+            "a --set contract=0",
+            "",
+        ),
+        (
+            contact.clone() + "\n[[rules]]\nname = 's'\nrequire = 'size(keys(\"*\")) < 9'",
+            "a --set contract=0",
+            "RULE_ERROR",
+        ),
+        (contact.clone() + "\n[roles.a]\nwrite = 'fact:contract'", "a --set contract=1", ""),
+        (cap("aloc.*") + "\n[roles.a]\nwrite = 'fact:alloc.*'", "a --set alloc.a=10", "RULE_ERROR"),
+        (intern.clone(), "intern --set price=10", "RULE_ERROR"),
+        (intern.clone(), "intern --set price=9", ""),
+        (intern.clone(), "senior --set price=10", ""),
+        (intern + "\n[roles.intren]", "intern --set price=10", ""),
         (NETWORK.to_owned(), "a --set unit.m=1", "RULE_ERROR"),
         (
             "[quantities.q]\nfacts = { lenght_m = 1, length_mm = 0.001 }".to_owned(),

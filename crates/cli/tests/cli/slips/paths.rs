@@ -21,6 +21,12 @@ fn check_and_land_protect_what_was_meant_and_no_more() {
         ("protect = ['Tests', 'app.toml']", GUT, true),
         ("protect = ['source/tests/**', 'sameworld.toml']", GUT, true),
         ("protect = ['spec/**']", GUT, true),
+        ("protect = ['{sameworld.toml,tsets/**}']", GUT, true),
+        ("protect = ['sameworld.toml', 'tests/*.shh']", GUT, true),
+        ("protect = ['sameworld.toml', 'tests/*_spec.rb']", GUT, true),
+        ("protect = ['sameworld.toml', 'tests/*_spec.rb']", WORK, false),
+        ("protect = ['sameworld.toml', 'tests/fixtures/**', 'tests/conftest.py']", GUT, false),
+        ("protect = ['{tests,spec}/*.{sh,py}']", WORK, false),
         ("ruleset = ['conftest.py']", "touch tests/conftest.py", true),
         ("ruleset = ['pytset.ini']", "touch pytest.ini", true),
         ("protect = ['test/**']", WORK, false),
@@ -91,4 +97,14 @@ fn a_stop_hook_protects_what_was_meant() {
     agent.stop().silent();
     agent.change("tests/a", "strict", "lax");
     agent.stop().refused(&["PROTECTED_PATH", "is read as tests/**"]);
+}
+
+#[test]
+fn a_slip_inside_the_braces_of_inputs_lets_no_receipt_outlive_a_change() {
+    for (inputs, exit) in [("{tests/*,pap}", 1), ("{tests/*,sameworld.toml}", 0)] {
+        let project = repository(&format!("{CHECK}inputs = '{inputs}'"));
+        project.ok("-C source check");
+        project.write("source/app", "bad");
+        project.expect(exit, "-C source check");
+    }
 }

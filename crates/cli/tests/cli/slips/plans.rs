@@ -26,6 +26,10 @@ fn a_slip_in_read_leaves_no_stale_result() {
         ("'source/src'", "new"),
         ("['lib/**', 'README.md']", "new"),
         ("['setup.cfg', 'README.md']", "old"),
+        ("'{reports/.git*,scr/**}'", "new"),
+        ("['src/app.pyy', 'README.md']", "new"),
+        ("'{README.md,setup.cfg}'", "old"),
+        ("'src/*.{py,pyi}'", "new"),
         ("'README.md'", "old"),
     ] {
         let (project, a, b) = (project(), scanner("a", read), scanner("b", read));
@@ -81,4 +85,24 @@ fn a_budget_that_nearly_replaces_the_policys_is_an_error() {
     project.write("source/sameworld.toml", "[budgets.calls]\nlimit = 100");
     project.plan("[budgets.Calls]\nlimit = 1", &[("a", "true", "")]);
     assert!(error(&project, "run plan.toml").contains("write `calls`"));
+}
+
+#[test]
+fn a_target_that_was_never_judged_ends_the_lap() {
+    let line = |figures: &str| format!(r#"echo '{{"step": 1, {figures}}}' >$SAMEWORLD_METRICS"#);
+    for (script, why) in [
+        ("true".to_owned(), "it wrote no step"),
+        (line(r#""scroe": 0.95"#), "had `score`"),
+        (line(r#""score": 0.1, "ckpt": "c""#), "no line named a `checkpoint`"),
+        ("exit 7".to_owned(), "7"),
+        (line(r#""score": 0.95"#), ""),
+        ("checkpoint 1 0.1".to_owned(), ""),
+    ] {
+        let project = project();
+        let settings = "metrics = 'm.jsonl'\nthresholds = { laps = 1 }";
+        project.plan("metric = { target = 0.9 }", &[("a", &script, settings)]);
+        let summary = project.run(i32::from(!why.is_empty()));
+        assert!(summary["incidents"][0]["message"].as_str().unwrap_or_default().contains(why), "{summary}");
+        project.ok("replay out/events.jsonl");
+    }
 }

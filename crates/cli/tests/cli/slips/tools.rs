@@ -32,6 +32,12 @@ fn the_proxy_guards_the_tool_that_was_meant() {
         (counts("Set"), 1),
         (counts("shpo/*"), 1),
         (counts("mcp__shop"), 1),
+        (counts("shop.*"), 1),
+        (counts("shop/"), 1),
+        (counts("shop"), 1),
+        (counts("shop_*"), 2),
+        (effect("Set") + "[tools.'*']\nkind = 'pass'", 1),
+        (effect("put") + "[tools.'*']\nkind = 'pass'", 2),
         (counts("get"), 2),
         (counts("bank/*"), 2),
         (effect("sett"), 1),
@@ -78,5 +84,39 @@ fn a_hook_counts_the_tool_that_was_meant() {
         let team = Team::with(&format!("[budgets.commands]\nlimit = 0\ncounts = ['{name}']\n"), &[], "");
         let said = team.agent("a").run("ls");
         if is_counted { drop(said.refused(&["BUDGET_EXCEEDED"])) } else { drop(said.passes()) }
+    }
+}
+
+#[test]
+fn a_keep_with_a_slip_in_its_arguments_stops_the_write() {
+    for (arguments, slip) in [
+        ("key = '{kye}'", "no argument of the write"),
+        ("kye = '{key}'", "does not take"),
+        ("key = 'key'", "would stand for"),
+        ("key = '{key}'", ""),
+        ("key = 'a'", ""),
+    ] {
+        let project =
+            project(&format!("[tools.set]\nkeep = {{ tool = 'get', arguments = {{ {arguments} }} }}"));
+        assert!(set(&project, 1).contains(slip), "{arguments}");
+        assert_eq!(project.read("state").contains('1'), slip.is_empty(), "{arguments}");
+    }
+}
+
+#[test]
+fn a_dependency_that_no_read_can_meet_gives_way_to_every_read() {
+    let get = |key: &str| format!("{{ tool = 'get', arguments = {{ key = '{key}' }} }}");
+    for (dependency, is_stale) in [
+        (get("{key"), true),
+        (get("${key}"), true),
+        (get("{{key}}"), true),
+        ("'set'".to_owned(), true),
+        (get("b"), false),
+        ("'cached'".to_owned(), false),
+    ] {
+        let project = project(&format!("[tools.set]\ndepends_on = [{dependency}]"));
+        call(&project, json!({"name": "get", "arguments": {"key": "a"}}));
+        project.write("state", r#"{"a": 5}"#);
+        assert_eq!(set(&project, 1).contains("STALE_READ"), is_stale, "{dependency}");
     }
 }

@@ -150,18 +150,12 @@ fn nan_and_a_vanished_checkpoint_bounce_to_the_last_good_one() {
 }
 
 #[test]
-fn metrics_that_go_astray_or_name_no_checkpoint_get_a_warning() {
-    let settings = "metrics = 'm.jsonl'\nmetric = { name = 'score', direction = 'max', target = 0.4 }";
-    for (script, warning) in [
-        (r#"echo '{"step": 1}' >m.jsonl"#, "it wrote no step"),
-        (
-            r#"echo '{"step": 1, "score": 0.5, "ckpt": "c"}' >$SAMEWORLD_METRICS"#,
-            "no line named a `checkpoint`",
-        ),
-        ("checkpoint 1 0.5", ""),
-    ] {
+fn metrics_that_go_astray_get_a_warning() {
+    for (script, warning) in
+        [(r#"echo '{"step": 1}' >m.jsonl"#, "it wrote no step"), ("checkpoint 1 0.5", "")]
+    {
         let project = Project::new();
-        project.plan("", &[("a", script, settings)]);
+        project.plan("", &[("a", script, "metrics = 'm.jsonl'")]);
         let told = project.call("run plan.toml").stdout;
         assert!(told.contains(warning) && told.contains("passed over") != warning.is_empty(), "{told}");
     }
