@@ -233,7 +233,8 @@ fn a_stream_of_results_sees_each_as_it_landed() {
 #[test]
 fn what_a_plateau_called_for_goes_when_the_training_starts_anew() {
     let project = Project::new();
-    let train = "if first; then checkpoint 1 0.1; checkpoint 2 0.1; checkpoint 3 0.1; sleep 600; fi";
+    let train =
+        "if first; then checkpoint 1 0.1; checkpoint 2 0.1; checkpoint 3 0.1; sleep 600; fi; checkpoint 1 1";
     project.plan(
         "metric = { target = 1 }",
         &[
