@@ -39,7 +39,7 @@ impl Repository {
     }
 
     /// The git folder of each working tree, the main one first.
-    fn git_dirs(&self) -> Vec<PathBuf> {
+    pub(crate) fn git_dirs(&self) -> Vec<PathBuf> {
         let common = real_path(&self.common_dir());
         let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten();
         let linked = linked.map(|entry| entry.path()).filter(|git_dir| git_dir.join("HEAD").exists());

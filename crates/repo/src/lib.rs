@@ -32,7 +32,7 @@ mod workshop;
 mod worktree;
 
 pub use activity::Activity;
-pub use advance::{Advance, Journal, Moved, Obstacle};
+pub use advance::{Advance, Behind, Journal, Moved, Obstacle};
 pub use blobs::{Blobs, Revision};
 pub use checkout::{Checkout, Taken, remove_folder, temporary_folder, temporary_folder_in};
 pub use discover::{common_dir, is_of_this_user, require_trusted};

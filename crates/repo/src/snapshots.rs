@@ -3,6 +3,7 @@
 //! They lie in an object folder of git's own form, which borrows the repository's objects. The repository never
 //! borrows these, so nothing in it can come to depend on one.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -22,6 +23,8 @@ const EARLIER_BYTES: u64 = 32 << 20;
 const EARLIER_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
 /// An object of this size is kept only for the latest snapshot.
 const LARGE_BYTES: u64 = 1 << 20;
+/// The folder of git-lfs's files, which are kept only while the snapshots are in use.
+const LFS: &str = "lfs";
 
 /// The folder, while one process makes snapshots in it. The last user prunes it.
 #[derive(Debug)]
@@ -58,7 +61,7 @@ impl SnapshotStore {
     fn objects(&self) -> Vec<(SystemTime, Metadata, PathBuf)> {
         let list =
             |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let folders = list(&self.folder).filter(|folder| !folder.ends_with("info"));
+        let folders = list(&self.folder).filter(|folder| !folder.ends_with("info") && !folder.ends_with(LFS));
         let files = folders.flat_map(|folder| Vec::from_iter(list(&folder)));
         files
             .filter_map(|path| {
@@ -68,6 +71,7 @@ impl SnapshotStore {
     }
 
     fn prune(&self) {
+        let _ = fs::remove_dir_all(self.folder.join(LFS));
         let mut objects = self.objects();
         // With no snapshot of its own, this process cannot tell which objects are the latest.
         if objects.iter().all(|(time, ..)| *time < self.opened) {
@@ -123,9 +127,21 @@ impl Repository {
 
     pub(crate) fn with_objects(&self, git: Git) -> Git {
         match &self.snapshots {
-            Some(snapshots) => git.env("GIT_OBJECT_DIRECTORY", &snapshots.folder),
+            Some(snapshots) => {
+                self.with_lfs_aside(git, &snapshots.folder).env("GIT_OBJECT_DIRECTORY", &snapshots.folder)
+            }
             None => git,
         }
+    }
+
+    /// git-lfs stores each file that it is shown. It finds the repository's own beside an alternate's objects.
+    fn with_lfs_aside(&self, git: Git, snapshots: &Path) -> Git {
+        if !self.common_dir().join("lfs").exists() {
+            return git;
+        }
+        let mut setting = OsString::from("lfs.storage=");
+        setting.push(snapshots.join(LFS));
+        git.settings([setting]).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.common_dir().join("objects"))
     }
 
     /// git for a command that writes no object. It also finds those of snapshots.

@@ -28,7 +28,7 @@ impl Repository {
         let (branches, is_shallow) = (self.branches()?, self.is_shallow()?);
         for trunk in self.trunks(&branches, is_shallow)? {
             match self.merge_base("HEAD", &trunk) {
-                Ok(fork) => return self.snapshot(&fork).map(Some),
+                Ok(fork) => return self.snapshot(&self.newest_fork(fork, &trunk, &branches)?).map(Some),
                 Err(error) if is_shallow => return Err(error.about(format!("cannot compare with {trunk}"))),
                 // A branch with a history of its own, or one that is gone.
                 Err(_) => {}
@@ -40,6 +40,24 @@ impl Repository {
             "name it with --base, or for good with `git config init.defaultBranch NAME`"
         };
         Err(Error::not_found("cannot tell which branch is the main line").hint(hint))
+    }
+
+    /// A local `trunk` may be behind its remote, and an unfinished merge may bring in more of either.
+    fn newest_fork(&self, mut fork: String, trunk: &str, branches: &[Branch]) -> Result<String> {
+        let name = branches.iter().find(|branch| branch.reference == trunk).map(|branch| &branch.name);
+        let merged = self.tip("MERGE_HEAD")?;
+        for line in branches.iter().filter(|branch| Some(&branch.name) == name) {
+            for tip in ["HEAD"].into_iter().chain(merged.as_deref()) {
+                if (line.reference != trunk || tip != "HEAD")
+                    && let Ok(other) = self.merge_base(tip, &line.reference)
+                    && other != fork
+                    && self.contains(&other, &fork)?
+                {
+                    fork = other;
+                }
+            }
+        }
+        Ok(fork)
     }
 
     /// The refs that may be the main line, the likeliest first.

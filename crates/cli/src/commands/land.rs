@@ -5,9 +5,11 @@ use std::path::Path;
 use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::policy::FILE_NAME;
+use sameworld_core::text::shell_word;
 use sameworld_engine::Site;
 use sameworld_engine::policy::{load, require_no_misnamed_policy};
 use sameworld_engine::queue::{Outcome, Recovered, Request, Step};
+use sameworld_repo::Behind;
 use sameworld_repo::process::leash;
 
 use super::on_interrupt;
@@ -101,6 +103,15 @@ fn tell(step: &Step) {
         Step::RunsChecks => Screen::stderr().line("Running the checks on the merged tree."),
         Step::MovesTarget => {}
         Step::StartsAgain => Screen::stderr().line("The target moved; starting again."),
+        Step::Leaves(Behind { worktree, submodule }) => {
+            let [worktree, submodule] = [worktree, submodule].map(|path| path.to_string_lossy());
+            warn(format!(
+                "the submodule {submodule} is still on its old commit, which `git commit -a` would put back; run: \
+                 git -C {} submodule update -- {}",
+                shell_word(&worktree),
+                shell_word(&submodule)
+            ));
+        }
         Step::RecordsLater(error) => {
             warn(format!("the log gets this landing with the next command: {error}"))
         }

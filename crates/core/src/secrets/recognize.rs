@@ -1,6 +1,7 @@
 //! Which variables, and which parts of their values, are secrets.
 
 use super::spelling::unescape;
+use crate::value::Value;
 
 /// A word of a name that ends with one of these, as `APIKEY` and `PGPASSWORD` do.
 const ENDINGS: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
@@ -22,11 +23,16 @@ const SHORTEST_CODE: usize = 16;
 /// The texts in one variable that must not be kept.
 pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
     let (value, mut found) = (value.trim(), Vec::new());
+    let json = value.starts_with(['{', '[']).then(|| value.parse::<Value>().ok()).flatten();
     if is_secret_name(name) {
         // A tool may indent the lines of a key, or print only the token of `Bearer TOKEN`.
         let token = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map(|(_, token)| token);
         found.extend(value.lines().chain(token).chain([value]).map(unquoted));
+        if json.is_none() && name.ends_with(['S', 's']) {
+            found.extend(value.split([',', ';']).map(unquoted));
+        }
     }
+    found.extend(json.iter().flat_map(|json| in_json(name, json)));
     for word in value.split_whitespace().filter(|word| word.contains(['=', '@'])) {
         found.extend(in_url(word));
         let settings = word.split(['?', '&', ';', ',']).filter_map(|setting| setting.split_once('='));
@@ -35,6 +41,16 @@ pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
     }
     found.retain(|text| text != name && can_be_secret(text));
     found
+}
+
+/// Each member counts as a variable of its own, and an item as one with the name of its list.
+fn in_json(name: &str, json: &Value) -> Vec<String> {
+    match json {
+        Value::Object(members) => members.iter().flat_map(|(name, inner)| in_json(name, inner)).collect(),
+        Value::Array(items) => items.iter().flat_map(|item| in_json(name, item)).collect(),
+        Value::String(text) => secrets_in(name, text),
+        _ => Vec::new(),
+    }
 }
 
 /// Some loaders leave a value's quotes on it. Those around it in JSON or XML must stay where they are.

@@ -1,7 +1,9 @@
 //! Finds a text however JSON, XML, a URL, a shell or a language's quoting has escaped it.
 
 /// What an escape starts with.
-pub const ESCAPES: [u8; 3] = *b"\\&%";
+pub const ESCAPES: [u8; 5] = *b"\\&%+'";
+/// How a shell spells a quote inside quotes.
+const QUOTED_QUOTES: [&[u8]; 2] = [br#"'"'"'"#, br"'\''"];
 const LONGEST_ESCAPE: usize = 16;
 /// The start of a text counts, if this much of it stands before an ellipsis.
 const SHORTEST_START: usize = 12;
@@ -65,25 +67,28 @@ pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
 pub fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
     let number = |digits: &[u8], radix| u32::from_str_radix(str::from_utf8(digits).ok()?, radix).ok();
     let hex = |from: usize, to: usize| number(bytes.get(from..to)?, 16);
+    // Each byte is `lead` and two digits.
+    let in_utf8 = |lead: &[u8]| {
+        let width = lead.len() + 2;
+        let byte = |chunk: &[u8]| u8::try_from(number(chunk.strip_prefix(lead)?, 16)?).ok();
+        let decoded = Vec::from_iter(bytes.chunks_exact(width).take(4).map_while(byte));
+        let meant = decoded.utf8_chunks().next()?.valid().chars().next()?;
+        Some((meant, width * meant.len_utf8()))
+    };
     match bytes {
         [b'\\', b'n', ..] => Some(('\n', 2)),
         [b'\\', b'r', ..] => Some(('\r', 2)),
         [b'\\', b't', ..] => Some(('\t', 2)),
-        [b'\\', b'x', ..] => Some((char::from_u32(hex(2, 4)?)?, 4)),
+        [b'\\', b'x', ..] => in_utf8(b"\\x").or_else(|| Some((char::from_u32(hex(2, 4)?)?, 4))),
+        [b'+', ..] => Some((' ', 1)),
+        [b'\'', ..] => QUOTED_QUOTES.iter().find(|it| bytes.starts_with(it)).map(|it| ('\'', it.len())),
         [b'\\', b'u', ..] => {
             let units = [hex(2, 6), hex(8, 12)].into_iter().map_while(|unit| u16::try_from(unit?).ok());
             let meant = char::decode_utf16(units).next()?.ok()?;
             Some((meant, 6 * meant.len_utf16()))
         }
         [b'\\', byte, ..] if byte.is_ascii_punctuation() => Some((char::from(*byte), 2)),
-        [b'%', ..] => {
-            let byte = |index: usize| {
-                u8::try_from(hex(3 * index + 1, 3 * index + 3).filter(|_| bytes[3 * index] == b'%')?).ok()
-            };
-            let decoded = Vec::from_iter((0..4).map_while(byte));
-            let meant = decoded.utf8_chunks().next()?.valid().chars().next()?;
-            Some((meant, 3 * meant.len_utf8()))
-        }
+        [b'%', ..] => in_utf8(b"%"),
         [b'&', rest @ ..] => {
             let name = &rest[..rest.iter().take(LONGEST_ESCAPE).position(|byte| *byte == b';')?];
             let meant = match name {

@@ -143,3 +143,22 @@ fn a_value_that_its_masks_make_too_large_can_still_be_read_back() {
     let masked = among(&[("DB_PASSWORD", "hunter2")]).mask_value(large);
     assert!(masked.to_string().parse::<Value>().unwrap().as_text().unwrap().starts_with("blake3:"));
 }
+
+#[test]
+fn a_secret_is_found_in_a_list_or_in_json_and_as_forms_bytes_and_shells_spell_it() {
+    let account = r#"{"type": "service_account", "nested": {"private_key": "0123-abcd-4567"}}"#;
+    for (name, value, printed) in [
+        ("DB_PASSWORD", "horse battery 1", "horse+battery+1"),
+        ("DB_PASSWORD", "pässword-1", r"p\xc3\xa4ssword-1"),
+        ("DB_PASSWORD", "pässword-1", r"p\xe4ssword-1"),
+        ("DB_PASSWORD", "it's-me-1", r#"it'"'"'s-me-1"#),
+        ("DB_PASSWORD", "it's-me-1", r"it'\''s-me-1"),
+        ("API_KEYS", "first-0123, second-4567", "second-4567"),
+        ("API_KEYS", r#"["first-0123", "second-4567"]"#, "second-4567"),
+        ("GOOGLE_CREDENTIALS", account, "0123-abcd-4567"),
+        ("APP_CONFIG", account, "0123-abcd-4567"),
+    ] {
+        let masked = among(&[(name, value)]).mask(&format!("service_account {printed}."));
+        assert_eq!(masked, format!("service_account ***{name}***."), "{value}");
+    }
+}

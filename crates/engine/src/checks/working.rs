@@ -113,8 +113,9 @@ impl World {
         if let Some(base) = base {
             let changes = desk.repository.changes(&base.tree, &snapshot.tree, agent)?;
             let concerns = [protected_changes(&policy, &changes), checked.concerns].concat();
-            let name = &desk.top.to_string_lossy();
             if !concerns.is_empty() {
+                let branch = desk.repository.current_branch().filter(|_| !desk.is_plain_folder());
+                let name = &branch.unwrap_or_else(|| desk.top.to_string_lossy().into_owned());
                 let tree = &desk.tree_for_review(&policy, snapshot, &changes)?;
                 let work = Work { agent, name, base: &base.tree, tree, is_dry_run: false };
                 self.review(&work, concerns, &mut examined)?;

@@ -12,6 +12,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_handoff::verify::{self, Outside, Report};
 use sameworld_handoff::{Expectation, Handoff, Json};
+use sameworld_repo::process::secrets;
 use sameworld_store::Durability;
 use serde::Serialize;
 
@@ -131,7 +132,7 @@ impl World {
                 holder: agent.clone(),
                 producer: handoff.producer().parse().ok(),
                 held,
-                document: document.canonical(),
+                document: secrets().mask(&document.canonical()),
                 verdict: verdict.clone(),
             };
             ledger.record(approver.unwrap_or(agent), Body::Handoff(Box::new(Step::Accepted(acceptance))))?;

@@ -15,6 +15,7 @@ use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
 use sameworld_handoff::Json;
 use sameworld_handoff::author::{self, Successor};
+use sameworld_repo::process::secrets;
 
 use super::Scene;
 use super::look::{CHECK, DELETED, FACT, passed_on};
@@ -121,8 +122,14 @@ impl World {
         let content = Json::object(members.clone()).canonical();
         let name = format!("cp-{}", short_digest(&[parent.unwrap_or_default(), agent.as_str(), &content]));
         let (checkpoint, producer) = (wish.checkpoint.unwrap_or(&name), Some(agent.as_str()));
-        let next =
-            Successor { checkpoint, id: None, producer, consumer: wish.consumer, summary: wish.summary };
+        let summary = wish.summary.map(|summary| secrets().mask(summary));
+        let next = Successor {
+            checkpoint,
+            id: None,
+            producer,
+            consumer: wish.consumer,
+            summary: summary.as_deref(),
+        };
         let mut draft = author::begin(&next)?;
         members.into_iter().for_each(|(name, value)| draft.set(name, value));
         if let Some(parent) = parent {

@@ -15,7 +15,7 @@ use sameworld_core::text::digest;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::Leash;
-use sameworld_repo::{Advance, Journal, Moved, Obstacle, Repository, cannot};
+use sameworld_repo::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
 use sameworld_store::disk;
 use serde::Serialize;
 
@@ -49,6 +49,7 @@ pub enum Step {
     /// What follows is quick, and should not be interrupted.
     MovesTarget,
     StartsAgain,
+    Leaves(Behind),
     /// The target has moved, and the log cannot take the event now. The next command records it.
     RecordsLater(Error),
 }
@@ -77,7 +78,10 @@ impl World {
         tell: &mut dyn FnMut(Step),
     ) -> Result<Outcome> {
         let (repository, top) = Repository::around(request.folder)?;
-        let incoming = repository.snapshot(request.branch)?;
+        // git would take a tag of that name.
+        let as_branch =
+            repository.has_branch(request.branch)?.then(|| format!("refs/heads/{}", request.branch));
+        let incoming = repository.snapshot(as_branch.as_deref().unwrap_or(request.branch))?;
         let target = request.into.map_or_else(|| usual_target(&repository), |name| Ok(name.to_owned()))?;
         if request.into.is_none() && target == request.branch {
             return Err(
@@ -166,6 +170,11 @@ impl World {
             tell(Step::MovesTarget);
             pending.write(&file)
         })?;
+        if let Some(landing) = pending.event.landing.as_ref().filter(|_| moved == Moved::Done) {
+            // It has landed, whatever git says now.
+            let behind = repository.follow_with_submodules(advance, &landing.changes).unwrap_or_default();
+            behind.into_iter().for_each(|submodule| tell(Step::Leaves(submodule)));
+        }
         let recorded = match (moved == Moved::Done).then(|| pending.record(self)).transpose() {
             Ok(recorded) => recorded,
             Err(error) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::path_of;
 use crate::cannot;
-use crate::sync::sync_each;
+use crate::sync::{parent, sync_each};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -47,8 +47,8 @@ impl Stamp {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Swap {
     path: RepoPath,
-    /// Whether something is there, which is put aside.
-    removes: bool,
+    /// What is there, and is put aside.
+    removes: Option<Stamp>,
     /// The draft that takes its place.
     adds: Option<Stamp>,
 }
@@ -59,14 +59,29 @@ pub(super) struct Swaps {
     swaps: Vec<Swap>,
     /// The folders that are made for new files, each after the one that holds it.
     folders: Vec<RepoPath>,
+    /// Folders that become submodules, and so stay although they are emptied.
+    submodules: Vec<RepoPath>,
 }
 
-/// A folder in the working tree, so that no rename leaves its file system. git passes over all that is called `.git`.
+/// A folder from which a rename reaches the working tree. git passes over all that is called `.git`.
 pub(super) struct Drafts(PathBuf);
 
 impl Drafts {
-    pub fn in_folder(folder: &Path) -> Self {
-        Self(folder.join(".git"))
+    /// It is made at `in_tree`, so that it gets the rights that the working tree passes on. If a rename can take it
+    /// to `in_git`, it goes there, where `git clean` leaves it alone.
+    pub fn make(in_tree: &Path, in_git: &Path) -> Result<Self> {
+        let files = Self::find(in_tree, in_git).new_files();
+        fs::create_dir_all(&files).map_err(cannot("create", &files))?;
+        let _ = fs::rename(in_tree, in_git);
+        Ok(Self::find(in_tree, in_git))
+    }
+
+    pub fn find(in_tree: &Path, in_git: &Path) -> Self {
+        Self(if in_git.exists() { in_git } else { in_tree }.join(".git"))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.0.exists()
     }
 
     /// Holds the new files, at their paths.
@@ -122,14 +137,17 @@ impl Swaps {
         }
         let is_tracked = |found: &Metadata| !found.is_dir() && tracked.contains(&(found.dev(), found.ino()));
 
-        let (mut swaps, mut folders) = (Vec::new(), BTreeSet::new());
+        let (mut swaps, mut folders, mut submodules) = (Vec::new(), BTreeSet::new(), Vec::new());
         for ((change, path), found) in changes.iter().zip(&paths).zip(found) {
             let removes = match (found, change.becomes) {
                 (None, _) => false,
                 (Some((reached, found)), _) if is_tracked(&found) => {
                     change.was == Kind::File && reached == top.join(path)
                 }
-                (Some((_, found)), Kind::Submodule) if found.is_dir() => continue,
+                (Some((_, found)), Kind::Submodule) if found.is_dir() => {
+                    submodules.push(change.path.clone());
+                    continue;
+                }
                 (Some((reached, _)), Kind::Absent) => {
                     change.was == Kind::Submodule
                         && fs::read_dir(reached).is_ok_and(|mut it| it.next().is_none())
@@ -144,7 +162,8 @@ impl Swaps {
                 let is_missing = |folder: &&Path| !look(top, folder).is_some_and(|(_, found)| found.is_dir());
                 folders.extend(path.ancestors().skip(1).take_while(is_missing));
             }
-            if removes || adds.is_some() {
+            let removes = removes.then(|| Stamp::of(&top.join(path))).flatten();
+            if removes.is_some() || adds.is_some() {
                 swaps.push(Swap { path: change.path.clone(), removes, adds });
             }
         }
@@ -153,20 +172,43 @@ impl Swaps {
         });
         let folders =
             folders.iter().map(|folder| RepoPath::from_bytes(folder.as_os_str().as_bytes())).collect();
-        Ok(Self { swaps, folders })
+        Ok(Self { swaps, folders, submodules })
     }
 
-    pub fn apply(&self, top: &Path, drafts: &Drafts) -> Result<()> {
+    /// False if it met a file that somebody has saved since the plan. Then it must be taken back.
+    pub fn apply(&self, top: &Path, drafts: &Drafts) -> Result<bool> {
         for (number, Swap { path, removes, adds }) in self.swaps.iter().enumerate() {
             let (draft, file) = (drafts.new_files().join(path_of(path)), top.join(path_of(path)));
-            if *removes {
+            if removes.is_some() {
                 fs::rename(&file, drafts.old_file(number)).map_err(cannot("replace", &file))?;
             }
             if adds.is_some() {
-                make_parent(&file).and_then(|()| fs::rename(draft, &file)).map_err(cannot("write", &file))?;
+                if Stamp::of(&file).is_some() {
+                    return Ok(false);
+                }
+                put(&draft, &file).map_err(cannot("write", &file))?;
             }
         }
-        self.sync(top)
+        self.sync(top).map(|()| true)
+    }
+
+    /// Whether what was put aside holds nothing that the plan had not seen.
+    pub fn removed_only_the_planned(&self, drafts: &Drafts) -> bool {
+        self.swaps.iter().enumerate().all(|(number, swap)| {
+            let old = drafts.old_file(number);
+            match fs::symlink_metadata(&old) {
+                Ok(found) if found.is_dir() => stranger_in(&old, |_| false).is_none(),
+                _ => Stamp::of(&old) == swap.removes,
+            }
+        })
+    }
+
+    /// The files that were replaced or removed, for git to write anew when the drafts are gone.
+    pub fn replaced(&self, top: &Path) -> impl Iterator<Item = &RepoPath> {
+        let is_replaced = move |swap: &&Swap| {
+            swap.removes.is_some() && [None, swap.adds].contains(&Stamp::of(&top.join(path_of(&swap.path))))
+        };
+        self.swaps.iter().filter(is_replaced).map(|swap| &swap.path)
     }
 
     /// Takes back as much as was applied. A file that somebody has changed since stays.
@@ -175,7 +217,7 @@ impl Swaps {
             let file = top.join(path_of(path));
             if adds.is_some()
                 && Stamp::of(&file) == *adds
-                && Stamp::of(&drafts.old_file(number)).is_some() == *removes
+                && Stamp::of(&drafts.old_file(number)).is_some() == removes.is_some()
             {
                 fs::remove_file(&file).or_else(|_| fs::remove_dir(&file)).map_err(cannot("remove", &file))?;
             }
@@ -198,9 +240,14 @@ impl Swaps {
     /// As git does, it spares the caller's own folder.
     pub fn remove_emptied_folders(&self, top: &Path) {
         let here = std::env::current_dir().unwrap_or_default();
+        let kept = Vec::from_iter(self.submodules.iter().map(|path| top.join(path_of(path))));
         for swap in self.swaps.iter().filter(|swap| swap.adds.is_none()) {
             for folder in path_of(&swap.path).ancestors().skip(1).map(|folder| top.join(folder)) {
-                if folder == top || here.starts_with(&folder) || fs::remove_dir(&folder).is_err() {
+                if folder == top
+                    || kept.contains(&folder)
+                    || here.starts_with(&folder)
+                    || fs::remove_dir(&folder).is_err()
+                {
                     break;
                 }
             }
@@ -211,6 +258,18 @@ impl Swaps {
         let paths = self.swaps.iter().map(|swap| &swap.path).chain(&self.folders);
         sync_each(&Vec::from_iter(paths.filter_map(|path| Some(top.join(path_of(path).parent()?)))))
     }
+}
+
+/// A new file gets the group of a folder that is setgid, as if it had been made there.
+fn put(draft: &Path, file: &Path) -> std::io::Result<()> {
+    const SETGID: u32 = 0o2000;
+    make_parent(file)?;
+    let folder = fs::metadata(parent(file))?;
+    if folder.mode() & SETGID != 0 {
+        // Only a member of that group may.
+        let _ = lchown(draft, None, Some(folder.gid()));
+    }
+    fs::rename(draft, file)
 }
 
 fn make_parent(file: &Path) -> std::io::Result<()> {

@@ -61,6 +61,10 @@ impl IndexLock {
             .is_ok_and(|text| text == INDEX_LOCK_TEXT.as_bytes())
     }
 
+    pub fn is_anothers(&self) -> bool {
+        self.0.exists() && !self.is_held()
+    }
+
     pub fn release(&self) -> Result<()> {
         if self.is_held() {
             fs::remove_file(&self.0).map_err(cannot("remove", &self.0))?;

@@ -7,6 +7,7 @@
 //! 5. The journal is settled: unless the ref moved, everything is renamed back. After a crash, the next command does so.
 
 mod files;
+mod follow;
 mod journal;
 mod locks;
 mod update;
@@ -20,9 +21,10 @@ use sameworld_core::{Error, Result};
 use crate::Repository;
 use crate::checked_out::CheckedOut;
 use crate::sync::sync_file_system;
+pub use follow::Behind;
 use journal::Entry;
 pub use journal::Journal;
-use locks::RefTransaction;
+use locks::{IndexLock, RefTransaction, wait_briefly};
 use update::Update;
 
 /// How often a move is prepared anew because somebody used the working tree meanwhile.
@@ -62,8 +64,7 @@ impl Repository {
         journal: &Journal,
         before_moving: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Moved> {
-        let named = format!("refs/heads/{}", advance.branch);
-        let reference = self.target_of(&named)?.unwrap_or(named);
+        let reference = self.reference_of(advance.branch)?;
         for _ in 0..MOST_TRIES {
             let tried = self.try_to_advance(advance, &reference, journal, before_moving);
             let settled = journal.settle(self, advance.here);
@@ -89,6 +90,12 @@ impl Repository {
             "its files or its index keep changing",
         )
         .hint("land again when nothing is writing there"))
+    }
+
+    /// A branch may be another name for a second one.
+    fn reference_of(&self, branch: &str) -> Result<String> {
+        let named = format!("refs/heads/{branch}");
+        Ok(self.target_of(&named)?.unwrap_or(named))
     }
 
     /// `None` if a working tree changed meanwhile. The journal must be settled afterwards, whatever the outcome.
@@ -134,12 +141,23 @@ impl Repository {
 
         updates.iter().try_for_each(Update::lock)?;
         let transaction = RefTransaction::prepare(&mover, reference, advance, !updates.is_empty(), journal)?;
+        // Somebody may be switching to the branch. git locks no ref for that, but the index.
+        wait_briefly(|| {
+            self.git_dirs().iter().all(|git_dir| !IndexLock::of(&Self::at(git_dir.clone())).is_anothers())
+        });
+        if self.checkouts_of(reference, Some(here))?.len() != updates.len() {
+            return Ok(None);
+        }
         for update in &updates {
             if !update.is_as_prepared(reference)? {
                 return Ok(None);
             }
         }
-        updates.iter().try_for_each(Update::apply)?;
+        for update in &updates {
+            if !update.apply()? {
+                return Ok(None);
+            }
+        }
         transaction.commit()?;
         self.sync_ref(reference).map(|()| Some(Moved::Done))
     }

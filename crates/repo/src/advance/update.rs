@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use sameworld_core::files::{FileChange, FileVersion};
+use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::{Error, Result};
 
 use super::DRAFTS;
@@ -28,6 +28,8 @@ pub(super) struct Update {
     pub top: PathBuf,
     pub swaps: Swaps,
     drafts: Drafts,
+    /// The two places where the drafts may be.
+    draft_folders: [PathBuf; 2],
     /// In the git folder: the index as it was, and as it is to be.
     indexes: PathBuf,
     changes: Vec<Change>,
@@ -45,12 +47,14 @@ struct Seen {
 impl Update {
     /// `name` is that of its folders for drafts.
     pub fn new(repository: Repository, top: PathBuf, name: &str) -> Self {
-        let (drafts, indexes) = (Drafts::in_folder(&top.join(name)), repository.git_dir.join(name));
+        let indexes = repository.git_dir.join(name);
+        let draft_folders = [top.join(name), indexes.join("files")];
         Self {
             repository,
             top,
             swaps: Swaps::default(),
-            drafts,
+            drafts: Drafts::find(&draft_folders[0], &draft_folders[1]),
+            draft_folders,
             indexes,
             changes: Vec::new(),
             seen: Seen::default(),
@@ -88,9 +92,8 @@ impl Update {
             return Ok(Some("a merge, a cherry-pick or a revert is not finished there".to_owned()));
         }
         self.seen = self.look(changes.iter().map(|change| self.top.join(path_of(&change.path))));
-        for folder in [&self.indexes, &self.drafts.new_files()] {
-            fs::create_dir_all(folder).map_err(cannot("create", folder))?;
-        }
+        fs::create_dir(&self.indexes).map_err(cannot("create", &self.indexes))?;
+        self.drafts = Drafts::make(&self.draft_folders[0], &self.draft_folders[1])?;
         match self.seen.index {
             Some(_) => {
                 copy_with_time(&self.index(), &self.new_index()).map_err(cannot("copy", &self.index()))?
@@ -101,15 +104,22 @@ impl Update {
 
         let staged = self
             .git()
-            .args(["diff-index", "--cached", "--name-only", "-z", "--no-renames", old, "--"])
+            .args(["diff-index", "--cached", "--name-status", "-z", "--no-renames", old, "--"])
             .bytes()?;
         let merge = || self.git().env("LC_ALL", "C").args(["read-tree", "-m", old, new]).run();
         // A file that was only touched reads as changed until the index is refreshed.
         if let Err(error) = merge().or_else(|_| self.refresh().and_then(|()| merge())) {
             return refusal(error).map(Some);
         }
+        let staged = Vec::from_iter(entries(&staged));
+        let (staged, _) = staged.as_chunks::<2>();
+        let added =
+            staged.iter().filter(|[letter, _]| letter == b"A").map(|[_, path]| RepoPath::from_bytes(path));
+        if let Some(file) = displaced(&added.collect(), changes) {
+            return Ok(Some(format!("the staged file {file} would be overwritten")));
+        }
         // git accepts a staged file only if it is the new one already. What is in the working tree then stays.
-        let staged = BTreeSet::from_iter(entries(&staged));
+        let staged = BTreeSet::from_iter(staged.iter().map(|[_, path]| *path));
         let changes = changes.iter().filter(|change| !staged.contains(change.path.to_bytes().as_slice()));
         let outside = self.outside_of_sparse_checkout()?;
         self.changes = changes.map(|change| self.change(change, &outside)).collect();
@@ -196,12 +206,16 @@ impl Update {
             && self.look(self.seen.files.iter().map(|(file, _)| file.clone())) == self.seen)
     }
 
-    pub fn apply(&self) -> Result<()> {
-        self.swaps.apply(&self.top, &self.drafts)?;
+    /// False if somebody has saved one of the files meanwhile.
+    pub fn apply(&self) -> Result<bool> {
+        if !self.swaps.apply(&self.top, &self.drafts)? {
+            return Ok(false);
+        }
         // Without the times of the new files the index is right too, and git takes longer over it.
         let _ = self.refresh();
         sync_each(&[self.new_index()])?;
-        self.put_in_place(&self.new_index())
+        self.put_in_place(&self.new_index())?;
+        Ok(self.swaps.removed_only_the_planned(&self.drafts))
     }
 
     fn put_in_place(&self, index: &Path) -> Result<()> {
@@ -215,6 +229,12 @@ impl Update {
         if IndexLock::of(&self.repository).is_held() {
             if has_new_index {
                 self.put_in_place(&self.old_index())?;
+            }
+            // Somebody has cleaned the drafts away.
+            if !self.drafts.exists() {
+                let git =
+                    self.git().index(&self.index()).args(["checkout-index", "--force", "-z", "--stdin"]);
+                git.paths(self.swaps.replaced(&self.top).map(RepoPath::to_bytes)).run()?;
             }
         } else if self.repository.tip("HEAD")?.as_deref() != Some(old) {
             return Ok(());
@@ -241,6 +261,18 @@ impl Update {
         }
         Ok(())
     }
+}
+
+/// A file of `added` whose place `changes` need for a folder, or whose folder's place for a file. git would drop it.
+fn displaced(added: &BTreeSet<RepoPath>, changes: &[FileChange]) -> Option<RepoPath> {
+    let folders = |path: &RepoPath| {
+        Vec::from_iter(path.as_str().match_indices('/').map(|(end, _)| RepoPath::from(&path.as_str()[..end])))
+    };
+    let written = BTreeSet::from_iter(changes.iter().filter(|it| it.after.is_some()).map(|it| &it.path));
+    let below_a_file = added.iter().find(|file| folders(file).iter().any(|folder| written.contains(folder)));
+    below_a_file
+        .cloned()
+        .or_else(|| written.into_iter().flat_map(folders).find(|folder| added.contains(folder)))
 }
 
 /// git's reason, if `error` is its refusal to lose work.

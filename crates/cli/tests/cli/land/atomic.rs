@@ -131,6 +131,38 @@ fn an_edit_while_the_drafts_are_written_is_not_overwritten() {
 }
 
 #[test]
+fn a_save_into_a_file_that_is_put_aside_and_a_switch_to_the_target_are_noticed() {
+    let bench = Bench::new("");
+    bench.shell("cd repo; ln 1 ../still-open; git update-index -q --refresh");
+    let reply = bench.land_with(AFTER_THE_FILES, r#"echo saved >>"$PROJECT/still-open""#);
+    has(&reply.stdout, &["FOREIGN_WORK"]);
+    assert_eq!(bench.shell("cd repo; git status --porcelain 1 2; tail -n1 1"), "M 1\nsaved");
+
+    bench.shell("cd repo; git checkout -q 1; git switch -q --detach");
+    let reply = bench.land_with("update-ref", r#"env -i "$real" -C "$PROJECT/repo" switch -q main"#);
+    assert_eq!(
+        (reply.exit, bench.shell("cd repo; git diff --cached --name-only; wc -l <1")),
+        (0, "staged\n3000".into())
+    );
+}
+
+#[test]
+fn cleaning_the_checkout_takes_nothing_that_a_landing_needs() {
+    let bench = Bench::new("");
+    bench.shell("rm repo/untracked original/untracked");
+    let [old, new] = bench.states();
+    let reply = bench.land_with("checkout-index", r#"env -i "$real" -C "$PROJECT/repo" clean -qfdx"#);
+    assert_eq!((reply.exit, bench.state()), (0, new));
+
+    // Where git's folder is on another file system, the drafts are in the checkout.
+    bench.reset();
+    bench.land_with("update-ref", &format!("{UP_TO_COMMIT}; kill -9 $lander; exit"));
+    bench.shell("rm -r repo/.git/.sameworld-landing-*/files");
+    bench.0.ok("-C repo status");
+    assert_eq!(bench.state(), old);
+}
+
+#[test]
 fn after_a_kill_git_waits_and_the_next_command_takes_the_files_back() {
     let bench = Bench::new("");
     let [old, new] = bench.states();

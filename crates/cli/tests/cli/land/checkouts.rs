@@ -51,6 +51,7 @@ fn nothing_that_is_in_the_way_is_lost() {
         ("git update-index --skip-worktree edited; echo mine >edited", "edited"),
         ("echo mine >edited; git add edited; git show HEAD:edited >edited", "edited"),
         ("echo mine >to-file/a", "to-file/a"),
+        ("echo mine >folder; git add folder; rm folder", "staged file folder"),
         ("git merge -q --no-ff --no-commit other 2>/dev/null", "not finished"),
         (
             "git commit -q --allow-empty -m more; GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD 2>/dev/null",
@@ -167,4 +168,46 @@ fn the_targets_attributes_decide_a_merge_from_any_folder() {
     }
     project.ok("-C docs land driven");
     assert_eq!(project.read("driven"), "by the driver\n");
+}
+
+#[test]
+fn a_folder_that_becomes_a_submodule_stays_and_a_submodule_follows_its_commit() {
+    let project = repository(&[("vendor/lib/a", "1\n")]);
+    git(
+        &project,
+        "git config --global protocol.file.allow always; git init -qb main ignored-lib; (cd ignored-lib; echo 1 >f; commit 1; echo 2 >f; commit 2)
+         git worktree add -q ignored-work -b work; cd ignored-work; git rm -rq vendor; git submodule add -q $PROJECT/ignored-lib vendor
+         git -C vendor checkout -q HEAD^; commit add",
+    );
+    let land = |script: &str| {
+        git(&project, &format!("cd ignored-work; {script}"));
+        let reply = project.call("land work");
+        assert_eq!(reply.exit, 0, "{}{}", reply.stdout, reply.stderr);
+        reply.stderr
+    };
+    land("");
+    assert_eq!(git(&project, "git status --porcelain; git submodule update -q --init; cat vendor/f"), "1");
+    assert_eq!(land("git -C vendor checkout -q main; commit known"), "");
+    assert_eq!(git(&project, "git status --porcelain; cat vendor/f"), "2");
+    let warning = land("(cd ../ignored-lib; echo 3 >f; commit 3); git -C vendor pull -q; commit unknown");
+    git(&project, warning.split_once("run: ").unwrap().1);
+    assert_eq!(git(&project, "git status --porcelain; cat vendor/f"), "3");
+}
+
+#[test]
+fn a_branch_goes_before_a_tag_of_its_name() {
+    let project = repository(&[]);
+    branch(&project, "v2", &[("new", "")]);
+    git(&project, "git tag v2");
+    assert_eq!(project.ok("land v2")["landed"], true);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_new_file_gets_the_group_of_a_shared_folder() {
+    let project = repository(&[("team/a", "1\n")]);
+    branch(&project, "work", &[("team/a", "2\n"), ("team/new/b", ""), ("own", "")]);
+    git(&project, "chgrp 1234 team; chmod g+s team");
+    project.ok("land work");
+    assert_eq!(git(&project, "stat -c %g team/a team/new/b own"), "1234\n1234\n0");
 }

@@ -79,3 +79,19 @@ fn a_plain_folder_is_compared_with_what_the_first_check_found() {
     project.ok("approve");
     project.ok("check --agent coder");
 }
+
+#[test]
+fn what_the_main_line_did_to_a_test_is_not_the_branchs_when_it_was_fetched_or_is_being_merged() {
+    for script in [
+        "git switch -qc f origin/main",
+        "git switch -qc f; git commit -q --allow-empty -m own; git merge -q --no-commit origin/main 2>/dev/null",
+    ] {
+        let project = gutted("main", POLICY);
+        project
+            .shell(&format!("git clone -q -b main repo copy; cd copy; git reset -q --hard HEAD^; {script}"));
+        project.ok("-C copy check");
+        project.shell("git -C copy checkout -q main tests");
+        assert_eq!(codes(&project.expect(3, "-C copy check")), ["PROTECTED_PATH"], "{script}");
+        project.ok("-C copy approve f");
+    }
+}

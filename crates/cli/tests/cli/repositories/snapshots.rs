@@ -114,3 +114,18 @@ fn a_checkout_is_closed_to_other_users() {
     project.shell(&format!("umask 022; '{}' check", crate::support::PROGRAM));
     assert_eq!(project.read("ignored-modes"), "700\n700\n");
 }
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn checks_leave_no_file_with_git_lfs_either() {
+    let project = repository(&[(
+        "sameworld.toml",
+        "[checks.t]\nrun = ['sh', '-c', 'grep -q kept old.bin && grep -q fresh new.bin']",
+    )]);
+    git(&project, "git lfs install --local; git lfs track '*.bin'; echo kept >old.bin; commit lfs");
+    let stored = || git(&project, "find .git -path '*/lfs/objects/*' -type f");
+    let before = stored();
+    project.write("new.bin", "fresh\n");
+    project.ok("check");
+    assert_eq!(stored(), before);
+}
