@@ -53,6 +53,17 @@ struct Swap {
     adds: Option<Stamp>,
 }
 
+impl Swap {
+    /// Unless somebody has changed it.
+    fn remove_new_file(&self, top: &Path) -> Result<()> {
+        let file = top.join(path_of(&self.path));
+        if self.adds.is_some() && Stamp::of(&file) == self.adds {
+            fs::remove_file(&file).or_else(|_| fs::remove_dir(&file)).map_err(cannot("remove", &file))?;
+        }
+        Ok(())
+    }
+}
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Swaps {
     /// In the order in which they are made: those that only remove come first, from the deepest path up.
@@ -203,29 +214,31 @@ impl Swaps {
         })
     }
 
-    /// The files that were replaced or removed, for git to write anew when the drafts are gone.
-    pub fn replaced(&self, top: &Path) -> impl Iterator<Item = &RepoPath> {
-        let is_replaced = move |swap: &&Swap| {
-            swap.removes.is_some() && [None, swap.adds].contains(&Stamp::of(&top.join(path_of(&swap.path))))
-        };
-        self.swaps.iter().filter(is_replaced).map(|swap| &swap.path)
+    /// For when the drafts are gone: removes the new files, and returns the old ones that are then missing.
+    pub fn remove_new_files(&self, top: &Path) -> Result<BTreeSet<Vec<u8>>> {
+        for swap in &self.swaps {
+            swap.remove_new_file(top)?;
+        }
+        self.remove_new_folders(top);
+        let is_missing = |swap: &&Swap| swap.removes.is_some() && look(top, &path_of(&swap.path)).is_none();
+        Ok(self.swaps.iter().filter(is_missing).map(|swap| swap.path.to_bytes()).collect())
     }
 
-    /// Takes back as much as was applied. A file that somebody has changed since stays.
-    pub fn take_back(&self, top: &Path, drafts: &Drafts) -> Result<()> {
-        for (number, Swap { path, removes, adds }) in self.swaps.iter().enumerate() {
-            let file = top.join(path_of(path));
-            if adds.is_some()
-                && Stamp::of(&file) == *adds
-                && Stamp::of(&drafts.old_file(number)).is_some() == removes.is_some()
-            {
-                fs::remove_file(&file).or_else(|_| fs::remove_dir(&file)).map_err(cannot("remove", &file))?;
-            }
-        }
+    fn remove_new_folders(&self, top: &Path) {
         for folder in self.folders.iter().rev() {
             // It is not there yet, or somebody has put a file in it.
             let _ = fs::remove_dir(top.join(path_of(folder)));
         }
+    }
+
+    /// Takes back as much as was applied. A file that somebody has changed since stays.
+    pub fn take_back(&self, top: &Path, drafts: &Drafts) -> Result<()> {
+        for (number, swap) in self.swaps.iter().enumerate() {
+            if Stamp::of(&drafts.old_file(number)).is_some() == swap.removes.is_some() {
+                swap.remove_new_file(top)?;
+            }
+        }
+        self.remove_new_folders(top);
         for (number, swap) in self.swaps.iter().enumerate().rev() {
             let (old, file) = (drafts.old_file(number), top.join(path_of(&swap.path)));
             if Stamp::of(&old).is_some() && look(top, &path_of(&swap.path)).is_none() {

@@ -230,11 +230,13 @@ impl Update {
             if has_new_index {
                 self.put_in_place(&self.old_index())?;
             }
-            // Somebody has cleaned the drafts away.
+            // Somebody has cleaned the old files away. They were as the index has them.
             if !self.drafts.exists() {
-                let git =
-                    self.git().index(&self.index()).args(["checkout-index", "--force", "-z", "--stdin"]);
-                git.paths(self.swaps.replaced(&self.top).map(RepoPath::to_bytes)).run()?;
+                let (missing, git) =
+                    (self.swaps.remove_new_files(&self.top)?, || self.git().index(&self.index()));
+                let tracked = git().args(["ls-files", "-z"]).bytes()?;
+                let paths = entries(&tracked).filter(|path| missing.contains(*path));
+                return git().args(["checkout-index", "-z", "--stdin"]).paths(paths).run();
             }
         } else if self.repository.tip("HEAD")?.as_deref() != Some(old) {
             return Ok(());

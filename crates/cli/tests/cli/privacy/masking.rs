@@ -153,3 +153,17 @@ fn a_rule_still_finds_the_value_that_it_spells_out_and_a_fact_stays_as_it_was_se
     with_key(&project, KEY, 0, &format!("propose --set 'key=\"{KEY}\"'"));
     assert_eq!(column(&with_key(&project, KEY, 0, "get key")["facts"], "value"), [KEY]);
 }
+
+#[test]
+fn a_handoff_is_drafted_and_stored_without_a_secret_in_its_summary() {
+    for drafter_knows in [KEY, ROTATED] {
+        let project = crate::land::repository(&[]);
+        let draft =
+            with_key(&project, drafter_knows, 0, &format!("handoff draft --agent a --summary 'used {KEY}'"));
+        assert_eq!(draft.to_string().contains(KEY), drafter_knows != KEY);
+        project.write("handoff.json", draft.to_string());
+        with_key(&project, KEY, 0, "handoff accept handoff.json --agent b");
+        has(&project.call("log export").stdout, &["used ***API_KEY***"]);
+        assert_eq!(holding(&project, KEY, ".git/sameworld"), "");
+    }
+}
