@@ -41,6 +41,7 @@ fn what_a_sparse_checkout_leaves_out_is_nobodys_deletion() {
 }
 
 #[test]
+#[ignore = "needs reftable"]
 fn a_cherry_pick_is_known_as_one_with_either_format_of_refs() {
     for format in ["files", "reftable"] {
         let team = Team::new();
