@@ -197,8 +197,9 @@ def test_any_number_of_notices_wait_for_the_brief(local):
         part = keys[start : start + 20]
         agent.propose(set=dict.fromkeys(part, 1), keep=part)
         agent.forget()
+    for start in range(0, len(keys), 20):
         local.agent("b").list()
-        local.agent("b").propose(set=dict.fromkeys(part, 2))
+        local.agent("b").propose(set=dict.fromkeys(keys[start : start + 20], 2))
         agent.reserve("usd", 1)
     assert [re.search(r"key\.\d+", it["message"])[0] for it in agent.brief()["notices"]] == keys
 
