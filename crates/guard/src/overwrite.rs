@@ -15,7 +15,8 @@ use crate::authors::marks_on;
 use crate::belief::Belief;
 use crate::edit::{Edit, is_cell_changed};
 use crate::text::{
-    Hunk, Text, bare, hunks, is_layout, is_telling, narrow, overlap, runs, show, touch, touching, widen,
+    Hunk, Text, bare, hunks, is_layout, is_telling, narrow, overlap, runs, show, splices, touch, touching,
+    widen,
 };
 
 /// A file as it is, beside what one agent knows of it.
@@ -199,6 +200,22 @@ pub fn still_lost(before: &Text, places: &[Range<u32>], now: &Text) -> Vec<Hunk>
     lost.sort_by_key(|hunk| hunk.old.start);
     lost.dedup();
     lost.into_iter().cloned().collect()
+}
+
+/// The hunks from `before` to `after` that leave one of `lines` nowhere in the file, in any layout.
+pub fn wiped(path: &RepoPath, before: &Text, after: &Text, lines: &[Range<u32>]) -> Vec<Hunk> {
+    let (old, new) = (before.lines(), after.lines());
+    let left: HashSet<&[u8]> = new.iter().map(|line| line.trim_ascii()).collect();
+    let splices = splices(path, before, after, true);
+    let is_gone = |line: usize| {
+        let has = |lines: &Range<u32>| widen(lines).contains(&line);
+        !left.contains(old[line].trim_ascii())
+            && lines.iter().any(has)
+            && splices.iter().any(|it| !it.is_layout && has(&(it.at..it.at + it.removed)))
+    };
+    let mut lost = still_lost(before, lines, after);
+    lost.retain(|hunk| hunk.old.clone().any(is_gone));
+    lost
 }
 
 /// `now` without the change from `before` to `after`. `None` if a later change is in the same lines.

@@ -2,6 +2,7 @@
 
 mod files;
 pub(crate) mod hidden;
+mod processes;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

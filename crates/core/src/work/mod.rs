@@ -121,6 +121,9 @@ pub struct FileStep {
     /// The file of this same change whose lines these are, with their authors.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<RepoPath>,
+    /// It is new here, but may be older than the change: it was ignored, or lay elsewhere. No undo deletes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_older: bool,
     /// Whose lines an undo brought back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credit: Option<AgentId>,

@@ -19,7 +19,7 @@ const BACKGROUND: &str = "background";
 /// The same for all that it ran with no survey around it.
 const UNSURVEYED: &str = "unsurveyed";
 /// How far a file's time may be behind the clock.
-const CLOCK_TICK: Duration = Duration::from_millis(10);
+pub const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Whether `agent` may have changed files here that its record does not show.
 pub fn has_missed_survey(ledger: &Ledger, agent: &AgentId, workspace: &str) -> Result<bool> {

@@ -6,6 +6,7 @@ mod checkouts;
 mod done;
 mod files;
 mod identity;
+mod moment;
 mod place;
 mod recovery;
 mod release;

@@ -3,6 +3,7 @@
 //! Every text is the file as it is on disk, never its blob.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use sameworld_core::files::{FileVersion, RepoPath};
@@ -14,9 +15,11 @@ use sameworld_core::{Result, limits};
 use sameworld_guard::text::Text;
 use sameworld_repo::{Blobs, WorkTree, cannot, real_path, require_trusted};
 
+use super::moment::Moment;
 use super::versions::{self, Versions};
 
 /// With a blob's hash after it, the version of a file that git checks out from that blob, and that was not read.
+/// `@` and a commit may follow, whose attributes apply.
 const IN_GIT: &str = "git:";
 const GIT_LINK: &str = "120000";
 const GIT_PROGRAM: &str = "100755";
@@ -28,7 +31,10 @@ pub struct Place {
     pub id: String,
     pub versions: Versions,
     blobs: RefCell<Option<Blobs>>,
-    files: RefCell<FileReader>,
+    /// By the commit whose attributes they apply.
+    files: RefCell<BTreeMap<Option<String>, FileReader>>,
+    pub surveyed: Moment,
+    pub modes_seen: Moment,
     is_integrating: OnceCell<bool>,
 }
 
@@ -39,9 +45,9 @@ impl Place {
             true => tree.name(),
             false => format!("{}-{:.8}", tree.name(), digest(&[&tree.common_dir.to_string_lossy()])),
         };
-        let files: RefCell<FileReader> = RefCell::new(Box::new(tree.file_reader()));
-        let (blobs, is_integrating) = Default::default();
-        Self { tree, id, versions: Versions::new(store), blobs, files, is_integrating }
+        let [surveyed, modes_seen] = ["surveyed", "modes"].map(|name| Moment::new(store, name, &id));
+        let (blobs, files, is_integrating) = Default::default();
+        Self { tree, id, versions: Versions::new(store), blobs, files, surveyed, modes_seen, is_integrating }
     }
 
     pub fn is_integrating(&self) -> bool {
@@ -71,11 +77,21 @@ impl Place {
 
     /// The file that git would check out. It is opaque if it is large, or if git or a filter fails.
     pub fn checked_out(&self, path: &RepoPath, version: Option<&FileVersion>) -> Text {
+        self.checked_out_as_in(None, path, version)
+    }
+
+    /// The same under the attributes of a commit.
+    pub fn checked_out_as_in(
+        &self,
+        commit: Option<&str>,
+        path: &RepoPath,
+        version: Option<&FileVersion>,
+    ) -> Text {
         let Some(version) = version else { return Text::absent() };
         let (blob, is_link) = (&version.hash, version.mode == GIT_LINK);
-        match self.content(path, blob, is_link, limits::KEPT_FILE_BYTES + 1) {
+        match self.content(commit, path, blob, is_link, limits::KEPT_FILE_BYTES + 1) {
             Ok(Some(bytes)) if bytes.len() as u64 <= limits::KEPT_FILE_BYTES => Text::new(bytes),
-            _ => left_in_git(version),
+            _ => left_in_git(version, commit),
         }
     }
 
@@ -97,9 +113,13 @@ impl Place {
     pub fn recover(&self, path: &RepoPath, version: &Version, mode: Mode) -> Text {
         let kept = self.versions.load(version);
         let Some(hash) = version.as_ref().filter(|_| kept.is_opaque()) else { return kept };
-        if let Some(blob) = hash.strip_prefix(IN_GIT) {
+        if let Some((blob, commit)) = self.source_of(&kept) {
             let mode = if versions::is_link(mode) { GIT_LINK } else { "" };
-            return self.checked_out(path, Some(&FileVersion { mode: mode.into(), hash: blob.into() }));
+            return self.checked_out_as_in(
+                commit,
+                path,
+                Some(&FileVersion { mode: mode.into(), hash: blob.into() }),
+            );
         }
         let is_it = |text: &Text| text.version == *version;
         let raw = self.blob(hash, limits::KEPT_FILE_BYTES).ok().flatten().map(Text::new);
@@ -109,13 +129,15 @@ impl Place {
 
     /// Whether there is a way to all of a text's bytes.
     pub fn can_fetch(&self, text: &Text) -> bool {
-        !text.is_opaque() || blob_behind(text).is_some() || self.versions.large(&text.version).is_some()
+        !text.is_opaque()
+            || blob_behind(&text.version).is_some()
+            || self.versions.large(&text.version).is_some()
     }
 
     /// All of an opaque text that git has, or that was copied before a call destroyed it.
     pub fn fetch(&self, path: &RepoPath, text: &Text) -> Result<Option<Vec<u8>>> {
-        if let Some(blob) = blob_behind(text) {
-            return self.content(path, blob, false, u64::MAX);
+        if let Some((blob, commit)) = self.source_of(text) {
+            return self.content(commit, path, blob, false, u64::MAX);
         }
         let copy = text.is_opaque().then(|| self.versions.large(&text.version)).flatten();
         copy.map(|copy| std::fs::read(&copy).map_err(cannot("read", &copy))).transpose()
@@ -147,8 +169,19 @@ impl Place {
         versions::mode(&self.tree.common_dir.join("HEAD")).filter(|mode| !versions::is_link(Some(*mode)))
     }
 
+    /// The blob behind a text that was left in git, and the commit of its attributes unless that was pruned.
+    fn source_of<'t>(&self, text: &'t Text) -> Option<(&'t str, Option<&'t str>)> {
+        let commit = text.version.as_deref()?.split_once('@').map(|(_, commit)| commit);
+        let is_there = |commit: &&str| {
+            self.files.borrow().contains_key(&Some((*commit).to_owned()))
+                || self.tree.commit_of(commit).is_some()
+        };
+        Some((blob_behind(&text.version)?, commit.filter(is_there)))
+    }
+
     fn content(
         &self,
+        commit: Option<&str>,
         path: &RepoPath,
         blob: &str,
         is_link: bool,
@@ -157,7 +190,9 @@ impl Place {
         if is_link {
             return self.blob(blob, most_bytes);
         }
-        (self.files.borrow_mut())(path, blob, most_bytes).map(Some)
+        let (mut readers, commit) = (self.files.borrow_mut(), commit.map(str::to_owned));
+        let read = readers.entry(commit.clone()).or_insert_with(|| Box::new(self.tree.file_reader(commit)));
+        read(path, blob, most_bytes).map(Some)
     }
 
     fn blob(&self, hash: &str, most_bytes: u64) -> Result<Option<Vec<u8>>> {
@@ -173,10 +208,11 @@ impl Place {
 }
 
 /// A file that is known only by its blob.
-pub fn left_in_git(version: &FileVersion) -> Text {
-    Text::opaque(format!("{IN_GIT}{}", version.hash))
+pub fn left_in_git(version: &FileVersion, commit: Option<&str>) -> Text {
+    let attributes = commit.map(|commit| format!("@{commit}")).unwrap_or_default();
+    Text::opaque(format!("{IN_GIT}{}{attributes}", version.hash))
 }
 
-fn blob_behind(text: &Text) -> Option<&str> {
-    text.version.as_deref()?.strip_prefix(IN_GIT)
+pub fn blob_behind(version: &Version) -> Option<&str> {
+    version.as_deref()?.strip_prefix(IN_GIT)?.split('@').next()
 }

@@ -21,6 +21,7 @@ use sameworld_repo::real_path;
 use sameworld_store::Durability;
 
 use super::files::Looked;
+use super::place::blob_behind;
 use super::visit::Visit;
 use super::{Guard, versions};
 use crate::Examined;
@@ -75,9 +76,14 @@ fn without_following(path: &Path) -> Option<PathBuf> {
 
 impl Visit<'_, '_> {
     fn undo(&mut self, event: u64, steps: &[&FileStep], id: Option<Label>) -> Result<Verdict> {
+        let (steps, left) = self.within_reach(event, steps);
+        let left = match left {
+            Some(error) if steps.is_empty() => return Err(error),
+            left => left,
+        };
         let (mut goals, mut stale) = (Vec::new(), Vec::new());
-        for step in steps {
-            match self.goal(event, step)? {
+        for step in &steps {
+            match self.goal(step)? {
                 Some(goal) => goals.push((*step, goal)),
                 None => stale.push(self.conflict(event, &step.path)?),
             }
@@ -107,20 +113,49 @@ impl Visit<'_, '_> {
                 format!("{cause}. Each file is as it was or undone, and the same command does the rest");
             error.hint(hint)
         })?;
-        Ok(verdict)
+        left.map_or(Ok(verdict), Err)
+    }
+
+    /// The steps that can be taken back, and an error that names the others.
+    fn within_reach<'s>(&self, event: u64, steps: &[&'s FileStep]) -> (Vec<&'s FileStep>, Option<Error>) {
+        let is_kept = |step: &&FileStep| {
+            step.before == step.after
+                || blob_behind(&step.before).is_some()
+                || self.place.can_fetch(&self.before(step).0)
+        };
+        let (kept, lost): (Vec<&FileStep>, Vec<_>) = steps.iter().copied().partition(is_kept);
+        // What a file held that cannot come back may live on in a new one.
+        let may_be_moved = lost.iter().any(|step| step.after.is_none());
+        let (older, possible): (Vec<_>, Vec<_>) = kept.into_iter().partition(|step| {
+            step.before.is_none()
+                && (step.is_older || may_be_moved)
+                && versions::mode(&self.place.tree.path_of(&step.path)).is_some()
+        });
+        let names = |steps: &[&FileStep]| list(steps.iter().map(|step| &step.path), 20);
+        let (mut parts, mut hints) = (Vec::new(), Vec::new());
+        if !lost.is_empty() {
+            parts.push(format!("the version of {} before event {event} is not kept", names(&lost)));
+            hints.push("large files are seldom kept, old versions make room for new ones, and a crash may damage the newest");
+        }
+        if !older.is_empty() {
+            parts.push(format!(
+                "{} may be older than event {event}, so undo does not delete that",
+                names(&older)
+            ));
+            hints.push("remove by hand what should go");
+        }
+        if parts.is_empty() {
+            return (possible, None);
+        }
+        parts.extend((!possible.is_empty()).then(|| format!("the rest is undone: {}", names(&possible))));
+        (possible, Some(Error::not_found(parts.join("; ")).hint(hints.join("; "))))
     }
 
     /// `None` if a later change is in the way.
-    fn goal(&mut self, event: u64, step: &FileStep) -> Result<Option<Goal>> {
+    fn goal(&mut self, step: &FileStep) -> Result<Option<Goal>> {
         let path = &step.path;
         let (before, mode_before) = self.before(step);
         let after = self.place.recover(path, &step.after, step.mode_after);
-        if !self.place.can_fetch(&before) && step.before != step.after {
-            let error = Error::not_found(format!("the version of {path} before event {event} is not kept"));
-            return Err(error.hint(
-                "large files are seldom kept, old versions make room for new ones, and a crash may damage the newest",
-            ));
-        }
         let goal_from = |now: &Text, mode: Mode| {
             let text = without(&before, &after, now)?;
             Some(Goal {

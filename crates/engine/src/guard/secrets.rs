@@ -2,25 +2,39 @@
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::verdict::{Finding, Verdict};
+use sameworld_core::work::{FileRecord, Mark};
 use sameworld_guard::stake::is_hand_kept;
 use sameworld_repo::WorkTree;
 
-use super::place::Place;
+use super::visit::Visit;
 
 /// It starts git, so ask only when there are lines to show. A `.env` counts before anybody has ignored it.
 pub(crate) fn is_secret(tree: &WorkTree, path: &RepoPath) -> bool {
     is_hand_kept(path) || tree.ignores(path) != Some(false)
 }
 
+impl Visit<'_, '_> {
+    /// An untracked file that no agent made counts too: its rule may be missing only for now, as on an old branch.
+    pub fn withholds(&self, path: &RepoPath) -> bool {
+        let is_foreign_creation =
+            |mark: &Mark| mark.is_open() && mark.lines.contains(&0) && mark.by.agent().is_none();
+        let is_foreign = |record: FileRecord| {
+            let lost = record.parked.iter().flat_map(|(_, marks)| marks).filter(|_| record.version.is_none());
+            record.marks.iter().chain(lost).any(is_foreign_creation)
+        };
+        self.state().file(&self.place.id, path).map_or(true, |record| record.is_some_and(is_foreign))
+            || is_secret(&self.place.tree, path)
+    }
+}
+
 /// The findings whose diffs are not to be stored, as they were.
 pub struct Withheld(Vec<Finding>);
 
 impl Withheld {
-    pub fn from<'a>(place: &Place, findings: impl Iterator<Item = &'a mut Finding>) -> Self {
+    pub fn from<'a>(visit: &Visit, findings: impl Iterator<Item = &'a mut Finding>) -> Self {
         let mut withheld = Vec::new();
         for finding in findings.filter(|finding| finding.detail.is_some()) {
-            if finding.subject.strip_prefix("file:").is_some_and(|path| is_secret(&place.tree, &path.into()))
-            {
+            if finding.subject.strip_prefix("file:").is_some_and(|path| visit.withholds(&path.into())) {
                 withheld.push(finding.clone());
                 finding.detail = None;
             }

@@ -22,6 +22,8 @@ const EXPIRED: &str = "expired";
 const GAUGE: &str = "size";
 const LARGE_DRAFT: &str = "draft";
 const BLOCK_BYTES: u64 = 4096;
+/// A survey that is all tiny files then fills half of the young folder.
+const LEAST_COST: u64 = BLOCK_BYTES / 2;
 const REMOVED_PER_SAVE: usize = 8;
 /// The mode of every symbolic link.
 pub const LINK: u32 = 0o120_777;
@@ -168,6 +170,21 @@ pub fn changed_at(file: &Path) -> Option<SystemTime> {
     UNIX_EPOCH.checked_add(Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?))
 }
 
+/// When the file was made, under whatever name. Where the system does not say, its last change.
+pub fn born_at(file: &Path) -> Option<SystemTime> {
+    let born = fs::symlink_metadata(file).ok()?.created().ok();
+    born.filter(|time| *time > UNIX_EPOCH).or_else(|| changed_at(file))
+}
+
+pub fn has_other_names(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|found| found.is_file() && found.nlink() > 1)
+}
+
+/// The size of the file that had this stamp.
+pub fn size_in(stamp: &Option<String>) -> Option<u64> {
+    u64::from_str_radix(stamp.as_deref()?.split_once('.')?.0, 16).ok()
+}
+
 pub fn mode(file: &Path) -> Mode {
     let found = fs::symlink_metadata(file).ok()?;
     if found.is_symlink() { Some(LINK) } else { found.is_file().then(|| found.mode()) }
@@ -179,7 +196,7 @@ pub fn is_link(mode: Mode) -> bool {
 
 /// The room that reading and keeping a file of this size takes. A large one is not read.
 pub fn cost(size: u64) -> u64 {
-    if size > limits::KEPT_FILE_BYTES { 0 } else { size.max(BLOCK_BYTES) }
+    if size > limits::KEPT_FILE_BYTES { 0 } else { size.max(LEAST_COST) }
 }
 
 fn stamp_of(found: &fs::Metadata) -> String {

@@ -60,6 +60,8 @@ pub struct Visit<'v, 'l> {
     pub workspace: Workspace,
     /// The branch was found changed just now.
     pub has_switched: bool,
+    /// A sparse checkout was found to hold other files just now.
+    pub has_new_cone: bool,
     pub report: Option<Report>,
     /// The files that a survey found changed by this agent's command, with their versions before.
     pub rewritten: Vec<(RepoPath, Version)>,
@@ -90,6 +92,7 @@ impl<'v, 'l> Visit<'v, 'l> {
             lapsed,
             workspace,
             has_switched: false,
+            has_new_cone: false,
             report: None,
             rewritten: Vec::new(),
             warnings: Vec::new(),
@@ -124,7 +127,7 @@ impl<'v, 'l> Visit<'v, 'l> {
         bill.spends.keys().try_for_each(|budget| expire_holds(self.ledger, budget))?;
         let mut examined = examined.clone();
         let withheld =
-            Withheld::from(self.place, act.stale.iter_mut().chain(&mut examined.history.result.findings));
+            Withheld::from(self, act.stale.iter_mut().chain(&mut examined.history.result.findings));
         let proposal =
             Proposal { intent: Intent::Act(Act { workspace: self.place.id.clone(), ..act }), ..bill.clone() };
         let verdict = submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, &examined)?;

@@ -25,11 +25,14 @@ const WITHOUT_DOWNLOADS: [&str; 2] = ["lfs.url=file:///dev/null", "lfs.skipDownl
 
 impl WorkTree {
     /// Gives the regular file that git would check out at a path from a blob, up to a number of bytes. All calls
-    /// share one git process.
-    pub fn file_reader(&self) -> impl FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>> + use<> {
+    /// share one git process. The attributes are those of `commit`, or else those on disk.
+    pub fn file_reader(
+        &self,
+        commit: Option<String>,
+    ) -> impl FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>> + use<> {
         let (tree, mut running) = (self.clone(), None);
         move |path, blob, most_bytes| {
-            let mut reader = running.take().map_or_else(|| Reader::start(&tree), Ok)?;
+            let mut reader = running.take().map_or_else(|| Reader::start(&tree, commit.as_deref()), Ok)?;
             let content = reader.read(path, blob, most_bytes);
             // A filter that fails ends git.
             running = content.is_ok().then_some(reader);
@@ -151,9 +154,10 @@ struct Reader {
 }
 
 impl Reader {
-    fn start(tree: &WorkTree) -> Result<Self> {
-        let mut git = tree
-            .git()?
+    fn start(tree: &WorkTree, commit: Option<&str>) -> Result<Self> {
+        let mut git = commit
+            .into_iter()
+            .fold(tree.git()?, |git, commit| git.env("GIT_ATTR_SOURCE", commit))
             .settings(WITHOUT_DOWNLOADS)
             .args(["cat-file", "--batch", "--filters", "-z"])
             .spawn()?;

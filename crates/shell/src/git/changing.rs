@@ -86,7 +86,13 @@ pub(super) fn classify(subcommand: &str, arguments: &[Word], input: Option<Strin
         }
         "read-tree" => {
             let options = parse("--prefix --index-output", "--reset");
+            (!options.has("--index-output")).then_some(())?;
             GitCommand::ReadTree { update: options.has("-u"), reset: options.has("--reset") }
+        }
+        // These write where they are told to.
+        "config" if parse("-f --file", "").has("-f --file") => return None,
+        "repack" | "gc" if parse("--expire-to --filter-to", "").has("--expire-to --filter-to") => {
+            return None;
         }
         _ if listed(BOOKKEEPING, subcommand) => bookkeeping(subcommand),
         _ => return integrate(subcommand, arguments),

@@ -7,7 +7,9 @@ mod filters;
 mod git_state;
 mod hosts;
 mod ignored;
+mod indirect;
 mod limits;
+mod older;
 mod ownership;
 mod prompts;
 mod races;
@@ -18,6 +20,7 @@ mod traps;
 mod undo;
 mod undo_faults;
 mod unsurveyed;
+mod wiped;
 
 use std::cell::Cell;
 use std::io::Write;

@@ -109,3 +109,44 @@ fn a_lost_or_damaged_copy_is_taken_from_git_or_reported() {
     team.person(&format!("sed -i s/SIX/six/ x; sameworld undo {first}"));
     assert_eq!(team.text("x"), LINES);
 }
+
+#[test]
+fn a_private_file_that_a_script_replaced_or_deleted_stays_private() {
+    let team = Team::new();
+    team.person("chmod 600 x; chmod 640 y");
+    let before = team.person(STATE);
+    team.agent("a").run_script("echo new >new; mv new x; rm y");
+    team.undo_last_change("x");
+    assert_eq!(team.person(STATE), before);
+}
+
+#[test]
+fn a_file_comes_back_under_the_attributes_of_its_time() {
+    let team = Team::with("", &[(".gitattributes", "*.bat text eol=crlf\n"), ("a.bat", "a\r\n")], "");
+    team.person("yes $'a line\\r' | head -n 1100000 >large.bat; git add -A; git commit -qm large");
+    let before = team.person("cksum *.bat");
+    team.agent("a").run_script("rm .gitattributes *.bat");
+    team.person(&format!("sameworld undo {} a.bat large.bat", team.last_change("a.bat")["seq"]));
+    assert_eq!(team.person("cksum *.bat"), before);
+}
+
+#[test]
+fn a_large_file_is_copied_before_it_is_edited_in_place() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.run("truncate -s 9M large; printf '\\nwork\\n' >>large").silent();
+    b.run("sed -i /work/d larg*").passes();
+    a.run("ls").tells(&["OBLIGATION_UNDONE"]);
+    team.undo_last_change("large");
+    assert_eq!(team.person("tail -n 1 large"), "work");
+}
+
+#[test]
+fn undo_restores_what_it_can_and_names_the_rest() {
+    let team = Team::new();
+    team.person("truncate -s 9M large other");
+    team.agent("a").run_script("rm x large; mv other moved");
+    let said = team.person(&format!("! sameworld undo {} 2>&1", team.last_change("x")["seq"]));
+    has(&said, &["large", "is not kept", "the rest is undone: x"]);
+    assert_eq!([team.text("x"), team.person("wc -c <moved")], [LINES, "9437184"]);
+}

@@ -24,8 +24,8 @@ use sameworld_guard::text::{Text, hunks};
 
 use super::Looked;
 use crate::contracts::is_source;
+use crate::guard::versions;
 use crate::guard::visit::Visit;
-use crate::guard::{is_secret, versions};
 
 const PACKAGE_FILES: [&str; 10] = [
     "Cargo.toml",
@@ -170,7 +170,7 @@ impl Visit<'_, '_> {
         let changes = comparison.changes();
         let authors = comparison.authors(&changes);
         // The use, the fault and the signature each quote a line.
-        if [user, &looked.path].iter().any(|path| is_secret(&self.place.tree, path)) {
+        if [user, &looked.path].iter().any(|path| self.withholds(path)) {
             let message = format!(
                 "a use in {user} does not fit {id}, which {} changed after you read it",
                 list(&authors, 3)

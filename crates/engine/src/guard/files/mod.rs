@@ -3,6 +3,7 @@
 mod contracts;
 mod edits;
 mod observe;
+mod older;
 mod prompts;
 mod reads;
 mod scan;

@@ -18,8 +18,8 @@ use sameworld_guard::overwrite::{self, Comparison};
 use sameworld_guard::stake::is_setup_file;
 use sameworld_guard::text::{self, Hunk, Text};
 
+use crate::guard::versions;
 use crate::guard::visit::Visit;
-use crate::guard::{is_secret, versions};
 
 /// A file as it is on disk, with its record.
 pub struct Looked {
@@ -160,7 +160,7 @@ impl Visit<'_, '_> {
         }
         let may_show = !undone.is_empty() && draft.diffs > 0;
         draft.diffs -= usize::from(may_show);
-        let shows_lines = may_show && !is_secret(&self.place.tree, path);
+        let shows_lines = may_show && !self.withholds(path);
         let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
             let diff =
                 text::show(&before, after, if shows_lines { hunks } else { &[] }, limits::SHOWN_DIFF_LINES).0;
@@ -178,6 +178,7 @@ impl Visit<'_, '_> {
             splices: text::splices(path, &before, after, matches!(via, Via::Shell | Via::Outside)),
             follows: record.seq,
             moved_from: None,
+            is_older: !before.exists() && self.may_be_older(path, *via),
             credit: draft.credit.take(),
             notices: undone.iter().map(notice).collect(),
         };
@@ -226,7 +227,7 @@ impl Visit<'_, '_> {
     ) -> Result<BTreeMap<AgentId, Vec<Hunk>>> {
         let Looked { path, record, text: after, .. } = looked;
         // The guard puts its own hooks back after `git clean -x`.
-        if !before.exists() && is_setup_file(path) {
+        if (!before.exists() && is_setup_file(path)) || (via == Via::Git && self.has_new_cone) {
             return Ok(BTreeMap::new());
         }
         let mut lines: BTreeMap<&AgentId, Vec<Range<u32>>> = BTreeMap::new();
@@ -246,22 +247,71 @@ impl Visit<'_, '_> {
         let mut undone = BTreeMap::new();
         for (owner, mut lines) in lines {
             let lost = overwrite::still_lost(before, &lines, after);
-            if lost.is_empty() {
+            let has_discarded =
+                record.version == record.base && record.by.as_ref().is_some_and(|by| by.is(owner));
+            if lost.is_empty() || has_discarded {
                 continue;
             }
             lines.dedup();
-            let own = record.origins.iter().filter(|(author, _)| author == owner).map(|(_, origin)| origin);
+            let mut own =
+                record.origins.iter().filter(|(author, _)| author == owner).map(|(_, origin)| origin);
             let reverted =
                 |origin| overwrite::reverted(before, after, &lines, &self.place.versions.load(origin));
             let hunks = match after.exists() {
-                true => own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()),
-                false => Some(lost),
+                true => match own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()) {
+                    None => {
+                        Some(self.wiped(looked, before, owner, by, via)?).filter(|hunks| !hunks.is_empty())
+                    }
+                    found => found,
+                },
+                // Taking back one's own lines leaves marks too.
+                false => {
+                    let is_open = record.marks.iter().any(|mark| mark.is_open() && mark.by.is(owner));
+                    let differs = |origin| {
+                        !overwrite::still_lost(before, &lines, &self.place.versions.load(origin)).is_empty()
+                    };
+                    (is_open || own.next_back().is_none_or(differs)).then_some(lost)
+                }
             };
             if let Some(hunks) = hunks {
                 undone.extend(Some((self.heir(owner)?, hunks)).filter(|(heir, _)| !by.may_be(heir)));
             }
         }
         Ok(undone)
+    }
+
+    /// The hunks in which a command overwrote `owner`'s uncommitted lines. One that names a file which its agent
+    /// knows as it is refines them, as an edit does.
+    fn wiped(
+        &self,
+        looked: &Looked,
+        before: &Text,
+        owner: &AgentId,
+        by: &Party,
+        via: Via,
+    ) -> Result<Vec<Hunk>> {
+        let Looked { path, record, text: after, stamp, .. } = looked;
+        let is_emptied = after.bytes().is_some_and(<[u8]>::is_empty);
+        if via != Via::Shell && !(via == Via::Outside && is_emptied) {
+            return Ok(Vec::new());
+        }
+        let names =
+            |call: &Call| by.is(&call.agent) && call.command.as_ref().is_some_and(|it| it.names(path));
+        if let Some(call) = self.calls.iter().find(|call| names(call) && !is_emptied) {
+            let sight = self.state().sight(&call.agent, &self.place.id, path)?;
+            if sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty()) {
+                return Ok(Vec::new());
+            }
+        }
+        let own =
+            record.marks.iter().filter(|mark| mark.state == MarkState::Uncommitted && mark.by.is(owner));
+        let lines = Vec::from_iter(own.map(|mark| mark.lines.clone()));
+        if before.is_opaque() || after.is_opaque() {
+            // Its lines are not known, and one that grew was most likely added to.
+            let has_shrunk = versions::size_in(stamp) < versions::size_in(&record.stamp);
+            return Ok(if has_shrunk { overwrite::still_lost(before, &lines, after) } else { Vec::new() });
+        }
+        Ok(overwrite::wiped(path, before, after, &lines))
     }
 
     /// Who answers for an agent's work: for a sub-agent that has finished, its session.
@@ -307,6 +357,7 @@ fn pair_moves(steps: &mut [FileStep]) -> BTreeSet<RepoPath> {
     let mut gone: BTreeMap<_, _> = gone.map(|step| (step.before.clone(), step.path.clone())).collect();
     for step in steps.iter_mut().filter(|step| step.before.is_none()) {
         step.moved_from = gone.remove(&step.after);
+        step.is_older &= step.moved_from.is_none();
     }
     steps.iter().filter_map(|step| step.moved_from.clone()).collect()
 }

@@ -1,6 +1,7 @@
 //! git's list of uncommitted files. It is slow, so it is made before the transaction.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
@@ -21,6 +22,7 @@ pub struct Scan {
     pub ignored: Vec<RepoPath>,
     /// The end of the log before it was made. It says nothing of what changed after that.
     pub(super) seq: u64,
+    pub(super) began: SystemTime,
     /// `HEAD` at the survey before, and how the tree has changed since that.
     pub(super) earlier: Option<String>,
     pub(super) moved: BTreeMap<RepoPath, FileChange>,
@@ -62,6 +64,7 @@ impl Guard<'_> {
     pub(in crate::guard) fn scan_with(&mut self, place: &Place, lists_ignored: bool) -> Result<Scan> {
         let (seq, known) =
             self.world.inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&place.id)?)))?;
+        let began = SystemTime::now();
         let (status, earlier) = (place.tree.status(lists_ignored)?, known.and_then(|known| known.commit));
         let mut entries: BTreeMap<RepoPath, Entry> = BTreeMap::new();
         for entry in status
@@ -76,7 +79,7 @@ impl Guard<'_> {
             return Err(too_many(place, &entries));
         }
         let moved = place.moved(earlier.as_deref(), status.commit.as_deref());
-        Ok(Scan { commit: status.commit, entries, ignored: status.ignored, seq, earlier, moved })
+        Ok(Scan { commit: status.commit, entries, ignored: status.ignored, seq, began, earlier, moved })
     }
 }
 

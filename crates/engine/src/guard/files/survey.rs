@@ -10,8 +10,9 @@ use sameworld_guard::stake::Relation;
 use sameworld_guard::text::Text;
 use sameworld_repo::Entry;
 
+use super::older::is_named;
 use super::{Looked, Scan};
-use crate::guard::place::left_in_git;
+use crate::guard::place::{blob_behind, left_in_git};
 use crate::guard::versions;
 use crate::guard::visit::Visit;
 
@@ -19,7 +20,10 @@ impl Visit<'_, '_> {
     /// Logs every change that `scan` leads to, and brings ownership in line with it.
     pub fn survey(&mut self, scan: &Scan) -> Result<()> {
         let mut paths: BTreeSet<RepoPath> = self.state().open_files(&self.place.id)?.into_iter().collect();
+        let attributes = self.earlier_attributes(scan, &paths);
         paths.extend(scan.entries.keys().cloned());
+        let in_or_out = self.moved_by_cone()?;
+        paths.extend(in_or_out.iter().cloned());
         let commits = !self.has_switched
             && self.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.commits));
         for path in scan.moved.keys() {
@@ -44,7 +48,8 @@ impl Visit<'_, '_> {
             }
         }
         let touched = self.by_worth(touched);
-        self.find_all(scan, &touched)?;
+        self.find_all(scan, &touched, attributes)?;
+        let (around, mut linked) = (self.circumstances(scan, &touched)?, None);
 
         let (mut drafts, mut room) = (BTreeMap::new(), limits::SURVEYED_BYTES);
         for path in touched {
@@ -58,10 +63,24 @@ impl Visit<'_, '_> {
             if looked.is_recorded() || self.is_being_written(&looked) {
                 continue;
             }
-            let (by, via) = self.author(path, &looked.text.version);
+            let (by, via) = match self.author(path, &looked.text.version) {
+                (_, via) if via != Via::Tool && self.was_unlisted(&looked, scan, &around) => {
+                    (Party::unseen(), Via::Outside)
+                }
+                (by, Via::Outside) if versions::has_other_names(&self.place.tree.path_of(path)) => {
+                    let editors = match &mut linked {
+                        Some(editors) => editors,
+                        none => none.insert(self.editors_by_stamp()?),
+                    };
+                    editors
+                        .get(&looked.stamp)
+                        .map_or((by, Via::Outside), |editor| (editor.clone(), Via::Shell))
+                }
+                found => found,
+            };
             let is_checked_out = via != Via::Tool
                 && !commits
-                && scan.moved.contains_key(path)
+                && (scan.moved.contains_key(path) || in_or_out.contains(path))
                 && !scan.entries.contains_key(path);
             let brings = |call: &Call| {
                 by.is(&call.agent) && call.command.as_ref().is_some_and(|it| it.integrates && !it.names(path))
@@ -90,7 +109,7 @@ impl Visit<'_, '_> {
         for path in &paths {
             let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
             match scan.entries.get(path) {
-                Some(entry) if !record.is_listed => self.list_surveyed(scan, entry, &record)?,
+                Some(entry) if !record.is_listed => self.list_surveyed(scan, entry, &record, attributes)?,
                 None if (record.is_listed || record.has_open_marks())
                     && !is_newer.contains(path)
                     && self.is_clean(scan, path, &record) =>
@@ -103,7 +122,48 @@ impl Visit<'_, '_> {
         self.see_commit(scan)?;
         self.drop_lapsed_calls()?;
         self.flush()?;
+        self.place.surveyed.set(scan.began);
         self.renew_copies(scan)
+    }
+
+    /// The commit whose attributes held at the last survey. `None` if some of them were uncommitted.
+    fn earlier_attributes<'s>(&self, scan: &'s Scan, open: &BTreeSet<RepoPath>) -> Option<&'s str> {
+        let has_own = open.iter().any(|path| is_named(path, ".gitattributes"));
+        let is_there = |commit: &&str| {
+            scan.commit.as_deref() == Some(commit)
+                || !scan.moved.is_empty()
+                || self.place.tree.commit_of(commit).is_some()
+        };
+        scan.earlier.as_deref().filter(|_| !has_own).filter(is_there)
+    }
+
+    /// The known files that a sparse checkout may have taken in or left out. git lists none of them.
+    fn moved_by_cone(&mut self) -> Result<BTreeSet<RepoPath>> {
+        let (tree, mut paths) = (&self.place.tree, BTreeSet::new());
+        let [patterns, settings] =
+            ["info/sparse-checkout", "config.worktree"].map(|it| tree.git_dir.join(it));
+        self.has_new_cone =
+            patterns.exists() && [patterns, settings].iter().any(|file| self.has_changed_since_survey(file));
+        if !self.has_new_cone {
+            return Ok(paths);
+        }
+        for path in tree.tracked(&[]).unwrap_or_default() {
+            let exists = versions::mode(&tree.path_of(&path)).is_some();
+            if self.state().file(&self.place.id, &path)?.is_some_and(|it| it.version.is_some() != exists) {
+                paths.insert(path);
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Who last changed each uncommitted file. All hard links to a file have its stamp.
+    fn editors_by_stamp(&self) -> Result<BTreeMap<Option<String>, Party>> {
+        let mut editors = BTreeMap::new();
+        for path in self.state().open_files(&self.place.id)? {
+            let FileRecord { stamp, by, .. } = self.state().file(&self.place.id, &path)?.unwrap_or_default();
+            editors.extend(by.filter(|by| stamp.is_some() && by.agent().is_some()).map(|by| (stamp, by)));
+        }
+        Ok(editors)
     }
 
     /// Where there is no room for all, the files of small folders are read and kept before those of a data set.
@@ -120,11 +180,17 @@ impl Visit<'_, '_> {
     }
 
     /// Gives each file that has no record one of how it was committed at the last survey.
-    fn find_all(&mut self, scan: &Scan, paths: &[&RepoPath]) -> Result<()> {
+    fn find_all(&mut self, scan: &Scan, paths: &[&RepoPath], attributes: Option<&str>) -> Result<()> {
         let mut room = limits::SURVEYED_BYTES;
         for path in paths {
             if self.state().file(&self.place.id, path)?.is_none() {
-                self.find_committed(path, scan.earlier_version(path), scan.mode_on_disk(path), &mut room)?;
+                self.find_committed(
+                    path,
+                    scan.earlier_version(path),
+                    scan.mode_on_disk(path),
+                    attributes,
+                    &mut room,
+                )?;
             }
         }
         self.flush()
@@ -136,11 +202,12 @@ impl Visit<'_, '_> {
         path: &RepoPath,
         version: Option<&FileVersion>,
         mode: Option<&String>,
+        attributes: Option<&str>,
         room: &mut u64,
     ) -> Result<()> {
         let text = match version {
-            Some(version) if *room == 0 => left_in_git(version),
-            _ => self.place.checked_out(path, version),
+            Some(version) if *room == 0 => left_in_git(version, attributes),
+            _ => self.place.checked_out_as_in(attributes, path, version),
         };
         let size = text.bytes().map_or(limits::KEPT_FILE_BYTES, |bytes| bytes.len() as u64);
         *room = room.saturating_sub(if text.exists() { versions::cost(size) } else { 0 });
@@ -178,13 +245,19 @@ impl Visit<'_, '_> {
             })
     }
 
-    fn list_surveyed(&mut self, scan: &Scan, entry: &Entry, record: &FileRecord) -> Result<()> {
+    fn list_surveyed(
+        &mut self,
+        scan: &Scan,
+        entry: &Entry,
+        record: &FileRecord,
+        attributes: Option<&str>,
+    ) -> Result<()> {
         let (path, earlier) = (&entry.path, scan.earlier_version(&entry.path));
         let start = if record.has_open_marks() { &record.base } else { &record.version };
         // Then the record began with the committed file, and its marks cover all that happened since.
         let is_start = |version: Option<&FileVersion>| {
             version.map(|it| &it.hash) == start.as_ref()
-                || version.is_some_and(|it| left_in_git(it).version == *start)
+                || version.is_some_and(|it| blob_behind(start) == Some(it.hash.as_str()))
         };
         if is_start(earlier) || is_start(entry.committed.as_ref()) {
             self.note(Note::Listed { path: path.clone(), by: Party::person(), lines: Vec::new() });
@@ -192,7 +265,7 @@ impl Visit<'_, '_> {
         }
         let looked = self.read(path)?;
         if looked.is_recorded() {
-            self.list(&looked, earlier, &self.place.text_of(path, record, earlier))?;
+            self.list(&looked, earlier, &self.place.checked_out_as_in(attributes, path, earlier))?;
         }
         Ok(())
     }

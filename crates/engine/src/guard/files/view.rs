@@ -10,7 +10,6 @@ use sameworld_guard::belief::Belief;
 use sameworld_guard::text::Text;
 
 use super::{Looked, contracts};
-use crate::guard::is_secret;
 use crate::guard::visit::Visit;
 
 const NOTICE_DIFF_LINES: usize = 8;
@@ -117,7 +116,7 @@ impl Visit<'_, '_> {
             let comparison = looked.beside(self.agent, Some(&belief));
             let changes = comparison.changes();
             if !changes.is_empty() && waiting.iter().all(|notice| notice.subject != subject) {
-                let shown: &[_] = if is_secret(&self.place.tree, &path) { &[] } else { &changes };
+                let shown: &[_] = if self.withholds(&path) { &[] } else { &changes };
                 let diff = comparison.diff(shown, NOTICE_DIFF_LINES).0;
                 let message = format!("{}.\n{diff}", comparison.news(&changes)).trim_end().to_owned();
                 let by = comparison.authors(&changes).first().map_or_else(AgentId::unknown, Party::name);

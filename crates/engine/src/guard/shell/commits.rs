@@ -63,7 +63,7 @@ impl Guard<'_> {
                 if visit.state().file(&place.id, &entry.path)?.is_none() {
                     let earlier = moved.get(&entry.path).map_or(&entry.committed, |change| &change.before);
                     let mode = entry.staged.as_ref().map(|staged| &staged.mode);
-                    visit.find_committed(&entry.path, earlier.as_ref(), mode, &mut room)?;
+                    visit.find_committed(&entry.path, earlier.as_ref(), mode, None, &mut room)?;
                     visit.flush()?;
                 }
                 if visit

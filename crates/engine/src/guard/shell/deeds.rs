@@ -1,5 +1,6 @@
 //! What the steps of a line would do, in which workspace and to which files.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -13,8 +14,8 @@ use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 
 use super::Line;
 use super::line::writes;
-use crate::guard::Guard;
 use crate::guard::place::Place;
+use crate::guard::{Guard, versions};
 
 /// They rewrite the files that they are given, so such a change is theirs whatever else is running.
 const FORMATTERS: [&str; 14] = [
@@ -39,6 +40,10 @@ pub enum Deed {
     Anything,
     /// A part of the line could not be followed, and it has words that discard files.
     Unfollowed,
+    /// Such a part may replace files of these names.
+    MayReplace(BTreeSet<String>),
+    /// It edits these files in place.
+    Rewrite(Selection),
     /// It changes these files, and loses none of their content unseen.
     Alter(Selection),
     Take(Take),
@@ -117,6 +122,7 @@ pub(super) struct Scene<'a> {
 impl Guard<'_> {
     pub(super) fn deeds(&self, line: &Line) -> Deeds {
         let home = std::env::home_dir();
+        let replaced = Some(line.replaced_unseen.clone()).filter(|names| !names.is_empty());
         let steps = line.steps().iter().enumerate().filter(|(_, step)| writes(step));
         steps
             .flat_map(|(index, step)| {
@@ -130,6 +136,7 @@ impl Guard<'_> {
                 .deeds()
             })
             .chain(line.may_discard_unseen.then(|| (Rc::clone(&self.home), Deed::Unfollowed)))
+            .chain(replaced.map(|names| (Rc::clone(&self.home), Deed::MayReplace(names))))
             .collect()
     }
 }
@@ -139,7 +146,8 @@ impl Scene<'_> {
         match &self.step.action {
             Action::Files(changes) => changes
                 .iter()
-                .flat_map(|change| self.file_deeds(change).into_iter().chain(self.worktrees_under(change)))
+                .flat_map(|it| [self.file_deeds(it), self.worktrees_under(it), self.through_links(it)])
+                .flatten()
                 .collect(),
             Action::Git(git) => self.git_deeds(git),
             Action::ApplyPatch(Some(text)) => {
@@ -250,8 +258,25 @@ impl Scene<'_> {
             How::Touch if matches!(self.step.program(), Some("mkdir" | "rmdir")) => Vec::new(),
             // What leaves the workspace is lost to it.
             How::MoveAway if self.leaves_repository() => vec![(place, self.discard(operand))],
+            How::Edit => {
+                let rewrite = (Rc::clone(&place), Deed::Rewrite(Selection::of([operand.clone()])));
+                alter(operand).into_iter().chain([rewrite]).collect()
+            }
             _ => alter(operand),
         }
+    }
+
+    /// What a write changes besides the name that it is given.
+    fn through_links(&self, Change { path: word, how }: &Change) -> Deeds {
+        let writes = !matches!(how, How::Remove { .. } | How::RemoveFound(_) | How::MoveAway);
+        let Some(path) = self.path(word).filter(|_| writes) else { return Vec::new() };
+        if versions::has_other_names(&path) || self.earlier.iter().any(|step| step.program() == Some("ln")) {
+            return self.anything();
+        }
+        let is_followed = path.is_symlink() && !matches!(self.step.program(), Some("ln" | "mv"));
+        let target = is_followed.then(|| self.guard.locate(&path)).flatten();
+        let alter = |name| Deed::Alter(Selection::of([Operand::literal(name, false)]));
+        Vec::from_iter(target.map(|(place, name)| (place, alter(name))))
     }
 
     fn worktrees_under(&self, change: &Change) -> Deeds {

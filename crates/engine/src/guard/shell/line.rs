@@ -1,6 +1,7 @@
 //! A shell line, and what kind of attention it needs.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use sameworld_core::text::short_digest;
@@ -42,6 +43,8 @@ pub struct Line {
     pub(super) analysis: Analysis,
     pub(super) mentions: Vec<String>,
     pub(super) may_discard_unseen: bool,
+    /// The names, without their folders, of the files that a part which was not followed may replace.
+    pub(super) replaced_unseen: BTreeSet<String>,
 }
 
 impl Line {
@@ -50,12 +53,33 @@ impl Line {
         let analysis = analyze(&with_folders(text, folder));
         let may_discard_unseen = (analysis.is_cut && has_discarding_word(text))
             || (analysis.has_unlisted_words && analysis.steps.iter().any(discards_unknown_files));
-        Self { analysis, mentions: mentions(text), may_discard_unseen }
+        let replaced_unseen =
+            if analysis.has_unlisted_words && analysis.steps.iter().any(replaces_unknown_files) {
+                file_names(text).collect()
+            } else if analysis.is_cut {
+                replaced_names(text)
+            } else {
+                BTreeSet::new()
+            };
+        Self { analysis, mentions: mentions(text), may_discard_unseen, replaced_unseen }
     }
 
     /// For a tool that may change any file without saying which.
     pub fn opaque() -> Self {
-        Self { analysis: analyze("tool"), mentions: Vec::new(), may_discard_unseen: false }
+        Self {
+            analysis: analyze("tool"),
+            mentions: Vec::new(),
+            may_discard_unseen: false,
+            replaced_unseen: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn is_past_limit(&self) -> bool {
+        self.analysis.is_cut || self.analysis.has_unlisted_words
+    }
+
+    pub(super) fn runs_unknown(&self) -> bool {
+        self.steps().iter().any(|step| step.action == Action::Unknown)
     }
 
     pub(super) fn adds_worktree(&self) -> bool {
@@ -149,6 +173,40 @@ fn discards_unknown_files(step: &Step) -> bool {
         }
         _ => false,
     }
+}
+
+fn replaces_unknown_files(step: &Step) -> bool {
+    let Action::Files(changes) = &step.action else { return false };
+    changes.iter().any(|it| {
+        matches!(it.how, How::Replace | How::Receive(_))
+            && it.path.is_unknown()
+            && !it.path.text.starts_with('/')
+    })
+}
+
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || "\"'`;|&<>(){},=".contains(c)).filter(|word| !word.is_empty())
+}
+
+fn file_names(text: &str) -> impl DoubleEndedIterator<Item = String> {
+    words(text).map(|word| word.rsplit('/').next().unwrap_or_default().to_owned())
+}
+
+/// What follows a `>`, and what a program such as `cp` or `tee` is given.
+fn replaced_names(text: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for command in text.split(['\n', ';', '|', '&']) {
+        for part in command.split(">>") {
+            names.extend(part.split('>').skip(1).filter_map(|target| file_names(target).next()));
+        }
+        let has = |wanted: &[&str]| words(command).any(|word| wanted.contains(&word));
+        if has(&["cp", "install", "ln"]) {
+            names.extend(file_names(command).next_back());
+        } else if has(&["tee", "truncate", "dd"]) && !has(&["-a", "--append"]) {
+            names.extend(file_names(command));
+        }
+    }
+    names
 }
 
 fn has_discarding_word(text: &str) -> bool {

@@ -13,6 +13,7 @@ mod takings;
 mod targets;
 mod unseen;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -146,13 +147,21 @@ impl Guard<'_> {
                     }
                     None => {}
                 }
+                if line.is_past_limit() {
+                    let rewritten = BTreeSet::from_iter(visit.rewritten.iter().map(|(path, _)| path.clone()));
+                    let debts = visit.debts(|path| rewritten.contains(path))?;
+                    misfits.extend(debts.iter().map(|it| format!("{}: {}; {}", it.code, it.message, it.fix)));
+                }
                 misfits.extend(visit.shell_misfits()?);
                 visit.own_new_entries(
                     &stash.unwrap_or_default(),
                     &command.stash.clone().unwrap_or_default(),
                 )?;
+                let age = visit.own_call(&call.id).map(|it| visit.ledger.now().since(it.since));
+                let has_left_one =
+                    || line.runs_unknown() && age.is_some_and(|age| place.tree.has_orphan(age));
                 visit.end(&call.id);
-                if goes_on && command.changes_files() {
+                if command.changes_files() && (goes_on || has_left_one()) {
                     visit.begin_background();
                 }
                 Ok(())
@@ -270,6 +279,14 @@ impl Visit<'_, '_> {
                 }
                 Deed::CleanIgnored { take, is_only } => self.judge_clean(take, *is_only, scan, &mut found)?,
                 Deed::Unfollowed => found.history.extend(self.judge_unfollowed(&staging)?),
+                Deed::MayReplace(names) => {
+                    let is_named =
+                        |it: &&RepoPath| it.as_str().rsplit('/').next().is_some_and(|it| names.contains(it));
+                    for path in scan.entries.keys().filter(is_named) {
+                        found.act.stale.extend(self.judge_shell_edit(path, &Edit::Delete)?);
+                    }
+                }
+                Deed::Rewrite(_) => {}
                 Deed::Edit(path, edit) => found.act.stale.extend(self.judge_shell_edit(path, edit)?),
                 Deed::Unstash { entry, applies, drops } => {
                     found.history.extend(stash.take(entry.as_ref(), *applies, *drops))

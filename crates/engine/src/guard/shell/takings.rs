@@ -18,9 +18,12 @@ use crate::guard::visit::Visit;
 /// More would not fit a message, and the agent can name the rest itself.
 pub const NAMED_FILES: usize = 40;
 
-/// Paths from the top, as operands of a command.
+/// Paths from the top, as operands of a command. None reads as an option.
 pub fn operands<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
-    let words: Vec<_> = paths.into_iter().map(|path| shell_word(path.as_str())).collect();
+    let word = |path: &RepoPath| {
+        format!("{}{}", if path.as_str().starts_with('-') { "./" } else { "" }, shell_word(path.as_str()))
+    };
+    let words: Vec<_> = paths.into_iter().map(word).collect();
     let more = if words.len() > NAMED_FILES { " …" } else { "" };
     format!("{}{more}", words[..words.len().min(NAMED_FILES)].join(" "))
 }

@@ -2,6 +2,7 @@
 //! bytes and permissions, and leaves out ignored files and changes of permissions alone.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::{Result, limits};
@@ -14,13 +15,23 @@ use crate::guard::files::Scan;
 use crate::guard::versions;
 use crate::guard::visit::Visit;
 
+/// How long a look at the permissions of all tracked files is trusted. It costs about as much as a survey.
+const MODES_LAST: Duration = Duration::from_secs(60);
+
 impl Visit<'_, '_> {
     /// Returns those that the survey after the command must look at, even if git does not list them.
     pub(super) fn record_targets(&mut self, deeds: &[Deed], scan: &Scan) -> Result<Vec<RepoPath>> {
+        if deeds.iter().any(|deed| matches!(deed, Deed::Anything)) {
+            self.record_private_files()?;
+        }
         let mut named = BTreeSet::new();
         for deed in deeds {
-            if let Deed::Take(Take { files, stashes: false, .. }) = deed {
-                self.keep_large_files(files, scan);
+            match deed {
+                Deed::Take(Take { files, stashes: false, .. }) => self.keep_large_files(files.roots(), scan),
+                Deed::Rewrite(files) => self
+                    .keep_large_files(scan.entries.keys().filter(|path| files.covers(path)).cloned(), scan),
+                Deed::Edit(path, _) => self.keep_large_files([path.clone()].into_iter(), scan),
+                _ => {}
             }
             match deed {
                 Deed::Edit(path, _) => drop(named.insert(path.clone())),
@@ -56,10 +67,38 @@ impl Visit<'_, '_> {
         self.place.versions.sync(&secrets).map(|()| unlisted)
     }
 
-    /// Copies the large uncommitted files that the command names and discards, as far as there is room.
-    fn keep_large_files(&self, files: &Selection, scan: &Scan) {
+    /// A script may replace any tracked file, and git does not know which of them only some may read.
+    fn record_private_files(&mut self) -> Result<()> {
+        let (place, now) = (self.place, SystemTime::now());
+        let is_recent = |seen| now.duration_since(seen).is_ok_and(|age| age < MODES_LAST);
+        let Some(usual) = place.usual_mode().filter(|_| !place.modes_seen.get().is_some_and(is_recent))
+        else {
+            return Ok(());
+        };
+        let mut room = limits::SURVEYED_BYTES;
+        for path in place.tree.tracked(&[]).unwrap_or_default() {
+            let file = place.tree.path_of(&path);
+            let Some(mode) = versions::mode(&file).filter(|mode| usual & !mode & 0o044 != 0) else {
+                continue;
+            };
+            // Without a copy, its record would hide that git has it.
+            if place.size_of(&path) > limits::KEPT_FILE_BYTES {
+                continue;
+            }
+            if self.state().file(&place.id, &path)?.is_none_or(|record| record.mode != Some(mode)) {
+                let Some(left) = room.checked_sub(versions::cost(place.size_of(&path))) else { break };
+                room = left;
+                self.look(&path)?;
+            }
+        }
+        place.modes_seen.set(now);
+        Ok(())
+    }
+
+    /// Copies the large uncommitted files that the command names and discards or rewrites, as far as there is room.
+    fn keep_large_files(&self, files: impl Iterator<Item = RepoPath>, scan: &Scan) {
         let mut room = limits::KEPT_LARGE_FILE_BYTES;
-        for path in files.roots().filter(|path| scan.entries.contains_key(path)) {
+        for path in files.filter(|path| scan.entries.contains_key(path)) {
             let size = self.place.size_of(&path);
             if (limits::KEPT_FILE_BYTES + 1..=room).contains(&size) {
                 room -= size;

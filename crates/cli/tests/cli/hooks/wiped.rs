@@ -1,0 +1,76 @@
+//! What a command overwrites is reported to its owner, and nothing else is.
+
+use serde_json::json;
+
+use super::{Team, has, offered};
+
+#[test]
+fn a_script_that_overwrites_lines_is_reported_and_holds_its_agent() {
+    for script in ["echo generated >x", ": >x", "sed -i /TWO/d x", "sed -i s/TWO/2/ x"] {
+        let team = Team::new();
+        let (a, b) = team.agents();
+        a.change("x", "two", "TWO");
+        b.run_script(script);
+        b.stop().refused(&["STALE_READ", "claude/a"]);
+        let notice = a.run("ls").passes().context;
+        has(&notice, &["OBLIGATION_UNDONE", "claude/b", "-TWO"]);
+        a.run(offered(&notice, "-TWO")).silent();
+        assert!(team.text("x").contains("TWO"));
+    }
+}
+
+#[test]
+fn other_lines_a_new_layout_and_a_knowing_edit_are_no_loss() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.change("x", "two", "TWO");
+    b.run_script("sed -i 's/six/SIX/; s/TWO/TWO;/' x");
+    b.read("x").passes();
+    b.run("sed -i s/TWO/TWO_REFINED/ x").silent();
+    a.run("ls").silent();
+    b.stop().silent();
+}
+
+#[test]
+fn what_an_agent_discarded_itself_cannot_be_undone() {
+    for between in ["true", "sed -i s/one/ONE/ x; git commit -qam one"] {
+        let team = Team::new();
+        let (a, b) = team.agents();
+        a.run("echo more >>x").silent();
+        a.run("git checkout .").silent();
+        team.person(between);
+        b.run("git rm -q x").silent();
+        a.run("touch new").silent();
+    }
+}
+
+#[test]
+fn past_the_limits_of_a_line_an_overwrite_is_refused_or_told_at_once() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.run("echo work >>x; echo work >f3").silent();
+    let lines = [
+        format!("for file in NAME {}; do echo new >$file; done", "y ".repeat(64)),
+        format!("{}cp y NAME", "true; ".repeat(1001)),
+        format!("cat >NAME <<'E'\n{}E\n", "data line\n".repeat(110_000)),
+    ];
+    let ask = |line: String| b.begin("Bash", json!({"command": line})).0;
+    for line in lines {
+        ask(line.replace("NAME", "x")).refused(&["BLIND_WRITE", "claude/a"]);
+        ask(line.replace("NAME", "z")).silent();
+    }
+    b.run("for n in {1..65}; do echo new >f$n; done").tells(&["overwrote a change to f3", "sameworld undo"]);
+    a.run("ls").tells(&["OBLIGATION_UNDONE", "f3"]);
+}
+
+#[test]
+fn the_offered_commands_work_for_a_name_that_starts_with_a_dash() {
+    let team = Team::with("", &[("-n", "1\n"), ("-m", "1\n")], "");
+    let (a, b) = team.agents();
+    a.change("-n", "1", "2");
+    b.change("-m", "1", "2");
+    let reason = b.run("git checkout .").refused(&["claude/a"]);
+    b.run(offered(&reason, "only your own")).silent();
+    team.person(offered(&reason, "ask a person"));
+    b.run("git checkout .").passes();
+}
