@@ -3,7 +3,7 @@
 //! Every text is the file as it is on disk, never its blob.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use sameworld_core::files::{FileVersion, RepoPath};
@@ -36,6 +36,7 @@ pub struct Place {
     pub surveyed: Moment,
     pub modes_seen: Moment,
     is_integrating: OnceCell<bool>,
+    tracked: OnceCell<BTreeSet<RepoPath>>,
 }
 
 impl Place {
@@ -46,12 +47,27 @@ impl Place {
             false => format!("{}-{:.8}", tree.name(), digest(&[&tree.common_dir.to_string_lossy()])),
         };
         let [surveyed, modes_seen] = ["surveyed", "modes"].map(|name| Moment::new(store, name, &id));
-        let (blobs, files, is_integrating) = Default::default();
-        Self { tree, id, versions: Versions::new(store), blobs, files, surveyed, modes_seen, is_integrating }
+        let (blobs, files, is_integrating, tracked) = Default::default();
+        Self {
+            tree,
+            id,
+            versions: Versions::new(store),
+            blobs,
+            files,
+            surveyed,
+            modes_seen,
+            is_integrating,
+            tracked,
+        }
     }
 
     pub fn is_integrating(&self) -> bool {
         *self.is_integrating.get_or_init(|| self.tree.is_integrating())
+    }
+
+    /// False also if git cannot tell.
+    pub fn tracks(&self, path: &RepoPath) -> bool {
+        self.tracked.get_or_init(|| self.tree.all_tracked().into_iter().flatten().collect()).contains(path)
     }
 
     pub fn has_stamp(&self, path: &RepoPath, stamp: &Option<String>) -> bool {

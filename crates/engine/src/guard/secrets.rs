@@ -2,7 +2,6 @@
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::verdict::{Finding, Verdict};
-use sameworld_core::work::{FileRecord, Mark};
 use sameworld_guard::stake::is_hand_kept;
 use sameworld_repo::WorkTree;
 
@@ -16,14 +15,15 @@ pub(crate) fn is_secret(tree: &WorkTree, path: &RepoPath) -> bool {
 impl Visit<'_, '_> {
     /// An untracked file that no agent made counts too: its rule may be missing only for now, as on an old branch.
     pub fn withholds(&self, path: &RepoPath) -> bool {
-        let is_foreign_creation =
-            |mark: &Mark| mark.is_open() && mark.lines.contains(&0) && mark.by.agent().is_none();
-        let is_foreign = |record: FileRecord| {
-            let lost = record.parked.iter().flat_map(|(_, marks)| marks).filter(|_| record.version.is_none());
-            record.marks.iter().chain(lost).any(is_foreign_creation)
+        let record = self.state().file(&self.place.id, path).ok().flatten().unwrap_or_default();
+        let lost = record.parked.iter().flat_map(|(_, marks)| marks).filter(|_| record.version.is_none());
+        let creation = record.marks.iter().chain(lost).find(|mark| mark.lines.contains(&0));
+        let is_foreign = match creation {
+            Some(mark) if mark.by.agent().is_some() => false,
+            Some(mark) if mark.is_open() => true,
+            _ => !self.place.tracks(path),
         };
-        self.state().file(&self.place.id, path).map_or(true, |record| record.is_some_and(is_foreign))
-            || is_secret(&self.place.tree, path)
+        is_foreign || is_secret(&self.place.tree, path)
     }
 }
 

@@ -1,9 +1,11 @@
 //! Files that are marked assume-unchanged or skip-worktree, whose changes `git status` does not report.
 
 use std::collections::BTreeSet;
+use std::ffi::CStr;
 use std::fs;
 
 use sameworld_core::Result;
+use sameworld_core::files::RepoPath;
 
 use super::{Entry, WorkTree};
 use crate::git::{Git, cannot, despite_writers, entries};
@@ -42,7 +44,7 @@ impl WorkTree {
     /// `hash_bytes` is the length of the repository's hashes, if that is known.
     pub(crate) fn marks(&self, hash_bytes: Option<usize>) -> Result<Marks> {
         let Ok(index) = fs::read(self.git_dir.join("index")) else { return Ok(Marks::default()) };
-        if hash_bytes.and_then(|length| has_no_marks(&index, length)) == Some(true) {
+        if hash_bytes.is_some_and(|length| unmarked_names(&index, length).is_some()) {
             return Ok(Marks::default());
         }
         let listing = self.git()?.args(["ls-files", "-z", "-v", "--sparse"]).bytes()?;
@@ -57,6 +59,15 @@ impl WorkTree {
             skipped.clear();
         }
         Ok(Marks { assumed, skipped })
+    }
+
+    /// All files of the index.
+    pub fn all_tracked(&self) -> Result<Vec<RepoPath>> {
+        let Ok(index) = fs::read(self.git_dir.join("index")) else { return Ok(Vec::new()) };
+        match [20, 32].into_iter().find_map(|hash_bytes| unmarked_names(&index, hash_bytes)) {
+            Some(names) => Ok(names.into_iter().map(RepoPath::from_bytes).collect()),
+            None => self.tracked(&[]),
+        }
     }
 
     /// The marked files that differ from the index.
@@ -85,20 +96,27 @@ impl WorkTree {
 }
 
 /// Spares most calls a second git process. It knows only the plainest index, and about any other git is asked.
-fn has_no_marks(index: &[u8], hash_bytes: usize) -> Option<bool> {
+fn unmarked_names(index: &[u8], hash_bytes: usize) -> Option<Vec<&[u8]>> {
     const STAT_BYTES: usize = 40;
     /// Of an entry's flags: assume-unchanged, and that more flags follow.
     const MARKS: u16 = 0xc000;
     const NAME_LENGTH: u16 = 0x0fff;
     let (count, mut rest) = index.strip_prefix(b"DIRC\0\0\0\x02")?.split_first_chunk()?;
+    let mut names = Vec::new();
     for _ in 0..u32::from_be_bytes(*count) {
         let flags = u16::from_be_bytes(*rest.get(STAT_BYTES + hash_bytes..)?.first_chunk()?);
         if flags & MARKS != 0 || flags & NAME_LENGTH == NAME_LENGTH {
-            return Some(false);
+            return None;
         }
         let length = STAT_BYTES + hash_bytes + 2 + usize::from(flags & NAME_LENGTH);
+        let name = CStr::from_bytes_until_nul(rest.get(STAT_BYTES + hash_bytes + 2..)?).ok()?.to_bytes();
+        // With the wrong length of hashes, the two do not agree.
+        if name.is_empty() || name.len() != usize::from(flags & NAME_LENGTH) {
+            return None;
+        }
+        names.push(name);
         rest = rest.get((length + 1).next_multiple_of(8)..)?;
     }
     // A split index has its other entries elsewhere.
-    Some(!rest.starts_with(b"link"))
+    (!rest.starts_with(b"link")).then_some(names)
 }

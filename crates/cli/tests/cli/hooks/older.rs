@@ -26,6 +26,7 @@ fn a_file_whose_rule_is_dropped_is_not_the_agents_and_no_undo_deletes_it() {
         a.run_script(&format!("{script}; echo new >made"));
         assert_eq!(team.last_change("secrets.yml")["by"], "unknown", "{script}");
         a.run("git stash -u").refused(&["secrets.yml"]);
+        a.run("git reset -q").passes();
         a.run("git add -A && git commit -qm all").refused(&["secrets.yml"]);
         let event = &team.last_change("secrets.yml")["seq"];
         has(&team.person(&format!("! sameworld undo {event} 2>&1")), &["secrets.yml may be older"]);
@@ -40,6 +41,17 @@ fn its_lines_stay_out_of_the_log_while_the_rule_is_missing() {
     team.agent("a").run("git checkout -q old").silent();
     team.agent("b").run("git clean -fd").refused(&["+pw: zebra"]);
     team.person("sameworld log export >~/log; grep -q FOREIGN_WORK ~/log; test $(grep -c zebra ~/log) = 0");
+}
+
+#[test]
+fn nor_does_an_edit_log_the_lines_of_an_untracked_file_that_no_survey_has_listed() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.put("notes", "old\n");
+    a.read("notes").passes();
+    team.put("notes", "zebra\n");
+    a.write("notes", "mine\n").refused(&["+zebra"]);
+    team.person("sameworld log export >~/log; grep -q STALE_READ ~/log; test $(grep -c zebra ~/log) = 0");
 }
 
 #[test]

@@ -113,6 +113,7 @@ fn a_lost_or_damaged_copy_is_taken_from_git_or_reported() {
 #[test]
 fn a_private_file_that_a_script_replaced_or_deleted_stays_private() {
     let team = Team::new();
+    team.agent("a").run_script("true");
     team.person("chmod 600 x; chmod 640 y");
     let before = team.person(STATE);
     team.agent("a").run_script("echo new >new; mv new x; rm y");

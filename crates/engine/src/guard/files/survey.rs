@@ -147,7 +147,7 @@ impl Visit<'_, '_> {
         if !self.has_new_cone {
             return Ok(paths);
         }
-        for path in tree.tracked(&[]).unwrap_or_default() {
+        for path in tree.all_tracked().unwrap_or_default() {
             let exists = versions::mode(&tree.path_of(&path)).is_some();
             if self.state().file(&self.place.id, &path)?.is_some_and(|it| it.version.is_some() != exists) {
                 paths.insert(path);

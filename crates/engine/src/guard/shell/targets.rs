@@ -15,8 +15,10 @@ use crate::guard::files::Scan;
 use crate::guard::versions;
 use crate::guard::visit::Visit;
 
-/// How long a look at the permissions of all tracked files is trusted. It costs about as much as a survey.
+/// How long a look at the permissions of all tracked files is trusted, where there are many.
 const MODES_LAST: Duration = Duration::from_secs(60);
+/// About 1,000 files.
+const SMALL_INDEX_BYTES: u64 = 100 << 10;
 
 impl Visit<'_, '_> {
     /// Returns those that the survey after the command must look at, even if git does not list them.
@@ -70,13 +72,15 @@ impl Visit<'_, '_> {
     /// A script may replace any tracked file, and git does not know which of them only some may read.
     fn record_private_files(&mut self) -> Result<()> {
         let (place, now) = (self.place, SystemTime::now());
-        let is_recent = |seen| now.duration_since(seen).is_ok_and(|age| age < MODES_LAST);
+        let is_large =
+            place.tree.git_dir.join("index").metadata().is_ok_and(|it| it.len() > SMALL_INDEX_BYTES);
+        let is_recent = |seen| is_large && now.duration_since(seen).is_ok_and(|age| age < MODES_LAST);
         let Some(usual) = place.usual_mode().filter(|_| !place.modes_seen.get().is_some_and(is_recent))
         else {
             return Ok(());
         };
         let mut room = limits::SURVEYED_BYTES;
-        for path in place.tree.tracked(&[]).unwrap_or_default() {
+        for path in place.tree.all_tracked().unwrap_or_default() {
             let file = place.tree.path_of(&path);
             let Some(mode) = versions::mode(&file).filter(|mode| usual & !mode & 0o044 != 0) else {
                 continue;
