@@ -41,7 +41,13 @@ def usual_folder(program: str | None, is_store_named: bool) -> str:
             raise BadInput(f"this program has {own}/{POLICY}, and {home} has another store", SAY_WHICH)
         return own
     if own == program != current and _policy_in(own) != _policy_in(current):
-        raise BadInput(f"{POLICY} in {own}, beside this program, differs from that in {current}", SAY_WHICH)
+        problem = f"{POLICY} in {own}, beside this program, differs from that in {current}"
+        # Its budgets and effects would be lost, or a project around it would stand in for it.
+        if _store_home(own) == own or os.path.commonpath([current, own]) == current:
+            raise BadInput(problem, SAY_WHICH)
+        import warnings
+
+        warnings.warn(f"sameworld: {problem}, which is used; {SAY_WHICH}", stacklevel=4)
     return here
 
 

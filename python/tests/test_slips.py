@@ -55,22 +55,22 @@ def test_the_current_folder_counts_where_the_program_has_none_or_chose_it(projec
 
 
 @pytest.mark.parametrize(
-    ("rival", "has_run"),
+    ("rival", "has_run", "pays"),
     [
-        ("other/.sameworld", False),
-        ("sameworld.toml", False),
-        ("other/sameworld.toml", True),
-        ("other/sameworld.toml", False),
+        ("other/.sameworld", False, False),
+        ("sameworld.toml", False, False),
+        ("other/sameworld.toml", True, False),
+        ("other/sameworld.toml", False, True),
     ],
 )
-def test_two_candidates_are_never_resolved_in_silence(project, tmp_path, rival, has_run):
+def test_two_candidates_are_never_resolved_in_silence(project, tmp_path, rival, has_run, pays):
     program = program_in(project)
     if has_run:
         start(program, project)
     (tmp_path / "other").mkdir()
     (tmp_path / rival).touch()
     run = start(program, tmp_path / "other")
-    assert not run.stdout and "World.open(folder=" in run.stderr
+    assert (run.stdout == "paid\n") == pays and "World.open(folder=" in run.stderr
 
 
 def test_an_agent_gets_the_committed_policy_and_a_person_the_file(project, monkeypatch):

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import shlex
+import subprocess
 
 import pytest
 from hook_host import Agent, Scratch
@@ -141,6 +142,9 @@ def test_the_theme_is_kept(examples, page):
 
 def test_empty_states_say_what_to_do_and_give_way_to_the_first_events(project, page, errors):
     (project.top / "sameworld.toml").unlink()
+    subprocess.run(
+        ["git", "commit", "-qam", "No policy"], cwd=project.top, env=project.environment, check=True
+    )
     with project.served() as url:
         page.goto(url)
         expect(page.locator(".empty")).to_contain_text("sameworld run plan.toml")
