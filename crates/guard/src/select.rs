@@ -82,6 +82,16 @@ impl Selection {
         self.included.iter().any(|it| it.covers(path)) && !self.excluded.iter().any(|it| it.covers(path))
     }
 
+    /// Whether it may cover a file in `folder`, which lies below its roots.
+    pub fn reaches_into(&self, folder: &RepoPath) -> bool {
+        let spans_folders = |it: &Operand| {
+            let root = it.root();
+            let rest = it.path.as_str().strip_prefix(root.as_str()).unwrap_or_default();
+            rest.trim_start_matches('/').contains('/') && Operand::literal(root, true).covers(folder)
+        };
+        self.covers(folder) || self.included.iter().any(spans_folders)
+    }
+
     /// Whether the file is spelled out, rather than swept up with a folder or a pattern.
     pub fn names(&self, path: &RepoPath) -> bool {
         self.names.contains(path)

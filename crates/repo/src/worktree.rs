@@ -3,11 +3,13 @@
 mod files;
 pub(crate) mod hidden;
 mod processes;
+mod submodules;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use sameworld_core::Result;
@@ -87,7 +89,7 @@ impl WorkTree {
     pub fn superproject(&self) -> Option<Self> {
         // A submodule that was added where it lay keeps its own git folder.
         let has_link = |outer: &Self| {
-            let name = outer.name_of(&self.top).filter(|_| outer.top.join(".gitmodules").exists());
+            let name = outer.name_of(&self.top).filter(|_| outer.has_submodules());
             name.is_some_and(|name| outer.tracked(std::slice::from_ref(&name)).is_ok_and(|it| it == [name]))
         };
         Self::around(self.top.parent()?).filter(|outer| {
@@ -230,6 +232,18 @@ impl WorkTree {
         Ok(entries(&output).collect::<Vec<_>>().as_chunks().0.iter().filter_map(entry).collect())
     }
 
+    /// Whether git would run one of these hooks. True also if it cannot tell.
+    pub fn has_hook(&self, names: &[&str]) -> bool {
+        let Ok(folder) = self.git().and_then(|git| git.args(["rev-parse", "--git-path", "hooks"]).bytes())
+        else {
+            return true;
+        };
+        let folder = self.top.join(OsString::from_vec(folder.trim_ascii_end().to_vec()));
+        names
+            .iter()
+            .any(|name| folder.join(name).metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0))
+    }
+
     /// Newest first.
     pub fn stash(&self) -> Result<Vec<StashEntry>> {
         let listing = self.git()?.args(["stash", "list", "--format=%H %gs"]).text()?;
@@ -243,13 +257,10 @@ impl WorkTree {
         self.git().ok()?.args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).text().ok()
     }
 
-    /// Whether a pattern ignores `path`, be it tracked or not, or it lies in a submodule. `None` if git cannot tell.
+    /// Whether a pattern ignores `path`, be it tracked or not. `None` if git cannot tell.
     pub fn ignores(&self, path: &RepoPath) -> Option<bool> {
-        let file = self.path_of(path);
-        if Self::around(file.parent()?).is_some_and(|inner| inner.top != self.top) {
-            return Some(true);
-        }
-        let git = self.git().ok()?.env("GIT_LITERAL_PATHSPECS", "0").args([
+        let (file, (tree, _)) = (self.path_of(path), self.holder(path));
+        let git = tree.git().ok()?.env("GIT_LITERAL_PATHSPECS", "0").args([
             "check-ignore",
             "-q",
             "--no-index",

@@ -11,6 +11,7 @@ use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
 use sameworld_guard::stake::presence;
 
+use super::submodule::Submodule;
 use super::versions;
 use super::visit::Visit;
 
@@ -46,7 +47,15 @@ impl Visit<'_, '_> {
 
     /// Who changed a file before it was first seen.
     pub fn earlier_author(&self, path: &RepoPath, version: &Version) -> Party {
-        self.author_among(self.calls.iter().filter(|call| call.command.is_some()), path, version, |_| false).0
+        let changed = self.changed_in_submodule(path);
+        // Its time is then that of a later change.
+        let has_changed_since =
+            || self.state().file(&self.place.id, path).ok().flatten().is_some_and(|it| it.seq > 0);
+        if changed.is_some() && has_changed_since() {
+            return Party::person();
+        }
+        let is_midway = |call: &Call| changed.is_some_and(|at| at.since(call.since) > limits::COMMAND_EDGE);
+        self.author_among(self.calls.iter().filter(|call| call.command.is_some()), path, version, is_midway).0
     }
 
     fn author_among<'c>(
@@ -57,6 +66,14 @@ impl Visit<'_, '_> {
         is_midway: impl Fn(&Call) -> bool,
     ) -> (Party, Via) {
         let mut calls: Vec<Call> = running.cloned().collect();
+        // No survey need have come between a change in a submodule and now.
+        if let Some(at) = self.changed_in_submodule(path) {
+            let Some(past) = self.place.past.during(at, at.after(CLOCK_TICK)) else {
+                return (Party::unseen(), Via::Outside);
+            };
+            calls.retain(|call| call.command.is_none() || call.since <= at.after(CLOCK_TICK));
+            calls.extend(past);
+        }
         let lapsed = Vec::from_iter(self.lapsed.iter().filter(|call| self.report_of(call).is_none()));
         let changed = if lapsed.is_empty() { None } else { self.changed_at(path) };
         // With no survey at its start, a command meets changes that are older than itself.
@@ -82,6 +99,29 @@ impl Visit<'_, '_> {
 
     fn changed_at(&self, path: &RepoPath) -> Option<Timestamp> {
         versions::changed_at(&self.place.tree.path_of(path)).map(Timestamp::from)
+    }
+
+    /// Of a file that is gone, its folder tells. So does a folder that was moved with it.
+    fn changed_in_submodule(&self, path: &RepoPath) -> Option<Timestamp> {
+        let (top, file) =
+            (Submodule::around(&self.place.tree, path)?.tree.top, self.place.tree.path_of(path));
+        let moved = file.ancestors().take_while(|it| *it != top).filter(|it| versions::was_only_renamed(it));
+        let changed = file.ancestors().find_map(versions::changed_at);
+        moved.filter_map(versions::changed_at).chain(changed).max().map(Timestamp::from)
+    }
+
+    /// For a call that is over. If this fails, what it changed unsurveyed is protected as a person's.
+    pub fn remember(&self, call: &Call) {
+        let Some(command) = call.command.as_ref().filter(|it| it.changes_files()) else { return };
+        if self.place.tree.has_submodules() {
+            let is_background = command.is_background || self.report_of(call).is_none();
+            let command = Some(Command { is_background, unlisted: Vec::new(), ..command.clone() });
+            let _ = self.place.past.add(&Call {
+                until: call.until.min(self.ledger.now()),
+                command,
+                ..call.clone()
+            });
+        }
     }
 
     /// Set if `call` reports just now: how long it ran, if the host says so.
@@ -120,6 +160,7 @@ impl Visit<'_, '_> {
             if call.id == BACKGROUND && is_in_session(self)? {
                 self.lapsed.push(call);
             } else {
+                self.remember(&call);
                 self.note(Note::Dropped { agent: call.agent, call: call.id });
             }
         }

@@ -6,7 +6,9 @@ mod checkouts;
 mod done;
 mod files;
 mod identity;
+mod modes;
 mod moment;
+mod past;
 mod place;
 mod recovery;
 mod release;
@@ -14,6 +16,7 @@ mod secrets;
 mod session;
 mod shell;
 mod status;
+mod submodule;
 mod versions;
 mod visit;
 
@@ -205,7 +208,7 @@ impl<'w> Guard<'w> {
         }
     }
 
-    /// Like [`Self::place_of`]. The files of a submodule with no store of its own count as ignored ones of ours.
+    /// Like [`Self::place_of`]. The files of a submodule with no store of its own count as ours.
     fn holder_of(&self, path: &Path) -> Option<Rc<Place>> {
         self.place_of(path).or_else(|| {
             let inner =

@@ -4,7 +4,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
@@ -15,7 +15,9 @@ use sameworld_core::{Result, limits};
 use sameworld_guard::text::Text;
 use sameworld_repo::{Blobs, WorkTree, cannot, real_path, require_trusted};
 
+use super::modes::PrivateModes;
 use super::moment::Moment;
+use super::past::PastCommands;
 use super::versions::{self, Versions};
 
 /// With a blob's hash after it, the version of a file that git checks out from that blob, and that was not read.
@@ -31,10 +33,12 @@ pub struct Place {
     pub id: String,
     pub versions: Versions,
     blobs: RefCell<Option<Blobs>>,
-    /// By the commit whose attributes they apply.
-    files: RefCell<BTreeMap<Option<String>, FileReader>>,
+    /// By the top of their checkout or submodule, and the commit whose attributes they apply.
+    files: RefCell<BTreeMap<(PathBuf, Option<String>), FileReader>>,
     pub surveyed: Moment,
     pub modes_seen: Moment,
+    pub past: PastCommands,
+    pub private_modes: PrivateModes,
     is_integrating: OnceCell<bool>,
     tracked: OnceCell<BTreeSet<RepoPath>>,
 }
@@ -50,6 +54,8 @@ impl Place {
         let (blobs, files, is_integrating, tracked) = Default::default();
         Self {
             tree,
+            past: PastCommands::new(store, &id),
+            private_modes: PrivateModes::new(store, &id),
             id,
             versions: Versions::new(store),
             blobs,
@@ -171,7 +177,9 @@ impl Place {
     /// mode for what is on disk.
     pub fn mode_as_of(&self, path: &RepoPath, earlier: &FileVersion, now: Option<&String>) -> Mode {
         let on_disk = versions::mode(&self.tree.path_of(path));
-        if on_disk.is_some() && now == Some(&earlier.mode) {
+        if let Some(mode) = self.private_modes.get(path).filter(|_| earlier.mode != GIT_LINK) {
+            return Some(mode);
+        } else if on_disk.is_some() && now == Some(&earlier.mode) {
             return on_disk;
         } else if earlier.mode == GIT_LINK {
             return Some(versions::LINK);
@@ -189,7 +197,7 @@ impl Place {
     fn source_of<'t>(&self, text: &'t Text) -> Option<(&'t str, Option<&'t str>)> {
         let commit = text.version.as_deref()?.split_once('@').map(|(_, commit)| commit);
         let is_there = |commit: &&str| {
-            self.files.borrow().contains_key(&Some((*commit).to_owned()))
+            self.files.borrow().contains_key(&(self.tree.top.clone(), Some((*commit).to_owned())))
                 || self.tree.commit_of(commit).is_some()
         };
         Some((blob_behind(&text.version)?, commit.filter(is_there)))
@@ -203,12 +211,18 @@ impl Place {
         is_link: bool,
         most_bytes: u64,
     ) -> Result<Option<Vec<u8>>> {
-        if is_link {
+        let (tree, path) = self.tree.holder(path);
+        let is_own = tree == self.tree;
+        if is_link && is_own {
             return self.blob(blob, most_bytes);
+        } else if is_link {
+            require_trusted(&tree.top)?;
+            return tree.repository().blobs()?.find(blob, most_bytes);
         }
-        let (mut readers, commit) = (self.files.borrow_mut(), commit.map(str::to_owned));
-        let read = readers.entry(commit.clone()).or_insert_with(|| Box::new(self.tree.file_reader(commit)));
-        read(path, blob, most_bytes).map(Some)
+        let (mut readers, commit) = (self.files.borrow_mut(), commit.filter(|_| is_own).map(str::to_owned));
+        let reader = readers.entry((tree.top.clone(), commit.clone()));
+        let read = reader.or_insert_with(|| Box::new(tree.file_reader(commit)));
+        read(&path, blob, most_bytes).map(Some)
     }
 
     fn blob(&self, hash: &str, most_bytes: u64) -> Result<Option<Vec<u8>>> {

@@ -38,7 +38,7 @@ impl Guard<'_> {
             let here = self.folder.join(path);
             let real = real_path(&if here.exists() { here } else { self.home.tree.top.join(path) });
             let found =
-                self.place_of(&real).and_then(|place| Some((Rc::clone(&place), place.tree.name_of(&real)?)));
+                self.holder_of(&real).and_then(|place| Some((Rc::clone(&place), place.tree.name_of(&real)?)));
             let (place, name) =
                 found.ok_or_else(|| Error::input(format!("{} is not in this repository", path.display())))?;
             Ok((place, Operand::literal(name, true)))
@@ -46,7 +46,7 @@ impl Guard<'_> {
         let mut released = Released::default();
         for (place, operands) in by_place(paths.iter().map(locate).collect::<Result<Vec<(Rc<Place>, _)>>>()?)
         {
-            let scan = self.scan(&place)?;
+            let scan = self.scan_with(&place, false, operands.iter().map(Operand::root).collect())?;
             self.at(&place, |visit| {
                 visit.survey(&scan)?;
                 visit.release(&Selection::of(operands), &mut released)

@@ -7,9 +7,11 @@ use sameworld_repo::WorkTree;
 
 use super::visit::Visit;
 
-/// It starts git, so ask only when there are lines to show. A `.env` counts before anybody has ignored it.
+/// It starts git, so ask only when there are lines to show. A `.env` counts before anybody has ignored it,
+/// and so does any file of a repository inside this one, whose rules may be gone with it.
 pub(crate) fn is_secret(tree: &WorkTree, path: &RepoPath) -> bool {
-    is_hand_kept(path) || tree.ignores(path) != Some(false)
+    let is_inner = || WorkTree::around(&tree.path_of(path)).is_some_and(|inner| inner.top != tree.top);
+    is_hand_kept(path) || is_inner() || tree.ignores(path) != Some(false)
 }
 
 impl Visit<'_, '_> {

@@ -1,5 +1,7 @@
 //! Who works on what, and who is stale. It only looks, so it records nothing.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
@@ -8,6 +10,7 @@ use sameworld_core::work::{Party, Presence};
 use sameworld_guard::stake::presence;
 use serde::{Deserialize, Serialize};
 
+use super::submodule::Submodule;
 use super::visit::work_in;
 use super::{checkouts, versions};
 use crate::Site;
@@ -40,8 +43,10 @@ impl WorkspaceStatus {
             let mut owned = work_in(state, &id)?;
             // A person may have committed since the last survey.
             if let Some(status) = (!owned.is_empty()).then(|| tree.status(false).ok()).flatten() {
-                let dirty: std::collections::BTreeSet<_> =
-                    status.entries.into_iter().map(|entry| entry.path).collect();
+                let submodules = owned.values().flatten().filter_map(|path| Submodule::around(&tree, path));
+                let submodules = BTreeMap::from_iter(submodules.map(|it| (it.path.clone(), it)));
+                let inner = submodules.values().flat_map(|it| it.status(false)).flat_map(|it| it.entries);
+                let dirty = BTreeSet::from_iter(status.entries.into_iter().chain(inner).map(|it| it.path));
                 owned.values_mut().for_each(|files| files.retain(|path| dirty.contains(path)));
             }
             let mut work = Vec::new();

@@ -176,6 +176,11 @@ pub fn born_at(file: &Path) -> Option<SystemTime> {
     born.filter(|time| *time > UNIX_EPOCH).or_else(|| changed_at(file))
 }
 
+/// Whether its last change left its content alone, as a move does.
+pub fn was_only_renamed(file: &Path) -> bool {
+    fs::symlink_metadata(file).is_ok_and(|it| (it.ctime(), it.ctime_nsec()) != (it.mtime(), it.mtime_nsec()))
+}
+
 pub fn has_other_names(file: &Path) -> bool {
     fs::metadata(file).is_ok_and(|found| found.is_file() && found.nlink() > 1)
 }

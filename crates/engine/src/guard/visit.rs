@@ -23,6 +23,7 @@ use sameworld_guard::stake::{self, Relation};
 
 use super::place::Place;
 use super::secrets::Withheld;
+use super::submodule::Submodule;
 use crate::Examined;
 use crate::budgets::expire_holds;
 use crate::proposals::submit_with;
@@ -67,6 +68,8 @@ pub struct Visit<'v, 'l> {
     pub rewritten: Vec<(RepoPath, Version)>,
     /// For the person, if the call may run.
     pub warnings: Vec<String>,
+    /// The one that the judged step of a line works in.
+    pub submodule: Option<Submodule>,
     notes: Vec<Note>,
 }
 
@@ -96,6 +99,7 @@ impl<'v, 'l> Visit<'v, 'l> {
             report: None,
             rewritten: Vec::new(),
             warnings: Vec::new(),
+            submodule: None,
             notes: Vec::new(),
         };
         visit.look_at_branch()?;
@@ -160,6 +164,7 @@ impl<'v, 'l> Visit<'v, 'l> {
     pub fn end(&mut self, id: &str) {
         let agent = self.agent;
         let is_it = |call: &Call| call.agent == *agent && call.id == id;
+        self.calls.iter().chain(&self.lapsed).filter(|call| is_it(call)).for_each(|call| self.remember(call));
         if self.calls.iter().chain(&self.lapsed).any(is_it) {
             self.note(Note::Ended { call: id.to_owned() });
         }

@@ -68,13 +68,15 @@ impl WorkTree {
     }
 
     fn hasher(&self, path: &RepoPath, bytes: &[u8]) -> Result<Git> {
-        let git = self.git()?.args(["hash-object", "--stdin", "--path"]);
+        let (tree, path) = self.holder(path);
+        let git = tree.git()?.args(["hash-object", "--stdin", "--path"]);
         Ok(git.args([OsString::from_vec(path.to_bytes())]).input(bytes.to_vec()))
     }
 
     /// The file in `HEAD`. `None` also if git cannot tell.
     pub fn committed(&self, path: &RepoPath) -> Option<FileVersion> {
-        let git = self.git().ok()?.args(["ls-tree", "-z", "HEAD", "--"]);
+        let (tree, path) = self.holder(path);
+        let git = tree.git().ok()?.args(["ls-tree", "-z", "HEAD", "--"]);
         let entry = git.args([OsString::from_vec(path.to_bytes())]).bytes().ok()?;
         match entry.splitn(4, |byte| b" \t".contains(byte)).collect::<Vec<_>>()[..] {
             [mode, b"blob", hash, _] => version(mode, hash),

@@ -73,6 +73,7 @@ pub(super) fn classify(subcommand: &str, arguments: &[Word], input: Option<Strin
                 _ => return None,
             }
         }
+        "submodule" => return submodule(arguments),
         "apply" => GitCommand::Apply,
         "checkout-index" => {
             let mut options = parse("--prefix --stage", "--all --force --stdin --temp");
@@ -164,6 +165,29 @@ fn clean(options: Options) -> GitCommand {
         excludes: options.values("-e --exclude"),
         dry_run: options.has(DRY_RUN),
         paths: options.operands,
+    })
+}
+
+fn submodule(arguments: &[Word]) -> Option<GitCommand> {
+    let start = Syntax::valued("").ends_at_operand().parse(arguments);
+    let (verb, arguments) = start.operands.split_first()?;
+    if verb.text == "foreach" {
+        let options = Syntax::valued("").ends_at_operand().parse(arguments);
+        let words: Vec<&str> = options.operands.iter().map(Word::as_literal).collect::<Option<_>>()?;
+        let line = match words[..] {
+            [line] => line.to_owned(),
+            _ => words.iter().map(|word| format!("'{}' ", word.replace('\'', r"'\''"))).collect(),
+        };
+        return Some(GitCommand::SubmoduleForeach { line, recursive: options.has("--recursive") });
+    }
+    let options = Syntax::valued("-j --jobs --depth --reference --filter --ref-format").parse(arguments);
+    let removes = verb.text == "deinit";
+    let resets = verb.text == "update" && !options.has("-m --merge -r --rebase");
+    let recursive = removes || options.has("--recursive");
+    (options.has(FORCE) && (removes || resets)).then_some(GitCommand::SubmoduleDiscard {
+        paths: options.operands,
+        removes,
+        recursive,
     })
 }
 

@@ -89,6 +89,17 @@ pub enum GitCommand {
         path: Word,
         force: bool,
     },
+    /// `submodule update --force`, or with `removes`, `submodule deinit --force`. No paths are all submodules.
+    SubmoduleDiscard {
+        paths: Vec<Word>,
+        removes: bool,
+        recursive: bool,
+    },
+    /// `submodule foreach`, with the line that it runs in each.
+    SubmoduleForeach {
+        line: String,
+        recursive: bool,
+    },
     Apply,
     CheckoutIndex {
         paths: Vec<Word>,
@@ -107,6 +118,16 @@ pub enum GitCommand {
 }
 
 impl GitCommand {
+    /// The hooks that a command may run which itself changes no file.
+    pub fn hooks(&self) -> &'static [&'static str] {
+        let Self::Bookkeeping { subcommand } = self else { return &[] };
+        match subcommand.as_str() {
+            "push" => &["pre-push", "reference-transaction"],
+            "config" | "hash-object" | "commit-tree" | "mktree" | "merge-tree" => &[],
+            _ => &["reference-transaction", "pre-auto-gc", "post-index-change"],
+        }
+    }
+
     /// It only says what it would do.
     pub fn is_dry_run(&self) -> bool {
         match self {

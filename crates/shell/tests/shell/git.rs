@@ -52,6 +52,9 @@ fn commands() {
         git merge --abort                             ==> Integrate kind=Merge phase=Abort
         git revert -m 1 abc                           ==> Integrate kind=Revert phase=Start
         git worktree remove --force ../w              ==> WorktreeRemove path=../w force
+        git submodule -q update --init -f -j 2 a      ==> SubmoduleDiscard paths=[a]
+        git submodule deinit --force --all            ==> SubmoduleDiscard removes recursive
+        git submodule foreach --recursive make        ==> SubmoduleForeach line=make recursive
         git apply -R p.diff                           ==> Apply
         git checkout-index -af                        ==> CheckoutIndex all force
         git read-tree -u --reset HEAD                 ==> ReadTree update reset

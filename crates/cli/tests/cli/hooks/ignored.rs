@@ -71,7 +71,7 @@ fn secrets_that_a_command_names_are_copied_first() {
 }
 
 #[test]
-fn a_submodules_files_are_checked_for_staleness_as_ignored_ones_are() {
+fn a_submodules_files_are_checked_for_staleness() {
     let scene = |flags| {
         let team = Team::with("", &[], flags);
         team.person("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm lib");
@@ -92,7 +92,7 @@ fn a_submodules_files_are_checked_for_staleness_as_ignored_ones_are() {
     a.read("lib/x").silent();
     a.write("lib/y", "never read\n").silent();
     for line in [
-        "git -C lib commit -qam work",
+        "git -C lib commit -qm work y",
         "sed -i s/n/N/ lib/y",
         "cd lib && git checkout -q y",
         "cd lib; sh -c 'date > y'",

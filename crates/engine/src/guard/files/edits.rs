@@ -37,7 +37,8 @@ impl Guard<'_> {
             self.wait_for_claims(place, edits)?;
             // Only before the edit can git tell whether a large file holds somebody's work.
             if edits.iter().any(|(path, _)| place.size_of(path) > limits::KEPT_FILE_BYTES)
-                && let Ok(scan) = self.scan(place)
+                && let Ok(scan) =
+                    self.scan_with(place, false, edits.iter().map(|(path, _)| path.clone()).collect())
             {
                 self.at(place, |visit| visit.survey(&scan))?;
             }

@@ -1,7 +1,6 @@
 //! Files that git lists for the first time, although they are not new: a rule ignored them, or they lay elsewhere.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -69,7 +68,9 @@ impl Visit<'_, '_> {
         let is_new_to_git = !looked.record.is_listed
             && scan.earlier_version(path).is_none()
             && scan.entries.get(path).is_some_and(|entry| entry.committed.is_none());
-        if !is_new_to_git || around.gone.contains(&looked.text.version) {
+        // The last survey may have left its submodule out.
+        let may_be_unsurveyed = scan.submodule_of(path).is_some() && !around.has_new_rules;
+        if !is_new_to_git || may_be_unsurveyed || around.gone.contains(&looked.text.version) {
             return false;
         }
         let file = self.place.tree.path_of(path);
@@ -90,11 +91,8 @@ impl Visit<'_, '_> {
 
     /// A folder that is moved gets a new time of change, and its files keep theirs.
     fn was_moved_here(&self, path: &RepoPath) -> bool {
-        let was_moved = |folder: &Path| {
-            let is_only_renamed =
-                |it: std::fs::Metadata| (it.ctime(), it.ctime_nsec()) != (it.mtime(), it.mtime_nsec());
-            self.has_changed_since_survey(folder) && folder.symlink_metadata().is_ok_and(is_only_renamed)
-        };
+        let was_moved =
+            |folder: &Path| self.has_changed_since_survey(folder) && versions::was_only_renamed(folder);
         let file = self.place.tree.path_of(path);
         self.calls.iter().flat_map(|call| &call.command).any(|command| command.names(path))
             || file.ancestors().skip(1).take_while(|folder| *folder != self.place.tree.top).any(was_moved)

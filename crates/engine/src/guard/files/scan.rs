@@ -1,6 +1,6 @@
 //! git's list of uncommitted files. It is slow, so it is made before the transaction.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
@@ -12,6 +12,7 @@ use sameworld_repo::{Entry, is_litter};
 
 use crate::guard::Guard;
 use crate::guard::place::Place;
+use crate::guard::submodule::Submodule;
 
 const SUBMODULE: &str = "160000";
 
@@ -20,6 +21,8 @@ pub struct Scan {
     pub entries: BTreeMap<RepoPath, Entry>,
     /// As in [`sameworld_repo::Status`].
     pub ignored: Vec<RepoPath>,
+    /// Those whose files it lists too, each with its commit.
+    pub submodules: Vec<(Submodule, Option<String>)>,
     /// The end of the log before it was made. It says nothing of what changed after that.
     pub(super) seq: u64,
     pub(super) began: SystemTime,
@@ -29,6 +32,11 @@ pub struct Scan {
 }
 
 impl Scan {
+    /// The innermost of its submodules that holds `path`.
+    pub fn submodule_of(&self, path: &RepoPath) -> Option<&Submodule> {
+        self.submodules.iter().map(|(submodule, _)| submodule).rfind(|submodule| submodule.holds(path))
+    }
+
     /// The file in the commit that the survey before this one saw.
     pub(super) fn earlier_version(&self, path: &RepoPath) -> Option<&FileVersion> {
         match self.moved.get(path) {
@@ -58,14 +66,27 @@ impl Place {
 
 impl Guard<'_> {
     pub(in crate::guard) fn scan(&mut self, place: &Place) -> Result<Scan> {
-        self.scan_with(place, false)
+        self.scan_with(place, false, Vec::new())
     }
 
-    pub(in crate::guard) fn scan_with(&mut self, place: &Place, lists_ignored: bool) -> Result<Scan> {
+    /// It takes in the submodules around `named`.
+    pub(in crate::guard) fn scan_with(
+        &mut self,
+        place: &Place,
+        lists_ignored: bool,
+        named: Vec<RepoPath>,
+    ) -> Result<Scan> {
         let (seq, known) =
             self.world.inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&place.id)?)))?;
         let began = SystemTime::now();
-        let (status, earlier) = (place.tree.status(lists_ignored)?, known.and_then(|known| known.commit));
+        let (mut status, earlier) = (place.tree.status(lists_ignored)?, known.and_then(|known| known.commit));
+        let mut submodules = Vec::new();
+        for submodule in self.submodules_in_use(place, named)? {
+            let inner = submodule.status(lists_ignored)?;
+            status.entries.extend(inner.entries);
+            status.ignored.extend(inner.ignored);
+            submodules.push((submodule, inner.commit));
+        }
         let mut entries: BTreeMap<RepoPath, Entry> = BTreeMap::new();
         for entry in status
             .entries
@@ -79,7 +100,36 @@ impl Guard<'_> {
             return Err(too_many(place, &entries));
         }
         let moved = place.moved(earlier.as_deref(), status.commit.as_deref());
-        Ok(Scan { commit: status.commit, entries, ignored: status.ignored, seq, began, earlier, moved })
+        Ok(Scan {
+            commit: status.commit,
+            entries,
+            ignored: status.ignored,
+            submodules,
+            seq,
+            began,
+            earlier,
+            moved,
+        })
+    }
+
+    /// Those that a call names, that the agent is in, or that hold known uncommitted work. Outer ones come first.
+    fn submodules_in_use(&mut self, place: &Place, mut paths: Vec<RepoPath>) -> Result<Vec<Submodule>> {
+        if !place.tree.has_submodules() {
+            return Ok(Vec::new());
+        }
+        paths.extend(place.tree.name_of(&self.folder));
+        paths.extend(self.world.inspect(|ledger, _| {
+            let calls = ledger.state().calls(ledger.now())?.into_iter().filter(|it| it.workspace == place.id);
+            let targets = calls.filter_map(|call| call.command).flat_map(|command| command.targets);
+            let folder = |path: RepoPath| Some(RepoPath::from(path.as_str().rsplit_once('/')?.0));
+            let folders = ledger.state().open_files(&place.id)?.into_iter().filter_map(folder);
+            Ok(BTreeSet::from_iter(targets.chain(folders)))
+        })?);
+        let around = paths.iter().filter_map(|path| Submodule::around(&place.tree, path));
+        let found = BTreeMap::from_iter(around.map(|it| (it.path.clone(), it)));
+        let is_ours =
+            |it: &Submodule| self.holder_of(&it.tree.top).is_some_and(|holder| holder.id == place.id);
+        Ok(found.into_values().filter(is_ours).collect())
     }
 }
 

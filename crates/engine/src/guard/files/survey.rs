@@ -13,8 +13,10 @@ use sameworld_repo::Entry;
 use super::older::is_named;
 use super::{Looked, Scan};
 use crate::guard::place::{blob_behind, left_in_git};
+use crate::guard::submodule::Submodule;
 use crate::guard::versions;
 use crate::guard::visit::Visit;
+use crate::site::FOLDER_IN_GIT;
 
 impl Visit<'_, '_> {
     /// Logs every change that `scan` leads to, and brings ownership in line with it.
@@ -112,7 +114,8 @@ impl Visit<'_, '_> {
                 Some(entry) if !record.is_listed => self.list_surveyed(scan, entry, &record, attributes)?,
                 None if (record.is_listed || record.has_open_marks())
                     && !is_newer.contains(path)
-                    && self.is_clean(scan, path, &record) =>
+                    && self.is_clean(scan, path, &record)
+                    && !self.is_left_out(scan, path) =>
                 {
                     self.note(Note::Settled(path.clone()));
                 }
@@ -235,6 +238,13 @@ impl Visit<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the file is in a submodule that `scan` did not take in. The next one does, if the file stays open.
+    fn is_left_out(&self, scan: &Scan, path: &RepoPath) -> bool {
+        Submodule::around(&self.place.tree, path).is_some_and(|it| {
+            scan.submodule_of(path) != Some(&it) && !it.tree.common_dir.join(FOLDER_IN_GIT).exists()
+        })
     }
 
     /// Another agent's command may have changed the file after git looked at it.

@@ -16,7 +16,7 @@ use sameworld_guard::stake::{Relation, Stake, Taking};
 use super::Objections;
 use super::deeds::Commit;
 use super::staging::{Staged, Staging};
-use super::takings::{NAMED_FILES, foreign_work, pathspecs, short_diff};
+use super::takings::{NAMED_FILES, foreign_work, short_diff};
 use crate::guard::visit::Visit;
 use crate::guard::{Answer, Guard};
 
@@ -104,7 +104,7 @@ impl Visit<'_, '_> {
         if staging.is_muddled {
             return Ok(());
         }
-        let message = commit.message.as_deref().filter(|_| !commit.amends);
+        let message = commit.message.as_deref().filter(|_| !commit.amends && self.submodule.is_none());
         self.judge_commit(
             &Candidate { parent: staging.parent.as_deref(), files: &files, message, amends: commit.amends },
             found,
@@ -130,8 +130,12 @@ impl Visit<'_, '_> {
         Ok(notes)
     }
 
+    fn is_integrating(&self) -> bool {
+        self.submodule.as_ref().map_or_else(|| self.place.is_integrating(), |it| it.tree.is_integrating())
+    }
+
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
-        let is_integrating = self.place.is_integrating();
+        let is_integrating = self.is_integrating();
         let taking = if is_integrating { Taking::Disturb } else { Taking::Commit };
         let (mut blocked, mut own, mut shared, mut suspects, mut diff) =
             (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new(), None);
@@ -210,24 +214,24 @@ impl Visit<'_, '_> {
     ) -> String {
         let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
         // git makes no partial commit during a merge.
-        if own.len() > NAMED_FILES || self.place.is_integrating() {
-            let others = pathspecs(blocked.iter().map(|stake| &stake.path));
+        if own.len() > NAMED_FILES || self.is_integrating() {
+            let others = self.pathspecs(blocked.iter().map(|stake| &stake.path));
             return format!(
                 "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \
                  A rebase goes on only once their changes to tracked files are committed or set aside."
             );
         }
         let present = own.iter().filter(|(_, exists)| *exists || !shared.is_empty()).map(|(path, _)| *path);
-        let add = Some(pathspecs(present))
+        let add = Some(self.pathspecs(present))
             .filter(|files| !files.is_empty())
             .map(|files| format!("{git} add -- {files} && "));
         let part = |(path, FileVersion { mode, hash }): &(&RepoPath, FileVersion)| {
             format!(
                 "{git} update-index --add --cacheinfo {} && ",
-                shell_word(&format!("{mode},{hash},{path}"))
+                shell_word(&format!("{mode},{hash},{}", self.name_for_git(path)))
             )
         };
-        let (add, files) = (add.unwrap_or_default(), pathspecs(own.iter().map(|(path, _)| *path)));
+        let (add, files) = (add.unwrap_or_default(), self.pathspecs(own.iter().map(|(path, _)| *path)));
         match (own, shared) {
             ([], []) => "none of it can be committed as yours alone, so leave it.".to_owned(),
             (_, []) => format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`."),

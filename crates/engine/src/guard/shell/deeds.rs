@@ -13,8 +13,10 @@ use sameworld_repo::real_path;
 use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 
 use super::Line;
-use super::line::writes;
+use super::line::{hooks, writes};
+use super::submodules::{inside, with_submodules};
 use crate::guard::place::Place;
+use crate::guard::submodule::Submodule;
 use crate::guard::{Guard, versions};
 
 /// They rewrite the files that they are given, so such a change is theirs whatever else is running.
@@ -38,6 +40,8 @@ const FORMATTERS: [&str; 14] = [
 pub enum Deed {
     /// It may change any file.
     Anything,
+    /// The deeds that follow are in this submodule, or else in the workspace's own repository.
+    Enter(Option<Submodule>),
     /// A part of the line could not be followed, and it has words that discard files.
     Unfollowed,
     /// Such a part may replace files of these names.
@@ -76,6 +80,7 @@ pub enum Deed {
 }
 
 /// A discard or a stash.
+#[derive(Clone)]
 pub struct Take {
     /// Such as `git restore`.
     pub command: String,
@@ -110,6 +115,10 @@ pub struct Commit {
 
 pub type Deeds = Vec<(Rc<Place>, Deed)>;
 
+pub fn at(place: &Rc<Place>, deeds: Vec<Deed>) -> Deeds {
+    deeds.into_iter().map(|deed| (Rc::clone(place), deed)).collect()
+}
+
 /// One step, in its folder.
 pub(super) struct Scene<'a> {
     pub guard: &'a Guard<'a>,
@@ -123,7 +132,8 @@ impl Guard<'_> {
     pub(super) fn deeds(&self, line: &Line) -> Deeds {
         let home = std::env::home_dir();
         let replaced = Some(line.replaced_unseen.clone()).filter(|names| !names.is_empty());
-        let steps = line.steps().iter().enumerate().filter(|(_, step)| writes(step));
+        let steps =
+            line.steps().iter().enumerate().filter(|(_, step)| writes(step) || !hooks(step).is_empty());
         steps
             .flat_map(|(index, step)| {
                 Scene {
@@ -142,12 +152,14 @@ impl Guard<'_> {
 }
 
 impl Scene<'_> {
-    fn deeds(&self) -> Deeds {
+    pub fn deeds(&self) -> Deeds {
         match &self.step.action {
+            _ if !writes(self.step) => self.hook_deeds(),
             Action::Files(changes) => changes
                 .iter()
                 .flat_map(|it| [self.file_deeds(it), self.worktrees_under(it), self.through_links(it)])
                 .flatten()
+                .flat_map(|(place, deed)| at(&place, with_submodules(&place, None, deed)))
                 .collect(),
             Action::Git(git) => self.git_deeds(git),
             Action::ApplyPatch(Some(text)) => {
@@ -173,24 +185,44 @@ impl Scene<'_> {
                     .map(|(place, it)| (place, Deed::Alter(Selection::of([it]))));
                 let mut deeds: Deeds = altered.chain(self.anything()).collect();
                 if self.step.program() == Some("git") {
-                    deeds.extend(self.place().map(|place| (place, Deed::Muddle)));
+                    deeds.extend(self.place().iter().flat_map(|place| self.here(place, vec![Deed::Muddle])));
                 }
                 deeds
             }
         }
     }
 
+    /// The user's hooks may change any file.
+    fn hook_deeds(&self) -> Deeds {
+        let has_hook = |place: Rc<Place>| {
+            let submodule = self.submodule(&place);
+            submodule.as_ref().map_or(&place.tree, |it| &it.tree).has_hook(hooks(self.step))
+        };
+        let sets_folder = self.step.arguments().iter().any(|word| word.text.starts_with("core.hooksPath="));
+        if sets_folder || self.place().is_some_and(has_hook) { self.anything() } else { Vec::new() }
+    }
+
+    /// `deeds` in the repository that the step runs in, which may be a submodule.
+    pub fn here(&self, place: &Rc<Place>, deeds: Vec<Deed>) -> Deeds {
+        match self.submodule(place) {
+            Some(submodule) => at(place, inside(submodule, deeds)),
+            None => at(place, deeds),
+        }
+    }
+
     /// The workspace that the step runs in. A folder that is not known is taken to be in the agent's own.
     pub fn place(&self) -> Option<Rc<Place>> {
         match self.step.folder.resolve(&self.guard.folder, self.home) {
-            Some(folder) => self.guard.place_of(&real_path(&folder)),
+            Some(folder) => self.guard.holder_of(&real_path(&folder)),
             None => Some(Rc::clone(&self.guard.home)),
         }
     }
 
     /// A program that runs elsewhere may still write here.
     pub fn anything(&self) -> Deeds {
-        vec![(self.place().unwrap_or_else(|| Rc::clone(&self.guard.home)), Deed::Anything)]
+        let place = self.place().unwrap_or_else(|| Rc::clone(&self.guard.home));
+        let named = self.named_submodules(&place).into_iter().flat_map(|it| inside(it, Vec::new()));
+        at(&place, named.chain([Deed::Anything]).collect())
     }
 
     pub fn path(&self, word: &Word) -> Option<PathBuf> {

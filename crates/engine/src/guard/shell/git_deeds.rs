@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use sameworld_core::files::RepoPath;
 use sameworld_guard::select::{Operand, Selection};
 use sameworld_guard::stake::Taking;
 use sameworld_repo::real_path;
@@ -9,8 +10,10 @@ use sameworld_shell::{
     Action, Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Runs, Stash, Step, Word,
 };
 
-use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take};
+use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take, at};
+use super::submodules::{all_of, inside, with_submodules};
 use crate::guard::place::Place;
+use crate::guard::submodule::Submodule;
 
 impl Scene<'_> {
     pub(super) fn git_deeds(&self, git: &Git) -> Deeds {
@@ -18,12 +21,26 @@ impl Scene<'_> {
         if is_redirected || self.step.folder == Folder::Unknown {
             return self.anything();
         }
-        let Some(place) = self.place() else {
-            // In a submodule it takes nobody's work, but it may change files that the agent has read.
-            let folder = self.step.folder.resolve(&self.guard.folder, self.home);
-            let outer = folder.and_then(|folder| self.guard.holder_of(&real_path(&folder)));
-            return Vec::from_iter(outer.map(|place| (place, Deed::Anything)));
-        };
+        let Some(place) = self.place() else { return Vec::new() };
+        let submodule = self.submodule(&place);
+        match &git.command {
+            GitCommand::SubmoduleForeach { line, recursive } => {
+                return self.in_each(&place, line, *recursive);
+            }
+            GitCommand::SubmoduleDiscard { paths, removes, recursive } => {
+                let files = if paths.is_empty() { self.all() } else { self.pathspecs(&place, paths) };
+                let mut deeds = vec![Deed::Anything];
+                for it in self.submodules(&place, *recursive).into_iter().filter(|it| files.covers(&it.path))
+                {
+                    let take =
+                        self.take(all_of(Some(&it)), if *removes { Reach::All } else { Reach::Tracked });
+                    deeds.extend(inside(it, vec![take]));
+                }
+                return at(&place, deeds);
+            }
+            _ if submodule.is_some() && git.overrides.index_file.is_some() => return self.anything(),
+            _ => {}
+        }
         if let GitCommand::WorktreeRemove { path, force } = &git.command {
             // git also takes the end of a worktree's path.
             let (exact, mut places) =
@@ -37,7 +54,9 @@ impl Scene<'_> {
             });
             return places
                 .into_iter()
-                .map(|place| (place, self.take(Selection::everything(), Reach::All)))
+                .flat_map(|place| {
+                    at(&place, with_submodules(&place, None, self.take(Selection::everything(), Reach::All)))
+                })
                 .collect();
         }
         let mut deeds = self.of_command(git, &place);
@@ -47,20 +66,29 @@ impl Scene<'_> {
         if git.overrides.index_file.as_ref().is_some_and(|index| is_remade || self.path(index).is_none()) {
             deeds.insert(0, Deed::Muddle);
         }
-        deeds.into_iter().map(|deed| (Rc::clone(&place), deed)).collect()
+        if deeds.iter().any(|deed| matches!(deed, Deed::Take(_))) && self.recurses(&git.command, &place) {
+            let each = |deed| self.here(&place, with_submodules(&place, submodule.as_ref(), deed));
+            return deeds.into_iter().flat_map(each).collect();
+        }
+        self.here(&place, deeds)
+    }
+
+    /// All files of the repository that the step runs in.
+    fn all(&self) -> Selection {
+        all_of(self.place().and_then(|place| self.submodule(&place)).as_ref())
     }
 
     fn of_command(&self, git: &Git, place: &Place) -> Vec<Deed> {
         let index = git.overrides.index_file.as_ref().and_then(|word| self.path(word));
-        let (all, files) = (Selection::everything, |paths: &[Word]| self.pathspecs(place, paths));
+        let tree = self.submodule(place).map_or_else(|| place.tree.clone(), |it| it.tree);
+        let (all, files) = (|| self.all(), |paths: &[Word]| self.pathspecs(place, paths));
         let or_all = |paths: &[Word]| if paths.is_empty() { all() } else { files(paths) };
         let stage = |files, takes_untracked| Deed::Stage { files, takes_untracked, index: index.clone() };
         let unstage = |paths: &[Word]| {
             if paths.iter().any(Word::is_unknown) { Deed::Muddle } else { Deed::Unstage(or_all(paths)) }
         };
-        let is_commit = |word: &Word| {
-            word.as_literal().is_none_or(|name| name == "-" || place.tree.commit_of(name).is_some())
-        };
+        let is_commit =
+            |word: &Word| word.as_literal().is_none_or(|name| name == "-" || tree.commit_of(name).is_some());
         let is_head = |target: &Option<Word>| target.as_ref().is_none_or(|word| word.text == "HEAD");
         let restore = |paths: &[Word], source: &Option<Word>| match source {
             None => vec![self.take(files(paths), Reach::Unstaged)],
@@ -201,12 +229,13 @@ impl Scene<'_> {
     }
 
     fn disturb(&self, reach: Reach, stashes: bool) -> Deed {
-        Deed::Take(Take { taking: Taking::Disturb, stashes, ..self.taking(Selection::everything(), reach) })
+        Deed::Take(Take { taking: Taking::Disturb, stashes, ..self.taking(self.all(), reach) })
     }
 
     fn clean(&self, place: &Place, clean: &Clean) -> Vec<Deed> {
         let here = [Word::literal(".")];
         let files = self.pathspecs(place, if clean.paths.is_empty() { &here } else { &clean.paths });
+        let submodule = self.submodule(place);
         let excluded = |pattern: &str| {
             let pattern = pattern.trim_end_matches('/');
             let pattern = if pattern.contains('/') {
@@ -214,7 +243,7 @@ impl Scene<'_> {
             } else {
                 format!("**/{pattern}")
             };
-            Operand::pattern(pattern.as_str().into(), true, true)
+            Operand::pattern(from_top(submodule.as_ref(), &pattern), true, true)
         };
         let reach = Reach::Untracked { folders: clean.folders || !clean.paths.is_empty() };
         // With `-X`, a pattern adds to what goes unless it is negated.
@@ -278,13 +307,16 @@ impl Scene<'_> {
     /// A word that is not known stands for nothing, and if it excludes, for everything.
     fn pathspecs(&self, place: &Place, words: &[Word]) -> Selection {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
+        let submodule = self.submodule(place);
         for word in words {
             let (magic, rest) = magic(&word.text);
             let is_excluded = magic.contains(['!', '^']) || magic.contains("exclude");
             let name = match magic.contains('/') || magic.contains("top") {
-                _ if word.is_unknown() && self.follows_list_of_changes() => Some("".into()),
+                _ if word.is_unknown() && self.follows_list_of_changes() => {
+                    Some(from_top(submodule.as_ref(), ""))
+                }
                 _ if word.is_unknown() => is_excluded.then(|| "".into()),
-                true => Some(rest.trim_end_matches('/').into()),
+                true => Some(from_top(submodule.as_ref(), rest.trim_end_matches('/'))),
                 false => self
                     .entry(&Word { text: rest.to_owned(), ..word.clone() })
                     .and_then(|path| place.tree.name_of(&path)),
@@ -296,8 +328,13 @@ impl Scene<'_> {
             if is_excluded { &mut excluded } else { &mut included }.extend(operand);
         }
         let only_excludes = !excluded.is_empty() && excluded.len() == words.len();
-        if only_excludes { Selection::everything() } else { Selection::of(included) }.without(excluded)
+        if only_excludes { all_of(submodule.as_ref()) } else { Selection::of(included) }.without(excluded)
     }
+}
+
+/// The workspace's name for what git names from the top of the repository that it runs in.
+fn from_top(submodule: Option<&Submodule>, name: &str) -> RepoPath {
+    submodule.map_or_else(|| name.into(), |it| it.outer(&name.into()))
 }
 
 /// Splits `:(top,exclude)PATH` or `:!PATH`.

@@ -38,7 +38,10 @@ impl Visit<'_, '_> {
             files.extend(self.viewed_by_anybody()?.into_iter().filter(is_inside));
         }
         files.retain(|path| {
-            !is_litter(path) && !is_by_product(path) && self.place.tree.path_of(path).is_file()
+            scan.submodule_of(path) == self.submodule.as_ref()
+                && !is_litter(path)
+                && !is_by_product(path)
+                && self.place.tree.path_of(path).is_file()
         });
         let taken = Staging::of_untracked(files).taken_by(take, self.place)?;
         let mut stakes = Vec::new();
@@ -49,7 +52,9 @@ impl Visit<'_, '_> {
         let (blocked, mut free): (Vec<_>, Vec<_>) = stakes.into_iter().partition(is_protected);
         if let Some(finding) = foreign_work("`git clean` would delete", &blocked, Taking::Discard) {
             let lead = if is_only { "!" } else { "" };
-            let spare = |stake: &Stake| format!("-e {}", shell_word(&format!("{lead}/{}", stake.path)));
+            let spare = |stake: &Stake| {
+                format!("-e {}", shell_word(&format!("{lead}/{}", self.name_for_git(&stake.path))))
+            };
             let options: Vec<_> = blocked.iter().take(NAMED_FILES).map(spare).collect();
             let fix = format!(
                 "name the folders that you mean to clean, or add `{}`. If you were asked to delete those files too, name each of them in the command.",

@@ -79,7 +79,12 @@ impl Line {
     }
 
     pub(super) fn runs_unknown(&self) -> bool {
-        self.steps().iter().any(|step| step.action == Action::Unknown)
+        self.steps().iter().any(|step| {
+            matches!(
+                step.action,
+                Action::Unknown | Action::Git(Git { command: GitCommand::SubmoduleForeach { .. }, .. })
+            )
+        })
     }
 
     pub(super) fn adds_worktree(&self) -> bool {
@@ -128,6 +133,10 @@ impl Line {
 
     pub fn may_write(&self) -> bool {
         self.steps().iter().any(writes)
+    }
+
+    pub(super) fn may_run_hooks(&self) -> bool {
+        self.steps().iter().any(|step| !hooks(step).is_empty())
     }
 
     pub(super) fn is_free(&self) -> bool {
@@ -256,6 +265,14 @@ pub(super) fn renames_branch(step: &Step) -> bool {
         return false;
     };
     (subcommand == "branch" && has(&["-m", "-M", "--move"])) || subcommand == "symbolic-ref"
+}
+
+/// git's hooks that a step may run, although it changes no file itself.
+pub(super) fn hooks(step: &Step) -> &'static [&'static str] {
+    match &step.action {
+        Action::Git(git) => git.command.hooks(),
+        _ => &[],
+    }
 }
 
 pub(super) fn writes(step: &Step) -> bool {

@@ -9,11 +9,12 @@ mod reverts;
 mod shows;
 mod staging;
 mod stash;
+mod submodules;
 mod takings;
 mod targets;
 mod unseen;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -35,6 +36,7 @@ use super::{Answer, Guard, Outcome, ToolCall, by_place, durability};
 use crate::Examined;
 use deeds::{Deed, Take};
 use staging::Staging;
+use submodules::named_by;
 
 /// What stands against a line in one workspace.
 #[derive(Default)]
@@ -63,7 +65,8 @@ impl Guard<'_> {
         }
         let mut plans = Vec::new();
         for (place, deeds) in groups {
-            let scan = (!deeds.is_empty()).then(|| self.scan_with(&place, line.cleans_ignored()));
+            let scan =
+                (!deeds.is_empty()).then(|| self.scan_with(&place, line.cleans_ignored(), named_by(&deeds)));
             let stash = if deeds.iter().any(Deed::uses_stash) { place.tree.stash() } else { Ok(Vec::new()) };
             plans.push(match stash {
                 Ok(stash) => (place, deeds, scan, stash),
@@ -132,7 +135,9 @@ impl Guard<'_> {
             }
         }
         for (place, command) in running {
-            let scan = command.changes_files().then(|| self.scan(&place));
+            let deeds = if place.tree.has_submodules() { self.deeds(line) } else { Vec::new() };
+            let named = named_by(deeds.iter().filter(|(it, _)| it.id == place.id).map(|(_, deed)| deed));
+            let scan = command.changes_files().then(|| self.scan_with(&place, false, named));
             let stash = command.stash.as_ref().and_then(|_| place.tree.stash().ok());
             self.at(&place, |visit| {
                 if visit.own_call(&call.id).is_none() {
@@ -181,7 +186,7 @@ impl Guard<'_> {
 
     /// Where the call runs, and as what. It is worked out again if its record has expired.
     fn running(&mut self, call: &ToolCall, line: &Line) -> Result<Vec<(Rc<Place>, Command)>> {
-        if !line.may_write() && line.asks().is_empty() {
+        if !line.may_write() && !line.may_run_hooks() && line.asks().is_empty() {
             return Ok(Vec::new());
         }
         let mut calls = self.world.inspect(|ledger, _| ledger.state().calls(ledger.now()))?;
@@ -264,21 +269,26 @@ impl Visit<'_, '_> {
     /// Follows the line step by step, up to the first that may not run.
     fn objections(&mut self, deeds: &[Deed], scan: &Scan, stash: &[StashEntry]) -> Result<Objections> {
         self.survey(scan)?;
-        let (mut found, mut staging, mut stash) =
-            (Objections::default(), Staging::new(scan), self.stack(stash)?);
+        let (mut found, mut stagings, mut stash) =
+            (Objections::default(), BTreeMap::new(), self.stack(stash)?);
         let mut has_changed_files = false;
         for deed in deeds {
+            let submodule = self.submodule.as_ref();
+            let staging = stagings
+                .entry(submodule.map(|it| it.path.clone()))
+                .or_insert_with(|| Staging::new(scan, submodule));
             match deed {
+                Deed::Enter(submodule) => self.submodule.clone_from(submodule),
                 Deed::Take(take) => {
                     let taken = staging.taken_by(take, self.place)?;
                     found.history.extend(self.judge_take(take, &taken)?);
-                    if take.stashes && (has_changed_files || !taken.is_empty()) {
+                    if take.stashes && self.submodule.is_none() && (has_changed_files || !taken.is_empty()) {
                         stash.push_own();
                     }
                     staging.forget(&taken, take.reach);
                 }
                 Deed::CleanIgnored { take, is_only } => self.judge_clean(take, *is_only, scan, &mut found)?,
-                Deed::Unfollowed => found.history.extend(self.judge_unfollowed(&staging)?),
+                Deed::Unfollowed => found.history.extend(self.judge_unfollowed(scan, staging)?),
                 Deed::MayReplace(names) => {
                     let is_named =
                         |it: &&RepoPath| it.as_str().rsplit('/').next().is_some_and(|it| names.contains(it));
@@ -291,7 +301,7 @@ impl Visit<'_, '_> {
                 Deed::Unstash { entry, applies, drops } => {
                     found.history.extend(stash.take(entry.as_ref(), *applies, *drops))
                 }
-                Deed::Commit(commit) => self.judge_planned_commit(&mut staging, commit, &mut found)?,
+                Deed::Commit(commit) => self.judge_planned_commit(staging, commit, &mut found)?,
                 other => staging.follow(other, self.place)?,
             }
             has_changed_files |= matches!(deed, Deed::Anything | Deed::Alter(_) | Deed::Edit(..));
@@ -300,7 +310,9 @@ impl Visit<'_, '_> {
             }
         }
         found.unlisted.extend(self.record_targets(deeds, scan)?);
-        found.notes.extend(self.staged_sweeps(&staging)?);
+        for staging in stagings.values() {
+            found.notes.extend(self.staged_sweeps(staging)?);
+        }
         Ok(found)
     }
 

@@ -13,7 +13,6 @@ use sameworld_history::{Kind, Undone, corrected_tree, review_landing};
 
 use super::commits::Candidate;
 use super::staging::Staged;
-use super::takings::pathspecs;
 use crate::guard::versions;
 use crate::guard::visit::Visit;
 
@@ -54,7 +53,7 @@ impl Visit<'_, '_> {
                 };
                 let places =
                     if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };
-                let files = pathspecs(mended.iter().map(|change| &change.path));
+                let files = self.pathspecs(mended.iter().map(|change| &change.path));
                 Some(format!(
                     "the tree {tree} has that work and yours. Repeat your line, with this just before its commit: `{} restore --source={tree} {places} -- {files}`",
                     self.git()

@@ -12,6 +12,7 @@ use sameworld_repo::Entry;
 use super::deeds::{Commit, Deed, Reach, Take};
 use crate::guard::files::Scan;
 use crate::guard::place::Place;
+use crate::guard::submodule::Submodule;
 
 pub struct Staging {
     pub parent: Option<String>,
@@ -29,12 +30,16 @@ pub struct Staged {
 }
 
 impl Staging {
-    pub fn new(scan: &Scan) -> Self {
+    /// That of a submodule, or else of the workspace's own repository.
+    pub fn new(scan: &Scan, submodule: Option<&Submodule>) -> Self {
+        let inner = scan.submodules.iter().find(|(it, _)| Some(it) == submodule);
+        let parent = inner.map_or(&scan.commit, |(_, commit)| commit).clone();
         let files = scan
             .entries
             .iter()
+            .filter(|(path, _)| scan.submodule_of(path) == submodule)
             .map(|(path, entry)| (path.clone(), Staged { entry: entry.clone(), is_named: None }));
-        Self { parent: scan.commit.clone(), files: files.collect(), index: None, is_muddled: false }
+        Self { parent, files: files.collect(), index: None, is_muddled: false }
     }
 
     pub fn of_untracked(paths: BTreeSet<RepoPath>) -> Self {
@@ -135,7 +140,10 @@ impl Staging {
                 Reach::Untracked { folders } => match entry.path.as_str().rsplit_once('/') {
                     Some((folder, _)) if is_untracked && !folders => {
                         *is_tracked_folder.entry(folder).or_insert_with(|| {
-                            place.tree.repository().mode_of("HEAD", folder).is_ok_and(|mode| mode.is_some())
+                            let (tree, name) = place.tree.holder(&entry.path);
+                            name.as_str().rsplit_once('/').is_none_or(|(folder, _)| {
+                                tree.repository().mode_of("HEAD", folder).is_ok_and(|mode| mode.is_some())
+                            })
                         })
                     }
                     _ => is_untracked,

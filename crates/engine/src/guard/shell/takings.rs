@@ -10,7 +10,7 @@ use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_guard::stake::{Relation, Stake, Taking};
 use sameworld_guard::text::{self, Text};
-use sameworld_repo::Entry;
+use sameworld_repo::{Entry, WorkTree};
 
 use super::deeds::{Reach, Take};
 use crate::guard::visit::Visit;
@@ -29,7 +29,7 @@ pub fn operands<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
 }
 
 /// The same for git, which would read `[` or `*` in a name as a pattern.
-pub fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
     let literal =
         |path: &RepoPath| match path.as_str().contains(['*', '?', '[']) || path.as_str().starts_with(':') {
             true => format!(":(literal){path}").as_str().into(),
@@ -86,7 +86,7 @@ impl Visit<'_, '_> {
     }
 
     fn instead(&self, take: &Take, taking: Taking, own: &[&RepoPath], blocked: &[Stake]) -> String {
-        let (git, own) = (self.git(), (!own.is_empty()).then(|| pathspecs(own.iter().copied())));
+        let (git, own) = (self.git(), (!own.is_empty()).then(|| self.pathspecs(own.iter().copied())));
         match own {
             _ if taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
                 "use a scratch checkout (`git worktree add --detach \"$(mktemp -d)\" HEAD`), `--autostash`, or one line that \
@@ -132,7 +132,21 @@ impl Visit<'_, '_> {
 
     /// git, in a form that takes paths from the top wherever the agent's shell is.
     pub(super) fn git(&self) -> String {
-        format!("git -C {}", shell_word(&self.place.tree.top.to_string_lossy()))
+        format!("git -C {}", shell_word(&self.judged_tree().top.to_string_lossy()))
+    }
+
+    /// The checkout or the submodule that the judged step works in.
+    pub(super) fn judged_tree(&self) -> &WorkTree {
+        self.submodule.as_ref().map_or(&self.place.tree, |submodule| &submodule.tree)
+    }
+
+    pub(super) fn name_for_git(&self, path: &RepoPath) -> RepoPath {
+        self.submodule.as_ref().map_or_else(|| path.clone(), |submodule| submodule.inner(path))
+    }
+
+    /// As operands of [`Self::git`].
+    pub(super) fn pathspecs<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+        pathspecs(&Vec::from_iter(paths.into_iter().map(|path| self.name_for_git(path))))
     }
 }
 

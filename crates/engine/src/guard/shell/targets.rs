@@ -1,10 +1,11 @@
 //! The files that a command names are recorded before it runs. git's list would not bring back their exact
 //! bytes and permissions, and leaves out ignored files and changes of permissions alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::time::Timestamp;
 use sameworld_core::{Result, limits};
 use sameworld_guard::select::Selection;
 use sameworld_guard::stake::{is_by_product, is_hand_kept};
@@ -24,7 +25,7 @@ impl Visit<'_, '_> {
     /// Returns those that the survey after the command must look at, even if git does not list them.
     pub(super) fn record_targets(&mut self, deeds: &[Deed], scan: &Scan) -> Result<Vec<RepoPath>> {
         if deeds.iter().any(|deed| matches!(deed, Deed::Anything)) {
-            self.record_private_files()?;
+            self.record_private_files(scan)?;
         }
         let mut named = BTreeSet::new();
         for deed in deeds {
@@ -70,31 +71,44 @@ impl Visit<'_, '_> {
     }
 
     /// A script may replace any tracked file, and git does not know which of them only some may read.
-    fn record_private_files(&mut self) -> Result<()> {
+    fn record_private_files(&mut self, scan: &Scan) -> Result<()> {
         let (place, now) = (self.place, SystemTime::now());
         let is_large =
             place.tree.git_dir.join("index").metadata().is_ok_and(|it| it.len() > SMALL_INDEX_BYTES);
-        let is_recent = |seen| is_large && now.duration_since(seen).is_ok_and(|age| age < MODES_LAST);
+        // A person may have done anything before a prompt.
+        let prompted = self.state().member(self.agent)?.unwrap_or_default().last_prompt;
+        let is_recent = |seen: SystemTime| {
+            is_large
+                && prompted < Timestamp::from(seen)
+                && now.duration_since(seen).is_ok_and(|age| age < MODES_LAST)
+        };
         let Some(usual) = place.usual_mode().filter(|_| !place.modes_seen.get().is_some_and(is_recent))
         else {
             return Ok(());
         };
-        let mut room = limits::SURVEYED_BYTES;
-        for path in place.tree.all_tracked().unwrap_or_default() {
+        let (mut room, mut unrecorded) = (limits::SURVEYED_BYTES, BTreeMap::new());
+        let mut tracked = place.tree.all_tracked().unwrap_or_default();
+        for (submodule, _) in &scan.submodules {
+            tracked.extend(submodule.tree.all_tracked().iter().flatten().map(|path| submodule.outer(path)));
+        }
+        for path in tracked {
             let file = place.tree.path_of(&path);
             let Some(mode) = versions::mode(&file).filter(|mode| usual & !mode & 0o044 != 0) else {
                 continue;
             };
-            // Without a copy, its record would hide that git has it.
-            if place.size_of(&path) > limits::KEPT_FILE_BYTES {
+            if self.state().file(&place.id, &path)?.is_some_and(|record| record.mode == Some(mode)) {
                 continue;
             }
-            if self.state().file(&place.id, &path)?.is_none_or(|record| record.mode != Some(mode)) {
-                let Some(left) = room.checked_sub(versions::cost(place.size_of(&path))) else { break };
-                room = left;
-                self.look(&path)?;
+            // Without a copy, its record would hide that git has it.
+            let size = place.size_of(&path);
+            if size > limits::KEPT_FILE_BYTES || versions::cost(size) > room {
+                unrecorded.insert(path, mode);
+                continue;
             }
+            room -= versions::cost(size);
+            self.look(&path)?;
         }
+        place.private_modes.set(&unrecorded)?;
         place.modes_seen.set(now);
         Ok(())
     }

@@ -11,6 +11,7 @@ use sameworld_repo::is_litter;
 use super::Objections;
 use super::deeds::{Deed, Reach, Take};
 use super::staging::Staging;
+use crate::guard::files::Scan;
 use crate::guard::visit::Visit;
 
 impl Visit<'_, '_> {
@@ -49,10 +50,12 @@ impl Visit<'_, '_> {
     }
 
     /// It may run only where it could discard everything.
-    pub(super) fn judge_unfollowed(&mut self, staging: &Staging) -> Result<Option<Finding>> {
+    pub(super) fn judge_unfollowed(&mut self, scan: &Scan, staging: &Staging) -> Result<Option<Finding>> {
         let (command, files) = (String::new(), Selection::everything());
         let take = Take { command, files, reach: Reach::All, taking: Taking::Discard, stashes: false };
-        let found = self.judge_take(&take, &staging.taken_by(&take, self.place)?)?;
+        let mut taken = staging.taken_by(&take, self.place)?;
+        taken.extend(scan.entries.values().filter(|entry| scan.submodule_of(&entry.path).is_some()).cloned());
+        let found = self.judge_take(&take, &taken)?;
         Ok(found.map(|found| Finding {
             message: format!(
                 "this line is too long, too deep or too unusual to follow. It has a word such as `rm` or `reset`, and {} holds uncommitted work of another party",
