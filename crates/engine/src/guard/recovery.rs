@@ -60,6 +60,9 @@ impl Guard<'_> {
                 Error::not_found(format!("event {event} did not change {}", file.display())).hint(hint())
             })?);
         }
+        // A file that was moved goes back, since deleting it alone would lose it.
+        let sources: BTreeSet<&RepoPath> = steps.iter().flat_map(|step| &step.moved_from).collect();
+        steps.extend(change.files.iter().filter(|step| sources.contains(&step.path)));
         steps.sort_by_key(|step| &step.path);
         steps.dedup_by_key(|step| &step.path);
         let agent = &self.agent;

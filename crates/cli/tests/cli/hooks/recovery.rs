@@ -96,3 +96,16 @@ fn work_that_comes_back_is_its_authors_again() {
         b.run("git restore x").refused(&["claude/a"]);
     }
 }
+
+#[test]
+fn an_undo_of_the_new_name_moves_a_file_back() {
+    for (line, old, new) in [("mv notes ideas", "notes", "ideas"), ("git mv x w", "x", "w")] {
+        let team = Team::new();
+        let a = team.agent("a");
+        a.write("notes", "TWO\n").silent();
+        a.change("x", "two", "TWO");
+        a.run(&format!("{line}; echo other >>y")).silent();
+        team.person(&format!("sameworld undo {} {new}", team.last_change(new)["seq"]));
+        team.person(&format!("test ! -e {new}; grep TWO {old}; grep other y"));
+    }
+}
