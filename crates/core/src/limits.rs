@@ -86,6 +86,8 @@ pub const FILE_MARKS: usize = 256;
 pub const FILE_ORIGINS: usize = 8;
 pub const FILE_PARKED: usize = 2;
 pub const FILE_SPLICES: usize = 256;
+/// Of the lines that one change removes and adds. Past it, none counts as moved.
+pub const REWRITTEN_BYTES: usize = 1 << 20;
 /// The files that the record of a running command names. With more, it may change any file.
 pub const NAMED_BY_COMMAND: usize = 64;
 /// The notices of one change that show a diff.

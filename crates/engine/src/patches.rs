@@ -1,16 +1,17 @@
 //! The difference between two versions of a file, for showing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
-use sameworld_core::work::Version;
+use sameworld_core::work::{Version, Via};
 use sameworld_guard::text::{Text, hunks, show};
 use sameworld_repo::{Blobs, Repository, WorkTree};
 
 use crate::World;
-use crate::guard::{Versions, checkouts, is_secret};
+use crate::guard::{Versions, checkouts, is_of_unknown_origin, is_secret};
 
 const FILE_BYTES: u64 = 1 << 20;
 
@@ -20,24 +21,35 @@ pub struct Patches {
     blobs: Option<Blobs>,
     /// By workspace, those that are still there.
     checkouts: BTreeMap<String, WorkTree>,
+    /// New files that no edit tool wrote.
+    withheld: BTreeSet<RepoPath>,
 }
 
 impl Patches {
     pub fn new(store: &Path, git_dir: Option<PathBuf>) -> Self {
         let blobs = git_dir.and_then(|git_dir| Repository::at(git_dir).blobs().ok());
-        Self { versions: Versions::new(store), blobs, checkouts: BTreeMap::new() }
+        Self { versions: Versions::new(store), blobs, checkouts: BTreeMap::new(), withheld: BTreeSet::new() }
     }
 
     /// Without this, no change that a hook observed may be shown.
-    pub fn with_checkouts_of(self, world: &mut World) -> Result<Self> {
+    pub fn for_event(self, world: &mut World, event: Option<&Body>) -> Result<Self> {
+        let Some(Body::Change(change)) = event else { return Ok(self) };
         let site = world.site().cloned();
-        Ok(Self { checkouts: world.inspect(|ledger, _| checkouts(ledger.state(), site.as_ref()))?, ..self })
+        world.inspect(|ledger, _| {
+            let mut withheld = BTreeSet::new();
+            for step in &change.files {
+                let record = ledger.state().file(&change.workspace, &step.path)?.unwrap_or_default();
+                let is_copied = step.before.is_none() && matches!(change.via, Via::Shell | Via::Outside);
+                withheld.extend((is_copied || is_of_unknown_origin(&record)).then(|| step.path.clone()));
+            }
+            Ok(Self { checkouts: checkouts(ledger.state(), site.as_ref())?, withheld, ..self })
+        })
     }
 
-    /// Whether a file of a live checkout is known not to be ignored. For a checkout that is gone, the others speak.
+    /// Whether a file of a live checkout is known not to be private. For a checkout that is gone, the others speak.
     pub fn may_show(&self, workspace: &str, path: &RepoPath) -> bool {
         let tree = self.checkouts.get(workspace).or_else(|| self.checkouts.values().next());
-        tree.is_some_and(|tree| !is_secret(tree, path))
+        !self.withheld.contains(path) && tree.is_some_and(|tree| !is_secret(tree, path))
     }
 
     /// `None` if a version is gone, large or binary, or no line differs.

@@ -61,7 +61,8 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
 
-fn is_handwritten(name: &str) -> bool {
+/// Whether a file of this name is source code or the like.
+pub fn is_handwritten(name: &str) -> bool {
     const ENDINGS: &str = "c cc cpp cs css go h hpp java js jsx kt md php py rb rs rst scala sh sql swift toml ts tsx vue yaml yml";
     name.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.split(' ').any(|known| known == ending))
 }

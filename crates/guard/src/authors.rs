@@ -9,6 +9,8 @@ use crate::text::{Hunk, Text, follow, hunks, narrow, overlap, runs, touch, touch
 
 /// Two diffs may place one change a few lines apart, where lines repeat.
 const SLIDE: usize = 3;
+/// A bracket that this many hunks do not close is taken to be in a string or a comment.
+const GROUPED_HUNKS: usize = 16;
 
 /// The marks of `lines`, and of deletions at their ends.
 pub fn marks_on<'a>(marks: &'a [Mark], lines: &Range<usize>) -> impl Iterator<Item = &'a Mark> + use<'a> {
@@ -117,23 +119,48 @@ impl<'a> Authorship<'a> {
         self.hunks.iter().flat_map(bare).map(|lines| narrow(&lines)).collect()
     }
 
-    /// The old version with only the chosen parties' changes. Where theirs and others' replace the same lines,
-    /// the two cannot be told apart: `takes_shared` then takes both, or neither.
-    pub fn only(&self, is_chosen: impl Fn(&Party) -> bool, takes_shared: bool) -> Text {
-        let is_others = |mark: &Mark| !is_chosen(&mark.by) && mark.state != MarkState::Layout;
+    /// The hunks in groups that can be taken alone. One that opens a bracket goes with the one that closes it.
+    fn groups(&self) -> Vec<&[Traced<'a>]> {
+        let (old, new) = (self.old.lines(), self.new.lines());
+        let opened = |Traced { hunk, .. }: &Traced| {
+            open_brackets(&new[hunk.new.clone()]) - open_brackets(&old[hunk.old.clone()])
+        };
+        let opened: Vec<isize> = self.hunks.iter().map(opened).collect();
+        let (mut groups, mut start) = (Vec::new(), 0);
+        while start < opened.len() {
+            let mut sums = opened[start..].iter().take(GROUPED_HUNKS).scan(0, |sum, opened| {
+                *sum += opened;
+                Some(*sum)
+            });
+            let end = start + sums.position(|sum| sum == 0).unwrap_or(0) + 1;
+            groups.push(&self.hunks[start..end]);
+            start = end;
+        }
+        groups
+    }
+
+    /// Whether some work of the chosen parties replaces the same lines as another's.
+    pub fn is_entangled(&self, is_chosen: impl Fn(&Party) -> bool) -> bool {
+        self.groups().into_iter().any(|group| share_of(group, &is_chosen) == Share::Entangled)
+    }
+
+    /// The old version with the chosen parties' changes and those of layout. Where theirs and others' replace
+    /// the same lines, the two cannot be told apart, and both are taken.
+    pub fn only(&self, is_chosen: impl Fn(&Party) -> bool) -> Text {
         let (old, new) = (self.old.lines(), self.new.lines());
         let (mut lines, mut next, mut taken): (Vec<&[u8]>, _, _) = (Vec::new(), 0, 0);
-        for traced in self.hunks.iter().filter(|traced| traced.marks().any(|mark| is_chosen(&mark.by))) {
-            let (hunk, is_shared) = (&traced.hunk, traced.marks().any(is_others));
-            let is_split = is_shared && hunk.old.is_empty() && traced.lines.len() == hunk.new.len();
-            if is_shared && !is_split && !takes_shared {
-                continue;
+        for group in self.groups() {
+            let share = share_of(group, &is_chosen);
+            for traced in group.iter().filter(|_| share != Share::None) {
+                let (hunk, is_split) = (&traced.hunk, share == Share::SomeLines);
+                lines.extend(&old[next..hunk.old.start]);
+                let is_kept = |(_, marks): &(usize, &Vec<&Mark>)| {
+                    !is_split
+                        || marks.iter().any(|mark| is_chosen(&mark.by) || mark.state == MarkState::Layout)
+                };
+                lines.extend(hunk.new.clone().zip(&traced.lines).filter(is_kept).map(|(line, _)| new[line]));
+                (next, taken) = (hunk.old.end, taken + usize::from(!is_split));
             }
-            lines.extend(&old[next..hunk.old.start]);
-            let is_kept =
-                |(_, marks): &(usize, &Vec<&Mark>)| !is_split || marks.iter().any(|mark| is_chosen(&mark.by));
-            lines.extend(hunk.new.clone().zip(&traced.lines).filter(is_kept).map(|(line, _)| new[line]));
-            (next, taken) = (hunk.old.end, taken + usize::from(!is_split));
         }
         lines.extend(&old[next..]);
         match () {
@@ -142,6 +169,36 @@ impl<'a> Authorship<'a> {
             _ => Text::from_lines(lines),
         }
     }
+}
+
+/// How much of a group of hunks belongs to the chosen parties.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Share {
+    None,
+    All,
+    /// It only adds lines, and each is theirs or another's.
+    SomeLines,
+    Entangled,
+}
+
+fn share_of(group: &[Traced], is_chosen: impl Fn(&Party) -> bool) -> Share {
+    let marks = || group.iter().flat_map(Traced::marks);
+    let is_own = |mark: &Mark| is_chosen(&mark.by) && mark.state != MarkState::Layout;
+    let is_others = |mark: &Mark| !is_chosen(&mark.by) && mark.state != MarkState::Layout;
+    let is_shared =
+        |marks: &Vec<&Mark>| marks.iter().any(|it| is_own(it)) && marks.iter().any(|it| is_others(it));
+    match group {
+        _ if marks().next().is_none() => Share::None,
+        _ if !marks().any(is_others) => Share::All,
+        _ if !marks().any(is_own) => Share::None,
+        [traced] if traced.hunk.old.is_empty() && !traced.lines.iter().any(is_shared) => Share::SomeLines,
+        _ => Share::Entangled,
+    }
+}
+
+fn open_brackets(lines: &[&[u8]]) -> isize {
+    let depth = |byte: &u8| isize::from(b"([{".contains(byte)) - isize::from(b")]}".contains(byte));
+    lines.iter().copied().flatten().map(depth).sum()
 }
 
 #[cfg(test)]
@@ -158,8 +215,21 @@ mod tests {
         let (old, new) = (text("a b c d e"), text("A b d e x y"));
         let marks = [mark("p", 1..2), mark("q", 3..3), mark("p", 5..6), mark("q", 6..7)];
         let authorship = Authorship::trace(&old, &new, &new, &marks.each_ref());
-        let only = |name: &str| authorship.only(|by| by.to_string() == name, false).version;
+        let only = |name: &str| authorship.only(|by| by.to_string() == name).version;
         assert_eq!([only("p"), only("q")], [text("A b c d e x").version, text("a b d e y").version]);
+    }
+
+    #[test]
+    fn a_bracket_is_never_parted_from_its_partner() {
+        let (old, new) = (text("( a b ) c d"), text("A a b c D"));
+        let only_p = |marks: [Mark; 3]| {
+            let authorship = Authorship::trace(&old, &new, &new, &marks.each_ref());
+            let is_p = |by: &Party| by.to_string() == "p";
+            (authorship.is_entangled(is_p), authorship.only(is_p).version)
+        };
+        let layout = Mark { state: MarkState::Layout, ..mark("q", 4..4) };
+        assert_eq!(only_p([mark("p", 1..2), layout, mark("q", 5..6)]), (false, text("A a b c d").version));
+        assert!(only_p([mark("p", 1..2), mark("q", 4..4), mark("q", 5..6)]).0);
     }
 
     #[test]

@@ -9,6 +9,7 @@ pub mod diff;
 pub mod edit;
 pub mod overwrite;
 pub mod patch;
+pub mod rewrite;
 pub mod select;
 pub mod shown;
 pub mod stake;

@@ -14,9 +14,9 @@ use sameworld_core::work::{FileRecord, MarkState, Party, verb};
 use crate::authors::marks_on;
 use crate::belief::Belief;
 use crate::edit::{Edit, is_cell_changed};
+use crate::rewrite::{Rewrite, words};
 use crate::text::{
-    Hunk, Text, bare, hunks, is_layout, is_telling, narrow, overlap, runs, show, splices, touch, touching,
-    widen,
+    Hunk, Text, bare, hunks, is_blank, is_telling, narrow, overlap, runs, show, touch, touching, widen,
 };
 
 /// A file as it is, beside what one agent knows of it.
@@ -32,13 +32,16 @@ impl Comparison<'_> {
     /// What others changed since the agent looked. What a formatter did loses nothing if it is overwritten.
     pub fn changes(&self) -> Vec<Hunk> {
         let Some(belief) = self.belief else { return Vec::new() };
-        let (old, new) = (belief.text.lines(), self.file.lines());
-        let mut changes = hunks(&belief.text, self.file);
+        if belief.text.version == self.file.version {
+            return Vec::new();
+        }
+        let rewrite = Rewrite::of(self.path, &belief.text, self.file);
+        let mut changes = rewrite.hunks.clone();
         changes.retain(|hunk| {
             let is_meant = marks_on(&self.record.marks, &hunk.new).any(|mark| {
                 mark.state == MarkState::Uncommitted && mark.by.agent().is_some_and(|by| by != self.agent)
             });
-            is_meant || !is_layout(self.path, &old[hunk.old.clone()], &new[hunk.new.clone()])
+            is_meant || !rewrite.is_layout(hunk)
         });
         changes
     }
@@ -95,6 +98,23 @@ impl Comparison<'_> {
                     || (is_reworded && !own.new.is_empty())
                     || (!is_known && new[own.new.clone()].iter().any(|line| gone.contains(bare(line))))
             })
+        });
+        changes
+    }
+
+    /// The changes that a command has lost by leaving `after`. What it only moved or laid out anew is not lost.
+    pub fn lost_to_command(&self, after: &Text) -> Vec<Hunk> {
+        let mut changes = self.overwritten(self.changes(), after, &[]);
+        let Some(belief) = self.belief.filter(|_| !changes.is_empty()) else { return changes };
+        let rewrite = Rewrite::of(self.path, self.file, after);
+        let undone = reverted(self.path, self.file, after, &places(&changes), &belief.text);
+        changes.retain(|change| {
+            let loses = |own: &Hunk| match change.new.is_empty() {
+                true => !rewrite.is_layout(own),
+                false => own.old.clone().any(|line| change.new.contains(&line) && !rewrite.keeps(line)),
+            };
+            touching(&rewrite.hunks, |own| &own.old, &change.new).iter().any(loses)
+                || touching(&undone, |own| &own.old, &change.new).iter().any(|own| !rewrite.is_layout(own))
         });
         changes
     }
@@ -202,17 +222,24 @@ pub fn still_lost(before: &Text, places: &[Range<u32>], now: &Text) -> Vec<Hunk>
     lost.into_iter().cloned().collect()
 }
 
+fn covers(places: &[Range<u32>], line: usize) -> bool {
+    places.iter().any(|lines| widen(lines).contains(&line))
+}
+
+/// Whether most words of the hunk's old lines are gone from its new ones, unlike after a touch-up.
+pub fn is_replacement(before: &Text, after: &Text, hunk: &Hunk) -> bool {
+    let new: HashSet<&[u8]> = after.lines()[hunk.new.clone()].iter().flat_map(|line| words(line)).collect();
+    let old = Vec::from_iter(before.lines()[hunk.old.clone()].iter().flat_map(|line| words(line)));
+    2 * old.iter().filter(|word| new.contains(*word)).count() < old.len()
+}
+
 /// The hunks from `before` to `after` that leave one of `lines` nowhere in the file, in any layout.
 pub fn wiped(path: &RepoPath, before: &Text, after: &Text, lines: &[Range<u32>]) -> Vec<Hunk> {
     let (old, new) = (before.lines(), after.lines());
     let left: HashSet<&[u8]> = new.iter().map(|line| line.trim_ascii()).collect();
-    let splices = splices(path, before, after, true);
-    let is_gone = |line: usize| {
-        let has = |lines: &Range<u32>| widen(lines).contains(&line);
-        !left.contains(old[line].trim_ascii())
-            && lines.iter().any(has)
-            && splices.iter().any(|it| !it.is_layout && has(&(it.at..it.at + it.removed)))
-    };
+    let rewrite = Rewrite::of(path, before, after);
+    let is_gone =
+        |line: usize| covers(lines, line) && !left.contains(old[line].trim_ascii()) && !rewrite.keeps(line);
     let mut lost = still_lost(before, lines, after);
     lost.retain(|hunk| hunk.old.clone().any(is_gone));
     lost
@@ -253,7 +280,13 @@ fn take_back(before: &Text, after: &Text, now: &Text) -> Option<Text> {
 }
 
 /// The hunks from `before` to `after` that take `lines` back to how `origin` had them.
-pub fn reverted(before: &Text, after: &Text, lines: &[Range<u32>], origin: &Text) -> Vec<Hunk> {
+pub fn reverted(
+    path: &RepoPath,
+    before: &Text,
+    after: &Text,
+    lines: &[Range<u32>],
+    origin: &Text,
+) -> Vec<Hunk> {
     if origin.is_opaque() && origin.version != after.version {
         return Vec::new();
     }
@@ -266,6 +299,17 @@ pub fn reverted(before: &Text, after: &Text, lines: &[Range<u32>], origin: &Text
     };
     let mut undone = still_lost(before, lines, after);
     undone.retain(|hunk| is_back(hunk.new.clone()));
+    if undone.is_empty() {
+        return undone;
+    }
+    // A line that was moved leaves its old place as it once was.
+    let (rewrite, old) = (Rewrite::of(path, before, after), before.lines());
+    let lives_on = |line: usize| rewrite.destination(line).iter().any(|&line| !is_back(line..line + 1));
+    undone.retain(|hunk| {
+        let brings_back = hunk.new.clone().any(|line| rewrite.adds(line));
+        brings_back
+            || hunk.old.clone().any(|line| covers(lines, line) && !is_blank(old[line]) && !lives_on(line))
+    });
     undone
 }
 
@@ -320,8 +364,9 @@ mod tests {
 
     #[test]
     fn a_refinement_undoes_nothing() {
-        let is_undone =
-            |after| !reverted(&text("a B c d"), &text(after), &[2..3, 9..9], &text("a b c d")).is_empty();
+        let is_undone = |after| {
+            !reverted(&"x".into(), &text("a B c d"), &text(after), &[2..3, 9..9], &text("a b c d")).is_empty()
+        };
         assert!(is_undone("a b c d") && is_undone("a b c D"));
         assert!(!is_undone("a B2 c d") && !is_undone("a B c D") && !is_undone("a c d"));
     }

@@ -158,44 +158,54 @@ pub(crate) fn runs(flags: impl IntoIterator<Item = bool>) -> Vec<Range<usize>> {
     runs
 }
 
+pub(crate) fn is_blank(line: &[u8]) -> bool {
+    line != EXISTENCE && line.trim_ascii().is_empty()
+}
+
+pub(crate) fn indent(line: &[u8]) -> Option<usize> {
+    line.iter().position(|byte| !byte.is_ascii_whitespace())
+}
+
+/// Whether the same number of lines are indented in another way, in a file where that has a meaning.
+pub(crate) fn is_reindented(path: &RepoPath, old: &[&[u8]], new: &[&[u8]]) -> bool {
+    let [old, new] = [old, new].map(|lines| Vec::from_iter(lines.iter().filter_map(|line| indent(line))));
+    let indent_matters = [".py", ".yml", ".yaml", "Makefile"].iter().any(|end| path.as_str().ends_with(end));
+    indent_matters && old.len() == new.len() && old != new
+}
+
 /// Whether `new` is `old` as a formatter might leave it.
 pub(crate) fn is_layout(path: &RepoPath, old: &[&[u8]], new: &[&[u8]]) -> bool {
     if old.contains(&EXISTENCE) || new.contains(&EXISTENCE) {
         return false;
     }
     // Wrapping a line adds brackets and backslashes. Within one line they change the meaning.
-    let is_rewrapped = old.len() != new.len();
-    let substance = |lines: &[&[u8]]| -> Vec<u8> {
-        let is_noise = |byte: &u8| {
-            byte.is_ascii_whitespace() || b",;'\"".contains(byte) || (is_rewrapped && b"()\\".contains(byte))
-        };
-        lines.iter().copied().flatten().copied().filter(|byte| !is_noise(byte)).collect()
+    let count = |lines: &[&[u8]]| lines.iter().filter(|line| !is_blank(line)).count();
+    let is_rewrapped = count(old) != count(new);
+    let is_substance = |byte: &&u8| {
+        !(byte.is_ascii_whitespace() || b",;'\"".contains(byte) || (is_rewrapped && b"()\\".contains(byte)))
     };
-    let indent = |line: &&[u8]| line.iter().position(|byte| !byte.is_ascii_whitespace());
-    let indent_matters = [".py", ".yml", ".yaml", "Makefile"].iter().any(|end| path.as_str().ends_with(end));
-    let is_reindented = || !is_rewrapped && old.iter().map(indent).ne(new.iter().map(indent));
-    substance(old) == substance(new) && !(indent_matters && is_reindented())
+    let [old_bytes, new_bytes] = [old, new].map(|lines| lines.iter().copied().flatten().filter(is_substance));
+    old_bytes.eq(new_bytes) && !is_reindented(path, old, new)
 }
 
-/// A change as the log records it. What an edit tool does is never mere layout: somebody meant it.
-pub fn splices(path: &RepoPath, before: &Text, after: &Text, may_be_layout: bool) -> Vec<Splice> {
+/// The `hunks` from `before` to `after`, as the log records them.
+pub(crate) fn splices(
+    before: &Text,
+    after: &Text,
+    hunks: &[Hunk],
+    is_layout: impl Fn(&Hunk) -> bool,
+) -> Vec<Splice> {
     if before.version != after.version && (before.is_opaque() || after.is_opaque()) {
         return vec![whole_splice(before, after)];
     }
-    let (old, new, hunks) = (before.lines(), after.lines(), hunks(before, after));
-    // A formatter may move a token from one hunk to another.
-    let is_all_layout = || is_layout(path, &old[1.min(old.len())..], &new[1.min(new.len())..]);
-    let is_rewrapped = may_be_layout && hunks.len() > 1 && old.len() != new.len() && is_all_layout();
     let splice = |group: &[Hunk]| {
         let (first, last) = (group.first()?, group.last()?);
         let (removed, added) = (narrow(&(first.old.start..last.old.end)), first.new.start..last.new.end);
-        let is_each_layout =
-            || group.iter().all(|hunk| is_layout(path, &old[hunk.old.clone()], &new[hunk.new.clone()]));
         Some(Splice {
             at: removed.start,
             removed: removed.end - removed.start,
             added: narrow(&(0..added.len())).end,
-            is_layout: is_rewrapped || (may_be_layout && is_each_layout()),
+            is_layout: group.iter().all(&is_layout),
             is_coarse: hunks.len() > limits::FILE_SPLICES,
         })
     };

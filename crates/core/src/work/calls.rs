@@ -85,6 +85,12 @@ pub struct Command {
     /// All that it runs are tests, builds and linters, which leave source files alone.
     #[serde(skip_serializing_if = "is_default")]
     pub only_checks: bool,
+    /// All that it runs are formatters and checks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only_formats: bool,
+    /// Digests of the programs that it runs, with their arguments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<String>,
     /// Digests of the names of source files that the line holds anywhere, as in a script that it spells out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<String>,

@@ -86,8 +86,13 @@ impl FileRecord {
         match returned {
             Some(marks) => self.marks = marks,
             // From the end, so that each splice's place is still as it was counted.
-            None => step.splices.iter().rev().for_each(|splice| self.splice(splice, author.as_ref())),
+            None => {
+                step.splices.iter().rev().for_each(|splice| self.splice(splice, author.as_ref()));
+                step.carried.iter().for_each(|mark| self.unmark(&mark.lines));
+                self.marks.extend(step.carried.iter().cloned());
+            }
         }
+        (self.scripts, self.is_typed) = (step.scripts.clone(), step.is_typed);
         self.tidy();
         (self.version, self.stamp, self.mode) = (step.after.clone(), step.stamp.clone(), step.mode_after);
         (self.by, self.seq, self.is_edited) = (Some(by.clone()), seq, via == Via::Tool);
@@ -104,6 +109,13 @@ impl FileRecord {
             mark.state = MarkState::Settled;
         }
         self.tidy();
+    }
+
+    fn unmark(&mut self, lines: &Range<u32>) {
+        let count = lines.end - lines.start;
+        let splice =
+            Splice { at: lines.start, removed: count, added: count, is_layout: false, is_coarse: false };
+        self.splice(&splice, None);
     }
 
     fn splice(&mut self, splice: &Splice, by: Option<&Party>) {

@@ -116,6 +116,15 @@ pub struct FileStep {
     pub mode_after: Mode,
     pub stamp: Option<String>,
     pub splices: Vec<Splice>,
+    /// The marks of lines that were only moved or laid out anew. They replace those that the splices gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<Mark>,
+    /// The scripts that may have generated the file, as [`Command::scripts`] names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<String>,
+    /// Edit tools wrote all of the file, so it is no copy of a private one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_typed: bool,
     /// The event of the file's change before this one, or 0.
     pub follows: u64,
     /// The file of this same change whose lines these are, with their authors.
@@ -127,7 +136,7 @@ pub struct FileStep {
     /// Whose lines an undo brought back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credit: Option<AgentId>,
-    /// For each agent whose edit this undid.
+    /// For each agent whose edit this undid, and for a person whose work a command overwrote.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<(AgentId, Notice)>,
 }
@@ -169,6 +178,11 @@ pub struct FileRecord {
     /// An edit tool made the last change, so no build would make the file again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_edited: bool,
+    /// As in the last [`FileStep`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_typed: bool,
     /// It is known to differ from the last commit, and its marks cover all that anybody owns in it.
     pub is_listed: bool,
     /// Set once an agent has staged it: whether that command swept it up without naming it.

@@ -63,7 +63,8 @@ impl Reader<'_> {
             kept_out = attempt.files.iter().map(Change::from).collect();
         }
         let patches = self.patches(story.map(|story| story.journal.setup.git_dir.clone()));
-        let mut patches = patches.map(|patches| patches.with_checkouts_of(self.world)).transpose()?;
+        let shown = cause.as_ref().map(|cause| &cause.body);
+        let mut patches = patches.map(|patches| patches.for_event(self.world, shown)).transpose()?;
         let findings = verdict.iter().flat_map(Verdict::findings).map(|finding| &finding.subject);
         let named = Vec::from_iter(findings.chain(account.evidence.iter().map(|item| &item.subject)));
         let in_the_way = cause.map(|cause| {

@@ -293,7 +293,7 @@ impl Visit<'_, '_> {
             let old = self.place.text_of(&change.path, &record, change.before.as_ref());
             let new = self.place.recorded_text(&change.path, &record);
             let marks: Vec<&Mark> = record.marks.iter().collect();
-            let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party), true);
+            let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party));
             shares.is_shared |= has_others && (part.version != new.version || new.is_opaque());
             match part.bytes() {
                 _ if part.version == new.version => shares.own.push(change),

@@ -42,7 +42,7 @@ pub use brief::{FileBrief, FileNews};
 pub(crate) use checkouts::checkouts;
 pub use identity::{Clues, Purpose};
 pub use release::{Released, Share};
-pub(crate) use secrets::is_secret;
+pub(crate) use secrets::{is_of_unknown_origin, is_secret};
 pub use shell::Line;
 pub use status::{WorkStatus, WorkspaceStatus};
 pub(crate) use versions::Versions;

@@ -2,6 +2,7 @@
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::verdict::{Finding, Verdict};
+use sameworld_core::work::FileRecord;
 use sameworld_guard::stake::is_hand_kept;
 use sameworld_repo::WorkTree;
 
@@ -14,18 +15,18 @@ pub(crate) fn is_secret(tree: &WorkTree, path: &RepoPath) -> bool {
     is_hand_kept(path) || is_inner() || tree.ignores(path) != Some(false)
 }
 
+/// A new file that no edit tool wrote. It may be a copy of an ignored one, or its rule may be missing only for now.
+pub(crate) fn is_of_unknown_origin(record: &FileRecord) -> bool {
+    let lost = record.parked.iter().flat_map(|(_, marks)| marks).filter(|_| record.version.is_none());
+    !record.is_typed && record.marks.iter().chain(lost).any(|mark| mark.is_open() && mark.lines.contains(&0))
+}
+
 impl Visit<'_, '_> {
-    /// An untracked file that no agent made counts too: its rule may be missing only for now, as on an old branch.
     pub fn withholds(&self, path: &RepoPath) -> bool {
         let record = self.state().file(&self.place.id, path).ok().flatten().unwrap_or_default();
-        let lost = record.parked.iter().flat_map(|(_, marks)| marks).filter(|_| record.version.is_none());
-        let creation = record.marks.iter().chain(lost).find(|mark| mark.lines.contains(&0));
-        let is_foreign = match creation {
-            Some(mark) if mark.by.agent().is_some() => false,
-            Some(mark) if mark.is_open() => true,
-            _ => !self.place.tracks(path),
-        };
-        is_foreign || is_secret(&self.place.tree, path)
+        is_of_unknown_origin(&record)
+            || !(record.is_typed || self.place.tracks(path))
+            || is_secret(&self.place.tree, path)
     }
 }
 

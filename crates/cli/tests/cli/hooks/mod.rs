@@ -4,6 +4,7 @@ mod commits;
 mod done;
 mod edits;
 mod filters;
+mod formatters;
 mod git_hooks;
 mod git_state;
 mod hosts;

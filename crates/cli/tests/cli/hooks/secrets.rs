@@ -61,3 +61,21 @@ fn the_diffs_of_other_files_stay_in_the_log() {
     has(&team.person("sameworld log export"), &["+visible"]);
     has(&incident_pages(&team), &["\"patch\":\"@@ line 9\\n+visible"]);
 }
+
+#[test]
+fn nor_is_a_copy_of_one_but_a_file_that_an_agent_wrote_is() {
+    for line in ["cp private copy", "sed -i.bak s/x/y/ private && mv private.bak copy", "cat private >copy"] {
+        let team = Team::new();
+        let (a, b) = team.agents();
+        team.person("echo private >>.git/info/exclude; echo key=copied-secret >private");
+        a.run(line).passes();
+        a.write("typed", "visible\n").passes();
+        b.run("rm copy").refused(&["+key=copied-secret"]);
+        b.run("rm typed").refused(&["+visible"]);
+        b.run_script("rm copy");
+        a.run("ls").tells(&["OBLIGATION_UNDONE"]);
+        b.stop().refused(&["-key=copied-secret"]);
+        let stored = team.person("sameworld log export") + &incident_pages(&team);
+        assert!(stored.contains("+visible") && !stored.contains("copied-secret"), "{line}");
+    }
+}

@@ -74,3 +74,36 @@ fn the_offered_commands_work_for_a_name_that_starts_with_a_dash() {
     team.person(offered(&reason, "ask a person"));
     b.run("git checkout .").passes();
 }
+
+#[test]
+fn a_command_that_overwrites_a_persons_work_is_reported_to_both_and_holds_its_agent() {
+    let lines = ["sh ~/wipe", "sh ~/remove", "sh ~/empty", "sed -i '/mine/d' x", "sed -i s/mine/ours/ x"];
+    for line in lines {
+        let team = Team::new();
+        let a = team.agent("a");
+        team.project.write("wipe", "git checkout -q .\n");
+        team.project.write("remove", "rm notes\n");
+        team.project.write("empty", ": >notes\n");
+        team.person("echo all mine here >>x; echo mine >notes");
+        let told = a.run(line).passes().context;
+        has(&told, &["your command overwrote uncommitted work of a person", "claude/a overwrote your"]);
+        a.stop().refused(&["by a person that you had not seen"]);
+        a.run(offered(&told, "of a person")).silent();
+        team.person("grep mine x; grep mine notes");
+        a.stop().silent();
+        a.run("git checkout . && git clean -f").refused(&["a person in x"]);
+    }
+}
+
+#[test]
+fn a_knowing_edit_and_a_persons_own_typing_are_not_reported() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.person("echo limit = 1 >>x; echo mine >>y");
+    let (_, call) = a.begin("Bash", json!({"command": "sh ~/work"}));
+    team.person("sed -i s/1/2/ x");
+    a.finish(call, Ok(json!({}))).silent();
+    a.read("y").silent();
+    a.run("sed -i s/mine/ours/ y").silent();
+    a.stop().silent();
+}

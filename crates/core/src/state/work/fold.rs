@@ -28,7 +28,7 @@ impl State<'_> {
                 record.time = event.time;
                 if let Some(source) = source.filter(FileRecord::has_open_marks) {
                     record.marks = source.marks;
-                    record.is_listed = true;
+                    (record.is_listed, record.is_typed) = (true, source.is_typed);
                 }
             })?;
             if let Some(agent) = by.agent().filter(|_| *via != Via::Git) {

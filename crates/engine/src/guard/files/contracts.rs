@@ -82,6 +82,13 @@ impl Files for Overlay {
     }
 }
 
+/// Who reads a finding. Only the agent may see the lines of any file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Audience {
+    Agent,
+    Log,
+}
+
 impl Visit<'_, '_> {
     /// The misfits that a command has just written. It cannot be refused any more, so the agent is told.
     pub(in crate::guard) fn shell_misfits(&mut self) -> Result<Vec<String>> {
@@ -91,7 +98,7 @@ impl Visit<'_, '_> {
         let mut findings = Vec::new();
         for (path, before) in rewritten.iter().filter(|_| !drifted.is_empty()) {
             let (looked, before) = (self.look(path)?, self.place.versions.load(before));
-            findings.extend(self.misfits(&looked, &before, &looked.text, &drifted)?);
+            findings.extend(self.misfits(&looked, &before, &looked.text, &drifted, Audience::Agent)?);
         }
         Ok(findings.iter().map(|it| format!("{}: {}\nnext: {}", it.code, it.message, it.fix)).collect())
     }
@@ -103,6 +110,7 @@ impl Visit<'_, '_> {
         before: &Text,
         after: &Text,
         drifted: &[(RepoPath, Sight)],
+        audience: Audience,
     ) -> Result<Vec<Finding>> {
         let broken =
             |sight: &Sight| sight.drift.iter().flat_map(|drift| drift.broken.clone()).collect::<Vec<_>>();
@@ -146,7 +154,7 @@ impl Visit<'_, '_> {
                 breaches.entry(contract_id(&breach.contract_path, &breach.contract_name)).or_insert(breach);
             }
         }
-        breaches.into_iter().map(|(id, breach)| self.misfit(&looked.path, id, &breach)).collect()
+        breaches.into_iter().map(|(id, breach)| self.misfit(&looked.path, id, &breach, audience)).collect()
     }
 
     /// The source files in the view that exist, and what marks a package in the folders above them.
@@ -163,14 +171,20 @@ impl Visit<'_, '_> {
         Ok(paths)
     }
 
-    fn misfit(&mut self, user: &RepoPath, id: String, breach: &Breach) -> Result<Finding> {
+    fn misfit(
+        &mut self,
+        user: &RepoPath,
+        id: String,
+        breach: &Breach,
+        audience: Audience,
+    ) -> Result<Finding> {
         let looked = self.look(&breach.contract_path.as_str().into())?;
         let belief = self.own_belief(&looked)?;
         let comparison = looked.beside(self.agent, belief.as_ref());
         let changes = comparison.changes();
         let authors = comparison.authors(&changes);
         // The use, the fault and the signature each quote a line.
-        if [user, &looked.path].iter().any(|path| self.withholds(path)) {
+        if audience == Audience::Log && [user, &looked.path].iter().any(|path| self.withholds(path)) {
             let message = format!(
                 "a use in {user} does not fit {id}, which {} changed after you read it",
                 list(&authors, 3)

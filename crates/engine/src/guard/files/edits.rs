@@ -18,6 +18,7 @@ use sameworld_guard::stake::{Relation, is_by_product};
 use sameworld_guard::text::Text;
 
 use super::Looked;
+use super::contracts::Audience;
 use crate::Examined;
 use crate::guard::place::Place;
 use crate::guard::visit::Visit;
@@ -176,7 +177,7 @@ impl Visit<'_, '_> {
                 };
                 match (finding, &after) {
                     (None, Some(after)) => {
-                        stale.extend(self.misfits(&looked, &looked.text, after, &drifted)?)
+                        stale.extend(self.misfits(&looked, &looked.text, after, &drifted, Audience::Log)?)
                     }
                     (finding, _) => stale.extend(finding),
                 }

@@ -2,6 +2,7 @@
 
 mod contracts;
 mod edits;
+mod losses;
 mod observe;
 mod older;
 mod prompts;

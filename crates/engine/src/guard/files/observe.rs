@@ -1,7 +1,6 @@
 //! Comparing a file with its record, and logging a difference as somebody's change.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
@@ -9,15 +8,14 @@ use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
-use sameworld_core::work::{
-    Call, Change, Debt, Drift, FileRecord, FileStep, MarkState, Mode, Note, Party, Presence, Sight, Via,
-};
+use sameworld_core::work::{Call, Change, Drift, FileRecord, FileStep, Mode, Note, Party, Sight, Via};
 use sameworld_core::{Result, limits};
 use sameworld_guard::belief::Belief;
-use sameworld_guard::overwrite::{self, Comparison};
-use sameworld_guard::stake::is_setup_file;
+use sameworld_guard::overwrite::Comparison;
+use sameworld_guard::rewrite;
 use sameworld_guard::text::{self, Hunk, Text};
 
+use super::losses::debt;
 use crate::guard::versions;
 use crate::guard::visit::Visit;
 
@@ -125,12 +123,16 @@ impl Visit<'_, '_> {
         let (Change { by, via, .. }, Looked { path, record, text: after, mode, stamp }) =
             (&draft.change, looked);
         let before = self.place.versions.load(&record.version);
-        let undone = self.undone(looked, &before, by, *via)?;
+        let cause = self.cause(looked, &before, by, *via);
+        let undone = self.undone(looked, &before, &cause)?;
+        let (splices, carried) = rewrite::record(path, (&before, after), &record.marks, by, cause.means);
+        let is_layout = splices.iter().all(|splice| splice.is_layout);
         if let Some(agent) = by.agent() {
             let sight = self.state().sight(agent, &self.place.id, path)?;
             let belief = sight.as_ref().map(|sight| self.belief(sight, &before));
             // Bringing back what was stashed or lost overwrites nothing.
-            if *via == Via::Shell && record.parked_at(&after.version).is_none() {
+            let may_owe = *via == Via::Shell && cause.may_lose_work() && !is_layout;
+            if may_owe && record.parked_at(&after.version).is_none() {
                 let comparison = Comparison { agent, path, record, file: &before, belief: belief.as_ref() };
                 let debt = debt(&comparison, after, &undone);
                 draft.notes.extend(debt.map(|debt| Note::Owes {
@@ -175,7 +177,13 @@ impl Visit<'_, '_> {
             mode_before: record.mode,
             mode_after: *mode,
             stamp: stamp.clone(),
-            splices: text::splices(path, &before, after, matches!(via, Via::Shell | Via::Outside)),
+            splices,
+            carried,
+            scripts: cause.scripts,
+            is_typed: match via {
+                Via::Tool => record.is_typed || !before.exists(),
+                _ => record.is_typed && (is_layout || !after.exists()),
+            },
             follows: record.seq,
             moved_from: None,
             is_older: !before.exists() && self.may_be_older(path, *via),
@@ -216,139 +224,6 @@ impl Visit<'_, '_> {
         }
         self.flush()
     }
-
-    /// The agents whose edits a change takes back, each with the hunks that do.
-    fn undone(
-        &self,
-        looked: &Looked,
-        before: &Text,
-        by: &Party,
-        via: Via,
-    ) -> Result<BTreeMap<AgentId, Vec<Hunk>>> {
-        let Looked { path, record, text: after, .. } = looked;
-        // The guard puts its own hooks back after `git clean -x`.
-        if (!before.exists() && is_setup_file(path)) || (via == Via::Git && self.has_new_cone) {
-            return Ok(BTreeMap::new());
-        }
-        let mut lines: BTreeMap<&AgentId, Vec<Range<u32>>> = BTreeMap::new();
-        for mark in record.marks.iter().filter(|mark| mark.state != MarkState::Layout) {
-            let Some(owner) = mark.by.agent().filter(|owner| !by.may_be(owner)) else { continue };
-            // Committed work is not undone by a look at another branch, or halfway through a rebase.
-            let is_elsewhere = || -> Result<bool> {
-                let is_away = self.has_switched || self.seat(owner)?.branch != self.workspace.branch;
-                Ok(is_away
-                    || (via != Via::Tool && self.place.is_integrating())
-                    || self.presence(owner)? == Presence::Left)
-            };
-            if mark.is_open() && !self.has_switched || !is_elsewhere()? {
-                lines.entry(owner).or_default().push(mark.lines.clone());
-            }
-        }
-        let mut undone = BTreeMap::new();
-        for (owner, mut lines) in lines {
-            let lost = overwrite::still_lost(before, &lines, after);
-            let has_discarded =
-                record.version == record.base && record.by.as_ref().is_some_and(|by| by.is(owner));
-            if lost.is_empty() || has_discarded {
-                continue;
-            }
-            lines.dedup();
-            let mut own =
-                record.origins.iter().filter(|(author, _)| author == owner).map(|(_, origin)| origin);
-            let reverted =
-                |origin| overwrite::reverted(before, after, &lines, &self.place.versions.load(origin));
-            let hunks = match after.exists() {
-                true => match own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()) {
-                    None => {
-                        Some(self.wiped(looked, before, owner, by, via)?).filter(|hunks| !hunks.is_empty())
-                    }
-                    found => found,
-                },
-                // Taking back one's own lines leaves marks too.
-                false => {
-                    let is_open = record.marks.iter().any(|mark| mark.is_open() && mark.by.is(owner));
-                    let differs = |origin| {
-                        !overwrite::still_lost(before, &lines, &self.place.versions.load(origin)).is_empty()
-                    };
-                    (is_open || own.next_back().is_none_or(differs)).then_some(lost)
-                }
-            };
-            if let Some(hunks) = hunks {
-                undone.extend(Some((self.heir(owner)?, hunks)).filter(|(heir, _)| !by.may_be(heir)));
-            }
-        }
-        Ok(undone)
-    }
-
-    /// The hunks in which a command overwrote `owner`'s uncommitted lines. One that names a file which its agent
-    /// knows as it is refines them, as an edit does.
-    fn wiped(
-        &self,
-        looked: &Looked,
-        before: &Text,
-        owner: &AgentId,
-        by: &Party,
-        via: Via,
-    ) -> Result<Vec<Hunk>> {
-        let Looked { path, record, text: after, stamp, .. } = looked;
-        let is_emptied = after.bytes().is_some_and(<[u8]>::is_empty);
-        if via != Via::Shell && !(via == Via::Outside && is_emptied) {
-            return Ok(Vec::new());
-        }
-        let names =
-            |call: &Call| by.is(&call.agent) && call.command.as_ref().is_some_and(|it| it.names(path));
-        if let Some(call) = self.calls.iter().find(|call| names(call) && !is_emptied) {
-            let sight = self.state().sight(&call.agent, &self.place.id, path)?;
-            if sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty()) {
-                return Ok(Vec::new());
-            }
-        }
-        let own =
-            record.marks.iter().filter(|mark| mark.state == MarkState::Uncommitted && mark.by.is(owner));
-        let lines = Vec::from_iter(own.map(|mark| mark.lines.clone()));
-        if before.is_opaque() || after.is_opaque() {
-            // Its lines are not known, and one that grew was most likely added to.
-            let has_shrunk = versions::size_in(stamp) < versions::size_in(&record.stamp);
-            return Ok(if has_shrunk { overwrite::still_lost(before, &lines, after) } else { Vec::new() });
-        }
-        Ok(overwrite::wiped(path, before, after, &lines))
-    }
-
-    /// Who answers for an agent's work: for a sub-agent that has finished, its session.
-    fn heir(&self, owner: &AgentId) -> Result<AgentId> {
-        if owner.subagent().is_none() || self.presence(owner)? != Presence::Left {
-            return Ok(owner.clone());
-        }
-        Ok(self.parent_of(owner)?.unwrap_or_else(|| owner.clone()))
-    }
-
-    pub(in crate::guard) fn parent_of(&self, agent: &AgentId) -> Result<Option<AgentId>> {
-        if agent.subagent().is_none() {
-            return Ok(None);
-        }
-        let mut agents = self.state().members()?.into_iter().map(|(agent, _)| agent);
-        Ok(agents.find(|it| it.session() == agent.session() && it.subagent().is_none()))
-    }
-}
-
-/// What a shell command overwrote that an edit tool would have been refused over.
-fn debt(comparison: &Comparison, after: &Text, undone: &BTreeMap<AgentId, Vec<Hunk>>) -> Option<Debt> {
-    let mut changes = comparison.overwritten(comparison.changes(), after, &[]);
-    let substantial =
-        text::splices(comparison.path, comparison.file, after, true).iter().any(|it| !it.is_layout);
-    changes.retain(|change| {
-        !comparison.authors(std::slice::from_ref(change)).iter().any(|by| by.may_be(comparison.agent))
-    });
-    let (owner, lines) = match (changes.is_empty(), undone.iter().next()) {
-        (false, _) => (comparison.authors(&changes).into_iter().next()?, overwrite::places(&changes)),
-        (true, Some((owner, hunks))) if comparison.belief.is_none() => {
-            let flipped: Vec<Hunk> =
-                hunks.iter().map(|hunk| Hunk { old: hunk.new.clone(), new: hunk.old.clone() }).collect();
-            (Party::Known(owner.clone()), overwrite::places(&flipped))
-        }
-        _ => return None,
-    };
-    substantial.then(|| Debt { event: 0, owner, before: comparison.file.version.clone(), lines })
 }
 
 /// A file that appears with the very content of one that went was moved. Returns the paths that were left.

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::files::RepoPath;
 use sameworld_core::proposal::Proposal;
-use sameworld_core::text::shell_word;
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
@@ -15,8 +14,9 @@ use sameworld_guard::stake::{Relation, Stake, Taking};
 
 use super::Objections;
 use super::deeds::Commit;
+use super::own_commit::OwnShare;
 use super::staging::{Staged, Staging};
-use super::takings::{NAMED_FILES, foreign_work, short_diff};
+use super::takings::{foreign_work, short_diff};
 use crate::guard::visit::Visit;
 use crate::guard::{Answer, Guard};
 
@@ -130,15 +130,15 @@ impl Visit<'_, '_> {
         Ok(notes)
     }
 
-    fn is_integrating(&self) -> bool {
+    pub(super) fn is_integrating(&self) -> bool {
         self.submodule.as_ref().map_or_else(|| self.place.is_integrating(), |it| it.tree.is_integrating())
     }
 
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
         let is_integrating = self.is_integrating();
         let taking = if is_integrating { Taking::Disturb } else { Taking::Commit };
-        let (mut blocked, mut own, mut shared, mut suspects, mut diff) =
-            (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new(), None);
+        let (mut blocked, mut share, mut suspects, mut diff) =
+            (Vec::new(), OwnShare::default(), BTreeSet::new(), None);
         for file in commit.files {
             let (path, record) = (&file.entry.path, self.state().file(&self.place.id, &file.entry.path)?);
             let Some(record) = record else {
@@ -160,7 +160,8 @@ impl Visit<'_, '_> {
             let is_agents_work = owners.iter().any(|(_, relation)| matches!(relation, Relation::Other(_)));
             let is_chosen =
                 file.is_named.or(record.is_swept.map(|is_swept| !is_swept)).unwrap_or(!is_agents_work);
-            let stake = Stake { path: path.clone(), owners, is_chosen };
+            let is_known = self.own_sight(path)?.is_some_and(|sight| !sight.is_incidental);
+            let stake = Stake { path: path.clone(), owners, is_chosen, is_known };
             if stake.objectors(taking).is_empty() {
                 let has_changed =
                     |mark: &Mark| mark.by.is(self.agent) && mark.state == MarkState::Uncommitted;
@@ -168,20 +169,11 @@ impl Visit<'_, '_> {
                     .act
                     .files
                     .extend((!is_integrating && record.marks.iter().any(has_changed)).then(|| path.clone()));
-                own.extend(stake.has_own().then_some((path, on_disk.exists())));
+                share.whole.extend(stake.has_own().then_some((path, on_disk.exists())));
                 continue;
             }
             if stake.has_own() {
-                let is_own = |party: &Party| stake.owners.contains(&(party.clone(), Relation::Own));
-                let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
-                let part = Authorship::trace(&old, &new, &on_disk, &marks).only(is_own, false);
-                // A filter may reject a part of a file.
-                let bytes = part.bytes().filter(|_| part.version != old.version);
-                if let Some(hash) = bytes.and_then(|bytes| self.place.tree.store_blob(path, bytes).ok()) {
-                    let mode =
-                        file.entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
-                    shared.push((path, FileVersion { mode, hash }));
-                }
+                self.add_part(&mut share, &file.entry, (&record, &stake), [&old, &new, &on_disk]);
             }
             diff.get_or_insert_with(|| short_diff(path, &old, &new));
             blocked.push(stake);
@@ -194,51 +186,10 @@ impl Visit<'_, '_> {
         if !reverts.is_empty() {
             found.history.extend(reverts);
         } else if let Some(finding) = foreign_work("this would commit", &blocked, taking) {
-            let fix = format!(
-                "{} {}",
-                self.own_commit(commit, &own, &shared, &blocked),
-                self.way_out(&blocked, taking)
-            );
+            let fix =
+                format!("{} {}", self.own_commit(commit, &share, &blocked), self.way_out(&blocked, taking));
             found.history.push(Finding { fix, detail: diff, ..finding });
         }
         Ok(())
-    }
-
-    /// The command that commits the agent's changes alone, and from a shared file only its lines.
-    fn own_commit(
-        &self,
-        commit: &Candidate,
-        own: &[(&RepoPath, bool)],
-        shared: &[(&RepoPath, FileVersion)],
-        blocked: &[Stake],
-    ) -> String {
-        let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
-        // git makes no partial commit during a merge.
-        if own.len() > NAMED_FILES || self.is_integrating() {
-            let others = self.pathspecs(blocked.iter().map(|stake| &stake.path));
-            return format!(
-                "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \
-                 A rebase goes on only once their changes to tracked files are committed or set aside."
-            );
-        }
-        let present = own.iter().filter(|(_, exists)| *exists || !shared.is_empty()).map(|(path, _)| *path);
-        let add = Some(self.pathspecs(present))
-            .filter(|files| !files.is_empty())
-            .map(|files| format!("{git} add -- {files} && "));
-        let part = |(path, FileVersion { mode, hash }): &(&RepoPath, FileVersion)| {
-            format!(
-                "{git} update-index --add --cacheinfo {} && ",
-                shell_word(&format!("{mode},{hash},{}", self.name_for_git(path)))
-            )
-        };
-        let (add, files) = (add.unwrap_or_default(), self.pathspecs(own.iter().map(|(path, _)| *path)));
-        match (own, shared) {
-            ([], []) => "none of it can be committed as yours alone, so leave it.".to_owned(),
-            (_, []) => format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`."),
-            _ => format!(
-                "commit your own lines alone: `{git} reset -q && {add}{}{git} commit {how}`.",
-                shared.iter().map(part).collect::<String>()
-            ),
-        }
     }
 }

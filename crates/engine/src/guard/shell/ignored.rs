@@ -47,7 +47,7 @@ impl Visit<'_, '_> {
         let mut stakes = Vec::new();
         for path in taken.into_iter().map(|entry| entry.path) {
             let owners = Vec::from_iter(self.keeper(&path)?);
-            stakes.push(Stake { is_chosen: take.files.names(&path), path, owners });
+            stakes.push(Stake { is_chosen: take.files.names(&path), is_known: true, path, owners });
         }
         let (blocked, mut free): (Vec<_>, Vec<_>) = stakes.into_iter().partition(is_protected);
         if let Some(finding) = foreign_work("`git clean` would delete", &blocked, Taking::Discard) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use sameworld_core::limits;
 use sameworld_core::text::short_digest;
 use sameworld_guard::attribution::mentions;
 use sameworld_repo::WorkTree;
@@ -38,10 +39,17 @@ const LAUNCHERS: [&str; 8] = ["python", "python3", "-m", "uv", "poetry", "npx", 
 const CHECKS: &str = "pytest, unittest, tox, mypy, pyright, ruff check, cargo test, cargo nextest, cargo check, cargo clippy, \
     cargo build, go test, go vet, go build, npm test, pnpm test, yarn test, jest, vitest, eslint, make test, make check, mvn test, \
     gradle test, gradlew test, dotnet test, rspec";
+/// These change how code is written, and never what it does. A linter's fixes may.
+const FORMATS: &str = "autopep8, biome format, black, cargo fmt, clang-format, dprint, go fmt, gofmt, isort, prettier, ruff format, \
+    rustfmt, shfmt, yapf";
 
 pub struct Line {
     pub(super) analysis: Analysis,
     pub(super) mentions: Vec<String>,
+    /// A digest of the whole line, if that may feed a program its script.
+    input: Option<String>,
+    /// It stands for a tool that is no shell.
+    is_opaque: bool,
     pub(super) may_discard_unseen: bool,
     /// The names, without their folders, of the files that a part which was not followed may replace.
     pub(super) replaced_unseen: BTreeSet<String>,
@@ -61,7 +69,17 @@ impl Line {
             } else {
                 BTreeSet::new()
             };
-        Self { analysis, mentions: mentions(text), may_discard_unseen, replaced_unseen }
+        let feeds_script =
+            text.contains("<<") || analysis.steps.iter().flat_map(Step::arguments).any(|it| it.text == "-");
+        let input = feeds_script.then(|| short_digest(&[text]));
+        Self {
+            analysis,
+            mentions: mentions(text),
+            input,
+            is_opaque: false,
+            may_discard_unseen,
+            replaced_unseen,
+        }
     }
 
     /// For a tool that may change any file without saying which.
@@ -69,6 +87,8 @@ impl Line {
         Self {
             analysis: analyze("tool"),
             mentions: Vec::new(),
+            input: None,
+            is_opaque: true,
             may_discard_unseen: false,
             replaced_unseen: BTreeSet::new(),
         }
@@ -100,31 +120,34 @@ impl Line {
         })
     }
 
+    /// The steps that may write, other than redirections and programs such as `cp`.
+    fn programs(&self) -> impl Iterator<Item = &Step> {
+        self.steps().iter().filter(|step| writes(step) && !matches!(step.action, Action::Files(_)))
+    }
+
     pub(super) fn only_checks(&self) -> bool {
-        let is_check = |step: &Step| {
-            let words: Vec<&str> =
-                step.words.iter().map(|word| word.text.rsplit('/').next().unwrap_or_default()).collect();
-            let start = format!(
-                "{} ",
-                words
-                    .iter()
-                    .skip_while(|word| LAUNCHERS.contains(word))
-                    .take(2)
-                    .copied()
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            );
-            let mends = words.iter().any(|word| {
-                ["--fix", "--write", "--update", "--bless", "-u"].iter().any(|it| word.starts_with(it))
-            });
-            !mends && CHECKS.split(", ").any(|check| start.starts_with(&format!("{check} ")))
+        self.programs().next().is_some() && self.programs().all(is_check)
+    }
+
+    pub(super) fn only_formats(&self) -> bool {
+        let is_formatter = |step: &Step| is_one_of(step, FORMATS);
+        let mut steps = self.steps().iter().filter(|step| writes(step));
+        self.programs().any(is_formatter) && steps.all(|step| is_formatter(step) || is_check(step))
+    }
+
+    /// What tells whether two lines run the same generator. All checks count as one.
+    pub(super) fn scripts(&self) -> Vec<String> {
+        if self.only_checks() {
+            return vec![short_digest(&["checks"])];
+        } else if self.is_opaque {
+            return Vec::new();
+        }
+        let digest = |step: &Step| {
+            let words = step.words.iter().map(|word| word.text.as_str());
+            short_digest(&Vec::from_iter(words.chain(self.input.as_deref())))
         };
-        let mut steps = self
-            .steps()
-            .iter()
-            .filter(|step| writes(step) && !matches!(step.action, Action::Files(_)))
-            .peekable();
-        steps.peek().is_some() && steps.all(is_check)
+        let scripts = self.programs().filter(|step| step.action == Action::Unknown && !is_check(step));
+        scripts.take(limits::NAMED_BY_COMMAND).map(digest).collect()
     }
 
     pub(super) fn steps(&self) -> &[Step] {
@@ -166,6 +189,20 @@ impl Line {
     pub(super) fn has_cd(&self) -> bool {
         self.steps().iter().any(|step| step.folder != Default::default())
     }
+}
+
+/// `commands` are separated by commas, and have one or two words each.
+fn is_one_of(step: &Step, commands: &str) -> bool {
+    let words = step.words.iter().map(|word| word.text.rsplit('/').next().unwrap_or_default());
+    let start = Vec::from_iter(words.skip_while(|word| LAUNCHERS.contains(word)).take(2)).join(" ") + " ";
+    commands.split(", ").any(|command| start.starts_with(&format!("{command} ")))
+}
+
+fn is_check(step: &Step) -> bool {
+    let mends = |word: &Word| {
+        ["--fix", "--write", "--update", "--bless", "-u"].iter().any(|it| word.text.starts_with(it))
+    };
+    !step.words.iter().any(mends) && is_one_of(step, CHECKS)
 }
 
 /// A path from the root is taken to be elsewhere, as `/tmp/try$number` is.

@@ -5,6 +5,7 @@ mod deeds;
 mod git_deeds;
 mod ignored;
 mod line;
+mod own_commit;
 mod reverts;
 mod shows;
 mod staging;
@@ -28,6 +29,7 @@ use sameworld_guard::stake::is_by_product;
 use sameworld_repo::StashEntry;
 
 pub use line::Line;
+pub(super) use takings::operands;
 
 use super::files::Scan;
 use super::place::Place;
@@ -102,6 +104,8 @@ impl Guard<'_> {
                         asks: asks.clone(),
                         stash,
                         only_checks: line.only_checks(),
+                        only_formats: line.only_formats(),
+                        scripts: line.scripts(),
                         mentions: line.mentions.clone(),
                         unlisted,
                         ..command_of(deeds)
@@ -156,6 +160,10 @@ impl Guard<'_> {
                     let rewritten = BTreeSet::from_iter(visit.rewritten.iter().map(|(path, _)| path.clone()));
                     let debts = visit.debts(|path| rewritten.contains(path))?;
                     misfits.extend(debts.iter().map(|it| format!("{}: {}; {}", it.code, it.message, it.fix)));
+                }
+                if let Some(loss) = visit.persons_loss()? {
+                    misfits.push(loss.for_agent);
+                    warnings.push(loss.for_person);
                 }
                 misfits.extend(visit.shell_misfits()?);
                 visit.own_new_entries(

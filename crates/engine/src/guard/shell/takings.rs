@@ -61,7 +61,8 @@ impl Visit<'_, '_> {
                 _ => (text_of(&entry.committed), file.clone()),
             };
             let owners = self.owners(&record, &old, &new, &file)?;
-            let stake = Stake { path: entry.path.clone(), owners, is_chosen: take.files.names(&entry.path) };
+            let is_chosen = take.files.names(&entry.path);
+            let stake = Stake { path: entry.path.clone(), owners, is_chosen, is_known: true };
             // git resets a hidden change without stashing it, so that never comes back.
             if entry.is_hidden && !stake.objectors(Taking::Discard).is_empty() {
                 taking = Taking::Discard;
