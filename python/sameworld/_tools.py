@@ -7,7 +7,7 @@ import functools
 import inspect
 import re
 import string
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
+
+# How Python shows an object that has no text of its own.
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 
 
 @dataclass
@@ -58,6 +61,10 @@ def admit(
     paid_as: str | None = None,
 ) -> None:
     accepted(agent._ask_in_view("call/admit", tool=tool, paid_as=paid_as, spend=spend, fresh=fresh))
+
+
+def _is_generator(function: object) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 class ToolDecorator:
@@ -119,7 +126,7 @@ class Tool:
         if not inspect.isroutine(function):
             hint = "put this decorator right above the function, below any of a framework"
             raise BadInput(f"a gated tool is a function, not a {type(function).__name__}", hint)
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        if _is_generator(function):
             raise BadInput(f"{function.__name__} is a generator, whose body would run outside the gate")
         self.name, self.signature = function.__name__, inspect.signature(function)
         self.reads = [self.reads] if isinstance(self.reads, str) else list(self.reads)
@@ -160,6 +167,8 @@ class Tool:
                 except BaseException as error:
                     call.fail(error)
                     raise
+                if inspect.iscoroutine(result) and not call.claimed:
+                    return call.finish_later(result)
                 return call.finish(result)
 
         async def run_async(*arguments: Any, **named: Any) -> Any:
@@ -167,12 +176,7 @@ class Tool:
             with call.as_current():
                 if not await in_thread(call.begin, lambda _: call.withdraw()):
                     return call.earlier_result
-                try:
-                    result = await self.function(*arguments, **named)
-                except BaseException as error:
-                    await in_thread(functools.partial(call.fail, error))
-                    raise
-                return await in_thread(lambda: call.finish(result))
+                return await call.finish_async(lambda: self.function(*arguments, **named))
 
         return functools.wraps(self.function)(
             run_async if inspect.iscoroutinefunction(self.function) else run
@@ -205,8 +209,15 @@ class Call:
 
     def _fill(self, template: str | Callable[..., str]) -> str:
         if isinstance(template, str):
-            return template.format_map(self.bound.arguments)
-        return template(*self.bound.args, **self.bound.kwargs)
+            key = template.format_map(self.bound.arguments)
+        else:
+            key = template(*self.bound.args, **self.bound.kwargs)
+        if ADDRESS.search(str(key)):
+            problem = (
+                f"the key {key!r} of {self.tool.name} holds an object's address, which a retry will not have"
+            )
+            raise BadInput(problem, "name what identifies the object, as in {order.id}")
+        return key
 
     def begin(self) -> bool:
         """False if it has run before."""
@@ -225,9 +236,10 @@ class Call:
                 if counted or price or tool.fresh:
                     admit(agent, counted, price, tool.fresh, paid_as)
                 return True
+            key = self._fill(tool.once)
             if counted:
                 admit(agent, counted, paid_as=paid_as)
-            if self._claim(self._fill(tool.once), price):
+            if self._claim(key, price):
                 return True
         except BaseException:
             transaction.__exit__(Error)
@@ -261,10 +273,43 @@ class Call:
         if self.claimed:
             quietly(lambda: self.agent._ask("effect/complete", {"key": self.claimed, "unknown": True}))
 
+    async def finish_async(self, work: Callable[[], Awaitable[T]]) -> T:
+        try:
+            result = await work()
+        except BaseException as error:
+            await in_thread(functools.partial(self.fail, error))
+            raise
+        return await in_thread(lambda: self.finish(result))
+
+    async def finish_later(self, coroutine: Awaitable[T]) -> T:
+        """For an `async` function under a plain decorator."""
+        with self.as_current():
+            return await self.finish_async(lambda: coroutine)
+
+    def _require_finished(self, result: object) -> None:
+        """Awaiting it here would not do: a retry runs nothing, so it cannot tell that it must be awaited."""
+        is_lazy = inspect.iscoroutine(result) or inspect.isgenerator(result) or inspect.isasyncgen(result)
+        if not (is_lazy or inspect.isawaitable(result)):
+            return
+        if inspect.iscoroutine(result):
+            result.close()
+        error = BadInput(
+            f"{self.tool.name} has `once`, but returned a {type(result).__name__} before its work was done",
+            "finish the work inside it; put this decorator right above an `async def`, below any other",
+        )
+        body = inspect.unwrap(self.tool.function)
+        # Any other function may have had its effect before it returned.
+        if is_lazy and (inspect.iscoroutinefunction(body) or _is_generator(body)):
+            self.withdraw()
+        else:
+            self.fail(error)
+        raise error
+
     def finish(self, result: T) -> T:
         if not self.claimed:
             self.transaction.__exit__(None)
             return result
+        self._require_finished(result)
         try:
             unstored = self._complete(result)
         except BaseException:

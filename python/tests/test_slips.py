@@ -1,13 +1,15 @@
 """A slip never switches a guard off."""
 
+import asyncio
 import contextlib
+import functools
 import subprocess
 import sys
 
 import pytest
-from support import put
+from support import peek, put
 
-from sameworld import BadInput, OverBudget, Stale, World
+from sameworld import BadInput, EffectUnsettled, OverBudget, Stale, Transaction, World
 from sameworld._reads import MOST_FILES_OF_FOLDER
 from sameworld._tools import TURN, Turn, holding
 
@@ -163,3 +165,65 @@ def test_a_placeholder_in_another_syntax_is_an_error(local):
             local.tool(once=key)(lambda invoice: None)
     for key in ("pay-invoice", "${invoice}", "$invoices", "{{{invoice}}}"):
         assert local.agent("a").tool(once=key)(lambda invoice: invoice)(1) == 1
+
+
+class Order:
+    id = 7
+
+
+@pytest.mark.parametrize(
+    "options", [{"once": "pay-{order}"}, {"once": lambda order: f"pay-{[order]}"}, {"reads": "{order}"}]
+)
+def test_a_key_with_an_objects_address_is_an_error(local, options):
+    paid = []
+
+    def search(order):
+        paid.append(order)
+
+    with pytest.raises(BadInput, match="address"):
+        local.agent("a").tool(**options)(search)(Order())
+    assert not paid and local.budget("commands")["spent"] == 0
+    pay = local.agent("a").tool(once="pay at 0x1f-{order.id}")(search)
+    pay(Order())
+    pay(Order())
+    assert len(paid) == 1
+
+
+def logged(function, run=lambda result: result):
+    return functools.wraps(function)(lambda: run(function()))
+
+
+def test_an_effect_that_a_plain_decorator_has_not_run_is_not_done(local):
+    once, paid = local.agent("a").tool(once="invoice"), []
+
+    async def pay():
+        paid.append(1)
+
+    def pay_each():
+        yield paid.append(1)
+
+    for function in (pay, pay_each):
+        with pytest.raises(BadInput, match="before its work was done"):
+            once(logged(function))()
+    assert not paid
+    for _ in range(2):
+        once(logged(pay, asyncio.run))()
+    assert paid == [1]
+
+
+def test_an_effect_that_returns_unfinished_work_may_have_happened(local):
+    pay = local.agent("a").tool(once="invoice")(lambda: asyncio.sleep(0))
+    with pytest.raises(BadInput, match="before its work was done"):
+        pay()
+    with pytest.raises(EffectUnsettled):
+        pay()
+
+
+def test_a_coroutine_under_a_plain_decorator_runs_inside_its_call(local):
+    @local.agent("a").tool
+    @logged
+    async def note():
+        Transaction.current().set("note", 1)
+        return "noted"
+
+    assert asyncio.run(note()) == "noted" and peek(local, "note") == 1
