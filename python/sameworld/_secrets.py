@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Any
 from urllib.parse import unquote
 
 SHORTEST = 6
+# What stands before the X of `password=X`, `Bearer X` and `Authorization: Api-Key X`.
+LEAD = r"(?:[\w.-]+[=:] ?)?(?:bearer|basic|token)(?: |%20)|authorization[=:] ?[a-z-]+(?: |%20)|[\w.-]+[=:] ?"
+# A setting and its X. One may lie inside another.
+SETTING = rf"""(?i)(?<![\w.-])(?=((?:{LEAD})([^\s,;&'"]+)))"""
 
 
 def with_variables(request: dict[str, Any], member: str) -> dict[str, Any]:
@@ -35,6 +40,7 @@ def _quoted_part(value: str, text: str) -> str:
 
     password = value.partition("://")[2].rpartition("@")[0].partition(":")[2]
     parts = [line for line in value.strip().splitlines() if is_quoted(line)]
-    if not parts and (is_quoted(password) or is_quoted(unquote(password))):
-        return f"url://:{password}@"
+    if not parts:
+        pieces = [(f"url://:{password}@", password), *re.findall(SETTING, value)]
+        parts = [piece for piece, secret in pieces if is_quoted(secret) or is_quoted(unquote(secret))]
     return "\n".join(parts)

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 KEY = "sk-test-0123456789abcdef"
 
 
@@ -24,6 +26,26 @@ def test_an_effect_gives_its_real_result_once_and_stores_it_masked(world, cli, m
     assert json.dumps(again["login"]) in log
     assert KEY not in log
     assert "s3cr3t" not in log
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OTLP_HEADERS", f"tenant=north-east-1,Authorization=Bearer {KEY}"),
+        ("OTLP_HEADERS", f"Authorization=Basic%20{KEY},tenant=north-east-1"),
+        ("EXTRA", f"tenant: north-east-1\nx-api-key: {KEY}"),
+        ("AUTHORIZATION", f"Bearer {KEY}"),
+        ("EXTRA", f"Authorization: Api-Key {KEY}"),
+    ],
+    # The values must not get into PYTEST_CURRENT_TEST.
+    ids=lambda text: text[:5],
+)
+def test_the_token_of_a_header_is_stored_masked(world, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    call = world.agent("a").tool(once="call")(lambda: [KEY, "north-east-1"])
+    call()
+    token, tenant = call()
+    assert token.startswith(f"***{name}:") and tenant == "north-east-1"
 
 
 def test_a_report_is_stored_masked(world, project, monkeypatch):

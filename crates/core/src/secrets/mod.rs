@@ -15,7 +15,7 @@ use std::fmt;
 
 pub use compare::is_same;
 pub(crate) use compare::is_same_text;
-use spelling::{ESCAPES, Match, spelled_at};
+use spelling::{ELLIPSIS_BYTES, ESCAPES, Match, end_spelled_at, follows_ellipsis, spelled_at};
 
 use crate::limits;
 use crate::text::digest;
@@ -110,7 +110,7 @@ impl Secrets {
     }
 
     pub fn mask_bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        self.replace(bytes, Form::Output, false).0
+        self.replace(bytes, 0, Form::Output, false).0
     }
 
     /// For a text that will be compared: it differs if a secret in it does.
@@ -148,16 +148,16 @@ impl Secrets {
 
     /// For output that comes in pieces.
     pub fn stream(&self) -> Stream<'_> {
-        Stream { secrets: self, held: Vec::new() }
+        Stream { secrets: self, held: Vec::new(), given: 0 }
     }
 
     fn mask_text(&self, text: &str, form: Form) -> String {
-        String::from_utf8_lossy(&self.replace(text.as_bytes(), form, false).0).into_owned()
+        String::from_utf8_lossy(&self.replace(text.as_bytes(), 0, form, false).0).into_owned()
     }
 
-    /// Also returns how many of `bytes` it has used. With `is_open`, the rest may be the start of a secret.
-    fn replace(&self, bytes: &[u8], form: Form, is_open: bool) -> (Vec<u8>, usize) {
-        let (mut masked, mut used) = (Vec::with_capacity(bytes.len()), 0);
+    /// Begins at `from`, and also returns how far it got. With `is_open`, the rest may be the start of a secret.
+    fn replace(&self, bytes: &[u8], from: usize, form: Form, is_open: bool) -> (Vec<u8>, usize) {
+        let (mut masked, mut used) = (Vec::with_capacity(bytes.len()), from);
         while let Some((start, found)) = self.next_in(bytes, used, is_open) {
             masked.extend_from_slice(&bytes[used..start]);
             let Some((secret, length)) = found else { return (masked, start) };
@@ -174,9 +174,14 @@ impl Secrets {
         if self.all.is_empty() {
             return None;
         }
-        for start in (from..bytes.len()).filter(|&start| self.starts[usize::from(bytes[start])]) {
+        for start in from..bytes.len() {
+            let find = match follows_ellipsis(bytes, start) {
+                true => end_spelled_at,
+                false if self.starts[usize::from(bytes[start])] => spelled_at,
+                false => continue,
+            };
             for secret in &self.all {
-                match spelled_at(&secret.text, &bytes[start..], is_open) {
+                match find(&secret.text, &bytes[start..], is_open) {
                     Match::No => {}
                     Match::Undecided => return Some((start, None)),
                     Match::Length(length) => return Some((start, Some((secret, length)))),
@@ -191,19 +196,22 @@ pub struct Stream<'s> {
     secrets: &'s Secrets,
     /// It may be the start of a secret.
     held: Vec<u8>,
+    /// So many bytes at the start of `held` were given out already. They may be an ellipsis.
+    given: usize,
 }
 
 impl Stream<'_> {
     /// All that can be given out so far, masked.
     pub fn push(&mut self, piece: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(piece);
-        let (masked, used) = self.secrets.replace(&self.held, Form::Output, true);
-        self.held.drain(..used);
+        let (masked, used) = self.secrets.replace(&self.held, self.given, Form::Output, true);
+        self.given = used.min(ELLIPSIS_BYTES);
+        self.held.drain(..used - self.given);
         masked
     }
 
     /// The rest.
     pub fn finish(self) -> Vec<u8> {
-        self.secrets.mask_bytes(&self.held)
+        self.secrets.replace(&self.held, self.given, Form::Output, false).0
     }
 }

@@ -33,13 +33,42 @@ pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
         }
     }
     found.extend(json.iter().flat_map(|json| in_json(name, json)));
-    for word in value.split_whitespace().filter(|word| word.contains(['=', '@'])) {
-        found.extend(in_url(word));
-        let settings = word.split(['?', '&', ';', ',']).filter_map(|setting| setting.split_once('='));
-        let secret = settings.filter(|(name, _)| is_secret_name(name));
-        found.extend(secret.map(|(_, value)| unquoted(value)));
-    }
+    found.extend(value.split_whitespace().flat_map(in_url));
+    let has_headers = name.to_ascii_uppercase().contains("HEADER");
+    found.extend(value.split(['?', '&', ';', ',', '\n']).flat_map(|part| in_settings(part, has_headers)));
     found.retain(|text| text != name && can_be_secret(text));
+    found
+}
+
+/// The values of `password=X`, `Authorization=Bearer X` and `x-api-key: X`.
+fn in_settings(text: &str, has_headers: bool) -> Vec<String> {
+    let mut found = Vec::new();
+    for (at, sign) in text.match_indices(['=', ':']) {
+        let name = text[..at].rsplit([' ', '\t', '=', ':']).next().unwrap_or_default();
+        if !is_secret_name(name) {
+            continue;
+        }
+        let (name, mut value) = (unquoted(name).to_ascii_lowercase(), &text[at + 1..]);
+        let is_authorization = name.ends_with("authorization");
+        // A colon also follows the host in `auth:8080`, and the topic in `auth: refactor`.
+        let is_header = has_headers
+            || is_authorization
+            || name.starts_with("x-")
+            || (name.contains('-') && value.starts_with(' '));
+        if sign == ":" && is_header {
+            value = value.trim_start().trim_end_matches('}');
+        } else if sign == ":" {
+            continue;
+        }
+        let token = |value: &str| {
+            let mut words = value.split([' ', '\t']).map(unquoted);
+            let first = words.next().unwrap_or_default();
+            // This header may name any scheme, such as `Api-Key`.
+            let is_word = is_authorization && first.chars().all(|c| c.is_ascii_alphabetic() || c == '-');
+            words.next().filter(|_| is_scheme(&first) || is_word).unwrap_or(first)
+        };
+        found.extend([token(value), token(&percent_decoded(value))]);
+    }
     found
 }
 

@@ -7,6 +7,10 @@ const QUOTED_QUOTES: [&[u8]; 2] = [br#"'"'"'"#, br"'\''"];
 const LONGEST_ESCAPE: usize = 16;
 /// The start of a text counts, if this much of it stands before an ellipsis.
 const SHORTEST_START: usize = 12;
+/// The same for its end after an ellipsis. Less will do, since an end has no well-known prefix.
+const SHORTEST_END: usize = 8;
+const ELLIPSES: [&[u8]; 2] = ["…".as_bytes(), b"..."];
+pub const ELLIPSIS_BYTES: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub enum Match {
@@ -36,10 +40,11 @@ pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
                 }
                 _ => rest.len() < own.len() && own.starts_with(rest),
             };
-            if is_open && is_unfinished {
+            let ellipses: &[&[u8]] = if index >= SHORTEST_START { &ELLIPSES } else { &[] };
+            if is_open && (is_unfinished || ellipses.iter().any(|it| it.starts_with(rest))) {
                 return Match::Undecided;
             }
-            if index >= SHORTEST_START && (rest.starts_with("…".as_bytes()) || rest.starts_with(b"...")) {
+            if ellipses.iter().any(|it| rest.starts_with(it)) {
                 cut = Match::Length(end);
             }
             // Each layer of quoting may add backslashes, and a terminal a carriage return.
@@ -61,6 +66,22 @@ pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
         next.clear();
     }
     ends.last().map_or(Match::No, |end| Match::Length(*end))
+}
+
+/// Whether an ellipsis, or a longer row of dots, ends right before `at`.
+pub fn follows_ellipsis(bytes: &[u8], at: usize) -> bool {
+    at.checked_sub(ELLIPSIS_BYTES).is_some_and(|start| ELLIPSES.contains(&&bytes[start..at]))
+        && bytes[at] != b'.'
+}
+
+/// Like [`spelled_at`], but the end of `text` counts too, as pytest leaves it in `start...end`.
+pub fn end_spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
+    let starts =
+        text.char_indices().map(|(at, _)| at).take_while(|&at| at == 0 || text.len() - at >= SHORTEST_END);
+    starts
+        .map(|at| spelled_at(&text[at..], bytes, is_open))
+        .find(|found| *found != Match::No)
+        .unwrap_or(Match::No)
 }
 
 /// The character that an escape at the start of `bytes` stands for, and the escape's length.

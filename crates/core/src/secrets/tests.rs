@@ -74,6 +74,57 @@ fn of_an_address_only_its_password_is_masked() {
     }
 }
 
+#[test]
+fn of_a_header_only_its_token_is_masked() {
+    for (name, value) in [
+        ("OTLP_HEADERS", "Authorization=Bearer TOKEN"),
+        ("OTLP_HEADERS", "tenant=north-east-1,authorization=Basic%20TOKEN"),
+        ("OTLP_HEADERS", "Authorization=Api-Key TOKEN,tenant=north-east-1"),
+        ("CUSTOM_HEADERS", "Tenant: north-east-1\r\napikey:TOKEN\r\n"),
+        ("EXTRA", "x-api-key: TOKEN"),
+        ("EXTRA", "{'Api-Key': 'TOKEN'}"),
+        ("CURL_FLAGS", "-H 'Authorization: Bearer TOKEN' north-east-1"),
+        ("GIT_FLAGS", "-c http.extraHeader=AUTHORIZATION: basic TOKEN"),
+    ] {
+        let masked =
+            among(&[(name, &value.replace("TOKEN", KEY))]).mask(&format!("north-east-1 Api-Key {KEY}"));
+        assert_eq!(masked, format!("north-east-1 Api-Key ***{name}***"), "{value}");
+    }
+    for value in [
+        "auth: refactor login",
+        "http://user-auth:8080/login",
+        "Accept: application/json",
+        "key= north-east-1",
+    ] {
+        assert!(among(&[("SETTING", value)]).is_empty(), "{value}");
+    }
+}
+
+#[track_caller]
+fn masks_however_split(secrets: &Secrets, output: &str, wanted: &str) {
+    assert_eq!(secrets.mask(output), wanted);
+    for size in 1..output.len() {
+        let mut stream = secrets.stream();
+        let mut masked = Vec::from_iter(output.as_bytes().chunks(size).flat_map(|piece| stream.push(piece)));
+        masked.extend(stream.finish());
+        assert_eq!(String::from_utf8(masked).unwrap(), wanted, "{output} by {size}");
+    }
+}
+
+#[test]
+fn both_ends_of_a_secret_whose_middle_was_left_out_are_masked() {
+    let secrets = among(&[("API_KEY", KEY), ("DB_PASS", "hunter2")]);
+    for (output, wanted) in [
+        ("assert 'sk-test-0123...56789abcdef' ==", "assert '***API_KEY***...***API_KEY***' =="),
+        ("'Bearer sk…89abcdef'", "'Bearer sk…***API_KEY***'"),
+        ("....hunter2", "....***DB_PASS***"),
+        ("sk-...cdef, 89abcdef, ...89abcdeX", "sk-...cdef, 89abcdef, ...89abcdeX"),
+    ] {
+        masks_however_split(&secrets, output, wanted);
+    }
+    assert_eq!(secrets.stream().push(b"a.py ...."), b"a.py ....", "the dots of a test run do not wait");
+}
+
 fn spellings() -> Vec<String> {
     let json = text(ODD).to_string();
     let twice = text(&json[1..json.len() - 1]).to_string();
@@ -96,15 +147,7 @@ fn a_secret_is_found_however_it_is_escaped_and_wherever_the_output_is_split() {
     let secrets = among(&[("A_PASSWORD", ODD), ("SHORT_KEY", &KEY[..16]), ("LONG_KEY", KEY)]);
     for spelling in spellings() {
         let output = format!("p&s {spelling}{KEY} {} sk-", &KEY[..16]);
-        let wanted = "p&s ***A_PASSWORD******LONG_KEY*** ***SHORT_KEY*** sk-";
-        assert_eq!(secrets.mask(&output), wanted);
-        for size in 1..output.len() {
-            let mut stream = secrets.stream();
-            let mut masked =
-                Vec::from_iter(output.as_bytes().chunks(size).flat_map(|piece| stream.push(piece)));
-            masked.extend(stream.finish());
-            assert_eq!(String::from_utf8(masked).unwrap(), wanted, "{spelling} by {size}");
-        }
+        masks_however_split(&secrets, &output, "p&s ***A_PASSWORD******LONG_KEY*** ***SHORT_KEY*** sk-");
     }
     assert_eq!(secrets.stream().push(b"done \xff\n"), b"done \xff\n", "what is no secret does not wait");
 }
