@@ -10,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::amount::Amount;
 use crate::error::{Error, Place, Result};
+use crate::pattern::{Pattern, ResourcePattern, Scope};
 use crate::text::suggest;
 use crate::time::parse_duration;
 use crate::value::Value;
@@ -197,8 +198,8 @@ impl<'a> Item<'a> {
         self.items().iter().map(Self::parse).collect()
     }
 
-    /// A list of patterns. What other tools would read in some other way is an error.
-    pub fn patterns<T: FromStr<Err = Error>>(&self) -> Result<Vec<T>> {
+    /// What other tools would read in some other way is an error.
+    fn require_plain_patterns(&self) -> Result<()> {
         for item in self.items() {
             let text = item.text()?;
             let (message, hint) = if text.starts_with('!') {
@@ -221,7 +222,20 @@ impl<'a> Item<'a> {
             };
             return Err(item.blame(Error::input(message).hint(hint)));
         }
+        Ok(())
+    }
+
+    /// A list of patterns over names.
+    pub fn patterns(&self) -> Result<Vec<Pattern>> {
+        self.require_plain_patterns()?;
         self.parse_each()
+    }
+
+    /// A list of patterns over files and facts.
+    pub fn scope(&self) -> Result<Scope> {
+        self.require_plain_patterns()?;
+        let read = |item: &Self| ResourcePattern::as_written(item.text()?).map_err(|error| item.blame(error));
+        self.items().iter().map(read).collect::<Result<_>>().map(Scope)
     }
 
     pub fn flag(&self) -> Result<bool> {

@@ -1,6 +1,7 @@
 //! Globs over names and paths, and the scopes made of them.
 
 mod braces;
+mod idle;
 mod likeness;
 mod paths;
 
@@ -11,8 +12,7 @@ use std::sync::OnceLock;
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use likeness::words;
-pub use likeness::{Likeness, is_slip_of_setting};
+pub use likeness::{Likeness, is_slip_of_setting, words};
 
 use crate::error::{Error, Result};
 use crate::files::RepoPath;
@@ -162,6 +162,38 @@ pub enum ResourcePattern {
     File(Pattern),
 }
 
+impl ResourcePattern {
+    /// For what a person writes. A stored pattern is only parsed, so that it keeps the meaning that it had.
+    pub fn as_written(text: &str) -> Result<Self> {
+        let pattern = text.parse()?;
+        let Self::File(files) = &pattern else { return Ok(pattern) };
+        match with_lone_double_stars(files.as_str()) {
+            mended if mended == files.as_str() => Ok(pattern),
+            mended => {
+                Err(Error::input(format!("in `{text}`, `**` is part of a name, and so crosses no folder"))
+                    .hint(format!("write `{mended}`, or a single `*` to stay in one folder")))
+            }
+        }
+    }
+}
+
+/// `**.py` becomes `**/*.py`.
+fn with_lone_double_stars(text: &str) -> String {
+    let (mut mended, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once("**") {
+        rest = after.trim_start_matches('*');
+        mended += before;
+        if !mended.is_empty() && !mended.ends_with(['/', '{', ',']) {
+            mended += "*/";
+        }
+        mended += "**";
+        if !rest.is_empty() && !rest.starts_with(['/', '}', ',']) {
+            mended += "/*";
+        }
+    }
+    mended + rest
+}
+
 impl FromStr for ResourcePattern {
     type Err = Error;
 
@@ -270,6 +302,24 @@ mod tests {
         for pattern in ["", "../a", "a/../../b", "/etc/*", "C:\\src", "src\\*", "src/[", "{a", "facts:a.*"] {
             assert!(pattern.parse::<ResourcePattern>().is_err(), "{pattern}");
         }
+    }
+
+    #[test]
+    fn two_stars_inside_a_name_are_an_error_unless_they_were_stored() {
+        for (written, meant) in [
+            ("**.py", "**/*.py"),
+            ("file:src/**.{js,ts}", "src/**/*.{js,ts}"),
+            ("{docs/**,src**}", "{docs/**,src*/**}"),
+            ("***/a", "**/a"),
+        ] {
+            let hint = ResourcePattern::as_written(written).unwrap_err().hint.unwrap();
+            assert!(hint.contains(&format!("`{meant}`")), "{hint}");
+        }
+        for written in ["**", "**/*.py", "a/**/b", "{a/**,**/b}", "./**/", "fact:a.**"] {
+            assert_eq!(ResourcePattern::as_written(written).unwrap(), written.parse().unwrap());
+        }
+        let stored: Scope = serde_json::from_str(r#"["file:**.py"]"#).unwrap();
+        assert!(stored.covers_file(&"a.py".into()) && !stored.covers_file(&"src/a.py".into()));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::Case;
 use crate::error::Result;
 use crate::names::{AgentId, Key};
-use crate::pattern::{Likeness, Pattern, ResourcePattern};
+use crate::pattern::{Likeness, Pattern, ResourcePattern, words};
 use crate::rules::{Lookup, Mention, Outcome, Program, When};
 use crate::value::Value;
 use crate::verdict::{Code, Finding};
@@ -95,13 +95,16 @@ impl Naming<'_> {
     }
 
     /// What it would be if it meant `key`: the group of that key for a group of about that name, however it ends,
-    /// or the key itself for one that differs by a last letter.
+    /// or the key itself for one that differs by a last letter, or by the ending of an earlier word.
     fn meant_for(&self, key: &Key) -> Option<Pattern> {
         let (own, key) = (self.pattern.as_str(), key.as_str());
         if !self.is_group {
-            let more = key.strip_prefix(own).or_else(|| own.strip_prefix(key))?;
-            return (more != "s" && more.len() == 1 && Likeness::Faint.holds(own, key))
-                .then(|| Pattern::of_checked(key));
+            let is_meant = match key.strip_prefix(own).or_else(|| own.strip_prefix(key)) {
+                // `order` and `orders` may well both be facts.
+                Some(more) => more != "s" && more.len() == 1 && Likeness::Faint.holds(own, key),
+                None => Likeness::Ending.holds(own, key) && words(own).last() == words(key).last(),
+            };
+            return is_meant.then(|| Pattern::of_checked(key));
         }
         if own.trim_end_matches('*') != self.pattern.prefix() {
             return None;

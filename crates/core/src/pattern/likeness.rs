@@ -50,7 +50,7 @@ fn numbers(name: &str) -> impl Iterator<Item = &str> {
 }
 
 /// In lower case. A capital after a small letter begins a word.
-pub(crate) fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let (mut words, mut last) = (Vec::<String>::new(), ' ');
     for c in name.chars() {
         match words.last_mut() {

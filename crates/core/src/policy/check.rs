@@ -133,5 +133,5 @@ fn read_files(item: &Item) -> Result<Scope> {
         }
         pattern => Ok(pattern),
     };
-    item.items().iter().zip(item.patterns()?).map(file).collect::<Result<_>>().map(Scope)
+    item.items().iter().zip(item.scope()?.0).map(file).collect::<Result<_>>().map(Scope)
 }

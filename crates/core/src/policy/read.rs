@@ -7,7 +7,7 @@ use crate::amount::Amount;
 use crate::document::{Document, Fields, Item};
 use crate::error::{Error, Result};
 use crate::names::{AgentId, Key, Label, Name};
-use crate::pattern::{Likeness, Scope};
+use crate::pattern::Likeness;
 use crate::rules::{Mention, Program};
 use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
@@ -112,7 +112,7 @@ fn read_role(table: &Item) -> Result<Role> {
         Some(agents) => agents.patterns()?,
         None => vec![table.parse_key()?],
     };
-    Ok(Role { agents, write: fields.optional("write", Item::patterns)?.map(Scope) })
+    Ok(Role { agents, write: fields.optional("write", Item::scope)? })
 }
 
 fn read_budget(table: &Item) -> Result<Budget> {

@@ -16,7 +16,7 @@ pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
         policy.checks.values().any(|check| check.inputs.is_some() || !check.protect.0.is_empty());
     let Some(tree) = WorkTree::around(folder).filter(|_| has_patterns) else { return Ok(Vec::new()) };
     let files = tree.repository().working_files(&tree.top)?;
-    let idle_parts = |scope: &Scope| Vec::from_iter(scope.files().flat_map(|it| it.idle_parts(&files)));
+    let idle_parts = |scope: &Scope| scope.idle_parts(&files);
     let mut warnings = Vec::new();
     for (name, check) in &policy.checks {
         let mut warn = |key: &str, pattern: &Pattern, reading: &str| {

@@ -222,7 +222,6 @@ impl Checker<'_> {
         };
         // A pattern that matches nothing may be a slip, and must not make one receipt do for changed code.
         let paths = || files.iter().map(|(path, _)| path);
-        let is_met = |pattern: &Pattern| pattern.idle_parts(paths()).is_empty();
         let is_slip = |pattern: &Pattern| {
             let mut meant =
                 pattern.idle_parts(paths()).into_iter().flat_map(|part| part.corrections(paths()));
@@ -231,7 +230,7 @@ impl Checker<'_> {
         let own = check
             .inputs
             .as_ref()
-            .filter(|own| own.files().all(is_met) && !check.ruleset.files().any(is_slip));
+            .filter(|own| own.idle_parts(paths()).is_empty() && !check.ruleset.files().any(is_slip));
         let scope = own.map(|own| Scope([&own.0[..], &check.ruleset.0[..]].concat()));
         Ok(Inputs {
             version: match &scope {

@@ -3,12 +3,15 @@
 use sameworld_core::Result;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::names::Name;
-use sameworld_core::pattern::{Pattern, Scope};
+use sameworld_core::pattern::{Pattern, Scope, words};
 use sameworld_core::policy::{Check, FILE_NAME};
 use sameworld_core::text::list;
 use sameworld_repo::{Repository, Snapshot};
 
 use super::{Checker, Concern};
+
+/// A folder with one of these words in its path holds tests.
+const TEST_WORDS: [&str; 7] = ["test", "tests", "testing", "testdata", "spec", "specs", "e2e"];
 
 /// A tree whose files are listed only if a pattern needs them.
 struct Files<'a> {
@@ -97,12 +100,14 @@ fn nearly_protected(
     Ok(concerns)
 }
 
-/// Whether `path` is in the folder whose files the wildcards of `pattern` choose from.
+/// Whether `path` is in a folder of tests whose files the wildcards of `pattern` choose from.
 fn lies_beside(pattern: &Pattern, path: &RepoPath) -> bool {
-    !pattern.is_literal() && !pattern.folder().is_empty() && path.as_str().starts_with(pattern.folder())
+    !pattern.is_literal()
+        && path.as_str().starts_with(pattern.folder())
+        && words(pattern.folder()).iter().any(|word| TEST_WORDS.contains(&word.as_str()))
 }
 
-/// The reading of an `idle` pattern such as `tests/*.spec`, whose folder has files and none that `protect` covers or
+/// The reading of an `idle` pattern such as `tests/*.spec`, whose folder of tests has files and none that `protect` covers or
 /// that it nearly matches.
 pub(super) fn whole_folder(idle: &Pattern, protect: &Scope, files: &[RepoPath]) -> Option<Pattern> {
     let inside = Vec::from_iter(files.iter().filter(|file| lies_beside(idle, file)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::names::{Label, Name};
-use sameworld_core::pattern::Scope;
+use sameworld_core::pattern::{ResourcePattern, Scope};
 use sameworld_core::state::receipts::{Format, Receipt};
 use sameworld_core::state::rulings::{Dispute, Judged, Ruling};
 use sameworld_core::{Error, Result};
@@ -164,7 +164,8 @@ impl Operation for Check {
 impl Operation for Add {
     fn run(self, session: &mut Session) -> Result<Added> {
         let Self { report, snapshot, name, format, inputs, root } = self;
-        let patterns = inputs.iter().map(|pattern| pattern.parse()).collect::<Result<Vec<_>>>()?;
+        let patterns =
+            inputs.iter().map(|pattern| ResourcePattern::as_written(pattern)).collect::<Result<Vec<_>>>()?;
         let inputs = (!patterns.is_empty()).then_some(Scope(patterns));
         let (agent, (file, content), snapshot) = (session.agent(), report.parts(), snapshot.as_deref());
         let desk = session.world.desk(session.folder()?, session.site)?;

@@ -230,13 +230,13 @@ impl Plan {
             Some((run, outputs)) => (run, Some(outputs)),
             None => (
                 read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
-                fields.optional("write", Item::patterns)?.map(Scope),
+                fields.optional("write", Item::scope)?,
             ),
         };
         let level = self.policy.policy.gate.freshness.filter(|_| !is_arbiter).unwrap_or_default();
         let outputs =
             |key| fields.items_of(key).iter().map(|item| read_output(item, fields)).collect::<Result<_>>();
-        let scope = fields.optional("read", Item::patterns)?.map(Scope);
+        let scope = fields.optional("read", Item::scope)?;
         let watch = self.defaults.overlaid_with(fields)?;
         require_metrics(fields, watch.metrics.is_some())?;
         let node = Node {

@@ -74,7 +74,8 @@ impl Plan {
                         || pattern.covers_file(&path.as_str().into())
                 })
         };
-        patterns.iter().flat_map(|pattern| pattern.idle_parts(files)).filter(|it| !is_declared(it)).collect()
+        let Some(read) = &self.nodes[id].reads.scope else { return Vec::new() };
+        patterns.iter().flat_map(|it| read.idle_parts_of(it, files)).filter(|it| !is_declared(it)).collect()
     }
 
     fn others(&self, id: NodeId) -> impl Iterator<Item = (NodeId, &Node)> {
@@ -109,7 +110,7 @@ impl Plan {
     }
 }
 
-/// Such as `src/*.tsx` out of `src/*.{ts,tsx}`: an alternative in a folder that exists, which may never match.
+/// Such as `src/web_*` out of `src/{api,web}_*`: an alternative in a folder that exists, which may never match.
 fn is_variant(idle: &Pattern, written: &[Pattern], files: &[RepoPath]) -> bool {
     !written.contains(idle) && files.iter().any(|file| file.as_str().starts_with(idle.folder()))
 }

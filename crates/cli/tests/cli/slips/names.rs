@@ -46,6 +46,10 @@ fn a_name_that_is_nearly_right_still_guards() {
         (cap("allocs.*"), "a --set alloc.a=9", ""),
         (rule("fact(\"order.totall\") <= 9"), "a --set order.total=10", "RULE_ERROR"),
         (rule("fact(\"order.tota\") <= 9"), "a --set order.total=10", "RULE_ERROR"),
+        (rule("fact(\"test.failed\") == 0"), "a --set tests.failed=3", "RULE_ERROR"),
+        (rule("fact(\"ci.tests.failed\") == 0"), "a --set ci.test.failed=3", "RULE_ERROR"),
+        (rule("fact(\"test.failed\") == 0"), "a --set tests.failed=0", ""),
+        (rule("fact(\"test.failed\") == 0"), "a --set tests.passed=3", ""),
         (rule("fact(\"llm.mode\") == \"chat\""), "a --set llm.model=true", ""),
         (
             contact.clone() + "\n[[rules]]\nname = 's'\nrequire = 'has(\"contract\")'",
@@ -84,6 +88,7 @@ fn a_name_that_is_nearly_right_still_guards() {
 fn a_pattern_that_would_be_misread_is_an_error_at_its_line() {
     for (table, setting, hint) in [
         ("[roles.a]", "write = ['**', '!secrets/**']", "cannot leave anything out"),
+        ("[checks.t]", "protect = ['tests/**', '**.py']\nrun = ['true']", "`**/*.py`"),
         ("[roles.a]", "agents = 'alice, bob'", "write a list"),
         ("[roles.a]", "agents = ['alice ']", "remove the space"),
         ("[budgets.b]", "counts = 'Bash,Edit'\nlimit = 1", "write a list"),

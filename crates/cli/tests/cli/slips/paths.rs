@@ -44,6 +44,36 @@ fn check_and_land_protect_what_was_meant_and_no_more() {
 }
 
 #[test]
+fn an_idle_pattern_stands_for_its_folder_only_if_that_holds_tests() {
+    for (folder, exit) in [("src", 0), ("latest", 0), ("src/__tests__", 3), ("spec/models", 3)] {
+        let project = repository(&format!("{CHECK}protect = ['tests/**', '{folder}/**/*.snap']"));
+        project.shell(&format!(
+            "cd source; mkdir -p {folder}; touch {folder}/a.js; git add -A; git commit -qm a"
+        ));
+        on_branch(&project, &format!("echo new > {folder}/a.js"));
+        project.expect(exit, "-C source land work");
+    }
+}
+
+#[test]
+fn a_policy_in_a_subfolder_protects_what_its_patterns_mean_from_there() {
+    for protect in ["'checks/**'", "'./checks'", "'checks/*.sh'", "['checks/a.sh', 'app']", "'web/checks'"] {
+        for (file, exit) in [("checks/a.sh", 3), ("page", 0)] {
+            let project = repository("");
+            let policy = format!("[checks.t]\nrun = ['test', '-d', 'web']\nprotect = {protect}");
+            project.write("source/web/sameworld.toml", policy);
+            project.write("source/web/checks/a.sh", "");
+            project.write("source/web/page", "");
+            project.shell("cd source; rm sameworld.toml; git add -A; git commit -qm web");
+            on_branch(&project, &format!("echo new > web/{file}"));
+            for command in ["check", "land work"] {
+                project.expect(exit, &format!("-C source/web {command}"));
+            }
+        }
+    }
+}
+
+#[test]
 fn a_pattern_that_matches_a_file_is_taken_as_written() {
     let project = repository(&format!("{CHECK}protect = ['*.sh']"));
     project.shell("cd source; touch top.sh; git add -A; git commit -qm top");
@@ -85,6 +115,7 @@ fn each_input_of_a_declared_report_must_match() {
     project.write("found.json", r#"{"findings": []}"#);
     let add = "-C source evidence add ../found.json --snapshot HEAD --inputs app --inputs";
     assert!(error(&project, &format!("{add} test")).contains("file:test matches no file"));
+    assert!(error(&project, &format!("{add} **.toml")).contains("`**/*.toml`"));
     project.ok(&format!("{add} tests"));
 }
 
@@ -101,7 +132,7 @@ fn a_stop_hook_protects_what_was_meant() {
 
 #[test]
 fn a_slip_inside_the_braces_of_inputs_lets_no_receipt_outlive_a_change() {
-    for (inputs, exit) in [("{tests/*,pap}", 1), ("{tests/*,sameworld.toml}", 0)] {
+    for (inputs, exit) in [("{tests/*,pap}", 1), ("{tests/*,sameworld.toml}", 0), ("tests/*.{sh,bash}", 0)] {
         let project = repository(&format!("{CHECK}inputs = '{inputs}'"));
         project.ok("-C source check");
         project.write("source/app", "bad");

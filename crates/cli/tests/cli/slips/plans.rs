@@ -30,6 +30,10 @@ fn a_slip_in_read_leaves_no_stale_result() {
         ("['src/app.pyy', 'README.md']", "new"),
         ("'{README.md,setup.cfg}'", "old"),
         ("'src/*.{py,pyi}'", "new"),
+        ("'{reports/.git*,src/web_*}'", "new"),
+        ("'*.{md,rst}'", "old"),
+        ("['*.md', '*.rst']", "old"),
+        ("['**/*.md', '**/*.pyy']", "new"),
         ("'README.md'", "old"),
     ] {
         let (project, a, b) = (project(), scanner("a", read), scanner("b", read));
@@ -57,6 +61,41 @@ fn a_read_of_what_an_earlier_node_makes_is_held_against_what_it_made() {
         );
         assert_eq!(project.read("out/tree/reports/a"), "old\n");
     }
+}
+
+#[test]
+fn an_extension_that_the_project_does_not_use_leaves_a_run_complete() {
+    for (other, exit) in [("src/**/*.pyi", 0), ("src/stubs/*.pyi", 1)] {
+        let (project, (script, settings)) = (project(), scanner("a", &format!("['src/**/*.py', '{other}']")));
+        let fix = "await_landings a; echo new > src/app.py";
+        project.plan("", &[("a", &script, &settings), ("fix", fix, "write = 'src/**'")]);
+        project.run(exit);
+        assert_eq!(project.read("out/tree/reports/a"), "new\n");
+    }
+}
+
+#[test]
+fn two_stars_inside_a_name_are_an_error_in_a_plan() {
+    for key in ["read", "write"] {
+        let project = project();
+        project.plan("", &[("a", "true", &format!("{key} = 'src/**.py'"))]);
+        let error = error(&project, "run plan.toml");
+        assert!(error.contains("`src/**/*.py`") && error.contains("\"line\":7"), "{error}");
+    }
+}
+
+#[test]
+fn a_node_takes_the_role_of_its_name_or_else_the_default_role() {
+    let project = project();
+    project.write(
+        "source/sameworld.toml",
+        "[gate]\ndefault_role = 'guest'\n[roles.guest]\nwrite = []\n[roles.coder]\nwrite = 'src/**'",
+    );
+    let settings = "write = 'src/**'\nthresholds = { laps = 1 }";
+    project.plan("", &[("coder", "touch src/a", settings), ("other", "touch src/b", settings)]);
+    let summary = project.run(1);
+    assert!(summary.to_string().contains("the role guest allows nothing"), "{summary}");
+    assert_eq!(project.shell("ls out/tree/src"), "a\napp.py");
 }
 
 #[test]
