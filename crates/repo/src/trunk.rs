@@ -8,6 +8,8 @@ use crate::{Repository, Snapshot};
 
 const USUAL_NAMES: [&str; 3] = ["main", "master", "trunk"];
 const OTHER_NAMES: [&str; 3] = ["develop", "development", "dev"];
+/// In git-flow, work is cut from this branch, which is ahead of the main line.
+const INTEGRATION: &str = "develop";
 const LOCAL: &str = "refs/heads/";
 const REMOTE: &str = "refs/remotes/";
 
@@ -16,6 +18,14 @@ struct Branch {
     reference: String,
     /// Without its remote.
     name: String,
+    /// For a remote's `HEAD`: the name of the branch that it stands for.
+    target: Option<String>,
+}
+
+impl Branch {
+    fn line(&self) -> &str {
+        self.target.as_deref().unwrap_or(&self.name)
+    }
 }
 
 impl Repository {
@@ -26,9 +36,13 @@ impl Repository {
             return Ok(None);
         }
         let (branches, is_shallow) = (self.branches()?, self.is_shallow()?);
-        for trunk in self.trunks(&branches, is_shallow)? {
+        let configured = self.git().configured(r"^init\.defaultbranch$")?.pop().map(|(_, name)| name);
+        for trunk in self.trunks(&branches, configured.as_deref(), is_shallow)? {
             match self.merge_base("HEAD", &trunk) {
-                Ok(fork) => return self.snapshot(&self.newest_fork(fork, &trunk, &branches)?).map(Some),
+                Ok(fork) => {
+                    let lines = self.shared_lines(&trunk, &branches, configured.as_deref());
+                    return self.snapshot(&self.newest_fork(fork, &trunk, &lines)?).map(Some);
+                }
                 Err(error) if is_shallow => return Err(error.about(format!("cannot compare with {trunk}"))),
                 // A branch with a history of its own, or one that is gone.
                 Err(_) => {}
@@ -42,11 +56,34 @@ impl Repository {
         Err(Error::not_found("cannot tell which branch is the main line").hint(hint))
     }
 
-    /// A local `trunk` may be behind its remote, and an unfinished merge may bring in more of either.
-    fn newest_fork(&self, mut fork: String, trunk: &str, branches: &[Branch]) -> Result<String> {
-        let name = branches.iter().find(|branch| branch.reference == trunk).map(|branch| &branch.name);
+    /// Such as `origin/NAME`, if a remote has that branch.
+    pub fn remote_branch(&self, name: &str) -> Result<Option<String>> {
+        let branches = self.branches()?;
+        let named = branches.iter().filter(|branch| branch.name == name && branch.target.is_none());
+        let remote = named.filter_map(|branch| branch.reference.strip_prefix(REMOTE));
+        Ok(remote.min_by_key(|it| !it.starts_with("origin/")).map(str::to_owned))
+    }
+
+    /// `trunk` here and on the remotes, and the other lines that work is cut from. The current branch is never
+    /// among those, since as a base it would hide its own commits.
+    fn shared_lines<'b>(
+        &self,
+        trunk: &str,
+        branches: &'b [Branch],
+        configured: Option<&str>,
+    ) -> Vec<&'b Branch> {
+        let own = branches.iter().find(|branch| branch.reference == trunk).map(Branch::line);
+        let (current, heads) = (self.current_branch(), branches.iter().filter_map(|it| it.target.as_deref()));
+        let mut others = Vec::from_iter(heads.chain(configured).chain([INTEGRATION]));
+        // What is being merged into the main line is the work to judge, wherever it comes from.
+        others.retain(|name| current.as_deref().is_none_or(|it| it != *name && Some(it) != own));
+        branches.iter().filter(|it| Some(it.line()) == own || others.contains(&it.line())).collect()
+    }
+
+    /// `trunk` may be behind one of the `lines`, and an unfinished merge may bring in more of any.
+    fn newest_fork(&self, mut fork: String, trunk: &str, lines: &[&Branch]) -> Result<String> {
         let merged = self.tip("MERGE_HEAD")?;
-        for line in branches.iter().filter(|branch| Some(&branch.name) == name) {
+        for line in lines {
             for tip in ["HEAD"].into_iter().chain(merged.as_deref()) {
                 if (line.reference != trunk || tip != "HEAD")
                     && let Ok(other) = self.merge_base(tip, &line.reference)
@@ -61,7 +98,7 @@ impl Repository {
     }
 
     /// The refs that may be the main line, the likeliest first.
-    fn trunks(&self, branches: &[Branch], is_shallow: bool) -> Result<Vec<String>> {
+    fn trunks(&self, branches: &[Branch], configured: Option<&str>, is_shallow: bool) -> Result<Vec<String>> {
         let named = |place: &str, names: &[&str]| {
             let of_name = |name: &&str| {
                 Vec::from_iter(
@@ -80,9 +117,7 @@ impl Repository {
             heads.sort_by_key(|head| head != "refs/remotes/origin/HEAD");
             trunks.extend(heads);
         }
-        let configured = self.git().configured(r"^init\.defaultbranch$")?.pop();
-        let configured = Vec::from_iter(configured.iter().map(|(_, name)| name.as_str()));
-        trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, &configured)));
+        trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, configured.as_slice())));
         trunks.extend(named(REMOTE, &USUAL_NAMES));
         trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, &OTHER_NAMES)));
         if trunks.is_empty() {
@@ -99,12 +134,17 @@ impl Repository {
 
     /// Local ones first, and without those of runs.
     fn branches(&self) -> Result<Vec<Branch>> {
-        let listing = self.git().args(["for-each-ref", "--format=%(refname)", LOCAL, REMOTE]).text()?;
-        let branch = |reference: &str| {
-            let of_remote = || Some(reference.strip_prefix(REMOTE)?.split_once('/')?.1);
-            let name = reference.strip_prefix(LOCAL).or_else(of_remote)?;
-            (!name.starts_with("sameworld/"))
-                .then(|| Branch { reference: reference.into(), name: name.into() })
+        let listing =
+            self.git().args(["for-each-ref", "--format=%(refname):%(symref)", LOCAL, REMOTE]).text()?;
+        let on_remote = |reference: &str| Some(reference.strip_prefix(REMOTE)?.split_once('/')?.1.to_owned());
+        let branch = |line: &str| {
+            let (reference, target) = line.split_once(':')?;
+            let name = reference.strip_prefix(LOCAL).map(str::to_owned).or_else(|| on_remote(reference))?;
+            (!name.starts_with("sameworld/")).then(|| Branch {
+                reference: reference.into(),
+                name,
+                target: on_remote(target),
+            })
         };
         Ok(listing.lines().filter_map(branch).collect())
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::event::Commit;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Mode;
-use sameworld_core::text::digest;
+use sameworld_core::text::{digest, shell_word};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::Leash;
@@ -28,6 +28,7 @@ pub use recovery::Recovered;
 
 /// Landers take turns, so only somebody who bypasses the queue can move the target under one.
 const MOST_STARTS: u32 = 20;
+const USUAL_TARGETS: [&str; 2] = ["main", "master"];
 /// In git's common folder, whichever store is used: the landers' locks, and what a landing has under way.
 const QUEUES: &str = "sameworld/queues";
 
@@ -92,8 +93,8 @@ impl World {
             true => format!("refs/heads/{target}"),
             false if request.is_dry_run => target.clone(),
             false => {
-                return Err(Error::not_found(format!("there is no local branch `{target}`"))
-                    .hint("name one with --into"));
+                let hint = how_to_get_target(&repository, &[&target])?;
+                return Err(Error::not_found(format!("there is no local branch `{target}`")).hint(hint));
             }
         };
         let _turn = (!request.is_dry_run).then(|| wait_for_turn(&repository, &target, tell)).transpose()?;
@@ -204,12 +205,23 @@ impl Examined {
 }
 
 fn usual_target(repository: &Repository) -> Result<String> {
-    for name in ["main".to_owned(), "master".to_owned()].into_iter().chain(repository.main_branch()) {
+    for name in USUAL_TARGETS.map(str::to_owned).into_iter().chain(repository.main_branch()) {
         if repository.has_branch(&name)? {
             return Ok(name);
         }
     }
-    Err(Error::not_found("there is no branch main or master to land on").hint("name the target with --into"))
+    let hint = how_to_get_target(repository, &USUAL_TARGETS)?;
+    Err(Error::not_found("there is no branch main or master to land on").hint(hint))
+}
+
+/// For when none of `names` is a local branch.
+fn how_to_get_target(repository: &Repository, names: &[&str]) -> Result<String> {
+    for name in names {
+        if let Some(remote) = repository.remote_branch(name)? {
+            return Ok(format!("make it with `git branch {} {}`", shell_word(name), shell_word(&remote)));
+        }
+    }
+    Ok("name the target with --into".to_owned())
 }
 
 /// The lock dies with its process, so a lander that is killed holds nobody up.

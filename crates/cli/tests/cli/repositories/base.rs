@@ -95,3 +95,59 @@ fn what_the_main_line_did_to_a_test_is_not_the_branchs_when_it_was_fetched_or_is
         project.ok("-C copy approve f");
     }
 }
+
+#[test]
+fn a_target_that_only_a_remote_has_gets_the_command_that_makes_it() {
+    for (remote, script, into) in [("origin", "", "--into main"), ("upstream", "git switch -q --detach", "")]
+    {
+        let project = gutted("main", "");
+        project.shell(&format!("git clone -q -o {remote} -b feature repo copy; cd copy; {script}"));
+        let hint = |flags: &str| {
+            project.expect(2, &format!("-C copy land feature {flags}"))["error"]["hint"].to_string()
+        };
+        has(&hint("--into nowhere"), &["--into"]);
+        let step = format!("git branch main {remote}/main");
+        has(&hint(into), &[&step]);
+        project.shell(&format!("cd copy; {step}"));
+        assert_eq!(project.ok(&format!("-C copy land feature {into}"))["landed"], true);
+    }
+}
+
+#[test]
+fn beside_main_the_line_that_a_branch_was_cut_from_is_its_base() {
+    let clone =
+        "git clone -q . ../copy; cd ..; rm -rf repo; mv copy repo; cd repo; git branch -q main origin/main";
+    for (line, script) in [
+        ("develop", ""),
+        (
+            "develop",
+            &format!(
+                "{clone}; git remote set-head origin main; git switch -q --detach; git branch -qD develop"
+            ),
+        ),
+        ("next", "git config init.defaultBranch next"),
+        ("next", clone),
+    ] {
+        let project = gutted(line, POLICY);
+        project.shell(&format!("cd repo; git switch -q {line}; git branch -m older main; {script}"));
+        project.shell("cd repo; git switch -qc work; echo very good >app; git commit -qam work");
+        project.ok("-C repo check");
+        project.shell("cd repo; echo true >tests/t.sh; git commit -qam gut");
+        assert_eq!(codes(&project.expect(3, "-C repo check")), ["PROTECTED_PATH"], "{line}: {script}");
+    }
+}
+
+#[test]
+fn a_branch_is_never_its_own_base_beside_main() {
+    for script in [
+        "git branch -m develop",
+        "git branch -m develop; git update-ref refs/remotes/origin/develop HEAD",
+        "git config init.defaultBranch feature",
+        "git clone -q . ../copy; cd ..; rm -rf repo; mv copy repo; git -C repo branch -q main origin/main",
+        "git branch -m develop; git switch -q main; git merge -q --no-ff --no-commit develop 2>/dev/null",
+    ] {
+        let project = gutted("main", POLICY);
+        project.shell(&format!("cd repo; {script}"));
+        assert_eq!(codes(&project.expect(3, "-C repo check")), ["PROTECTED_PATH"], "{script}");
+    }
+}
