@@ -276,8 +276,11 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
         }
         if let Some(kept) = &node.remarks.unapproved {
             screen.line(format!(
-                "{name} needs a person: `sameworld approve {name}`, then `sameworld land {kept} --into {}`.",
-                summary.branch
+                "{name} needs a person: `sameworld approve {name}`, `sameworld reopen {name} --world {}`, then `{}`.",
+                summary.world, summary.resume_command
+            ));
+            screen.line(format!(
+                "The approval holds if it makes the same change again. Its attempt is kept at {kept}."
             ));
         }
     }

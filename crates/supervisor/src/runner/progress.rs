@@ -118,6 +118,8 @@ pub struct Summary {
     pub tree: String,
     /// The folder with each node's output and scratch files.
     pub logs: String,
+    #[serde(skip)]
+    pub resume_command: String,
 }
 
 impl Summary {
@@ -145,6 +147,7 @@ impl Summary {
             commit: machine.head().commit.clone(),
             tree: machine.head().tree.clone(),
             logs: folder.to_string_lossy().into_owned(),
+            resume_command: setup.resume_command(),
         }
     }
 

@@ -116,13 +116,24 @@ fn in_a_run_the_starting_tests_are_protected_and_an_approval_outlasts_the_run() 
     assert_eq!(nodes(&summary), ["adder verified 1", "editor verified 1", "weakener failed 3"]);
     assert_eq!(incidents(&summary)[2], "weakener FALSE_COMPLETION fuse");
     assert!(project.node_file("weakener/2-feedback.txt").contains("PROTECTED_PATH"));
-    let said = project.call("run plan.toml").stdout;
-    assert!(
-        said.contains("`sameworld approve weakener`, then `sameworld land refs/sameworld/run-2/weakener-3"),
-        "{said}"
-    );
     project.ok("approve weakener");
     project.run(0);
+}
+
+#[test]
+fn the_steps_offered_for_a_node_that_waits_for_approval_finish_its_run() {
+    let project = repository(&format!("{TESTS}protect = ['tests']"));
+    project.plan("", &[("weakener", WEAKEN, ""), ("later", "touch made", "after = ['weakener']")]);
+    let said = project.call("run plan.toml").stdout;
+    assert!(said.contains("kept at refs/sameworld/run-1/weakener-3"), "{said}");
+    let offer = said.lines().find(|line| line.contains("needs a person")).unwrap();
+    let steps = Vec::from_iter(offer.split('`').filter_map(|step| step.strip_prefix("sameworld ")));
+    let [approve, reopen, resume] = steps[..] else { panic!("{offer}") };
+    project.expect(1, resume);
+    project.ok(approve);
+    project.ok(reopen);
+    assert_eq!(project.ok(resume)["outcome"], "complete");
+    assert_eq!(project.shell("git -C source diff --name-only main sameworld/run-1"), "made\ntests/old");
 }
 
 #[test]
