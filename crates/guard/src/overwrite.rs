@@ -228,7 +228,7 @@ fn covers(places: &[Range<u32>], line: usize) -> bool {
 
 /// Whether most words of the hunk's old lines are gone from its new ones, unlike after a touch-up.
 pub fn is_replacement(before: &Text, after: &Text, hunk: &Hunk) -> bool {
-    let new: HashSet<&[u8]> = after.lines()[hunk.new.clone()].iter().flat_map(|line| words(line)).collect();
+    let new: HashSet<_> = after.lines()[hunk.new.clone()].iter().flat_map(|line| words(line)).collect();
     let old = Vec::from_iter(before.lines()[hunk.old.clone()].iter().flat_map(|line| words(line)));
     2 * old.iter().filter(|word| new.contains(*word)).count() < old.len()
 }

@@ -1,5 +1,6 @@
 //! What a change kept: the lines that it only moved or laid out anew, as a formatter or an import sorter does.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -53,11 +54,14 @@ pub struct Rewrite<'a> {
     block_of_new: HashMap<usize, usize>,
 }
 
-/// Names, numbers and operators: all that a formatter leaves alone.
-pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+type Word<'a> = Cow<'a, [u8]>;
+
+/// Names, numbers and operators: all that a formatter leaves alone. It may turn `0XFF` into `0xff`.
+pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = Word<'_>> {
     let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
     line.chunk_by(move |a, b| is_letter(a) && is_letter(b))
         .filter(|word| !word[0].is_ascii_whitespace() && !b",;'\"()\\".contains(&word[0]))
+        .map(|word| if word[0].is_ascii_digit() { word.to_ascii_lowercase().into() } else { word.into() })
 }
 
 fn has_words(line: &[u8]) -> bool {
@@ -65,13 +69,13 @@ fn has_words(line: &[u8]) -> bool {
 }
 
 fn is_import(line: &[u8]) -> bool {
-    let first = words(line).find(|word| ![b"#".as_slice(), b"pub"].contains(word));
-    first.is_some_and(|word| IMPORT_WORDS.iter().any(|it| it.as_bytes() == word))
+    let first = words(line).find(|word| ![b"#".as_slice(), b"pub"].contains(&&**word));
+    first.is_some_and(|word| IMPORT_WORDS.iter().any(|it| it.as_bytes() == &*word))
 }
 
 /// The words of some lines, each with its line.
 struct Words<'a> {
-    words: Vec<&'a [u8]>,
+    words: Vec<Word<'a>>,
     lines: Vec<usize>,
     end: usize,
 }
@@ -85,6 +89,11 @@ impl<'a> Words<'a> {
 
     fn starts_line(&self, at: usize) -> bool {
         at == 0 || self.lines.get(at) != self.lines.get(at - 1)
+    }
+
+    /// Of the lines that hold these words. With no words, it is more than any line has.
+    fn least_indent(&self, text: &[&[u8]], words: impl Iterator<Item = usize>) -> Option<usize> {
+        words.map(|at| indent(text[self.lines[at]])).min().unwrap_or(Some(usize::MAX))
     }
 
     /// With the lines after them that have no word, such as a closing bracket.
@@ -131,7 +140,7 @@ impl<'a> Rewrite<'a> {
         if old.words.is_empty() || new.words.is_empty() {
             return;
         }
-        let changes = diff::between(old.words.iter().copied(), new.words.iter().copied());
+        let changes = diff::between(old.words.iter().map(AsRef::as_ref), new.words.iter().map(AsRef::as_ref));
         let end = Hunk { old: old.words.len()..old.words.len(), new: new.words.len()..new.words.len() };
         let (mut pairs, mut same) = (Vec::new(), (0, 0));
         for change in changes.iter().chain([&end]) {
@@ -146,10 +155,13 @@ impl<'a> Rewrite<'a> {
         let matched: BTreeSet<usize> = pairs.iter().flat_map(|(old, _)| old).copied().collect();
         let mut between = near.windows(2).flat_map(|pair| pair[0].old.end..pair[1].old.start);
         let is_in_order = between.all(|line| matched.contains(&line) || !has_words(self.old[line]));
+        let old_outermost = old.least_indent(&self.old, changes.iter().flat_map(|it| it.old.clone()));
+        let new_outermost = new.least_indent(&self.new, changes.iter().flat_map(|it| it.new.clone()));
         for (old, new) in pairs {
             let [old_text, new_text] = self.texts(&old, &new);
-            // Lines that are put under a new `if` are a part of that change.
-            if !changes.is_empty() && is_reindented(self.path, &old_text, &new_text) {
+            // Lines that are put under a new `if`, or taken from under one, are a part of that change.
+            let is_under_change = indent(old_text[0]) > old_outermost || indent(new_text[0]) > new_outermost;
+            if is_under_change && is_reindented(self.path, &old_text, &new_text) {
                 continue;
             }
             let hunk = near.get(near.partition_point(|hunk| hunk.old.end <= old[0]));
@@ -175,7 +187,13 @@ impl<'a> Rewrite<'a> {
     }
 
     fn match_moved(&mut self) {
-        let key = |line: &'a [u8]| (indent(line), Vec::from_iter(words(line)));
+        let key = |line: &'a [u8]| {
+            let mut words = Vec::from_iter(words(line));
+            if is_import(line) {
+                words.sort();
+            }
+            (indent(line), is_import(line), words)
+        };
         let (old, new) = self.unmatched();
         let mut sources: HashMap<_, Vec<usize>> = HashMap::new();
         for &line in old.iter().rev() {
@@ -195,12 +213,12 @@ impl<'a> Rewrite<'a> {
         let is_part = |line: &[u8]| is_import(line) || words(line).count() == 1;
         let (mut old, mut new) = self.unmatched();
         old.retain(|&line| is_part(self.old[line]));
-        let offered: BTreeSet<&[u8]> = old.iter().flat_map(|&line| words(self.old[line])).collect();
+        let offered: BTreeSet<Word> = old.iter().flat_map(|&line| words(self.old[line])).collect();
         new.retain(|&line| {
-            is_part(self.new[line]) && words(self.new[line]).all(|word| offered.contains(word))
+            is_part(self.new[line]) && words(self.new[line]).all(|word| offered.contains(&word))
         });
-        let taken: BTreeSet<&[u8]> = new.iter().flat_map(|&line| words(self.new[line])).collect();
-        old.retain(|&line| words(self.old[line]).last().is_some_and(|name| taken.contains(name)));
+        let taken: BTreeSet<Word> = new.iter().flat_map(|&line| words(self.new[line])).collect();
+        old.retain(|&line| words(self.old[line]).last().is_some_and(|name| taken.contains(&name)));
         if old.iter().any(|&line| is_import(self.old[line])) {
             self.add(Block { old, new, difference: Difference::Imports });
         }
@@ -337,6 +355,10 @@ mod tests {
         assert_eq!(judged("a()\nb()\nc()\n", "c()\na()\nb()\n"), (false, vec![]));
         assert_eq!(judged("a(1, 2)\nb()\n", "b()\na(1, 2)\n"), (false, vec![]));
         assert_eq!(judged("x = (a + b) * c\n", "x = a + b * c\n\n"), (false, vec![]));
+        assert_eq!(
+            judged("from x import b, a\nn = 0XFF\n", "from x import a, b\nn = 0xff\n"),
+            (false, vec![])
+        );
         assert_eq!(judged("from x import b\nfrom x import a\n", "from x import a, b\n"), (false, vec![]));
     }
 
@@ -344,6 +366,7 @@ mod tests {
     fn a_line_with_one_word_more_or_less_is_lost() {
         assert_eq!(judged("a = 1\nb = 2\n", "a=1\nb=2*k\n"), (false, vec![2]));
         assert_eq!(judged("import a\nimport b\nimport c\n", "import c\nimport a\n").1, [2]);
+        assert_eq!(judged("a()\n", "if b:\n  a()\n").1, [1]);
         assert_eq!(judged("x = y\n", "x = 1\nz = y\n").1, [1]);
     }
 

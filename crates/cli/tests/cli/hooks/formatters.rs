@@ -102,6 +102,15 @@ fn no_commit_is_offered_that_would_lack_some_of_the_agents_lines() {
 }
 
 #[test]
+fn nor_one_that_would_not_parse() {
+    let team = team();
+    let (a, b) = team.agents();
+    b.change("m.py", "def third():\n", "TABLE = {\n    1: 2,\n}\n\n\ndef third():\n");
+    a.change("m.py", "    1: 2,\n", "    1: 2,\n    3: 4,\n");
+    a.run("git commit -qam mine").refused(&["cannot be committed without theirs"]);
+}
+
+#[test]
 fn formatting_a_persons_file_is_not_working_in_it() {
     for (line, has_read) in [("~/black .", true), ("sh ~/black", false)] {
         let team = team();

@@ -48,16 +48,22 @@ fn cache() -> Rc<dyn Cache> {
     Rc::new(RefCell::new(BTreeMap::<String, Rc<Module>>::new()))
 }
 
+fn alone(path: &RepoPath, text: &Text) -> Codebase {
+    Codebase::new(Rc::new(Texts::from_iter(source(text).map(|it| (path.to_string(), it)))), cache())
+}
+
+/// False for a file in a language that is not known.
+pub fn parses(path: &RepoPath, text: &Text) -> bool {
+    alone(path, text).module(path.as_str()).is_ok_and(|module| module.is_some_and(|it| it.problem.is_none()))
+}
+
 /// The words by which code would use the definitions that differ between two versions of a file.
 pub fn broken(path: &RepoPath, old: &Text, new: &Text) -> Result<Vec<String>> {
     if !is_source(path.as_str()) || old.is_opaque() || new.is_opaque() {
         return Ok(Vec::new());
     }
-    let alone = |text| {
-        Codebase::new(Rc::new(Texts::from_iter(source(text).map(|it| (path.to_string(), it)))), cache())
-    };
     let mut difference = Difference::default();
-    compare_file(&alone(old), &alone(new), path.as_str(), Reach::All, &mut difference)?;
+    compare_file(&alone(path, old), &alone(path, new), path.as_str(), Reach::All, &mut difference)?;
     let names = difference.changes.iter().filter(|change| change.breaking).map(|change| &change.name);
     let words: BTreeSet<&str> =
         names.flat_map(|name| name.split(['.', ':'])).filter(|word| !word.is_empty()).collect();

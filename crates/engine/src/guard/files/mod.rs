@@ -11,6 +11,7 @@ mod scan;
 mod survey;
 mod view;
 
+pub(super) use contracts::parses;
 pub(super) use observe::Looked;
 pub(super) use reads::{Glimpse, hits};
 pub(super) use scan::Scan;

@@ -13,6 +13,7 @@ use sameworld_repo::Entry;
 
 use super::commits::Candidate;
 use super::takings::NAMED_FILES;
+use crate::guard::files::parses;
 use crate::guard::visit::Visit;
 
 /// An agent's share of a commit that is refused.
@@ -46,7 +47,10 @@ impl Visit<'_, '_> {
         let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
         let (path, authorship) = (&entry.path, Authorship::trace(old, new, on_disk, &marks));
         let text = authorship.only(is_own);
-        let bytes = text.bytes().filter(|_| text.version != old.version && !authorship.is_entangled(is_own));
+        let is_sound = text.version != old.version
+            && !authorship.is_entangled(is_own)
+            && (parses(path, &text) || !parses(path, new));
+        let bytes = text.bytes().filter(|_| is_sound);
         // A filter may reject a part of a file.
         match bytes.and_then(|bytes| self.place.tree.store_blob(path, bytes).ok()) {
             Some(hash) => {
