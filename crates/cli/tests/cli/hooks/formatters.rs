@@ -153,7 +153,7 @@ fn a_generator_may_replace_its_own_output() {
         let team = Team::with("", &files, "");
         let (a, b) = team.agents();
         for name in ["generate", "other"] {
-            team.project.write(name, &format!("sed -i \"s/count .*/count $(cat x y | wc -l)/\" {output}\n"));
+            team.project.write(name, format!("sed -i \"s/count .*/count $(cat x y | wc -l)/\" {output}\n"));
         }
         a.change("x", "two", "two\nmore");
         a.run(first).silent();
