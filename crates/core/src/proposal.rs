@@ -8,15 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::amount::Amount;
 use crate::error::{Error, Result};
-use crate::files::FileChange;
+use crate::files::{FileChange, RepoPath};
 use crate::limits;
 use crate::names::{AgentId, Key, Label, Name};
 use crate::state::budgets::Transfer;
 use crate::state::facts::Write;
 use crate::text::{digest, suggest};
 use crate::value::{Json, Value};
-use crate::verdict::is_default;
-use crate::work::Act;
+use crate::verdict::{Finding, is_default};
 
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
@@ -55,7 +54,96 @@ pub enum Intent {
     },
     /// Lands the agent's attempt: these files, and the facts that it staged.
     Land(Landing),
-    Act(Act),
+    Hook(HookCall),
+    /// Puts back what `event` did to files.
+    FileUndo {
+        event: u64,
+        files: Vec<RepoPath>,
+        /// The later changes that are in the way.
+        conflicts: Vec<Finding>,
+    },
+    /// sameworld itself writes a file for the agent, whose view must hold.
+    FileWrite {
+        path: RepoPath,
+        /// How views name the file.
+        key: Key,
+        /// What the write would overwrite unseen.
+        conflicts: Vec<Finding>,
+    },
+    /// A tool of a pipeline or behind the proxy is about to run.
+    ToolCall {
+        name: String,
+        reads: ToolReads,
+    },
+    /// The agent says that its work is done.
+    Done,
+}
+
+/// A coding agent's tool call, commit or stop, as a hook has found it.
+#[derive(Clone, Debug, Default)]
+pub struct HookCall {
+    /// The tool's name, `commit` or `stop`.
+    pub name: String,
+    pub workspace: String,
+    /// The files that must be within the agent's scope.
+    pub files: Vec<RepoPath>,
+    /// What comparing the agent's view with the files found.
+    pub stale: Vec<Finding>,
+    /// For an edit: a digest of its files' latest events. It tells a lost race from a mere retry.
+    pub race: Option<String>,
+}
+
+/// What a tool call rests on.
+#[derive(Clone, Debug)]
+pub enum ToolReads {
+    Nothing,
+    /// All that the agent has read.
+    View,
+    /// Calls that the proxy has made again, with a finding for each answer that differs.
+    Repeated(Vec<Finding>),
+}
+
+impl Intent {
+    /// What the log calls a step that writes no fact.
+    pub(crate) fn step_name(&self) -> Option<String> {
+        match self {
+            Self::Hook(HookCall { name, .. }) | Self::ToolCall { name, .. } => Some(name.clone()),
+            Self::FileUndo { event, .. } => Some(format!("undo {event}")),
+            Self::FileWrite { .. } => Some("write".to_owned()),
+            Self::Done => Some("done".to_owned()),
+            _ => None,
+        }
+    }
+
+    /// The files of a live checkout that it changes.
+    pub(crate) fn live_files(&self) -> &[RepoPath] {
+        match self {
+            Self::Hook(HookCall { files, .. }) | Self::FileUndo { files, .. } => files,
+            Self::FileWrite { path, .. } => std::slice::from_ref(path),
+            _ => &[],
+        }
+    }
+
+    /// What is stale outside the store, in files or in a tool's answers. `None` if nothing there was compared.
+    pub(crate) fn stale_outside(&self) -> Option<&[Finding]> {
+        match self {
+            Self::Hook(call) if call.race.is_some() || !call.stale.is_empty() => Some(&call.stale),
+            Self::FileUndo { conflicts, .. } | Self::FileWrite { conflicts, .. } => Some(conflicts),
+            Self::ToolCall { reads: ToolReads::Repeated(stale), .. } => Some(stale),
+            _ => None,
+        }
+    }
+
+    /// The files for which it races others, each with its key in the queue of starved agents.
+    pub(crate) fn contested_files(&self) -> Vec<(Key, &RepoPath)> {
+        match self {
+            Self::Hook(HookCall { workspace, files, race: Some(_), .. }) => {
+                files.iter().map(|path| (Key::stored(&format!("file:{workspace}:{path}")), path)).collect()
+            }
+            Self::FileWrite { path, key, .. } => vec![(key.clone(), path)],
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -167,10 +255,10 @@ impl Proposal {
             }
             Intent::Effect { key, .. } => Some(format!("effect {key}")),
             Intent::Undo { event, .. } => Some(format!("undo {event}")),
-            Intent::Act(Act { name, files, .. }) => {
-                Some(files.iter().fold(format!("act {name}"), |line, file| format!("{line}\n{file}")))
-            }
             Intent::Land(landing) => Some(format!("land {}", landing.commit)),
+            step => step.step_name().map(|name| {
+                step.live_files().iter().fold(format!("act {name}"), |line, file| format!("{line}\n{file}"))
+            }),
         });
         digest(&[&lines.join("\n")])
     }

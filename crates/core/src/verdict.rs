@@ -198,6 +198,11 @@ impl Finding {
         Self { code, subject, by: None, seq: None, message, fix, detail: None, current: None }
     }
 
+    /// Whether a person's approval settles it.
+    pub fn needs_review(&self) -> bool {
+        matches!(self.code, Code::ProtectedPath | Code::TestsLost | Code::TestsSkipped)
+    }
+
     pub fn caused_by(self, by: Option<AgentId>, seq: u64) -> Self {
         Self { by, seq: Some(seq), ..self }
     }
@@ -286,7 +291,9 @@ impl Judgement {
     }
 }
 
+/// The gate's answer to a request. No other code can make one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Verdict {
     pub verdict: Decision,
     /// What observe mode would have answered, had it been enforcing.
@@ -303,7 +310,7 @@ pub struct Verdict {
 
 impl Verdict {
     /// The strictest layer decides: layers are never averaged or outvoted.
-    pub fn of(judgements: Vec<Judgement>, mode: Mode, seq: u64) -> Self {
+    pub(crate) fn of(judgements: Vec<Judgement>, mode: Mode, seq: u64) -> Self {
         let decision =
             judgements.iter().map(|judgement| judgement.decision).max().unwrap_or(Decision::Accept);
         let is_excused = mode == Mode::Observe && decision != Decision::Accept;
@@ -315,6 +322,11 @@ impl Verdict {
             layers: judgements.into_iter().map(|judgement| judgement.result).collect(),
             notices: Vec::new(),
         }
+    }
+
+    /// As it is given when no event records it: it has no number, and delivers no notice.
+    pub fn unrecorded(self) -> Self {
+        Self { seq: 0, notices: Vec::new(), ..self }
     }
 
     pub fn is_accepted(&self) -> bool {

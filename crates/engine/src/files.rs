@@ -19,7 +19,6 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::text::shorten;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::Act;
 use sameworld_core::{Error, Result, limits};
 use sameworld_guard::edit::{Edit, Replacement};
 use sameworld_guard::text::Text;
@@ -28,10 +27,11 @@ use sameworld_repo::{WorkTree, cannot, real_path, replace_file};
 use sameworld_store::Durability;
 use sha2::{Digest as _, Sha256};
 
-use crate::probes::record_answers;
+use crate::guard::SharedFile;
+use crate::probes::record_answers_from;
 use crate::proposals::submit;
 use crate::reads::record_reading;
-use crate::{Site, World};
+use crate::{Location, Site, World};
 
 pub enum Change {
     Whole(String),
@@ -48,6 +48,10 @@ pub struct Target {
     /// From the top of the project, as roles name it.
     path: RepoPath,
     key: Key,
+    /// The folder from which `key` names it.
+    home: PathBuf,
+    /// Set in a checkout where hooks may be at work too.
+    shared: Option<SharedFile>,
 }
 
 impl World {
@@ -57,7 +61,8 @@ impl World {
             return Err(Error::input(format!("{:?} is not a path", shorten(name, 80))));
         }
         let beside_policy = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder);
-        let top = WorkTree::around(folder).map_or_else(|| real_path(beside_policy), |tree| tree.top);
+        let tree = WorkTree::around(folder);
+        let top = tree.as_ref().map_or_else(|| real_path(beside_policy), |tree| tree.top.clone());
         // The second pass follows a link that `missing/../link` hid from the first.
         let file = real_path(&real_path(&top.join(name)));
         let inner = file.strip_prefix(&top).ok().filter(|inner| {
@@ -72,7 +77,11 @@ impl World {
         };
         let viewed = file.strip_prefix(self.home()).unwrap_or(&file);
         let key = Key::outside(&format!("file:{}", viewed.display())).map_err(|error| error.about(name))?;
-        Ok(Target { path: RepoPath::from_bytes(inner.as_os_str().as_encoded_bytes()), key, file })
+        let path = RepoPath::from_bytes(inner.as_os_str().as_encoded_bytes());
+        // Hooks use only the default world of a store on this machine.
+        let has_hooks = site.location == Location::Folder && self.name().as_str() == Self::DEFAULT;
+        let shared = tree.filter(|_| has_hooks).map(|tree| SharedFile::new(tree, &site.store, path.clone()));
+        Ok(Target { path, key, home: self.home(), file, shared })
     }
 
     /// `None` if there is no such file, which enters the view as well.
@@ -84,7 +93,7 @@ impl World {
     }
 
     pub fn change_file(&mut self, viewer: &Viewer, target: &Target, change: &Change) -> Result<Verdict> {
-        let (Target { file, path, key }, agent) = (target, &viewer.agent);
+        let (Target { file, path, key, .. }, agent) = (target, &viewer.agent);
         // The next program that opens the world would adopt it.
         if !agent.is_person() && file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME)) {
             return Err(Error::not_permitted(format!("{path} is the policy, which only a person changes")));
@@ -96,15 +105,12 @@ impl World {
             let is_whole = matches!(change, Change::Whole(_));
             let is_blind =
                 is_whole && !was_read && before.is_some() && before.as_ref() != after.as_ref().ok();
-            let act = Act {
-                name: "write".to_owned(),
-                files: vec![path.clone()],
-                stale: Vec::from_iter(is_blind.then(|| blind_write(path))),
-                needs_fresh_view: true,
-                viewed_file: Some(key.clone()),
-                ..Act::default()
-            };
-            let verdict = submit(ledger, viewer, &Proposal::with_intent(Intent::Act(act)))?;
+            let mut conflicts = Vec::from_iter(is_blind.then(|| blind_write(path)));
+            if let Some(shared) = &target.shared {
+                conflicts.extend(shared.claim_against(ledger)?);
+            }
+            let intent = Intent::FileWrite { path: path.clone(), key: key.clone(), conflicts };
+            let verdict = submit(ledger, viewer, &Proposal::with_intent(intent))?;
             // A stale view comes first: it is why a quoted text is not there.
             if !verdict.is_accepted() {
                 return Ok(verdict);
@@ -115,6 +121,7 @@ impl World {
                 write.after.by = Some(agent.clone());
                 ledger.record(agent, Body::Probe(vec![write]))?;
                 replace_file(file, after.as_bytes())?;
+                target.shared.iter().try_for_each(|shared| shared.record_write(ledger, agent))?;
             }
             // Who replaced a part of a file has not seen the rest.
             if is_whole || was_read {
@@ -149,7 +156,11 @@ impl Target {
     /// Reads the file, and records its hash if that is news.
     fn look(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<Option<String>> {
         let text = self.text()?;
-        record_answers(ledger, agent, &[(self.key.clone(), text.as_deref().map(hash))].into()).map(|()| text)
+        if let Some(shared) = &self.shared {
+            shared.log_changes(ledger)?;
+        }
+        let answers = [(self.key.clone(), text.as_deref().map(hash))].into();
+        record_answers_from(ledger, agent, &answers, Some(&self.home)).map(|()| text)
     }
 
     fn text(&self) -> Result<Option<String>> {

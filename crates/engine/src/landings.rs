@@ -6,13 +6,13 @@ use sameworld_core::Result;
 use sameworld_core::event::{Adoption, Body, Commit, RunState};
 use sameworld_core::files::Opened;
 use sameworld_core::incident::Incident;
+use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::proposal::Proposal;
-use sameworld_core::state::State;
 use sameworld_core::state::attempts::{Assignment, FactUse};
 use sameworld_core::state::facts::{Cause, Facts};
 use sameworld_core::state::views::Viewer;
-use sameworld_core::verdict::{Decision, Judgement, Layer, Verdict};
+use sameworld_core::verdict::{Judgement, Layer, Verdict};
 use sameworld_store::Durability;
 use serde_json::value::RawValue;
 
@@ -68,21 +68,13 @@ impl World {
     ) -> Result<Option<Verdict>> {
         let viewer = Viewer::standing(node.clone());
         self.change(Durability::Synced, |ledger| {
-            let passing = Judgement::checked(Layer::Evidence, Vec::new(), Decision::Repair);
-            if decide(ledger, &viewer, proposal, &Examined { evidence: passing, ..examined.clone() })?
-                .0
-                .is_accepted()
-            {
+            let examined = Examined { evidence: Judgement::skipped(Layer::Evidence), ..examined.clone() };
+            let (verdict, event) = decide(ledger, &viewer, proposal, &examined)?;
+            if verdict.is_accepted() || verdict.findings().next().is_none() {
                 return Ok(None);
             }
-            // Judged again for the record, where a check that did not run must not read as passed.
-            submit_with(
-                ledger,
-                &viewer,
-                proposal,
-                &Examined { evidence: Judgement::skipped(Layer::Evidence), ..examined.clone() },
-            )
-            .map(Some)
+            event.into_iter().try_for_each(|body| ledger.record(node, body))?;
+            Ok(Some(verdict))
         })
     }
 
@@ -95,7 +87,7 @@ impl World {
     ) -> Result<Verdict> {
         let (verdict, _) =
             self.inspect(|ledger, _| decide(ledger, &Viewer::standing(agent.clone()), proposal, examined))?;
-        Ok(unrecorded(verdict))
+        Ok(verdict.unrecorded())
     }
 
     /// Like [`Self::land`], but only a refusal is recorded. The event of an acceptance is returned instead.
@@ -105,10 +97,11 @@ impl World {
         proposal: &Proposal,
         examined: &Examined,
     ) -> Result<(Verdict, Option<Commit>)> {
-        let due = |state: &State| Due::for_landing(state, agent);
+        let viewer = Viewer::standing(agent.clone());
+        let due = |ledger: &Ledger| Due::for_landing(ledger, &viewer, proposal);
         self.change_after_probes(Durability::Synced, agent, due, |ledger| {
-            match decide(ledger, &Viewer::standing(agent.clone()), proposal, examined)? {
-                (verdict, Some(Body::Commit(event))) => Ok((unrecorded(verdict), Some(*event))),
+            match decide(ledger, &viewer, proposal, examined)? {
+                (verdict, Some(Body::Commit(event))) => Ok((verdict.unrecorded(), Some(*event))),
                 (verdict, refusal) => {
                     refusal.into_iter().try_for_each(|body| ledger.record(agent, body))?;
                     Ok((verdict, None))
@@ -119,9 +112,10 @@ impl World {
 
     /// `examined` is about exactly the tree of the landing.
     pub fn land(&mut self, node: &AgentId, proposal: &Proposal, examined: &Examined) -> Result<Verdict> {
-        let due = |state: &State| Due::for_landing(state, node);
+        let viewer = Viewer::standing(node.clone());
+        let due = |ledger: &Ledger| Due::for_landing(ledger, &viewer, proposal);
         self.change_after_probes(Durability::Synced, node, due, |ledger| {
-            submit_with(ledger, &Viewer::standing(node.clone()), proposal, examined)
+            submit_with(ledger, &viewer, proposal, examined)
         })
     }
 
@@ -169,9 +163,4 @@ impl World {
             ledger.record(agent, Body::Request(request)).map(|()| ledger.head().seq)
         })
     }
-}
-
-/// A verdict with no event has no number, and delivers no notice.
-fn unrecorded(verdict: Verdict) -> Verdict {
-    Verdict { seq: 0, notices: Vec::new(), ..verdict }
 }

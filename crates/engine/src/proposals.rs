@@ -7,7 +7,6 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::names::Label;
 use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{Intent, Proposal};
-use sameworld_core::state::State;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
@@ -27,30 +26,36 @@ pub struct Examined {
     pub evidence: Judgement,
     /// The policy to judge by, if not the one in force.
     pub policy: Option<Policy>,
+    pub is_impossible: bool,
 }
 
 impl Default for Examined {
     fn default() -> Self {
         let [contracts, history, evidence] =
             [Layer::Contracts, Layer::History, Layer::Evidence].map(Judgement::not_established);
-        Self { protected: Vec::new(), contracts, history, evidence, policy: None }
+        Self { protected: Vec::new(), contracts, history, evidence, policy: None, is_impossible: false }
     }
 }
 
 impl Examined {
-    /// After checks that ran, and found this.
-    pub(crate) fn of_checks(findings: impl IntoIterator<Item = Finding>) -> Self {
-        let (reviews, failures): (Vec<_>, _) = findings.into_iter().partition(needs_review);
-        let (protected, lost_tests) =
-            reviews.into_iter().partition(|finding| finding.code == Code::ProtectedPath);
-        let evidence =
-            Judgement::checked(Layer::Evidence, failures, Decision::Repair).with_review(lost_tests);
-        Self { protected, evidence, ..Self::default() }
+    /// After checks whose verdict this is.
+    pub fn after_checks(verdict: &Verdict) -> Self {
+        let protected = verdict.findings().filter(|finding| finding.code == Code::ProtectedPath);
+        let mut examined = Self { protected: protected.cloned().collect(), ..Self::default() };
+        if let Some(result) = verdict.layers.iter().find(|result| result.layer == Layer::Evidence) {
+            let decision =
+                |found: &Finding| if found.needs_review() { Decision::Review } else { Decision::Repair };
+            let decision = result.findings.iter().map(decision).max().unwrap_or(Decision::Accept);
+            examined.evidence = Judgement { result: result.clone(), decision };
+        }
+        examined
     }
-}
 
-pub(crate) fn needs_review(finding: &Finding) -> bool {
-    matches!(finding.code, Code::ProtectedPath | Code::TestsLost | Code::TestsSkipped)
+    /// A conflict or the like. No observe mode can accept what cannot be done.
+    pub fn make_impossible(&mut self, findings: Vec<Finding>) {
+        self.history = Judgement::checked(Layer::History, findings, Decision::Repair);
+        self.is_impossible = true;
+    }
 }
 
 impl World {
@@ -61,7 +66,7 @@ impl World {
         proposal: &Proposal,
         decide: impl Fn(&mut Ledger) -> Result<T>,
     ) -> Result<T> {
-        let due = |state: &State| Due::for_proposal(state, viewer, proposal);
+        let due = |ledger: &Ledger| Due::for_proposal(ledger, viewer, proposal);
         self.change_after_probes(Durability::Synced, &viewer.agent, due, decide)
     }
 
@@ -139,17 +144,24 @@ pub(crate) fn decide(
         Opening::New(case) => case,
         Opening::Repeat(verdict) => return Ok((verdict, None)),
     };
-    let Examined { protected, contracts, history, evidence, policy } = examined.clone();
-    policy.into_iter().for_each(|policy| case.use_policy(policy));
-    let layers = vec![
-        scope::judge(&case)?.with_review(protected),
-        freshness::judge(&case)?,
-        budget::judge(&case)?,
-        rules::judge(&case)?,
-        coherence::judge(&case)?,
-        contracts,
-        history,
-        evidence,
-    ];
+    let Examined { protected, contracts, history, evidence, policy, is_impossible } = examined;
+    if let Some(policy) = policy {
+        case.use_policy(policy.clone());
+    }
+    if *is_impossible {
+        case.enforce();
+    }
+    let judge = |&layer: &Layer| match layer {
+        _ if !case.is_judged_by(layer) => Ok(Judgement::not_established(layer)),
+        Layer::Scope => Ok(scope::judge(&case)?.with_review(protected.clone())),
+        Layer::Freshness => freshness::judge(&case),
+        Layer::Budget => budget::judge(&case),
+        Layer::Rules => rules::judge(&case),
+        Layer::Coherence => coherence::judge(&case),
+        Layer::Contracts => Ok(contracts.clone()),
+        Layer::History => Ok(history.clone()),
+        Layer::Evidence => Ok(evidence.clone()),
+    };
+    let layers = Layer::ALL.iter().map(judge).collect::<Result<_>>()?;
     case.conclude(layers).map(|(verdict, body)| (verdict, Some(body)))
 }

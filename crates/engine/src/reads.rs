@@ -7,7 +7,6 @@ use sameworld_core::event::{Body, Reading};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::pattern::{Likeness, Pattern};
-use sameworld_core::state::State;
 use sameworld_core::state::facts::{Cause, Fact, Facts};
 use sameworld_core::state::lineage::Staleness;
 use sameworld_core::state::obligations::Notice;
@@ -88,7 +87,7 @@ pub struct Brief {
 
 impl World {
     pub fn get(&mut self, viewer: &Viewer, keys: &[Key]) -> Result<Vec<Served>> {
-        let due = |state: &State| Due::for_reading(state, &viewer.agent, keys);
+        let due = |ledger: &Ledger| Due::for_reading(ledger.state(), &viewer.agent, keys);
         self.change_after_probes(Durability::Deferred, &viewer.agent, due, |ledger| {
             let facts = Facts::seen_by(ledger.state(), &viewer.agent)?;
             let mut staleness = Staleness::new(&facts);

@@ -7,10 +7,9 @@ use sameworld_core::amount::Amount;
 use sameworld_core::event::Reading;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{Label, Name};
-use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::proposal::{Intent, Proposal, ToolReads};
 use sameworld_core::state::views::{View, Viewer};
 use sameworld_core::verdict::Verdict;
-use sameworld_core::work::Act;
 use sameworld_store::Durability;
 
 use crate::proposals::{submit, submit_with};
@@ -40,7 +39,8 @@ impl World {
             return Ok(None);
         }
         let name = names.into_iter().next().unwrap_or("step".to_owned());
-        let intent = Intent::Act(Act { name, needs_fresh_view, ..Act::default() });
+        let reads = if needs_fresh_view { ToolReads::View } else { ToolReads::Nothing };
+        let intent = Intent::ToolCall { name, reads };
         let proposal = Proposal { id, intent, ..proposal };
         let decide = |ledger: &mut Ledger| submit(ledger, viewer, &proposal).map(Some);
         if needs_fresh_view {
@@ -70,10 +70,8 @@ impl World {
 
     /// An agent is done when all that it read still holds, and `checks` found nothing.
     pub fn judge_done(&mut self, viewer: &Viewer, checks: Option<&Verdict>) -> Result<Verdict> {
-        let examined =
-            checks.map_or_else(Examined::default, |it| Examined::of_checks(it.findings().cloned()));
-        let act = Act { name: "done".to_owned(), needs_fresh_view: true, ..Act::default() };
-        let proposal = Proposal::with_intent(Intent::Act(act));
+        let examined = checks.map_or_else(Examined::default, Examined::after_checks);
+        let proposal = Proposal::with_intent(Intent::Done);
         self.at_gate(viewer, &proposal, |ledger| submit_with(ledger, viewer, &proposal, &examined))
     }
 }

@@ -43,7 +43,7 @@ pub use replace::replace_file;
 pub use repository::{Caveat, Repository, Snapshot, Source, is_litter, write_file};
 pub use strays::end_strays;
 pub use workshop::{Job, Workshop};
-pub use worktree::{Entry, StashEntry, Status, WorkTree, real_path, status_entry};
+pub use worktree::{Entry, StashEntry, Status, WorkTree, changed_at, real_path, status_entry};
 
 #[cfg(target_os = "linux")]
 pub use confine::confined;

@@ -63,6 +63,14 @@ pub struct StashEntry {
     pub subject: String,
 }
 
+/// When a file last changed. Unlike the time of modification, this cannot be copied or set.
+pub fn changed_at(file: &Path) -> Option<std::time::SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let found = file.symlink_metadata().ok()?;
+    let since = std::time::Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?);
+    std::time::UNIX_EPOCH.checked_add(since)
+}
+
 /// `path` without symbolic links, as far as it exists.
 pub fn real_path(path: &Path) -> PathBuf {
     let existing = path.ancestors().find_map(|above| Some((above, fs::canonicalize(above).ok()?)));

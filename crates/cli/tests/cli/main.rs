@@ -16,6 +16,7 @@ mod facts;
 mod handoff;
 mod history;
 mod hooks;
+mod intents;
 mod land;
 mod limits;
 mod mcp;

@@ -68,6 +68,12 @@ fn a_reused_checkout_undoes_files_that_became_folders_or_links() {
     assert_eq!(project.read("outside/a"), "1\n");
 }
 
+/// Asks the kernel itself for its version of Landlock. That of Linux 6.2 is 3.
+fn has_landlock(project: &Project) -> bool {
+    let ask = "import ctypes, sys; print(sys.platform == 'linux' and ctypes.CDLL(None).syscall(444, None, 0, 1) >= 3)";
+    project.shell(&format!("python3 -c \"{ask}\"")) == "True"
+}
+
 #[test]
 fn a_confined_node_writes_only_where_it_may() {
     let project = Project::new();
@@ -79,8 +85,9 @@ fn a_confined_node_writes_only_where_it_may() {
     {
         project.plan("", &[("node", script, &format!("confine = {confine}"))]);
         let reply = project.call("run plan.toml --out out");
-        if reply.stderr.contains("Landlock") {
-            return eprintln!("skipped: this kernel has no Landlock");
+        if confine != "false" && !has_landlock(&project) {
+            assert!(reply.exit != 0 && reply.stderr.contains("Landlock"), "{}", reply.stderr);
+            continue;
         }
         assert_eq!(reply.exit, 0, "{}{}", reply.stdout, reply.stderr);
         assert_eq!(["allowed/x", "elsewhere"].map(|name| project.path(name).exists()), written, "{confine}");

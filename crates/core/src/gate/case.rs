@@ -8,8 +8,8 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::files::FileChange;
 use crate::ledger::Ledger;
 use crate::names::{AgentId, Key, Name};
-use crate::policy::Policy;
-use crate::proposal::{Intent, Landing, Proposal};
+use crate::policy::{Mode, Policy};
+use crate::proposal::{Intent, Landing, Proposal, ToolReads};
 use crate::resource::Resource;
 use crate::state::State;
 use crate::state::attempts::Attempt;
@@ -19,9 +19,9 @@ use crate::state::lineage::descendants;
 use crate::state::views::{Comparison, View, Viewer};
 use crate::time::Timestamp;
 use crate::value::Value;
-use crate::verdict::{Decision, Finding, Verdict};
-use crate::work::Act;
+use crate::verdict::{Decision, Finding, Layer, Verdict};
 
+/// A proposal under judgement, with the rows that it needs.
 pub struct Case<'a> {
     pub(super) state: &'a State<'a>,
     pub(super) policy: Policy,
@@ -63,7 +63,11 @@ impl<'a> Case<'a> {
 
         let (facts, mut view) = match &proposal.intent {
             Intent::Land(_) => (Facts::shared(state), state.attempt_view(agent)?),
-            Intent::Undo { .. } | Intent::Transfer(_) | Intent::Act(Act { needs_fresh_view: false, .. }) => {
+            Intent::Undo { .. }
+            | Intent::Transfer(_)
+            | Intent::Hook(_)
+            | Intent::FileUndo { .. }
+            | Intent::ToolCall { reads: ToolReads::Nothing | ToolReads::Repeated(_), .. } => {
                 (Facts::seen_by(state, agent)?, View::default())
             }
             _ => (Facts::seen_by(state, agent)?, state.view(viewer)?),
@@ -118,6 +122,11 @@ impl<'a> Case<'a> {
         self.policy = policy;
     }
 
+    /// For what cannot be done at all, so that no observe mode excuses it.
+    pub fn enforce(&mut self) {
+        self.policy.gate.mode = Mode::Enforce;
+    }
+
     pub fn policy(&self) -> &Policy {
         &self.policy
     }
@@ -158,11 +167,13 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub(super) fn act(&self) -> Option<&Act> {
-        match &self.proposal.intent {
-            Intent::Act(act) => Some(act),
-            _ => None,
-        }
+    pub(super) fn intent(&self) -> &Intent {
+        &self.proposal.intent
+    }
+
+    /// Whether `layer` judges this kind of proposal.
+    pub fn is_judged_by(&self, layer: Layer) -> bool {
+        self.intent().kind().treatment().layers.contains(&layer)
     }
 
     /// Not the outputs of others that the landing withdraws.
@@ -179,10 +190,7 @@ impl<'a> Case<'a> {
             .iter()
             .filter(|write| !self.is_conversion(write))
             .map(|write| Resource::Fact(write.key.clone()));
-        let files = self
-            .own_files()
-            .map(|change| &change.path)
-            .chain(self.act().into_iter().flat_map(|act| &act.files));
+        let files = self.own_files().map(|change| &change.path).chain(self.intent().live_files());
         facts.chain(files.cloned().map(Resource::File)).collect()
     }
 

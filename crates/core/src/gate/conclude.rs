@@ -1,11 +1,12 @@
 //! From the layers' results to the verdict, and the event that records it.
 
-use super::{Case, budget};
+use super::treatment::Observed;
+use super::{Case, Kind, budget};
 use crate::error::Result;
 use crate::event::{Body, Commit, Refusal, Ticket};
 use crate::names::AgentId;
 use crate::policy::Mode;
-use crate::proposal::Intent;
+use crate::proposal::{HookCall, Intent};
 use crate::state::budgets::{Hold, HoldStatus, Transfer};
 use crate::state::effects::{Effect, EffectStatus};
 use crate::state::lineage::Derivation;
@@ -13,23 +14,27 @@ use crate::state::priority::Streak;
 use crate::value::Value;
 use crate::verdict::{Code, Decision, Finding, Judgement, Layer, Status, Verdict};
 
+/// The verdict of a check or a handoff, which comes with no proposal.
+pub fn verdict_without_proposal(kind: Kind, mut judgements: Vec<Judgement>, mode: Mode, seq: u64) -> Verdict {
+    judgements.retain(|judgement| kind.treatment().layers.contains(&judgement.result.layer));
+    Verdict::of(judgements, mode, seq)
+}
+
 impl Case<'_> {
     pub fn conclude(self, mut judgements: Vec<Judgement>) -> Result<(Verdict, Body)> {
         judgements.iter_mut().for_each(|judgement| self.block_if_required(judgement));
-        let is_observed = self.act().is_some() && self.state.is_observing()?;
-        let verdict = Verdict::of(
-            judgements,
-            if is_observed { Mode::Observe } else { self.policy.gate.mode },
-            self.seq,
-        );
+        let treatment = self.intent().kind().treatment();
+        let is_on_trial = treatment.observed == Observed::ByPolicyOrInit && self.state.is_observing()?;
+        let mode = if is_on_trial { Mode::Observe } else { self.policy.gate.mode };
+        let verdict = Verdict::of(judgements, mode, self.seq);
         let is_accepted = verdict.is_accepted();
         let is_landing = self.landing().is_some();
         let has_facts = !self.writes.is_empty() || !self.proposal.keep.is_empty();
         let verdict = Verdict {
             staged: is_accepted && has_facts && self.attempt.is_some() && !is_landing,
-            // A node's verdict goes to the supervisor, and a hook's is mostly silent, so notices wait.
+            // A node's verdict goes to the supervisor, so its notices wait.
             notices: if (is_landing && self.attempt.is_some())
-                || self.act().is_some()
+                || !treatment.has_notices
                 || (is_accepted && self.proposal.holds_notices)
             {
                 Vec::new()
@@ -54,8 +59,8 @@ impl Case<'_> {
             || !self.policy.gate.require.contains(&layer)
             || *self.agent() == AgentId::supervisor()
             || (layer == Layer::Scope && self.agent().is_person())
-            // A tool call could never satisfy the other layers, so requiring them would trap its agent.
-            || self.act().is_some_and(|act| layer != Layer::Scope || act.files.is_empty())
+            || !self.intent().kind().treatment().required.contains(&layer)
+            || matches!(self.intent(), Intent::Hook(call) if call.files.is_empty())
         {
             return;
         }
@@ -91,11 +96,11 @@ impl Case<'_> {
             None
         } else if !self.comparison.moved.is_empty() {
             streak.after_loss(&self.view, self.comparison.moved.values(), self.seq, self.now)
-        } else if let Some((act, race)) = self.act().and_then(|act| Some((act, act.race.clone()?)))
-            && !act.stale.is_empty()
+        } else if let Intent::Hook(HookCall { race: Some(race), stale, .. }) = self.intent()
+            && !stale.is_empty()
         {
-            streak.keys.extend(act.contested().map(|(key, _)| key));
-            streak.after_loss_of(race, self.seq, self.now)
+            streak.keys.extend(self.intent().contested_files().into_iter().map(|(key, _)| key));
+            streak.after_loss_of(race.clone(), self.seq, self.now)
         } else if verdict.findings().any(|finding| finding.code == Code::PriorityHeld) {
             streak.after_waiting(self.now)
         } else {
@@ -121,12 +126,16 @@ impl Case<'_> {
             effect: None,
             undoes: None,
             landing: None,
-            act: None,
+            act: proposal.intent.step_name(),
             verdict,
         };
         match &proposal.intent {
-            Intent::Plain => {}
-            Intent::Act(act) => commit.act = Some(act.name.clone()),
+            Intent::Plain
+            | Intent::Hook(_)
+            | Intent::FileUndo { .. }
+            | Intent::FileWrite { .. }
+            | Intent::ToolCall { .. }
+            | Intent::Done => {}
             Intent::Reserve { budget, amount, lease } => {
                 let (id, reserved, expires) =
                     (Hold::id_at(seq), self.charge(budget, *amount)?, self.now.after(*lease));

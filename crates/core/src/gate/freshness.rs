@@ -13,7 +13,6 @@ use crate::state::lineage::Staleness;
 use crate::state::views::{Moved, describe};
 use crate::text::{shell_operand, shell_word};
 use crate::verdict::{Code, Decision, Finding, Judgement, Layer};
-use crate::work::Act;
 
 const RUN_AGAIN: &str = "run again on a fresh snapshot";
 
@@ -32,15 +31,15 @@ pub fn judge(case: &Case) -> Result<Judgement> {
         );
         findings.extend(stale_derivations(case)?);
         findings.extend(stale_files);
-        findings.extend(case.act().into_iter().flat_map(|act| act.stale.clone()));
+        findings.extend(case.intent().stale_outside().into_iter().flatten().cloned());
     }
     if findings.is_empty() {
         findings.extend(priority_held(case)?);
         on_failure = Decision::Repair;
     }
     let has_snapshot = case.landing().is_some() && case.attempt.is_some();
-    let has_files = case.act().is_some_and(|act| act.race.is_some() || !act.stale.is_empty());
-    if case.view.is_empty() && case.writes.is_empty() && !has_snapshot && !has_files {
+    let has_compared = case.intent().stale_outside().is_some();
+    if case.view.is_empty() && case.writes.is_empty() && !has_snapshot && !has_compared {
         return Ok(Judgement::not_established(Layer::Freshness));
     }
     let mut judgement = Judgement::checked(Layer::Freshness, findings, on_failure).with_notes(notes);
@@ -183,7 +182,7 @@ fn undo_conflict(event: u64, undone: &Write, now: &Write) -> Option<Finding> {
 /// Nodes are left out: their supervisor orders their landings.
 fn priority_held(case: &Case) -> Result<Option<Finding>> {
     let facts = case.changed_keys().into_iter().map(|key| (key.clone(), Resource::Fact(key.clone())));
-    let files = case.act().into_iter().flat_map(Act::contested);
+    let files = case.intent().contested_files().into_iter();
     let changed: Vec<_> = facts.chain(files.map(|(key, path)| (key, Resource::File(path.clone())))).collect();
     if changed.is_empty() || case.attempt.is_some() {
         return Ok(None);

@@ -8,5 +8,8 @@ mod quantities;
 pub mod rules;
 pub mod scope;
 mod slips;
+mod treatment;
 
 pub use case::{Case, Opening};
+pub use conclude::verdict_without_proposal;
+pub use treatment::Kind;

@@ -1,6 +1,7 @@
 //! The `rules` layer: do the declared invariants hold afterwards?
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Case;
 use super::slips::{near_agents, near_misses};
@@ -50,6 +51,38 @@ pub fn judge(case: &Case) -> Result<Judgement> {
         return Ok(Judgement::not_established(Layer::Rules));
     }
     Ok(Judgement::checked(Layer::Rules, findings, case.on_violation()))
+}
+
+/// The outside resources that the rules read for this case, as far as the last answers of their probes tell.
+pub fn outside_reads(case: &Case) -> Result<BTreeSet<Key>> {
+    let (changed, recorder) = (case.changed_keys(), Recorder { case, keys: RefCell::default() });
+    for program in case.policy.rules.iter().filter_map(|rule| Program::parse(&rule.require).ok()) {
+        program.judge(&recorder, case.agent(), &changed)?;
+    }
+    Ok(recorder.keys.into_inner())
+}
+
+/// A lookup that notes each outside resource that is asked for.
+struct Recorder<'a> {
+    case: &'a Case<'a>,
+    keys: RefCell<BTreeSet<Key>>,
+}
+
+impl Lookup for Recorder<'_> {
+    fn fact(&self, when: When, key: &Key) -> Result<Option<Value>> {
+        if self.case.policy.probes.contains_key(key) || key.outside_file().is_some() {
+            self.keys.borrow_mut().insert(key.clone());
+        }
+        self.case.fact(when, key)
+    }
+
+    fn facts(&self, when: When, pattern: &Pattern) -> Result<Vec<(Key, Value)>> {
+        let facts = Lookup::facts(self.case, when, pattern)?;
+        let probes = self.case.policy.probes.keys().filter(|key| pattern.matches(key.as_str()));
+        let files = facts.iter().map(|(key, _)| key).filter(|key| key.outside_file().is_some());
+        self.keys.borrow_mut().extend(probes.chain(files).cloned());
+        Ok(facts)
+    }
 }
 
 fn finding(code: Code, rule: &Rule, problem: &str, fault: &Fault, fix: &str) -> Finding {

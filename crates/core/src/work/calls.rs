@@ -1,40 +1,13 @@
-//! Tool calls: what the gate judges of one, and what is remembered while it runs.
+//! What is remembered of a tool call while it runs.
 
 use serde::{Deserialize, Serialize};
 
 use super::Version;
 use crate::files::RepoPath;
 use crate::limits;
-use crate::names::{AgentId, Key};
+use crate::names::AgentId;
 use crate::time::Timestamp;
-use crate::verdict::{Finding, is_default};
-
-/// A tool call, a commit or a stop, as a proposal. It writes no fact.
-#[derive(Clone, Debug, Default)]
-pub struct Act {
-    /// The tool's name, `commit` or `stop`.
-    pub name: String,
-    pub workspace: String,
-    /// The files that must be within the agent's scope.
-    pub files: Vec<RepoPath>,
-    /// What comparing the agent's view with the files found.
-    pub stale: Vec<Finding>,
-    /// Present for a write that races others: it differs whenever one of its files has moved on.
-    pub race: Option<String>,
-    /// Whether the view of facts must hold too.
-    pub needs_fresh_view: bool,
-    /// How that view names its one file, which sameworld itself writes.
-    pub viewed_file: Option<Key>,
-}
-
-impl Act {
-    /// Its files, as the queue of starved agents names them. No fact's key has this form.
-    pub(crate) fn contested(&self) -> impl Iterator<Item = (Key, &RepoPath)> {
-        let files = self.files.iter().filter(|_| self.race.is_some() || self.viewed_file.is_some());
-        let usual_key = |path| Key::stored(&format!("file:{}:{path}", self.workspace));
-        files.map(move |path| (self.viewed_file.clone().unwrap_or_else(|| usual_key(path)), path))
-    }
-}
+use crate::verdict::is_default;
 
 /// A call that was let through and has not reported back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use calls::{Act, Call, Claim, Command};
+pub use calls::{Call, Claim, Command};
 pub use marks::{Mark, MarkState, Splice};
 
 use crate::files::RepoPath;

@@ -17,7 +17,9 @@ pub(super) fn verdict_in(event: Event) -> Option<Verdict> {
         Body::Refusal(refusal) => refusal.verdict,
         _ => return None,
     };
-    Some(Verdict { notices: Vec::new(), ..verdict })
+    let mut verdict = verdict;
+    verdict.notices.clear();
+    Some(verdict)
 }
 
 /// The parts that an incident records, and that a refusal implies.

@@ -198,16 +198,18 @@ impl Tally {
         if is_required { &mut self.findings } else { &mut self.notes }.extend(finding);
     }
 
-    /// A required check that did not really run blocks, without being said to have failed.
     fn judgement(self) -> Judgement {
-        let is_known = match self.findings.is_empty() {
-            true => self.has_verified,
-            false => self.findings.iter().any(|finding| finding.code == Code::CheckFailed),
-        };
-        let mut judgement = Judgement::checked(Layer::Evidence, self.findings, Decision::Repair);
-        if !is_known {
-            judgement.result.status = Status::NotEstablished;
-        }
-        judgement.with_notes(self.notes)
+        judgement_of(self.findings, self.has_verified).with_notes(self.notes)
     }
+}
+
+/// A required check that did not really run blocks, without being said to have failed.
+pub fn judgement_of(findings: Vec<Finding>, has_verified: bool) -> Judgement {
+    let has_failed = findings.iter().any(|finding| finding.code == Code::CheckFailed);
+    let is_known = has_failed || (findings.is_empty() && has_verified);
+    let mut judgement = Judgement::checked(Layer::Evidence, findings, Decision::Repair);
+    if !is_known {
+        judgement.result.status = Status::NotEstablished;
+    }
+    judgement
 }

@@ -1,6 +1,7 @@
 //! `check`: the policy's checks on a working tree, with its uncommitted changes.
 
 use sameworld_core::files::FileChange;
+use sameworld_core::gate::{Kind, verdict_without_proposal};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::state::receipts::Format;
@@ -133,7 +134,7 @@ impl World {
         let layers = vec![scope.with_notes(Vec::from_iter(unguarded)), examined.evidence];
         let seq = checked.receipts.iter().map(|used| used.receipt.seq).max().unwrap_or_default();
         Ok(Examination {
-            verdict: Verdict::of(layers, policy.gate.mode, seq),
+            verdict: verdict_without_proposal(Kind::Check, layers, policy.gate.mode, seq),
             tree: snapshot.tree.clone(),
             base: base.map(|base| base.tree.clone()),
             receipts: checked.receipts,

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::Name;
 use sameworld_core::policy::{Mode, Policy};
-use sameworld_core::proposal::Proposal;
+use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::state::obligations::NoticeCode;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Act, Mark, MarkState, Note, Party, Presence};
+use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_guard::authors::Authorship;
 use sameworld_guard::stake::{Relation, is_setup_file, presence};
@@ -21,9 +21,8 @@ use super::attribution::has_missed_survey;
 use super::place::Place;
 use super::visit::Visit;
 use super::{Answer, Guard};
-use crate::checks::{CheckRequest, Reuse, interrupted};
+use crate::checks::{CheckRequest, Reuse, interrupted, judgement_of};
 use crate::evidence::Desk;
-use crate::proposals::needs_review;
 use crate::{Examined, Site};
 
 const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
@@ -48,6 +47,16 @@ struct Faults {
 }
 
 impl Faults {
+    fn examined(self) -> Examined {
+        let (reviews, failures): (Vec<_>, _) = self.findings.into_iter().partition(Finding::needs_review);
+        let (protected, lost_tests) = reviews.into_iter().partition(|it| it.code == Code::ProtectedPath);
+        Examined {
+            protected,
+            evidence: judgement_of(failures, true).with_review(lost_tests),
+            ..Examined::default()
+        }
+    }
+
     fn unfinished() -> Self {
         let error =
             Error::input(format!("a stop has {} minutes for them", limits::STOP_CHECKS.as_secs() / 60));
@@ -134,11 +143,11 @@ impl Guard<'_> {
         let scan = self.scan(place);
         let (act, base, policy) = self.at(place, |visit| {
             scan.iter().try_for_each(|scan| visit.survey(scan))?;
-            let act = Act {
+            let act = HookCall {
                 name: "stop".to_owned(),
                 files: visit.own_files()?,
                 stale: visit.debts(|_| true)?,
-                ..Act::default()
+                ..HookCall::default()
             };
             Ok((act, visit.seat(visit.agent)?.base, visit.state().policy()?))
         })?;
@@ -155,7 +164,7 @@ impl Guard<'_> {
             Err(error) => Some(Faults::unchecked(&error)),
         };
         let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
-        let examined = faults.map_or_else(Examined::default, |faults| Examined::of_checks(faults.findings));
+        let examined = faults.map_or_else(Examined::default, Faults::examined);
         self.at(place, |visit| {
             let verdict = visit.submit(act, &Proposal::default(), &examined)?;
             let is_mendable = is_own_doing || verdict.findings().any(|it| it.code == Code::StaleRead);
@@ -206,7 +215,7 @@ impl Guard<'_> {
         };
         let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).collect();
         let (mut findings, failures): (Vec<_>, Vec<_>) =
-            examine(&tree, Some(&base))?.into_iter().partition(needs_review);
+            examine(&tree, Some(&base))?.into_iter().partition(Finding::needs_review);
         findings.retain(|finding| finding.code != Code::ProtectedPath || own.contains(&finding.subject));
         let mut is_own_doing = false;
         if !failures.is_empty() {

@@ -28,11 +28,10 @@ use sameworld_core::Result;
 use sameworld_core::event::Body;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::{Mode, OnError};
-use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::proposal::{HookCall, Intent, Proposal};
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::digest;
 use sameworld_core::verdict::Verdict;
-use sameworld_core::work::Act;
 use sameworld_guard::edit::Edit;
 use sameworld_repo::{WorkTree, real_path};
 use sameworld_shell::{Lines, Search};
@@ -40,6 +39,7 @@ use sameworld_store::Durability;
 
 pub use brief::{FileBrief, FileNews};
 pub(crate) use checkouts::checkouts;
+pub(crate) use files::SharedFile;
 pub use identity::{Clues, Purpose};
 pub use release::{Released, Share};
 pub(crate) use secrets::{is_of_unknown_origin, is_secret};
@@ -185,7 +185,7 @@ impl<'w> Guard<'w> {
         if bill.spends.is_empty() {
             return Ok(Answer::default());
         }
-        let intent = Intent::Act(Act { name: call.name(), ..Act::default() });
+        let intent = Intent::Hook(HookCall { name: call.name(), ..HookCall::default() });
         self.world
             .propose(&Viewer::standing(self.agent.clone()), &Proposal { intent, ..bill })
             .map(Answer::of)

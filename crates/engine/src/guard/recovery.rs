@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::Label;
-use sameworld_core::proposal::Proposal;
+use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::resource::Resource;
+use sameworld_core::state::views::Viewer;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Act, Change, FileStep, Mode, Party, Via};
+use sameworld_core::work::{Change, FileStep, Mode, Party, Via};
 use sameworld_core::{Error, Result};
 use sameworld_guard::overwrite::without;
 use sameworld_guard::stake::is_hand_kept;
@@ -24,7 +25,7 @@ use super::files::Looked;
 use super::place::blob_behind;
 use super::visit::Visit;
 use super::{Guard, versions};
-use crate::Examined;
+use crate::proposals::submit;
 
 const OWNER_ONLY: u32 = 0o100_600;
 
@@ -92,14 +93,12 @@ impl Visit<'_, '_> {
             }
         }
         let is_possible = stale.is_empty();
-        let act = Act {
-            name: format!("undo {event}"),
-            files: steps.iter().map(|step| step.path.clone()).collect(),
-            stale,
-            ..Act::default()
-        };
+        let files = steps.iter().map(|step| step.path.clone()).collect();
+        let proposal =
+            Proposal { id, ..Proposal::with_intent(Intent::FileUndo { event, files, conflicts: stale }) };
+        self.flush()?;
         let earlier = self.ledger.head().seq;
-        let verdict = self.submit(act, &Proposal { id, ..Proposal::default() }, &Examined::default())?;
+        let verdict = submit(self.ledger, &Viewer::standing(self.agent.clone()), &proposal)?;
         let is_repeat = verdict.seq <= earlier;
         if is_repeat || !verdict.is_accepted() {
             return Ok(verdict);

@@ -13,6 +13,7 @@ use sameworld_core::text::digest;
 use sameworld_core::work::{Mode, Version};
 use sameworld_core::{Error, Result, limits};
 use sameworld_guard::text::Text;
+pub use sameworld_repo::changed_at;
 use sameworld_store::disk;
 
 const YOUNG: &str = "young";
@@ -162,12 +163,6 @@ pub fn stamp(file: &Path) -> Option<String> {
         Ok(found) => (found.ctime_nsec() != 0).then(|| stamp_of(&found)),
         Err(_) => Some("absent".to_owned()),
     }
-}
-
-/// Unlike the time of modification, this cannot be copied or set.
-pub fn changed_at(file: &Path) -> Option<SystemTime> {
-    let found = fs::symlink_metadata(file).ok()?;
-    UNIX_EPOCH.checked_add(Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?))
 }
 
 /// When the file was made, under whatever name. Where the system does not say, its last change.

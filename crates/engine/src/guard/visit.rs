@@ -10,13 +10,11 @@ use sameworld_core::event::{Body, Reading};
 use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
-use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::proposal::{HookCall, Intent, Proposal};
 use sameworld_core::state::State;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{
-    Act, Call, MarkState, Note, Observation, Party, Presence, Seat, Version, Workspace,
-};
+use sameworld_core::work::{Call, MarkState, Note, Observation, Party, Presence, Seat, Version, Workspace};
 use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
 use sameworld_guard::stake::{self, Relation};
@@ -126,14 +124,16 @@ impl<'v, 'l> Visit<'v, 'l> {
     }
 
     /// Takes an act in this workspace through the gate, with the spends of `bill`.
-    pub fn submit(&mut self, mut act: Act, bill: &Proposal, examined: &Examined) -> Result<Verdict> {
+    pub fn submit(&mut self, mut act: HookCall, bill: &Proposal, examined: &Examined) -> Result<Verdict> {
         self.flush()?;
         bill.spends.keys().try_for_each(|budget| expire_holds(self.ledger, budget))?;
         let mut examined = examined.clone();
         let withheld =
             Withheld::from(self, act.stale.iter_mut().chain(&mut examined.history.result.findings));
-        let proposal =
-            Proposal { intent: Intent::Act(Act { workspace: self.place.id.clone(), ..act }), ..bill.clone() };
+        let proposal = Proposal {
+            intent: Intent::Hook(HookCall { workspace: self.place.id.clone(), ..act }),
+            ..bill.clone()
+        };
         let verdict = submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, &examined)?;
         Ok(withheld.return_to(verdict))
     }

@@ -1,6 +1,7 @@
 //! The gate for handoffs.
 
 use sameworld_core::event::{Body, Reading, Refusal};
+use sameworld_core::gate::{Kind, verdict_without_proposal};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::policy::{Constraints, Mode};
@@ -72,7 +73,7 @@ impl World {
                 Ok(candidate) => self.inspect(|ledger, _| candidate.layers(ledger, producer, false))?.0,
                 Err(report) => vec![evidence(&report, Vec::new(), Vec::new())],
             };
-            Ok(sentences(&Verdict::of(layers, Mode::Enforce, 0)))
+            Ok(sentences(&verdict_without_proposal(Kind::Handoff, layers, Mode::Enforce, 0)))
         };
         judge().or_else(|error: Error| match error.code {
             ErrorCode::BadInput => Ok(vec![error.to_string()]),
@@ -108,7 +109,8 @@ impl World {
                 Ok(candidate) => candidate,
                 // Not even observe mode can take in what cannot be read.
                 Err(report) => {
-                    let verdict = Verdict::of(
+                    let verdict = verdict_without_proposal(
+                        Kind::Handoff,
                         vec![evidence(&report, Vec::new(), Vec::new())],
                         Mode::Enforce,
                         ledger.next_seq(),
@@ -118,7 +120,12 @@ impl World {
             };
             let (mut layers, constraints) = candidate.layers(ledger, agent, approver.is_some())?;
             layers.insert(0, addressee(&candidate.handoff, agent));
-            let verdict = Verdict::of(layers, ledger.state().policy()?.gate.mode, ledger.next_seq());
+            let verdict = verdict_without_proposal(
+                Kind::Handoff,
+                layers,
+                ledger.state().policy()?.gate.mode,
+                ledger.next_seq(),
+            );
             if !verdict.is_accepted() {
                 return refuse(ledger, viewer, verdict, candidate.report);
             }

@@ -21,7 +21,7 @@ use sameworld_repo::process::{leash, secrets, supervise_unmasked};
 use sameworld_repo::{cannot, each_chunk, temporary_folder};
 use sha2::{Digest as _, Sha256};
 
-pub(crate) use outside::{Due, record_answers};
+pub(crate) use outside::{Due, record_answers, record_answers_from};
 
 use crate::{World, read_document};
 

@@ -1,8 +1,12 @@
 //! Keeps `outside:` resources up to date. Nothing polls: a probe runs when a read or a decision rests on it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use std::path::Path;
 
 use sameworld_core::event::Body;
+use sameworld_core::files::RepoPath;
+use sameworld_core::gate::{Case, Opening, rules};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, OUTSIDE, TOOL_ANSWERS};
 use sameworld_core::pattern::{Pattern, relative_path};
@@ -14,6 +18,7 @@ use sameworld_core::state::facts::Facts;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::{shell_operand, suggest};
 use sameworld_core::value::Value;
+use sameworld_core::work::Party;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_store::Durability;
 
@@ -28,6 +33,16 @@ pub fn record_answers(
     agent: &AgentId,
     answers: &BTreeMap<Key, Option<Value>>,
 ) -> Result<()> {
+    record_answers_from(ledger, agent, answers, None)
+}
+
+/// The same. With the folder from which files are named, a change that a hook has logged gets its author.
+pub fn record_answers_from(
+    ledger: &mut Ledger,
+    agent: &AgentId,
+    answers: &BTreeMap<Key, Option<Value>>,
+    home: Option<&Path>,
+) -> Result<()> {
     let news =
         answers.iter().map(|(key, answer)| ledger.state().probed(key, answer.as_ref(), ledger.next_seq()));
     let mut writes: Vec<_> = news.filter_map(Result::transpose).collect::<Result<_>>()?;
@@ -36,7 +51,27 @@ pub fn record_answers(
         let contents = write.before.content().zip(write.after.content());
         !(has_probe(&write.key) && contents.is_some_and(|(before, after)| is_same(before, after)))
     });
+    for write in writes.iter_mut().filter(|write| write.after.by.is_some()) {
+        if let Some((home, path)) = home.zip(write.key.outside_file())
+            && let Some(author) = author_of(ledger.state(), &home.join(path))?
+        {
+            write.after.by = Some(author);
+        }
+    }
     if writes.is_empty() { Ok(()) } else { ledger.record(agent, Body::Probe(writes)) }
+}
+
+/// The agent whose logged change is the file's last.
+fn author_of(state: &State, file: &Path) -> Result<Option<AgentId>> {
+    let Some(saved) = sameworld_repo::changed_at(file) else { return Ok(None) };
+    for (id, workspace) in state.workspaces()? {
+        let Some(path) = workspace.top.and_then(|top| file.strip_prefix(top.as_str()).ok()) else { continue };
+        let record = state.file(&id, &RepoPath::from_bytes(path.as_os_str().as_encoded_bytes()))?;
+        if let Some(record) = record.filter(|record| record.time >= saved.into()) {
+            return Ok(record.by.as_ref().and_then(Party::agent).cloned());
+        }
+    }
+    Ok(None)
 }
 
 /// The outside resources among `keys`, and those that any of them is derived from.
@@ -84,7 +119,8 @@ impl Due {
         Ok(Self { needed: behind(state, agent, keys.iter().cloned())?, ..Self::default() })
     }
 
-    pub fn for_proposal(state: &State, viewer: &Viewer, proposal: &Proposal) -> Result<Self> {
+    pub fn for_proposal(ledger: &Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<Self> {
+        let state = ledger.state();
         let mut needed: BTreeSet<_> = proposal.keep.iter().filter(|key| key.is_outside()).cloned().collect();
         if !state.uses_outside()? {
             return Ok(Self { needed, ..Self::default() });
@@ -93,18 +129,14 @@ impl Due {
         if proposal.call_view.is_some() {
             needed.extend(under_view(state, &Viewer { view: proposal.call_view.clone(), ..viewer.clone() })?);
         }
-        if !proposal.writes.is_empty() {
-            needed.extend(in_rules(&state.policy()?));
-        }
+        needed.extend(in_rules(ledger, viewer, proposal)?);
         Ok(Self { needed, kept: state.kept_outside(&viewer.agent)? })
     }
 
-    pub fn for_landing(state: &State, node: &AgentId) -> Result<Self> {
-        let used = state.fact_use(node)?;
-        let mut needed = behind(state, node, used.read)?;
-        if !used.changed.is_empty() {
-            needed.extend(in_rules(&state.policy()?));
-        }
+    pub fn for_landing(ledger: &Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<Self> {
+        let (state, node) = (ledger.state(), &viewer.agent);
+        let mut needed = behind(state, node, state.fact_use(node)?.read)?;
+        needed.extend(in_rules(ledger, viewer, proposal)?);
         Ok(Self { needed, ..Self::default() })
     }
 }
@@ -115,18 +147,32 @@ impl World {
         &mut self,
         durability: Durability,
         agent: &AgentId,
-        due: impl FnOnce(&State) -> Result<Due>,
+        due: impl Fn(&Ledger) -> Result<Due>,
         decide: impl Fn(&mut Ledger) -> Result<T>,
     ) -> Result<T> {
-        let at_once = self.change(durability, |ledger| match due(ledger.state())? {
-            due if due.needed.iter().chain(&due.kept).any(has_probe) => Ok(Err(due)),
-            _ => decide(ledger).map(Ok),
-        })?;
-        at_once.or_else(|Due { needed, kept }| {
-            self.refresh(agent, &needed)?;
-            self.refresh_each(agent, kept.difference(&needed))?;
-            self.change(durability, decide)
-        })
+        // A new answer may lead a rule to another probe. Each runs once.
+        let mut asked = Due::default();
+        loop {
+            let outcome = self.change(durability, |ledger| {
+                let Due { mut needed, mut kept } = due(ledger)?;
+                needed.retain(|key| has_probe(key) && !asked.needed.contains(key));
+                kept.retain(|key| has_probe(key) && !asked.kept.contains(key) && !needed.contains(key));
+                kept.retain(|key| !asked.needed.contains(key));
+                if needed.is_empty() && kept.is_empty() {
+                    return decide(ledger).map(ControlFlow::Break);
+                }
+                Ok(ControlFlow::Continue(Due { needed, kept }))
+            })?;
+            match outcome {
+                ControlFlow::Break(decided) => return Ok(decided),
+                ControlFlow::Continue(Due { needed, kept }) => {
+                    self.refresh(agent, &needed)?;
+                    self.refresh_each(agent, &kept)?;
+                    asked.needed.extend(needed);
+                    asked.kept.extend(kept);
+                }
+            }
+        }
     }
 
     pub(crate) fn probe_for_listing(&mut self, agent: &AgentId, pattern: &Pattern) -> Result<()> {
@@ -176,9 +222,13 @@ impl World {
             for (key, version) in keys.iter().zip(&before) {
                 answers.insert(key.clone(), self.answer(&policy, key, *version > 0)?);
             }
+            let home = self.home();
             let is_recorded = self.change(Durability::Deferred, |ledger| {
                 let is_overtaken = tries_left > 0 && versions(ledger.state())? != before;
-                if is_overtaken { Ok(false) } else { record_answers(ledger, agent, &answers).map(|()| true) }
+                if !is_overtaken {
+                    record_answers_from(ledger, agent, &answers, Some(&home))?;
+                }
+                Ok(!is_overtaken)
             })?;
             if is_recorded {
                 break;
@@ -216,12 +266,13 @@ impl World {
     }
 }
 
-/// The probes that some rule may name.
-fn in_rules(policy: &Policy) -> Vec<Key> {
-    let is_named = |key: &&Key| {
-        let is_in =
-            |text: &str| text.contains(key.as_str()) || (text.contains(OUTSIDE) && text.contains("facts("));
-        policy.rules.iter().any(|rule| is_in(&rule.require))
-    };
-    policy.probes.keys().filter(is_named).cloned().collect()
+/// The outside resources that the rules read when they judge `proposal`.
+fn in_rules(ledger: &Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<BTreeSet<Key>> {
+    if !ledger.state().uses_outside()? || ledger.state().policy()?.rules.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    match Case::open(ledger, viewer, proposal)? {
+        Opening::New(case) => rules::outside_reads(&case),
+        Opening::Repeat(_) => Ok(BTreeSet::new()),
+    }
 }

@@ -10,9 +10,8 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::event::Commit;
 use sameworld_core::names::AgentId;
-use sameworld_core::policy::Mode;
 use sameworld_core::text::{digest, shell_word};
-use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
+use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::Leash;
 use sameworld_repo::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
@@ -21,7 +20,7 @@ use serde::Serialize;
 
 use crate::contracts::Library;
 use crate::site::FOLDER_IN_GIT;
-use crate::{Examined, Site, World};
+use crate::{Site, World};
 use examine::{Candidate, Examiner};
 use recovery::Pending;
 pub use recovery::Recovered;
@@ -194,14 +193,6 @@ fn foreign_work(target: &str, Obstacle { worktree, why }: Obstacle) -> Finding {
         format!("{target} is checked out in {}, which cannot be updated without loss", worktree.display());
     let fix = "wait until that work is committed or finished, then land again";
     Finding { detail: Some(why), ..Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix) }
-}
-
-impl Examined {
-    /// What cannot be done at all is refused even in observe mode.
-    fn make_impossible(&mut self, findings: Vec<Finding>) {
-        self.history = Judgement::checked(Layer::History, findings, Decision::Repair);
-        self.policy.iter_mut().for_each(|policy| policy.gate.mode = Mode::Enforce);
-    }
 }
 
 fn usual_target(repository: &Repository) -> Result<String> {

@@ -14,7 +14,7 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::limits;
 use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::policy::Policy;
-use sameworld_core::proposal::{Intent, Proposal};
+use sameworld_core::proposal::{Intent, Proposal, ToolReads};
 use sameworld_core::resource::Resource;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::facts::Facts;
@@ -23,7 +23,6 @@ use sameworld_core::state::views::{Seen, Viewer};
 use sameworld_core::text::{shell_operand, shell_word};
 use sameworld_core::value::{Value, describe_change};
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::Act;
 use sameworld_store::Durability;
 
 pub use answer::{Field, by_digest};
@@ -166,11 +165,11 @@ impl World {
                     stale.extend(stale_read(ledger, repeat, seen)?);
                 }
             }
-            // A race marks the layer as checked. A lost one earns no priority, since callers take turns.
-            let race = (stale.is_empty() && !depends_on.is_empty()).then(|| view.seen.len().to_string());
-            let act = Act { name: names[0].clone(), stale, race, ..Act::default() };
+            let has_reads = !stale.is_empty() || !depends_on.is_empty();
+            let reads = if has_reads { ToolReads::Repeated(stale) } else { ToolReads::Nothing };
+            let intent = Intent::ToolCall { name: names[0].clone(), reads };
             let bill = bill(&ledger.state().policy()?, if *is_paid { &[] } else { &names })?;
-            let verdict = submit(ledger, viewer, &Proposal { intent: Intent::Act(act), ..bill })?;
+            let verdict = submit(ledger, viewer, &Proposal { intent, ..bill })?;
             if let Some(key) = effect.clone().filter(|_| verdict.is_accepted()) {
                 let (agent, expires) = (viewer.agent.clone(), ledger.now().after(limits::DEFAULT_LEASE));
                 let (status, seq) = (EffectStatus::InFlight, ledger.next_seq());
@@ -212,7 +211,7 @@ impl World {
             if kept.is_empty() {
                 return Ok(());
             }
-            let intent = Intent::Act(Act { name: tool.to_owned(), ..Act::default() });
+            let intent = Intent::ToolCall { name: tool.to_owned(), reads: ToolReads::Nothing };
             submit(
                 ledger,
                 viewer,

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use sameworld_core::files::{Freshness, RepoPath};
-use sameworld_core::proposal::Proposal;
+use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{digest, list, shell_operand};
 use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Act, Call, Claim, Party, Sight};
+use sameworld_core::work::{Call, Claim, Party, Sight};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
 use sameworld_guard::stake::{Relation, is_by_product};
@@ -190,7 +190,8 @@ impl Visit<'_, '_> {
             stale = self.all_stale(&drifted)?;
         }
         let files = edits.iter().map(|(path, _)| path.clone()).collect();
-        let act = Act { name: call.name(), files, stale, race: Some(digest(&[&race])), ..Act::default() };
+        let act =
+            HookCall { name: call.name(), files, stale, race: Some(digest(&[&race])), ..HookCall::default() };
         let verdict = self.submit(act, bill, &Examined::default())?;
         if verdict.is_accepted() {
             let is_replaced =
@@ -200,7 +201,7 @@ impl Visit<'_, '_> {
         Ok((verdict, claims))
     }
 
-    fn claim_against(&self, looked: &Looked) -> Option<Finding> {
+    pub(super) fn claim_against(&self, looked: &Looked) -> Option<Finding> {
         let is_pending = |call: &&Call| {
             call.agent != *self.agent
                 && call.excludes(self.ledger.now())

@@ -8,6 +8,7 @@ mod older;
 mod prompts;
 mod reads;
 mod scan;
+mod shared;
 mod survey;
 mod view;
 
@@ -15,3 +16,4 @@ pub(super) use contracts::parses;
 pub(super) use observe::Looked;
 pub(super) use reads::{Glimpse, hits};
 pub(super) use scan::Scan;
+pub(crate) use shared::SharedFile;

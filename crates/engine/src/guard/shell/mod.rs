@@ -20,9 +20,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sameworld_core::files::RepoPath;
-use sameworld_core::proposal::Proposal;
+use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
-use sameworld_core::work::{Act, Call, Command, Note};
+use sameworld_core::work::{Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
 use sameworld_guard::stake::is_by_product;
@@ -43,7 +43,7 @@ use submodules::named_by;
 /// What stands against a line in one workspace.
 #[derive(Default)]
 struct Objections {
-    act: Act,
+    act: HookCall,
     history: Vec<Finding>,
     /// To record if the line may run.
     notes: Vec<Note>,
@@ -350,7 +350,7 @@ impl Visit<'_, '_> {
         if !history.is_empty() {
             examined.history = Judgement::checked(Layer::History, history, Decision::Repair);
         }
-        let verdict = self.submit(Act { name: name.to_owned(), ..act }, bill, &examined)?;
+        let verdict = self.submit(HookCall { name: name.to_owned(), ..act }, bill, &examined)?;
         Ok((Some(verdict), notes))
     }
 }

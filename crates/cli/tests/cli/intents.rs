@@ -1,0 +1,103 @@
+//! Each kind of request is treated as the gate's table says, whichever front end makes it.
+
+use serde_json::{Value, json};
+
+use crate::hooks::{LINES, Team, has};
+use crate::support::{Project, codes, column, items};
+
+/// One operation of a Python program that runs in the team's repository.
+fn ask(team: &Team, agent: &str, operation: &str, request: Value) -> Value {
+    let envelope = json!({"operation": operation, "agent": agent, "request": request});
+    team.project.write("request", format!("{envelope}\n"));
+    let response: Value =
+        serde_json::from_str(&team.person("sameworld pipe --first <~/request | tail -n1")).unwrap();
+    assert_eq!(response["error"], Value::Null);
+    response["answer"].clone()
+}
+
+fn layer<'v>(verdict: &'v Value, name: &str) -> &'v Value {
+    items(&verdict["layers"]).find(|layer| layer["layer"] == name).unwrap()
+}
+
+#[test]
+fn init_observe_reaches_the_hooks_alone() {
+    let team = Team::with("[budgets.usd]\nlimit = 1\n[roles.py]\nwrite = ['x']\n", &[], "--observe");
+    let spend = |amount: u32| ask(&team, "py", "call/admit", json!({"spend": {"usd": amount}}));
+    assert_eq!(codes(&spend(500)), ["BUDGET_EXCEEDED"]);
+    assert_eq!([&spend(500)["verdict"], &spend(1)["verdict"]], ["reject", "accept"]);
+    assert_eq!(ask(&team, "py", "file/write", json!({"path": "new", "text": ""}))["verdict"], "reject");
+
+    team.put("y", "mine\n");
+    team.agent("a").run("git checkout y").passes();
+}
+
+#[test]
+fn require_binds_done_for_evidence_and_no_tool_call() {
+    let policy = "[gate]\nrequire = ['evidence', 'budget']\n";
+    let team = Team::with(policy, &[], "");
+    assert_eq!(codes(&ask(&team, "py", "done", json!({}))), ["LAYER_REQUIRED"]);
+    assert_eq!(ask(&team, "py", "call/admit", json!({"fresh": true}))["verdict"], "accept");
+
+    for policy in [format!("{policy}[checks.unit]\nrun = ['true']\n"), String::new()] {
+        assert_eq!(ask(&Team::with(&policy, &[], ""), "py", "done", json!({}))["verdict"], "accept");
+    }
+}
+
+#[test]
+fn done_says_of_a_check_what_check_says() {
+    for (run, status) in [("true", "not_established"), ("false", "failed")] {
+        let report = if run == "true" { "report = 'junit.xml'" } else { "" };
+        let team = Team::with(&format!("[checks.unit]\nrun = ['{run}']\n{report}\n"), &[], "");
+        for verdict in [team.project.expect(1, "-C repo check"), ask(&team, "py", "done", json!({}))] {
+            assert_eq!([&verdict["verdict"], &layer(&verdict, "evidence")["status"]], ["repair", status]);
+        }
+    }
+}
+
+#[test]
+fn a_rule_sees_the_present_answer_of_each_probe_that_it_reads() {
+    let rules = [
+        r#"fact("outside:" + "cap")"#,
+        r#"fact("outside:" + fact("outside:which"))"#,
+        r#"sum(facts("out" + "side:c*"))"#,
+    ];
+    for cap in rules {
+        let project = Project::with_policy(&format!(
+            "[probes]\ncap = {{ file = 'c.json', path = 'cap' }}\nold = {{ file = 'c.json', path = 'old' }}\n\
+             which = {{ file = 'c.json', path = 'which' }}\nbroken = {{ run = ['false'] }}\n\
+             [[rules]]\nname = 'cap'\nrequire = 'fact(\"total\") <= {cap}'\n"
+        ));
+        project.write("c.json", r#"{"cap": 100, "old": 100, "which": "old"}"#);
+        project.ok("get outside:cap outside:old outside:which --agent other");
+        project.write("c.json", r#"{"cap": 5, "old": 100, "which": "cap"}"#);
+        project.refused("propose --agent a --set total=50", "reject", &["RULE_VIOLATED"]);
+        project.ok("propose --agent a --set total=5");
+    }
+}
+
+#[test]
+fn file_tools_and_hooks_share_authors_claims_and_undo() {
+    let team = Team::new();
+    let a = team.agent("a");
+    let edit = |path: &str, old: &str, new: &str| {
+        ask(&team, "scribe", "file/edit", json!({"path": path, "old": old, "new": new}))
+    };
+    a.read("x").silent();
+    assert_eq!(edit("x", "two", "TWO")["verdict"], "accept");
+    a.write("x", LINES).refused(&["STALE_READ", "scribe changed x", "+TWO"]);
+    a.run("git checkout x").refused(&["FOREIGN_WORK", "scribe"]);
+    team.undo_last_change("x");
+    assert_eq!(team.text("x"), LINES);
+
+    a.read("y").silent();
+    let (_, call) = a.begin("Write", json!({"file_path": a.folder.join("y"), "content": "new\n"}));
+    assert_eq!(codes(&edit("y", "two", "TWO")), ["PATH_CLAIMED"]);
+    team.put("y", "new\n");
+    a.finish(call, Ok(json!({}))).passes();
+
+    ask(&team, "reader", "file/read", json!({"path": "z"}));
+    a.change("z", "two", "TWO");
+    let refusal = ask(&team, "reader", "file/write", json!({"path": "z", "text": LINES}));
+    assert_eq!(column(&layer(&refusal, "freshness")["findings"], "by"), ["claude/a"]);
+    has(&team.person("sameworld blame outside:file:z"), &["claude/a"]);
+}
