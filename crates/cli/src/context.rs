@@ -9,14 +9,14 @@ use sameworld_core::pattern::is_slip_of_setting;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
-use sameworld_engine::evidence::Desk;
-use sameworld_engine::guard::{Clues, Guard, Purpose};
 use sameworld_engine::policy::{FileStanding, FirstPolicy};
 use sameworld_engine::{Location, Site, World};
 use sameworld_repo::{Repository, WorkTree, real_path};
 use sameworld_server::Client;
 use sameworld_service::operations::policy;
 use sameworld_service::{Caller, Kind, Operation, Session};
+use sameworld_verify::evidence::Desk;
+use sameworld_workspace::{Clues, Guard, Purpose};
 
 use crate::arguments::Global;
 use crate::screen::warn;
@@ -63,7 +63,8 @@ impl Context {
             return Ok(clues.name);
         }
         let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-        Ok(self.history()?.identify(&clues, &Purpose::Arguments(words))?.or(clues.name))
+        Ok(sameworld_workspace::identify(&mut self.history()?, &clues, &Purpose::Arguments(words))?
+            .or(clues.name))
     }
 
     /// `None` outside a git checkout.

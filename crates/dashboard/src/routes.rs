@@ -15,6 +15,7 @@ use sameworld_engine::storage::secrets;
 use sameworld_server::{Problem, Routine, ask, query};
 use sameworld_service::operations::history::Log;
 use sameworld_service::{Call, Caller, Description, Hub, Request, Session};
+use sameworld_verify::evidence;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -136,7 +137,8 @@ async fn one_world(shelf: Arc<Shelf>, hub: Arc<Hub>, caller: Caller, uri: Uri) -
             return Err(Error::not_found(format!("the world {} has no events", session.world.name())));
         }
         let (site, folder) = (session.site, session.folder());
-        let surroundings = Some(Surroundings { site, desk: &|world| world.desk_if(folder.clone(), site) });
+        let surroundings =
+            Some(Surroundings { site, desk: &|world| evidence::desk_if(world, folder.clone(), site) });
         Reader { world: session.world, chronicle: &mut chronicle, glance, surroundings }.model(model, at)
     }));
     let _turn = followed.turn.lock().await;

@@ -123,13 +123,13 @@ impl World {
     }
 }
 
-pub(crate) fn statements(ledger: &Ledger) -> Result<Vec<Statement>> {
+pub fn statements(ledger: &Ledger) -> Result<Vec<Statement>> {
     let policy = ledger.state().policy()?;
     policy.budgets.keys().map(|name| ledger.state().statement(&policy, name, ledger.now())).collect()
 }
 
 /// Logs each expiry before anybody uses what it freed, so a clock that is set back cannot revive it.
-pub(crate) fn expire_holds(ledger: &mut Ledger, budget: &Name) -> Result<()> {
+pub fn expire_holds(ledger: &mut Ledger, budget: &Name) -> Result<()> {
     for hold in ledger.state().open_holds(budget)? {
         if hold.expires <= ledger.now() {
             ledger

@@ -1,223 +1,56 @@
-//! Files that sameworld reads and writes for an agent. A view holds each as `outside:file:PATH`.
-//!
-//! Both happen as the world's only writer, so no other write comes between a verdict and its file.
+//! What `brief` and `status` say of live checkouts. The crate `workspace` finds it out.
 
-use std::fs;
-use std::io;
-use std::path::{Path, PathBuf};
-
-use sameworld_core::event::{Body, Reading};
 use sameworld_core::files::RepoPath;
-use sameworld_core::ledger::Ledger;
-use sameworld_core::names::{AgentId, Key};
-use sameworld_core::pattern::Likeness;
-use sameworld_core::policy::FILE_NAME;
-use sameworld_core::proposal::{Intent, Proposal};
-use sameworld_core::resource::Resource;
-use sameworld_core::state::facts::Facts;
-use sameworld_core::state::views::Viewer;
-use sameworld_core::text::shorten;
-use sameworld_core::value::Value;
-use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::{Error, Result, limits};
-use sameworld_guard::edit::{Edit, Replacement};
-use sameworld_guard::text::Text;
-use sameworld_handoff::json::Digest;
-use sameworld_repo::{WorkTree, cannot, real_path, replace_file};
-use sameworld_store::Durability;
-use sha2::{Digest as _, Sha256};
+use sameworld_core::names::AgentId;
+use sameworld_core::text::list;
+use sameworld_core::work::Presence;
+use serde::{Deserialize, Serialize};
 
-use crate::guard::SharedFile;
-use crate::probes::record_answers_from;
-use crate::proposals::submit;
-use crate::reads::record_reading;
-use crate::{Location, Site, World};
-
-pub enum Change {
-    Whole(String),
-    /// `old` must occur exactly once.
-    Replace {
-        old: String,
-        new: String,
-    },
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FileBrief {
+    /// Given in full, and so refreshed.
+    pub files: Vec<FileNews>,
+    /// Changed too, but there was no room for the difference.
+    pub stale_files: Vec<RepoPath>,
+    /// Set if another party has checked out another branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
-/// A file of the project.
-pub struct Target {
-    file: PathBuf,
-    /// From the top of the project, as roles name it.
-    path: RepoPath,
-    key: Key,
-    /// The folder from which `key` names it.
-    home: PathBuf,
-    /// Set in a checkout where hooks may be at work too.
-    shared: Option<SharedFile>,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileNews {
+    pub path: RepoPath,
+    pub by: Option<AgentId>,
+    pub message: String,
+    pub diff: String,
 }
 
-impl World {
-    /// `name` starts from the top of the checkout around `folder`, or outside git from the policy's folder.
-    pub fn target(&self, site: &Site, folder: &Path, name: &str) -> Result<Target> {
-        if name.trim().is_empty() || name.contains(char::is_control) {
-            return Err(Error::input(format!("{:?} is not a path", shorten(name, 80))));
-        }
-        let beside_policy = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder);
-        let tree = WorkTree::around(folder);
-        let top = tree.as_ref().map_or_else(|| real_path(beside_policy), |tree| tree.top.clone());
-        // The second pass follows a link that `missing/../link` hid from the first.
-        let file = real_path(&real_path(&top.join(name)));
-        let inner = file.strip_prefix(&top).ok().filter(|inner| {
-            !inner.iter().any(|part| part.eq_ignore_ascii_case(".git"))
-                && !file.starts_with(real_path(&site.store))
-                // Only a link that leads nowhere is still one.
-                && !file.is_symlink()
+impl FileBrief {
+    pub fn sentences(&self) -> Vec<String> {
+        let stale = (!self.stale_files.is_empty()).then(|| {
+            format!("Changed too, with no room here; read them again: {}", list(&self.stale_files, 50))
         });
-        let Some(inner) = inner else {
-            return Err(Error::not_permitted(format!("{name} is not among the project's files"))
-                .hint(format!("write a path from {}", top.display())));
-        };
-        let viewed = file.strip_prefix(self.home()).unwrap_or(&file);
-        let key = Key::outside(&format!("file:{}", viewed.display())).map_err(|error| error.about(name))?;
-        let path = RepoPath::from_bytes(inner.as_os_str().as_encoded_bytes());
-        // Hooks use only the default world of a store on this machine.
-        let has_hooks = site.location == Location::Folder && self.name().as_str() == Self::DEFAULT;
-        let shared = tree.filter(|_| has_hooks).map(|tree| SharedFile::new(tree, &site.store, path.clone()));
-        Ok(Target { path, key, home: self.home(), file, shared })
-    }
-
-    /// `None` if there is no such file, which enters the view as well.
-    pub fn read_file(&mut self, viewer: &Viewer, target: &Target) -> Result<Option<String>> {
-        self.change(Durability::Deferred, |ledger| {
-            let text = target.look(ledger, &viewer.agent)?;
-            target.see(ledger, viewer).map(|()| text)
-        })
-    }
-
-    pub fn change_file(&mut self, viewer: &Viewer, target: &Target, change: &Change) -> Result<Verdict> {
-        let (Target { file, path, key, .. }, agent) = (target, &viewer.agent);
-        // The next program that opens the world would adopt it.
-        if !agent.is_person() && file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME)) {
-            return Err(Error::not_permitted(format!("{path} is the policy, which only a person changes")));
-        }
-        self.at_gate(viewer, &Proposal::default(), |ledger| {
-            let before = target.look(ledger, agent)?;
-            let after = change.apply(before.as_deref(), path);
-            let was_read = ledger.state().view(viewer)?.seen.contains_key(key);
-            let is_whole = matches!(change, Change::Whole(_));
-            let is_blind =
-                is_whole && !was_read && before.is_some() && before.as_ref() != after.as_ref().ok();
-            let mut conflicts = Vec::from_iter(is_blind.then(|| blind_write(path)));
-            if let Some(shared) = &target.shared {
-                conflicts.extend(shared.claim_against(ledger)?);
-            }
-            let intent = Intent::FileWrite { path: path.clone(), key: key.clone(), conflicts };
-            let verdict = submit(ledger, viewer, &Proposal::with_intent(intent))?;
-            // A stale view comes first: it is why a quoted text is not there.
-            if !verdict.is_accepted() {
-                return Ok(verdict);
-            }
-            let after = after?;
-            let written = ledger.state().probed(key, Some(&hash(&after)), ledger.next_seq())?;
-            if let Some(mut write) = written {
-                write.after.by = Some(agent.clone());
-                ledger.record(agent, Body::Probe(vec![write]))?;
-                replace_file(file, after.as_bytes())?;
-                target.shared.iter().try_for_each(|shared| shared.record_write(ledger, agent))?;
-            }
-            // Who replaced a part of a file has not seen the rest.
-            if is_whole || was_read {
-                target.see(ledger, viewer)?;
-            }
-            Ok(verdict)
-        })
+        let files =
+            self.files.iter().map(|news| format!("{}\n{}", news.message, news.diff).trim_end().to_owned());
+        self.branch.iter().cloned().chain(files).chain(stale).collect()
     }
 }
 
-impl Target {
-    /// The paths that this one may be a slip for: each name in it that is not there gives way to those like it.
-    pub fn near_paths(&self) -> Vec<String> {
-        let names = Vec::from_iter(self.path.as_str().split('/'));
-        let Some(top) = self.file.ancestors().nth(names.len()) else { return Vec::new() };
-        let mut paths = vec![PathBuf::new()];
-        for name in names {
-            let inside = |folder: &PathBuf| {
-                if top.join(folder).join(name).exists() {
-                    return vec![folder.join(name)];
-                }
-                let others = fs::read_dir(top.join(folder)).into_iter().flatten().flatten();
-                let others = others.map(|entry| entry.file_name());
-                let near = others.filter(|other| Likeness::Faint.holds(name, &other.to_string_lossy()));
-                near.map(|other| folder.join(other)).collect()
-            };
-            paths = paths.iter().flat_map(inside).collect();
-        }
-        paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
-    }
-
-    /// Reads the file, and records its hash if that is news.
-    fn look(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<Option<String>> {
-        let text = self.text()?;
-        if let Some(shared) = &self.shared {
-            shared.log_changes(ledger)?;
-        }
-        let answers = [(self.key.clone(), text.as_deref().map(hash))].into();
-        record_answers_from(ledger, agent, &answers, Some(&self.home)).map(|()| text)
-    }
-
-    fn text(&self) -> Result<Option<String>> {
-        let (path, failed) = (&self.path, cannot("read", &self.file));
-        // A pipe or a device would never end.
-        match fs::metadata(&self.file) {
-            Ok(found) if found.is_file() => {}
-            Ok(_) => return Err(Error::input(format!("{} is not a regular file", self.file.display()))),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Err(cause) => return Err(Error::input(format!("cannot read {path}: {cause}"))),
-        }
-        let bytes =
-            sameworld_repo::read_bounded(&self.file, limits::KEPT_FILE_BYTES as usize).map_err(&failed)?;
-        require_size(bytes.len(), path)?;
-        String::from_utf8(bytes).map(Some).map_err(|_| Error::input(format!("{path} is not UTF-8 text")))
-    }
-
-    fn see(&self, ledger: &mut Ledger, viewer: &Viewer) -> Result<()> {
-        let facts = [(self.key.clone(), Facts::shared(ledger.state()).get(&self.key)?.version)].into();
-        record_reading(ledger, viewer, Reading { facts, ..Reading::default() })
-    }
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkspaceStatus {
+    pub folder: String,
+    pub branch: String,
+    pub work: Vec<WorkStatus>,
 }
 
-impl Change {
-    fn apply(&self, before: Option<&str>, path: &RepoPath) -> Result<String> {
-        let after = match (self, before) {
-            (Self::Whole(text), _) => text.clone(),
-            (_, None) => return Err(Error::not_found(format!("there is no file {path}"))),
-            (Self::Replace { old, new }, Some(before)) => {
-                let replacement = Replacement { old: old.clone(), new: new.clone(), is_everywhere: false };
-                let after = Edit::Replace(vec![replacement]).apply(&Text::new(before.as_bytes()));
-                after.as_ref().and_then(Text::as_str).map(str::to_owned).ok_or_else(|| {
-                    Error::input(format!("the text to replace is not in {path} exactly once"))
-                        .hint("read the file, and quote enough of it to be unique")
-                })?
-            }
-        };
-        require_size(after.len(), path).map(|()| after)
-    }
-}
-
-fn require_size(bytes: usize, path: &RepoPath) -> Result<()> {
-    if bytes as u64 > limits::KEPT_FILE_BYTES {
-        return Err(Error::input(format!(
-            "{path}: a file has at most {} MiB",
-            limits::KEPT_FILE_BYTES >> 20
-        )));
-    }
-    Ok(())
-}
-
-/// As a probe of the file answers.
-fn hash(text: &str) -> Value {
-    Value::String(Digest::finish(Sha256::new().chain_update(text)).to_string())
-}
-
-fn blind_write(path: &RepoPath) -> Finding {
-    let message = format!("{path} already holds text, which you have not read");
-    Finding::new(Code::BlindWrite, Resource::File(path.clone()), message, format!("read {path} first"))
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkStatus {
+    /// An agent, `person` or `unknown`.
+    pub agent: AgentId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub presence: Option<Presence>,
+    /// The files in which it has uncommitted work.
+    pub files: Vec<RepoPath>,
+    /// The files that it has read and that have changed since.
+    pub stale: Vec<RepoPath>,
 }

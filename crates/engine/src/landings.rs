@@ -79,19 +79,14 @@ impl World {
     }
 
     /// The verdict that [`Self::land`] would give. Nothing is recorded.
-    pub(crate) fn foresee(
-        &mut self,
-        agent: &AgentId,
-        proposal: &Proposal,
-        examined: &Examined,
-    ) -> Result<Verdict> {
+    pub fn foresee(&mut self, agent: &AgentId, proposal: &Proposal, examined: &Examined) -> Result<Verdict> {
         let (verdict, _) =
             self.inspect(|ledger, _| decide(ledger, &Viewer::standing(agent.clone()), proposal, examined))?;
         Ok(verdict.unrecorded())
     }
 
     /// Like [`Self::land`], but only a refusal is recorded. The event of an acceptance is returned instead.
-    pub(crate) fn decide_landing(
+    pub fn decide_landing(
         &mut self,
         agent: &AgentId,
         proposal: &Proposal,

@@ -60,7 +60,7 @@ impl Examined {
 
 impl World {
     /// Runs `decide` as the only writer, once the probes that `proposal` rests on have answered.
-    pub(crate) fn at_gate<T>(
+    pub fn at_gate<T>(
         &mut self,
         viewer: &Viewer,
         proposal: &Proposal,
@@ -112,7 +112,7 @@ impl World {
 }
 
 /// Decides a proposal that comes with no evidence, and records the verdict.
-pub(crate) fn submit(ledger: &mut Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
+pub fn submit(ledger: &mut Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
     let reserved = match &proposal.intent {
         Intent::Reserve { budget, .. } => Some(budget),
         Intent::Transfer(transfer) => Some(&transfer.budget),
@@ -122,7 +122,7 @@ pub(crate) fn submit(ledger: &mut Ledger, viewer: &Viewer, proposal: &Proposal) 
     submit_with(ledger, viewer, proposal, &Examined::default())
 }
 
-pub(crate) fn submit_with(
+pub fn submit_with(
     ledger: &mut Ledger,
     viewer: &Viewer,
     proposal: &Proposal,

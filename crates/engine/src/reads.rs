@@ -17,7 +17,7 @@ use sameworld_store::Durability;
 use serde::{Deserialize, Serialize};
 
 use crate::World;
-use crate::guard::FileBrief;
+use crate::files::FileBrief;
 use crate::probes::Due;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -221,6 +221,6 @@ fn versions<'a>(served: impl IntoIterator<Item = &'a Served>) -> BTreeMap<Key, u
     served.into_iter().map(|fact| (fact.key.clone(), fact.version)).collect()
 }
 
-pub(crate) fn record_reading(ledger: &mut Ledger, viewer: &Viewer, reading: Reading) -> Result<()> {
+pub fn record_reading(ledger: &mut Ledger, viewer: &Viewer, reading: Reading) -> Result<()> {
     ledger.record(&viewer.agent, Body::Read(Reading { view: viewer.view.clone(), ..reading }))
 }

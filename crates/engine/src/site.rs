@@ -12,7 +12,7 @@ use sameworld_store::{PostgresStore, SqliteStore, Store, Url, disk};
 
 use crate::World;
 
-pub(crate) const FOLDER_IN_GIT: &str = "sameworld";
+pub const FOLDER_IN_GIT: &str = "sameworld";
 const FOLDER_OUTSIDE_GIT: &str = ".sameworld";
 
 /// Where the logs and their state are.
@@ -218,7 +218,7 @@ pub fn read_document(path: &Path) -> Result<String> {
     read_up_to(path, limits::DOCUMENT_BYTES)
 }
 
-pub(crate) fn read_up_to(path: &Path, most_bytes: usize) -> Result<String> {
+pub fn read_up_to(path: &Path, most_bytes: usize) -> Result<String> {
     let bytes = sameworld_repo::read_input(path, most_bytes)
         .map_err(|cause| Error::input(format!("cannot read {}: {cause}", path.display())))?;
     text::decode_up_to(&path.to_string_lossy(), &bytes, most_bytes)

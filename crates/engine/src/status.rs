@@ -17,13 +17,13 @@ use sameworld_core::verdict::{Decision, Finding};
 use sameworld_store::Snapshot;
 use serde::{Deserialize, Serialize};
 
-use crate::World;
 use crate::budgets::statements;
+use crate::files::WorkspaceStatus;
 use crate::glance::mode_of;
-use crate::guard::WorkspaceStatus;
 use crate::history::{Filter, each_event, stale_among};
 use crate::reads::StaleDerivation;
 use crate::storage::archive;
+use crate::{Site, World};
 
 const RECENT_EVENTS: u64 = 1000;
 const RECENT_REFUSALS: usize = 5;
@@ -72,7 +72,11 @@ pub struct Refused {
 }
 
 impl World {
-    pub fn status(&mut self) -> Result<Status> {
+    /// `checkouts` looks at the files of each checkout in which hooks have run.
+    pub fn status_with(
+        &mut self,
+        checkouts: fn(&Ledger, Option<&Site>) -> Result<Vec<WorkspaceStatus>>,
+    ) -> Result<Status> {
         let (world, worlds) = (self.name().clone(), self.worlds()?);
         // An assumed policy is no event yet.
         let is_begun = self.assumed.is_none() || worlds.contains(&world);
@@ -85,7 +89,7 @@ impl World {
                 world,
                 events: if is_begun { ledger.head().seq } else { 0 },
                 mode: mode_of(state)?,
-                workspaces: WorkspaceStatus::of_all(ledger, site.as_ref())?,
+                workspaces: checkouts(ledger, site.as_ref())?,
                 run: state.run()?,
                 agents: agents(ledger)?,
                 budgets: statements(ledger)?,

@@ -12,9 +12,8 @@ use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_store::{Durability, SqliteStore};
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::sha256;
 use crate::history::PAGE;
-use crate::{World, require_person};
+use crate::{World, require_person, sha256};
 
 const PAGE_BYTES: usize = 4 << 20;
 /// What a line that holds a report starts with.

@@ -3,7 +3,6 @@
 use sameworld_core::policy::{Gate, Mode, OnError};
 use sameworld_core::{Error, ErrorCode};
 
-use crate::guard::Tool;
 use crate::tools::{Call, Rules};
 use crate::{Site, policy};
 
@@ -18,11 +17,9 @@ fn excuses(gate: &Gate, error: &Error) -> bool {
 impl Site {
     /// For a hook, which must trap no agent: only a failed store stops a call, and only one that may write.
     /// The policy in force is in that store, so here the file speaks.
-    pub fn passes_unjudged(&self, tool: &Tool, error: &Error) -> bool {
+    pub fn passes_unjudged(&self, may_write: bool, error: &Error) -> bool {
         let in_file = || policy::load(self.policy_file.as_deref()?).ok();
-        !tool.may_write()
-            || !is_of_store(error)
-            || in_file().is_some_and(|it| excuses(&it.policy.gate, error))
+        !may_write || !is_of_store(error) || in_file().is_some_and(|it| excuses(&it.policy.gate, error))
     }
 }
 

@@ -47,12 +47,12 @@ impl World {
         Self { site: Some(site.clone()), ..self }
     }
 
-    pub(crate) fn site(&self) -> Option<&Site> {
+    pub fn site(&self) -> Option<&Site> {
         self.site.as_ref()
     }
 
     /// Where the probes of `outside:` resources run.
-    pub(crate) fn home(&self) -> PathBuf {
+    pub fn home(&self) -> PathBuf {
         sameworld_repo::real_path(&self.site().and_then(Site::home).unwrap_or(PathBuf::from(".")))
     }
 
@@ -110,7 +110,7 @@ impl World {
     }
 
     /// Runs `decide` as the only writer, and stores what it recorded unless it fails.
-    pub(crate) fn change<T>(
+    pub fn change<T>(
         &mut self,
         durability: Durability,
         decide: impl FnOnce(&mut Ledger) -> Result<T>,
@@ -128,7 +128,7 @@ impl World {
     }
 
     /// Looks at one moment of the world. It records nothing and enters no view.
-    pub(crate) fn inspect<T>(&mut self, look: impl FnOnce(&Ledger, &dyn Snapshot) -> Result<T>) -> Result<T> {
+    pub fn inspect<T>(&mut self, look: impl FnOnce(&Ledger, &dyn Snapshot) -> Result<T>) -> Result<T> {
         let snapshot = self.store.read(&self.name)?;
         let log = WholeLog {
             stored: &*snapshot,
@@ -166,7 +166,7 @@ impl World {
         self.store.write(&self.name, durability)
     }
 
-    pub(crate) fn record(&mut self, agent: &AgentId, body: Body) -> Result<()> {
+    pub fn record(&mut self, agent: &AgentId, body: Body) -> Result<()> {
         self.change(Durability::Synced, |ledger| ledger.record(agent, body))
     }
 }
@@ -187,7 +187,7 @@ pub fn require_person(agent: &AgentId, command: &str) -> Result<()> {
 }
 
 /// A hold or an effect is ended by whoever began it, by one of its sessions or sub-agents, or by a person.
-pub(crate) fn require_owner(agent: &AgentId, owner: &AgentId, what: &str) -> Result<()> {
+pub fn require_owner(agent: &AgentId, owner: &AgentId, what: &str) -> Result<()> {
     if agent.is_person() || agent.family() == owner.family() {
         return Ok(());
     }

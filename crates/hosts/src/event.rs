@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, Result};
-use sameworld_engine::guard::{Outcome, Tool, ToolCall};
 use sameworld_install::Host;
+use sameworld_workspace::{Outcome, Tool, ToolCall};
 use serde_json::Value;
 
 use crate::{salvage, tools};

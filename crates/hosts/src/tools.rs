@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sameworld_core::text::digest;
-use sameworld_engine::guard::{FileEdit, Line, Outcome, Tool, ToolCall};
 use sameworld_guard::edit::{Edit, Replacement};
 use sameworld_guard::patch;
 use sameworld_install::Host;
 use sameworld_shell::{Lines, Search, Word};
+use sameworld_workspace::{FileEdit, Line, Outcome, Tool, ToolCall};
 use serde_json::Value;
 
 use crate::event::part;

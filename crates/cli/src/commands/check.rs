@@ -5,11 +5,11 @@ use std::io::{IsTerminal, stdin};
 use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::state::approvals::Review;
-use sameworld_engine::checks::{Examination, idle_patterns};
 use sameworld_repo::Repository;
 use sameworld_service::Caller;
 use sameworld_service::operations::evidence;
 use sameworld_service::operations::policy::{self, Approved, ListReviews, Reviews};
+use sameworld_verify::checks::{Examination, idle_patterns};
 
 use super::{interruptible, parse_all};
 use crate::context::Context;

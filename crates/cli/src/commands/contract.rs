@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
-use sameworld_engine::contracts::{Difference, Library, Listing, SNAPSHOT_FILE, diff_files, is_source};
 use sameworld_repo::Repository;
+use sameworld_verify::contracts::{self, Difference, Library, Listing, SNAPSHOT_FILE, diff_files, is_source};
 use serde::Serialize;
 
 use crate::Exit;
@@ -83,7 +83,7 @@ impl Contract {
                 )?;
                 if context.viewer()?.agent.is_agent() {
                     let (mut world, viewer) = context.open()?;
-                    world.see_contracts(&viewer.agent, listing.ids())?;
+                    contracts::see_contracts(&mut world, &viewer.agent, listing.ids())?;
                 }
                 screen.answer(&listing, list);
             }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use sameworld_core::{Error, Result};
-use sameworld_engine::evidence::{Desk, read_report};
 use sameworld_service::Report;
 use sameworld_service::operations::evidence::{self, Export, List, Withdraw};
 use sameworld_service::operations::policy;
+use sameworld_verify::evidence::{Desk, read_report};
 use serde_json::json;
 
 use crate::context::{Context, parse_flag};

@@ -141,7 +141,7 @@ pub fn brief(context: &Context, screen: &mut Screen) -> Result<Exit> {
         return Ok(Exit::Clean);
     }
     let (mut world, viewer) = context.open()?;
-    let is_hooked = viewer.view.is_none() && world.is_hooked(&viewer.agent)?;
+    let is_hooked = viewer.view.is_none() && sameworld_workspace::is_hooked(&mut world, &viewer.agent)?;
     let work = context
         .guard(&mut world, &viewer.agent)
         .filter(|_| is_hooked)

@@ -8,9 +8,9 @@ use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::shell_word;
 use sameworld_engine::Site;
 use sameworld_engine::policy::{load, require_no_misnamed_policy};
-use sameworld_engine::queue::{Outcome, Recovered, Request, Step};
 use sameworld_repo::Behind;
 use sameworld_repo::process::leash;
+use sameworld_verify::landing::{self, Outcome, Recovered, Request, Step};
 
 use super::on_interrupt;
 use crate::context::Context;
@@ -53,7 +53,7 @@ impl Land {
         let (handle, leash) = leash();
         let mut handle = Some(handle);
         let mut has_checked = false;
-        let outcome = world.land_branch(&request, &leash, &mut |step| {
+        let outcome = landing::land_branch(&mut world, &request, &leash, &mut |step| {
             // Until there is a check to stop or a move to finish, Ctrl-C simply ends this process.
             if matches!(step, Step::RunsChecks | Step::MovesTarget) && handle.is_some() {
                 let mut handle = handle.take();
@@ -75,7 +75,7 @@ impl Land {
 
 /// Every command first finishes with a landing that was interrupted. Returns what there is to say of that.
 pub fn recover(site: &Site, folder: &Path) -> Vec<String> {
-    match site.recover_landing(folder) {
+    match landing::recover_landing(site, folder) {
         Ok(recovered) => recovered.iter().map(describe_recovery).collect(),
         Err(error) => vec![format!("a landing was interrupted, and is not finished with: {error}")],
     }

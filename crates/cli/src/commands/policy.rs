@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::{Error, Result};
-use sameworld_engine::checks::idle_patterns;
 use sameworld_engine::policy::{load, parse};
 use sameworld_engine::read_document;
 use sameworld_service::operations::policy::{Adopt, Adopted, Show};
+use sameworld_verify::checks::idle_patterns;
 use serde::Serialize;
 
 use crate::context::Context;

@@ -120,7 +120,7 @@ impl Init {
         let outcome = self.consent.obtain(screen, init.plan()?, || {
             let mut world = context.site.open(context.world_name()?)?;
             adoption.map(|adoption| world.adopt_policy(&person, adoption)).transpose()?;
-            world.set_observing(&person, self.observe)?;
+            sameworld_workspace::set_observing(&mut world, &person, self.observe)?;
             init.apply()
         })?;
         let installed = Installed { outcome, observe: self.observe, policy };

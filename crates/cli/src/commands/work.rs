@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
-use sameworld_engine::guard::{Released, Share};
+use sameworld_workspace::{Released, Share};
 
 use crate::Exit;
 use crate::context::Context;

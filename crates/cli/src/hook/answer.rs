@@ -2,9 +2,9 @@
 
 use sameworld_core::limits;
 use sameworld_core::verdict::{Finding, Verdict};
-use sameworld_engine::guard::Answer;
 use sameworld_hosts::Moment;
 use sameworld_install::Host;
+use sameworld_workspace::Answer;
 use serde_json::{Map, Value, json};
 
 use crate::screen::printable;

@@ -1,13 +1,12 @@
 //! git's `prepare-commit-msg` hook, which `--no-verify` does not skip. It judges only an agent's commit.
 
-use std::env;
 use std::ffi::OsString;
-use std::fs;
+use std::{env, fs};
 
 use sameworld_core::{Error, Result};
 use sameworld_engine::Site;
-use sameworld_engine::guard::{Guard, Purpose};
 use sameworld_repo::WorkTree;
+use sameworld_workspace::{Guard, Purpose};
 
 use super::{PROBE_ANSWER, answer, is_guarded, without_panic};
 use crate::Exit;
@@ -50,7 +49,10 @@ fn judge(message: Option<&str>) -> Result<Option<String>> {
     }
     site.require_folder("a hook")?;
     let mut world = site.open(context::world_name(None)?)?;
-    let Some(agent) = world.identify(&clues, &Purpose::Commit)?.or(clues.name) else { return Ok(None) };
+    let Some(agent) = sameworld_workspace::identify(&mut world, &clues, &Purpose::Commit)?.or(clues.name)
+    else {
+        return Ok(None);
+    };
     let index = variable("GIT_INDEX_FILE").map(|index| folder.join(index));
     let answer =
         Guard::new(&mut world, &site.store, tree, agent, &folder).before_commit(index.as_deref(), message)?;

@@ -12,10 +12,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use answer::Reply;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::{digest, suggest};
 use sameworld_core::{Error, ErrorCode, Result, limits};
-use sameworld_engine::guard::{Answer, Guard, Tool};
 use sameworld_engine::policy::FileStanding;
 use sameworld_engine::storage::disk;
 use sameworld_engine::{Site, World};
@@ -23,12 +23,12 @@ use sameworld_hosts::{Event, Moment};
 use sameworld_install::Host;
 use sameworld_repo::process::Leash;
 use sameworld_repo::{WorkTree, real_path, require_trusted};
+use sameworld_workspace::{Answer, Guard, Tool};
 
 use crate::Exit;
 use crate::commands::{interruptible, recover};
 use crate::context::{self, variable};
 use crate::screen::warn;
-use answer::Reply;
 
 const PROBE_ANSWER: &str = "sameworld: the hook works";
 /// What is read of each end of an event that is too large.
@@ -104,7 +104,7 @@ fn outside_any_repository(event: &Event) -> Reply {
 fn whatever_happens(event: &Event, site: &Site, judge: impl FnOnce() -> Result<Reply>) -> Reply {
     without_panic(judge).unwrap_or_else(|error| {
         let is_stopped =
-            matches!(&event.moment, Moment::Before(call) if !site.passes_unjudged(&call.tool, &error));
+            matches!(&event.moment, Moment::Before(call) if !site.passes_unjudged(call.tool.may_write(), &error));
         match event.is_probe() || is_stopped {
             true => Reply::refusal(format!(
                 "sameworld cannot judge this write, so nothing was changed: {error}.\nnext: ask a person to run \
@@ -196,7 +196,7 @@ fn guard(event: &Event, tree: WorkTree, site: &Site) -> Result<Reply> {
 }
 
 fn answer_unread_write(world: &mut World, flaw: &Error) -> Result<Reply> {
-    if world.lets_unjudged_writes_pass()? {
+    if sameworld_workspace::lets_unjudged_writes_pass(world)? {
         return Ok(Reply::warning(format!("sameworld let this event pass unchecked: {flaw}")));
     }
     Ok(Reply::refusal(format!(

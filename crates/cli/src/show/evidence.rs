@@ -4,9 +4,9 @@ use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::{Binding, Receipt};
 use sameworld_core::text::{count, list};
 use sameworld_core::verdict::{Decision, Status};
-use sameworld_engine::checks::{Examination, Used};
-use sameworld_engine::evidence::Added;
 use sameworld_evidence::report::{Counts, Report, Stance};
+use sameworld_verify::checks::{Examination, Used};
+use sameworld_verify::evidence::Added;
 
 use super::{short, verdict};
 use crate::screen::{Screen, Tone};

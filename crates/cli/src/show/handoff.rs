@@ -3,10 +3,10 @@
 use sameworld_core::limits::FINDINGS_PER_LAYER;
 use sameworld_core::state::handoffs::Step;
 use sameworld_core::text::{count, list};
-use sameworld_engine::handoff::{Admission, Issued, constraint_line};
 use sameworld_handoff::diff::Diff;
 use sameworld_handoff::rules::{Drift, Rule};
 use sameworld_handoff::verify::{Code, Layer, LayerResult, Outcome, Report, Severity, Status};
+use sameworld_verify::handoff::{Admission, Issued, constraint_line};
 
 use super::verdict;
 use crate::screen::{Screen, Tone};

@@ -2,7 +2,7 @@
 
 use sameworld_core::policy::{FILE_NAME, Part, Policy, Probe, Tool, ToolRead};
 use sameworld_core::text::{list, shell_word};
-use sameworld_engine::handoff::constraint_line;
+use sameworld_verify::handoff::constraint_line;
 
 use crate::screen::Screen;
 

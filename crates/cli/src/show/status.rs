@@ -1,7 +1,7 @@
 //! A world at a glance. A part with nothing to say is left out.
 
 use sameworld_core::text::{count, list};
-use sameworld_engine::guard::WorkStatus;
+use sameworld_engine::files::WorkStatus;
 use sameworld_engine::status::{AgentStatus, Status};
 
 use super::{arbitration, budget, effect, evidence, facts};

@@ -6,7 +6,7 @@ use sameworld_core::event::Body;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::state::facts::{Fact, Write};
 use sameworld_core::work::Version;
-use sameworld_engine::patches::Patches;
+use sameworld_workspace::patches::Patches;
 use serde_json::{Value, json};
 
 use super::{Reader, some};

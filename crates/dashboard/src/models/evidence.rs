@@ -7,8 +7,8 @@ use sameworld_core::Result;
 use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::shorten;
-use sameworld_engine::evidence::Desk;
 use sameworld_evidence::arbitration::{Arbitration, Finding, Standing};
+use sameworld_verify::evidence::{self, Desk};
 use serde_json::{Value, json};
 
 use super::changes::{Change, show};
@@ -27,8 +27,8 @@ impl Reader<'_> {
         let desk = surroundings.map(|surroundings| (surroundings.desk)(self.world));
         let arbitration = desk.as_ref().filter(|_| has_sources).map(|desk| {
             let desk = desk.as_ref().map_err(Clone::clone)?;
-            let tree = self.world.tree_at(desk, None)?;
-            self.world.arbitrate(desk, &tree)
+            let tree = evidence::tree_at(self.world, desk, None)?;
+            evidence::arbitrate(self.world, desk, &tree)
         });
         let desk = desk.and_then(Result::ok);
         let (arbitration, problem) = match arbitration.transpose() {
@@ -57,7 +57,8 @@ impl Reader<'_> {
     fn consistency(&mut self, desk: &Desk) -> Vec<Value> {
         let moments = self.chronicle.moments.iter_mut().filter(|moment| !moment.receipts.is_empty());
         let points = moments.filter_map(|it| {
-            it.current = it.current.or_else(|| self.world.current_among(desk, &it.tree, &it.receipts).ok());
+            it.current =
+                it.current.or_else(|| evidence::current_among(self.world, desk, &it.tree, &it.receipts).ok());
             Some(json!({"time": it.time, "current": it.current?, "reports": it.receipts.len()}))
         });
         points.collect()

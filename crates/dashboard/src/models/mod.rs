@@ -9,9 +9,9 @@ mod run;
 use std::ops::Range;
 
 use sameworld_core::{Error, Result, spelled_enum};
-use sameworld_engine::evidence::Desk;
 use sameworld_engine::glance::Glance;
 use sameworld_engine::{Site, World};
+use sameworld_verify::evidence::Desk;
 use serde_json::{Value, json};
 
 pub use overview::worlds;

@@ -81,7 +81,7 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
 
 impl Reader<'_> {
     pub(super) fn overview(&mut self) -> Result<Value> {
-        let (status, chronicle) = (self.world.status()?, &*self.chronicle);
+        let (status, chronicle) = (sameworld_workspace::status(self.world)?, &*self.chronicle);
         let excused = chronicle.excused.values().map(|(count, latest)| {
             let case = chronicle.mark(latest.seq).and_then(|mark| mark.case).unwrap_or(latest.seq);
             json!({"count": count, "latest": latest, "case": case})

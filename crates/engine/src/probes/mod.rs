@@ -21,12 +21,12 @@ use sameworld_repo::process::{leash, secrets, supervise_unmasked};
 use sameworld_repo::{cannot, each_chunk, temporary_folder};
 use sha2::{Digest as _, Sha256};
 
-pub(crate) use outside::{Due, record_answers, record_answers_from};
+pub use outside::{Due, record_answers, record_answers_from};
 
 use crate::{World, read_document};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Answer {
+pub struct Answer {
     /// `None` if there is no such file, member, match or fact.
     pub value: Option<Value>,
     /// Plain text has no types, so `12` can be a number or a word. This is the less likely reading.
@@ -66,13 +66,13 @@ impl Answer {
     }
 }
 
-pub(crate) fn as_json(value: &Value) -> Result<Json<'static>> {
+pub fn as_json(value: &Value) -> Result<Json<'static>> {
     Json::parse("the value", &value.to_string()).map(Json::into_owned)
 }
 
 impl World {
     /// Files and commands start from `top`, and facts are those that `agent` would read. No view changes.
-    pub(crate) fn ask(&mut self, probe: &Probe, top: &Path, agent: &AgentId) -> Result<Answer> {
+    pub fn ask(&mut self, probe: &Probe, top: &Path, agent: &AgentId) -> Result<Answer> {
         let answer = match probe {
             Probe::File { file, part } => read(&top.join(file), part),
             Probe::Run { command, timeout_ms } => run(command, top, Duration::from_millis(*timeout_ms)),
@@ -97,7 +97,7 @@ impl World {
     }
 }
 
-pub(crate) fn read(file: &Path, part: &Part) -> Result<Answer> {
+pub fn read(file: &Path, part: &Part) -> Result<Answer> {
     // A pipe or a device would never end.
     match fs::metadata(file) {
         Ok(found) if found.is_file() => {}

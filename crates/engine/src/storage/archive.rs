@@ -78,7 +78,7 @@ pub(super) fn index(parts: &[Part]) -> Result<Changes> {
 }
 
 /// Where a world's archive is unless somebody says otherwise, and where it is always looked for first.
-pub(crate) fn home(site: &Site, world: &Name) -> PathBuf {
+pub fn home(site: &Site, world: &Name) -> PathBuf {
     site.store.join("archive").join(world.as_str())
 }
 
@@ -108,7 +108,7 @@ impl Part {
     }
 
     /// Its events, checked against the hashes that the store has kept.
-    pub(crate) fn read(&self, home: Option<&Path>) -> Result<Vec<Record>> {
+    pub fn read(&self, home: Option<&Path>) -> Result<Vec<Record>> {
         let (first, last, name) = (self.first, self.last, self.file_name());
         for file in home.into_iter().chain(self.folder.as_deref()).map(|folder| folder.join(&name)) {
             let records = match File::open(&file) {

@@ -13,4 +13,4 @@ pub use backup::{BackedUp, Backup};
 pub use compact::{Compacted, KEPT_EVENTS};
 pub use sameworld_repo::process::secrets;
 pub use sameworld_store::disk;
-pub(crate) use scratch::Scratch;
+pub use scratch::Scratch;

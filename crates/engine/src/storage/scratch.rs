@@ -17,7 +17,7 @@ use crate::Site;
 /// Each link is named `WORLD@FOLDER`.
 const LINKS: &str = "checkouts";
 
-pub(crate) struct Scratch {
+pub struct Scratch {
     folder: TempDir,
     /// Dropped after the folder.
     _link: Option<Link>,

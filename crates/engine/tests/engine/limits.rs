@@ -12,7 +12,7 @@ use sameworld_core::time::parse_duration;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Decision, Layer};
 use sameworld_engine::Examined;
-use sameworld_engine::checks::{Work, protected_changes};
+use sameworld_verify::checks::{self, Work, protected_changes};
 
 use crate::{Bench, agent, codes};
 
@@ -111,9 +111,10 @@ fn a_request_that_gave_way_is_not_approved_and_comes_back() {
             FileChange { path: (&*name).into(), before: Some(before), after: None, by: author.clone() };
         let work = Work { agent: &author, name: &name, base: "", tree: "", is_dry_run: false };
         let mut examined = Examined::default();
-        bench.world.review(&work, protected_changes(&policy, &[change]), &mut examined).unwrap();
+        checks::review(&mut bench.world, &work, protected_changes(&policy, &[change]), &mut examined)
+            .unwrap();
         assert_eq!(examined.protected.len(), 1);
-        bench.world.reviews().unwrap().iter().any(|review| review.work == "0")
+        checks::reviews(&mut bench.world).unwrap().iter().any(|review| review.work == "0")
     };
     assert!((0..limits::OPEN_REVIEWS).all(&mut request));
     assert!(!request(limits::OPEN_REVIEWS));

@@ -16,7 +16,7 @@ fn read(bench: &mut Bench, name: &str, key: &str) {
 
 fn write(bench: &mut Bench, name: &str, key: &str) -> Verdict {
     let mut proposal = Proposal::default();
-    let value = bench.world.status().unwrap().events.to_string();
+    let value = sameworld_workspace::status(&mut bench.world).unwrap().events.to_string();
     proposal.write(key.parse().unwrap(), Some(value.parse().unwrap())).unwrap();
     bench.world.propose(&agent(name), &proposal).unwrap()
 }

@@ -48,7 +48,7 @@ fn a_trace_agrees_with_the_views_of_readers() {
         reads.extend(is_read.then(|| ((reader, key.parse::<Key>().unwrap()), last)));
 
         let traced = reads.iter().filter(|(_, seq)| overtaken.contains(seq)).map(|(read, _)| read.clone());
-        let agents = bench.world.status().unwrap().agents;
+        let agents = sameworld_workspace::status(&mut bench.world).unwrap().agents;
         let viewed =
             agents.iter().flat_map(|it| it.stale.iter().map(|key| (it.agent.to_string(), key.clone())));
         assert_eq!(BTreeSet::from_iter(traced), BTreeSet::from_iter(viewed));

@@ -79,5 +79,9 @@ fn read(site: &Site, world: Name) -> Result<Stored> {
     }
     site.require_writable()?;
     let policy = world.policy()?.map(|adoption| adoption.policy);
-    Ok(Stored { events: verification.events, policy, is_observing: world.is_observing()? })
+    Ok(Stored {
+        events: verification.events,
+        policy,
+        is_observing: sameworld_workspace::is_observing(&mut world)?,
+    })
 }

@@ -38,7 +38,7 @@ fn import(file: &str) -> bool {
     };
     let verified = world.verify().expect("a log that can be read");
     assert_eq!((verified.problem, verified.head), (None, imported.head));
-    outcome(file, world.status()).iter().for_each(prints);
+    outcome(file, sameworld_workspace::status(&mut world)).iter().for_each(prints);
     true
 }
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use sameworld_engine::guard::Line;
 use sameworld_guard::patch;
 use sameworld_guard::shown::Output;
 use sameworld_guard::text::Text;
 use sameworld_shell::{Lines, Shown, analyze, parse_search_output};
+use sameworld_workspace::Line;
 
 use crate::check::halves;
 

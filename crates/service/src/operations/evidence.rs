@@ -7,13 +7,13 @@ use sameworld_core::pattern::{ResourcePattern, Scope};
 use sameworld_core::state::receipts::{Format, Receipt};
 use sameworld_core::state::rulings::{Dispute, Judged, Ruling};
 use sameworld_core::{Error, Result};
-use sameworld_engine::checks::{CheckRequest, Examination, Reuse};
-use sameworld_engine::evidence::{Added, Decision, Declaration, Desk, Output};
 use sameworld_engine::{World, require_person};
 use sameworld_evidence::arbitration::Arbitration;
 use sameworld_evidence::render::render;
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
+use sameworld_verify::checks::{self, CheckRequest, Examination, Reuse};
+use sameworld_verify::evidence::{self, Added, Decision, Declaration, Desk, Output};
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
@@ -130,7 +130,7 @@ impl Check {
             (_, true) => Reuse::Only,
             _ => Reuse::Any,
         };
-        let policy = session.world.policy_with_checks(&self.names)?;
+        let policy = checks::policy_with_checks(session.world, &self.names)?;
         let desk = Desk::around(session.folder()?, session.site, &policy)?;
         let snapshot = &desk.snapshot_like(&policy, self.tree.as_deref())?;
         let base = match &self.base {
@@ -149,7 +149,7 @@ impl Check {
         }
         let agent = session.agent();
         let request = CheckRequest { agent, names: &self.names, snapshot, base: base.as_ref(), reuse };
-        let examination = session.world.check(&desk, &request, leash)?;
+        let examination = checks::check(session.world, &desk, &request, leash)?;
         session.decided(&examination.verdict);
         Ok(examination)
     }
@@ -168,16 +168,18 @@ impl Operation for Add {
             inputs.iter().map(|pattern| ResourcePattern::as_written(pattern)).collect::<Result<Vec<_>>>()?;
         let inputs = (!patterns.is_empty()).then_some(Scope(patterns));
         let (agent, (file, content), snapshot) = (session.agent(), report.parts(), snapshot.as_deref());
-        let desk = session.world.desk(session.folder()?, session.site)?;
-        session
-            .world
-            .add_evidence(&desk, Declaration { agent, file, content, snapshot, name, format, inputs, root })
+        let desk = evidence::desk(session.world, session.folder()?, session.site)?;
+        evidence::add_evidence(
+            session.world,
+            &desk,
+            Declaration { agent, file, content, snapshot, name, format, inputs, root },
+        )
     }
 }
 
 impl Operation for Withdraw {
     fn run(self, session: &mut Session) -> Result<Withdrawn> {
-        session.world.withdraw_evidence(session.agent(), &self.source)?;
+        evidence::withdraw_evidence(session.world, session.agent(), &self.source)?;
         Ok(Withdrawn { withdrawn: self.source })
     }
 }
@@ -190,19 +192,19 @@ impl Operation for List {
 
 impl Operation for Export {
     fn run(self, session: &mut Session) -> Result<Statements> {
-        Ok(Statements { statements: session.world.statements(&self.receipts)? })
+        Ok(Statements { statements: evidence::statements(session.world, &self.receipts)? })
     }
 }
 
 fn arbitrate(session: &mut Session, snapshot: Option<&str>) -> Result<(Desk, Arbitration)> {
-    let desk = session.world.desk_if(session.folder(), session.site)?;
-    let tree = session.world.tree_at(&desk, snapshot)?;
-    session.world.arbitrate(&desk, &tree).map(|arbitration| (desk, arbitration))
+    let desk = evidence::desk_if(session.world, session.folder(), session.site)?;
+    let tree = evidence::tree_at(session.world, &desk, snapshot)?;
+    evidence::arbitrate(session.world, &desk, &tree).map(|arbitration| (desk, arbitration))
 }
 
 impl Operation for Arbitrate {
     fn run(self, session: &mut Session) -> Result<Arbitrated> {
-        let desk = session.world.desk_if(session.folder(), session.site)?;
+        let desk = evidence::desk_if(session.world, session.folder(), session.site)?;
         let tree = match (self.snapshot.as_deref(), self.tree.as_deref()) {
             (None, Some(own)) => match desk.snapshot_like(&session.world.policy_in_force()?, Some(own)) {
                 Ok(same) => same.tree,
@@ -211,9 +213,9 @@ impl Operation for Arbitrate {
                     other.hint("push your work there, or name a version that it has with --snapshot")
                 })?,
             },
-            (snapshot, _) => session.world.tree_at(&desk, snapshot)?,
+            (snapshot, _) => evidence::tree_at(session.world, &desk, snapshot)?,
         };
-        let arbitration = session.world.arbitrate(&desk, &tree)?;
+        let arbitration = evidence::arbitrate(session.world, &desk, &tree)?;
         let outputs = Output::ALL.iter().filter(|output| self.render.contains(output));
         let rendered =
             outputs.map(|&output| Ok((output, render(&arbitration, output)?))).collect::<Result<_>>()?;
@@ -231,15 +233,15 @@ impl Operation for Object {
                 (Some(arbitration.tree.as_str()), Some(format!("against-{}", finding.id).parse()?));
             let declaration =
                 Declaration { agent, file, content, snapshot, name, format: None, inputs: None, root: None };
-            Ok(Some(world.add_evidence(&desk, declaration)?.receipt.source))
+            Ok(Some(evidence::add_evidence(world, &desk, declaration)?.receipt.source))
         };
-        session.world.dispute(agent, finding, self.reason.as_deref(), add_evidence)
+        evidence::dispute(session.world, agent, finding, self.reason.as_deref(), add_evidence)
     }
 }
 
 impl Operation for Retract {
     fn run(self, session: &mut Session) -> Result<Dispute> {
-        session.world.retract_dispute(session.agent(), &self.finding)
+        evidence::retract_dispute(session.world, session.agent(), &self.finding)
     }
 }
 
@@ -248,6 +250,11 @@ impl Operation for Resolve {
         let (agent, subject, reason) = (session.agent(), &self.finding, self.reason.as_deref());
         require_person(agent, "resolve")?;
         let (desk, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
-        session.world.rule(&desk, &arbitration, &Decision { agent, subject, ruling: self.ruling, reason })
+        evidence::rule(
+            session.world,
+            &desk,
+            &arbitration,
+            &Decision { agent, subject, ruling: self.ruling, reason },
+        )
     }
 }

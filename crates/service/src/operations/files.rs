@@ -3,7 +3,7 @@
 use sameworld_core::names::Label;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{ErrorCode, Result};
-use sameworld_engine::files::Change;
+use sameworld_workspace::file_tools::{self, Change};
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
@@ -49,14 +49,15 @@ pub struct Content {
 
 impl Operation for Read {
     fn run(self, session: &mut Session) -> Result<Content> {
-        let target = session.world.target(session.site, session.folder()?, &self.path)?;
+        let target = file_tools::target(session.world, session.site, session.folder()?, &self.path)?;
         let viewer = session.viewer(self.view);
-        let text = session.world.read_file(&viewer, &target)?;
+        let text = file_tools::read_file(session.world, &viewer, &target)?;
         let near = if self.or_near && text.is_none() { target.near_paths() } else { Vec::new() };
         for path in near {
-            let target = session.world.target(session.site, session.folder()?, &path);
+            let target = file_tools::target(session.world, session.site, session.folder()?, &path);
             // What is no text file of the project cannot have been meant.
-            if let Err(error) = target.and_then(|target| session.world.read_file(&viewer, &target))
+            if let Err(error) =
+                target.and_then(|target| file_tools::read_file(session.world, &viewer, &target))
                 && !matches!(error.code, ErrorCode::BadInput | ErrorCode::NotPermitted)
             {
                 return Err(error);
@@ -67,10 +68,8 @@ impl Operation for Read {
 }
 
 fn change(session: &mut Session, path: &str, view: Option<Label>, change: &Change) -> Result<Verdict> {
-    let target = session.world.target(session.site, session.folder()?, path)?;
-    session
-        .world
-        .change_file(&session.viewer(view), &target, change)
+    let target = file_tools::target(session.world, session.site, session.folder()?, path)?;
+    file_tools::change_file(session.world, &session.viewer(view), &target, change)
         .inspect(|verdict| session.decided(verdict))
 }
 

@@ -6,10 +6,10 @@ use sameworld_core::names::{AgentId, Label};
 use sameworld_core::policy::Constraints;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
-use sameworld_engine::evidence::Desk;
-use sameworld_engine::handoff::{Admission, Issued, Scene, Wish};
 use sameworld_handoff::verify::{self, Outside, Report};
 use sameworld_handoff::{Expectation, Json};
+use sameworld_verify::evidence::Desk;
+use sameworld_verify::handoff::{self, Admission, Issued, Scene, Wish};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -113,12 +113,12 @@ impl Operation for Verify {
         };
         let look = || {
             let scene = scene(session, self.tree.as_deref())?;
-            session.world.look_at(&handoff, &scene, session.agent())
+            handoff::look_at(session.world, &handoff, &scene, session.agent())
         };
         let look = self.look.then(look).transpose()?;
         let outside = match (&look, handoff.receipt()) {
             (Some(look), _) => Outside::Look(look),
-            (None, Some(receipt)) => session.world.standing_of(receipt)?,
+            (None, Some(receipt)) => handoff::standing_of(session.world, receipt)?,
             (None, None) => Outside::Receipt { event: None },
         };
         Ok(verify::verify(name, &handoff, &expected, outside))
@@ -130,7 +130,7 @@ impl Operation for Attest {
         let given = Json::parse(NAME, self.handoff.0.get())?;
         let handoff = verify::well_formed(NAME, &given).map_err(|report| report.as_error())?;
         let scene = scene(session, self.tree.as_deref())?;
-        session.world.issue_receipt(&handoff, &scene, session.agent())
+        handoff::issue_receipt(session.world, &handoff, &scene, session.agent())
     }
 }
 
@@ -148,7 +148,7 @@ impl Operation for Draft {
             artifacts: &self.artifacts,
         };
         let scene = scene(session, self.tree.as_deref())?;
-        let drafted = session.world.draft_handoff(&session.viewer(self.view), &scene, &wish)?;
+        let drafted = handoff::draft_handoff(session.world, &session.viewer(self.view), &scene, &wish)?;
         Ok(Drafted { handoff: document(&drafted.document)?, warnings: drafted.warnings })
     }
 }
@@ -158,7 +158,7 @@ impl Operation for Accept {
         let approver = self.approve_for.is_some().then(|| session.agent());
         let viewer = Viewer { agent: self.approve_for.unwrap_or(session.agent().clone()), view: self.view };
         let (name, scene) = (self.file.as_deref().unwrap_or(NAME), scene(session, self.tree.as_deref())?);
-        let admission = session.world.admit(name, self.handoff.0.get(), &scene, &viewer, approver)?;
+        let admission = handoff::admit(session.world, name, self.handoff.0.get(), &scene, &viewer, approver)?;
         session.decided(&admission.verdict);
         Ok(admission)
     }
@@ -166,6 +166,6 @@ impl Operation for Accept {
 
 impl Operation for Recite {
     fn run(self, session: &mut Session) -> Result<Binding> {
-        Ok(Binding { constraints: session.world.constraints(session.agent())? })
+        Ok(Binding { constraints: handoff::constraints(session.world, session.agent())? })
     }
 }

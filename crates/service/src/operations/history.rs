@@ -96,7 +96,7 @@ read_flattened!(Undone { verdict, tainted: Vec<StaleDerivation> });
 
 impl Operation for Overview {
     fn run(self, session: &mut Session) -> Result<Status> {
-        let mut status = session.world.status()?;
+        let mut status = sameworld_workspace::status(session.world)?;
         status.worlds.retain(|world| session.caller.may_see(world));
         Ok(status)
     }

@@ -7,6 +7,7 @@ use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::state::approvals::Review;
 use sameworld_engine::policy::{FileStanding, parse};
 use sameworld_engine::require_person;
+use sameworld_verify::checks;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
@@ -85,13 +86,13 @@ impl Operation for Adopt {
 
 impl Operation for ListReviews {
     fn run(self, session: &mut Session) -> Result<Reviews> {
-        Ok(Reviews { reviews: session.world.reviews()? })
+        Ok(Reviews { reviews: checks::reviews(session.world)? })
     }
 }
 
 impl Operation for Approve {
     fn run(self, session: &mut Session) -> Result<Approved> {
-        let approved = session.world.review_to_approve(session.agent(), self.request.as_deref())?;
-        session.world.approve(session.agent(), &approved).map(|()| Approved { approved })
+        let approved = checks::review_to_approve(session.world, session.agent(), self.request.as_deref())?;
+        checks::approve(session.world, session.agent(), &approved).map(|()| Approved { approved })
     }
 }

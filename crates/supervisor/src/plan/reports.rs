@@ -7,8 +7,8 @@ use sameworld_core::files::{Freshness, ReadSet};
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::read_file_path;
 use sameworld_core::{Error, Result};
-use sameworld_engine::contracts::SNAPSHOT_FILE;
-use sameworld_engine::evidence::Output;
+use sameworld_verify::contracts::SNAPSHOT_FILE;
+use sameworld_verify::evidence::Output;
 
 use super::{Command, Edges, Node, NodeId};
 

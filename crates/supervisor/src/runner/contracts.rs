@@ -3,7 +3,7 @@
 use sameworld_core::Result;
 use sameworld_core::proposal::{ContractUse, Landing};
 use sameworld_core::verdict::Judgement;
-use sameworld_engine::contracts::{Examination, Side, UseSite};
+use sameworld_verify::contracts::{Examination, Side, UseSite};
 
 use super::Runner;
 use crate::plan::NodeId;

@@ -8,11 +8,11 @@ use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Mode;
 use sameworld_core::state::receipts::Receipt;
-use sameworld_engine::checks::{Concern, Work, protected_changes};
-use sameworld_engine::contracts::SNAPSHOT_FILE;
-use sameworld_engine::evidence::departures;
 use sameworld_engine::{Examined, World};
 use sameworld_repo::Snapshot;
+use sameworld_verify::checks::{self, Concern, Work, protected_changes};
+use sameworld_verify::contracts::SNAPSHOT_FILE;
+use sameworld_verify::evidence::departures;
 
 use super::Runner;
 use crate::machine::Observation;
@@ -73,7 +73,7 @@ impl Runner<'_, '_> {
         }
         let is_dry_run = self.journal.machine.plan().policy.policy.gate.mode == Mode::Observe;
         let work = Work { agent, name: agent.as_str(), base: &self.head.tree, tree, is_dry_run };
-        self.stage.site.open(World::DEFAULT.parse()?)?.review(&work, concerns, examined)
+        checks::review(&mut self.stage.site.open(World::DEFAULT.parse()?)?, &work, concerns, examined)
     }
 
     /// `protect` covers the files of the starting commit, so a node may change tests that the run has added.

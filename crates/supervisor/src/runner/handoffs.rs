@@ -6,8 +6,8 @@ use sameworld_core::names::AgentId;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::list;
 use sameworld_core::{Error, ErrorCode, Result, limits};
-use sameworld_engine::handoff::Scene;
 use sameworld_repo::{Job, Snapshot, read_bounded};
+use sameworld_verify::handoff::{self, Scene};
 
 use super::setup::Stage;
 use crate::machine::{Failure, Observation};
@@ -50,7 +50,8 @@ pub fn verify(
     for path in owed {
         let (mut world, scene) = (stage.site.open(stage.world.clone())?, Scene::of_tree(folder, tree));
         let failures = in_words(
-            read(folder, path).and_then(|bytes| world.verify_handoff(path, &bytes, &scene, producer)),
+            read(folder, path)
+                .and_then(|bytes| handoff::verify_handoff(&mut world, path, &bytes, &scene, producer)),
         )?;
         if !failures.is_empty() {
             return Ok(Some(Unsound { path: path.clone(), failures }));
@@ -75,7 +76,7 @@ pub fn accept(
         (Scene::of_tree(&checkout.path(), &snapshot.tree), Viewer::standing(node.name.clone()));
     for (from, path) in &node.edges.handoffs {
         let admission = read(&checkout.path(), path)
-            .and_then(|bytes| world.accept_handoff(path, &bytes, &scene, &viewer));
+            .and_then(|bytes| handoff::accept_handoff(&mut world, path, &bytes, &scene, &viewer));
         let failures = in_words(admission.map(|admission| admission.failures()))?;
         if !failures.is_empty() {
             return Ok(Some((*from, Unsound { path: path.clone(), failures })));

@@ -10,9 +10,9 @@ use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_engine::Examined;
-use sameworld_engine::checks::{Checked, Checker, Reuse};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::{Ending, leash};
+use sameworld_verify::checks::{Checked, Checker, Reuse};
 
 use super::{Message, Progress, Runner, progress};
 use crate::machine::{Failure, Judged, Lander, Observation};

@@ -29,11 +29,11 @@ use std::time::Duration;
 
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
-use sameworld_engine::checks::Checked;
-use sameworld_engine::contracts::{Library, UseSite};
 use sameworld_engine::{Site, World};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Handle;
+use sameworld_verify::checks::Checked;
+use sameworld_verify::contracts::{Library, UseSite};
 
 pub use progress::{Caveat, Landing, NodeSummary, Progress, Remarks, Summary};
 pub use remains::Remains;

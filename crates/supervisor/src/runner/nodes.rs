@@ -12,11 +12,11 @@ use sameworld_core::files::{FileChange, Opened};
 use sameworld_core::names::Key;
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::{ErrorCode, Result};
-use sameworld_engine::contracts::SNAPSHOT_FILE;
-use sameworld_engine::evidence::{Observed, Written};
 use sameworld_engine::storage::disk;
 use sameworld_repo::process::{Ending, Finished, Leash, leash, secrets};
 use sameworld_repo::{Activity, Job, Snapshot, Taken, cannot, each_chunk, end_strays, write_file};
+use sameworld_verify::contracts::SNAPSHOT_FILE;
+use sameworld_verify::evidence::{Observed, Written};
 
 use super::contracts::Writing;
 use super::handoffs::{self, Unsound};

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_core::{Error, Result};
-use sameworld_engine::handoff::read_handoff;
 use sameworld_handoff::{Handoff, Json};
 use sameworld_repo::replace_file;
 use sameworld_service::Document;
+use sameworld_verify::handoff::read_handoff;
 
 use crate::screen::Screen;
 

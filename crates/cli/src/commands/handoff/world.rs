@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_core::{Error, Result};
-use sameworld_engine::handoff::{Scene, constraint_line};
 use sameworld_handoff::verify::{self, Outcome, Outside, Report};
 use sameworld_handoff::{Expectation, Json};
 use sameworld_repo::real_path;
 use sameworld_service::operations::handoffs::{self, Binding};
+use sameworld_verify::handoff::{self, Scene, constraint_line};
 
 use super::source::{Source, Target};
 use crate::commands::each_pair;
@@ -73,12 +73,17 @@ impl Subject {
         let look = |folder: &Path| {
             let scene = Scene::around(folder)?;
             let agent = context.viewer()?.agent;
-            context.look()?.or_probes_of(context.site_of(folder)?, &agent)?.look_at(&handoff, &scene, &agent)
+            handoff::look_at(
+                &mut handoff::or_probes_of(context.look()?, context.site_of(folder)?, &agent)?,
+                &handoff,
+                &scene,
+                &agent,
+            )
         };
         let look = self.against.as_deref().map(look).transpose()?;
         let outside = match (&look, handoff.receipt()) {
             (Some(look), _) => Outside::Look(look),
-            (None, Some(receipt)) => context.history()?.standing_of(receipt)?,
+            (None, Some(receipt)) => handoff::standing_of(&mut context.history()?, receipt)?,
             (None, None) => Outside::Receipt { event: None },
         };
         Ok(verify::verify(&source.name, &handoff, &expected, outside))

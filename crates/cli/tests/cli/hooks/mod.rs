@@ -33,8 +33,8 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use sameworld_engine::Site;
-use sameworld_engine::guard::Guard;
 use sameworld_repo::WorkTree;
+use sameworld_workspace::Guard;
 use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, Project, Reply};

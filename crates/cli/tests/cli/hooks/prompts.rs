@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use sameworld_engine::guard::{FileEdit, Line, Outcome, Tool, ToolCall};
 use sameworld_guard::edit::{Edit, Replacement};
+use sameworld_workspace::{FileEdit, Line, Outcome, Tool, ToolCall};
 use serde_json::json;
 
 use super::{Agent, LINES, Team, has, offered};

@@ -2,8 +2,8 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use sameworld_core::limits;
-use sameworld_engine::guard::{FileEdit, Tool, ToolCall};
 use sameworld_guard::edit::Edit;
+use sameworld_workspace::{FileEdit, Tool, ToolCall};
 use serde_json::json;
 
 use super::{Agent, Team, has};

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use sameworld_core::limits;
-use sameworld_engine::guard::{Line, Outcome, Tool, ToolCall};
+use sameworld_workspace::{Line, Outcome, Tool, ToolCall};
 use serde_json::json;
 
 use super::{Agent, Team, offered};

@@ -1,0 +1,192 @@
+//! Contracts in a repository: comparing versions, the snapshot file, and the gate's `contracts` layer.
+
+mod culprit;
+mod layer;
+mod library;
+mod surface;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::rc::Rc;
+
+use sameworld_contracts::codebase::Codebase;
+pub use sameworld_contracts::diff::{Change, ChangeKind, Difference, Reach};
+use sameworld_contracts::files::Texts;
+use sameworld_contracts::model::Language;
+pub use sameworld_contracts::snapshot::FILE_NAME as SNAPSHOT_FILE;
+use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
+pub use sameworld_contracts::users::Site as UseSite;
+use sameworld_contracts::users::contract_id;
+use sameworld_core::event::{Body, Reading};
+use sameworld_core::names::AgentId;
+use sameworld_core::proposal::{ContractChange, ContractUse};
+use sameworld_core::text::list;
+use sameworld_core::{Error, Result};
+use sameworld_engine::{World, read_document};
+use sameworld_repo::write_file;
+use sameworld_store::Durability;
+use serde::Serialize;
+
+pub use layer::{Examination, Side};
+pub use library::Library;
+
+/// Signatures by file and name.
+#[derive(Debug, Default, Serialize)]
+pub struct Listing {
+    pub files: BTreeMap<String, BTreeMap<String, String>>,
+    pub not_established: Vec<String>,
+    /// The files whose contracts are not known.
+    #[serde(skip)]
+    unread: Vec<String>,
+}
+
+impl Listing {
+    pub fn ids(&self) -> BTreeSet<String> {
+        self.files.iter().flat_map(|(path, names)| names.keys().map(|name| contract_id(path, name))).collect()
+    }
+}
+
+/// Whether the file is code, as opposed to a schema or neither.
+pub fn is_source(path: &str) -> bool {
+    Language::of(path).is_some()
+}
+
+/// Compares two files that stand for two versions of one.
+pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
+    let name = |path: &Path| path.to_string_lossy().into_owned();
+    let (old_text, new_text) = (read_document(old)?, read_document(new)?);
+    let mut difference = Difference::default();
+    if let Some(language) = Language::of(&name(new)) {
+        if Language::of(&name(old)).is_some_and(|other| !other.mixes_with(language)) {
+            return Err(Error::input(format!(
+                "{} and {} are in different languages",
+                old.display(),
+                new.display()
+            )));
+        }
+        let path = new.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let alone =
+            |text| Codebase::new(Rc::new(Texts::from_iter([(path.clone(), text)])), library::memory_cache());
+        sameworld_contracts::diff::compare_file(
+            &alone(old_text),
+            &alone(new_text),
+            &path,
+            Reach::Public,
+            &mut difference,
+        )?;
+        return Ok(difference);
+    }
+    let read = |path: &Path, text: &str| {
+        let load = |other: &str| read_document(Path::new(other)).ok();
+        let format = sameworld_schemas::detect(&name(path), text).ok_or_else(|| {
+            Error::input(format!("{} is in no format that has contracts", path.display()))
+                .hint("they are read from Python, TypeScript, JavaScript, Rust, Go, OpenAPI, JSON Schema and Protobuf")
+        })?;
+        sameworld_schemas::read(format, &name(path), text, &load)
+    };
+    surface::compare_schemas(
+        &name(new),
+        Some(read(old, &old_text)?),
+        Some(read(new, &new_text)?),
+        &mut difference,
+    )?;
+    Ok(difference)
+}
+
+impl Library {
+    /// The public contracts that differ between two revisions. Tests promise nothing, and are left out.
+    pub fn diff_revisions(&self, old: &str, new: &str) -> Result<Difference> {
+        let (old, new) = (self.repository.snapshot(old)?.tree, self.repository.snapshot(new)?.tree);
+        let mut paths = self.changed_paths(&old, &new)?;
+        paths.retain(|path| !promises_nothing(path));
+        surface::compare(&*self.tree(&old)?, &*self.tree(&new)?, &paths, Reach::Public)
+    }
+
+    /// The public contracts of the working tree at `top`; with `under`, only of those files and folders.
+    pub fn list(&self, top: &Path, under: &[String]) -> Result<Listing> {
+        let code = self.working_tree(top)?;
+        let is_wanted = |path: &&String| match under {
+            [] => !promises_nothing(path),
+            _ => under.iter().any(|place| place.is_empty() || Path::new(path).starts_with(place)),
+        };
+        let mut listing = Listing::default();
+        for path in code.files.paths().filter(is_wanted) {
+            match surface::signatures(&code, path)? {
+                Ok(signatures) if signatures.is_empty() => {}
+                Ok(signatures) => listing.files.extend([(path.clone(), signatures)]),
+                Err(problem) => {
+                    listing.not_established.push(format!("{path}: {problem}"));
+                    listing.unread.push(path.clone());
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    /// A file that cannot be parsed keeps the entries that it had.
+    pub fn write_snapshot(&self, top: &Path) -> Result<Listing> {
+        let mut listing = self.list(top, &[])?;
+        if !listing.unread.is_empty() && top.join(SNAPSHOT_FILE).exists() {
+            let earlier = read_document(&top.join(SNAPSHOT_FILE)).and_then(|text| Snapshot::parse(&text));
+            let fix = format!("mend it or {}, whose entries would be lost", list(&listing.unread, 3));
+            let earlier = earlier.map_err(|error| error.hint(fix))?.0;
+            listing.files.extend(earlier.into_iter().filter(|(path, _)| listing.unread.contains(path)));
+        }
+        write_file(&top.join(SNAPSHOT_FILE), Snapshot(listing.files.clone()).to_text().as_bytes())?;
+        Ok(listing)
+    }
+
+    /// The uses that the tree `new` has and `old` has not.
+    pub fn added_uses(&self, old: &str, new: &str) -> Result<Vec<UseSite>> {
+        let paths = self.changed_paths(old, new)?;
+        if !paths.iter().any(|path| is_source(path)) {
+            return Ok(Vec::new());
+        }
+        UseSite::added(&*self.tree(old)?, &*self.tree(new)?, &paths)
+    }
+
+    /// Those of `sites` that are still in `tree`.
+    pub fn surviving(&self, sites: &[UseSite], tree: &str) -> Result<Vec<UseSite>> {
+        sites
+            .iter()
+            .filter_map(|site| self.tree(tree).and_then(|code| site.find_in(&code, &[])).transpose())
+            .collect()
+    }
+
+    /// What the change from `old` to `new` does to contracts, and which ones its `sites` use.
+    pub fn contract_use(&self, old: &str, new: &str, sites: &[UseSite]) -> Result<ContractUse> {
+        let mut used = BTreeSet::new();
+        for site in sites {
+            used.extend(site.contracts(&*self.tree(new)?)?);
+        }
+        Ok(ContractUse { used, changed: self.changed_contracts(old, new)? })
+    }
+
+    pub fn changed_contracts(&self, old: &str, new: &str) -> Result<BTreeMap<String, ContractChange>> {
+        let paths = self.changed_paths(old, new)?;
+        if paths.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let difference = surface::compare(&*self.tree(old)?, &*self.tree(new)?, &paths, Reach::All)?;
+        let changes = difference
+            .changes
+            .into_iter()
+            .filter(|change| change.breaking || change.kind != ChangeKind::Added);
+        let entry = |Change { file, name, breaking, message, after, kind, .. }| {
+            let now =
+                after.filter(|_| kind == ChangeKind::Changed).map(|signature| format!("; now {signature}"));
+            (
+                contract_id(&file, &name),
+                ContractChange { breaking, message: message + &now.unwrap_or_default() },
+            )
+        };
+        Ok(changes.map(entry).collect())
+    }
+}
+
+/// Records that `agent` was shown these contracts, so that it is told when one changes.
+pub fn see_contracts(world: &mut World, agent: &AgentId, contracts: BTreeSet<String>) -> Result<()> {
+    world.change(Durability::Deferred, |ledger| {
+        ledger.record(agent, Body::Read(Reading { contracts, ..Reading::default() }))
+    })
+}

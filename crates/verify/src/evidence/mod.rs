@@ -1,0 +1,57 @@
+//! Reports: how they enter, where they are kept, and their arbitration.
+
+mod archive;
+mod currency;
+mod declared;
+mod desk;
+mod hearing;
+mod masking;
+mod observed;
+mod rulings;
+
+use sameworld_core::Result;
+use sameworld_core::event::Body;
+use sameworld_core::policy::Check;
+use sameworld_core::state::receipts::{Binding, Receipt};
+use sameworld_core::text::digest;
+use sameworld_engine::World;
+use sameworld_evidence::render::statement;
+
+pub use archive::read_report;
+pub(crate) use archive::report_of;
+pub(crate) use currency::Currency;
+pub use declared::{Added, Declaration, add_evidence, withdraw_evidence};
+pub use desk::{Desk, desk, desk_if, tree_at};
+pub use hearing::{arbitrate, current_among, departures};
+use masking::mask_report;
+pub use masking::without_secrets;
+pub use observed::{Observed, Written};
+pub use rulings::{Decision, dispute, retract_dispute, rule};
+pub(crate) use sameworld_engine::sha256;
+pub use sameworld_evidence::render::Output;
+
+/// A receipt holds only for the command that made it. What merely judges its result may change.
+pub(crate) fn definition_of(check: &Check) -> String {
+    let Check { run, env, link, reporting, inputs, ruleset, version, .. } = check;
+    let parts = (run, env, link, reporting, inputs, ruleset, version);
+    digest(&[&serde_json::to_string(&parts).unwrap_or_default()])
+}
+
+/// In-toto statements for the receipts of these events, or for the newest measured one of each source.
+pub fn statements(world: &mut World, events: &[u64]) -> Result<Vec<serde_json::Value>> {
+    let mut receipts = if events.is_empty() { world.latest_receipts()? } else { Vec::new() };
+    receipts.retain(|receipt| receipt.binding == Binding::Measured);
+    for &seq in events {
+        receipts.push(match world.event(seq)?.body {
+            Body::Receipt(receipt) if receipt.binding == Binding::Measured => *receipt,
+            _ => {
+                let error = sameworld_core::Error::input(format!("event {seq} is not a measured receipt"));
+                return Err(error.hint("`sameworld evidence list` shows the receipts"));
+            }
+        });
+    }
+    let export = |receipt: &Receipt| {
+        Ok(statement(receipt, &report_of(world, receipt)??.map(|report| report.tests).unwrap_or_default()))
+    };
+    receipts.iter().map(export).collect()
+}

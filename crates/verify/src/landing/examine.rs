@@ -1,0 +1,183 @@
+//! Merges a branch into one state of its target, and runs the layers that need the files.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use sameworld_core::Result;
+use sameworld_core::names::Name;
+use sameworld_core::policy::{Check, FILE_NAME, Policy};
+use sameworld_core::proposal::{Intent, Landing, Proposal};
+use sameworld_core::text::{decode, shell_word};
+use sameworld_core::verdict::{Code, Finding};
+use sameworld_engine::storage::Scratch;
+use sameworld_engine::{Examined, World};
+use sameworld_repo::process::Leash;
+use sameworld_repo::{Repository, Snapshot};
+
+use super::{Request, Step};
+use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
+use crate::contracts::Library;
+
+pub struct Examiner<'a> {
+    pub repository: &'a Repository,
+    pub library: &'a Library,
+    pub request: &'a Request<'a>,
+    pub target: &'a str,
+    /// Where a check's linked folders are looked for.
+    pub homes: &'a [PathBuf],
+}
+
+pub struct Candidate {
+    pub proposal: Proposal,
+    pub examined: Examined,
+    /// What the target would become.
+    pub commit: String,
+    pub corrected: Option<String>,
+}
+
+impl Examiner<'_> {
+    pub fn examine(
+        &self,
+        world: &mut World,
+        head: &Snapshot,
+        incoming: &Snapshot,
+        leash: &Leash,
+        tell: &mut dyn FnMut(Step),
+    ) -> Result<Candidate> {
+        let Self { repository, request, target, .. } = self;
+        // The target's own policy judges, so that no branch can loosen its own gate.
+        let targets = self.policy_of(head, target);
+        // A broken policy must not keep out the branch that mends it. A person approves that landing.
+        let mut policy = targets.clone().or_else(|broken| {
+            let mended = self.policy_of(incoming, request.branch);
+            mended.map_err(|_| broken.hint(format!("land a branch that mends {FILE_NAME}")))
+        })?;
+        if policy.checks.is_empty() {
+            policy.checks = self.uncommitted_checks()?;
+        }
+        let base = repository.snapshot(&repository.merge_base(&head.commit, &incoming.commit)?)?;
+        let mut examined = Examined { policy: Some(policy.clone()), ..Examined::default() };
+        let mut landing = Landing {
+            commit: head.commit.clone(),
+            tree: head.tree.clone(),
+            target: Some(target.to_string()),
+            ..Landing::default()
+        };
+        let mut corrected = None;
+
+        match self.merge(&base, head, incoming)? {
+            Err(conflicts) => examined.make_impossible(conflicts),
+            Ok(merged) if merged == *head => examined.policy = Some(Policy::default()),
+            Ok(merged) => {
+                let messages = repository.messages(&format!("{}..{}", head.commit, incoming.commit))?;
+                (examined.contracts, landing.contracts) =
+                    self.contracts([&base, head, incoming, &merged], &messages)?;
+                (examined.history, corrected) = self.history(head, incoming, &merged, &messages)?;
+                landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
+                let mut concerns = protected_changes(&policy, &landing.changes);
+                let landed = self.policy_of(&merged, request.branch);
+                let loosened = loosened_policy(targets.as_ref().ok(), landed.as_ref().ok(), &landing.changes);
+                // Otherwise a check that can no longer pass could never be mended.
+                if let (Some(concern), Ok(landed)) = (&loosened, landed)
+                    && checks::is_approved(world, concern)?
+                {
+                    policy.checks = landed.checks;
+                }
+                concerns.extend(loosened);
+                if !policy.checks.is_empty() {
+                    tell(Step::RunsChecks);
+                    let checked = self.check(world, &policy, [head, &merged], leash)?;
+                    examined.evidence = checked.evidence;
+                    concerns.extend(checked.concerns);
+                }
+                let Request { agent, branch, is_dry_run, .. } = **request;
+                let work = Work { agent, name: branch, base: &head.tree, tree: &merged.tree, is_dry_run };
+                checks::review(world, &work, concerns, &mut examined)?;
+                (landing.commit, landing.tree) = (merged.commit, merged.tree);
+            }
+        }
+        Ok(Candidate {
+            commit: landing.commit.clone(),
+            proposal: Proposal::with_intent(Intent::Land(landing)),
+            examined,
+            corrected,
+        })
+    }
+
+    fn policy_of(&self, snapshot: &Snapshot, revision: &str) -> Result<Policy> {
+        let name = format!("{revision}:{FILE_NAME}");
+        self.library
+            .top_file(&snapshot.tree, FILE_NAME)?
+            .map_or(Ok(Policy::default()), |bytes| Policy::parse(&name, &decode(&name, &bytes)?))
+    }
+
+    /// The checks of the caller's policy file, unless they are committed at the top. Such a file is ignored, new or in
+    /// a subfolder, and whoever wrote it does not expect work to land unchecked.
+    fn uncommitted_checks(&self) -> Result<BTreeMap<Name, Check>> {
+        let Some(file) = &self.request.site.policy_file else { return Ok(BTreeMap::new()) };
+        let committed = match self.repository.snapshot("HEAD") {
+            Ok(head) => self.policy_of(&head, "HEAD"),
+            Err(_) => Ok(Policy::default()),
+        };
+        match (sameworld_engine::policy::load(file), committed) {
+            (Ok(own), Ok(committed)) if own.policy.checks == committed.checks => Ok(BTreeMap::new()),
+            (Err(_), Err(_)) => Ok(BTreeMap::new()),
+            (own, _) => Ok(own?.policy.checks),
+        }
+    }
+
+    fn merge(
+        &self,
+        base: &Snapshot,
+        head: &Snapshot,
+        incoming: &Snapshot,
+    ) -> Result<std::result::Result<Snapshot, Vec<Finding>>> {
+        let Self { repository, request, target, .. } = self;
+        if base == incoming || base == head {
+            return Ok(Ok(if base == incoming { head } else { incoming }.clone()));
+        }
+        let merge = repository.merge(&head.commit, &incoming.commit)?;
+        if !merge.conflicts.is_empty() {
+            let fix = format!(
+                "run `git merge {}` on your branch, resolve the conflict, and land again",
+                shell_word(target)
+            );
+            let conflict = |path| {
+                Finding::new(
+                    Code::MergeConflict,
+                    format!("file:{path}"),
+                    format!("{target} and {} both changed {path}", request.branch),
+                    &fix,
+                )
+            };
+            return Ok(Err(merge.conflicts.into_iter().map(conflict).collect()));
+        }
+        let message = format!("Merge branch '{}' into {target}", request.branch);
+        let commit = repository.commit_merge(
+            &merge.tree,
+            &[&head.commit, &incoming.commit],
+            request.agent,
+            &message,
+        )?;
+        Ok(Ok(Snapshot { commit, tree: merge.tree }))
+    }
+
+    fn check(
+        &self,
+        world: &mut World,
+        policy: &Policy,
+        [head, merged]: [&Snapshot; 2],
+        leash: &Leash,
+    ) -> Result<Checked> {
+        let Request { agent, site, is_dry_run, .. } = *self.request;
+        let links = || policy.checks.values().flat_map(|check| &check.link);
+        let home =
+            self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
+        let scratch = Scratch::new(&site.store, world.name())?;
+        let workshop = &scratch.workshop(self.repository, home.cloned().unwrap_or_default());
+        let (environment, log, reuse) = (Vec::new(), scratch.log(), Reuse::Passes);
+        Checker { world, workshop, agent, policy, environment, log, reuse, is_dry_run, leash }
+            .judge(&[], merged, Some(head), None)?
+            .ok_or_else(interrupted)
+    }
+}

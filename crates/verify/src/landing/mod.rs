@@ -1,0 +1,220 @@
+//! `land`: a merge queue with no daemon. Landers take turns, and each moves the target by compare-and-swap.
+
+mod contracts;
+mod examine;
+mod recovery;
+mod reverts;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use sameworld_core::event::Commit;
+use sameworld_core::names::AgentId;
+use sameworld_core::text::{digest, shell_word};
+use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::{Error, Result};
+use sameworld_engine::{FOLDER_IN_GIT, Site, World};
+use sameworld_repo::process::Leash;
+use sameworld_repo::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
+use sameworld_store::disk;
+use serde::Serialize;
+
+use crate::contracts::Library;
+use examine::{Candidate, Examiner};
+use recovery::{Pending, pending_file, recover_with};
+pub use recovery::{Recovered, recover_landing};
+
+/// Landers take turns, so only somebody who bypasses the queue can move the target under one.
+const MOST_STARTS: u32 = 20;
+const USUAL_TARGETS: [&str; 2] = ["main", "master"];
+/// In git's common folder, whichever store is used: the landers' locks, and what a landing has under way.
+const QUEUES: &str = "sameworld/queues";
+
+pub struct Request<'a> {
+    /// Any folder of the repository.
+    pub folder: &'a Path,
+    pub site: &'a Site,
+    pub agent: &'a AgentId,
+    pub branch: &'a str,
+    pub into: Option<&'a str>,
+    pub is_dry_run: bool,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    WaitsForTurn,
+    Recovered(Recovered),
+    RunsChecks,
+    /// What follows is quick, and should not be interrupted.
+    MovesTarget,
+    StartsAgain,
+    Leaves(Behind),
+    /// The target has moved, and the log cannot take the event now. The next command records it.
+    RecordsLater(Error),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub branch: String,
+    pub target: String,
+    /// Whether the target moved. False for a refusal, a dry run, and a branch that had already landed.
+    pub landed: bool,
+    /// Where the target stands now.
+    pub commit: String,
+    /// For a stale base: a commit on the target with the branch's own work alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub corrected: Option<String>,
+}
+
+/// A dry run records nothing and moves nothing, and its target may be any revision.
+pub fn land_branch(
+    world: &mut World,
+    request: &Request,
+    leash: &Leash,
+    tell: &mut dyn FnMut(Step),
+) -> Result<Outcome> {
+    let (repository, top) = Repository::around(request.folder)?;
+    // git would take a tag of that name.
+    let as_branch = repository.has_branch(request.branch)?.then(|| format!("refs/heads/{}", request.branch));
+    let incoming = repository.snapshot(as_branch.as_deref().unwrap_or(request.branch))?;
+    let target = request.into.map_or_else(|| usual_target(&repository), |name| Ok(name.to_owned()))?;
+    if request.into.is_none() && target == request.branch {
+        return Err(
+            Error::input(format!("{target} would land on itself")).hint("name the target with --into")
+        );
+    }
+    let revision = match repository.has_branch(&target)? {
+        true => format!("refs/heads/{target}"),
+        false if request.is_dry_run => target.clone(),
+        false => {
+            let hint = how_to_get_target(&repository, &[&target])?;
+            return Err(Error::not_found(format!("there is no local branch `{target}`")).hint(hint));
+        }
+    };
+    let _turn = (!request.is_dry_run).then(|| wait_for_turn(&repository, &target, tell)).transpose()?;
+    let library = Library::new(&repository, &request.site.store)?;
+    let homes: Vec<PathBuf> = std::iter::once(top.clone()).chain(repository.main_top()?).collect();
+    let examiner =
+        Examiner { repository: &repository, library: &library, request, target: &target, homes: &homes };
+
+    for _ in 0..MOST_STARTS {
+        let head = repository.snapshot(&revision)?;
+        let Candidate { proposal, mut examined, commit, corrected } =
+            examiner.examine(world, &head, &incoming, leash, tell)?;
+        let (mut verdict, accepted) = if request.is_dry_run {
+            (world.foresee(request.agent, &proposal, &examined)?, None)
+        } else {
+            world.decide_landing(request.agent, &proposal, &examined)?
+        };
+        let mut landed = false;
+        if let Some(event) = accepted.filter(|_| commit != head.commit) {
+            let advance = Advance { branch: &target, old: &head.commit, new: &commit, here: &top };
+            match move_target(world, request, &repository, &advance, event, tell)? {
+                (Moved::Done, recorded) => (verdict, landed) = (recorded.unwrap_or(verdict), true),
+                (Moved::Overtaken, _) => {
+                    tell(Step::StartsAgain);
+                    continue;
+                }
+                (Moved::Blocked(obstacle), _) => {
+                    examined.make_impossible(vec![foreign_work(&target, obstacle)]);
+                    verdict = world.land(request.agent, &proposal, &examined)?;
+                }
+            }
+        }
+        let commit = if landed { commit } else { head.commit };
+        return Ok(Outcome { verdict, branch: request.branch.to_owned(), target, landed, commit, corrected });
+    }
+    Err(Error::system(
+        format!("land on {target}"),
+        format!("it moved {MOST_STARTS} times while the checks ran"),
+    )
+    .hint("have everybody move it through `sameworld land`"))
+}
+
+/// Moves the target and records `event`, which accepts that. With the outcome comes the recorded verdict.
+fn move_target(
+    world: &mut World,
+    request: &Request,
+    repository: &Repository,
+    advance: &Advance,
+    event: Commit,
+    tell: &mut dyn FnMut(Step),
+) -> Result<(Moved, Option<Verdict>)> {
+    let (site, common) = (request.site, repository.common_dir());
+    let journal = Journal::lock(&common.join(QUEUES))?;
+    for recovered in recover_with(site, &journal, repository, advance.here)? {
+        tell(Step::Recovered(recovered));
+    }
+    let pending = Pending {
+        world: world.name().clone(),
+        agent: request.agent.clone(),
+        target: advance.branch.to_owned(),
+        commit: advance.new.to_owned(),
+        event,
+    };
+    let file = pending_file(site, &common);
+    // After an error the next command looks at the target, and records the event or drops it.
+    let moved = repository.advance(advance, &journal, &mut || {
+        tell(Step::MovesTarget);
+        pending.write(&file)
+    })?;
+    if let Some(landing) = pending.event.landing.as_ref().filter(|_| moved == Moved::Done) {
+        // It has landed, whatever git says now.
+        let behind = repository.follow_with_submodules(advance, &landing.changes).unwrap_or_default();
+        behind.into_iter().for_each(|submodule| tell(Step::Leaves(submodule)));
+    }
+    let recorded = match (moved == Moved::Done).then(|| pending.record(world)).transpose() {
+        Ok(recorded) => recorded,
+        Err(error) => {
+            tell(Step::RecordsLater(error));
+            return Ok((moved, None));
+        }
+    };
+    // If it stays, the next command finds that there is nothing to record.
+    let _ = fs::remove_file(&file);
+    Ok((moved, recorded))
+}
+
+fn foreign_work(target: &str, Obstacle { worktree, why }: Obstacle) -> Finding {
+    let message =
+        format!("{target} is checked out in {}, which cannot be updated without loss", worktree.display());
+    let fix = "wait until that work is committed or finished, then land again";
+    Finding { detail: Some(why), ..Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix) }
+}
+
+fn usual_target(repository: &Repository) -> Result<String> {
+    for name in USUAL_TARGETS.map(str::to_owned).into_iter().chain(repository.main_branch()) {
+        if repository.has_branch(&name)? {
+            return Ok(name);
+        }
+    }
+    let hint = how_to_get_target(repository, &USUAL_TARGETS)?;
+    Err(Error::not_found("there is no branch main or master to land on").hint(hint))
+}
+
+/// For when none of `names` is a local branch.
+fn how_to_get_target(repository: &Repository, names: &[&str]) -> Result<String> {
+    for name in names {
+        if let Some(remote) = repository.remote_branch(name)? {
+            return Ok(format!("make it with `git branch {} {}`", shell_word(name), shell_word(&remote)));
+        }
+    }
+    Ok("name the target with --into".to_owned())
+}
+
+/// The lock dies with its process, so a lander that is killed holds nobody up.
+fn wait_for_turn(repository: &Repository, target: &str, tell: &mut dyn FnMut(Step)) -> Result<File> {
+    let common = repository.common_dir();
+    let path = common.join(QUEUES).join(digest(&[target]));
+    let failed = cannot("lock", &path);
+    let queue = disk::make_store(&common.join(FOLDER_IN_GIT))
+        .and_then(|()| disk::open_lock(&path))
+        .map_err(&failed)?;
+    if queue.try_lock().is_err() {
+        tell(Step::WaitsForTurn);
+        queue.lock().map_err(&failed)?;
+    }
+    Ok(queue)
+}

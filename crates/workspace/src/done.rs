@@ -1,0 +1,322 @@
+//! "Done": a stop is refused while the agent's own work is not in order.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::names::Name;
+use sameworld_core::policy::{Mode, Policy};
+use sameworld_core::proposal::{HookCall, Proposal};
+use sameworld_core::state::obligations::NoticeCode;
+use sameworld_core::text::list;
+use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
+use sameworld_core::{Error, Result, limits};
+use sameworld_engine::{Examined, Site};
+use sameworld_guard::authors::Authorship;
+use sameworld_guard::stake::{Relation, is_setup_file, presence};
+use sameworld_repo::process::Leash;
+use sameworld_repo::{Repository, Snapshot};
+use sameworld_verify::checks::{self, CheckRequest, Reuse, interrupted, judgement_of};
+use sameworld_verify::evidence::Desk;
+
+use super::attribution::has_missed_survey;
+use super::place::Place;
+use super::visit::Visit;
+use super::{Answer, Guard};
+
+const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
+    fresh checkout, so ignored folders such as `.venv` need `link` in the policy";
+
+/// The working tree's changes, sorted by whose they are.
+#[derive(Default)]
+struct Shares {
+    own: Vec<FileChange>,
+    /// Another party is at work here too, so a failure need not be this agent's.
+    is_shared: bool,
+    /// A person has new files here. They are more often the task than a rival.
+    has_new_files: bool,
+}
+
+/// What the checks hold against an agent.
+#[derive(Default)]
+struct Faults {
+    findings: Vec<Finding>,
+    /// Some check fails because of its changes.
+    is_own_doing: bool,
+}
+
+impl Faults {
+    fn examined(self) -> Examined {
+        let (reviews, failures): (Vec<_>, _) = self.findings.into_iter().partition(Finding::needs_review);
+        let (protected, lost_tests) = reviews.into_iter().partition(|it| it.code == Code::ProtectedPath);
+        Examined {
+            protected,
+            evidence: judgement_of(failures, true).with_review(lost_tests),
+            ..Examined::default()
+        }
+    }
+
+    fn unfinished() -> Self {
+        let error =
+            Error::input(format!("a stop has {} minutes for them", limits::STOP_CHECKS.as_secs() / 60));
+        Self::unchecked(
+            &error.hint("run `sameworld check`, whose results count here, and stop once it passes"),
+        )
+    }
+
+    fn unchecked(cause: &Error) -> Self {
+        let message = format!("the required checks did not run to their end: {}", cause.message);
+        let fix = cause.hint.as_deref().unwrap_or("mend that, or say that your work is unchecked");
+        Self {
+            findings: vec![Finding::new(Code::CheckFailed, "layer:evidence", message, fix)],
+            is_own_doing: false,
+        }
+    }
+}
+
+impl Guard<'_> {
+    /// With `is_final` unset, it only judges: the agent reports now and stops later.
+    pub fn stop(&mut self, is_final: bool, leash: &Leash) -> Result<Answer> {
+        let agent = &self.agent.clone();
+        let Some(member) = self.world.inspect(|ledger, _| ledger.state().member(agent))? else {
+            return Ok(Answer::default());
+        };
+        if is_final {
+            self.end_calls()?;
+        }
+        let (mut answer, mut patience) = (Answer::default(), 0);
+        for place in self.places()? {
+            if let Some((verdict, holds)) =
+                self.judge_work(&place, leash)?.filter(|(it, holds)| !it.is_accepted() && *holds >= patience)
+            {
+                (answer.refusal, patience) = (Some(verdict), holds);
+            }
+        }
+        let unfinished = answer.refusal.take_if(|_| member.holds >= patience);
+        if let Some(verdict) = &unfinished {
+            let why = list(verdict.findings().map(|it| format!("{} ({})", it.message, it.fix)), 3);
+            answer.warnings.push(format!("sameworld let {agent} stop, but its work is not done: {why}"));
+        }
+        self.at(&Rc::clone(&self.home), |visit| {
+            let is_enforced =
+                visit.state().policy()?.gate.mode == Mode::Enforce && !visit.state().is_observing()?;
+            // It is about to report work that is no longer there.
+            let is_misled =
+                visit.state().notices(agent)?.iter().any(|notice| notice.code == NoticeCode::Undone);
+            if is_final
+                && is_enforced
+                && is_misled
+                && answer.refusal.is_none()
+                && member.holds < limits::HELD_STOPS
+            {
+                answer.context = visit.deliver()?;
+            }
+            if answer.refusal.is_some() || !answer.context.is_empty() {
+                visit.note(Note::Held);
+            } else if is_final {
+                if let Some(to) = visit.parent_of(agent)?.filter(|_| unfinished.is_some()) {
+                    visit.note(Note::HandedOver { to });
+                }
+                visit.note(Note::Done);
+                visit.note(Note::Presence(if agent.subagent().is_some() {
+                    Presence::Left
+                } else {
+                    Presence::Idle
+                }));
+            }
+            Ok(())
+        })?;
+        Ok(answer)
+    }
+
+    /// `None` if the agent has changed nothing there. With the verdict comes how often it may hold the agent.
+    fn judge_work(&mut self, place: &Place, leash: &Leash) -> Result<Option<(Verdict, u32)>> {
+        let agent = &self.agent;
+        let has_worked = self.world.inspect(|ledger, _| {
+            Ok(!ledger.state().touched(agent, &place.id)?.is_empty()
+                || has_missed_survey(ledger, agent, &place.id)?)
+        })?;
+        if !has_worked {
+            return Ok(None);
+        }
+        let scan = self.scan(place);
+        let (act, base, policy) = self.at(place, |visit| {
+            scan.iter().try_for_each(|scan| visit.survey(scan))?;
+            let act = HookCall {
+                name: "stop".to_owned(),
+                files: visit.own_files()?,
+                stale: visit.debts(|_| true)?,
+                ..HookCall::default()
+            };
+            Ok((act, visit.seat(visit.agent)?.base, visit.state().policy()?))
+        })?;
+        // After a switch or a reset, an earlier base may be no ancestor any more.
+        let is_below =
+            |base: &String| place.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base);
+        let faults = match scan.map(|scan| base.filter(is_below).or(scan.commit)) {
+            _ if !policy.checks.values().any(|check| check.required) => None,
+            Ok(None) => None,
+            Ok(Some(base)) => match self.run_checks(place, &base, &policy, leash) {
+                Err(error) if error.message == interrupted().message => Some(Faults::unfinished()),
+                faults => faults?,
+            },
+            Err(error) => Some(Faults::unchecked(&error)),
+        };
+        let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
+        let examined = faults.map_or_else(Examined::default, Faults::examined);
+        self.at(place, |visit| {
+            let verdict = visit.submit(act, &Proposal::default(), &examined)?;
+            let is_mendable = is_own_doing || verdict.findings().any(|it| it.code == Code::StaleRead);
+            let patience = match is_mendable {
+                _ if visit.is_out_of_calls(&policy)? => 0,
+                true => limits::HELD_STOPS,
+                false => limits::HELD_STOPS_BRIEFLY,
+            };
+            Ok(Some((verdict, patience)))
+        })
+    }
+
+    /// `None` if nothing of the agent's is left in the tree.
+    fn run_checks(
+        &mut self,
+        place: &Place,
+        base: &str,
+        policy: &Policy,
+        leash: &Leash,
+    ) -> Result<Option<Faults>> {
+        let desk = Desk::around(&place.tree.top, &Site::find(&place.tree.top, Some(&self.store))?, policy)?;
+        let (repository, agent) = (&desk.repository, self.agent.clone());
+        let (base, current) = (repository.snapshot(base)?, desk.snapshot(policy)?);
+        let changes = repository.changes(&base.tree, &current.tree, &agent)?;
+        let Shares { own, is_shared, has_new_files } =
+            self.at(place, |visit| visit.shares(repository, changes))?;
+        if own.is_empty() {
+            return Ok(None);
+        }
+        let names: Vec<Name> =
+            policy.checks.iter().filter(|(_, check)| check.required).map(|(name, _)| name.clone()).collect();
+        let mut examine = |snapshot: &Snapshot, base: Option<&Snapshot>| -> Result<Vec<Finding>> {
+            let request = CheckRequest { agent: &agent, names: &names, snapshot, base, reuse: Reuse::Any };
+            let mut examination = checks::check(self.world, &desk, &request, leash)?;
+            // A stored failure is worded differently, and a refusal must be the same on a retry.
+            if examination.verdict.findings().next().is_some()
+                && examination.receipts.iter().any(|used| !used.reused)
+            {
+                examination = checks::check(self.world, &desk, &request, leash)?;
+            }
+            Ok(examination.verdict.findings().cloned().collect())
+        };
+        let is_alone = !is_shared && !has_new_files;
+        let tree = if is_alone {
+            current.clone()
+        } else {
+            repository.commit_changes(&base, &own, &agent, "One agent's changes")?
+        };
+        let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).collect();
+        let (mut findings, failures): (Vec<_>, Vec<_>) =
+            examine(&tree, Some(&base))?.into_iter().partition(Finding::needs_review);
+        findings.retain(|finding| finding.code != Code::ProtectedPath || own.contains(&finding.subject));
+        let mut is_own_doing = false;
+        if !failures.is_empty() {
+            let subjects =
+                |findings: Vec<Finding>| findings.into_iter().map(|it| it.subject).collect::<BTreeSet<_>>();
+            let (now, before) = (subjects(examine(&current, None)?), subjects(examine(&base, None)?));
+            for mut failure in failures.into_iter().filter(|it| now.contains(&it.subject)) {
+                let is_old = before.contains(&failure.subject);
+                if is_old {
+                    failure.fix = FAILS_ANYWAY.to_owned();
+                }
+                is_own_doing |= !is_old;
+                findings.extend((!is_old || !is_shared).then_some(failure));
+            }
+        }
+        Ok(Some(Faults { findings, is_own_doing }))
+    }
+}
+
+impl Visit<'_, '_> {
+    /// The files that the agent has changed since it was last done, and not committed.
+    fn own_files(&self) -> Result<Vec<RepoPath>> {
+        let mut files = Vec::new();
+        for (path, _) in self
+            .state()
+            .touched(self.agent, &self.place.id)?
+            .into_iter()
+            .filter(|_| !self.place.is_integrating())
+        {
+            let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
+            files.extend(
+                marks
+                    .iter()
+                    .any(|mark| mark.by.is(self.agent) && mark.state == MarkState::Uncommitted)
+                    .then_some(path),
+            );
+        }
+        Ok(files)
+    }
+
+    /// Whether a budget is empty that counts the calls by which it would mend anything.
+    fn is_out_of_calls(&self, policy: &Policy) -> Result<bool> {
+        let one = "1".parse()?;
+        for (name, budget) in &policy.budgets {
+            if budget
+                .counts
+                .iter()
+                .any(|pattern| ["Bash", "Edit", "Write"].iter().any(|tool| pattern.matches(tool)))
+            {
+                let statement = self.state().statement(policy, name, self.ledger.now())?;
+                let quota = policy.quota_of(self.agent, budget);
+                if statement.quotas.get(quota).unwrap_or(&statement.total).remaining < one {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn shares(&self, snapshots: &Repository, changes: Vec<FileChange>) -> Result<Shares> {
+        let mut shares = Shares::default();
+        // Another's breakage may be committed already.
+        for (other, member) in
+            self.state().members()?.into_iter().filter(|(other, _)| other.session() != self.agent.session())
+        {
+            shares.is_shared |= presence(&member, self.ledger.now()) != Presence::Left
+                && self.state().seat(&other, &self.place.id)?.is_some();
+        }
+        for change in changes {
+            let record = self.state().file(&self.place.id, &change.path)?.unwrap_or_default();
+            let (mut own, mut has_others) = (BTreeSet::<&Party>::new(), false);
+            for mark in &record.marks {
+                match self.relation(&mark.by)? {
+                    Relation::Own | Relation::Doubtful { .. } => drop(own.insert(&mark.by)),
+                    Relation::Person if !mark.is_open() || is_setup_file(&change.path) => {}
+                    Relation::Person if change.before.is_none() => shares.has_new_files = true,
+                    _ => has_others = true,
+                }
+            }
+            if own.is_empty() {
+                shares.is_shared |= has_others;
+                continue;
+            }
+            let old = self.place.text_of(&change.path, &record, change.before.as_ref());
+            let new = self.place.recorded_text(&change.path, &record);
+            let marks: Vec<&Mark> = record.marks.iter().collect();
+            let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party));
+            shares.is_shared |= has_others && (part.version != new.version || new.is_opaque());
+            match part.bytes() {
+                _ if part.version == new.version => shares.own.push(change),
+                Some(bytes) if part.version != old.version => {
+                    let mode = change.after.as_ref().map_or("100644", |version| &version.mode).to_owned();
+                    let after = Some(FileVersion {
+                        mode,
+                        hash: self.place.tree.store_blob_in(snapshots, &change.path, bytes)?,
+                    });
+                    shares.own.push(FileChange { after, ..change });
+                }
+                _ => {}
+            }
+        }
+        Ok(shares)
+    }
+}

@@ -1,0 +1,238 @@
+//! Comparing a file with its record, and logging a difference as somebody's change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::event::Body;
+use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
+use sameworld_core::resource::Resource;
+use sameworld_core::state::obligations::{Notice, NoticeCode};
+use sameworld_core::text::shell_operand;
+use sameworld_core::work::{Call, Change, Drift, FileRecord, FileStep, Mode, Note, Party, Sight, Via};
+use sameworld_core::{Result, limits};
+use sameworld_guard::belief::Belief;
+use sameworld_guard::overwrite::Comparison;
+use sameworld_guard::rewrite;
+use sameworld_guard::text::{self, Hunk, Text};
+
+use super::losses::debt;
+use crate::versions;
+use crate::visit::Visit;
+
+/// A file as it is on disk, with its record.
+pub struct Looked {
+    pub path: RepoPath,
+    pub record: FileRecord,
+    pub text: Text,
+    pub mode: Mode,
+    pub stamp: Option<String>,
+}
+
+impl Looked {
+    /// False while another agent's tool is writing it, when it may be half there.
+    pub fn is_recorded(&self) -> bool {
+        self.record.version == self.text.version
+            && (self.record.mode.is_none() || self.record.mode == self.mode)
+    }
+
+    pub fn beside<'a>(&'a self, agent: &'a AgentId, belief: Option<&'a Belief>) -> Comparison<'a> {
+        Comparison { agent, path: &self.path, record: &self.record, file: &self.text, belief }
+    }
+}
+
+/// One party's changes, gathered file by file so that only one file is in memory.
+pub struct Draft {
+    change: Change,
+    /// For the next step.
+    pub credit: Option<AgentId>,
+    notes: Vec<Note>,
+    /// How many more of its notices may show a diff.
+    diffs: usize,
+}
+
+impl Visit<'_, '_> {
+    /// Reads a file, and logs how it has changed since it was last observed.
+    pub fn look(&mut self, path: &RepoPath) -> Result<Looked> {
+        let mut looked = self.read(path)?;
+        if !looked.is_recorded() && !self.is_being_written(&looked) {
+            let (by, via) = self.author(path, &looked.text.version);
+            self.log_change(&mut looked, by, via)?;
+        } else if looked.is_recorded()
+            && (looked.stamp != looked.record.stamp || looked.mode != looked.record.mode)
+        {
+            self.note(Note::Touched { path: path.clone(), stamp: looked.stamp.clone(), mode: looked.mode });
+            self.flush()?;
+        }
+        Ok(looked)
+    }
+
+    /// Logs the step from a file's record to its text, and brings that record up to date.
+    pub(super) fn log_change(&mut self, looked: &mut Looked, by: Party, via: Via) -> Result<()> {
+        let mut draft = self.draft(by, via);
+        self.add_step(&mut draft, looked)?;
+        self.record(draft)?;
+        looked.record = self.state().file(&self.place.id, &looked.path)?.unwrap_or_default();
+        Ok(())
+    }
+
+    /// A file beside its last record. One that has none is recorded as it is.
+    pub(crate) fn read(&mut self, path: &RepoPath) -> Result<Looked> {
+        self.read_up_to(path, u64::MAX)
+    }
+
+    pub(super) fn read_up_to(&mut self, path: &RepoPath, most_bytes: u64) -> Result<Looked> {
+        let file = self.place.tree.path_of(path);
+        // The stamp comes first, so that a write in between shows as a change the next time.
+        let (stamp, mode, text) =
+            (versions::stamp(&file), versions::mode(&file), versions::read_up_to(&file, most_bytes));
+        self.place.versions.keep(&text)?;
+        let record = match self.state().file(&self.place.id, path)? {
+            Some(record)
+                if record.version == text.version || record.version != versions::unread(&file).version =>
+            {
+                record
+            }
+            // It is new, or a survey had no room to read it and it has not changed since.
+            _ => {
+                self.note(Note::Found {
+                    path: path.clone(),
+                    version: text.version.clone(),
+                    stamp: stamp.clone(),
+                    mode,
+                });
+                self.flush()?;
+                self.state().file(&self.place.id, path)?.unwrap_or_default()
+            }
+        };
+        Ok(Looked { path: path.clone(), record, text, mode, stamp })
+    }
+
+    pub(super) fn is_being_written(&self, looked: &Looked) -> bool {
+        let claims = || self.calls.iter().filter_map(|call| Some((call, call.claim_on(&looked.path)?)));
+        claims().any(|(call, _)| call.agent != *self.agent && call.excludes(self.ledger.now()))
+            && !claims().any(|(_, claim)| claim.expected.contains(&looked.text.version))
+    }
+
+    pub(crate) fn draft(&self, by: Party, via: Via) -> Draft {
+        let change = Change { workspace: self.place.id.clone(), by, via, files: Vec::new(), undoes: None };
+        Draft { change, credit: None, notes: Vec::new(), diffs: limits::NOTICES_WITH_DIFF }
+    }
+
+    /// Adds the step from a file's record to its text.
+    pub(crate) fn add_step(&mut self, draft: &mut Draft, looked: &Looked) -> Result<()> {
+        let (Change { by, via, .. }, Looked { path, record, text: after, mode, stamp }) =
+            (&draft.change, looked);
+        let before = self.place.versions.load(&record.version);
+        let cause = self.cause(looked, &before, by, *via);
+        let undone = self.undone(looked, &before, &cause)?;
+        let (splices, carried) = rewrite::record(path, (&before, after), &record.marks, by, cause.means);
+        let is_layout = splices.iter().all(|splice| splice.is_layout);
+        if let Some(agent) = by.agent() {
+            let sight = self.state().sight(agent, &self.place.id, path)?;
+            let belief = sight.as_ref().map(|sight| self.belief(sight, &before));
+            // Bringing back what was stashed or lost overwrites nothing.
+            let may_owe = *via == Via::Shell && cause.may_lose_work() && !is_layout;
+            if may_owe && record.parked_at(&after.version).is_none() {
+                let comparison = Comparison { agent, path, record, file: &before, belief: belief.as_ref() };
+                let debt = debt(&comparison, after, &undone);
+                draft.notes.extend(debt.map(|debt| Note::Owes {
+                    agent: agent.clone(),
+                    path: path.clone(),
+                    debt: Some(debt),
+                }));
+            }
+            let is_whole =
+                |call: &Call| call.agent == *agent && call.claim_on(path).is_some_and(|claim| claim.is_whole);
+            let belief = match belief {
+                _ if *via == Via::Tool && self.calls.iter().any(is_whole) => Some(Belief::whole(after)),
+                None if *via != Via::Tool => None,
+                belief => Some(belief.unwrap_or_else(|| Belief::blind(&before)).after_change(&before, after)),
+            };
+            draft
+                .notes
+                .extend(belief.map(|belief| self.sighting(agent, looked, &belief, sight)).transpose()?);
+        }
+        // That notice stands in for the one about a changed file.
+        for agent in undone.keys().cloned() {
+            if let Some(sight) = self.state().sight(&agent, &self.place.id, path)? {
+                let sight =
+                    Sight { stamp: None, drift: Some(Drift { is_told: true, ..Drift::default() }), ..sight };
+                draft.notes.push(Note::Saw { agent, path: path.clone(), sight: Some(sight) });
+            }
+        }
+        let may_show = !undone.is_empty() && draft.diffs > 0;
+        draft.diffs -= usize::from(may_show);
+        let shows_lines = may_show && !self.withholds(path);
+        let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
+            let diff =
+                text::show(&before, after, if shows_lines { hunks } else { &[] }, limits::SHOWN_DIFF_LINES).0;
+            let message = format!("{by} undid your edit to {path}.\n{diff}");
+            let subject = Resource::File(path.clone());
+            (owner.clone(), Notice { code: NoticeCode::Undone, subject, by: by.name(), seq: 0, message })
+        };
+        let step = FileStep {
+            path: path.clone(),
+            before: before.version.clone(),
+            after: after.version.clone(),
+            mode_before: record.mode,
+            mode_after: *mode,
+            stamp: stamp.clone(),
+            splices,
+            carried,
+            scripts: cause.scripts,
+            is_typed: match via {
+                Via::Tool => record.is_typed || !before.exists(),
+                _ => record.is_typed && (is_layout || !after.exists()),
+            },
+            follows: record.seq,
+            moved_from: None,
+            is_older: !before.exists() && self.may_be_older(path, *via),
+            credit: draft.credit.take(),
+            notices: undone.iter().map(notice).collect(),
+        };
+        draft.change.files.push(step);
+        Ok(())
+    }
+
+    pub(crate) fn record(&mut self, draft: Draft) -> Result<()> {
+        self.record_undoing(draft, None)
+    }
+
+    pub(crate) fn record_undoing(&mut self, draft: Draft, undoes: Option<u64>) -> Result<()> {
+        let Draft { mut change, mut notes, .. } = draft;
+        self.flush()?;
+        if change.files.is_empty() {
+            return Ok(());
+        }
+        let seq = self.ledger.next_seq();
+        let moved = pair_moves(&mut change.files);
+        notes.retain(|note| !matches!(note, Note::Owes { path, .. } if moved.contains(path)));
+        for step in &mut change.files {
+            step.notices.retain(|_| !moved.contains(&step.path));
+            for (_, notice) in &mut step.notices {
+                let way_back =
+                    format!("`sameworld undo {seq} {}` brings it back.", shell_operand(step.path.as_str()));
+                (notice.seq, notice.message) = (seq, format!("{}\n{way_back}", notice.message.trim_end()));
+            }
+        }
+        self.ledger.record(&change.by.name(), Body::Change(Change { undoes, ..change }))?;
+        for mut note in notes {
+            if let Note::Owes { debt: Some(debt), .. } = &mut note {
+                debt.event = seq;
+            }
+            self.note(note);
+        }
+        self.flush()
+    }
+}
+
+/// A file that appears with the very content of one that went was moved. Returns the paths that were left.
+fn pair_moves(steps: &mut [FileStep]) -> BTreeSet<RepoPath> {
+    let gone = steps.iter().filter(|step| step.after.is_none());
+    let mut gone: BTreeMap<_, _> = gone.map(|step| (step.before.clone(), step.path.clone())).collect();
+    for step in steps.iter_mut().filter(|step| step.before.is_none()) {
+        step.moved_from = gone.remove(&step.after);
+        step.is_older &= step.moved_from.is_none();
+    }
+    steps.iter().filter_map(|step| step.moved_from.clone()).collect()
+}

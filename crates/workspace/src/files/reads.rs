@@ -1,0 +1,131 @@
+//! Reads, which are how a view of files grows and is refreshed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::text::list;
+use sameworld_core::work::{Note, Sight};
+use sameworld_core::{Result, limits};
+use sameworld_guard::belief::Belief;
+use sameworld_guard::shown::{self, Output};
+use sameworld_repo::real_path;
+use sameworld_shell::{Lines, Search, parse_search_output};
+
+use crate::place::Place;
+use crate::visit::Visit;
+use crate::{Answer, Guard, Outcome, by_place, versions};
+
+/// A file that a call may have shown.
+pub struct Glimpse<'a> {
+    pub path: PathBuf,
+    pub lines: Lines,
+    /// `None` if the host does not pass on what it showed.
+    pub output: Option<Rc<Output<'a>>>,
+}
+
+impl Guard<'_> {
+    pub(crate) fn after_read(&mut self, files: &[(PathBuf, Lines)], outcome: &Outcome) -> Result<Answer> {
+        let output = match &outcome.output {
+            _ if outcome.has_failed => Some(Rc::default()),
+            text => text.as_deref().map(|text| Rc::new(Output::of_command(text))),
+        };
+        let glimpse = |(path, lines): &(PathBuf, Lines)| Glimpse {
+            path: self.folder.join(path),
+            lines: lines.clone(),
+            output: output.clone(),
+        };
+        // A failed read of a file that is not there shows just that.
+        let glimpses =
+            files.iter().map(glimpse).filter(|it| !outcome.has_failed || !it.path.exists()).collect();
+        self.see(glimpses)
+    }
+
+    pub(crate) fn after_search(&mut self, search: &Search, outcome: &Outcome) -> Result<Answer> {
+        self.see(hits(search, outcome.output.as_deref().unwrap_or_default(), &self.folder))
+    }
+
+    /// Enters what was shown into the view, and gives the agent its news.
+    pub(crate) fn see(&mut self, glimpses: Vec<Glimpse>) -> Result<Answer> {
+        let (mut located, mut left_out, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
+        for glimpse in glimpses {
+            let Some((place, path)) = self.locate(&glimpse.path) else { continue };
+            match room.checked_sub(versions::cost(place.size_of(&path))) {
+                Some(left) => {
+                    room = left;
+                    located.push((place, (path, glimpse)));
+                }
+                None => left_out.push(path),
+            }
+        }
+        let groups = by_place(located);
+        if groups.is_empty() {
+            return self.news();
+        }
+        let mut context = Vec::new();
+        if !left_out.is_empty() {
+            context.push(format!(
+                "this call read more than {} MiB of files, so these count as not read: {}. Read one alone before you change it.",
+                limits::SURVEYED_BYTES >> 20,
+                list(&left_out, 8)
+            ));
+        }
+        for (place, glimpses) in groups {
+            context.extend(self.at(&place, |visit| {
+                glimpses.iter().try_for_each(|(path, glimpse)| visit.see(path, glimpse))?;
+                visit.news()
+            })?);
+        }
+        Ok(Answer::telling(context))
+    }
+
+    /// The workspace and the name of a file. `None` outside the repository.
+    pub(crate) fn locate(&self, path: &Path) -> Option<(Rc<Place>, RepoPath)> {
+        let real = real_path(&self.folder.join(path));
+        let place = self.holder_of(&real).filter(|_| !real.is_dir())?;
+        let name = place.tree.name_of(&real)?;
+        Some((place, name))
+    }
+}
+
+impl Visit<'_, '_> {
+    fn see(&mut self, path: &RepoPath, glimpse: &Glimpse) -> Result<()> {
+        let looked = self.look(path)?;
+        let shown = match &glimpse.output {
+            Some(output) => output.lines_of(&looked.text, &glimpse.lines),
+            None => Some(shown::as_asked(&looked.text, &glimpse.lines)),
+        };
+        let Some(shown) = shown else { return Ok(()) };
+        let sight = self.own_sight(path)?;
+        let old = sight
+            .as_ref()
+            .map_or_else(|| Belief::blind(&looked.text), |sight| self.belief(sight, &looked.text));
+        let is_incidental =
+            glimpse.lines == Lines::Some && sight.as_ref().is_none_or(|old| old.is_incidental);
+        let mut note =
+            self.sighting(self.agent, &looked, &old.after_read(&looked.text, &shown), sight.clone())?;
+        if let Note::Saw { sight: Some(new), .. } = &mut note {
+            new.is_incidental = is_incidental;
+            if sight.is_none_or(|old| Sight { seq: new.seq, ..old } != *new) {
+                self.note(note);
+            }
+        }
+        // A line may show one file twice.
+        self.flush()
+    }
+}
+
+/// The lines that a search printed, file by file.
+pub fn hits<'a>(search: &'a Search, output: &'a str, folder: &Path) -> Vec<Glimpse<'a>> {
+    let mut files: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for hit in parse_search_output(search, output) {
+        files.entry(hit.path).or_default().push(hit.text);
+    }
+    let glimpse = |(path, lines): (&str, Vec<&'a str>)| Glimpse {
+        path: folder.join(path),
+        lines: Lines::Some,
+        output: Some(Rc::new(Output::exact(lines))),
+    };
+    files.into_iter().map(glimpse).filter(|glimpse| glimpse.path.is_file()).collect()
+}

@@ -1,0 +1,274 @@
+//! The files of live checkouts: who has seen what, and whose lines are whose. Internal to sameworld.
+//!
+//! [`Guard`] takes each call of a hook through the gate, and [`file_tools`] does that for Python and MCP.
+
+mod attribution;
+mod brief;
+mod checkouts;
+mod done;
+pub mod file_tools;
+mod files;
+mod identity;
+mod modes;
+mod moment;
+mod past;
+pub mod patches;
+mod place;
+mod recovery;
+mod release;
+mod secrets;
+mod session;
+mod shell;
+mod status;
+mod submodule;
+mod versions;
+mod visit;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+use sameworld_core::Result;
+use sameworld_core::event::Body;
+use sameworld_core::names::AgentId;
+use sameworld_core::policy::{Mode, OnError};
+use sameworld_core::proposal::{HookCall, Intent, Proposal};
+use sameworld_core::state::views::Viewer;
+use sameworld_core::text::digest;
+use sameworld_core::verdict::Verdict;
+use sameworld_engine::{FOLDER_IN_GIT, World, require_person};
+use sameworld_guard::edit::Edit;
+use sameworld_repo::{WorkTree, real_path};
+use sameworld_shell::{Lines, Search};
+use sameworld_store::Durability;
+
+pub(crate) use checkouts::checkouts;
+pub(crate) use files::SharedFile;
+pub use identity::{Clues, Purpose, identify, is_hooked};
+pub use release::{Released, Share};
+pub(crate) use secrets::{is_of_unknown_origin, is_secret};
+pub use shell::Line;
+pub use status::status;
+pub(crate) use versions::Versions;
+
+use place::Place;
+use visit::Visit;
+
+/// One agent's events, in one repository.
+pub struct Guard<'w> {
+    world: &'w mut World,
+    agent: AgentId,
+    /// Where its relative paths start.
+    folder: PathBuf,
+    home: Rc<Place>,
+    store: PathBuf,
+}
+
+/// A tool call, in no host's terms.
+pub struct ToolCall {
+    pub id: String,
+    /// The host's name for the tool, and the name that its kind has on every host.
+    pub names: Vec<String>,
+    pub tool: Tool,
+    /// The host may send this call twice.
+    pub may_repeat: bool,
+}
+
+pub enum Tool {
+    Read(Vec<(PathBuf, Lines)>),
+    Search(Search),
+    Edit(Vec<FileEdit>),
+    Shell { line: Line, timeout: Option<Duration> },
+    Other,
+}
+
+pub struct FileEdit {
+    pub path: PathBuf,
+    pub edit: Edit,
+    pub move_to: Option<PathBuf>,
+}
+
+/// What became of a call.
+#[derive(Default)]
+pub struct Outcome {
+    /// The text that the model got. `None` for content in another form, such as an image or a notebook.
+    pub output: Option<String>,
+    pub has_failed: bool,
+    pub is_in_background: bool,
+    /// How long it ran, without the wait for permission.
+    pub duration: Option<Duration>,
+    /// What an edit tool found in its file.
+    pub original: Option<String>,
+    /// The shell call that this one stood in for, which will not report.
+    pub parent: Option<String>,
+}
+
+/// What the agent is told. It is empty when there is nothing to say.
+#[derive(Default)]
+pub struct Answer {
+    pub refusal: Option<Verdict>,
+    pub context: Vec<String>,
+    /// For the person who runs the host.
+    pub warnings: Vec<String>,
+}
+
+impl Answer {
+    fn of(verdict: Verdict) -> Self {
+        Self { refusal: (!verdict.is_accepted()).then_some(verdict), ..Self::default() }
+    }
+
+    fn telling(context: Vec<String>) -> Self {
+        Self { context, ..Self::default() }
+    }
+}
+
+impl Tool {
+    /// Whether letting it run unjudged could lose somebody's work.
+    pub fn may_write(&self) -> bool {
+        match self {
+            Self::Edit(_) => true,
+            Self::Shell { line, .. } => line.may_write(),
+            _ => false,
+        }
+    }
+}
+
+pub fn is_observing(world: &mut World) -> Result<bool> {
+    world.inspect(|ledger, _| ledger.state().is_observing())
+}
+
+pub fn lets_unjudged_writes_pass(world: &mut World) -> Result<bool> {
+    let gate = world.policy_in_force()?.gate.clone();
+    Ok(gate.mode == Mode::Observe || gate.on_error == OnError::Allow || is_observing(world)?)
+}
+
+/// Makes hooks refuse nothing, or follow the policy again. Returns false if they already did.
+pub fn set_observing(world: &mut World, agent: &AgentId, is_on: bool) -> Result<bool> {
+    require_person(agent, "init")?;
+    world.change(Durability::Synced, |ledger| {
+        let is_new = ledger.state().is_observing()? != is_on;
+        if is_new {
+            ledger.record(agent, Body::Observing(is_on))?;
+        }
+        Ok(is_new)
+    })
+}
+
+impl<'w> Guard<'w> {
+    pub fn new(world: &'w mut World, store: &Path, tree: WorkTree, agent: AgentId, folder: &Path) -> Self {
+        let home = Rc::new(Place::new(tree, store));
+        Self { world, agent, folder: real_path(folder), home, store: store.to_owned() }
+    }
+
+    pub fn before(&mut self, call: &ToolCall) -> Result<Answer> {
+        match &call.tool {
+            Tool::Edit(edits) => self.before_edit(call, edits),
+            Tool::Shell { line, timeout } => self.before_command(call, line, *timeout),
+            _ => self.charge(call),
+        }
+    }
+
+    pub fn after(&mut self, call: &ToolCall, outcome: &Outcome) -> Result<Answer> {
+        match &call.tool {
+            Tool::Read(files) => self.after_read(files, outcome),
+            Tool::Search(search) => self.after_search(search, outcome),
+            Tool::Edit(edits) => self.after_edit(call, edits, outcome),
+            Tool::Shell { line, .. } => self.after_command(call, line, outcome),
+            Tool::Other => self.news(),
+        }
+    }
+
+    /// Takes a call that only costs through the gate.
+    fn charge(&mut self, call: &ToolCall) -> Result<Answer> {
+        let bill = self.bill(call)?;
+        if bill.spends.is_empty() {
+            return Ok(Answer::default());
+        }
+        let intent = Intent::Hook(HookCall { name: call.name(), ..HookCall::default() });
+        self.world
+            .propose(&Viewer::standing(self.agent.clone()), &Proposal { intent, ..bill })
+            .map(Answer::of)
+    }
+
+    /// A proposal with one unit of each budget that counts this call.
+    fn bill(&mut self, call: &ToolCall) -> Result<Proposal> {
+        let mut bill = sameworld_engine::tools::bill(&self.world.policy_in_force()?, &call.names)?;
+        if call.may_repeat && !bill.spends.is_empty() {
+            bill.id = Some(format!("call-{}", digest(&[self.agent.as_str(), &call.id])).parse()?);
+        }
+        Ok(bill)
+    }
+
+    /// The workspace of this repository that holds `path`, which comes from `real_path`.
+    fn place_of(&self, path: &Path) -> Option<Rc<Place>> {
+        match WorkTree::around(path).filter(|tree| tree.common_dir == self.home.tree.common_dir)? {
+            tree if tree == self.home.tree => Some(Rc::clone(&self.home)),
+            tree => Some(Rc::new(Place::new(tree, &self.store))),
+        }
+    }
+
+    /// Like [`Self::place_of`]. The files of a submodule with no store of its own count as ours.
+    fn holder_of(&self, path: &Path) -> Option<Rc<Place>> {
+        self.place_of(path).or_else(|| {
+            let inner =
+                WorkTree::around(path).filter(|tree| !tree.common_dir.join(FOLDER_IN_GIT).exists())?;
+            self.holder_of(&inner.superproject()?.top)
+        })
+    }
+
+    fn linked_places(&self) -> Vec<Rc<Place>> {
+        let tops = self.home.tree.linked_tops();
+        tops.iter().filter_map(|top| self.place_of(top).filter(|place| place.tree.top == *top)).collect()
+    }
+
+    /// The workspaces that the agent has worked in and that are still there, its present one first.
+    fn places(&mut self) -> Result<Vec<Rc<Place>>> {
+        let (agent, home) = (&self.agent, &self.home.id);
+        let others = self.world.inspect(|ledger, _| {
+            Ok(Vec::from_iter(ledger.state().seats(agent)?.into_iter().filter(|(id, _)| id != home)))
+        })?;
+        let mut places = vec![Rc::clone(&self.home)];
+        for (id, _) in others {
+            places.extend(self.place_named(&id)?);
+        }
+        Ok(places)
+    }
+
+    fn place_named(&mut self, id: &str) -> Result<Option<Rc<Place>>> {
+        if self.home.id == id {
+            return Ok(Some(Rc::clone(&self.home)));
+        }
+        let known = self.world.inspect(|ledger, _| ledger.state().workspace(id))?.unwrap_or_default();
+        let trees = checkouts::candidates(&self.home.tree.common_dir, &known);
+        Ok(trees.map(|tree| Place::new(tree, &self.store)).find(|place| place.id == id).map(Rc::new))
+    }
+
+    /// Does `work` in one workspace as the world's only writer.
+    fn at<T>(&mut self, place: &Place, work: impl FnOnce(&mut Visit) -> Result<T>) -> Result<T> {
+        let agent = &self.agent;
+        self.world.change(Durability::Deferred, |ledger| Visit::run(ledger, place, agent, work))
+    }
+}
+
+impl ToolCall {
+    fn name(&self) -> String {
+        self.names.first().cloned().unwrap_or_default()
+    }
+}
+
+/// Sorts `items` by workspace, in the order in which those first appear.
+fn by_place<T>(items: impl IntoIterator<Item = (Rc<Place>, T)>) -> Vec<(Rc<Place>, Vec<T>)> {
+    let mut groups: Vec<(Rc<Place>, Vec<T>)> = Vec::new();
+    for (place, item) in items {
+        match groups.iter_mut().find(|(known, _)| known.id == place.id) {
+            Some((_, group)) => group.push(item),
+            None => groups.push((place, vec![item])),
+        }
+    }
+    groups
+}
+
+/// Claims matter only while the machine runs, so only a spend waits for the disk.
+fn durability(bill: &Proposal) -> Durability {
+    if bill.spends.is_empty() { Durability::Deferred } else { Durability::Synced }
+}

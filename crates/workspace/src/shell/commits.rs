@@ -1,0 +1,195 @@
+//! Commits: foreseen from a shell line, and judged again by git's hook on the index that git really uses.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::rc::Rc;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::proposal::Proposal;
+use sameworld_core::verdict::Finding;
+use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
+use sameworld_core::{Result, limits};
+use sameworld_guard::authors::Authorship;
+use sameworld_guard::stake::{Relation, Stake, Taking};
+
+use super::Objections;
+use super::deeds::Commit;
+use super::own_commit::OwnShare;
+use super::staging::{Staged, Staging};
+use super::takings::{foreign_work, short_diff};
+use crate::visit::Visit;
+use crate::{Answer, Guard};
+
+const MOST_BLOCKED_FOR_REVERTS: usize = 2000;
+
+/// A commit that is about to be made.
+pub struct Candidate<'a> {
+    pub parent: Option<&'a str>,
+    pub files: &'a [Staged],
+    /// `None` leaves the search for silent reverts out.
+    pub message: Option<&'a str>,
+    pub amends: bool,
+}
+
+impl Guard<'_> {
+    /// For git's hook. `index` is the one that git is about to commit.
+    pub fn before_commit(&mut self, index: Option<&Path>, message: Option<&str>) -> Result<Answer> {
+        let place = Rc::clone(&self.home);
+        if place.is_integrating() {
+            return Ok(Answer::default());
+        }
+        let parent = place.tree.commit_of("HEAD");
+        let staged = place.tree.staged(parent.as_deref(), index)?;
+        let mut files: Vec<Staged> =
+            staged.into_iter().map(|entry| Staged { entry, is_named: None }).collect();
+        // For `commit -a`, git fills its lock file. The index itself still tells what was staged before.
+        let is_all = index.is_some_and(|index| index.ends_with("index.lock"));
+        let before = is_all.then(|| place.tree.staged(parent.as_deref(), None)).transpose()?;
+        let before: Option<BTreeSet<RepoPath>> =
+            before.map(|it| it.into_iter().map(|entry| entry.path).collect());
+        self.at(&place, |visit| {
+            // A script may have changed and committed files with no hook in between.
+            let is_watched =
+                visit.calls.iter().any(|call| call.agent == *visit.agent && call.command.is_some());
+            if !is_watched {
+                visit.calls.push(Call {
+                    command: Some(Command { commits: true, ..Command::default() }),
+                    ..visit.call("commit")
+                });
+            }
+            let (moved, mut room) =
+                (place.moved(visit.workspace.commit.as_deref(), parent.as_deref()), limits::SURVEYED_BYTES);
+            for Staged { entry, is_named } in &mut files {
+                if visit.state().file(&place.id, &entry.path)?.is_none() {
+                    let earlier = moved.get(&entry.path).map_or(&entry.committed, |change| &change.before);
+                    let mode = entry.staged.as_ref().map(|staged| &staged.mode);
+                    visit.find_committed(&entry.path, earlier.as_ref(), mode, None, &mut room)?;
+                    visit.flush()?;
+                }
+                if visit
+                    .state()
+                    .file(&place.id, &entry.path)?
+                    .is_some_and(|it| !place.has_stamp(&entry.path, &it.stamp))
+                {
+                    visit.look(&entry.path)?;
+                }
+                let is_swept =
+                    is_watched && before.as_ref().is_some_and(|staged| !staged.contains(&entry.path));
+                if is_swept
+                    && visit.state().file(&place.id, &entry.path)?.is_some_and(|it| it.is_swept.is_none())
+                {
+                    *is_named = Some(false);
+                }
+            }
+            let mut found = Objections::default();
+            visit.judge_commit(
+                &Candidate { parent: parent.as_deref(), files: &files, message, amends: false },
+                &mut found,
+            )?;
+            Ok(visit.rule("commit", found, &Proposal::default())?.0.map(Answer::of).unwrap_or_default())
+        })
+    }
+}
+
+impl Visit<'_, '_> {
+    pub(super) fn judge_planned_commit(
+        &mut self,
+        staging: &mut Staging,
+        commit: &Commit,
+        found: &mut Objections,
+    ) -> Result<()> {
+        let files = staging.commit(commit, self.place)?;
+        // git's hook cannot see which files the line spelled out.
+        found.notes.extend(self.sweeps(&files)?);
+        if staging.is_muddled {
+            return Ok(());
+        }
+        let message = commit.message.as_deref().filter(|_| !commit.amends && self.submodule.is_none());
+        self.judge_commit(
+            &Candidate { parent: staging.parent.as_deref(), files: &files, message, amends: commit.amends },
+            found,
+        )?;
+        staging.is_muddled = true;
+        Ok(())
+    }
+
+    pub(super) fn staged_sweeps(&self, staging: &Staging) -> Result<Vec<Note>> {
+        self.sweeps(staging.files.values())
+    }
+
+    /// Remembers which files of others a line stages without naming them.
+    fn sweeps<'a>(&self, files: impl IntoIterator<Item = &'a Staged>) -> Result<Vec<Note>> {
+        let mut notes = Vec::new();
+        for (path, is_named) in files.into_iter().filter_map(|file| Some((&file.entry.path, file.is_named?)))
+        {
+            let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+            if self.has_foreign_marks(&record) && record.is_swept != Some(!is_named) {
+                notes.push(Note::Swept { path: path.clone(), is_swept: !is_named });
+            }
+        }
+        Ok(notes)
+    }
+
+    pub(super) fn is_integrating(&self) -> bool {
+        self.submodule.as_ref().map_or_else(|| self.place.is_integrating(), |it| it.tree.is_integrating())
+    }
+
+    fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
+        let is_integrating = self.is_integrating();
+        let taking = if is_integrating { Taking::Disturb } else { Taking::Commit };
+        let (mut blocked, mut share, mut suspects, mut diff) =
+            (Vec::new(), OwnShare::default(), BTreeSet::new(), None);
+        for file in commit.files {
+            let (path, record) = (&file.entry.path, self.state().file(&self.place.id, &file.entry.path)?);
+            let Some(record) = record else {
+                suspects.insert(path.clone());
+                continue;
+            };
+            let on_disk = self.place.recorded_text(path, &record);
+            let text_of = |version: &Option<_>| self.place.text_of(path, &record, version.as_ref());
+            let new = if file.is_named.is_some() { on_disk.clone() } else { text_of(&file.entry.staged) };
+            let old = text_of(&file.entry.committed);
+            let is_agents = |party: &Party| ![Party::person(), Party::unseen()].contains(party);
+            if Authorship::trace(&old, &new, &on_disk, &record.marks.iter().collect::<Vec<_>>())
+                .has_other_than(is_agents)
+            {
+                suspects.insert(path.clone());
+            }
+            let owners = self.owners(&record, &old, &new, &on_disk)?;
+            // Whatever is staged and was not swept up is there by its owner's choice, which binds only a person.
+            let is_agents_work = owners.iter().any(|(_, relation)| matches!(relation, Relation::Other(_)));
+            let is_chosen =
+                file.is_named.or(record.is_swept.map(|is_swept| !is_swept)).unwrap_or(!is_agents_work);
+            let is_known = self.own_sight(path)?.is_some_and(|sight| !sight.is_incidental);
+            let stake = Stake { path: path.clone(), owners, is_chosen, is_known };
+            if stake.objectors(taking).is_empty() {
+                let has_changed =
+                    |mark: &Mark| mark.by.is(self.agent) && mark.state == MarkState::Uncommitted;
+                found
+                    .act
+                    .files
+                    .extend((!is_integrating && record.marks.iter().any(has_changed)).then(|| path.clone()));
+                share.whole.extend(stake.has_own().then_some((path, on_disk.exists())));
+                continue;
+            }
+            if stake.has_own() {
+                self.add_part(&mut share, &file.entry, (&record, &stake), [&old, &new, &on_disk]);
+            }
+            diff.get_or_insert_with(|| short_diff(path, &old, &new));
+            blocked.push(stake);
+        }
+        found.act.stale.extend(self.branch_change()?);
+        found.act.stale.extend(self.debts(|path| commit.files.iter().any(|file| file.entry.path == *path))?);
+        // That search reads every file, which is too slow for a data set that is refused anyway.
+        let is_settled = is_integrating || blocked.len() > MOST_BLOCKED_FOR_REVERTS;
+        let reverts = if is_settled { Vec::new() } else { self.silent_reverts(commit, &suspects)? };
+        if !reverts.is_empty() {
+            found.history.extend(reverts);
+        } else if let Some(finding) = foreign_work("this would commit", &blocked, taking) {
+            let fix =
+                format!("{} {}", self.own_commit(commit, &share, &blocked), self.way_out(&blocked, taking));
+            found.history.push(Finding { fix, detail: diff, ..finding });
+        }
+        Ok(())
+    }
+}

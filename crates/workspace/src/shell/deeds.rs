@@ -1,0 +1,376 @@
+//! What the steps of a line would do, in which workspace and to which files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use sameworld_core::files::RepoPath;
+use sameworld_guard::edit::Edit;
+use sameworld_guard::patch;
+use sameworld_guard::select::{Operand, Selection};
+use sameworld_guard::stake::Taking;
+use sameworld_repo::real_path;
+use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
+
+use super::Line;
+use super::line::{hooks, writes};
+use super::submodules::{inside, with_submodules};
+use crate::place::Place;
+use crate::submodule::Submodule;
+use crate::{Guard, versions};
+
+/// They rewrite the files that they are given, so such a change is theirs whatever else is running.
+const FORMATTERS: [&str; 14] = [
+    "autopep8",
+    "biome",
+    "black",
+    "clang-format",
+    "dprint",
+    "eslint",
+    "gofmt",
+    "goimports",
+    "isort",
+    "prettier",
+    "ruff",
+    "rustfmt",
+    "shfmt",
+    "yapf",
+];
+
+pub enum Deed {
+    /// It may change any file.
+    Anything,
+    /// The deeds that follow are in this submodule, or else in the workspace's own repository.
+    Enter(Option<Submodule>),
+    /// A part of the line could not be followed, and it has words that discard files.
+    Unfollowed,
+    /// Such a part may replace files of these names.
+    MayReplace(BTreeSet<String>),
+    /// It edits these files in place.
+    Rewrite(Selection),
+    /// It changes these files, and loses none of their content unseen.
+    Alter(Selection),
+    Take(Take),
+    /// It deletes the ignored files that this reaches.
+    CleanIgnored {
+        take: Take,
+        is_only: bool,
+    },
+    Edit(RepoPath, Edit),
+    Stage {
+        files: Selection,
+        takes_untracked: bool,
+        index: Option<PathBuf>,
+    },
+    Unstage(Selection),
+    /// It changes the index in a way that is not followed.
+    Muddle,
+    /// It moves the branch to this revision, and keeps the index.
+    Reparent(String),
+    Commit(Commit),
+    Switch,
+    /// It brings in commits, as a merge does.
+    Integrate,
+    /// `None` is the whole stash.
+    Unstash {
+        entry: Option<Word>,
+        applies: bool,
+        drops: bool,
+    },
+}
+
+/// A discard or a stash.
+#[derive(Clone)]
+pub struct Take {
+    /// Such as `git restore`.
+    pub command: String,
+    pub files: Selection,
+    pub reach: Reach,
+    pub taking: Taking,
+    pub stashes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Unstaged,
+    Staged,
+    Tracked,
+    /// Without `folders`, not those in a folder that is untracked as a whole.
+    Untracked {
+        folders: bool,
+    },
+    All,
+}
+
+pub struct Commit {
+    /// Taken from the working tree.
+    pub files: Selection,
+    /// What is staged stays out.
+    pub is_only: bool,
+    pub amends: bool,
+    pub index: Option<PathBuf>,
+    /// `None` if it is not spelled out.
+    pub message: Option<String>,
+}
+
+pub type Deeds = Vec<(Rc<Place>, Deed)>;
+
+pub fn at(place: &Rc<Place>, deeds: Vec<Deed>) -> Deeds {
+    deeds.into_iter().map(|deed| (Rc::clone(place), deed)).collect()
+}
+
+/// One step, in its folder.
+pub(super) struct Scene<'a> {
+    pub guard: &'a Guard<'a>,
+    pub step: &'a Step,
+    pub home: Option<&'a Path>,
+    pub earlier: &'a [Step],
+    pub later: &'a [Step],
+}
+
+impl Guard<'_> {
+    pub(super) fn deeds(&self, line: &Line) -> Deeds {
+        let home = std::env::home_dir();
+        let replaced = Some(line.replaced_unseen.clone()).filter(|names| !names.is_empty());
+        let steps =
+            line.steps().iter().enumerate().filter(|(_, step)| writes(step) || !hooks(step).is_empty());
+        steps
+            .flat_map(|(index, step)| {
+                Scene {
+                    guard: self,
+                    step,
+                    home: home.as_deref(),
+                    earlier: &line.steps()[..index],
+                    later: &line.steps()[index + 1..],
+                }
+                .deeds()
+            })
+            .chain(line.may_discard_unseen.then(|| (Rc::clone(&self.home), Deed::Unfollowed)))
+            .chain(replaced.map(|names| (Rc::clone(&self.home), Deed::MayReplace(names))))
+            .collect()
+    }
+}
+
+impl Scene<'_> {
+    pub fn deeds(&self) -> Deeds {
+        match &self.step.action {
+            _ if !writes(self.step) => self.hook_deeds(),
+            Action::Files(changes) => changes
+                .iter()
+                .flat_map(|it| [self.file_deeds(it), self.worktrees_under(it), self.through_links(it)])
+                .flatten()
+                .flat_map(|(place, deed)| at(&place, with_submodules(&place, None, deed)))
+                .collect(),
+            Action::Git(git) => self.git_deeds(git),
+            Action::ApplyPatch(Some(text)) => {
+                let edit = |file: patch::FilePatch| {
+                    let (place, path) = self.guard.locate(&self.path(&Word::literal(file.path))?)?;
+                    Some(
+                        [(Rc::clone(&place), Deed::Edit(path, file.edit))]
+                            .into_iter()
+                            .chain(file.move_to.map(|_| (place, Deed::Anything))),
+                    )
+                };
+                patch::parse(text).into_iter().filter_map(edit).flatten().collect()
+            }
+            _ => {
+                let is_formatter =
+                    |word: &Word| FORMATTERS.contains(&word.text.rsplit('/').next().unwrap_or_default());
+                let formats = self.step.words.iter().take(3).any(is_formatter);
+                let named = self.step.operands().filter(|word| {
+                    formats && self.path(word).is_some_and(|path| word.is_glob() || path.exists())
+                });
+                let altered = named
+                    .filter_map(|word| self.operand(word, true))
+                    .map(|(place, it)| (place, Deed::Alter(Selection::of([it]))));
+                let mut deeds: Deeds = altered.chain(self.anything()).collect();
+                if self.step.program() == Some("git") {
+                    deeds.extend(self.place().iter().flat_map(|place| self.here(place, vec![Deed::Muddle])));
+                }
+                deeds
+            }
+        }
+    }
+
+    /// The user's hooks may change any file.
+    fn hook_deeds(&self) -> Deeds {
+        let has_hook = |place: Rc<Place>| {
+            let submodule = self.submodule(&place);
+            submodule.as_ref().map_or(&place.tree, |it| &it.tree).has_hook(hooks(self.step))
+        };
+        let sets_folder = self.step.arguments().iter().any(|word| word.text.starts_with("core.hooksPath="));
+        if sets_folder || self.place().is_some_and(has_hook) { self.anything() } else { Vec::new() }
+    }
+
+    /// `deeds` in the repository that the step runs in, which may be a submodule.
+    pub fn here(&self, place: &Rc<Place>, deeds: Vec<Deed>) -> Deeds {
+        match self.submodule(place) {
+            Some(submodule) => at(place, inside(submodule, deeds)),
+            None => at(place, deeds),
+        }
+    }
+
+    /// The workspace that the step runs in. A folder that is not known is taken to be in the agent's own.
+    pub fn place(&self) -> Option<Rc<Place>> {
+        match self.step.folder.resolve(&self.guard.folder, self.home) {
+            Some(folder) => self.guard.holder_of(&real_path(&folder)),
+            None => Some(Rc::clone(&self.guard.home)),
+        }
+    }
+
+    /// A program that runs elsewhere may still write here.
+    pub fn anything(&self) -> Deeds {
+        let place = self.place().unwrap_or_else(|| Rc::clone(&self.guard.home));
+        let named = self.named_submodules(&place).into_iter().flat_map(|it| inside(it, Vec::new()));
+        at(&place, named.chain([Deed::Anything]).collect())
+    }
+
+    pub fn path(&self, word: &Word) -> Option<PathBuf> {
+        self.step.folder.locate(word, &self.guard.folder, self.home)
+    }
+
+    /// Like `real_path`, but a link at the end is the file itself, as it is for `rm` and git.
+    pub fn entry(&self, word: &Word) -> Option<PathBuf> {
+        let path = self.path(word)?;
+        Some(
+            path.parent()
+                .zip(path.file_name())
+                .map_or_else(|| path.clone(), |(folder, name)| real_path(folder).join(name)),
+        )
+    }
+
+    fn operand(&self, word: &Word, is_deep: bool) -> Option<(Rc<Place>, Operand)> {
+        let path = self.entry(word)?;
+        if self.guard.home.tree.top.starts_with(&path) {
+            return Some((Rc::clone(&self.guard.home), Operand::literal("".into(), is_deep)));
+        }
+        let place = self.guard.holder_of(if path.is_symlink() { path.parent()? } else { &path })?;
+        let name = place.tree.name_of(&path)?;
+        Some((
+            place,
+            if word.is_glob() {
+                Operand::pattern(name, is_deep, true)
+            } else {
+                Operand::literal(name, is_deep)
+            },
+        ))
+    }
+
+    fn discard(&self, operand: Operand) -> Deed {
+        let files = Selection::of([operand]);
+        Deed::Take(Take {
+            command: self.step.program().unwrap_or(">").to_owned(),
+            files,
+            reach: Reach::All,
+            taking: Taking::Discard,
+            stashes: false,
+        })
+    }
+
+    fn file_deeds(&self, Change { path: word, how }: &Change) -> Deeds {
+        if self.path(word).is_none() {
+            return self.anything();
+        }
+        let is_deep = !matches!(how, How::Remove { recursive: false });
+        let Some((place, operand)) = self.operand(word, is_deep) else { return Vec::new() };
+        let alter = |operand| vec![(Rc::clone(&place), Deed::Alter(Selection::of([operand])))];
+        match how {
+            How::Remove { .. } => vec![(place, self.discard(operand))],
+            How::RemoveFound(tests) => match found(&operand.root(), tests).filter(|_| !word.is_glob()) {
+                Some(matches) => vec![(place, self.discard(matches))],
+                None => alter(operand),
+            },
+            How::Replace if self.restores(word) => vec![(place, self.discard(operand))],
+            How::Replace if !word.is_glob() => {
+                self.path(word).into_iter().filter_map(|path| self.replace(&path)).collect()
+            }
+            How::Receive(transfer) if !word.is_glob() => {
+                self.receive(word, transfer).unwrap_or_else(|| alter(operand))
+            }
+            How::Touch if matches!(self.step.program(), Some("mkdir" | "rmdir")) => Vec::new(),
+            // What leaves the workspace is lost to it.
+            How::MoveAway if self.leaves_repository() => vec![(place, self.discard(operand))],
+            How::Edit => {
+                let rewrite = (Rc::clone(&place), Deed::Rewrite(Selection::of([operand.clone()])));
+                alter(operand).into_iter().chain([rewrite]).collect()
+            }
+            _ => alter(operand),
+        }
+    }
+
+    /// What a write changes besides the name that it is given.
+    fn through_links(&self, Change { path: word, how }: &Change) -> Deeds {
+        let writes = !matches!(how, How::Remove { .. } | How::RemoveFound(_) | How::MoveAway);
+        let Some(path) = self.path(word).filter(|_| writes) else { return Vec::new() };
+        if versions::has_other_names(&path) || self.earlier.iter().any(|step| step.program() == Some("ln")) {
+            return self.anything();
+        }
+        let is_followed = path.is_symlink() && !matches!(self.step.program(), Some("ln" | "mv"));
+        let target = is_followed.then(|| self.guard.locate(&path)).flatten();
+        let alter = |name| Deed::Alter(Selection::of([Operand::literal(name, false)]));
+        Vec::from_iter(target.map(|(place, name)| (place, alter(name))))
+    }
+
+    fn worktrees_under(&self, change: &Change) -> Deeds {
+        let is_recursive = change.how == How::Remove { recursive: true };
+        let Some(folder) = self.entry(&change.path).filter(|_| is_recursive) else { return Vec::new() };
+        let pattern = Operand::pattern((*folder.to_string_lossy()).into(), true, true);
+        let is_under = |place: &Rc<Place>| {
+            place.tree.top != folder && pattern.covers(&(*place.tree.top.to_string_lossy()).into())
+        };
+        let places = self.guard.linked_places().into_iter().filter(is_under);
+        places.map(|place| (place, self.discard(Operand::literal("".into(), true)))).collect()
+    }
+
+    /// `git show HEAD:x > x`.
+    fn restores(&self, file: &Word) -> bool {
+        let shows = |step: &Step| {
+            step.program() == Some("git")
+                && step.arguments().iter().any(|it| it.text.ends_with(&format!(":{}", file.text)))
+        };
+        self.step.words.is_empty() && self.later.first().is_some_and(shows)
+    }
+
+    fn replace(&self, path: &Path) -> Option<(Rc<Place>, Deed)> {
+        self.guard.locate(path).map(|(place, path)| (place, Deed::Edit(path, Edit::Delete)))
+    }
+
+    fn leaves_repository(&self) -> bool {
+        let Action::Files(changes) = &self.step.action else { return false };
+        let mut destinations = changes.iter().filter(|change| matches!(change.how, How::Receive(_)));
+        destinations
+            .any(|change| self.entry(&change.path).is_some_and(|path| self.guard.holder_of(&path).is_none()))
+    }
+
+    fn receive(&self, word: &Word, transfer: &Transfer) -> Option<Deeds> {
+        // `jq . x > tmp && mv tmp x` works from what the file holds now.
+        let destination = self.path(word)?;
+        let is_source = |step: &Step| {
+            step.operands().any(|it| {
+                step.folder.locate(it, &self.guard.folder, self.home).as_ref() == Some(&destination)
+            })
+        };
+        if transfer.keeps_existing || self.earlier.iter().any(is_source) {
+            return None;
+        }
+        let target = |source: &Word| {
+            let source = self.path(source).filter(|path| !source.is_glob() && !path.is_dir())?;
+            let is_into = destination.is_dir() && !transfer.onto_itself;
+            self.replace(&if is_into { destination.join(source.file_name()?) } else { destination.clone() })
+        };
+        transfer.sources.iter().map(target).collect()
+    }
+}
+
+/// What `find` deletes under `root`, if its tests are simple enough to tell.
+fn found(root: &RepoPath, tests: &FindTests) -> Option<Operand> {
+    let name = match &tests.names[..] {
+        _ if tests.has_others || (tests.only_folders && !tests.recursive) => return None,
+        [] => "*",
+        [name] => name,
+        _ => return None,
+    };
+    let below = if tests.only_folders { "/**" } else { "" };
+    let pattern = format!("{root}/**/{name}{below}");
+    Some(Operand::pattern(pattern.trim_start_matches('/').into(), tests.recursive && !tests.only_files, true))
+}

@@ -1,0 +1,124 @@
+//! `git clean -x`. Most ignored files are a build's, so it is refused only over those that are plainly not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::text::{list, shell_word};
+use sameworld_core::verdict::Finding;
+use sameworld_core::work::{FileRecord, Party, Presence};
+use sameworld_core::{Result, limits};
+use sameworld_guard::stake::{Relation, Stake, Taking, is_by_product, is_hand_kept};
+use sameworld_repo::is_litter;
+
+use super::Objections;
+use super::deeds::{Reach, Take};
+use super::staging::Staging;
+use super::takings::{NAMED_FILES, foreign_work};
+use crate::files::Scan;
+use crate::versions;
+use crate::visit::Visit;
+
+/// So many copies, the most valuable first, are on the disk before the command runs.
+const SYNCED_COPIES: usize = 64;
+
+impl Visit<'_, '_> {
+    /// If the command may run, the files that it will delete are copied first.
+    pub(super) fn judge_clean(
+        &mut self,
+        take: &Take,
+        is_only: bool,
+        scan: &Scan,
+        found: &mut Objections,
+    ) -> Result<()> {
+        let (folders, loose): (Vec<_>, Vec<_>) =
+            scan.ignored.iter().partition(|path| path.as_str().ends_with('/'));
+        let mut files: BTreeSet<RepoPath> = loose.into_iter().cloned().collect();
+        if take.reach == (Reach::Untracked { folders: true }) {
+            let is_inside = |path: &RepoPath| folders.iter().any(|it| path.as_str().starts_with(it.as_str()));
+            files.extend(self.viewed_by_anybody()?.into_iter().filter(is_inside));
+        }
+        files.retain(|path| {
+            scan.submodule_of(path) == self.submodule.as_ref()
+                && !is_litter(path)
+                && !is_by_product(path)
+                && self.place.tree.path_of(path).is_file()
+        });
+        let taken = Staging::of_untracked(files).taken_by(take, self.place)?;
+        let mut stakes = Vec::new();
+        for path in taken.into_iter().map(|entry| entry.path) {
+            let owners = Vec::from_iter(self.keeper(&path)?);
+            stakes.push(Stake { is_chosen: take.files.names(&path), is_known: true, path, owners });
+        }
+        let (blocked, mut free): (Vec<_>, Vec<_>) = stakes.into_iter().partition(is_protected);
+        if let Some(finding) = foreign_work("`git clean` would delete", &blocked, Taking::Discard) {
+            let lead = if is_only { "!" } else { "" };
+            let spare = |stake: &Stake| {
+                format!("-e {}", shell_word(&format!("{lead}/{}", self.name_for_git(&stake.path))))
+            };
+            let options: Vec<_> = blocked.iter().take(NAMED_FILES).map(spare).collect();
+            let fix = format!(
+                "name the folders that you mean to clean, or add `{}`. If you were asked to delete those files too, name each of them in the command.",
+                options.join(" ")
+            );
+            found.history.push(Finding { fix, ..finding });
+        }
+        // In observe mode the command runs all the same.
+        free.extend(blocked);
+        // What a build makes comes in many files of one kind.
+        let kind =
+            |stake: &Stake| stake.path.as_str().rsplit(['.', '/']).next().unwrap_or_default().to_owned();
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        free.iter().for_each(|stake| *counts.entry(kind(stake)).or_default() += 1);
+        free.sort_by_cached_key(|stake| {
+            (stake.owners.is_empty(), counts[&kind(stake)], self.place.size_of(&stake.path))
+        });
+        let (mut room, mut copies, mut uncopied) = (limits::SURVEYED_BYTES, Vec::new(), Vec::new());
+        for Stake { path, .. } in free {
+            let size = self.place.size_of(&path);
+            if size > limits::KEPT_FILE_BYTES || versions::cost(size) > room {
+                uncopied.push(path);
+                continue;
+            }
+            room -= versions::cost(size);
+            copies.push(self.read(&path)?.text.version);
+            found.unlisted.push(path);
+        }
+        if !uncopied.is_empty() {
+            let files = list(&uncopied, 8);
+            self.warnings.push(format!(
+                "sameworld has no room to copy these for `undo`, and `git clean` deletes them: {files}"
+            ));
+        }
+        self.place.versions.sync(copies.iter().take(SYNCED_COPIES))
+    }
+
+    fn viewed_by_anybody(&self) -> Result<Vec<RepoPath>> {
+        let mut paths = Vec::new();
+        for (agent, _) in self.state().members()? {
+            paths.extend(self.state().sights(&agent, &self.place.id)?.into_iter().map(|(path, _)| path));
+        }
+        Ok(paths)
+    }
+
+    /// Who would miss an ignored file.
+    fn keeper(&mut self, path: &RepoPath) -> Result<Option<(Party, Relation)>> {
+        let is_known = self.state().file(&self.place.id, path)?.is_some();
+        let record = if is_known { self.look(path)?.record } else { FileRecord::default() };
+        let party = match is_hand_kept(path) {
+            // It stays its maker's when somebody adds a line.
+            true => {
+                let creation = record.marks.into_iter().find(|mark| mark.lines.contains(&0));
+                Some(creation.map_or_else(Party::person, |mark| mark.by))
+            }
+            false => record.by.filter(|_| record.is_edited),
+        };
+        party.map(|party| Ok((party.clone(), self.relation(&party)?))).transpose()
+    }
+}
+
+fn is_protected(stake: &Stake) -> bool {
+    let is_present = |(_, relation): &(Party, Relation)| {
+        !matches!(relation, Relation::Own | Relation::Other(Presence::Left))
+    };
+    !stake.is_chosen && stake.owners.iter().any(is_present)
+}

@@ -1,0 +1,138 @@
+//! The command that commits an agent's changes alone, and from a shared file only its lines.
+
+use std::collections::BTreeMap;
+
+use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::text::{list, shell_word, short_digest};
+use sameworld_core::work::{FileRecord, Mark, Party};
+use sameworld_guard::authors::Authorship;
+use sameworld_guard::overwrite::without;
+use sameworld_guard::stake::{Relation, Stake};
+use sameworld_guard::text::Text;
+use sameworld_repo::Entry;
+
+use super::commits::Candidate;
+use super::takings::NAMED_FILES;
+use crate::files::parses;
+use crate::visit::Visit;
+
+/// An agent's share of a commit that is refused.
+#[derive(Default)]
+pub(super) struct OwnShare<'a> {
+    /// Its files, each with whether it exists.
+    pub whole: Vec<(&'a RepoPath, bool)>,
+    parts: Vec<Part<'a>>,
+    /// Files in which its lines cannot be told from another's. A commit without them may not work.
+    entangled: Vec<&'a RepoPath>,
+}
+
+/// A file as it would be with only the agent's lines.
+struct Part<'a> {
+    path: &'a RepoPath,
+    committed: Text,
+    text: Text,
+    blob: FileVersion,
+}
+
+impl Visit<'_, '_> {
+    /// Adds what the agent has in a file that holds others' work too. The texts are committed, staged and on disk.
+    pub(super) fn add_part<'a>(
+        &self,
+        share: &mut OwnShare<'a>,
+        entry: &'a Entry,
+        (record, stake): (&FileRecord, &Stake),
+        [old, new, on_disk]: [&Text; 3],
+    ) {
+        let is_own = |party: &Party| stake.owners.contains(&(party.clone(), Relation::Own));
+        let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
+        let (path, authorship) = (&entry.path, Authorship::trace(old, new, on_disk, &marks));
+        let text = authorship.only(is_own);
+        let is_sound = text.version != old.version
+            && !authorship.is_entangled(is_own)
+            && (parses(path, &text) || !parses(path, new));
+        let bytes = text.bytes().filter(|_| is_sound);
+        // A filter may reject a part of a file.
+        match bytes.and_then(|bytes| self.place.tree.store_blob(path, bytes).ok()) {
+            Some(hash) => {
+                let mode = entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
+                share.parts.push(Part {
+                    path,
+                    committed: old.clone(),
+                    text,
+                    blob: FileVersion { mode, hash },
+                });
+            }
+            None => share.entangled.push(path),
+        }
+    }
+
+    pub(super) fn own_commit(&self, commit: &Candidate, share: &OwnShare, blocked: &[Stake]) -> String {
+        let OwnShare { whole, parts, entangled } = share;
+        let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
+        // git makes no partial commit during a merge.
+        if whole.len() > NAMED_FILES || self.is_integrating() {
+            let others = self.pathspecs(blocked.iter().map(|stake| &stake.path));
+            return format!(
+                "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \
+                 A rebase goes on only once their changes to tracked files are committed or set aside."
+            );
+        } else if !entangled.is_empty() {
+            return format!(
+                "your lines in {} cannot be committed without theirs, so leave the commit until their work is done.",
+                list(entangled, 8)
+            );
+        }
+        let present = whole.iter().filter(|(_, exists)| *exists || !parts.is_empty()).map(|(path, _)| *path);
+        let add = Some(self.pathspecs(present))
+            .filter(|files| !files.is_empty())
+            .map_or_else(String::new, |files| format!("{git} add -- {files} && "));
+        if parts.is_empty() {
+            let files = self.pathspecs(whole.iter().map(|(path, _)| *path));
+            return match whole.is_empty() {
+                true => "none of it can be committed as yours alone, so leave it.".to_owned(),
+                false => format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`."),
+            };
+        }
+        let stage = String::from_iter(parts.iter().map(|part| self.stage(part.path, &part.blob) + " && "));
+        let steps = format!("{git} reset -q && {add}{stage}{git} commit {how}");
+        format!("commit your own lines alone: `{}`.", self.around_staged_work(steps, commit, share))
+    }
+
+    fn stage(&self, path: &RepoPath, FileVersion { mode, hash }: &FileVersion) -> String {
+        let entry = shell_word(&format!("{mode},{hash},{}", self.name_for_git(path))).to_string();
+        format!("{} update-index --add --cacheinfo {entry}", self.git())
+    }
+
+    /// Where something is staged, `steps` run on an index of their own. The real one then takes in the commit.
+    fn around_staged_work(&self, steps: String, commit: &Candidate, share: &OwnShare) -> String {
+        let tree = self.judged_tree();
+        let staged = tree.staged(commit.parent, None).unwrap_or_default();
+        if staged.is_empty() {
+            return steps;
+        }
+        let staged: BTreeMap<&RepoPath, &Entry> = staged.iter().map(|entry| (&entry.path, entry)).collect();
+        let (mut plain, mut restaged) =
+            (Vec::from_iter(share.whole.iter().map(|(path, _)| *path)), Vec::new());
+        for part in &share.parts {
+            match staged.get(&self.name_for_git(part.path)).and_then(|entry| entry.staged.as_ref()) {
+                Some(version) => {
+                    restaged.extend(self.with_part(part, version).map(|it| self.stage(part.path, &it)))
+                }
+                None => plain.push(part.path),
+            }
+        }
+        let reset =
+            (!plain.is_empty()).then(|| format!("{} reset -q -- {}", self.git(), self.pathspecs(plain)));
+        let index = tree.git_dir.join(format!("sameworld-index-{}", short_digest(&[self.agent.as_str()])));
+        let index = shell_word(&index.to_string_lossy()).to_string();
+        let rest = String::from_iter(reset.into_iter().chain(restaged).map(|step| format!(" && {step}")));
+        format!("(export GIT_INDEX_FILE={index}; {steps}) && rm {index}{rest}")
+    }
+
+    /// A staged version with the agent's lines in it too. `None` if those are in the way, and it stays as it is.
+    fn with_part(&self, part: &Part, staged: &FileVersion) -> Option<FileVersion> {
+        let text = without(&part.text, &part.committed, &self.place.checked_out(part.path, Some(staged)))?;
+        let hash = self.place.tree.store_blob(part.path, text.bytes()?).ok()?;
+        Some(FileVersion { hash, mode: staged.mode.clone() })
+    }
+}

@@ -1,0 +1,111 @@
+//! A commit that puts an old tree on a new parent.
+//!
+//! An agent that edits a line back means it. So only changes that no agent was seen to make are suspect.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::text::{list, shorten};
+use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::{Result, limits};
+use sameworld_guard::text::Text;
+use sameworld_history::{Kind, Undone, corrected_tree, review_landing};
+
+use super::commits::Candidate;
+use super::staging::Staged;
+use crate::versions;
+use crate::visit::Visit;
+
+impl Visit<'_, '_> {
+    pub(super) fn silent_reverts(
+        &self,
+        commit: &Candidate,
+        suspects: &BTreeSet<RepoPath>,
+    ) -> Result<Vec<Finding>> {
+        let Some((parent, message)) = commit.parent.zip(commit.message).filter(|_| !suspects.is_empty())
+        else {
+            return Ok(Vec::new());
+        };
+        let repository = self.place.tree.repository();
+        let changes = self.changes_of(commit.files)?;
+        let draft =
+            repository.commit_changes(&repository.snapshot(parent)?, &changes, self.agent, message)?;
+        let mut reverts = review_landing(repository.git_dir(), parent, &draft.commit, &draft.tree)?.reverts;
+        let is_suspect = |place: &String| {
+            suspects.contains(&place.as_str().into())
+                || place.rsplit_once(':').is_some_and(|(path, _)| suspects.contains(&path.into()))
+        };
+        reverts
+            .iter_mut()
+            .for_each(|revert| revert.undone.retain(|undone| undone.places.iter().any(is_suspect)));
+        reverts.retain(|revert| revert.kind == Kind::StaleBase && !revert.undone.is_empty());
+        if reverts.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let mend = match corrected_tree(repository.git_dir(), &draft.tree, &reverts)? {
+            Some(tree) => {
+                let mended = repository.changes(&draft.tree, &tree, self.agent)?;
+                // Where only the index is old, the files may hold newer work.
+                let is_old_on_disk = |change: &FileChange| {
+                    let text = versions::read(&self.place.tree.path_of(&change.path));
+                    self.place.is_stored_as(&change.path, &text, change.before.as_ref())
+                };
+                let places =
+                    if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };
+                let files = self.pathspecs(mended.iter().map(|change| &change.path));
+                Some(format!(
+                    "the tree {tree} has that work and yours. Repeat your line, with this just before its commit: `{} restore --source={tree} {places} -- {files}`",
+                    self.git()
+                ))
+            }
+            None => None,
+        };
+        let finding = |Undone { commit, author, subject, places }: &Undone| {
+            let message = format!(
+                "this commit would undo {commit} ({}, by {author}) at {}, and does not say so",
+                shorten(subject, 60),
+                list(places, 5)
+            );
+            let mend = mend
+                .clone()
+                .unwrap_or_else(|| format!("put that work back, which `git show {commit}` prints"));
+            let fix = format!("{mend}. If you mean it, add the line `Reverts: {commit}` to the message");
+            Finding {
+                by: author.parse().ok(),
+                ..Finding::new(Code::SilentRevert, format!("commit:{commit}"), message, fix)
+            }
+        };
+        Ok(reverts.iter().flat_map(|revert| &revert.undone).map(finding).collect())
+    }
+
+    fn changes_of(&self, files: &[Staged]) -> Result<Vec<FileChange>> {
+        let tree = &self.place.tree;
+        let is_plain = |path: &&RepoPath| {
+            let mode = versions::mode(&tree.path_of(path));
+            mode.is_some() && !versions::is_link(mode) && self.place.size_of(path) <= limits::KEPT_FILE_BYTES
+        };
+        let named = files.iter().filter(|file| file.is_named.is_some()).map(|file| &file.entry.path);
+        let plain = Vec::from_iter(named.filter(is_plain));
+        let mut blobs = BTreeMap::from_iter(plain.iter().copied().zip(tree.store_files(&plain)?));
+        let mut changes = Vec::new();
+        for Staged { entry, is_named } in files {
+            let mut after = entry.staged.clone();
+            if is_named.is_some() {
+                let mode = entry.staged.as_ref().map_or("100644", |version| &version.mode).to_owned();
+                let text =
+                    (!blobs.contains_key(&entry.path)).then(|| versions::read(&tree.path_of(&entry.path)));
+                let blob = match text.as_ref().and_then(Text::bytes) {
+                    Some(link) => Some(tree.store_blob(&entry.path, link)?),
+                    None => blobs.remove(&entry.path),
+                };
+                after = blob
+                    .map(|hash| FileVersion { mode, hash })
+                    .or(after.filter(|_| text.is_some_and(|it| it.exists())));
+            }
+            let (path, before) = (entry.path.clone(), entry.committed.clone());
+            changes.push(FileChange { path, before, after, by: self.agent.clone() });
+        }
+        Ok(changes)
+    }
+}

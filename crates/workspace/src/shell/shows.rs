@@ -1,0 +1,84 @@
+//! The files whose content a shell line printed.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use sameworld_core::files::RepoPath;
+use sameworld_guard::select::Operand;
+use sameworld_guard::shown::Output;
+use sameworld_shell::{Folder, Lines, Shown, Step};
+
+use super::Line;
+use crate::Guard;
+use crate::files::{Glimpse, hits};
+
+impl Guard<'_> {
+    pub(super) fn glimpses<'a>(&self, line: &'a Line, output: &'a str) -> Vec<Glimpse<'a>> {
+        let (home, mut printed) = (std::env::home_dir(), None);
+        let mut glimpse = |path, lines: &Lines| {
+            let output = Some(Rc::clone(printed.get_or_insert_with(|| Rc::new(Output::of_command(output)))));
+            Glimpse { path, lines: lines.clone(), output }
+        };
+        let mut glimpses = Vec::new();
+        for step in line.steps().iter().filter(|step| !step.shows.is_empty()) {
+            let Some(folder) = self.folder_of(step, line, home.as_deref()) else { continue };
+            for shown in &step.shows {
+                match shown {
+                    Shown::File { path: word, lines } => {
+                        let Some(path) = Folder::default().locate(word, &folder, home.as_deref()) else {
+                            continue;
+                        };
+                        let paths = if word.is_glob() && !path.exists() { expand(&path) } else { vec![path] };
+                        glimpses.extend(paths.into_iter().map(|path| glimpse(path, lines)));
+                    }
+                    Shown::Search(search) => glimpses.extend(hits(search, output, &folder)),
+                    Shown::Diff { .. } => {
+                        let top =
+                            self.place_of(&folder).map(|place| place.tree.top.clone()).unwrap_or_default();
+                        let named = output.lines().filter_map(|line| line.strip_prefix("+++ b/"));
+                        glimpses.extend(named.map(|name| glimpse(top.join(name.trim_end()), &Lines::Some)));
+                    }
+                }
+            }
+        }
+        glimpses
+    }
+
+    /// Claude Code reports the folder in which a line ended, and other hosts the one in which it began.
+    fn folder_of(&self, step: &Step, line: &Line, home: Option<&Path>) -> Option<PathBuf> {
+        let from_here = step.folder.resolve(&self.folder, home);
+        let Folder::At(last) = &line.steps().last()?.folder else { return from_here };
+        if !line.has_cd() || last.has_root() {
+            return from_here;
+        }
+        let start =
+            self.folder.ancestors().nth(last.components().count()).filter(|_| self.folder.ends_with(last));
+        match start {
+            Some(start) if !self.folder.join(last).is_dir() => step.folder.resolve(start, home),
+            _ if last.starts_with("..") && step.folder == Folder::At(last.clone()) => from_here
+                .filter(|folder| folder.is_dir() && self.place_of(folder).is_some())
+                .or(Some(self.folder.clone())),
+            _ => from_here,
+        }
+    }
+}
+
+/// The files that a shell pattern matches.
+fn expand(pattern: &Path) -> Vec<PathBuf> {
+    let mut found = vec![PathBuf::new()];
+    for part in pattern.components().map(|part| part.as_os_str()) {
+        let text = part.to_string_lossy();
+        if !text.contains(['*', '?', '[']) {
+            found.iter_mut().for_each(|path| path.push(part));
+            continue;
+        }
+        let glob = Operand::pattern(RepoPath::from(&*text), false, true);
+        let entries = found.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+        let matches =
+            entries.filter(|entry| glob.covers(&RepoPath::from(&*entry.file_name().to_string_lossy())));
+        found = matches.map(|entry| entry.path()).collect();
+    }
+    found.retain(|path| path.is_file());
+    found.sort();
+    found
+}

@@ -1,0 +1,172 @@
+//! Commands that would discard or stash another party's uncommitted work.
+
+use std::collections::BTreeSet;
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::resource::Resource;
+use sameworld_core::text::{list, shell_word};
+use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::work::{FileRecord, Party, Presence};
+use sameworld_core::{Result, limits};
+use sameworld_guard::stake::{Relation, Stake, Taking};
+use sameworld_guard::text::{self, Text};
+use sameworld_repo::{Entry, WorkTree};
+
+use super::deeds::{Reach, Take};
+use crate::visit::Visit;
+
+/// More would not fit a message, and the agent can name the rest itself.
+pub const NAMED_FILES: usize = 40;
+
+/// Paths from the top, as operands of a command. None reads as an option.
+pub fn operands<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let word = |path: &RepoPath| {
+        format!("{}{}", if path.as_str().starts_with('-') { "./" } else { "" }, shell_word(path.as_str()))
+    };
+    let words: Vec<_> = paths.into_iter().map(word).collect();
+    let more = if words.len() > NAMED_FILES { " …" } else { "" };
+    format!("{}{more}", words[..words.len().min(NAMED_FILES)].join(" "))
+}
+
+/// The same for git, which would read `[` or `*` in a name as a pattern.
+fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let literal =
+        |path: &RepoPath| match path.as_str().contains(['*', '?', '[']) || path.as_str().starts_with(':') {
+            true => format!(":(literal){path}").as_str().into(),
+            false => path.clone(),
+        };
+    operands(&paths.into_iter().map(literal).collect::<Vec<RepoPath>>())
+}
+
+impl Visit<'_, '_> {
+    pub(super) fn has_foreign_marks(&self, record: &FileRecord) -> bool {
+        record.marks.iter().any(|mark| mark.is_open() && !mark.by.is(self.agent))
+    }
+
+    pub(super) fn judge_take(&mut self, take: &Take, taken: &[Entry]) -> Result<Option<Finding>> {
+        let (mut blocked, mut own, mut diff) = (Vec::new(), Vec::new(), None);
+        let (mut taking, mut taken) = (take.taking, Vec::from_iter(taken));
+        taken.sort_by_key(|entry| entry.is_hidden);
+        for entry in taken {
+            let record = self.state().file(&self.place.id, &entry.path)?.unwrap_or_default();
+            if !self.has_foreign_marks(&record) {
+                own.extend(record.has_open_marks().then_some(&entry.path));
+                continue;
+            }
+            let file = self.place.recorded_text(&entry.path, &record);
+            let text_of = |version: &Option<_>| self.place.text_of(&entry.path, &record, version.as_ref());
+            let (old, new) = match take.reach {
+                Reach::Unstaged => (text_of(&entry.staged), file.clone()),
+                Reach::Staged => (text_of(&entry.committed), text_of(&entry.staged)),
+                _ => (text_of(&entry.committed), file.clone()),
+            };
+            let owners = self.owners(&record, &old, &new, &file)?;
+            let is_chosen = take.files.names(&entry.path);
+            let stake = Stake { path: entry.path.clone(), owners, is_chosen, is_known: true };
+            // git resets a hidden change without stashing it, so that never comes back.
+            if entry.is_hidden && !stake.objectors(Taking::Discard).is_empty() {
+                taking = Taking::Discard;
+            }
+            // What a merge left in conflict is in its commits.
+            match stake.objectors(if entry.is_unmerged { Taking::Disturb } else { taking }).is_empty() {
+                true => own.extend(stake.has_own().then_some(&entry.path)),
+                false => {
+                    diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));
+                    blocked.push(stake);
+                }
+            }
+        }
+        let verb = if take.stashes && taking != Taking::Discard { "stash" } else { "discard" };
+        let Some(finding) = foreign_work(&format!("`{}` would {verb}", take.command), &blocked, taking)
+        else {
+            return Ok(None);
+        };
+        let fix =
+            format!("{} {}", self.instead(take, taking, &own, &blocked), self.way_out(&blocked, taking));
+        Ok(Some(Finding { fix, detail: diff, ..finding }))
+    }
+
+    fn instead(&self, take: &Take, taking: Taking, own: &[&RepoPath], blocked: &[Stake]) -> String {
+        let (git, own) = (self.git(), (!own.is_empty()).then(|| self.pathspecs(own.iter().copied())));
+        match own {
+            _ if taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
+                "use a scratch checkout (`git worktree add --detach \"$(mktemp -d)\" HEAD`), `--autostash`, or one line that \
+                 ends with `; git stash pop`."
+                    .to_owned()
+            }
+            _ if taking == Taking::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
+            own if take.stashes => format!(
+                "for a clean baseline, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`.{}",
+                own.map(|own| format!(" To stash only your own files: `{git} reset -q -- {own} && {git} stash push -u -- {own}`."))
+                    .unwrap_or_default()
+            ),
+            Some(own) if matches!(take.reach, Reach::Untracked { .. }) => {
+                format!("remove only your own files: `{git} clean -f -- {own}`.")
+            }
+            Some(own) if take.reach == Reach::All => format!("name only your own files: {own}."),
+            Some(own) => {
+                format!("discard only your own files: `{git} restore --staged --worktree -- {own}`.")
+            }
+            None if blocked.iter().any(Stake::has_own) => {
+                "take back your own lines with an edit, and leave the rest.".to_owned()
+            }
+            None => "leave those files as they are.".to_owned(),
+        }
+    }
+
+    /// For an agent that does mean those files.
+    pub(super) fn way_out(&self, blocked: &[Stake], taking: Taking) -> String {
+        let files = operands(blocked.iter().map(|stake| &stake.path));
+        let release =
+            format!("`sameworld -C {} release {files}`", shell_word(&self.place.tree.top.to_string_lossy()));
+        let has_left = |(_, relation): &(Party, Relation)| {
+            matches!(relation, Relation::Own | Relation::Other(Presence::Left))
+        };
+        if blocked.iter().all(|stake| stake.yields_if_chosen(taking)) {
+            format!("If you do mean {files}, name each of them in the command.")
+        } else if blocked.iter().all(|stake| stake.owners.iter().all(has_left)) {
+            format!("That session has ended; if you were asked to drop its work, run {release} first.")
+        } else {
+            format!("If that work is meant too, ask a person to run {release}.")
+        }
+    }
+
+    /// git, in a form that takes paths from the top wherever the agent's shell is.
+    pub(super) fn git(&self) -> String {
+        format!("git -C {}", shell_word(&self.judged_tree().top.to_string_lossy()))
+    }
+
+    /// The checkout or the submodule that the judged step works in.
+    pub(super) fn judged_tree(&self) -> &WorkTree {
+        self.submodule.as_ref().map_or(&self.place.tree, |submodule| &submodule.tree)
+    }
+
+    pub(super) fn name_for_git(&self, path: &RepoPath) -> RepoPath {
+        self.submodule.as_ref().map_or_else(|| path.clone(), |submodule| submodule.inner(path))
+    }
+
+    /// As operands of [`Self::git`].
+    pub(super) fn pathspecs<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+        pathspecs(&Vec::from_iter(paths.into_iter().map(|path| self.name_for_git(path))))
+    }
+}
+
+pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> String {
+    format!("{path}\n{}", text::show(old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2).0)
+        .trim_end()
+        .to_owned()
+}
+
+/// One finding for all the files in the way, still without its next step.
+pub(super) fn foreign_work(deed: &str, blocked: &[Stake], taking: Taking) -> Option<Finding> {
+    let owners: BTreeSet<&Party> = blocked.iter().flat_map(|stake| stake.objectors(taking)).collect();
+    let share = |owner: &&Party| {
+        let files = blocked.iter().filter(|stake| stake.objectors(taking).contains(owner));
+        format!("{owner} in {}", list(files.map(|stake| &stake.path), 8))
+    };
+    let shares: Vec<String> = owners.iter().take(limits::FILE_ORIGINS).map(share).collect();
+    let (first, message) =
+        (blocked.first()?, format!("{deed} uncommitted work of {}", shares.join(", and of ")));
+    let by = first.objectors(taking).first().map(|owner| owner.name());
+    Some(Finding { by, ..Finding::new(Code::ForeignWork, Resource::File(first.path.clone()), message, "") })
+}

@@ -1,0 +1,142 @@
+//! The files that a command names are recorded before it runs. git's list would not bring back their exact
+//! bytes and permissions, and leaves out ignored files and changes of permissions alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::time::Timestamp;
+use sameworld_core::{Result, limits};
+use sameworld_guard::select::Selection;
+use sameworld_guard::stake::{is_by_product, is_hand_kept};
+use sameworld_repo::is_litter;
+
+use super::deeds::{Deed, Reach, Take};
+use crate::files::Scan;
+use crate::versions;
+use crate::visit::Visit;
+
+/// How long a look at the permissions of all tracked files is trusted, where there are many.
+const MODES_LAST: Duration = Duration::from_secs(60);
+/// About 1,000 files.
+const SMALL_INDEX_BYTES: u64 = 100 << 10;
+
+impl Visit<'_, '_> {
+    /// Returns those that the survey after the command must look at, even if git does not list them.
+    pub(super) fn record_targets(&mut self, deeds: &[Deed], scan: &Scan) -> Result<Vec<RepoPath>> {
+        if deeds.iter().any(|deed| matches!(deed, Deed::Anything)) {
+            self.record_private_files(scan)?;
+        }
+        let mut named = BTreeSet::new();
+        for deed in deeds {
+            match deed {
+                Deed::Take(Take { files, stashes: false, .. }) => self.keep_large_files(files.roots(), scan),
+                Deed::Rewrite(files) => self
+                    .keep_large_files(scan.entries.keys().filter(|path| files.covers(path)).cloned(), scan),
+                Deed::Edit(path, _) => self.keep_large_files([path.clone()].into_iter(), scan),
+                _ => {}
+            }
+            match deed {
+                Deed::Edit(path, _) => drop(named.insert(path.clone())),
+                Deed::Take(Take { files, reach: Reach::All, stashes: false, .. }) => {
+                    named.extend(files.roots().chain(self.unusual_files(files)));
+                }
+                Deed::Alter(files)
+                | Deed::Take(Take { files, .. })
+                | Deed::CleanIgnored { take: Take { files, .. }, .. } => {
+                    named.extend(files.roots());
+                }
+                _ => {}
+            }
+        }
+        let (mut unlisted, mut secrets, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
+        for path in named {
+            let size = self.place.size_of(&path);
+            let is_worth_it = !scan.entries.contains_key(&path)
+                && !is_by_product(&path)
+                && !is_litter(&path)
+                && versions::mode(&self.place.tree.path_of(&path)).is_some()
+                && size <= room.min(limits::KEPT_FILE_BYTES);
+            if is_hand_kept(&path) {
+                secrets.push(self.look(&path)?.text.version);
+            } else if is_worth_it {
+                room = room.saturating_sub(versions::cost(size));
+                self.look(&path)?;
+            } else {
+                continue;
+            }
+            unlisted.push(path);
+        }
+        self.place.versions.sync(&secrets).map(|()| unlisted)
+    }
+
+    /// A script may replace any tracked file, and git does not know which of them only some may read.
+    fn record_private_files(&mut self, scan: &Scan) -> Result<()> {
+        let (place, now) = (self.place, SystemTime::now());
+        let is_large =
+            place.tree.git_dir.join("index").metadata().is_ok_and(|it| it.len() > SMALL_INDEX_BYTES);
+        // A person may have done anything before a prompt.
+        let prompted = self.state().member(self.agent)?.unwrap_or_default().last_prompt;
+        let is_recent = |seen: SystemTime| {
+            is_large
+                && prompted < Timestamp::from(seen)
+                && now.duration_since(seen).is_ok_and(|age| age < MODES_LAST)
+        };
+        let Some(usual) = place.usual_mode().filter(|_| !place.modes_seen.get().is_some_and(is_recent))
+        else {
+            return Ok(());
+        };
+        let (mut room, mut unrecorded) = (limits::SURVEYED_BYTES, BTreeMap::new());
+        let mut tracked = place.tree.all_tracked().unwrap_or_default();
+        for (submodule, _) in &scan.submodules {
+            tracked.extend(submodule.tree.all_tracked().iter().flatten().map(|path| submodule.outer(path)));
+        }
+        for path in tracked {
+            let file = place.tree.path_of(&path);
+            let Some(mode) = versions::mode(&file).filter(|mode| usual & !mode & 0o044 != 0) else {
+                continue;
+            };
+            if self.state().file(&place.id, &path)?.is_some_and(|record| record.mode == Some(mode)) {
+                continue;
+            }
+            // Without a copy, its record would hide that git has it.
+            let size = place.size_of(&path);
+            if size > limits::KEPT_FILE_BYTES || versions::cost(size) > room {
+                unrecorded.insert(path, mode);
+                continue;
+            }
+            room -= versions::cost(size);
+            self.look(&path)?;
+        }
+        place.private_modes.set(&unrecorded)?;
+        place.modes_seen.set(now);
+        Ok(())
+    }
+
+    /// Copies the large uncommitted files that the command names and discards or rewrites, as far as there is room.
+    fn keep_large_files(&self, files: impl Iterator<Item = RepoPath>, scan: &Scan) {
+        let mut room = limits::KEPT_LARGE_FILE_BYTES;
+        for path in files.filter(|path| scan.entries.contains_key(path)) {
+            let size = self.place.size_of(&path);
+            if (limits::KEPT_FILE_BYTES + 1..=room).contains(&size) {
+                room -= size;
+                self.place.versions.keep_large(&self.place.tree.path_of(&path));
+            }
+        }
+    }
+
+    /// The tracked files that a folder or a pattern stands for, and whose permissions git would not give back.
+    fn unusual_files(&self, files: &Selection) -> Vec<RepoPath> {
+        let tree = &self.place.tree;
+        let is_folder = |root: &RepoPath| tree.path_of(root).symlink_metadata().is_ok_and(|it| it.is_dir());
+        let folders: Vec<RepoPath> = files.roots().filter(is_folder).collect();
+        let mut tracked =
+            if folders.is_empty() { Vec::new() } else { tree.tracked(&folders).unwrap_or_default() };
+        let usual = self.place.usual_mode().map(|mode| mode & !0o111);
+        tracked.retain(|path| {
+            let mode = versions::mode(&tree.path_of(path));
+            files.covers(path) && !versions::is_link(mode) && mode.map(|mode| mode & !0o111) != usual
+        });
+        tracked
+    }
+}

@@ -1,0 +1,69 @@
+//! Lines that cannot be judged file by file: there is no survey, or a part of the line could not be followed.
+
+use sameworld_core::files::RepoPath;
+use sameworld_core::policy::OnError;
+use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::{Error, Result};
+use sameworld_guard::select::Selection;
+use sameworld_guard::stake::{Taking, is_by_product};
+use sameworld_repo::is_litter;
+
+use super::Objections;
+use super::deeds::{Deed, Reach, Take};
+use super::staging::Staging;
+use crate::files::Scan;
+use crate::visit::Visit;
+
+impl Visit<'_, '_> {
+    /// Only what would discard something is refused, so that the agent can mend the cause.
+    pub(super) fn objections_without_survey(&mut self, deeds: &[Deed], cause: &Error) -> Result<Objections> {
+        self.miss_survey(self.ledger.now());
+        let may_hold_work = |path: &RepoPath| {
+            self.place.tree.path_of(path).symlink_metadata().is_ok()
+                && !is_by_product(path)
+                && !is_litter(&format!("{path}/").as_str().into())
+        };
+        let may_discard = |deed: &Deed| match deed {
+            Deed::Take(take) => take.files.roots().any(|root| may_hold_work(&root)),
+            Deed::Edit(path, edit) => edit.is_whole() && may_hold_work(path),
+            Deed::Unstash { applies, .. } => !applies,
+            Deed::CleanIgnored { .. } | Deed::Unfollowed => true,
+            _ => false,
+        };
+        let mut found = Objections::default();
+        if deeds.iter().any(may_discard) && self.state().policy()?.gate.on_error == OnError::Refuse {
+            let message = format!(
+                "this would discard files unchecked, and it is not known whose work they hold: {}",
+                cause.message
+            );
+            let fix = cause.hint.clone().unwrap_or_else(|| {
+                format!(
+                    "mend what `{} status` reports, or ask a person to. Edits and other commands still pass",
+                    self.git()
+                )
+            });
+            found.history.push(Finding::new(Code::ForeignWork, "layer:history", message, fix));
+        } else {
+            self.warnings.push(format!("sameworld let this pass unchecked: {cause}"));
+        }
+        Ok(found)
+    }
+
+    /// It may run only where it could discard everything.
+    pub(super) fn judge_unfollowed(&mut self, scan: &Scan, staging: &Staging) -> Result<Option<Finding>> {
+        let (command, files) = (String::new(), Selection::everything());
+        let take = Take { command, files, reach: Reach::All, taking: Taking::Discard, stashes: false };
+        let mut taken = staging.taken_by(&take, self.place)?;
+        taken.extend(scan.entries.values().filter(|entry| scan.submodule_of(&entry.path).is_some()).cloned());
+        let found = self.judge_take(&take, &taken)?;
+        Ok(found.map(|found| Finding {
+            message: format!(
+                "this line is too long, too deep or too unusual to follow. It has a word such as `rm` or `reset`, and {} holds uncommitted work of another party",
+                found.subject.trim_start_matches("file:")
+            ),
+            fix: "run what removes or resets files in a short, plain line of its own, and write long texts with your edit tool".to_owned(),
+            detail: None,
+            ..found
+        }))
+    }
+}
