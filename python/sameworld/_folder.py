@@ -31,6 +31,17 @@ def usual_folder(program: str | None, is_store_named: bool) -> str:
     if program is None or here != _FOLDER_AT_IMPORT or "SAMEWORLD_SNAPSHOT" in os.environ:
         return here
     own, current = _above(program, POLICY), _above(here, POLICY)
+    inner = _above(here, ".git")
+    if inner and not is_store_named and not _is_within(program, inner):
+        has_own_policy = current is not None and _is_within(current, inner)
+        if _is_submodule_of(inner, _above(program, ".git")) and (own or not has_own_policy):
+            # A store that is there already may hold this program's effects.
+            if has_own_policy or _has_git_store(inner):
+                raise BadInput(f"this program's submodule {inner} has a policy or a store of its own", SAY_WHICH)
+            return program
+        # Another repository inside the project would begin a second store under the same policy.
+        if own and own == current and _is_within(inner, own) and _store_home(own) and not _has_git_store(inner):
+            raise BadInput(f"this program has a store, and the repository {inner} would get another", SAY_WHICH)
     if own is None:
         has_own_store = not is_store_named and os.path.isdir(os.path.join(program, STORE))
         return program if has_own_store and current is None and _store_home(here) is None else here
@@ -78,6 +89,34 @@ def _above(folder: str, name: str) -> str | None:
 def _store_home(folder: str) -> str | None:
     """The folder that the store which is in use there belongs to."""
     return _above(folder, STORE_IN_GIT if _above(folder, ".git") else STORE)
+
+
+def _is_within(folder: str, outer: str) -> bool:
+    return os.path.commonpath([folder, outer]) == outer
+
+
+def _is_submodule_of(top: str, project: str | None) -> bool:
+    """At any depth."""
+    outer = _above(os.path.dirname(top), ".git")
+    if outer is None or outer == top:
+        return False
+    settings = (line.partition("=") for line in _text_of(outer, ".gitmodules").splitlines())
+    paths = {value.strip().strip('"') for name, _, value in settings if name.strip() == "path"}
+    return os.path.relpath(top, outer) in paths and (outer == project or _is_submodule_of(outer, project))
+
+
+def _has_git_store(top: str) -> bool:
+    git = os.path.join(top, _text_of(top, ".git").removeprefix("gitdir: ").strip() or ".git")
+    return os.path.isdir(os.path.join(git, _text_of(git, "commondir").strip(), "sameworld"))
+
+
+def _text_of(folder: str, name: str) -> str:
+    """Empty if it is no file."""
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
 
 
 def _policy_in(folder: str) -> bytes:

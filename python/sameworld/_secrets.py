@@ -13,6 +13,9 @@ SHORTEST = 6
 LEAD = r"(?:[\w.-]+[=:] ?)?(?:bearer|basic|token)(?: |%20)|authorization[=:] ?[a-z-]+(?: |%20)|[\w.-]+[=:] ?"
 # A setting and its X. One may lie inside another.
 SETTING = rf"""(?i)(?<![\w.-])(?=((?:{LEAD})([^\s,;&'"]+)))"""
+# The password of `user:X@tcp(host)/db`, and a word such as `ghp_X`, which may be a service's key.
+DSN = r"(:(\S+)@(?:\w*\(|/))"
+KEY = r"(?<![\w-])(((?:[a-z]{2,6}[_-]|A[KSI][Iz][Aa])[\w-]{12,}))"
 
 
 def with_variables(request: dict[str, Any], member: str) -> dict[str, Any]:
@@ -41,6 +44,7 @@ def _quoted_part(value: str, text: str) -> str:
     password = value.partition("://")[2].rpartition("@")[0].partition(":")[2]
     parts = [line for line in value.strip().splitlines() if is_quoted(line)]
     if not parts:
-        pieces = [(f"url://:{password}@", password), *re.findall(SETTING, value)]
+        pieces = [(f"url://:{password}@", password)]
+        pieces += [piece for form in (SETTING, DSN, KEY) for piece in re.findall(form, value)]
         parts = [piece for piece, secret in pieces if is_quoted(secret) or is_quoted(unquote(secret))]
     return "\n".join(parts)

@@ -75,6 +75,23 @@ def test_two_candidates_are_never_resolved_in_silence(project, tmp_path, rival, 
     assert (run.stdout == "paid\n") == pays and "World.open(folder=" in run.stderr
 
 
+def test_a_program_keeps_its_store_inside_a_submodule(project, tmp_path):
+    program = program_in(project)
+    script = """
+        git() { command git -c user.name=t -c user.email=t@localhost -c protocol.file.allow=always "$@"; }
+        git init -q ../lib; git -C ../lib commit -qm start --allow-empty
+        git init -q; git submodule add -q "$PWD/../lib" vendor/lib; git add .; git commit -qm start
+        git clone -q ../lib cloned; git worktree add -q inner
+    """
+    subprocess.run(["sh", "-ec", script], cwd=project, check=True)
+    runs = [start(program, project / folder) for folder in ("vendor/lib", ".", "inner")]
+    assert [(run.stdout, run.stderr) for run in runs] == [("paid\n", ""), ("", ""), ("", "")]
+    (project / "vendor/lib/sameworld.toml").touch()
+    for folder in ("cloned", "vendor/lib"):
+        assert "World.open(folder=" in start(program, project / folder).stderr
+    assert start(program_in(project / "vendor/lib"), project / "vendor/lib").stdout == "paid\n"
+
+
 def test_an_agent_gets_the_committed_policy_and_a_person_the_file(project, monkeypatch):
     git = "git init -q; git add .; git -c user.name=t -c user.email=t@localhost commit -qm start"
     subprocess.run(git, shell=True, check=True)

@@ -10,6 +10,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::amount::Amount;
 use crate::error::{Error, Place, Result};
+use crate::operators::{shell_line, stray_operator};
 use crate::pattern::{Pattern, ResourcePattern, Scope};
 use crate::text::suggest;
 use crate::time::parse_duration;
@@ -175,6 +176,13 @@ impl<'a> Item<'a> {
         }
         if let Some(word) = words.iter().find(|word| word.text().is_ok_and(|text| text.contains('\0'))) {
             return Err(word.blame(Error::input("a command cannot hold a NUL character")));
+        }
+        let texts = words.iter().map(Self::text).collect::<Result<Vec<_>>>()?;
+        if let Some(at) = stray_operator(&texts) {
+            let error =
+                Error::input(format!("no shell reads this command, so `{}` would be an argument", texts[at]));
+            let line = serde_json::Value::from(shell_line(&texts));
+            return Err(words[at].blame(error.hint(format!(r#"write ["sh", "-c", {line}]"#))));
         }
         Ok((words.remove(0), words))
     }

@@ -155,6 +155,18 @@ pub struct Adoption {
     /// Of that file's text, so that an unchanged file need not be parsed.
     pub digest: String,
     pub policy: Policy,
+    /// The file that a program's start follows. `None` outside git, and where only the text was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// Where in a repository a policy file lies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// `.` for the main checkout, and git's name for any other.
+    pub checkout: String,
+    /// From the top of that checkout.
+    pub path: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ pub mod incident;
 pub mod ledger;
 pub mod limits;
 pub mod names;
+mod operators;
 pub mod pattern;
 pub mod policy;
 pub mod proposal;

@@ -1,6 +1,7 @@
 //! The policy in force, and how a file comes to be it.
 
 mod first;
+mod origin;
 
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use sameworld_repo::real_path;
 use sameworld_store::Durability;
 
 pub use first::{FirstPolicy, require_no_misnamed_policy};
+use origin::origin_of;
 
 use crate::world::require_person;
 use crate::{Site, World, read_document};
@@ -31,13 +33,13 @@ pub enum FileStanding {
 
 /// Reads and checks a policy file.
 pub fn load(file: &Path) -> Result<Adoption> {
-    parse(file, &read_document(file)?)
+    Ok(Adoption { origin: origin_of(file), ..parse(file, &read_document(file)?)? })
 }
 
 pub fn parse(file: &Path, text: &str) -> Result<Adoption> {
     let policy = Policy::parse(&file.to_string_lossy(), text)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Adoption { file: name, digest: digest(&[text]), policy })
+    Ok(Adoption { file: name, digest: digest(&[text]), policy, origin: None })
 }
 
 impl World {
@@ -146,22 +148,38 @@ impl World {
     }
 
     /// Returns false if that policy was already in force.
-    pub fn adopt_policy(&mut self, agent: &AgentId, adoption: Adoption) -> Result<bool> {
+    pub fn adopt_policy(&mut self, agent: &AgentId, mut adoption: Adoption) -> Result<bool> {
         require_person(agent, "policy adopt")?;
+        if adoption.origin.is_none() {
+            let in_sight = self.site().and_then(|site| load(site.policy_file.as_deref()?).ok());
+            adoption.origin = in_sight.filter(|it| it.digest == adoption.digest).and_then(|it| it.origin);
+        }
         self.change(Durability::Synced, |ledger| {
-            let is_new = ledger.state().adoption()?.is_none_or(|in_force| in_force.policy != adoption.policy);
-            if is_new {
+            let in_force = ledger.state().adoption()?;
+            let is_new = in_force.as_ref().is_none_or(|in_force| in_force.policy != adoption.policy);
+            let has_moved =
+                adoption.origin.is_some() && in_force.is_some_and(|it| it.origin != adoption.origin);
+            if is_new || has_moved {
                 ledger.record(agent, Body::Policy(adoption))?;
             }
             Ok(is_new)
         })
     }
 
-    /// For a program that starts outside any agent. A run keeps the policy of its plan.
-    pub fn adopt_at_start(&mut self, adoption: Adoption) -> Result<bool> {
+    /// For a program that starts outside any agent, with `adoption` loaded from `file`. A run keeps the policy of
+    /// its plan, and any other world follows only the file that its policy came from.
+    pub fn adopt_at_start(&mut self, file: &Path, mut adoption: Adoption) -> Result<FileStanding> {
         self.require_no_near_world()?;
-        let is_run = self.inspect(|ledger, _| ledger.state().run())?.is_some();
-        Ok(!is_run && self.adopt_policy(&AgentId::person(), adoption)?)
+        if self.inspect(|ledger, _| ledger.state().run())?.is_some() {
+            return Ok(FileStanding::InForce);
+        }
+        match self.policy()? {
+            None => origin::prefer_main_checkout(&mut adoption, file),
+            Some(in_force) if in_force.policy == adoption.policy => return Ok(FileStanding::InForce),
+            Some(in_force) if origin::follows(&in_force, file)? => {}
+            Some(_) => return Ok(FileStanding::Differs),
+        }
+        self.adopt_policy(&AgentId::person(), adoption).map(|_| FileStanding::InForce)
     }
 
     /// Any of them may have written a first policy, and hooks run its checks outside the agent's sandbox.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::names::Name;
 use sameworld_core::pattern::Likeness;
 use sameworld_core::{Error, Result, limits, policy, text};
-use sameworld_repo::is_of_this_user;
+use sameworld_repo::{WorkTree, is_of_this_user};
 use sameworld_store::{PostgresStore, SqliteStore, Store, Url, disk};
 
 use crate::World;
@@ -134,6 +134,7 @@ impl Site {
             Location::Folder => {
                 self.require_trusted()?;
                 self.require_no_near_store()?;
+                self.require_no_store_from_before_git()?;
                 Ok(Box::new(SqliteStore::open(&self.store)?))
             }
             Location::Postgres(url) => {
@@ -170,6 +171,41 @@ impl Site {
         Err(Error::not_found(format!("there is no store in {}", self.store.display())).hint(hint))
     }
 
+    /// After `git init`, the search must not pass over the folder's store, with its budgets and effects.
+    fn require_no_store_from_before_git(&self) -> Result<()> {
+        let Some(folder) = &self.searched_from else { return Ok(()) };
+        let is_begun = SqliteStore::exists(&self.store);
+        // A command at the top may have begun git's store without a sight of a subfolder's.
+        let beside_policy =
+            self.policy_file.as_deref().and_then(Path::parent).filter(|it| !it.join(".git").exists());
+        let Some(start) = (if is_begun { beside_policy } else { Some(folder.as_path()) }) else {
+            return Ok(());
+        };
+        let Some(tree) = WorkTree::around(folder) else { return Ok(()) };
+        let mut homes = Vec::from_iter(start.ancestors().take_while(|above| above.starts_with(&tree.top)));
+        if is_begun {
+            homes.truncate(1);
+        } else if tree.common_dir.ends_with(".git") {
+            homes.extend(tree.common_dir.parent());
+        }
+        let mut stores = homes.into_iter().map(|home| home.join(FOLDER_OUTSIDE_GIT));
+        let Some(old) = stores.find(|old| SqliteStore::exists(old) && !is_a_strangers(old)) else {
+            return Ok(());
+        };
+        let message =
+            format!("{} holds a store, but in git the store is {}", old.display(), self.store.display());
+        let (old, new) = (old.to_string_lossy(), self.store.to_string_lossy());
+        let (old, new) = (text::shell_word(&old), text::shell_word(&new));
+        let step = if is_begun {
+            format!("give it up with `mv {old} {old}.old`")
+        } else if self.store.exists() {
+            format!("while nothing uses it, move it with `cp -Rp {old}/. {new} && rm -r {old}`")
+        } else {
+            format!("while nothing uses it, move it with `mv {old} {new}`")
+        };
+        Err(Error::input(message).hint(format!("{step}, or go on with SAMEWORLD_STORE={old}")))
+    }
+
     /// For work whose events name checkouts and kept files, which mean nothing on another machine.
     pub fn require_folder(&self, what: &str) -> Result<()> {
         match &self.location {
@@ -188,6 +224,7 @@ impl Site {
     /// A mistyped folder must not be backed up, exported or verified as an empty store.
     pub fn require_store(&self) -> Result<()> {
         if self.lacks_store() {
+            self.require_no_store_from_before_git()?;
             let error = Error::not_found(format!("there is no store in {}", self.store.display()));
             return Err(error.hint("check the folder and --store"));
         }
@@ -196,10 +233,11 @@ impl Site {
 
     /// For a look that should leave nothing behind: a missing store reads as an empty one.
     pub fn open_without_creating(&self, world: Name) -> Result<World> {
-        match self.lacks_store() {
-            true => Ok(World::new(Box::new(SqliteStore::in_memory()?), world).at(self)),
-            false => self.open(world),
+        if !self.lacks_store() {
+            return self.open(world);
         }
+        self.require_no_store_from_before_git()?;
+        Ok(World::new(Box::new(SqliteStore::in_memory()?), world).at(self))
     }
 }
 

@@ -36,7 +36,7 @@ impl Repository {
             return Ok(None);
         }
         let (branches, is_shallow) = (self.branches()?, self.is_shallow()?);
-        let configured = self.git().configured(r"^init\.defaultbranch$")?.pop().map(|(_, name)| name);
+        let configured = self.configured_trunk()?;
         for trunk in self.trunks(&branches, configured.as_deref(), is_shallow)? {
             match self.merge_base("HEAD", &trunk) {
                 Ok(fork) => {
@@ -54,6 +54,64 @@ impl Repository {
             "name it with --base, or for good with `git config init.defaultBranch NAME`"
         };
         Err(Error::not_found("cannot tell which branch is the main line").hint(hint))
+    }
+
+    /// The main line's name, where a remote's `HEAD`, git's settings or a usual name tells it. It may be only a
+    /// remote's branch.
+    pub fn trunk_name(&self) -> Result<Option<String>> {
+        let (branches, configured) = (self.branches()?, self.configured_trunk()?);
+        let trunks = named_trunks(&branches, configured.as_deref(), self.is_partial(self.is_shallow()?)?);
+        Ok(trunks.first().map(|branch| branch.line().to_owned()))
+    }
+
+    /// The local branch on which the first commit was made, while its reflog tells.
+    pub fn first_branch_name(&self) -> Result<Option<String>> {
+        Ok(self.first_branch(&self.branches()?)?.map(|branch| branch.replacen(LOCAL, "", 1)))
+    }
+
+    /// The full name of the ref that `revision`, such as `HEAD`, stands for.
+    pub fn full_name_of(&self, revision: &str) -> Result<Option<String>> {
+        let git = self.git().args([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--symbolic-full-name",
+            "--end-of-options",
+            revision,
+        ]);
+        Ok(git.text_if_found()?.filter(|name| name.starts_with("refs/")))
+    }
+
+    /// Another line that work is cut from, of which `commit` has commits that the branch `target` lacks.
+    /// `own` is the ref of `commit`, which may be such a line itself.
+    pub fn line_under(&self, commit: &str, own: Option<&str>, target: &str) -> Result<Option<String>> {
+        let branches = self.branches()?;
+        let own = branches.iter().find(|branch| Some(branch.reference.as_str()) == own).map(Branch::line);
+        let mut lines =
+            Vec::from_iter(branches.iter().filter_map(|it| it.target.as_deref()).chain([INTEGRATION]));
+        if own.is_some_and(|own| lines.contains(&own)) {
+            return Ok(None);
+        }
+        lines.retain(|line| *line != target);
+        let targets = Vec::from_iter(branches.iter().filter(|branch| branch.name == target));
+        'lines: for branch in branches.iter().filter(|branch| lines.contains(&branch.name.as_str())) {
+            let Ok(fork) = self.merge_base(commit, &branch.reference) else { continue };
+            // git's pre-push hook names the line by its hash.
+            if own.is_none() && self.tip(&branch.reference)?.as_deref() == Some(commit) {
+                return Ok(None);
+            }
+            for target in &targets {
+                if self.contains(&target.reference, &fork)? {
+                    continue 'lines;
+                }
+            }
+            return Ok(Some(branch.name.clone()));
+        }
+        Ok(None)
+    }
+
+    fn configured_trunk(&self) -> Result<Option<String>> {
+        Ok(self.git().configured(r"^init\.defaultbranch$")?.pop().map(|(_, name)| name))
     }
 
     /// Such as `origin/NAME`, if a remote has that branch.
@@ -99,34 +157,16 @@ impl Repository {
 
     /// The refs that may be the main line, the likeliest first.
     fn trunks(&self, branches: &[Branch], configured: Option<&str>, is_shallow: bool) -> Result<Vec<String>> {
-        let named = |place: &str, names: &[&str]| {
-            let of_name = |name: &&str| {
-                Vec::from_iter(
-                    branches.iter().filter(|it| it.name == *name && it.reference.starts_with(place)),
-                )
-            };
-            Vec::from_iter(names.iter().flat_map(of_name).map(|branch| branch.reference.clone()))
-        };
         let (current, is_partial) = (self.current_branch(), self.is_partial(is_shallow)?);
-        let names = BTreeSet::from_iter(branches.iter().map(|it| &it.name).filter(|name| *name != "HEAD"));
-        let has_one_line = names.len() <= 1;
-        let mut trunks = named(LOCAL, &USUAL_NAMES);
-        // In a clone of one branch, git takes that branch for the remote's main line.
-        if !is_partial || !has_one_line {
-            let mut heads = named(REMOTE, &["HEAD"]);
-            heads.sort_by_key(|head| head != "refs/remotes/origin/HEAD");
-            trunks.extend(heads);
-        }
-        trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, configured.as_slice())));
-        trunks.extend(named(REMOTE, &USUAL_NAMES));
-        trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, &OTHER_NAMES)));
+        let named = named_trunks(branches, configured, is_partial);
+        let mut trunks = Vec::from_iter(named.iter().map(|branch| branch.reference.clone()));
         if trunks.is_empty() {
             trunks.extend(self.first_branch(branches)?);
         }
         trunks.extend(
             self.main_branch().filter(|name| Some(name) != current.as_ref()).map(|it| format!("{LOCAL}{it}")),
         );
-        if !is_partial && has_one_line {
+        if !is_partial && has_one_line(branches) {
             trunks.extend(branches.iter().map(|branch| branch.reference.clone()));
         }
         Ok(trunks)
@@ -165,4 +205,29 @@ impl Repository {
         let fetched = self.git().configured(r"^remote\..*\.fetch$")?;
         Ok(is_shallow || (!fetched.is_empty() && fetched.iter().all(|(_, refs)| !refs.contains('*'))))
     }
+}
+
+/// The branches that their names or a remote's `HEAD` mark as the main line, the likeliest first.
+fn named_trunks<'b>(branches: &'b [Branch], configured: Option<&str>, is_partial: bool) -> Vec<&'b Branch> {
+    let named = |place: &str, names: &[&str]| {
+        let of_name = |name: &&str| {
+            Vec::from_iter(branches.iter().filter(|it| it.name == *name && it.reference.starts_with(place)))
+        };
+        Vec::from_iter(names.iter().flat_map(of_name))
+    };
+    let mut trunks = named(LOCAL, &USUAL_NAMES);
+    // In a clone of one branch, git takes that branch for the remote's main line.
+    if !is_partial || !has_one_line(branches) {
+        let mut heads = named(REMOTE, &["HEAD"]);
+        heads.sort_by_key(|head| head.reference != "refs/remotes/origin/HEAD");
+        trunks.extend(heads);
+    }
+    trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, configured.as_slice())));
+    trunks.extend(named(REMOTE, &USUAL_NAMES));
+    trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, &OTHER_NAMES)));
+    trunks
+}
+
+fn has_one_line(branches: &[Branch]) -> bool {
+    BTreeSet::from_iter(branches.iter().map(|it| &it.name).filter(|name| *name != "HEAD")).len() <= 1
 }

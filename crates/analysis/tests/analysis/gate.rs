@@ -42,7 +42,9 @@ impl Store {
     fn new() -> Self {
         let policy = Policy::parse("p", "[coherence.people]\nkind = 'identity'\nprefix = 'same.'").unwrap();
         let mut store = Self::default();
-        store.record(|_, _| Body::Policy(Adoption { file: "p".into(), digest: String::new(), policy }));
+        store.record(|_, _| {
+            Body::Policy(Adoption { file: "p".into(), digest: String::new(), policy, origin: None })
+        });
         store
     }
 

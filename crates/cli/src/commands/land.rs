@@ -25,7 +25,7 @@ Examples:
 pub struct Land {
     /// A branch, or any commit
     branch: String,
-    /// The branch to move [default: main, else master]
+    /// The branch to move [default: the main line]
     #[arg(long, value_name = "TARGET")]
     into: Option<String>,
     /// Give the verdict, and change nothing
@@ -62,13 +62,13 @@ impl Land {
             has_checked |= matches!(step, Step::RunsChecks);
             tell(&step);
         })?;
-        let is_unchecked = !has_checked && outcome.verdict.is_accepted() && (outcome.landed || self.dry_run);
+        let is_unchecked = !has_checked && outcome.verdict.is_accepted() && !outcome.is_empty;
         let has_checks = |file: &Path| load(file).is_ok_and(|it| !it.policy.checks.is_empty());
         if is_unchecked && context.site.policy_file.as_deref().is_some_and(has_checks) {
             let target = &outcome.target;
             warn(format!("no check ran: only those of a {FILE_NAME} committed at the top of {target} do"));
         }
-        screen.answer(&outcome, |screen, outcome| describe(screen, outcome, self.dry_run));
+        screen.answer(&outcome, describe);
         Ok(outcome.verdict.verdict.into())
     }
 }
@@ -118,12 +118,12 @@ fn tell(step: &Step) {
     }
 }
 
-fn describe(screen: &mut Screen, outcome: &Outcome, is_dry_run: bool) {
-    let Outcome { verdict, branch, target, landed, commit, .. } = outcome;
+fn describe(screen: &mut Screen, outcome: &Outcome) {
+    let Outcome { verdict, branch, target, landed, is_empty, commit, .. } = outcome;
     let (tone, word, rest) = match (verdict.is_accepted(), landed) {
         (false, _) => (Tone::Bad, "refused", format!(" ({}): {target} is unchanged", verdict.verdict)),
         (true, true) => (Tone::Good, "landed", format!(": {target} is now at {}", show::short(commit))),
-        (true, false) if is_dry_run => (Tone::Good, "accepted", format!(": {branch} can land on {target}")),
+        (true, false) if !is_empty => (Tone::Good, "accepted", format!(": {branch} can land on {target}")),
         (true, false) => (Tone::Good, "nothing to land", format!(": {target} already has {branch}")),
     };
     let observed =

@@ -13,7 +13,8 @@ use sameworld_service::Pipe as Transport;
 
 use super::on_interrupt;
 use crate::Exit;
-use crate::context::Context;
+use crate::context::{Context, warning_about};
+use crate::screen::warn;
 
 /// A fork of the parent may keep the input open after the parent has died.
 const PARENT_POLL: Duration = Duration::from_millis(500);
@@ -33,7 +34,9 @@ impl Pipe {
         let mut world = site.open(context.world_name()?)?;
         match &site.policy_file {
             _ if !self.first => {}
-            Some(file) if agent.is_person() => drop(world.adopt_at_start(load(file)?)?),
+            Some(file) if agent.is_person() => {
+                warning_about(&world.adopt_at_start(file, load(file)?)?).into_iter().for_each(warn);
+            }
             _ => world = context.open()?.0,
         }
         let mut transport = Transport { world, site, folder: &context.folder, agent, leash };

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::on_interrupt;
 use crate::Exit;
-use crate::context::Context;
-use crate::screen::Screen;
+use crate::context::{Context, warning_about};
+use crate::screen::{Screen, warn};
 use crate::show::event::summary;
 
 #[derive(Args)]
@@ -51,8 +51,10 @@ impl Serve {
         let options =
             Options { address: self.listen, hosts: self.allow_host, is_quiet: self.quiet, is_silent: false };
         let server = Server::bind(hub, world.tokens()?, options)?;
-        if let Some(adoption) = adoption.filter(|_| agent.is_person()) {
-            world.adopt_at_start(adoption)?;
+        if let Some((file, adoption)) =
+            context.site.policy_file.as_deref().zip(adoption).filter(|_| agent.is_person())
+        {
+            warning_about(&world.adopt_at_start(file, adoption)?).into_iter().for_each(warn);
         }
         drop(world);
         let stop = server.stopper();

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::document::{Fields, Item};
 use crate::error::{Error, Result};
-use crate::pattern::{ResourcePattern, Scope, link_path, relative_path};
+use crate::pattern::{ResourcePattern, Scope, is_slip_of_setting, link_path, relative_path};
 use crate::state::receipts::{Format, Strength};
 
 /// In a check's command, it stands for a new file outside the tree.
@@ -96,6 +96,13 @@ impl Check {
             per_file: fields.optional("per_file", Item::flag)?.unwrap_or(false),
             protect: fields.optional("protect", read_files)?.unwrap_or_default(),
         };
+        for item in run.items().iter().filter(|_| !check.has_report()) {
+            if let Some(name) = mistyped_placeholder(item.text()?) {
+                let error =
+                    Error::input(format!("`{{{name}}}` stands for nothing, so no report would be read"));
+                return Err(item.blame(error.hint(format!("write {REPORT_PLACEHOLDER}"))));
+            }
+        }
         if let Some(item) = fields.get("format").filter(|_| !check.has_report()) {
             let hint =
                 format!("put {REPORT_PLACEHOLDER} in `run`, or name the file with `report = \"PATH\"`");
@@ -111,6 +118,26 @@ impl Check {
         }
         Ok(check)
     }
+}
+
+/// A name in braces that was meant to be [`REPORT_PLACEHOLDER`].
+fn mistyped_placeholder(word: &str) -> Option<&str> {
+    word.match_indices('{').find_map(|(at, _)| {
+        let (before, (name, _)) = (&word[..at], word[at + 1..].split_once('}')?);
+        let lower = name.trim().to_ascii_lowercase();
+        let is_name =
+            !lower.is_empty() && lower.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let option = before.rsplit(' ').next().unwrap_or_default();
+        let is_like = lower.contains("report")
+            || is_slip_of_setting(&lower, "report")
+            || (option.starts_with("--junit") && option.ends_with('='));
+        // A script may have such a variable of its own.
+        let is_variable = before.ends_with('$')
+            || [" =", "=", " in "]
+                .iter()
+                .any(|sign| before.contains(&format!("{name}{sign}")) && !option.starts_with('-'));
+        (is_name && is_like && !is_variable).then_some(name)
+    })
 }
 
 pub(super) fn read_words(item: &Item) -> Result<Vec<String>> {

@@ -4,9 +4,16 @@ use super::spelling::unescape;
 use crate::value::Value;
 
 /// A word of a name that ends with one of these, as `APIKEY` and `PGPASSWORD` do.
-const ENDINGS: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"];
-const WORDS: [&str; 11] =
-    ["PASS", "PWD", "PW", "PAT", "AUTH", "AUTHORIZATION", "BEARER", "COOKIE", "CREDS", "JWT", "SALT"];
+const ENDINGS: [&str; 10] =
+    ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "PASS", "PWD", "PW"];
+/// Words that only happen to end so.
+const HARMLESS: &str = "ASKPASS BYPASS COMPASS HIGHPASS LOWPASS BANDPASS MULTIPASS OVERPASS OLDPWD";
+/// How the keys of well-known services start.
+const PREFIXES: &str = "sk- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- \
+    xoxb- xoxp- xoxa- xoxr- xoxs- xapp- AKIA ASIA AIza hf_ gsk_ xai- npm_ pypi-";
+/// After such a prefix, a key has so many letters and digits in a row.
+const SHORTEST_RUN: usize = 12;
+const WORDS: [&str; 8] = ["PAT", "AUTH", "AUTHORIZATION", "BEARER", "COOKIE", "CREDS", "JWT", "SALT"];
 /// A name that ends with one of these tells where a secret is, or of what kind.
 const ABOUT: &str = "FILE PATH DIR FOLDER SOCK SOCKET NAME USER USERNAME EMAIL URL URI HOST DOMAIN ENDPOINT REGION \
     TYPE KIND MODE METHOD FORMAT ALGORITHM PROVIDER BACKEND HELPER COMMAND PREFIX ISSUER AUDIENCE SCOPE TTL EXPIRY";
@@ -34,6 +41,9 @@ pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
     }
     found.extend(json.iter().flat_map(|json| in_json(name, json)));
     found.extend(value.split_whitespace().flat_map(in_url));
+    found.extend(value.split_whitespace().flat_map(|word| in_dsn(name, word)));
+    let words = value.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+    found.extend(words.filter(|word| is_known_key(word)).map(str::to_owned));
     let has_headers = name.to_ascii_uppercase().contains("HEADER");
     found.extend(value.split(['?', '&', ';', ',', '\n']).flat_map(|part| in_settings(part, has_headers)));
     found.retain(|text| text != name && can_be_secret(text));
@@ -45,7 +55,9 @@ fn in_settings(text: &str, has_headers: bool) -> Vec<String> {
     let mut found = Vec::new();
     for (at, sign) in text.match_indices(['=', ':']) {
         let name = text[..at].rsplit([' ', '\t', '=', ':']).next().unwrap_or_default();
-        if !is_secret_name(name) {
+        // Whoever has the signature of a signed URL can use it.
+        let is_signature = sign == "=" && (name == "sig" || name.to_ascii_lowercase().ends_with("signature"));
+        if !is_secret_name(name) && !is_signature {
             continue;
         }
         let (name, mut value) = (unquoted(name).to_ascii_lowercase(), &text[at + 1..]);
@@ -97,7 +109,8 @@ fn is_secret_name(name: &str) -> bool {
         Vec::from_iter(name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()));
     let is_telling = |word: &&str| {
         let single = word.strip_suffix('S').unwrap_or(word);
-        WORDS.contains(word) || ENDINGS.iter().any(|ending| single.ends_with(ending))
+        let has_ending = ENDINGS.iter().any(|ending| word.ends_with(ending) || single.ends_with(ending));
+        WORDS.contains(word) || (has_ending && !HARMLESS.split_whitespace().any(|it| it == *word))
     };
     let is_about = words.last().is_some_and(|last| ABOUT.split_whitespace().any(|about| about == *last));
     let is_public = words.contains(&"PUBLIC") || name.starts_with("GIT_CONFIG_KEY_") || name == "PWD";
@@ -125,6 +138,33 @@ fn in_url(word: &str) -> Vec<String> {
         }
         _ => Vec::new(),
     }
+}
+
+/// An address with no scheme, such as `user:password@tcp(host)/db`. `image:tag@sha256:…` is none.
+fn in_dsn(name: &str, word: &str) -> Vec<String> {
+    let Some((_, place)) =
+        word.rsplit_once('@').filter(|(login, _)| login.contains(':') && !login.contains("://"))
+    else {
+        return Vec::new();
+    };
+    let name = name.to_ascii_uppercase();
+    let port = place.split('/').next().and_then(|host| host.split_once(':'));
+    let is_address =
+        ["tcp(", "tcp4(", "tcp6(", "unix(", "(", "/"].iter().any(|start| place.starts_with(start))
+            || port.is_some_and(|(_, port)| port.parse::<u16>().is_ok())
+            || ["DSN", "PROXY"].iter().any(|ending| name.ends_with(ending));
+    if is_address { in_url(&format!("://{word}")) } else { Vec::new() }
+}
+
+/// `sk-learn-experiments` is none.
+fn is_known_key(word: &str) -> bool {
+    let is_random =
+        |run: &str| run.len() >= SHORTEST_RUN && run.bytes().any(|byte| !byte.is_ascii_lowercase());
+    word.len() > SHORTEST_RUN
+        && PREFIXES
+            .split_whitespace()
+            .filter_map(|prefix| word.strip_prefix(prefix))
+            .any(|rest| rest.split(['_', '-']).any(is_random))
 }
 
 fn percent_decoded(text: &str) -> String {

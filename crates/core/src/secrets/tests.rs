@@ -75,6 +75,40 @@ fn of_an_address_only_its_password_is_masked() {
 }
 
 #[test]
+fn a_secret_is_known_by_its_form_under_any_name() {
+    for (name, value, secret) in [
+        ("DBPASS", "X", "Zz6abcdef0123"),
+        ("ROOTPW", "X", "Zz6abcdef0123"),
+        ("STORE", "app:X@tcp(db:3306)/x", "Af1@tiger/12345"),
+        ("STORE", "app:X@db:5432/x", "Af1tiger12345"),
+        ("MYSQL_DSN", "app:X@db", "Af1tiger12345"),
+        ("STRIPE", "X", "sk_live_Qq7abcdef0123456789"),
+        ("FLAGS", "--use X --fast", "ghp_Qq7abcdef0123456789"),
+        ("MODEL", "X", "sk-proj-Qq7abcdef0123456789_a-b"),
+        ("BOT", "X", "xoxb-12-34-Qq7abcdef0123456789"),
+        ("ACCOUNT", "X", "AKIAQQ7ABCDEF0123456"),
+        ("SAS_URL", "https://a.test/c?sv=2020&sig=X&sp=r", "Uu1abcdef%2B0123456789"),
+        ("LINK", "https://a.test/c?X-Amz-Signature=X", "0a1abcdef0123456789"),
+    ] {
+        let (before, after) = value.rsplit_once('X').unwrap();
+        let value = format!("{before}{secret}{after}");
+        assert_eq!(among(&[(name, &value)]).mask(&value), format!("{before}***{name}***{after}"));
+    }
+    for (name, value) in [
+        ("PROXY_BYPASS", "intranet.test"),
+        ("SSH_ASKPASS", "ssh-askpass"),
+        ("IMAGE", "python:3.12-slim@sha256:0a1abcdef0123456789"),
+        ("CONTACT", "mailto:somebody@a.test"),
+        ("BRANCH", "sk-learn-experiments-2024"),
+        ("BRANCH", "task-Qq7abcdef0123456789"),
+        ("ZONE", "ASIA-SOUTHEAST1"),
+        ("LINK", "https://a.test/c?design=north-east-1"),
+    ] {
+        assert!(among(&[(name, value)]).is_empty(), "{value}");
+    }
+}
+
+#[test]
 fn of_a_header_only_its_token_is_masked() {
     for (name, value) in [
         ("OTLP_HEADERS", "Authorization=Bearer TOKEN"),

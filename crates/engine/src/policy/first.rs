@@ -10,6 +10,7 @@ use sameworld_core::text::{decode, shell_word};
 use sameworld_core::{Error, Result};
 use sameworld_repo::{WorkTree, require_trusted};
 
+use super::origin::{origin_of, prefer_main_checkout};
 use super::{load, parse};
 use crate::{Site, World};
 
@@ -69,7 +70,9 @@ impl World {
             self.switch_to(&own);
             adopted
         })?;
-        Ok(first.map(|first| first.adoption))
+        let mut adoption = first.map(|first| first.adoption);
+        adoption.iter_mut().for_each(|adoption| prefer_main_checkout(adoption, folder));
+        Ok(adoption)
     }
 }
 
@@ -87,7 +90,8 @@ fn committed_above(folder: &Path, file: Option<&Path>) -> Result<Option<Adoption
             let path = inner.join(FILE_NAME);
             if let Some(blob) = repository.blob_of(&head, &path.to_string_lossy())? {
                 let bytes = repository.blobs()?.read(&blob, u64::MAX)?;
-                return Ok(decode(FILE_NAME, &bytes).and_then(|text| parse(&path, &text)).ok());
+                let committed = decode(FILE_NAME, &bytes).and_then(|text| parse(&path, &text)).ok();
+                return Ok(committed.map(|it| Adoption { origin: origin_of(&tree.top.join(path)), ..it }));
             }
         }
     }

@@ -7,6 +7,7 @@ mod programs;
 mod read;
 mod reads;
 mod reports;
+mod subfolder;
 mod watch;
 
 use std::borrow::Borrow;

@@ -96,6 +96,7 @@ impl Plan {
         }
         let warnings =
             inherited.iter().filter(|first| first.passes_over_edit).map(|_| UNCOMMITTED.to_owned()).collect();
+        let of_file = inherited.as_ref().map(|first| first.adoption.clone());
         let (inherited, tightened) =
             inherited.map(|first| (first.adoption.policy, first.tightened)).unwrap_or_default();
         let policy = Policy::overlaid_with(inherited, &root)?;
@@ -113,13 +114,14 @@ impl Plan {
             links: read_links(&links, &source)?,
             defaults: run.as_ref().map_or(Ok(Watch::default()), |run| Watch::default().overlaid_with(run))?,
             nodes: Vec::new(),
-            policy: Adoption { file: name, digest: digest(&[text]), policy },
+            policy: Adoption { file: name, digest: digest(&[text]), policy, origin: None },
             warnings,
             source,
             slots,
         };
         let nodes = plan.read_nodes(&document, &root.entries_of("nodes")?)?;
         plan.extend(Extension { base: 0, nodes });
+        plan.require_paths_from_source(of_file.as_ref())?;
         let may_have_metrics =
             plan.nodes.iter().any(|node| node.watch.metrics.is_some() || node.proposes > 0);
         run.iter().try_for_each(|run| require_metrics(run, may_have_metrics))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use sameworld_core::Result;
 use sameworld_core::names::Name;
-use sameworld_core::policy::{Check, FILE_NAME, Policy};
+use sameworld_core::policy::{Check, FILE_NAME, Mode, Policy};
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::verdict::{Code, Finding};
@@ -52,9 +52,16 @@ impl Examiner<'_> {
             let mended = self.policy_of(incoming, request.branch);
             mended.map_err(|_| broken.hint(format!("land a branch that mends {FILE_NAME}")))
         })?;
+        let adopted = self.uncommitted_policy(world, &policy)?;
+        let further = adopted
+            .as_ref()
+            .map(|it| self.further_checks(it, &policy, incoming))
+            .transpose()?
+            .unwrap_or_default();
         if policy.checks.is_empty() {
             policy.checks = self.uncommitted_checks()?;
         }
+        policy.checks.extend(further.clone());
         let base = repository.snapshot(&repository.merge_base(&head.commit, &incoming.commit)?)?;
         let mut examined = Examined { policy: Some(policy.clone()), ..Examined::default() };
         let mut landing = Landing {
@@ -81,7 +88,7 @@ impl Examiner<'_> {
                 if let (Some(concern), Ok(landed)) = (&loosened, landed)
                     && checks::is_approved(world, concern)?
                 {
-                    policy.checks = landed.checks;
+                    policy.checks = further.into_iter().chain(landed.checks).collect();
                 }
                 concerns.extend(loosened);
                 if !policy.checks.is_empty() {
@@ -96,15 +103,17 @@ impl Examiner<'_> {
                 (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
         }
-        Ok(Candidate {
-            commit: landing.commit.clone(),
-            proposal: Proposal::with_intent(Intent::Land(landing)),
-            examined,
-            corrected,
-        })
+        let (commit, proposal) = (landing.commit.clone(), Proposal::with_intent(Intent::Land(landing)));
+        // Roles add up, so two policies cannot be merged: what the target's accepts, the adopted one judges again.
+        if let Some(adopted) = adopted.filter(|it| it.gate.mode == Mode::Enforce && commit != head.commit)
+            && world.foresee(request.agent, &proposal, &examined)?.is_accepted()
+        {
+            examined.policy = Some(adopted);
+        }
+        Ok(Candidate { commit, proposal, examined, corrected })
     }
 
-    fn policy_of(&self, snapshot: &Snapshot, revision: &str) -> Result<Policy> {
+    pub(super) fn policy_of(&self, snapshot: &Snapshot, revision: &str) -> Result<Policy> {
         let name = format!("{revision}:{FILE_NAME}");
         self.library
             .top_file(&snapshot.tree, FILE_NAME)?

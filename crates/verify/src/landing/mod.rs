@@ -1,16 +1,18 @@
 //! `land`: a merge queue with no daemon. Landers take turns, and each moves the target by compare-and-swap.
 
+mod adopted;
 mod contracts;
 mod examine;
 mod recovery;
 mod reverts;
+mod target;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::event::Commit;
 use sameworld_core::names::AgentId;
-use sameworld_core::text::{digest, shell_word};
+use sameworld_core::text::digest;
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{FOLDER_IN_GIT, Site, World};
@@ -23,10 +25,10 @@ use crate::contracts::Library;
 use examine::{Candidate, Examiner};
 use recovery::{Pending, pending_file, recover_with};
 pub use recovery::{Recovered, recover_landing};
+use target::{how_to_get_target, usual_target};
 
 /// Landers take turns, so only somebody who bypasses the queue can move the target under one.
 const MOST_STARTS: u32 = 20;
-const USUAL_TARGETS: [&str; 2] = ["main", "master"];
 /// In git's common folder, whichever store is used: the landers' locks, and what a landing has under way.
 const QUEUES: &str = "sameworld/queues";
 
@@ -61,6 +63,9 @@ pub struct Outcome {
     pub target: String,
     /// Whether the target moved. False for a refusal, a dry run, and a branch that had already landed.
     pub landed: bool,
+    /// The target had all of the branch already.
+    #[serde(skip)]
+    pub is_empty: bool,
     /// Where the target stands now.
     pub commit: String,
     /// For a stale base: a commit on the target with the branch's own work alone.
@@ -78,16 +83,15 @@ pub fn land_branch(
     let (repository, top) = Repository::around(request.folder)?;
     // git would take a tag of that name.
     let as_branch = repository.has_branch(request.branch)?.then(|| format!("refs/heads/{}", request.branch));
-    let incoming = repository.snapshot(as_branch.as_deref().unwrap_or(request.branch))?;
-    let target = request.into.map_or_else(|| usual_target(&repository), |name| Ok(name.to_owned()))?;
-    if request.into.is_none() && target == request.branch {
-        return Err(
-            Error::input(format!("{target} would land on itself")).hint("name the target with --into")
-        );
-    }
+    let source = as_branch.as_deref().unwrap_or(request.branch);
+    let incoming = repository.snapshot(source)?;
+    let target = match request.into {
+        Some(name) => name.to_owned(),
+        None => usual_target(&repository, source, &incoming.commit)?,
+    };
     let revision = match repository.has_branch(&target)? {
         true => format!("refs/heads/{target}"),
-        false if request.is_dry_run => target.clone(),
+        false if request.is_dry_run && request.into.is_some() => target.clone(),
         false => {
             let hint = how_to_get_target(&repository, &[&target])?;
             return Err(Error::not_found(format!("there is no local branch `{target}`")).hint(hint));
@@ -123,8 +127,17 @@ pub fn land_branch(
                 }
             }
         }
+        let is_empty = commit == head.commit && verdict.is_accepted();
         let commit = if landed { commit } else { head.commit };
-        return Ok(Outcome { verdict, branch: request.branch.to_owned(), target, landed, commit, corrected });
+        return Ok(Outcome {
+            verdict,
+            branch: request.branch.to_owned(),
+            target,
+            landed,
+            is_empty,
+            commit,
+            corrected,
+        });
     }
     Err(Error::system(
         format!("land on {target}"),
@@ -182,26 +195,6 @@ fn foreign_work(target: &str, Obstacle { worktree, why }: Obstacle) -> Finding {
         format!("{target} is checked out in {}, which cannot be updated without loss", worktree.display());
     let fix = "wait until that work is committed or finished, then land again";
     Finding { detail: Some(why), ..Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix) }
-}
-
-fn usual_target(repository: &Repository) -> Result<String> {
-    for name in USUAL_TARGETS.map(str::to_owned).into_iter().chain(repository.main_branch()) {
-        if repository.has_branch(&name)? {
-            return Ok(name);
-        }
-    }
-    let hint = how_to_get_target(repository, &USUAL_TARGETS)?;
-    Err(Error::not_found("there is no branch main or master to land on").hint(hint))
-}
-
-/// For when none of `names` is a local branch.
-fn how_to_get_target(repository: &Repository, names: &[&str]) -> Result<String> {
-    for name in names {
-        if let Some(remote) = repository.remote_branch(name)? {
-            return Ok(format!("make it with `git branch {} {}`", shell_word(name), shell_word(&remote)));
-        }
-    }
-    Ok("name the target with --into".to_owned())
 }
 
 /// The lock dies with its process, so a lander that is killed holds nobody up.

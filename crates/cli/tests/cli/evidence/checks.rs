@@ -91,7 +91,9 @@ fn land_runs_the_checks_in_sight_also_if_they_are_not_committed() {
 fn a_branch_does_not_land_on_itself_by_default() {
     let project = repository("");
     project.shell("cd source; git branch -m develop; git switch -qc work; git commit -qm work --allow-empty");
+    project.shell("cd source; git branch -m develop stable");
     assert!(project.expect(2, "-C source land work").to_string().contains("--into"));
+    project.shell("cd source; git branch -m stable develop");
     assert_eq!(project.ok("-C source land work --into develop")["landed"], true);
 }
 

@@ -1,9 +1,12 @@
 //! A slip never switches a guard off.
 
+mod commands;
 mod first_policy;
 mod inputs;
+mod landings;
 mod names;
 mod paths;
+mod places;
 mod plans;
 mod tools;
 

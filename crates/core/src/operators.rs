@@ -1,0 +1,91 @@
+//! Finds a shell's operator in a command that no shell will read.
+
+use crate::text::shell_word;
+
+const OPERATORS: [&str; 11] = ["&&", "||", "|", "|&", "&", ";", ">", ">>", "<", "<<", "<<<"];
+/// Starts of words such as `2>&1` and `>/dev/null`.
+const REDIRECTIONS: [&str; 7] = ["1>", "2>", "&>", ">&", ">/", ">>/", "</dev/"];
+/// They read operators themselves, or hand their arguments to a shell.
+const INTERPRETERS: [&str; 6] = ["ssh", "expr", "parallel", "tmux", "watch", "concurrently"];
+/// Their first argument is a text, not a file.
+const SEARCHERS: [&str; 5] = ["grep", "egrep", "fgrep", "rg", "tr"];
+const EXECUTES: [&str; 5] = ["-exec", "-execdir", "-ok", "-okdir", "--exec"];
+
+fn is_operator(word: &str) -> bool {
+    OPERATORS.contains(&word)
+        || REDIRECTIONS.iter().any(|start| word.starts_with(start) && !word.contains(' '))
+}
+
+/// The place of the first word that is meant for a shell.
+pub fn stray_operator(words: &[&str]) -> Option<usize> {
+    (1..words.len()).find(|&at| is_operator(words[at]) && !is_argument(words, at))
+}
+
+fn is_argument(words: &[&str], at: usize) -> bool {
+    let (word, before) = (words[at], &words[..at]);
+    let is_among =
+        |word: &str, programs: &[&str]| programs.contains(&word.rsplit('/').next().unwrap_or(word));
+    let last = before[at - 1];
+    let takes_separator = ["-d", "-F"].contains(&last)
+        || (last.starts_with("--")
+            && !last.contains('=')
+            && (last.contains("delim") || last.contains("sep")));
+    let operand = before.iter().rfind(|word| !word.starts_with('-'));
+    is_among(before[0], &INTERPRETERS)
+        || before.iter().any(|script| script.contains("eval ") && script.contains('$'))
+        || operand.is_some_and(|program| is_among(program, &SEARCHERS))
+        // With nothing after it, it would mean nothing to a shell.
+        || (at + 1 == words.len() && OPERATORS.contains(&word))
+        || (word.len() == 1 && takes_separator)
+        || (word == ";" && before.iter().any(|word| EXECUTES.contains(word)))
+        || (["<", ">"].contains(&word) && is_among(before[0], &["test", "["]))
+}
+
+/// The line that a shell would run as it was meant.
+pub fn shell_line(words: &[&str]) -> String {
+    let spell = |(at, word): (usize, &&str)| match at > 0 && is_operator(word) && !is_argument(words, at) {
+        true => (*word).to_owned(),
+        false => shell_word(word).to_string(),
+    };
+    Vec::from_iter(words.iter().enumerate().map(spell)).join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stray(line: &str) -> Option<usize> {
+        stray_operator(&Vec::from_iter(line.split(',')))
+    }
+
+    #[test]
+    fn an_operator_is_found_and_an_argument_like_one_is_not() {
+        for line in [
+            "lint,&&,test",
+            "pytest,-q,|,tee,log",
+            "sh,-c,lint,||,true",
+            "make,>,log",
+            "make,2>&1",
+            "make,>/dev/null",
+            "lint,;,test",
+            "grep,-q,x,f,&&,test",
+            "find,.,-exec,lint,{},;,&&,test",
+        ] {
+            assert!(stray(line).is_some(), "{line}");
+        }
+        for line in [
+            "sh,-c,lint && test | tee log",
+            "find,.,-exec,lint,{},;,-print",
+            "cut,-d,|,-f1,f",
+            "load,--separator,;,f",
+            "grep,-q,>,f",
+            "test,a,<,b",
+            "ssh,box,lint,&&,test",
+            "pip,install,>=3",
+            "agent,2> is what stderr takes",
+        ] {
+            assert_eq!(stray(line), None, "{line}");
+        }
+        assert_eq!(shell_line(&["lint", "a b", "&&", "cut", "-d", "|", "f"]), "lint 'a b' && cut -d '|' f");
+    }
+}
