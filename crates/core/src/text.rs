@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use crate::error::{Error, Place, Result};
 use crate::limits;
 
@@ -12,25 +14,34 @@ pub fn decode(file: &str, bytes: &[u8]) -> Result<String> {
 }
 
 pub fn decode_up_to(file: &str, bytes: &[u8], most_bytes: usize) -> Result<String> {
+    decode_as(UTF_8, file, bytes, most_bytes)
+}
+
+/// A BOM overrides `encoding`. Every line end becomes `\n`.
+pub fn decode_as(encoding: &'static Encoding, file: &str, bytes: &[u8], most_bytes: usize) -> Result<String> {
     if bytes.len() > most_bytes {
         return Err(Error::input(format!("{file} is larger than {} MiB", most_bytes >> 20)));
     }
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = body.as_chunks::<2>();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        let text = String::from_utf16(&units).ok().filter(|_| rest.is_empty());
-        text.ok_or_else(|| Error::input(format!("{file} is not valid UTF-16")).hint("save it as UTF-8"))
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, body @ ..] => utf16(body, u16::from_le_bytes)?,
-        [0xFE, 0xFF, body @ ..] => utf16(body, u16::from_be_bytes)?,
-        [0xEF, 0xBB, 0xBF, body @ ..] | body => String::from_utf8(body.to_vec()).map_err(|error| {
-            let at = error.utf8_error().valid_up_to();
-            let place = Place::new(file, &String::from_utf8_lossy(body), at..at + 1);
-            Error::input("this is not valid UTF-8").hint("save the file as UTF-8").at(place)
-        })?,
-    };
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
+    if is_malformed {
+        let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+        let error = Error::input(format!("this is not valid {}", encoding.name()));
+        return Err(error.hint("save the file as UTF-8").at(Place::new(file, &text, at..at + 1)));
+    }
+    Ok(with_plain_line_ends(text))
+}
+
+/// Like [`decode`], with U+FFFD in place of what is malformed.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    with_plain_line_ends(UTF_8.decode(bytes).0)
+}
+
+fn with_plain_line_ends(text: Cow<str>) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+}
+
+pub fn strip_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
 }
 
 /// A hint for a name that is not among `known`: the nearest one, else all of them.

@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use sameworld_core::event::{Body, Event, Record};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Name};
+use sameworld_core::text::strip_bom;
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_store::{Durability, SqliteStore};
@@ -167,7 +168,7 @@ fn each_part(
                 ))));
             }
         }
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = strip_bom(&line).trim();
         if line.starts_with(REPORT_LINE) {
             let (sha256, content) = unpack(line).map_err(at_line)?;
             take(Part::Report { sha256: &sha256, content: &content })?;

@@ -11,4 +11,4 @@ pub mod render;
 pub mod report;
 mod settle;
 
-pub use read::read;
+pub use read::{mark_as_utf8, read, to_utf8};

@@ -81,7 +81,7 @@ fn is_asked(lines: &Lines, number: usize, count: usize) -> bool {
 }
 
 fn key(line: &str) -> &[u8] {
-    let bytes = line.trim_start_matches('\u{feff}').trim().as_bytes();
+    let bytes = sameworld_core::text::strip_bom(line).trim().as_bytes();
     &bytes[..bytes.len().min(COMPARED_BYTES)]
 }
 

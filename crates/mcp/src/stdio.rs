@@ -54,7 +54,7 @@ pub fn each_line(mut stream: impl BufRead, mut take: impl FnMut(Result<&str, Dro
             let cause = format!("a message has at most {} MiB", limits::MESSAGE_BYTES >> 20);
             take(Err(Dropped::of(line.as_slice().chain(RestOfLine(Some(&mut stream))), cause)));
         } else {
-            let text = str::from_utf8(&line).map(|text| text.trim_start_matches('\u{feff}').trim());
+            let text = str::from_utf8(&line).map(|text| sameworld_core::text::strip_bom(text).trim());
             take(text.map_err(|_| Dropped::of(line.as_slice(), "a message is UTF-8".to_owned())));
         }
         line = Vec::new();

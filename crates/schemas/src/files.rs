@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
+use percent_encoding::percent_decode_str;
 use sameworld_core::error::Place;
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, Result};
@@ -185,7 +186,7 @@ impl<'a> Files<'a> {
         } else if is_remote(address) {
             return Ok(Target::Remote(reference));
         } else {
-            let path = join(root.path(), &percent_decoded(address));
+            let path = join(root.path(), &percent_decode_str(address).decode_utf8_lossy());
             match self.open(&path)? {
                 Some(document) => document,
                 // Such a reference is relative to where the file is published.
@@ -193,7 +194,7 @@ impl<'a> Files<'a> {
                 None => return Err(dangling(format!("there is no file {path}"))),
             }
         };
-        let fragment = percent_decoded(fragment);
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let found = if fragment.is_empty() || fragment.starts_with('/') {
             document.value.pointer(&fragment).map(|value| Node { value, ..document })
         } else {
@@ -251,16 +252,4 @@ fn join(file: &str, relative: &str) -> String {
         }
     }
     format!("{}{}", if whole.starts_with('/') { "/" } else { "" }, parts.join("/"))
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(piece.bytes().skip(2))),
-            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -15,11 +15,11 @@ use sameworld_core::resource::Resource;
 use sameworld_core::secrets::Secrets;
 use sameworld_core::state::receipts::Format;
 use sameworld_core::state::rulings::Judged;
-use sameworld_core::text::decode;
 use sameworld_core::time::parse_duration;
 use sameworld_core::value::{Json, Value};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::storage::secrets;
+use sameworld_evidence::{mark_as_utf8, to_utf8};
 use sameworld_verify::evidence::{Output, read_report, without_secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -257,7 +257,7 @@ impl Field for Report {
             (Some(file), Some(text)) if members.is_empty() => {
                 let text = without_secrets(
                     &secrets_among(&variables.unwrap_or_default()),
-                    String::read(&text)?.into(),
+                    mark_as_utf8(String::read(&text)?).into(),
                 );
                 Ok(Self::Sent {
                     file: String::read(&file)?.into(),
@@ -275,11 +275,7 @@ impl Field for Report {
                 let bytes = read_report(file)
                     .map(|bytes| without_secrets(secrets(), bytes))
                     .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
-                (
-                    file,
-                    String::from_utf8(bytes)
-                        .or_else(|other| decode(&file.to_string_lossy(), other.as_bytes()))?,
-                )
+                (file, to_utf8(&file.to_string_lossy(), &bytes)?)
             }
         };
         Ok(json!({"file": file.to_string_lossy(), "text": text}).to_string())

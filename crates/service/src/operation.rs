@@ -1,6 +1,6 @@
 //! What an operation is. One declaration gives its type, its JSON in both directions and its schema.
 
-use sameworld_core::text::suggest;
+use sameworld_core::text::{strip_bom, suggest};
 use sameworld_core::value::Json;
 use sameworld_core::{Error, Result};
 use serde::Serialize;
@@ -59,7 +59,7 @@ pub struct Description {
 impl Description {
     /// Reads a request from a JSON object. No text is `{}`.
     pub fn parse(&self, text: &str) -> Result<Box<dyn Call>> {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = strip_bom(text);
         (self.read)(&Json::from_file("request", if text.trim().is_empty() { "{}" } else { text })?)
     }
 

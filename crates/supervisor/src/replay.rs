@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use sameworld_core::event::{Body, Record};
+use sameworld_core::text::strip_bom;
 use sameworld_core::{Error, Result};
 use serde::Serialize;
 
@@ -47,7 +48,7 @@ impl Replay {
                 break;
             }
             let text = String::from_utf8_lossy(&bytes);
-            let text = text.trim_start_matches('\u{FEFF}').trim();
+            let text = strip_bom(&text).trim();
             if text.is_empty() || text.starts_with(sameworld_engine::transfer::REPORT_LINE) {
                 continue;
             }

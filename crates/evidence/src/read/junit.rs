@@ -40,14 +40,6 @@ struct Walk {
     suite_failed: bool,
 }
 
-/// Older Java tools write this encoding, and say so.
-pub fn as_latin1(bytes: &[u8]) -> Option<String> {
-    let declaration = String::from_utf8_lossy(bytes.get(..100).unwrap_or(bytes)).to_lowercase();
-    let says_so = ["iso-8859-1", "windows-1252", "latin1"].iter().any(|name| declaration.contains(name));
-    (declaration.starts_with("<?xml") && says_so && bytes.len() <= limits::REPORT_BYTES)
-        .then(|| bytes.iter().copied().map(char::from).collect())
-}
-
 pub fn read(file: &str, text: &str) -> Result<Report> {
     let (counts, depth, has_root, case, suite_failed) = Default::default();
     let mut walk = Walk { report: Report::new(Format::Junit), counts, depth, has_root, case, suite_failed };

@@ -1,5 +1,6 @@
 //! Tells the formats apart, and reads each into a [`Report`].
 
+mod encoding;
 mod findings;
 mod junit;
 mod rdjson;
@@ -8,19 +9,18 @@ mod sarif;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::state::receipts::Format;
-use sameworld_core::text::decode_up_to;
 use sameworld_core::value::unreadable;
 use sameworld_core::{Error, Result};
 use serde::de::IgnoredAny;
+
+pub use encoding::{mark_as_utf8, to_utf8};
 
 use crate::limits;
 use crate::report::Report;
 
 /// With `expected`, a report in another format is an error.
 pub fn read(file: &str, bytes: &[u8], expected: Option<Format>) -> Result<Report> {
-    let text = decode_up_to(file, bytes, limits::REPORT_BYTES)
-        .or_else(|error| junit::as_latin1(bytes).ok_or(error))?;
-    let text = without_fence(text);
+    let text = without_fence(encoding::decode(file, bytes)?);
     if text.trim().is_empty() {
         return Err(
             Error::input(format!("{file} is empty")).hint("the tool may have stopped before it wrote")

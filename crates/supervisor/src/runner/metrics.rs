@@ -58,7 +58,7 @@ impl Follower {
             let (is_whole, is_long) =
                 (bytes.ends_with(b"\n"), length == LINE_BYTES && !bytes.ends_with(b"\n"));
             let text = String::from_utf8_lossy(&bytes);
-            let text = text.trim_start_matches('\u{FEFF}').trim();
+            let text = sameworld_core::text::strip_bom(&text).trim();
             let line = if is_long { Err(format!("it is over {LINE_BYTES} bytes")) } else { self.parse(text) };
             if length == 0 || !(is_whole || is_long || is_over || line.is_ok()) {
                 break;

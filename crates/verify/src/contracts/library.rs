@@ -102,7 +102,7 @@ pub(super) fn memory_cache() -> Rc<dyn Cache> {
 
 /// A stray byte in a comment must not hide a file's contracts.
 fn text(bytes: &[u8]) -> String {
-    sameworld_core::text::decode("", bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into_owned())
+    sameworld_core::text::decode_lossy(bytes)
 }
 
 fn on_disk(top: &Path, path: &str) -> PathBuf {

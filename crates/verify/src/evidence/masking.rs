@@ -1,8 +1,6 @@
 //! Takes secrets out of a report, and leaves what it finds as it was.
 
 use sameworld_core::secrets::Secrets;
-use sameworld_core::text::decode_up_to;
-use sameworld_evidence::limits::REPORT_BYTES;
 use sameworld_evidence::report::Report;
 
 /// For a report that is sent to a server, which does not know its sender's secrets. A bad one stays as it is.
@@ -15,9 +13,8 @@ pub fn without_secrets(secrets: &Secrets, bytes: Vec<u8>) -> Vec<u8> {
 
 /// `report` is what `bytes` say. Returns both, masked.
 pub(super) fn mask_report(secrets: &Secrets, bytes: Vec<u8>, report: Report) -> (Vec<u8>, Report) {
-    let is_utf16 = matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-    let decoded = is_utf16.then(|| decode_up_to("", &bytes, REPORT_BYTES).ok()).flatten();
-    let plain = decoded.as_ref().map_or(&bytes[..], String::as_bytes);
+    let Ok(text) = sameworld_evidence::to_utf8("", &bytes) else { return (bytes, report) };
+    let plain = text.as_bytes();
     let without = |secrets: &Secrets| {
         let masked = secrets.mask_bytes(plain);
         if masked == plain {
