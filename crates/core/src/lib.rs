@@ -19,6 +19,7 @@ pub mod policy;
 pub mod proposal;
 pub mod resource;
 pub mod rules;
+pub mod schema;
 pub mod secrets;
 pub mod state;
 pub mod statement;

@@ -137,6 +137,8 @@ macro_rules! spelled_enum {
             }
         }
 
+        $crate::inline_schema!($name, |_| $crate::schema::one_of(&[$($word),+]));
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.as_str())

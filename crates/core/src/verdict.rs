@@ -1,5 +1,6 @@
 //! What the gate answers.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files::ReadMethod;
@@ -172,7 +173,7 @@ spelled_enum! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub code: Code,
     /// A resource, or `budget:NAME`, `rule:NAME`, `check:NAME`, `commit:HASH`, `branch:NAME` or `layer:NAME`.
@@ -208,7 +209,7 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LayerResult {
     pub layer: Layer,
     pub status: Status,
@@ -292,7 +293,8 @@ impl Judgement {
 }
 
 /// The gate's answer to a request. No other code can make one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "The gate's answer to a request.")]
 #[non_exhaustive]
 pub struct Verdict {
     pub verdict: Decision,

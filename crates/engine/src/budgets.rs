@@ -12,13 +12,15 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, ErrorCode, Result, read_flattened};
 use sameworld_store::Durability;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::World;
 use crate::proposals::submit;
 use crate::world::{require_owner, require_person};
 
-#[derive(Clone, Debug, Serialize)]
+/// A verdict, with the hold that it made.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Reservation {
     #[serde(flatten)]
     pub verdict: Verdict,

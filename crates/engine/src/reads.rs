@@ -14,13 +14,15 @@ use sameworld_core::state::views::{Moved, Viewer};
 use sameworld_core::value::Value;
 use sameworld_core::{Result, limits, read_flattened};
 use sameworld_store::Durability;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::World;
 use crate::files::FileBrief;
 use crate::probes::Due;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Fact")]
 pub struct Served {
     pub key: Key,
     pub exists: bool,
@@ -39,7 +41,7 @@ impl Served {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Change {
     #[serde(flatten)]
     pub now: Served,
@@ -48,7 +50,7 @@ pub struct Change {
 
 read_flattened!(Change { now, message: String });
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StaleDerivation {
     pub key: Key,
     #[serde(flatten)]
@@ -56,7 +58,7 @@ pub struct StaleDerivation {
 }
 
 /// A fact that decides whether the agent's writes are legal, and that it had not seen.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Deciding {
     #[serde(flatten)]
     pub now: Served,
@@ -65,7 +67,7 @@ pub struct Deciding {
 
 read_flattened!(Deciding { now, decides: BTreeSet<String> });
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Brief {
     /// Given in full, and so refreshed.
     pub changed: Vec<Change>,
@@ -82,6 +84,7 @@ pub struct Brief {
     pub unanswered: Vec<String>,
     /// For an agent behind a hook.
     #[serde(flatten)]
+    #[schemars(skip)]
     pub work: FileBrief,
 }
 

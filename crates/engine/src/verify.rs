@@ -9,6 +9,7 @@ use sameworld_core::text::list;
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_store::{RESTORE, Snapshot};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::World;
@@ -16,7 +17,7 @@ use crate::history::PAGE;
 use crate::storage::archive::{self, OWN_ROWS};
 use crate::storage::base::{self, RowMap};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verification {
     pub ok: bool,
     /// How many events are intact, and the hash of the last of them.

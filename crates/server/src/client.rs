@@ -7,10 +7,10 @@ use axum::http::{StatusCode, Uri};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::{Error, ErrorCode, Result};
-use sameworld_service::{Kind, Operation};
+use sameworld_service::{Description, Kind, Operation};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::access::is_loopback;
@@ -56,17 +56,23 @@ fn escape(text: &str) -> String {
     utf8_percent_encode(text, KEPT).to_string()
 }
 
-fn as_query(members: Vec<(&str, String)>) -> String {
+/// A list repeats its parameter.
+fn as_query(request: &str) -> serde_json::Result<String> {
     let mut pairs = Vec::new();
-    for (name, json) in members {
-        let values = match json.parse().unwrap_or_default() {
+    for (name, value) in serde_json::from_str::<Map<String, Value>>(request)? {
+        let values = match value {
+            Value::Null => continue,
             Value::Array(items) => items,
             other => vec![other],
         };
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), escape);
         pairs.extend(values.iter().map(|value| format!("{name}={}", text(value))));
     }
-    pairs.join("&")
+    Ok(pairs.join("&"))
+}
+
+fn unencodable(cause: serde_json::Error) -> Error {
+    Error::system("encode the request", cause)
 }
 
 impl Client {
@@ -91,14 +97,26 @@ impl Client {
         agent: Option<&AgentId>,
         operation: &O,
     ) -> Result<O::Answer> {
-        let (description, members) = (O::DESCRIPTION, operation.members()?);
+        let mut operation = operation.clone();
+        operation.load_files()?;
+        let request = serde_json::to_string(&operation).map_err(unencodable)?;
+        self.decode(&self.ask_with_json(world, agent, O::DESCRIPTION, request)?)
+    }
+
+    /// Not generic, so that the program holds it once and not for each operation.
+    fn ask_with_json(
+        &self,
+        world: &Name,
+        agent: Option<&AgentId>,
+        description: &Description,
+        request: String,
+    ) -> Result<String> {
         let mut url = format!("{}{WORLDS}/{}/{}", self.base, escape(world.as_str()), description.name);
         let mut body = None;
         if description.kind.records() {
-            let members: Vec<_> = members.iter().map(|(name, json)| format!("\"{name}\":{json}")).collect();
-            body = Some(format!("{{{}}}", members.join(",")));
+            body = Some(request);
         } else {
-            url = format!("{url}?{}", as_query(members));
+            url = format!("{url}?{}", as_query(&request).map_err(unencodable)?);
         }
         if body.as_ref().is_some_and(|body| body.len() > limits::BODY_BYTES) {
             return Err(crate::body::too_large());
@@ -115,17 +133,26 @@ impl Client {
             worlds: Vec<Name>,
         }
         let listed =
-            self.fetch(&format!("{}{WORLDS}", self.base), None, None, Some(limits::ANSWER + CONNECT));
-        listed.map(|Listed { worlds }| worlds)
+            self.fetch(&format!("{}{WORLDS}", self.base), None, None, Some(limits::ANSWER + CONNECT))?;
+        self.decode(&listed).map(|Listed { worlds }| worlds)
     }
 
-    fn fetch<T: DeserializeOwned>(
+    fn decode<T: DeserializeOwned>(&self, answer: &str) -> Result<T> {
+        serde_json::from_str(answer).map_err(|cause| self.unexpected(&cause))
+    }
+
+    fn unexpected(&self, what: &dyn std::fmt::Display) -> Error {
+        Error::new(ErrorCode::Unreachable, format!("{} did not answer as sameworld does: {what}", self.base))
+            .hint("check the URL, and that both sides have the same version")
+    }
+
+    fn fetch(
         &self,
         url: &str,
         agent: Option<&AgentId>,
         body: Option<&str>,
         patience: Option<Duration>,
-    ) -> Result<T> {
+    ) -> Result<String> {
         let mut retries = 0..RETRIES;
         loop {
             let (status, text) = self.send(url, agent, body, patience).map_err(|cause| {
@@ -135,17 +162,10 @@ impl Client {
                     "check that it is served; if the request did arrive, a retry with the same --id is safe",
                 )
             })?;
-            let strange = |what: &dyn std::fmt::Display| {
-                Error::new(
-                    ErrorCode::Unreachable,
-                    format!("{} did not answer as sameworld does: {what}", self.base),
-                )
-                .hint("check the URL, and that both sides have the same version")
-            };
             if status == StatusCode::OK {
-                return serde_json::from_str(&text).map_err(|cause| strange(&cause));
+                return Ok(text);
             }
-            match Problem::read(&text).unwrap_or_else(|| strange(&status)) {
+            match Problem::read(&text).unwrap_or_else(|| self.unexpected(&status)) {
                 error if error.code == ErrorCode::Overloaded && retries.next().is_some() => {
                     std::thread::sleep(RETRY_AFTER)
                 }

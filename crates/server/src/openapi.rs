@@ -1,6 +1,9 @@
 //! `/openapi.json`, made from the same declarations as the routes.
 
-use sameworld_service::{ALL, Description, answer_schemas};
+use sameworld_service::{ALL, Description};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use crate::{WORLDS, events, metrics, problem};
@@ -32,7 +35,7 @@ fn endpoint(id: &str, about: &str, parameters: Vec<Value>, media_type: &str, ans
     json!({"operationId": id, "summary": about, "parameters": parameters, "responses": responses})
 }
 
-fn path_item(operation: &Description, schemas: &Map<String, Value>) -> Value {
+fn path_item(operation: &Description, answers: &mut SchemaGenerator) -> Value {
     let (request, id) = (operation.schema(), operation.name.replace('/', "_"));
     let mut parameters = vec![reference("parameters", "world"), reference("parameters", "agent")];
     if !operation.kind.records() {
@@ -41,12 +44,7 @@ fn path_item(operation: &Description, schemas: &Map<String, Value>) -> Value {
             json!({"name": name, "in": "query", "required": is_required, "schema": request["properties"][name]})
         }));
     }
-    let answer = match schemas.contains_key(operation.answer) {
-        true => reference("schemas", operation.answer),
-        false => {
-            json!({"type": "object", "description": "What the command of this name prints with --json."})
-        }
-    };
+    let answer = (operation.answer)(answers).to_value();
     let mut endpoint = endpoint(&id, operation.about, parameters, "application/json", answer);
     if !operation.kind.records() {
         return json!({"get": endpoint});
@@ -57,10 +55,29 @@ fn path_item(operation: &Description, schemas: &Map<String, Value>) -> Value {
     json!({"post": endpoint})
 }
 
+/// schemars lets every `Option` be null. An answer that may leave a member out never gives null for it.
+fn optional_is_not_null(object: &mut Schema) {
+    let required = object.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let Some(Value::Object(members)) = object.get_mut("properties") else { return };
+    for (_, member) in members.iter_mut().filter(|(name, _)| !required.contains(&json!(name))) {
+        for (keyword, null) in
+            [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({"type": "null"}))]
+        {
+            let Some(Value::Array(choices)) = member.get_mut(keyword) else { continue };
+            choices.retain(|choice| *choice != null);
+            if let ("type", [only]) = (keyword, &choices[..]) {
+                member[keyword] = only.clone();
+            }
+        }
+    }
+}
+
 pub fn document() -> Value {
-    let mut schemas = answer_schemas();
+    let settings = SchemaSettings::default().with(|it| it.definitions_path = "/components/schemas".into());
+    let mut answers =
+        settings.for_serialize().with_transform(RecursiveTransform(optional_is_not_null)).into_generator();
     let item = |operation: &&Description| {
-        (format!("{WORLDS}/{{world}}/{}", operation.name), path_item(operation, &schemas))
+        (format!("{WORLDS}/{{world}}/{}", operation.name), path_item(operation, &mut answers))
     };
     let mut paths: Map<_, _> = ALL.iter().map(item).collect();
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer", "minimum": 0}));
@@ -104,6 +121,7 @@ pub fn document() -> Value {
     let members = json!({"title": text, "status": number, "detail": text, "code": text, "hint": text, "place": {"type": "object"}});
     let problem =
         json!({"type": "object", "required": ["title", "status", "detail", "code"], "properties": members});
+    let mut schemas = answers.take_definitions(true);
     schemas.insert("Problem".to_owned(), problem);
     let content = json!({problem::MEDIA_TYPE: {"schema": reference("schemas", "Problem")}});
     let responses: Map<_, _> = PROBLEMS

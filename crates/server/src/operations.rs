@@ -1,13 +1,12 @@
 //! The service's operations, each at `/v1/worlds/{world}/NAME`.
 
 use axum::extract::Request;
+use axum::http::Method;
 use axum::http::header::ALLOW;
-use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
+use sameworld_core::Error;
 use sameworld_core::text::decode;
-use sameworld_core::{Error, Result};
 use sameworld_service::{ALL, Caller, Description, Kind, Reply};
-use serde_json::{Map, Value, json};
 
 use crate::access::Slot;
 use crate::body::read_in_time;
@@ -32,7 +31,7 @@ pub(crate) async fn run(
     caller: Caller,
     slot: Option<Slot>,
     request: Request,
-) -> std::result::Result<Reply, Problem> {
+) -> Result<Reply, Problem> {
     let (head, body) = request.into_parts();
     let world = world_in(&head.uri)?;
     caller.admit(&world, operation)?;
@@ -42,7 +41,7 @@ pub(crate) async fn run(
             let (bytes, room) = read_in_time(app, body).await?;
             (operation.parse(&decode("request", &bytes)?)?, room)
         }
-        (false, _) => (operation.parse(&query_as_json(operation, &head.uri)?).map_err(without_place)?, None),
+        (false, _) => (operation.parse_query(&query(&head.uri)?)?, None),
     };
     let reply = ask_holding(&app.hub, world, caller, call, slot);
     let reply = match operation.kind {
@@ -53,34 +52,4 @@ pub(crate) async fn run(
         app.recorded.send_replace(());
     }
     Ok(reply)
-}
-
-/// A place in JSON that the caller never wrote would only mislead.
-fn without_place(error: Error) -> Error {
-    Error { place: None, ..error }
-}
-
-/// A list is a repeated parameter.
-fn query_as_json(operation: &Description, uri: &Uri) -> Result<String> {
-    let mut members = Map::new();
-    for (name, text) in query(uri)? {
-        let member = operation.member(&name)?;
-        let schema = (member.schema)();
-        let value = match schema.get("items").unwrap_or(&schema)["type"].as_str() {
-            Some("integer" | "boolean") => {
-                text.parse().ok().filter(|it: &Value| !it.is_null()).unwrap_or(text.into())
-            }
-            _ => text.into(),
-        };
-        match members.entry(member.name).or_insert(if schema["type"] == "array" {
-            json!([])
-        } else {
-            Value::Null
-        }) {
-            Value::Array(items) if schema["type"] == "array" => items.push(value),
-            unset @ Value::Null => *unset = value,
-            _ => return Err(Error::input(format!("`{name}` appears twice"))),
-        }
-    }
-    Ok(Value::Object(members).to_string())
 }

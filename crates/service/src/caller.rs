@@ -95,13 +95,15 @@ pub struct Session<'a> {
     folder: Option<&'a Path>,
     /// What the gate answered, if it was asked.
     pub(crate) decision: Option<Decision>,
+    /// The whole verdict, if it does not accept.
+    pub(crate) refusal: Option<Box<Verdict>>,
     /// Stops the commands that an operation runs.
     pub(crate) leash: Option<&'a Leash>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(world: &'a mut World, caller: &'a Caller, site: &'a Site, folder: Option<&'a Path>) -> Self {
-        Self { world, caller, site, folder, decision: None, leash: None }
+        Self { world, caller, site, folder, decision: None, refusal: None, leash: None }
     }
 
     pub(crate) fn agent(&self) -> &'a AgentId {
@@ -126,6 +128,7 @@ impl<'a> Session<'a> {
 
     pub(crate) fn decided(&mut self, verdict: &Verdict) {
         self.decision = Some(verdict.verdict);
+        self.refusal = (verdict.verdict != Decision::Accept).then(|| Box::new(verdict.clone()));
     }
 
     /// The worlds that the caller may know of.

@@ -1,8 +1,8 @@
-//! The members of a request: how each type is read, written and described.
+//! Reads the members of a request. serde writes them, and schemars describes them.
+//!
+//! `Deserialize` cannot read them: for names it trusts the store and checks nothing, and its errors have no hint.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
-use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -12,273 +12,197 @@ use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::Pattern;
 use sameworld_core::proposal::parse_text;
 use sameworld_core::resource::Resource;
-use sameworld_core::secrets::Secrets;
 use sameworld_core::state::receipts::Format;
 use sameworld_core::state::rulings::Judged;
 use sameworld_core::time::parse_duration;
 use sameworld_core::value::{Json, Value};
-use sameworld_core::{Error, Result, limits};
-use sameworld_engine::storage::secrets;
-use sameworld_evidence::{mark_as_utf8, to_utf8};
-use sameworld_verify::evidence::{Output, read_report, without_secrets};
-use serde::{Deserialize, Serialize};
+use sameworld_core::{Error, Result, inline_schema};
+use sameworld_verify::evidence::Output;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
-use serde_json::{Value as Schema, json};
 
-/// Not serde: names must be checked, numbers kept exact, and errors pointed at their place.
-pub trait Field: Sized {
-    fn schema() -> Schema;
-    fn read(json: &Json) -> Result<Self>;
-    /// As JSON text.
-    fn write(&self) -> Result<String>;
+/// One member of a request, as it arrived.
+pub(crate) enum Input<'a> {
+    Json(Json<'a>),
+    /// The values of one parameter of a URL. A list repeats its parameter.
+    Query(Vec<&'a str>),
+}
+
+impl<'a> Input<'a> {
+    pub fn blame(&self, error: Error) -> Error {
+        match self {
+            Self::Json(json) => json.blame(error),
+            Self::Query(_) => error,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Json(json) if json.is_null())
+    }
+
+    pub fn deserialize<T: DeserializeOwned>(&self, expected: &str) -> Result<T> {
+        serde_json::from_str(self.text()?)
+            .map_err(|_| self.blame(Error::input(format!("expected {expected}"))))
+    }
+
+    fn text(&self) -> Result<&'a str> {
+        match self {
+            Self::Json(json) => Ok(json.text()),
+            Self::Query(values) if values.len() == 1 => Ok(values[0]),
+            Self::Query(_) => Err(Error::input("it appears twice")),
+        }
+    }
+
+    fn json(&self) -> Result<&Json<'a>> {
+        match self {
+            Self::Json(json) => Ok(json),
+            Self::Query(_) => Err(Error::input("a URL cannot hold it")),
+        }
+    }
+}
+
+/// A type that a member of a request can have.
+pub(crate) trait Field: Serialize + JsonSchema + Sized {
     /// What a missing or null member means. `None` makes it required.
     fn absent() -> Option<Self> {
         None
     }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<Self>()
+    }
+
+    fn read(input: &Input) -> Result<Self>;
 }
 
-fn quoted(text: impl Display) -> String {
-    Value::String(text.to_string()).to_string()
-}
-
-fn text_up_to(bytes: usize) -> Schema {
-    json!({"type": "string", "minLength": 1, "maxLength": bytes})
-}
-
-macro_rules! text_fields {
-    ($($type:ty => $schema:expr,)+) => {$(
+macro_rules! parsed_fields {
+    ($($type:ty),+) => {$(
         impl Field for $type {
-            fn schema() -> Schema {
-                $schema
-            }
-
-            fn read(json: &Json) -> Result<Self> {
-                parse_text(json)
-            }
-
-            fn write(&self) -> Result<String> {
-                Ok(quoted(self))
+            fn read(input: &Input) -> Result<Self> {
+                match input {
+                    Input::Json(json) => parse_text(json),
+                    Input::Query(_) => input.text()?.parse(),
+                }
             }
         }
     )+};
 }
 
-text_fields! {
-    AgentId => text_up_to(limits::AGENT_BYTES),
-    Key => text_up_to(limits::KEY_BYTES),
-    Label => text_up_to(limits::KEY_BYTES),
-    Name => text_up_to(limits::NAME_BYTES),
-    Pattern => text_up_to(limits::PATTERN_BYTES),
-    Resource => json!({"type": "string", "minLength": 1}),
-    Amount => json!({"type": ["string", "number"], "minimum": 0, "examples": ["12.50"]}),
-    Kind => json!({"type": "string", "enum": Kind::ALL}),
-    Format => json!({"type": "string", "enum": Format::ALL}),
-    Judged => json!({"type": "string", "enum": Judged::ALL}),
-    Output => json!({"type": "string", "enum": Output::ALL}),
-}
+parsed_fields!(AgentId, Key, Label, Name, Pattern, Resource, Amount, Kind, Format, Judged, Output);
 
-macro_rules! plain_fields {
-    ($($type:ty => $schema:tt, $expected:literal, $absent:expr;)+) => {$(
-        impl Field for $type {
-            fn schema() -> Schema {
-                json!($schema)
-            }
-
-            fn read(json: &Json) -> Result<Self> {
-                serde_json::from_str(json.text()).map_err(|_| json.blame(Error::input(concat!("expected ", $expected))))
-            }
-
-            fn write(&self) -> Result<String> {
-                Ok(json!(self).to_string())
-            }
-
-            fn absent() -> Option<Self> {
-                $absent
-            }
+impl Field for String {
+    fn read(input: &Input) -> Result<Self> {
+        match input {
+            Input::Json(_) => input.deserialize("text"),
+            Input::Query(_) => input.text().map(str::to_owned),
         }
-    )+};
+    }
 }
 
-plain_fields! {
-    String => {"type": "string"}, "text", None;
-    bool => {"type": "boolean"}, "true or false", Some(false);
-    u64 => {"type": "integer", "minimum": 0}, "a whole number from 0", None;
-    usize => {"type": "integer", "minimum": 0}, "a whole number from 0", None;
+impl Field for bool {
+    fn absent() -> Option<Self> {
+        Some(false)
+    }
+
+    fn read(input: &Input) -> Result<Self> {
+        input.deserialize("true or false")
+    }
 }
 
-impl Field for Duration {
-    fn schema() -> Schema {
-        json!({"type": "string", "examples": ["90s", "10m"]})
+impl Field for u64 {
+    fn read(input: &Input) -> Result<Self> {
+        input.deserialize("a whole number from 0")
     }
+}
 
-    fn read(json: &Json) -> Result<Self> {
-        parse_duration(&String::read(json)?).map_err(|error| json.blame(error))
-    }
-
-    fn write(&self) -> Result<String> {
-        Ok(format!("\"{}ms\"", self.as_millis()))
+impl Field for usize {
+    fn read(input: &Input) -> Result<Self> {
+        input.deserialize("a whole number from 0")
     }
 }
 
 impl Field for Value {
-    fn schema() -> Schema {
-        json!({})
-    }
-
-    fn read(json: &Json) -> Result<Self> {
-        json.value()
-    }
-
-    fn write(&self) -> Result<String> {
-        Ok(self.to_string())
-    }
-
     fn absent() -> Option<Self> {
         Some(Self::Null)
+    }
+
+    fn read(input: &Input) -> Result<Self> {
+        input.json()?.value()
     }
 }
 
 impl<T: Field> Field for Option<T> {
-    fn schema() -> Schema {
-        T::schema()
-    }
-
-    fn read(json: &Json) -> Result<Self> {
-        T::read(json).map(Some)
-    }
-
-    fn write(&self) -> Result<String> {
-        self.as_ref().map_or(Ok("null".to_owned()), T::write)
-    }
-
     fn absent() -> Option<Self> {
         Some(None)
+    }
+
+    /// Without `null`, so that clients and models leave the member out.
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        T::schema(generator)
+    }
+
+    fn read(input: &Input) -> Result<Self> {
+        T::read(input).map(Some)
     }
 }
 
 impl<T: Field> Field for Vec<T> {
-    fn schema() -> Schema {
-        json!({"type": "array", "items": T::schema()})
-    }
-
-    fn read(json: &Json) -> Result<Self> {
-        json.items()?.iter().map(T::read).collect()
-    }
-
-    fn write(&self) -> Result<String> {
-        Ok(format!("[{}]", self.iter().map(T::write).collect::<Result<Vec<_>>>()?.join(",")))
-    }
-
     fn absent() -> Option<Self> {
         Some(Self::new())
     }
-}
 
-/// A list that a request must have.
-#[derive(Clone, Debug)]
-pub struct OneOrMore<T>(pub Vec<T>);
-
-impl<T: Field> Field for OneOrMore<T> {
-    fn schema() -> Schema {
-        json!({"type": "array", "items": T::schema(), "minItems": 1})
-    }
-
-    fn read(json: &Json) -> Result<Self> {
-        Vec::read(json).map(Self)
-    }
-
-    fn write(&self) -> Result<String> {
-        self.0.write()
+    fn read(input: &Input) -> Result<Self> {
+        match input {
+            Input::Json(json) => json.items()?.into_iter().map(|item| T::read(&Input::Json(item))).collect(),
+            Input::Query(values) => values.iter().map(|value| T::read(&Input::Query(vec![value]))).collect(),
+        }
     }
 }
 
-impl<K: FromStr<Err = Error> + Display + Ord, T: Field> Field for BTreeMap<K, T> {
-    fn schema() -> Schema {
-        json!({"type": "object", "additionalProperties": T::schema()})
+impl<K: Field + FromStr<Err = Error> + Ord, T: Field> Field for BTreeMap<K, T> {
+    fn absent() -> Option<Self> {
+        Some(Self::new())
     }
 
-    fn read(json: &Json) -> Result<Self> {
+    fn read(input: &Input) -> Result<Self> {
         let mut map = Self::new();
-        for (name, member) in json.members()? {
-            if map.insert(name.parse().map_err(|error| member.blame(error))?, T::read(&member)?).is_some() {
+        for (name, member) in input.json()?.members()? {
+            let key = name.parse().map_err(|error| member.blame(error))?;
+            if map.insert(key, T::read(&Input::Json(member))?).is_some() {
                 return Err(member.blame(Error::input(format!("{name} appears twice, in two spellings"))));
             }
         }
         Ok(map)
     }
+}
 
-    fn write(&self) -> Result<String> {
-        let members = self.iter().map(|(name, member)| Ok(format!("{}:{}", quoted(name), member.write()?)));
-        Ok(format!("{{{}}}", members.collect::<Result<Vec<_>>>()?.join(",")))
-    }
+/// A list that a request must have.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct OneOrMore<T>(#[schemars(length(min = 1))] pub Vec<T>);
 
-    fn absent() -> Option<Self> {
-        Some(Self::new())
+impl<T: Field> Field for OneOrMore<T> {
+    fn read(input: &Input) -> Result<Self> {
+        Vec::read(input).map(Self)
     }
 }
 
-/// A SARIF, JUnit, rdjson or findings file. JSON can only carry its text, so no caller can name a server's file.
-#[derive(Clone, Debug)]
-pub enum Report {
-    File(PathBuf),
-    Sent { file: PathBuf, text: String },
-}
+/// How long a hold or a claim lasts.
+#[derive(Clone, Copy, Debug)]
+pub struct Ttl(pub Duration);
 
-impl Report {
-    pub(crate) fn parts(&self) -> (&std::path::Path, Option<&[u8]>) {
-        match self {
-            Self::File(file) => (file, None),
-            Self::Sent { file, text } => (file, Some(text.as_bytes())),
-        }
+inline_schema!(Ttl, |_| json_schema!({"type": "string", "examples": ["90s", "10m"]}));
+
+impl Serialize for Ttl {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{}ms", self.0.as_millis()))
     }
 }
 
-/// Environment variables of a caller, by name.
-pub(crate) type Variables = BTreeMap<Label, String>;
-
-pub(crate) fn secrets_among(variables: &Variables) -> Secrets {
-    Secrets::default().with(variables.iter().map(|(name, value)| (name.as_str(), value)))
-}
-
-impl Field for Report {
-    fn schema() -> Schema {
-        json!({
-            "type": "object",
-            "properties": {"file": {"type": "string"}, "text": {"type": "string"}, "variables": Variables::schema()},
-            "required": ["file", "text"],
-            "additionalProperties": false,
-        })
-    }
-
-    fn read(json: &Json) -> Result<Self> {
-        let mut members = BTreeMap::from_iter(json.members()?);
-        let variables = members.remove("variables").map(|it| Variables::read(&it)).transpose()?;
-        match (members.remove("file"), members.remove("text")) {
-            (Some(file), Some(text)) if members.is_empty() => {
-                let text = without_secrets(
-                    &secrets_among(&variables.unwrap_or_default()),
-                    mark_as_utf8(String::read(&text)?).into(),
-                );
-                Ok(Self::Sent {
-                    file: String::read(&file)?.into(),
-                    text: String::from_utf8_lossy(&text).into_owned(),
-                })
-            }
-            _ => Err(json.blame(Error::input("a report has a `file`, which is its name, and a `text`"))),
-        }
-    }
-
-    fn write(&self) -> Result<String> {
-        let (file, text) = match self {
-            Self::Sent { file, text } => (file, text.clone()),
-            Self::File(file) => {
-                let bytes = read_report(file)
-                    .map(|bytes| without_secrets(secrets(), bytes))
-                    .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
-                (file, to_utf8(&file.to_string_lossy(), &bytes)?)
-            }
-        };
-        Ok(json!({"file": file.to_string_lossy(), "text": text}).to_string())
+impl Field for Ttl {
+    fn read(input: &Input) -> Result<Self> {
+        parse_duration(&String::read(input)?).map(Self).map_err(|error| input.blame(error))
     }
 }
 
@@ -287,17 +211,13 @@ impl Field for Report {
 #[serde(transparent)]
 pub struct Document(pub Box<RawValue>);
 
+inline_schema!(Document, |_| json_schema!({"type": "object"}));
+
 impl Field for Document {
-    fn schema() -> Schema {
-        json!({"type": "object"})
-    }
-
-    fn read(json: &Json) -> Result<Self> {
-        let document = serde_json::from_str(json.text()).ok().filter(|_| json.is_object());
-        document.ok_or_else(|| json.blame(Error::input("expected an object")))
-    }
-
-    fn write(&self) -> Result<String> {
-        Ok(self.0.get().to_owned())
+    fn read(input: &Input) -> Result<Self> {
+        if !input.json()?.is_object() {
+            return Err(input.blame(Error::input("expected an object")));
+        }
+        input.deserialize("an object")
     }
 }

@@ -3,18 +3,18 @@
 //! A transport fixes the [`Caller`], and hands over a typed [`Operation`] or its JSON. The answer's JSON is
 //! what the command of the same name prints with `--json`.
 
-mod answers;
 mod caller;
 mod field;
 mod hub;
 mod operation;
 pub mod operations;
 mod pipe;
+mod report;
 
-pub use answers::answer_schemas;
 pub use caller::{Caller, Session};
-pub use field::{Document, Field, OneOrMore, Report};
+pub use field::{Document, OneOrMore, Ttl};
 pub use hub::{Hub, Load, Reply};
 pub use operation::{Call, Description, Kind, Member, Operation, Request};
 pub use operations::{ALL, find};
 pub use pipe::Pipe;
+pub use report::Report;

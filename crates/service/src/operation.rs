@@ -1,13 +1,18 @@
 //! What an operation is. One declaration gives its type, its JSON in both directions and its schema.
 
+use std::collections::BTreeMap;
+
 use sameworld_core::text::{strip_bom, suggest};
 use sameworld_core::value::Json;
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, Result, inline_schema};
+use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value as Schema, json};
+use serde_json::{Map, Value, json};
 
-use crate::{Field, Session};
+use crate::Session;
+use crate::field::{Field, Input};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -38,37 +43,58 @@ impl Kind {
     }
 }
 
+/// One member of an operation's request.
 pub struct Member {
     pub name: &'static str,
     pub about: &'static str,
-    pub schema: fn() -> Schema,
+    pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     pub is_required: fn() -> bool,
 }
 
+/// What a transport knows of an operation: its name, its request and its answer.
 pub struct Description {
     /// The command's words, joined by `/`.
     pub name: &'static str,
     pub about: &'static str,
     pub kind: Kind,
     pub members: &'static [Member],
-    /// The name of the answer's type.
-    pub answer: &'static str,
-    pub(crate) read: fn(&Json) -> Result<Box<dyn Call>>,
+    /// The JSON Schema of its answers.
+    pub answer: fn(&mut SchemaGenerator) -> Schema,
+    pub(crate) read: fn(&Members) -> Result<Box<dyn Call>>,
 }
 
 impl Description {
     /// Reads a request from a JSON object. No text is `{}`.
     pub fn parse(&self, text: &str) -> Result<Box<dyn Call>> {
         let text = strip_bom(text);
-        (self.read)(&Json::from_file("request", if text.trim().is_empty() { "{}" } else { text })?)
+        let json = Json::from_file("request", if text.trim().is_empty() { "{}" } else { text })?;
+        let mut members = Vec::new();
+        for (name, value) in json.members()? {
+            let name = self.member(&name).map_err(|error| value.blame(error))?.name;
+            if members.iter().any(|(earlier, _)| *earlier == name) {
+                return Err(value.blame(Error::input(format!("`{name}` appears twice"))));
+            }
+            members.push((name, Input::Json(value)));
+        }
+        (self.read)(&Members(members))
+    }
+
+    /// Reads a request from the decoded parameters of a URL.
+    pub fn parse_query(&self, parameters: &[(String, String)]) -> Result<Box<dyn Call>> {
+        let mut values = BTreeMap::<_, Vec<_>>::new();
+        for (name, value) in parameters {
+            values.entry(self.member(name)?.name).or_default().push(value.as_str());
+        }
+        (self.read)(&Members(values.into_iter().map(|(name, values)| (name, Input::Query(values))).collect()))
     }
 
     /// The JSON Schema of its requests.
-    pub fn schema(&self) -> Schema {
+    pub fn schema(&self) -> Value {
+        let mut generator = SchemaSettings::default().with(|it| it.inline_subschemas = true).into_generator();
         let describe = |member: &Member| {
-            let mut schema = (member.schema)();
-            schema["description"] = member.about.trim().into();
-            (member.name.to_owned(), schema)
+            let mut schema = (member.schema)(&mut generator);
+            schema.insert("description".to_owned(), member.about.trim().into());
+            (member.name.to_owned(), schema.to_value())
         };
         let properties: Map<_, _> = self.members.iter().map(describe).collect();
         let required: Vec<_> =
@@ -76,7 +102,7 @@ impl Description {
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
     }
 
-    pub fn member(&self, name: &str) -> Result<&Member> {
+    fn member(&self, name: &str) -> Result<&Member> {
         self.members.iter().find(|member| member.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
             let error = Error::input(format!("unknown field `{name}`"));
             match self.members {
@@ -88,15 +114,18 @@ impl Description {
 }
 
 /// The part of an operation that [`operations!`] derives.
-pub trait Request: Clone + Send + 'static {
+pub trait Request: Serialize + Clone + Send + 'static {
     type Answer: Serialize + DeserializeOwned;
     const DESCRIPTION: &'static Description;
-    /// Each member that is not null, as JSON text.
-    fn members(&self) -> Result<Vec<(&'static str, String)>>;
 }
 
 pub trait Operation: Request {
     fn run(self, session: &mut Session) -> Result<Self::Answer>;
+
+    /// Reads the files that it names, so that it can be sent to a server.
+    fn load_files(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Any operation, with its answer as JSON.
@@ -117,21 +146,10 @@ impl<O: Operation> Call for O {
     }
 }
 
-pub(crate) struct Members<'a>(Vec<(&'static str, Json<'a>)>);
+/// The members of one request, by their declared names.
+pub(crate) struct Members<'a>(Vec<(&'static str, Input<'a>)>);
 
-impl<'a> Members<'a> {
-    pub(crate) fn of(json: &Json<'a>, description: &Description) -> Result<Self> {
-        let mut known = Vec::new();
-        for (name, value) in json.members()? {
-            let name = description.member(&name).map_err(|error| value.blame(error))?.name;
-            if known.iter().any(|(earlier, _)| *earlier == name) {
-                return Err(value.blame(Error::input(format!("`{name}` appears twice"))));
-            }
-            known.push((name, value));
-        }
-        Ok(Self(known))
-    }
-
+impl Members<'_> {
     pub(crate) fn take<T: Field>(&self, name: &str) -> Result<T> {
         match self.0.iter().find(|(own, value)| *own == name && !value.is_null()) {
             Some((_, value)) => T::read(value).map_err(|error| error.about(name)),
@@ -140,15 +158,25 @@ impl<'a> Members<'a> {
     }
 }
 
+/// The schema of an answer whose members the OpenAPI document does not list.
+pub(crate) struct AnyObject;
+
+inline_schema!(AnyObject, |_| {
+    json_schema!({"type": "object", "description": "What the command of this name prints with --json."})
+});
+
+/// An answer's type must implement `JsonSchema`, or name one that describes it: `-> Answer as Other`.
 macro_rules! operations {
+    (@schema $answer:ident) => { schemars::SchemaGenerator::subschema_for::<$answer> };
+    (@schema $answer:ident $other:ident) => { operations!(@schema $other) };
     ($(
         $(#[doc = $about:literal])+
-        $type:ident($name:literal, $kind:ident) -> $answer:ident {
+        $type:ident($name:literal, $kind:ident) -> $answer:ident $(as $other:ident)? {
             $($(#[doc = $member_about:literal])+ $member:ident: $member_type:ty,)*
         }
     )+) => {$(
         $(#[doc = $about])+
-        #[derive(Clone, Debug)]
+        #[derive(Clone, Debug, serde::Serialize)]
         pub struct $type {
             $($(#[doc = $member_about])+ pub $member: $member_type,)*
         }
@@ -163,21 +191,49 @@ macro_rules! operations {
                 members: &[$($crate::Member {
                     name: stringify!($member),
                     about: concat!($($member_about),+),
-                    schema: <$member_type as $crate::Field>::schema,
-                    is_required: || <$member_type as $crate::Field>::absent().is_none(),
+                    schema: <$member_type as $crate::field::Field>::schema,
+                    is_required: || <$member_type as $crate::field::Field>::absent().is_none(),
                 }),*],
-                answer: stringify!($answer),
-                read: |json| {
-                    let _members = $crate::operation::Members::of(json, Self::DESCRIPTION)?;
-                    Ok(Box::new(Self { $($member: _members.take(stringify!($member))?),* }))
-                },
+                answer: operations!(@schema $answer $($other)?),
+                read: |_members| Ok(Box::new(Self { $($member: _members.take(stringify!($member))?),* })),
             };
-
-            fn members(&self) -> sameworld_core::Result<Vec<(&'static str, String)>> {
-                let all: Vec<(_, String)> = vec![$((stringify!($member), $crate::Field::write(&self.$member)?)),*];
-                Ok(all.into_iter().filter(|(_, json)| json != "null").collect())
-            }
         }
     )+};
 }
 pub(crate) use operations;
+
+#[cfg(test)]
+mod tests {
+    use crate::find;
+
+    fn query_error(operation: &str, parameters: &[(&str, &str)]) -> Option<String> {
+        let parameters = Vec::from_iter(parameters.iter().map(|&(name, value)| (name.into(), value.into())));
+        find(operation).unwrap().parse_query(&parameters).err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_query_repeats_only_lists_and_its_errors_name_the_parameter() {
+        let good =
+            [("kind", "commit"), ("Kind", "read"), ("refused", "true"), ("agent", "7"), ("after", "7")];
+        assert_eq!(query_error("log", &good), None);
+        for (parameters, expected) in [
+            (&[("after", "1"), ("AFTER", "2")][..], "after: it appears twice"),
+            (&[("after", "null")], "after: expected a whole number from 0"),
+            (&[("kind", "comit")], "kind: unknown value `comit`; did you mean `commit`?"),
+            (&[("limt", "1")], "unknown field `limt`; did you mean `limit`?"),
+        ] {
+            assert_eq!(query_error("log", parameters).as_deref(), Some(expected));
+        }
+        assert_eq!(query_error("blame", &[]).unwrap(), "the request has no `resource`");
+    }
+
+    #[test]
+    fn a_report_in_a_request_is_text_and_never_a_path() {
+        let parse =
+            |report| find("evidence/add").unwrap().parse(&format!(r#"{{"report":{report}}}"#)).map(drop);
+        parse(r#"{"file":"r.xml","text":"<testsuite/>"}"#).unwrap();
+        for report in [r#""r.xml""#, r#"{"file":"r.xml"}"#, r#"{"file":"r.xml","text":"","path":"r.xml"}"#] {
+            assert!(parse(report).unwrap_err().message.starts_with("report: expected a report"), "{report}");
+        }
+    }
+}

@@ -27,7 +27,6 @@ mod watch;
 pub mod work;
 
 use std::str::FromStr;
-use std::time::Duration;
 
 use clap::CommandFactory;
 use sameworld_core::proposal::Proposal;
@@ -35,6 +34,7 @@ use sameworld_core::text::shorten;
 use sameworld_core::time::parse_duration;
 use sameworld_core::{Error, Result};
 use sameworld_repo::process::{Leash, leash};
+use sameworld_service::Ttl;
 use sameworld_service::operations::history::Overview;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -153,8 +153,8 @@ pub struct Lease {
 }
 
 impl Lease {
-    fn duration(&self) -> Result<Option<Duration>> {
-        let parse = |text| parse_duration(text).map_err(|error| error.about("--ttl"));
+    fn duration(&self) -> Result<Option<Ttl>> {
+        let parse = |text| parse_duration(text).map(Ttl).map_err(|error| error.about("--ttl"));
         self.ttl.as_deref().map(parse).transpose()
     }
 }

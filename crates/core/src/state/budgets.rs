@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{State, Table};
@@ -28,10 +29,10 @@ struct Book {
     quotas: Option<BTreeMap<String, Amount>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Charge {
     pub budget: Name,
-    /// The quota that pays, or [`UNASSIGNED`].
+    /// The quota that pays, or `unassigned`.
     pub quota: String,
     pub amount: Amount,
 }
@@ -45,7 +46,7 @@ spelled_enum! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Hold {
     pub id: String,
     pub agent: AgentId,
@@ -72,7 +73,7 @@ pub struct Transfer {
     pub amount: Amount,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Balance {
     pub limit: Amount,
     pub spent: Amount,
@@ -88,12 +89,12 @@ impl Balance {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Statement {
     pub name: Name,
     #[serde(flatten)]
     pub total: Balance,
-    /// With [`UNASSIGNED`]; empty for a budget without quotas.
+    /// With `unassigned`; empty for a budget without quotas.
     pub quotas: BTreeMap<String, Balance>,
     pub holds: Vec<Hold>,
 }

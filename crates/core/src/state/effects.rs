@@ -1,5 +1,6 @@
 //! Effects: outside actions that run once for each key.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{State, Table};
@@ -22,7 +23,7 @@ spelled_enum! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
     pub key: Label,
     pub status: EffectStatus,

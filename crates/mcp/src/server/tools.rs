@@ -1,7 +1,6 @@
 //! The tools on offer. Each is an operation of the service, described for a model.
 
 use sameworld_core::names::AgentId;
-use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_service::{Kind, Reply, find};
 use serde_json::{Value, json};
@@ -138,13 +137,11 @@ impl Tool {
 
 fn result(reply: &Reply) -> Object {
     let answer = Object::parse(&reply.json).unwrap_or_default();
-    let is_refused = reply.decision.is_some_and(|decision| decision != Decision::Accept);
-    let verdict = || serde_json::from_str::<Verdict>(&reply.json).ok().or_else(|| answer.get("verdict"));
-    let result = match is_refused.then(verdict).flatten() {
-        Some(verdict) if verdict.notices.is_empty() => Object::tool_result(&wording::refusal(&verdict), true),
-        Some(verdict) => Object::tool_result(&wording::refusal(&verdict), true)
+    let result = match &reply.refusal {
+        Some(verdict) if verdict.notices.is_empty() => Object::tool_result(&wording::refusal(verdict), true),
+        Some(verdict) => Object::tool_result(&wording::refusal(verdict), true)
             .with_text(&wording::notices(&verdict.notices)),
-        None => Object::tool_result(&reply.json, is_refused),
+        None => Object::tool_result(&reply.json, false),
     };
     result.with("structuredContent", answer)
 }

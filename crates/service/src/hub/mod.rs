@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
 
 use sameworld_core::names::Name;
-use sameworld_core::verdict::Decision;
+use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::{Site, World};
 
@@ -28,6 +28,8 @@ pub struct Reply {
     pub json: String,
     /// What the gate answered, if it was asked.
     pub decision: Option<Decision>,
+    /// The whole verdict, if it does not accept.
+    pub refusal: Option<Box<Verdict>>,
 }
 
 #[derive(Debug, Default)]

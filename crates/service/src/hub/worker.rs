@@ -142,5 +142,5 @@ impl Worker {
 
 fn run(shared: &Shared, world: &mut World, job: &Job) -> Result<Reply> {
     let mut session = Session::new(world, &job.caller, &shared.site, shared.folder.as_deref());
-    Ok(Reply { json: job.call.call(&mut session)?, decision: session.decision })
+    Ok(Reply { json: job.call.call(&mut session)?, decision: session.decision, refusal: session.refusal })
 }

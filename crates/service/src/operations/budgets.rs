@@ -1,7 +1,5 @@
 //! Budgets and holds.
 
-use std::time::Duration;
-
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::proposal::Proposal;
@@ -9,10 +7,11 @@ use sameworld_core::state::budgets::{Hold, Statement};
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Result, limits};
 use sameworld_engine::budgets::Reservation;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
-use crate::{Operation, Session};
+use crate::{Operation, Session, Ttl};
 
 operations! {
     /// Show what is spent, held and remaining of every budget.
@@ -29,7 +28,7 @@ operations! {
         /// An exact decimal.
         amount: Amount,
         /// How long the hold lasts; by default 10m.
-        ttl: Option<Duration>,
+        ttl: Option<Ttl>,
         /// Makes a retry safe: it returns the same hold.
         id: Option<Label>,
         /// A private view, instead of the agent's standing one.
@@ -69,7 +68,7 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Budgets {
     pub budgets: Vec<Statement>,
 }
@@ -88,7 +87,8 @@ impl Operation for Show {
 
 impl Operation for Reserve {
     fn run(self, session: &mut Session) -> Result<Reservation> {
-        let (viewer, lease) = (session.viewer(self.view), self.ttl.unwrap_or(limits::DEFAULT_LEASE));
+        let (viewer, lease) =
+            (session.viewer(self.view), self.ttl.map_or(limits::DEFAULT_LEASE, |ttl| ttl.0));
         let proposal = Proposal { id: self.id, holds_notices: self.hold_notices, ..Proposal::default() };
         let reservation = session.world.reserve(&viewer, self.name, self.amount, lease, proposal)?;
         session.decided(&reservation.verdict);

@@ -1,32 +1,32 @@
 //! Outside actions that run at most once a key.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{AgentId, Label, Name};
 use sameworld_core::proposal::Proposal;
+use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::time::Timestamp;
 use sameworld_core::value::{Value, both};
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Result, limits};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use crate::field::secrets_among;
 use crate::operation::operations;
-use crate::{Operation, Session};
+use crate::{Operation, Session, Ttl};
 
 operations! {
     /// Claim a key through the gate. If `claimed` is true, the caller alone may act.
-    Claim("effect/claim", Decide) -> Claimed {
+    Claim("effect/claim", Decide) -> Claimed as ClaimedJson {
         /// Names the action.
         key: Label,
         /// Amounts to spend with the claim, by budget.
         spend: BTreeMap<Name, Amount>,
         /// How long the claim lasts; by default 10m.
-        ttl: Option<Duration>,
+        ttl: Option<Ttl>,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
         /// If it is accepted, the agent's notices wait for a later verdict or `brief`.
@@ -71,26 +71,29 @@ impl Claimed {
     }
 }
 
+/// An effect after a claim, with the verdict unless its key was already taken.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Claimed")]
+struct ClaimedJson<'a> {
+    key: &'a Label,
+    claimed: bool,
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<&'a AgentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires: Option<Timestamp>,
+    /// The event of the claim, which a verdict names by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seq: Option<u64>,
+    result: Option<&'a Value>,
+    #[serde(flatten)]
+    verdict: &'a Option<Verdict>,
+}
+
 impl Serialize for Claimed {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Spelled<'a> {
-            key: &'a Label,
-            claimed: bool,
-            status: &'static str,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            agent: Option<&'a AgentId>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            expires: Option<Timestamp>,
-            /// The event of the claim, which a verdict names by itself.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            seq: Option<u64>,
-            result: Option<&'a Value>,
-            #[serde(flatten)]
-            verdict: &'a Option<Verdict>,
-        }
         let effect = self.effect.as_ref();
-        Spelled {
+        ClaimedJson {
             key: &self.key,
             claimed: self.is_claimed(),
             status: effect.map_or("refused", |effect| effect.status.as_str()),
@@ -122,7 +125,8 @@ impl<'de> Deserialize<'de> for Claimed {
 
 impl Operation for Claim {
     fn run(self, session: &mut Session) -> Result<Claimed> {
-        let (viewer, lease) = (session.viewer(self.view), self.ttl.unwrap_or(limits::DEFAULT_LEASE));
+        let (viewer, lease) =
+            (session.viewer(self.view), self.ttl.map_or(limits::DEFAULT_LEASE, |ttl| ttl.0));
         let proposal =
             Proposal { spends: self.spend, holds_notices: self.hold_notices, ..Proposal::default() };
         let claim = session.world.claim_effect(&viewer, &self.key, lease, proposal)?;
@@ -134,7 +138,8 @@ impl Operation for Claim {
 impl Operation for Complete {
     fn run(self, session: &mut Session) -> Result<Effect> {
         let status = if self.unknown { EffectStatus::Unknown } else { EffectStatus::Done };
-        let secrets = secrets_among(&self.variables);
+        let secrets =
+            Secrets::default().with(self.variables.iter().map(|(name, value)| (name.as_str(), value)));
         session.world.report_effect(session.agent(), &self.key, status, secrets.mask_value(self.result))
     }
 }

@@ -14,14 +14,15 @@ use sameworld_repo::Snapshot;
 use sameworld_repo::process::Leash;
 use sameworld_verify::checks::{self, CheckRequest, Examination, Reuse};
 use sameworld_verify::evidence::{self, Added, Decision, Declaration, Desk, Output};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::operation::operations;
+use crate::operation::{AnyObject, operations};
 use crate::{Operation, Report, Session};
 
 operations! {
     /// Run the policy's checks on the files as they are now, and record receipts.
-    Check("check", Work) -> Examination {
+    Check("check", Work) -> Examination as AnyObject {
         /// By default, all.
         names: Vec<Name>,
         /// Run even where there is a receipt for these files.
@@ -34,7 +35,7 @@ operations! {
         tree: Option<String>,
     }
     /// Take a report made elsewhere, as declared and not measured.
-    Add("evidence/add", Work) -> Added {
+    Add("evidence/add", Work) -> Added as AnyObject {
         /// A SARIF, JUnit, rdjson or findings file.
         report: Report,
         /// The commit or tree that it was made from.
@@ -54,14 +55,14 @@ operations! {
         source: String,
     }
     /// Show the newest receipt of each source.
-    List("evidence/list", History) -> Receipts {}
+    List("evidence/list", History) -> Receipts as AnyObject {}
     /// Give measured receipts as in-toto statements.
-    Export("evidence/export", History) -> Statements {
+    Export("evidence/export", History) -> Statements as AnyObject {
         /// By default, the newest of each source.
         receipts: Vec<u64>,
     }
     /// Merge the reports about one version, and settle their conflicts.
-    Arbitrate("arbitrate", Examine) -> Arbitrated {
+    Arbitrate("arbitrate", Examine) -> Arbitrated as AnyObject {
         /// The commit or tree in question; by default the files as they are now, or a run's branch.
         snapshot: Option<String>,
         /// Also give it in these formats, under `rendered`.
@@ -70,7 +71,7 @@ operations! {
         tree: Option<String>,
     }
     /// Object to a finding. It is then not settled until a person rules.
-    Object("dispute", Work) -> Dispute {
+    Object("dispute", Work) -> Dispute as AnyObject {
         /// Its id, as `arbitrate` gives it.
         finding: String,
         /// Why it is wrong.
@@ -81,12 +82,12 @@ operations! {
         snapshot: Option<String>,
     }
     /// Take your dispute back.
-    Retract("dispute/withdraw", Decide) -> Dispute {
+    Retract("dispute/withdraw", Decide) -> Dispute as AnyObject {
         /// The finding's id.
         finding: String,
     }
     /// Rule on a finding, or record one that was missed. A person's decision.
-    Resolve("resolve", Work) -> Ruling {
+    Resolve("resolve", Work) -> Ruling as AnyObject {
         /// A finding's id; for `missed`, a place.
         finding: String,
         /// What it is.
@@ -98,7 +99,7 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Withdrawn {
     pub withdrawn: String,
 }
@@ -162,6 +163,10 @@ impl Operation for Check {
 }
 
 impl Operation for Add {
+    fn load_files(&mut self) -> Result<()> {
+        self.report.load()
+    }
+
     fn run(self, session: &mut Session) -> Result<Added> {
         let Self { report, snapshot, name, format, inputs, root } = self;
         let patterns =
@@ -224,6 +229,10 @@ impl Operation for Arbitrate {
 }
 
 impl Operation for Object {
+    fn load_files(&mut self) -> Result<()> {
+        self.evidence.as_mut().map_or(Ok(()), Report::load)
+    }
+
     fn run(self, session: &mut Session) -> Result<Dispute> {
         let (desk, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
         let (agent, finding) = (session.agent(), arbitration.find(&self.finding)?);

@@ -10,6 +10,7 @@ use sameworld_core::value::Value;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::reads::{Brief, Served};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
@@ -71,12 +72,12 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Facts {
     pub facts: Vec<Served>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forgotten {
     pub forgotten: usize,
 }

@@ -4,6 +4,7 @@ use sameworld_core::names::Label;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{ErrorCode, Result};
 use sameworld_workspace::file_tools::{self, Change};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
@@ -41,7 +42,7 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Content {
     /// Null if there is no such file.
     pub text: Option<String>,

@@ -10,17 +10,18 @@ use sameworld_handoff::verify::{self, Outside, Report};
 use sameworld_handoff::{Expectation, Json};
 use sameworld_verify::evidence::Desk;
 use sameworld_verify::handoff::{self, Admission, Issued, Scene, Wish};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::operation::operations;
+use crate::operation::{AnyObject, operations};
 use crate::{Document, Operation, Session};
 
 const NAME: &str = "handoff";
 
 operations! {
     /// Check a handoff in eight layers.
-    Verify("handoff/verify", Work) -> Report {
+    Verify("handoff/verify", Work) -> Report as AnyObject {
         /// The handoff.
         handoff: Document,
         /// What to call it in the answer.
@@ -33,7 +34,7 @@ operations! {
         tree: Option<String>,
     }
     /// Look at the files and probes, and record a receipt that accepts or rejects a handoff.
-    Attest("handoff/receipt", Work) -> Issued {
+    Attest("handoff/receipt", Work) -> Issued as AnyObject {
         /// The handoff.
         handoff: Document,
         /// The tree of your own files. It is an error if the server's differ.
@@ -59,7 +60,7 @@ operations! {
         view: Option<Label>,
     }
     /// Take over from a handoff, if it is true, new and loses nothing.
-    Accept("handoff/accept", Work) -> Admission {
+    Accept("handoff/accept", Work) -> Admission as AnyObject {
         /// The handoff.
         handoff: Document,
         /// What to call it in the answer.
@@ -72,10 +73,10 @@ operations! {
         view: Option<Label>,
     }
     /// Show the constraints that bind the agent.
-    Recite("handoff/constraints", Look) -> Binding {}
+    Recite("handoff/constraints", Look) -> Binding as AnyObject {}
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Drafted {
     pub handoff: Document,
     /// What had to be left out.

@@ -3,9 +3,11 @@
 use std::ops::ControlFlow;
 
 use sameworld_core::event::{Event, Kind, Record};
-use sameworld_core::names::Label;
+use sameworld_core::names::{AgentId, Label};
 use sameworld_core::pattern::Pattern;
 use sameworld_core::resource::Resource;
+use sameworld_core::time::Timestamp;
+use sameworld_core::value::Value;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result, read_flattened};
 use sameworld_engine::history::{Blame, Filter};
@@ -13,10 +15,11 @@ use sameworld_engine::reads::StaleDerivation;
 use sameworld_engine::status::Status;
 use sameworld_engine::transfer::ExportPage;
 use sameworld_engine::verify::Verification;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::operation::operations;
+use crate::operation::{AnyObject, operations};
 use crate::{Operation, Session};
 
 const PAGE_EVENTS: usize = 1000;
@@ -25,7 +28,7 @@ pub const BLAMED_CHANGES: usize = 20;
 
 operations! {
     /// Show who is stale, the budgets, and what needs attention.
-    Overview("status", Look) -> Status {}
+    Overview("status", Look) -> Status as AnyObject {}
     /// List events, oldest first, a page at a time.
     Log("log", History) -> Events {
         /// Only the events of agents that match.
@@ -47,12 +50,12 @@ operations! {
         archive: bool,
     }
     /// Give the log for `log import`, with the reports of its receipts, a page at a time.
-    Export("log/export", History) -> ExportPage {
+    Export("log/export", History) -> ExportPage as AnyObject {
         /// For the following page, the answer's `next`.
         after: Option<u64>,
     }
     /// Show who changed a resource, what it came from and what came from it.
-    Trace("blame", History) -> Blame {
+    Trace("blame", History) -> Blame as AnyObject {
         /// KEY, fact:KEY or file:PATH.
         resource: Resource,
         /// How many changes to show; by default 20.
@@ -69,13 +72,26 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Events {
     /// Each exactly as it is stored, with its hash.
+    #[schemars(with = "Vec<StoredEvent>")]
     pub events: Vec<Box<RawValue>>,
     /// Present if the page is full: the last event in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<u64>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(inline)]
+#[expect(dead_code, reason = "it only describes events, which are passed on as text")]
+struct StoredEvent {
+    seq: u64,
+    time: Timestamp,
+    agent: AgentId,
+    kind: Kind,
+    data: Value,
+    hash: String,
 }
 
 impl Events {
@@ -84,7 +100,8 @@ impl Events {
     }
 }
 
-#[derive(Debug, Serialize)]
+/// The verdict on an undo.
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Undone {
     #[serde(flatten)]
     pub verdict: Verdict,

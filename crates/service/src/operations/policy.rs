@@ -8,14 +8,15 @@ use sameworld_core::state::approvals::Review;
 use sameworld_engine::policy::{FileStanding, parse};
 use sameworld_engine::require_person;
 use sameworld_verify::checks;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::operation::operations;
+use crate::operation::{AnyObject, operations};
 use crate::{Operation, Session};
 
 operations! {
     /// Show the policy in force.
-    Show("policy/show", Look) -> InForce {}
+    Show("policy/show", Look) -> InForce as AnyObject {}
     /// Put a policy in force. A person's decision.
     Adopt("policy/adopt", Amend) -> Adopted {
         /// The policy, as TOML.
@@ -24,9 +25,9 @@ operations! {
         file: Option<String>,
     }
     /// Show the work that waits for a person's approval.
-    ListReviews("reviews", History) -> Reviews {}
+    ListReviews("reviews", History) -> Reviews as AnyObject {}
     /// Let a change to protected files, or a loss of tests, through. A person's decision.
-    Approve("approve", Amend) -> Approved {
+    Approve("approve", Amend) -> Approved as AnyObject {
         /// A request's id, or its branch or node; by default the only one that waits.
         request: Option<String>,
     }
@@ -42,7 +43,7 @@ pub struct InForce {
     pub policy: Policy,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Adopted {
     pub file: String,
     /// False when it was already in force.

@@ -6,6 +6,7 @@ use sameworld_core::Result;
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::verdict::{Decision, Verdict};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Check;
@@ -44,17 +45,18 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Admitted {
     Judged(Verdict),
     /// There was nothing to pay or to check, and nothing is recorded.
     Free {
+        #[schemars(extend("enum" = ["accept"]))]
         verdict: Decision,
     },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Merged {
     pub merged: usize,
 }

@@ -13,8 +13,8 @@ pub fn without_secrets(secrets: &Secrets, bytes: Vec<u8>) -> Vec<u8> {
 
 /// `report` is what `bytes` say. Returns both, masked.
 pub(super) fn mask_report(secrets: &Secrets, bytes: Vec<u8>, report: Report) -> (Vec<u8>, Report) {
-    let Ok(text) = sameworld_evidence::to_utf8("", &bytes) else { return (bytes, report) };
-    let plain = text.as_bytes();
+    let text = sameworld_evidence::to_utf8("", &bytes);
+    let plain = text.as_ref().map_or(&bytes[..], String::as_bytes);
     let without = |secrets: &Secrets| {
         let masked = secrets.mask_bytes(plain);
         if masked == plain {
