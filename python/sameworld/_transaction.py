@@ -99,11 +99,9 @@ class Transaction:
 
     def list(self, pattern: str = "*") -> dict[str, Any]:
         """The facts that match, by key. A match that somebody adds later is a change too."""
-        from ._patterns import matching
-
-        facts = self._read().list(pattern)
-        own = matching(checked_key(pattern), self._sets) if self._sets else []
-        facts.update((key, self.get(key)) for key in own)
+        listing = self._read()._read("list", pattern=pattern, pending=[*self._sets])
+        facts = {fact["key"]: fact["value"] for fact in listing["facts"]}
+        facts.update((key, self.get(key)) for key in listing.get("pending", ()))
         return {key: facts[key] for key in sorted(facts.keys() - self._deletes)}
 
     def read_file(self, path: str | os.PathLike[str]) -> str | None:

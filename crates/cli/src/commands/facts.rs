@@ -54,8 +54,12 @@ pub struct List {
 impl List {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let pattern = Pattern::for_facts(&self.pattern)?;
-        let found = context.ask(facts::List { pattern: Some(self.pattern), view: context.view()? })?;
-        screen.answer(&found, |screen, Facts { facts }| {
+        let found = context.ask(facts::List {
+            pattern: Some(self.pattern),
+            pending: Vec::new(),
+            view: context.view()?,
+        })?;
+        screen.answer(&found, |screen, facts::Listing { facts, .. }| {
             if facts.is_empty() {
                 screen.line(format!("No fact matches {pattern}."));
             }

@@ -16,7 +16,8 @@ Conversations that share a connection each give their own `agent`, or their own 
 
 const AGENT: &str = "agent";
 /// Members that only a person may use, or that a program fills in: a model has no way to end a call's view.
-const NOT_FOR_MODELS: [&str; 6] = ["approve_for", "call_view", "file", "hold_notices", "or_near", "tree"];
+const NOT_FOR_MODELS: [&str; 7] =
+    ["approve_for", "call_view", "file", "hold_notices", "or_near", "pending", "tree"];
 
 pub struct Tool {
     pub name: &'static str,

@@ -27,9 +27,11 @@ operations! {
         view: Option<Label>,
     }
     /// Read every fact that matches. A new match makes the agent stale.
-    List("list", Read) -> Facts {
+    List("list", Read) -> Listing {
         /// `*` matches any characters, and is the default.
         pattern: Option<String>,
+        /// Keys that a transaction is about to set. The answer says which of them match.
+        pending: Vec<String>,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
     }
@@ -78,6 +80,14 @@ pub struct Facts {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Listing {
+    pub facts: Vec<Served>,
+    /// Those of the request's `pending` keys that match.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forgotten {
     pub forgotten: usize,
 }
@@ -100,9 +110,10 @@ impl Operation for Get {
 }
 
 impl Operation for List {
-    fn run(self, session: &mut Session) -> Result<Facts> {
+    fn run(self, session: &mut Session) -> Result<Listing> {
         let pattern = Pattern::for_facts(self.pattern.as_deref().unwrap_or("*"))?;
-        Ok(Facts { facts: session.world.list(&session.viewer(self.view), &pattern)? })
+        let pending = self.pending.into_iter().filter(|key| pattern.matches(key)).collect();
+        Ok(Listing { facts: session.world.list(&session.viewer(self.view), &pattern)?, pending })
     }
 }
 
