@@ -10,9 +10,9 @@ use sameworld_core::{Error, Result, spelled_enum};
 use serde::{Deserialize, Serialize};
 
 use crate::anchor::{Anchored, Unfounded};
-use crate::docket;
 use crate::merge::{self, Member};
 use crate::report::{Claim, Level, Outcome as TestOutcome, Place, Report, Stance, Test};
+use crate::rulings::apply_rulings;
 use crate::settle::{Settlement, settle};
 
 const LISTED: usize = 3;
@@ -48,7 +48,8 @@ spelled_enum! {
 }
 
 spelled_enum! {
-    pub enum Currency {
+    /// Whether a report is about the tree in question.
+    pub enum ReportStatus {
         Current = "current",
         /// About another version, but its findings on unchanged files count.
         CarriedOver = "carried_over",
@@ -65,7 +66,7 @@ pub struct Arbitration {
     pub consistency: Consistency,
     /// How the code departs from its contract snapshot.
     pub departures: Vec<String>,
-    pub reports: Vec<Heard>,
+    pub reports: Vec<SourceStatus>,
     pub findings: Vec<Finding>,
 }
 
@@ -78,9 +79,9 @@ pub struct Consistency {
 
 /// One source, and what became of its report.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Heard {
+pub struct SourceStatus {
     pub source: String,
-    pub status: Currency,
+    pub status: ReportStatus,
     /// Why it is not current.
     pub reason: Option<String>,
     pub renew: String,
@@ -100,7 +101,7 @@ pub struct Finding {
     pub rule: Option<String>,
     pub cwes: BTreeSet<u32>,
     pub message: String,
-    pub sources: Vec<Voice>,
+    pub sources: Vec<SourceClaim>,
     pub disputes: Vec<Objection>,
     #[serde(skip)]
     pub is_ruled: bool,
@@ -108,7 +109,7 @@ pub struct Finding {
 
 /// One source's claim about a finding.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Voice {
+pub struct SourceClaim {
     pub source: String,
     pub receipt: u64,
     pub agent: AgentId,
@@ -127,7 +128,7 @@ pub struct Objection {
 }
 
 /// What a report says about the current tree.
-pub struct Testimony {
+pub struct SourceReport {
     source: String,
     receipt: u64,
     agent: AgentId,
@@ -139,7 +140,7 @@ pub struct Testimony {
     tests: Vec<Test>,
 }
 
-impl Testimony {
+impl SourceReport {
     pub fn new(receipt: &Receipt, report: Option<Report>, claims: Vec<Anchored>) -> Self {
         let (based_on, tests) = report.map(|report| (report.based_on, report.tests)).unwrap_or_default();
         let bare_name = |source: &String| {
@@ -177,9 +178,9 @@ impl Testimony {
     }
 }
 
-impl Heard {
+impl SourceStatus {
     pub fn is_whole(&self) -> bool {
-        self.status == Currency::Current && self.gaps.is_empty() && self.unfounded.is_empty()
+        self.status == ReportStatus::Current && self.gaps.is_empty() && self.unfounded.is_empty()
     }
 
     /// What is wrong with it, in words.
@@ -201,11 +202,11 @@ impl Finding {
     }
 
     pub(crate) fn fingerprints(&self) -> impl Iterator<Item = &str> {
-        self.confirming().map(|voice| voice.fingerprint.as_str())
+        self.confirming().map(|claim| claim.fingerprint.as_str())
     }
 
-    fn confirming(&self) -> impl Iterator<Item = &Voice> {
-        self.sources.iter().filter(|voice| voice.stance == Stance::Confirm)
+    fn confirming(&self) -> impl Iterator<Item = &SourceClaim> {
+        self.sources.iter().filter(|claim| claim.stance == Stance::Confirm)
     }
 
     pub fn cite(&self) -> Cited {
@@ -213,7 +214,7 @@ impl Finding {
             id: self.id.clone(),
             fingerprints: self.fingerprints().chain([self.id.as_str()]).map(str::to_owned).collect(),
             summary: format!("{} {}", self.title(), shorten(&self.message, 120)).trim().to_owned(),
-            authors: self.confirming().map(|voice| voice.agent.clone()).collect(),
+            authors: self.confirming().map(|claim| claim.agent.clone()).collect(),
         }
     }
 
@@ -246,25 +247,25 @@ impl Arbitration {
 
     pub fn new(
         tree: String,
-        reports: Vec<Heard>,
-        mut testimonies: Vec<Testimony>,
+        reports: Vec<SourceStatus>,
+        mut source_reports: Vec<SourceReport>,
         disputes: &[Dispute],
         rulings: &[Ruling],
     ) -> Self {
-        let placeless = testimonies.iter().flat_map(|it| &it.claims).filter(|it| it.claim.place.is_none());
+        let placeless = source_reports.iter().flat_map(|it| &it.claims).filter(|it| it.claim.place.is_none());
         let blamed: HashSet<String> = placeless.filter_map(|anchored| anchored.claim.rule.clone()).collect();
-        testimonies.iter_mut().for_each(|testimony| testimony.answer(&blamed));
+        source_reports.iter_mut().for_each(|report| report.answer(&blamed));
 
-        let groups = merge::group(&testimonies).into_iter();
+        let groups = merge::group(&source_reports).into_iter();
         let mut findings: Vec<Finding> =
-            groups.filter_map(|members| finding(&testimonies, members)).collect();
-        docket::apply(&mut findings, disputes, rulings, &tree);
+            groups.filter_map(|members| finding(&source_reports, members)).collect();
+        apply_rulings(&mut findings, disputes, rulings, &tree);
         findings
             .sort_by(|a, b| (a.status, &a.place, &a.rule, &a.id).cmp(&(b.status, &b.place, &b.rule, &b.id)));
 
-        let current = reports.iter().filter(|report| report.status == Currency::Current).count();
+        let current = reports.iter().filter(|report| report.status == ReportStatus::Current).count();
         let share = (!reports.is_empty()).then(|| current as f64 / reports.len() as f64);
-        let outcome = if reports.is_empty() || !reports.iter().all(Heard::is_whole) {
+        let outcome = if reports.is_empty() || !reports.iter().all(SourceStatus::is_whole) {
             Outcome::Incomplete
         } else if findings.iter().any(|finding| finding.status != Standing::Refuted) {
             Outcome::Findings
@@ -323,20 +324,20 @@ impl Arbitration {
     }
 }
 
-fn finding(testimonies: &[Testimony], mut members: Vec<Member>) -> Option<Finding> {
-    let claim = |&(source, index): &Member| &testimonies[source].claims[index].claim;
+fn finding(source_reports: &[SourceReport], mut members: Vec<Member>) -> Option<Finding> {
+    let claim = |&(source, index): &Member| &source_reports[source].claims[index].claim;
     members.sort_by_key(|member| {
-        (claim(member).stance, std::cmp::Reverse(testimonies[member.0].strength), *member)
+        (claim(member).stance, std::cmp::Reverse(source_reports[member.0].strength), *member)
     });
     let side = |stance| members.iter().filter(move |member| claim(member).stance == stance);
-    let sources = |stance| side(stance).map(|&(source, _)| &testimonies[source]).collect();
+    let sources = |stance| side(stance).map(|&(source, _)| &source_reports[source]).collect();
     let Settlement { standing, confidence, reason } =
         settle(sources(Stance::Confirm), sources(Stance::Refute))?;
 
-    let voice = |member: &Member| {
-        let (Testimony { source, receipt, agent, strength, claims, .. }, said) =
-            (&testimonies[member.0], claim(member));
-        Voice {
+    let source_claim = |member: &Member| {
+        let (SourceReport { source, receipt, agent, strength, claims, .. }, said) =
+            (&source_reports[member.0], claim(member));
+        SourceClaim {
             source: source.clone(),
             receipt: *receipt,
             agent: agent.clone(),
@@ -347,7 +348,8 @@ fn finding(testimonies: &[Testimony], mut members: Vec<Member>) -> Option<Findin
             fingerprint: claims[member.1].fingerprint.clone(),
         }
     };
-    let (lead, sources): (_, Vec<Voice>) = (claim(members.first()?), members.iter().map(voice).collect());
+    let (lead, sources): (_, Vec<SourceClaim>) =
+        (claim(members.first()?), members.iter().map(source_claim).collect());
     Some(Finding {
         id: sources.first()?.fingerprint.clone(),
         status: standing,

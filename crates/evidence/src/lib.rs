@@ -2,13 +2,13 @@
 
 pub mod anchor;
 pub mod arbitration;
-mod docket;
 pub mod limits;
 pub mod losses;
 mod merge;
 mod read;
 pub mod render;
 pub mod report;
+mod rulings;
 mod settle;
 
 pub use read::{mark_as_utf8, read, to_utf8};

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::arbitration::Testimony;
+use crate::arbitration::SourceReport;
 use crate::report::{Claim, Stance};
 
 /// How many groups before a claim's lines are looked at for each of its names. It keeps merging linear.
 const NEIGHBOURS: usize = 32;
 
-/// The index of a testimony, and of a claim in it.
+/// The index of a report, and of a claim in it.
 pub type Member = (usize, usize);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,25 +29,25 @@ struct Group {
     lines: (u32, u32),
 }
 
-pub fn group(testimonies: &[Testimony]) -> Vec<Vec<Member>> {
+pub fn group(source_reports: &[SourceReport]) -> Vec<Vec<Member>> {
     let mut by_file = HashMap::<Option<&str>, Vec<Member>>::new();
-    for (source, testimony) in testimonies.iter().enumerate() {
-        for (index, anchored) in testimony.claims.iter().enumerate() {
+    for (source, report) in source_reports.iter().enumerate() {
+        for (index, anchored) in report.claims.iter().enumerate() {
             let path = anchored.claim.place.as_ref().map(|place| place.path.as_str());
             by_file.entry(path).or_default().push((source, index));
         }
     }
-    by_file.into_values().flat_map(|members| group_file(testimonies, members)).collect()
+    by_file.into_values().flat_map(|members| group_file(source_reports, members)).collect()
 }
 
-fn group_file(testimonies: &[Testimony], mut members: Vec<Member>) -> Vec<Vec<Member>> {
-    let claim = |(source, index): Member| &testimonies[source].claims[index].claim;
+fn group_file(source_reports: &[SourceReport], mut members: Vec<Member>) -> Vec<Vec<Member>> {
+    let claim = |(source, index): Member| &source_reports[source].claims[index].claim;
     let lines = |member| claim(member).place.as_ref().and_then(|place| place.lines).unwrap_or((1, u32::MAX));
     members.sort_by_key(|&member| (is_blanket(claim(member)), lines(member).1 - lines(member).0, member));
 
     let mut groups: Vec<Group> = Vec::new();
     let mut index = BTreeMap::<Name, BTreeSet<(u32, usize)>>::new();
-    let names_of = |member: Member| names(claim(member), testimonies[member.0].is_ruff());
+    let names_of = |member: Member| names(claim(member), source_reports[member.0].is_ruff());
     for member in members {
         let mut merged = Group { members: vec![member], lines: lines(member) };
         for name in

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use sameworld_core::state::receipts::Strength;
 use sameworld_core::text::count;
 
-use crate::arbitration::{Confidence, Standing, Testimony};
+use crate::arbitration::{Confidence, SourceReport, Standing};
 
 pub struct Settlement {
     pub standing: Standing,
@@ -23,7 +23,7 @@ struct Side {
 }
 
 impl Side {
-    fn of(mut sources: Vec<&Testimony>) -> Option<Self> {
+    fn of(mut sources: Vec<&SourceReport>) -> Option<Self> {
         sources.sort_by_key(|source| (std::cmp::Reverse(source.strength), source.inputs.len()));
         let mut side = Self { strength: sources.first()?.strength, strongest: 0, all: 0 };
         let mut inputs = BTreeSet::new();
@@ -58,7 +58,7 @@ impl Side {
 }
 
 /// `None` if nobody says that there is a flaw.
-pub fn settle(confirming: Vec<&Testimony>, refuting: Vec<&Testimony>) -> Option<Settlement> {
+pub fn settle(confirming: Vec<&SourceReport>, refuting: Vec<&SourceReport>) -> Option<Settlement> {
     let sources = confirming.len() + refuting.len();
     let (yes, no) = (Side::of(confirming)?, Side::of(refuting));
     let echoes = sources - yes.all - no.as_ref().map_or(0, |no| no.all);

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use sameworld_core::text::markdown as text;
 
-use crate::arbitration::{Arbitration, Finding, Heard, Standing};
+use crate::arbitration::{Arbitration, Finding, SourceStatus, Standing};
 
 pub fn markdown(arbitration: &Arbitration) -> Result<String, std::fmt::Error> {
     let mut page = String::new();
@@ -25,7 +25,7 @@ pub fn markdown(arbitration: &Arbitration) -> Result<String, std::fmt::Error> {
         findings.try_for_each(|finding| writeln!(page, "{}", row(&finding_cells(finding))))?;
     }
     writeln!(page, "\n## Reports\n\n| Source | Status | Evidence | Remarks |\n|---|---|---|---|")?;
-    arbitration.reports.iter().try_for_each(|heard| writeln!(page, "{}", row(&report_cells(heard))))?;
+    arbitration.reports.iter().try_for_each(|report| writeln!(page, "{}", row(&report_cells(report))))?;
     Ok(page)
 }
 
@@ -43,7 +43,7 @@ fn row(cells: &[String]) -> String {
 }
 
 fn finding_cells(finding: &Finding) -> [String; 6] {
-    let voices = finding.sources.iter().map(|voice| format!("{} {}s", voice.source, voice.stance));
+    let claims = finding.sources.iter().map(|claim| format!("{} {}s", claim.source, claim.stance));
     let objections = finding.disputes.iter().map(|it| format!("{} disputes: {}", it.by, it.grounds));
     [
         finding.id.clone(),
@@ -51,16 +51,16 @@ fn finding_cells(finding: &Finding) -> [String; 6] {
         finding.level.to_string(),
         finding.message.clone(),
         format!("{}: {}", finding.confidence, finding.reason),
-        Vec::from_iter(voices.chain(objections)).join("; "),
+        Vec::from_iter(claims.chain(objections)).join("; "),
     ]
 }
 
-fn report_cells(heard: &Heard) -> [String; 4] {
-    let evidence = heard.receipt.as_ref().map(|receipt| {
+fn report_cells(report: &SourceStatus) -> [String; 4] {
+    let evidence = report.receipt.as_ref().map(|receipt| {
         let tools = receipt.tools.iter().map(|tool| format!(", {tool}"));
         format!("{}, {}{}", receipt.strength, receipt.binding, String::from_iter(tools))
     });
-    let renew = (!heard.is_whole()).then(|| format!("to renew it: {}", heard.renew));
-    let remarks = Vec::from_iter(heard.remarks().chain(renew)).join("; ");
-    [heard.source.clone(), heard.status.as_str().replace('_', " "), evidence.unwrap_or_default(), remarks]
+    let renew = (!report.is_whole()).then(|| format!("to renew it: {}", report.renew));
+    let remarks = Vec::from_iter(report.remarks().chain(renew)).join("; ");
+    [report.source.clone(), report.status.as_str().replace('_', " "), evidence.unwrap_or_default(), remarks]
 }

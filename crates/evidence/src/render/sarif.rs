@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::arbitration::{Arbitration, Finding, Heard, Outcome, Standing};
+use crate::arbitration::{Arbitration, Finding, Outcome, SourceStatus, Standing};
 use crate::report::Place;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -32,11 +32,11 @@ struct Run<'a> {
 }
 
 pub fn sarif(arbitration: &Arbitration) -> impl Serialize {
-    let notification = |heard: &Heard| {
-        let text = format!("{}: {}", heard.source, Vec::from_iter(heard.remarks()).join("; "));
+    let notification = |report: &SourceStatus| {
+        let text = format!("{}: {}", report.source, Vec::from_iter(report.remarks()).join("; "));
         json!({"level": "error", "message": {"text": text}})
     };
-    let faulty = arbitration.reports.iter().filter(|heard| !heard.is_whole());
+    let faulty = arbitration.reports.iter().filter(|report| !report.is_whole());
     let head = json!({
         "invocations": [{
             "executionSuccessful": matches!(arbitration.outcome, Outcome::Clean | Outcome::Findings),

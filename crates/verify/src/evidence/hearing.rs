@@ -14,7 +14,7 @@ use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::Status;
 use sameworld_engine::World;
-use sameworld_evidence::arbitration::{Arbitration, Currency as Standing, Heard, Testimony};
+use sameworld_evidence::arbitration::{Arbitration, ReportStatus as Standing, SourceReport, SourceStatus};
 use sameworld_evidence::report::{Claim, Level};
 use sameworld_repo::Repository;
 
@@ -120,7 +120,7 @@ fn witnesses(state: &State) -> Result<Vec<Witness>> {
 
 impl Witness {
     /// Chooses its receipt. Also returns the inputs that have changed since.
-    fn sort_out(mut self, currency: &mut Currency, tree: &str) -> Result<(Heard, BTreeSet<RepoPath>)> {
+    fn sort_out(mut self, currency: &mut Currency, tree: &str) -> Result<(SourceStatus, BTreeSet<RepoPath>)> {
         let has_reported = !self.receipts.is_empty();
         if let Some(definition) = self.check.as_ref().map(definition_of) {
             self.receipts.retain(|receipt| receipt.definition.as_ref() == Some(&definition));
@@ -146,7 +146,8 @@ impl Witness {
             Some(Some(moved)) => self.standing(moved),
         };
         let (source, renew) = (self.source, self.renew);
-        let heard = Heard { source, status, reason, renew, gaps: Vec::new(), unfounded: Vec::new(), receipt };
+        let heard =
+            SourceStatus { source, status, reason, renew, gaps: Vec::new(), unfounded: Vec::new(), receipt };
         Ok((heard, moved.into_iter().flatten().flatten().collect()))
     }
 
@@ -173,9 +174,9 @@ fn hear(
     world: &mut World,
     desk: &Desk,
     listed: &mut BTreeMap<String, Files>,
-    heard: &mut Heard,
+    heard: &mut SourceStatus,
     moved: &BTreeSet<RepoPath>,
-) -> Result<Option<Testimony>> {
+) -> Result<Option<SourceReport>> {
     let Some(receipt) = &heard.receipt else { return Ok(None) };
     let mut report = match report_of(world, receipt)? {
         Ok(report) => report,
@@ -206,5 +207,5 @@ fn hear(
         report.iter_mut().for_each(|report| report.tests.clear());
     }
     heard.unfounded = anchoring.unfounded;
-    Ok(Some(Testimony::new(receipt, report, anchoring.claims)))
+    Ok(Some(SourceReport::new(receipt, report, anchoring.claims)))
 }

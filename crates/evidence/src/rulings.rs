@@ -7,7 +7,7 @@ use sameworld_core::state::rulings::{Dispute, Judged, Ruling};
 use crate::arbitration::{Confidence, Finding, Objection, Standing};
 
 /// A ruling goes before any dispute. `tree` is the version that `findings` are about.
-pub fn apply(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings: &[Ruling], tree: &str) {
+pub fn apply_rulings(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings: &[Ruling], tree: &str) {
     let mut disputed = HashMap::<&str, Vec<&Dispute>>::new();
     for dispute in disputes {
         dispute
