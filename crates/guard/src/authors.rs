@@ -139,9 +139,22 @@ impl<'a> Authorship<'a> {
         groups
     }
 
-    /// Whether some work of the chosen parties replaces the same lines as another's.
+    /// Whether some work of the chosen parties replaces the same lines as another's, or lies inside it.
     pub fn is_entangled(&self, is_chosen: impl Fn(&Party) -> bool) -> bool {
-        self.groups().into_iter().any(|group| share_of(group, &is_chosen) == Share::Entangled)
+        let new = self.new.lines();
+        // A line inside another's new brackets would end up somewhere else without them.
+        let is_inside_others = |traced: &Traced| {
+            let mut depth = 0;
+            traced.hunk.new.clone().zip(&traced.lines).any(|(line, marks)| {
+                let is_own = marks.iter().any(|mark| is_chosen(&mark.by));
+                depth += if is_own { 0 } else { open_brackets(&new[line..=line]) };
+                is_own && depth != 0
+            })
+        };
+        self.groups().into_iter().any(|group| match share_of(group, &is_chosen) {
+            Share::SomeLines => group.iter().any(is_inside_others),
+            share => share == Share::Entangled,
+        })
     }
 
     /// The old version with the chosen parties' changes and those of layout. Where theirs and others' replace

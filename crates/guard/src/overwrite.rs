@@ -14,7 +14,7 @@ use sameworld_core::work::{FileRecord, MarkState, Party, verb};
 use crate::authors::marks_on;
 use crate::belief::Belief;
 use crate::edit::{Edit, is_cell_changed};
-use crate::rewrite::{Rewrite, words};
+use crate::rewrite::Rewrite;
 use crate::text::{
     Hunk, Text, bare, hunks, is_blank, is_telling, narrow, overlap, runs, show, touch, touching, widen,
 };
@@ -226,11 +226,11 @@ fn covers(places: &[Range<u32>], line: usize) -> bool {
     places.iter().any(|lines| widen(lines).contains(&line))
 }
 
-/// Whether most words of the hunk's old lines are gone from its new ones, unlike after a touch-up.
-pub fn is_replacement(before: &Text, after: &Text, hunk: &Hunk) -> bool {
-    let new: HashSet<_> = after.lines()[hunk.new.clone()].iter().flat_map(|line| words(line)).collect();
-    let old = Vec::from_iter(before.lines()[hunk.old.clone()].iter().flat_map(|line| words(line)));
-    2 * old.iter().filter(|word| new.contains(*word)).count() < old.len()
+/// Whether `staged` has a line that neither other version has.
+pub fn has_own_lines(staged: &Text, committed: &Text, file: &Text) -> bool {
+    let (committed, file) = (committed.lines(), file.lines());
+    let elsewhere: HashSet<&[u8]> = committed.iter().chain(&file).map(|line| line.trim_ascii()).collect();
+    staged.lines().iter().any(|line| !is_blank(line) && !elsewhere.contains(line.trim_ascii()))
 }
 
 /// The hunks from `before` to `after` that leave one of `lines` nowhere in the file, in any layout.

@@ -9,7 +9,9 @@ use sameworld_core::limits;
 use sameworld_core::work::{Mark, MarkState, Party, Splice};
 
 use crate::diff;
-use crate::text::{Hunk, Text, hunks, indent, is_blank, is_layout, is_reindented, narrow, splices, widen};
+use crate::text::{
+    Hunk, Text, hunks, indent, is_blank, is_layout, is_reindented, narrow, overlap, splices, touching, widen,
+};
 
 /// Hunks that are at most this many lines apart are compared together, since a word may pass between them.
 const NEAR_LINES: usize = 8;
@@ -18,11 +20,16 @@ const IMPORT_WORDS: [&str; 6] = ["import", "from", "use", "using", "require", "i
 /// What made a change. The less deliberate it is, the more of it counts as layout.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Means {
-    /// An edit tool or an undo. Somebody meant all of it.
+    /// git or an undo, which bring back lines as they were.
+    Restore,
+    /// An edit tool. Its agent meant all of it.
     Edit,
     /// A person, or their editor.
     Outside,
+    /// A command on a file that its agent knows as it is, or a generator.
     Command,
+    /// Any other command.
+    BlindCommand,
     /// A command that runs nothing but formatters and checks.
     Formatter,
 }
@@ -57,11 +64,20 @@ pub struct Rewrite<'a> {
 type Word<'a> = Cow<'a, [u8]>;
 
 /// Names, numbers and operators: all that a formatter leaves alone. It may turn `0XFF` into `0xff`.
-pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = Word<'_>> {
+fn words(line: &[u8]) -> impl Iterator<Item = Word<'_>> {
     let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
     line.chunk_by(move |a, b| is_letter(a) && is_letter(b))
         .filter(|word| !word[0].is_ascii_whitespace() && !b",;'\"()\\".contains(&word[0]))
         .map(|word| if word[0].is_ascii_digit() { word.to_ascii_lowercase().into() } else { word.into() })
+}
+
+/// Whether two texts differ only in signs, as in a list's bullets or a leading `|`.
+pub fn has_same_names(before: &Text, after: &Text) -> bool {
+    let is_name = |word: &Word| !word[0].is_ascii_punctuation();
+    before
+        .bytes()
+        .zip(after.bytes())
+        .is_some_and(|(old, new)| words(old).filter(is_name).eq(words(new).filter(is_name)))
 }
 
 fn has_words(line: &[u8]) -> bool {
@@ -242,6 +258,13 @@ impl<'a> Rewrite<'a> {
             || hunk.is_some_and(|it| self.is_layout(it))
     }
 
+    /// Whether most words of the hunk's old lines are gone from its new ones, unlike after a touch-up.
+    pub fn is_replacement(&self, hunk: &Hunk) -> bool {
+        let new: BTreeSet<Word> = self.new[hunk.new.clone()].iter().flat_map(|line| words(line)).collect();
+        let old = Vec::from_iter(self.old[hunk.old.clone()].iter().flat_map(|line| words(line)));
+        2 * old.iter().filter(|word| new.contains(*word)).count() < old.len()
+    }
+
     /// Whether the hunk is as a formatter might leave it, alone or with its neighbours.
     pub fn is_layout(&self, hunk: &Hunk) -> bool {
         self.consists_of(hunk, |index| self.blocks[index].difference == Difference::Layout)
@@ -274,7 +297,7 @@ impl<'a> Rewrite<'a> {
             let authors = Self::authors(block, marks);
             let stays = block.difference != Difference::Other
                 || means == Means::Formatter
-                || (means == Means::Command && !authors.is_empty());
+                || (matches!(means, Means::Command | Means::BlindCommand) && !authors.is_empty());
             stays.then_some(authors)
         };
         self.blocks.iter().map(heirs).collect()
@@ -313,16 +336,46 @@ pub fn record(
     by: &Party,
     means: Means,
 ) -> (Vec<Splice>, Vec<Mark>) {
-    if means == Means::Edit || before.bytes().is_none() || after.bytes().is_none() {
+    let is_persons = |mark: &&Mark| mark.state == MarkState::Uncommitted && mark.by == Party::person();
+    let persons = Vec::from_iter(marks.iter().filter(is_persons).map(|mark| widen(&mark.lines)));
+    let is_plain = means == Means::Restore || (means == Means::Edit && persons.is_empty());
+    if is_plain || before.bytes().is_none() || after.bytes().is_none() {
         return (splices(before, after, &hunks(before, after), |_| false), Vec::new());
     }
     let rewrite = Rewrite::of(path, before, after);
     let heirs = rewrite.heirs(marks, means);
-    let is_layout =
-        |hunk: &Hunk| means == Means::Formatter || rewrite.consists_of(hunk, |it| heirs[it].is_some());
+    let is_layout = |hunk: &Hunk| match means {
+        Means::Edit => false,
+        Means::Formatter => true,
+        _ => rewrite.consists_of(hunk, |it| heirs[it].is_some()),
+    };
     let has_work = marks.iter().any(|mark| mark.state == MarkState::Uncommitted);
-    let carried = if has_work { rewrite.carried(&heirs, by) } else { Vec::new() };
-    (splices(before, after, &rewrite.hunks, is_layout), carried)
+    let carried = if has_work && means != Means::Edit { rewrite.carried(&heirs, by) } else { Vec::new() };
+    let mut splices = splices(before, after, &rewrite.hunks, is_layout);
+    // A touch-up does not take a line from a person, nor from an agent whose line was not seen.
+    let is_shared = |hunk: &Hunk| {
+        (means == Means::BlindCommand && !hunk.old.is_empty())
+            || persons.iter().any(|it| overlap(it, &hunk.old))
+    };
+    if has_work && splices.len() == rewrite.hunks.len() {
+        for (splice, hunk) in splices.iter_mut().zip(&rewrite.hunks) {
+            splice.is_coarse |= !splice.is_layout && is_shared(hunk) && !rewrite.is_replacement(hunk);
+        }
+    }
+    (splices, carried)
+}
+
+/// The lines of `now` that are touch-ups of what `found` had uncommitted.
+pub fn touched_up(path: &RepoPath, committed: &Text, found: &Text, now: &Text) -> Vec<Range<u32>> {
+    if committed.version == found.version || [committed, found, now].iter().any(|text| text.is_opaque()) {
+        return Vec::new();
+    }
+    let (earlier, rewrite) = (hunks(committed, found), Rewrite::of(path, found, now));
+    let is_touch_up = |hunk: &&Hunk| {
+        touching(&earlier, |it| &it.new, &hunk.old).iter().any(|it| overlap(&it.new, &hunk.old))
+            && !rewrite.is_replacement(hunk)
+    };
+    rewrite.hunks.iter().filter(is_touch_up).map(|hunk| narrow(&hunk.new)).collect()
 }
 
 #[cfg(test)]

@@ -59,6 +59,10 @@ pub struct Stake {
     pub is_known: bool,
 }
 
+pub fn setup_files() -> impl Iterator<Item = RepoPath> {
+    SETUP_FILES.into_iter().map(RepoPath::from)
+}
+
 pub fn is_setup_file(path: &RepoPath) -> bool {
     SETUP_FILES.contains(&path.as_str())
 }

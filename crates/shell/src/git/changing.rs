@@ -203,6 +203,7 @@ fn stash(arguments: &[Word]) -> Option<GitCommand> {
     Some(GitCommand::Stash(match verb {
         "push" | "save" => Stash::Push {
             untracked: options.has("-u --include-untracked -a --all"),
+            ignored: options.has("-a --all"),
             staged: options.has("-S --staged"),
             // The operands of `save` are its message.
             paths: if verb == "save" { Vec::new() } else { options.operands },

@@ -173,6 +173,7 @@ pub enum Stash {
     Push {
         paths: Vec<Word>,
         untracked: bool,
+        ignored: bool,
         staged: bool,
     },
     Pop {

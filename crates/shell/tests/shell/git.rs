@@ -37,7 +37,7 @@ fn commands() {
         git reset HEAD~1 --soft                       ==> Reset mode=Soft target=HEAD~1
         git clean -ffdx -e keep src                   ==> Clean paths=[src] force=2 folders ignored_too excludes=[keep]
         git stash; git stash -ukm wip -- a            ==> Stash Push; Stash Push paths=[a] untracked
-        git stash save -a my work                     ==> Stash Push untracked
+        git stash save -a my work                     ==> Stash Push untracked ignored
         git stash push --staged; git stash clear      ==> Stash Push staged; Stash Clear
         git stash pop --index stash@{1}               ==> Stash Pop entry=stash@1
         git stash branch b 2; git stash drop          ==> Stash Branch entry=2; Stash Drop

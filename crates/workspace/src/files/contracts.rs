@@ -22,6 +22,7 @@ use sameworld_core::{Result, limits};
 use sameworld_guard::edit::added_text;
 use sameworld_guard::text::{Text, hunks};
 use sameworld_verify::contracts::is_source;
+use serde::de::IgnoredAny;
 
 use super::Looked;
 use crate::versions;
@@ -54,6 +55,9 @@ fn alone(path: &RepoPath, text: &Text) -> Codebase {
 
 /// False for a file in a language that is not known.
 pub fn parses(path: &RepoPath, text: &Text) -> bool {
+    if path.as_str().ends_with(".json") {
+        return text.bytes().is_some_and(|bytes| serde_json::from_slice::<IgnoredAny>(bytes).is_ok());
+    }
     alone(path, text).module(path.as_str()).is_ok_and(|module| module.is_some_and(|it| it.problem.is_none()))
 }
 

@@ -9,12 +9,13 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::list;
-use sameworld_core::work::{Call, Command, Debt, MarkState, Party, Presence, Via};
+use sameworld_core::work::{Command, Debt, MarkState, Party, Presence, Via};
 use sameworld_guard::attribution::is_handwritten;
+use sameworld_guard::authors::marks_on;
 use sameworld_guard::overwrite::{self, Comparison};
-use sameworld_guard::rewrite::Means;
-use sameworld_guard::stake::{is_generated, is_setup_file};
-use sameworld_guard::text::{Hunk, Text};
+use sameworld_guard::rewrite::{Means, Rewrite, has_same_names};
+use sameworld_guard::stake::{is_generated, is_hand_kept, is_setup_file};
+use sameworld_guard::text::{ALL_LINES, Hunk, Text};
 
 use super::Looked;
 use crate::shell::operands;
@@ -30,18 +31,13 @@ pub(super) struct Cause<'a> {
     pub means: Means,
     /// The scripts that may have generated the file.
     pub scripts: Vec<String>,
-    /// A tool has replaced its own earlier output, which is no loss.
-    pub is_regenerated: bool,
+    /// False if a tool has only formatted the file, or replaced its own output.
+    pub may_lose_work: bool,
     /// The command spells out the file.
     is_named: bool,
+    /// It does, and its agent has read the file as it was. That counts as an edit.
+    is_known: bool,
     only_checks: bool,
-}
-
-impl Cause<'_> {
-    /// Whether what it replaced in a file was made by hand.
-    pub fn may_lose_work(&self) -> bool {
-        self.means != Means::Formatter && !self.is_regenerated
-    }
 }
 
 /// What is said when a command has overwritten a person's work.
@@ -51,33 +47,69 @@ pub struct PersonsLoss {
 }
 
 impl Visit<'_, '_> {
-    pub(super) fn cause<'a>(&self, looked: &Looked, before: &Text, by: &'a Party, via: Via) -> Cause<'a> {
-        let Looked { path, record, .. } = looked;
+    pub(super) fn cause<'a>(
+        &self,
+        looked: &Looked,
+        before: &Text,
+        by: &'a Party,
+        via: Via,
+    ) -> Result<Cause<'a>> {
+        let Looked { path, record, text: after, .. } = looked;
         let calls = self.calls.iter().filter(|call| via == Via::Shell && by.may_be(&call.agent));
-        let commands: Vec<&Command> =
-            calls.flat_map(|call| &call.command).filter(|it| it.may_change(path)).collect();
+        let commands = Vec::from_iter(calls.flat_map(|call| &call.command).filter(|it| it.may_change(path)));
         let all = |test: fn(&Command) -> bool| !commands.is_empty() && commands.iter().all(|it| test(it));
-        let means = match via {
-            Via::Shell
-                if all(|it| it.only_formats)
-                    && (is_handwritten(path.as_str()) || !record.has_open_marks()) =>
-            {
-                Means::Formatter
-            }
-            Via::Shell => Means::Command,
-            Via::Outside => Means::Outside,
-            Via::Tool | Via::Git | Via::Undo => Means::Edit,
-        };
         let is_named = commands.iter().any(|command| command.names(path));
+        let sight = match by.agent() {
+            Some(agent) if is_named => self.state().sight(agent, &self.place.id, path)?,
+            _ => None,
+        };
+        let is_known = sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty());
+
         let mut scripts =
             Vec::from_iter(commands.iter().flat_map(|it| &it.scripts).filter(|_| !is_named).cloned());
+        let is_script = !scripts.is_empty();
         let is_rerun = scripts.iter().any(|script| record.scripts.contains(script));
-        let is_regenerated = looked.text.bytes().is_some_and(|bytes| !bytes.is_empty())
-            && (is_rerun || (!scripts.is_empty() && !record.is_edited && is_generated(path, before)));
+        let is_regenerated = after.bytes().is_some_and(|bytes| !bytes.is_empty())
+            && (is_rerun || (is_script && !record.is_edited && is_generated(path, before)));
         if record.has_open_marks() && !is_regenerated {
             scripts.clear();
         }
-        Cause { by, via, means, scripts, is_regenerated, is_named, only_checks: all(|it| it.only_checks) }
+        // Checks that run beside a formatter write their output, which is no layout.
+        let is_formatted =
+            all(|it| it.only_formats) && (is_handwritten(path.as_str()) || !record.has_open_marks());
+        let means = match via {
+            Via::Shell if is_formatted => Means::Formatter,
+            Via::Shell if is_known || is_regenerated => Means::Command,
+            Via::Shell => Means::BlindCommand,
+            Via::Outside => Means::Outside,
+            Via::Tool => Means::Edit,
+            Via::Git | Via::Undo => Means::Restore,
+        };
+        let is_restyled = is_script && record.has_open_marks() && has_same_names(before, after);
+        let may_lose_work = !(is_formatted || is_regenerated || is_restyled);
+        let only_checks = all(|it| it.only_checks);
+        Ok(Cause { by, via, means, scripts, may_lose_work, is_named, is_known, only_checks })
+    }
+
+    /// The hunks in which a command overwrote a person's `.env` or its like. git has no other version of it.
+    fn lost_settings(&self, looked: &Looked, before: &Text, cause: &Cause) -> Vec<Hunk> {
+        let Looked { path, record, text: after, .. } = looked;
+        let is_made_by_agent =
+            record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.by.agent().is_some());
+        let is_meant = if after.exists() {
+            cause.is_known || path.as_str().ends_with(".tfstate")
+        } else {
+            cause.is_named
+        };
+        if is_made_by_agent || is_meant || self.place.tracks(path) {
+            return Vec::new();
+        }
+        let all = std::slice::from_ref(&(1..ALL_LINES));
+        let mut hunks = overwrite::wiped(path, before, after, all);
+        let is_agents =
+            |line| marks_on(&record.marks, &(line..line + 1)).any(|mark| mark.by.agent().is_some());
+        hunks.retain(|hunk| !hunk.old.clone().all(is_agents));
+        hunks
     }
 
     /// Takes a person's notices of what this agent's commands overwrote. A person has no hook of their own.
@@ -143,7 +175,7 @@ impl Visit<'_, '_> {
         let person = AgentId::person();
         let is_command = via == Via::Shell && by.agent().is_some() && !self.has_switched;
         // What tests and builds write is their output, also if a person ran them last.
-        if is_command && cause.may_lose_work() && !cause.only_checks && !is_setup_file(path) {
+        if is_command && cause.may_lose_work && !cause.only_checks && !is_setup_file(path) {
             let own = record
                 .marks
                 .iter()
@@ -183,29 +215,30 @@ impl Visit<'_, '_> {
                 undone.extend(Some((self.heir(owner)?, hunks)).filter(|(heir, _)| !by.may_be(heir)));
             }
         }
+        if is_command && is_hand_kept(path) {
+            let hunks = self.lost_settings(looked, before, cause);
+            if !hunks.is_empty() {
+                undone.insert(person.clone(), hunks);
+            }
+        }
         Ok(undone)
     }
 
     /// The hunks in which a command overwrote `owner`'s uncommitted lines. One that names a file which its agent
     /// knows as it is refines them, as an edit does.
     fn wiped(&self, looked: &Looked, before: &Text, owner: &AgentId, cause: &Cause) -> Result<Vec<Hunk>> {
-        let (Looked { path, record, text: after, stamp, .. }, &Cause { by, via, .. }) = (looked, cause);
+        let (Looked { path, record, text: after, stamp, .. }, &Cause { via, .. }) = (looked, cause);
         let is_emptied = after.bytes().is_some_and(<[u8]>::is_empty);
         let counts = match via {
-            Via::Shell => cause.may_lose_work() || is_emptied,
+            Via::Shell => cause.may_lose_work || is_emptied,
             Via::Outside => is_emptied,
             Via::Tool | Via::Git | Via::Undo => false,
         };
         if !counts {
             return Ok(Vec::new());
         }
-        let names =
-            |call: &Call| by.is(&call.agent) && call.command.as_ref().is_some_and(|it| it.names(path));
-        if let Some(call) = self.calls.iter().find(|call| names(call) && !is_emptied) {
-            let sight = self.state().sight(&call.agent, &self.place.id, path)?;
-            if sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty()) {
-                return Ok(Vec::new());
-            }
+        if cause.is_known && !is_emptied {
+            return Ok(Vec::new());
         }
         let own =
             record.marks.iter().filter(|mark| mark.state == MarkState::Uncommitted && mark.by.is(owner));
@@ -218,7 +251,8 @@ impl Visit<'_, '_> {
         let mut hunks = overwrite::wiped(path, before, after, &lines);
         // A person who goes on typing during a command touches up their own lines.
         if owner.is_person() && !cause.is_named {
-            hunks.retain(|hunk| overwrite::is_replacement(before, after, hunk));
+            let rewrite = Rewrite::of(path, before, after);
+            hunks.retain(|hunk| rewrite.is_replacement(hunk));
         }
         Ok(hunks)
     }

@@ -123,7 +123,7 @@ impl Visit<'_, '_> {
         let (Change { by, via, .. }, Looked { path, record, text: after, mode, stamp }) =
             (&draft.change, looked);
         let before = self.place.versions.load(&record.version);
-        let cause = self.cause(looked, &before, by, *via);
+        let cause = self.cause(looked, &before, by, *via)?;
         let undone = self.undone(looked, &before, &cause)?;
         let (splices, carried) = rewrite::record(path, (&before, after), &record.marks, by, cause.means);
         let is_layout = splices.iter().all(|splice| splice.is_layout);
@@ -131,7 +131,7 @@ impl Visit<'_, '_> {
             let sight = self.state().sight(agent, &self.place.id, path)?;
             let belief = sight.as_ref().map(|sight| self.belief(sight, &before));
             // Bringing back what was stashed or lost overwrites nothing.
-            let may_owe = *via == Via::Shell && cause.may_lose_work() && !is_layout;
+            let may_owe = *via == Via::Shell && cause.may_lose_work && !is_layout;
             if may_owe && record.parked_at(&after.version).is_none() {
                 let comparison = Comparison { agent, path, record, file: &before, belief: belief.as_ref() };
                 let debt = debt(&comparison, after, &undone);

@@ -7,6 +7,7 @@ use sameworld_core::work::{Call, FileRecord, Mark, Note, Party, Seat, Via};
 use sameworld_core::{Result, limits};
 use sameworld_engine::FOLDER_IN_GIT;
 use sameworld_guard::authors::Authorship;
+use sameworld_guard::rewrite::touched_up;
 use sameworld_guard::stake::Relation;
 use sameworld_guard::text::Text;
 use sameworld_repo::Entry;
@@ -294,6 +295,9 @@ impl Visit<'_, '_> {
             let start = || {
                 self.place.versions.load(if record.has_open_marks() { &record.base } else { &record.version })
             };
+            if record.has_open_marks() {
+                lines.extend(touched_up(path, committed, &start(), text));
+            }
             if !lines.is_empty() && self.place.is_stored_as(path, &start(), blob) {
                 lines.clear();
             }

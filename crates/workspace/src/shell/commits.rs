@@ -139,6 +139,7 @@ impl Visit<'_, '_> {
         let taking = if is_integrating { Taking::Disturb } else { Taking::Commit };
         let (mut blocked, mut share, mut suspects, mut diff) =
             (Vec::new(), OwnShare::default(), BTreeSet::new(), None);
+        let mut moved = Vec::new();
         for file in commit.files {
             let (path, record) = (&file.entry.path, self.state().file(&self.place.id, &file.entry.path)?);
             let Some(record) = record else {
@@ -175,8 +176,16 @@ impl Visit<'_, '_> {
             if stake.has_own() {
                 self.add_part(&mut share, &file.entry, (&record, &stake), [&old, &new, &on_disk]);
             }
+            // A file that was moved holds its earlier owners' marks, and nobody's for its creation.
+            if !old.exists() && !record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.is_open()) {
+                moved.push(path);
+            }
             diff.get_or_insert_with(|| short_diff(path, &old, &new));
             blocked.push(stake);
+        }
+        if share.whole.iter().any(|(_, exists)| !exists) {
+            moved.retain(|path| !share.entangled.contains(path));
+            share.entangled.extend(moved);
         }
         found.act.stale.extend(self.branch_change()?);
         found.act.stale.extend(self.debts(|path| commit.files.iter().any(|file| file.entry.path == *path))?);

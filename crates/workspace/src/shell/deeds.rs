@@ -56,6 +56,8 @@ pub enum Deed {
         take: Take,
         is_only: bool,
     },
+    /// It stashes the ignored files among these, and the line does not bring them back.
+    StashIgnored(Selection),
     Edit(RepoPath, Edit),
     Stage {
         files: Selection,

@@ -85,7 +85,11 @@ impl Scene<'_> {
         let or_all = |paths: &[Word]| if paths.is_empty() { all() } else { files(paths) };
         let stage = |files, takes_untracked| Deed::Stage { files, takes_untracked, index: index.clone() };
         let unstage = |paths: &[Word]| {
-            if paths.iter().any(Word::is_unknown) { Deed::Muddle } else { Deed::Unstage(or_all(paths)) }
+            if index.is_some() || paths.iter().any(Word::is_unknown) {
+                Deed::Muddle
+            } else {
+                Deed::Unstage(or_all(paths))
+            }
         };
         let is_commit =
             |word: &Word| word.as_literal().is_none_or(|name| name == "-" || tree.commit_of(name).is_some());
@@ -262,7 +266,7 @@ impl Scene<'_> {
             vec![Deed::Unstash { entry, applies, drops }, Deed::Anything]
         };
         match stash {
-            Stash::Push { paths, untracked, staged, .. } => {
+            Stash::Push { paths, untracked, ignored, staged } => {
                 let reach = if *staged {
                     Reach::Staged
                 } else if *untracked {
@@ -278,7 +282,12 @@ impl Scene<'_> {
                         )
                 };
                 let taking = if self.later.iter().any(surely_pops) { Taking::Disturb } else { Taking::Stash };
-                vec![Deed::Take(Take { stashes: true, taking, ..self.taking(files(paths), reach) })]
+                let mut deeds =
+                    vec![Deed::Take(Take { stashes: true, taking, ..self.taking(files(paths), reach) })];
+                if *ignored && taking == Taking::Stash {
+                    deeds.insert(0, Deed::StashIgnored(files(paths)));
+                }
+                deeds
             }
             Stash::Pop { entry } => unstash(entry, true, true),
             Stash::Branch { entry, .. } => {

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shell_word};
-use sameworld_core::verdict::Finding;
+use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
-use sameworld_guard::stake::{Relation, Stake, Taking, is_by_product, is_hand_kept};
+use sameworld_guard::select::Selection;
+use sameworld_guard::stake::{Relation, Stake, Taking, is_by_product, is_hand_kept, setup_files};
 use sameworld_repo::is_litter;
 
 use super::Objections;
@@ -90,6 +92,23 @@ impl Visit<'_, '_> {
             ));
         }
         self.place.versions.sync(copies.iter().take(SYNCED_COPIES))
+    }
+
+    /// `git stash --all` takes a person's settings, and the hosts' with these hooks.
+    pub(super) fn judge_stash_of_ignored(&self, files: &Selection) -> Option<Finding> {
+        let tree = &self.place.tree;
+        let mut taken = self.hand_kept_in(&"".into());
+        taken.extend(setup_files().filter(|path| tree.path_of(path).is_file()));
+        taken.retain(|path| files.covers(path) && tree.ignores(path) == Some(true));
+        let message =
+            format!("`git stash --all` would take away ignored files that others need: {}", list(&taken, 8));
+        let subject = Resource::File(taken.into_iter().next()?);
+        Some(Finding::new(
+            Code::ForeignWork,
+            subject,
+            message,
+            "use `git stash -u`, which leaves ignored files",
+        ))
     }
 
     fn viewed_by_anybody(&self) -> Result<Vec<RepoPath>> {

@@ -40,8 +40,10 @@ const CHECKS: &str = "pytest, unittest, tox, mypy, pyright, ruff check, cargo te
     cargo build, go test, go vet, go build, npm test, pnpm test, yarn test, jest, vitest, eslint, make test, make check, mvn test, \
     gradle test, gradlew test, dotnet test, rspec";
 /// These change how code is written, and never what it does. A linter's fixes may.
-const FORMATS: &str = "autopep8, biome format, black, cargo fmt, clang-format, dprint, go fmt, gofmt, isort, prettier, ruff format, \
-    rustfmt, shfmt, yapf";
+const FORMATS: &str = "autopep8, biome format, black, cargo fmt, clang-format, dprint, go fmt, gofmt, isort, oxfmt, prettier, \
+    ruff format, rustfmt, shfmt, yapf";
+const TASK_RUNNERS: [&str; 8] = ["npm", "pnpm", "yarn", "bun", "deno", "make", "just", "task"];
+const FORMAT_TASKS: [&str; 5] = ["format", "fmt", "prettier", "format:fix", "format:write"];
 
 pub struct Line {
     pub(super) analysis: Analysis,
@@ -130,7 +132,7 @@ impl Line {
     }
 
     pub(super) fn only_formats(&self) -> bool {
-        let is_formatter = |step: &Step| is_one_of(step, FORMATS);
+        let is_formatter = |step: &Step| is_one_of(step, FORMATS) || runs_format_task(step);
         let mut steps = self.steps().iter().filter(|step| writes(step));
         self.programs().any(is_formatter) && steps.all(|step| is_formatter(step) || is_check(step))
     }
@@ -196,6 +198,14 @@ fn is_one_of(step: &Step, commands: &str) -> bool {
     let words = step.words.iter().map(|word| word.text.rsplit('/').next().unwrap_or_default());
     let start = Vec::from_iter(words.skip_while(|word| LAUNCHERS.contains(word)).take(2)).join(" ") + " ";
     commands.split(", ").any(|command| start.starts_with(&format!("{command} ")))
+}
+
+/// Such as `npm run format` or `make fmt`.
+fn runs_format_task(step: &Step) -> bool {
+    let mut tasks = step.operands().filter(|word| word.text != "run").peekable();
+    step.program().is_some_and(|program| TASK_RUNNERS.contains(&program))
+        && tasks.peek().is_some()
+        && tasks.all(|task| FORMAT_TASKS.contains(&task.text.as_str()))
 }
 
 fn is_check(step: &Step) -> bool {

@@ -268,6 +268,14 @@ impl Deed {
         matches!(self, Self::Take(take) if take.stashes)
     }
 
+    fn changes(&self, path: &RepoPath) -> bool {
+        match self {
+            Self::Edit(edited, _) => edited == path,
+            Self::Alter(files) | Self::Take(Take { files, .. }) => files.covers(path),
+            _ => false,
+        }
+    }
+
     fn uses_stash(&self) -> bool {
         self.stashes() || matches!(self, Self::Unstash { .. })
     }
@@ -310,6 +318,11 @@ impl Visit<'_, '_> {
                     found.history.extend(stash.take(entry.as_ref(), *applies, *drops))
                 }
                 Deed::Commit(commit) => self.judge_planned_commit(staging, commit, &mut found)?,
+                Deed::StashIgnored(files) => found.history.extend(self.judge_stash_of_ignored(files)),
+                Deed::Unstage(files) | Deed::Stage { files, index: None, .. } => {
+                    found.history.extend(self.judge_restaging(files, staging)?);
+                    staging.follow(deed, self.place)?;
+                }
                 other => staging.follow(other, self.place)?,
             }
             has_changed_files |= matches!(deed, Deed::Anything | Deed::Alter(_) | Deed::Edit(..));

@@ -23,7 +23,7 @@ pub(super) struct OwnShare<'a> {
     pub whole: Vec<(&'a RepoPath, bool)>,
     parts: Vec<Part<'a>>,
     /// Files in which its lines cannot be told from another's. A commit without them may not work.
-    entangled: Vec<&'a RepoPath>,
+    pub entangled: Vec<&'a RepoPath>,
 }
 
 /// A file as it would be with only the agent's lines.

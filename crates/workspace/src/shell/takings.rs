@@ -8,11 +8,14 @@ use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
+use sameworld_guard::overwrite::has_own_lines;
+use sameworld_guard::select::Selection;
 use sameworld_guard::stake::{Relation, Stake, Taking};
 use sameworld_guard::text::{self, Text};
 use sameworld_repo::{Entry, WorkTree};
 
 use super::deeds::{Reach, Take};
+use super::staging::{Staged, Staging};
 use crate::visit::Visit;
 
 /// More would not fit a message, and the agent can name the rest itself.
@@ -84,6 +87,40 @@ impl Visit<'_, '_> {
         let fix =
             format!("{} {}", self.instead(take, taking, &own, &blocked), self.way_out(&blocked, taking));
         Ok(Some(Finding { fix, detail: diff, ..finding }))
+    }
+
+    /// Staging or unstaging replaces what the index holds, which may be the only copy of a person's lines.
+    pub(super) fn judge_restaging(&self, files: &Selection, staging: &Staging) -> Result<Option<Finding>> {
+        let mut blocked = Vec::new();
+        for (path, Staged { entry, is_named }) in &staging.files {
+            let is_in_index_alone =
+                is_named.is_none() && entry.is_modified && entry.staged != entry.committed;
+            if !is_in_index_alone || entry.is_unmerged || !files.covers(path) || files.names(path) {
+                continue;
+            }
+            let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+            let is_persons = record.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+            let text_of = |version: &Option<_>| self.place.text_of(path, &record, version.as_ref());
+            if is_persons
+                && record.is_swept.is_none()
+                && has_own_lines(
+                    &text_of(&entry.staged),
+                    &text_of(&entry.committed),
+                    &self.place.recorded_text(path, &record),
+                )
+            {
+                blocked.push(path);
+            }
+        }
+        let Some(first) = blocked.first() else { return Ok(None) };
+        let message =
+            format!("this would drop lines that a person has only in git's index, in {}", list(&blocked, 8));
+        let fix = format!(
+            "name your own files in the command. If you do mean {}, name each of them",
+            operands(blocked.iter().copied())
+        );
+        let finding = Finding::new(Code::ForeignWork, Resource::File((*first).clone()), message, fix);
+        Ok(Some(Finding { by: Some(Party::person().name()), ..finding }))
     }
 
     fn instead(&self, take: &Take, taking: Taking, own: &[&RepoPath], blocked: &[Stake]) -> String {

@@ -24,10 +24,11 @@ const SMALL_INDEX_BYTES: u64 = 100 << 10;
 impl Visit<'_, '_> {
     /// Returns those that the survey after the command must look at, even if git does not list them.
     pub(super) fn record_targets(&mut self, deeds: &[Deed], scan: &Scan) -> Result<Vec<RepoPath>> {
+        let mut named = BTreeSet::new();
         if deeds.iter().any(|deed| matches!(deed, Deed::Anything)) {
             self.record_private_files(scan)?;
+            named.extend(self.hand_kept_in(&"".into()));
         }
-        let mut named = BTreeSet::new();
         for deed in deeds {
             match deed {
                 Deed::Take(Take { files, stashes: false, .. }) => self.keep_large_files(files.roots(), scan),
@@ -35,6 +36,10 @@ impl Visit<'_, '_> {
                     .keep_large_files(scan.entries.keys().filter(|path| files.covers(path)).cloned(), scan),
                 Deed::Edit(path, _) => self.keep_large_files([path.clone()].into_iter(), scan),
                 _ => {}
+            }
+            if let Deed::Alter(files) | Deed::Take(Take { files, reach: Reach::All, .. }) = deed {
+                let near = files.roots().flat_map(|root| self.hand_kept_in(&root));
+                named.extend(near.filter(|path| files.covers(path)));
             }
             match deed {
                 Deed::Edit(path, _) => drop(named.insert(path.clone())),
@@ -49,6 +54,8 @@ impl Visit<'_, '_> {
                 _ => {}
             }
         }
+        // Each copy waits for the disk once, and again when a command is about to change its file.
+        let is_named = |path: &RepoPath| deeds.iter().any(|deed| deed.changes(path));
         let (mut unlisted, mut secrets, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
         for path in named {
             let size = self.place.size_of(&path);
@@ -58,7 +65,11 @@ impl Visit<'_, '_> {
                 && versions::mode(&self.place.tree.path_of(&path)).is_some()
                 && size <= room.min(limits::KEPT_FILE_BYTES);
             if is_hand_kept(&path) {
-                secrets.push(self.look(&path)?.text.version);
+                let known = self.state().file(&self.place.id, &path)?.map(|record| record.version);
+                let version = self.look(&path)?.text.version;
+                if is_named(&path) || known.as_ref() != Some(&version) {
+                    secrets.push(version);
+                }
             } else if is_worth_it {
                 room = room.saturating_sub(versions::cost(size));
                 self.look(&path)?;
@@ -68,6 +79,14 @@ impl Visit<'_, '_> {
             unlisted.push(path);
         }
         self.place.versions.sync(&secrets).map(|()| unlisted)
+    }
+
+    /// The `.env` files and their like that lie right in `folder`.
+    pub(super) fn hand_kept_in(&self, folder: &RepoPath) -> Vec<RepoPath> {
+        let tree = &self.place.tree;
+        let entries = std::fs::read_dir(tree.path_of(folder)).into_iter().flatten().flatten();
+        let paths = entries.filter_map(|entry| tree.name_of(&entry.path()));
+        paths.filter(|path| is_hand_kept(path) && tree.path_of(path).is_file()).collect()
     }
 
     /// A script may replace any tracked file, and git does not know which of them only some may read.

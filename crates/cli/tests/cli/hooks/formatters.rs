@@ -168,3 +168,41 @@ fn a_generator_may_replace_its_own_output() {
     assert_eq!(scene("out.txt", "sh ~/generate", "sh ~/other"), (false, false));
     assert_eq!(scene("out.txt", "sh <<E\n. ~/generate\nE", "sh <<E\n. ~/other\nE"), (false, false));
 }
+
+#[test]
+fn a_formatter_is_known_by_its_task_or_by_changing_only_signs() {
+    for (line, new, is_quiet) in [
+        ("~/npm run format", "+ A LIST", true),
+        ("sh ~/npm", "- a list", true),
+        ("sh ~/npm", "- a LIST", false),
+    ] {
+        let team = Team::with("", &[("notes.md", "# Notes\n")], "");
+        let (a, b) = team.agents();
+        a.change("notes.md", "Notes\n", "Notes\n* a list\n");
+        team.project.write("npm", format!("#!/bin/sh\nsed -i 's/. a list/{new}/' notes.md\n"));
+        team.person("chmod +x ~/npm");
+        b.run(line).silent();
+        assert_eq!([a.run("ls").context.is_empty(), b.stop().refusal.is_none()], [is_quiet; 2], "{new}");
+        assert_eq!(b.run("git checkout .").refusal.is_some(), is_quiet);
+    }
+}
+
+#[test]
+fn no_commit_is_offered_of_lines_inside_anothers_block_or_of_half_a_move() {
+    let team = Team::with("", &[("p.json", "[\n  1\n]\n"), ("list.txt", "a\n")], "");
+    let (a, b) = team.agents();
+    let refused = |file: &str| {
+        a.run("git commit -qam mine").refused(&[&format!("your lines in {file} cannot be committed")]);
+        team.person("git commit -qam all");
+    };
+    b.change("p.json", "[\n", "[\n  0,\n");
+    b.change("p.json", "  1\n", "  1,\n  2\n");
+    a.change("p.json", "  2\n", "  2\n  ,3,\n  4\n");
+    refused("p.json");
+    b.change("list.txt", "a\n", "a\nblock {\n}\n");
+    a.change("list.txt", "{\n", "{\n  inside\n");
+    refused("list.txt");
+    b.change("x", "two", "TWO");
+    a.run("git mv x w").silent();
+    refused("w");
+}

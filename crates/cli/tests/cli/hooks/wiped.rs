@@ -107,3 +107,64 @@ fn a_knowing_edit_and_a_persons_own_typing_are_not_reported() {
     a.run("sed -i s/mine/ours/ y").silent();
     a.stop().silent();
 }
+
+#[test]
+fn a_line_that_is_touched_up_stays_a_persons_and_an_unseen_one_an_agents() {
+    let is_kept = |is_persons: bool, change: &dyn Fn(&super::Agent)| {
+        let team = Team::new();
+        let (a, b) = team.agents();
+        let line = "echo 'mine = check(old)' >>x";
+        if is_persons {
+            team.person(line);
+        } else {
+            b.run(line).silent();
+        }
+        change(&a);
+        a.run("git checkout -- .").refusal.is_some()
+    };
+    let rename = |a: &super::Agent| drop(a.run("sed -i s/old/new/ [xy]").passes());
+    let edit = |a: &super::Agent| a.change("x", "old", "new");
+    assert!(is_kept(true, &rename) && is_kept(true, &edit) && is_kept(false, &rename));
+    assert!(!is_kept(false, &edit) && !is_kept(true, &|a| a.change("x", "mine = check(old)", "other()")));
+}
+
+#[test]
+fn a_persons_ignored_settings_come_back_after_any_command_that_overwrites_them() {
+    let scene = |line: &str| {
+        let team = Team::with("", &[(".gitignore", ".env*\n"), ("example", "KEY=\n")], "");
+        team.put(".env.local", "KEY=precious\n");
+        team.project.write("setup", "cp example .env.local\n");
+        let told = team.agent("a").run(line).passes().context;
+        (team, told)
+    };
+    for line in ["rm -f .env.*", "cp example .env.local", "sh ~/setup"] {
+        let (team, told) = scene(line);
+        team.agent("a").run(offered(&told, "of a person in .env.local")).silent();
+        assert_eq!(team.text(".env.local"), "KEY=precious\n");
+    }
+    for line in ["rm .env.local", "echo MORE=1 >>.env.local", "cp example .env; sh -c 'echo 1 >.env'"] {
+        assert_eq!(scene(line).1, "", "{line}");
+    }
+}
+
+#[test]
+fn a_stash_takes_no_ignored_settings_unless_the_line_brings_them_back() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.run("git stash -a").refused(&[".claude/settings.local.json", "git stash -u"]);
+    a.run("git stash -u").silent();
+    a.run("git stash -a; git stash pop").silent();
+}
+
+#[test]
+fn what_a_person_has_only_in_the_index_is_not_swept_away() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.person("echo good >>x; git add x; sed -i s/good/experiment/ x; echo 1 >>y; git add y; echo 2 >>y");
+    for line in ["git reset", "git restore --staged .", "git add -A"] {
+        let reason = a.run(line).refused(&["only in git's index, in x"]);
+        assert!(!reason.contains("x, y"));
+    }
+    a.run("git reset -q -- y; git add x").silent();
+    a.run("git reset").silent();
+}
