@@ -20,5 +20,5 @@ pub use landing::review_landing;
 pub mod parsers {
     pub use crate::detect::declared::{Declaration, covered};
     pub use crate::detect::timeline::Commit;
-    pub use crate::git::{apply_delta, parse_raw};
+    pub use crate::git::parse_raw;
 }

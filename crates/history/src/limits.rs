@@ -33,14 +33,10 @@ pub const BRANCH_COMMITS: usize = 200;
 
 /// A larger file is compared as a whole, and the result says so.
 pub const TEXT_BYTES: u64 = 128 << 20;
-/// A larger file is read without the cache of packs.
-pub const CACHED_TEXT_BYTES: u64 = 4 << 20;
 /// As in git, a NUL this early makes a file binary.
 pub const BINARY_PROBE_BYTES: usize = 8000;
 /// With more added or deleted files than this in one commit, only exact renames are followed.
 pub const RENAME_CANDIDATES: usize = 400;
-/// Each thread keeps this much of the bases that git's deltas build on.
-pub const PACK_CACHE_BYTES: usize = 24 << 20;
 pub const THREADS: usize = 4;
 
 /// Of a hunk's lines: this many must be taken back for it to be undone.

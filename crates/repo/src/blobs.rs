@@ -1,20 +1,19 @@
 //! Reads many files of many trees through one git process.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::fmt::Display;
+use std::io::{self, Read};
 use std::path::Path;
-use std::process::{Child, ChildStdout};
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::{Error, Result};
 
 use crate::Repository;
+use crate::conversation::Conversation;
 use crate::git::{Git, entries};
 
-pub struct Blobs {
-    git: Child,
-    answers: BufReader<ChildStdout>,
-}
+/// A `git cat-file` that is kept running.
+pub struct Blobs(Conversation);
 
 /// One commit's change to one file. A side with no such file has no hash.
 #[derive(Clone, Debug)]
@@ -28,10 +27,13 @@ pub struct Revision {
 }
 
 impl Blobs {
+    pub(crate) fn of(git: Git) -> Result<Self> {
+        Conversation::with(git.args(["cat-file", "--batch-command"])).map(Self)
+    }
+
     /// The start of a blob, up to `most_bytes`.
     pub fn read(&mut self, hash: &str, most_bytes: u64) -> Result<Vec<u8>> {
-        self.ask(hash, most_bytes)
-            .map_err(|cause| Error::system(format!("read the git object {hash}"), cause))
+        self.content("blob", hash, most_bytes).map_err(unreadable(hash))
     }
 
     /// Like [`Self::read`], for any name of a blob, such as `HEAD:PATH`, that may not exist.
@@ -39,46 +41,45 @@ impl Blobs {
         if name.contains(['\n', '\r']) {
             return Ok(None);
         }
-        match self.ask(name, most_bytes) {
+        match self.content("blob", name, most_bytes) {
             Ok(content) => Ok(Some(content)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(cause) => Err(Error::system(format!("read the git object {name}"), cause)),
+            Err(cause) => Err(unreadable(name)(cause)),
         }
     }
 
-    fn ask(&mut self, hash: &str, most_bytes: u64) -> io::Result<Vec<u8>> {
-        self.git
-            .stdin
-            .as_mut()
-            .ok_or(io::ErrorKind::BrokenPipe)?
-            .write_all(format!("{hash}\n").as_bytes())?;
-        let mut header = String::new();
-        self.answers.read_line(&mut header)?;
-        let size: u64 = header
-            .split_whitespace()
-            .last()
-            .and_then(|size| size.parse().ok())
-            .ok_or(io::ErrorKind::NotFound)?;
-        let mut content = Vec::new();
-        self.answers.by_ref().take(size.min(most_bytes)).read_to_end(&mut content)?;
-        io::copy(&mut self.answers.by_ref().take(size.saturating_sub(most_bytes) + 1), &mut io::sink())?;
-        if header.contains(" blob ") { Ok(content) } else { Err(io::ErrorKind::NotFound.into()) }
+    /// An object's kind and size. With the verb `contents`, its bytes and a line break follow.
+    fn header(&mut self, verb: &str, name: &str) -> io::Result<(String, u64)> {
+        let header = self.0.ask(&format!("{verb} {name}"))?;
+        let mut words = header.rsplit(' ');
+        let size = words.next().and_then(|size| size.parse().ok()).ok_or(io::ErrorKind::NotFound)?;
+        Ok((words.next().unwrap_or_default().to_owned(), size))
+    }
+
+    fn content(&mut self, kind: &str, name: &str, most_bytes: u64) -> io::Result<Vec<u8>> {
+        let (found, size) = self.header("contents", name)?;
+        let (answers, mut content) = (&mut self.0.answers, Vec::new());
+        answers.take(size.min(most_bytes)).read_to_end(&mut content)?;
+        io::copy(&mut answers.take(size.saturating_sub(most_bytes) + 1), &mut io::sink())?;
+        if found == kind { Ok(content) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    pub(crate) fn tree(&mut self, hash: &str) -> Result<Vec<u8>> {
+        self.content("tree", hash, u64::MAX).map_err(unreadable(hash))
+    }
+
+    pub(crate) fn require(&mut self, hash: &str) -> Result<()> {
+        self.header("info", hash).map(drop).map_err(unreadable(hash))
     }
 }
 
-impl Drop for Blobs {
-    fn drop(&mut self) {
-        // Waiting closes its input, at which git ends.
-        let _ = self.git.wait();
-    }
+pub(crate) fn unreadable<E: Display>(name: &str) -> impl Fn(E) -> Error {
+    move |cause| Error::system(format!("read the git object {name}"), cause)
 }
 
 impl Repository {
     pub fn blobs(&self) -> Result<Blobs> {
-        let mut git = self.reader().args(["cat-file", "--batch"]).spawn()?;
-        let answers =
-            git.stdout.take().ok_or_else(|| Error::system("run git cat-file", "it has no output"))?;
-        Ok(Blobs { git, answers: BufReader::new(answers) })
+        Blobs::of(self.reader())
     }
 
     /// The regular files of a tree, with their hashes. Links and submodules are left out.

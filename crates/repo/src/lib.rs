@@ -9,10 +9,12 @@ mod checked_out;
 mod checkout;
 #[cfg(target_os = "linux")]
 mod confine;
+mod conversation;
 mod discover;
 mod editable;
 mod git;
 mod merging;
+pub mod objects;
 pub mod process;
 mod reading;
 mod refs;

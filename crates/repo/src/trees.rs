@@ -4,14 +4,17 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout};
 
+use gix_hash::ObjectId;
+use gix_object::tree::{Entry, EntryMode};
+use gix_object::{Tree, TreeRef, WriteTo};
 use sameworld_core::files::{FileChange, FileVersion};
 use sameworld_core::{Error, Result};
 use tempfile::TempDir;
 
-use crate::git::{Git, cannot};
+use crate::blobs::{Blobs, unreadable};
+use crate::conversation::Conversation;
+use crate::git::cannot;
 use crate::{Repository, temporary_folder};
 
 const FOLDER: &str = "40000";
@@ -28,9 +31,9 @@ impl Repository {
         let writer = self.git().args(WRITE_TREE).args(["--stdin-paths"]);
         let mut trees = Trees {
             repository: self,
-            hash_bytes: tree.len() / 2,
-            reader: Talk::with(self.git().args(["cat-file", "--batch-command"]))?,
-            writer: Talk::with(writer)?,
+            hash: tree.parse::<ObjectId>().map_err(unreadable(tree))?.kind(),
+            reader: Blobs::of(self.git())?,
+            writer: Conversation::with(writer)?,
             drafts,
         };
         let paths = Vec::from_iter(changes.iter().map(|change| change.path.to_bytes()));
@@ -42,7 +45,7 @@ impl Repository {
                 return Err(Error::input(format!("git cannot hold the path {path}")));
             }
             if let Some(file) = after.as_ref().filter(|file| file.mode != SUBMODULE) {
-                trees.size_of("info", &file.hash).map_err(|error| error.about(path.as_str()))?;
+                trees.reader.require(&file.hash).map_err(|error| error.about(path.as_str()))?;
             }
             edits.push((bytes.as_slice(), after.as_ref()));
         }
@@ -54,17 +57,10 @@ impl Repository {
 
 struct Trees<'a> {
     repository: &'a Repository,
-    hash_bytes: usize,
-    reader: Talk,
-    writer: Talk,
+    hash: gix_hash::Kind,
+    reader: Blobs,
+    writer: Conversation,
     drafts: TempDir,
-}
-
-/// A name in a folder.
-struct Entry<'a> {
-    mode: &'a [u8],
-    name: &'a [u8],
-    hash: &'a [u8],
 }
 
 impl Trees<'_> {
@@ -75,21 +71,30 @@ impl Trees<'_> {
             let mut parts = path.splitn(2, |&byte| byte == b'/');
             by_name.entry(parts.next().unwrap_or(path)).or_default().1.push((parts.next(), after));
         }
-        let old = tree.map(|tree| self.read(tree)).transpose()?.unwrap_or_default();
-        let mut entries = parse(&old, self.hash_bytes).ok_or_else(|| {
-            Error::system(format!("read the tree {}", tree.unwrap_or_default()), "it is damaged")
-        })?;
+        let mut entries = match tree {
+            Some(tree) => {
+                TreeRef::from_bytes(&self.reader.tree(tree)?, self.hash)
+                    .map_err(unreadable(tree))?
+                    .into_owned()
+                    .entries
+            }
+            None => Vec::new(),
+        };
         entries.retain(|entry| {
-            by_name.get_mut(entry.name).map(|(was, _)| *was = Some(entry.version())).is_none()
+            by_name
+                .get_mut(&entry.filename[..] as &[u8])
+                .map(|(was, _)| *was = Some(version_of(entry)))
+                .is_none()
         });
-        let mut edited = Vec::new();
         for (name, (was, edits)) in by_name {
-            edited.extend(self.edit_entry(was, edits)?.map(|now| (name, from_hex(&now.hash), now.mode)));
+            if let Some(now) = self.edit_entry(was, edits)? {
+                entries.push(entry_of(name, &now)?);
+            }
         }
-        entries.extend(edited.iter().map(|(name, hash, mode)| Entry { mode: mode.as_bytes(), name, hash }));
-        entries.sort_by(|left, right| left.order().cmp(right.order()));
-        let parts = entries.iter().flat_map(|entry| [entry.mode, b" ", entry.name, b"\0", entry.hash]);
-        Ok(Vec::from_iter(parts).concat())
+        entries.sort();
+        let mut content = Vec::new();
+        Tree { entries }.write_to(&mut content).map_err(|cause| Error::system("write a git tree", cause))?;
+        Ok(content)
     }
 
     /// Each edit is of the entry itself, or of a path below it. A folder that is left empty goes.
@@ -119,20 +124,6 @@ impl Trees<'_> {
         Ok(hash.map(|hash| FileVersion { mode: FOLDER.to_owned(), hash }))
     }
 
-    fn size_of(&mut self, verb: &str, hash: &str) -> Result<usize> {
-        let header = self.reader.ask(&format!("{verb} {hash}")).map_err(unreadable(hash))?;
-        let size = header.rsplit(' ').next().and_then(|size| size.parse().ok());
-        size.ok_or_else(|| unreadable(hash)(io::ErrorKind::NotFound.into()))
-    }
-
-    fn read(&mut self, tree: &str) -> Result<Vec<u8>> {
-        // A line break follows the content.
-        let mut content = vec![0; self.size_of("contents", tree)? + 1];
-        self.reader.answers.read_exact(&mut content).map_err(unreadable(tree))?;
-        content.pop();
-        Ok(content)
-    }
-
     fn write(&mut self, content: &[u8]) -> Result<String> {
         let draft = self.drafts.path().join("tree");
         fs::write(&draft, content).map_err(cannot("write", &draft))?;
@@ -144,76 +135,15 @@ impl Trees<'_> {
     }
 }
 
-fn unreadable(hash: &str) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::system(format!("read the git object {hash}"), cause)
+fn version_of(entry: &Entry) -> FileVersion {
+    let mode = if entry.mode.is_tree() { FOLDER.to_owned() } else { format!("{:o}", entry.mode) };
+    FileVersion { mode, hash: entry.oid.to_string() }
 }
 
-impl Entry<'_> {
-    /// Old versions of git wrote this mode with a leading zero.
-    fn is_folder(&self) -> bool {
-        self.mode.ends_with(FOLDER.as_bytes())
-    }
-
-    /// git sorts a folder as if its name ended with a slash.
-    fn order(&self) -> impl Iterator<Item = u8> {
-        self.name.iter().copied().chain(self.is_folder().then_some(b'/'))
-    }
-
-    fn version(&self) -> FileVersion {
-        let mode = if self.is_folder() { FOLDER.into() } else { String::from_utf8_lossy(self.mode) };
-        FileVersion {
-            mode: mode.into_owned(),
-            hash: self.hash.iter().map(|byte| format!("{byte:02x}")).collect(),
-        }
-    }
-}
-
-fn parse(mut content: &[u8], hash_bytes: usize) -> Option<Vec<Entry<'_>>> {
-    let mut entries = Vec::new();
-    while !content.is_empty() {
-        let (mode, rest) = content.split_at(content.iter().position(|&byte| byte == b' ')?);
-        let (name, rest) = rest[1..].split_at(rest[1..].iter().position(|&byte| byte == 0)?);
-        let (hash, rest) = rest[1..].split_at_checked(hash_bytes)?;
-        entries.push(Entry { mode, name, hash });
-        content = rest;
-    }
-    Some(entries)
-}
-
-fn from_hex(hash: &str) -> Vec<u8> {
-    (0..hash.len()).step_by(2).filter_map(|at| u8::from_str_radix(hash.get(at..at + 2)?, 16).ok()).collect()
-}
-
-/// A git that answers each line with a line.
-struct Talk {
-    git: Child,
-    answers: BufReader<ChildStdout>,
-}
-
-impl Talk {
-    fn with(git: Git) -> Result<Self> {
-        let mut git = git.spawn()?;
-        let answers = git.stdout.take().ok_or_else(|| Error::system("run git", "it has no output"))?;
-        Ok(Self { git, answers: BufReader::new(answers) })
-    }
-
-    fn ask(&mut self, line: &str) -> io::Result<String> {
-        self.git
-            .stdin
-            .as_mut()
-            .ok_or(io::ErrorKind::BrokenPipe)?
-            .write_all(format!("{line}\n").as_bytes())?;
-        let mut answer = String::new();
-        self.answers.read_line(&mut answer)?;
-        Ok(answer.strip_suffix('\n').ok_or(io::ErrorKind::UnexpectedEof)?.to_owned())
-    }
-}
-
-impl Drop for Talk {
-    fn drop(&mut self) {
-        // Waiting closes its input, at which git ends.
-        let _ = self.git.wait();
-    }
+fn entry_of(name: &[u8], FileVersion { mode, hash }: &FileVersion) -> Result<Entry> {
+    let mode = EntryMode::from_bytes(format!("{mode} ").as_bytes())
+        .ok_or_else(|| unreadable(hash)("it has no mode"))?;
+    Ok(Entry { mode, filename: name.into(), oid: hash.parse().map_err(unreadable(hash))? })
 }
 
 #[cfg(test)]

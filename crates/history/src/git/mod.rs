@@ -3,8 +3,6 @@
 
 mod log;
 mod objects;
-mod packs;
 
 pub use log::{Log, parse_raw};
 pub use objects::{Objects, Reader};
-pub use packs::apply_delta;

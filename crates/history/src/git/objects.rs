@@ -3,16 +3,13 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gix_hash::ObjectId;
-use gix_object::{Find, FindHeader};
-
-use sameworld_core::{Error, Result};
+use sameworld_core::Result;
 use sameworld_repo::Git;
+use sameworld_repo::objects::{ObjectReader, ObjectStore, Unread};
 
-use super::packs::{self, Unpacker};
 use crate::detect::delta::{Texts, Version};
 use crate::findings::Gap;
 use crate::limits;
@@ -22,29 +19,22 @@ const SUBMODULE_MODE: u32 = 0o160000;
 const RECENT_TEXTS: usize = 4;
 
 pub struct Objects {
-    store: Arc<gix_odb::Store>,
-    packs: Vec<gix_pack::Bundle>,
+    store: ObjectStore,
     lacks_file: AtomicBool,
     has_huge_file: AtomicBool,
 }
 
 impl Objects {
     pub fn open(folder: PathBuf, hash: gix_hash::Kind) -> Result<Self> {
-        let store =
-            gix_odb::Store::at_opts(folder.clone(), hash, &mut std::iter::empty(), Default::default())
-                .map_err(|cause| Error::system("open git's objects", cause))?;
-        let folders = [folder].into_iter().chain(store.alternate_db_paths().unwrap_or_default());
-        let packs = folders.flat_map(|folder| packs::open(&folder, hash)).collect();
         let (lacks_file, has_huge_file) = Default::default();
-        Ok(Self { store: Arc::new(store), packs, lacks_file, has_huge_file })
+        Ok(Self { store: ObjectStore::open(folder, hash)?, lacks_file, has_huge_file })
     }
 
     /// One for each thread.
     pub fn reader(&self) -> Reader<'_> {
         Reader {
             objects: self,
-            handle: self.store.to_cache_arc(),
-            unpacker: RefCell::default(),
+            blobs: RefCell::new(self.store.reader()),
             recent: RefCell::default(),
             fetches_into: None,
         }
@@ -66,8 +56,7 @@ type Text = Option<Rc<Vec<u8>>>;
 
 pub struct Reader<'a> {
     objects: &'a Objects,
-    handle: gix_odb::HandleArc,
-    unpacker: RefCell<Unpacker>,
+    blobs: RefCell<ObjectReader<'a>>,
     /// Newest first.
     recent: RefCell<Vec<(ObjectId, Text)>>,
     fetches_into: Option<&'a Path>,
@@ -75,24 +64,19 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&self, blob: ObjectId) -> Text {
-        let packed = self.unpacker.borrow_mut().read(&self.objects.packs, blob);
-        let text = packed.or_else(|| self.read_anywhere(blob))?;
-        let is_binary = text[..text.len().min(limits::BINARY_PROBE_BYTES)].contains(&0);
-        (!is_binary).then_some(text)
-    }
-
-    fn read_anywhere(&self, blob: ObjectId) -> Text {
-        let Objects { lacks_file, has_huge_file, .. } = self.objects;
-        let size = || self.handle.try_header(&blob).ok().flatten().map(|header| header.size);
-        let mut text = Vec::new();
-        let gap = match size().or_else(|| self.fetch(blob).and_then(|()| size())) {
-            Some(size) if size > limits::TEXT_BYTES => has_huge_file,
-            Some(_) if matches!(self.handle.try_find(&blob, &mut text), Ok(Some(_))) => {
-                return Some(Rc::new(text));
+        let read = || self.blobs.borrow_mut().read(blob, limits::TEXT_BYTES);
+        let mut found = read();
+        if found == Err(Unread::Absent) && self.fetch(blob).is_some() {
+            found = read();
+        }
+        match found {
+            Ok(text) if !text[..text.len().min(limits::BINARY_PROBE_BYTES)].contains(&0) => {
+                return Some(text);
             }
-            _ => lacks_file,
-        };
-        gap.store(true, Ordering::Relaxed);
+            Ok(_) => {}
+            Err(Unread::Absent) => self.objects.lacks_file.store(true, Ordering::Relaxed),
+            Err(Unread::TooLarge) => self.objects.has_huge_file.store(true, Ordering::Relaxed),
+        }
         None
     }
 

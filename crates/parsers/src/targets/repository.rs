@@ -1,8 +1,9 @@
 //! What lies in a repository: hosts' settings, hook scripts, commit messages, and git's output and deltas.
 
 use sameworld_history::Kind;
-use sameworld_history::parsers::{Commit, Declaration, apply_delta, covered, parse_raw};
+use sameworld_history::parsers::{Commit, Declaration, covered, parse_raw};
 use sameworld_install::{Host, Settings, block};
+use sameworld_repo::objects::apply_delta;
 use sameworld_repo::{entries, status_entry};
 use serde_json::Value;
 

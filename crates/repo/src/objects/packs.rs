@@ -12,8 +12,10 @@ use gix_hash::ObjectId;
 use gix_pack::Bundle;
 use gix_pack::data::entry::Header;
 
-use crate::limits;
-
+/// A larger file is read without this cache.
+const CACHED_TEXT_BYTES: u64 = 4 << 20;
+/// Each thread keeps this much of the bases that git's deltas build on.
+const CACHE_BYTES: usize = 24 << 20;
 /// git makes no longer chain, so a longer one is a damaged pack's loop.
 const CHAIN_LINKS: usize = 4096;
 
@@ -80,7 +82,7 @@ impl Unpacker {
     }
 
     fn remember(&mut self, address: Address, text: Rc<Vec<u8>>) -> Rc<Vec<u8>> {
-        if self.young_bytes > limits::PACK_CACHE_BYTES / 2 {
+        if self.young_bytes > CACHE_BYTES / 2 {
             self.old = std::mem::take(&mut self.young);
             self.young_bytes = 0;
         }
@@ -91,7 +93,7 @@ impl Unpacker {
 }
 
 fn allowed_size(bytes: u64) -> Option<usize> {
-    (bytes <= limits::CACHED_TEXT_BYTES).then_some(bytes as usize)
+    (bytes <= CACHED_TEXT_BYTES).then_some(bytes as usize)
 }
 
 /// See "Deltified representation" in gitformat-pack(5).
