@@ -1,21 +1,11 @@
 //! Observes what a node's work does with contracts.
 
 use sameworld_core::Result;
-use sameworld_core::proposal::{ContractUse, Landing};
-use sameworld_core::verdict::Judgement;
-use sameworld_verify::contracts::{Examination, Side, UseSite};
+use sameworld_core::proposal::ContractUse;
+use sameworld_verify::landing::attempt::{Attempt, Writing};
 
 use super::Runner;
 use crate::plan::NodeId;
-
-/// The code that an attempt wrote.
-#[derive(Default)]
-pub struct Writing {
-    /// Its checkout as it left it.
-    tree: String,
-    pub sites: Vec<UseSite>,
-    contracts: ContractUse,
-}
 
 impl Runner<'_, '_> {
     pub(super) fn read_contracts(&mut self, node: NodeId, tree: String) -> Result<ContractUse> {
@@ -33,29 +23,11 @@ impl Runner<'_, '_> {
         Ok(contracts)
     }
 
-    /// Judges the node's own uses. Those of others that it breaks go stale instead, so that any order converges.
-    pub(super) fn judge_contracts(&self, node: NodeId, landing: &mut Landing) -> Result<Judgement> {
-        let mut examination = Examination::new(&self.library, &landing.tree);
-        if let Some(attempt) = self
-            .attempts
-            .get(&node)
-            .filter(|attempt| !(attempt.files.is_empty() && attempt.writing.sites.is_empty()))
-        {
-            let Writing { tree, sites, contracts } = &attempt.writing;
-            let others = format!("{}..{}", attempt.snapshot.commit, self.head.commit);
-            examination.check_side(&Side { tree, sites, others: &others, is_incoming: true })?;
-            examination.check_files(&self.head.tree, tree)?;
-            if !contracts.used.is_empty() {
-                let changed =
-                    self.library.changed_contracts(&attempt.snapshot.tree, &self.head.tree)?.into_iter();
-                let felt = changed.filter(|(id, change)| {
-                    contracts.used.contains(id)
-                        && (change.breaking || self.journal.machine.plan().nodes[node].derived)
-                });
-                landing.stale_contracts = felt.map(|(id, change)| (id, change.message)).collect();
-            }
-            landing.contracts = contracts.clone();
-        }
-        Ok(examination.judgement(&[]))
+    /// `None` if it wrote no code.
+    pub(super) fn written_by(&self, node: NodeId) -> Option<Attempt<'_>> {
+        let attempt =
+            self.attempts.get(&node).filter(|it| !it.files.is_empty() || !it.writing.sites.is_empty())?;
+        let is_derived = self.journal.machine.plan().nodes[node].derived;
+        Some(Attempt { writing: &attempt.writing, snapshot: &attempt.snapshot, head: &self.head, is_derived })
     }
 }

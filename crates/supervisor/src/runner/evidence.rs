@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::Result;
-use sameworld_core::files::{FileChange, ReadSet};
+use sameworld_core::files::ReadSet;
 use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Mode;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_engine::{Examined, World};
 use sameworld_repo::Snapshot;
-use sameworld_verify::checks::{self, Concern, Work, protected_changes};
+use sameworld_verify::checks::{self, Concern, Work};
 use sameworld_verify::contracts::SNAPSHOT_FILE;
 use sameworld_verify::evidence::departures;
 
@@ -74,23 +74,6 @@ impl Runner<'_, '_> {
         let is_dry_run = self.journal.machine.plan().policy.policy.gate.mode == Mode::Observe;
         let work = Work { agent, name: agent.as_str(), base: &self.head.tree, tree, is_dry_run };
         checks::review(&mut self.stage.site.open(World::DEFAULT.parse()?)?, &work, concerns, examined)
-    }
-
-    /// `protect` covers the files of the starting commit, so a node may change tests that the run has added.
-    pub(super) fn protected(
-        &self,
-        agent: &AgentId,
-        changes: &[FileChange],
-        tree: &str,
-    ) -> Result<Vec<Concern>> {
-        let (policy, source) = (&self.journal.machine.plan().policy.policy, &self.stage.source);
-        let own = Vec::from_iter(changes.iter().filter(|change| change.by == *agent).cloned());
-        if protected_changes(policy, &own).is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut since_start = source.repository.changes(&source.start.tree, tree, agent)?;
-        since_start.retain(|change| own.iter().any(|own| own.path == change.path));
-        Ok(protected_changes(policy, &since_start))
     }
 
     pub(super) fn departures(&self, tree: &str) -> Result<Vec<String>> {

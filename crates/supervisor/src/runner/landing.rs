@@ -13,6 +13,7 @@ use sameworld_engine::Examined;
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::{Ending, leash};
 use sameworld_verify::checks::{Checked, Checker, Reuse};
+use sameworld_verify::landing::attempt;
 
 use super::{Message, Progress, Runner, progress};
 use crate::machine::{Failure, Judged, Lander, Observation};
@@ -56,7 +57,7 @@ impl Runner<'_, '_> {
         let mut landing = Landing { commit, tree, changes, ..Landing::default() };
         let mut examined = Examined::default();
         if let Lander::Fresh(node) = lander {
-            examined.contracts = self.judge_contracts(node, &mut landing)?;
+            attempt::judge_contracts(&self.library, self.written_by(node), &mut landing, &mut examined)?;
         }
         let candidate = Candidate { lander, agent, snapshot, landing, examined, is_new_output, is_derived };
         match lander.node().filter(|_| {
@@ -88,15 +89,14 @@ impl Runner<'_, '_> {
 
         let spec = self.plan().nodes[node].clone();
         let job = self.job(node, spec.accept.as_ref().unwrap_or(&spec.run), "accept", &snapshot);
-        let (stage, mut policy, sender, (handle, leash)) =
-            (self.stage, self.journal.machine.plan().policy.policy.clone(), self.sender, leash());
-        // A report must get out about code that fails its checks, above all. They still run, for the arbiter.
-        let mut own = candidate.landing.changes.iter().filter(|change| change.by == spec.name);
-        if spec.is_arbiter
-            || spec.reporting.report.as_ref().is_some_and(|path| own.all(|it| it.path.as_str() == path))
-        {
-            policy.checks.values_mut().for_each(|check| check.required = false);
-        }
+        let (stage, sender, (handle, leash)) = (self.stage, self.sender, leash());
+        let policy = attempt::policy_for(
+            &self.journal.machine.plan().policy.policy,
+            &spec.name,
+            spec.is_arbiter,
+            spec.reporting.report.as_deref(),
+            &candidate.landing.changes,
+        );
         self.working.insert(node, Some(handle));
         self.candidate = Some(candidate);
         let check = move || {
@@ -129,7 +129,10 @@ impl Runner<'_, '_> {
         (self.tell)(Progress::Checked { node: candidate.agent.clone(), passed: failed.is_none(), output });
         candidate.examined.evidence = evidence;
         let Candidate { agent, landing, examined, .. } = &mut candidate;
-        let concerns = [self.protected(agent, &landing.changes, &landing.tree)?, concerns].concat();
+        let (policy, source) = (&self.journal.machine.plan().policy.policy, &self.stage.source);
+        let concerns =
+            [attempt::protected_since(&source.start, &source.repository, policy, agent, landing)?, concerns]
+                .concat();
         self.review(agent, &landing.tree, concerns, examined)?;
         let has_request = !examined.protected.is_empty() || examined.evidence.decision == Decision::Review;
         let kept = has_request.then(|| self.saved_ref(node, self.attempt_number(node)));

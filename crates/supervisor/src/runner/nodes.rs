@@ -17,8 +17,8 @@ use sameworld_repo::process::{Ending, Finished, Leash, leash, secrets};
 use sameworld_repo::{Activity, Job, Snapshot, Taken, cannot, each_chunk, end_strays, write_file};
 use sameworld_verify::contracts::SNAPSHOT_FILE;
 use sameworld_verify::evidence::{Observed, Written};
+use sameworld_verify::landing::attempt::Writing;
 
-use super::contracts::Writing;
 use super::handoffs::{self, Unsound};
 use super::jobs::SCRATCH;
 use super::leavings::{Leavings, Scene};

@@ -1,5 +1,6 @@
 //! `land`: a merge queue with no daemon. Landers take turns, and each moves the target by compare-and-swap.
 
+pub mod attempt;
 mod contracts;
 mod examine;
 mod recovery;

@@ -1,0 +1,90 @@
+//! What is judged of a node's attempt in a run, where that differs from a branch.
+
+use sameworld_core::Result;
+use sameworld_core::files::FileChange;
+use sameworld_core::names::AgentId;
+use sameworld_core::policy::Policy;
+use sameworld_core::proposal::{ContractUse, Landing};
+use sameworld_engine::Examined;
+use sameworld_repo::{Repository, Snapshot};
+
+use crate::checks::{Concern, protected_changes};
+use crate::contracts::{Examination, Library, Side, UseSite};
+
+/// The code that an attempt wrote.
+#[derive(Default)]
+pub struct Writing {
+    /// Its checkout as it left it.
+    pub tree: String,
+    pub sites: Vec<UseSite>,
+    pub contracts: ContractUse,
+}
+
+/// An attempt that wrote code, about to land on `head`.
+pub struct Attempt<'a> {
+    pub writing: &'a Writing,
+    pub snapshot: &'a Snapshot,
+    pub head: &'a Snapshot,
+    /// Its output is stale after any change to a contract that it uses, also a harmless one.
+    pub is_derived: bool,
+}
+
+/// Judges the node's own uses. Those of others that it breaks go stale instead, so that any order converges.
+pub fn judge_contracts(
+    library: &Library,
+    attempt: Option<Attempt>,
+    landing: &mut Landing,
+    examined: &mut Examined,
+) -> Result<()> {
+    let mut examination = Examination::new(library, &landing.tree);
+    if let Some(Attempt { writing: Writing { tree, sites, contracts }, snapshot, head, is_derived }) = attempt
+    {
+        let others = format!("{}..{}", snapshot.commit, head.commit);
+        examination.check_side(&Side { tree, sites, others: &others, is_incoming: true })?;
+        examination.check_files(&head.tree, tree)?;
+        if !contracts.used.is_empty() {
+            for (id, change) in library.changed_contracts(&snapshot.tree, &head.tree)? {
+                if contracts.used.contains(&id) && (change.breaking || is_derived) {
+                    landing.stale_contracts.insert(id, change.message);
+                }
+            }
+        }
+        landing.contracts = contracts.clone();
+    }
+    examined.contracts = examination.judgement(&[]);
+    Ok(())
+}
+
+/// The policy by which an attempt is checked. A report must get out about code that fails its checks, above all, so
+/// for an arbiter and for a node that lands only its `report`, they run and block nothing.
+pub fn policy_for(
+    policy: &Policy,
+    node: &AgentId,
+    is_arbiter: bool,
+    report: Option<&str>,
+    changes: &[FileChange],
+) -> Policy {
+    let mut own = changes.iter().filter(|change| change.by == *node);
+    let mut policy = policy.clone();
+    if is_arbiter || report.is_some_and(|report| own.all(|change| change.path.as_str() == report)) {
+        policy.checks.values_mut().for_each(|check| check.required = false);
+    }
+    policy
+}
+
+/// `protect` covers the files of the run's first commit, so a node may change tests that the run has added.
+pub fn protected_since(
+    start: &Snapshot,
+    repository: &Repository,
+    policy: &Policy,
+    node: &AgentId,
+    landing: &Landing,
+) -> Result<Vec<Concern>> {
+    let own = Vec::from_iter(landing.changes.iter().filter(|change| change.by == *node).cloned());
+    if protected_changes(policy, &own).is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut since_start = repository.changes(&start.tree, &landing.tree, node)?;
+    since_start.retain(|change| own.iter().any(|own| own.path == change.path));
+    Ok(protected_changes(policy, &since_start))
+}
