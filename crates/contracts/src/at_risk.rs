@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::Result;
 use sameworld_core::limits::DOCUMENT_BYTES;
-
-use crate::codebase::Codebase;
-use crate::diff::surroundings::glob_names;
-use crate::model::{
-    Definition, Form, Kind, Language, Module, Reference, Use, is_constructor, own_name, split_member, words,
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::languages::{self, is_constructor};
+use sameworld_syntax::model::{
+    Definition, Form, Kind, Module, Reference, Use, own_name, split_member, words,
 };
-use crate::resolve::{Miss, Resolver};
+
+use crate::diff::surroundings::glob_names;
 use crate::users::Site;
 
 #[derive(Default)]
@@ -34,7 +35,9 @@ impl Names {
             _ if is_constructor(name) => {
                 return self.add(path, split_member(name).unwrap_or_default().0, is_shared);
             }
-            "default" if Language::of(path).is_some_and(Language::is_script) => module_name(path),
+            "default" if languages::of(path).is_some_and(|language| language.has(Feature::Exports)) => {
+                module_name(path)
+            }
             own => own,
         };
         // An import's spelling may have several words, as `date-utils` does.
@@ -51,23 +54,24 @@ impl Names {
 /// What an import calls the file.
 fn module_name(path: &str) -> &str {
     let mut parts = path.rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
-    parts.find(|part| !["index", "__init__", "mod"].contains(part)).unwrap_or("index")
+    parts
+        .find(|part| languages::ALL.iter().all(|language| language.spec().folder_stem != Some(part)))
+        .unwrap_or("index")
 }
 
 /// The uses in `old` that may be of something that differs in `new`. Only `paths` differ between the two.
 pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> {
-    let (mut names, mut languages) = (Names::default(), Vec::new());
+    let (mut names, mut families) = (Names::default(), BTreeSet::new());
     let mut files = BTreeSet::new();
     for (path, language) in
-        paths.iter().filter(|path| old.has(path)).filter_map(|path| Some((path, Language::of(path)?)))
+        paths.iter().filter(|path| old.has(path)).filter_map(|path| Some((path, languages::of(path)?)))
     {
         changed_names(old, new, path, language, &mut names)?;
-        languages.extend((!languages.contains(&language)).then_some(language));
+        families.insert(language.spec().family);
         files.insert(path.clone());
     }
-    let is_akin = |path: &&String| {
-        Language::of(path).is_some_and(|own| languages.iter().any(|other| own.mixes_with(*other)))
-    };
+    let is_akin =
+        |path: &&String| languages::of(path).is_some_and(|own| families.contains(own.spec().family));
     let (mut at_risk, mut sought) = (AtRisk::default(), BTreeSet::new());
     // Each round follows the names one step further, such as into an alias or a subclass.
     loop {
@@ -81,7 +85,7 @@ pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> 
             break;
         }
         for path in old.files.paths().filter(|_| !wanted.is_empty()).filter(is_akin) {
-            if !files.contains(path) && may_name(&old.files.read(path)?.unwrap_or_default(), &wanted) {
+            if !files.contains(path) && may_name(&old.text(path)?, &wanted) {
                 files.insert(path.clone());
             }
         }
@@ -107,7 +111,7 @@ fn changed_names(
     old: &Codebase,
     new: &Codebase,
     path: &str,
-    language: Language,
+    language: &dyn Language,
     names: &mut Names,
 ) -> Result<()> {
     let (before, after) = (old.module(path)?.unwrap_or_default(), new.module(path)?.unwrap_or_default());
@@ -122,19 +126,7 @@ fn changed_names(
         .iter()
         .filter(|(name, was)| after.definitions.get(*name).is_none_or(|now| differs(was, now)))
     {
-        let is_shared = match (was.kind, &was.target) {
-            _ if was.is_public => true,
-            // Python lets anybody import an import.
-            (Kind::Alias, Some(target)) if language == Language::Python => {
-                path.ends_with("__init__.py")
-                    || !matches!(
-                        Resolver::new(old, language).resolve(path, target),
-                        Err(Miss::External | Miss::Unlocated { .. })
-                    )
-            }
-            (Kind::Alias, _) => language == Language::Rust,
-            _ => !language.is_script() || name.contains('.'),
-        };
+        let is_shared = was.is_public || language.is_shared(old, path, name, was);
         names.add(path, name, is_shared);
         if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field) {
             names.add(path, owner, is_shared);
@@ -153,10 +145,9 @@ fn changed_names(
     }
     for glob in &before.globs {
         if !after.globs.iter().any(|kept| kept.module == glob.module && kept.visibility >= glob.visibility) {
-            glob_names(old, language, path, glob)?
-                .iter()
-                .flatten()
-                .for_each(|name| names.add(path, name, glob.is_public || language == Language::Python));
+            glob_names(old, language, path, glob)?.iter().flatten().for_each(|name| {
+                names.add(path, name, glob.is_public || language.has(Feature::PublicImports))
+            });
         }
     }
     Ok(())
@@ -172,16 +163,18 @@ fn differs(was: &Definition, now: &Definition) -> bool {
 
 /// Adds the names in `module` that stand for one of `names`, inherit from it, or take it as a literal.
 fn derived_names(path: &str, module: &Module, names: &mut Names) {
-    let is_script = Language::of(path).is_some_and(Language::is_script);
+    let Some(language) = languages::of(path) else { return };
+    let infers_literals = language.has(Feature::InferredLiterals);
     for (name, own) in &module.definitions {
-        let parameters = own.callables.iter().flat_map(|callable| &callable.parameters).filter(|_| is_script);
+        let parameters =
+            own.callables.iter().flat_map(|callable| &callable.parameters).filter(|_| infers_literals);
         let taken = parameters.filter_map(|parameter| parameter.type_reference.as_ref());
         let held = own.target.iter().filter(|_| own.is_data());
         if held.chain(&own.bases).chain(taken).any(|reference| names.are_on(reference)) {
             names.add(
                 path,
                 name,
-                own.is_public || (own.kind == Kind::Alias && path.ends_with("__init__.py")),
+                own.is_public || (own.kind == Kind::Alias && language.is_package_init(path)),
             );
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sameworld_core::document::{Document, Item};
 use sameworld_core::{Error, Result};
+use sameworld_syntax::languages;
 
 pub const FILE_NAME: &str = "sameworld-contracts.toml";
 const FORMAT: u32 = 1;
@@ -56,7 +57,7 @@ pub fn promises_nothing(path: &str) -> bool {
         ["test", "tests", "__tests__", "testdata", "fixtures", "node_modules", "vendor"];
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let is_test = name.starts_with("test_")
-        || name == "conftest.py"
+        || languages::of(name).is_some_and(|language| language.spec().test_files.contains(&name))
         || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark));
     is_test || folders.split('/').any(|folder| FOLDERS.contains(&folder))
 }

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::Result;
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::languages;
+use sameworld_syntax::model::{Definition, Form, Identity, Kind, Root, Use, own_name, split_member, words};
+use sameworld_syntax::resolve::{Found, Lookup, Miss, Resolver, Target};
 
-use crate::codebase::Codebase;
 use crate::diff::definition::{changed_mark, keeps_type};
 use crate::fit::{self, Drift, Fit, data};
-use crate::model::{Definition, Form, Identity, Kind, Language, Root, Use, own_name, split_member, words};
-use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 
 /// A contract's name across a tree: `PATH#NAME`.
 pub fn contract_id(path: &str, name: &str) -> String {
@@ -19,7 +21,7 @@ pub fn contract_id(path: &str, name: &str) -> String {
 #[derive(Clone, Debug)]
 pub struct Site {
     pub path: String,
-    language: Language,
+    language: &'static dyn Language,
     used: Use,
 }
 
@@ -91,7 +93,7 @@ impl Site {
 
     /// The uses in `path` for which `is_wanted` holds.
     pub(crate) fn all_in(code: &Codebase, path: &str, is_wanted: impl Fn(&Use) -> bool) -> Result<Vec<Self>> {
-        let Some((module, language)) = code.module(path)?.zip(Language::of(path)) else {
+        let Some((module, language)) = code.module(path)?.zip(languages::of(path)) else {
             return Ok(Vec::new());
         };
         let wanted = module.uses.iter().filter(|used| is_wanted(used));
@@ -101,7 +103,7 @@ impl Site {
     /// The uses in `paths` of `new` that `old` does not have there.
     pub fn added(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<Vec<Self>> {
         let mut sites = Vec::new();
-        for (path, language) in paths.iter().filter_map(|path| Some((path, Language::of(path)?))) {
+        for (path, language) in paths.iter().filter_map(|path| Some((path, languages::of(path)?))) {
             let (before, after) =
                 (old.module(path)?.unwrap_or_default(), new.module(path)?.unwrap_or_default());
             let mut spare: BTreeMap<Identity, usize> = BTreeMap::new();
@@ -165,13 +167,14 @@ impl Site {
             Trace::Gone { path, name, fault } => {
                 let is_there = fault == PRIVATE
                     || split_member(&name).is_some()
-                    || self.language.is_script()
+                    || self.language.has(Feature::Exports)
                         && code.module(&path)?.is_some_and(|module| module.definitions.contains_key(&name));
                 Lead { name: own_name(&name).to_owned(), path: is_there.then_some(path) }
             }
             Trace::Unlocated { specifier, .. } => {
-                let is_ending =
-                    |word: &&str| Language::of(&format!(".{word}")).is_some() && self.language.is_script();
+                let is_ending = |word: &&str| {
+                    languages::of(&format!(".{word}")).is_some() && self.language.has(Feature::PathImports)
+                };
                 Lead {
                     name: words(&specifier)
                         .filter(|word| !is_ending(word))
@@ -225,20 +228,20 @@ impl Site {
             }
             // What one trait supplied may now come from a derive or from another.
             (Trace::Found(was, _), Trace::Unknown | Trace::TooFar)
-                if was.definition.is_opaque && self.language == Language::Rust =>
+                if was.definition.is_opaque && self.language.has(Feature::Traits) =>
             {
                 Standing::Fine
             }
             (Trace::Found(was, _), Trace::Gone { path, name, fault }) => match fault {
                 PRIVATE => gone(&path, &name, fault),
-                _ if was.definition.is_opaque && self.language == Language::Rust => untraceable(&was),
+                _ if was.definition.is_opaque && self.language.has(Feature::Traits) => untraceable(&was),
                 _ => gone(&was.path, &was.name, fault),
             },
             (Trace::Module(_), Trace::Gone { path, name, fault: PRIVATE }) => gone(&path, &name, PRIVATE),
             (Trace::Module(path), Trace::Gone { .. }) => gone(&path, "", GONE),
             // An import that was rewritten may well name a package that is installed.
             (before @ (Trace::Found(..) | Trace::Module(_)), Trace::Unlocated { from, specifier }) => {
-                match (before, home.locate(self.language, &from, &specifier)?) {
+                match (before, self.language.locate(home, &from, &specifier)?) {
                     (Trace::Found(was, _), Some(_)) => gone(&was.path, &was.name, GONE),
                     (_, Some(path)) => gone(&path, "", GONE),
                     (Trace::Found(was, _), None) => untraceable(&was),
@@ -255,8 +258,8 @@ impl Site {
 
     fn weigh_versions(&self, (was, old): (&Found, Fit), (now, new): (&Found, Fit)) -> Standing {
         let (before, after) = (&was.definition, &now.definition);
-        // In JavaScript the body has a say in what fits, but a changed body is no changed contract.
-        let is_lax = now.language() == Language::JavaScript;
+        // Without types the body has a say in what fits, but a changed body is no changed contract.
+        let is_lax = now.language().has(Feature::Untyped);
         let is_same = is_lax && before.signature() == after.signature();
         let asks_no_more = is_lax
             && !before.callables.is_empty()
@@ -286,7 +289,8 @@ impl Site {
                 let is_field = |own: &Definition| own.kind == Kind::Field;
                 let is_retyped =
                     before.is_data() && after.is_data() && !keeps_type(before, after, self.language);
-                let is_optional_now = self.language.is_script() && before.is_required && !after.is_required;
+                let is_optional_now =
+                    self.language.has(Feature::OptionalFields) && before.is_required && !after.is_required;
                 return match is_retyped || is_optional_now || is_field(before) != is_field(after) {
                     true => unsettled(now, "the text does not show whether this use suits its new type"),
                     false => Standing::Fine,

@@ -34,7 +34,7 @@ targets! {
     reports: ["evidence/src/read", "evidence/src/report.rs"],
     tables: ["analysis/src/read"],
     schemas: ["schemas/src"],
-    sources: ["contracts/src/extract", "contracts/src/resolve"],
+    sources: ["syntax/src"],
     logs: ["core/src/event.rs", "supervisor/src/machine/protocol.rs"],
     messages: ["hosts/src", "mcp/src/headers.rs", "service/src/operations", "store/src/postgres/settings.rs"],
     repository: ["install/src/host.rs", "install/src/settings.rs", "history/src/detect/declared.rs"],

@@ -1,7 +1,9 @@
 //! Whether a new version of one definition serves the users of the old.
 
+use sameworld_syntax::language::Language;
+use sameworld_syntax::model::{Callable, Definition, Kind, Usage};
+
 use super::types::{gives, keeps_receiver, loosens, returns_as_before, takes};
-use crate::model::{Callable, Definition, Kind, Language, Usage};
 
 pub enum Harm {
     Breaks(String),
@@ -26,7 +28,7 @@ pub fn changed_mark(old: &Definition, new: &Definition) -> Option<String> {
 }
 
 /// With `is_outside`, only users in other crates count.
-pub fn harm(old: &Definition, new: &Definition, language: Language, is_outside: bool) -> Option<Harm> {
+pub fn harm(old: &Definition, new: &Definition, language: &dyn Language, is_outside: bool) -> Option<Harm> {
     if let Some(why) = changed_mark(old, new) {
         return breaks(why);
     }
@@ -55,24 +57,25 @@ pub fn harm(old: &Definition, new: &Definition, language: Language, is_outside: 
 }
 
 /// A field or a value is both written and read.
-pub fn keeps_type(old: &Definition, new: &Definition, language: Language) -> bool {
+pub fn keeps_type(old: &Definition, new: &Definition, language: &dyn Language) -> bool {
     let (was, now) = (old.type_text.as_deref(), new.type_text.as_deref());
     takes(was, now, language) && (old.kind == Kind::Type || gives(was, now, language))
 }
 
 /// Why some call that fits `old`, an overload of `of`, would not fit `new`.
-fn callable_harm(of: &Definition, old: &Callable, new: &Callable, language: Language) -> Option<Harm> {
+fn callable_harm(of: &Definition, old: &Callable, new: &Callable, language: &dyn Language) -> Option<Harm> {
     // Those who implement a trait must spell its receiver alike.
     if !keeps_receiver(old, new) || (of.is_required && old.receiver != new.receiver) {
         return breaks("its receiver changed");
     }
     let mut doubt = None;
     if old.is_async != new.is_async {
-        if old.is_async || !of.may_return_future() || !language.is_script() {
-            return breaks("it changed between async and not");
-        }
-        if !of.returned.iter().all(|text| text.starts_with("new Promise") || text.starts_with("Promise.")) {
-            doubt = Some("it is async now, and may have returned a promise before".to_owned());
+        match language.may_become_async(of) {
+            Some(true) if new.is_async => {}
+            None if new.is_async => {
+                doubt = Some("it is async now, and may have returned a promise before".to_owned())
+            }
+            _ => return breaks("it changed between async and not"),
         }
     }
     let (positions, mut matched) = (new.positional(), Vec::new());

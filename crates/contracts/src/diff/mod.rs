@@ -9,14 +9,13 @@ use std::rc::Rc;
 
 use sameworld_core::text::list;
 use sameworld_core::{Result, spelled_enum};
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::languages::{self, is_constructor};
+use sameworld_syntax::model::{Definition, Glob, Kind, Module, Parameter, Visibility, split_member};
+use sameworld_syntax::resolve::{Found, Lookup, Miss, Resolver, Target};
 use serde::Serialize;
 
-use crate::codebase::Codebase;
-use crate::model::{
-    Definition, Glob, Kind, Language, Module, Parameter, Reference, Root, Step, Visibility, is_constructor,
-    split_member,
-};
-use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 use definition::Harm;
 use surroundings::glob_name;
 
@@ -97,8 +96,12 @@ fn definitions(module: &Module, reach: Reach) -> BTreeMap<&str, &Definition> {
 
 /// The file's module, which is empty if it is absent or promises nothing at this reach.
 fn module_of(code: &Codebase, path: &str, reach: Reach) -> Result<Rc<Module>> {
-    let is_hidden = reach == Reach::Public && path.ends_with(".rs") && code.is_for_tests(path)?;
-    Ok(code.module(path)?.filter(|_| !is_hidden).unwrap_or_default())
+    if let (Reach::Public, Some(language)) = (reach, languages::of(path))
+        && language.is_for_tests(code, path)?
+    {
+        return Ok(Rc::default());
+    }
+    Ok(code.module(path)?.unwrap_or_default())
 }
 
 /// Each public contract of a source file with its signature. The inner error says why they are not known.
@@ -129,7 +132,7 @@ pub fn compare_file(
     reach: Reach,
     difference: &mut Difference,
 ) -> Result<()> {
-    let Some(language) = Language::of(path) else { return Ok(()) };
+    let Some(language) = languages::of(path) else { return Ok(()) };
     let (before, after) = (module_of(old, path, reach)?, module_of(new, path, reach)?);
     if let Some(problem) = after.problem.as_ref().or(before.problem.as_ref()) {
         difference.push_unread_file(format!("{path}: {problem}"));
@@ -145,7 +148,7 @@ struct Versions<'a> {
     old: &'a Codebase,
     new: &'a Codebase,
     path: &'a str,
-    language: Language,
+    language: &'a dyn Language,
     reach: Reach,
     before: Rc<Module>,
     after: Rc<Module>,
@@ -178,7 +181,10 @@ impl Versions<'_> {
                     removed_owners.insert(name);
                     (ChangeKind::Removed, Some(self.removal_harm(name, &gone.definition)))
                 }
-                (None, _) if self.language == Language::Go && reachable(old, path, name)?.is_some() => {
+                (None, _)
+                    if self.language.has(Feature::FolderNamespace)
+                        && reachable(old, path, name)?.is_some() =>
+                {
                     continue;
                 }
                 (None, added) => {
@@ -237,28 +243,26 @@ impl Versions<'_> {
 
     /// What stands for a name that the new version does not list.
     fn elsewhere(&self, name: &str) -> Result<Option<Found>> {
-        let is_supplied_by_trait =
-            |own: &Definition| self.language == Language::Rust && own.is_opaque && own.kind == Kind::Function;
+        let is_strict = self.language.has(Feature::StrictPrivacy);
+        let is_supplied_by_trait = |own: &Definition| {
+            self.language.has(Feature::Traits) && own.is_opaque && own.kind == Kind::Function
+        };
         let is_hidden = |own: &Definition| !own.is_public && !is_supplied_by_trait(own);
         Ok(match self.after.definitions.get(name) {
             // An attribute is still there when another method than the constructor sets it.
             Some(own)
-                if own.kind == Kind::Field
-                    && own.visibility == Visibility::Everywhere
-                    && self.language != Language::Rust =>
+                if own.kind == Kind::Field && own.visibility == Visibility::Everywhere && !is_strict =>
             {
                 Some(Found::new(self.path, name, &self.after, own))
             }
             Some(own)
                 if is_hidden(own)
-                    && (own.kind != Kind::Alias
-                        || (self.language == Language::Rust && self.reach == Reach::Public)) =>
+                    && (own.kind != Kind::Alias || (is_strict && self.reach == Reach::Public)) =>
             {
                 None
             }
-            _ => reachable(self.new, self.path, name)?.filter(|found| {
-                self.language != Language::Rust || self.reach == Reach::All || !is_hidden(&found.definition)
-            }),
+            _ => reachable(self.new, self.path, name)?
+                .filter(|found| !is_strict || self.reach == Reach::All || !is_hidden(&found.definition)),
         })
     }
 
@@ -274,7 +278,7 @@ impl Versions<'_> {
         }
         let harm = match definition::harm(old, new, self.language, self.reach == Reach::Public) {
             None if old.kind == Kind::Type && new.kind == Kind::Type => self.base_harm(was, now)?,
-            None if self.language.is_script() && old.is_required && !new.is_required => {
+            None if self.language.has(Feature::OptionalFields) && old.is_required && !new.is_required => {
                 self.optional_harm(name)
             }
             harm => harm,
@@ -285,9 +289,11 @@ impl Versions<'_> {
     fn removal_harm(&self, name: &str, gone: &Definition) -> Harm {
         let owners = split_member(name)
             .and_then(|(owner, _)| self.before.definitions.get(owner).zip(self.after.definitions.get(owner)));
-        let may_be_supplied = owners.is_some_and(|(was, now)| match self.language {
-            Language::Rust => gone.kind == Kind::Function && now.is_public,
-            _ => !now.base_names().is_subset(&was.base_names()),
+        let may_be_supplied = owners.is_some_and(|(was, now)| {
+            if self.language.has(Feature::Traits) {
+                return gone.kind == Kind::Function && now.is_public;
+            }
+            !now.base_names().is_subset(&was.base_names())
         });
         match may_be_supplied
             && matches!(
@@ -302,8 +308,9 @@ impl Versions<'_> {
     /// A required member, a variant, or a first constructor with a required parameter.
     fn addition_harm(&self, name: &str, owner: &Definition, added: &Found) -> Option<Harm> {
         let own = &added.definition;
-        let is_variant =
-            self.language == Language::Rust && own.kind == Kind::Type && !owner.listed.is_empty();
+        let is_variant = self.language.has(Feature::ExhaustiveMatches)
+            && own.kind == Kind::Type
+            && !owner.listed.is_empty();
         let needs_arguments =
             own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
         let why = match own.is_required || (is_constructor(name) && needs_arguments) {
@@ -316,36 +323,22 @@ impl Versions<'_> {
     }
 }
 
-fn look_up(code: &Codebase, language: Language, path: &str, name: &str) -> Lookup {
-    let root = if language.is_script() {
-        Root::Import(format!("./{}", path.rsplit('/').next().unwrap_or(path)))
-    } else {
-        Root::Here(String::new())
-    };
-    let (members, field) = name
-        .split_once('.')
-        .filter(|_| language == Language::Rust)
-        .map_or((name, None), |(owner, field)| (owner, Some(field)));
-    let reference = members
-        .split([':', '.'])
-        .filter(|part| !part.is_empty())
-        .fold(Reference { root, steps: Vec::new() }, Reference::member);
-    let reference = field
-        .into_iter()
-        .fold(reference, |owner, field| owner.then(Step::Instance).then(Step::Field(field.to_owned())));
-    Resolver::new(code, language).resolve(path, &reference)
+fn look_up(code: &Codebase, language: &dyn Language, path: &str, name: &str) -> Lookup {
+    Resolver::new(code, language).resolve(path, &language.reference_to(path, name))
 }
 
 /// What users still get under `name`: it may have moved and be re-exported, or be inherited now.
 fn reachable(code: &Codebase, path: &str, name: &str) -> Result<Option<Found>> {
-    let Some(language) = Language::of(path) else { return Ok(None) };
+    let Some(language) = languages::of(path) else { return Ok(None) };
     match look_up(code, language, path, name) {
         Ok(Target::Definition(found)) => Ok(Some(found)),
         Err(Miss::Failed(error)) => Err(error),
         // An import that cannot be followed still provides the name.
         _ => Ok(code.module(path)?.and_then(|module| {
-            let own =
-                module.definitions.get(name).filter(|own| own.is_public || language == Language::Python)?;
+            let own = module
+                .definitions
+                .get(name)
+                .filter(|own| own.is_public || language.has(Feature::PublicImports))?;
             Some(Found::new(path, name, &module, own))
         })),
     }

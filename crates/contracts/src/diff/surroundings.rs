@@ -3,24 +3,29 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::Result;
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::model::{Definition, Glob, Kind, Reference, Root, Step, split_member, words};
+use sameworld_syntax::resolve::{Found, Miss, Resolver, Target};
 
 use super::Versions;
 use super::definition::Harm;
-use crate::codebase::Codebase;
-use crate::model::{Definition, Glob, Kind, Language, Reference, Root, Step, split_member, words};
-use crate::resolve::{Found, Miss, Resolver, Target};
 
 pub fn glob_name(glob: &Glob) -> String {
     let source = match &glob.module.root {
         Root::Import(specifier) => specifier.clone(),
         _ => glob.module.names().collect::<Vec<_>>().join("::"),
     };
-    Language::Rust.join(&glob.scope, &format!("* from {source}"))
+    if glob.scope.is_empty() {
+        format!("* from {source}")
+    } else {
+        format!("{}::* from {source}", glob.scope)
+    }
 }
 
 fn resolved(
     code: &Codebase,
-    language: Language,
+    language: &dyn Language,
     path: &str,
     reference: &Reference,
 ) -> Result<Option<Target>> {
@@ -33,7 +38,7 @@ fn resolved(
 /// The public names that a glob in `path` brings in. `None` if its module is not in this tree.
 pub fn glob_names(
     code: &Codebase,
-    language: Language,
+    language: &dyn Language,
     path: &str,
     glob: &Glob,
 ) -> Result<Option<BTreeSet<String>>> {
@@ -61,7 +66,7 @@ pub fn glob_names(
 }
 
 /// The types above a type by name, with the definitions of those that are in this tree.
-fn ancestors(code: &Codebase, language: Language, of: &Found) -> Result<Vec<(String, Option<Found>)>> {
+fn ancestors(code: &Codebase, language: &dyn Language, of: &Found) -> Result<Vec<(String, Option<Found>)>> {
     let (mut found, mut pending) = (Vec::new(), vec![of.clone()]);
     // Bases can go in circles.
     let mut followed = BTreeSet::new();
@@ -120,7 +125,7 @@ impl Versions<'_> {
         let is_replaced = gained.iter().any(|(_, base)| base.is_none());
         let mut harm = None;
         for (name, base) in &lost {
-            let is_nominal = !was.definition.is_interface && self.language != Language::Go;
+            let is_nominal = !was.definition.is_interface && !self.language.has(Feature::StructuralTypes);
             let is_kept = match base {
                 Some(base) if !(is_nominal && base.definition.is_public) => {
                     self.has_members(self.new, now, base)?
@@ -146,7 +151,10 @@ impl Versions<'_> {
             match base {
                 Some(base) if self.has_members(self.old, was, base)? => {}
                 Some(base) if base.module.fields_of(&base.name).all(|(_, own)| !own.is_required) => {}
-                None if has_lost_members || !lost.is_empty() || self.language != Language::Go => {
+                None if has_lost_members
+                    || !lost.is_empty()
+                    || !self.language.has(Feature::StructuralTypes) =>
+                {
                     harm = Some(Harm::Unknown(format!("it now extends {name}, whose members are not known")))
                 }
                 _ => return Ok(Some(Harm::Breaks(why))),
@@ -156,8 +164,7 @@ impl Versions<'_> {
     }
 
     fn has_members(&self, code: &Codebase, owner: &Found, of: &Found) -> Result<bool> {
-        let top = Reference { root: Root::Here(String::new()), steps: Vec::new() };
-        let own = owner.name.split('.').fold(top, Reference::member).then(Step::Instance);
+        let own = owner.name.split('.').fold(Reference::TOP, Reference::member).then(Step::Instance);
         for (member, _) in of.module.fields_of(&of.name).filter(|(name, _)| !name.starts_with(['_', '#'])) {
             if resolved(code, self.language, &owner.path, &own.clone().member(member))?.is_none() {
                 return Ok(false);

@@ -2,22 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Callable, Language};
+use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::model::Callable;
 
 /// Types are spelled by the files under judgement, and may nest without end.
 const DEPTH: u32 = 16;
 
 /// Whether a parameter of the type `new` takes whatever one of `old` did.
-pub fn takes(old: Option<&str>, new: Option<&str>, language: Language) -> bool {
+pub fn takes(old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
     serves(old, new, true, language)
 }
 
 /// Whether a result of the type `new` gives whatever one of `old` did.
-pub fn gives(old: Option<&str>, new: Option<&str>, language: Language) -> bool {
+pub fn gives(old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
     serves(old, new, false, language)
 }
 
-pub fn returns_as_before(old: &Callable, new: &Callable, language: Language) -> bool {
+pub fn returns_as_before(old: &Callable, new: &Callable, language: &dyn Language) -> bool {
     let returned = |callable: &Callable| Some(callable.returns.join(", ")).filter(|text| !text.is_empty());
     matches!(returned(old).as_deref(), Some("None" | "void"))
         || gives(returned(old).as_deref(), returned(new).as_deref(), language)
@@ -34,9 +35,9 @@ pub fn loosens(old: &str, new: &str) -> bool {
     parts.is_some_and(|((was, narrow), (now, wide))| was == now && contains(wide, narrow, true, DEPTH))
 }
 
-fn serves(old: Option<&str>, new: Option<&str>, is_input: bool, language: Language) -> bool {
+fn serves(old: Option<&str>, new: Option<&str>, is_input: bool, language: &dyn Language) -> bool {
     match old.zip(new) {
-        _ if language.spells_all_types() => old == new,
+        _ if language.has(Feature::ExactTypes) => old == new,
         Some((old, new)) if is_input => contains(new, old, is_input, DEPTH),
         Some((old, new)) => contains(old, new, is_input, DEPTH),
         None => true,

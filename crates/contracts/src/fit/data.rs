@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Drift, Fit, plain};
-use crate::model::{Argument, Definition, split_member};
-use crate::resolve::Found;
+use sameworld_syntax::model::{Argument, Definition, split_member};
+use sameworld_syntax::resolve::Found;
+
+use super::{Drift, Fit, type_fault};
 
 /// The name and the definition of the field that the value at `index` sets.
 pub fn field_set<'a>(index: usize, value: &'a Argument, of: &'a Found) -> Option<(&'a str, &'a Definition)> {
@@ -23,7 +24,7 @@ pub fn literal(values: &[Argument], is_open: bool, of: &Found) -> Fit {
     for (index, value) in values.iter().enumerate().filter(|_| !own.is_opaque) {
         faults.extend(match (field_set(index, value, of), &value.keyword) {
             (Some((name, field)), _) => {
-                plain::fault(value, &format!("`{name}`"), field.type_text.as_deref(), of.language())
+                type_fault(value, &format!("`{name}`"), field.type_text.as_deref(), of.language())
             }
             (None, Some(name)) if is_complete && own.bases.is_empty() => {
                 Some(format!("there is no field `{name}`"))

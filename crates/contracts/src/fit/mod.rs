@@ -1,13 +1,13 @@
 //! Whether a use fits a definition, and whether it means the same in two versions of it.
 
 pub mod data;
-mod plain;
 
 use sameworld_core::text::count;
+use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::model::{Argument, Call, Callable, Kind, Parameter, Passing, Plain, Usage};
+use sameworld_syntax::resolve::Found;
 
 use crate::diff::types::{keeps_receiver, returns_as_before, takes};
-use crate::model::{Argument, Call, Callable, Kind, Language, Parameter, Passing, Usage};
-use crate::resolve::Found;
 
 #[derive(Default)]
 pub struct Fit {
@@ -32,9 +32,30 @@ pub enum Drift {
     Unknown(String),
 }
 
-fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: Language) -> bool {
+fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
     (takes(old, new, language) && (old.is_some() || new.is_none()))
-        || plain::suits(argument, new, language) == Some(true)
+        || argument
+            .plain
+            .as_ref()
+            .zip(new)
+            .is_some_and(|(given, new)| language.suits(given, new) == Some(true))
+}
+
+/// The fault of passing `argument` for `place`, if its type certainly is not the one wanted.
+fn type_fault(
+    argument: &Argument,
+    place: &str,
+    wanted: Option<&str>,
+    language: &dyn Language,
+) -> Option<String> {
+    let (given, wanted) = argument.plain.as_ref().zip(wanted)?;
+    let passed = match given {
+        Plain::Integer | Plain::Fraction => "a number",
+        Plain::Text => "literal text",
+        Plain::Truth => "a boolean",
+        Plain::Typed(own) => own,
+    };
+    (!language.suits(given, wanted)?).then(|| format!("it passes {passed} for {place}, which takes {wanted}"))
 }
 
 /// For a call of what is no longer a function, or only now is one.
@@ -174,7 +195,7 @@ impl<'a> Binding<'a> {
                 .filter_map(|argument| argument.keyword.as_ref())
                 .map(|name| format!("there is no parameter `{name}`")),
         );
-        if language == Language::JavaScript {
+        if language.has(Feature::Untyped) {
             has_doubt = !unplaced.is_empty();
         } else if unplaced.iter().any(|argument| argument.keyword.is_none()) {
             faults.push(format!(
@@ -193,7 +214,7 @@ impl<'a> Binding<'a> {
             let given: Vec<_> = pairs.iter().filter(|(_, taker)| std::ptr::eq(*taker, parameter)).collect();
             match given[..] {
                 [(argument, _)] if !call.is_spread => {
-                    faults.extend(plain::fault(argument, &name, parameter.type_text.as_deref(), language))
+                    faults.extend(type_fault(argument, &name, parameter.type_text.as_deref(), language))
                 }
                 [_, _, ..] => faults.push(format!("it passes {name} twice")),
                 _ => {}

@@ -1,9 +1,9 @@
 //! Files at their limits, and just past them.
 
 use sameworld_contracts::at_risk;
-use sameworld_contracts::codebase::SOURCE_BYTES;
 use sameworld_contracts::users::{Site, Standing};
 use sameworld_core::limits::DOCUMENT_BYTES;
+use sameworld_syntax::extract::SOURCE_BYTES;
 
 use crate::{code, diffs};
 

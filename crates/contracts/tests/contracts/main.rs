@@ -13,8 +13,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use sameworld_contracts::codebase::Codebase;
-use sameworld_contracts::files::Texts;
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::files::Texts;
 
 /// A later file replaces an earlier one of the same path.
 pub fn code(files: &[(&str, &str)]) -> Codebase {

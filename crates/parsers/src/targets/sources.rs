@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use sameworld_contracts::codebase::Codebase;
 use sameworld_contracts::diff::{Difference, Reach, compare_file, signatures};
-use sameworld_contracts::files::Texts;
-use sameworld_contracts::model::Module;
 use sameworld_contracts::users::Site;
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::files::Texts;
+use sameworld_syntax::model::Module;
 
 use crate::check::trees;
 

@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use sameworld_contracts::codebase::Codebase;
-use sameworld_contracts::model::{Language, words};
 use sameworld_contracts::users::{Lead, Site};
 use sameworld_core::Result;
 use sameworld_repo::{Git, Revision};
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::languages;
+use sameworld_syntax::model::words;
 
 use super::Library;
 
@@ -142,9 +143,8 @@ impl<'a> Undone<'a> {
         let mut undone = Self::default();
         for revision @ Revision { path, after, .. } in commit {
             undone.by_path.insert(path, revision);
-            if after.is_none() && Language::of(path).is_some() {
-                undone.deleted_a_root |=
-                    ["lib.rs", "index.ts", "index.js"].iter().any(|name| path.ends_with(name));
+            if after.is_none() && languages::of(path).is_some() {
+                undone.deleted_a_root |= languages::is_package_root(path);
                 undone.words_of_deleted_paths.extend(words(path));
                 undone.words_of_deleted_files.extend(losses.of(revision)?.iter().cloned());
             }

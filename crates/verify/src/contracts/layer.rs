@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_contracts::at_risk::{self, AtRisk};
-use sameworld_contracts::codebase::Codebase;
 use sameworld_contracts::diff::{self, ChangeKind, Difference, Reach};
-use sameworld_contracts::model::Language;
 use sameworld_contracts::snapshot::{FILE_NAME, Snapshot, promises_nothing};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
 use sameworld_core::resource::Resource;
@@ -13,6 +11,8 @@ use sameworld_core::text::{decode, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_core::{Result, limits};
 use sameworld_repo::Revision;
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::languages;
 
 use super::culprit::{SEARCHED_COMMITS, Search};
 use super::{Library, surface};
@@ -67,7 +67,7 @@ impl<'a> Examination<'a> {
     /// whatever they name.
     pub(crate) fn check_existing(&mut self, old: &str, mut recent: Vec<Site>) -> Result<()> {
         let paths = self.library.changed_paths(old, self.merged)?;
-        if !paths.iter().any(|path| Language::of(path).is_some()) {
+        if !paths.iter().any(|path| languages::of(path).is_some()) {
             return Ok(());
         }
         let AtRisk { sites, unread } =
@@ -165,7 +165,7 @@ impl<'a> Examination<'a> {
         let paths = surface::with_referring_schemas(&merged, &paths)?;
         for path in &paths {
             let schema = surface::schema(&merged, path)?;
-            self.has_looked |= Language::of(path).is_some() || schema.is_some();
+            self.has_looked |= languages::of(path).is_some() || schema.is_some();
             let problems = match schema {
                 Some(Ok(schema)) => schema.not_established(),
                 Some(Err(error)) if self.reads_in(old, path)? && self.reads_in(incoming, path)? => {

@@ -9,13 +9,14 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use sameworld_contracts::codebase::{Cache, Codebase};
-use sameworld_contracts::files::{Files, Paths, onward};
-use sameworld_contracts::model::{Language, Module};
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::{Result, limits};
 use sameworld_repo::{Blobs, Repository, cannot};
+use sameworld_syntax::codebase::{Cache, Codebase};
+use sameworld_syntax::files::{Files, Paths, onward};
+use sameworld_syntax::languages;
+use sameworld_syntax::model::Module;
 
 /// A landing looks at four trees.
 const KEPT_TREES: usize = 6;
@@ -91,7 +92,7 @@ impl Library {
             .into_iter()
             .map(|change| change.path.to_string());
         Ok(paths
-            .filter(|path| Language::of(path).is_some() || sameworld_schemas::may_be_schema(path))
+            .filter(|path| languages::of(path).is_some() || sameworld_schemas::may_be_schema(path))
             .collect())
     }
 }

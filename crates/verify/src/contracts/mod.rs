@@ -9,10 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use sameworld_contracts::codebase::Codebase;
 pub use sameworld_contracts::diff::{Change, ChangeKind, Difference, Reach};
-use sameworld_contracts::files::Texts;
-use sameworld_contracts::model::Language;
 pub use sameworld_contracts::snapshot::FILE_NAME as SNAPSHOT_FILE;
 use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
 pub use sameworld_contracts::users::Site as UseSite;
@@ -25,6 +22,9 @@ use sameworld_core::{Error, Result};
 use sameworld_engine::{World, read_document};
 use sameworld_repo::write_file;
 use sameworld_store::Durability;
+use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::files::Texts;
+use sameworld_syntax::languages;
 use serde::Serialize;
 
 pub use layer::{Examination, Side};
@@ -48,7 +48,7 @@ impl Listing {
 
 /// Whether the file is code, as opposed to a schema or neither.
 pub fn is_source(path: &str) -> bool {
-    Language::of(path).is_some()
+    languages::of(path).is_some()
 }
 
 /// Compares two files that stand for two versions of one.
@@ -56,8 +56,8 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     let name = |path: &Path| path.to_string_lossy().into_owned();
     let (old_text, new_text) = (read_document(old)?, read_document(new)?);
     let mut difference = Difference::default();
-    if let Some(language) = Language::of(&name(new)) {
-        if Language::of(&name(old)).is_some_and(|other| !other.mixes_with(language)) {
+    if let Some(language) = languages::of(&name(new)) {
+        if languages::of(&name(old)).is_some_and(|other| !other.mixes_with(language)) {
             return Err(Error::input(format!(
                 "{} and {} are in different languages",
                 old.display(),

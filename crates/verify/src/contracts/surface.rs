@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_contracts::codebase::Codebase;
 use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
 use sameworld_core::Result;
 use sameworld_schemas::{self as schemas, Format, Schema};
+use sameworld_syntax::codebase::Codebase;
 
 /// `None` for a file that is no schema. The inner error says why one cannot be read.
 pub fn schema(code: &Codebase, path: &str) -> Result<Option<Result<Schema>>> {

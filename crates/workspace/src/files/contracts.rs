@@ -8,10 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use sameworld_contracts::codebase::{Cache, Codebase};
 use sameworld_contracts::diff::{Difference, Reach, compare_file};
-use sameworld_contracts::files::{Files, Paths, Texts, onward};
-use sameworld_contracts::model::Module;
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
 use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
@@ -21,24 +18,15 @@ use sameworld_core::work::{Party, Sight};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::added_text;
 use sameworld_guard::text::{Text, hunks};
+use sameworld_syntax::codebase::{Cache, Codebase};
+use sameworld_syntax::files::{Files, Paths, Texts, onward};
+use sameworld_syntax::languages::package_files;
+use sameworld_syntax::model::Module;
 use sameworld_verify::contracts::is_source;
 
 use super::Looked;
 use crate::versions;
 use crate::visit::Visit;
-
-const PACKAGE_FILES: [&str; 10] = [
-    "Cargo.toml",
-    "lib.rs",
-    "main.rs",
-    "mod.rs",
-    "go.mod",
-    "package.json",
-    "tsconfig.json",
-    "index.ts",
-    "pyproject.toml",
-    "__init__.py",
-];
 
 fn source(text: &Text) -> Option<String> {
     text.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
@@ -172,7 +160,9 @@ impl Visit<'_, '_> {
             path.match_indices('/').map(|(end, _)| path[..=end].to_owned()).collect::<Vec<_>>()
         };
         let folders: BTreeSet<String> = paths.iter().flat_map(folders_of).chain([String::new()]).collect();
-        paths.extend(folders.iter().flat_map(|folder| PACKAGE_FILES.map(|name| format!("{folder}{name}"))));
+        paths.extend(
+            folders.iter().flat_map(|folder| package_files().map(move |name| format!("{folder}{name}"))),
+        );
         paths.retain(|path| self.place.tree.top.join(path).is_file());
         Ok(paths)
     }

@@ -2,13 +2,13 @@
 
 use super::files;
 
-const PURE_CRATES: [&str; 8] =
-    ["core", "analysis", "contracts", "schemas", "evidence", "handoff", "shell", "guard"];
+const PURE_CRATES: [&str; 9] =
+    ["core", "analysis", "syntax", "contracts", "schemas", "evidence", "handoff", "shell", "guard"];
 /// As the pure crates use them, these compute on their arguments alone. Random hash seeds only order tables.
 const PURE_LIBRARIES: &str = "\
     batsat blake3 csv foldhash gix-hash gix-object globset humantime imara-diff jsonc-parser num-rational num-traits \
     percent-encoding prost-types protox-parse quick-xml regex saphyr-parser serde serde_json sha2 shlex strsim toml \
-    tree-sitter tree-sitter-go tree-sitter-python tree-sitter-rust tree-sitter-typescript unicode-normalization";
+    tree-sitter unicode-normalization";
 /// The ways out of the standard library, and the methods of those libraries that take a path.
 const IMPURE: &str = "\
     std::{ std::* std::fs std::io std::env std::net std::os std::process std::thread std::random \
@@ -42,9 +42,14 @@ fn foreign_dependencies(name: &str) -> Vec<String> {
     let lines = manifest.split("\n[").filter(is_for_program).flat_map(|table| table.lines().skip(1));
     let is_pure = |used: &str| match used.strip_prefix("sameworld-") {
         Some(own) => PURE_CRATES.contains(&own),
-        None => PURE_LIBRARIES.split_whitespace().any(|pure| pure == used),
+        // A grammar is only tables and a scanner.
+        None => {
+            (name == "syntax" && used.starts_with("tree-sitter-"))
+                || PURE_LIBRARIES.split_whitespace().any(|pure| pure == used)
+        }
     };
-    let names = lines.filter_map(|line| line.split(['.', ' ']).next()).filter(|used| !used.is_empty());
+    let names =
+        lines.filter_map(|line| line.split(['.', ' ']).next()).filter(|used| !matches!(*used, "" | "#"));
     names.filter(|used| !is_pure(used)).map(str::to_owned).collect()
 }
 

@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words;
+use super::{Plain, words};
 
 /// A way from a file to a definition.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Reference {
+pub struct Reference {
     pub root: Root,
     pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Root {
+pub enum Root {
     /// The file itself, or the module of this name within it.
     Here(String),
     /// A module, as an import spells it.
@@ -22,7 +22,7 @@ pub(crate) enum Root {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Step {
+pub enum Step {
     Member(String),
     /// Rust keeps fields apart from methods.
     Field(String),
@@ -41,6 +41,8 @@ pub(crate) enum Step {
 
 impl Reference {
     pub const UNKNOWN: Self = Self { root: Root::Unknown, steps: Vec::new() };
+    /// The top of the file itself.
+    pub const TOP: Self = Self { root: Root::Here(String::new()), steps: Vec::new() };
 
     pub fn import(specifier: &str) -> Self {
         Self { root: Root::Import(specifier.to_owned()), steps: Vec::new() }
@@ -57,6 +59,11 @@ impl Reference {
 
     pub fn member(self, name: &str) -> Self {
         self.then(Step::Member(name.to_owned()))
+    }
+
+    /// Follows each part of a name such as `Type.field` or `module::f`.
+    pub fn path(self, name: &str) -> Self {
+        name.split([':', '.']).filter(|part| !part.is_empty()).fold(self, Self::member)
     }
 
     pub fn last_member(&self) -> Option<&str> {
@@ -81,7 +88,7 @@ impl Reference {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Use {
+pub struct Use {
     pub reference: Reference,
     pub form: Form,
     pub line: usize,
@@ -91,7 +98,7 @@ pub(crate) struct Use {
 }
 
 /// Recognises a use in another version of its file, whatever its line.
-pub(crate) type Identity<'a> = (&'a str, &'a str, &'a Reference);
+pub type Identity<'a> = (&'a str, &'a str, &'a Reference);
 
 impl Use {
     pub fn identity(&self) -> Identity<'_> {
@@ -100,7 +107,7 @@ impl Use {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Form {
+pub enum Form {
     Mention,
     Call(Call),
     /// A struct or object literal. An open one takes its other fields from elsewhere.
@@ -117,7 +124,7 @@ pub(crate) enum Form {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Call {
+pub struct Call {
     pub arguments: Vec<Argument>,
     /// It unpacks a list or a map, so that some arguments cannot be seen.
     pub is_spread: bool,
@@ -128,20 +135,9 @@ pub(crate) struct Call {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Argument {
+pub struct Argument {
     pub keyword: Option<String>,
     /// The variable or field that is passed.
     pub name: Option<String>,
     pub plain: Option<Plain>,
-}
-
-/// A value whose plain type its syntax gives.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Plain {
-    Integer,
-    Fraction,
-    Text,
-    Truth,
-    /// A variable that is declared with this type.
-    Typed(String),
 }

@@ -1,79 +1,33 @@
 //! What one source file defines and uses. It depends on the file's text alone, so it can be cached.
 
+mod plain;
 mod signature;
 mod uses;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::spelled_enum;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use uses::{Argument, Call, Form, Identity, Plain, Reference, Root, Step, Use};
+pub use plain::{Category, Plain};
+pub use uses::{Argument, Call, Form, Identity, Reference, Root, Step, Use};
 
 /// The demand of a Rust type that is `non_exhaustive` or has a field that is not `pub`.
 pub(crate) const SEALED: &str = "non-exhaustive";
 
-spelled_enum! {
-    pub enum Language {
-        Python = "python",
-        TypeScript = "typescript",
-        Tsx = "tsx",
-        JavaScript = "javascript",
-        Rust = "rust",
-        Go = "go",
-    }
-}
-
-impl Language {
-    pub fn of(path: &str) -> Option<Self> {
-        Some(match path.rsplit_once('.')?.1 {
-            "py" | "pyi" => Self::Python,
-            "ts" | "mts" | "cts" => Self::TypeScript,
-            "tsx" => Self::Tsx,
-            "js" | "jsx" | "mjs" | "cjs" => Self::JavaScript,
-            "rs" => Self::Rust,
-            "go" => Self::Go,
-            _ => return None,
-        })
-    }
-
-    pub(crate) fn is_script(self) -> bool {
-        matches!(self, Self::TypeScript | Self::Tsx | Self::JavaScript)
-    }
-
-    /// Whether code in the one can import code in the other.
-    pub fn mixes_with(self, other: Self) -> bool {
-        self == other || (self.is_script() && other.is_script())
-    }
-
-    /// Whether a missing type means "nothing" rather than "not written down".
-    pub(crate) fn spells_all_types(self) -> bool {
-        matches!(self, Self::Rust | Self::Go)
-    }
-
-    /// The name of `member` within `owner`, which is empty at the top of a file.
-    pub(crate) fn join(self, owner: &str, member: &str) -> String {
-        match (owner, self) {
-            ("", _) => member.to_owned(),
-            (_, Self::Rust) => format!("{owner}::{member}"),
-            _ => format!("{owner}.{member}"),
-        }
-    }
-}
-
+/// The definitions and uses of one source file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Module {
     /// By name within the file: `f`, `Type`, `Type.field`, `Type::method`.
     pub definitions: BTreeMap<String, Definition>,
-    pub(crate) globs: Vec<Glob>,
+    pub globs: Vec<Glob>,
     /// Rust's types by name, each with a trait that it implements or derives. A blanket `impl` has no name.
-    pub(crate) implementations: Vec<(String, Reference)>,
+    pub implementations: Vec<(String, Reference)>,
     /// It may define names that its text does not show, through macros or `__getattr__`.
-    pub(crate) is_open: bool,
+    pub is_open: bool,
     /// Its default import is the module itself.
-    pub(crate) is_commonjs: bool,
-    pub(crate) uses: Vec<Use>,
+    pub is_commonjs: bool,
+    pub uses: Vec<Use>,
     /// The indices of `uses`, by identity and then by line.
     #[serde(skip)]
     pub(crate) use_order: OnceCell<Vec<usize>>,
@@ -83,7 +37,7 @@ pub struct Module {
 
 /// An import of all of a module's names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Glob {
+pub struct Glob {
     /// The inline module that imports them.
     pub scope: String,
     pub module: Reference,
@@ -94,7 +48,7 @@ pub(crate) struct Glob {
 
 /// Who may name a definition, from the fewest to the most. A module is an inline one, or empty for the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Visibility {
+pub enum Visibility {
     Module(String),
     ParentOf(String),
     Crate,
@@ -116,44 +70,45 @@ pub enum Kind {
     Object,
 }
 
+/// A function, type, field, value, import or module, as its users see it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub kind: Kind,
     pub is_public: bool,
-    pub(crate) visibility: Visibility,
+    pub visibility: Visibility,
     /// One for each overload.
-    pub(crate) callables: Vec<Callable>,
+    pub callables: Vec<Callable>,
     /// Of a field, a value or a type alias, as written.
-    pub(crate) type_text: Option<String>,
+    pub type_text: Option<String>,
     /// What an alias names, what a function returns, or what a field or value holds.
-    pub(crate) target: Option<Reference>,
-    pub(crate) bases: Vec<Reference>,
+    pub target: Option<Reference>,
+    pub bases: Vec<Reference>,
     /// What breaks users when it appears, such as `unsafe` or a bound.
-    pub(crate) demands: BTreeSet<String>,
+    pub demands: BTreeSet<String>,
     /// What breaks users when it goes, such as `const`.
-    pub(crate) promises: BTreeSet<String>,
+    pub promises: BTreeSet<String>,
     /// A Rust enum's variants or a Go struct's fields, in order.
-    pub(crate) listed: Vec<String>,
+    pub listed: Vec<String>,
     /// Whatever has its members is of this type.
-    pub(crate) is_interface: bool,
+    pub is_interface: bool,
     /// A Rust module that only tests compile.
-    pub(crate) is_for_tests: bool,
+    pub is_for_tests: bool,
     /// The start of each expression that its body returns.
-    pub(crate) returned: BTreeSet<String>,
+    pub returned: BTreeSet<String>,
     /// It returns the value that it was called on, which may be of a subclass.
-    pub(crate) returns_receiver: bool,
+    pub returns_receiver: bool,
     /// Whoever builds or implements its owner must supply it.
-    pub(crate) is_required: bool,
+    pub is_required: bool,
     /// A type that may have members that its text does not show.
-    pub(crate) is_open: bool,
+    pub is_open: bool,
     /// A decorator, a trait or a second definition decides what it really is.
-    pub(crate) is_opaque: bool,
+    pub is_opaque: bool,
     /// The exceptions that its body raises by name.
     pub raises: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Callable {
+pub struct Callable {
     pub parameters: Vec<Parameter>,
     /// Several only in Go.
     pub returns: Vec<String>,
@@ -163,7 +118,7 @@ pub(crate) struct Callable {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Parameter {
+pub struct Parameter {
     pub name: String,
     pub passing: Passing,
     pub is_optional: bool,
@@ -175,7 +130,7 @@ pub(crate) struct Parameter {
 
 /// What a body does with a parameter. JavaScript has no other way to say that one is optional.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Usage {
+pub enum Usage {
     Unused,
     /// Only handed on, stored, or used under a condition.
     Unclear,
@@ -186,7 +141,7 @@ pub(crate) enum Usage {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Passing {
+pub enum Passing {
     #[default]
     Position,
     PositionOrName,
@@ -237,7 +192,7 @@ impl Callable {
 
 impl Module {
     /// The use that is `wanted` in this version of the file. Of several, the nearest.
-    pub(crate) fn use_like(&self, wanted: &Use) -> Option<&Use> {
+    pub fn use_like(&self, wanted: &Use) -> Option<&Use> {
         let key = |index: &usize| (self.uses[*index].identity(), self.uses[*index].line);
         let order = self.use_order.get_or_init(|| {
             let mut order = Vec::from_iter(0..self.uses.len());
@@ -254,7 +209,7 @@ impl Module {
     }
 
     /// The members of the type `owner`, with their own names.
-    pub(crate) fn fields_of<'a>(&'a self, owner: &str) -> impl Iterator<Item = (&'a str, &'a Definition)> {
+    pub fn fields_of<'a>(&'a self, owner: &str) -> impl Iterator<Item = (&'a str, &'a Definition)> {
         let prefix = format!("{owner}.");
         self.definitions
             .range(prefix.clone()..)
@@ -264,7 +219,7 @@ impl Module {
 
 impl Definition {
     /// The name in this same file that an alias stands for.
-    pub(crate) fn local_target(&self) -> Option<String> {
+    pub fn local_target(&self) -> Option<String> {
         let target = self
             .target
             .as_ref()
@@ -273,30 +228,30 @@ impl Definition {
     }
 
     /// Code outside its crate can neither build it nor match it in full.
-    pub(crate) fn is_sealed(&self) -> bool {
+    pub fn is_sealed(&self) -> bool {
         self.demands.contains(SEALED)
     }
 
     /// Gaining the mark breaks users, and so does losing it.
-    pub(crate) fn make_static(&mut self) {
+    pub fn make_static(&mut self) {
         self.demands.insert("static".to_owned());
         self.promises.insert("static".to_owned());
     }
 
-    pub(crate) fn is_async(&self) -> bool {
+    pub fn is_async(&self) -> bool {
         self.callables.iter().any(|callable| callable.is_async)
     }
 
-    pub(crate) fn is_data(&self) -> bool {
+    pub fn is_data(&self) -> bool {
         matches!(self.kind, Kind::Field | Kind::Value | Kind::Alias | Kind::Object)
     }
 
-    pub(crate) fn base_names(&self) -> BTreeSet<&str> {
+    pub fn base_names(&self) -> BTreeSet<&str> {
         self.bases.iter().filter_map(Reference::last_member).collect()
     }
 
     /// It has no written result type, and returns something that may be a promise or a coroutine.
-    pub(crate) fn may_return_future(&self) -> bool {
+    pub fn may_return_future(&self) -> bool {
         let is_computed = |text: &String| {
             text.starts_with(|c: char| c.is_alphabetic() || c == '_')
                 && !["None", "True", "False", "null", "true", "false"].contains(&text.as_str())
@@ -307,16 +262,12 @@ impl Definition {
 }
 
 /// The owner and the own name of a member.
-pub(crate) fn split_member(name: &str) -> Option<(&str, &str)> {
+pub fn split_member(name: &str) -> Option<(&str, &str)> {
     name.trim_end_matches("::").rsplit_once(['.', ':']).map(|(owner, own)| (owner.trim_end_matches(':'), own))
 }
 
-pub(crate) fn own_name(name: &str) -> &str {
+pub fn own_name(name: &str) -> &str {
     split_member(name).map_or(name.trim_end_matches("::"), |(_, own)| own)
-}
-
-pub(crate) fn is_constructor(name: &str) -> bool {
-    name.ends_with(".__init__") || name.ends_with(".constructor")
 }
 
 /// The identifiers in a text.

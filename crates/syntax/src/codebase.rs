@@ -7,12 +7,10 @@ use std::rc::Rc;
 use sameworld_core::Result;
 use sameworld_core::text::digest;
 
-use crate::extract;
 use crate::files::{Files, Grafted};
-use crate::model::{Language, Module};
-use crate::resolve::Packages;
-
-pub use crate::extract::SOURCE_BYTES;
+use crate::model::Module;
+use crate::packages::Packages;
+use crate::{extract, languages};
 
 /// Keeps parsed modules by the hash of their text. Losing one only costs time.
 pub trait Cache {
@@ -30,6 +28,7 @@ impl Cache for RefCell<BTreeMap<String, Rc<Module>>> {
     }
 }
 
+/// The files of one tree, and the modules and packages found in them so far.
 pub struct Codebase {
     pub files: Rc<dyn Files>,
     cache: Rc<dyn Cache>,
@@ -65,9 +64,9 @@ impl Codebase {
         if let Some(module) = self.modules.get(path) {
             return Ok(Some(module));
         }
-        let Some(language) = Language::of(path) else { return Ok(None) };
+        let Some(language) = languages::of(path) else { return Ok(None) };
         let Some(text) = self.files.read(path)? else { return Ok(None) };
-        let key = digest(&[&format!("{} {language}\n", extract::VERSION), &text]);
+        let key = digest(&[&format!("{} {}\n", extract::VERSION, language.spec().name), &text]);
         let module = self.cache.get(&key).unwrap_or_else(|| {
             let module = Rc::new(extract::module(language, &text));
             self.cache.put(&key, &module);
@@ -77,10 +76,15 @@ impl Codebase {
         Ok(Some(module))
     }
 
+    /// Empty for a file that is absent.
+    pub fn text(&self, path: &str) -> Result<String> {
+        Ok(self.files.read(path)?.unwrap_or_default())
+    }
+
     /// False only if the file's text lacks `word`, which is much cheaper to learn than its module.
     pub(crate) fn may_contain(&self, path: &str, word: &str) -> Result<bool> {
         if !self.texts.borrow().contains_key(path) {
-            self.texts.borrow_mut().insert(path.to_owned(), self.files.read(path)?.unwrap_or_default());
+            self.texts.borrow_mut().insert(path.to_owned(), self.text(path)?);
         }
         Ok(self.texts.borrow().get(path).is_some_and(|text| text.contains(word)))
     }

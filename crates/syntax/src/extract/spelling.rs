@@ -3,8 +3,7 @@
 use sameworld_core::text::short_digest;
 use tree_sitter::Node;
 
-use super::walker::{Walker, children, field, fields};
-use crate::model::Language;
+use super::walker::Walker;
 
 pub const EXCERPT_BYTES: usize = 160;
 /// A longer type is cut, and ends with its digest, so that a change in the rest still shows.
@@ -13,12 +12,7 @@ const TYPE_BYTES: usize = 4000;
 impl Walker {
     /// A type or a default. Names that no user can tell are left out or numbered.
     pub fn spelling(&self, node: Node) -> String {
-        let text = Speller::spell(self, node, true);
-        match self.language {
-            Language::Go => text.replace("interface{}", "any"),
-            Language::Rust if !self.self_type.is_empty() => with_self(&text, &self.self_type),
-            _ => text,
-        }
+        self.language.respell(self, Speller::spell(self, node, true))
     }
 
     /// The start of an expression.
@@ -51,27 +45,12 @@ impl Walker {
     }
 }
 
-fn is_word(c: char) -> bool {
+pub fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-fn with_self(text: &str, own_type: &str) -> String {
-    let (mut spelled, mut done) = (String::new(), 0);
-    for (start, _) in text.match_indices(own_type) {
-        let end = start + own_type.len();
-        let is_part = text[..start].ends_with(is_word)
-            || text[..start].ends_with("::")
-            || text[end..].starts_with(|c| is_word(c) || c == '<');
-        if !is_part {
-            spelled += &text[done..start];
-            spelled += "Self";
-            done = end;
-        }
-    }
-    spelled + &text[done..]
-}
-
-struct Speller<'a> {
+/// Writes the tokens of a node, with only the spaces and commas that they need.
+pub struct Speller<'a> {
     walker: &'a Walker,
     is_type: bool,
     most_bytes: usize,
@@ -91,7 +70,7 @@ impl<'a> Speller<'a> {
         format!("{}…{}", &text[..text.floor_char_boundary(TYPE_BYTES)], short_digest(&[&text]))
     }
 
-    fn node(&mut self, node: Node) {
+    pub fn node(&mut self, node: Node) {
         if node.is_extra() || self.text.len() >= self.most_bytes || (self.is_type && self.part_of_type(node))
         {
             return;
@@ -107,7 +86,7 @@ impl<'a> Speller<'a> {
         }
     }
 
-    fn parts(&mut self, node: Node, is_kept: impl Fn(&Node) -> bool) {
+    pub fn parts(&mut self, node: Node, is_kept: impl Fn(&Node) -> bool) {
         for part in node.children(&mut node.walk()).filter(is_kept) {
             if self.text.len() >= self.most_bytes {
                 break;
@@ -122,37 +101,15 @@ impl<'a> Speller<'a> {
 
     /// Spells what has several spellings in a type, and returns false for anything else.
     fn part_of_type(&mut self, node: Node) -> bool {
-        match (node.kind(), field(node, "type")) {
-            ("type_identifier" | "lifetime" | "identifier", _) => {
-                let Some(number) = self.walker.numbered(&self.walker.text(node)) else { return false };
-                self.token(&number);
-            }
-            ("union_type" | "intersection_type", _) => {
-                self.parts(node, |part| part.is_named() || part.start_byte() != node.start_byte())
-            }
-            ("parameter_declaration" | "parameter", Some(written)) => {
-                for index in 0..fields(node, "name").len().max(1) {
-                    self.has_comma |= index > 0;
-                    self.node(written);
-                }
-            }
-            ("variadic_parameter_declaration", _) => {
-                self.parts(node, |part| Some(*part) != field(node, "name"))
-            }
-            ("parameter_list", _) if is_single_result(node) => self.parts(node, |part| part.is_named()),
-            ("required_parameter" | "optional_parameter", Some(_)) => {
-                let Some(name) = field(node, "pattern").filter(|name| name.kind() == "identifier") else {
-                    return false;
-                };
-                self.token("_");
-                self.parts(node, |part| *part != name);
-            }
-            _ => return false,
+        if !matches!(node.kind(), "type_identifier" | "lifetime" | "identifier") {
+            return self.walker.language.spell_part(self, node);
         }
+        let Some(number) = self.walker.numbered(&self.walker.text(node)) else { return false };
+        self.token(&number);
         true
     }
 
-    fn token(&mut self, token: &str) {
+    pub fn token(&mut self, token: &str) {
         if matches!(token, "," | ";" | "") {
             self.has_comma = true;
             return;
@@ -164,10 +121,4 @@ impl<'a> Speller<'a> {
         }
         self.text += token;
     }
-}
-
-/// Go's `(n int)` after the parameters, which is `int`.
-fn is_single_result(list: Node) -> bool {
-    list.parent().and_then(|function| field(function, "result")) == Some(list)
-        && matches!(children(list)[..], [only] if fields(only, "name").len() <= 1)
 }

@@ -6,7 +6,7 @@ mod matches;
 
 use tree_sitter::Node;
 
-use super::walker::{Local, Walker, awaiting, child, children, children_of, field, first};
+use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, first};
 use crate::model::{Call, Form, Reference, Step};
 
 /// Macros whose arguments are ordinary expressions. Any other may give its tokens a meaning of its own.
@@ -212,7 +212,7 @@ fn macro_arguments(walker: &mut Walker, node: Node) {
     }
     let text = walker.text(tokens);
     let source = format!("fn f() {{ [{}] }}", text.get(1..text.len() - 1).unwrap_or_default());
-    let Ok(tree) = super::parse(walker.language, &source) else { return };
+    let Ok(tree) = crate::extract::parse(walker.language, &source) else { return };
     let outer = std::mem::replace(&mut walker.source, source);
     walker.first_line += tokens.start_position().row;
     first(tree.root_node()).into_iter().for_each(|function| walker.visit_field(function, "body"));

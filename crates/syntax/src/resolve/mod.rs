@@ -1,26 +1,20 @@
 //! Follows a reference to its definition, through imports, aliases, types and inheritance.
 
-mod builtins;
-mod locate;
-mod members;
-mod privacy;
-
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use sameworld_core::Error;
 
-pub use locate::Packages;
-use locate::folder_of;
-use privacy::Viewer;
-
 use crate::codebase::Codebase;
-use crate::model::{Definition, Kind, Language, Module, Reference, Root, Step};
+use crate::language::{Feature, Language};
+use crate::languages;
+use crate::model::{Definition, Kind, Module, Reference, Root, Step, Visibility};
 
 /// Imports can go in circles, and globs can fan out.
 const DEPTH: u32 = 48;
 const LOOKUPS: u32 = 5000;
 
+/// A definition, and where it is.
 #[derive(Clone, Debug)]
 pub struct Found {
     pub path: String,
@@ -37,8 +31,8 @@ impl Found {
         Self { path, name, module: Rc::clone(module), definition: definition.clone(), receiver: None }
     }
 
-    pub fn language(&self) -> Language {
-        Language::of(&self.path).unwrap_or(Language::Python)
+    pub fn language(&self) -> &'static dyn Language {
+        languages::of(&self.path).unwrap_or(languages::ALL[0])
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -92,17 +86,37 @@ impl From<Error> for Miss {
 
 pub type Lookup<T = Target> = Result<T, Miss>;
 
+/// A name that is looked up in a module. The first three fields are those of [`Target::Module`].
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub path: &'a str,
+    pub inner: &'a str,
+    pub is_inside: bool,
+    pub name: &'a str,
+    /// Members will be asked of it, so a module is meant before a function.
+    pub is_path: bool,
+}
+
+/// The code whose reference is being followed.
+#[derive(Clone, Default)]
+pub(crate) struct Viewer {
+    pub path: String,
+    /// Its inline module.
+    pub inner: String,
+}
+
+/// Follows the references of one language through a code base, within a limit of work.
 pub struct Resolver<'a> {
-    code: &'a Codebase,
-    language: Language,
+    pub(crate) code: &'a Codebase,
+    pub(crate) language: &'a dyn Language,
     depth: Cell<u32>,
     lookups: Cell<u32>,
     has_given_up: Cell<bool>,
-    viewer: RefCell<Viewer>,
+    pub(crate) viewer: RefCell<Viewer>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(code: &'a Codebase, language: Language) -> Self {
+    pub fn new(code: &'a Codebase, language: &'a dyn Language) -> Self {
         let (depth, lookups, has_given_up, viewer) = Default::default();
         Self { code, language, depth, lookups, has_given_up, viewer }
     }
@@ -116,7 +130,6 @@ impl<'a> Resolver<'a> {
         self.resolve_as(from, reference, false)
     }
 
-    /// `is_path` says that members will be asked of it, so that in Rust a module is meant before a function.
     fn resolve_as(&self, from: &str, reference: &Reference, is_path: bool) -> Lookup {
         let inner = if let Root::Here(inner) = &reference.root { inner.clone() } else { String::new() };
         let outer = self.viewer.replace(Viewer { path: from.to_owned(), inner });
@@ -130,7 +143,7 @@ impl<'a> Resolver<'a> {
             Root::Here(inner) => {
                 Target::Module { path: from.to_owned(), inner: inner.clone(), is_inside: true }
             }
-            Root::Import(specifier) => match self.code.locate(self.language, from, specifier)? {
+            Root::Import(specifier) => match self.language.locate(self.code, from, specifier)? {
                 Some(path) => outside(path),
                 None if self.code.is_dependency(self.language, from, specifier)? => {
                     return Err(Miss::External);
@@ -147,7 +160,7 @@ impl<'a> Resolver<'a> {
         Ok(target)
     }
 
-    fn counted<T>(&self, look: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
+    pub(crate) fn counted<T>(&self, look: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
         if self.depth.get() == DEPTH || self.lookups.replace(self.lookups.get() + 1) >= LOOKUPS {
             self.has_given_up.set(true);
             return Err(Miss::Unknown);
@@ -171,8 +184,7 @@ impl<'a> Resolver<'a> {
                 if matches!(of.definition.kind, Kind::Type | Kind::Object) =>
             {
                 match self.in_type(&of, step) {
-                    // JavaScript may add to a class from anywhere.
-                    Err(Miss::Absent { .. }) if of.language() == Language::JavaScript => Err(Miss::Unknown),
+                    Err(Miss::Absent { .. }) if of.language().has(Feature::Untyped) => Err(Miss::Unknown),
                     member => member.map(Target::Definition),
                 }
             }
@@ -180,7 +192,7 @@ impl<'a> Resolver<'a> {
                 Target::Instance { of, is_wrapped: false },
                 Step::Member(_) | Step::Field(_) | Step::Inherited(_),
             ) => {
-                let is_universal = |name: &str| name.ends_with("__") || name.ends_with(".constructor");
+                let is_universal = |name: &str| name.ends_with("__") || languages::is_constructor(name);
                 match self.in_type(&of, step) {
                     // Every class inherits a constructor and some special methods.
                     Err(Miss::Absent { name, .. }) if is_universal(&name) => Err(Miss::Unknown),
@@ -217,6 +229,58 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    fn in_type(&self, owner: &Found, step: &Step) -> Lookup<Found> {
+        let (name, key) = match step {
+            _ if owner.definition.is_opaque => return Err(Miss::Unknown),
+            Step::Member(name) | Step::Inherited(name) => (name, self.language.join(&owner.name, name)),
+            Step::Field(name) => (name, format!("{}.{name}", owner.name)),
+            _ => return Err(Miss::Unknown),
+        };
+        if !matches!(step, Step::Inherited(_))
+            && let Some(member) = self.language.in_type(self, owner, step, &key)?
+        {
+            return self.require_sight(&member).map(|()| member);
+        }
+        if let Some(member) = self.in_bases(owner, name)? {
+            return Ok(member);
+        }
+        let is_open = owner.definition.is_open || !matches!(owner.definition.kind, Kind::Type | Kind::Object);
+        Err(if is_open { Miss::Unknown } else { Miss::Absent { path: owner.path.clone(), name: key } })
+    }
+
+    fn in_bases(&self, owner: &Found, name: &str) -> Lookup<Option<Found>> {
+        let mut inherited: Option<Found> = None;
+        for base in &owner.definition.bases {
+            let Target::Definition(base) = self.resolve(&owner.path, base).map_err(unknown)? else {
+                return Err(Miss::Unknown);
+            };
+            match self.counted(|| self.in_type(&base, &Step::Member(name.to_owned()))) {
+                Err(Miss::Absent { .. }) => {}
+                // A later base may override what an earlier one only inherits.
+                Ok(found) if inherited.as_ref().is_some_and(|first| !first.is(&found)) => {
+                    return Err(Miss::Unknown);
+                }
+                Ok(found) if found.name == self.language.join(&base.name, name) => return Ok(Some(found)),
+                found => inherited = Some(found?),
+            }
+        }
+        Ok(inherited)
+    }
+
+    pub(crate) fn require_sight(&self, found: &Found) -> Lookup<()> {
+        if self.language.sees(self, &found.path, &found.definition.visibility)? {
+            return Ok(());
+        }
+        Err(Miss::Hidden { path: found.path.clone(), name: found.name.clone() })
+    }
+
+    /// Whether code at the top of `from` may set a field that `path` defines.
+    pub fn sees_from(&self, from: &str, path: &str, visibility: &Visibility) -> Lookup<bool> {
+        // Within one file, the inline module of the literal is not known here.
+        self.viewer.replace(Viewer { path: from.to_owned(), inner: String::new() });
+        Ok(from == path || self.language.sees(self, path, visibility)?)
+    }
+
     /// A variable or a field stands for what it holds.
     fn value_of(&self, target: Target) -> Lookup {
         match target {
@@ -243,11 +307,9 @@ impl<'a> Resolver<'a> {
             }
             Target::Instance { .. } => return Err(Miss::Unknown),
         };
-        let constructor = match self.language {
-            _ if found.definition.kind != Kind::Type => return Ok(found),
-            Language::Python => "__init__",
-            Language::TypeScript | Language::Tsx | Language::JavaScript => "constructor",
-            Language::Rust | Language::Go => return Ok(found),
+        let (Kind::Type, Some(constructor)) = (found.definition.kind, self.language.spec().constructor)
+        else {
+            return Ok(found);
         };
         match self.in_type(&found, &Step::Member(constructor.to_owned())) {
             Ok(constructor) => Ok(Found { receiver: Some(Rc::new(found)), ..constructor }),
@@ -256,108 +318,42 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn parsed(&self, path: &str) -> Lookup<Rc<Module>> {
+    pub(crate) fn parsed(&self, path: &str) -> Lookup<Rc<Module>> {
         match self.code.module(path)? {
             Some(module) if module.problem.is_some() => Err(Miss::Unknown),
             module => Ok(module.unwrap_or_default()),
         }
     }
 
-    fn defined(&self, path: &str, name: &str) -> Lookup<Option<Found>> {
+    pub(crate) fn defined(&self, path: &str, name: &str) -> Lookup<Option<Found>> {
         let module = self.parsed(path)?;
         Ok(module.definitions.get(name).map(|own| Found::new(path, name, &module, own)))
     }
 
-    /// In Go every file of a folder is one namespace. Two that define a name are for different builds.
-    fn defined_in_package(&self, path: &str, name: &str) -> Lookup<Option<Found>> {
-        let mut found = Vec::new();
-        for file in self.code.go_files(folder_of(path)) {
-            found.extend(self.defined(&file, name)?.filter(|own| own.definition.kind != Kind::Alias));
-        }
-        if found.len() > 1 {
-            found.retain(|own| !own.path.ends_with("_test.go"));
-            return if found.len() == 1 { Ok(found.pop()) } else { Err(Miss::Unknown) };
-        }
-        Ok(found.pop())
-    }
-
     fn in_module(&self, path: &str, inner: &str, is_inside: bool, name: &str, is_path: bool) -> Lookup {
-        let key = self.language.join(inner, name);
-        let own = self.defined(path, &key)?;
-        let own = match self.language {
-            Language::Rust => match self.rust_module(path, inner, name, is_path || own.is_none())? {
-                Some(module) if is_path || own.is_none() => return Ok(module),
-                _ => own,
-            },
-            Language::Go
-                if own.as_ref().is_some_and(|own| is_inside && own.definition.kind == Kind::Alias) =>
-            {
-                own
+        self.language.in_module(self, Query { path, inner, is_inside, name, is_path })
+    }
+
+    /// The definition that the module itself has under the name.
+    pub(crate) fn own(&self, query: Query) -> Lookup<Option<Found>> {
+        self.defined(query.path, &self.language.join(query.inner, query.name))
+    }
+
+    /// What the name stands for, given the definition that the module has for it.
+    pub(crate) fn settle(&self, query: Query, own: Option<Found>) -> Lookup {
+        let Some(own) = own else { return self.beyond_definitions(query) };
+        self.require_sight(&own)?;
+        match &own.definition {
+            Definition { kind: Kind::Alias, target: Some(target), is_opaque: false, .. } => {
+                self.resolve_as(query.path, target, query.is_path)
             }
-            Language::Go => self.defined_in_package(path, name)?,
-            Language::TypeScript | Language::Tsx | Language::JavaScript => {
-                own.filter(|own| is_inside || own.definition.is_public)
-            }
-            Language::Python => own,
-        };
-        own.iter().try_for_each(|own| self.require_sight(own))?;
-        let submodule = || {
-            let is_package = self.language == Language::Python
-                && !is_inside
-                && (path.ends_with("__init__.py") || path.ends_with('/'));
-            is_package
-                .then(|| self.code.python_module(&format!("{}{name}", path.trim_end_matches("__init__.py"))))
-                .flatten()
-                .map(outside)
-        };
-        match own {
-            Some(alias) if alias.definition.kind == Kind::Alias => {
-                // `from . import a` in a package's `__init__.py` names its submodule.
-                let target = alias
-                    .definition
-                    .target
-                    .as_ref()
-                    .filter(|_| !alias.definition.is_opaque)
-                    .ok_or(Miss::Unknown)?;
-                let is_circular = |specifier| {
-                    self.code
-                        .locate(self.language, path, specifier)
-                        .is_ok_and(|found| found.as_deref() == Some(path))
-                };
-                match (&target.root, submodule()) {
-                    (Root::Import(specifier), Some(module)) if is_circular(specifier) => Ok(module),
-                    _ => self.resolve_as(path, target, is_path),
-                }
-            }
-            // A function's namesake may be a crate or a module.
-            Some(found)
-                if self.language == Language::Rust && is_path && found.definition.kind == Kind::Function =>
-            {
-                Err(Miss::Unknown)
-            }
-            Some(found) => Ok(Target::Definition(found)),
-            None => {
-                submodule().map_or_else(|| self.beyond_definitions(path, inner, is_inside, name, is_path), Ok)
-            }
+            Definition { kind: Kind::Alias, .. } => Err(Miss::Unknown),
+            _ => Ok(Target::Definition(own)),
         }
     }
 
-    /// A name that a module does not define may come from a glob import, or be another crate.
-    fn beyond_definitions(
-        &self,
-        path: &str,
-        inner: &str,
-        is_inside: bool,
-        name: &str,
-        is_path: bool,
-    ) -> Lookup {
-        if self.language == Language::Rust
-            && is_inside
-            && is_path
-            && let Some(root) = self.code.locate(self.language, path, name)?
-        {
-            return Ok(outside(root));
-        }
+    /// A name that a module does not define may come from a glob import, or from the language.
+    fn beyond_definitions(&self, Query { path, inner, is_inside, name, is_path }: Query) -> Lookup {
         let module = self.parsed(path)?;
         let mut is_certain = !module.is_open;
         let mut hidden = None;
@@ -377,18 +373,14 @@ impl<'a> Resolver<'a> {
                 Err(Miss::Absent { .. }) => {}
                 Err(private @ Miss::Hidden { .. }) => hidden = Some(private),
                 Err(Miss::External | Miss::Unlocated { .. } | Miss::Unknown) => is_certain = false,
-                Ok(_) if !self.sees(path, &own.visibility)? => {
+                Ok(_) if !self.language.sees(self, path, &own.visibility)? => {
                     hidden =
                         Some(Miss::Hidden { path: path.to_owned(), name: self.language.join(inner, name) })
                 }
                 decided => return decided,
             }
         }
-        let may_be_crate = self.language == Language::Rust && is_path && name.starts_with(char::is_lowercase);
-        if is_inside
-            && (builtins::is_builtin(self.language, name)
-                || (may_be_crate && self.code.is_dependency(self.language, path, name)?))
-        {
+        if is_inside && self.language.spec().builtins.split(' ').any(|builtin| builtin == name) {
             return Err(Miss::External);
         }
         Err(if is_certain {
@@ -399,7 +391,7 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn outside(path: String) -> Target {
+pub(crate) fn outside(path: String) -> Target {
     Target::Module { path, inner: String::new(), is_inside: false }
 }
 

@@ -4,7 +4,7 @@ mod definitions;
 
 use tree_sitter::Node;
 
-use super::walker::{Local, Walker, awaiting, child, children, children_of, field, fields, first};
+use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, fields, first};
 use crate::model::{Call, Definition, Form, Kind, Reference, Step, Visibility};
 use definitions::{decorated, is_public, qualified};
 

@@ -1,11 +1,11 @@
-//! Go.
+//! Go's definitions and uses.
 
 use std::collections::BTreeSet;
 use std::iter::repeat;
 
 use tree_sitter::Node;
 
-use super::walker::{Local, Walker, child, children, children_of, field, fields, first};
+use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::model::{
     Argument, Call, Callable, Definition, Form, Kind, Parameter, Passing, Plain, Reference, Step, Visibility,
     words,

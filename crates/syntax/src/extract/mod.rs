@@ -1,15 +1,12 @@
 //! From source text to a [`Module`], with tree-sitter.
 
-mod go;
-mod python;
-mod rust;
-mod spelling;
-mod typescript;
-mod walker;
+pub(crate) mod spelling;
+pub(crate) mod walker;
 
 use tree_sitter::{Node, Parser, Tree};
 
-use crate::model::{Language, Module};
+use crate::language::Language;
+use crate::model::Module;
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
@@ -18,40 +15,27 @@ pub const SOURCE_BYTES: usize = 1 << 20;
 /// The walkers recurse, and must fit a thread's stack.
 const SYNTAX_DEPTH: usize = 250;
 
-pub fn module(language: Language, source: &str) -> Module {
+pub fn module(language: &'static dyn Language, source: &str) -> Module {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let tree = match parse(language, source) {
         Ok(tree) => tree,
         Err(problem) => return Module { problem: Some(problem), ..Module::default() },
     };
-    let visit = match language {
-        Language::Python => python::visit,
-        Language::TypeScript | Language::Tsx | Language::JavaScript => typescript::visit,
-        Language::Rust => rust::visit,
-        Language::Go => go::visit,
-    };
-    let mut walker = Walker::new(language, source, visit);
-    visit(&mut walker, tree.root_node());
+    let mut walker = Walker::new(language, source);
+    language.visit(&mut walker, tree.root_node());
     walker.module
 }
 
-fn parse(language: Language, source: &str) -> Result<Tree, String> {
+/// The syntax tree, or why there is none.
+pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
     if source.len() > SOURCE_BYTES {
         return Err(format!("it is larger than {} MiB", SOURCE_BYTES >> 20));
     }
     if source.contains('\0') {
         return Err("it is not text".to_owned());
     }
-    let grammar = match language {
-        Language::Python => tree_sitter_python::LANGUAGE,
-        Language::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        // This grammar includes JavaScript's.
-        Language::Tsx | Language::JavaScript => tree_sitter_typescript::LANGUAGE_TSX,
-        Language::Rust => tree_sitter_rust::LANGUAGE,
-        Language::Go => tree_sitter_go::LANGUAGE,
-    };
     let mut parser = Parser::new();
-    parser.set_language(&grammar.into()).map_err(|cause| cause.to_string())?;
+    parser.set_language(&(language.spec().grammar)()).map_err(|cause| cause.to_string())?;
     // Go's grammar needs a line break after the last declaration.
     let tree = parser.parse(format!("{source}\n"), None).ok_or("the parser gave up")?;
     if tree.root_node().has_error() {

@@ -7,7 +7,7 @@ mod usage;
 
 use tree_sitter::Node;
 
-use super::walker::{Local, Walker, awaiting, children, children_of, field, first};
+use crate::extract::walker::{Local, Walker, awaiting, children, children_of, field, first};
 use crate::model::{Argument, Call, Form, Reference, Step};
 
 pub fn visit(walker: &mut Walker, node: Node) {

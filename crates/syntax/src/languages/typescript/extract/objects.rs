@@ -5,7 +5,8 @@ use tree_sitter::Node;
 use super::declarations::{function, held_field, is_function};
 use super::{unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
-use crate::model::{Definition, Kind, Language, words};
+use crate::language::Feature;
+use crate::model::{Definition, Kind, words};
 
 /// `None` for an entry whose key the text does not give.
 pub fn key(walker: &Walker, entry: Node) -> Option<String> {
@@ -28,7 +29,7 @@ pub fn literal<'t>(walker: &Walker, value: Node<'t>) -> Option<Node<'t>> {
 
 pub fn define(walker: &mut Walker, object: Node, name: &str, is_public: bool) {
     // JavaScript may add an entry anywhere.
-    let mut is_open = walker.language == Language::JavaScript;
+    let mut is_open = walker.language.has(Feature::Untyped);
     walker.with_owner(Some(name.to_owned()), |walker| {
         for entry in children(object) {
             match key(walker, entry).filter(|key| !key.contains(['.', ':'])) {

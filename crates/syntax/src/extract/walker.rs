@@ -6,8 +6,9 @@ use std::collections::{BTreeSet, HashMap};
 use tree_sitter::Node;
 
 use super::spelling::EXCERPT_BYTES;
+use crate::language::Language;
 use crate::model::{
-    Argument, Definition, Form, Glob, Kind, Language, Module, Plain, Reference, Root, Step, Use, Visibility,
+    Argument, Definition, Form, Glob, Kind, Module, Plain, Reference, Root, Step, Use, Visibility,
 };
 
 /// The ways out of a function's body.
@@ -40,9 +41,9 @@ impl Local {
     }
 }
 
+/// A walk over one file's syntax tree: the scopes around the current node, and the module so far.
 pub struct Walker {
-    pub language: Language,
-    visit: fn(&mut Self, Node),
+    pub language: &'static dyn Language,
     pub source: String,
     /// Where `source` starts in the file, while a macro's arguments are read.
     pub first_line: usize,
@@ -67,13 +68,11 @@ pub struct Walker {
 }
 
 impl Walker {
-    pub fn new(language: Language, source: &str, visit: fn(&mut Self, Node)) -> Self {
+    pub fn new(language: &'static dyn Language, source: &str) -> Self {
         let (module, namespace, exits, generics, self_type, results, within, scopes) = Default::default();
-        let source = source.to_owned();
         Self {
             language,
-            visit,
-            source,
+            source: source.to_owned(),
             first_line: 1,
             module,
             namespace,
@@ -90,11 +89,11 @@ impl Walker {
     }
 
     pub fn visit_children(&mut self, node: Node) {
-        children(node).into_iter().for_each(|child| (self.visit)(self, child));
+        children(node).into_iter().for_each(|child| self.language.visit(self, child));
     }
 
     pub fn visit_field(&mut self, node: Node, name: &str) {
-        field(node, name).into_iter().for_each(|child| (self.visit)(self, child));
+        field(node, name).into_iter().for_each(|child| self.language.visit(self, child));
     }
 
     pub fn text(&self, node: Node) -> String {
@@ -234,11 +233,8 @@ impl Walker {
 
     /// The type whose members are being defined.
     pub fn own_type(&self) -> Reference {
-        let parts = |owner: &String| {
-            let inner = owner.strip_prefix(&self.namespace).unwrap_or(owner);
-            inner.split([':', '.']).filter(|part| !part.is_empty()).fold(self.here(), Reference::member)
-        };
-        self.owner.as_ref().map_or(Reference::UNKNOWN, parts)
+        let Some(owner) = &self.owner else { return Reference::UNKNOWN };
+        self.here().path(owner.strip_prefix(&self.namespace).unwrap_or(owner))
     }
 
     pub fn own_instance(&self) -> Reference {
@@ -248,26 +244,8 @@ impl Walker {
     /// What is known of a value from its syntax: a literal's type, or a variable's.
     pub fn plain(&self, value: Node) -> Option<Plain> {
         match value.kind() {
-            "integer" | "number" | "integer_literal" | "int_literal" | "float" | "float_literal" => {
-                let text = self.text(value);
-                let suffix = text
-                    .find(['i', 'u', 'f'])
-                    .filter(|_| self.language == Language::Rust && !text.starts_with("0x"));
-                Some(match suffix {
-                    Some(start) => Plain::Typed(text[start..].to_owned()),
-                    None if value.kind().starts_with("float") => Plain::Fraction,
-                    None => Plain::Integer,
-                })
-            }
-            "string_literal" | "raw_string_literal" if self.text(value).starts_with(['b', 'c']) => None,
-            "string"
-            | "template_string"
-            | "string_literal"
-            | "raw_string_literal"
-            | "interpreted_string_literal" => Some(Plain::Text),
-            "true" | "false" | "boolean_literal" => Some(Plain::Truth),
             "identifier" => self.local(&self.text(value))?.plain.clone(),
-            _ => None,
+            _ => self.language.literal(self, value),
         }
     }
 

@@ -6,7 +6,8 @@ use tree_sitter::Node;
 
 use super::{build, instance, objects, reference, unquoted, usage, visit};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
-use crate::model::{Callable, Definition, Form, Kind, Language, Parameter, Passing, Reference, Visibility};
+use crate::language::Feature;
+use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility};
 
 /// Handles a node that declares something, and returns false for any other.
 /// `given` names a function or class that is assigned to a variable or exported.
@@ -112,7 +113,7 @@ fn callable(walker: &mut Walker, node: Node, is_named: bool) -> Callable {
     let written = children_of(node, "parameters").into_iter().chain(field(node, "parameter"));
     let mut parameters: Vec<Parameter> = written.map(|written| parameter(walker, written)).collect();
     parameters.retain(|parameter| parameter.name != "this");
-    if walker.language == Language::JavaScript && is_named {
+    if walker.language.has(Feature::Untyped) && is_named {
         for parameter in parameters.iter_mut().filter(|own| !own.name.is_empty()) {
             parameter.usage = usage::of(walker, node, &parameter.name);
         }

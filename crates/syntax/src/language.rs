@@ -1,0 +1,193 @@
+//! The trait that each language implements.
+
+use std::fmt::Debug;
+
+use sameworld_core::Result;
+use tree_sitter::Node;
+
+use crate::codebase::Codebase;
+use crate::extract::spelling::Speller;
+use crate::extract::walker::Walker;
+use crate::model::{Definition, Plain, Reference, Step, Visibility};
+use crate::resolve::{Found, Lookup, Query, Resolver};
+
+/// A programming language: how its files are read, how its names resolve, and what fits its signatures.
+pub trait Language: Debug {
+    fn spec(&self) -> &Spec;
+
+    /// Records what `node`, and all below it, defines and uses.
+    fn visit(&self, walker: &mut Walker, node: Node);
+
+    /// The type of `node`, if it is a literal number, text or boolean.
+    fn literal(&self, walker: &Walker, node: Node) -> Option<Plain>;
+
+    /// Spells a part of a type that has several spellings, and returns false for any other.
+    fn spell_part(&self, _speller: &mut Speller, _node: Node) -> bool {
+        false
+    }
+
+    /// The usual spelling of a whole type.
+    fn respell(&self, _walker: &Walker, text: String) -> String {
+        text
+    }
+
+    /// The module that `from` imports as `specifier`: a file, or a folder that ends with a slash.
+    fn locate(&self, code: &Codebase, from: &str, specifier: &str) -> Result<Option<String>>;
+
+    /// Whether `file` in `folder` lists dependencies.
+    fn is_manifest(&self, folder: &str, file: &str) -> bool;
+
+    /// The name that imports the package of a manifest with this text.
+    fn package_name(&self, _manifest: &str) -> Option<String> {
+        None
+    }
+
+    /// The name and the root folder of a package that `file` in `folder` marks without being a manifest.
+    fn marked_package<'a>(
+        &self,
+        _code: &Codebase,
+        _folder: &'a str,
+        _file: &str,
+    ) -> Option<(String, &'a str)> {
+        None
+    }
+
+    /// Whether the file makes its folder a package, and offers all that it imports as that package's own.
+    fn is_package_init(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// Whether only tests compile the file.
+    fn is_for_tests(&self, _code: &Codebase, _path: &str) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// What a name stands for in a module. At its simplest, [`Resolver::settle`] of [`Resolver::own`].
+    fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup;
+
+    /// The member `key` that `owner` has without inheriting it.
+    fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
+        resolver.defined(&owner.path, key)
+    }
+
+    /// False only if the resolver's viewer is certainly outside what `visibility` in the file `path` allows.
+    fn sees(&self, resolver: &Resolver, path: &str, visibility: &Visibility) -> Lookup<bool> {
+        Ok(*visibility == Visibility::Everywhere || resolver.viewer.borrow().path == path)
+    }
+
+    /// The way by which users reach the definition `name` of the file `path`.
+    fn reference_to(&self, _path: &str, name: &str) -> Reference {
+        Reference::TOP.path(name)
+    }
+
+    /// Whether other files may use a definition of a file, though it is not public.
+    fn is_shared(&self, _code: &Codebase, _path: &str, _name: &str, _definition: &Definition) -> bool {
+        true
+    }
+
+    /// Whether `given` may be passed for the type `wanted`. `None` where the text does not settle it.
+    fn suits(&self, given: &Plain, wanted: &str) -> Option<bool> {
+        given.suits_loosely(wanted)
+    }
+
+    /// Whether `function` serves its callers as before once it is async. `None` where the text does not settle it.
+    fn may_become_async(&self, _function: &Definition) -> Option<bool> {
+        Some(false)
+    }
+}
+
+impl dyn Language + '_ {
+    pub fn has(&self, feature: Feature) -> bool {
+        self.spec().features.contains(&feature)
+    }
+
+    /// Whether code in the one can import code in the other.
+    pub fn mixes_with(&self, other: &dyn Language) -> bool {
+        self.spec().family == other.spec().family
+    }
+
+    /// The name of `member` within `owner`, which is empty at the top of a file.
+    pub fn join(&self, owner: &str, member: &str) -> String {
+        if owner.is_empty() { member.to_owned() } else { [owner, self.spec().separator, member].concat() }
+    }
+}
+
+/// The part of a language that is plain data.
+#[derive(Debug)]
+pub struct Spec {
+    /// It is part of the key of a cached module.
+    pub name: &'static str,
+    /// The name of the language of which this is a dialect, or else its own.
+    pub family: &'static str,
+    pub grammar: fn() -> tree_sitter::Language,
+    pub endings: &'static [&'static str],
+    pub features: &'static [Feature],
+    /// Between an owner and its member: `.` or `::`.
+    pub separator: &'static str,
+    /// Between the parts of an import.
+    pub import_separator: char,
+    /// The member that runs when a type is called.
+    pub constructor: Option<&'static str>,
+    /// The names that need no import, with spaces between them.
+    pub builtins: &'static str,
+    /// Modules of the standard library, of which a project may once have had its own copy or namesake.
+    pub standard_modules: &'static str,
+    /// The files that imports need in the folders above a source file.
+    pub package_files: &'static [&'static str],
+    /// The files that a package's name imports, wherever the package lies.
+    pub root_files: &'static [&'static str],
+    /// The stem of a file that is imported by the name of its folder.
+    pub folder_stem: Option<&'static str>,
+    /// Files that are part of the tests, though their names do not say so.
+    pub test_files: &'static [&'static str],
+}
+
+impl Spec {
+    pub const fn new(name: &'static str, grammar: fn() -> tree_sitter::Language) -> Self {
+        Self {
+            name,
+            family: name,
+            grammar,
+            endings: &[],
+            features: &[],
+            separator: ".",
+            import_separator: '/',
+            constructor: None,
+            builtins: "",
+            standard_modules: "",
+            package_files: &[],
+            root_files: &[],
+            folder_stem: None,
+            test_files: &[],
+        }
+    }
+}
+
+/// A rule that only some languages have, and that the shared code applies.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Feature {
+    /// A type serves only for the same spelling, and a missing one means "nothing", not "not written down".
+    ExactTypes,
+    /// Any call is allowed, so the body says what fits, and a class may be added to from anywhere.
+    Untyped,
+    /// A type is known by its members, and embeds its bases.
+    StructuralTypes,
+    /// A literal takes its type from the parameter that it is passed for.
+    InferredLiterals,
+    /// A field that is not required may be missing when it is read.
+    OptionalFields,
+    /// A `match` must cover every variant.
+    ExhaustiveMatches,
+    /// A trait or a derive may supply a method that its type does not define.
+    Traits,
+    /// What is not public is out of reach from outside, even through an alias.
+    StrictPrivacy,
+    /// Other files see only what a file exports, and `default` stands for the file.
+    Exports,
+    /// Other files may import whatever a file imports.
+    PublicImports,
+    /// An import spells a path, and may include the file's ending.
+    PathImports,
+    /// The files of a folder are one namespace.
+    FolderNamespace,
+}

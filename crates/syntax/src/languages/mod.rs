@@ -1,0 +1,44 @@
+//! The list of languages. A new one needs its module, its place in `ALL`, and its grammar in `Cargo.toml`.
+
+mod go;
+mod python;
+mod rust;
+mod typescript;
+
+use crate::language::Language;
+
+pub const ALL: &[&dyn Language] = &[
+    &python::Python,
+    &typescript::TYPESCRIPT,
+    &typescript::TSX,
+    &typescript::JAVASCRIPT,
+    &rust::Rust,
+    &go::Go,
+];
+
+/// The language of a file, by its ending.
+pub fn of(path: &str) -> Option<&'static dyn Language> {
+    let (_, ending) = path.rsplit_once('.')?;
+    ALL.iter().copied().find(|language| language.spec().endings.contains(&ending))
+}
+
+/// The languages without their dialects, which share their packages.
+pub fn families() -> impl Iterator<Item = &'static dyn Language> {
+    ALL.iter().copied().filter(|language| language.spec().name == language.spec().family)
+}
+
+/// The files that imports need in the folders above a source file, in any language.
+pub fn package_files() -> impl Iterator<Item = &'static str> {
+    families().flat_map(|language| language.spec().package_files).copied()
+}
+
+/// Whether a package's name may import the file, in any language.
+pub fn is_package_root(path: &str) -> bool {
+    families().flat_map(|language| language.spec().root_files).any(|name| path.ends_with(name))
+}
+
+/// Whether the member `name` is named like the constructor of any language.
+pub fn is_constructor(name: &str) -> bool {
+    name.rsplit_once('.')
+        .is_some_and(|(_, own)| ALL.iter().any(|language| language.spec().constructor == Some(own)))
+}

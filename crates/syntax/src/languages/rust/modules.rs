@@ -1,0 +1,111 @@
+//! Rust's tree of modules, and who may see a definition.
+
+use sameworld_core::Result;
+
+use crate::codebase::Codebase;
+use crate::model::Visibility;
+use crate::packages::folder_of;
+use crate::resolve::{Lookup, Miss, Query, Resolver, Target, Viewer, outside};
+
+/// The file of `mod name;` in `file`. `path` is `name` under the inline modules around it.
+fn child_file(code: &Codebase, file: &str, path: &str) -> Option<String> {
+    let path = path.replace("::", "/");
+    let folders = [format!("{}/", file.trim_end_matches(".rs")), folder_of(file).to_owned()];
+    let candidates = folders
+        .into_iter()
+        .flat_map(|folder| [format!("{folder}{path}.rs"), format!("{folder}{path}/mod.rs")]);
+    candidates.into_iter().find(|child| child != file && code.has(child))
+}
+
+/// The file that declares `file` as its module.
+fn parent_file(code: &Codebase, file: &str) -> Result<Option<String>> {
+    let stem = file.trim_end_matches(".rs").trim_end_matches("/mod");
+    let folder = folder_of(stem);
+    let beside = ["mod.rs", "lib.rs", "main.rs"].map(|name| format!("{folder}{name}"));
+    for parent in beside
+        .into_iter()
+        .chain([format!("{}.rs", folder.trim_end_matches('/'))])
+        .filter(|parent| parent != file)
+    {
+        let declared = format!("{}::", &stem[folder.len()..]);
+        if code
+            .module(&parent)?
+            .is_some_and(|module| module.definitions.contains_key(&declared) || module.problem.is_some())
+        {
+            return Ok(Some(parent));
+        }
+    }
+    Ok(None)
+}
+
+pub fn is_for_tests(code: &Codebase, path: &str) -> Result<bool> {
+    let Some(parent) = parent_file(code, path)? else { return Ok(false) };
+    let stem = path.trim_end_matches(".rs").trim_end_matches("/mod");
+    let (module, declared) =
+        (code.module(&parent)?.unwrap_or_default(), format!("{}::", &stem[folder_of(stem).len()..]));
+    Ok(module.definitions.get(&declared).is_some_and(|own| own.is_for_tests)
+        || (folder_of(&parent).len() < folder_of(path).len() && is_for_tests(code, &parent)?))
+}
+
+/// The module that the name stands for, if any.
+pub fn module(
+    resolver: &Resolver,
+    Query { path, inner, name, .. }: Query,
+    is_path: bool,
+) -> Lookup<Option<Target>> {
+    let inline =
+        |inner: &str| Target::Module { path: path.to_owned(), inner: inner.to_owned(), is_inside: false };
+    Ok(Some(match name {
+        "self" => inline(inner),
+        "super" if !inner.is_empty() => inline(inner.rsplit_once("::").map_or("", |(outer, _)| outer)),
+        "super" => outside(parent_file(resolver.code, path)?.ok_or(Miss::Unknown)?),
+        "crate" => outside(crate_root(resolver, path)?),
+        _ => {
+            let key = resolver.language.join(inner, name);
+            let declared = resolver.defined(path, &format!("{key}::"))?;
+            declared.iter().filter(|_| is_path).try_for_each(|declared| resolver.require_sight(declared))?;
+            match declared.map(|declared| declared.definition) {
+                Some(declared) if declared.is_opaque => return Err(Miss::Unknown),
+                Some(declared) if declared.is_open => {
+                    outside(child_file(resolver.code, path, &key).ok_or(Miss::Unknown)?)
+                }
+                Some(_) => inline(&key),
+                None => return Ok(None),
+            }
+        }
+    }))
+}
+
+pub fn crate_root(resolver: &Resolver, path: &str) -> Lookup<String> {
+    match parent_file(resolver.code, path)? {
+        Some(parent) => resolver.counted(|| crate_root(resolver, &parent)),
+        None => Ok(path.to_owned()),
+    }
+}
+
+pub fn sees(resolver: &Resolver, path: &str, visibility: &Visibility) -> Lookup<bool> {
+    let viewer = resolver.viewer.borrow().clone();
+    match visibility {
+        Visibility::Everywhere => Ok(true),
+        Visibility::Module(inner) => is_within(resolver, &viewer, path, inner),
+        Visibility::ParentOf(inner) if inner.is_empty() => parent_file(resolver.code, path)?
+            .map_or(Ok(true), |parent| is_within(resolver, &viewer, &parent, "")),
+        Visibility::ParentOf(inner) => {
+            is_within(resolver, &viewer, path, inner.rsplit_once("::").map_or("", |(outer, _)| outer))
+        }
+        Visibility::Crate => {
+            let (own, other) = (crate_root(resolver, path)?, crate_root(resolver, &viewer.path)?);
+            let is_apart =
+                !other.starts_with(folder_of(&own)) || other.ends_with("main.rs") || other.contains("/bin/");
+            Ok(own == other || !own.ends_with("lib.rs") || !is_apart)
+        }
+    }
+}
+
+fn is_within(resolver: &Resolver, viewer: &Viewer, path: &str, inner: &str) -> Lookup<bool> {
+    if viewer.path == path {
+        return Ok(inner.is_empty() || format!("{}::", viewer.inner).starts_with(&format!("{inner}::")));
+    }
+    let Some(parent) = parent_file(resolver.code, &viewer.path)? else { return Ok(false) };
+    resolver.counted(|| is_within(resolver, &Viewer { path: parent, inner: String::new() }, path, inner))
+}

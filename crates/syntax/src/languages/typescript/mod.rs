@@ -1,0 +1,175 @@
+//! TypeScript, and JavaScript as its dialect.
+
+mod extract;
+
+use sameworld_core::Result;
+use serde_json::Value;
+use tree_sitter::Node;
+
+use crate::codebase::Codebase;
+use crate::extract::spelling::Speller;
+use crate::extract::walker::{Walker, field};
+use crate::language::Feature::{Exports, InferredLiterals, OptionalFields, PathImports, Untyped};
+use crate::language::{Language, Spec};
+use crate::languages;
+use crate::model::{Definition, Kind, Plain, Reference};
+use crate::packages::{folder_of, folders_above, joined};
+use crate::resolve::{Lookup, Query, Resolver};
+
+pub const TYPESCRIPT: Dialect = Dialect(Spec {
+    endings: &["ts", "mts", "cts"],
+    features: &[Exports, PathImports, InferredLiterals, OptionalFields],
+    constructor: Some("constructor"),
+    builtins: BUILTINS,
+    package_files: &["package.json", "tsconfig.json", "index.ts"],
+    root_files: &["index.ts", "index.js"],
+    folder_stem: Some("index"),
+    ..Spec::new("typescript", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into())
+});
+pub const TSX: Dialect = Dialect(Spec {
+    name: "tsx",
+    grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+    endings: &["tsx"],
+    ..TYPESCRIPT.0
+});
+/// The grammar of TSX includes JavaScript's.
+pub const JAVASCRIPT: Dialect = Dialect(Spec {
+    name: "javascript",
+    endings: &["js", "jsx", "mjs", "cjs"],
+    features: &[Exports, PathImports, InferredLiterals, OptionalFields, Untyped],
+    ..TSX.0
+});
+/// The endings that an import may leave out, in the order in which they are tried.
+const ENDINGS: [&str; 9] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts"];
+const BUILTINS: &str = "AbortController AbortSignal Array ArrayBuffer Awaited BigInt Blob Boolean Buffer Date Error \
+    Event EventTarget Exclude Extract File FormData Function Headers Infinity Intl JSON Map Math NaN NoInfer \
+    NonNullable Number Object Omit Parameters Partial Pick Promise Proxy RangeError ReadableStream Readonly \
+    Record Reflect RegExp Request Required Response ReturnType Set String Symbol TextDecoder TextEncoder \
+    TypeError URL URLSearchParams Uint8Array WeakMap WeakSet WebSocket __dirname __filename after afterAll \
+    afterEach arguments atob before beforeAll beforeEach btoa clearImmediate clearInterval clearTimeout console \
+    crypto describe document escape expect exports fetch global globalThis isFinite isNaN it jest module \
+    navigator parseFloat parseInt performance process queueMicrotask require setImmediate setInterval \
+    setTimeout structuredClone test vi window";
+
+#[derive(Debug)]
+pub struct Dialect(Spec);
+
+impl Language for Dialect {
+    fn spec(&self) -> &Spec {
+        &self.0
+    }
+
+    fn visit(&self, walker: &mut Walker, node: Node) {
+        extract::visit(walker, node)
+    }
+
+    fn literal(&self, _walker: &Walker, node: Node) -> Option<Plain> {
+        match node.kind() {
+            "number" => Some(Plain::Integer),
+            "string" | "template_string" => Some(Plain::Text),
+            "true" | "false" => Some(Plain::Truth),
+            _ => None,
+        }
+    }
+
+    fn spell_part(&self, speller: &mut Speller, node: Node) -> bool {
+        match (node.kind(), field(node, "pattern")) {
+            ("union_type" | "intersection_type", _) => {
+                speller.parts(node, |part| part.is_named() || part.start_byte() != node.start_byte())
+            }
+            ("required_parameter" | "optional_parameter", Some(name))
+                if name.kind() == "identifier" && field(node, "type").is_some() =>
+            {
+                speller.token("_");
+                speller.parts(node, |part| *part != name);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn locate(&self, code: &Codebase, from: &str, specifier: &str) -> Result<Option<String>> {
+        let mut stems = Vec::new();
+        if specifier.starts_with('.') {
+            stems.extend(joined(folder_of(from), specifier));
+        } else {
+            stems.extend(aliases(code, from, specifier)?);
+            if let Some((root, rest)) = code.package_path(self, specifier)? {
+                stems.extend(
+                    [format!("src/{rest}"), rest.to_owned()].iter().filter_map(|inner| joined(&root, inner)),
+                );
+            }
+        }
+        let candidates = stems.iter().flat_map(|stem| {
+            // TypeScript imports `./a.ts` as `./a.js`.
+            let bare = ENDINGS.iter().find_map(|ending| stem.strip_suffix(ending)).unwrap_or(stem);
+            let index = if stem.is_empty() { "index".to_owned() } else { format!("{stem}/index") };
+            let endings = [bare.to_owned(), index]
+                .into_iter()
+                .flat_map(|stem| ENDINGS.map(|ending| format!("{stem}{ending}")));
+            std::iter::once(stem.clone()).chain(endings)
+        });
+        Ok(candidates.into_iter().find(|path| code.has(path) && languages::of(path).is_some()))
+    }
+
+    fn package_name(&self, manifest: &str) -> Option<String> {
+        json(manifest)["name"].as_str().map(str::to_owned)
+    }
+
+    fn is_manifest(&self, _folder: &str, file: &str) -> bool {
+        file == "package.json"
+    }
+
+    fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup {
+        resolver.settle(query, resolver.own(query)?.filter(|own| query.is_inside || own.definition.is_public))
+    }
+
+    fn reference_to(&self, path: &str, name: &str) -> Reference {
+        Reference::import(&format!("./{}", &path[folder_of(path).len()..])).path(name)
+    }
+
+    /// A value of a type that is not exported may still be handed out.
+    fn is_shared(&self, _code: &Codebase, _path: &str, name: &str, definition: &Definition) -> bool {
+        definition.kind != Kind::Alias && name.contains('.')
+    }
+
+    fn may_become_async(&self, function: &Definition) -> Option<bool> {
+        if !function.may_return_future() {
+            return Some(false);
+        }
+        let is_promise = |text: &String| text.starts_with("new Promise") || text.starts_with("Promise.");
+        function.returned.iter().all(is_promise).then_some(true)
+    }
+}
+
+/// What `paths` and `baseUrl` in the nearest configuration that has them make of `specifier`.
+fn aliases(code: &Codebase, from: &str, specifier: &str) -> Result<Vec<String>> {
+    for (folder, name) in
+        folders_above(from).flat_map(|folder| [(folder, "tsconfig.json"), (folder, "jsconfig.json")])
+    {
+        let options = json(&code.text(&format!("{folder}{name}"))?)["compilerOptions"].take();
+        let (base, paths) = (options["baseUrl"].as_str(), options["paths"].as_object());
+        if base.is_none() && paths.is_none() {
+            continue;
+        }
+        let mapped = paths.into_iter().flatten().filter_map(|(pattern, targets)| {
+            let matched = match pattern.split_once('*') {
+                Some((start, end)) => specifier.strip_prefix(start)?.strip_suffix(end)?,
+                None => (pattern == specifier).then_some("")?,
+            };
+            Some(targets[0].as_str()?.replace('*', matched))
+        });
+        let root = format!("{folder}{}", base.unwrap_or_default());
+        return Ok(mapped
+            .chain(base.map(|_| specifier.to_owned()))
+            .filter_map(|path| joined(&root, &path))
+            .collect());
+    }
+    Ok(Vec::new())
+}
+
+/// Null for a text that is empty or broken.
+fn json(text: &str) -> Value {
+    let value = jsonc_parser::parse_to_serde_value::<Value>(text, &Default::default());
+    value.ok().filter(|value| value.is_object()).unwrap_or_default()
+}
