@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::Result;
-use sameworld_core::limits::DOCUMENT_BYTES;
+use sameworld_base::Result;
+use sameworld_base::limits::DOCUMENT_BYTES;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::languages::{self, is_constructor};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use sameworld_core::document::{Document, Item};
-use sameworld_core::{Error, Result};
+use sameworld_base::document::{Document, Item};
+use sameworld_base::{Error, Result};
 use sameworld_syntax::languages;
 
 pub const FILE_NAME: &str = "sameworld-contracts.toml";

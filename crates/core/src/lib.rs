@@ -3,30 +3,21 @@
 //! Nothing here touches a disk, a clock or a random source. Stored rows come in through
 //! [`state::Rows`] and the time as an argument; new events and changed rows go out as values.
 
-pub mod amount;
-pub mod document;
 pub mod domain;
-pub mod error;
 pub mod event;
-pub mod files;
 pub mod gate;
 pub mod incident;
 pub mod ledger;
-pub mod limits;
-pub mod names;
-pub mod pattern;
 pub mod policy;
 pub mod proposal;
-pub mod resource;
-pub mod rules;
-pub mod schema;
 pub mod secrets;
 pub mod state;
 pub mod statement;
-pub mod text;
-pub mod time;
-pub mod value;
 pub mod verdict;
 pub mod work;
 
-pub use error::{Error, ErrorCode, Result};
+pub use sameworld_base::{
+    Error, ErrorCode, Result, amount, document, error, files, inline_schema, limits, names, pattern,
+    read_flattened, resource, schema, spelled_enum, text, time, value,
+};
+pub use sameworld_rules as rules;

@@ -1,6 +1,6 @@
 //! Writing handoffs: `seal` fills in the digests, and `carry` starts a successor.
 
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 use crate::json::{Digest, Json};
 use crate::model::{list, summary_commitment, text};

@@ -1,8 +1,8 @@
 //! An expectation file: what the receiver knows that the handoff must hold.
 
-use sameworld_core::pattern::Likeness;
-use sameworld_core::text::suggest;
-use sameworld_core::{Error, Result};
+use sameworld_base::pattern::Likeness;
+use sameworld_base::text::suggest;
+use sameworld_base::{Error, Result};
 
 use crate::json::Json;
 use crate::model::{list, text};

@@ -4,7 +4,7 @@
 //! before it would pass the structure layer.
 
 use foldhash::{HashMap, HashMapExt};
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 use crate::json::{Digest, Json};
 

@@ -1,6 +1,6 @@
 //! The rules of `diff`. Each kind of change has one, and the gravest decides.
 
-use sameworld_core::spelled_enum;
+use sameworld_base::spelled_enum;
 use serde::Serialize;
 
 spelled_enum! {

@@ -1,6 +1,6 @@
 //! The fields of a handoff, as one table behind both the structure layer and the JSON Schema.
 
-use sameworld_core::text::suggest;
+use sameworld_base::text::suggest;
 
 use crate::VERSION;
 use crate::json::{Digest, Json};

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use foldhash::HashSet;
-use sameworld_core::text::count;
-use sameworld_core::{Error, Result};
+use sameworld_base::text::count;
+use sameworld_base::{Error, Result};
 use sameworld_repo::Repository;
 
 use crate::detect::suspect::Suspect;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 use sameworld_repo::{Git, Repository};
 
 use crate::findings::{Kind, Revert};

@@ -1,10 +1,10 @@
 //! What the detection reports.
 
-use sameworld_core::Error;
+use sameworld_base::Error;
 
 use crate::limits::TEXT_BYTES;
 
-sameworld_core::spelled_enum! {
+sameworld_base::spelled_enum! {
     pub enum Kind {
         /// Work of its own, and the newest commits under it undone: an old tree on a new parent.
         StaleBase = "stale_base",
@@ -64,7 +64,7 @@ impl From<Gap> for Error {
     }
 }
 
-sameworld_core::spelled_enum! {
+sameworld_base::spelled_enum! {
     /// How much of some undone work the newest commit has.
     pub enum Today {
         Missing = "missing",

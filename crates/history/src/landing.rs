@@ -7,7 +7,7 @@
 use std::path::Path;
 
 use foldhash::HashSet;
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 use crate::detect::judge::{Ruling, judge, lost_hunks, weigh};
 use crate::detect::suspect::Suspect;

@@ -1,6 +1,6 @@
 //! What `audit` and the review of a landing both do with the losses that they found.
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use crate::detect::Loss;
 use crate::detect::declared::{self, Declaration};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::text::{digest, shorten};
+use sameworld_base::text::{digest, shorten};
 
 use crate::limits;
 

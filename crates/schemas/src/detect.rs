@@ -21,7 +21,7 @@ pub fn detect(path: &str, text: &str) -> Option<Format> {
     if !named_schema && !marks.iter().any(|mark| text.contains(mark)) {
         return None;
     }
-    let text = sameworld_core::text::strip_bom(text);
+    let text = sameworld_base::text::strip_bom(text);
     let top = if text.trim_start().starts_with('{') { braced_keys(text) } else { indented_keys(text) };
     let has = |keys: &[&str]| keys.iter().any(|key| top.contains_key(key));
     if let Some(version) = top.get("openapi") {

@@ -4,9 +4,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
 use percent_encoding::percent_decode_str;
-use sameworld_core::error::Place;
-use sameworld_core::text::shorten;
-use sameworld_core::{Error, Result};
+use sameworld_base::error::Place;
+use sameworld_base::text::shorten;
+use sameworld_base::{Error, Result};
 use serde_json::Value;
 
 use crate::limits::{self, Work};

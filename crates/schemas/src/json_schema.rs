@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 use crate::change::{Change, side_by_side, signature};
 use crate::files::{Files, Node};

@@ -15,7 +15,7 @@ mod syntax;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 pub use change::{Change, ChangeKind};
 pub use detect::{detect, may_be_schema};

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
-pub const FILE_BYTES: usize = sameworld_core::limits::DOCUMENT_BYTES;
+pub const FILE_BYTES: usize = sameworld_base::limits::DOCUMENT_BYTES;
 /// A schema and all the files that it refers to.
 pub const TOTAL_BYTES: usize = 64 << 20;
 pub const FILES: usize = 4096;
@@ -34,7 +34,7 @@ pub(crate) fn check_name(file: &str, name: &str) -> Result<()> {
     if name.len() <= NAME_BYTES {
         return Ok(());
     }
-    let start = sameworld_core::text::shorten(name, 40);
+    let start = sameworld_base::text::shorten(name, 40);
     Err(Error::input(format!("{file}: the name `{start}` is longer than {NAME_BYTES} bytes")))
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use sameworld_core::error::Place;
-use sameworld_core::text::decode;
-use sameworld_core::{Error, Result};
+use sameworld_base::error::Place;
+use sameworld_base::text::decode;
+use sameworld_base::{Error, Result};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 

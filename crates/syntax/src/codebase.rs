@@ -4,8 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use sameworld_core::Result;
-use sameworld_core::text::digest;
+use sameworld_base::Result;
+use sameworld_base::text::digest;
 
 use crate::files::{Files, Grafted};
 use crate::model::Module;

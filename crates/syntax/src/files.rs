@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::rc::Rc;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 pub type Paths<'a> = Box<dyn Iterator<Item = &'a String> + 'a>;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 use tree_sitter::Node;
 
 use crate::codebase::Codebase;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use crate::codebase::Codebase;
 use crate::language::Language;

@@ -7,16 +7,15 @@ pub(crate) mod types;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use sameworld_core::text::list;
-use sameworld_core::{Result, spelled_enum};
+use definition::Harm;
+use sameworld_base::text::list;
+use sameworld_base::{Result, spelled_enum};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::languages::{self, is_constructor};
 use sameworld_syntax::model::{Definition, Glob, Kind, Module, Parameter, Visibility, split_member};
 use sameworld_syntax::resolve::{Found, Lookup, Miss, Resolver, Target};
 use serde::Serialize;
-
-use definition::Harm;
 use surroundings::glob_name;
 
 const RE_EXPORT: &str = "re-export";

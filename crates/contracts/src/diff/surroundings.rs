@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::model::{Definition, Glob, Kind, Reference, Root, Step, split_member, words};

@@ -2,7 +2,7 @@
 
 pub mod data;
 
-use sameworld_core::text::count;
+use sameworld_base::text::count;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::model::{Argument, Call, Callable, Kind, Parameter, Passing, Plain, Usage};
 use sameworld_syntax::resolve::Found;

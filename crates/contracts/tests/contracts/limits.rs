@@ -1,8 +1,8 @@
 //! Files at their limits, and just past them.
 
+use sameworld_base::limits::DOCUMENT_BYTES;
 use sameworld_contracts::at_risk;
 use sameworld_contracts::users::{Site, Standing};
-use sameworld_core::limits::DOCUMENT_BYTES;
 use sameworld_syntax::extract::SOURCE_BYTES;
 
 use crate::{code, diffs};

@@ -3,7 +3,6 @@
 //! In output, a secret becomes `***NAME***`. In a value, which is compared, it becomes `***NAME:MARK***`, where the
 //! mark is the start of its hash.
 
-mod compare;
 mod recognize;
 mod spelling;
 #[cfg(test)]
@@ -13,17 +12,13 @@ mod wording;
 use std::cmp::Reverse;
 use std::fmt;
 
-pub use compare::is_same;
-pub(crate) use compare::is_same_text;
+pub use sameworld_base::masks::is_same;
+use sameworld_base::masks::{FENCE, mark_of};
 use spelling::{ELLIPSIS_BYTES, ESCAPES, Match, end_spelled_at, follows_ellipsis, spelled_at};
 
 use crate::limits;
 use crate::text::digest;
 use crate::value::Value;
-
-/// No format needs it escaped.
-const FENCE: &str = "***";
-const MARK_DIGITS: usize = 8;
 
 #[derive(Clone)]
 pub struct Secrets {
@@ -43,10 +38,6 @@ struct Secret {
 enum Form {
     Output,
     Value,
-}
-
-fn mark_of(secret: &[u8]) -> String {
-    blake3::hash(secret).to_hex()[..MARK_DIGITS].to_owned()
 }
 
 impl Default for Secrets {

@@ -7,7 +7,7 @@ mod write;
 
 use std::borrow::Cow;
 
-use sameworld_core::text::shorten;
+use sameworld_base::text::shorten;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 

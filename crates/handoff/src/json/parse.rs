@@ -4,8 +4,8 @@
 
 use std::borrow::Cow;
 
-use sameworld_core::error::Place;
-use sameworld_core::{Error, Result};
+use sameworld_base::error::Place;
+use sameworld_base::{Error, Result};
 
 use super::Json;
 use super::write::float_text;

@@ -1,6 +1,6 @@
 //! The last layer: what a receipt, or a look at the real world, says of the handoff.
 
-use sameworld_core::text::{count, shorten};
+use sameworld_base::text::{count, shorten};
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Finding, Layer, LayerResult, wrong_digest};

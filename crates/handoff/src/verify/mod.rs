@@ -6,7 +6,7 @@ mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::text::count;
+use sameworld_base::text::count;
 
 pub use external::{Look, Outside};
 pub use report::{Code, Finding, Layer, LayerResult, Outcome, Report, Severity, Status};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
-use sameworld_core::text::{count, list};
+use sameworld_base::text::{count, list};
 
 use super::{Code, Finding, Layer, LayerResult, mismatch};
 use crate::json::Json;

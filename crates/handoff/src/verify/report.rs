@@ -1,6 +1,6 @@
 //! What `verify` answers.
 
-use sameworld_core::{Error, spelled_enum};
+use sameworld_base::{Error, spelled_enum};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::json::Json;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use gix_hash::ObjectId;
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 use sameworld_repo::{Git, entries};
 
 use super::Objects;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gix_hash::ObjectId;
-use sameworld_core::Result;
+use sameworld_base::Result;
 use sameworld_repo::Git;
 use sameworld_repo::objects::{ObjectReader, ObjectStore, Unread};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use super::{Api, Kind, Operation, Part, Security};
 use crate::change::{Change, Finding, side_by_side};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 use super::{Api, Kind, Operation, Part, Security};
 use crate::files::{Files, Node, Target};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use sameworld_core::Result;
-use sameworld_core::text::list;
+use sameworld_base::Result;
+use sameworld_base::text::list;
 
 use crate::change::Finding;
 use crate::files::{Files, Node, Target};

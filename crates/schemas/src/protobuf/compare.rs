@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use super::{Declaration, Declarations};
 use crate::change::{Change, Finding, side_by_side};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use prost_types::field_descriptor_proto::Label;
 use prost_types::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto};
-use sameworld_core::error::Place;
-use sameworld_core::{Error, Result};
+use sameworld_base::error::Place;
+use sameworld_base::{Error, Result};
 
 use super::{Declaration, Declarations, Member};
 use crate::files::Files;

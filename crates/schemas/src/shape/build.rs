@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sameworld_core::{Error, Result};
+use sameworld_base::{Error, Result};
 
 use super::keywords::{Merged, says_something};
 use super::{ANY, Flow, Graph, Link, NEVER, Shape, ShapeId, Types, digest};

@@ -4,8 +4,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use sameworld_core::Result;
-use sameworld_core::text::shorten;
+use sameworld_base::Result;
+use sameworld_base::text::shorten;
 
 use super::pair::{Examined, Pair, examine};
 use super::{Flow, Graph, ShapeId, Types};

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use super::{Graph, Shape, ShapeId};
 use crate::limits::Work;

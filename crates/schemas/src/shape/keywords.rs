@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 use serde_json::Value;
 
 use super::{Bound, Facts, Link, Measure, Types};

@@ -10,7 +10,7 @@ mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::text::{list, shorten};
+use sameworld_base::text::{list, shorten};
 use serde_json::Value;
 
 pub use build::Builder;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use super::rules::{self, verb};
 use super::{ANY, Flow, Graph, Link, NEVER, Shape, ShapeId, Types};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sameworld_core::text::list;
+use sameworld_base::text::list;
 
 use super::{Bound, Facts, Flow, Types};
 use crate::change::{Finding, side_by_side};

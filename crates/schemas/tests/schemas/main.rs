@@ -6,7 +6,7 @@ mod json_schema;
 mod openapi;
 mod protobuf;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 use sameworld_schemas::{Change, Format, Schema, compare, read};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Syntax as text that is the same whatever its layout, comments and quotes.
 
-use sameworld_core::text::short_digest;
+use sameworld_base::text::short_digest;
 use tree_sitter::Node;
 
 use super::walker::Walker;

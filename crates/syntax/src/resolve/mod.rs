@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use sameworld_core::Error;
+use sameworld_base::Error;
 
 use crate::codebase::Codebase;
 use crate::language::{Feature, Language};

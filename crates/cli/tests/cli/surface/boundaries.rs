@@ -2,8 +2,19 @@
 
 use super::files;
 
-const PURE_CRATES: [&str; 9] =
-    ["core", "analysis", "syntax", "contracts", "schemas", "evidence", "handoff", "shell", "guard"];
+const PURE_CRATES: [&str; 11] = [
+    "base",
+    "rules",
+    "core",
+    "analysis",
+    "syntax",
+    "contracts",
+    "schemas",
+    "evidence",
+    "handoff",
+    "shell",
+    "guard",
+];
 /// As the pure crates use them, these compute on their arguments alone. Random hash seeds only order tables.
 const PURE_LIBRARIES: &str = "\
     batsat blake3 csv encoding_rs foldhash gix-hash gix-object globset humantime imara-diff jsonc-parser num-rational num-traits \

@@ -4,8 +4,8 @@ mod extract;
 mod modules;
 mod traits;
 
-use sameworld_core::Result;
-use sameworld_core::document::Document;
+use sameworld_base::Result;
+use sameworld_base::document::Document;
 use tree_sitter::Node;
 
 use crate::codebase::Codebase;

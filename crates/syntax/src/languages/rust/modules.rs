@@ -1,6 +1,6 @@
 //! Rust's tree of modules, and who may see a definition.
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 
 use crate::codebase::Codebase;
 use crate::model::Visibility;

@@ -2,7 +2,7 @@
 
 mod extract;
 
-use sameworld_core::Result;
+use sameworld_base::Result;
 use serde_json::Value;
 use tree_sitter::Node;
 

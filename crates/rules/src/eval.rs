@@ -6,14 +6,14 @@ use std::rc::Rc;
 
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
+use sameworld_base::error::Error;
+use sameworld_base::limits;
+use sameworld_base::names::{AgentId, Key};
+use sameworld_base::text::list;
 
 use super::datum::Datum;
 use super::syntax::{Expr, Function, Kind, Operator, Quantifier, Reader};
 use super::{Fault, Lookup, Mention, Outcome, When};
-use crate::error::Error;
-use crate::limits;
-use crate::names::{AgentId, Key};
-use crate::text::list;
 
 /// Why evaluation gave no value.
 enum Stop {
@@ -26,7 +26,11 @@ enum Stop {
 type Evaluated<T = Datum> = Result<T, Stop>;
 
 /// The outcome, and the facts that were looked at on the way.
-pub fn judge(root: &Expr, lookup: &dyn Lookup, agent: &AgentId) -> crate::Result<(Outcome, Vec<Mention>)> {
+pub fn judge(
+    root: &Expr,
+    lookup: &dyn Lookup,
+    agent: &AgentId,
+) -> sameworld_base::Result<(Outcome, Vec<Mention>)> {
     let mut evaluator = Evaluator { lookup, agent, steps: 0, variables: Vec::new(), consulted: Vec::new() };
     let outcome = match evaluator.truth(root) {
         Ok(true) => Outcome::Holds,

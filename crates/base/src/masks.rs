@@ -1,11 +1,18 @@
 //! Whether two values were the same before they were masked. Processes need not know the same secrets.
 
-use super::{FENCE, MARK_DIGITS, mark_of};
 use crate::value::Value;
 
+/// What stands on each side of a mask. No format needs it escaped.
+pub const FENCE: &str = "***";
+const MARK_DIGITS: usize = 8;
 /// How many places to try for the end of a secret that only one side has masked, and how far. Past that, they differ.
 const TRIES: usize = 256;
 const FARTHEST: usize = 16 << 10;
+
+/// The start of a secret's hash, by which two masks are compared.
+pub fn mark_of(secret: &[u8]) -> String {
+    blake3::hash(secret).to_hex()[..MARK_DIGITS].to_owned()
+}
 
 pub fn is_same(left: &Value, right: &Value) -> bool {
     match (left, right) {
@@ -25,7 +32,7 @@ pub fn is_same(left: &Value, right: &Value) -> bool {
     }
 }
 
-pub(crate) fn is_same_text(mut left: &str, mut right: &str) -> bool {
+pub fn is_same_text(mut left: &str, mut right: &str) -> bool {
     if left == right || !(left.contains(FENCE) || right.contains(FENCE)) {
         return left == right;
     }

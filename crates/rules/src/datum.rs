@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use num_rational::BigRational;
 use num_traits::Signed;
+use sameworld_base::masks::is_same_text;
+use sameworld_base::text::{list, shorten};
+use sameworld_base::value::Value;
 
 use super::syntax::Literal;
-use crate::secrets::is_same_text;
-use crate::text::{list, shorten};
-use crate::value::Value;
 
 /// Cheap to clone, so that a variable or a member costs the same whatever its size.
 #[derive(Clone, Debug)]

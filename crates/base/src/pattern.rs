@@ -54,7 +54,7 @@ impl Pattern {
     }
 
     /// From a key or its start. If that is no glob, it matches only itself.
-    pub(crate) fn of_checked(text: &str) -> Self {
+    pub fn of_checked(text: &str) -> Self {
         Self { text: text.to_owned(), stops_at_slash: false, matcher: OnceLock::new() }
     }
 

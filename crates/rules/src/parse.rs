@@ -4,11 +4,12 @@ use std::iter::Peekable;
 use std::ops::Range;
 use std::vec;
 
+use sameworld_base::limits;
+use sameworld_base::text::suggest;
+
 use super::Fault;
 use super::lex::{Token, tokens};
 use super::syntax::{Expr, Function, Kind, Literal, Operator, Quantifier, Reader};
-use crate::limits;
-use crate::text::suggest;
 
 type Parsed<T> = Result<T, Fault>;
 

@@ -12,10 +12,10 @@ mod tests;
 
 use std::ops::Range;
 
-use crate::error::{Error, Result};
-use crate::names::{AgentId, Key};
-use crate::pattern::Pattern;
-use crate::value::Value;
+use sameworld_base::error::{Error, Result};
+use sameworld_base::names::{AgentId, Key};
+use sameworld_base::pattern::Pattern;
+use sameworld_base::value::Value;
 use syntax::{Expr, Kind, Literal, Operator};
 
 /// Before or after the proposal.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use sameworld_base::pattern::Pattern;
+use sameworld_base::spelled_enum;
+use sameworld_base::value::Number;
+
 use super::{Fault, Mention};
-use crate::pattern::Pattern;
-use crate::spelled_enum;
-use crate::value::Number;
 
 #[derive(Debug)]
 pub struct Expr {

@@ -137,7 +137,7 @@ impl Key {
         self.0.strip_prefix(OUTSIDE)?.strip_prefix("file:")
     }
 
-    pub(crate) fn require_fact(&self) -> Result<()> {
+    pub fn require_fact(&self) -> Result<()> {
         if self.is_outside() {
             return Err(Error::input(format!("{self} is a probe's answer, not a fact"))
                 .hint("change the thing that the probe looks at"));
@@ -146,7 +146,7 @@ impl Key {
     }
 
     /// For keys read back from the store, which were checked on their way in.
-    pub(crate) fn stored(text: &str) -> Self {
+    pub fn stored(text: &str) -> Self {
         Self(text.to_owned())
     }
 }
