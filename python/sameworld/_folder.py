@@ -37,11 +37,21 @@ def usual_folder(program: str | None, is_store_named: bool) -> str:
         if _is_submodule_of(inner, _above(program, ".git")) and (own or not has_own_policy):
             # A store that is there already may hold this program's effects.
             if has_own_policy or _has_git_store(inner):
-                raise BadInput(f"this program's submodule {inner} has a policy or a store of its own", SAY_WHICH)
+                raise BadInput(
+                    f"this program's submodule {inner} has a policy or a store of its own", SAY_WHICH
+                )
             return program
         # Another repository inside the project would begin a second store under the same policy.
-        if own and own == current and _is_within(inner, own) and _store_home(own) and not _has_git_store(inner):
-            raise BadInput(f"this program has a store, and the repository {inner} would get another", SAY_WHICH)
+        if (
+            own
+            and own == current
+            and _is_within(inner, own)
+            and _store_home(own)
+            and not _has_git_store(inner)
+        ):
+            raise BadInput(
+                f"this program has a store, and the repository {inner} would get another", SAY_WHICH
+            )
     if own is None:
         has_own_store = not is_store_named and os.path.isdir(os.path.join(program, STORE))
         return program if has_own_store and current is None and _store_home(here) is None else here

@@ -1,6 +1,7 @@
 //! `land`: a merge queue with no daemon. Landers take turns, and each moves the target by compare-and-swap.
 
 mod adopted;
+pub mod attempt;
 mod contracts;
 mod examine;
 mod recovery;
