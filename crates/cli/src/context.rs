@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::names::{AgentId, Label, Name};
 use sameworld_core::pattern::is_slip_of_setting;
-use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
-use sameworld_engine::policy::{FileStanding, FirstPolicy};
+use sameworld_engine::policy::FirstPolicy;
 use sameworld_engine::{Location, Site, World};
+use sameworld_hosts::setup::{self, SETTINGS_FILES};
 use sameworld_repo::{Repository, WorkTree, real_path};
 use sameworld_server::Client;
 use sameworld_service::operations::policy;
@@ -69,8 +69,9 @@ impl Context {
 
     /// `None` outside a git checkout.
     pub fn guard<'w>(&self, world: &'w mut World, agent: &AgentId) -> Option<Guard<'w>> {
-        WorkTree::around(&self.folder)
-            .map(|tree| Guard::new(world, &self.site.store, tree, agent.clone(), &self.folder))
+        WorkTree::around(&self.folder).map(|tree| {
+            Guard::new(world, &self.site.store, tree, agent.clone(), &self.folder, &SETTINGS_FILES)
+        })
     }
 
     pub fn world_name(&self) -> Result<Name> {
@@ -148,7 +149,7 @@ impl Context {
 
     fn meet_policy_file(&self, world: &mut World, agent: &AgentId) -> Result<()> {
         let standing = world.meet_policy(&self.folder, self.site.policy_file.as_deref(), agent)?;
-        warning_about(&standing).into_iter().for_each(warn);
+        standing.warning().into_iter().for_each(warn);
         Ok(())
     }
 
@@ -209,28 +210,8 @@ pub fn world_name(flag: Option<&str>) -> Result<Name> {
     named(flag, "--world", "SAMEWORLD_WORLD")?.map_or_else(|| World::DEFAULT.parse(), Ok)
 }
 
-/// What hosts put into the environment of an agent's commands.
 pub fn clues() -> Result<Clues> {
-    let text = |name: &str| variable(name).map(|value| value.to_string_lossy().into_owned());
-    let thread = text("CODEX_THREAD_ID");
-    Ok(Clues {
-        name: named(None, "--agent", "SAMEWORLD_AGENT")?,
-        sessions: ["CODEX_SESSION_ID", "CLAUDE_CODE_SESSION_ID"].into_iter().filter_map(text).collect(),
-        is_in_host: thread.is_some() || text("GEMINI_CLI").or(text("CURSOR_AGENT")).is_some(),
-        thread,
-        call: text("CODEX_TOOL_CALL_ID"),
-    })
-}
-
-pub fn warning_about(standing: &FileStanding) -> Option<String> {
-    match standing {
-        // With an explicit store, a command may well run far from the policy file.
-        FileStanding::InForce | FileStanding::Missing => None,
-        FileStanding::Differs => Some(format!(
-            "{FILE_NAME} differs from the policy in force; a person can run `sameworld policy adopt`"
-        )),
-        FileStanding::Broken(error) => Some(format!("the last good policy stays in force: {error}")),
-    }
+    named(None, "--agent", "SAMEWORLD_AGENT").map(setup::clues)
 }
 
 pub fn variable(name: &str) -> Option<std::ffi::OsString> {

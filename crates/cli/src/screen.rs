@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+use sameworld_core::text::printable;
 use sameworld_core::{Error, Result};
 use serde::Serialize;
 
@@ -162,18 +163,4 @@ impl Screen {
 
 pub fn warn(text: impl Display) {
     Screen::stderr().spans(&[(Tone::Warning, &"warning: "), (Tone::Plain, &text)]);
-}
-
-/// Spells out control characters, and the marks that reverse the direction of text.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\t' => shown.push(c),
-            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => shown.extend(c.escape_unicode()),
-            _ if c.is_control() => shown.extend(c.escape_default()),
-            _ => shown.push(c),
-        }
-    }
-    shown
 }

@@ -145,6 +145,20 @@ macro_rules! spelled_enum {
     };
 }
 
+/// Spells out control characters, and the marks that reverse the direction of text.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\t' => shown.push(c),
+            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => shown.extend(c.escape_unicode()),
+            _ if c.is_control() => shown.extend(c.escape_default()),
+            _ => shown.push(c),
+        }
+    }
+    shown
+}
+
 /// Stores a type as the string that its `Display` writes and its `FromStr` reads.
 macro_rules! serde_as_string {
     ($name:ty) => {

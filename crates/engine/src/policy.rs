@@ -7,7 +7,7 @@ use std::path::Path;
 use sameworld_core::event::{Adoption, Body};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::pattern::Likeness;
-use sameworld_core::policy::{Mode, Policy};
+use sameworld_core::policy::{FILE_NAME, Mode, Policy};
 use sameworld_core::text::digest;
 use sameworld_core::{Error, Result};
 use sameworld_repo::real_path;
@@ -27,6 +27,19 @@ pub enum FileStanding {
     Missing,
     /// The last good policy stays in force.
     Broken(Error),
+}
+
+impl FileStanding {
+    pub fn warning(&self) -> Option<String> {
+        match self {
+            // With an explicit store, a command may well run far from the policy file.
+            Self::InForce | Self::Missing => None,
+            Self::Differs => Some(format!(
+                "{FILE_NAME} differs from the policy in force; a person can run `sameworld policy adopt`"
+            )),
+            Self::Broken(error) => Some(format!("the last good policy stays in force: {error}")),
+        }
+    }
 }
 
 /// Reads and checks a policy file.

@@ -13,17 +13,6 @@ use crate::text::Text;
 
 const HEADER_BYTES: usize = 256;
 
-/// What `init` leaves uncommitted is meant to be committed, by whoever commits next.
-const SETUP_FILES: [&str; 7] = [
-    "sameworld.toml",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".gemini/settings.json",
-    ".cursor/hooks.json",
-    ".gitignore",
-];
-
 /// How the author of some work stands to the agent that would take it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
@@ -57,14 +46,8 @@ pub struct Stake {
     pub is_chosen: bool,
     /// The agent has read or edited the file, and not only run something that changed it.
     pub is_known: bool,
-}
-
-pub fn setup_files() -> impl Iterator<Item = RepoPath> {
-    SETUP_FILES.into_iter().map(RepoPath::from)
-}
-
-pub fn is_setup_file(path: &RepoPath) -> bool {
-    SETUP_FILES.contains(&path.as_str())
+    /// What `init` leaves uncommitted is meant to be committed, by whoever commits next.
+    pub is_setup_file: bool,
 }
 
 /// An untracked file that a tool left behind is nobody's work.
@@ -143,7 +126,7 @@ impl Stake {
             (Relation::Parent | Relation::Other(Presence::Left), _) => false,
             (Relation::Other(Presence::Idle), _) => !self.is_chosen || self.has_own(),
             (Relation::Person, Taking::Commit) => {
-                !(self.is_chosen || (self.has_own() && self.is_known) || is_setup_file(&self.path))
+                !(self.is_chosen || (self.has_own() && self.is_known) || self.is_setup_file)
             }
         }
     }

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::{Result, spelled_enum};
 use sameworld_engine::storage::disk;
+use sameworld_hosts::Host;
 use sameworld_repo::cannot;
 use serde::Serialize;
-
-use crate::Host;
 
 pub(crate) const PLAIN: u32 = 0o666;
 pub(crate) const EXECUTABLE: u32 = 0o777;

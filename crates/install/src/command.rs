@@ -5,8 +5,8 @@ use std::{env, fs};
 
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result};
-
-use crate::host::{Host, Moment};
+use sameworld_hosts::Host;
+use sameworld_hosts::setup::Timing;
 
 pub const PROGRAM_NAME: &str = "sameworld";
 const BY_PATH: &str = "test -x ";
@@ -21,13 +21,13 @@ pub enum Launch<'a> {
 }
 
 impl Launch<'_> {
-    pub fn line(self, host: Host, moment: Moment) -> String {
+    pub fn line(self, host: Host, timing: Timing) -> String {
         let Self::ByPath(program) = self else {
             return format!("{BY_NAME}>/dev/null && exec {PROGRAM_NAME} hook {host}; exit 0");
         };
-        let otherwise = match moment {
+        let otherwise = match timing {
             // Every host shows exit code 1 as a warning, and goes on.
-            Moment::Start => "echo 'sameworld has moved: run sameworld init again' >&2; exit 1",
+            Timing::Start => "echo 'sameworld has moved: run sameworld init again' >&2; exit 1",
             _ => "exit 0",
         };
         let program = shell_word(program);

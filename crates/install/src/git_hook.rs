@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_hosts::setup::{Clue, shell_variables};
 
 use crate::block;
 use crate::change::is_executable;
@@ -16,15 +17,6 @@ pub const NEW_SCRIPT: &str = "#!/bin/sh\n";
 /// The folder beside the hooks for one that cannot take a block. It keeps its name and depth there.
 const ASIDE: &str = ".before-sameworld";
 const USED_BY: &str = "# used by ";
-/// One of these is set in an agent's shell.
-const AGENT_VARIABLES: [&str; 6] = [
-    "SAMEWORLD_AGENT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CODEX_SESSION_ID",
-    "GEMINI_CLI",
-    "CURSOR_AGENT",
-];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GitHook {
@@ -55,11 +47,10 @@ impl GitHook {
         let users: String = users.iter().map(|user| format!("{USED_BY}{user}\n")).collect();
         let find = format!(r#"sameworld="$(git rev-parse --git-common-dir)/{FOLDER}/{PROGRAM_LINK}""#);
         let name = self.name();
-        let signs: String = AGENT_VARIABLES
-            .iter()
-            .chain([&PROBE_VARIABLE])
-            .map(|variable| format!("${{{variable}-}}"))
-            .collect();
+        // One of these is set in an agent's shell.
+        let of_hosts = shell_variables().filter(|(_, clue)| *clue != Clue::Call).map(|(name, _)| name);
+        let variables = ["SAMEWORLD_AGENT"].into_iter().chain(of_hosts).chain([PROBE_VARIABLE]);
+        let signs: String = variables.map(|variable| format!("${{{variable}-}}")).collect();
         match self {
             Self::Commit => format!(
                 r#"{users}if [ -n "{signs}" ]; then

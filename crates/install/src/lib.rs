@@ -5,7 +5,6 @@ mod change;
 mod command;
 pub mod doctor;
 mod git_hook;
-mod host;
 mod init;
 mod json;
 mod layout;
@@ -14,7 +13,7 @@ mod settings;
 mod uninstall;
 
 pub use change::{Action, Change, Plan};
-pub use host::Host;
-pub use init::{Init, is_invited, refresh};
+pub use git_hook::PROBE_VARIABLE;
+pub use init::{Init, is_installed, refresh};
 pub use settings::Settings;
 pub use uninstall::Uninstall;

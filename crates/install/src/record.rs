@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Error, ErrorCode, Result};
+use sameworld_hosts::Host;
 use serde::{Deserialize, Serialize};
 
-use crate::Host;
 use crate::change::{exists, read_if_present};
 
 /// In git's common folder.

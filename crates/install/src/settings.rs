@@ -6,12 +6,13 @@ use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
 use sameworld_core::{Error, Result, text};
+use sameworld_hosts::Host;
+use sameworld_hosts::setup::{Syntax, Timing};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::change::read_if_present;
 use crate::command::{self, Launch};
-use crate::host::Host;
 use crate::json::{Json, is_blank, span};
 
 const HOOKS: &str = "hooks";
@@ -32,20 +33,6 @@ pub struct Entry {
     pub position: (usize, usize),
     /// It, with the containers that hold nothing else.
     extent: Range<usize>,
-}
-
-#[derive(Serialize)]
-struct Handler {
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    kind: Option<&'static str>,
-    command: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    timeout: Option<u32>,
-}
-
-#[derive(Serialize)]
-struct Group {
-    hooks: [Handler; 1],
 }
 
 impl Settings {
@@ -69,7 +56,7 @@ impl Settings {
         }
         let json = self.json()?;
         let Some(hooks) = json.property(&json.root, HOOKS)? else { return Ok(Vec::new()) };
-        for (event, _) in self.host.events() {
+        for (event, _) in self.host.profile().events {
             if let Some(list) =
                 json.property(&hooks.value, event)?.filter(|list| list.value.as_array().is_none())
             {
@@ -106,7 +93,8 @@ impl Settings {
 
     /// Entries that are already right stay as they are, with any timeout that the user gave them.
     pub(crate) fn with_entries(&self, launch: Launch) -> Result<Self> {
-        let lines = self.host.events().iter().map(|&(event, moment)| (event, launch.line(self.host, moment)));
+        let lines =
+            self.host.profile().events.iter().map(|&(event, timing)| (event, launch.line(self.host, timing)));
         let entries = self.entries()?;
         let present: BTreeSet<_> =
             entries.iter().map(|entry| (&*entry.event, entry.command.clone())).collect();
@@ -117,23 +105,21 @@ impl Settings {
         if is_blank(&settings.text) {
             settings.text += EMPTY;
         }
-        if self.host == Host::Cursor {
-            settings.ensure(&[], "version", &json!(1))?;
+        if let Some((key, value)) = self.host.required_setting() {
+            settings.ensure(&[], key, &value)?;
         }
         settings.ensure(&[], HOOKS, &json!({}))?;
-        for &(event, moment) in self.host.events() {
+        for &(event, timing) in self.host.profile().events {
             settings.ensure(&[HOOKS], event, &json!([]))?;
-            let handler = Handler {
-                kind: (self.host != Host::Cursor).then_some("command"),
-                command: launch.line(self.host, moment),
-                timeout: self.host.timeout(moment),
+            let seconds = match timing {
+                Timing::Start | Timing::Step => Some(60),
+                Timing::Finish => Some(900),
+                // Hosts cap this one, and warn about a larger value.
+                Timing::End => None,
             };
+            let entry = self.host.hook_entry(launch.line(self.host, timing), seconds);
             let json = settings.json()?;
-            let list = descend(&json, &[HOOKS, event])?;
-            settings.text = match self.host {
-                Host::Cursor => json.append(list, None, &handler)?,
-                _ => json.append(list, None, &Group { hooks: [handler] })?,
-            };
+            settings.text = json.append(descend(&json, &[HOOKS, event])?, None, &entry)?;
         }
         Ok(settings)
     }
@@ -156,9 +142,9 @@ impl Settings {
     pub fn unreadable_because(&self) -> Option<&'static str> {
         let without_bom = self.text.trim_start_matches('\u{FEFF}');
         let is_strict = serde_json::from_str::<serde::de::IgnoredAny>(without_bom).is_ok();
-        match self.host {
-            Host::Codex if without_bom != self.text => Some("a byte order mark"),
-            Host::Claude | Host::Codex if !is_strict => Some("comments or trailing commas"),
+        match self.host.profile().syntax {
+            Syntax::PlainWithoutBom if without_bom != self.text => Some("a byte order mark"),
+            Syntax::Plain | Syntax::PlainWithoutBom if !is_strict => Some("comments or trailing commas"),
             _ => None,
         }
     }

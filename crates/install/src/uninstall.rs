@@ -5,13 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_hosts::Host;
 
+use crate::block;
 use crate::change::{EXECUTABLE, Effect, PLAIN, Plan, entries_of, exists, read_if_present};
 use crate::git_hook::{self, GitHook, HookFolders, NEW_SCRIPT};
 use crate::layout::{Layout, resolve};
 use crate::record::{self, Before, Record};
 use crate::settings::Settings;
-use crate::{Host, block};
 
 /// What pre-commit and lefthook add to the name of a hook that is in their way.
 const DISPLACED: [&str; 2] = [".legacy", ".old"];
@@ -31,7 +32,8 @@ impl Uninstall {
         let plan = Plan { hosts: record.hosts.iter().copied().collect(), ..Plan::default() };
         let mut remover = Remover { layout, record, plan };
 
-        let in_worktree = |top| Host::ALL.iter().map(move |&host| (resolve(&host.settings_in(top)), host));
+        let in_worktree =
+            |top| Host::ALL.iter().map(move |&host| (resolve(&host.profile().settings_in(top)), host));
         let settings: BTreeMap<_, _> = layout.worktrees.iter().flat_map(|top| in_worktree(top)).collect();
         for (path, host) in settings {
             remover.remove_settings(host, &path)?;

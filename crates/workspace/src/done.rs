@@ -14,7 +14,7 @@ use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::{Examined, Site};
 use sameworld_guard::authors::Authorship;
-use sameworld_guard::stake::{Relation, is_setup_file, presence};
+use sameworld_guard::stake::{Relation, presence};
 use sameworld_repo::process::Leash;
 use sameworld_repo::{Repository, Snapshot};
 use sameworld_verify::checks::{self, CheckRequest, Reuse, interrupted, judgement_of};
@@ -290,7 +290,7 @@ impl Visit<'_, '_> {
             for mark in &record.marks {
                 match self.relation(&mark.by)? {
                     Relation::Own | Relation::Doubtful { .. } => drop(own.insert(&mark.by)),
-                    Relation::Person if !mark.is_open() || is_setup_file(&change.path) => {}
+                    Relation::Person if !mark.is_open() || self.place.is_setup_file(&change.path) => {}
                     Relation::Person if change.before.is_none() => shares.has_new_files = true,
                     _ => has_others = true,
                 }

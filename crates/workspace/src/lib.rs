@@ -155,8 +155,16 @@ pub fn set_observing(world: &mut World, agent: &AgentId, is_on: bool) -> Result<
 }
 
 impl<'w> Guard<'w> {
-    pub fn new(world: &'w mut World, store: &Path, tree: WorkTree, agent: AgentId, folder: &Path) -> Self {
-        let home = Rc::new(Place::new(tree, store));
+    /// `host_settings` are the hosts' settings files, from a checkout's top.
+    pub fn new(
+        world: &'w mut World,
+        store: &Path,
+        tree: WorkTree,
+        agent: AgentId,
+        folder: &Path,
+        host_settings: &'static [&'static str],
+    ) -> Self {
+        let home = Rc::new(Place::new(tree, store, host_settings));
         Self { world, agent, folder: real_path(folder), home, store: store.to_owned() }
     }
 
@@ -203,7 +211,7 @@ impl<'w> Guard<'w> {
     fn place_of(&self, path: &Path) -> Option<Rc<Place>> {
         match WorkTree::around(path).filter(|tree| tree.common_dir == self.home.tree.common_dir)? {
             tree if tree == self.home.tree => Some(Rc::clone(&self.home)),
-            tree => Some(Rc::new(Place::new(tree, &self.store))),
+            tree => Some(Rc::new(Place::new(tree, &self.store, self.home.host_settings))),
         }
     }
 
@@ -240,7 +248,10 @@ impl<'w> Guard<'w> {
         }
         let known = self.world.inspect(|ledger, _| ledger.state().workspace(id))?.unwrap_or_default();
         let trees = checkouts::candidates(&self.home.tree.common_dir, &known);
-        Ok(trees.map(|tree| Place::new(tree, &self.store)).find(|place| place.id == id).map(Rc::new))
+        Ok(trees
+            .map(|tree| Place::new(tree, &self.store, self.home.host_settings))
+            .find(|place| place.id == id)
+            .map(Rc::new))
     }
 
     /// Does `work` in one workspace as the world's only writer.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
+use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::State;
 use sameworld_core::text::digest;
 use sameworld_core::work::{FileRecord, Mode, Version};
@@ -31,6 +32,7 @@ type FileReader = Box<dyn FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>>>;
 pub struct Place {
     pub tree: WorkTree,
     pub id: String,
+    pub host_settings: &'static [&'static str],
     pub versions: Versions,
     blobs: RefCell<Option<Blobs>>,
     /// By the top of their checkout or submodule, and the commit whose attributes they apply.
@@ -44,7 +46,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn new(tree: WorkTree, store: &Path) -> Self {
+    pub fn new(tree: WorkTree, store: &Path, host_settings: &'static [&'static str]) -> Self {
         // A store that is named by hand may serve several repositories.
         let id = match real_path(store).starts_with(&tree.common_dir) {
             true => tree.name(),
@@ -57,6 +59,7 @@ impl Place {
             past: PastCommands::new(store, &id),
             private_modes: PrivateModes::new(store, &id),
             id,
+            host_settings,
             versions: Versions::new(store),
             blobs,
             files,
@@ -65,6 +68,15 @@ impl Place {
             is_integrating,
             tracked,
         }
+    }
+
+    /// The files that `init` may leave uncommitted.
+    pub fn setup_files(&self) -> impl Iterator<Item = RepoPath> {
+        [FILE_NAME, ".gitignore"].into_iter().chain(self.host_settings.iter().copied()).map(RepoPath::from)
+    }
+
+    pub fn is_setup_file(&self, path: &RepoPath) -> bool {
+        [FILE_NAME, ".gitignore"].iter().chain(self.host_settings).any(|file| *file == path.as_str())
     }
 
     pub fn is_integrating(&self) -> bool {

@@ -5,6 +5,7 @@ use std::io::{IsTerminal, stdin, stdout};
 use clap::{Args, Subcommand};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{policy, require_person};
+use sameworld_hosts::Host;
 use sameworld_install::{Plan, doctor};
 use serde::Serialize;
 
@@ -32,8 +33,8 @@ Examples:
   sameworld init
   sameworld init --host claude,codex --observe")]
 pub struct Init {
-    /// claude, codex, gemini or cursor [default: those of the last init, else those in use]
     #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
+    #[arg(help = format!("{} [default: those of the last init, else those in use]", Host::choices()))]
     hosts: Vec<String>,
     /// Refuse nothing, and log what would have been refused
     #[arg(long)]

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
+use sameworld_hosts::Host;
 use sameworld_workspace::{Released, Share};
 
 use crate::Exit;
@@ -15,7 +16,7 @@ use crate::screen::Screen;
 #[derive(Args)]
 #[command(after_help = "Example:\n  sameworld hook claude < event.json")]
 pub struct Hook {
-    /// claude, codex, gemini or cursor; or git, with a hook's name and arguments
+    #[arg(help = format!("{}; or git, with a hook's name and arguments", Host::choices()))]
     #[arg(value_name = "HOST", required = true, trailing_var_arg = true)]
     pub arguments: Vec<OsString>,
 }

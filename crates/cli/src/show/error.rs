@@ -3,9 +3,10 @@
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use sameworld_core::Error;
 use sameworld_core::error::Place;
+use sameworld_core::text::printable;
 use serde::Serialize;
 
-use crate::screen::{Screen, Tone, printable};
+use crate::screen::{Screen, Tone};
 
 /// To lay out a file that is one huge line would take seconds.
 const QUOTED_LINE_BYTES: usize = 100_000;

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use sameworld_core::Result;
 use sameworld_core::text::{count, list};
 use sameworld_engine::Site;
+use sameworld_hosts::Host;
+use sameworld_hosts::setup::Worktrees;
 
 use super::{Check, Code, RUN_INIT, Subject, age, init_in, modified, probe, switches};
-use crate::Host;
 use crate::command::{self, PROGRAM_NAME};
 use crate::layout::Layout;
 use crate::settings::{Entry, Settings};
@@ -34,8 +35,8 @@ pub fn examine(host: Host, layout: &Layout, site: &Site) -> Result<Vec<Check>> {
             }
         };
         // A call proves trust, however it was given.
-        if host == Host::Codex && last_call < modified(&loaded.file) {
-            problems.extend(switches::untrusted_by_codex(&loaded));
+        if last_call < modified(&loaded.file) {
+            problems.extend(switches::untrusted(host, &loaded));
         }
         match try_out(host, &loaded, worktree)? {
             Some(problem) => problems.push(problem),
@@ -67,15 +68,15 @@ pub fn examine(host: Host, layout: &Layout, site: &Site) -> Result<Vec<Check>> {
 
 fn load(host: Host, worktree: &Path, layout: &Layout) -> std::result::Result<Loaded, Box<Check>> {
     let subject = Subject::from(host);
-    let main = layout.main.as_deref().filter(|_| host.reads_main_worktree());
-    let sources = match (host, main) {
-        // Codex reads only the main worktree's file, and only where its folder exists.
-        (Host::Codex, _) if !host.folder_in(worktree).is_dir() => vec![],
-        (Host::Codex, Some(main)) => vec![main],
-        _ => [worktree].into_iter().chain(main).collect(),
+    let profile = host.profile();
+    let sources = match (&profile.worktrees, layout.main.as_deref()) {
+        (Worktrees::Main, _) if !worktree.join(profile.folder).is_dir() => vec![],
+        (Worktrees::Main, Some(main)) => vec![main],
+        (Worktrees::OwnAndMain, Some(main)) => vec![worktree, main],
+        _ => vec![worktree],
     };
-    let mut missing: Vec<_> = host.events().iter().map(|(event, _)| *event).collect();
-    for file in sources.into_iter().map(|top| host.settings_in(top)) {
+    let mut missing: Vec<_> = profile.events.iter().map(|(event, _)| *event).collect();
+    for file in sources.into_iter().map(|top| profile.settings_in(top)) {
         let broken = |error| subject.broken(Code::SettingsBroken, error);
         let settings = Settings::read(host, &file).map_err(broken)?;
         let entries = settings.entries().map_err(broken)?;
@@ -88,7 +89,7 @@ fn load(host: Host, worktree: &Path, layout: &Layout) -> std::result::Result<Loa
             return Ok(Loaded { file, entries });
         }
     }
-    let what = match missing.len() == host.events().len() {
+    let what = match missing.len() == profile.events.len() {
         true => "no hooks".to_owned(),
         false => format!("no hook for {}", list(missing, 9)),
     };

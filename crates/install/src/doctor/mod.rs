@@ -16,9 +16,9 @@ use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::Status;
 use sameworld_core::{Error, Result, spelled_enum};
 use sameworld_engine::Site;
+use sameworld_hosts::Host;
 use serde::Serialize;
 
-use crate::Host;
 use crate::change::is_executable;
 use crate::layout::Layout;
 use crate::record::Record;

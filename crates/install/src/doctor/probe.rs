@@ -6,32 +6,17 @@ use std::time::Duration;
 
 use sameworld_core::Result;
 use sameworld_core::text::{shell_word, shorten};
+use sameworld_hosts::{Event, Host, PROBE_ANSWER};
 use sameworld_repo::process::{leash, supervise};
 use sameworld_repo::{temporary_folder, write_file};
-use serde_json::json;
 
-use crate::Host;
 use crate::git_hook::{GitHook, PROBE_VARIABLE};
 
-const TOOL: &str = "SameworldProbe";
-const REPLY: &str = "sameworld: the hook works";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What went wrong, if `line` does not refuse the probe when it is run as `host` runs it.
 pub fn host_hook(host: Host, line: &str, worktree: &Path) -> Result<Option<String>> {
-    let mut payload = json!({
-        "hook_event_name": host.events().first().map(|(event, _)| event),
-        "session_id": "doctor",
-        "cwd": worktree.to_string_lossy(),
-        "tool_name": TOOL,
-        "tool_input": {},
-    });
-    if host == Host::Cursor {
-        payload["conversation_id"] = json!("doctor");
-        payload["cursor_version"] = json!("0");
-        payload["workspace_roots"] = json!([worktree.to_string_lossy()]);
-    }
-    run(worktree, &payload.to_string(), |input| format!("exec <{input}\n{line}"))
+    run(worktree, &Event::probe(host, worktree), |input| format!("exec <{input}\n{line}"))
 }
 
 /// The same for the hook that git finds at a commit. Our block ends the script, so nothing else in it runs.
@@ -50,7 +35,7 @@ fn run(worktree: &Path, input: &str, script: impl FnOnce(&str) -> String) -> Res
     let (_handle, leash) = leash();
     let finished = supervise(shell, &scratch.path().join("output"), Some(PATIENCE), &leash)?;
     Ok(match &*finished.tail.split_whitespace().collect::<Vec<_>>().join(" ") {
-        said if finished.succeeded() && said.contains(REPLY) => None,
+        said if finished.succeeded() && said.contains(PROBE_ANSWER) => None,
         "" => Some(format!("it {} and said nothing", finished.ending)),
         said => Some(format!("it {} and said: {}", finished.ending, shorten(said, 400))),
     })

@@ -7,14 +7,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Error, Result};
+use sameworld_hosts::setup::Worktrees;
+use sameworld_hosts::{Host, Profile};
 use sameworld_repo::common_dir;
 
+use crate::block;
 use crate::change::{Effect, PLAIN, PRIVATE, Plan, exists, read_if_present};
 use crate::command::{Launch, PROGRAM_NAME, this_program};
 use crate::layout::{Layout, resolve};
 use crate::record::{Before, Record};
 use crate::settings::Settings;
-use crate::{Host, block};
 
 pub struct Init {
     layout: Layout,
@@ -26,12 +28,12 @@ impl Init {
     pub fn new(folder: &Path, mut hosts: Vec<Host>) -> Result<Self> {
         let layout = Layout::around(folder)?;
         if hosts.is_empty() && Record::load(&layout.common)?.is_none() {
-            hosts.extend(
-                Host::ALL.iter().filter(|host| host.is_in_use(layout.current.as_deref().unwrap_or(folder))),
-            );
+            let top = layout.current.as_deref().unwrap_or(folder);
+            hosts.extend(Host::ALL.iter().filter(|host| is_in_use(host.profile(), top)));
             if hosts.is_empty() {
+                let others = Vec::from_iter(Host::ALL[1..].iter().map(|host| host.as_str())).join(", ");
                 return Err(Error::not_found("no coding agent was found on this machine")
-                    .hint("name one: sameworld init --host claude (or codex, gemini, cursor)"));
+                    .hint(format!("name one: sameworld init --host {} (or {others})", Host::ALL[0])));
             }
         }
         Ok(Self { layout, hosts })
@@ -56,6 +58,12 @@ impl Init {
     }
 }
 
+fn is_in_use(host: &Profile, worktree: &Path) -> bool {
+    worktree.join(host.folder).is_dir()
+        || host.user_folder().is_some_and(|folder| folder.is_dir())
+        || host.programs.iter().any(|program| which::which(program).is_ok())
+}
+
 /// Gives the worktree around `folder` what it lacks of the last `init`, if there was one.
 pub fn refresh(folder: &Path) -> Result<Plan> {
     if !common_dir(folder).is_some_and(|common| Record::path(&common).is_file()) {
@@ -72,11 +80,11 @@ pub fn refresh(folder: &Path) -> Result<Plan> {
 }
 
 /// Whether `init` ran in the repository at `top`, or in another clone that has committed its hooks.
-pub fn is_invited(top: &Path) -> bool {
+pub fn is_installed(top: &Path) -> bool {
     let calls_us = |host: &Host| {
-        let files = [host.settings_in(top), host.folder_in(top).join("settings.json")];
-        let call = format!("{} hook {host}", PROGRAM_NAME);
-        files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| text.contains(&call)))
+        let call = format!("{PROGRAM_NAME} hook {host}");
+        let mut files = host.profile().settings_files.iter();
+        files.any(|file| fs::read_to_string(top.join(file)).is_ok_and(|text| text.contains(&call)))
     };
     common_dir(top).is_some_and(|common| Record::path(&common).is_file()) || Host::ALL.iter().any(calls_us)
 }
@@ -120,14 +128,14 @@ impl<'a> Planner<'a> {
     }
 
     fn add_settings(&mut self, host: Host, worktree: &Path, reach: Reach) -> Result<()> {
-        let path = resolve(&host.settings_in(worktree));
+        let path = resolve(&host.profile().settings_in(worktree));
         if !self.settled.insert(path.clone()) {
             return Ok(());
         }
         let is_tracked = self.layout.is_tracked(&path)?;
         let is_shared = is_tracked || self.layout.is_outside(&path);
-        let main = self.layout.main.as_deref();
-        if is_tracked && host.reads_main_worktree() && main.is_some_and(|main| main != worktree) {
+        let is_linked = self.layout.main.as_deref().is_some_and(|main| main != worktree);
+        if is_tracked && is_linked && host.profile().worktrees != Worktrees::Own {
             return Ok(());
         }
         let old = Settings::read(host, &path)?;
@@ -148,10 +156,8 @@ impl<'a> Planner<'a> {
             let comes_back = old.round_trip_of(&old.text)? == old.text;
             self.record.remember(&path, if comes_back { Before::Present } else { Before::Text(old.text) });
         }
-        if host == Host::Codex && main.is_none_or(|main| main == worktree) {
-            self.note(
-                "Codex runs new hooks only once you trust them: start it here and enter /hooks".to_owned(),
-            );
+        if !is_linked && let Some(note) = host.note_after_init() {
+            self.note(note.to_owned());
         }
         self.plan.push(
             &path,

@@ -1,8 +1,7 @@
 //! What other programs send: requests, hosts' events, MCP messages, metrics, and the URL of a store.
 
 use sameworld_core::names::AgentId;
-use sameworld_hosts::Event;
-use sameworld_install::Host;
+use sameworld_hosts::{Event, Host};
 use sameworld_mcp::headers;
 use sameworld_mcp::message::{self, Object};
 use sameworld_store::{PostgresSettings, Url};

@@ -2,7 +2,8 @@
 
 use sameworld_history::Kind;
 use sameworld_history::parsers::{Commit, Declaration, apply_delta, covered, parse_raw};
-use sameworld_install::{Host, Settings, block};
+use sameworld_hosts::Host;
+use sameworld_install::{Settings, block};
 use sameworld_repo::{entries, status_entry};
 use serde_json::Value;
 

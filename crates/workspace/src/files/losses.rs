@@ -14,7 +14,7 @@ use sameworld_guard::attribution::is_handwritten;
 use sameworld_guard::authors::marks_on;
 use sameworld_guard::overwrite::{self, Comparison};
 use sameworld_guard::rewrite::{Means, Rewrite, has_same_names};
-use sameworld_guard::stake::{is_generated, is_hand_kept, is_setup_file};
+use sameworld_guard::stake::{is_generated, is_hand_kept};
 use sameworld_guard::text::{ALL_LINES, Hunk, Text};
 
 use super::Looked;
@@ -155,7 +155,7 @@ impl Visit<'_, '_> {
     ) -> Result<BTreeMap<AgentId, Vec<Hunk>>> {
         let (Looked { path, record, text: after, .. }, &Cause { by, via, .. }) = (looked, cause);
         // The guard puts its own hooks back after `git clean -x`.
-        if (!before.exists() && is_setup_file(path)) || (via == Via::Git && self.has_new_cone) {
+        if (!before.exists() && self.place.is_setup_file(path)) || (via == Via::Git && self.has_new_cone) {
             return Ok(BTreeMap::new());
         }
         let mut lines: BTreeMap<&AgentId, Vec<Range<u32>>> = BTreeMap::new();
@@ -175,7 +175,7 @@ impl Visit<'_, '_> {
         let person = AgentId::person();
         let is_command = via == Via::Shell && by.agent().is_some() && !self.has_switched;
         // What tests and builds write is their output, also if a person ran them last.
-        if is_command && cause.may_lose_work && !cause.only_checks && !is_setup_file(path) {
+        if is_command && cause.may_lose_work && !cause.only_checks && !self.place.is_setup_file(path) {
             let own = record
                 .marks
                 .iter()

@@ -20,7 +20,7 @@ pub struct SharedFile {
 
 impl SharedFile {
     pub fn new(tree: WorkTree, store: &Path, path: RepoPath) -> Self {
-        Self { place: Place::new(tree, store), path }
+        Self { place: Place::new(tree, store, &[]), path }
     }
 
     /// sameworld itself observes, so that the agent gets no session, as one behind a hook has.

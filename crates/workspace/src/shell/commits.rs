@@ -162,7 +162,13 @@ impl Visit<'_, '_> {
             let is_chosen =
                 file.is_named.or(record.is_swept.map(|is_swept| !is_swept)).unwrap_or(!is_agents_work);
             let is_known = self.own_sight(path)?.is_some_and(|sight| !sight.is_incidental);
-            let stake = Stake { path: path.clone(), owners, is_chosen, is_known };
+            let stake = Stake {
+                path: path.clone(),
+                owners,
+                is_chosen,
+                is_known,
+                is_setup_file: self.place.is_setup_file(path),
+            };
             if stake.objectors(taking).is_empty() {
                 let has_changed =
                     |mark: &Mark| mark.by.is(self.agent) && mark.state == MarkState::Uncommitted;

@@ -9,7 +9,7 @@ use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_guard::select::Selection;
-use sameworld_guard::stake::{Relation, Stake, Taking, is_by_product, is_hand_kept, setup_files};
+use sameworld_guard::stake::{Relation, Stake, Taking, is_by_product, is_hand_kept};
 use sameworld_repo::is_litter;
 
 use super::Objections;
@@ -49,7 +49,14 @@ impl Visit<'_, '_> {
         let mut stakes = Vec::new();
         for path in taken.into_iter().map(|entry| entry.path) {
             let owners = Vec::from_iter(self.keeper(&path)?);
-            stakes.push(Stake { is_chosen: take.files.names(&path), is_known: true, path, owners });
+            let is_setup_file = self.place.is_setup_file(&path);
+            stakes.push(Stake {
+                is_chosen: take.files.names(&path),
+                is_known: true,
+                is_setup_file,
+                path,
+                owners,
+            });
         }
         let (blocked, mut free): (Vec<_>, Vec<_>) = stakes.into_iter().partition(is_protected);
         if let Some(finding) = foreign_work("`git clean` would delete", &blocked, Taking::Discard) {
@@ -98,7 +105,7 @@ impl Visit<'_, '_> {
     pub(super) fn judge_stash_of_ignored(&self, files: &Selection) -> Option<Finding> {
         let tree = &self.place.tree;
         let mut taken = self.hand_kept_in(&"".into());
-        taken.extend(setup_files().filter(|path| tree.path_of(path).is_file()));
+        taken.extend(self.place.setup_files().filter(|path| tree.path_of(path).is_file()));
         taken.retain(|path| files.covers(path) && tree.ignores(path) == Some(true));
         let message =
             format!("`git stash --all` would take away ignored files that others need: {}", list(&taken, 8));

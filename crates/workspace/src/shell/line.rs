@@ -60,7 +60,12 @@ pub struct Line {
 impl Line {
     /// `folder` is where it starts.
     pub fn new(text: &str, folder: &Path) -> Self {
-        let analysis = analyze(&with_folders(text, folder));
+        Self::in_project(text, folder, None)
+    }
+
+    /// The same, in a shell whose host keeps the project's folder in `variable`.
+    pub fn in_project(text: &str, folder: &Path, variable: Option<&str>) -> Self {
+        let analysis = analyze(&with_folders(text, folder, variable));
         let may_discard_unseen = (analysis.is_cut && has_discarding_word(text))
             || (analysis.has_unlisted_words && analysis.steps.iter().any(discards_unknown_files));
         let replaced_unseen =
@@ -274,27 +279,25 @@ fn has_discarding_word(text: &str) -> bool {
 }
 
 /// Spells out the stock phrases for the present folder and the repository's top, up to the line's first `cd`.
-fn with_folders<'a>(text: &'a str, folder: &Path) -> Cow<'a, str> {
+fn with_folders<'a>(text: &'a str, folder: &Path, variable: Option<&str>) -> Cow<'a, str> {
     const HERE: [&str; 3] = ["$PWD", "${PWD}", "$(pwd)"];
-    const TOP: [&str; 4] = [
-        "$(git rev-parse --show-toplevel)",
-        "`git rev-parse --show-toplevel`",
-        "$CLAUDE_PROJECT_DIR",
-        "${CLAUDE_PROJECT_DIR}",
-    ];
+    const TOP: [&str; 2] = ["$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`"];
+    let uses = Vec::from_iter(variable.iter().flat_map(|name| [format!("${name}"), format!("${{{name}}}")]));
     let mut spelled = Cow::Borrowed(text);
-    for phrase in HERE.iter().chain(&TOP) {
+    for phrase in HERE.into_iter().chain(TOP).chain(uses.iter().map(String::as_str)) {
         let is_early =
             |at: usize| !text[..at].trim_end_matches([' ', '"']).trim_end_matches("cd").contains("cd ");
         if !text.rfind(phrase).is_some_and(is_early) {
             continue;
         }
-        let project =
-            std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| phrase.contains("CLAUDE")).map(Into::into);
-        let path = if HERE.contains(phrase) {
+        let path = if HERE.contains(&phrase) {
             Some(folder.to_owned())
+        } else if !TOP.contains(&phrase)
+            && let Some(project) = variable.and_then(std::env::var_os)
+        {
+            Some(project.into())
         } else {
-            project.or_else(|| Some(WorkTree::around(folder)?.top))
+            WorkTree::around(folder).map(|tree| tree.top)
         };
         if let Some(path) =
             path.as_deref().and_then(Path::to_str).filter(|path| !path.contains(['$', '`', '"', '\'', '\\']))

@@ -44,7 +44,7 @@ impl Guard<'_> {
         glimpses
     }
 
-    /// Claude Code reports the folder in which a line ended, and other hosts the one in which it began.
+    /// Some hosts report the folder in which a line ended, and others the one in which it began.
     fn folder_of(&self, step: &Step, line: &Line, home: Option<&Path>) -> Option<PathBuf> {
         let from_here = step.folder.resolve(&self.folder, home);
         let Folder::At(last) = &line.steps().last()?.folder else { return from_here };

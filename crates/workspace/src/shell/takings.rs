@@ -65,7 +65,13 @@ impl Visit<'_, '_> {
             };
             let owners = self.owners(&record, &old, &new, &file)?;
             let is_chosen = take.files.names(&entry.path);
-            let stake = Stake { path: entry.path.clone(), owners, is_chosen, is_known: true };
+            let stake = Stake {
+                path: entry.path.clone(),
+                owners,
+                is_chosen,
+                is_known: true,
+                is_setup_file: self.place.is_setup_file(&entry.path),
+            };
             // git resets a hidden change without stashing it, so that never comes back.
             if entry.is_hidden && !stake.objectors(Taking::Discard).is_empty() {
                 taking = Taking::Discard;

@@ -33,6 +33,7 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use sameworld_engine::Site;
+use sameworld_hosts::setup::SETTINGS_FILES;
 use sameworld_repo::WorkTree;
 use sameworld_workspace::Guard;
 use serde_json::{Value, json};
@@ -173,7 +174,15 @@ impl<'a> Agent<'a> {
         let site = Site::find(&self.folder, None).unwrap();
         let mut world = site.open("default".parse().unwrap()).unwrap().with_clock(move || time.into());
         let (tree, name) = (WorkTree::around(&self.folder).unwrap(), format!("claude/{}", self.session));
-        event(&mut Guard::new(&mut world, &site.store, tree, name.parse().unwrap(), &self.folder)).unwrap()
+        event(&mut Guard::new(
+            &mut world,
+            &site.store,
+            tree,
+            name.parse().unwrap(),
+            &self.folder,
+            &SETTINGS_FILES,
+        ))
+        .unwrap()
     }
 
     /// The answer as it is, or null.

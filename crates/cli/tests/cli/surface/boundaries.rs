@@ -14,7 +14,7 @@ const IMPURE: &str = "\
     std::{ std::* std::fs std::io std::env std::net std::os std::process std::thread std::random \
     print! println! dbg! ::now( .elapsed( from_path( \
     .is_file( .is_dir( .is_symlink( .try_exists( .canonicalize( .metadata( .symlink_metadata( .read_dir( .read_link(";
-const FRONT_ENDS: [&str; 7] = ["cli", "hosts", "service", "server", "mcp", "dashboard", "supervisor"];
+const FRONT_ENDS: [&str; 8] = ["cli", "hook", "hosts", "service", "server", "mcp", "dashboard", "supervisor"];
 /// All that makes a finding or a verdict, or writes to a log.
 const DECIDING: &str = "Finding::new Judgement core::gate Ledger";
 

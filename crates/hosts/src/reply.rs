@@ -1,22 +1,22 @@
-//! The guard's answer, in words for a model and in each host's form. No form here ever says `allow`.
+//! The guard's answer, in words for a model.
 
 use sameworld_core::limits;
+use sameworld_core::text::printable;
 use sameworld_core::verdict::{Finding, Verdict};
-use sameworld_hosts::Moment;
-use sameworld_install::Host;
 use sameworld_workspace::Answer;
-use serde_json::{Map, Value, json};
 
-use crate::screen::printable;
+use crate::{Host, Moment};
 
 /// Room for the next step, whatever else is cut.
 const DETAIL_BYTES: usize = limits::ANSWER_BYTES / 3;
 
+/// What a hook has to say, before a host gives it its form.
 #[derive(Default)]
 pub struct Reply {
-    refusal: Option<String>,
-    context: Option<String>,
-    warning: Option<String>,
+    pub refusal: Option<String>,
+    pub context: Option<String>,
+    /// For the person who runs the host.
+    pub warning: Option<String>,
 }
 
 impl Reply {
@@ -48,42 +48,9 @@ impl Reply {
         }
     }
 
+    /// The hook's standard output.
     pub fn to_json(&self, host: Host, event: &str, moment: &Moment) -> String {
-        let mut fields = Map::new();
-        let mut set = |name: &str, value: Value| fields.insert(name.to_owned(), value);
-        match (&self.refusal, host, matches!(moment, Moment::Stop)) {
-            (Some(reason), Host::Cursor, true) => drop(set("followup_message", json!(reason))),
-            (Some(reason), Host::Cursor, false) => {
-                set("permission", json!("deny"));
-                set("user_message", json!(reason));
-                set("agent_message", json!(reason));
-            }
-            (Some(reason), Host::Gemini, _) | (Some(reason), _, true) => {
-                set("decision", json!(if host == Host::Gemini { "deny" } else { "block" }));
-                set("reason", json!(reason));
-            }
-            (Some(reason), _, false) => {
-                let output = json!({"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason});
-                set("hookSpecificOutput", output);
-            }
-            (None, Host::Cursor, _) => {
-                self.context.iter().for_each(|text| drop(set("additional_context", json!(text))))
-            }
-            (None, ..) => {
-                let output = |text| json!({"hookEventName": event, "additionalContext": text});
-                self.context.iter().for_each(|text| drop(set("hookSpecificOutput", output(text))));
-            }
-        }
-        if let Some(warning) = &self.warning {
-            crate::screen::warn(warning);
-            if host != Host::Cursor {
-                set("systemMessage", json!(warning));
-            }
-        }
-        match (fields.is_empty(), host) {
-            (true, Host::Claude | Host::Codex) => String::new(),
-            _ => format!("{}\n", Value::Object(fields)),
-        }
+        host.reply(self, event, moment).map(|json| format!("{json}\n")).unwrap_or_default()
     }
 }
 
