@@ -78,7 +78,8 @@ impl Payload<'_> {
     fn call(&self) -> ToolCall {
         let name = self.tool_name();
         let mut names = vec![name_part(name)];
-        let tool = match self.host.tool(self) {
+        // Hosts copy each other's tools.
+        let tool = match [self.host].iter().chain(Host::ALL).find_map(|host| host.tool(self)) {
             Some((kind, tool)) => {
                 names.push(kind.to_owned());
                 tool

@@ -56,6 +56,40 @@ impl Adapter for Claude {
         &["notebook_path"]
     }
 
+    fn tool(&self, payload: &Payload) -> Option<KnownTool> {
+        let input = &payload["tool_input"];
+        let replace = |edits: &[Value]| payload.edit(replacements(edits, "replace_all"));
+        Some(match payload.tool_name() {
+            "Read" => {
+                // What it says that it gave, else what was asked for.
+                let file = &payload["tool_response"]["file"];
+                let first = file["startLine"].as_u64().or(input["offset"].as_u64());
+                payload.read(lines(first, file["numLines"].as_u64().or(input["limit"].as_u64()), None))
+            }
+            "Grep" => {
+                // It names files from the session's folder, and leaves out the name of a single one.
+                let file = input["path"].as_str().filter(|path| Path::new(path).extension().is_some());
+                let search = Search {
+                    paths: file.map(Word::literal).into_iter().collect(),
+                    file_names: Some(file.is_none_or(|path| Path::new(path).is_dir())),
+                    ..search(input)
+                };
+                ("Grep", Some(Tool::Search(search)))
+            }
+            "Write" => payload.write(),
+            "Edit" => replace(std::slice::from_ref(input)),
+            "MultiEdit" => {
+                input["edits"].as_array().map_or_else(|| payload.edit(Edit::Unknown), |it| replace(it))
+            }
+            "NotebookEdit" if input["edit_mode"] == "insert" => payload.edit(Edit::Cell(None)),
+            "NotebookEdit" => payload.edit(Edit::Cell(input["cell_id"].as_str().map(str::to_owned))),
+            "Bash" | "Monitor" => shell(payload),
+            "PowerShell" => ("Bash", Some(opaque_tool())),
+            "Agent" | "Task" => ("Agent", None),
+            _ => return None,
+        })
+    }
+
     fn switches(&self, worktree: &Path, main_worktree: Option<&Path>) -> Vec<Switch> {
         let profile = self.profile();
         let mut files = vec![PathBuf::from(MANAGED_SETTINGS)];
@@ -92,40 +126,6 @@ fn edited_files(calls: &Value) -> Vec<PathBuf> {
     let is_edit = |call: &&Value| matches!(call["tool_name"].as_str(), Some("Edit" | "Write" | "MultiEdit"));
     let edits = calls.as_array().into_iter().flatten().filter(is_edit);
     edits.filter_map(|call| call["tool_input"]["file_path"].as_str()).map(PathBuf::from).collect()
-}
-
-pub fn tool(payload: &Payload) -> Option<KnownTool> {
-    let input = &payload["tool_input"];
-    let replace = |edits: &[Value]| payload.edit(replacements(edits, "replace_all"));
-    Some(match payload.tool_name() {
-        "Read" => {
-            // What it says that it gave, else what was asked for.
-            let file = &payload["tool_response"]["file"];
-            let first = file["startLine"].as_u64().or(input["offset"].as_u64());
-            payload.read(lines(first, file["numLines"].as_u64().or(input["limit"].as_u64()), None))
-        }
-        "Grep" => {
-            // It names files from the session's folder, and leaves out the name of a single one.
-            let file = input["path"].as_str().filter(|path| Path::new(path).extension().is_some());
-            let search = Search {
-                paths: file.map(Word::literal).into_iter().collect(),
-                file_names: Some(file.is_none_or(|path| Path::new(path).is_dir())),
-                ..search(input)
-            };
-            ("Grep", Some(Tool::Search(search)))
-        }
-        "Write" => payload.write(),
-        "Edit" => replace(std::slice::from_ref(input)),
-        "MultiEdit" => {
-            input["edits"].as_array().map_or_else(|| payload.edit(Edit::Unknown), |it| replace(it))
-        }
-        "NotebookEdit" if input["edit_mode"] == "insert" => payload.edit(Edit::Cell(None)),
-        "NotebookEdit" => payload.edit(Edit::Cell(input["cell_id"].as_str().map(str::to_owned))),
-        "Bash" | "Monitor" => shell(payload),
-        "PowerShell" => ("Bash", Some(opaque_tool())),
-        "Agent" | "Task" => ("Agent", None),
-        _ => return None,
-    })
 }
 
 /// A search whose output names each file.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use sameworld_guard::patch::{self, FilePatch};
 use sameworld_workspace::{FileEdit, Tool};
 
-use super::{Adapter, Profile, claude};
+use super::{Adapter, Profile};
 use crate::payload::{KnownTool, Payload};
 use crate::setup::Timing::{End, Finish, Start, Step};
 use crate::setup::{Clue, Switch, Syntax, Trust, Worktrees, toml_value};
@@ -47,7 +47,7 @@ impl Adapter for Codex {
         match payload.tool_name() {
             "apply_patch" => Some(("Edit", payload["tool_input"]["command"].as_str().map(edits_of))),
             "spawn_agent" => Some(("Agent", None)),
-            _ => claude::tool(payload),
+            _ => None,
         }
     }
 

@@ -6,7 +6,6 @@ use sameworld_guard::edit::Edit;
 use sameworld_workspace::Outcome;
 use serde_json::{Value, json};
 
-use super::codex::Codex;
 use super::{Adapter, Profile, claude};
 use crate::payload::{KnownTool, Payload};
 use crate::setup::Timing::{End, Finish, Start, Step};
@@ -75,8 +74,7 @@ impl Adapter for Cursor {
         match payload.tool_name() {
             "Delete" => Some(payload.edit(Edit::Delete)),
             "Shell" => Some(claude::shell(payload)),
-            // Its other tools depend on the model.
-            _ => Codex.tool(payload),
+            _ => None,
         }
     }
 

@@ -81,9 +81,8 @@ pub trait Adapter {
         claude::moment(event, payload)
     }
 
-    fn tool(&self, payload: &Payload) -> Option<KnownTool> {
-        claude::tool(payload)
-    }
+    /// The tools that are its own. Any other is read as the first host that knows it does.
+    fn tool(&self, payload: &Payload) -> Option<KnownTool>;
 
     fn outcome(&self, payload: &Payload) -> Outcome {
         claude::outcome(payload)
