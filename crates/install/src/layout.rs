@@ -1,10 +1,10 @@
 //! A repository's worktrees, and where git looks for hooks in each.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Error, Result};
-use sameworld_repo::{Git, cannot, common_dir, require_trusted};
+use sameworld_repo::{Git, cannot, common_dir, real_path, require_trusted};
 
 pub struct Layout {
     pub common: PathBuf,
@@ -17,9 +17,9 @@ pub struct Layout {
 
 impl Layout {
     pub fn around(folder: &Path) -> Result<Self> {
-        let folder = resolve(folder);
+        let folder = real_path(folder);
         require_trusted(&folder)?;
-        let common = common_dir(&folder).map(|common| resolve(&common)).ok_or_else(|| {
+        let common = common_dir(&folder).map(|common| real_path(&common)).ok_or_else(|| {
             Error::not_found(format!("{} is not in a git repository", folder.display()))
                 .hint("change to one, or run `git init`")
         })?;
@@ -28,13 +28,13 @@ impl Layout {
         }
         // A copied repository still lists the worktrees of its original.
         let is_ours = |top: &Path| {
-            top.join(".git").exists() && common_dir(top).is_some_and(|other| resolve(&other) == common)
+            top.join(".git").exists() && common_dir(top).is_some_and(|other| real_path(&other) == common)
         };
         let current = folder.ancestors().find(|above| is_ours(above)).map(Path::to_owned);
         let list = Git::with_users_settings(&common).args(["worktree", "list", "--porcelain"]).text()?;
         let listed = list.lines().filter_map(|line| line.strip_prefix("worktree "));
         let mut worktrees: Vec<_> =
-            listed.map(|top| resolve(Path::new(top))).filter(|top| is_ours(top)).collect();
+            listed.map(|top| real_path(Path::new(top))).filter(|top| is_ours(top)).collect();
         // git does not list the checkout of a submodule.
         if let Some(current) = current.as_ref().filter(|current| !worktrees.contains(current)) {
             worktrees.insert(0, current.clone());
@@ -62,7 +62,7 @@ impl Layout {
     }
 
     pub fn exclude_file(&self) -> PathBuf {
-        resolve(&self.common.join("info/exclude"))
+        real_path(&self.common.join("info/exclude"))
     }
 
     /// Makes this the only process that installs here, until the answer is dropped.
@@ -75,17 +75,9 @@ impl Layout {
 
 /// Where git keeps `name` for a worktree. For `hooks`, it follows `core.hooksPath`.
 pub fn git_path(worktree: &Path, name: &str) -> Result<PathBuf> {
-    Ok(resolve(&worktree.join(git_in(worktree).args(["rev-parse", "--git-path", name]).text()?)))
+    Ok(real_path(&worktree.join(git_in(worktree).args(["rev-parse", "--git-path", name]).text()?)))
 }
 
 fn git_in(worktree: &Path) -> Git {
     Git::with_users_settings(&worktree.join(".git")).work_tree(worktree)
-}
-
-/// Follows links as far as `path` exists.
-pub fn resolve(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve(parent).join(name),
-        _ => path.to_owned(),
-    })
 }

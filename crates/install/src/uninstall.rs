@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
 use sameworld_hosts::Host;
+use sameworld_repo::real_path;
 
 use crate::block;
 use crate::change::{EXECUTABLE, Effect, PLAIN, Plan, entries_of, exists, read_if_present};
 use crate::git_hook::{self, GitHook, HookFolders, NEW_SCRIPT};
-use crate::layout::{Layout, resolve};
+use crate::layout::Layout;
 use crate::record::{self, Before, Record};
 use crate::settings::Settings;
 
@@ -33,7 +34,7 @@ impl Uninstall {
         let mut remover = Remover { layout, record, plan };
 
         let in_worktree =
-            |top| Host::ALL.iter().map(move |&host| (resolve(&host.profile().settings_in(top)), host));
+            |top| Host::ALL.iter().map(move |&host| (real_path(&host.profile().settings_in(top)), host));
         let settings: BTreeMap<_, _> = layout.worktrees.iter().flat_map(|top| in_worktree(top)).collect();
         for (path, host) in settings {
             remover.remove_settings(host, &path)?;
@@ -82,8 +83,8 @@ impl Remover<'_> {
     fn hook_folders(&self) -> Result<BTreeSet<PathBuf>> {
         let is_hook = |file: &PathBuf| GitHook::ALL.iter().any(|hook| file.ends_with(hook.name()));
         let mut folders: BTreeSet<_> =
-            self.record.files().filter(is_hook).filter_map(|file| file.parent().map(resolve)).collect();
-        folders.insert(resolve(&self.layout.common.join("hooks")));
+            self.record.files().filter(is_hook).filter_map(|file| file.parent().map(real_path)).collect();
+        folders.insert(real_path(&self.layout.common.join("hooks")));
         for worktree in &self.layout.worktrees {
             let HookFolders { git, husky } = HookFolders::of(worktree)?;
             folders.extend(husky.into_iter().chain([git]));

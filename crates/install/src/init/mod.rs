@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use sameworld_core::{Error, Result};
 use sameworld_hosts::setup::Worktrees;
 use sameworld_hosts::{Host, Profile};
-use sameworld_repo::common_dir;
+use sameworld_repo::{common_dir, real_path};
 
 use crate::block;
 use crate::change::{Effect, PLAIN, PRIVATE, Plan, exists, read_if_present};
 use crate::command::{Launch, PROGRAM_NAME, this_program};
-use crate::layout::{Layout, resolve};
+use crate::layout::Layout;
 use crate::record::{Before, Record};
 use crate::settings::Settings;
 
@@ -128,7 +128,7 @@ impl<'a> Planner<'a> {
     }
 
     fn add_settings(&mut self, host: Host, worktree: &Path, reach: Reach) -> Result<()> {
-        let path = resolve(&host.profile().settings_in(worktree));
+        let path = real_path(&host.profile().settings_in(worktree));
         if !self.settled.insert(path.clone()) {
             return Ok(());
         }
