@@ -36,11 +36,14 @@ def test_an_effect_gives_its_real_result_once_and_stores_it_masked(world, cli, m
         ("EXTRA", f"tenant: north-east-1\nx-api-key: {KEY}"),
         ("AUTHORIZATION", f"Bearer {KEY}"),
         ("EXTRA", f"Authorization: Api-Key {KEY}"),
+        ("STORE", f"app:{KEY}@tcp(db:3306)/north-east-1"),
+        ("FLAGS", f"--use {KEY} north-east-1"),
+        ("LINK", f"https://a.test/north-east-1?sig={KEY}"),
     ],
     # The values must not get into PYTEST_CURRENT_TEST.
     ids=lambda text: text[:5],
 )
-def test_the_token_of_a_header_is_stored_masked(world, monkeypatch, name, value):
+def test_the_secret_part_of_a_variable_is_stored_masked(world, monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     call = world.agent("a").tool(once="call")(lambda: [KEY, "north-east-1"])
     call()

@@ -13,7 +13,7 @@ use sameworld_service::Pipe as Transport;
 
 use super::on_interrupt;
 use crate::Exit;
-use crate::context::{Context, warning_about};
+use crate::context::Context;
 use crate::screen::warn;
 
 /// A fork of the parent may keep the input open after the parent has died.
@@ -35,7 +35,7 @@ impl Pipe {
         match &site.policy_file {
             _ if !self.first => {}
             Some(file) if agent.is_person() => {
-                warning_about(&world.adopt_at_start(file, load(file)?)?).into_iter().for_each(warn);
+                world.adopt_at_start(file, load(file)?)?.warning().into_iter().for_each(warn);
             }
             _ => world = context.open()?.0,
         }

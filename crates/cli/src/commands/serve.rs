@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::on_interrupt;
 use crate::Exit;
-use crate::context::{Context, warning_about};
+use crate::context::Context;
 use crate::screen::{Screen, warn};
 use crate::show::event::summary;
 
@@ -54,7 +54,7 @@ impl Serve {
         if let Some((file, adoption)) =
             context.site.policy_file.as_deref().zip(adoption).filter(|_| agent.is_person())
         {
-            warning_about(&world.adopt_at_start(file, adoption)?).into_iter().for_each(warn);
+            world.adopt_at_start(file, adoption)?.warning().into_iter().for_each(warn);
         }
         drop(world);
         let stop = server.stopper();

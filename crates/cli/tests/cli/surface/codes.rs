@@ -17,7 +17,7 @@ const ENUMS: [[&str; 4]; 7] = [
         "Each comes once, with a verdict, a `brief` or a hook's answer, and blocks nothing.",
     ],
     [
-        "core/src/error.rs",
+        "base/src/error.rs",
         "ErrorCode",
         "Errors",
         "Nothing was decided, and the exit code is 2. The last four come only from [a server](../server.md#errors), or the way to one.",
