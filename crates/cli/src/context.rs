@@ -15,7 +15,7 @@ use sameworld_repo::{Repository, WorkTree, real_path};
 use sameworld_server::Client;
 use sameworld_service::operations::policy;
 use sameworld_service::{Caller, Kind, Operation, Session};
-use sameworld_verify::evidence::Desk;
+use sameworld_verify::evidence::CheckedSource;
 use sameworld_workspace::{Clues, Guard, Purpose};
 
 use crate::arguments::Global;
@@ -136,19 +136,19 @@ impl Context {
             return Ok(None);
         }
         let policy = self.ask(policy::Show {})?.policy;
-        let desk = Desk::around(folder, &site, &policy)?;
-        desk.tree_of_work(&desk.snapshot(&policy)?).map(Some)
+        let checked_source = CheckedSource::around(folder, &site, &policy)?;
+        checked_source.tree_of_work(&checked_source.snapshot(&policy)?).map(Some)
     }
 
     /// The world under its policy, for a command that may record something.
     pub fn open(&self) -> Result<(World, Viewer)> {
         let (viewer, name) = (self.viewer()?, self.world_name()?);
         let mut world = self.site.open(name)?;
-        self.meet_policy_file(&mut world, &viewer.agent).map(|()| (world, viewer))
+        self.sync_policy_file(&mut world, &viewer.agent).map(|()| (world, viewer))
     }
 
-    fn meet_policy_file(&self, world: &mut World, agent: &AgentId) -> Result<()> {
-        let standing = world.meet_policy(&self.folder, self.site.policy_file.as_deref(), agent)?;
+    fn sync_policy_file(&self, world: &mut World, agent: &AgentId) -> Result<()> {
+        let standing = world.sync_policy(&self.folder, self.site.policy_file.as_deref(), agent)?;
         standing.warning().into_iter().for_each(warn);
         Ok(())
     }
@@ -168,7 +168,7 @@ impl Context {
         };
         let (agent, mut world) = (self.viewer()?.agent, self.site.open(self.world_name()?)?);
         if !world.assume_policy_file(file, &agent)? {
-            self.meet_policy_file(&mut world, &agent)?;
+            self.sync_policy_file(&mut world, &agent)?;
         }
         Ok(world)
     }

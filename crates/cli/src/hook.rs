@@ -10,7 +10,7 @@ use sameworld_core::{Result, limits};
 use sameworld_hook::Hook;
 use sameworld_hosts::{Host, PROBE_ANSWER};
 use sameworld_install::PROBE_VARIABLE;
-use sameworld_repo::process::Leash;
+use sameworld_repo::process::CancelToken;
 
 use crate::Exit;
 use crate::commands::{interruptible, recover};
@@ -64,11 +64,11 @@ fn git(hook: &Hook, arguments: &[OsString]) -> Exit {
 }
 
 /// After its own limit, a host lets the agent stop in silence.
-fn until_stop_limit() -> Result<Leash> {
-    let leash = interruptible()?;
+fn until_stop_limit() -> Result<CancelToken> {
+    let cancel_token = interruptible()?;
     std::thread::spawn(|| {
         std::thread::sleep(limits::STOP_CHECKS);
         signal_hook::low_level::raise(signal_hook::consts::SIGTERM)
     });
-    Ok(leash)
+    Ok(cancel_token)
 }

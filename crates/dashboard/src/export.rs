@@ -10,23 +10,27 @@ use sameworld_supervisor::replay::{Damage, Replay};
 use serde_json::{Value, json};
 
 use crate::Describe;
-use crate::chronicle::Chronicle;
+use crate::log_index::LogIndex;
 use crate::models::{Model, Reader, worlds};
 use crate::page::Page;
 
 /// `records` are those that `replay` has taken.
 pub fn export(replay: &Replay, records: &[Record], describe: Describe) -> Result<String> {
     let name = replay.journal.setup.world.clone();
-    let (mut world, mut chronicle) = (World::of_records(name.clone(), records)?, Chronicle::default());
-    let glance = chronicle.catch_up(&mut world, describe)?;
+    let (mut world, mut log_index) = (World::of_records(name.clone(), records)?, LogIndex::default());
+    let world_summary = log_index.catch_up(&mut world, describe)?;
     if let Some(Damage { line, message }) = &replay.damage {
-        chronicle.trouble = Some(format!("the log is damaged at line {line}: {message}"));
-    } else if chronicle.trouble.is_none() && glance.run.as_ref().is_none_or(|run| run.outcome.is_none()) {
-        chronicle.trouble = Some(format!("the log ends at event {}, before the run did", glance.head.seq));
+        log_index.trouble = Some(format!("the log is damaged at line {line}: {message}"));
+    } else if log_index.trouble.is_none()
+        && world_summary.run.as_ref().is_none_or(|run| run.outcome.is_none())
+    {
+        log_index.trouble =
+            Some(format!("the log ends at event {}, before the run did", world_summary.head.seq));
     }
 
     let mut models = BTreeMap::from([("worlds", json!([[0, worlds(&mut world, vec![name], None)?]]))]);
-    let mut reader = Reader { world: &mut world, chronicle: &mut chronicle, glance, surroundings: None };
+    let mut reader =
+        Reader { world: &mut world, log_index: &mut log_index, world_summary, surroundings: None };
     for &model in Model::ALL {
         let places = reader.places(model);
         let answer = |at: u64| Ok(Value::Array(vec![at.into(), reader.model(model, Some(at))?]));

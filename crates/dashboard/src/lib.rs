@@ -1,16 +1,16 @@
 //! The dashboard. Internal to sameworld.
 //!
-//! A [`chronicle`] follows a world's log, [`models`] turns that and the engine's answers into JSON, and the page
+//! A [`log_index`] follows a world's log, [`models`] turns that and the engine's answers into JSON, and the page
 //! draws what it is given. [`routes`] serves both, and [`export`] puts both into one file.
 
-mod chronicle;
 mod export;
 mod layout;
 mod limits;
+mod log_index;
 mod models;
 mod page;
 mod routes;
-mod story;
+mod run_history;
 
 pub use export::export;
 pub use routes::{data_routes, page_route};

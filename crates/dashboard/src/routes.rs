@@ -19,7 +19,7 @@ use sameworld_verify::evidence;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::chronicle::Chronicle;
+use crate::log_index::LogIndex;
 use crate::models::{Model, Reader, Surroundings, worlds};
 use crate::page::Page;
 use crate::{Describe, limits};
@@ -57,7 +57,7 @@ struct Shelf {
 struct Followed {
     /// Requests wait here, and not on the hub's few threads.
     turn: tokio::sync::Mutex<()>,
-    chronicle: Mutex<Chronicle>,
+    log_index: Mutex<LogIndex>,
 }
 
 impl Shelf {
@@ -126,20 +126,23 @@ async fn one_world(shelf: Arc<Shelf>, hub: Arc<Hub>, caller: Caller, uri: Uri) -
     let (followed, describe) = (shelf.take(&world), shelf.describe);
     let own = Arc::clone(&followed);
     let look = Look(Box::new(move |session| {
-        let mut chronicle = own.chronicle.lock().unwrap_or_else(|poisoned| {
-            own.chronicle.clear_poison();
-            let mut chronicle = poisoned.into_inner();
-            *chronicle = Chronicle::default();
-            chronicle
+        let mut log_index = own.log_index.lock().unwrap_or_else(|poisoned| {
+            own.log_index.clear_poison();
+            let mut log_index = poisoned.into_inner();
+            *log_index = LogIndex::default();
+            log_index
         });
-        let glance = chronicle.catch_up(session.world, describe)?;
-        if glance.head.seq == 0 {
+        let world_summary = log_index.catch_up(session.world, describe)?;
+        if world_summary.head.seq == 0 {
             return Err(Error::not_found(format!("the world {} has no events", session.world.name())));
         }
         let (site, folder) = (session.site, session.folder());
-        let surroundings =
-            Some(Surroundings { site, desk: &|world| evidence::desk_if(world, folder.clone(), site) });
-        Reader { world: session.world, chronicle: &mut chronicle, glance, surroundings }.model(model, at)
+        let surroundings = Some(Surroundings {
+            site,
+            checked_source: &|world| evidence::checked_source_if(world, folder.clone(), site),
+        });
+        Reader { world: session.world, log_index: &mut log_index, world_summary, surroundings }
+            .model(model, at)
     }));
     let _turn = followed.turn.lock().await;
     // It shows files from git, and events of processes that did not know these secrets.

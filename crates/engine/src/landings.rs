@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 
 use crate::probes::Due;
 use crate::proposals::{decide, submit_with};
-use crate::{Examined, World};
+use crate::{PrecomputedLayers, World};
 
 impl World {
     /// Takes this world for a run. Returns false, and changes nothing, if it is already in use.
@@ -64,12 +64,13 @@ impl World {
         &mut self,
         node: &AgentId,
         proposal: &Proposal,
-        examined: &Examined,
+        precomputed: &PrecomputedLayers,
     ) -> Result<Option<Verdict>> {
         let viewer = Viewer::standing(node.clone());
         self.change(Durability::Synced, |ledger| {
-            let examined = Examined { evidence: Judgement::skipped(Layer::Evidence), ..examined.clone() };
-            let (verdict, event) = decide(ledger, &viewer, proposal, &examined)?;
+            let precomputed =
+                PrecomputedLayers { evidence: Judgement::skipped(Layer::Evidence), ..precomputed.clone() };
+            let (verdict, event) = decide(ledger, &viewer, proposal, &precomputed)?;
             if verdict.is_accepted() || verdict.findings().next().is_none() {
                 return Ok(None);
             }
@@ -79,9 +80,14 @@ impl World {
     }
 
     /// The verdict that [`Self::land`] would give. Nothing is recorded.
-    pub fn foresee(&mut self, agent: &AgentId, proposal: &Proposal, examined: &Examined) -> Result<Verdict> {
-        let (verdict, _) =
-            self.inspect(|ledger, _| decide(ledger, &Viewer::standing(agent.clone()), proposal, examined))?;
+    pub fn dry_run_landing(
+        &mut self,
+        agent: &AgentId,
+        proposal: &Proposal,
+        precomputed: &PrecomputedLayers,
+    ) -> Result<Verdict> {
+        let (verdict, _) = self
+            .inspect(|ledger, _| decide(ledger, &Viewer::standing(agent.clone()), proposal, precomputed))?;
         Ok(verdict.unrecorded())
     }
 
@@ -90,12 +96,12 @@ impl World {
         &mut self,
         agent: &AgentId,
         proposal: &Proposal,
-        examined: &Examined,
+        precomputed: &PrecomputedLayers,
     ) -> Result<(Verdict, Option<Commit>)> {
         let viewer = Viewer::standing(agent.clone());
         let due = |ledger: &Ledger| Due::for_landing(ledger, &viewer, proposal);
         self.change_after_probes(Durability::Synced, agent, due, |ledger| {
-            match decide(ledger, &viewer, proposal, examined)? {
+            match decide(ledger, &viewer, proposal, precomputed)? {
                 (verdict, Some(Body::Commit(event))) => Ok((verdict.unrecorded(), Some(*event))),
                 (verdict, refusal) => {
                     refusal.into_iter().try_for_each(|body| ledger.record(agent, body))?;
@@ -105,12 +111,17 @@ impl World {
         })
     }
 
-    /// `examined` is about exactly the tree of the landing.
-    pub fn land(&mut self, node: &AgentId, proposal: &Proposal, examined: &Examined) -> Result<Verdict> {
+    /// `precomputed` is about exactly the tree of the landing.
+    pub fn land(
+        &mut self,
+        node: &AgentId,
+        proposal: &Proposal,
+        precomputed: &PrecomputedLayers,
+    ) -> Result<Verdict> {
         let viewer = Viewer::standing(node.clone());
         let due = |ledger: &Ledger| Due::for_landing(ledger, &viewer, proposal);
         self.change_after_probes(Durability::Synced, node, due, |ledger| {
-            submit_with(ledger, &viewer, proposal, examined)
+            submit_with(ledger, &viewer, proposal, precomputed)
         })
     }
 

@@ -64,7 +64,7 @@ impl World {
 
     /// Adopts the world's first policy, for a caller in `folder` with `file` in sight. After that it only compares,
     /// so no agent can loosen its own gate.
-    pub fn meet_policy(
+    pub fn sync_policy(
         &mut self,
         folder: &Path,
         file: Option<&Path>,
@@ -118,10 +118,10 @@ impl World {
         Ok(false)
     }
 
-    /// Like [`Self::meet_policy`], from the folder of the file.
-    pub fn meet_policy_file(&mut self, file: Option<&Path>, agent: &AgentId) -> Result<FileStanding> {
+    /// Like [`Self::sync_policy`], from the folder of the file.
+    pub fn sync_policy_file(&mut self, file: Option<&Path>, agent: &AgentId) -> Result<FileStanding> {
         match file.and_then(Path::parent) {
-            Some(folder) => self.meet_policy(folder, file, agent),
+            Some(folder) => self.sync_policy(folder, file, agent),
             None if self.policy()?.is_none() => Ok(FileStanding::InForce),
             None => self.unless_run(FileStanding::Missing),
         }

@@ -18,7 +18,7 @@ use crate::probes::Due;
 
 /// The results of the layers that need files or time, which run before the transaction.
 #[derive(Clone, Debug)]
-pub struct Examined {
+pub struct PrecomputedLayers {
     /// Changes that wait for a person, for the `scope` layer.
     pub protected: Vec<Finding>,
     pub contracts: Judgement,
@@ -29,7 +29,7 @@ pub struct Examined {
     pub is_impossible: bool,
 }
 
-impl Default for Examined {
+impl Default for PrecomputedLayers {
     fn default() -> Self {
         let [contracts, history, evidence] =
             [Layer::Contracts, Layer::History, Layer::Evidence].map(Judgement::not_established);
@@ -37,18 +37,18 @@ impl Default for Examined {
     }
 }
 
-impl Examined {
+impl PrecomputedLayers {
     /// After checks whose verdict this is.
     pub fn after_checks(verdict: &Verdict) -> Self {
         let protected = verdict.findings().filter(|finding| finding.code == Code::ProtectedPath);
-        let mut examined = Self { protected: protected.cloned().collect(), ..Self::default() };
+        let mut precomputed = Self { protected: protected.cloned().collect(), ..Self::default() };
         if let Some(result) = verdict.layers.iter().find(|result| result.layer == Layer::Evidence) {
             let decision =
                 |found: &Finding| if found.needs_review() { Decision::Review } else { Decision::Repair };
             let decision = result.findings.iter().map(decision).max().unwrap_or(Decision::Accept);
-            examined.evidence = Judgement { result: result.clone(), decision };
+            precomputed.evidence = Judgement { result: result.clone(), decision };
         }
-        examined
+        precomputed
     }
 
     /// A conflict or the like. No observe mode can accept what cannot be done.
@@ -119,16 +119,16 @@ pub fn submit(ledger: &mut Ledger, viewer: &Viewer, proposal: &Proposal) -> Resu
         _ => None,
     };
     proposal.spends.keys().chain(reserved).try_for_each(|budget| expire_holds(ledger, budget))?;
-    submit_with(ledger, viewer, proposal, &Examined::default())
+    submit_with(ledger, viewer, proposal, &PrecomputedLayers::default())
 }
 
 pub fn submit_with(
     ledger: &mut Ledger,
     viewer: &Viewer,
     proposal: &Proposal,
-    examined: &Examined,
+    precomputed: &PrecomputedLayers,
 ) -> Result<Verdict> {
-    let (verdict, body) = decide(ledger, viewer, proposal, examined)?;
+    let (verdict, body) = decide(ledger, viewer, proposal, precomputed)?;
     body.into_iter().try_for_each(|body| ledger.record(&viewer.agent, body))?;
     Ok(verdict)
 }
@@ -138,13 +138,13 @@ pub(crate) fn decide(
     ledger: &Ledger,
     viewer: &Viewer,
     proposal: &Proposal,
-    examined: &Examined,
+    precomputed: &PrecomputedLayers,
 ) -> Result<(Verdict, Option<Body>)> {
     let mut case = match Case::open(ledger, viewer, proposal)? {
         Opening::New(case) => case,
         Opening::Repeat(verdict) => return Ok((verdict, None)),
     };
-    let Examined { protected, contracts, history, evidence, policy, is_impossible } = examined;
+    let PrecomputedLayers { protected, contracts, history, evidence, policy, is_impossible } = precomputed;
     if let Some(policy) = policy {
         case.use_policy(policy.clone());
     }

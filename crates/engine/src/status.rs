@@ -19,10 +19,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::budgets::statements;
 use crate::files::WorkspaceStatus;
-use crate::glance::mode_of;
 use crate::history::{Filter, each_event, stale_among};
 use crate::reads::StaleDerivation;
 use crate::storage::archive;
+use crate::world_summary::mode_of;
 use crate::{Site, World};
 
 const RECENT_EVENTS: u64 = 1000;

@@ -15,7 +15,7 @@ use sameworld_store::Durability;
 use crate::proposals::{submit, submit_with};
 use crate::reads::record_reading;
 use crate::tools::bill;
-use crate::{Examined, World};
+use crate::{PrecomputedLayers, World};
 
 impl World {
     /// Charges `spends`, and one unit of each budget that counts `tool` and not `paid_as`, under which name the call
@@ -70,8 +70,8 @@ impl World {
 
     /// An agent is done when all that it read still holds, and `checks` found nothing.
     pub fn judge_done(&mut self, viewer: &Viewer, checks: Option<&Verdict>) -> Result<Verdict> {
-        let examined = checks.map_or_else(Examined::default, Examined::after_checks);
+        let precomputed = checks.map_or_else(PrecomputedLayers::default, PrecomputedLayers::after_checks);
         let proposal = Proposal::with_intent(Intent::Done);
-        self.at_gate(viewer, &proposal, |ledger| submit_with(ledger, viewer, &proposal, &examined))
+        self.at_gate(viewer, &proposal, |ledger| submit_with(ledger, viewer, &proposal, &precomputed))
     }
 }

@@ -68,7 +68,7 @@ impl World {
     pub fn of_records(name: Name, records: &[Record]) -> Result<Self> {
         let mut world = Self::new(Box::new(SqliteStore::in_memory()?), name);
         records.chunks(PAGE as usize).try_for_each(|page| world.append(page))?;
-        let end = world.glance()?.head.time;
+        let end = world.world_summary()?.head.time;
         Ok(world.with_clock(move || end))
     }
 

@@ -21,7 +21,7 @@ pub struct World {
     site: Option<Site>,
     open_part: OpenPart,
     group: Group,
-    /// Inside [`Self::together`]: whether an operation was turned away.
+    /// Inside [`Self::in_group_commit`]: whether an operation was turned away.
     turned_away: Option<bool>,
     /// A first policy, with its adopter, that is stored only together with some other event.
     pub(crate) assumed: Option<(AgentId, Adoption)>,
@@ -81,7 +81,11 @@ impl World {
 
     /// Runs `work` as the only writer, and stores all that it changes in one commit. Each of its
     /// changes still succeeds or fails by itself. Nothing that it learns may be told before this returns.
-    pub fn together<T>(&mut self, durability: Durability, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+    pub fn in_group_commit<T>(
+        &mut self,
+        durability: Durability,
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T> {
         let group = self.group.clone();
         let store = std::mem::replace(&mut self.store, Box::new(group.clone()));
         self.turned_away = Some(false);

@@ -4,13 +4,13 @@
 
 pub mod attribution;
 pub mod authors;
-pub mod belief;
 pub mod diff;
 pub mod edit;
 pub mod overwrite;
 pub mod patch;
 pub mod rewrite;
+pub mod seen;
 pub mod select;
 pub mod shown;
-pub mod stake;
 pub mod text;
+pub mod uncommitted;

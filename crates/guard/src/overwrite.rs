@@ -12,9 +12,9 @@ use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, MarkState, Party, verb};
 
 use crate::authors::marks_on;
-use crate::belief::Belief;
 use crate::edit::{Edit, is_cell_changed};
 use crate::rewrite::Rewrite;
+use crate::seen::SeenText;
 use crate::text::{
     Hunk, Text, bare, hunks, is_blank, is_telling, narrow, overlap, runs, show, touch, touching, widen,
 };
@@ -25,17 +25,17 @@ pub struct Comparison<'a> {
     pub path: &'a RepoPath,
     pub record: &'a FileRecord,
     pub file: &'a Text,
-    pub belief: Option<&'a Belief>,
+    pub seen_text: Option<&'a SeenText>,
 }
 
 impl Comparison<'_> {
     /// What others changed since the agent looked. What a formatter did loses nothing if it is overwritten.
     pub fn changes(&self) -> Vec<Hunk> {
-        let Some(belief) = self.belief else { return Vec::new() };
-        if belief.text.version == self.file.version {
+        let Some(seen_text) = self.seen_text else { return Vec::new() };
+        if seen_text.text.version == self.file.version {
             return Vec::new();
         }
-        let rewrite = Rewrite::of(self.path, &belief.text, self.file);
+        let rewrite = Rewrite::of(self.path, &seen_text.text, self.file);
         let mut changes = rewrite.hunks.clone();
         changes.retain(|hunk| {
             let is_meant = marks_on(&self.record.marks, &hunk.new).any(|mark| {
@@ -48,19 +48,19 @@ impl Comparison<'_> {
 
     /// The changes in the way of `edit`, whose result is `after` if it applies.
     pub fn in_the_way(&self, edit: &Edit, after: Option<&Text>) -> Vec<Hunk> {
-        let (Some(belief), changes) = (self.belief, self.changes()) else { return Vec::new() };
+        let (Some(seen_text), changes) = (self.seen_text, self.changes()) else { return Vec::new() };
         if changes.is_empty() {
             return changes;
         }
         match (after, edit) {
             (Some(after), _) => self.overwritten(changes, after, &edit.quoted()),
-            (None, Edit::Cell(Some(id))) if is_cell_changed(&belief.text, self.file, id) => changes,
-            (None, Edit::Cell(_)) if !belief.text.is_opaque() && !self.file.is_opaque() => Vec::new(),
+            (None, Edit::Cell(Some(id))) if is_cell_changed(&seen_text.text, self.file, id) => changes,
+            (None, Edit::Cell(_)) if !seen_text.text.is_opaque() && !self.file.is_opaque() => Vec::new(),
             (None, Edit::Unknown) => changes,
             // Nothing tells which lines have changed.
-            (None, _) if belief.text.is_opaque() || self.file.is_opaque() => changes,
+            (None, _) if seen_text.text.is_opaque() || self.file.is_opaque() => changes,
             // It fitted the text that the agent knows, so the changes to those lines are why it fits no more.
-            (None, _) => match edit.apply(&belief.text).map(|meant| hunks(&belief.text, &meant)) {
+            (None, _) => match edit.apply(&seen_text.text).map(|meant| hunks(&seen_text.text, &meant)) {
                 Some(meant) => {
                     let is_near = |hunk: &&Hunk| !touching(&meant, |own| &own.old, &hunk.old).is_empty();
                     let near: Vec<Hunk> = changes.iter().filter(is_near).cloned().collect();
@@ -73,13 +73,13 @@ impl Comparison<'_> {
 
     /// Those of `changes` whose lines `after` drops, or whose deletions it puts back.
     pub fn overwritten(&self, mut changes: Vec<Hunk>, after: &Text, quoted: &[&str]) -> Vec<Hunk> {
-        let Some(belief) = self.belief else { return Vec::new() };
+        let Some(seen_text) = self.seen_text else { return Vec::new() };
         let (seen, real, new, own) =
-            (belief.text.lines(), self.file.lines(), after.lines(), hunks(self.file, after));
+            (seen_text.text.lines(), self.file.lines(), after.lines(), hunks(self.file, after));
         let quoted: HashSet<&[u8]> = quoted.iter().map(|line| line.as_bytes()).collect();
         let is_quoted = |line: usize| line > 0 && quoted.contains(real[line].trim_ascii());
         // A whole text may also bring a deleted line back in a new form.
-        let meant = if quoted.is_empty() { hunks(&belief.text, after) } else { Vec::new() };
+        let meant = if quoted.is_empty() { hunks(&seen_text.text, after) } else { Vec::new() };
         changes.retain(|change| {
             let is_reworded = change.new.is_empty()
                 && touching(&meant, |it| &it.old, &change.old)
@@ -105,9 +105,9 @@ impl Comparison<'_> {
     /// The changes that a command has lost by leaving `after`. What it only moved or laid out anew is not lost.
     pub fn lost_to_command(&self, after: &Text) -> Vec<Hunk> {
         let mut changes = self.overwritten(self.changes(), after, &[]);
-        let Some(belief) = self.belief.filter(|_| !changes.is_empty()) else { return changes };
+        let Some(seen_text) = self.seen_text.filter(|_| !changes.is_empty()) else { return changes };
         let rewrite = Rewrite::of(self.path, self.file, after);
-        let undone = reverted(self.path, self.file, after, &places(&changes), &belief.text);
+        let undone = reverted(self.path, self.file, after, &places(&changes), &seen_text.text);
         changes.retain(|change| {
             let loses = |own: &Hunk| match change.new.is_empty() {
                 true => !rewrite.is_layout(own),
@@ -124,10 +124,10 @@ impl Comparison<'_> {
     pub fn unseen_under(&self, after: &Text) -> Vec<Range<usize>> {
         let own = hunks(self.file, after);
         // No host shows all of a file that is too large to keep.
-        let Some(belief) = self.belief.filter(|_| !self.file.is_opaque()) else {
+        let Some(seen_text) = self.seen_text.filter(|_| !self.file.is_opaque()) else {
             return own.into_iter().map(|hunk| hunk.old).collect();
         };
-        let known = belief.knowledge(self.file, &hunks(&belief.text, self.file));
+        let known = seen_text.knowledge(self.file, &hunks(&seen_text.text, self.file));
         let mut flags = vec![false; known.len()];
         own.into_iter().flat_map(|hunk| hunk.old).for_each(|line| flags[line] = known[line] == Some(false));
         runs(flags)
@@ -151,7 +151,7 @@ impl Comparison<'_> {
 
     /// `b changed src/app.py after you read it`.
     pub fn news(&self, changes: &[Hunk]) -> String {
-        let seen = self.belief.and_then(|belief| belief.text.version.clone());
+        let seen = self.seen_text.and_then(|seen_text| seen_text.text.version.clone());
         format!(
             "{} {} {} after you read it",
             list(self.authors(changes), 3),
@@ -161,7 +161,8 @@ impl Comparison<'_> {
     }
 
     pub fn diff(&self, changes: &[Hunk], most_lines: usize) -> (String, bool) {
-        self.belief.map_or_else(Default::default, |belief| show(&belief.text, self.file, changes, most_lines))
+        self.seen_text
+            .map_or_else(Default::default, |seen_text| show(&seen_text.text, self.file, changes, most_lines))
     }
 
     pub fn stale_read(&self, changes: &[Hunk], consequence: &str) -> Finding {
@@ -320,10 +321,15 @@ mod tests {
     use crate::text::tests::text;
 
     fn is_refused(seen: &str, file: &str, edit: Edit) -> bool {
-        let (belief, file) = (Belief::whole(&text(seen)), text(file));
+        let (seen_text, file) = (SeenText::whole(&text(seen)), text(file));
         let (agent, path, record) = ("a".parse().unwrap(), "x".into(), FileRecord::default());
-        let comparison =
-            Comparison { agent: &agent, path: &path, record: &record, file: &file, belief: Some(&belief) };
+        let comparison = Comparison {
+            agent: &agent,
+            path: &path,
+            record: &record,
+            file: &file,
+            seen_text: Some(&seen_text),
+        };
         !comparison.in_the_way(&edit, edit.apply(&file).as_ref()).is_empty()
     }
 

@@ -80,7 +80,7 @@ impl Hook {
         }
         note_call(site, event.host);
         let recovered = (self.recover)(site, &tree.top);
-        let warning = match world.meet_policy(&event.folder, site.policy_file.as_deref(), &event.agent) {
+        let warning = match world.sync_policy(&event.folder, site.policy_file.as_deref(), &event.agent) {
             Err(error) if error.code == ErrorCode::BadInput => {
                 return Ok(without_first_policy(event, &error));
             }

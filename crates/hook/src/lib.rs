@@ -10,7 +10,7 @@ use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::Site;
 use sameworld_repo::WorkTree;
-use sameworld_repo::process::Leash;
+use sameworld_repo::process::CancelToken;
 
 /// One call of a hook, with what its process provides.
 pub struct Hook {
@@ -23,7 +23,7 @@ pub struct Hook {
     /// Finishes with an interrupted landing, and says what became of it.
     pub recover: fn(&Site, &Path) -> Vec<String>,
     /// Ends the checks while the host still waits for an answer.
-    pub until_stop_limit: fn() -> Result<Leash>,
+    pub until_stop_limit: fn() -> Result<CancelToken>,
 }
 
 fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

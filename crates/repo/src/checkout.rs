@@ -16,12 +16,12 @@ use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use tempfile::TempDir;
 
+use crate::command_runner::{CommandRunner, Job};
 use crate::git::{Git, cannot, entries};
 use crate::repository::{
     Repository, Snapshot, ignore_patterns, stage_changes, stage_everything, stage_files, write_file,
 };
 use crate::trees::SUBMODULE;
-use crate::workshop::{Job, Workshop};
 
 /// What a command left in its checkout.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,7 @@ pub struct Taken {
 
 /// When dropped, its folder waits for the workshop's next command.
 pub struct Checkout<'a> {
-    workshop: &'a Workshop,
+    command_runner: &'a CommandRunner,
     snapshot: Snapshot,
     home: Arc<Home>,
     /// Paths that are no part of the tree.
@@ -74,26 +74,28 @@ pub fn temporary_folder_in(parent: &Path) -> Result<TempDir> {
 }
 
 impl<'a> Checkout<'a> {
-    pub(crate) fn new(workshop: &'a Workshop, snapshot: &Snapshot, job: &Job) -> Result<Self> {
+    pub(crate) fn new(command_runner: &'a CommandRunner, snapshot: &Snapshot, job: &Job) -> Result<Self> {
         let placed = job.placed.iter().map(|(path, _)| path);
-        let left_out = workshop.links.iter().chain(placed).chain(&job.untracked).cloned().collect();
-        let at = |home| Self { workshop, snapshot: snapshot.clone(), home, left_out, opened: None };
-        let spare = workshop.spares.all().pop();
-        let checkout = match spare.filter(|home| home.renew(&workshop.repository, &snapshot.tree).is_ok()) {
+        let left_out = command_runner.links.iter().chain(placed).chain(&job.untracked).cloned().collect();
+        let at = |home| Self { command_runner, snapshot: snapshot.clone(), home, left_out, opened: None };
+        let spare = command_runner.spares.all().pop();
+        let checkout = match spare
+            .filter(|home| home.renew(&command_runner.repository, &snapshot.tree).is_ok())
+        {
             Some(home) => at(home),
             None => {
                 let home =
-                    Home { folder: temporary_folder_in(&workshop.temporary)?, holds: Mutex::default() };
-                workshop.repository.check_out(&snapshot.tree, &home.tree(), &home.index())?;
+                    Home { folder: temporary_folder_in(&command_runner.temporary)?, holds: Mutex::default() };
+                command_runner.repository.check_out(&snapshot.tree, &home.tree(), &home.index())?;
                 at(Arc::new(home))
             }
         };
         checkout.give_own_git()?;
-        for link in &workshop.links {
+        for link in &command_runner.links {
             let path = checkout.path().join(link);
             let parent = path.parent().map_or(Ok(()), fs::create_dir_all);
             parent
-                .and_then(|()| symlink(workshop.source.join(link), &path))
+                .and_then(|()| symlink(command_runner.source.join(link), &path))
                 .map_err(cannot("link", &path))?;
         }
         Ok(checkout)
@@ -111,7 +113,7 @@ impl<'a> Checkout<'a> {
         let tree = self.git().args(["write-tree"]).text()?;
         *self.home.holds() = Some(tree.clone());
         Ok(Taken {
-            changes: self.workshop.repository.changes(&self.snapshot.tree, &tree, by)?,
+            changes: self.command_runner.repository.changes(&self.snapshot.tree, &tree, by)?,
             tree,
             ignored,
         })
@@ -147,12 +149,12 @@ impl<'a> Checkout<'a> {
     }
 
     fn git(&self) -> Git {
-        self.workshop.repository.git().work_tree(&self.path()).index(&self.home.index())
+        self.command_runner.repository.git().work_tree(&self.path()).index(&self.home.index())
     }
 
     fn give_own_git(&self) -> Result<()> {
         const SHA1_LENGTH: usize = 40;
-        let (own, shared) = (self.path().join(".git"), self.workshop.repository.common_dir());
+        let (own, shared) = (self.path().join(".git"), self.command_runner.repository.common_dir());
         let format = match self.snapshot.commit.len() {
             SHA1_LENGTH => "[core]\nrepositoryformatversion = 0\n",
             _ => "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
@@ -163,7 +165,7 @@ impl<'a> Checkout<'a> {
         write_file(&own.join("refs/heads/snapshot"), &line(self.snapshot.commit.as_bytes()))?;
         write_file(
             &own.join("objects/info/alternates"),
-            &line(self.workshop.repository.objects().as_os_str().as_bytes()),
+            &line(self.command_runner.repository.objects().as_os_str().as_bytes()),
         )?;
         write_file(&own.join("info/exclude"), &line(ignore_patterns(&self.left_out).join("\n").as_bytes()))?;
         for name in ["shallow", "info/attributes"] {
@@ -178,7 +180,7 @@ impl<'a> Checkout<'a> {
 
 impl Drop for Checkout<'_> {
     fn drop(&mut self) {
-        self.workshop.spares.all().push(Arc::clone(&self.home));
+        self.command_runner.spares.all().push(Arc::clone(&self.home));
     }
 }
 

@@ -6,9 +6,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::workshop::{Job, Workshop};
+use crate::command_runner::{CommandRunner, Job};
 
-impl Workshop {
+impl CommandRunner {
     /// A `PYTHONPATH` that puts the same folders of `checkout` first, if any environment in sight needs one.
     pub(crate) fn python_path(&self, checkout: &Path, job: &Job) -> Option<OsString> {
         let main_tree = self.repository.common_dir().parent().map(Path::to_owned);

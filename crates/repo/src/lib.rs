@@ -7,6 +7,7 @@ mod advance;
 mod blobs;
 mod checked_out;
 mod checkout;
+mod command_runner;
 #[cfg(target_os = "linux")]
 mod confine;
 mod conversation;
@@ -15,13 +16,13 @@ mod editable;
 mod git;
 mod merging;
 pub mod objects;
+mod orphans;
 pub mod process;
 mod reading;
 mod refs;
 mod replace;
 mod repository;
 mod snapshots;
-mod strays;
 pub mod sync;
 mod trees;
 mod trunk;
@@ -30,21 +31,20 @@ mod unwatched;
 #[cfg(target_os = "linux")]
 mod watch;
 mod working;
-mod workshop;
 mod worktree;
 
 pub use activity::Activity;
 pub use advance::{Advance, Behind, Journal, Moved, Obstacle};
 pub use blobs::{Blobs, Revision};
 pub use checkout::{Checkout, Taken, remove_folder, temporary_folder, temporary_folder_in};
+pub use command_runner::{CommandRunner, Job};
 pub use discover::{common_dir, is_of_this_user, require_trusted};
 pub use git::{Git, cannot, entries};
 pub use merging::Merge;
+pub use orphans::end_orphans;
 pub use reading::{each_chunk, read_bounded, read_input};
 pub use replace::replace_file;
 pub use repository::{Caveat, Repository, Snapshot, Source, is_litter, write_file};
-pub use strays::end_strays;
-pub use workshop::{Job, Workshop};
 pub use worktree::{Entry, StashEntry, Status, WorkTree, changed_at, real_path, status_entry};
 
 #[cfg(target_os = "linux")]

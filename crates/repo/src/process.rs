@@ -74,34 +74,39 @@ impl Finished {
     }
 }
 
-enum Tug {
+enum Wakeup {
     Exited,
     Stop,
 }
 
 /// The end of a leash that goes with the command.
-pub struct Leash {
-    sender: Sender<Tug>,
-    receiver: Receiver<Tug>,
+pub struct CancelToken {
+    sender: Sender<Wakeup>,
+    receiver: Receiver<Wakeup>,
 }
 
 /// Stops its command when dropped, from any thread.
-pub struct Handle(Sender<Tug>);
+pub struct Handle(Sender<Wakeup>);
 
 impl Drop for Handle {
     fn drop(&mut self) {
         // Nobody listens once the command has ended.
-        let _ = self.0.send(Tug::Stop);
+        let _ = self.0.send(Wakeup::Stop);
     }
 }
 
-pub fn leash() -> (Handle, Leash) {
+pub fn cancel_token() -> (Handle, CancelToken) {
     let (sender, receiver) = mpsc::channel();
-    (Handle(sender.clone()), Leash { sender, receiver })
+    (Handle(sender.clone()), CancelToken { sender, receiver })
 }
 
-pub fn supervise(command: Command, log: &Path, timeout: Option<Duration>, leash: &Leash) -> Result<Finished> {
-    supervise_within(command, None, log, timeout, leash)
+pub fn supervise(
+    command: Command,
+    log: &Path,
+    timeout: Option<Duration>,
+    cancel_token: &CancelToken,
+) -> Result<Finished> {
+    supervise_within(command, None, log, timeout, cancel_token)
 }
 
 /// For output that is an answer to be read, in a `log` that is not kept.
@@ -109,9 +114,9 @@ pub fn supervise_unmasked(
     command: Command,
     log: &Path,
     timeout: Option<Duration>,
-    leash: &Leash,
+    cancel_token: &CancelToken,
 ) -> Result<Finished> {
-    run(command, Arc::default(), None, log, timeout, leash)
+    run(command, Arc::default(), None, log, timeout, cancel_token)
 }
 
 /// With `writable`, the command can write nowhere else.
@@ -120,11 +125,11 @@ pub(crate) fn supervise_within(
     writable: Option<&[PathBuf]>,
     log: &Path,
     timeout: Option<Duration>,
-    leash: &Leash,
+    cancel_token: &CancelToken,
 ) -> Result<Finished> {
     let own = command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?))));
     let secrets = Arc::new(secrets().with(own));
-    run(command, secrets, writable, log, timeout, leash)
+    run(command, secrets, writable, log, timeout, cancel_token)
 }
 
 fn run(
@@ -133,10 +138,10 @@ fn run(
     writable: Option<&[PathBuf]>,
     log: &Path,
     timeout: Option<Duration>,
-    leash: &Leash,
+    cancel_token: &CancelToken,
 ) -> Result<Finished> {
     let without_output = |ending| Ok(Finished { ending, tail: String::new(), secrets: Arc::clone(&secrets) });
-    if leash.receiver.try_recv().is_ok() {
+    if cancel_token.receiver.try_recv().is_ok() {
         return without_output(Ending::Stopped);
     }
     let failed = cannot("capture output in", log);
@@ -155,7 +160,7 @@ fn run(
     };
 
     let capture = Capture::start(reader, file, Arc::clone(&secrets));
-    let cut_short = end_group(Pid::from_child(&child), timeout, leash);
+    let cut_short = end_group(Pid::from_child(&child), timeout, cancel_token);
     let status = child.wait().map_err(&failed)?;
     let own =
         status.code().map_or_else(|| Ending::Killed(status.signal().unwrap_or_default()), Ending::Exited);
@@ -163,29 +168,29 @@ fn run(
 }
 
 /// Waits for the leader, the time limit or a stop, and then kills whatever is left of the group.
-fn end_group(leader: Pid, timeout: Option<Duration>, leash: &Leash) -> Option<Ending> {
-    let (sender, receiver) = (leash.sender.clone(), &leash.receiver);
+fn end_group(leader: Pid, timeout: Option<Duration>, cancel_token: &CancelToken) -> Option<Ending> {
+    let (sender, receiver) = (cancel_token.sender.clone(), &cancel_token.receiver);
     thread::spawn(move || {
         // The leader is not reaped here, so its id cannot be reused before the group is signalled.
         let wait = || waitid(WaitId::Pid(leader), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         let _ = rustix::io::retry_on_intr(wait);
-        let _ = sender.send(Tug::Exited);
+        let _ = sender.send(Wakeup::Exited);
     });
     let cut_short = match receiver.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
-        Ok(Tug::Exited) => None,
+        Ok(Wakeup::Exited) => None,
         Err(RecvTimeoutError::Timeout) => Some(Ending::TimedOut),
-        Ok(Tug::Stop) | Err(RecvTimeoutError::Disconnected) => Some(Ending::Stopped),
+        Ok(Wakeup::Stop) | Err(RecvTimeoutError::Disconnected) => Some(Ending::Stopped),
     };
     // A signal fails only when the group is already gone.
     let (mut cut_short, mut wait) = (cut_short, GRACE);
     let _ = kill_process_group(leader, if cut_short.is_some() { Signal::TERM } else { Signal::KILL });
     // The leader's exit is always taken off the leash, which the next command may use.
     while cut_short.is_some() {
-        let tug = receiver.recv_timeout(wait);
+        let wakeup = receiver.recv_timeout(wait);
         let _ = kill_process_group(leader, Signal::KILL);
-        match tug {
-            Ok(Tug::Exited) => break,
-            Ok(Tug::Stop) => cut_short = Some(Ending::Stopped),
+        match wakeup {
+            Ok(Wakeup::Exited) => break,
+            Ok(Wakeup::Stop) => cut_short = Some(Ending::Stopped),
             Err(_) => wait = Duration::MAX,
         }
     }

@@ -10,7 +10,7 @@ use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::tokens::{Role, Token};
 use sameworld_engine::{Site, World};
-use sameworld_repo::process::{Leash, leash};
+use sameworld_repo::process::{CancelToken, cancel_token};
 
 use crate::Description;
 
@@ -98,12 +98,12 @@ pub struct Session<'a> {
     /// The whole verdict, if it does not accept.
     pub(crate) refusal: Option<Box<Verdict>>,
     /// Stops the commands that an operation runs.
-    pub(crate) leash: Option<&'a Leash>,
+    pub(crate) cancel_token: Option<&'a CancelToken>,
 }
 
 impl<'a> Session<'a> {
     pub fn new(world: &'a mut World, caller: &'a Caller, site: &'a Site, folder: Option<&'a Path>) -> Self {
-        Self { world, caller, site, folder, decision: None, refusal: None, leash: None }
+        Self { world, caller, site, folder, decision: None, refusal: None, cancel_token: None }
     }
 
     pub(crate) fn agent(&self) -> &'a AgentId {
@@ -121,9 +121,9 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub(crate) fn on_leash<T>(&mut self, work: impl FnOnce(&mut Self, &Leash) -> T) -> T {
-        let (_handle, own) = leash();
-        work(self, self.leash.unwrap_or(&own))
+    pub(crate) fn on_leash<T>(&mut self, work: impl FnOnce(&mut Self, &CancelToken) -> T) -> T {
+        let (_handle, own) = cancel_token();
+        work(self, self.cancel_token.unwrap_or(&own))
     }
 
     pub(crate) fn decided(&mut self, verdict: &Verdict) {

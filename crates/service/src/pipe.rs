@@ -8,7 +8,7 @@ use std::path::Path;
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::{Durability, Site, World};
-use sameworld_repo::process::Leash;
+use sameworld_repo::process::CancelToken;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -31,7 +31,7 @@ pub struct Pipe<'a> {
     pub folder: &'a Path,
     /// Who acts when a request names nobody.
     pub agent: AgentId,
-    pub leash: Leash,
+    pub cancel_token: CancelToken,
 }
 
 impl Pipe<'_> {
@@ -64,7 +64,7 @@ impl Pipe<'_> {
         let caller = Caller::trusted(Some(agent.map_or(Ok(self.agent.clone()), |name| name.parse())?));
         let run = |world: &mut World| {
             let mut session = Session::new(world, &caller, self.site, Some(self.folder));
-            session.leash = Some(&self.leash);
+            session.cancel_token = Some(&self.cancel_token);
             call.call(&mut session)
         };
         let durability = match operation.kind {
@@ -74,6 +74,6 @@ impl Pipe<'_> {
         };
         // A group of one takes the store's lock once, and keeps its rows for the next.
         let unless_probing = |world: &mut World| Some(run(world)).filter(|_| !world.must_run_alone());
-        self.world.together(durability, unless_probing)?.unwrap_or_else(|| run(&mut self.world))
+        self.world.in_group_commit(durability, unless_probing)?.unwrap_or_else(|| run(&mut self.world))
     }
 }

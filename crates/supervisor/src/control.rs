@@ -43,11 +43,11 @@ pub fn latest_run(site: &Site, plan_file: Option<&Path>) -> Result<Option<Name>>
 }
 
 /// Held by a run's one supervisor. It dies with its process.
-pub struct Helm {
+pub struct RunControl {
     _lock: File,
 }
 
-impl Helm {
+impl RunControl {
     /// `None` if a supervisor is at work.
     pub fn take(site: &Site, world: &Name) -> Result<Option<Self>> {
         let path = folder_of(site, world).join(LOCK);
@@ -71,8 +71,8 @@ impl Helm {
     /// A process that a killed supervisor was just starting holds the lock for a moment longer.
     pub(crate) fn insist(site: &Site, world: &Name) -> Result<Self> {
         for _ in 0..20 {
-            if let Some(helm) = Self::take(site, world)? {
-                return Ok(helm);
+            if let Some(run_control) = Self::take(site, world)? {
+                return Ok(run_control);
             }
             std::thread::sleep(LOOK_EVERY);
         }
@@ -87,7 +87,7 @@ pub enum Delivery {
     /// The run's supervisor has it.
     Live,
     /// No supervisor is at work, so the caller is the one to carry it out.
-    Unattended(Helm),
+    Unattended(RunControl),
 }
 
 pub fn ask(
@@ -118,7 +118,7 @@ pub fn ask(
         let error = Error::input(format!("{name} cannot run, because it needs {cause}, which was given up"));
         return Err(error.hint(format!("run `sameworld reopen {cause} --world {}`", world.name())));
     }
-    if is_node && Helm::take(site, world.name())?.is_some() {
+    if is_node && RunControl::take(site, world.name())?.is_some() {
         return Err(Error::input(format!("{agent} is a node of {}, which is not running", world.name()))
             .hint("leave out --agent"));
     }
@@ -129,8 +129,8 @@ pub fn ask(
     // The supervisor may be just about to end.
     let began = Instant::now();
     while began.elapsed() < LONGEST_WAIT && !has_seen(world, seq)? {
-        if let Some(helm) = Helm::take(site, world.name())? {
-            return Ok(Delivery::Unattended(helm));
+        if let Some(run_control) = RunControl::take(site, world.name())? {
+            return Ok(Delivery::Unattended(run_control));
         }
         std::thread::sleep(LOOK_EVERY);
     }

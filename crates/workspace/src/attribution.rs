@@ -9,11 +9,11 @@ use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Call, Command, Note, Party, Presence, Version, Via};
 use sameworld_core::{Result, limits};
 use sameworld_guard::attribution;
-use sameworld_guard::stake::presence;
+use sameworld_guard::uncommitted::presence;
 
 use super::submodule::Submodule;
+use super::transaction::WorkspaceTxn;
 use super::versions;
-use super::visit::Visit;
 
 /// The id of the one call that stands for all that an agent has left running.
 const BACKGROUND: &str = "background";
@@ -28,18 +28,19 @@ pub fn has_missed_survey(ledger: &Ledger, agent: &AgentId, workspace: &str) -> R
     Ok(calls.iter().any(|call| call.agent == *agent && call.workspace == workspace && call.id == UNSURVEYED))
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Who gave a file this version. A call that still waited for permission did not.
     pub fn author(&self, path: &RepoPath, version: &Version) -> (Party, Via) {
         let changed = self.changed_at(path);
-        let start = |call: &Call| Some(self.ledger.now().before(self.report_of(call)??));
+        let start = |call: &Call| Some(self.ledger.now().before(self.duration_if_ended(call)??));
         let was_waiting = |call: &Call| {
             start(call).zip(changed).is_some_and(|(start, at)| at.after(limits::REPORT_DELAY) < start)
         };
         let is_midway = |call: &Call| {
             changed.is_some_and(|at| {
                 at.since(start(call).unwrap_or(call.since)) > limits::COMMAND_EDGE
-                    && (self.report_of(call).is_none() || self.ledger.now().since(at) > limits::COMMAND_EDGE)
+                    && (self.duration_if_ended(call).is_none()
+                        || self.ledger.now().since(at) > limits::COMMAND_EDGE)
             })
         };
         self.author_among(self.calls.iter().filter(|call| !was_waiting(call)), path, version, is_midway)
@@ -50,7 +51,7 @@ impl Visit<'_, '_> {
         let changed = self.changed_in_submodule(path);
         // Its time is then that of a later change.
         let has_changed_since =
-            || self.state().file(&self.place.id, path).ok().flatten().is_some_and(|it| it.seq > 0);
+            || self.state().file(&self.checkout.id, path).ok().flatten().is_some_and(|it| it.seq > 0);
         if changed.is_some() && has_changed_since() {
             return Party::person();
         }
@@ -68,13 +69,13 @@ impl Visit<'_, '_> {
         let mut calls: Vec<Call> = running.cloned().collect();
         // No survey need have come between a change in a submodule and now.
         if let Some(at) = self.changed_in_submodule(path) {
-            let Some(past) = self.place.past.during(at, at.after(CLOCK_TICK)) else {
+            let Some(past) = self.checkout.past.during(at, at.after(CLOCK_TICK)) else {
                 return (Party::unseen(), Via::Outside);
             };
             calls.retain(|call| call.command.is_none() || call.since <= at.after(CLOCK_TICK));
             calls.extend(past);
         }
-        let lapsed = Vec::from_iter(self.lapsed.iter().filter(|call| self.report_of(call).is_none()));
+        let lapsed = Vec::from_iter(self.lapsed.iter().filter(|call| self.duration_if_ended(call).is_none()));
         let changed = if lapsed.is_empty() { None } else { self.changed_at(path) };
         // With no survey at its start, a command meets changes that are older than itself.
         if lapsed.iter().any(|call| call.id == UNSURVEYED) {
@@ -98,13 +99,13 @@ impl Visit<'_, '_> {
     }
 
     fn changed_at(&self, path: &RepoPath) -> Option<Timestamp> {
-        versions::changed_at(&self.place.tree.path_of(path)).map(Timestamp::from)
+        versions::changed_at(&self.checkout.tree.path_of(path)).map(Timestamp::from)
     }
 
     /// Of a file that is gone, its folder tells. So does a folder that was moved with it.
     fn changed_in_submodule(&self, path: &RepoPath) -> Option<Timestamp> {
         let (top, file) =
-            (Submodule::around(&self.place.tree, path)?.tree.top, self.place.tree.path_of(path));
+            (Submodule::around(&self.checkout.tree, path)?.tree.top, self.checkout.tree.path_of(path));
         let moved = file.ancestors().take_while(|it| *it != top).filter(|it| versions::was_only_renamed(it));
         let changed = file.ancestors().find_map(versions::changed_at);
         moved.filter_map(versions::changed_at).chain(changed).max().map(Timestamp::from)
@@ -113,10 +114,10 @@ impl Visit<'_, '_> {
     /// For a call that is over. If this fails, what it changed unsurveyed is protected as a person's.
     pub fn remember(&self, call: &Call) {
         let Some(command) = call.command.as_ref().filter(|it| it.changes_files()) else { return };
-        if self.place.tree.has_submodules() {
-            let is_background = command.is_background || self.report_of(call).is_none();
+        if self.checkout.tree.has_submodules() {
+            let is_background = command.is_background || self.duration_if_ended(call).is_none();
             let command = Some(Command { is_background, unlisted: Vec::new(), ..command.clone() });
-            let _ = self.place.past.add(&Call {
+            let _ = self.checkout.past.add(&Call {
                 until: call.until.min(self.ledger.now()),
                 command,
                 ..call.clone()
@@ -125,9 +126,9 @@ impl Visit<'_, '_> {
     }
 
     /// Set if `call` reports just now: how long it ran, if the host says so.
-    fn report_of(&self, call: &Call) -> Option<Option<Duration>> {
-        let report = self.report.as_ref().filter(|it| call.agent == *self.agent && call.id == it.call)?;
-        Some(report.duration)
+    fn duration_if_ended(&self, call: &Call) -> Option<Option<Duration>> {
+        let ended = self.ended.as_ref().filter(|it| call.agent == *self.agent && call.id == it.call)?;
+        Some(ended.duration)
     }
 
     pub fn begin_background(&mut self) {
@@ -151,10 +152,10 @@ impl Visit<'_, '_> {
     /// After a survey. What runs in the background is remembered until its session is over.
     pub fn drop_lapsed_calls(&mut self) -> Result<()> {
         for call in std::mem::take(&mut self.lapsed) {
-            let is_in_session = |visit: &Self| -> Result<bool> {
-                Ok(visit.state().members()?.iter().any(|(agent, member)| {
+            let is_in_session = |txn: &Self| -> Result<bool> {
+                Ok(txn.state().members()?.iter().any(|(agent, member)| {
                     agent.session() == call.agent.session()
-                        && (agent == visit.agent || presence(member, visit.ledger.now()) != Presence::Left)
+                        && (agent == txn.agent || presence(member, txn.ledger.now()) != Presence::Left)
                 }))
             };
             if call.id == BACKGROUND && is_in_session(self)? {

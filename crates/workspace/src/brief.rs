@@ -12,7 +12,7 @@ use sameworld_guard::overwrite::still_lost;
 use sameworld_guard::text;
 
 use super::Guard;
-use super::visit::{Visit, work_in};
+use super::transaction::{WorkspaceTxn, work_in};
 
 const LISTED_FILES: usize = 12;
 const BRIEF_DIFF_LINES: usize = 60;
@@ -21,14 +21,14 @@ impl Guard<'_> {
     /// What others changed in the files that the agent has read. Its view takes in exactly what this holds.
     pub fn brief(&mut self) -> Result<FileBrief> {
         let (mut brief, mut room) = (FileBrief::default(), limits::ANSWER_BYTES * 3 / 4);
-        for place in self.places()? {
-            self.at(&place, |visit| visit.brief(&mut brief, &mut room))?;
+        for checkout in self.used_checkouts()? {
+            self.at(&checkout, |txn| txn.brief(&mut brief, &mut room))?;
         }
         Ok(brief)
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     fn brief(&mut self, brief: &mut FileBrief, room: &mut usize) -> Result<()> {
         for debt in self.debts(|_| true)? {
             let path = RepoPath::from(debt.subject.trim_start_matches("file:"));
@@ -38,11 +38,11 @@ impl Visit<'_, '_> {
             brief.files.push(FileNews { path, by: debt.by, message: debt.message, diff });
         }
         for (path, sight) in self.drifted()? {
-            let looked = self.look(&path)?;
-            let belief = self.belief(&sight, &looked.text);
-            let comparison = looked.beside(self.agent, Some(&belief));
+            let observed = self.look(&path)?;
+            let seen_text = self.seen_text(&sight, &observed.text);
+            let comparison = observed.beside(self.agent, Some(&seen_text));
             let changes = comparison.changes();
-            let (diff, is_whole) = if looked.text.exists() {
+            let (diff, is_whole) = if observed.text.exists() {
                 comparison.diff(&changes, BRIEF_DIFF_LINES)
             } else {
                 (String::new(), true)
@@ -53,7 +53,7 @@ impl Visit<'_, '_> {
                 continue;
             };
             *room = left;
-            let note = self.sighting(self.agent, &looked, &belief.after_diff(&looked.text), None)?;
+            let note = self.sighting(self.agent, &observed, &seen_text.after_diff(&observed.text), None)?;
             self.note(note);
             brief.files.push(FileNews {
                 by: comparison.authors(&changes).first().map(Party::name),
@@ -70,9 +70,9 @@ impl Visit<'_, '_> {
     pub(crate) fn debts(&mut self, is_chosen: impl Fn(&RepoPath) -> bool) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for (path, debt) in
-            self.state().debts(self.agent, &self.place.id)?.into_iter().filter(|(path, _)| is_chosen(path))
+            self.state().debts(self.agent, &self.checkout.id)?.into_iter().filter(|(path, _)| is_chosen(path))
         {
-            let (before, now) = (self.place.versions.load(&debt.before), self.look(&path)?.text);
+            let (before, now) = (self.checkout.versions.load(&debt.before), self.look(&path)?.text);
             // Without the text, only its return as a whole shows that nothing is gone.
             let lost = if before.is_opaque() {
                 text::hunks(&before, &now)
@@ -105,7 +105,7 @@ impl Visit<'_, '_> {
         let mut lines = Vec::from_iter(self.branch_change()?.map(|finding| finding.message));
         self.see_branch(self.agent)?;
         self.note(Note::Briefed);
-        for (party, files) in work_in(self.state(), &self.place.id)?.iter().take(limits::FILE_ORIGINS) {
+        for (party, files) in work_in(self.state(), &self.checkout.id)?.iter().take(limits::FILE_ORIGINS) {
             let whose = if party.is(self.agent) {
                 "Your uncommitted work".to_owned()
             } else {

@@ -12,17 +12,17 @@ use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
-use sameworld_engine::{Examined, Site};
+use sameworld_engine::{PrecomputedLayers, Site};
 use sameworld_guard::authors::Authorship;
-use sameworld_guard::stake::{Relation, presence};
-use sameworld_repo::process::Leash;
+use sameworld_guard::uncommitted::{Relation, presence};
+use sameworld_repo::process::CancelToken;
 use sameworld_repo::{Repository, Snapshot};
 use sameworld_verify::checks::{self, CheckRequest, Reuse, interrupted, judgement_of};
-use sameworld_verify::evidence::Desk;
+use sameworld_verify::evidence::CheckedSource;
 
 use super::attribution::has_missed_survey;
-use super::place::Place;
-use super::visit::Visit;
+use super::live_checkout::LiveCheckout;
+use super::transaction::WorkspaceTxn;
 use super::{Answer, Guard};
 
 const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
@@ -47,13 +47,13 @@ struct Faults {
 }
 
 impl Faults {
-    fn examined(self) -> Examined {
+    fn precomputed(self) -> PrecomputedLayers {
         let (reviews, failures): (Vec<_>, _) = self.findings.into_iter().partition(Finding::needs_review);
         let (protected, lost_tests) = reviews.into_iter().partition(|it| it.code == Code::ProtectedPath);
-        Examined {
+        PrecomputedLayers {
             protected,
             evidence: judgement_of(failures, true).with_review(lost_tests),
-            ..Examined::default()
+            ..PrecomputedLayers::default()
         }
     }
 
@@ -77,7 +77,7 @@ impl Faults {
 
 impl Guard<'_> {
     /// With `is_final` unset, it only judges: the agent reports now and stops later.
-    pub fn stop(&mut self, is_final: bool, leash: &Leash) -> Result<Answer> {
+    pub fn stop(&mut self, is_final: bool, cancel_token: &CancelToken) -> Result<Answer> {
         let agent = &self.agent.clone();
         let Some(member) = self.world.inspect(|ledger, _| ledger.state().member(agent))? else {
             return Ok(Answer::default());
@@ -86,9 +86,10 @@ impl Guard<'_> {
             self.end_calls()?;
         }
         let (mut answer, mut patience) = (Answer::default(), 0);
-        for place in self.places()? {
-            if let Some((verdict, holds)) =
-                self.judge_work(&place, leash)?.filter(|(it, holds)| !it.is_accepted() && *holds >= patience)
+        for checkout in self.used_checkouts()? {
+            if let Some((verdict, holds)) = self
+                .judge_work(&checkout, cancel_token)?
+                .filter(|(it, holds)| !it.is_accepted() && *holds >= patience)
             {
                 (answer.refusal, patience) = (Some(verdict), holds);
             }
@@ -98,28 +99,28 @@ impl Guard<'_> {
             let why = list(verdict.findings().map(|it| format!("{} ({})", it.message, it.fix)), 3);
             answer.warnings.push(format!("sameworld let {agent} stop, but its work is not done: {why}"));
         }
-        self.at(&Rc::clone(&self.home), |visit| {
+        self.at(&Rc::clone(&self.home), |txn| {
             let is_enforced =
-                visit.state().policy()?.gate.mode == Mode::Enforce && !visit.state().is_observing()?;
+                txn.state().policy()?.gate.mode == Mode::Enforce && !txn.state().is_observing()?;
             // It is about to report work that is no longer there.
             let is_misled =
-                visit.state().notices(agent)?.iter().any(|notice| notice.code == NoticeCode::Undone);
+                txn.state().notices(agent)?.iter().any(|notice| notice.code == NoticeCode::Undone);
             if is_final
                 && is_enforced
                 && is_misled
                 && answer.refusal.is_none()
                 && member.holds < limits::HELD_STOPS
             {
-                answer.context = visit.deliver()?;
+                answer.context = txn.deliver()?;
             }
             if answer.refusal.is_some() || !answer.context.is_empty() {
-                visit.note(Note::Held);
+                txn.note(Note::Held);
             } else if is_final {
-                if let Some(to) = visit.parent_of(agent)?.filter(|_| unfinished.is_some()) {
-                    visit.note(Note::HandedOver { to });
+                if let Some(to) = txn.parent_of(agent)?.filter(|_| unfinished.is_some()) {
+                    txn.note(Note::HandedOver { to });
                 }
-                visit.note(Note::Done);
-                visit.note(Note::Presence(if agent.subagent().is_some() {
+                txn.note(Note::Done);
+                txn.note(Note::Presence(if agent.subagent().is_some() {
                     Presence::Left
                 } else {
                     Presence::Idle
@@ -131,45 +132,50 @@ impl Guard<'_> {
     }
 
     /// `None` if the agent has changed nothing there. With the verdict comes how often it may hold the agent.
-    fn judge_work(&mut self, place: &Place, leash: &Leash) -> Result<Option<(Verdict, u32)>> {
+    fn judge_work(
+        &mut self,
+        checkout: &LiveCheckout,
+        cancel_token: &CancelToken,
+    ) -> Result<Option<(Verdict, u32)>> {
         let agent = &self.agent;
         let has_worked = self.world.inspect(|ledger, _| {
-            Ok(!ledger.state().touched(agent, &place.id)?.is_empty()
-                || has_missed_survey(ledger, agent, &place.id)?)
+            Ok(!ledger.state().touched(agent, &checkout.id)?.is_empty()
+                || has_missed_survey(ledger, agent, &checkout.id)?)
         })?;
         if !has_worked {
             return Ok(None);
         }
-        let scan = self.scan(place);
-        let (act, base, policy) = self.at(place, |visit| {
-            scan.iter().try_for_each(|scan| visit.survey(scan))?;
+        let scan = self.scan(checkout);
+        let (act, base, policy) = self.at(checkout, |txn| {
+            scan.iter().try_for_each(|scan| txn.survey(scan))?;
             let act = HookCall {
                 name: "stop".to_owned(),
-                files: visit.own_files()?,
-                stale: visit.debts(|_| true)?,
+                files: txn.own_files()?,
+                stale: txn.debts(|_| true)?,
                 ..HookCall::default()
             };
-            Ok((act, visit.seat(visit.agent)?.base, visit.state().policy()?))
+            Ok((act, txn.seat(txn.agent)?.base, txn.state().policy()?))
         })?;
         // After a switch or a reset, an earlier base may be no ancestor any more.
-        let is_below =
-            |base: &String| place.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base);
+        let is_below = |base: &String| {
+            checkout.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base)
+        };
         let faults = match scan.map(|scan| base.filter(is_below).or(scan.commit)) {
             _ if !policy.checks.values().any(|check| check.required) => None,
             Ok(None) => None,
-            Ok(Some(base)) => match self.run_checks(place, &base, &policy, leash) {
+            Ok(Some(base)) => match self.run_checks(checkout, &base, &policy, cancel_token) {
                 Err(error) if error.message == interrupted().message => Some(Faults::unfinished()),
                 faults => faults?,
             },
             Err(error) => Some(Faults::unchecked(&error)),
         };
         let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
-        let examined = faults.map_or_else(Examined::default, Faults::examined);
-        self.at(place, |visit| {
-            let verdict = visit.submit(act, &Proposal::default(), &examined)?;
+        let precomputed = faults.map_or_else(PrecomputedLayers::default, Faults::precomputed);
+        self.at(checkout, |txn| {
+            let verdict = txn.submit(act, &Proposal::default(), &precomputed)?;
             let is_mendable = is_own_doing || verdict.findings().any(|it| it.code == Code::StaleRead);
             let patience = match is_mendable {
-                _ if visit.is_out_of_calls(&policy)? => 0,
+                _ if txn.is_out_of_calls(&policy)? => 0,
                 true => limits::HELD_STOPS,
                 false => limits::HELD_STOPS_BRIEFLY,
             };
@@ -180,17 +186,21 @@ impl Guard<'_> {
     /// `None` if nothing of the agent's is left in the tree.
     fn run_checks(
         &mut self,
-        place: &Place,
+        checkout: &LiveCheckout,
         base: &str,
         policy: &Policy,
-        leash: &Leash,
+        cancel_token: &CancelToken,
     ) -> Result<Option<Faults>> {
-        let desk = Desk::around(&place.tree.top, &Site::find(&place.tree.top, Some(&self.store))?, policy)?;
-        let (repository, agent) = (&desk.repository, self.agent.clone());
-        let (base, current) = (repository.snapshot(base)?, desk.snapshot(policy)?);
+        let checked_source = CheckedSource::around(
+            &checkout.tree.top,
+            &Site::find(&checkout.tree.top, Some(&self.store))?,
+            policy,
+        )?;
+        let (repository, agent) = (&checked_source.repository, self.agent.clone());
+        let (base, current) = (repository.snapshot(base)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
         let Shares { own, is_shared, has_new_files } =
-            self.at(place, |visit| visit.shares(repository, changes))?;
+            self.at(checkout, |txn| txn.shares(repository, changes))?;
         if own.is_empty() {
             return Ok(None);
         }
@@ -198,12 +208,12 @@ impl Guard<'_> {
             policy.checks.iter().filter(|(_, check)| check.required).map(|(name, _)| name.clone()).collect();
         let mut examine = |snapshot: &Snapshot, base: Option<&Snapshot>| -> Result<Vec<Finding>> {
             let request = CheckRequest { agent: &agent, names: &names, snapshot, base, reuse: Reuse::Any };
-            let mut examination = checks::check(self.world, &desk, &request, leash)?;
+            let mut examination = checks::check(self.world, &checked_source, &request, cancel_token)?;
             // A stored failure is worded differently, and a refusal must be the same on a retry.
             if examination.verdict.findings().next().is_some()
                 && examination.receipts.iter().any(|used| !used.reused)
             {
-                examination = checks::check(self.world, &desk, &request, leash)?;
+                examination = checks::check(self.world, &checked_source, &request, cancel_token)?;
             }
             Ok(examination.verdict.findings().cloned().collect())
         };
@@ -235,17 +245,17 @@ impl Guard<'_> {
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// The files that the agent has changed since it was last done, and not committed.
     fn own_files(&self) -> Result<Vec<RepoPath>> {
         let mut files = Vec::new();
         for (path, _) in self
             .state()
-            .touched(self.agent, &self.place.id)?
+            .touched(self.agent, &self.checkout.id)?
             .into_iter()
-            .filter(|_| !self.place.is_integrating())
+            .filter(|_| !self.checkout.is_integrating())
         {
-            let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
+            let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
             files.extend(
                 marks
                     .iter()
@@ -282,15 +292,15 @@ impl Visit<'_, '_> {
             self.state().members()?.into_iter().filter(|(other, _)| other.session() != self.agent.session())
         {
             shares.is_shared |= presence(&member, self.ledger.now()) != Presence::Left
-                && self.state().seat(&other, &self.place.id)?.is_some();
+                && self.state().seat(&other, &self.checkout.id)?.is_some();
         }
         for change in changes {
-            let record = self.state().file(&self.place.id, &change.path)?.unwrap_or_default();
+            let record = self.state().file(&self.checkout.id, &change.path)?.unwrap_or_default();
             let (mut own, mut has_others) = (BTreeSet::<&Party>::new(), false);
             for mark in &record.marks {
                 match self.relation(&mark.by)? {
                     Relation::Own | Relation::Doubtful { .. } => drop(own.insert(&mark.by)),
-                    Relation::Person if !mark.is_open() || self.place.is_setup_file(&change.path) => {}
+                    Relation::Person if !mark.is_open() || self.checkout.is_setup_file(&change.path) => {}
                     Relation::Person if change.before.is_none() => shares.has_new_files = true,
                     _ => has_others = true,
                 }
@@ -299,8 +309,8 @@ impl Visit<'_, '_> {
                 shares.is_shared |= has_others;
                 continue;
             }
-            let old = self.place.text_of(&change.path, &record, change.before.as_ref());
-            let new = self.place.recorded_text(&change.path, &record);
+            let old = self.checkout.text_of(&change.path, &record, change.before.as_ref());
+            let new = self.checkout.recorded_text(&change.path, &record);
             let marks: Vec<&Mark> = record.marks.iter().collect();
             let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party));
             shares.is_shared |= has_others && (part.version != new.version || new.is_opaque());
@@ -310,7 +320,7 @@ impl Visit<'_, '_> {
                     let mode = change.after.as_ref().map_or("100644", |version| &version.mode).to_owned();
                     let after = Some(FileVersion {
                         mode,
-                        hash: self.place.tree.store_blob_in(snapshots, &change.path, bytes)?,
+                        hash: self.checkout.tree.store_blob_in(snapshots, &change.path, bytes)?,
                     });
                     shares.own.push(FileChange { after, ..change });
                 }

@@ -9,11 +9,11 @@ mod done;
 pub mod file_tools;
 mod files;
 mod identity;
+mod live_checkout;
 mod modes;
 mod moment;
 mod past;
 pub mod patches;
-mod place;
 mod recovery;
 mod release;
 mod secrets;
@@ -21,8 +21,8 @@ mod session;
 mod shell;
 mod status;
 mod submodule;
+mod transaction;
 mod versions;
-mod visit;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -51,8 +51,8 @@ pub use shell::Line;
 pub use status::status;
 pub(crate) use versions::Versions;
 
-use place::Place;
-use visit::Visit;
+use live_checkout::LiveCheckout;
+use transaction::WorkspaceTxn;
 
 /// One agent's events, in one repository.
 pub struct Guard<'w> {
@@ -60,7 +60,7 @@ pub struct Guard<'w> {
     agent: AgentId,
     /// Where its relative paths start.
     folder: PathBuf,
-    home: Rc<Place>,
+    home: Rc<LiveCheckout>,
     store: PathBuf,
 }
 
@@ -164,7 +164,7 @@ impl<'w> Guard<'w> {
         folder: &Path,
         host_settings: &'static [&'static str],
     ) -> Self {
-        let home = Rc::new(Place::new(tree, store, host_settings));
+        let home = Rc::new(LiveCheckout::new(tree, store, host_settings));
         Self { world, agent, folder: real_path(folder), home, store: store.to_owned() }
     }
 
@@ -188,76 +188,82 @@ impl<'w> Guard<'w> {
 
     /// Takes a call that only costs through the gate.
     fn charge(&mut self, call: &ToolCall) -> Result<Answer> {
-        let bill = self.bill(call)?;
-        if bill.spends.is_empty() {
+        let charges = self.charges(call)?;
+        if charges.spends.is_empty() {
             return Ok(Answer::default());
         }
         let intent = Intent::Hook(HookCall { name: call.name(), ..HookCall::default() });
         self.world
-            .propose(&Viewer::standing(self.agent.clone()), &Proposal { intent, ..bill })
+            .propose(&Viewer::standing(self.agent.clone()), &Proposal { intent, ..charges })
             .map(Answer::of)
     }
 
     /// A proposal with one unit of each budget that counts this call.
-    fn bill(&mut self, call: &ToolCall) -> Result<Proposal> {
-        let mut bill = sameworld_engine::tools::bill(&self.world.policy_in_force()?, &call.names)?;
-        if call.may_repeat && !bill.spends.is_empty() {
-            bill.id = Some(format!("call-{}", digest(&[self.agent.as_str(), &call.id])).parse()?);
+    fn charges(&mut self, call: &ToolCall) -> Result<Proposal> {
+        let mut charges = sameworld_engine::tools::bill(&self.world.policy_in_force()?, &call.names)?;
+        if call.may_repeat && !charges.spends.is_empty() {
+            charges.id = Some(format!("call-{}", digest(&[self.agent.as_str(), &call.id])).parse()?);
         }
-        Ok(bill)
+        Ok(charges)
     }
 
     /// The workspace of this repository that holds `path`, which comes from `real_path`.
-    fn place_of(&self, path: &Path) -> Option<Rc<Place>> {
+    fn checkout_of(&self, path: &Path) -> Option<Rc<LiveCheckout>> {
         match WorkTree::around(path).filter(|tree| tree.common_dir == self.home.tree.common_dir)? {
             tree if tree == self.home.tree => Some(Rc::clone(&self.home)),
-            tree => Some(Rc::new(Place::new(tree, &self.store, self.home.host_settings))),
+            tree => Some(Rc::new(LiveCheckout::new(tree, &self.store, self.home.host_settings))),
         }
     }
 
-    /// Like [`Self::place_of`]. The files of a submodule with no store of its own count as ours.
-    fn holder_of(&self, path: &Path) -> Option<Rc<Place>> {
-        self.place_of(path).or_else(|| {
+    /// Like [`Self::checkout_of`]. The files of a submodule with no store of its own count as ours.
+    fn holder_of(&self, path: &Path) -> Option<Rc<LiveCheckout>> {
+        self.checkout_of(path).or_else(|| {
             let inner =
                 WorkTree::around(path).filter(|tree| !tree.common_dir.join(FOLDER_IN_GIT).exists())?;
             self.holder_of(&inner.superproject()?.top)
         })
     }
 
-    fn linked_places(&self) -> Vec<Rc<Place>> {
+    fn linked_checkouts(&self) -> Vec<Rc<LiveCheckout>> {
         let tops = self.home.tree.linked_tops();
-        tops.iter().filter_map(|top| self.place_of(top).filter(|place| place.tree.top == *top)).collect()
+        tops.iter()
+            .filter_map(|top| self.checkout_of(top).filter(|checkout| checkout.tree.top == *top))
+            .collect()
     }
 
     /// The workspaces that the agent has worked in and that are still there, its present one first.
-    fn places(&mut self) -> Result<Vec<Rc<Place>>> {
+    fn used_checkouts(&mut self) -> Result<Vec<Rc<LiveCheckout>>> {
         let (agent, home) = (&self.agent, &self.home.id);
         let others = self.world.inspect(|ledger, _| {
             Ok(Vec::from_iter(ledger.state().seats(agent)?.into_iter().filter(|(id, _)| id != home)))
         })?;
         let mut places = vec![Rc::clone(&self.home)];
         for (id, _) in others {
-            places.extend(self.place_named(&id)?);
+            places.extend(self.checkout_named(&id)?);
         }
         Ok(places)
     }
 
-    fn place_named(&mut self, id: &str) -> Result<Option<Rc<Place>>> {
+    fn checkout_named(&mut self, id: &str) -> Result<Option<Rc<LiveCheckout>>> {
         if self.home.id == id {
             return Ok(Some(Rc::clone(&self.home)));
         }
         let known = self.world.inspect(|ledger, _| ledger.state().workspace(id))?.unwrap_or_default();
         let trees = checkouts::candidates(&self.home.tree.common_dir, &known);
         Ok(trees
-            .map(|tree| Place::new(tree, &self.store, self.home.host_settings))
-            .find(|place| place.id == id)
+            .map(|tree| LiveCheckout::new(tree, &self.store, self.home.host_settings))
+            .find(|checkout| checkout.id == id)
             .map(Rc::new))
     }
 
     /// Does `work` in one workspace as the world's only writer.
-    fn at<T>(&mut self, place: &Place, work: impl FnOnce(&mut Visit) -> Result<T>) -> Result<T> {
+    fn at<T>(
+        &mut self,
+        checkout: &LiveCheckout,
+        work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
+    ) -> Result<T> {
         let agent = &self.agent;
-        self.world.change(Durability::Deferred, |ledger| Visit::run(ledger, place, agent, work))
+        self.world.change(Durability::Deferred, |ledger| WorkspaceTxn::run(ledger, checkout, agent, work))
     }
 }
 
@@ -268,18 +274,18 @@ impl ToolCall {
 }
 
 /// Sorts `items` by workspace, in the order in which those first appear.
-fn by_place<T>(items: impl IntoIterator<Item = (Rc<Place>, T)>) -> Vec<(Rc<Place>, Vec<T>)> {
-    let mut groups: Vec<(Rc<Place>, Vec<T>)> = Vec::new();
-    for (place, item) in items {
-        match groups.iter_mut().find(|(known, _)| known.id == place.id) {
+fn by_checkout<T>(items: impl IntoIterator<Item = (Rc<LiveCheckout>, T)>) -> Vec<(Rc<LiveCheckout>, Vec<T>)> {
+    let mut groups: Vec<(Rc<LiveCheckout>, Vec<T>)> = Vec::new();
+    for (checkout, item) in items {
+        match groups.iter_mut().find(|(known, _)| known.id == checkout.id) {
             Some((_, group)) => group.push(item),
-            None => groups.push((place, vec![item])),
+            None => groups.push((checkout, vec![item])),
         }
     }
     groups
 }
 
 /// Claims matter only while the machine runs, so only a spend waits for the disk.
-fn durability(bill: &Proposal) -> Durability {
-    if bill.spends.is_empty() { Durability::Deferred } else { Durability::Synced }
+fn durability(charges: &Proposal) -> Durability {
+    if charges.spends.is_empty() { Durability::Deferred } else { Durability::Synced }
 }

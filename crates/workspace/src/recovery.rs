@@ -17,14 +17,14 @@ use sameworld_core::work::{Change, FileStep, Mode, Party, Via};
 use sameworld_core::{Error, Result};
 use sameworld_engine::proposals::submit;
 use sameworld_guard::overwrite::without;
-use sameworld_guard::stake::is_hand_kept;
 use sameworld_guard::text::Text;
+use sameworld_guard::uncommitted::is_hand_kept;
 use sameworld_repo::real_path;
 use sameworld_store::Durability;
 
-use super::files::Looked;
-use super::place::blob_behind;
-use super::visit::Visit;
+use super::files::ObservedFile;
+use super::live_checkout::blob_behind;
+use super::transaction::WorkspaceTxn;
 use super::{Guard, versions};
 
 const OWNER_ONLY: u32 = 0o100_600;
@@ -44,17 +44,17 @@ impl Guard<'_> {
         files: &[PathBuf],
         id: Option<Label>,
     ) -> Result<Verdict> {
-        let place = self.place_named(&change.workspace)?.ok_or_else(|| {
+        let checkout = self.checkout_named(&change.workspace)?.ok_or_else(|| {
             Error::not_found(format!("the checkout that event {event} changed is gone"))
                 .hint("if it was moved, run `git worktree repair NEW_PATH` in the main checkout")
         })?;
         let mut steps: Vec<&FileStep> = change.files.iter().filter(|_| files.is_empty()).collect();
         for file in files {
             // Messages name a file from the top, and the agent's shell may be anywhere.
-            let paths = [&self.folder, &place.tree.top].map(|start| start.join(file));
+            let paths = [&self.folder, &checkout.tree.top].map(|start| start.join(file));
             let real = paths.iter().filter_map(|path| without_following(path));
             let real = real.chain(paths.iter().map(|path| real_path(path)));
-            let mut names = real.filter_map(|path| place.tree.name_of(&path));
+            let mut names = real.filter_map(|path| checkout.tree.name_of(&path));
             let step = names.find_map(|name| change.files.iter().find(|step| step.path == name));
             let hint = || format!("it changed {}", list(change.files.iter().map(|step| &step.path), 20));
             steps.push(step.ok_or_else(|| {
@@ -68,7 +68,7 @@ impl Guard<'_> {
         steps.dedup_by_key(|step| &step.path);
         let agent = &self.agent;
         self.world.change(Durability::Synced, |ledger| {
-            Visit::run(ledger, &place, agent, |visit| visit.undo(event, &steps, id))
+            WorkspaceTxn::run(ledger, &checkout, agent, |txn| txn.undo(event, &steps, id))
         })
     }
 }
@@ -78,7 +78,7 @@ fn without_following(path: &Path) -> Option<PathBuf> {
     Some(real_path(path.parent()?).join(path.file_name()?))
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     fn undo(&mut self, event: u64, steps: &[&FileStep], id: Option<Label>) -> Result<Verdict> {
         let (steps, left) = self.within_reach(event, steps);
         let left = match left {
@@ -123,7 +123,7 @@ impl Visit<'_, '_> {
         let is_kept = |step: &&FileStep| {
             step.before == step.after
                 || blob_behind(&step.before).is_some()
-                || self.place.can_fetch(&self.before(step).0)
+                || self.checkout.can_fetch(&self.before(step).0)
         };
         let (kept, lost): (Vec<&FileStep>, Vec<_>) = steps.iter().copied().partition(is_kept);
         // What a file held that cannot come back may live on in a new one.
@@ -131,7 +131,7 @@ impl Visit<'_, '_> {
         let (older, possible): (Vec<_>, Vec<_>) = kept.into_iter().partition(|step| {
             step.before.is_none()
                 && (step.is_older || may_be_moved)
-                && versions::mode(&self.place.tree.path_of(&step.path)).is_some()
+                && versions::mode(&self.checkout.tree.path_of(&step.path)).is_some()
         });
         let names = |steps: &[&FileStep]| list(steps.iter().map(|step| &step.path), 20);
         let (mut parts, mut hints) = (Vec::new(), Vec::new());
@@ -157,7 +157,7 @@ impl Visit<'_, '_> {
     fn goal(&mut self, step: &FileStep) -> Result<Option<Goal>> {
         let path = &step.path;
         let (before, mode_before) = self.before(step);
-        let after = self.place.recover(path, &step.after, step.mode_after);
+        let after = self.checkout.recover(path, &step.after, step.mode_after);
         let goal_from = |now: &Text, mode: Mode| {
             let text = without(&before, &after, now)?;
             Some(Goal {
@@ -166,52 +166,54 @@ impl Visit<'_, '_> {
             })
         };
         // An earlier try may have got this far. Then the difference from the record is nobody else's change.
-        let looked = self.read(path)?;
-        let recorded = self.place.versions.load(&looked.record.version);
-        for goal in
-            [goal_from(&recorded, looked.record.mode), goal_from(&after, looked.mode)].into_iter().flatten()
+        let observed = self.read(path)?;
+        let recorded = self.checkout.versions.load(&observed.record.version);
+        for goal in [goal_from(&recorded, observed.record.mode), goal_from(&after, observed.mode)]
+            .into_iter()
+            .flatten()
         {
-            if !looked.is_recorded() && self.has_reached(&looked, &goal)? {
+            if !observed.is_recorded() && self.has_reached(&observed, &goal)? {
                 return Ok(Some(goal));
             }
         }
-        let looked = self.look(path)?;
+        let observed = self.look(path)?;
         // A survey that had no room to read the file knows it only by its stamp.
-        let is_untouched = versions::unread(&self.place.tree.path_of(path)).version == step.after;
+        let is_untouched = versions::unread(&self.checkout.tree.path_of(path)).version == step.after;
         if let Some(goal) = goal_from(
-            if is_untouched && step.before != step.after { &after } else { &looked.text },
-            looked.mode,
+            if is_untouched && step.before != step.after { &after } else { &observed.text },
+            observed.mode,
         ) {
             return Ok(Some(goal));
         }
-        let whole = Goal { text: before, mode: looked.mode };
-        Ok(self.has_reached(&looked, &whole)?.then_some(whole))
+        let whole = Goal { text: before, mode: observed.mode };
+        Ok(self.has_reached(&observed, &whole)?.then_some(whole))
     }
 
     fn before(&self, FileStep { path, before, mode_before, .. }: &FileStep) -> (Text, Mode) {
         // An event that records no mode may name the committed blob in place of the file.
-        let committed = (mode_before.is_none() && before.is_some()).then(|| self.place.tree.committed(path));
+        let committed =
+            (mode_before.is_none() && before.is_some()).then(|| self.checkout.tree.committed(path));
         match committed.flatten().filter(|blob| Some(&blob.hash) == before.as_ref()) {
             Some(blob) => {
-                (self.place.checked_out(path, Some(&blob)), self.place.mode_as_of(path, &blob, None))
+                (self.checkout.checked_out(path, Some(&blob)), self.checkout.mode_as_of(path, &blob, None))
             }
-            None => (self.place.recover(path, before, *mode_before), *mode_before),
+            None => (self.checkout.recover(path, before, *mode_before), *mode_before),
         }
     }
 
-    fn has_reached(&self, looked: &Looked, goal: &Goal) -> Result<bool> {
-        if goal.mode.is_some() && goal.mode != looked.mode {
+    fn has_reached(&self, observed: &ObservedFile, goal: &Goal) -> Result<bool> {
+        if goal.mode.is_some() && goal.mode != observed.mode {
             return Ok(false);
         }
-        let file = self.place.tree.path_of(&looked.path);
-        let is_large = looked.text.is_opaque();
-        let large = if is_large { self.place.fetch(&looked.path, &goal.text)? } else { None };
-        Ok(looked.text.version == goal.text.version
+        let file = self.checkout.tree.path_of(&observed.path);
+        let is_large = observed.text.is_opaque();
+        let large = if is_large { self.checkout.fetch(&observed.path, &goal.text)? } else { None };
+        Ok(observed.text.version == goal.text.version
             || large.is_some_and(|bytes| std::fs::read(file).is_ok_and(|found| found == bytes)))
     }
 
     fn conflict(&self, event: u64, path: &RepoPath) -> Result<Finding> {
-        let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+        let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
         let (by, seq) = (record.by.unwrap_or_else(Party::person), record.seq);
         let message = format!("{by} changed the same lines of {path} after event {event}");
         let fix = format!("undo event {seq} first");
@@ -222,35 +224,35 @@ impl Visit<'_, '_> {
     fn reach(&mut self, event: u64, mut goals: Vec<(&FileStep, Goal)>) -> Result<()> {
         let (mut replaced, mut folders) = (Vec::new(), BTreeSet::new());
         for (FileStep { path, .. }, _) in &goals {
-            replaced.push(self.state().file(&self.place.id, path)?.unwrap_or_default().version);
+            replaced.push(self.state().file(&self.checkout.id, path)?.unwrap_or_default().version);
             folders.insert(path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder));
         }
-        self.place.versions.sync(&replaced)?;
-        folders.into_iter().try_for_each(|folder| self.place.tree.tidy(&folder.into()))?;
+        self.checkout.versions.sync(&replaced)?;
+        folders.into_iter().try_for_each(|folder| self.checkout.tree.tidy(&folder.into()))?;
         // Removals come first, so that a file can take the place of a folder, and a folder that of a file.
         goals.sort_by_key(|(_, goal)| goal.text.exists());
         let mut draft = self.draft(Party::Known(self.agent.clone()), Via::Undo);
         for (FileStep { path, notices, .. }, goal) in goals {
-            let mut looked = self.read(path)?;
-            if !self.has_reached(&looked, &goal)? {
-                if looked.text.is_opaque() {
-                    self.place.versions.keep_large(&self.place.tree.path_of(path));
+            let mut observed = self.read(path)?;
+            if !self.has_reached(&observed, &goal)? {
+                if observed.text.is_opaque() {
+                    self.checkout.versions.keep_large(&self.checkout.tree.path_of(path));
                 }
                 self.write(path, &goal)?;
-                looked = self.read(path)?;
+                observed = self.read(path)?;
             }
             draft.credit = notices.first().map(|(owner, _)| owner.clone());
-            if !looked.is_recorded() {
-                self.add_step(&mut draft, &looked)?;
+            if !observed.is_recorded() {
+                self.add_step(&mut draft, &observed)?;
             }
         }
         self.record_undoing(draft, Some(event))
     }
 
     fn write(&self, path: &RepoPath, Goal { text, mode }: &Goal) -> Result<()> {
-        let tree = &self.place.tree;
+        let tree = &self.checkout.tree;
         let mode = mode.or(is_hand_kept(path).then_some(OWNER_ONLY));
-        match (text.bytes(), self.place.fetch(path, text)?) {
+        match (text.bytes(), self.checkout.fetch(path, text)?) {
             (Some(bytes), _) => tree.put(path, bytes, mode),
             (None, Some(bytes)) => tree.put(path, &bytes, mode),
             // Only the mode of a large file changes.

@@ -9,13 +9,13 @@ use sameworld_core::names::AgentId;
 use sameworld_core::work::{Mark, Note, Presence};
 use sameworld_core::{Error, Result};
 use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::stake::Relation;
+use sameworld_guard::uncommitted::Relation;
 use sameworld_repo::real_path;
 use serde::Serialize;
 
-use super::place::Place;
-use super::visit::Visit;
-use super::{Guard, by_place};
+use super::live_checkout::LiveCheckout;
+use super::transaction::WorkspaceTxn;
+use super::{Guard, by_checkout};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Released {
@@ -37,29 +37,32 @@ impl Guard<'_> {
         let locate = |path: &PathBuf| {
             let here = self.folder.join(path);
             let real = real_path(&if here.exists() { here } else { self.home.tree.top.join(path) });
-            let found =
-                self.holder_of(&real).and_then(|place| Some((Rc::clone(&place), place.tree.name_of(&real)?)));
-            let (place, name) =
+            let found = self
+                .holder_of(&real)
+                .and_then(|checkout| Some((Rc::clone(&checkout), checkout.tree.name_of(&real)?)));
+            let (checkout, name) =
                 found.ok_or_else(|| Error::input(format!("{} is not in this repository", path.display())))?;
-            Ok((place, Operand::literal(name, true)))
+            Ok((checkout, Operand::literal(name, true)))
         };
         let mut released = Released::default();
-        for (place, operands) in by_place(paths.iter().map(locate).collect::<Result<Vec<(Rc<Place>, _)>>>()?)
+        for (checkout, operands) in
+            by_checkout(paths.iter().map(locate).collect::<Result<Vec<(Rc<LiveCheckout>, _)>>>()?)
         {
-            let scan = self.scan_with(&place, false, operands.iter().map(Operand::root).collect())?;
-            self.at(&place, |visit| {
-                visit.survey(&scan)?;
-                visit.release(&Selection::of(operands), &mut released)
+            let scan = self.scan_with(&checkout, false, operands.iter().map(Operand::root).collect())?;
+            self.at(&checkout, |txn| {
+                txn.survey(&scan)?;
+                txn.release(&Selection::of(operands), &mut released)
             })?;
         }
         Ok(released)
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     fn release(&mut self, files: &Selection, released: &mut Released) -> Result<()> {
-        for path in self.state().open_files(&self.place.id)?.into_iter().filter(|path| files.covers(path)) {
-            let marks = self.state().file(&self.place.id, &path)?.unwrap_or_default().marks;
+        for path in self.state().open_files(&self.checkout.id)?.into_iter().filter(|path| files.covers(path))
+        {
+            let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
             let mut parties = Vec::new();
             for party in marks.into_iter().filter(Mark::is_open).map(|mark| mark.by).collect::<BTreeSet<_>>()
             {

@@ -3,10 +3,10 @@
 use sameworld_core::files::RepoPath;
 use sameworld_core::verdict::{Finding, Verdict};
 use sameworld_core::work::FileRecord;
-use sameworld_guard::stake::is_hand_kept;
+use sameworld_guard::uncommitted::is_hand_kept;
 use sameworld_repo::WorkTree;
 
-use super::visit::Visit;
+use super::transaction::WorkspaceTxn;
 
 /// It starts git, so ask only when there are lines to show. A `.env` counts before anybody has ignored it,
 /// and so does any file of a repository inside this one, whose rules may be gone with it.
@@ -21,12 +21,12 @@ pub(crate) fn is_of_unknown_origin(record: &FileRecord) -> bool {
     !record.is_typed && record.marks.iter().chain(lost).any(|mark| mark.is_open() && mark.lines.contains(&0))
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub fn withholds(&self, path: &RepoPath) -> bool {
-        let record = self.state().file(&self.place.id, path).ok().flatten().unwrap_or_default();
+        let record = self.state().file(&self.checkout.id, path).ok().flatten().unwrap_or_default();
         is_of_unknown_origin(&record)
-            || !(record.is_typed || self.place.tracks(path))
-            || is_secret(&self.place.tree, path)
+            || !(record.is_typed || self.checkout.tracks(path))
+            || is_secret(&self.checkout.tree, path)
     }
 }
 
@@ -34,10 +34,10 @@ impl Visit<'_, '_> {
 pub struct Withheld(Vec<Finding>);
 
 impl Withheld {
-    pub fn from<'a>(visit: &Visit, findings: impl Iterator<Item = &'a mut Finding>) -> Self {
+    pub fn from<'a>(txn: &WorkspaceTxn, findings: impl Iterator<Item = &'a mut Finding>) -> Self {
         let mut withheld = Vec::new();
         for finding in findings.filter(|finding| finding.detail.is_some()) {
-            if finding.subject.strip_prefix("file:").is_some_and(|path| visit.withholds(&path.into())) {
+            if finding.subject.strip_prefix("file:").is_some_and(|path| txn.withholds(&path.into())) {
                 withheld.push(finding.clone());
                 finding.detail = None;
             }

@@ -6,13 +6,13 @@ use sameworld_core::Result;
 use sameworld_core::work::{Note, Presence};
 use sameworld_verify::handoff::{self, is_owed_constraints, tell_constraints};
 
-use super::visit::Visit;
+use super::transaction::WorkspaceTxn;
 use super::{Answer, Guard};
 
 impl Guard<'_> {
     /// The agent's notices. With none waiting and its latest files untouched, nothing is written.
     pub(crate) fn news(&mut self) -> Result<Answer> {
-        let (agent, place) = (&self.agent, Rc::clone(&self.home));
+        let (agent, checkout) = (&self.agent, Rc::clone(&self.home));
         let may_have_news = self.world.inspect(|ledger, _| {
             let state = ledger.state();
             Ok(!state.notices(agent)?.is_empty()
@@ -20,10 +20,10 @@ impl Guard<'_> {
                 || state
                     .member(agent)?
                     .is_some_and(|member| member.is_owed_brief || member.presence != Presence::Working)
-                || !place.disturbed(state, agent)?.is_empty())
+                || !checkout.disturbed(state, agent)?.is_empty())
         })?;
         if may_have_news {
-            self.at(&place, |visit| visit.news()).map(Answer::telling)
+            self.at(&checkout, |txn| txn.news()).map(Answer::telling)
         } else {
             Ok(Answer::default())
         }
@@ -37,14 +37,14 @@ impl Guard<'_> {
     /// A new turn begins. A person may have done anything since the last.
     pub fn prompted(&mut self) -> Result<Answer> {
         self.end_calls()?;
-        let place = Rc::clone(&self.home);
-        let context = self.at(&place, |visit| {
-            visit.note(Note::Prompted);
+        let checkout = Rc::clone(&self.home);
+        let context = self.at(&checkout, |txn| {
+            txn.note(Note::Prompted);
             let switched =
-                visit.branch_change()?.map(|finding| format!("{}: {}.", finding.code, finding.message));
-            visit.drifted()?;
-            let news = visit.news()?;
-            visit.see_branch(visit.agent)?;
+                txn.branch_change()?.map(|finding| format!("{}: {}.", finding.code, finding.message));
+            txn.drifted()?;
+            let news = txn.news()?;
+            txn.see_branch(txn.agent)?;
             Ok(switched.into_iter().chain(news).collect())
         })?;
         Ok(Answer::telling(context))
@@ -52,10 +52,10 @@ impl Guard<'_> {
 
     /// The context was compacted or restored. The brief waits for the next event if this one cannot carry it.
     pub fn lost_context(&mut self, can_tell: bool) -> Result<Answer> {
-        let place = Rc::clone(&self.home);
-        let context = self.at(&place, |visit| {
-            visit.note(Note::LostContext);
-            if can_tell { visit.news() } else { Ok(Vec::new()) }
+        let checkout = Rc::clone(&self.home);
+        let context = self.at(&checkout, |txn| {
+            txn.note(Note::LostContext);
+            if can_tell { txn.news() } else { Ok(Vec::new()) }
         })?;
         Ok(Answer::telling(context))
     }
@@ -70,8 +70,8 @@ impl Guard<'_> {
     }
 
     pub(crate) fn set_presence(&mut self, presence: Presence) -> Result<()> {
-        self.at(&Rc::clone(&self.home), |visit| {
-            visit.note(Note::Presence(presence));
+        self.at(&Rc::clone(&self.home), |txn| {
+            txn.note(Note::Presence(presence));
             Ok(())
         })
     }
@@ -90,24 +90,24 @@ impl Guard<'_> {
         if calls.is_empty() {
             return Ok(());
         }
-        for place in self.places()? {
-            let here: Vec<_> = calls.iter().filter(|call| call.workspace == place.id).collect();
+        for checkout in self.used_checkouts()? {
+            let here: Vec<_> = calls.iter().filter(|call| call.workspace == checkout.id).collect();
             let commands =
                 here.iter().filter(|call| call.command.as_ref().is_some_and(|it| it.changes_files()));
             let start = commands.map(|call| call.since).min();
-            let scan = start.filter(|_| may_scan).and_then(|_| self.scan(&place).ok());
-            self.at(&place, |visit| {
+            let scan = start.filter(|_| may_scan).and_then(|_| self.scan(&checkout).ok());
+            self.at(&checkout, |txn| {
                 // Whether it ran is not known, so what has changed may as well be a person's.
-                let own = visit.calls.iter_mut().filter(|call| call.agent == *visit.agent);
+                let own = txn.calls.iter_mut().filter(|call| call.agent == *txn.agent);
                 own.filter_map(|call| call.command.as_mut()).for_each(|command| command.is_background = true);
                 match (&scan, start) {
-                    (Some(scan), _) => visit.survey(scan)?,
-                    (None, Some(start)) => visit.miss_survey(start),
+                    (Some(scan), _) => txn.survey(scan)?,
+                    (None, Some(start)) => txn.miss_survey(start),
                     (None, None) => {}
                 }
                 for call in here {
-                    call.claims.iter().try_for_each(|claim| visit.look(&claim.path).map(drop))?;
-                    visit.end(&call.id);
+                    call.claims.iter().try_for_each(|claim| txn.look(&claim.path).map(drop))?;
+                    txn.end(&call.id);
                 }
                 Ok(())
             })?;
@@ -116,10 +116,10 @@ impl Guard<'_> {
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(crate) fn news(&mut self) -> Result<Vec<String>> {
         self.flush()?;
-        for path in self.place.disturbed(self.state(), self.agent)? {
+        for path in self.checkout.disturbed(self.state(), self.agent)? {
             self.look(&path)?;
         }
         let member = self.state().member(self.agent)?.unwrap_or_default();

@@ -8,10 +8,10 @@ use sameworld_core::work::{Party, Presence};
 use sameworld_engine::files::{WorkStatus, WorkspaceStatus};
 use sameworld_engine::status::Status;
 use sameworld_engine::{Site, World};
-use sameworld_guard::stake::presence;
+use sameworld_guard::uncommitted::presence;
 
 use super::submodule::Submodule;
-use super::visit::work_in;
+use super::transaction::work_in;
 use super::{checkouts, versions};
 
 pub fn status(world: &mut World) -> Result<Status> {

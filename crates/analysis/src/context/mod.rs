@@ -47,7 +47,7 @@ pub struct Question {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct ContextReport {
     pub sufficient: bool,
     pub guaranteed_success: f64,
     /// False if a limit was reached, so that a better policy may exist.
@@ -207,7 +207,7 @@ impl Worlds {
         clash
     }
 
-    pub fn check(&self, question: &Question) -> Result<Report> {
+    pub fn check(&self, question: &Question) -> Result<ContextReport> {
         let observed = question.observe.iter().map(|name| self.field(name)).collect::<Result<Vec<_>>>()?;
         let name_field = NAME_FIELDS.iter().find_map(|name| self.field(name).ok());
         let mut costs = vec![Some(1.0); self.fields.items.len()];
@@ -241,7 +241,7 @@ impl Worlds {
         let missing = if observed.is_empty() { minimal.clone() } else { cheapest(&observed) };
         let class =
             |(play, class): &(game::Play, Vec<usize>)| self.describe(play, class, &observed, name_field);
-        Ok(Report {
+        Ok(ContextReport {
             sufficient: guaranteed_success == 1.0,
             guaranteed_success,
             success_exact: plays.iter().all(|(play, _)| play.is_best),

@@ -19,8 +19,8 @@ fn mark_ends(panel: &mut Panel, chain: &[String]) {
     }
 }
 
-impl From<&translations::Report> for Figure {
-    fn from(report: &translations::Report) -> Self {
+impl From<&translations::TranslationReport> for Figure {
+    fn from(report: &translations::TranslationReport) -> Self {
         let panel = |found: &translations::Loop| {
             let mut panel = Panel::titled(&found.message);
             for (step, ends) in found.steps.iter().zip(found.path.windows(2)).take(limits::FIGURE_NODES) {
@@ -44,8 +44,8 @@ impl From<&translations::Report> for Figure {
     }
 }
 
-impl From<&identity::Report> for Figure {
-    fn from(report: &identity::Report) -> Self {
+impl From<&identity::IdentityReport> for Figure {
+    fn from(report: &identity::IdentityReport) -> Self {
         let panel = |witness: &identity::Witness| {
             let kind = if witness.hidden { "; no pairwise check sees it" } else { "" };
             let mut panel = Panel::titled(format!("{} become one{kind}", witness.pair()));
@@ -60,8 +60,8 @@ impl From<&identity::Report> for Figure {
     }
 }
 
-impl From<&glue::Report> for Figure {
-    fn from(report: &glue::Report) -> Self {
+impl From<&glue::GlueReport> for Figure {
+    fn from(report: &glue::GlueReport) -> Self {
         let mut panel = Panel::titled(match (report.glues, report.pairwise) {
             (None, _) => "Not decided within the work limit",
             (Some(true), _) => "One state fits every view",
@@ -92,8 +92,8 @@ impl From<&glue::Report> for Figure {
     }
 }
 
-impl From<&topology::Report> for Figure {
-    fn from(report: &topology::Report) -> Self {
+impl From<&topology::TopologyReport> for Figure {
+    fn from(report: &topology::TopologyReport) -> Self {
         let panel = |title: String, overlaps: &[topology::Overlap], is_marked: bool| {
             let mut panel = Panel::titled(title);
             for topology::Overlap { parties: [a, b], resources } in overlaps {
@@ -127,8 +127,8 @@ impl From<&coherence::BlindSpots> for Figure {
     }
 }
 
-impl From<&context::Report> for Figure {
-    fn from(report: &context::Report) -> Self {
+impl From<&context::ContextReport> for Figure {
+    fn from(report: &context::ContextReport) -> Self {
         let panel = |class: &context::Class| {
             let mut panel =
                 Panel::titled(format!("These worlds look alike and share no action: {}", class.appearance()));

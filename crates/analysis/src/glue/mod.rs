@@ -41,7 +41,7 @@ pub type State = BTreeMap<String, Value>;
 
 /// An answer is `None` where the work limit came first.
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct GlueReport {
     pub glues: Option<bool>,
     /// Every two views fit.
     pub pairwise: Option<bool>,
@@ -201,10 +201,10 @@ impl<'a> Problem<'a> {
     }
 }
 
-pub fn check(variables: &Variables, views: &[View], step_limit: u64) -> Result<Report> {
+pub fn check(variables: &Variables, views: &[View], step_limit: u64) -> Result<GlueReport> {
     let mut problem = Problem::new(variables, views, step_limit)?;
     let all: Vec<usize> = (0..views.len()).collect();
-    let mut report = Report { glues: problem.fit(&all), step_limit, ..Report::default() };
+    let mut report = GlueReport { glues: problem.fit(&all), step_limit, ..GlueReport::default() };
     match report.glues {
         Some(true) => {
             let first = problem.numbers();

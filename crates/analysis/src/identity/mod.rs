@@ -18,7 +18,7 @@ use crate::{Origin, lookalikes};
 use pairwise::Blocks;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct IdentityReport {
     pub links: usize,
     /// Rows that state another relation.
     pub skipped: usize,
@@ -58,7 +58,7 @@ struct Colliding {
 }
 
 impl Network {
-    pub fn check(&self, witness_limit: usize) -> Report {
+    pub fn check(&self, witness_limit: usize) -> IdentityReport {
         let (mut report, colliding) = self.classify();
         let blocks = Blocks::new(&colliding.sources, &colliding.ends);
         let partners = blocks.partners(colliding.entities.len());
@@ -125,19 +125,19 @@ impl Network {
     }
 
     /// Counts the classes and their collisions: n entities of one source in a class make n(n − 1)/2.
-    fn classify(&self) -> (Report, Colliding) {
+    fn classify(&self) -> (IdentityReport, Colliding) {
         const OUTSIDE: u32 = u32::MAX;
         let size = self.sources.len();
         let roots = Sets::joined(size, self.ends.iter().copied()).into_roots();
         let mut members: Vec<u64> =
             (0..).zip(roots).map(|(entity, root)| u64::from(root) << 32 | entity).collect();
         members.sort_unstable();
-        let mut report = Report {
+        let mut report = IdentityReport {
             links: self.ends.len(),
             skipped: self.links.skipped,
             entities: size,
             sources: self.source_names.len(),
-            ..Report::default()
+            ..IdentityReport::default()
         };
         let (mut colliding, mut inner) = (Colliding::default(), vec![OUTSIDE; size]);
         let mut counts = vec![0u32; self.source_names.len()];

@@ -29,7 +29,7 @@ pub struct Party {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct TopologyReport {
     pub parties: Vec<String>,
     /// Those whose reads or writes are not declared, and are taken to be everything.
     pub undeclared: Vec<String>,
@@ -79,7 +79,7 @@ pub struct Spanning {
     pub parties: Vec<String>,
 }
 
-impl Report {
+impl TopologyReport {
     pub fn has_findings(&self) -> bool {
         !(self.acyclic && self.unguarded.is_empty() && self.order_dependent.is_empty())
     }
@@ -198,7 +198,7 @@ struct Survey {
     above: Vec<BTreeSet<usize>>,
 }
 
-pub fn check(mut parties: Vec<Party>, policy: &Policy, is_plan: bool) -> Result<Report> {
+pub fn check(mut parties: Vec<Party>, policy: &Policy, is_plan: bool) -> Result<TopologyReport> {
     let actors = parties.len();
     parties.extend(ties(policy)?.into_iter().map(|(name, reads)| Party {
         name,
@@ -216,7 +216,7 @@ pub fn check(mut parties: Vec<Party>, policy: &Policy, is_plan: bool) -> Result<
         );
     }
     let survey = Survey { atoms: atoms(&parties)?, parties, actors, above };
-    let mut report = Report { parties: survey.names(0..actors), ..Report::default() };
+    let mut report = TopologyReport { parties: survey.names(0..actors), ..TopologyReport::default() };
     report.undeclared = survey
         .names((0..actors).filter(|&index| {
             survey.parties[index].reads.is_none() || survey.parties[index].writes.is_none()
@@ -245,7 +245,7 @@ impl Survey {
         Overlap { parties: parties.map(|party| self.parties[party].name.clone()), resources }
     }
 
-    fn sharing(&self, policy: &Policy, report: &mut Report) {
+    fn sharing(&self, policy: &Policy, report: &mut TopologyReport) {
         let mut rule_writers = BTreeMap::<usize, BTreeSet<usize>>::new();
         for atom in &self.atoms {
             let shared = || Shared {
@@ -284,7 +284,7 @@ impl Survey {
         }
     }
 
-    fn shape(&self, report: &mut Report) {
+    fn shape(&self, report: &mut TopologyReport) {
         let (mut all, mut distinct, mut known) = (shape::Edges::new(), shape::Edges::new(), BTreeSet::new());
         // What nobody writes cannot be disagreed on, unless rules tie it.
         let matters = |atom: &Atom| !atom.writers.is_empty() || atom.readers.range(self.actors..).count() > 1;
@@ -321,7 +321,7 @@ impl Survey {
         report.width = report.cycles.iter().map(|cycle| cycle.width).max().unwrap_or(1);
     }
 
-    fn ordering(&self, report: &mut Report) {
+    fn ordering(&self, report: &mut TopologyReport) {
         let of = |users: fn(&Atom) -> &BTreeSet<usize>| {
             let mut atoms = vec![BTreeSet::new(); self.parties.len()];
             for (index, atom) in self.atoms.iter().enumerate() {

@@ -102,7 +102,7 @@ pub struct Loop {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct TranslationReport {
     pub consistent: bool,
     pub translations: usize,
     pub independent_loops: usize,
@@ -181,14 +181,14 @@ impl Translations {
         pairs.take(limits::WITNESSES).collect()
     }
 
-    pub fn check(&self, tolerance: f64, most_loops: usize) -> Report {
-        let mut report = Report {
+    pub fn check(&self, tolerance: f64, most_loops: usize) -> TranslationReport {
+        let mut report = TranslationReport {
             consistent: true,
             translations: self.units.ends.len() + self.labels.ends.len(),
             tolerance,
             exact: true,
             lookalikes: self.lookalikes(),
-            ..Report::default()
+            ..TranslationReport::default()
         };
         let steps = &mut Steps(limits::SUSPECT_STEPS);
         let loops_in = |part: &Component| part.edges.len() + 1 - part.nodes.len();
@@ -241,7 +241,7 @@ impl Translations {
     }
 }
 
-impl Report {
+impl TranslationReport {
     fn suspect(&mut self, suspects: &Suspects, row: impl Fn(usize) -> Row) {
         let room = limits::LISTED - self.suspects.len();
         self.consistent = false;

@@ -1,10 +1,10 @@
 use fastrand::Rng;
-use sameworld_analysis::context::{Question, Report};
+use sameworld_analysis::context::{ContextReport, Question};
 use sameworld_analysis::read;
 
 use crate::{for_seeds, subsets};
 
-fn ask(text: &str, question: Question) -> Report {
+fn ask(text: &str, question: Question) -> ContextReport {
     read::worlds("w.csv", text, "actions")
         .unwrap()
         .check(&Question { witness_limit: 99, ..question })
@@ -12,7 +12,7 @@ fn ask(text: &str, question: Question) -> Report {
 }
 
 /// Worlds that all look alike, each as the bits of its actions.
-fn blind(worlds: &[u32], hint_bits: u32) -> Report {
+fn blind(worlds: &[u32], hint_bits: u32) -> ContextReport {
     let rows: String = worlds.iter().map(|&valid| format!("0,{}\n", actions(valid))).collect();
     ask(&format!("f,actions\n{rows}"), Question { hint_bits, ..Question::default() })
 }

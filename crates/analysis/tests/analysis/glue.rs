@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use sameworld_analysis::glue::{self, Report};
+use sameworld_analysis::glue::{self, GlueReport};
 use sameworld_analysis::{limits, read};
 use sameworld_core::Result;
 use sameworld_core::names::{AgentId, Key};
@@ -9,7 +9,7 @@ use sameworld_core::value::Value;
 
 use crate::for_seeds;
 
-fn check(text: &str, steps: u64) -> Report {
+fn check(text: &str, steps: u64) -> GlueReport {
     let (variables, views) = read::views("g.toml", text).unwrap();
     glue::check(&variables, &views, steps).unwrap()
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use sameworld_analysis::topology::{self, Party, Region, Report};
+use sameworld_analysis::topology::{self, Party, Region, TopologyReport};
 use sameworld_core::pattern::{ResourcePattern, Scope};
 use sameworld_core::policy::Policy;
 
@@ -24,7 +24,7 @@ fn some_keys(rng: &mut Rng, one_in: u8) -> Vec<usize> {
     (0..6).filter(|_| rng.u8(..one_in) == 0).collect()
 }
 
-fn of_writers(writes: &[Vec<usize>]) -> Report {
+fn of_writers(writes: &[Vec<usize>]) -> TopologyReport {
     let party = |(index, keys): (usize, &Vec<usize>)| Party {
         name: index.to_string(),
         reads: facts(&[]),

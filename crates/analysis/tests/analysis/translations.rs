@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use sameworld_analysis::read;
-use sameworld_analysis::translations::{Report, Translations};
+use sameworld_analysis::translations::{TranslationReport, Translations};
 
 use crate::{FAR, distances, for_seeds, subsets};
 
@@ -12,7 +12,7 @@ pub fn load(text: &str) -> Translations {
     all
 }
 
-pub fn check(text: &str) -> Report {
+pub fn check(text: &str) -> TranslationReport {
     load(text).check(1e-6, 20)
 }
 
@@ -65,7 +65,7 @@ fn all_close(edges: &[Edge]) -> bool {
     edges.iter().all(|edge| walk(edges, &mut vec![edge.0], (1.0, 0.0)))
 }
 
-fn assert_fewest(report: &Report, rows: usize, is_sound: impl Fn(&[usize]) -> bool) {
+fn assert_fewest(report: &TranslationReport, rows: usize, is_sound: impl Fn(&[usize]) -> bool) {
     let without =
         |removed: &Vec<usize>| is_sound(&(0..rows).filter(|row| !removed.contains(row)).collect::<Vec<_>>());
     let enough: Vec<_> = subsets(rows).filter(without).collect();

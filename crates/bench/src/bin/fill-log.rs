@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(folder.join("sameworld.toml"), POLICY)?;
     let site = Site::find(&folder, Some("store".as_ref()))?;
     let mut world = site.open(World::DEFAULT.parse()?)?;
-    world.meet_policy_file(site.policy_file.as_deref(), &AgentId::person())?;
+    world.sync_policy_file(site.policy_file.as_deref(), &AgentId::person())?;
 
     // The state grows with the log too: one new fact for every nine events.
     let mut seq = 1;

@@ -6,7 +6,9 @@ use clap::Subcommand;
 use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
 use sameworld_repo::Repository;
-use sameworld_verify::contracts::{self, Difference, Library, Listing, SNAPSHOT_FILE, diff_files, is_source};
+use sameworld_verify::contracts::{
+    self, ContractCache, Difference, Listing, SNAPSHOT_FILE, diff_files, is_source,
+};
 use serde::Serialize;
 
 use crate::Exit;
@@ -52,7 +54,7 @@ impl Contract {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let open = || {
             let (repository, top) = Repository::around(&context.folder)?;
-            Ok::<_, Error>((Library::new(&repository, &context.site.store)?, top))
+            Ok::<_, Error>((ContractCache::new(&repository, &context.site.store)?, top))
         };
         match self {
             Self::Diff { old, new } => {
@@ -76,8 +78,8 @@ impl Contract {
                 });
             }
             Self::Show { paths } => {
-                let (library, top) = open()?;
-                let listing = library.list(
+                let (contract_cache, top) = open()?;
+                let listing = contract_cache.list(
                     &top,
                     &paths.iter().map(|path| from_top(&top, path)).collect::<Result<Vec<_>>>()?,
                 )?;
@@ -88,8 +90,8 @@ impl Contract {
                 screen.answer(&listing, list);
             }
             Self::Snapshot => {
-                let (library, top) = open()?;
-                let listing = library.write_snapshot(&top)?;
+                let (contract_cache, top) = open()?;
+                let listing = contract_cache.write_snapshot(&top)?;
                 let written = Written {
                     file: SNAPSHOT_FILE,
                     contracts: listing.ids().len(),

@@ -7,7 +7,7 @@ use sameworld_core::{Error, Result};
 use sameworld_service::Report;
 use sameworld_service::operations::evidence::{self, Export, List, Withdraw};
 use sameworld_service::operations::policy;
-use sameworld_verify::evidence::{Desk, read_report};
+use sameworld_verify::evidence::{CheckedSource, read_report};
 use serde_json::json;
 
 use crate::context::{Context, parse_flag};
@@ -96,9 +96,9 @@ impl Evidence {
             }),
             Self::Snapshot => {
                 let policy = context.ask(policy::Show {})?.policy;
-                let desk = Desk::around(&context.folder, &context.site, &policy)?;
-                let tree = desk.snapshot(&policy)?.tree;
-                desk.repository.keep(&tree)?;
+                let checked_source = CheckedSource::around(&context.folder, &context.site, &policy)?;
+                let tree = checked_source.snapshot(&policy)?.tree;
+                checked_source.repository.keep(&tree)?;
                 screen.answer(&json!({"tree": tree}), |screen, _| screen.line(&tree));
             }
             Self::Export { receipts } => {

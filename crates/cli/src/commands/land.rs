@@ -9,7 +9,7 @@ use sameworld_core::text::shell_word;
 use sameworld_engine::Site;
 use sameworld_engine::policy::{load, require_no_misnamed_policy};
 use sameworld_repo::Behind;
-use sameworld_repo::process::leash;
+use sameworld_repo::process::cancel_token;
 use sameworld_verify::landing::{self, Outcome, Recovered, Request, Step};
 
 use super::on_interrupt;
@@ -50,10 +50,10 @@ impl Land {
             into: self.into.as_deref(),
             is_dry_run: self.dry_run,
         };
-        let (handle, leash) = leash();
+        let (handle, cancel_token) = cancel_token();
         let mut handle = Some(handle);
         let mut has_checked = false;
-        let outcome = landing::land_branch(&mut world, &request, &leash, &mut |step| {
+        let outcome = landing::land_branch(&mut world, &request, &cancel_token, &mut |step| {
             // Until there is a check to stop or a move to finish, Ctrl-C simply ends this process.
             if matches!(step, Step::RunsChecks | Step::MovesTarget) && handle.is_some() {
                 let mut handle = handle.take();

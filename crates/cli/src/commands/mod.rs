@@ -33,7 +33,7 @@ use sameworld_core::proposal::Proposal;
 use sameworld_core::text::shorten;
 use sameworld_core::time::parse_duration;
 use sameworld_core::{Error, Result};
-use sameworld_repo::process::{Leash, leash};
+use sameworld_repo::process::{CancelToken, cancel_token};
 use sameworld_service::Ttl;
 use sameworld_service::operations::history::Overview;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -112,10 +112,10 @@ fn on_interrupt(mut stop: impl FnMut() + Send + 'static) -> Result<()> {
 }
 
 /// A leash that stops its commands when sameworld is told to end.
-pub fn interruptible() -> Result<Leash> {
-    let (handle, leash) = leash();
+pub fn interruptible() -> Result<CancelToken> {
+    let (handle, cancel_token) = cancel_token();
     let mut handle = Some(handle);
-    on_interrupt(move || drop(handle.take())).map(|()| leash)
+    on_interrupt(move || drop(handle.take())).map(|()| cancel_token)
 }
 
 fn parse_all<T: FromStr<Err = Error>, C: FromIterator<T>>(words: &[String]) -> Result<C> {

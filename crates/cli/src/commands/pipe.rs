@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::Args;
 use sameworld_core::{Error, Result};
 use sameworld_engine::policy::load;
-use sameworld_repo::process::{Leash, leash};
+use sameworld_repo::process::{CancelToken, cancel_token};
 use sameworld_service::Pipe as Transport;
 
 use super::on_interrupt;
@@ -28,7 +28,7 @@ pub struct Pipe {
 impl Pipe {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let busy = Arc::new(Mutex::new(()));
-        let leash = end_when_told(Arc::clone(&busy))?;
+        let cancel_token = end_when_told(Arc::clone(&busy))?;
         let (site, agent) = (&context.site, context.viewer()?.agent);
         let mut world = site.open(context.world_name()?)?;
         match &site.policy_file {
@@ -36,7 +36,7 @@ impl Pipe {
             Some(file) if agent.is_person() => drop(world.adopt_at_start(load(file)?)?),
             _ => world = context.open()?.0,
         }
-        let mut transport = Transport { world, site, folder: &context.folder, agent, leash };
+        let mut transport = Transport { world, site, folder: &context.folder, agent, cancel_token };
         let (mut input, mut output, mut line) = (io::stdin().lock(), io::stdout().lock(), Vec::new());
         let mut response = Transport::greeting();
         let failed = |cause| Error::system("read a request", cause);
@@ -55,8 +55,8 @@ impl Pipe {
 }
 
 /// After a signal or the parent's death, it stops a running check, waits for `busy`, and exits.
-fn end_when_told(busy: Arc<Mutex<()>>) -> Result<Leash> {
-    let ((handle, leash), (sender, signals), parent) = (leash(), mpsc::channel(), parent_id());
+fn end_when_told(busy: Arc<Mutex<()>>) -> Result<CancelToken> {
+    let ((handle, cancel_token), (sender, signals), parent) = (cancel_token(), mpsc::channel(), parent_id());
     on_interrupt(move || sender.send(()).unwrap_or_default())?;
     std::thread::spawn(move || {
         while signals.recv_timeout(PARENT_POLL).is_err() && parent_id() == parent {}
@@ -64,5 +64,5 @@ fn end_when_told(busy: Arc<Mutex<()>>) -> Result<Leash> {
         let _idle = busy.lock();
         std::process::exit(Exit::Clean as i32);
     });
-    Ok(leash)
+    Ok(cancel_token)
 }

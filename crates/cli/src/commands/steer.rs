@@ -77,9 +77,9 @@ impl Steer {
             match control::ask(&context.site, &mut world, &journal, &context.viewer()?.agent, &request)? {
                 Delivery::Staged => ("staged", "This takes effect when your node lands.".to_owned()),
                 Delivery::Live => ("delivered", format!("{name} is running, and sees to it.")),
-                Delivery::Unattended(helm) => {
+                Delivery::Unattended(run_control) => {
                     super::run::supervise(
-                        Run::attend(world, helm, &context.site, super::run::options(None)?)?,
+                        Run::attend(world, run_control, &context.site, super::run::options(None)?)?,
                         screen,
                     )?;
                     ("carried_out", "No node has run. To go on:".to_owned())

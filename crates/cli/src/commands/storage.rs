@@ -10,7 +10,7 @@ use sameworld_core::text::{count, list};
 use sameworld_core::time::parse_duration;
 use sameworld_engine::require_person;
 use sameworld_engine::storage::{BackedUp, KEPT_EVENTS};
-use sameworld_supervisor::runner::Remains;
+use sameworld_supervisor::runner::StaleCheckouts;
 use serde::Serialize;
 
 use crate::Exit;
@@ -90,7 +90,7 @@ pub enum Store {
 struct Cleaned {
     applied: bool,
     views: Vec<Expired>,
-    checkouts: Vec<Remains>,
+    checkouts: Vec<StaleCheckouts>,
     cached_files: usize,
 }
 
@@ -140,10 +140,14 @@ fn clean(context: &Context, agent: &AgentId, older_than: &str, dry_run: bool) ->
         world.switch_to(&name);
         let views = world.expire_views(agent, age, dry_run)?.into_iter();
         cleaned.views.extend(views.map(|it| Expired { world: name.clone(), agent: it.agent, view: it.view }));
-        cleaned.checkouts.extend(Remains::clear(&context.site, &mut world, age, dry_run)?);
+        cleaned.checkouts.extend(StaleCheckouts::clear(&context.site, &mut world, age, dry_run)?);
     }
     let of_checks = context.site.clear_checkouts(age, dry_run)?.into_iter();
-    cleaned.checkouts.extend(of_checks.map(|(world, folder)| Remains { world, folder, saved: Vec::new() }));
+    cleaned.checkouts.extend(of_checks.map(|(world, folder)| StaleCheckouts {
+        world,
+        folder,
+        saved: Vec::new(),
+    }));
     cleaned.cached_files = context.site.clear_cache(age, dry_run)?;
     Ok(cleaned)
 }
@@ -157,7 +161,7 @@ fn describe(screen: &mut Screen, Cleaned { applied, views, checkouts, cached_fil
         });
         screen.line(format!("{verb} {}: {}", count(views.len(), "view"), list(names, LISTED)));
     }
-    for Remains { world, folder, saved } in checkouts {
+    for StaleCheckouts { world, folder, saved } in checkouts {
         screen.line(format!("{verb} the checkouts of {world} in {}", folder.display()));
         saved.iter().for_each(|reference| screen.line(format!("  kept at {reference}")));
     }

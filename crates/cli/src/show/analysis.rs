@@ -36,7 +36,7 @@ fn section(screen: &mut Screen, title: &str, lines: impl IntoIterator<Item = (St
     }
 }
 
-pub fn translations(screen: &mut Screen, report: &translations::Report) {
+pub fn translations(screen: &mut Screen, report: &translations::TranslationReport) {
     let size = format!(
         "{}, {}",
         count(report.translations, "translation"),
@@ -74,8 +74,8 @@ fn whose(link: &identity::Link) -> String {
     if link.by == *link.at.name { link.at.to_string() } else { format!("{}, by {}", link.at, link.by) }
 }
 
-pub fn identity(screen: &mut Screen, report: &identity::Report) {
-    let identity::Report { entities, collision_pairs, pairwise_pairs, hidden_pairs, .. } = report;
+pub fn identity(screen: &mut Screen, report: &identity::IdentityReport) {
+    let identity::IdentityReport { entities, collision_pairs, pairwise_pairs, hidden_pairs, .. } = report;
     match collision_pairs {
         0 => headline(screen, true, "no collision", "no two entities of one source are merged"),
         pairs => {
@@ -127,7 +127,7 @@ pub fn repair(screen: &mut Screen, repair: &Repair, path: &Path) {
     screen.line(format!("Wrote {} to {}. {quality}", count(repair.kept, "link"), path.display()));
 }
 
-pub fn glue(screen: &mut Screen, report: &glue::Report) {
+pub fn glue(screen: &mut Screen, report: &glue::GlueReport) {
     let state = |screen: &mut Screen, title: &str, state: &Option<glue::State>| {
         section(
             screen,
@@ -173,7 +173,7 @@ pub fn glue(screen: &mut Screen, report: &glue::Report) {
     }
 }
 
-pub fn topology(screen: &mut Screen, report: &topology::Report) {
+pub fn topology(screen: &mut Screen, report: &topology::TopologyReport) {
     match report.acyclic {
         true => headline(screen, true, "a tree", "the overlaps form no cycle, so pairwise checks suffice"),
         false => headline(
@@ -234,7 +234,7 @@ fn chance(chance: f64) -> String {
     }
 }
 
-pub fn context(screen: &mut Screen, report: &context::Report) {
+pub fn context(screen: &mut Screen, report: &context::ContextReport) {
     let hint = match report.hint_bits {
         0 => String::new(),
         bits => format!(" with a hint of {}", count(bits, "bit")),

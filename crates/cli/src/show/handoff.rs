@@ -5,7 +5,7 @@ use sameworld_core::state::handoffs::Step;
 use sameworld_core::text::{count, list};
 use sameworld_handoff::diff::Diff;
 use sameworld_handoff::rules::{Drift, Rule};
-use sameworld_handoff::verify::{Code, Layer, LayerResult, Outcome, Report, Severity, Status};
+use sameworld_handoff::verify::{Code, Layer, LayerResult, Outcome, Severity, Status, VerificationReport};
 use sameworld_verify::handoff::{Admission, Issued, constraint_line};
 
 use super::verdict;
@@ -20,7 +20,7 @@ fn some<T>(screen: &mut Screen, items: impl IntoIterator<Item = T>, show: impl F
     }
 }
 
-fn heading(screen: &mut Screen, report: &Report) {
+fn heading(screen: &mut Screen, report: &VerificationReport) {
     let tone = if report.verdict == Outcome::Pass { Tone::Good } else { Tone::Bad };
     let tally = Status::ALL.iter().filter_map(|status| {
         let number = report.layers.iter().filter(|layer| layer.status == *status).count();
@@ -61,7 +61,7 @@ fn layer(screen: &mut Screen, result: &LayerResult, is_verbose: bool) {
     });
 }
 
-pub fn report(screen: &mut Screen, report: &Report, is_verbose: bool) {
+pub fn report(screen: &mut Screen, report: &VerificationReport, is_verbose: bool) {
     heading(screen, report);
     report.layers.iter().for_each(|result| layer(screen, result, is_verbose));
     for it in report.computed.iter().filter(|_| is_verbose).flat_map(|computed| &computed.encodings) {
@@ -69,7 +69,7 @@ pub fn report(screen: &mut Screen, report: &Report, is_verbose: bool) {
     }
 }
 
-pub fn explanation(screen: &mut Screen, report: &Report) {
+pub fn explanation(screen: &mut Screen, report: &VerificationReport) {
     heading(screen, report);
     for name in Layer::ALL {
         screen.line("");

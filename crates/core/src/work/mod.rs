@@ -191,7 +191,7 @@ pub struct FileRecord {
 
 /// A file as an agent knows it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sight {
+pub struct FileView {
     /// What the agent takes the file to be. After a partial read that may be a text that never existed.
     pub version: Version,
     /// The lines of that text that it was not shown.
@@ -222,7 +222,7 @@ pub struct Drift {
 
 /// A shell command's change over lines that its agent had not seen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Debt {
+pub struct UnseenOverwrite {
     pub event: u64,
     pub owner: Party,
     pub before: Version,
@@ -243,7 +243,7 @@ pub struct Workspace {
 
 /// An agent's place in one workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct AgentCheckout {
     /// The branch that it takes to be checked out.
     pub branch: String,
     /// `HEAD` before it first moved it, since it was last done.
@@ -263,7 +263,7 @@ spelled_enum! {
 
 /// An agent behind a hook.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Member {
+pub struct AgentSession {
     pub presence: Presence,
     pub last_seen: Timestamp,
     pub last_prompt: Timestamp,
@@ -319,18 +319,18 @@ pub enum Note {
     Saw {
         agent: AgentId,
         path: RepoPath,
-        sight: Option<Sight>,
+        sight: Option<FileView>,
     },
     Owes {
         agent: AgentId,
         path: RepoPath,
-        debt: Option<Debt>,
+        debt: Option<UnseenOverwrite>,
     },
     Notice(Notice),
     Workspace(Workspace),
     Seat {
         agent: AgentId,
-        seat: Seat,
+        seat: AgentCheckout,
     },
     Began(Box<Call>),
     Ended {

@@ -8,64 +8,68 @@ use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::shorten;
 use sameworld_evidence::arbitration::{Arbitration, Finding, Standing};
-use sameworld_verify::evidence::{self, Desk};
+use sameworld_verify::evidence::{self, CheckedSource};
 use serde_json::{Value, json};
 
 use super::changes::{Change, show};
 use super::{Reader, some};
-use crate::chronicle::line;
 use crate::limits;
+use crate::log_index::line;
 
 impl Reader<'_> {
     pub(super) fn evidence(&mut self) -> Result<Value> {
         let (waiting, receipts) = (self.world.waiting()?, self.world.latest_receipts()?);
         let has_checks = self.world.policy()?.is_some_and(|adoption| !adoption.policy.checks.is_empty());
-        let has_reporters = self.glance.run.as_ref().is_some_and(|run| !run.reporters.is_empty());
+        let has_reporters = self.world_summary.run.as_ref().is_some_and(|run| !run.reporters.is_empty());
         let has_sources = has_checks || has_reporters || !receipts.is_empty();
         // Looking at the files costs time, and there may be none.
         let surroundings = self.surroundings.as_ref().filter(|_| has_sources || !waiting.reviews.is_empty());
-        let desk = surroundings.map(|surroundings| (surroundings.desk)(self.world));
-        let arbitration = desk.as_ref().filter(|_| has_sources).map(|desk| {
-            let desk = desk.as_ref().map_err(Clone::clone)?;
-            let tree = evidence::tree_at(self.world, desk, None)?;
-            evidence::arbitrate(self.world, desk, &tree)
+        let checked_source = surroundings.map(|surroundings| (surroundings.checked_source)(self.world));
+        let arbitration = checked_source.as_ref().filter(|_| has_sources).map(|checked_source| {
+            let checked_source = checked_source.as_ref().map_err(Clone::clone)?;
+            let tree = evidence::tree_at(self.world, checked_source, None)?;
+            evidence::arbitrate(self.world, checked_source, &tree)
         });
-        let desk = desk.and_then(Result::ok);
+        let checked_source = checked_source.and_then(Result::ok);
         let (arbitration, problem) = match arbitration.transpose() {
             Ok(arbitration) => (arbitration.map(arbitrated), None),
             Err(error) => (None, Some(error.message)),
         };
-        let consistency = desk.as_ref().map(|desk| self.consistency(desk)).unwrap_or_default();
+        let consistency = checked_source
+            .as_ref()
+            .map(|checked_source| self.consistency(checked_source))
+            .unwrap_or_default();
         Ok(json!({
             "arbitration": arbitration,
             "problem": problem,
             "receipts": some(&receipts, provenance),
             "reviews": some(waiting.reviews.iter().enumerate(), |(index, review)| {
-                self.review(review, desk.as_ref().filter(|_| index < limits::PATCHED_FILES))
+                self.review(review, checked_source.as_ref().filter(|_| index < limits::PATCHED_FILES))
             }),
             "disputes": some(&waiting.disputes, |it| json!({
                 "id": it.finding.id, "summary": it.finding.summary, "by": it.by, "grounds": it.grounds(),
             })),
-            "rulings": some(self.chronicle.rulings.iter().rev(), |it| json!({
+            "rulings": some(self.log_index.rulings.iter().rev(), |it| json!({
                 "id": it.finding.id, "summary": it.finding.summary, "ruling": it.ruling, "reason": it.reason, "time": it.time,
             })),
             "consistency": consistency,
-            "scores": self.chronicle.scores,
+            "scores": self.log_index.scores,
         }))
     }
 
-    fn consistency(&mut self, desk: &Desk) -> Vec<Value> {
-        let moments = self.chronicle.moments.iter_mut().filter(|moment| !moment.receipts.is_empty());
+    fn consistency(&mut self, checked_source: &CheckedSource) -> Vec<Value> {
+        let moments = self.log_index.moments.iter_mut().filter(|moment| !moment.receipts.is_empty());
         let points = moments.filter_map(|it| {
-            it.current =
-                it.current.or_else(|| evidence::current_among(self.world, desk, &it.tree, &it.receipts).ok());
+            it.current = it
+                .current
+                .or_else(|| evidence::current_among(self.world, checked_source, &it.tree, &it.receipts).ok());
             Some(json!({"time": it.time, "current": it.current?, "reports": it.receipts.len()}))
         });
         points.collect()
     }
 
-    fn review(&self, review: &Review, desk: Option<&Desk>) -> Value {
-        let repository = desk.map(|desk| &desk.repository);
+    fn review(&self, review: &Review, checked_source: Option<&CheckedSource>) -> Value {
+        let repository = checked_source.map(|checked_source| &checked_source.repository);
         let files = repository.and_then(|it| it.changes(&review.base, &review.tree, &review.agent).ok());
         let mut changes = Vec::from_iter(files.iter().flatten().map(Change::from));
         let asked = BTreeSet::from_iter(review.items.iter().map(|item| &item.subject));

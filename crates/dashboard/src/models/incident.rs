@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::changes::{Change, changes_in, show};
 use super::{Reader, some};
-use crate::chronicle::{Case, Mark};
+use crate::log_index::{Case, Mark};
 
 pub(super) fn verdict_in(event: Event) -> Option<Verdict> {
     let verdict = match event.body {
@@ -34,7 +34,7 @@ struct Account {
 
 impl Reader<'_> {
     pub(super) fn incident(&mut self, seq: Option<u64>) -> Result<Value> {
-        let cases = &self.chronicle.cases;
+        let cases = &self.log_index.cases;
         let place = seq.and_then(|seq| cases.binary_search_by_key(&seq, |case| case.seq).ok());
         let case = cases[place.ok_or_else(|| Error::not_found("there is no such incident"))?].clone();
         let mut event = |seq: Option<u64>| {
@@ -59,12 +59,14 @@ impl Reader<'_> {
             body => self.account_of_refusal(&case, &body, cause.as_ref())?,
         };
 
-        let story = self.chronicle.story.as_ref();
-        let attempt = story.zip(case.attempt).and_then(|(story, number)| story.attempt(&case.agent, number));
+        let run_history = self.log_index.run_history.as_ref();
+        let attempt = run_history
+            .zip(case.attempt)
+            .and_then(|(run_history, number)| run_history.attempt(&case.agent, number));
         if let Some(attempt) = attempt.filter(|_| case.rung.is_some()) {
             kept_out = attempt.files.iter().map(Change::from).collect();
         }
-        let patches = self.patches(story.map(|story| story.journal.setup.git_dir.clone()));
+        let patches = self.patches(run_history.map(|run_history| run_history.journal.setup.git_dir.clone()));
         let shown = cause.as_ref().map(|cause| &cause.body);
         let mut patches = patches.map(|patches| patches.for_event(self.world, shown)).transpose()?;
         let findings = verdict.iter().flat_map(Verdict::findings).map(|finding| &finding.subject);
@@ -101,12 +103,12 @@ impl Reader<'_> {
             step: None,
             what: format!("{verb}{}", mark.text),
         };
-        let chronicle = &*self.chronicle;
-        let read = case.cause.and_then(|write| chronicle.read_overtaken_by(write, &case.agent));
+        let log_index = &*self.log_index;
+        let read = case.cause.and_then(|write| log_index.read_overtaken_by(write, &case.agent));
         let marks = [
             (read, "read: "),
-            (case.cause.and_then(|write| chronicle.mark(write)), "wrote: "),
-            (chronicle.mark(case.seq), ""),
+            (case.cause.and_then(|write| log_index.mark(write)), "wrote: "),
+            (log_index.mark(case.seq), ""),
         ];
         let chain = marks.into_iter().filter_map(|(mark, verb)| Some(link(mark?, verb))).collect();
 

@@ -9,16 +9,16 @@ mod run;
 use std::ops::Range;
 
 use sameworld_core::{Error, Result, spelled_enum};
-use sameworld_engine::glance::Glance;
+use sameworld_engine::world_summary::WorldSummary;
 use sameworld_engine::{Site, World};
-use sameworld_verify::evidence::Desk;
+use sameworld_verify::evidence::CheckedSource;
 use serde_json::{Value, json};
 
 pub use overview::worlds;
 
-use crate::chronicle::Chronicle;
 use crate::limits;
-use crate::story::Story;
+use crate::log_index::LogIndex;
+use crate::run_history::RunHistory;
 
 spelled_enum! {
     pub enum Model {
@@ -39,27 +39,29 @@ spelled_enum! {
 /// What lies beside a log. An exported page has none of it.
 pub struct Surroundings<'a> {
     pub site: &'a Site,
-    pub desk: &'a dyn Fn(&mut World) -> Result<Desk>,
+    pub checked_source: &'a dyn Fn(&mut World) -> Result<CheckedSource>,
 }
 
 pub struct Reader<'a> {
     pub world: &'a mut World,
-    pub chronicle: &'a mut Chronicle,
-    pub glance: Glance,
+    pub log_index: &'a mut LogIndex,
+    pub world_summary: WorldSummary,
     pub surroundings: Option<Surroundings<'a>>,
 }
 
 impl Reader<'_> {
     /// `at` is an event, a step or a node, as fits the model. Without it, a paged one gives its newest page.
     pub fn model(&mut self, model: Model, at: Option<u64>) -> Result<Value> {
-        let Chronicle { marks, cases, .. } = &*self.chronicle;
+        let LogIndex { marks, cases, .. } = &*self.log_index;
         match model {
             Model::Pulse => self.pulse(),
             Model::Overview => self.overview(),
             Model::Run => self.run(),
             Model::Graph => self.graph(),
             Model::Node => self.node(at),
-            Model::Steps => Ok(page(&self.story()?.steps, |step| step.number, limits::STEPS_PER_PAGE, at)),
+            Model::Steps => {
+                Ok(page(&self.run_history()?.steps, |step| step.number, limits::STEPS_PER_PAGE, at))
+            }
             Model::Timeline => Ok(page(marks, |mark| mark.seq, limits::MARKS_PER_PAGE, at)),
             Model::Incidents => Ok(page(cases, |case| case.seq, limits::CASES_PER_PAGE, at)),
             Model::Incident => self.incident(at),
@@ -69,9 +71,10 @@ impl Reader<'_> {
 
     /// Each `at` from which on the model's answer is another.
     pub fn places(&self, model: Model) -> Vec<u64> {
-        let Chronicle { marks, cases, story, .. } = &*self.chronicle;
-        let (steps, nodes) =
-            story.as_ref().map_or((0, 0), |story| (story.steps.len() as u64, story.nodes.len() as u64));
+        let LogIndex { marks, cases, run_history, .. } = &*self.log_index;
+        let (steps, nodes) = run_history
+            .as_ref()
+            .map_or((0, 0), |run_history| (run_history.steps.len() as u64, run_history.nodes.len() as u64));
         let pages =
             |keys: Vec<u64>, size| std::iter::once(0).chain(keys.into_iter().step_by(size).skip(1)).collect();
         match model {
@@ -84,18 +87,18 @@ impl Reader<'_> {
         }
     }
 
-    fn story(&self) -> Result<&Story> {
+    fn run_history(&self) -> Result<&RunHistory> {
         let no_run = || Error::not_found(format!("the world {} is not a run", self.world.name()));
-        self.chronicle.story.as_ref().ok_or_else(no_run)
+        self.log_index.run_history.as_ref().ok_or_else(no_run)
     }
 
     fn pulse(&mut self) -> Result<Value> {
         let site = self.surroundings.as_ref().map(|surroundings| surroundings.site);
-        let is_abandoned = overview::is_abandoned(self.world, &self.glance, site)?;
-        let Chronicle { story, cases, trouble, skipped, .. } = &*self.chronicle;
+        let is_abandoned = overview::is_abandoned(self.world, &self.world_summary, site)?;
+        let LogIndex { run_history, cases, trouble, skipped, .. } = &*self.log_index;
         Ok(json!({
-            "world": overview::heading(self.world.name(), &self.glance, is_abandoned),
-            "nodes": story.as_ref().map(|story| story.nodes.len()),
+            "world": overview::heading(self.world.name(), &self.world_summary, is_abandoned),
+            "nodes": run_history.as_ref().map(|run_history| run_history.nodes.len()),
             "cases": cases.len(),
             "skipped": skipped,
             "trouble": trouble,

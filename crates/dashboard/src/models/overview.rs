@@ -6,25 +6,33 @@ use sameworld_core::Result;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::names::Name;
 use sameworld_core::text::{list, shell_operand, shell_word};
-use sameworld_engine::glance::{Glance, Waiting};
+use sameworld_engine::world_summary::{Waiting, WorldSummary};
 use sameworld_engine::{Site, World};
-use sameworld_supervisor::control::Helm;
+use sameworld_supervisor::control::RunControl;
 use serde_json::{Value, json};
 
 use super::{Reader, some};
-use crate::chronicle::line;
+use crate::log_index::line;
 
 const RECENT_CASES: usize = 5;
 
 /// A supervisor that is killed cannot log that, so the log alone would say `running` for ever.
-pub(super) fn is_abandoned(world: &mut World, glance: &Glance, site: Option<&Site>) -> Result<bool> {
-    let is_unfinished = glance.run.as_ref().is_some_and(|run| run.outcome.is_none());
-    let is_left = is_unfinished && site.is_some_and(|site| Helm::is_left(site, world.name()));
+pub(super) fn is_abandoned(
+    world: &mut World,
+    world_summary: &WorldSummary,
+    site: Option<&Site>,
+) -> Result<bool> {
+    let is_unfinished = world_summary.run.as_ref().is_some_and(|run| run.outcome.is_none());
+    let is_left = is_unfinished && site.is_some_and(|site| RunControl::is_left(site, world.name()));
     // It may have ended since the glance.
-    Ok(is_left && world.glance()?.head == glance.head)
+    Ok(is_left && world.world_summary()?.head == world_summary.head)
 }
 
-pub(super) fn heading(name: &Name, Glance { head, mode, run }: &Glance, is_abandoned: bool) -> Value {
+pub(super) fn heading(
+    name: &Name,
+    WorldSummary { head, mode, run }: &WorldSummary,
+    is_abandoned: bool,
+) -> Value {
     let run = run.as_ref().map(|run| {
         let unfinished = if is_abandoned { "interrupted" } else { "running" };
         let state = run.outcome.map_or(unfinished, RunOutcome::as_str);
@@ -38,13 +46,13 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
     let (mut all, mut needs) = (Vec::new(), Vec::new());
     for name in names {
         world.switch_to(&name);
-        let glance = world.glance()?;
-        let is_abandoned = is_abandoned(world, &glance, site)?;
-        all.push((name, glance, is_abandoned, world.waiting()?));
+        let world_summary = world.world_summary()?;
+        let is_abandoned = is_abandoned(world, &world_summary, site)?;
+        all.push((name, world_summary, is_abandoned, world.waiting()?));
     }
-    all.sort_by_key(|(_, glance, ..)| Reverse(glance.head.time));
-    let latest_run = all.iter().position(|(_, glance, ..)| glance.run.is_some());
-    for (index, (name, glance, is_abandoned, Waiting { reviews, disputes, effects })) in
+    all.sort_by_key(|(_, world_summary, ..)| Reverse(world_summary.head.time));
+    let latest_run = all.iter().position(|(_, world_summary, ..)| world_summary.run.is_some());
+    for (index, (name, world_summary, is_abandoned, Waiting { reviews, disputes, effects })) in
         all.iter().enumerate()
     {
         let mut need = |kind: &str, subject: &str, text: String, command: Option<String>| {
@@ -65,7 +73,7 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
             need("effect", effect.key.as_str(), text, Some(command));
         }
         // An older run that fell short is history.
-        if let Some(run) = glance.run.as_ref().filter(|_| latest_run == Some(index))
+        if let Some(run) = world_summary.run.as_ref().filter(|_| latest_run == Some(index))
             && (*is_abandoned || run.outcome == Some(RunOutcome::Incomplete))
         {
             let text = if *is_abandoned { "lost its supervisor" } else { "ended with work undone" };
@@ -74,16 +82,16 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
         }
     }
     Ok(json!({
-        "worlds": some(&all, |(name, glance, is_abandoned, _)| heading(name, glance, *is_abandoned)),
+        "worlds": some(&all, |(name, world_summary, is_abandoned, _)| heading(name, world_summary, *is_abandoned)),
         "needs": some(needs, |need| need),
     }))
 }
 
 impl Reader<'_> {
     pub(super) fn overview(&mut self) -> Result<Value> {
-        let (status, chronicle) = (sameworld_workspace::status(self.world)?, &*self.chronicle);
-        let excused = chronicle.excused.values().map(|(count, latest)| {
-            let case = chronicle.mark(latest.seq).and_then(|mark| mark.case).unwrap_or(latest.seq);
+        let (status, log_index) = (sameworld_workspace::status(self.world)?, &*self.log_index);
+        let excused = log_index.excused.values().map(|(count, latest)| {
+            let case = log_index.mark(latest.seq).and_then(|mark| mark.case).unwrap_or(latest.seq);
             json!({"count": count, "latest": latest, "case": case})
         });
         let behind = status.agents.iter().filter(|agent| !agent.stale.is_empty());
@@ -92,9 +100,9 @@ impl Reader<'_> {
         let hooked =
             hooked.filter(|work| !work.stale.is_empty()).map(|work| (&work.agent, list(&work.stale, 4)));
         Ok(json!({
-            "tally": chronicle.tally,
-            "statuses": chronicle.story.as_ref().map(|story| {
-                Vec::from_iter(story.nodes.iter().filter_map(|life| Some(life.history.last()?.1)))
+            "tally": log_index.tally,
+            "statuses": log_index.run_history.as_ref().map(|run_history| {
+                Vec::from_iter(run_history.nodes.iter().filter_map(|life| Some(life.history.last()?.1)))
             }),
             "budgets": some(&status.budgets, |budget| json!({
                 "name": budget.name,
@@ -102,7 +110,7 @@ impl Reader<'_> {
                 "roles": some(&budget.quotas, |(role, balance)| json!({"role": role, "balance": balance})),
             })),
             "excused": Vec::from_iter(excused),
-            "recent": Vec::from_iter(chronicle.cases.iter().rev().take(RECENT_CASES)),
+            "recent": Vec::from_iter(log_index.cases.iter().rev().take(RECENT_CASES)),
             "behind": some(behind.chain(hooked), |(agent, stale)| json!({"agent": agent, "stale": line(&stale)})),
             "outdated": some(&status.stale_derivations, |stale| json!({"key": stale.key, "reason": line(&stale.cause.reason)})),
         }))

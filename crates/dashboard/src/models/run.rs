@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 
 use super::incident::verdict_in;
 use super::{Reader, some};
-use crate::chronicle::{Case, line};
+use crate::log_index::{Case, line};
 use crate::{layout, limits};
 
 impl Reader<'_> {
     pub(super) fn run(&self) -> Result<Value> {
-        let (story, cases) = (self.story()?, &self.chronicle.cases);
-        let machine = &story.journal.machine;
-        let nodes = machine.plan().nodes.iter().zip(&story.nodes).zip(machine.standings());
+        let (run_history, cases) = (self.run_history()?, &self.log_index.cases);
+        let machine = &run_history.journal.machine;
+        let nodes = machine.plan().nodes.iter().zip(&run_history.nodes).zip(machine.standings());
         let nodes = nodes.map(|((node, life), standing)| {
             json!({"name": node.name, "added_by": standing.added_by, "history": life.history})
         });
@@ -27,27 +27,29 @@ impl Reader<'_> {
         let stop = |it: &Case| json!({"step": it.step, "seq": it.seq, "agent": it.agent, "code": it.code});
         let mut stops = Vec::from_iter(incidents.rev().take(limits::REPLAY_STOPS).map(stop));
         stops.reverse();
-        let began = story.steps.first().map(|step| step.time);
-        Ok(json!({"began": began, "steps": story.step(), "nodes": Vec::from_iter(nodes), "stops": stops}))
+        let began = run_history.steps.first().map(|step| step.time);
+        Ok(
+            json!({"began": began, "steps": run_history.step(), "nodes": Vec::from_iter(nodes), "stops": stops}),
+        )
     }
 
     pub(super) fn graph(&self) -> Result<Value> {
-        let nodes = &self.story()?.journal.machine.plan().nodes;
+        let nodes = &self.run_history()?.journal.machine.plan().nodes;
         let lengths = nodes.iter().map(|node| node.name.as_str().chars().count()).collect();
         Ok(json!({"layout": layout::lay_out(lengths, layout::edges(nodes))}))
     }
 
     pub(super) fn node(&mut self, id: Option<u64>) -> Result<Value> {
         let unknown = || Error::not_found("the run has no such node");
-        let story = self.chronicle.story.as_ref().ok_or_else(unknown)?;
-        let (machine, id) = (&story.journal.machine, id.ok_or_else(unknown)? as usize);
-        let (spec, life) = machine.plan().nodes.get(id).zip(story.nodes.get(id)).ok_or_else(unknown)?;
+        let run_history = self.log_index.run_history.as_ref().ok_or_else(unknown)?;
+        let (machine, id) = (&run_history.journal.machine, id.ok_or_else(unknown)? as usize);
+        let (spec, life) = machine.plan().nodes.get(id).zip(run_history.nodes.get(id)).ok_or_else(unknown)?;
         let standing = machine.standings().swap_remove(id);
         // A log that was made by hand could name any path.
         let is_plain = !spec.name.as_str().contains('/') && spec.name.as_str() != "..";
         let site = self.surroundings.as_ref().filter(|_| is_plain).map(|surroundings| surroundings.site);
         let folder = site.map(|site| control::folder_of(site, self.world.name()).join(spec.name.as_str()));
-        let cases = Vec::from_iter(self.chronicle.cases.iter().filter(|case| case.agent == spec.name));
+        let cases = Vec::from_iter(self.log_index.cases.iter().filter(|case| case.agent == spec.name));
 
         let mut attempts = Vec::new();
         for attempt in life.attempts.iter().rev().take(limits::ATTEMPTS) {

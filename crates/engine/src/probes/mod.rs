@@ -17,7 +17,7 @@ use sameworld_core::text::{decode, shorten};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result, limits};
 use sameworld_handoff::Json;
-use sameworld_repo::process::{leash, secrets, supervise_unmasked};
+use sameworld_repo::process::{cancel_token, secrets, supervise_unmasked};
 use sameworld_repo::{cannot, each_chunk, temporary_folder};
 use sha2::{Digest as _, Sha256};
 
@@ -148,8 +148,8 @@ fn run(words: &[String], top: &Path, timeout: Duration) -> Result<Answer> {
     let mut command = Command::new("sh");
     command.args(["-c", r#"errors=$1; shift; exec "$@" 2>"$errors""#, "probe"]).arg(&errors).args(words);
     command.current_dir(top);
-    let (_handle, leash) = leash();
-    let finished = supervise_unmasked(command, &output, Some(timeout), &leash)?;
+    let (_handle, cancel_token) = cancel_token();
+    let finished = supervise_unmasked(command, &output, Some(timeout), &cancel_token)?;
     let program = words.first().map_or("", String::as_str);
     if !finished.succeeded() {
         let errors = secrets().mask(&read_document(&errors).unwrap_or_default());

@@ -54,7 +54,7 @@ impl World {
     pub fn compact(&mut self, by: &AgentId, keep: u64, to: Option<&Path>) -> Result<Compacted> {
         require_person(by, "log compact")?;
         self.require_used()?;
-        if self.glance()?.run.is_some() {
+        if self.world_summary()?.run.is_some() {
             let error = Error::input(format!(
                 "{} is a run, which is resumed and explained from all its steps",
                 self.name()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sameworld_core::Result;
 use sameworld_core::names::Name;
-use sameworld_repo::{Repository, Workshop, cannot, remove_folder, temporary_folder};
+use sameworld_repo::{CommandRunner, Repository, cannot, remove_folder, temporary_folder};
 use sameworld_store::disk;
 use tempfile::TempDir;
 
@@ -43,10 +43,10 @@ impl Scratch {
     }
 
     /// It must be dropped before this.
-    pub fn workshop(&self, repository: &Repository, source: PathBuf) -> Workshop {
-        let mut workshop = Workshop::new(repository.clone(), source, Vec::new());
-        self.folder.path().clone_into(&mut workshop.temporary);
-        workshop
+    pub fn command_runner(&self, repository: &Repository, source: PathBuf) -> CommandRunner {
+        let mut command_runner = CommandRunner::new(repository.clone(), source, Vec::new());
+        self.folder.path().clone_into(&mut command_runner.temporary);
+        command_runner
     }
 
     pub fn log(&self) -> PathBuf {

@@ -40,7 +40,7 @@ fn act(world: &mut World, mut rng: fastrand::Rng, undoable: u64) -> Result<Value
     let view = (rng.u8(..4) == 0).then(|| "private".parse().unwrap());
     let viewer = Viewer { view, ..agent(&format!("agent-{}", rng.u8(..3))) };
     let (label, lease) = (format!("label-{}", rng.u8(..5)), Duration::from_secs(rng.u64(1..60)));
-    let (fuel, head) = ("fuel".parse::<Name>()?, world.glance()?.head.seq);
+    let (fuel, head) = ("fuel".parse::<Name>()?, world.world_summary()?.head.seq);
     Ok(match rng.u8(..26) {
         0..=2 => json!(world.get(&viewer, &[key.parse()?])?),
         3 => json!(world.list(&viewer, &"a.*".parse()?)?),

@@ -11,7 +11,7 @@ use sameworld_core::text::decode;
 use sameworld_core::time::parse_duration;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Decision, Layer};
-use sameworld_engine::Examined;
+use sameworld_engine::PrecomputedLayers;
 use sameworld_verify::checks::{self, Work, protected_changes};
 
 use crate::{Bench, agent, codes};
@@ -110,10 +110,10 @@ fn a_request_that_gave_way_is_not_approved_and_comes_back() {
         let change =
             FileChange { path: (&*name).into(), before: Some(before), after: None, by: author.clone() };
         let work = Work { agent: &author, name: &name, base: "", tree: "", is_dry_run: false };
-        let mut examined = Examined::default();
-        checks::review(&mut bench.world, &work, protected_changes(&policy, &[change]), &mut examined)
+        let mut precomputed = PrecomputedLayers::default();
+        checks::review(&mut bench.world, &work, protected_changes(&policy, &[change]), &mut precomputed)
             .unwrap();
-        assert_eq!(examined.protected.len(), 1);
+        assert_eq!(precomputed.protected.len(), 1);
         checks::reviews(&mut bench.world).unwrap().iter().any(|review| review.work == "0")
     };
     assert!((0..limits::OPEN_REVIEWS).all(&mut request));

@@ -36,7 +36,7 @@ impl Bench {
         let shared = Arc::clone(&clock);
         let mut world =
             site.open(world.parse().unwrap()).unwrap().with_clock(move || *shared.lock().unwrap());
-        world.meet_policy_file(site.policy_file.as_deref(), &AgentId::person()).unwrap();
+        world.sync_policy_file(site.policy_file.as_deref(), &AgentId::person()).unwrap();
         Self { world, clock, _folder: folder }
     }
 

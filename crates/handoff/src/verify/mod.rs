@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sameworld_base::text::count;
 
 pub use external::{Look, Outside};
-pub use report::{Code, Finding, Layer, LayerResult, Outcome, Report, Severity, Status};
+pub use report::{Code, Finding, Layer, LayerResult, Outcome, Severity, Status, VerificationReport};
 
 use crate::json::{Digest, Json};
 use crate::model::summary_commitment;
@@ -17,7 +17,7 @@ use crate::world::Computed;
 use crate::{Expectation, Handoff, VERSION, shape};
 
 /// The handoff in a document that passes the structure layer, or else the report that says why it does not.
-pub fn well_formed<'a>(source: &str, document: &'a Json<'a>) -> Result<Handoff<'a>, Box<Report>> {
+pub fn well_formed<'a>(source: &str, document: &'a Json<'a>) -> Result<Handoff<'a>, Box<VerificationReport>> {
     let mut findings = shape::check(document);
     if findings.is_empty() {
         match Handoff::read(document) {
@@ -26,11 +26,16 @@ pub fn well_formed<'a>(source: &str, document: &'a Json<'a>) -> Result<Handoff<'
         }
     }
     let structure = LayerResult::checked(Layer::Structure, None, findings);
-    Err(Box::new(Report::new(source, document, vec![structure], None)))
+    Err(Box::new(VerificationReport::new(source, document, vec![structure], None)))
 }
 
 /// `handoff` comes from [`well_formed`].
-pub fn verify(source: &str, handoff: &Handoff, expected: &Expectation, outside: Outside) -> Report {
+pub fn verify(
+    source: &str,
+    handoff: &Handoff,
+    expected: &Expectation,
+    outside: Outside,
+) -> VerificationReport {
     let computed = handoff.world();
     let size = format!("version {VERSION}, {}", count(handoff.objects.len(), "object"));
     let layers = vec![
@@ -43,7 +48,7 @@ pub fn verify(source: &str, handoff: &Handoff, expected: &Expectation, outside: 
         agreement(handoff, &computed),
         external::judge(handoff, computed.world_digest, outside),
     ];
-    Report::new(source, handoff.document, layers, Some(computed))
+    VerificationReport::new(source, handoff.document, layers, Some(computed))
 }
 
 fn mismatch(code: Code, what: &str, expected: Option<&str>, found: Json) -> Option<Finding> {

@@ -213,7 +213,7 @@ impl LayerResult {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct VerificationReport {
     pub schema: String,
     pub verdict: Outcome,
     pub source: String,
@@ -226,7 +226,7 @@ pub struct Report {
     pub computed: Option<Computed>,
 }
 
-impl Report {
+impl VerificationReport {
     pub(crate) fn new(
         source: &str,
         document: &Json,

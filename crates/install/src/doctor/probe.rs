@@ -7,7 +7,7 @@ use std::time::Duration;
 use sameworld_core::Result;
 use sameworld_core::text::{shell_word, shorten};
 use sameworld_hosts::{Event, Host, PROBE_ANSWER};
-use sameworld_repo::process::{leash, supervise};
+use sameworld_repo::process::{cancel_token, supervise};
 use sameworld_repo::{temporary_folder, write_file};
 
 use crate::git_hook::{GitHook, PROBE_VARIABLE};
@@ -32,8 +32,8 @@ fn run(worktree: &Path, input: &str, script: impl FnOnce(&str) -> String) -> Res
     write_file(&input_file, input.as_bytes())?;
     let mut shell = Command::new("/bin/sh");
     shell.arg("-c").arg(script(&shell_word(&input_file.to_string_lossy()))).current_dir(worktree);
-    let (_handle, leash) = leash();
-    let finished = supervise(shell, &scratch.path().join("output"), Some(PATIENCE), &leash)?;
+    let (_handle, cancel_token) = cancel_token();
+    let finished = supervise(shell, &scratch.path().join("output"), Some(PATIENCE), &cancel_token)?;
     Ok(match &*finished.tail.split_whitespace().collect::<Vec<_>>().join(" ") {
         said if finished.succeeded() && said.contains(PROBE_ANSWER) => None,
         "" => Some(format!("it {} and said nothing", finished.ending)),

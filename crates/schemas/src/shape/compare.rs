@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use sameworld_base::Result;
 use sameworld_base::text::shorten;
 
-use super::pair::{Examined, Pair, examine};
+use super::pair::{Pair, PrecomputedLayers, examine};
 use super::{Flow, Graph, ShapeId, Types};
 use crate::change::Finding;
 use crate::limits::{self, Work};
@@ -19,13 +19,13 @@ pub struct Comparison<'a> {
     old: &'a Graph,
     new: &'a Graph,
     work: &'a Work<'a>,
-    examined: HashMap<Pair, Examined>,
+    precomputed: HashMap<Pair, PrecomputedLayers>,
     broken: HashSet<Pair>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(old: &'a Graph, new: &'a Graph, work: &'a Work<'a>) -> Self {
-        Self { old, new, work, examined: HashMap::new(), broken: HashSet::new() }
+        Self { old, new, work, precomputed: HashMap::new(), broken: HashSet::new() }
     }
 
     pub fn findings(&mut self, old: ShapeId, new: ShapeId, flow: Flow) -> Result<Vec<Finding>> {
@@ -39,13 +39,13 @@ impl<'a> Comparison<'a> {
     fn explore(&mut self, root: Pair) -> Result<Vec<Pair>> {
         let (mut fresh, mut pending) = (Vec::new(), vec![root]);
         while let Some(pair) = pending.pop() {
-            if self.examined.contains_key(&pair) {
+            if self.precomputed.contains_key(&pair) {
                 continue;
             }
             self.work.spend(STEPS_PER_PAIR)?;
-            let examined = examine(self.old, self.new, pair, self.work)?;
-            pending.extend(examined.needs.iter().flat_map(|need| &need.options));
-            self.examined.insert(pair, examined);
+            let precomputed = examine(self.old, self.new, pair, self.work)?;
+            pending.extend(precomputed.needs.iter().flat_map(|need| &need.options));
+            self.precomputed.insert(pair, precomputed);
             fresh.push(pair);
         }
         Ok(fresh)
@@ -57,9 +57,9 @@ impl<'a> Comparison<'a> {
         let mut needed_by: HashMap<Pair, Vec<usize>> = HashMap::new();
         let mut pending = Vec::new();
         for &pair in fresh {
-            let examined = &self.examined[&pair];
-            pending.extend(examined.findings.iter().any(|finding| finding.breaking).then_some(pair));
-            for need in &examined.needs {
+            let precomputed = &self.precomputed[&pair];
+            pending.extend(precomputed.findings.iter().any(|finding| finding.breaking).then_some(pair));
+            for need in &precomputed.needs {
                 let open: Vec<&Pair> =
                     need.options.iter().filter(|option| !self.broken.contains(option)).collect();
                 open.iter().for_each(|option| needed_by.entry(**option).or_default().push(needs.len()));
@@ -82,11 +82,11 @@ impl<'a> Comparison<'a> {
         let (mut found, mut said) = (Vec::new(), HashSet::new());
         let (mut seen, mut pending) = (HashSet::from([root]), VecDeque::from([(root, String::new())]));
         while let Some((pair, path)) = pending.pop_front() {
-            let examined = &self.examined[&pair];
-            self.work.spend(1 + examined.findings.len() + examined.needs.len())?;
+            let precomputed = &self.precomputed[&pair];
+            self.work.spend(1 + precomputed.findings.len() + precomputed.needs.len())?;
             let place = path.strip_prefix('.').unwrap_or(&path);
-            found.extend(examined.findings.iter().map(|finding| finding.within(place)));
-            for need in &examined.needs {
+            found.extend(precomputed.findings.iter().map(|finding| finding.within(place)));
+            for need in &precomputed.needs {
                 let sound = need.options.iter().find(|option| !self.broken.contains(option));
                 match (sound, &need.options[..]) {
                     (Some(next), _) | (None, [next]) => {

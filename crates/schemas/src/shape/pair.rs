@@ -28,18 +28,18 @@ pub struct Need {
 }
 
 #[derive(Default)]
-pub struct Examined {
+pub struct PrecomputedLayers {
     pub findings: Vec<Finding>,
     pub needs: Vec<Need>,
 }
 
-pub fn examine(old: &Graph, new: &Graph, pair: Pair, work: &Work<'_>) -> Result<Examined> {
+pub fn examine(old: &Graph, new: &Graph, pair: Pair, work: &Work<'_>) -> Result<PrecomputedLayers> {
     if old.digests[pair.old] == new.digests[pair.new] {
-        return Ok(Examined::default());
+        return Ok(PrecomputedLayers::default());
     }
     work.spend(old.weights[pair.old] + new.weights[pair.new])?;
     let (before, after) = (Side::new(old, pair.old, work)?, Side::new(new, pair.new, work)?);
-    let mut look = Look { old: &before, new: &after, pair, work, result: Examined::default() };
+    let mut look = Look { old: &before, new: &after, pair, work, result: PrecomputedLayers::default() };
     let (was, is) = (before.shape(), after.shape());
     if was.alternatives.is_empty() && is.alternatives.is_empty() {
         // Multiples are checked each against each.
@@ -114,7 +114,7 @@ struct Look<'a> {
     new: &'a Side<'a>,
     pair: Pair,
     work: &'a Work<'a>,
-    result: Examined,
+    result: PrecomputedLayers,
 }
 
 impl Look<'_> {

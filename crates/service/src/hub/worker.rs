@@ -69,7 +69,7 @@ impl Worker {
         let file = file.as_deref();
         let is_settled = self.in_world(name, |world| match world.policy()? {
             Some(_) => Ok(true),
-            None => world.meet_policy(&folder, file, job.caller.agent()).map(|_| file.is_none()),
+            None => world.sync_policy(&folder, file, job.caller.agent()).map(|_| file.is_none()),
         })?;
         if self.governed.len() >= REMEMBERED_WORLDS {
             self.governed.clear();
@@ -111,7 +111,7 @@ impl Worker {
         let durability = if only_reads { Durability::Deferred } else { Durability::Synced };
         let (shared, mut decided) = (Arc::clone(&self.shared), Vec::with_capacity(jobs.len()));
         let committed = self.in_world(name, |world| {
-            world.together(durability, |world| {
+            world.in_group_commit(durability, |world| {
                 let (start, mut bytes) = (Instant::now(), 0);
                 while let Some(job) = jobs.pop_front() {
                     let reply = run(&shared, world, &job);

@@ -11,9 +11,9 @@ use sameworld_engine::{World, require_person};
 use sameworld_evidence::arbitration::Arbitration;
 use sameworld_evidence::render::render;
 use sameworld_repo::Snapshot;
-use sameworld_repo::process::Leash;
+use sameworld_repo::process::CancelToken;
 use sameworld_verify::checks::{self, CheckRequest, Examination, Reuse};
-use sameworld_verify::evidence::{self, Added, Decision, Declaration, Desk, Output};
+use sameworld_verify::evidence::{self, Added, CheckedSource, Decision, Declaration, Output};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -123,8 +123,8 @@ pub struct Arbitrated {
 }
 
 impl Check {
-    /// Its commands stop when `leash` is let go.
-    pub fn run_on(self, session: &mut Session, leash: &Leash) -> Result<Examination> {
+    /// Its commands stop when `cancel_token` is let go.
+    pub fn run_on(self, session: &mut Session, cancel_token: &CancelToken) -> Result<Examination> {
         let reuse = match (self.fresh, self.no_run) {
             (true, true) => return Err(Error::input("`fresh` and `no_run` exclude each other")),
             (true, _) => Reuse::Never,
@@ -132,16 +132,16 @@ impl Check {
             _ => Reuse::Any,
         };
         let policy = checks::policy_with_checks(session.world, &self.names)?;
-        let desk = Desk::around(session.folder()?, session.site, &policy)?;
-        let snapshot = &desk.snapshot_like(&policy, self.tree.as_deref())?;
+        let checked_source = CheckedSource::around(session.folder()?, session.site, &policy)?;
+        let snapshot = &checked_source.snapshot_like(&policy, self.tree.as_deref())?;
         let base = match &self.base {
-            Some(revision) => Some(desk.repository.snapshot(revision)?),
-            None => desk.usual_base(&policy, snapshot)?,
+            Some(revision) => Some(checked_source.repository.snapshot(revision)?),
+            None => checked_source.usual_base(&policy, snapshot)?,
         };
         // The checks also run on the base, with the server's rights, so it must not be just any code that was pushed.
         if let Some(Snapshot { commit, .. }) = base.as_ref().filter(|_| session.caller.is_confined())
             && self.base.is_some()
-            && !desk.repository.merge_base("HEAD", commit).is_ok_and(|fork| fork == *commit)
+            && !checked_source.repository.merge_base("HEAD", commit).is_ok_and(|fork| fork == *commit)
         {
             let error = Error::not_permitted(
                 "with an agent's token, `base` must be in the history of the server's HEAD",
@@ -150,7 +150,7 @@ impl Check {
         }
         let agent = session.agent();
         let request = CheckRequest { agent, names: &self.names, snapshot, base: base.as_ref(), reuse };
-        let examination = checks::check(session.world, &desk, &request, leash)?;
+        let examination = checks::check(session.world, &checked_source, &request, cancel_token)?;
         session.decided(&examination.verdict);
         Ok(examination)
     }
@@ -158,7 +158,7 @@ impl Check {
 
 impl Operation for Check {
     fn run(self, session: &mut Session) -> Result<Examination> {
-        session.on_leash(|session, leash| self.run_on(session, leash))
+        session.on_leash(|session, cancel_token| self.run_on(session, cancel_token))
     }
 }
 
@@ -173,10 +173,10 @@ impl Operation for Add {
             inputs.iter().map(|pattern| ResourcePattern::as_written(pattern)).collect::<Result<Vec<_>>>()?;
         let inputs = (!patterns.is_empty()).then_some(Scope(patterns));
         let (agent, (file, content), snapshot) = (session.agent(), report.parts(), snapshot.as_deref());
-        let desk = evidence::desk(session.world, session.folder()?, session.site)?;
+        let checked_source = evidence::checked_source(session.world, session.folder()?, session.site)?;
         evidence::add_evidence(
             session.world,
-            &desk,
+            &checked_source,
             Declaration { agent, file, content, snapshot, name, format, inputs, root },
         )
     }
@@ -201,26 +201,29 @@ impl Operation for Export {
     }
 }
 
-fn arbitrate(session: &mut Session, snapshot: Option<&str>) -> Result<(Desk, Arbitration)> {
-    let desk = evidence::desk_if(session.world, session.folder(), session.site)?;
-    let tree = evidence::tree_at(session.world, &desk, snapshot)?;
-    evidence::arbitrate(session.world, &desk, &tree).map(|arbitration| (desk, arbitration))
+fn arbitrate(session: &mut Session, snapshot: Option<&str>) -> Result<(CheckedSource, Arbitration)> {
+    let checked_source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
+    let tree = evidence::tree_at(session.world, &checked_source, snapshot)?;
+    evidence::arbitrate(session.world, &checked_source, &tree)
+        .map(|arbitration| (checked_source, arbitration))
 }
 
 impl Operation for Arbitrate {
     fn run(self, session: &mut Session) -> Result<Arbitrated> {
-        let desk = evidence::desk_if(session.world, session.folder(), session.site)?;
+        let checked_source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
         let tree = match (self.snapshot.as_deref(), self.tree.as_deref()) {
-            (None, Some(own)) => match desk.snapshot_like(&session.world.policy_in_force()?, Some(own)) {
-                Ok(same) => same.tree,
-                // Nothing runs, so files that were only pushed will do.
-                Err(other) => desk.repository.tree(own).map_err(|_| {
-                    other.hint("push your work there, or name a version that it has with --snapshot")
-                })?,
-            },
-            (snapshot, _) => evidence::tree_at(session.world, &desk, snapshot)?,
+            (None, Some(own)) => {
+                match checked_source.snapshot_like(&session.world.policy_in_force()?, Some(own)) {
+                    Ok(same) => same.tree,
+                    // Nothing runs, so files that were only pushed will do.
+                    Err(other) => checked_source.repository.tree(own).map_err(|_| {
+                        other.hint("push your work there, or name a version that it has with --snapshot")
+                    })?,
+                }
+            }
+            (snapshot, _) => evidence::tree_at(session.world, &checked_source, snapshot)?,
         };
-        let arbitration = evidence::arbitrate(session.world, &desk, &tree)?;
+        let arbitration = evidence::arbitrate(session.world, &checked_source, &tree)?;
         let outputs = Output::ALL.iter().filter(|output| self.render.contains(output));
         let rendered =
             outputs.map(|&output| Ok((output, render(&arbitration, output)?))).collect::<Result<_>>()?;
@@ -234,7 +237,7 @@ impl Operation for Object {
     }
 
     fn run(self, session: &mut Session) -> Result<Dispute> {
-        let (desk, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
+        let (checked_source, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
         let (agent, finding) = (session.agent(), arbitration.find(&self.finding)?);
         let add_evidence = |world: &mut World| {
             let Some((file, content)) = self.evidence.as_ref().map(Report::parts) else { return Ok(None) };
@@ -242,7 +245,7 @@ impl Operation for Object {
                 (Some(arbitration.tree.as_str()), Some(format!("against-{}", finding.id).parse()?));
             let declaration =
                 Declaration { agent, file, content, snapshot, name, format: None, inputs: None, root: None };
-            Ok(Some(evidence::add_evidence(world, &desk, declaration)?.receipt.source))
+            Ok(Some(evidence::add_evidence(world, &checked_source, declaration)?.receipt.source))
         };
         evidence::dispute(session.world, agent, finding, self.reason.as_deref(), add_evidence)
     }
@@ -258,10 +261,10 @@ impl Operation for Resolve {
     fn run(self, session: &mut Session) -> Result<Ruling> {
         let (agent, subject, reason) = (session.agent(), &self.finding, self.reason.as_deref());
         require_person(agent, "resolve")?;
-        let (desk, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
+        let (checked_source, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
         evidence::rule(
             session.world,
-            &desk,
+            &checked_source,
             &arbitration,
             &Decision { agent, subject, ruling: self.ruling, reason },
         )

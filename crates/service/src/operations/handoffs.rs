@@ -6,10 +6,10 @@ use sameworld_core::names::{AgentId, Label};
 use sameworld_core::policy::Constraints;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::{Error, Result};
-use sameworld_handoff::verify::{self, Outside, Report};
+use sameworld_handoff::verify::{self, Outside, VerificationReport};
 use sameworld_handoff::{Expectation, Json};
-use sameworld_verify::evidence::Desk;
-use sameworld_verify::handoff::{self, Admission, Issued, Scene, Wish};
+use sameworld_verify::evidence::CheckedSource;
+use sameworld_verify::handoff::{self, Admission, DraftRequest, HandoffRoot, Issued};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -21,7 +21,7 @@ const NAME: &str = "handoff";
 
 operations! {
     /// Check a handoff in eight layers.
-    Verify("handoff/verify", Work) -> Report as AnyObject {
+    Verify("handoff/verify", Work) -> VerificationReport as AnyObject {
         /// The handoff.
         handoff: Document,
         /// What to call it in the answer.
@@ -93,17 +93,17 @@ fn document(answer: &impl Serialize) -> Result<Document> {
     raw.map(Document).map_err(|cause| Error::system("encode the answer", cause))
 }
 
-fn scene(session: &mut Session, tree: Option<&str>) -> Result<Scene> {
+fn handoff_root(session: &mut Session, tree: Option<&str>) -> Result<HandoffRoot> {
     let folder = session.folder()?;
     if tree.is_some() {
         let policy = session.world.policy_in_force()?;
-        Desk::around(folder, session.site, &policy)?.snapshot_like(&policy, tree)?;
+        CheckedSource::around(folder, session.site, &policy)?.snapshot_like(&policy, tree)?;
     }
-    Scene::around(folder)
+    HandoffRoot::around(folder)
 }
 
 impl Operation for Verify {
-    fn run(self, session: &mut Session) -> Result<Report> {
+    fn run(self, session: &mut Session) -> Result<VerificationReport> {
         let name = self.file.as_deref().unwrap_or(NAME);
         let given = Json::parse(name, self.handoff.0.get())?;
         let wishes = self.expect.as_ref().map(|expect| Json::parse("expect", expect.0.get())).transpose()?;
@@ -113,8 +113,8 @@ impl Operation for Verify {
             Err(report) => return Ok(*report),
         };
         let look = || {
-            let scene = scene(session, self.tree.as_deref())?;
-            handoff::look_at(session.world, &handoff, &scene, session.agent())
+            let handoff_root = handoff_root(session, self.tree.as_deref())?;
+            handoff::look_at(session.world, &handoff, &handoff_root, session.agent())
         };
         let look = self.look.then(look).transpose()?;
         let outside = match (&look, handoff.receipt()) {
@@ -130,8 +130,8 @@ impl Operation for Attest {
     fn run(self, session: &mut Session) -> Result<Issued> {
         let given = Json::parse(NAME, self.handoff.0.get())?;
         let handoff = verify::well_formed(NAME, &given).map_err(|report| report.as_error())?;
-        let scene = scene(session, self.tree.as_deref())?;
-        handoff::issue_receipt(session.world, &handoff, &scene, session.agent())
+        let handoff_root = handoff_root(session, self.tree.as_deref())?;
+        handoff::issue_receipt(session.world, &handoff, &handoff_root, session.agent())
     }
 }
 
@@ -140,7 +140,7 @@ impl Operation for Draft {
         if let Some((id, _)) = self.decisions.iter().find(|(_, choice)| choice.trim().is_empty()) {
             return Err(Error::input(format!("the decision {id} has no text")));
         }
-        let wish = Wish {
+        let draft_request = DraftRequest {
             task: self.task.as_deref(),
             checkpoint: self.checkpoint.as_deref(),
             consumer: self.consumer.as_deref(),
@@ -148,8 +148,9 @@ impl Operation for Draft {
             decisions: self.decisions.into_iter().map(|(id, choice)| (id.to_string(), choice)).collect(),
             artifacts: &self.artifacts,
         };
-        let scene = scene(session, self.tree.as_deref())?;
-        let drafted = handoff::draft_handoff(session.world, &session.viewer(self.view), &scene, &wish)?;
+        let handoff_root = handoff_root(session, self.tree.as_deref())?;
+        let drafted =
+            handoff::draft_handoff(session.world, &session.viewer(self.view), &handoff_root, &draft_request)?;
         Ok(Drafted { handoff: document(&drafted.document)?, warnings: drafted.warnings })
     }
 }
@@ -158,8 +159,10 @@ impl Operation for Accept {
     fn run(self, session: &mut Session) -> Result<Admission> {
         let approver = self.approve_for.is_some().then(|| session.agent());
         let viewer = Viewer { agent: self.approve_for.unwrap_or(session.agent().clone()), view: self.view };
-        let (name, scene) = (self.file.as_deref().unwrap_or(NAME), scene(session, self.tree.as_deref())?);
-        let admission = handoff::admit(session.world, name, self.handoff.0.get(), &scene, &viewer, approver)?;
+        let (name, handoff_root) =
+            (self.file.as_deref().unwrap_or(NAME), handoff_root(session, self.tree.as_deref())?);
+        let admission =
+            handoff::admit(session.world, name, self.handoff.0.get(), &handoff_root, &viewer, approver)?;
         session.decided(&admission.verdict);
         Ok(admission)
     }

@@ -66,7 +66,7 @@ impl Operation for Show {
         let in_sight = session.site.policy_file.as_deref();
         let differs = match file {
             Some(_) => {
-                !matches!(session.world.meet_policy_file(in_sight, session.agent())?, FileStanding::InForce)
+                !matches!(session.world.sync_policy_file(in_sight, session.agent())?, FileStanding::InForce)
             }
             None => in_sight.is_some(),
         };

@@ -12,13 +12,13 @@ mod node;
 mod orders;
 mod oscillation;
 mod progress;
+mod protected_outputs;
 mod protocol;
 mod responses;
 mod schedule;
 mod signal;
 mod standing;
 mod taint;
-mod trespass;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;

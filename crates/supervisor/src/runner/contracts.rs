@@ -11,14 +11,17 @@ impl Runner<'_, '_> {
     pub(super) fn read_contracts(&mut self, node: NodeId, tree: String) -> Result<ContractUse> {
         let Some(attempt) = self.attempts.get_mut(&node) else { return Ok(ContractUse::default()) };
         for (before, after) in self.unread_landings.remove(&node).unwrap_or_default() {
-            self.landed_uses.entry(node).or_default().extend(self.library.added_uses(&before, &after)?);
+            self.landed_uses
+                .entry(node)
+                .or_default()
+                .extend(self.contract_cache.added_uses(&before, &after)?);
         }
         // A node that runs again still answers for the uses that it landed before.
         let earlier =
             self.landed_uses.get(&node).filter(|_| !self.journal.machine.plan().nodes[node].derived);
-        let mut sites = self.library.surviving(earlier.map_or(&[], Vec::as_slice), &tree)?;
-        sites.extend(self.library.added_uses(&attempt.snapshot.tree, &tree)?);
-        let contracts = self.library.contract_use(&attempt.snapshot.tree, &tree, &sites)?;
+        let mut sites = self.contract_cache.surviving(earlier.map_or(&[], Vec::as_slice), &tree)?;
+        sites.extend(self.contract_cache.added_uses(&attempt.snapshot.tree, &tree)?);
+        let contracts = self.contract_cache.contract_use(&attempt.snapshot.tree, &tree, &sites)?;
         attempt.writing = Writing { tree, sites, contracts: contracts.clone() };
         Ok(contracts)
     }

@@ -8,7 +8,7 @@ use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Mode;
 use sameworld_core::state::receipts::Receipt;
-use sameworld_engine::{Examined, World};
+use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_repo::Snapshot;
 use sameworld_verify::checks::{self, Concern, Work};
 use sameworld_verify::contracts::SNAPSHOT_FILE;
@@ -66,18 +66,18 @@ impl Runner<'_, '_> {
         agent: &AgentId,
         tree: &str,
         concerns: Vec<Concern>,
-        examined: &mut Examined,
+        precomputed: &mut PrecomputedLayers,
     ) -> Result<()> {
         if concerns.is_empty() {
             return Ok(());
         }
         let is_dry_run = self.journal.machine.plan().policy.policy.gate.mode == Mode::Observe;
         let work = Work { agent, name: agent.as_str(), base: &self.head.tree, tree, is_dry_run };
-        checks::review(&mut self.stage.site.open(World::DEFAULT.parse()?)?, &work, concerns, examined)
+        checks::review(&mut self.stage.site.open(World::DEFAULT.parse()?)?, &work, concerns, precomputed)
     }
 
     pub(super) fn departures(&self, tree: &str) -> Result<Vec<String>> {
-        departures(&self.stage.source.repository, &self.library, tree)
+        departures(&self.stage.source.repository, &self.contract_cache, tree)
     }
 
     /// Moves the branch back to its newest commit whose code and contracts agree, if there is one.

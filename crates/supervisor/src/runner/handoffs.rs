@@ -7,7 +7,7 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::text::list;
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_repo::{Job, Snapshot, read_bounded};
-use sameworld_verify::handoff::{self, Scene};
+use sameworld_verify::handoff::{self, HandoffRoot};
 
 use super::setup::Stage;
 use crate::machine::{Failure, Observation};
@@ -48,11 +48,12 @@ pub fn verify(
     tree: &str,
 ) -> Result<Option<Unsound>> {
     for path in owed {
-        let (mut world, scene) = (stage.site.open(stage.world.clone())?, Scene::of_tree(folder, tree));
-        let failures = in_words(
-            read(folder, path)
-                .and_then(|bytes| handoff::verify_handoff(&mut world, path, &bytes, &scene, producer)),
-        )?;
+        let (mut world, handoff_root) =
+            (stage.site.open(stage.world.clone())?, HandoffRoot::of_tree(folder, tree));
+        let failures =
+            in_words(read(folder, path).and_then(|bytes| {
+                handoff::verify_handoff(&mut world, path, &bytes, &handoff_root, producer)
+            }))?;
         if !failures.is_empty() {
             return Ok(Some(Unsound { path: path.clone(), failures }));
         }
@@ -71,12 +72,12 @@ pub fn accept(
         return Ok(None);
     }
     let (checkout, mut world) =
-        (stage.workshop.check_out(snapshot, job)?, stage.site.open(stage.world.clone())?);
-    let (scene, viewer) =
-        (Scene::of_tree(&checkout.path(), &snapshot.tree), Viewer::standing(node.name.clone()));
+        (stage.command_runner.check_out(snapshot, job)?, stage.site.open(stage.world.clone())?);
+    let (handoff_root, viewer) =
+        (HandoffRoot::of_tree(&checkout.path(), &snapshot.tree), Viewer::standing(node.name.clone()));
     for (from, path) in &node.edges.handoffs {
         let admission = read(&checkout.path(), path)
-            .and_then(|bytes| handoff::accept_handoff(&mut world, path, &bytes, &scene, &viewer));
+            .and_then(|bytes| handoff::accept_handoff(&mut world, path, &bytes, &handoff_root, &viewer));
         let failures = in_words(admission.map(|admission| admission.failures()))?;
         if !failures.is_empty() {
             return Ok(Some((*from, Unsound { path: path.clone(), failures })));

@@ -9,7 +9,7 @@ use sameworld_repo::process::secrets;
 use sameworld_repo::{Job, Snapshot};
 
 use super::Runner;
-use super::leavings::artifact_path;
+use super::node_outputs::artifact_path;
 use crate::machine::{Checkpoint, Feedback, Given};
 use crate::plan::{Command, NodeId};
 

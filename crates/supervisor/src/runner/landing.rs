@@ -9,9 +9,9 @@ use sameworld_core::policy::Mode;
 use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Decision, Verdict};
-use sameworld_engine::Examined;
+use sameworld_engine::PrecomputedLayers;
 use sameworld_repo::Snapshot;
-use sameworld_repo::process::{Ending, leash};
+use sameworld_repo::process::{Ending, cancel_token};
 use sameworld_verify::checks::{Checked, Checker, Reuse};
 use sameworld_verify::landing::attempt;
 
@@ -25,7 +25,7 @@ pub struct Candidate {
     agent: AgentId,
     snapshot: Snapshot,
     landing: Landing,
-    examined: Examined,
+    precomputed: PrecomputedLayers,
     is_new_output: bool,
     is_derived: bool,
 }
@@ -55,11 +55,17 @@ impl Runner<'_, '_> {
         let is_derived = spec.is_some_and(|spec| spec.derived);
         let Snapshot { commit, tree } = snapshot.clone();
         let mut landing = Landing { commit, tree, changes, ..Landing::default() };
-        let mut examined = Examined::default();
+        let mut precomputed = PrecomputedLayers::default();
         if let Lander::Fresh(node) = lander {
-            attempt::judge_contracts(&self.library, self.written_by(node), &mut landing, &mut examined)?;
+            attempt::judge_contracts(
+                &self.contract_cache,
+                self.written_by(node),
+                &mut landing,
+                &mut precomputed,
+            )?;
         }
-        let candidate = Candidate { lander, agent, snapshot, landing, examined, is_new_output, is_derived };
+        let candidate =
+            Candidate { lander, agent, snapshot, landing, precomputed, is_new_output, is_derived };
         match lander.node().filter(|_| {
             !self.journal.machine.plan().policy.policy.checks.is_empty()
                 || spec.is_some_and(|spec| spec.accept.is_some())
@@ -71,7 +77,7 @@ impl Runner<'_, '_> {
 
     fn start_checks(&mut self, node: NodeId, candidate: Candidate, needed: &BTreeSet<AgentId>) -> Result<()> {
         if let Some(refusal) =
-            self.world.screen_landing(&candidate.agent, &candidate.proposal(), &candidate.examined)?
+            self.world.screen_landing(&candidate.agent, &candidate.proposal(), &candidate.precomputed)?
         {
             self.observe_verdict(&refusal);
             return Ok(());
@@ -89,7 +95,7 @@ impl Runner<'_, '_> {
 
         let spec = self.plan().nodes[node].clone();
         let job = self.job(node, spec.accept.as_ref().unwrap_or(&spec.run), "accept", &snapshot);
-        let (stage, sender, (handle, leash)) = (self.stage, self.sender, leash());
+        let (stage, sender, (handle, cancel_token)) = (self.stage, self.sender, cancel_token());
         let policy = attempt::policy_for(
             &self.journal.machine.plan().policy.policy,
             &spec.name,
@@ -102,14 +108,14 @@ impl Runner<'_, '_> {
         let check = move || {
             let mut checker = Checker {
                 world: &mut stage.site.open(stage.world.clone())?,
-                workshop: &stage.workshop,
+                command_runner: &stage.command_runner,
                 agent: &spec.name,
                 policy: &policy,
                 environment: job.environment.clone(),
                 log: job.log.clone(),
                 reuse: Reuse::Passes,
                 is_dry_run: false,
-                leash: &leash,
+                cancel_token: &cancel_token,
             };
             checker.judge(&[], &snapshot, Some(&stage.source.start), spec.accept.as_ref().map(|_| &job))
         };
@@ -127,14 +133,15 @@ impl Runner<'_, '_> {
         let failed = evidence.result.findings.first();
         let output = failed.and_then(|finding| finding.detail.clone()).unwrap_or_default();
         (self.tell)(Progress::Checked { node: candidate.agent.clone(), passed: failed.is_none(), output });
-        candidate.examined.evidence = evidence;
-        let Candidate { agent, landing, examined, .. } = &mut candidate;
+        candidate.precomputed.evidence = evidence;
+        let Candidate { agent, landing, precomputed, .. } = &mut candidate;
         let (policy, source) = (&self.journal.machine.plan().policy.policy, &self.stage.source);
         let concerns =
             [attempt::protected_since(&source.start, &source.repository, policy, agent, landing)?, concerns]
                 .concat();
-        self.review(agent, &landing.tree, concerns, examined)?;
-        let has_request = !examined.protected.is_empty() || examined.evidence.decision == Decision::Review;
+        self.review(agent, &landing.tree, concerns, precomputed)?;
+        let has_request =
+            !precomputed.protected.is_empty() || precomputed.evidence.decision == Decision::Review;
         let kept = has_request.then(|| self.saved_ref(node, self.attempt_number(node)));
         self.remarks.entry(node).or_default().unapproved =
             kept.filter(|_| self.journal.machine.plan().policy.policy.gate.mode == Mode::Enforce);
@@ -147,7 +154,7 @@ impl Runner<'_, '_> {
             // The log must never name a commit that a power cut could take away.
             self.stage.source.repository.sync_commit(&candidate.snapshot.commit)?;
         }
-        let verdict = self.world.land(&candidate.agent, &candidate.proposal(), &candidate.examined)?;
+        let verdict = self.world.land(&candidate.agent, &candidate.proposal(), &candidate.precomputed)?;
         if !verdict.is_accepted() {
             self.observe_verdict(&verdict);
             return Ok(());

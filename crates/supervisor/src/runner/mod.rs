@@ -3,22 +3,22 @@
 //! One thread owns the machine, the world and the branch. Each command runs on a thread of its own.
 //! A step is in the log before any of its actions is taken, so a new runner can tell what is left to do.
 
+mod artifact_store;
 mod contracts;
 mod evidence;
 pub mod figures;
 mod handoffs;
 mod jobs;
 mod landing;
-mod leavings;
 pub mod metrics;
 mod monitor;
+mod node_outputs;
 mod nodes;
 mod outside;
 mod progress;
-mod remains;
 mod resume;
 mod setup;
-mod vault;
+mod stale_checkouts;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -33,13 +33,13 @@ use sameworld_engine::{Site, World};
 use sameworld_repo::Snapshot;
 use sameworld_repo::process::Handle;
 use sameworld_verify::checks::Checked;
-use sameworld_verify::contracts::{Library, UseSite};
+use sameworld_verify::contracts::{ContractCache, UseSite};
 
 pub use progress::{Caveat, Landing, NodeSummary, Progress, Remarks, Summary};
-pub use remains::Remains;
 pub use resume::Past;
+pub use stale_checkouts::StaleCheckouts;
 
-use crate::control::Helm;
+use crate::control::RunControl;
 use crate::journal::{self, Journal};
 use crate::machine::{Action, Failure, Head, Observation};
 use crate::outbox::{self, Outbox};
@@ -120,16 +120,16 @@ impl Run {
     pub fn resume(world: Name, site: &Site, options: Options) -> Result<Self> {
         let mut world = site.open_without_creating(world)?;
         world.require_used()?;
-        let helm = Helm::insist(site, world.name())?;
-        Ok(Self { starts_nodes: true, ..Self::attend(world, helm, site, options)? })
+        let run_control = RunControl::insist(site, world.name())?;
+        Ok(Self { starts_nodes: true, ..Self::attend(world, run_control, site, options)? })
     }
 
     /// Like [`Self::resume`], but it only carries out the requests that wait, and starts no node.
-    pub fn attend(mut world: World, helm: Helm, site: &Site, options: Options) -> Result<Self> {
+    pub fn attend(mut world: World, run_control: RunControl, site: &Site, options: Options) -> Result<Self> {
         let (journal, past) = Past::of(&mut world)?;
         let out = options.out.clone().or_else(|| journal.setup.out.clone());
         out.iter().try_for_each(|out| outbox::prepare(out))?;
-        let stage = Stage::for_old_run(&journal, &past, helm, site, &options)?;
+        let stage = Stage::for_old_run(&journal, &past, run_control, site, &options)?;
         world.note_run(setup::run_state(
             &journal.setup,
             journal.machine.plan(),
@@ -181,7 +181,7 @@ impl Run {
             orphans: self.past.as_ref().map(|_| stage.orphans),
         });
         let mut outbox = self.out.take().map(|out| Outbox::open(out, &self.journal)).transpose()?;
-        let library = Library::new(&stage.source.repository, &stage.site.store)?;
+        let contract_cache = ContractCache::new(&stage.source.repository, &stage.site.store)?;
         let remarks = thread::scope(|threads| {
             let mut runner = Runner {
                 log_read_to: self.journal.seen,
@@ -196,7 +196,7 @@ impl Run {
                 attempts: BTreeMap::new(),
                 working: BTreeMap::new(),
                 candidate: None,
-                library,
+                contract_cache,
                 landed_uses: BTreeMap::new(),
                 unread_landings: BTreeMap::new(),
                 landers: BTreeMap::new(),
@@ -249,7 +249,7 @@ struct Runner<'run, 'threads> {
     working: BTreeMap<NodeId, Option<Handle>>,
     /// The landing whose check is running.
     candidate: Option<Candidate>,
-    library: Library,
+    contract_cache: ContractCache,
     /// The uses of contracts that each node has landed, and the landings of an earlier runner that may hold more.
     landed_uses: BTreeMap<NodeId, Vec<UseSite>>,
     unread_landings: BTreeMap<NodeId, Vec<(String, String)>>,

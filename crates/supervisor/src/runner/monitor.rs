@@ -9,8 +9,8 @@ use sameworld_core::text::{shorten, suggest};
 use sameworld_repo::{Activity, cannot};
 use serde_json::Value;
 
+use super::artifact_store;
 use super::metrics::{Follower, LINE_BYTES, Line, Unusable};
-use super::vault;
 use crate::machine::Checkpoint;
 use crate::plan::Node;
 
@@ -213,9 +213,9 @@ impl Monitor<'_> {
         {
             return Ok(None);
         }
-        match vault::keep(&from, &to).and_then(|()| vault::hash(&to)) {
+        match artifact_store::keep(&from, &to).and_then(|()| artifact_store::hash(&to)) {
             Ok(hash) => Ok(Some(Checkpoint { hash, ..checkpoint })),
-            Err(cause) if vault::is_nodes_fault(&cause) => Ok(None),
+            Err(cause) if artifact_store::is_nodes_fault(&cause) => Ok(None),
             Err(cause) => Err(cannot("keep the checkpoint", &from)(cause)),
         }
     }

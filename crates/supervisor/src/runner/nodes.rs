@@ -13,16 +13,16 @@ use sameworld_core::names::Key;
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::{ErrorCode, Result};
 use sameworld_engine::storage::disk;
-use sameworld_repo::process::{Ending, Finished, Leash, leash, secrets};
-use sameworld_repo::{Activity, Job, Snapshot, Taken, cannot, each_chunk, end_strays, write_file};
+use sameworld_repo::process::{CancelToken, Ending, Finished, cancel_token, secrets};
+use sameworld_repo::{Activity, Job, Snapshot, Taken, cannot, each_chunk, end_orphans, write_file};
 use sameworld_verify::contracts::SNAPSHOT_FILE;
 use sameworld_verify::evidence::{Observed, Written};
 use sameworld_verify::landing::attempt::Writing;
 
 use super::handoffs::{self, Unsound};
 use super::jobs::SCRATCH;
-use super::leavings::{Leavings, Scene};
 use super::monitor::{Monitor, Sign};
+use super::node_outputs::{NodeOutputs, Scene};
 use super::setup::Stage;
 use super::{Message, Progress, Runner};
 use crate::machine::{Failure, Given, Observation, Request, Work};
@@ -79,7 +79,7 @@ pub struct Ran {
     finished: Finished,
     /// The error says why its files could not be taken.
     taken: Result<Taken>,
-    leavings: Result<Leavings>,
+    node_outputs: Result<NodeOutputs>,
     unsound: Option<Unsound>,
     opened: Option<std::result::Result<Opened, String>>,
     report: Option<Observed>,
@@ -93,18 +93,18 @@ fn work(
     owed: &[String],
     snapshot: &Snapshot,
     job: &Job,
-    (leash, running): (Leash, Sender<()>),
+    (cancel_token, running): (CancelToken, Sender<()>),
 ) -> Result<Box<Ran>> {
-    let (finished, mut checkout) = stage.workshop.run(snapshot, job, &leash)?;
+    let (finished, mut checkout) = stage.command_runner.run(snapshot, job, &cancel_token)?;
     // No tick may pass while its files are taken, which can be slow.
     drop(running);
     let (folder, reporting) = (checkout.path(), &spec.reporting);
     // One that left its process group could still write into the checkout, which the next node gets.
-    end_strays(SCRATCH, &stage.folder, Some(&folder));
+    end_orphans(SCRATCH, &stage.folder, Some(&folder));
     let written = reporting.report.as_ref().map(|path| Written::take(&folder.join(path), &folder, reporting));
     let report = written.map(|written| Observed::new(finished.clone(), Some(written), reporting));
     let taken = checkout.changes(&spec.name, spec.write.as_ref());
-    let leavings = match &taken {
+    let node_outputs = match &taken {
         Ok(Taken { tree, .. }) if finished.succeeded() || report.is_some() => Scene {
             node: spec,
             step,
@@ -114,12 +114,12 @@ fn work(
             folder: &stage.folder,
         }
         .gather(),
-        _ => Ok(Leavings::default()),
+        _ => Ok(NodeOutputs::default()),
     };
     let tree = taken.as_ref().ok().filter(|_| finished.succeeded()).map(|taken| &taken.tree);
     let unsound =
         tree.map(|tree| handoffs::verify(stage, &spec.name, owed, &folder, tree)).transpose()?.flatten();
-    Ok(Box::new(Ran { finished, taken, leavings, unsound, opened: checkout.opened.take(), report }))
+    Ok(Box::new(Ran { finished, taken, node_outputs, unsound, opened: checkout.opened.take(), report }))
 }
 
 /// A node writes its metrics into the store by itself, so they are masked once it has ended.
@@ -178,7 +178,7 @@ impl Runner<'_, '_> {
             ..self.job(node, &spec.run, "run", &snapshot)
         };
         job.arguments.extend(spec.is_arbiter.then(|| format!("--snapshot={}", snapshot.tree)));
-        let (handle, leash) = leash();
+        let (handle, cancel_token) = cancel_token();
         self.working.insert(node, Some(handle));
         let (spec, edges) = (spec.clone(), plan.nodes.iter().flat_map(|other| &other.edges.handoffs));
         let owed = Vec::from_iter(edges.filter(|(from, _)| *from == node).map(|(_, path)| path.clone()));
@@ -209,7 +209,7 @@ impl Runner<'_, '_> {
                         .watch()
                     })
                 });
-                let ran = work(stage, &spec, step, &owed, &snapshot, &job, (leash, running));
+                let ran = work(stage, &spec, step, &owed, &snapshot, &job, (cancel_token, running));
                 // A command that failed has a better reason to give.
                 if let Some(fault) = monitor.and_then(|monitor| monitor.join().ok()?)
                     && ran.as_ref().is_ok_and(|ran| ran.finished.succeeded())
@@ -270,7 +270,7 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn command_ended(&mut self, node: NodeId, ran: Ran) -> Result<()> {
-        let (Ran { finished, taken, leavings, unsound, opened, report }, plan) = (ran, self.plan());
+        let (Ran { finished, taken, node_outputs, unsound, opened, report }, plan) = (ran, self.plan());
         let Node { name, is_arbiter, .. } = &plan.nodes[node];
         let fault = match &report {
             Some(report) => report.fault(),
@@ -304,15 +304,15 @@ impl Runner<'_, '_> {
             Ending::Exited(_) => Failure::Output,
             _ => Failure::Crash,
         };
-        let (failure, how) = match (fault, taken, leavings) {
+        let (failure, how) = match (fault, taken, node_outputs) {
             // That is no node's fault, and another lap would not mend it.
             (_, Err(error), _) if error.message.contains("No space left") => return Err(error),
             (_, _, Err(error)) if error.code != ErrorCode::BadInput => return Err(error),
             (Some(how), ..) => (failure, how),
             (None, Err(error), _) => (Failure::Output, format!("left files that cannot land: {error}")),
             (None, _, Err(error)) => (Failure::Output, error.message),
-            (None, Ok(taken), Ok(leavings)) => {
-                let Some(unsound) = unsound else { return self.finished(node, taken, leavings, opened) };
+            (None, Ok(taken), Ok(node_outputs)) => {
+                let Some(unsound) = unsound else { return self.finished(node, taken, node_outputs, opened) };
                 self.observe(unsound.failure_of(node, Failure::Output, "ended, but its handoff"));
                 return Ok(());
             }
@@ -330,7 +330,7 @@ impl Runner<'_, '_> {
         &mut self,
         node: NodeId,
         Taken { changes: mut files, tree, .. }: Taken,
-        Leavings { artifacts, manifest }: Leavings,
+        NodeOutputs { artifacts, manifest }: NodeOutputs,
         opened: Option<std::result::Result<Opened, String>>,
     ) -> Result<()> {
         files.sort_by(|left, right| left.path.cmp(&right.path));

@@ -12,7 +12,7 @@ use sameworld_core::text::digest;
 use sameworld_core::verdict::{Code, Decision};
 use sameworld_engine::history::Filter;
 
-use super::{Runner, vault};
+use super::{Runner, artifact_store};
 use crate::journal::decode;
 use crate::machine::Observation;
 use crate::plan::NodeId;
@@ -85,7 +85,7 @@ impl Runner<'_, '_> {
             if self.stamps.insert(input.path.clone(), stamp.clone()) != Some(stamp.clone()) {
                 // One that is too deep, or holds a broken link, is told from its later versions by its times.
                 let by_times = |_| stamp.map_or(UNREADABLE.to_owned(), |it| format!("{UNREADABLE} {it}"));
-                hashes.insert(input.path.clone(), vault::hash(&path).unwrap_or_else(by_times));
+                hashes.insert(input.path.clone(), artifact_store::hash(&path).unwrap_or_else(by_times));
             }
         }
         let has_news = !hashes.is_empty();

@@ -9,13 +9,13 @@ use sameworld_core::event::{RunOutcome, RunState};
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
-use sameworld_repo::{Repository, Source, Workshop, cannot, end_strays, temporary_folder};
+use sameworld_repo::{CommandRunner, Repository, Source, cannot, end_orphans, temporary_folder};
 use tempfile::TempDir;
 
 use super::jobs::SCRATCH;
 use super::resume::Past;
 use super::{Options, head, snapshot};
-use crate::control::{Helm, folder_of};
+use crate::control::{RunControl, folder_of};
 use crate::journal::{Journal, Setup, freeze};
 use crate::machine::Head;
 use crate::plan::Plan;
@@ -25,7 +25,7 @@ pub(super) const TEMPORARY: &str = ".temporary";
 
 pub struct Stage {
     pub source: Source,
-    pub workshop: Workshop,
+    pub command_runner: CommandRunner,
     pub world: Name,
     pub site: Site,
     pub folder: PathBuf,
@@ -35,7 +35,7 @@ pub struct Stage {
     pub orphans: usize,
     /// Holds the checkouts, so it goes after the workshop.
     _temporary: TempDir,
-    _helm: Helm,
+    _helm: RunControl,
 }
 
 impl Stage {
@@ -78,21 +78,21 @@ impl Stage {
         let hint = "a run needs the branch sameworld/WORLD: rename a branch that is in its way, or choose another --world";
         let branch = format!("refs/heads/{}", setup.branch());
         source.repository.move_ref(&branch, &setup.start.commit, None).map_err(|error| error.hint(hint))?;
-        let helm = Helm::insist(site, &setup.world)?;
-        Ok((Self::new(source, plan, &setup, helm, site, options)?, world, setup))
+        let run_control = RunControl::insist(site, &setup.world)?;
+        Ok((Self::new(source, plan, &setup, run_control, site, options)?, world, setup))
     }
 
     pub fn for_old_run(
         journal: &Journal,
         past: &Past,
-        helm: Helm,
+        run_control: RunControl,
         site: &Site,
         options: &Options,
     ) -> Result<Self> {
         let Journal { setup, machine, .. } = journal;
         let (repository, start) = (Repository::at(setup.git_dir.clone()), snapshot(&setup.start));
         let source = Source { repository, start, is_private: setup.is_private, caveat: None };
-        let stage = Self::new(source, machine.plan(), setup, helm, site, options)?;
+        let stage = Self::new(source, machine.plan(), setup, run_control, site, options)?;
 
         // The log is ahead of the branch if the last supervisor died between the two.
         let (repository, branch) = (&stage.source.repository, format!("refs/heads/{}", setup.branch()));
@@ -117,27 +117,37 @@ impl Stage {
         source: Source,
         plan: &Plan,
         setup: &Setup,
-        helm: Helm,
+        run_control: RunControl,
         site: &Site,
         options: &Options,
     ) -> Result<Self> {
         let folder = folder_of(site, &setup.world);
-        let (orphans, link) = (end_strays(SCRATCH, &folder, None), folder.join(TEMPORARY));
+        let (orphans, link) = (end_orphans(SCRATCH, &folder, None), folder.join(TEMPORARY));
         remove_temporary(&link);
         let temporary = temporary_folder()?;
         symlink(temporary.path(), &link).map_err(cannot("create", &link))?;
         let links = plan.links.iter().map(|link| link.path.clone()).collect();
-        let mut workshop = Workshop::new(source.repository.clone(), plan.source.clone(), links);
-        temporary.path().clone_into(&mut workshop.temporary);
+        let mut command_runner = CommandRunner::new(source.repository.clone(), plan.source.clone(), links);
+        temporary.path().clone_into(&mut command_runner.temporary);
         let (world, site, path) =
             (setup.world.clone(), site.clone(), path_with(&options.executable, temporary.path())?);
-        Ok(Self { source, workshop, world, site, folder, path, orphans, _temporary: temporary, _helm: helm })
+        Ok(Self {
+            source,
+            command_runner,
+            world,
+            site,
+            folder,
+            path,
+            orphans,
+            _temporary: temporary,
+            _helm: run_control,
+        })
     }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        end_strays(SCRATCH, &self.folder, None);
+        end_orphans(SCRATCH, &self.folder, None);
         // What is left only takes room.
         let _ = fs::remove_file(self.folder.join(TEMPORARY));
     }

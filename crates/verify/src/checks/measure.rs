@@ -13,10 +13,10 @@ use sameworld_core::text::{digest, shorten};
 use sameworld_core::verdict::Status;
 use sameworld_evidence::report::{Claim, Report, Stance, Test};
 use sameworld_repo::process::Ending;
-use sameworld_repo::{Job, Snapshot, Workshop, temporary_folder_in};
+use sameworld_repo::{CommandRunner, Job, Snapshot, temporary_folder_in};
 
 use super::{Checker, Reuse};
-use crate::evidence::{self, Currency, Observed, Written, definition_of};
+use crate::evidence::{self, InputChanges, Observed, Written, definition_of};
 
 /// Through these, a caller's shell would choose which tests run. Only a check's own `env` may set them.
 const NOT_INHERITED: [&str; 11] = [
@@ -81,12 +81,12 @@ impl Checker<'_> {
         snapshot: &Snapshot,
         reuse: Reuse,
     ) -> Result<Option<Measured>> {
-        let workshop = self.workshop_for(check, snapshot)?;
+        let command_runner = self.workshop_for(check, snapshot)?;
         let source = Receipt::source_of_check(name);
         let mut tool = None;
         if let Some(program) = check.version.first() {
             let job = self.job(check, &check.version, snapshot, &format!("{name}.version"));
-            let (finished, _checkout) = workshop.run(snapshot, &job, self.leash)?;
+            let (finished, _checkout) = command_runner.run(snapshot, &job, self.cancel_token)?;
             if finished.ending == Ending::Stopped {
                 return Ok(None);
             }
@@ -130,14 +130,14 @@ impl Checker<'_> {
             return Ok(None);
         }
 
-        let Some(observed) = self.run(name, check, &workshop, snapshot)? else { return Ok(None) };
+        let Some(observed) = self.run(name, check, &command_runner, snapshot)? else { return Ok(None) };
         let mut receipt = Receipt {
             definition: Some(definition_of(check)),
             key,
             ruleset,
             inputs: ReadSet { scope, ..ReadSet::default() },
             command: check.run.clone(),
-            ..observed.receipt(source, self.agent, &workshop.repository, &snapshot.tree)?
+            ..observed.receipt(source, self.agent, &command_runner.repository, &snapshot.tree)?
         };
         receipt.tools.extend(tool);
         if !self.is_dry_run {
@@ -148,10 +148,10 @@ impl Checker<'_> {
 
     /// One of the newest `receipts` whose tree differs from `tree` only in saved arbitrations.
     fn but_for_arbitrations(&self, receipts: Vec<Receipt>, tree: &str) -> Result<Option<Receipt>> {
-        let mut currency =
-            Currency::new(&self.workshop.repository, tree, Default::default(), Default::default());
+        let mut input_changes =
+            InputChanges::new(&self.command_runner.repository, tree, Default::default(), Default::default());
         for receipt in receipts.into_iter().take(COMPARED_RECEIPTS) {
-            if currency.moved(&receipt)?.is_some_and(|moved| moved.is_empty()) {
+            if input_changes.moved(&receipt)?.is_some_and(|moved| moved.is_empty()) {
                 return Ok(Some(receipt));
             }
         }
@@ -162,10 +162,10 @@ impl Checker<'_> {
         &self,
         name: &Name,
         check: &Check,
-        workshop: &Workshop,
+        command_runner: &CommandRunner,
         snapshot: &Snapshot,
     ) -> Result<Option<Observed>> {
-        let outside = temporary_folder_in(&workshop.temporary)?;
+        let outside = temporary_folder_in(&command_runner.temporary)?;
         let fresh = outside.path().join("report");
         let fill = |word: &String| word.replace(REPORT_PLACEHOLDER, &fresh.to_string_lossy());
         let command = Vec::from_iter(check.run.iter().map(fill));
@@ -174,7 +174,7 @@ impl Checker<'_> {
             outputs: report.clone().into_iter().collect(),
             ..self.job(check, &command, snapshot, name.as_str())
         };
-        let (finished, checkout) = workshop.run(snapshot, &job, self.leash)?;
+        let (finished, checkout) = command_runner.run(snapshot, &job, self.cancel_token)?;
         if finished.ending == Ending::Stopped {
             return Ok(None);
         }
@@ -198,18 +198,20 @@ impl Checker<'_> {
         }
     }
 
-    fn workshop_for(&self, check: &Check, snapshot: &Snapshot) -> Result<Workshop> {
-        let mut workshop = self.workshop.clone();
+    fn workshop_for(&self, check: &Check, snapshot: &Snapshot) -> Result<CommandRunner> {
+        let mut command_runner = self.command_runner.clone();
         for link in &check.link {
-            let is_free = !workshop.links.contains(link)
-                && workshop.repository.mode_of(&snapshot.tree, link)?.is_none();
-            workshop.links.extend((is_free && workshop.source.join(link).exists()).then(|| link.clone()));
+            let is_free = !command_runner.links.contains(link)
+                && command_runner.repository.mode_of(&snapshot.tree, link)?.is_none();
+            command_runner
+                .links
+                .extend((is_free && command_runner.source.join(link).exists()).then(|| link.clone()));
         }
-        Ok(workshop)
+        Ok(command_runner)
     }
 
     fn inputs(&self, check: &Check, tree: &str) -> Result<Inputs> {
-        let (repository, has_ruleset) = (&self.workshop.repository, !check.ruleset.0.is_empty());
+        let (repository, has_ruleset) = (&self.command_runner.repository, !check.ruleset.0.is_empty());
         let files = match check.inputs.is_some() || has_ruleset {
             true => repository.files_of(tree)?,
             false => Vec::new(),

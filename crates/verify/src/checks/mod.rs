@@ -17,8 +17,8 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Status}
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
 use sameworld_evidence::losses::Losses;
-use sameworld_repo::process::{Ending, Leash};
-use sameworld_repo::{Job, Snapshot, Workshop};
+use sameworld_repo::process::{CancelToken, Ending};
+use sameworld_repo::{CommandRunner, Job, Snapshot};
 use serde::{Deserialize, Serialize};
 
 pub use idle::idle_patterns;
@@ -43,7 +43,7 @@ pub enum Reuse {
 
 pub struct Checker<'a> {
     pub world: &'a mut World,
-    pub workshop: &'a Workshop,
+    pub command_runner: &'a CommandRunner,
     pub agent: &'a AgentId,
     pub policy: &'a Policy,
     pub environment: Vec<(&'static str, OsString)>,
@@ -51,7 +51,7 @@ pub struct Checker<'a> {
     pub log: PathBuf,
     pub reuse: Reuse,
     pub is_dry_run: bool,
-    pub leash: &'a Leash,
+    pub cancel_token: &'a CancelToken,
 }
 
 pub struct Checked {
@@ -89,7 +89,7 @@ impl Checker<'_> {
     ) -> Result<Option<Checked>> {
         let (mut tally, mut concerns, mut receipts) = (Tally::default(), Vec::new(), Vec::new());
         if let Some(job) = accept {
-            let (finished, _checkout) = self.workshop.run(snapshot, job, self.leash)?;
+            let (finished, _checkout) = self.command_runner.run(snapshot, job, self.cancel_token)?;
             match &finished.ending {
                 Ending::Stopped => return Ok(None),
                 Ending::Exited(0) => tally.has_verified = true,

@@ -11,7 +11,7 @@ use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{count, digest, list};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Error, Result};
-use sameworld_engine::{Examined, World, require_person};
+use sameworld_engine::{PrecomputedLayers, World, require_person};
 use sameworld_evidence::losses::Losses;
 use sameworld_store::Durability;
 
@@ -99,8 +99,13 @@ pub(crate) fn loosened_policy(
     Some(Concern::of_file(change, &why))
 }
 
-/// Adds to `examined` the concerns that nobody has approved, and asks a person to look at them.
-pub fn review(world: &mut World, work: &Work, concerns: Vec<Concern>, examined: &mut Examined) -> Result<()> {
+/// Adds to `precomputed` the concerns that nobody has approved, and asks a person to look at them.
+pub fn review(
+    world: &mut World,
+    work: &Work,
+    concerns: Vec<Concern>,
+    precomputed: &mut PrecomputedLayers,
+) -> Result<()> {
     let (mut open, mut ids) = (Vec::new(), BTreeSet::new());
     world.inspect(|ledger, _| {
         for concern in concerns {
@@ -120,7 +125,7 @@ pub fn review(world: &mut World, work: &Work, concerns: Vec<Concern>, examined: 
     let finding =
         |Concern { code, item }: &Concern| Finding::new(*code, &item.subject, item.message.clone(), &fix);
     let (files, tests) = open.iter().map(finding).partition(|finding| finding.code == Code::ProtectedPath);
-    (examined.protected, examined.evidence) = (files, examined.evidence.clone().with_review(tests));
+    (precomputed.protected, precomputed.evidence) = (files, precomputed.evidence.clone().with_review(tests));
     if work.is_dry_run {
         return Ok(());
     }

@@ -53,7 +53,7 @@ impl Checker<'_> {
         if guarding.is_empty() {
             return Ok(Vec::new());
         }
-        let repository = &self.workshop.repository;
+        let repository = &self.command_runner.repository;
         let changes = repository.changes(&base.tree, &snapshot.tree, self.agent)?;
         let (mut files, mut concerns) = (Files { repository, tree: &base.tree, listed: None }, Vec::new());
         for (name, check) in guarding {

@@ -9,13 +9,13 @@ use sameworld_core::text::suggest;
 use sameworld_core::verdict::{Code, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::storage::Scratch;
-use sameworld_engine::{Examined, World};
+use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_repo::Snapshot;
-use sameworld_repo::process::Leash;
+use sameworld_repo::process::CancelToken;
 use serde::Serialize;
 
 use super::{Checker, Reuse, Used, Work, interrupted, protected_changes, reviews};
-use crate::evidence::Desk;
+use crate::evidence::CheckedSource;
 
 pub struct CheckRequest<'a> {
     pub agent: &'a AgentId,
@@ -38,7 +38,7 @@ pub struct Examination {
 
 sameworld_core::read_flattened!(Examination { verdict, tree: String, base: Option<String>, receipts: Vec<Used> });
 
-impl Desk {
+impl CheckedSource {
     /// What `snapshot` is compared with: its fork from the main line. In a plain folder, that is the files as the
     /// first check found them.
     pub fn usual_base(&self, policy: &Policy, snapshot: &Snapshot) -> Result<Option<Snapshot>> {
@@ -93,34 +93,40 @@ pub fn policy_with_checks(world: &mut World, names: &[Name]) -> Result<Policy> {
 }
 
 /// Only receipts and requests for approval are recorded, so the verdict's `seq` is its newest receipt's.
-pub fn check(world: &mut World, desk: &Desk, request: &CheckRequest, leash: &Leash) -> Result<Examination> {
+pub fn check(
+    world: &mut World,
+    checked_source: &CheckedSource,
+    request: &CheckRequest,
+    cancel_token: &CancelToken,
+) -> Result<Examination> {
     let CheckRequest { agent, names, snapshot, base, reuse } = *request;
     let policy = policy_with_checks(world, names)?;
-    let scratch = Scratch::new(&desk.store, world.name())?;
+    let scratch = Scratch::new(&checked_source.store, world.name())?;
     let mut checker = Checker {
         world,
-        workshop: &scratch.workshop(&desk.repository, desk.top.clone()),
+        command_runner: &scratch.command_runner(&checked_source.repository, checked_source.top.clone()),
         agent,
         policy: &policy,
         environment: Vec::new(),
         log: scratch.log(),
         reuse,
         is_dry_run: false,
-        leash,
+        cancel_token,
     };
     let checked = checker.judge(names, snapshot, base, None)?.ok_or_else(interrupted)?;
-    let mut examined = Examined { evidence: checked.evidence, ..Examined::default() };
+    let mut precomputed = PrecomputedLayers { evidence: checked.evidence, ..PrecomputedLayers::default() };
     if let Some(base) = base {
-        let changes = desk.repository.changes(&base.tree, &snapshot.tree, agent)?;
+        let changes = checked_source.repository.changes(&base.tree, &snapshot.tree, agent)?;
         let concerns = [protected_changes(&policy, &changes), checked.concerns].concat();
         if !concerns.is_empty() {
-            let branch = desk.repository.current_branch().filter(|_| !desk.is_plain_folder());
-            let name = &branch.unwrap_or_else(|| desk.top.to_string_lossy().into_owned());
-            let tree = &desk.tree_for_review(&policy, snapshot, &changes)?;
+            let branch =
+                checked_source.repository.current_branch().filter(|_| !checked_source.is_plain_folder());
+            let name = &branch.unwrap_or_else(|| checked_source.top.to_string_lossy().into_owned());
+            let tree = &checked_source.tree_for_review(&policy, snapshot, &changes)?;
             let work = Work { agent, name, base: &base.tree, tree, is_dry_run: false };
-            crate::checks::review(world, &work, concerns, &mut examined)?;
+            crate::checks::review(world, &work, concerns, &mut precomputed)?;
             if reviews(world)?.iter().any(|review| review.tree == *tree) {
-                desk.repository.keep(tree)?;
+                checked_source.repository.keep(tree)?;
             }
         }
     }
@@ -129,8 +135,8 @@ pub fn check(world: &mut World, desk: &Desk, request: &CheckRequest, leash: &Lea
             "there is no commit to compare with, so a changed protected file or a lost test is not seen";
         Finding::new(Code::NotEstablished, "layer:scope", message.to_owned(), "commit the files with git")
     });
-    let scope = Judgement::not_established(Layer::Scope).with_review(examined.protected);
-    let layers = vec![scope.with_notes(Vec::from_iter(unguarded)), examined.evidence];
+    let scope = Judgement::not_established(Layer::Scope).with_review(precomputed.protected);
+    let layers = vec![scope.with_notes(Vec::from_iter(unguarded)), precomputed.evidence];
     let seq = checked.receipts.iter().map(|used| used.receipt.seq).max().unwrap_or_default();
     Ok(Examination {
         verdict: verdict_without_proposal(Kind::Check, layers, policy.gate.mode, seq),

@@ -11,31 +11,31 @@ use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::languages;
 use sameworld_syntax::model::words;
 
-use super::Library;
+use super::ContractCache;
 
 pub const SEARCHED_COMMITS: usize = 300;
 
 pub struct Search<'a> {
-    library: &'a Library,
+    contract_cache: &'a ContractCache,
     merged: &'a str,
     history: BTreeMap<String, Vec<Revision>>,
     losses: Losses<'a>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(library: &'a Library, merged: &'a str) -> Self {
+    pub fn new(contract_cache: &'a ContractCache, merged: &'a str) -> Self {
         Self {
-            library,
+            contract_cache,
             merged,
             history: BTreeMap::new(),
-            losses: Losses { library, by_change: BTreeMap::new() },
+            losses: Losses { contract_cache, by_change: BTreeMap::new() },
         }
     }
 
     /// Whether `range` has more commits than are searched.
     pub fn stops_short(&self, range: &str) -> Result<bool> {
         let skip = format!("--skip={SEARCHED_COMMITS}");
-        let git = Git::new(self.library.repository.git_dir());
+        let git = Git::new(self.contract_cache.repository.git_dir());
         Ok(!git.args(["rev-list", "--no-merges", &skip, "--max-count=1", range, "--"]).text()?.is_empty())
     }
 
@@ -50,12 +50,14 @@ impl<'a> Search<'a> {
         if sites.is_empty() {
             return Ok(sites);
         }
-        let library = self.library;
+        let contract_cache = self.contract_cache;
         if !self.history.contains_key(range) {
-            self.history.insert(range.to_owned(), library.repository.revisions(range, SEARCHED_COMMITS)?);
+            self.history
+                .insert(range.to_owned(), contract_cache.repository.revisions(range, SEARCHED_COMMITS)?);
         }
         let revisions = self.history.get(range).map_or(&[][..], Vec::as_slice);
-        let (merged, newest) = (library.repository.files(self.merged)?, library.tree(self.merged)?);
+        let (merged, newest) =
+            (contract_cache.repository.files(self.merged)?, contract_cache.tree(self.merged)?);
         sites.sort_by(|one, other| one.path.cmp(&other.path));
         let mut files = Vec::new();
         for of_one_file in sites.chunk_by(|one, other| one.path == other.path) {
@@ -80,7 +82,8 @@ impl<'a> Search<'a> {
                 if concerned.is_empty() {
                     continue;
                 }
-                let (own, older) = (&file.path, older.get_or_init(|| library.codebase(hashes.clone())));
+                let (own, older) =
+                    (&file.path, older.get_or_init(|| contract_cache.codebase(hashes.clone())));
                 // The site's own file holds its imports, but may hold its contract too.
                 let mut earlier = vec![older.with_file_of(&newest, own)];
                 let is_own_older = hashes.get(own).is_some_and(|hash| merged.get(own) != Some(hash));
@@ -163,7 +166,7 @@ impl<'a> Undone<'a> {
 
 /// The words of the lines that each change to a file removed. They are much cheaper to learn than its definitions.
 struct Losses<'a> {
-    library: &'a Library,
+    contract_cache: &'a ContractCache,
     by_change: BTreeMap<[Option<String>; 2], BTreeSet<String>>,
 }
 
@@ -175,8 +178,8 @@ impl Losses<'_> {
         Ok(match self.by_change.entry([before.clone(), after.clone()]) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => place.insert(lost_words(
-                &self.library.blob(before.as_deref())?,
-                &self.library.blob(after.as_deref())?,
+                &self.contract_cache.blob(before.as_deref())?,
+                &self.contract_cache.blob(after.as_deref())?,
             )),
         })
     }

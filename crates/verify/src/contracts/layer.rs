@@ -15,7 +15,7 @@ use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::languages;
 
 use super::culprit::{SEARCHED_COMMITS, Search};
-use super::{Library, surface};
+use super::{ContractCache, surface};
 
 /// One side of a merge.
 pub struct Side<'a> {
@@ -30,7 +30,7 @@ pub struct Side<'a> {
 
 /// The layer's findings, gathered side by side.
 pub struct Examination<'a> {
-    library: &'a Library,
+    contract_cache: &'a ContractCache,
     merged: &'a str,
     /// By contract and place, so that one line is reported once.
     findings: BTreeMap<(String, String), Finding>,
@@ -44,11 +44,11 @@ pub struct Examination<'a> {
 }
 
 impl<'a> Examination<'a> {
-    pub fn new(library: &'a Library, merged: &'a str) -> Self {
+    pub fn new(contract_cache: &'a ContractCache, merged: &'a str) -> Self {
         let (findings, unknown) = Default::default();
-        let search = Search::new(library, merged);
+        let search = Search::new(contract_cache, merged);
         Self {
-            library,
+            contract_cache,
             merged,
             findings,
             unknown,
@@ -66,12 +66,15 @@ impl<'a> Examination<'a> {
     /// Checks the uses in the target's tree `old` that the landing leaves in place. `recent` are checked
     /// whatever they name.
     pub(crate) fn check_existing(&mut self, old: &str, mut recent: Vec<Site>) -> Result<()> {
-        let paths = self.library.changed_paths(old, self.merged)?;
+        let paths = self.contract_cache.changed_paths(old, self.merged)?;
         if !paths.iter().any(|path| languages::of(path).is_some()) {
             return Ok(());
         }
-        let AtRisk { sites, unread } =
-            at_risk::uses(&*self.library.tree(old)?, &*self.library.tree(self.merged)?, &paths)?;
+        let AtRisk { sites, unread } = at_risk::uses(
+            &*self.contract_cache.tree(old)?,
+            &*self.contract_cache.tree(self.merged)?,
+            &paths,
+        )?;
         for (path, why) in unread {
             self.unknown.insert((
                 path.clone(),
@@ -88,11 +91,11 @@ impl<'a> Examination<'a> {
     }
 
     pub fn check_side(&mut self, side: &Side) -> Result<()> {
-        let brought_in = self.library.changed_paths(side.tree, self.merged)?;
+        let brought_in = self.contract_cache.changed_paths(side.tree, self.merged)?;
         if side.sites.is_empty() || (brought_in.is_empty() && !side.is_incoming) {
             return Ok(());
         }
-        let (home, merged) = (self.library.tree(side.tree)?, self.library.tree(self.merged)?);
+        let (home, merged) = (self.contract_cache.tree(side.tree)?, self.contract_cache.tree(self.merged)?);
         let mut foreign = Difference::default();
         brought_in
             .iter()
@@ -155,13 +158,13 @@ impl<'a> Examination<'a> {
 
     /// Checks the files that the landing changes, which is from the tree `old` to the merged one.
     pub fn check_files(&mut self, old: &str, incoming: &str) -> Result<()> {
-        let paths = self.library.changed_paths(old, self.merged)?;
-        let listed = self.library.top_file(self.merged, FILE_NAME)?;
-        let is_relisted = listed != self.library.top_file(old, FILE_NAME)?;
+        let paths = self.contract_cache.changed_paths(old, self.merged)?;
+        let listed = self.contract_cache.top_file(self.merged, FILE_NAME)?;
+        let is_relisted = listed != self.contract_cache.top_file(old, FILE_NAME)?;
         if paths.is_empty() && !is_relisted {
             return Ok(());
         }
-        let merged = self.library.tree(self.merged)?;
+        let merged = self.contract_cache.tree(self.merged)?;
         let paths = surface::with_referring_schemas(&merged, &paths)?;
         for path in &paths {
             let schema = surface::schema(&merged, path)?;
@@ -223,7 +226,7 @@ impl<'a> Examination<'a> {
     }
 
     fn reads_in(&self, tree: &str, path: &str) -> Result<bool> {
-        Ok(surface::schema(&*self.library.tree(tree)?, path)?.is_none_or(|read| read.is_ok()))
+        Ok(surface::schema(&*self.contract_cache.tree(tree)?, path)?.is_none_or(|read| read.is_ok()))
     }
 
     /// A new contract departs from nothing, so only listed ones are compared: those of `paths`, and those
@@ -235,7 +238,7 @@ impl<'a> Examination<'a> {
         paths: &[String],
         is_relisted: bool,
     ) -> Result<()> {
-        let (old, merged) = (self.library.tree(old)?, self.library.tree(self.merged)?);
+        let (old, merged) = (self.contract_cache.tree(old)?, self.contract_cache.tree(self.merged)?);
         let (paths, mut touched) = (BTreeSet::from_iter(paths), BTreeSet::new());
         for path in &paths {
             touched.extend(old.module(path)?.unwrap_or_default().definitions.keys().cloned());

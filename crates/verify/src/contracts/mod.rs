@@ -1,8 +1,8 @@
 //! Contracts in a repository: comparing versions, the snapshot file, and the gate's `contracts` layer.
 
+mod cache;
 mod culprit;
 mod layer;
-mod library;
 mod surface;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,8 +27,8 @@ use sameworld_syntax::files::Texts;
 use sameworld_syntax::languages;
 use serde::Serialize;
 
+pub use cache::ContractCache;
 pub use layer::{Examination, Side};
-pub use library::Library;
 
 /// Signatures by file and name.
 #[derive(Debug, Default, Serialize)]
@@ -66,7 +66,7 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
         }
         let path = new.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let alone =
-            |text| Codebase::new(Rc::new(Texts::from_iter([(path.clone(), text)])), library::memory_cache());
+            |text| Codebase::new(Rc::new(Texts::from_iter([(path.clone(), text)])), cache::memory_cache());
         sameworld_contracts::diff::compare_file(
             &alone(old_text),
             &alone(new_text),
@@ -93,7 +93,7 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     Ok(difference)
 }
 
-impl Library {
+impl ContractCache {
     /// The public contracts that differ between two revisions. Tests promise nothing, and are left out.
     pub fn diff_revisions(&self, old: &str, new: &str) -> Result<Difference> {
         let (old, new) = (self.repository.snapshot(old)?.tree, self.repository.snapshot(new)?.tree);

@@ -14,7 +14,7 @@ use sameworld_engine::{World, require_owner};
 use sameworld_evidence::anchor::{Unfounded, likely_root};
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Observed, Written, read_report};
+use super::{CheckedSource, Observed, Written, read_report};
 
 #[derive(Clone)]
 pub struct Declaration<'a> {
@@ -38,18 +38,25 @@ pub struct Added {
     pub unfounded: Vec<Unfounded>,
 }
 
-pub fn add_evidence(world: &mut World, desk: &Desk, declaration: Declaration) -> Result<Added> {
+pub fn add_evidence(
+    world: &mut World,
+    checked_source: &CheckedSource,
+    declaration: Declaration,
+) -> Result<Added> {
     let Declaration { agent, file, content, snapshot, name, format, inputs, root } = declaration;
     let bytes = content
         .map_or_else(|| read_report(file), |sent| Ok(sent.to_vec()))
         .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
     // An agent can write any format, so what it declares is its word and no more.
     let strength = (!agent.is_person()).then_some(Strength::Opinion);
-    let reporting =
-        Reporting { report: content.is_none().then(|| desk.path_of(file)).flatten(), format, strength };
+    let reporting = Reporting {
+        report: content.is_none().then(|| checked_source.path_of(file)).flatten(),
+        format,
+        strength,
+    };
     let mut written = Written::read(&file.to_string_lossy(), bytes, &reporting)?;
-    let tree = declared_tree(desk, file, snapshot, written.report.label.as_deref())?;
-    let mut files = desk.files(&tree)?;
+    let tree = declared_tree(checked_source, file, snapshot, written.report.label.as_deref())?;
+    let mut files = checked_source.files(&tree)?;
     // One pattern that matches must not hide a slip in another.
     let each = inputs.iter().flat_map(|all| &all.0).map(|pattern| Scope(vec![pattern.clone()]));
     if let Some(scope) = each.chain(inputs.clone()).find(|scope| !files.has_any(scope)) {
@@ -65,7 +72,8 @@ pub fn add_evidence(world: &mut World, desk: &Desk, declaration: Declaration) ->
         None => file.file_name().unwrap_or_default().to_string_lossy().parse()?,
     };
     let observed = Observed::elsewhere(written, reporting);
-    let receipt = observed.receipt(format!("declared:{agent}/{name}"), agent, &desk.repository, &tree)?;
+    let receipt =
+        observed.receipt(format!("declared:{agent}/{name}"), agent, &checked_source.repository, &tree)?;
     let receipt = Receipt { inputs: ReadSet { scope: inputs, ..ReadSet::default() }, ..receipt };
     let receipt = world.keep_receipt(receipt, observed.bytes())?;
     let claims = observed.into_report().map(|report| report.claims).unwrap_or_default();
@@ -85,12 +93,17 @@ pub fn withdraw_evidence(world: &mut World, agent: &AgentId, source: &str) -> Re
     world.record(agent, Body::Withdrawal { source: source.to_owned() })
 }
 
-fn declared_tree(desk: &Desk, file: &Path, snapshot: Option<&str>, label: Option<&str>) -> Result<String> {
+fn declared_tree(
+    checked_source: &CheckedSource,
+    file: &Path,
+    snapshot: Option<&str>,
+    label: Option<&str>,
+) -> Result<String> {
     // A name such as HEAD would fit every version in turn.
     let is_hash = |label: &&str| label.len() >= 7 && label.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let own = label.filter(is_hash).and_then(|label| desk.repository.tree(label).ok());
+    let own = label.filter(is_hash).and_then(|label| checked_source.repository.tree(label).ok());
     let (file, label) = (file.display(), shorten(label.unwrap_or_default(), 64));
-    match (snapshot.map(|revision| desk.repository.tree(revision)).transpose()?, own) {
+    match (snapshot.map(|revision| checked_source.repository.tree(revision)).transpose()?, own) {
         (Some(given), Some(own)) if given != own => Err(Error::input(format!(
             "{file} says that it is about {label}, and --snapshot names another tree"
         ))

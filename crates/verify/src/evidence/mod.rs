@@ -1,13 +1,13 @@
 //! Reports: how they enter, where they are kept, and their arbitration.
 
 mod archive;
-mod currency;
+mod collection;
 mod declared;
-mod desk;
-mod hearing;
+mod input_changes;
 mod masking;
 mod observed;
 mod rulings;
+mod source;
 
 use sameworld_core::Result;
 use sameworld_core::event::Body;
@@ -19,16 +19,16 @@ use sameworld_evidence::render::statement;
 
 pub use archive::read_report;
 pub(crate) use archive::report_of;
-pub(crate) use currency::Currency;
+pub use collection::{arbitrate, current_among, departures};
 pub use declared::{Added, Declaration, add_evidence, withdraw_evidence};
-pub use desk::{Desk, desk, desk_if, tree_at};
-pub use hearing::{arbitrate, current_among, departures};
+pub(crate) use input_changes::InputChanges;
 use masking::mask_report;
 pub use masking::without_secrets;
 pub use observed::{Observed, Written};
 pub use rulings::{Decision, dispute, retract_dispute, rule};
 pub(crate) use sameworld_engine::sha256;
 pub use sameworld_evidence::render::Output;
+pub use source::{CheckedSource, checked_source, checked_source_if, tree_at};
 
 /// A receipt holds only for the command that made it. What merely judges its result may change.
 pub(crate) fn definition_of(check: &Check) -> String {

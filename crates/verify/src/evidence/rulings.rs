@@ -14,7 +14,7 @@ use sameworld_evidence::arbitration::{Arbitration, Finding};
 use sameworld_evidence::report::{Place, Stance};
 use sameworld_store::Durability;
 
-use super::Desk;
+use super::CheckedSource;
 
 #[derive(Clone, Copy)]
 pub struct Decision<'a> {
@@ -84,7 +84,7 @@ pub fn retract_dispute(world: &mut World, by: &AgentId, id: &str) -> Result<Disp
 /// A disputed finding can be ruled on even after its code has changed. For a miss, `subject` is a place.
 pub fn rule(
     world: &mut World,
-    desk: &Desk,
+    checked_source: &CheckedSource,
     arbitration: &Arbitration,
     decision: &Decision,
 ) -> Result<Ruling> {
@@ -93,7 +93,7 @@ pub fn rule(
     let (reason, tree) = (checked(reason)?, arbitration.tree.clone());
     let disputes = world.inspect(|ledger, _| ledger.state().disputes())?;
     let (finding, reported) = match (ruling, arbitration.find(subject)) {
-        (Judged::Missed, _) => (missed(desk, &tree, &subject.parse()?)?, None),
+        (Judged::Missed, _) => (missed(checked_source, &tree, &subject.parse()?)?, None),
         (_, Ok(finding)) => (finding.cite(), first_reported(arbitration, finding)),
         (_, Err(unknown)) => {
             let mut disputed = disputes.iter().map(|dispute| &dispute.finding);
@@ -107,7 +107,8 @@ pub fn rule(
         ledger.record(agent, Body::Ruling(ruling.clone()))?;
         Ok(ruling)
     })?;
-    desk.lasting_world()?
+    checked_source
+        .lasting_world()?
         .map(|mut lasting| lasting.record(agent, Body::Ruling(ruling.clone())))
         .transpose()?;
     Ok(ruling)
@@ -121,14 +122,16 @@ fn withdraw_its_evidence(ledger: &mut Ledger, agent: &AgentId, dispute: &Dispute
         .try_for_each(|source| ledger.record(agent, Body::Withdrawal { source: source.clone() }))
 }
 
-fn missed(desk: &Desk, tree: &str, place: &Place) -> Result<Cited> {
-    if desk.repository.mode_of(tree, &place.path)?.is_none() {
+fn missed(checked_source: &CheckedSource, tree: &str, place: &Place) -> Result<Cited> {
+    if checked_source.repository.mode_of(tree, &place.path)?.is_none() {
         return Err(
             Error::not_found(format!("the tree has no {}", place.path)).hint("write the path from its top")
         );
     }
-    let content =
-        desk.repository.blobs()?.find(&format!("{tree}:{}", place.path), limits::KEPT_FILE_BYTES)?;
+    let content = checked_source
+        .repository
+        .blobs()?
+        .find(&format!("{tree}:{}", place.path), limits::KEPT_FILE_BYTES)?;
     let whole = content.filter(|bytes| (bytes.len() as u64) < limits::KEPT_FILE_BYTES);
     let length = whole.map(|bytes| bytes.split_inclusive(|&byte| byte == b'\n').count());
     if let Some(((_, last), length)) = place.lines.zip(length)

@@ -13,7 +13,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_engine::probes::record_answers;
 use sameworld_engine::{World, require_person};
-use sameworld_handoff::verify::{self, Outside, Report};
+use sameworld_handoff::verify::{self, Outside, VerificationReport};
 use sameworld_handoff::{Expectation, Handoff, Json};
 use sameworld_repo::process::secrets;
 use sameworld_store::Durability;
@@ -21,7 +21,7 @@ use serde::Serialize;
 
 use super::continuity::Continuity;
 use super::look::Examination;
-use super::{Scene, decode, examine};
+use super::{HandoffRoot, decode, examine};
 
 #[derive(Debug, Serialize)]
 pub struct Admission {
@@ -31,11 +31,11 @@ pub struct Admission {
     pub view: Vec<Key>,
     /// All that bind the agent once it has accepted.
     pub constraints: Constraints,
-    pub verification: Report,
+    pub verification: VerificationReport,
 }
 
 sameworld_core::read_flattened!(Admission {
-    verdict, view: Vec<Key>, constraints: Constraints, verification: Report
+    verdict, view: Vec<Key>, constraints: Constraints, verification: VerificationReport
 });
 
 impl Admission {
@@ -52,23 +52,23 @@ fn sentences(verdict: &Verdict) -> Vec<String> {
 /// A handoff that has been looked at, on its way through the gate.
 struct Candidate<'a> {
     handoff: Handoff<'a>,
-    scene: &'a Scene,
+    handoff_root: &'a HandoffRoot,
     found: Examination,
-    report: Report,
+    report: VerificationReport,
 }
 
-/// What would stop anybody from accepting this handoff in `scene`, a sentence each. Nothing is recorded.
+/// What would stop anybody from accepting this handoff in `handoff_root`, a sentence each. Nothing is recorded.
 pub fn verify_handoff(
     world: &mut World,
     file: &str,
     bytes: &[u8],
-    scene: &Scene,
+    handoff_root: &HandoffRoot,
     producer: &AgentId,
 ) -> Result<Vec<String>> {
     let mut judge = || {
         let text = decode(file, bytes)?;
         let document = Json::parse(file, &text)?;
-        let layers = match candidate(world, file, &document, scene, producer)? {
+        let layers = match candidate(world, file, &document, handoff_root, producer)? {
             Ok(candidate) => world.inspect(|ledger, _| candidate.layers(ledger, producer, false))?.0,
             Err(report) => vec![evidence(&report, Vec::new(), Vec::new())],
         };
@@ -85,10 +85,10 @@ pub fn accept_handoff(
     world: &mut World,
     file: &str,
     bytes: &[u8],
-    scene: &Scene,
+    handoff_root: &HandoffRoot,
     viewer: &Viewer,
 ) -> Result<Admission> {
-    admit(world, file, &decode(file, bytes)?, scene, viewer, None)
+    admit(world, file, &decode(file, bytes)?, handoff_root, viewer, None)
 }
 
 /// With `approver`, it may depart from its predecessor.
@@ -96,13 +96,13 @@ pub fn admit(
     world: &mut World,
     file: &str,
     text: &str,
-    scene: &Scene,
+    handoff_root: &HandoffRoot,
     viewer: &Viewer,
     approver: Option<&AgentId>,
 ) -> Result<Admission> {
     approver.iter().try_for_each(|person| require_person(person, "handoff accept --approve-for"))?;
     let (agent, document) = (&viewer.agent, Json::parse(file, text)?);
-    let candidate = candidate(world, file, &document, scene, agent)?;
+    let candidate = candidate(world, file, &document, handoff_root, agent)?;
     world.change(Durability::Synced, |ledger| {
         let candidate = match candidate {
             Ok(candidate) => candidate,
@@ -148,9 +148,9 @@ fn candidate<'a>(
     world: &mut World,
     file: &str,
     document: &'a Json<'a>,
-    scene: &'a Scene,
+    handoff_root: &'a HandoffRoot,
     agent: &AgentId,
-) -> Result<std::result::Result<Candidate<'a>, Box<Report>>> {
+) -> Result<std::result::Result<Candidate<'a>, Box<VerificationReport>>> {
     if document.canonical().len() > limits::DOCUMENT_BYTES {
         let error = Error::input(format!("{file} is too large to be kept in the log"));
         return Err(error.hint(format!(
@@ -162,9 +162,9 @@ fn candidate<'a>(
         Ok(handoff) => handoff,
         Err(report) => return Ok(Err(report)),
     };
-    let found = examine(world, &handoff, scene, agent)?;
+    let found = examine(world, &handoff, handoff_root, agent)?;
     let report = verify::verify(file, &handoff, &Expectation::default(), Outside::Look(&found.look));
-    Ok(Ok(Candidate { handoff, scene, found, report }))
+    Ok(Ok(Candidate { handoff, handoff_root, found, report }))
 }
 
 impl Candidate<'_> {
@@ -174,10 +174,10 @@ impl Candidate<'_> {
         agent: &AgentId,
         is_approved: bool,
     ) -> Result<(Vec<Judgement>, Constraints)> {
-        let Self { handoff, scene, found, report } = self;
+        let Self { handoff, handoff_root, found, report } = self;
         let (state, has_true_root) = (ledger.state(), found.has_true_root);
         let (layers, constraints) =
-            Continuity { state, handoff, scene, has_true_root, is_approved }.judge()?;
+            Continuity { state, handoff, handoff_root, has_true_root, is_approved }.judge()?;
         // The look came before this transaction, and the view must hold nothing newer than what it saw.
         let (facts, mut moved) = (Facts::seen_by(state, agent)?, Vec::new());
         for (key, seen) in found.seen.iter().filter(|(key, _)| !key.is_outside()) {
@@ -213,7 +213,7 @@ fn addressee(handoff: &Handoff, agent: &AgentId) -> Judgement {
 }
 
 /// The eight layers of a report as the gate's one.
-fn evidence(report: &Report, mut findings: Vec<Finding>, mut notes: Vec<Finding>) -> Judgement {
+fn evidence(report: &VerificationReport, mut findings: Vec<Finding>, mut notes: Vec<Finding>) -> Judgement {
     let subject = format!("file:{}", report.source);
     for found in &report.findings {
         match found.code {
@@ -240,7 +240,12 @@ fn evidence(report: &Report, mut findings: Vec<Finding>, mut notes: Vec<Finding>
     Judgement::checked(Layer::Evidence, findings, Decision::Repair).with_notes(notes)
 }
 
-fn refuse(ledger: &mut Ledger, viewer: &Viewer, verdict: Verdict, verification: Report) -> Result<Admission> {
+fn refuse(
+    ledger: &mut Ledger,
+    viewer: &Viewer,
+    verdict: Verdict,
+    verification: VerificationReport,
+) -> Result<Admission> {
     let refusal =
         Refusal { view: viewer.view.clone(), writes: Vec::new(), streak: None, verdict: verdict.clone() };
     ledger.record(&viewer.agent, Body::Refusal(Box::new(refusal)))?;

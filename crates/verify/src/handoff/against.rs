@@ -10,6 +10,6 @@ pub fn or_probes_of(mut world: World, site: Site, agent: &AgentId) -> Result<Wor
         return Ok(world);
     }
     let mut other = site.open_without_creating(world.name().clone())?;
-    other.meet_policy_file(site.policy_file.as_deref(), agent)?;
+    other.sync_policy_file(site.policy_file.as_deref(), agent)?;
     Ok(other)
 }

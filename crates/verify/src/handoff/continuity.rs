@@ -12,7 +12,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_handoff::rules::{Drift, Rule};
 use sameworld_handoff::{Handoff, Json, diff};
 
-use super::Scene;
+use super::HandoffRoot;
 use super::look::{hash_in, is_ancestor};
 
 /// Constraints are compared with those in force, and receipts and sources are checked afresh.
@@ -30,7 +30,7 @@ const APPROVE: &str = "ask a person to run `sameworld handoff accept FILE --appr
 pub struct Continuity<'a> {
     pub state: &'a State<'a>,
     pub handoff: &'a Handoff<'a>,
-    pub scene: &'a Scene,
+    pub handoff_root: &'a HandoffRoot,
     pub has_true_root: bool,
     /// A person lets it depart from its predecessor. The policy's constraints still hold.
     pub is_approved: bool,
@@ -99,7 +99,7 @@ impl Continuity<'_> {
 
     fn departures(&self, old: &Handoff, is_run: bool, found: &mut Found) {
         let has_moved_on = || {
-            let descends = self.scene.checkout.as_ref().zip(hash_in(old.root));
+            let descends = self.handoff_root.checkout.as_ref().zip(hash_in(old.root));
             self.has_true_root
                 && (is_run || descends.is_some_and(|(checkout, old)| is_ancestor(checkout, &old)))
         };

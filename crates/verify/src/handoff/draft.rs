@@ -20,7 +20,7 @@ use sameworld_handoff::author::{self, Successor};
 use sameworld_repo::process::secrets;
 
 use super::look::{CHECK, DELETED, FACT, passed_on};
-use super::{Scene, tree_of};
+use super::{HandoffRoot, tree_of};
 
 const LOG: &str = "sameworld/log";
 const PROBES: &str = "sameworld/probes";
@@ -31,7 +31,7 @@ const ID_CHARS: usize = 256;
 
 /// What only the agent can say.
 #[derive(Default)]
-pub struct Wish<'a> {
+pub struct DraftRequest<'a> {
     pub task: Option<&'a str>,
     pub checkpoint: Option<&'a str>,
     pub consumer: Option<&'a str>,
@@ -59,19 +59,26 @@ struct Parts<'a> {
 }
 
 /// Records nothing, and refreshes no view.
-pub fn draft_handoff(world: &mut World, viewer: &Viewer, scene: &Scene, wish: &Wish) -> Result<Drafted> {
+pub fn draft_handoff(
+    world: &mut World,
+    viewer: &Viewer,
+    handoff_root: &HandoffRoot,
+    draft_request: &DraftRequest,
+) -> Result<Drafted> {
     let agent = &viewer.agent;
     let (policy, attempt, (task, predecessor)) = world.inspect(|ledger, _| {
         let state = ledger.state();
-        Ok((state.policy()?, state.attempt_of(agent)?, line_of_work(state, agent, wish.task)?))
+        Ok((state.policy()?, state.attempt_of(agent)?, line_of_work(state, agent, draft_request.task)?))
     })?;
     let old = predecessor.as_ref().map(|it| Json::parse("the recorded predecessor", &it.document));
     let old = old.transpose()?.unwrap_or_default();
     let mut parts = Parts::carried_from(&old);
-    parts.decide(&wish.decisions);
+    parts.decide(&draft_request.decisions);
 
-    let (tree, head) =
-        (tree_of(world, scene, &policy), scene.checkout.as_ref().and_then(|it| it.commit_of("HEAD")));
+    let (tree, head) = (
+        tree_of(world, handoff_root, &policy),
+        handoff_root.checkout.as_ref().and_then(|it| it.commit_of("HEAD")),
+    );
     let (root, base) = match (attempt, head) {
         (Some(attempt), _) => {
             (format!("tree@{}", attempt.assignment.snapshot), Some(attempt.assignment.snapshot))
@@ -81,7 +88,7 @@ pub fn draft_handoff(world: &mut World, viewer: &Viewer, scene: &Scene, wish: &W
     };
     for (key, probe) in &policy.probes {
         let name = key.as_str().strip_prefix(OUTSIDE).unwrap_or_default();
-        match world.ask(probe, &scene.top, agent).map(|answer| answer.value) {
+        match world.ask(probe, &handoff_root.top, agent).map(|answer| answer.value) {
             Ok(Some(value)) => parts.state(name.to_owned(), "fact", &value, PROBES),
             Ok(None) => parts.warnings.push(format!("the probe {name} finds nothing")),
             Err(error) => parts.warnings.push(format!("the probe {name} gave no answer: {error}")),
@@ -90,10 +97,10 @@ pub fn draft_handoff(world: &mut World, viewer: &Viewer, scene: &Scene, wish: &W
     let written = world.inspect(|ledger, _| {
         let state = ledger.state();
         parts.add_facts(state, viewer)?;
-        tree.iter().try_for_each(|tree| parts.add_checks(state, &policy, scene, tree))?;
-        written(state, agent, scene, base.as_deref(), tree.as_deref())
+        tree.iter().try_for_each(|tree| parts.add_checks(state, &policy, handoff_root, tree))?;
+        written(state, agent, handoff_root, base.as_deref(), tree.as_deref())
     })?;
-    parts.add_files(scene, &written, wish.artifacts)?;
+    parts.add_files(handoff_root, &written, draft_request.artifacts)?;
 
     let parent = predecessor.as_ref().map(|it| it.held.checkpoint.as_str());
     let mut constraints = predecessor.as_ref().map(|it| it.held.constraints.clone()).unwrap_or_default();
@@ -117,10 +124,15 @@ pub fn draft_handoff(world: &mut World, viewer: &Viewer, scene: &Scene, wish: &W
     // The same work gets the same name, so that a node which runs again can give the same output.
     let content = Json::object(members.clone()).canonical();
     let name = format!("cp-{}", short_digest(&[parent.unwrap_or_default(), agent.as_str(), &content]));
-    let (checkpoint, producer) = (wish.checkpoint.unwrap_or(&name), Some(agent.as_str()));
-    let summary = wish.summary.map(|summary| secrets().mask(summary));
-    let next =
-        Successor { checkpoint, id: None, producer, consumer: wish.consumer, summary: summary.as_deref() };
+    let (checkpoint, producer) = (draft_request.checkpoint.unwrap_or(&name), Some(agent.as_str()));
+    let summary = draft_request.summary.map(|summary| secrets().mask(summary));
+    let next = Successor {
+        checkpoint,
+        id: None,
+        producer,
+        consumer: draft_request.consumer,
+        summary: summary.as_deref(),
+    };
     let mut draft = author::begin(&next)?;
     members.into_iter().for_each(|(name, value)| draft.set(name, value));
     if let Some(parent) = parent {
@@ -150,7 +162,7 @@ fn line_of_work(state: &State, agent: &AgentId, task: Option<&str>) -> Result<(S
 fn written(
     state: &State,
     agent: &AgentId,
-    scene: &Scene,
+    handoff_root: &HandoffRoot,
     base: Option<&str>,
     tree: Option<&str>,
 ) -> Result<BTreeSet<RepoPath>> {
@@ -161,7 +173,7 @@ fn written(
     };
     let mut paths: BTreeSet<_> =
         state.last_writers()?.into_iter().filter(|(_, by)| is_own(by)).map(|it| it.0).collect();
-    let (Some(checkout), Some(tree)) = (&scene.checkout, tree) else { return Ok(paths) };
+    let (Some(checkout), Some(tree)) = (&handoff_root.checkout, tree) else { return Ok(paths) };
     let (repository, workspace) = (checkout.repository(), checkout.name());
     for (member, _) in state.members()?.iter().filter(|(member, _)| is_own(member)) {
         paths.extend(state.touched(member, &workspace)?.into_iter().map(|(path, _)| path));
@@ -258,9 +270,17 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
-    fn add_checks(&mut self, state: &State, policy: &Policy, scene: &Scene, tree: &str) -> Result<()> {
+    fn add_checks(
+        &mut self,
+        state: &State,
+        policy: &Policy,
+        handoff_root: &HandoffRoot,
+        tree: &str,
+    ) -> Result<()> {
         for name in policy.checks.keys() {
-            if let Some(receipt) = passed_on(scene, tree, state.receipts(&Receipt::source_of_check(name))?)? {
+            if let Some(receipt) =
+                passed_on(handoff_root, tree, state.receipts(&Receipt::source_of_check(name))?)?
+            {
                 let value = Json::object([("status", "passed".into()), ("tree", receipt.tree.into())]);
                 self.add_object(format!("{CHECK}{name}"), "check", value, LOG);
             }
@@ -269,20 +289,25 @@ impl<'a> Parts<'a> {
     }
 
     /// The predecessor's files are hashed again, and a file that has gone is stated as deleted.
-    fn add_files(&mut self, scene: &Scene, written: &BTreeSet<RepoPath>, named: &[String]) -> Result<()> {
+    fn add_files(
+        &mut self,
+        handoff_root: &HandoffRoot,
+        written: &BTreeSet<RepoPath>,
+        named: &[String],
+    ) -> Result<()> {
         let mut paths = std::mem::take(&mut self.artifacts);
-        for path in written.iter().filter(|path| !scene.is_handoff(path)) {
+        for path in written.iter().filter(|path| !handoff_root.is_handoff(path)) {
             paths.entry(path.as_str().to_owned()).or_insert(Json::object([]));
         }
         for path in named {
-            let (path, digest) = scene.artifact(path).map_err(|error| error.about(path))?;
+            let (path, digest) = handoff_root.artifact(path).map_err(|error| error.about(path))?;
             let missing =
                 || Error::not_found(format!("there is no file {path}")).hint("write its path from the top");
             digest.ok_or_else(missing)?;
             paths.entry(path).or_insert(Json::object([]));
         }
         for (path, entry) in paths {
-            match scene.artifact(&path) {
+            match handoff_root.artifact(&path) {
                 Ok((path, Some(digest))) => {
                     self.artifacts.insert(path.clone(), entry.with("path", path).with("digest", digest));
                 }

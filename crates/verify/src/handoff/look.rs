@@ -19,8 +19,8 @@ use sameworld_handoff::verify::Look;
 use sameworld_handoff::{Handoff, Json, Object};
 use sameworld_repo::{Git, Repository, WorkTree};
 
-use super::{Scene, tree_of};
-use crate::evidence::Currency;
+use super::{HandoffRoot, tree_of};
+use crate::evidence::InputChanges;
 
 /// Objects with these ids are about the log itself, and need no probe.
 pub(super) const FACT: &str = "fact:";
@@ -62,14 +62,18 @@ impl Examination {
 pub(super) fn examine(
     world: &mut World,
     handoff: &Handoff,
-    scene: &Scene,
+    handoff_root: &HandoffRoot,
     agent: &AgentId,
 ) -> Result<Examination> {
     let (policy, run) = world.inspect(|ledger, _| Ok((ledger.state().policy()?, ledger.state().run()?)))?;
-    let commit = scene.checkout.as_ref().and_then(|checkout| checkout.commit_of("HEAD"));
-    let look =
-        Look { by: agent.to_string(), commit, tree: tree_of(world, scene, &policy), ..Look::default() };
-    let root = root(handoff.root, scene, &look, run.as_ref())?;
+    let commit = handoff_root.checkout.as_ref().and_then(|checkout| checkout.commit_of("HEAD"));
+    let look = Look {
+        by: agent.to_string(),
+        commit,
+        tree: tree_of(world, handoff_root, &policy),
+        ..Look::default()
+    };
+    let root = root(handoff.root, handoff_root, &look, run.as_ref())?;
     let mut found =
         Examination { look, has_true_root: matches!(root, Claim::Holds), ..Examination::default() };
     found.look.lacks_repository = handoff.root.starts_with(REPO) && matches!(root, Claim::Unknown(_));
@@ -77,9 +81,9 @@ pub(super) fn examine(
 
     // `outside:` resources are probed at home, so a file of another checkout is watched by its full path.
     // In a run, files reach a node through its snapshot.
-    let is_home = scene.top == world.home();
+    let is_home = handoff_root.top == world.home();
     let watch = |found: &mut Examination, path: &str, digest: Option<String>| {
-        let full = if is_home { Path::new(path).to_owned() } else { scene.top.join(path) };
+        let full = if is_home { Path::new(path).to_owned() } else { handoff_root.top.join(path) };
         match full.to_str().and_then(|full| Key::outside(&format!("file:{full}")).ok()) {
             _ if run.is_some() => {}
             Some(key) => _ = found.seen.insert(key, digest.map(Value::String)),
@@ -87,7 +91,7 @@ pub(super) fn examine(
         }
     };
     for (path, claimed) in &handoff.artifacts {
-        let fault = match scene.artifact(path) {
+        let fault = match handoff_root.artifact(path) {
             Ok((path, Some(digest))) if digest == *claimed => {
                 watch(&mut found, &path, Some(digest));
                 None
@@ -108,16 +112,19 @@ pub(super) fn examine(
         let Some((name, probe)) = names.into_iter().find_map(|name| Some((name, probe_for(&policy, name)?)))
         else {
             let claim = match object.id.strip_prefix(DELETED) {
-                Some(path) if matches!(object.value, Json::Bool(true)) => match absence(scene, path) {
+                Some(path) if matches!(object.value, Json::Bool(true)) => match absence(handoff_root, path) {
                     Ok(path) => {
                         watch(&mut found, &path, None);
                         Claim::Holds
                     }
                     Err(fault) => Claim::Fails(format!("{}: {fault}", shorten(path, 150))),
                 },
-                _ if object.id.starts_with(CHECK) => {
-                    check_claim(world, object, scene, found.look.tree.as_deref().filter(|_| run.is_none()))?
-                }
+                _ if object.id.starts_with(CHECK) => check_claim(
+                    world,
+                    object,
+                    handoff_root,
+                    found.look.tree.as_deref().filter(|_| run.is_none()),
+                )?,
                 _ => Claim::Unknown(format!("{} has no probe", object.id)),
             };
             found.add(claim);
@@ -125,7 +132,7 @@ pub(super) fn examine(
         };
         let answer = match answers.entry(name) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(world.ask(&probe, &scene.top, agent)),
+            Entry::Vacant(new) => new.insert(world.ask(&probe, &handoff_root.top, agent)),
         };
         found.add(compare(name, object, answer));
         let Ok(answer) = answer else { continue };
@@ -133,7 +140,7 @@ pub(super) fn examine(
             Probe::Fact(key) => _ = found.seen.insert(key.clone(), answer.value.clone()),
             _ if is_home => found.seen.extend(Key::outside(name).ok().map(|key| (key, answer.value.clone()))),
             Probe::File { file, .. } => {
-                if let Ok((_, digest)) = scene.artifact(file) {
+                if let Ok((_, digest)) = handoff_root.artifact(file) {
                     watch(&mut found, file, digest);
                 }
             }
@@ -141,7 +148,7 @@ pub(super) fn examine(
         }
     }
     if run.is_none() {
-        let uncovered = uncovered(handoff, scene, &found.look)?;
+        let uncovered = uncovered(handoff, handoff_root, &found.look)?;
         found.look.not_established.extend(uncovered);
     }
     found.look.probes = answers.into_keys().map(str::to_owned).collect();
@@ -149,7 +156,12 @@ pub(super) fn examine(
 }
 
 /// With `tree`, the check's inputs must not have changed since.
-fn check_claim(world: &mut World, object: &Object, scene: &Scene, tree: Option<&str>) -> Result<Claim> {
+fn check_claim(
+    world: &mut World,
+    object: &Object,
+    handoff_root: &HandoffRoot,
+    tree: Option<&str>,
+) -> Result<Claim> {
     let (id, claimed) = (object.id, object.value);
     let (Some("passed"), Some(claimed_tree)) = (claimed.at("status").text(), claimed.at("tree").text())
     else {
@@ -162,7 +174,7 @@ fn check_claim(world: &mut World, object: &Object, scene: &Scene, tree: Option<&
         )));
     }
     Ok(match tree {
-        Some(tree) if passed_on(scene, tree, receipts)?.is_none() => {
+        Some(tree) if passed_on(handoff_root, tree, receipts)?.is_none() => {
             Claim::Fails(format!("{id}: it passed once, but not on the files as they are now"))
         }
         _ => Claim::Holds,
@@ -170,11 +182,18 @@ fn check_claim(world: &mut World, object: &Object, scene: &Scene, tree: Option<&
 }
 
 /// The newest of a check's `receipts` whose inputs are as in `tree`, if it passed.
-pub(super) fn passed_on(scene: &Scene, tree: &str, receipts: Vec<Receipt>) -> Result<Option<Receipt>> {
-    let Some(repository) = scene.checkout.as_ref().map(WorkTree::repository) else { return Ok(None) };
-    let mut currency = Currency::new(&repository, tree, Default::default(), Default::default());
+pub(super) fn passed_on(
+    handoff_root: &HandoffRoot,
+    tree: &str,
+    receipts: Vec<Receipt>,
+) -> Result<Option<Receipt>> {
+    let Some(repository) = handoff_root.checkout.as_ref().map(WorkTree::repository) else { return Ok(None) };
+    let mut input_changes = InputChanges::new(&repository, tree, Default::default(), Default::default());
     for receipt in receipts {
-        if currency.moved(&receipt)?.is_some_and(|moved| moved.iter().all(|path| scene.is_handoff(path))) {
+        if input_changes
+            .moved(&receipt)?
+            .is_some_and(|moved| moved.iter().all(|path| handoff_root.is_handoff(path)))
+        {
             return Ok((receipt.status == Status::Verified).then_some(receipt));
         }
     }
@@ -182,8 +201,8 @@ pub(super) fn passed_on(scene: &Scene, tree: &str, receipts: Vec<Receipt>) -> Re
 }
 
 /// The path of a file that is not there. The error says why that does not hold.
-fn absence(scene: &Scene, path: &str) -> std::result::Result<String, String> {
-    match scene.artifact(path) {
+fn absence(handoff_root: &HandoffRoot, path: &str) -> std::result::Result<String, String> {
+    match handoff_root.artifact(path) {
         Ok((path, None)) => Ok(path),
         Ok(_) => Err("it exists, and the handoff says that it was deleted".to_owned()),
         Err(error) => Err(error.message),
@@ -191,8 +210,8 @@ fn absence(scene: &Scene, path: &str) -> std::result::Result<String, String> {
 }
 
 /// The uncommitted changes of which the handoff says nothing.
-fn uncovered(handoff: &Handoff, scene: &Scene, look: &Look) -> Result<Vec<String>> {
-    let (Some(checkout), Some(head), Some(tree)) = (&scene.checkout, &look.commit, &look.tree) else {
+fn uncovered(handoff: &Handoff, handoff_root: &HandoffRoot, look: &Look) -> Result<Vec<String>> {
+    let (Some(checkout), Some(head), Some(tree)) = (&handoff_root.checkout, &look.commit, &look.tree) else {
         return Ok(Vec::new());
     };
     if hash_in(handoff.root).is_some_and(|hash| tree.starts_with(&hash)) {
@@ -207,7 +226,7 @@ fn uncovered(handoff: &Handoff, scene: &Scene, look: &Look) -> Result<Vec<String
     let changes = checkout.repository().changes(head, tree, &AgentId::supervisor())?;
     let paths = changes.into_iter().map(|change| change.path);
     Ok(paths
-        .filter(|path| !covered.contains(path.as_str()) && !scene.is_handoff(path))
+        .filter(|path| !covered.contains(path.as_str()) && !handoff_root.is_handoff(path))
         .map(|path| {
             format!("{} has an uncommitted change that no artifact covers", shorten(path.as_str(), 150))
         })
@@ -241,7 +260,7 @@ pub(super) fn hash_in(root: &str) -> Option<String> {
         .then(|| name.to_lowercase())
 }
 
-fn root(root: &str, scene: &Scene, look: &Look, run: Option<&RunState>) -> Result<Claim> {
+fn root(root: &str, handoff_root: &HandoffRoot, look: &Look, run: Option<&RunState>) -> Result<Claim> {
     let (hash, shown) = (hash_in(root), shorten(root, 80));
     let is_named = |id: &str| hash.as_ref().is_some_and(|hash| id.starts_with(hash));
     if let (Some(run), Some(_)) = (run, &hash) {
@@ -256,7 +275,7 @@ fn root(root: &str, scene: &Scene, look: &Look, run: Option<&RunState>) -> Resul
             false => Claim::Fails(format!("the authority root {shown} is no snapshot of this run")),
         });
     }
-    let (Some(checkout), Some(head)) = (&scene.checkout, &look.commit) else {
+    let (Some(checkout), Some(head)) = (&handoff_root.checkout, &look.commit) else {
         return Ok(Claim::Unknown(format!("the authority root {shown}: no commit is checked out here")));
     };
     let repository = checkout.repository();
@@ -271,8 +290,9 @@ fn root(root: &str, scene: &Scene, look: &Look, run: Option<&RunState>) -> Resul
     let is_head = |commit: &String| {
         let changes = || repository.changes(commit, head, &AgentId::supervisor());
         let adds_only_handoffs = || {
-            changes()
-                .is_ok_and(|all| !all.is_empty() && all.iter().all(|change| scene.is_handoff(&change.path)))
+            changes().is_ok_and(|all| {
+                !all.is_empty() && all.iter().all(|change| handoff_root.is_handoff(&change.path))
+            })
         };
         commit == head || (is_ancestor(checkout, commit) && adds_only_handoffs())
     };

@@ -6,7 +6,7 @@ mod constraints;
 mod continuity;
 mod draft;
 mod look;
-mod scene;
+mod root;
 
 use std::path::Path;
 
@@ -26,10 +26,10 @@ pub use against::or_probes_of;
 pub use constraints::{
     constraint_line, constraints, is_owed_constraints, recite_constraints, tell_constraints,
 };
-pub use draft::{Drafted, Wish, draft_handoff};
+pub use draft::{DraftRequest, Drafted, draft_handoff};
 use look::examine;
-pub(crate) use scene::is_handoff;
-pub use scene::{Scene, tree_of};
+pub(crate) use root::is_handoff;
+pub use root::{HandoffRoot, tree_of};
 
 /// The text of a handoff or of an expectation. `-` is standard input.
 pub fn read_handoff(path: &Path) -> Result<String> {
@@ -51,15 +51,25 @@ pub struct Issued {
 
 sameworld_core::read_flattened!(Issued { look, seq: u64, receipt: Json<'static> });
 
-/// What a fresh look at `scene` finds. Nothing is recorded.
-pub fn look_at(world: &mut World, handoff: &Handoff, scene: &Scene, agent: &AgentId) -> Result<Look> {
-    Ok(examine(world, handoff, scene, agent)?.look)
+/// What a fresh look at `handoff_root` finds. Nothing is recorded.
+pub fn look_at(
+    world: &mut World,
+    handoff: &Handoff,
+    handoff_root: &HandoffRoot,
+    agent: &AgentId,
+) -> Result<Look> {
+    Ok(examine(world, handoff, handoff_root, agent)?.look)
 }
 
 /// Looks, and records a receipt that accepts or rejects the handoff.
-pub fn issue_receipt(world: &mut World, handoff: &Handoff, scene: &Scene, agent: &AgentId) -> Result<Issued> {
+pub fn issue_receipt(
+    world: &mut World,
+    handoff: &Handoff,
+    handoff_root: &HandoffRoot,
+    agent: &AgentId,
+) -> Result<Issued> {
     let digest = handoff.world().world_digest.ok_or_else(author::ambiguous)?;
-    let look = look_at(world, handoff, scene, agent)?;
+    let look = look_at(world, handoff, handoff_root, agent)?;
     if look.checked == 0 {
         let error = Error::not_found("nothing in this handoff can be checked here, so it gets no receipt");
         return Err(error.hint("run this in its git checkout, or declare `[probes]` for its objects"));

@@ -5,11 +5,11 @@ use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{ContractUse, Landing};
-use sameworld_engine::Examined;
+use sameworld_engine::PrecomputedLayers;
 use sameworld_repo::{Repository, Snapshot};
 
 use crate::checks::{Concern, protected_changes};
-use crate::contracts::{Examination, Library, Side, UseSite};
+use crate::contracts::{ContractCache, Examination, Side, UseSite};
 
 /// The code that an attempt wrote.
 #[derive(Default)]
@@ -31,19 +31,19 @@ pub struct Attempt<'a> {
 
 /// Judges the node's own uses. Those of others that it breaks go stale instead, so that any order converges.
 pub fn judge_contracts(
-    library: &Library,
+    contract_cache: &ContractCache,
     attempt: Option<Attempt>,
     landing: &mut Landing,
-    examined: &mut Examined,
+    precomputed: &mut PrecomputedLayers,
 ) -> Result<()> {
-    let mut examination = Examination::new(library, &landing.tree);
+    let mut examination = Examination::new(contract_cache, &landing.tree);
     if let Some(Attempt { writing: Writing { tree, sites, contracts }, snapshot, head, is_derived }) = attempt
     {
         let others = format!("{}..{}", snapshot.commit, head.commit);
         examination.check_side(&Side { tree, sites, others: &others, is_incoming: true })?;
         examination.check_files(&head.tree, tree)?;
         if !contracts.used.is_empty() {
-            for (id, change) in library.changed_contracts(&snapshot.tree, &head.tree)? {
+            for (id, change) in contract_cache.changed_contracts(&snapshot.tree, &head.tree)? {
                 if contracts.used.contains(&id) && (change.breaking || is_derived) {
                     landing.stale_contracts.insert(id, change.message);
                 }
@@ -51,7 +51,7 @@ pub fn judge_contracts(
         }
         landing.contracts = contracts.clone();
     }
-    examined.contracts = examination.judgement(&[]);
+    precomputed.contracts = examination.judgement(&[]);
     Ok(())
 }
 

@@ -17,10 +17,11 @@ impl Examiner<'_> {
         [base, head, incoming, merged]: [&Snapshot; 4],
         messages: &str,
     ) -> Result<(Judgement, ContractUse)> {
-        let library = self.library;
+        let contract_cache = self.contract_cache;
         let own_commits = format!("{}..{}", head.commit, incoming.commit);
-        let mut examination = Examination::new(library, &merged.tree).of_branch(&own_commits, base == head);
-        let theirs = library.added_uses(&base.tree, &incoming.tree)?;
+        let mut examination =
+            Examination::new(contract_cache, &merged.tree).of_branch(&own_commits, base == head);
+        let theirs = contract_cache.added_uses(&base.tree, &incoming.tree)?;
         let others = format!("{}..{}", base.commit, head.commit);
         examination.check_side(&Side {
             tree: &incoming.tree,
@@ -28,7 +29,7 @@ impl Examiner<'_> {
             others: &others,
             is_incoming: true,
         })?;
-        examination.check_existing(&head.tree, library.added_uses(&base.tree, &head.tree)?)?;
+        examination.check_existing(&head.tree, contract_cache.added_uses(&base.tree, &head.tree)?)?;
         examination.check_files(&head.tree, &incoming.tree)?;
 
         let trailers = messages.lines().filter_map(|line| line.split_at_checked(FITS_TRAILER.len()));
@@ -36,6 +37,6 @@ impl Examiner<'_> {
             .filter(|(key, _)| key.eq_ignore_ascii_case(FITS_TRAILER))
             .map(|(_, name)| name.trim())
             .collect();
-        Ok((examination.judgement(&excused), library.contract_use(&head.tree, &merged.tree, &theirs)?))
+        Ok((examination.judgement(&excused), contract_cache.contract_use(&head.tree, &merged.tree, &theirs)?))
     }
 }

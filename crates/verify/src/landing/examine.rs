@@ -10,17 +10,17 @@ use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_engine::storage::Scratch;
-use sameworld_engine::{Examined, World};
-use sameworld_repo::process::Leash;
+use sameworld_engine::{PrecomputedLayers, World};
+use sameworld_repo::process::CancelToken;
 use sameworld_repo::{Repository, Snapshot};
 
 use super::{Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
-use crate::contracts::Library;
+use crate::contracts::ContractCache;
 
 pub struct Examiner<'a> {
     pub repository: &'a Repository,
-    pub library: &'a Library,
+    pub contract_cache: &'a ContractCache,
     pub request: &'a Request<'a>,
     pub target: &'a str,
     /// Where a check's linked folders are looked for.
@@ -29,7 +29,7 @@ pub struct Examiner<'a> {
 
 pub struct Candidate {
     pub proposal: Proposal,
-    pub examined: Examined,
+    pub precomputed: PrecomputedLayers,
     /// What the target would become.
     pub commit: String,
     pub corrected: Option<String>,
@@ -41,7 +41,7 @@ impl Examiner<'_> {
         world: &mut World,
         head: &Snapshot,
         incoming: &Snapshot,
-        leash: &Leash,
+        cancel_token: &CancelToken,
         tell: &mut dyn FnMut(Step),
     ) -> Result<Candidate> {
         let Self { repository, request, target, .. } = self;
@@ -56,7 +56,8 @@ impl Examiner<'_> {
             policy.checks = self.uncommitted_checks()?;
         }
         let base = repository.snapshot(&repository.merge_base(&head.commit, &incoming.commit)?)?;
-        let mut examined = Examined { policy: Some(policy.clone()), ..Examined::default() };
+        let mut precomputed =
+            PrecomputedLayers { policy: Some(policy.clone()), ..PrecomputedLayers::default() };
         let mut landing = Landing {
             commit: head.commit.clone(),
             tree: head.tree.clone(),
@@ -66,13 +67,13 @@ impl Examiner<'_> {
         let mut corrected = None;
 
         match self.merge(&base, head, incoming)? {
-            Err(conflicts) => examined.make_impossible(conflicts),
-            Ok(merged) if merged == *head => examined.policy = Some(Policy::default()),
+            Err(conflicts) => precomputed.make_impossible(conflicts),
+            Ok(merged) if merged == *head => precomputed.policy = Some(Policy::default()),
             Ok(merged) => {
                 let messages = repository.messages(&format!("{}..{}", head.commit, incoming.commit))?;
-                (examined.contracts, landing.contracts) =
+                (precomputed.contracts, landing.contracts) =
                     self.contracts([&base, head, incoming, &merged], &messages)?;
-                (examined.history, corrected) = self.history(head, incoming, &merged, &messages)?;
+                (precomputed.history, corrected) = self.history(head, incoming, &merged, &messages)?;
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
                 let mut concerns = protected_changes(&policy, &landing.changes);
                 let landed = self.policy_of(&merged, request.branch);
@@ -86,27 +87,27 @@ impl Examiner<'_> {
                 concerns.extend(loosened);
                 if !policy.checks.is_empty() {
                     tell(Step::RunsChecks);
-                    let checked = self.check(world, &policy, [head, &merged], leash)?;
-                    examined.evidence = checked.evidence;
+                    let checked = self.check(world, &policy, [head, &merged], cancel_token)?;
+                    precomputed.evidence = checked.evidence;
                     concerns.extend(checked.concerns);
                 }
                 let Request { agent, branch, is_dry_run, .. } = **request;
                 let work = Work { agent, name: branch, base: &head.tree, tree: &merged.tree, is_dry_run };
-                checks::review(world, &work, concerns, &mut examined)?;
+                checks::review(world, &work, concerns, &mut precomputed)?;
                 (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
         }
         Ok(Candidate {
             commit: landing.commit.clone(),
             proposal: Proposal::with_intent(Intent::Land(landing)),
-            examined,
+            precomputed,
             corrected,
         })
     }
 
     fn policy_of(&self, snapshot: &Snapshot, revision: &str) -> Result<Policy> {
         let name = format!("{revision}:{FILE_NAME}");
-        self.library
+        self.contract_cache
             .top_file(&snapshot.tree, FILE_NAME)?
             .map_or(Ok(Policy::default()), |bytes| Policy::parse(&name, &decode(&name, &bytes)?))
     }
@@ -167,16 +168,16 @@ impl Examiner<'_> {
         world: &mut World,
         policy: &Policy,
         [head, merged]: [&Snapshot; 2],
-        leash: &Leash,
+        cancel_token: &CancelToken,
     ) -> Result<Checked> {
         let Request { agent, site, is_dry_run, .. } = *self.request;
         let links = || policy.checks.values().flat_map(|check| &check.link);
         let home =
             self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
         let scratch = Scratch::new(&site.store, world.name())?;
-        let workshop = &scratch.workshop(self.repository, home.cloned().unwrap_or_default());
+        let command_runner = &scratch.command_runner(self.repository, home.cloned().unwrap_or_default());
         let (environment, log, reuse) = (Vec::new(), scratch.log(), Reuse::Passes);
-        Checker { world, workshop, agent, policy, environment, log, reuse, is_dry_run, leash }
+        Checker { world, command_runner, agent, policy, environment, log, reuse, is_dry_run, cancel_token }
             .judge(&[], merged, Some(head), None)?
             .ok_or_else(interrupted)
     }

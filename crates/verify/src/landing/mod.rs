@@ -15,12 +15,12 @@ use sameworld_core::text::{digest, shell_word};
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{FOLDER_IN_GIT, Site, World};
-use sameworld_repo::process::Leash;
+use sameworld_repo::process::CancelToken;
 use sameworld_repo::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
 use sameworld_store::disk;
 use serde::Serialize;
 
-use crate::contracts::Library;
+use crate::contracts::ContractCache;
 use examine::{Candidate, Examiner};
 use recovery::{Pending, pending_file, recover_with};
 pub use recovery::{Recovered, recover_landing};
@@ -73,7 +73,7 @@ pub struct Outcome {
 pub fn land_branch(
     world: &mut World,
     request: &Request,
-    leash: &Leash,
+    cancel_token: &CancelToken,
     tell: &mut dyn FnMut(Step),
 ) -> Result<Outcome> {
     let (repository, top) = Repository::around(request.folder)?;
@@ -95,19 +95,24 @@ pub fn land_branch(
         }
     };
     let _turn = (!request.is_dry_run).then(|| wait_for_turn(&repository, &target, tell)).transpose()?;
-    let library = Library::new(&repository, &request.site.store)?;
+    let contract_cache = ContractCache::new(&repository, &request.site.store)?;
     let homes: Vec<PathBuf> = std::iter::once(top.clone()).chain(repository.main_top()?).collect();
-    let examiner =
-        Examiner { repository: &repository, library: &library, request, target: &target, homes: &homes };
+    let examiner = Examiner {
+        repository: &repository,
+        contract_cache: &contract_cache,
+        request,
+        target: &target,
+        homes: &homes,
+    };
 
     for _ in 0..MOST_STARTS {
         let head = repository.snapshot(&revision)?;
-        let Candidate { proposal, mut examined, commit, corrected } =
-            examiner.examine(world, &head, &incoming, leash, tell)?;
+        let Candidate { proposal, mut precomputed, commit, corrected } =
+            examiner.examine(world, &head, &incoming, cancel_token, tell)?;
         let (mut verdict, accepted) = if request.is_dry_run {
-            (world.foresee(request.agent, &proposal, &examined)?, None)
+            (world.dry_run_landing(request.agent, &proposal, &precomputed)?, None)
         } else {
-            world.decide_landing(request.agent, &proposal, &examined)?
+            world.decide_landing(request.agent, &proposal, &precomputed)?
         };
         let mut landed = false;
         if let Some(event) = accepted.filter(|_| commit != head.commit) {
@@ -119,8 +124,8 @@ pub fn land_branch(
                     continue;
                 }
                 (Moved::Blocked(obstacle), _) => {
-                    examined.make_impossible(vec![foreign_work(&target, obstacle)]);
-                    verdict = world.land(request.agent, &proposal, &examined)?;
+                    precomputed.make_impossible(vec![foreign_work(&target, obstacle)]);
+                    verdict = world.land(request.agent, &proposal, &precomputed)?;
                 }
             }
         }

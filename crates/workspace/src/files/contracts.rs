@@ -14,7 +14,7 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shorten};
 use sameworld_core::verdict::{Code, Finding};
-use sameworld_core::work::{Party, Sight};
+use sameworld_core::work::{FileView, Party};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::added_text;
 use sameworld_guard::text::{Text, hunks};
@@ -25,9 +25,9 @@ use sameworld_syntax::model::Module;
 use sameworld_verify::contracts::is_source;
 use serde::de::IgnoredAny;
 
-use super::Looked;
+use super::ObservedFile;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
 fn source(text: &Text) -> Option<String> {
     text.bytes().map(|bytes| String::from_utf8_lossy(bytes).into_owned())
@@ -87,57 +87,65 @@ pub(super) enum Audience {
     Log,
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// The misfits that a command has just written. It cannot be refused any more, so the agent is told.
-    pub(crate) fn shell_misfits(&mut self) -> Result<Vec<String>> {
+    pub(crate) fn shell_broken_uses(&mut self) -> Result<Vec<String>> {
         let mut rewritten = std::mem::take(&mut self.rewritten);
         rewritten.retain(|(path, _)| is_source(path.as_str()));
         let drifted = if rewritten.is_empty() { Vec::new() } else { self.drifted()? };
         let mut findings = Vec::new();
         for (path, before) in rewritten.iter().filter(|_| !drifted.is_empty()) {
-            let (looked, before) = (self.look(path)?, self.place.versions.load(before));
-            findings.extend(self.misfits(&looked, &before, &looked.text, &drifted, Audience::Agent)?);
+            let (observed, before) = (self.look(path)?, self.checkout.versions.load(before));
+            findings.extend(self.broken_uses(
+                &observed,
+                &before,
+                &observed.text,
+                &drifted,
+                Audience::Agent,
+            )?);
         }
         Ok(findings.iter().map(|it| format!("{}: {}\nnext: {}", it.code, it.message, it.fix)).collect())
     }
 
     /// The uses that a change adds, which fit what the agent read and do not fit what is there.
-    pub(super) fn misfits(
+    pub(super) fn broken_uses(
         &mut self,
-        looked: &Looked,
+        observed: &ObservedFile,
         before: &Text,
         after: &Text,
-        drifted: &[(RepoPath, Sight)],
+        drifted: &[(RepoPath, FileView)],
         audience: Audience,
     ) -> Result<Vec<Finding>> {
         let broken =
-            |sight: &Sight| sight.drift.iter().flat_map(|drift| drift.broken.clone()).collect::<Vec<_>>();
-        if !is_source(looked.path.as_str()) || drifted.iter().all(|(_, sight)| broken(sight).is_empty()) {
+            |sight: &FileView| sight.drift.iter().flat_map(|drift| drift.broken.clone()).collect::<Vec<_>>();
+        if !is_source(observed.path.as_str()) || drifted.iter().all(|(_, sight)| broken(sight).is_empty()) {
             return Ok(Vec::new());
         }
         let added = added_text(after, hunks(before, after).into_iter().map(|hunk| hunk.new));
         let words: BTreeSet<&str> = added.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let is_used =
-            |(_, sight): &&(RepoPath, Sight)| broken(sight).iter().any(|name| words.contains(name.as_str()));
+        let is_used = |(_, sight): &&(RepoPath, FileView)| {
+            broken(sight).iter().any(|name| words.contains(name.as_str()))
+        };
         let suspects: Vec<_> = drifted.iter().filter(is_used).collect();
         if suspects.is_empty() {
             return Ok(Vec::new());
         }
 
-        let own = looked.path.to_string();
+        let own = observed.path.to_string();
         let mut believed: BTreeMap<String, Text> = suspects
             .iter()
-            .map(|(path, sight)| (path.to_string(), self.place.versions.load(&sight.version)))
+            .map(|(path, sight)| (path.to_string(), self.checkout.versions.load(&sight.version)))
             .collect();
-        let meant = self.own_belief(looked)?.map(|belief| belief.after_change(&looked.text, after).text);
+        let meant =
+            self.own_seen_text(observed)?.map(|seen_text| seen_text.after_change(&observed.text, after).text);
         believed.insert(own.clone(), meant.unwrap_or_else(|| after.clone()));
-        let (paths, cache) = (self.surroundings(&looked.path)?, cache());
+        let (paths, cache) = (self.surroundings(&observed.path)?, cache());
         let code = |texts: BTreeMap<String, Text>| {
             let is_there = |path: &&String| texts.get(*path).is_none_or(Text::exists);
             let paths = paths.iter().chain(texts.keys()).filter(is_there).cloned().collect();
             let texts = texts.iter().filter_map(|(path, text)| Some((path.clone(), source(text)?))).collect();
             Codebase::new(
-                Rc::new(Overlay { top: self.place.tree.top.clone(), paths, texts }),
+                Rc::new(Overlay { top: self.checkout.tree.top.clone(), paths, texts }),
                 Rc::clone(&cache),
             )
         };
@@ -152,7 +160,10 @@ impl Visit<'_, '_> {
                 breaches.entry(contract_id(&breach.contract_path, &breach.contract_name)).or_insert(breach);
             }
         }
-        breaches.into_iter().map(|(id, breach)| self.misfit(&looked.path, id, &breach, audience)).collect()
+        breaches
+            .into_iter()
+            .map(|(id, breach)| self.broken_use(&observed.path, id, &breach, audience))
+            .collect()
     }
 
     /// The source files in the view that exist, and what marks a package in the folders above them.
@@ -167,24 +178,24 @@ impl Visit<'_, '_> {
         paths.extend(
             folders.iter().flat_map(|folder| package_files().map(move |name| format!("{folder}{name}"))),
         );
-        paths.retain(|path| self.place.tree.top.join(path).is_file());
+        paths.retain(|path| self.checkout.tree.top.join(path).is_file());
         Ok(paths)
     }
 
-    fn misfit(
+    fn broken_use(
         &mut self,
         user: &RepoPath,
         id: String,
         breach: &Breach,
         audience: Audience,
     ) -> Result<Finding> {
-        let looked = self.look(&breach.contract_path.as_str().into())?;
-        let belief = self.own_belief(&looked)?;
-        let comparison = looked.beside(self.agent, belief.as_ref());
+        let observed = self.look(&breach.contract_path.as_str().into())?;
+        let seen_text = self.own_seen_text(&observed)?;
+        let comparison = observed.beside(self.agent, seen_text.as_ref());
         let changes = comparison.changes();
         let authors = comparison.authors(&changes);
         // The use, the fault and the signature each quote a line.
-        if audience == Audience::Log && [user, &looked.path].iter().any(|path| self.withholds(path)) {
+        if audience == Audience::Log && [user, &observed.path].iter().any(|path| self.withholds(path)) {
             let message = format!(
                 "a use in {user} does not fit {id}, which {} changed after you read it",
                 list(&authors, 3)
@@ -193,7 +204,7 @@ impl Visit<'_, '_> {
                 Code::StaleRead,
                 Resource::Contract(id),
                 message,
-                format!("read {} again", looked.path),
+                format!("read {} again", observed.path),
             );
             return Ok(Finding { by: authors.first().map(Party::name), ..finding });
         }
@@ -205,7 +216,7 @@ impl Visit<'_, '_> {
         );
         let fix = match &breach.signature {
             Some(signature) => format!("make it fit {}: {signature}", breach.contract_name),
-            None => format!("read {} again, and use what replaced it", looked.path),
+            None => format!("read {} again, and use what replaced it", observed.path),
         };
         let detail =
             Some(comparison.diff(&changes, limits::SHOWN_DIFF_LINES).0).filter(|diff| !diff.is_empty());

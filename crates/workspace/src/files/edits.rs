@@ -11,18 +11,18 @@ use sameworld_core::resource::Resource;
 use sameworld_core::text::{digest, list, shell_operand};
 use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Call, Claim, Party, Sight};
+use sameworld_core::work::{Call, Claim, FileView, Party};
 use sameworld_core::{Result, limits};
-use sameworld_engine::Examined;
+use sameworld_engine::PrecomputedLayers;
 use sameworld_guard::edit::Edit;
-use sameworld_guard::stake::{Relation, is_by_product};
 use sameworld_guard::text::Text;
+use sameworld_guard::uncommitted::{Relation, is_by_product};
 
-use super::Looked;
+use super::ObservedFile;
 use super::contracts::Audience;
-use crate::place::Place;
-use crate::visit::Visit;
-use crate::{Answer, FileEdit, Guard, Outcome, ToolCall, by_place, durability, versions};
+use crate::live_checkout::LiveCheckout;
+use crate::transaction::WorkspaceTxn;
+use crate::{Answer, FileEdit, Guard, Outcome, ToolCall, by_checkout, durability, versions};
 
 const CLAIM_POLL: Duration = Duration::from_millis(10);
 
@@ -34,32 +34,32 @@ impl Guard<'_> {
         if groups.is_empty() {
             return self.charge(call);
         }
-        for (place, edits) in &groups {
-            self.wait_for_claims(place, edits)?;
+        for (checkout, edits) in &groups {
+            self.wait_for_claims(checkout, edits)?;
             // Only before the edit can git tell whether a large file holds somebody's work.
-            if edits.iter().any(|(path, _)| place.size_of(path) > limits::KEPT_FILE_BYTES)
+            if edits.iter().any(|(path, _)| checkout.size_of(path) > limits::KEPT_FILE_BYTES)
                 && let Ok(scan) =
-                    self.scan_with(place, false, edits.iter().map(|(path, _)| path.clone()).collect())
+                    self.scan_with(checkout, false, edits.iter().map(|(path, _)| path.clone()).collect())
             {
-                self.at(place, |visit| visit.survey(&scan))?;
+                self.at(checkout, |txn| txn.survey(&scan))?;
             }
         }
-        let (bill, agent) = (self.bill(call)?, &self.agent.clone());
-        self.world.change(durability(&bill), |ledger| {
+        let (charges, agent) = (self.charges(call)?, &self.agent.clone());
+        self.world.change(durability(&charges), |ledger| {
             let (mut begun, mut warnings) = (Vec::new(), Vec::new());
-            for (index, (place, edits)) in groups.iter().enumerate() {
-                let bill = if index + 1 == groups.len() { bill.clone() } else { Proposal::default() };
-                let judge = |visit: &mut Visit| {
-                    visit.judge_edits(call, edits, &bill).inspect(|_| warnings.append(&mut visit.warnings))
+            for (index, (checkout, edits)) in groups.iter().enumerate() {
+                let charges = if index + 1 == groups.len() { charges.clone() } else { Proposal::default() };
+                let judge = |txn: &mut WorkspaceTxn| {
+                    txn.judge_edits(call, edits, &charges).inspect(|_| warnings.append(&mut txn.warnings))
                 };
-                match Visit::run(ledger, place, agent, judge)? {
+                match WorkspaceTxn::run(ledger, checkout, agent, judge)? {
                     (verdict, _) if !verdict.is_accepted() => return Ok(Answer::of(verdict)),
-                    (_, claims) => begun.push((place, claims)),
+                    (_, claims) => begun.push((checkout, claims)),
                 }
             }
-            for (place, claims) in begun {
-                Visit::run(ledger, place, agent, |visit| {
-                    visit.begin(Call { claims, ..visit.call(&call.id) });
+            for (checkout, claims) in begun {
+                WorkspaceTxn::run(ledger, checkout, agent, |txn| {
+                    txn.begin(Call { claims, ..txn.call(&call.id) });
                     Ok(())
                 })?;
             }
@@ -74,18 +74,18 @@ impl Guard<'_> {
         outcome: &Outcome,
     ) -> Result<Answer> {
         let mut context = Vec::new();
-        for (place, edits) in self.sort_edits(edits) {
-            context.extend(self.at(&place, |visit| {
+        for (checkout, edits) in self.sort_edits(edits) {
+            context.extend(self.at(&checkout, |txn| {
                 let mut losses = Vec::new();
                 for (path, edit) in &edits {
                     if !outcome.has_failed {
-                        losses.extend(visit.catch_up(&call.id, path, edit, outcome.original.as_deref())?);
-                        visit.presume_written(&call.id, path, edit);
+                        losses.extend(txn.catch_up(&call.id, path, edit, outcome.original.as_deref())?);
+                        txn.presume_written(&call.id, path, edit);
                     }
-                    visit.look(path)?;
+                    txn.look(path)?;
                 }
-                std::iter::once(&call.id).chain(&outcome.parent).for_each(|id| visit.end(id));
-                visit.news().map(|news| [losses, news].concat())
+                std::iter::once(&call.id).chain(&outcome.parent).for_each(|id| txn.end(id));
+                txn.news().map(|news| [losses, news].concat())
             })?);
         }
         Ok(Answer::telling(context))
@@ -93,18 +93,18 @@ impl Guard<'_> {
 
     /// The host's other hooks have run by now, and what they made of a file that the agent just wrote is its own.
     pub fn end_batch(&mut self, edited: &[PathBuf]) -> Result<Answer> {
-        for (place, path) in edited.iter().filter_map(|path| self.locate(path)).collect::<Vec<_>>() {
-            self.at(&place, |visit| {
-                let record = visit.state().file(&place.id, &path)?.unwrap_or_default();
+        for (checkout, path) in edited.iter().filter_map(|path| self.locate(path)).collect::<Vec<_>>() {
+            self.at(&checkout, |txn| {
+                let record = txn.state().file(&checkout.id, &path)?.unwrap_or_default();
                 let is_rivalled =
-                    visit.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.names(&path)));
-                if record.by.is_some_and(|by| by.is(visit.agent))
+                    txn.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.names(&path)));
+                if record.by.is_some_and(|by| by.is(txn.agent))
                     && !is_rivalled
-                    && !place.has_stamp(&path, &record.stamp)
-                    && visit.was_just_written(&path)?
+                    && !checkout.has_stamp(&path, &record.stamp)
+                    && txn.was_just_written(&path)?
                 {
-                    visit.presume_written("batch", &path, &Edit::Unknown);
-                    visit.look(&path)?;
+                    txn.presume_written("batch", &path, &Edit::Unknown);
+                    txn.look(&path)?;
                 }
                 Ok(())
             })?;
@@ -113,7 +113,7 @@ impl Guard<'_> {
     }
 
     /// A move carries its text along, so at its source only its edit is judged.
-    fn sort_edits(&self, edits: &[FileEdit]) -> Vec<(Rc<Place>, Edits)> {
+    fn sort_edits(&self, edits: &[FileEdit]) -> Vec<(Rc<LiveCheckout>, Edits)> {
         let parts = edits.iter().flat_map(|FileEdit { path, edit, move_to }| {
             let arrival = move_to.iter().filter(move |to| *to != path).map(move |to| {
                 let text = edit.apply(&versions::read(&self.folder.join(path)));
@@ -126,21 +126,23 @@ impl Guard<'_> {
             });
             std::iter::once((path, edit.clone())).chain(arrival)
         });
-        by_place(
-            parts.filter_map(|(path, edit)| self.locate(path).map(|(place, path)| (place, (path, edit)))),
+        by_checkout(
+            parts.filter_map(|(path, edit)| {
+                self.locate(path).map(|(checkout, path)| (checkout, (path, edit)))
+            }),
         )
     }
 
     /// Another agent's write takes milliseconds, and after it this one may well pass.
-    fn wait_for_claims(&mut self, place: &Place, edits: &Edits) -> Result<()> {
+    fn wait_for_claims(&mut self, checkout: &LiveCheckout, edits: &Edits) -> Result<()> {
         let (start, agent) = (Instant::now(), &self.agent);
         loop {
             let is_claimed = self.world.inspect(|ledger, _| {
                 let is_rival = |call: &Call| {
-                    call.workspace == place.id && call.agent != *agent && call.excludes(ledger.now())
+                    call.workspace == checkout.id && call.agent != *agent && call.excludes(ledger.now())
                 };
                 let is_unwritten = |claim: &Claim| {
-                    !claim.expected.contains(&versions::read(&place.tree.path_of(&claim.path)).version)
+                    !claim.expected.contains(&versions::read(&checkout.tree.path_of(&claim.path)).version)
                 };
                 let calls = ledger.state().calls(ledger.now())?;
                 let mut claims = calls.iter().filter(|call| is_rival(call)).flat_map(|call| &call.claims);
@@ -155,12 +157,12 @@ impl Guard<'_> {
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     fn judge_edits(
         &mut self,
         call: &ToolCall,
         edits: &Edits,
-        bill: &Proposal,
+        charges: &Proposal,
     ) -> Result<(Verdict, Vec<Claim>)> {
         let is_strict = self.state().policy()?.gate.freshness == Some(Freshness::Strict);
         let drifted = self.drifted()?;
@@ -168,21 +170,25 @@ impl Visit<'_, '_> {
             (Vec::from_iter(self.branch_change()?), Vec::new(), String::new());
         let is_on_its_branch = stale.is_empty();
         for (path, edit) in edits {
-            let looked = self.look(path)?;
-            let after = edit.apply(&looked.text);
+            let observed = self.look(path)?;
+            let after = edit.apply(&observed.text);
             if is_on_its_branch {
-                let finding = match self.claim_against(&looked) {
+                let finding = match self.claim_against(&observed) {
                     Some(claimed) => Some(claimed),
-                    None => self.overwrite(&looked, edit, after.as_ref(), is_strict)?,
+                    None => self.overwrite(&observed, edit, after.as_ref(), is_strict)?,
                 };
                 match (finding, &after) {
-                    (None, Some(after)) => {
-                        stale.extend(self.misfits(&looked, &looked.text, after, &drifted, Audience::Log)?)
-                    }
+                    (None, Some(after)) => stale.extend(self.broken_uses(
+                        &observed,
+                        &observed.text,
+                        after,
+                        &drifted,
+                        Audience::Log,
+                    )?),
                     (finding, _) => stale.extend(finding),
                 }
             }
-            race += &format!("{path} {}\n", looked.record.seq);
+            race += &format!("{path} {}\n", observed.record.seq);
             let expected = after.iter().map(|after| after.version.clone()).collect();
             claims.push(Claim { path: path.clone(), expected, is_whole: edit.is_whole() });
         }
@@ -192,7 +198,7 @@ impl Visit<'_, '_> {
         let files = edits.iter().map(|(path, _)| path.clone()).collect();
         let act =
             HookCall { name: call.name(), files, stale, race: Some(digest(&[&race])), ..HookCall::default() };
-        let verdict = self.submit(act, bill, &Examined::default())?;
+        let verdict = self.submit(act, charges, &PrecomputedLayers::default())?;
         if verdict.is_accepted() {
             let is_replaced =
                 |path: &RepoPath| claims.iter().any(|claim| claim.path == *path && claim.is_whole);
@@ -201,15 +207,15 @@ impl Visit<'_, '_> {
         Ok((verdict, claims))
     }
 
-    pub(super) fn claim_against(&self, looked: &Looked) -> Option<Finding> {
+    pub(super) fn claim_against(&self, observed: &ObservedFile) -> Option<Finding> {
         let is_pending = |call: &&Call| {
             call.agent != *self.agent
                 && call.excludes(self.ledger.now())
                 && call
-                    .claim_on(&looked.path)
-                    .is_some_and(|claim| !claim.expected.contains(&looked.text.version))
+                    .claim_on(&observed.path)
+                    .is_some_and(|claim| !claim.expected.contains(&observed.text.version))
         };
-        let (rival, path) = (&self.calls.iter().find(is_pending)?.agent, &looked.path);
+        let (rival, path) = (&self.calls.iter().find(is_pending)?.agent, &observed.path);
         let message = format!("{rival} is about to write {path}");
         let fix = format!(
             "read {path} again in a moment; the claim ends with that write, or after {} seconds",
@@ -224,38 +230,38 @@ impl Visit<'_, '_> {
     /// What `edit` would overwrite without the agent having seen it.
     pub fn overwrite(
         &mut self,
-        looked: &Looked,
+        observed: &ObservedFile,
         edit: &Edit,
         after: Option<&Text>,
         is_strict: bool,
     ) -> Result<Option<Finding>> {
-        let belief = self.own_belief(looked)?;
-        let comparison = looked.beside(self.agent, belief.as_ref());
+        let seen_text = self.own_seen_text(observed)?;
+        let comparison = observed.beside(self.agent, seen_text.as_ref());
         let changes = comparison.in_the_way(edit, after);
         if !changes.is_empty() {
             let consequence = if after.is_some() { ", and this would overwrite that" } else { "" };
             return Ok(Some(comparison.stale_read(&changes, consequence)));
         }
         let unseen = after
-            .filter(|_| edit.is_whole() && looked.text.exists())
+            .filter(|_| edit.is_whole() && observed.text.exists())
             .map(|after| comparison.unseen_under(after));
         let Some(unseen) = unseen.filter(|places| !places.is_empty()) else { return Ok(None) };
 
         // Only this rare case asks git, and only for one file.
-        let (path, blob) = (&looked.path, self.place.tree.committed(&looked.path));
-        let committed = self.place.text_of(path, &looked.record, blob.as_ref());
-        let is_work = match looked.text.is_opaque() {
-            true => looked.record.is_listed,
+        let (path, blob) = (&observed.path, self.checkout.tree.committed(&observed.path));
+        let committed = self.checkout.text_of(path, &observed.record, blob.as_ref());
+        let is_work = match observed.text.is_opaque() {
+            true => observed.record.is_listed,
             false => {
-                committed.version != looked.text.version
+                committed.version != observed.text.version
                     && (committed.exists()
-                        || !(is_by_product(path) || self.place.tree.ignores(path) == Some(true)))
+                        || !(is_by_product(path) || self.checkout.tree.ignores(path) == Some(true)))
             }
         };
-        let (mut owners, mut record) = (BTreeSet::<Party>::new(), looked.record.clone());
+        let (mut owners, mut record) = (BTreeSet::<Party>::new(), observed.record.clone());
         if is_work {
-            record = self.list(looked, blob.as_ref(), &committed)?;
-            for (party, relation) in self.owners(&record, &committed, &looked.text, &looked.text)? {
+            record = self.list(observed, blob.as_ref(), &committed)?;
+            for (party, relation) in self.owners(&record, &committed, &observed.text, &observed.text)? {
                 owners.extend(
                     (!matches!(relation, Relation::Own | Relation::Doubtful { .. })).then_some(party),
                 );
@@ -264,17 +270,17 @@ impl Visit<'_, '_> {
         let comparison = sameworld_guard::overwrite::Comparison { record: &record, ..comparison };
         let in_the_way = comparison.owners_in(&unseen);
         owners.retain(|owner| in_the_way.contains(owner));
-        if !looked.text.is_opaque() {
+        if !observed.text.is_opaque() {
             return Ok((is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen)));
         }
 
         // No host shows all of so large a file, so any read will do if there is a way back.
         let finding = comparison.blind_write(&owners, &unseen);
-        if belief.is_none() && (is_strict || !owners.is_empty()) {
+        if seen_text.is_none() && (is_strict || !owners.is_empty()) {
             return Ok(Some(Finding { fix: format!("read {path} first"), ..finding }));
         }
-        let is_kept =
-            (is_work || blob.is_some()) && self.place.versions.keep_large(&self.place.tree.path_of(path));
+        let is_kept = (is_work || blob.is_some())
+            && self.checkout.versions.keep_large(&self.checkout.tree.path_of(path));
         if owners.is_empty() {
             return Ok(None);
         } else if is_kept {
@@ -292,14 +298,14 @@ impl Visit<'_, '_> {
         Ok(Some(Finding { fix, ..finding }))
     }
 
-    fn all_stale(&mut self, drifted: &[(RepoPath, Sight)]) -> Result<Vec<Finding>> {
+    fn all_stale(&mut self, drifted: &[(RepoPath, FileView)]) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for (path, sight) in
             drifted.iter().filter(|(_, sight)| sight.drift.as_ref().is_some_and(|drift| drift.is_news))
         {
-            let looked = self.look(path)?;
-            let belief = self.belief(sight, &looked.text);
-            let comparison = looked.beside(self.agent, Some(&belief));
+            let observed = self.look(path)?;
+            let seen_text = self.seen_text(sight, &observed.text);
+            let comparison = observed.beside(self.agent, Some(&seen_text));
             findings.push(Finding {
                 fix: format!("read {path} again"),
                 ..comparison.stale_read(&comparison.changes(), "")
@@ -310,7 +316,8 @@ impl Visit<'_, '_> {
 
     /// An edit that the host turned down is in the batch too, but the agent's last write is then older.
     fn was_just_written(&self, path: &RepoPath) -> Result<bool> {
-        let written = self.state().file(&self.place.id, path)?.map(|record| record.time).unwrap_or_default();
+        let written =
+            self.state().file(&self.checkout.id, path)?.map(|record| record.time).unwrap_or_default();
         Ok(self.ledger.now().since(written) < limits::CLAIM)
     }
 
@@ -319,7 +326,7 @@ impl Visit<'_, '_> {
         let is_rival = |call: &Call| {
             call.agent != *self.agent && call.excludes(self.ledger.now()) && call.claim_on(path).is_some()
         };
-        let version = versions::read(&self.place.tree.path_of(path)).version;
+        let version = versions::read(&self.checkout.tree.path_of(path)).version;
         let is_foretold = self
             .own_call(id)
             .and_then(|call| call.claim_on(path))

@@ -9,18 +9,18 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::list;
-use sameworld_core::work::{Command, Debt, MarkState, Party, Presence, Via};
+use sameworld_core::work::{Command, MarkState, Party, Presence, UnseenOverwrite, Via};
 use sameworld_guard::attribution::is_handwritten;
 use sameworld_guard::authors::marks_on;
 use sameworld_guard::overwrite::{self, Comparison};
 use sameworld_guard::rewrite::{Means, Rewrite, has_same_names};
-use sameworld_guard::stake::{is_generated, is_hand_kept};
 use sameworld_guard::text::{ALL_LINES, Hunk, Text};
+use sameworld_guard::uncommitted::{is_generated, is_hand_kept};
 
-use super::Looked;
+use super::ObservedFile;
 use crate::shell::operands;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
 const NAMED_FILES: usize = 8;
 
@@ -46,21 +46,21 @@ pub struct PersonsLoss {
     pub for_person: String,
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(super) fn cause<'a>(
         &self,
-        looked: &Looked,
+        observed: &ObservedFile,
         before: &Text,
         by: &'a Party,
         via: Via,
     ) -> Result<Cause<'a>> {
-        let Looked { path, record, text: after, .. } = looked;
+        let ObservedFile { path, record, text: after, .. } = observed;
         let calls = self.calls.iter().filter(|call| via == Via::Shell && by.may_be(&call.agent));
         let commands = Vec::from_iter(calls.flat_map(|call| &call.command).filter(|it| it.may_change(path)));
         let all = |test: fn(&Command) -> bool| !commands.is_empty() && commands.iter().all(|it| test(it));
         let is_named = commands.iter().any(|command| command.names(path));
         let sight = match by.agent() {
-            Some(agent) if is_named => self.state().sight(agent, &self.place.id, path)?,
+            Some(agent) if is_named => self.state().sight(agent, &self.checkout.id, path)?,
             _ => None,
         };
         let is_known = sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty());
@@ -92,8 +92,8 @@ impl Visit<'_, '_> {
     }
 
     /// The hunks in which a command overwrote a person's `.env` or its like. git has no other version of it.
-    fn lost_settings(&self, looked: &Looked, before: &Text, cause: &Cause) -> Vec<Hunk> {
-        let Looked { path, record, text: after, .. } = looked;
+    fn lost_settings(&self, observed: &ObservedFile, before: &Text, cause: &Cause) -> Vec<Hunk> {
+        let ObservedFile { path, record, text: after, .. } = observed;
         let is_made_by_agent =
             record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.by.agent().is_some());
         let is_meant = if after.exists() {
@@ -101,7 +101,7 @@ impl Visit<'_, '_> {
         } else {
             cause.is_named
         };
-        if is_made_by_agent || is_meant || self.place.tracks(path) {
+        if is_made_by_agent || is_meant || self.checkout.tracks(path) {
             return Vec::new();
         }
         let all = std::slice::from_ref(&(1..ALL_LINES));
@@ -149,13 +149,13 @@ impl Visit<'_, '_> {
     /// Those whose edits a change takes back, each with the hunks that do.
     pub(super) fn undone(
         &self,
-        looked: &Looked,
+        observed: &ObservedFile,
         before: &Text,
         cause: &Cause,
     ) -> Result<BTreeMap<AgentId, Vec<Hunk>>> {
-        let (Looked { path, record, text: after, .. }, &Cause { by, via, .. }) = (looked, cause);
+        let (ObservedFile { path, record, text: after, .. }, &Cause { by, via, .. }) = (observed, cause);
         // The guard puts its own hooks back after `git clean -x`.
-        if (!before.exists() && self.place.is_setup_file(path)) || (via == Via::Git && self.has_new_cone) {
+        if (!before.exists() && self.checkout.is_setup_file(path)) || (via == Via::Git && self.has_new_cone) {
             return Ok(BTreeMap::new());
         }
         let mut lines: BTreeMap<&AgentId, Vec<Range<u32>>> = BTreeMap::new();
@@ -165,7 +165,7 @@ impl Visit<'_, '_> {
             let is_elsewhere = || -> Result<bool> {
                 let is_away = self.has_switched || self.seat(owner)?.branch != self.workspace.branch;
                 Ok(is_away
-                    || (via != Via::Tool && self.place.is_integrating())
+                    || (via != Via::Tool && self.checkout.is_integrating())
                     || self.presence(owner)? == Presence::Left)
             };
             if mark.is_open() && !self.has_switched || !is_elsewhere()? {
@@ -175,12 +175,12 @@ impl Visit<'_, '_> {
         let person = AgentId::person();
         let is_command = via == Via::Shell && by.agent().is_some() && !self.has_switched;
         // What tests and builds write is their output, also if a person ran them last.
-        if is_command && cause.may_lose_work && !cause.only_checks && !self.place.is_setup_file(path) {
+        if is_command && cause.may_lose_work && !cause.only_checks && !self.checkout.is_setup_file(path) {
             let own = record
                 .marks
                 .iter()
                 .filter(|mark| mark.state == MarkState::Uncommitted && mark.by.is(&person));
-            for mark in own.filter(|_| !self.place.is_integrating()) {
+            for mark in own.filter(|_| !self.checkout.is_integrating()) {
                 lines.entry(&person).or_default().push(mark.lines.clone());
             }
         }
@@ -195,18 +195,22 @@ impl Visit<'_, '_> {
             lines.dedup();
             let mut own =
                 record.origins.iter().filter(|(author, _)| author == owner).map(|(_, origin)| origin);
-            let reverted =
-                |origin| overwrite::reverted(path, before, after, &lines, &self.place.versions.load(origin));
+            let reverted = |origin| {
+                overwrite::reverted(path, before, after, &lines, &self.checkout.versions.load(origin))
+            };
             let hunks = match after.exists() {
                 true => match own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()) {
-                    None => Some(self.wiped(looked, before, owner, cause)?).filter(|hunks| !hunks.is_empty()),
+                    None => {
+                        Some(self.wiped(observed, before, owner, cause)?).filter(|hunks| !hunks.is_empty())
+                    }
                     found => found,
                 },
                 // Taking back one's own lines leaves marks too.
                 false => {
                     let is_open = record.marks.iter().any(|mark| mark.is_open() && mark.by.is(owner));
                     let differs = |origin| {
-                        !overwrite::still_lost(before, &lines, &self.place.versions.load(origin)).is_empty()
+                        !overwrite::still_lost(before, &lines, &self.checkout.versions.load(origin))
+                            .is_empty()
                     };
                     (is_open || own.next_back().is_none_or(differs)).then_some(lost)
                 }
@@ -216,7 +220,7 @@ impl Visit<'_, '_> {
             }
         }
         if is_command && is_hand_kept(path) {
-            let hunks = self.lost_settings(looked, before, cause);
+            let hunks = self.lost_settings(observed, before, cause);
             if !hunks.is_empty() {
                 undone.insert(person.clone(), hunks);
             }
@@ -226,8 +230,14 @@ impl Visit<'_, '_> {
 
     /// The hunks in which a command overwrote `owner`'s uncommitted lines. One that names a file which its agent
     /// knows as it is refines them, as an edit does.
-    fn wiped(&self, looked: &Looked, before: &Text, owner: &AgentId, cause: &Cause) -> Result<Vec<Hunk>> {
-        let (Looked { path, record, text: after, stamp, .. }, &Cause { via, .. }) = (looked, cause);
+    fn wiped(
+        &self,
+        observed: &ObservedFile,
+        before: &Text,
+        owner: &AgentId,
+        cause: &Cause,
+    ) -> Result<Vec<Hunk>> {
+        let (ObservedFile { path, record, text: after, stamp, .. }, &Cause { via, .. }) = (observed, cause);
         let is_emptied = after.bytes().is_some_and(<[u8]>::is_empty);
         let counts = match via {
             Via::Shell => cause.may_lose_work || is_emptied,
@@ -279,19 +289,19 @@ pub(super) fn debt(
     comparison: &Comparison,
     after: &Text,
     undone: &BTreeMap<AgentId, Vec<Hunk>>,
-) -> Option<Debt> {
+) -> Option<UnseenOverwrite> {
     let mut changes = comparison.lost_to_command(after);
     changes.retain(|change| {
         !comparison.authors(std::slice::from_ref(change)).iter().any(|by| by.may_be(comparison.agent))
     });
     let (owner, lines) = match (changes.is_empty(), undone.iter().next()) {
         (false, _) => (comparison.authors(&changes).into_iter().next()?, overwrite::places(&changes)),
-        (true, Some((owner, hunks))) if comparison.belief.is_none() => {
+        (true, Some((owner, hunks))) if comparison.seen_text.is_none() => {
             let flipped: Vec<Hunk> =
                 hunks.iter().map(|hunk| Hunk { old: hunk.new.clone(), new: hunk.old.clone() }).collect();
             (Party::Known(owner.clone()), overwrite::places(&flipped))
         }
         _ => return None,
     };
-    Some(Debt { event: 0, owner, before: comparison.file.version.clone(), lines })
+    Some(UnseenOverwrite { event: 0, owner, before: comparison.file.version.clone(), lines })
 }

@@ -13,7 +13,7 @@ mod survey;
 mod view;
 
 pub(super) use contracts::parses;
-pub(super) use observe::Looked;
-pub(super) use reads::{Glimpse, hits};
+pub(super) use observe::ObservedFile;
+pub(super) use reads::{ShownFile, hits};
 pub(super) use scan::Scan;
 pub(crate) use shared::SharedFile;

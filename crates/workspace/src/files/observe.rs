@@ -8,19 +8,19 @@ use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
-use sameworld_core::work::{Call, Change, Drift, FileRecord, FileStep, Mode, Note, Party, Sight, Via};
+use sameworld_core::work::{Call, Change, Drift, FileRecord, FileStep, FileView, Mode, Note, Party, Via};
 use sameworld_core::{Result, limits};
-use sameworld_guard::belief::Belief;
 use sameworld_guard::overwrite::Comparison;
 use sameworld_guard::rewrite;
+use sameworld_guard::seen::SeenText;
 use sameworld_guard::text::{self, Hunk, Text};
 
 use super::losses::debt;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
 /// A file as it is on disk, with its record.
-pub struct Looked {
+pub struct ObservedFile {
     pub path: RepoPath,
     pub record: FileRecord,
     pub text: Text,
@@ -28,15 +28,15 @@ pub struct Looked {
     pub stamp: Option<String>,
 }
 
-impl Looked {
+impl ObservedFile {
     /// False while another agent's tool is writing it, when it may be half there.
     pub fn is_recorded(&self) -> bool {
         self.record.version == self.text.version
             && (self.record.mode.is_none() || self.record.mode == self.mode)
     }
 
-    pub fn beside<'a>(&'a self, agent: &'a AgentId, belief: Option<&'a Belief>) -> Comparison<'a> {
-        Comparison { agent, path: &self.path, record: &self.record, file: &self.text, belief }
+    pub fn beside<'a>(&'a self, agent: &'a AgentId, seen_text: Option<&'a SeenText>) -> Comparison<'a> {
+        Comparison { agent, path: &self.path, record: &self.record, file: &self.text, seen_text }
     }
 }
 
@@ -50,43 +50,47 @@ pub struct Draft {
     diffs: usize,
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Reads a file, and logs how it has changed since it was last observed.
-    pub fn look(&mut self, path: &RepoPath) -> Result<Looked> {
-        let mut looked = self.read(path)?;
-        if !looked.is_recorded() && !self.is_being_written(&looked) {
-            let (by, via) = self.author(path, &looked.text.version);
-            self.log_change(&mut looked, by, via)?;
-        } else if looked.is_recorded()
-            && (looked.stamp != looked.record.stamp || looked.mode != looked.record.mode)
+    pub fn look(&mut self, path: &RepoPath) -> Result<ObservedFile> {
+        let mut observed = self.read(path)?;
+        if !observed.is_recorded() && !self.is_being_written(&observed) {
+            let (by, via) = self.author(path, &observed.text.version);
+            self.log_change(&mut observed, by, via)?;
+        } else if observed.is_recorded()
+            && (observed.stamp != observed.record.stamp || observed.mode != observed.record.mode)
         {
-            self.note(Note::Touched { path: path.clone(), stamp: looked.stamp.clone(), mode: looked.mode });
+            self.note(Note::Touched {
+                path: path.clone(),
+                stamp: observed.stamp.clone(),
+                mode: observed.mode,
+            });
             self.flush()?;
         }
-        Ok(looked)
+        Ok(observed)
     }
 
     /// Logs the step from a file's record to its text, and brings that record up to date.
-    pub(super) fn log_change(&mut self, looked: &mut Looked, by: Party, via: Via) -> Result<()> {
+    pub(super) fn log_change(&mut self, observed: &mut ObservedFile, by: Party, via: Via) -> Result<()> {
         let mut draft = self.draft(by, via);
-        self.add_step(&mut draft, looked)?;
+        self.add_step(&mut draft, observed)?;
         self.record(draft)?;
-        looked.record = self.state().file(&self.place.id, &looked.path)?.unwrap_or_default();
+        observed.record = self.state().file(&self.checkout.id, &observed.path)?.unwrap_or_default();
         Ok(())
     }
 
     /// A file beside its last record. One that has none is recorded as it is.
-    pub(crate) fn read(&mut self, path: &RepoPath) -> Result<Looked> {
+    pub(crate) fn read(&mut self, path: &RepoPath) -> Result<ObservedFile> {
         self.read_up_to(path, u64::MAX)
     }
 
-    pub(super) fn read_up_to(&mut self, path: &RepoPath, most_bytes: u64) -> Result<Looked> {
-        let file = self.place.tree.path_of(path);
+    pub(super) fn read_up_to(&mut self, path: &RepoPath, most_bytes: u64) -> Result<ObservedFile> {
+        let file = self.checkout.tree.path_of(path);
         // The stamp comes first, so that a write in between shows as a change the next time.
         let (stamp, mode, text) =
             (versions::stamp(&file), versions::mode(&file), versions::read_up_to(&file, most_bytes));
-        self.place.versions.keep(&text)?;
-        let record = match self.state().file(&self.place.id, path)? {
+        self.checkout.versions.keep(&text)?;
+        let record = match self.state().file(&self.checkout.id, path)? {
             Some(record)
                 if record.version == text.version || record.version != versions::unread(&file).version =>
             {
@@ -101,39 +105,40 @@ impl Visit<'_, '_> {
                     mode,
                 });
                 self.flush()?;
-                self.state().file(&self.place.id, path)?.unwrap_or_default()
+                self.state().file(&self.checkout.id, path)?.unwrap_or_default()
             }
         };
-        Ok(Looked { path: path.clone(), record, text, mode, stamp })
+        Ok(ObservedFile { path: path.clone(), record, text, mode, stamp })
     }
 
-    pub(super) fn is_being_written(&self, looked: &Looked) -> bool {
-        let claims = || self.calls.iter().filter_map(|call| Some((call, call.claim_on(&looked.path)?)));
+    pub(super) fn is_being_written(&self, observed: &ObservedFile) -> bool {
+        let claims = || self.calls.iter().filter_map(|call| Some((call, call.claim_on(&observed.path)?)));
         claims().any(|(call, _)| call.agent != *self.agent && call.excludes(self.ledger.now()))
-            && !claims().any(|(_, claim)| claim.expected.contains(&looked.text.version))
+            && !claims().any(|(_, claim)| claim.expected.contains(&observed.text.version))
     }
 
     pub(crate) fn draft(&self, by: Party, via: Via) -> Draft {
-        let change = Change { workspace: self.place.id.clone(), by, via, files: Vec::new(), undoes: None };
+        let change = Change { workspace: self.checkout.id.clone(), by, via, files: Vec::new(), undoes: None };
         Draft { change, credit: None, notes: Vec::new(), diffs: limits::NOTICES_WITH_DIFF }
     }
 
     /// Adds the step from a file's record to its text.
-    pub(crate) fn add_step(&mut self, draft: &mut Draft, looked: &Looked) -> Result<()> {
-        let (Change { by, via, .. }, Looked { path, record, text: after, mode, stamp }) =
-            (&draft.change, looked);
-        let before = self.place.versions.load(&record.version);
-        let cause = self.cause(looked, &before, by, *via)?;
-        let undone = self.undone(looked, &before, &cause)?;
+    pub(crate) fn add_step(&mut self, draft: &mut Draft, observed: &ObservedFile) -> Result<()> {
+        let (Change { by, via, .. }, ObservedFile { path, record, text: after, mode, stamp }) =
+            (&draft.change, observed);
+        let before = self.checkout.versions.load(&record.version);
+        let cause = self.cause(observed, &before, by, *via)?;
+        let undone = self.undone(observed, &before, &cause)?;
         let (splices, carried) = rewrite::record(path, (&before, after), &record.marks, by, cause.means);
         let is_layout = splices.iter().all(|splice| splice.is_layout);
         if let Some(agent) = by.agent() {
-            let sight = self.state().sight(agent, &self.place.id, path)?;
-            let belief = sight.as_ref().map(|sight| self.belief(sight, &before));
+            let sight = self.state().sight(agent, &self.checkout.id, path)?;
+            let seen_text = sight.as_ref().map(|sight| self.seen_text(sight, &before));
             // Bringing back what was stashed or lost overwrites nothing.
             let may_owe = *via == Via::Shell && cause.may_lose_work && !is_layout;
             if may_owe && record.parked_at(&after.version).is_none() {
-                let comparison = Comparison { agent, path, record, file: &before, belief: belief.as_ref() };
+                let comparison =
+                    Comparison { agent, path, record, file: &before, seen_text: seen_text.as_ref() };
                 let debt = debt(&comparison, after, &undone);
                 draft.notes.extend(debt.map(|debt| Note::Owes {
                     agent: agent.clone(),
@@ -143,20 +148,25 @@ impl Visit<'_, '_> {
             }
             let is_whole =
                 |call: &Call| call.agent == *agent && call.claim_on(path).is_some_and(|claim| claim.is_whole);
-            let belief = match belief {
-                _ if *via == Via::Tool && self.calls.iter().any(is_whole) => Some(Belief::whole(after)),
+            let seen_text = match seen_text {
+                _ if *via == Via::Tool && self.calls.iter().any(is_whole) => Some(SeenText::whole(after)),
                 None if *via != Via::Tool => None,
-                belief => Some(belief.unwrap_or_else(|| Belief::blind(&before)).after_change(&before, after)),
+                seen_text => {
+                    Some(seen_text.unwrap_or_else(|| SeenText::blind(&before)).after_change(&before, after))
+                }
             };
-            draft
-                .notes
-                .extend(belief.map(|belief| self.sighting(agent, looked, &belief, sight)).transpose()?);
+            draft.notes.extend(
+                seen_text.map(|seen_text| self.sighting(agent, observed, &seen_text, sight)).transpose()?,
+            );
         }
         // That notice stands in for the one about a changed file.
         for agent in undone.keys().cloned() {
-            if let Some(sight) = self.state().sight(&agent, &self.place.id, path)? {
-                let sight =
-                    Sight { stamp: None, drift: Some(Drift { is_told: true, ..Drift::default() }), ..sight };
+            if let Some(sight) = self.state().sight(&agent, &self.checkout.id, path)? {
+                let sight = FileView {
+                    stamp: None,
+                    drift: Some(Drift { is_told: true, ..Drift::default() }),
+                    ..sight
+                };
                 draft.notes.push(Note::Saw { agent, path: path.clone(), sight: Some(sight) });
             }
         }

@@ -8,12 +8,12 @@ use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Version, Via};
-use sameworld_guard::stake::is_hand_kept;
+use sameworld_guard::uncommitted::is_hand_kept;
 
-use super::{Looked, Scan};
+use super::{ObservedFile, Scan};
 use crate::attribution::CLOCK_TICK;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
 /// How far a file's time may be behind the clock where it has only whole seconds.
 const COARSE_TICK: Duration = Duration::from_secs(2);
@@ -35,45 +35,46 @@ pub(super) fn is_named(path: &RepoPath, name: &str) -> bool {
     path.as_str().rsplit('/').next() == Some(name)
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(super) fn circumstances(&self, scan: &Scan, touched: &[&RepoPath]) -> Result<Circumstances> {
         let mut gone = BTreeSet::new();
-        for path in touched.iter().filter(|path| versions::mode(&self.place.tree.path_of(path)).is_none()) {
-            gone.extend(self.state().file(&self.place.id, path)?.map(|record| record.version));
+        for path in touched.iter().filter(|path| versions::mode(&self.checkout.tree.path_of(path)).is_none())
+        {
+            gone.extend(self.state().file(&self.checkout.id, path)?.map(|record| record.version));
         }
         let has_new_rules =
             touched.iter().copied().chain(scan.moved.keys()).any(|it| is_named(it, ".gitignore"))
-                || self.has_changed_since_survey(&self.place.tree.common_dir.join("info/exclude"));
+                || self.has_changed_since_survey(&self.checkout.tree.common_dir.join("info/exclude"));
         Ok(Circumstances { gone, has_new_rules })
     }
 
     pub(super) fn has_changed_since_survey(&self, file: &Path) -> bool {
-        let times = versions::changed_at(file).zip(self.place.surveyed.get());
+        let times = versions::changed_at(file).zip(self.checkout.surveyed.get());
         times.is_some_and(|(changed, surveyed)| at_the_latest(changed) >= surveyed)
     }
 
     /// Whether a file that has just appeared may be older than the change in which it did.
     pub(super) fn may_be_older(&self, path: &RepoPath, via: Via) -> bool {
-        match (via, self.place.surveyed.get()) {
+        match (via, self.checkout.surveyed.get()) {
             (Via::Tool | Via::Undo | Via::Git, _) => false,
             (_, None) => via == Via::Outside,
-            (_, Some(surveyed)) => versions::born_at(&self.place.tree.path_of(path))
+            (_, Some(surveyed)) => versions::born_at(&self.checkout.tree.path_of(path))
                 .is_some_and(|at| at_the_latest(at) < surveyed),
         }
     }
 
     /// Whether the file lay here unlisted at the last survey, so that nothing tells who made it.
-    pub(super) fn was_unlisted(&self, looked: &Looked, scan: &Scan, around: &Circumstances) -> bool {
-        let (path, Some(surveyed)) = (&looked.path, self.place.surveyed.get()) else { return false };
-        let is_new_to_git = !looked.record.is_listed
+    pub(super) fn was_unlisted(&self, observed: &ObservedFile, scan: &Scan, around: &Circumstances) -> bool {
+        let (path, Some(surveyed)) = (&observed.path, self.checkout.surveyed.get()) else { return false };
+        let is_new_to_git = !observed.record.is_listed
             && scan.earlier_version(path).is_none()
             && scan.entries.get(path).is_some_and(|entry| entry.committed.is_none());
         // The last survey may have left its submodule out.
         let may_be_unsurveyed = scan.submodule_of(path).is_some() && !around.has_new_rules;
-        if !is_new_to_git || may_be_unsurveyed || around.gone.contains(&looked.text.version) {
+        if !is_new_to_git || may_be_unsurveyed || around.gone.contains(&observed.text.version) {
             return false;
         }
-        let file = self.place.tree.path_of(path);
+        let file = self.checkout.tree.path_of(path);
         let is_old = |time: Option<SystemTime>| {
             time.map(at_the_latest).is_some_and(|time| {
                 time < surveyed
@@ -84,7 +85,7 @@ impl Visit<'_, '_> {
             })
         };
         // The command that dropped a rule may also have changed the file.
-        let is_unseen = around.has_new_rules && looked.record.version.is_none();
+        let is_unseen = around.has_new_rules && observed.record.version.is_none();
         (is_old(versions::changed_at(&file)) || (is_unseen && is_old(versions::born_at(&file))))
             && (is_hand_kept(path) || !self.was_moved_here(path))
     }
@@ -93,8 +94,8 @@ impl Visit<'_, '_> {
     fn was_moved_here(&self, path: &RepoPath) -> bool {
         let was_moved =
             |folder: &Path| self.has_changed_since_survey(folder) && versions::was_only_renamed(folder);
-        let file = self.place.tree.path_of(path);
+        let file = self.checkout.tree.path_of(path);
         self.calls.iter().flat_map(|call| &call.command).any(|command| command.names(path))
-            || file.ancestors().skip(1).take_while(|folder| *folder != self.place.tree.top).any(was_moved)
+            || file.ancestors().skip(1).take_while(|folder| *folder != self.checkout.tree.top).any(was_moved)
     }
 }

@@ -8,10 +8,10 @@ use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
 use sameworld_guard::text::Text;
 
-use super::Looked;
-use crate::visit::Visit;
+use super::ObservedFile;
+use crate::transaction::WorkspaceTxn;
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Keeps what happened to the file meanwhile apart from the edit. `original` is what the tool says that it
     /// found there. Returns the words for the agent, if its edit overwrote something.
     pub(super) fn catch_up(
@@ -28,14 +28,14 @@ impl Visit<'_, '_> {
             return Ok(None);
         }
         let mut now = self.read(path)?;
-        let known = self.place.versions.load(&now.record.version);
+        let known = self.checkout.versions.load(&now.record.version);
         // Hosts pass on a file without its byte order mark and carriage returns.
         let Some(plain) =
             known.as_str().filter(|text| !now.is_recorded() && !text.contains(['\r', '\u{feff}']))
         else {
             return Ok(None);
         };
-        let between = |text: Text| Looked {
+        let between = |text: Text| ObservedFile {
             path: path.clone(),
             record: now.record.clone(),
             text,
@@ -46,7 +46,7 @@ impl Visit<'_, '_> {
         match (original, edit.apply(&known)) {
             (Some(original), _) if original != plain => {
                 let mut found = between(Text::new(original.as_bytes().to_vec()));
-                self.place.versions.keep(&found.text)?;
+                self.checkout.versions.keep(&found.text)?;
                 let (by, via) = self.author(path, &found.text.version);
                 self.log_change(&mut found, by.clone(), via)?;
                 let is_lost = self.overwrite(&found, edit, Some(&now.text), false)?.is_some();
@@ -64,7 +64,7 @@ impl Visit<'_, '_> {
             // The rest may be a person's, or the host's own way to make the edit.
             (None, Some(meant)) if meant.version != now.text.version => {
                 let mut edited = between(meant);
-                self.place.versions.keep(&edited.text)?;
+                self.checkout.versions.keep(&edited.text)?;
                 self.log_change(&mut edited, agent, Via::Tool)?;
                 now.record = edited.record;
                 let unknown = Party::Unknown { among: vec![self.agent.clone()] };

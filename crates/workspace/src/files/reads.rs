@@ -6,19 +6,19 @@ use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::text::list;
-use sameworld_core::work::{Note, Sight};
+use sameworld_core::work::{FileView, Note};
 use sameworld_core::{Result, limits};
-use sameworld_guard::belief::Belief;
+use sameworld_guard::seen::SeenText;
 use sameworld_guard::shown::{self, Output};
 use sameworld_repo::real_path;
 use sameworld_shell::{Lines, Search, parse_search_output};
 
-use crate::place::Place;
-use crate::visit::Visit;
-use crate::{Answer, Guard, Outcome, by_place, versions};
+use crate::live_checkout::LiveCheckout;
+use crate::transaction::WorkspaceTxn;
+use crate::{Answer, Guard, Outcome, by_checkout, versions};
 
 /// A file that a call may have shown.
-pub struct Glimpse<'a> {
+pub struct ShownFile<'a> {
     pub path: PathBuf,
     pub lines: Lines,
     /// `None` if the host does not pass on what it showed.
@@ -31,15 +31,15 @@ impl Guard<'_> {
             _ if outcome.has_failed => Some(Rc::default()),
             text => text.as_deref().map(|text| Rc::new(Output::of_command(text))),
         };
-        let glimpse = |(path, lines): &(PathBuf, Lines)| Glimpse {
+        let shown_file = |(path, lines): &(PathBuf, Lines)| ShownFile {
             path: self.folder.join(path),
             lines: lines.clone(),
             output: output.clone(),
         };
         // A failed read of a file that is not there shows just that.
-        let glimpses =
-            files.iter().map(glimpse).filter(|it| !outcome.has_failed || !it.path.exists()).collect();
-        self.see(glimpses)
+        let shown_files =
+            files.iter().map(shown_file).filter(|it| !outcome.has_failed || !it.path.exists()).collect();
+        self.see(shown_files)
     }
 
     pub(crate) fn after_search(&mut self, search: &Search, outcome: &Outcome) -> Result<Answer> {
@@ -47,19 +47,19 @@ impl Guard<'_> {
     }
 
     /// Enters what was shown into the view, and gives the agent its news.
-    pub(crate) fn see(&mut self, glimpses: Vec<Glimpse>) -> Result<Answer> {
+    pub(crate) fn see(&mut self, shown_files: Vec<ShownFile>) -> Result<Answer> {
         let (mut located, mut left_out, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
-        for glimpse in glimpses {
-            let Some((place, path)) = self.locate(&glimpse.path) else { continue };
-            match room.checked_sub(versions::cost(place.size_of(&path))) {
+        for shown_file in shown_files {
+            let Some((checkout, path)) = self.locate(&shown_file.path) else { continue };
+            match room.checked_sub(versions::cost(checkout.size_of(&path))) {
                 Some(left) => {
                     room = left;
-                    located.push((place, (path, glimpse)));
+                    located.push((checkout, (path, shown_file)));
                 }
                 None => left_out.push(path),
             }
         }
-        let groups = by_place(located);
+        let groups = by_checkout(located);
         if groups.is_empty() {
             return self.news();
         }
@@ -71,43 +71,43 @@ impl Guard<'_> {
                 list(&left_out, 8)
             ));
         }
-        for (place, glimpses) in groups {
-            context.extend(self.at(&place, |visit| {
-                glimpses.iter().try_for_each(|(path, glimpse)| visit.see(path, glimpse))?;
-                visit.news()
+        for (checkout, shown_files) in groups {
+            context.extend(self.at(&checkout, |txn| {
+                shown_files.iter().try_for_each(|(path, shown_file)| txn.see(path, shown_file))?;
+                txn.news()
             })?);
         }
         Ok(Answer::telling(context))
     }
 
     /// The workspace and the name of a file. `None` outside the repository.
-    pub(crate) fn locate(&self, path: &Path) -> Option<(Rc<Place>, RepoPath)> {
+    pub(crate) fn locate(&self, path: &Path) -> Option<(Rc<LiveCheckout>, RepoPath)> {
         let real = real_path(&self.folder.join(path));
-        let place = self.holder_of(&real).filter(|_| !real.is_dir())?;
-        let name = place.tree.name_of(&real)?;
-        Some((place, name))
+        let checkout = self.holder_of(&real).filter(|_| !real.is_dir())?;
+        let name = checkout.tree.name_of(&real)?;
+        Some((checkout, name))
     }
 }
 
-impl Visit<'_, '_> {
-    fn see(&mut self, path: &RepoPath, glimpse: &Glimpse) -> Result<()> {
-        let looked = self.look(path)?;
-        let shown = match &glimpse.output {
-            Some(output) => output.lines_of(&looked.text, &glimpse.lines),
-            None => Some(shown::as_asked(&looked.text, &glimpse.lines)),
+impl WorkspaceTxn<'_, '_> {
+    fn see(&mut self, path: &RepoPath, shown_file: &ShownFile) -> Result<()> {
+        let observed = self.look(path)?;
+        let shown = match &shown_file.output {
+            Some(output) => output.lines_of(&observed.text, &shown_file.lines),
+            None => Some(shown::as_asked(&observed.text, &shown_file.lines)),
         };
         let Some(shown) = shown else { return Ok(()) };
         let sight = self.own_sight(path)?;
         let old = sight
             .as_ref()
-            .map_or_else(|| Belief::blind(&looked.text), |sight| self.belief(sight, &looked.text));
+            .map_or_else(|| SeenText::blind(&observed.text), |sight| self.seen_text(sight, &observed.text));
         let is_incidental =
-            glimpse.lines == Lines::Some && sight.as_ref().is_none_or(|old| old.is_incidental);
+            shown_file.lines == Lines::Some && sight.as_ref().is_none_or(|old| old.is_incidental);
         let mut note =
-            self.sighting(self.agent, &looked, &old.after_read(&looked.text, &shown), sight.clone())?;
+            self.sighting(self.agent, &observed, &old.after_read(&observed.text, &shown), sight.clone())?;
         if let Note::Saw { sight: Some(new), .. } = &mut note {
             new.is_incidental = is_incidental;
-            if sight.is_none_or(|old| Sight { seq: new.seq, ..old } != *new) {
+            if sight.is_none_or(|old| FileView { seq: new.seq, ..old } != *new) {
                 self.note(note);
             }
         }
@@ -117,15 +117,15 @@ impl Visit<'_, '_> {
 }
 
 /// The lines that a search printed, file by file.
-pub fn hits<'a>(search: &'a Search, output: &'a str, folder: &Path) -> Vec<Glimpse<'a>> {
+pub fn hits<'a>(search: &'a Search, output: &'a str, folder: &Path) -> Vec<ShownFile<'a>> {
     let mut files: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for hit in parse_search_output(search, output) {
         files.entry(hit.path).or_default().push(hit.text);
     }
-    let glimpse = |(path, lines): (&str, Vec<&'a str>)| Glimpse {
+    let shown_file = |(path, lines): (&str, Vec<&'a str>)| ShownFile {
         path: folder.join(path),
         lines: Lines::Some,
         output: Some(Rc::new(Output::exact(lines))),
     };
-    files.into_iter().map(glimpse).filter(|glimpse| glimpse.path.is_file()).collect()
+    files.into_iter().map(shown_file).filter(|shown_file| shown_file.path.is_file()).collect()
 }

@@ -7,11 +7,11 @@ use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result, limits};
-use sameworld_guard::stake::is_by_product;
+use sameworld_guard::uncommitted::is_by_product;
 use sameworld_repo::{Entry, is_litter};
 
 use crate::Guard;
-use crate::place::Place;
+use crate::live_checkout::LiveCheckout;
 use crate::submodule::Submodule;
 
 const SUBMODULE: &str = "160000";
@@ -54,7 +54,7 @@ impl Scan {
     }
 }
 
-impl Place {
+impl LiveCheckout {
     /// How the tree has changed between two commits. One that has been pruned leaves nothing to compare with.
     pub fn moved(&self, old: Option<&str>, new: Option<&str>) -> BTreeMap<RepoPath, FileChange> {
         let changes = |(old, new)| self.tree.repository().changes(old, new, &AgentId::person()).ok();
@@ -65,23 +65,25 @@ impl Place {
 }
 
 impl Guard<'_> {
-    pub(crate) fn scan(&mut self, place: &Place) -> Result<Scan> {
-        self.scan_with(place, false, Vec::new())
+    pub(crate) fn scan(&mut self, checkout: &LiveCheckout) -> Result<Scan> {
+        self.scan_with(checkout, false, Vec::new())
     }
 
     /// It takes in the submodules around `named`.
     pub(crate) fn scan_with(
         &mut self,
-        place: &Place,
+        checkout: &LiveCheckout,
         lists_ignored: bool,
         named: Vec<RepoPath>,
     ) -> Result<Scan> {
-        let (seq, known) =
-            self.world.inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&place.id)?)))?;
+        let (seq, known) = self
+            .world
+            .inspect(|ledger, _| Ok((ledger.head().seq, ledger.state().workspace(&checkout.id)?)))?;
         let began = SystemTime::now();
-        let (mut status, earlier) = (place.tree.status(lists_ignored)?, known.and_then(|known| known.commit));
+        let (mut status, earlier) =
+            (checkout.tree.status(lists_ignored)?, known.and_then(|known| known.commit));
         let mut submodules = Vec::new();
-        for submodule in self.submodules_in_use(place, named)? {
+        for submodule in self.submodules_in_use(checkout, named)? {
             let inner = submodule.status(lists_ignored)?;
             status.entries.extend(inner.entries);
             status.ignored.extend(inner.ignored);
@@ -97,9 +99,9 @@ impl Guard<'_> {
             entries.entry(entry.path.clone()).and_modify(|it| it.is_untracked = true).or_insert(entry);
         }
         if entries.len() > limits::SURVEYED_FILES {
-            return Err(too_many(place, &entries));
+            return Err(too_many(checkout, &entries));
         }
-        let moved = place.moved(earlier.as_deref(), status.commit.as_deref());
+        let moved = checkout.moved(earlier.as_deref(), status.commit.as_deref());
         Ok(Scan {
             commit: status.commit,
             entries,
@@ -113,35 +115,40 @@ impl Guard<'_> {
     }
 
     /// Those that a call names, that the agent is in, or that hold known uncommitted work. Outer ones come first.
-    fn submodules_in_use(&mut self, place: &Place, mut paths: Vec<RepoPath>) -> Result<Vec<Submodule>> {
-        if !place.tree.has_submodules() {
+    fn submodules_in_use(
+        &mut self,
+        checkout: &LiveCheckout,
+        mut paths: Vec<RepoPath>,
+    ) -> Result<Vec<Submodule>> {
+        if !checkout.tree.has_submodules() {
             return Ok(Vec::new());
         }
-        paths.extend(place.tree.name_of(&self.folder));
+        paths.extend(checkout.tree.name_of(&self.folder));
         paths.extend(self.world.inspect(|ledger, _| {
-            let calls = ledger.state().calls(ledger.now())?.into_iter().filter(|it| it.workspace == place.id);
+            let calls =
+                ledger.state().calls(ledger.now())?.into_iter().filter(|it| it.workspace == checkout.id);
             let targets = calls.filter_map(|call| call.command).flat_map(|command| command.targets);
             let folder = |path: RepoPath| Some(RepoPath::from(path.as_str().rsplit_once('/')?.0));
-            let folders = ledger.state().open_files(&place.id)?.into_iter().filter_map(folder);
+            let folders = ledger.state().open_files(&checkout.id)?.into_iter().filter_map(folder);
             Ok(BTreeSet::from_iter(targets.chain(folders)))
         })?);
-        let around = paths.iter().filter_map(|path| Submodule::around(&place.tree, path));
+        let around = paths.iter().filter_map(|path| Submodule::around(&checkout.tree, path));
         let found = BTreeMap::from_iter(around.map(|it| (it.path.clone(), it)));
         let is_ours =
-            |it: &Submodule| self.holder_of(&it.tree.top).is_some_and(|holder| holder.id == place.id);
+            |it: &Submodule| self.holder_of(&it.tree.top).is_some_and(|holder| holder.id == checkout.id);
         Ok(found.into_values().filter(is_ours).collect())
     }
 }
 
 /// It names the folder that holds the most of them.
-fn too_many(place: &Place, entries: &BTreeMap<RepoPath, Entry>) -> Error {
+fn too_many(checkout: &LiveCheckout, entries: &BTreeMap<RepoPath, Entry>) -> Error {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for entry in entries.values().filter(|entry| entry.is_untracked) {
         if let Some((folder, _)) = entry.path.as_str().split_once('/') {
             *counts.entry(folder).or_default() += 1;
         }
     }
-    let exclude = place.tree.common_dir.join("info/exclude");
+    let exclude = checkout.tree.common_dir.join("info/exclude");
     let hint = match counts.into_iter().max_by_key(|(_, count)| *count) {
         Some((folder, count)) => format!(
             "{count} of them are in {folder}; if those are nobody's work, ignore them: `echo {} >> {}`",

@@ -10,38 +10,42 @@ use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Party, Via};
 use sameworld_repo::WorkTree;
 
-use crate::place::Place;
-use crate::visit::Visit;
+use crate::live_checkout::LiveCheckout;
+use crate::transaction::WorkspaceTxn;
 
 pub struct SharedFile {
-    place: Place,
+    checkout: LiveCheckout,
     path: RepoPath,
 }
 
 impl SharedFile {
     pub fn new(tree: WorkTree, store: &Path, path: RepoPath) -> Self {
-        Self { place: Place::new(tree, store, &[]), path }
+        Self { checkout: LiveCheckout::new(tree, store, &[]), path }
     }
 
     /// sameworld itself observes, so that the agent gets no session, as one behind a hook has.
-    fn observe<T>(&self, ledger: &mut Ledger, work: impl FnOnce(&mut Visit) -> Result<T>) -> Result<T> {
-        Visit::run(ledger, &self.place, &AgentId::supervisor(), work)
+    fn observe<T>(
+        &self,
+        ledger: &mut Ledger,
+        work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
+    ) -> Result<T> {
+        WorkspaceTxn::run(ledger, &self.checkout, &AgentId::supervisor(), work)
     }
 
     /// Logs how the file has changed since it was last observed.
     pub fn log_changes(&self, ledger: &mut Ledger) -> Result<()> {
-        self.observe(ledger, |visit| visit.look(&self.path).map(drop))
+        self.observe(ledger, |txn| txn.look(&self.path).map(drop))
     }
 
     /// Set if an agent behind a hook is about to write it.
     pub fn claim_against(&self, ledger: &mut Ledger) -> Result<Option<Finding>> {
-        self.observe(ledger, |visit| visit.look(&self.path).map(|looked| visit.claim_against(&looked)))
+        self.observe(ledger, |txn| txn.look(&self.path).map(|observed| txn.claim_against(&observed)))
     }
 
     pub fn record_write(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<()> {
-        self.observe(ledger, |visit| {
-            let mut looked = visit.read(&self.path)?;
-            visit.log_change(&mut looked, Party::Known(agent.clone()), Via::Tool)
+        self.observe(ledger, |txn| {
+            let mut observed = txn.read(&self.path)?;
+            txn.log_change(&mut observed, Party::Known(agent.clone()), Via::Tool)
         })
     }
 }

@@ -3,26 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileVersion, RepoPath};
-use sameworld_core::work::{Call, FileRecord, Mark, Note, Party, Seat, Via};
+use sameworld_core::work::{AgentCheckout, Call, FileRecord, Mark, Note, Party, Via};
 use sameworld_core::{Result, limits};
 use sameworld_engine::FOLDER_IN_GIT;
 use sameworld_guard::authors::Authorship;
 use sameworld_guard::rewrite::touched_up;
-use sameworld_guard::stake::Relation;
 use sameworld_guard::text::Text;
+use sameworld_guard::uncommitted::Relation;
 use sameworld_repo::Entry;
 
 use super::older::is_named;
-use super::{Looked, Scan};
-use crate::place::{blob_behind, left_in_git};
+use super::{ObservedFile, Scan};
+use crate::live_checkout::{blob_behind, left_in_git};
 use crate::submodule::Submodule;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Logs every change that `scan` leads to, and brings ownership in line with it.
     pub fn survey(&mut self, scan: &Scan) -> Result<()> {
-        let mut paths: BTreeSet<RepoPath> = self.state().open_files(&self.place.id)?.into_iter().collect();
+        let mut paths: BTreeSet<RepoPath> = self.state().open_files(&self.checkout.id)?.into_iter().collect();
         let attributes = self.earlier_attributes(scan, &paths);
         paths.extend(scan.entries.keys().cloned());
         let in_or_out = self.moved_by_cone()?;
@@ -31,22 +31,22 @@ impl Visit<'_, '_> {
             && self.calls.iter().any(|call| call.command.as_ref().is_some_and(|it| it.commits));
         for path in scan.moved.keys() {
             if (commits && scan.moved.len() <= limits::SURVEYED_FILES)
-                || self.state().file(&self.place.id, path)?.is_some()
+                || self.state().file(&self.checkout.id, path)?.is_some()
             {
                 paths.insert(path.clone());
             }
         }
         // git does not list ignored files, yet an agent's own command must not make it stale on one.
         let viewed =
-            self.view()?.into_iter().filter(|(path, sight)| !self.place.has_stamp(path, &sight.stamp));
+            self.view()?.into_iter().filter(|(path, sight)| !self.checkout.has_stamp(path, &sight.stamp));
         paths.extend(viewed.map(|(path, _)| path));
         paths.extend(self.calls.iter().flat_map(|call| &call.command).flat_map(|it| it.unlisted.clone()));
 
         let (mut touched, mut is_newer) = (Vec::new(), BTreeSet::new());
         for path in &paths {
-            let known = self.state().file(&self.place.id, path)?;
+            let known = self.state().file(&self.checkout.id, path)?;
             is_newer.extend(known.as_ref().filter(|record| record.seq > scan.seq).map(|_| path));
-            if known.is_none_or(|record| !self.place.has_stamp(path, &record.stamp)) {
+            if known.is_none_or(|record| !self.checkout.has_stamp(path, &record.stamp)) {
                 touched.push(path);
             }
         }
@@ -58,25 +58,25 @@ impl Visit<'_, '_> {
         for path in touched {
             // A file that is known line by line stays so.
             let known =
-                self.state().file(&self.place.id, path)?.filter(|it| it.seq > 0 || it.stamp.is_some());
-            let is_followed = known.is_some_and(|record| self.place.versions.has(&record.version));
-            let looked = self.read_up_to(path, if is_followed { u64::MAX } else { room })?;
+                self.state().file(&self.checkout.id, path)?.filter(|it| it.seq > 0 || it.stamp.is_some());
+            let is_followed = known.is_some_and(|record| self.checkout.versions.has(&record.version));
+            let observed = self.read_up_to(path, if is_followed { u64::MAX } else { room })?;
             room = room
-                .saturating_sub(looked.text.bytes().map_or(0, |bytes| versions::cost(bytes.len() as u64)));
-            if looked.is_recorded() || self.is_being_written(&looked) {
+                .saturating_sub(observed.text.bytes().map_or(0, |bytes| versions::cost(bytes.len() as u64)));
+            if observed.is_recorded() || self.is_being_written(&observed) {
                 continue;
             }
-            let (by, via) = match self.author(path, &looked.text.version) {
-                (_, via) if via != Via::Tool && self.was_unlisted(&looked, scan, &around) => {
+            let (by, via) = match self.author(path, &observed.text.version) {
+                (_, via) if via != Via::Tool && self.was_unlisted(&observed, scan, &around) => {
                     (Party::unseen(), Via::Outside)
                 }
-                (by, Via::Outside) if versions::has_other_names(&self.place.tree.path_of(path)) => {
+                (by, Via::Outside) if versions::has_other_names(&self.checkout.tree.path_of(path)) => {
                     let editors = match &mut linked {
                         Some(editors) => editors,
                         none => none.insert(self.editors_by_stamp()?),
                     };
                     editors
-                        .get(&looked.stamp)
+                        .get(&observed.stamp)
                         .map_or((by, Via::Outside), |editor| (editor.clone(), Via::Shell))
                 }
                 found => found,
@@ -90,27 +90,27 @@ impl Visit<'_, '_> {
             };
             let is_merged = via == Via::Shell
                 && self.calls.iter().any(brings)
-                && !looked.record.has_open_marks()
+                && !observed.record.has_open_marks()
                 && scan
                     .entries
                     .get(path)
-                    .is_none_or(|entry| !entry.is_modified && self.place.is_integrating());
+                    .is_none_or(|entry| !entry.is_modified && self.checkout.is_integrating());
             let via = if is_checked_out || is_merged { Via::Git } else { via };
             if via == Via::Shell
                 && by.is(self.agent)
-                && looked.record.parked_at(&looked.text.version).is_none()
+                && observed.record.parked_at(&observed.text.version).is_none()
             {
-                self.rewritten.push((path.clone(), looked.record.version.clone()));
+                self.rewritten.push((path.clone(), observed.record.version.clone()));
             }
             let draft = drafts.entry((by.clone(), via)).or_insert_with(|| self.draft(by, via));
-            self.add_step(draft, &looked)?;
+            self.add_step(draft, &observed)?;
             // The status may be older than this change, so only the next survey can call the file clean.
             is_newer.extend((via == Via::Tool).then_some(path));
         }
         drafts.into_values().try_for_each(|draft| self.record(draft))?;
 
         for path in &paths {
-            let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             match scan.entries.get(path) {
                 Some(entry) if !record.is_listed => self.list_surveyed(scan, entry, &record, attributes)?,
                 None if (record.is_listed || record.has_open_marks())
@@ -126,7 +126,7 @@ impl Visit<'_, '_> {
         self.see_commit(scan)?;
         self.drop_lapsed_calls()?;
         self.flush()?;
-        self.place.surveyed.set(scan.began);
+        self.checkout.surveyed.set(scan.began);
         self.renew_copies(scan)
     }
 
@@ -136,14 +136,14 @@ impl Visit<'_, '_> {
         let is_there = |commit: &&str| {
             scan.commit.as_deref() == Some(commit)
                 || !scan.moved.is_empty()
-                || self.place.tree.commit_of(commit).is_some()
+                || self.checkout.tree.commit_of(commit).is_some()
         };
         scan.earlier.as_deref().filter(|_| !has_own).filter(is_there)
     }
 
     /// The known files that a sparse checkout may have taken in or left out. git lists none of them.
     fn moved_by_cone(&mut self) -> Result<BTreeSet<RepoPath>> {
-        let (tree, mut paths) = (&self.place.tree, BTreeSet::new());
+        let (tree, mut paths) = (&self.checkout.tree, BTreeSet::new());
         let [patterns, settings] =
             ["info/sparse-checkout", "config.worktree"].map(|it| tree.git_dir.join(it));
         self.has_new_cone =
@@ -153,7 +153,7 @@ impl Visit<'_, '_> {
         }
         for path in tree.all_tracked().unwrap_or_default() {
             let exists = versions::mode(&tree.path_of(&path)).is_some();
-            if self.state().file(&self.place.id, &path)?.is_some_and(|it| it.version.is_some() != exists) {
+            if self.state().file(&self.checkout.id, &path)?.is_some_and(|it| it.version.is_some() != exists) {
                 paths.insert(path);
             }
         }
@@ -163,8 +163,9 @@ impl Visit<'_, '_> {
     /// Who last changed each uncommitted file. All hard links to a file have its stamp.
     fn editors_by_stamp(&self) -> Result<BTreeMap<Option<String>, Party>> {
         let mut editors = BTreeMap::new();
-        for path in self.state().open_files(&self.place.id)? {
-            let FileRecord { stamp, by, .. } = self.state().file(&self.place.id, &path)?.unwrap_or_default();
+        for path in self.state().open_files(&self.checkout.id)? {
+            let FileRecord { stamp, by, .. } =
+                self.state().file(&self.checkout.id, &path)?.unwrap_or_default();
             editors.extend(by.filter(|by| stamp.is_some() && by.agent().is_some()).map(|by| (stamp, by)));
         }
         Ok(editors)
@@ -174,7 +175,7 @@ impl Visit<'_, '_> {
     fn by_worth<'p>(&self, paths: Vec<&'p RepoPath>) -> Vec<&'p RepoPath> {
         let folder = |path: &'p RepoPath| path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
         let mut files =
-            Vec::from_iter(paths.into_iter().map(|path| (path, versions::cost(self.place.size_of(path)))));
+            Vec::from_iter(paths.into_iter().map(|path| (path, versions::cost(self.checkout.size_of(path)))));
         if files.iter().map(|(_, cost)| cost).sum::<u64>() > limits::SURVEYED_BYTES {
             let mut totals: BTreeMap<&str, u64> = BTreeMap::new();
             files.iter().for_each(|(path, cost)| *totals.entry(folder(path)).or_default() += cost);
@@ -187,7 +188,7 @@ impl Visit<'_, '_> {
     fn find_all(&mut self, scan: &Scan, paths: &[&RepoPath], attributes: Option<&str>) -> Result<()> {
         let mut room = limits::SURVEYED_BYTES;
         for path in paths {
-            if self.state().file(&self.place.id, path)?.is_none() {
+            if self.state().file(&self.checkout.id, path)?.is_none() {
                 self.find_committed(
                     path,
                     scan.earlier_version(path),
@@ -211,29 +212,29 @@ impl Visit<'_, '_> {
     ) -> Result<()> {
         let text = match version {
             Some(version) if *room == 0 => left_in_git(version, attributes),
-            _ => self.place.checked_out_as_in(attributes, path, version),
+            _ => self.checkout.checked_out_as_in(attributes, path, version),
         };
         let size = text.bytes().map_or(limits::KEPT_FILE_BYTES, |bytes| bytes.len() as u64);
         *room = room.saturating_sub(if text.exists() { versions::cost(size) } else { 0 });
-        self.place.versions.keep(&text)?;
-        let mode = version.and_then(|version| self.place.mode_as_of(path, version, mode));
+        self.checkout.versions.keep(&text)?;
+        let mode = version.and_then(|version| self.checkout.mode_as_of(path, version, mode));
         self.note(Note::Found { path: path.clone(), version: text.version, stamp: None, mode });
         Ok(())
     }
 
     /// Uncommitted work is nowhere else, so its copies must not be the ones that make room.
     fn renew_copies(&mut self, scan: &Scan) -> Result<()> {
-        if !self.place.versions.is_full() {
+        if !self.checkout.versions.is_full() {
             return Ok(());
         }
         let mut room = limits::SURVEYED_BYTES;
         for path in self.by_worth(scan.entries.keys().collect()) {
-            let Some(left) = room.checked_sub(versions::cost(self.place.size_of(path))) else { break };
+            let Some(left) = room.checked_sub(versions::cost(self.checkout.size_of(path))) else { break };
             room = left;
             if self
                 .state()
-                .file(&self.place.id, path)?
-                .is_some_and(|it| !self.place.versions.is_young(&it.version))
+                .file(&self.checkout.id, path)?
+                .is_some_and(|it| !self.checkout.versions.is_young(&it.version))
             {
                 self.read(path)?;
             }
@@ -243,7 +244,7 @@ impl Visit<'_, '_> {
 
     /// Whether the file is in a submodule that `scan` did not take in. The next one does, if the file stays open.
     fn is_left_out(&self, scan: &Scan, path: &RepoPath) -> bool {
-        Submodule::around(&self.place.tree, path).is_some_and(|it| {
+        Submodule::around(&self.checkout.tree, path).is_some_and(|it| {
             scan.submodule_of(path) != Some(&it) && !it.tree.common_dir.join(FOLDER_IN_GIT).exists()
         })
     }
@@ -274,9 +275,9 @@ impl Visit<'_, '_> {
             self.note(Note::Listed { path: path.clone(), by: Party::person(), lines: Vec::new() });
             return Ok(());
         }
-        let looked = self.read(path)?;
-        if looked.is_recorded() {
-            self.list(&looked, earlier, &self.place.checked_out_as_in(attributes, path, earlier))?;
+        let observed = self.read(path)?;
+        if observed.is_recorded() {
+            self.list(&observed, earlier, &self.checkout.checked_out_as_in(attributes, path, earlier))?;
         }
         Ok(())
     }
@@ -284,21 +285,25 @@ impl Visit<'_, '_> {
     /// Gives an owner to the lines that were changed before the file was first seen. Returns the new record.
     pub fn list(
         &mut self,
-        looked: &Looked,
+        observed: &ObservedFile,
         blob: Option<&FileVersion>,
         committed: &Text,
     ) -> Result<FileRecord> {
-        let Looked { path, record, text, .. } = looked;
+        let ObservedFile { path, record, text, .. } = observed;
         if !record.is_listed {
             let marks: Vec<&Mark> = record.marks.iter().collect();
             let mut lines = Authorship::trace(committed, text, text, &marks).unmarked();
             let start = || {
-                self.place.versions.load(if record.has_open_marks() { &record.base } else { &record.version })
+                self.checkout.versions.load(if record.has_open_marks() {
+                    &record.base
+                } else {
+                    &record.version
+                })
             };
             if record.has_open_marks() {
                 lines.extend(touched_up(path, committed, &start(), text));
             }
-            if !lines.is_empty() && self.place.is_stored_as(path, &start(), blob) {
+            if !lines.is_empty() && self.checkout.is_stored_as(path, &start(), blob) {
                 lines.clear();
             }
             self.note(Note::Listed {
@@ -308,7 +313,7 @@ impl Visit<'_, '_> {
             });
         }
         self.flush()?;
-        Ok(self.state().file(&self.place.id, path)?.unwrap_or_default())
+        Ok(self.state().file(&self.checkout.id, path)?.unwrap_or_default())
     }
 
     fn see_commit(&mut self, scan: &Scan) -> Result<()> {
@@ -320,7 +325,7 @@ impl Visit<'_, '_> {
         for agent in committers.map(|call| call.agent.clone()).collect::<BTreeSet<_>>() {
             let seat = self.seat(&agent)?;
             if seat.base.is_none() {
-                self.note(Note::Seat { agent, seat: Seat { base: scan.earlier.clone(), ..seat } });
+                self.note(Note::Seat { agent, seat: AgentCheckout { base: scan.earlier.clone(), ..seat } });
             }
         }
         self.workspace.commit.clone_from(&scan.commit);

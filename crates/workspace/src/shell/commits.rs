@@ -10,14 +10,14 @@ use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
 use sameworld_guard::authors::Authorship;
-use sameworld_guard::stake::{Relation, Stake, Taking};
+use sameworld_guard::uncommitted::{Relation, UncommittedWork, WorkAction};
 
 use super::Objections;
-use super::deeds::Commit;
+use super::discards::{foreign_work, short_diff};
 use super::own_commit::OwnShare;
+use super::predictions::Commit;
 use super::staging::{Staged, Staging};
-use super::takings::{foreign_work, short_diff};
-use crate::visit::Visit;
+use crate::transaction::WorkspaceTxn;
 use crate::{Answer, Guard};
 
 const MOST_BLOCKED_FOR_REVERTS: usize = 2000;
@@ -34,74 +34,73 @@ pub struct Candidate<'a> {
 impl Guard<'_> {
     /// For git's hook. `index` is the one that git is about to commit.
     pub fn before_commit(&mut self, index: Option<&Path>, message: Option<&str>) -> Result<Answer> {
-        let place = Rc::clone(&self.home);
-        if place.is_integrating() {
+        let checkout = Rc::clone(&self.home);
+        if checkout.is_integrating() {
             return Ok(Answer::default());
         }
-        let parent = place.tree.commit_of("HEAD");
-        let staged = place.tree.staged(parent.as_deref(), index)?;
+        let parent = checkout.tree.commit_of("HEAD");
+        let staged = checkout.tree.staged(parent.as_deref(), index)?;
         let mut files: Vec<Staged> =
             staged.into_iter().map(|entry| Staged { entry, is_named: None }).collect();
         // For `commit -a`, git fills its lock file. The index itself still tells what was staged before.
         let is_all = index.is_some_and(|index| index.ends_with("index.lock"));
-        let before = is_all.then(|| place.tree.staged(parent.as_deref(), None)).transpose()?;
+        let before = is_all.then(|| checkout.tree.staged(parent.as_deref(), None)).transpose()?;
         let before: Option<BTreeSet<RepoPath>> =
             before.map(|it| it.into_iter().map(|entry| entry.path).collect());
-        self.at(&place, |visit| {
+        self.at(&checkout, |txn| {
             // A script may have changed and committed files with no hook in between.
-            let is_watched =
-                visit.calls.iter().any(|call| call.agent == *visit.agent && call.command.is_some());
+            let is_watched = txn.calls.iter().any(|call| call.agent == *txn.agent && call.command.is_some());
             if !is_watched {
-                visit.calls.push(Call {
+                txn.calls.push(Call {
                     command: Some(Command { commits: true, ..Command::default() }),
-                    ..visit.call("commit")
+                    ..txn.call("commit")
                 });
             }
             let (moved, mut room) =
-                (place.moved(visit.workspace.commit.as_deref(), parent.as_deref()), limits::SURVEYED_BYTES);
+                (checkout.moved(txn.workspace.commit.as_deref(), parent.as_deref()), limits::SURVEYED_BYTES);
             for Staged { entry, is_named } in &mut files {
-                if visit.state().file(&place.id, &entry.path)?.is_none() {
+                if txn.state().file(&checkout.id, &entry.path)?.is_none() {
                     let earlier = moved.get(&entry.path).map_or(&entry.committed, |change| &change.before);
                     let mode = entry.staged.as_ref().map(|staged| &staged.mode);
-                    visit.find_committed(&entry.path, earlier.as_ref(), mode, None, &mut room)?;
-                    visit.flush()?;
+                    txn.find_committed(&entry.path, earlier.as_ref(), mode, None, &mut room)?;
+                    txn.flush()?;
                 }
-                if visit
+                if txn
                     .state()
-                    .file(&place.id, &entry.path)?
-                    .is_some_and(|it| !place.has_stamp(&entry.path, &it.stamp))
+                    .file(&checkout.id, &entry.path)?
+                    .is_some_and(|it| !checkout.has_stamp(&entry.path, &it.stamp))
                 {
-                    visit.look(&entry.path)?;
+                    txn.look(&entry.path)?;
                 }
                 let is_swept =
                     is_watched && before.as_ref().is_some_and(|staged| !staged.contains(&entry.path));
                 if is_swept
-                    && visit.state().file(&place.id, &entry.path)?.is_some_and(|it| it.is_swept.is_none())
+                    && txn.state().file(&checkout.id, &entry.path)?.is_some_and(|it| it.is_swept.is_none())
                 {
                     *is_named = Some(false);
                 }
             }
             let mut found = Objections::default();
-            visit.judge_commit(
+            txn.judge_commit(
                 &Candidate { parent: parent.as_deref(), files: &files, message, amends: false },
                 &mut found,
             )?;
-            Ok(visit.rule("commit", found, &Proposal::default())?.0.map(Answer::of).unwrap_or_default())
+            Ok(txn.rule("commit", found, &Proposal::default())?.0.map(Answer::of).unwrap_or_default())
         })
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(super) fn judge_planned_commit(
         &mut self,
         staging: &mut Staging,
         commit: &Commit,
         found: &mut Objections,
     ) -> Result<()> {
-        let files = staging.commit(commit, self.place)?;
+        let files = staging.commit(commit, self.checkout)?;
         // git's hook cannot see which files the line spelled out.
         found.notes.extend(self.sweeps(&files)?);
-        if staging.is_muddled {
+        if staging.is_index_unknown {
             return Ok(());
         }
         let message = commit.message.as_deref().filter(|_| !commit.amends && self.submodule.is_none());
@@ -109,7 +108,7 @@ impl Visit<'_, '_> {
             &Candidate { parent: staging.parent.as_deref(), files: &files, message, amends: commit.amends },
             found,
         )?;
-        staging.is_muddled = true;
+        staging.is_index_unknown = true;
         Ok(())
     }
 
@@ -122,7 +121,7 @@ impl Visit<'_, '_> {
         let mut notes = Vec::new();
         for (path, is_named) in files.into_iter().filter_map(|file| Some((&file.entry.path, file.is_named?)))
         {
-            let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             if self.has_foreign_marks(&record) && record.is_swept != Some(!is_named) {
                 notes.push(Note::Swept { path: path.clone(), is_swept: !is_named });
             }
@@ -131,23 +130,23 @@ impl Visit<'_, '_> {
     }
 
     pub(super) fn is_integrating(&self) -> bool {
-        self.submodule.as_ref().map_or_else(|| self.place.is_integrating(), |it| it.tree.is_integrating())
+        self.submodule.as_ref().map_or_else(|| self.checkout.is_integrating(), |it| it.tree.is_integrating())
     }
 
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
         let is_integrating = self.is_integrating();
-        let taking = if is_integrating { Taking::Disturb } else { Taking::Commit };
+        let taking = if is_integrating { WorkAction::Disturb } else { WorkAction::Commit };
         let (mut blocked, mut share, mut suspects, mut diff) =
             (Vec::new(), OwnShare::default(), BTreeSet::new(), None);
         let mut moved = Vec::new();
         for file in commit.files {
-            let (path, record) = (&file.entry.path, self.state().file(&self.place.id, &file.entry.path)?);
+            let (path, record) = (&file.entry.path, self.state().file(&self.checkout.id, &file.entry.path)?);
             let Some(record) = record else {
                 suspects.insert(path.clone());
                 continue;
             };
-            let on_disk = self.place.recorded_text(path, &record);
-            let text_of = |version: &Option<_>| self.place.text_of(path, &record, version.as_ref());
+            let on_disk = self.checkout.recorded_text(path, &record);
+            let text_of = |version: &Option<_>| self.checkout.text_of(path, &record, version.as_ref());
             let new = if file.is_named.is_some() { on_disk.clone() } else { text_of(&file.entry.staged) };
             let old = text_of(&file.entry.committed);
             let is_agents = |party: &Party| ![Party::person(), Party::unseen()].contains(party);
@@ -162,32 +161,32 @@ impl Visit<'_, '_> {
             let is_chosen =
                 file.is_named.or(record.is_swept.map(|is_swept| !is_swept)).unwrap_or(!is_agents_work);
             let is_known = self.own_sight(path)?.is_some_and(|sight| !sight.is_incidental);
-            let stake = Stake {
+            let work = UncommittedWork {
                 path: path.clone(),
                 owners,
                 is_chosen,
                 is_known,
-                is_setup_file: self.place.is_setup_file(path),
+                is_setup_file: self.checkout.is_setup_file(path),
             };
-            if stake.objectors(taking).is_empty() {
+            if work.objectors(taking).is_empty() {
                 let has_changed =
                     |mark: &Mark| mark.by.is(self.agent) && mark.state == MarkState::Uncommitted;
                 found
                     .act
                     .files
                     .extend((!is_integrating && record.marks.iter().any(has_changed)).then(|| path.clone()));
-                share.whole.extend(stake.has_own().then_some((path, on_disk.exists())));
+                share.whole.extend(work.has_own().then_some((path, on_disk.exists())));
                 continue;
             }
-            if stake.has_own() {
-                self.add_part(&mut share, &file.entry, (&record, &stake), [&old, &new, &on_disk]);
+            if work.has_own() {
+                self.add_part(&mut share, &file.entry, (&record, &work), [&old, &new, &on_disk]);
             }
             // A file that was moved holds its earlier owners' marks, and nobody's for its creation.
             if !old.exists() && !record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.is_open()) {
                 moved.push(path);
             }
             diff.get_or_insert_with(|| short_diff(path, &old, &new));
-            blocked.push(stake);
+            blocked.push(work);
         }
         if share.whole.iter().any(|(_, exists)| !exists) {
             moved.retain(|path| !share.entangled.contains(path));

@@ -9,25 +9,25 @@ use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_guard::select::Selection;
-use sameworld_guard::stake::{Relation, Stake, Taking, is_by_product, is_hand_kept};
+use sameworld_guard::uncommitted::{Relation, UncommittedWork, WorkAction, is_by_product, is_hand_kept};
 use sameworld_repo::is_litter;
 
 use super::Objections;
-use super::deeds::{Reach, Take};
+use super::discards::{NAMED_FILES, foreign_work};
+use super::predictions::{Reach, Removal};
 use super::staging::Staging;
-use super::takings::{NAMED_FILES, foreign_work};
 use crate::files::Scan;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
 /// So many copies, the most valuable first, are on the disk before the command runs.
 const SYNCED_COPIES: usize = 64;
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// If the command may run, the files that it will delete are copied first.
     pub(super) fn judge_clean(
         &mut self,
-        take: &Take,
+        take: &Removal,
         is_only: bool,
         scan: &Scan,
         found: &mut Objections,
@@ -43,14 +43,14 @@ impl Visit<'_, '_> {
             scan.submodule_of(path) == self.submodule.as_ref()
                 && !is_litter(path)
                 && !is_by_product(path)
-                && self.place.tree.path_of(path).is_file()
+                && self.checkout.tree.path_of(path).is_file()
         });
-        let taken = Staging::of_untracked(files).taken_by(take, self.place)?;
-        let mut stakes = Vec::new();
+        let taken = Staging::of_untracked(files).taken_by(take, self.checkout)?;
+        let mut works = Vec::new();
         for path in taken.into_iter().map(|entry| entry.path) {
             let owners = Vec::from_iter(self.keeper(&path)?);
-            let is_setup_file = self.place.is_setup_file(&path);
-            stakes.push(Stake {
+            let is_setup_file = self.checkout.is_setup_file(&path);
+            works.push(UncommittedWork {
                 is_chosen: take.files.names(&path),
                 is_known: true,
                 is_setup_file,
@@ -58,11 +58,11 @@ impl Visit<'_, '_> {
                 owners,
             });
         }
-        let (blocked, mut free): (Vec<_>, Vec<_>) = stakes.into_iter().partition(is_protected);
-        if let Some(finding) = foreign_work("`git clean` would delete", &blocked, Taking::Discard) {
+        let (blocked, mut free): (Vec<_>, Vec<_>) = works.into_iter().partition(is_protected);
+        if let Some(finding) = foreign_work("`git clean` would delete", &blocked, WorkAction::Discard) {
             let lead = if is_only { "!" } else { "" };
-            let spare = |stake: &Stake| {
-                format!("-e {}", shell_word(&format!("{lead}/{}", self.name_for_git(&stake.path))))
+            let spare = |work: &UncommittedWork| {
+                format!("-e {}", shell_word(&format!("{lead}/{}", self.name_for_git(&work.path))))
             };
             let options: Vec<_> = blocked.iter().take(NAMED_FILES).map(spare).collect();
             let fix = format!(
@@ -74,16 +74,17 @@ impl Visit<'_, '_> {
         // In observe mode the command runs all the same.
         free.extend(blocked);
         // What a build makes comes in many files of one kind.
-        let kind =
-            |stake: &Stake| stake.path.as_str().rsplit(['.', '/']).next().unwrap_or_default().to_owned();
+        let kind = |work: &UncommittedWork| {
+            work.path.as_str().rsplit(['.', '/']).next().unwrap_or_default().to_owned()
+        };
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-        free.iter().for_each(|stake| *counts.entry(kind(stake)).or_default() += 1);
-        free.sort_by_cached_key(|stake| {
-            (stake.owners.is_empty(), counts[&kind(stake)], self.place.size_of(&stake.path))
+        free.iter().for_each(|work| *counts.entry(kind(work)).or_default() += 1);
+        free.sort_by_cached_key(|work| {
+            (work.owners.is_empty(), counts[&kind(work)], self.checkout.size_of(&work.path))
         });
         let (mut room, mut copies, mut uncopied) = (limits::SURVEYED_BYTES, Vec::new(), Vec::new());
-        for Stake { path, .. } in free {
-            let size = self.place.size_of(&path);
+        for UncommittedWork { path, .. } in free {
+            let size = self.checkout.size_of(&path);
             if size > limits::KEPT_FILE_BYTES || versions::cost(size) > room {
                 uncopied.push(path);
                 continue;
@@ -98,14 +99,14 @@ impl Visit<'_, '_> {
                 "sameworld has no room to copy these for `undo`, and `git clean` deletes them: {files}"
             ));
         }
-        self.place.versions.sync(copies.iter().take(SYNCED_COPIES))
+        self.checkout.versions.sync(copies.iter().take(SYNCED_COPIES))
     }
 
     /// `git stash --all` takes a person's settings, and the hosts' with these hooks.
     pub(super) fn judge_stash_of_ignored(&self, files: &Selection) -> Option<Finding> {
-        let tree = &self.place.tree;
+        let tree = &self.checkout.tree;
         let mut taken = self.hand_kept_in(&"".into());
-        taken.extend(self.place.setup_files().filter(|path| tree.path_of(path).is_file()));
+        taken.extend(self.checkout.setup_files().filter(|path| tree.path_of(path).is_file()));
         taken.retain(|path| files.covers(path) && tree.ignores(path) == Some(true));
         let message =
             format!("`git stash --all` would take away ignored files that others need: {}", list(&taken, 8));
@@ -121,14 +122,14 @@ impl Visit<'_, '_> {
     fn viewed_by_anybody(&self) -> Result<Vec<RepoPath>> {
         let mut paths = Vec::new();
         for (agent, _) in self.state().members()? {
-            paths.extend(self.state().sights(&agent, &self.place.id)?.into_iter().map(|(path, _)| path));
+            paths.extend(self.state().sights(&agent, &self.checkout.id)?.into_iter().map(|(path, _)| path));
         }
         Ok(paths)
     }
 
     /// Who would miss an ignored file.
     fn keeper(&mut self, path: &RepoPath) -> Result<Option<(Party, Relation)>> {
-        let is_known = self.state().file(&self.place.id, path)?.is_some();
+        let is_known = self.state().file(&self.checkout.id, path)?.is_some();
         let record = if is_known { self.look(path)?.record } else { FileRecord::default() };
         let party = match is_hand_kept(path) {
             // It stays its maker's when somebody adds a line.
@@ -142,9 +143,9 @@ impl Visit<'_, '_> {
     }
 }
 
-fn is_protected(stake: &Stake) -> bool {
+fn is_protected(work: &UncommittedWork) -> bool {
     let is_present = |(_, relation): &(Party, Relation)| {
         !matches!(relation, Relation::Own | Relation::Other(Presence::Left))
     };
-    !stake.is_chosen && stake.owners.iter().any(is_present)
+    !work.is_chosen && work.owners.iter().any(is_present)
 }

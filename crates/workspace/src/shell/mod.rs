@@ -1,17 +1,17 @@
 //! Shell commands. One that only reads costs no scan, and any other costs one on each side.
 
 mod commits;
-mod deeds;
-mod git_deeds;
+mod discards;
+mod git_predictions;
 mod ignored;
 mod line;
 mod own_commit;
+mod predictions;
 mod reverts;
 mod shows;
 mod staging;
 mod stash;
 mod submodules;
-mod takings;
 mod targets;
 mod unseen;
 
@@ -25,18 +25,18 @@ use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_guard::edit::Edit;
-use sameworld_guard::stake::is_by_product;
+use sameworld_guard::uncommitted::is_by_product;
 use sameworld_repo::StashEntry;
 
+pub(super) use discards::operands;
 pub use line::Line;
-pub(super) use takings::operands;
 
 use super::files::Scan;
-use super::place::Place;
-use super::visit::{Report, Visit};
-use super::{Answer, Guard, Outcome, ToolCall, by_place, durability};
-use deeds::{Deed, Take};
-use sameworld_engine::Examined;
+use super::live_checkout::LiveCheckout;
+use super::transaction::{EndedCommand, WorkspaceTxn};
+use super::{Answer, Guard, Outcome, ToolCall, by_checkout, durability};
+use predictions::{Prediction, Removal};
+use sameworld_engine::PrecomputedLayers;
 use staging::Staging;
 use submodules::named_by;
 
@@ -57,8 +57,8 @@ impl Guard<'_> {
         line: &Line,
         timeout: Option<Duration>,
     ) -> Result<Answer> {
-        let bill = if line.is_free() { Proposal::default() } else { self.bill(call)? };
-        let (mut groups, asks) = (by_place(self.deeds(line)), line.asks());
+        let charges = if line.is_free() { Proposal::default() } else { self.charges(call)? };
+        let (mut groups, asks) = (by_checkout(self.predictions(line)), line.asks());
         if groups.is_empty() && asks.is_empty() {
             return self.charge(call);
         }
@@ -66,39 +66,43 @@ impl Guard<'_> {
             groups.push((Rc::clone(&self.home), Vec::new()));
         }
         let mut plans = Vec::new();
-        for (place, deeds) in groups {
-            let scan =
-                (!deeds.is_empty()).then(|| self.scan_with(&place, line.cleans_ignored(), named_by(&deeds)));
-            let stash = if deeds.iter().any(Deed::uses_stash) { place.tree.stash() } else { Ok(Vec::new()) };
+        for (checkout, predictions) in groups {
+            let scan = (!predictions.is_empty())
+                .then(|| self.scan_with(&checkout, line.cleans_ignored(), named_by(&predictions)));
+            let stash = if predictions.iter().any(Prediction::uses_stash) {
+                checkout.tree.stash()
+            } else {
+                Ok(Vec::new())
+            };
             plans.push(match stash {
-                Ok(stash) => (place, deeds, scan, stash),
-                Err(error) => (place, deeds, Some(Err(error)), Vec::new()),
+                Ok(stash) => (checkout, predictions, scan, stash),
+                Err(error) => (checkout, predictions, Some(Err(error)), Vec::new()),
             });
         }
         let agent = &self.agent.clone();
-        self.world.change(durability(&bill), |ledger| {
+        self.world.change(durability(&charges), |ledger| {
             let (mut accepted, mut warnings) = (Vec::new(), Vec::new());
-            for (index, (place, deeds, scan, stash)) in plans.iter().enumerate() {
-                let bill = if index + 1 == plans.len() { bill.clone() } else { Proposal::default() };
-                let ((verdict, notes), unlisted) = Visit::run(ledger, place, agent, |visit| {
+            for (index, (checkout, predictions, scan, stash)) in plans.iter().enumerate() {
+                let charges = if index + 1 == plans.len() { charges.clone() } else { Proposal::default() };
+                let ((verdict, notes), unlisted) = WorkspaceTxn::run(ledger, checkout, agent, |txn| {
                     let mut objections = match scan {
-                        Some(Ok(scan)) => visit.objections(deeds, scan, stash)?,
-                        Some(Err(error)) => visit.objections_without_survey(deeds, error)?,
+                        Some(Ok(scan)) => txn.objections(predictions, scan, stash)?,
+                        Some(Err(error)) => txn.objections_without_survey(predictions, error)?,
                         None => Objections::default(),
                     };
-                    warnings.append(&mut visit.warnings);
+                    warnings.append(&mut txn.warnings);
                     let unlisted = std::mem::take(&mut objections.unlisted);
-                    Ok((visit.rule(&call.name(), objections, &bill)?, unlisted))
+                    Ok((txn.rule(&call.name(), objections, &charges)?, unlisted))
                 })?;
                 if let Some(verdict) = verdict.filter(|verdict| !verdict.is_accepted()) {
                     return Ok(Answer::of(verdict));
                 }
-                let stash = deeds
+                let stash = predictions
                     .iter()
-                    .any(Deed::stashes)
+                    .any(Prediction::stashes)
                     .then(|| stash.iter().map(|entry| entry.commit.clone()).collect());
                 accepted.push((
-                    place,
+                    checkout,
                     notes,
                     Command {
                         asks: asks.clone(),
@@ -108,16 +112,16 @@ impl Guard<'_> {
                         scripts: line.scripts(),
                         mentions: line.mentions.clone(),
                         unlisted,
-                        ..command_of(deeds)
+                        ..command_of(predictions)
                     },
                 ));
             }
-            for (place, notes, command) in accepted {
-                Visit::run(ledger, place, agent, |visit| {
-                    notes.into_iter().for_each(|note| visit.note(note));
-                    let begun = visit.call(&call.id);
+            for (checkout, notes, command) in accepted {
+                WorkspaceTxn::run(ledger, checkout, agent, |txn| {
+                    notes.into_iter().for_each(|note| txn.note(note));
+                    let begun = txn.call(&call.id);
                     let until = begun.until.after(timeout.unwrap_or_default().min(limits::SILENCE));
-                    visit.begin(Call { until, command: Some(command), ..begun });
+                    txn.begin(Call { until, command: Some(command), ..begun });
                     Ok(())
                 })?;
             }
@@ -132,57 +136,59 @@ impl Guard<'_> {
         outcome: &Outcome,
     ) -> Result<Answer> {
         let goes_on = outcome.is_in_background || line.analysis.background;
-        let (mut running, mut misfits, mut warnings) = (self.running(call, line)?, Vec::new(), Vec::new());
-        for place in if line.adds_worktree() { self.linked_places() } else { Vec::new() } {
-            if self.world.inspect(|ledger, _| ledger.state().workspace(&place.id))?.is_none() {
-                running.push((place, Command { is_open_ended: true, ..Command::default() }));
+        let (mut running, mut broken_uses, mut warnings) =
+            (self.running(call, line)?, Vec::new(), Vec::new());
+        for checkout in if line.adds_worktree() { self.linked_checkouts() } else { Vec::new() } {
+            if self.world.inspect(|ledger, _| ledger.state().workspace(&checkout.id))?.is_none() {
+                running.push((checkout, Command { is_open_ended: true, ..Command::default() }));
             }
         }
-        for (place, command) in running {
-            let deeds = if place.tree.has_submodules() { self.deeds(line) } else { Vec::new() };
-            let named = named_by(deeds.iter().filter(|(it, _)| it.id == place.id).map(|(_, deed)| deed));
-            let scan = command.changes_files().then(|| self.scan_with(&place, false, named));
-            let stash = command.stash.as_ref().and_then(|_| place.tree.stash().ok());
-            self.at(&place, |visit| {
-                if visit.own_call(&call.id).is_none() {
-                    visit.calls.push(Call { command: Some(command.clone()), ..visit.call(&call.id) });
+        for (checkout, command) in running {
+            let predictions =
+                if checkout.tree.has_submodules() { self.predictions(line) } else { Vec::new() };
+            let named = named_by(
+                predictions.iter().filter(|(it, _)| it.id == checkout.id).map(|(_, prediction)| prediction),
+            );
+            let scan = command.changes_files().then(|| self.scan_with(&checkout, false, named));
+            let stash = command.stash.as_ref().and_then(|_| checkout.tree.stash().ok());
+            self.at(&checkout, |txn| {
+                if txn.own_call(&call.id).is_none() {
+                    txn.calls.push(Call { command: Some(command.clone()), ..txn.call(&call.id) });
                 }
-                visit.report = Some(Report { call: call.id.clone(), duration: outcome.duration });
+                txn.ended = Some(EndedCommand { call: call.id.clone(), duration: outcome.duration });
                 match &scan {
-                    Some(Ok(scan)) => visit.survey(scan)?,
+                    Some(Ok(scan)) => txn.survey(scan)?,
                     Some(Err(error)) => {
-                        visit.miss_survey(visit.own_call(&call.id).map(|it| it.since).unwrap_or_default());
+                        txn.miss_survey(txn.own_call(&call.id).map(|it| it.since).unwrap_or_default());
                         warnings.push(format!("sameworld left what this changed unchecked: {error}"));
                     }
                     None => {}
                 }
                 if line.is_past_limit() {
-                    let rewritten = BTreeSet::from_iter(visit.rewritten.iter().map(|(path, _)| path.clone()));
-                    let debts = visit.debts(|path| rewritten.contains(path))?;
-                    misfits.extend(debts.iter().map(|it| format!("{}: {}; {}", it.code, it.message, it.fix)));
+                    let rewritten = BTreeSet::from_iter(txn.rewritten.iter().map(|(path, _)| path.clone()));
+                    let debts = txn.debts(|path| rewritten.contains(path))?;
+                    broken_uses
+                        .extend(debts.iter().map(|it| format!("{}: {}; {}", it.code, it.message, it.fix)));
                 }
-                if let Some(loss) = visit.persons_loss()? {
-                    misfits.push(loss.for_agent);
+                if let Some(loss) = txn.persons_loss()? {
+                    broken_uses.push(loss.for_agent);
                     warnings.push(loss.for_person);
                 }
-                misfits.extend(visit.shell_misfits()?);
-                visit.own_new_entries(
-                    &stash.unwrap_or_default(),
-                    &command.stash.clone().unwrap_or_default(),
-                )?;
-                let age = visit.own_call(&call.id).map(|it| visit.ledger.now().since(it.since));
+                broken_uses.extend(txn.shell_broken_uses()?);
+                txn.own_new_entries(&stash.unwrap_or_default(), &command.stash.clone().unwrap_or_default())?;
+                let age = txn.own_call(&call.id).map(|it| txn.ledger.now().since(it.since));
                 let has_left_one =
-                    || line.runs_unknown() && age.is_some_and(|age| place.tree.has_orphan(age));
-                visit.end(&call.id);
+                    || line.runs_unknown() && age.is_some_and(|age| checkout.tree.has_orphan(age));
+                txn.end(&call.id);
                 if command.changes_files() && (goes_on || has_left_one()) {
-                    visit.begin_background();
+                    txn.begin_background();
                 }
                 Ok(())
             })?;
         }
         let output = outcome.output.as_deref().unwrap_or_default();
-        let mut answer = self.see(self.glimpses(line, output))?;
-        answer.context.extend(misfits);
+        let mut answer = self.see(self.shown_files(line, output))?;
+        answer.context.extend(broken_uses);
         answer.warnings.extend(warnings);
         // In a sandbox the command itself cannot write to the store, so whatever it left is said here.
         if line.calls("brief") {
@@ -193,25 +199,25 @@ impl Guard<'_> {
     }
 
     /// Where the call runs, and as what. It is worked out again if its record has expired.
-    fn running(&mut self, call: &ToolCall, line: &Line) -> Result<Vec<(Rc<Place>, Command)>> {
+    fn running(&mut self, call: &ToolCall, line: &Line) -> Result<Vec<(Rc<LiveCheckout>, Command)>> {
         if !line.may_write() && !line.may_run_hooks() && line.asks().is_empty() {
             return Ok(Vec::new());
         }
         let mut calls = self.world.inspect(|ledger, _| ledger.state().calls(ledger.now()))?;
         calls.retain(|it| it.agent == self.agent && it.id == call.id);
         if calls.is_empty() {
-            return Ok(by_place(self.deeds(line))
+            return Ok(by_checkout(self.predictions(line))
                 .into_iter()
-                .map(|(place, deeds)| (place, command_of(&deeds)))
+                .map(|(checkout, predictions)| (checkout, command_of(&predictions)))
                 .collect());
         }
         let places = if calls.iter().all(|it| it.workspace == self.home.id) {
             vec![Rc::clone(&self.home)]
         } else {
-            self.places()?
+            self.used_checkouts()?
         };
-        let place_of = |call: &Call| places.iter().find(|place| place.id == call.workspace).cloned();
-        Ok(calls.into_iter().filter_map(|call| Some((place_of(&call)?, call.command?))).collect())
+        let checkout_of = |call: &Call| places.iter().find(|checkout| checkout.id == call.workspace).cloned();
+        Ok(calls.into_iter().filter_map(|call| Some((checkout_of(&call)?, call.command?))).collect())
     }
 
     /// git's own lock is never removed here: only a person can be sure that its holder is dead.
@@ -238,19 +244,19 @@ impl Guard<'_> {
     }
 }
 
-fn command_of(deeds: &[Deed]) -> Command {
+fn command_of(predictions: &[Prediction]) -> Command {
     let mut command = Command::default();
-    for deed in deeds {
-        match deed {
-            Deed::Anything => command.is_open_ended = true,
-            Deed::Switch => (command.is_open_ended, command.switches) = (true, true),
-            Deed::Integrate => command.integrates = true,
-            Deed::Commit(_) => command.commits = true,
-            Deed::Edit(path, _) => command.targets.push(path.clone()),
+    for prediction in predictions {
+        match prediction {
+            Prediction::Anything => command.is_open_ended = true,
+            Prediction::Switch => (command.is_open_ended, command.switches) = (true, true),
+            Prediction::Integrate => command.integrates = true,
+            Prediction::Commit(_) => command.commits = true,
+            Prediction::Edit(path, _) => command.targets.push(path.clone()),
             // A pattern's folder holds more than it matches, so it is no evidence.
-            Deed::Alter(files)
-            | Deed::Take(Take { files, .. })
-            | Deed::CleanIgnored { take: Take { files, .. }, .. } => {
+            Prediction::Alter(files)
+            | Prediction::Removal(Removal { files, .. })
+            | Prediction::CleanIgnored { take: Removal { files, .. }, .. } => {
                 let (plain, wide): (Vec<_>, Vec<_>) = files.roots().partition(|root| files.names(root));
                 command.is_open_ended |= !wide.is_empty() || plain.is_empty();
                 command.targets.extend(plain);
@@ -263,15 +269,15 @@ fn command_of(deeds: &[Deed]) -> Command {
     command
 }
 
-impl Deed {
+impl Prediction {
     fn stashes(&self) -> bool {
-        matches!(self, Self::Take(take) if take.stashes)
+        matches!(self, Self::Removal(take) if take.stashes)
     }
 
     fn changes(&self, path: &RepoPath) -> bool {
         match self {
             Self::Edit(edited, _) => edited == path,
-            Self::Alter(files) | Self::Take(Take { files, .. }) => files.covers(path),
+            Self::Alter(files) | Self::Removal(Removal { files, .. }) => files.covers(path),
             _ => false,
         }
     }
@@ -281,56 +287,64 @@ impl Deed {
     }
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Follows the line step by step, up to the first that may not run.
-    fn objections(&mut self, deeds: &[Deed], scan: &Scan, stash: &[StashEntry]) -> Result<Objections> {
+    fn objections(
+        &mut self,
+        predictions: &[Prediction],
+        scan: &Scan,
+        stash: &[StashEntry],
+    ) -> Result<Objections> {
         self.survey(scan)?;
         let (mut found, mut stagings, mut stash) =
             (Objections::default(), BTreeMap::new(), self.stack(stash)?);
         let mut has_changed_files = false;
-        for deed in deeds {
+        for prediction in predictions {
             let submodule = self.submodule.as_ref();
             let staging = stagings
                 .entry(submodule.map(|it| it.path.clone()))
                 .or_insert_with(|| Staging::new(scan, submodule));
-            match deed {
-                Deed::Enter(submodule) => self.submodule.clone_from(submodule),
-                Deed::Take(take) => {
-                    let taken = staging.taken_by(take, self.place)?;
-                    found.history.extend(self.judge_take(take, &taken)?);
+            match prediction {
+                Prediction::Enter(submodule) => self.submodule.clone_from(submodule),
+                Prediction::Removal(take) => {
+                    let taken = staging.taken_by(take, self.checkout)?;
+                    found.history.extend(self.judge_removal(take, &taken)?);
                     if take.stashes && self.submodule.is_none() && (has_changed_files || !taken.is_empty()) {
                         stash.push_own();
                     }
                     staging.forget(&taken, take.reach);
                 }
-                Deed::CleanIgnored { take, is_only } => self.judge_clean(take, *is_only, scan, &mut found)?,
-                Deed::Unfollowed => found.history.extend(self.judge_unfollowed(scan, staging)?),
-                Deed::MayReplace(names) => {
+                Prediction::CleanIgnored { take, is_only } => {
+                    self.judge_clean(take, *is_only, scan, &mut found)?
+                }
+                Prediction::Unfollowed => found.history.extend(self.judge_unfollowed(scan, staging)?),
+                Prediction::MayReplace(names) => {
                     let is_named =
                         |it: &&RepoPath| it.as_str().rsplit('/').next().is_some_and(|it| names.contains(it));
                     for path in scan.entries.keys().filter(is_named) {
                         found.act.stale.extend(self.judge_shell_edit(path, &Edit::Delete)?);
                     }
                 }
-                Deed::Rewrite(_) => {}
-                Deed::Edit(path, edit) => found.act.stale.extend(self.judge_shell_edit(path, edit)?),
-                Deed::Unstash { entry, applies, drops } => {
+                Prediction::Rewrite(_) => {}
+                Prediction::Edit(path, edit) => found.act.stale.extend(self.judge_shell_edit(path, edit)?),
+                Prediction::Unstash { entry, applies, drops } => {
                     found.history.extend(stash.take(entry.as_ref(), *applies, *drops))
                 }
-                Deed::Commit(commit) => self.judge_planned_commit(staging, commit, &mut found)?,
-                Deed::StashIgnored(files) => found.history.extend(self.judge_stash_of_ignored(files)),
-                Deed::Unstage(files) | Deed::Stage { files, index: None, .. } => {
+                Prediction::Commit(commit) => self.judge_planned_commit(staging, commit, &mut found)?,
+                Prediction::StashIgnored(files) => found.history.extend(self.judge_stash_of_ignored(files)),
+                Prediction::Unstage(files) | Prediction::Stage { files, index: None, .. } => {
                     found.history.extend(self.judge_restaging(files, staging)?);
-                    staging.follow(deed, self.place)?;
+                    staging.follow(prediction, self.checkout)?;
                 }
-                other => staging.follow(other, self.place)?,
+                other => staging.follow(other, self.checkout)?,
             }
-            has_changed_files |= matches!(deed, Deed::Anything | Deed::Alter(_) | Deed::Edit(..));
+            has_changed_files |=
+                matches!(prediction, Prediction::Anything | Prediction::Alter(_) | Prediction::Edit(..));
             if !found.history.is_empty() || !found.act.stale.is_empty() {
                 break;
             }
         }
-        found.unlisted.extend(self.record_targets(deeds, scan)?);
+        found.unlisted.extend(self.record_targets(predictions, scan)?);
         for staging in stagings.values() {
             found.notes.extend(self.staged_sweeps(staging)?);
         }
@@ -339,13 +353,13 @@ impl Visit<'_, '_> {
 
     /// What replaces a whole file is not known, so it is judged like a deletion.
     fn judge_shell_edit(&mut self, path: &RepoPath, edit: &Edit) -> Result<Option<Finding>> {
-        if self.own_sight(path)?.is_none() && self.state().file(&self.place.id, path)?.is_none() {
+        if self.own_sight(path)?.is_none() && self.state().file(&self.checkout.id, path)?.is_none() {
             return Ok(None);
         }
-        let looked = self.look(path)?;
-        let finding = self.overwrite(&looked, edit, edit.apply(&looked.text).as_ref(), false)?;
+        let observed = self.look(path)?;
+        let finding = self.overwrite(&observed, edit, edit.apply(&observed.text).as_ref(), false)?;
         // Everybody's commands write to the same logs.
-        Ok(finding.filter(|_| !is_by_product(path) && self.place.tree.ignores(path) != Some(true)))
+        Ok(finding.filter(|_| !is_by_product(path) && self.checkout.tree.ignores(path) != Some(true)))
     }
 
     /// Takes what was found through the gate. A line with nothing to judge leaves no verdict in the log.
@@ -353,17 +367,17 @@ impl Visit<'_, '_> {
         &mut self,
         name: &str,
         found: Objections,
-        bill: &Proposal,
+        charges: &Proposal,
     ) -> Result<(Option<Verdict>, Vec<Note>)> {
         let Objections { act, history, notes, .. } = found;
-        if history.is_empty() && act.stale.is_empty() && act.files.is_empty() && bill.spends.is_empty() {
+        if history.is_empty() && act.stale.is_empty() && act.files.is_empty() && charges.spends.is_empty() {
             return Ok((None, notes));
         }
-        let mut examined = Examined::default();
+        let mut precomputed = PrecomputedLayers::default();
         if !history.is_empty() {
-            examined.history = Judgement::checked(Layer::History, history, Decision::Repair);
+            precomputed.history = Judgement::checked(Layer::History, history, Decision::Repair);
         }
-        let verdict = self.submit(HookCall { name: name.to_owned(), ..act }, bill, &examined)?;
+        let verdict = self.submit(HookCall { name: name.to_owned(), ..act }, charges, &precomputed)?;
         Ok((Some(verdict), notes))
     }
 }

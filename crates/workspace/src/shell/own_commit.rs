@@ -7,14 +7,14 @@ use sameworld_core::text::{list, shell_word, short_digest};
 use sameworld_core::work::{FileRecord, Mark, Party};
 use sameworld_guard::authors::Authorship;
 use sameworld_guard::overwrite::without;
-use sameworld_guard::stake::{Relation, Stake};
 use sameworld_guard::text::Text;
+use sameworld_guard::uncommitted::{Relation, UncommittedWork};
 use sameworld_repo::Entry;
 
 use super::commits::Candidate;
-use super::takings::NAMED_FILES;
+use super::discards::NAMED_FILES;
 use crate::files::parses;
-use crate::visit::Visit;
+use crate::transaction::WorkspaceTxn;
 
 /// An agent's share of a commit that is refused.
 #[derive(Default)]
@@ -34,16 +34,16 @@ struct Part<'a> {
     blob: FileVersion,
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Adds what the agent has in a file that holds others' work too. The texts are committed, staged and on disk.
     pub(super) fn add_part<'a>(
         &self,
         share: &mut OwnShare<'a>,
         entry: &'a Entry,
-        (record, stake): (&FileRecord, &Stake),
+        (record, work): (&FileRecord, &UncommittedWork),
         [old, new, on_disk]: [&Text; 3],
     ) {
-        let is_own = |party: &Party| stake.owners.contains(&(party.clone(), Relation::Own));
+        let is_own = |party: &Party| work.owners.contains(&(party.clone(), Relation::Own));
         let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
         let (path, authorship) = (&entry.path, Authorship::trace(old, new, on_disk, &marks));
         let text = authorship.only(is_own);
@@ -52,7 +52,7 @@ impl Visit<'_, '_> {
             && (parses(path, &text) || !parses(path, new));
         let bytes = text.bytes().filter(|_| is_sound);
         // A filter may reject a part of a file.
-        match bytes.and_then(|bytes| self.place.tree.store_blob(path, bytes).ok()) {
+        match bytes.and_then(|bytes| self.checkout.tree.store_blob(path, bytes).ok()) {
             Some(hash) => {
                 let mode = entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
                 share.parts.push(Part {
@@ -66,12 +66,17 @@ impl Visit<'_, '_> {
         }
     }
 
-    pub(super) fn own_commit(&self, commit: &Candidate, share: &OwnShare, blocked: &[Stake]) -> String {
+    pub(super) fn own_commit(
+        &self,
+        commit: &Candidate,
+        share: &OwnShare,
+        blocked: &[UncommittedWork],
+    ) -> String {
         let OwnShare { whole, parts, entangled } = share;
         let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
         // git makes no partial commit during a merge.
         if whole.len() > NAMED_FILES || self.is_integrating() {
-            let others = self.pathspecs(blocked.iter().map(|stake| &stake.path));
+            let others = self.pathspecs(blocked.iter().map(|work| &work.path));
             return format!(
                 "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \
                  A rebase goes on only once their changes to tracked files are committed or set aside."
@@ -131,8 +136,8 @@ impl Visit<'_, '_> {
 
     /// A staged version with the agent's lines in it too. `None` if those are in the way, and it stays as it is.
     fn with_part(&self, part: &Part, staged: &FileVersion) -> Option<FileVersion> {
-        let text = without(&part.text, &part.committed, &self.place.checked_out(part.path, Some(staged)))?;
-        let hash = self.place.tree.store_blob(part.path, text.bytes()?).ok()?;
+        let text = without(&part.text, &part.committed, &self.checkout.checked_out(part.path, Some(staged)))?;
+        let hash = self.checkout.tree.store_blob(part.path, text.bytes()?).ok()?;
         Some(FileVersion { hash, mode: staged.mode.clone() })
     }
 }

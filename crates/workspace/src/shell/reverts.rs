@@ -13,10 +13,10 @@ use sameworld_history::{Kind, Undone, corrected_tree, review_landing};
 
 use super::commits::Candidate;
 use super::staging::Staged;
+use crate::transaction::WorkspaceTxn;
 use crate::versions;
-use crate::visit::Visit;
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(super) fn silent_reverts(
         &self,
         commit: &Candidate,
@@ -26,14 +26,14 @@ impl Visit<'_, '_> {
         else {
             return Ok(Vec::new());
         };
-        let repository = self.place.tree.repository();
+        let repository = self.checkout.tree.repository();
         let changes = self.changes_of(commit.files)?;
         let draft =
             repository.commit_changes(&repository.snapshot(parent)?, &changes, self.agent, message)?;
         let mut reverts = review_landing(repository.git_dir(), parent, &draft.commit, &draft.tree)?.reverts;
-        let is_suspect = |place: &String| {
-            suspects.contains(&place.as_str().into())
-                || place.rsplit_once(':').is_some_and(|(path, _)| suspects.contains(&path.into()))
+        let is_suspect = |checkout: &String| {
+            suspects.contains(&checkout.as_str().into())
+                || checkout.rsplit_once(':').is_some_and(|(path, _)| suspects.contains(&path.into()))
         };
         reverts
             .iter_mut()
@@ -48,8 +48,8 @@ impl Visit<'_, '_> {
                 let mended = repository.changes(&draft.tree, &tree, self.agent)?;
                 // Where only the index is old, the files may hold newer work.
                 let is_old_on_disk = |change: &FileChange| {
-                    let text = versions::read(&self.place.tree.path_of(&change.path));
-                    self.place.is_stored_as(&change.path, &text, change.before.as_ref())
+                    let text = versions::read(&self.checkout.tree.path_of(&change.path));
+                    self.checkout.is_stored_as(&change.path, &text, change.before.as_ref())
                 };
                 let places =
                     if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };
@@ -80,10 +80,12 @@ impl Visit<'_, '_> {
     }
 
     fn changes_of(&self, files: &[Staged]) -> Result<Vec<FileChange>> {
-        let tree = &self.place.tree;
+        let tree = &self.checkout.tree;
         let is_plain = |path: &&RepoPath| {
             let mode = versions::mode(&tree.path_of(path));
-            mode.is_some() && !versions::is_link(mode) && self.place.size_of(path) <= limits::KEPT_FILE_BYTES
+            mode.is_some()
+                && !versions::is_link(mode)
+                && self.checkout.size_of(path) <= limits::KEPT_FILE_BYTES
         };
         let named = files.iter().filter(|file| file.is_named.is_some()).map(|file| &file.entry.path);
         let plain = Vec::from_iter(named.filter(is_plain));

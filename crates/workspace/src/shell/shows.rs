@@ -10,16 +10,16 @@ use sameworld_shell::{Folder, Lines, Shown, Step};
 
 use super::Line;
 use crate::Guard;
-use crate::files::{Glimpse, hits};
+use crate::files::{ShownFile, hits};
 
 impl Guard<'_> {
-    pub(super) fn glimpses<'a>(&self, line: &'a Line, output: &'a str) -> Vec<Glimpse<'a>> {
+    pub(super) fn shown_files<'a>(&self, line: &'a Line, output: &'a str) -> Vec<ShownFile<'a>> {
         let (home, mut printed) = (std::env::home_dir(), None);
-        let mut glimpse = |path, lines: &Lines| {
+        let mut shown_file = |path, lines: &Lines| {
             let output = Some(Rc::clone(printed.get_or_insert_with(|| Rc::new(Output::of_command(output)))));
-            Glimpse { path, lines: lines.clone(), output }
+            ShownFile { path, lines: lines.clone(), output }
         };
-        let mut glimpses = Vec::new();
+        let mut shown_files = Vec::new();
         for step in line.steps().iter().filter(|step| !step.shows.is_empty()) {
             let Some(folder) = self.folder_of(step, line, home.as_deref()) else { continue };
             for shown in &step.shows {
@@ -29,19 +29,22 @@ impl Guard<'_> {
                             continue;
                         };
                         let paths = if word.is_glob() && !path.exists() { expand(&path) } else { vec![path] };
-                        glimpses.extend(paths.into_iter().map(|path| glimpse(path, lines)));
+                        shown_files.extend(paths.into_iter().map(|path| shown_file(path, lines)));
                     }
-                    Shown::Search(search) => glimpses.extend(hits(search, output, &folder)),
+                    Shown::Search(search) => shown_files.extend(hits(search, output, &folder)),
                     Shown::Diff { .. } => {
-                        let top =
-                            self.place_of(&folder).map(|place| place.tree.top.clone()).unwrap_or_default();
+                        let top = self
+                            .checkout_of(&folder)
+                            .map(|checkout| checkout.tree.top.clone())
+                            .unwrap_or_default();
                         let named = output.lines().filter_map(|line| line.strip_prefix("+++ b/"));
-                        glimpses.extend(named.map(|name| glimpse(top.join(name.trim_end()), &Lines::Some)));
+                        shown_files
+                            .extend(named.map(|name| shown_file(top.join(name.trim_end()), &Lines::Some)));
                     }
                 }
             }
         }
-        glimpses
+        shown_files
     }
 
     /// Some hosts report the folder in which a line ended, and others the one in which it began.
@@ -56,7 +59,7 @@ impl Guard<'_> {
         match start {
             Some(start) if !self.folder.join(last).is_dir() => step.folder.resolve(start, home),
             _ if last.starts_with("..") && step.folder == Folder::At(last.clone()) => from_here
-                .filter(|folder| folder.is_dir() && self.place_of(folder).is_some())
+                .filter(|folder| folder.is_dir() && self.checkout_of(folder).is_some())
                 .or(Some(self.folder.clone())),
             _ => from_here,
         }

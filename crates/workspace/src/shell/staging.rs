@@ -9,9 +9,9 @@ use sameworld_core::names::AgentId;
 use sameworld_guard::select::Selection;
 use sameworld_repo::Entry;
 
-use super::deeds::{Commit, Deed, Reach, Take};
+use super::predictions::{Commit, Prediction, Reach, Removal};
 use crate::files::Scan;
-use crate::place::Place;
+use crate::live_checkout::LiveCheckout;
 use crate::submodule::Submodule;
 
 pub struct Staging {
@@ -19,7 +19,7 @@ pub struct Staging {
     pub files: BTreeMap<RepoPath, Staged>,
     index: Option<PathBuf>,
     /// A step could not be followed, so only git's hook can judge a commit.
-    pub is_muddled: bool,
+    pub is_index_unknown: bool,
 }
 
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl Staging {
             .iter()
             .filter(|(path, _)| scan.submodule_of(path) == submodule)
             .map(|(path, entry)| (path.clone(), Staged { entry: entry.clone(), is_named: None }));
-        Self { parent, files: files.collect(), index: None, is_muddled: false }
+        Self { parent, files: files.collect(), index: None, is_index_unknown: false }
     }
 
     pub fn of_untracked(paths: BTreeSet<RepoPath>) -> Self {
@@ -51,14 +51,14 @@ impl Staging {
             parent: None,
             files: paths.into_iter().map(untracked).collect(),
             index: None,
-            is_muddled: false,
+            is_index_unknown: false,
         }
     }
 
-    pub fn follow(&mut self, deed: &Deed, place: &Place) -> Result<()> {
-        match deed {
-            Deed::Stage { files, takes_untracked, index } => {
-                self.use_index(index, place)?;
+    pub fn follow(&mut self, prediction: &Prediction, checkout: &LiveCheckout) -> Result<()> {
+        match prediction {
+            Prediction::Stage { files, takes_untracked, index } => {
+                self.use_index(index, checkout)?;
                 for (path, file) in
                     self.files.iter_mut().filter(|(path, file)| files.covers(path) && !file.entry.is_hidden)
                 {
@@ -68,7 +68,7 @@ impl Staging {
                     }
                 }
             }
-            Deed::Unstage(files) => {
+            Prediction::Unstage(files) => {
                 for (_, file) in self.files.iter_mut().filter(|(path, _)| files.covers(path)) {
                     let committed = file.entry.committed.clone();
                     let entry = Entry {
@@ -80,19 +80,19 @@ impl Staging {
                     *file = Staged { entry, is_named: None };
                 }
             }
-            Deed::Reparent(revision) => self.reparent(revision, place)?,
-            Deed::Muddle => self.is_muddled = true,
+            Prediction::Reparent(revision) => self.reparent(revision, checkout)?,
+            Prediction::UnknownIndexChange => self.is_index_unknown = true,
             _ => {}
         }
         Ok(())
     }
 
-    fn reparent(&mut self, revision: &str, place: &Place) -> Result<()> {
-        let Some((old, new)) = self.parent.clone().zip(place.tree.commit_of(revision)) else {
-            self.is_muddled = true;
+    fn reparent(&mut self, revision: &str, checkout: &LiveCheckout) -> Result<()> {
+        let Some((old, new)) = self.parent.clone().zip(checkout.tree.commit_of(revision)) else {
+            self.is_index_unknown = true;
             return Ok(());
         };
-        for change in place.tree.repository().changes(&new, &old, &AgentId::person())? {
+        for change in checkout.tree.repository().changes(&new, &old, &AgentId::person())? {
             let clean = || Staged {
                 entry: Entry { staged: change.after.clone(), ..Entry::at(&change.path.to_bytes()) },
                 is_named: None,
@@ -103,15 +103,15 @@ impl Staging {
         Ok(())
     }
 
-    fn use_index(&mut self, index: &Option<PathBuf>, place: &Place) -> Result<()> {
+    fn use_index(&mut self, index: &Option<PathBuf>, checkout: &LiveCheckout) -> Result<()> {
         if *index == self.index {
             return Ok(());
         }
         self.index.clone_from(index);
-        self.is_muddled |= !index.as_deref().is_some_and(Path::is_file);
-        if !self.is_muddled {
-            self.follow(&Deed::Unstage(Selection::everything()), place)?;
-            for entry in place.tree.staged(self.parent.as_deref(), index.as_deref())? {
+        self.is_index_unknown |= !index.as_deref().is_some_and(Path::is_file);
+        if !self.is_index_unknown {
+            self.follow(&Prediction::Unstage(Selection::everything()), checkout)?;
+            for entry in checkout.tree.staged(self.parent.as_deref(), index.as_deref())? {
                 self.files.insert(
                     entry.path.clone(),
                     Staged { entry: Entry { is_modified: true, ..entry }, is_named: None },
@@ -122,7 +122,7 @@ impl Staging {
     }
 
     /// The files whose changes `take` reaches.
-    pub fn taken_by(&self, take: &Take, place: &Place) -> Result<Vec<Entry>> {
+    pub fn taken_by(&self, take: &Removal, checkout: &LiveCheckout) -> Result<Vec<Entry>> {
         let mut is_tracked_folder = BTreeMap::new();
         let mut taken = Vec::new();
         for Staged { entry, is_named } in
@@ -140,7 +140,7 @@ impl Staging {
                 Reach::Untracked { folders } => match entry.path.as_str().rsplit_once('/') {
                     Some((folder, _)) if is_untracked && !folders => {
                         *is_tracked_folder.entry(folder).or_insert_with(|| {
-                            let (tree, name) = place.tree.holder(&entry.path);
+                            let (tree, name) = checkout.tree.holder(&entry.path);
                             name.as_str().rsplit_once('/').is_none_or(|(folder, _)| {
                                 tree.repository().mode_of("HEAD", folder).is_ok_and(|mode| mode.is_some())
                             })
@@ -162,10 +162,14 @@ impl Staging {
     }
 
     /// What `commit` would hold. After it, those files have no uncommitted work.
-    pub fn commit(&mut self, commit: &Commit, place: &Place) -> Result<Vec<Staged>> {
+    pub fn commit(&mut self, commit: &Commit, checkout: &LiveCheckout) -> Result<Vec<Staged>> {
         self.follow(
-            &Deed::Stage { files: commit.files.clone(), takes_untracked: false, index: commit.index.clone() },
-            place,
+            &Prediction::Stage {
+                files: commit.files.clone(),
+                takes_untracked: false,
+                index: commit.index.clone(),
+            },
+            checkout,
         )?;
         let is_in = |path: &RepoPath, file: &Staged| {
             (file.is_named.is_some() || file.entry.staged != file.entry.committed)

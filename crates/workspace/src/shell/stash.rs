@@ -4,11 +4,11 @@ use sameworld_core::Result;
 use sameworld_core::text::{shell_word, shorten};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{Note, Party, Presence};
-use sameworld_guard::stake::Relation;
+use sameworld_guard::uncommitted::Relation;
 use sameworld_repo::StashEntry;
 use sameworld_shell::Word;
 
-use crate::visit::Visit;
+use crate::transaction::WorkspaceTxn;
 
 /// The stash as a line would find it, step by step. Newest first.
 pub struct Stack(Vec<Owned>);
@@ -19,7 +19,7 @@ struct Owned {
     relation: Relation,
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(super) fn stack(&self, stash: &[StashEntry]) -> Result<Stack> {
         let owned = |entry: &StashEntry| {
             let owner = self.state().stash_owner(&entry.commit)?.map_or_else(Party::person, Party::Known);

@@ -7,9 +7,9 @@ use sameworld_guard::select::{Operand, Selection};
 use sameworld_repo::real_path;
 use sameworld_shell::{Action, Folder, Git, GitCommand, Step, Word, analyze};
 
-use super::deeds::{Deed, Deeds, Reach, Scene, Take};
 use super::line::writes;
-use crate::place::Place;
+use super::predictions::{Prediction, Predictions, Reach, Removal, StepContext};
+use crate::live_checkout::LiveCheckout;
 use crate::submodule::Submodule;
 
 /// All files of a submodule, or else of the workspace.
@@ -17,38 +17,42 @@ pub fn all_of(submodule: Option<&Submodule>) -> Selection {
     Selection::of([Operand::literal(submodule.map_or_else(|| "".into(), |it| it.path.clone()), true)])
 }
 
-/// The files and folders that `deeds` change or work in, to tell which submodules need a survey.
-pub fn named_by<'a>(deeds: impl IntoIterator<Item = &'a Deed>) -> Vec<RepoPath> {
-    let paths = |deed: &Deed| match deed {
-        Deed::Enter(Some(submodule)) => vec![submodule.path.clone()],
-        Deed::Edit(path, _) => vec![path.clone()],
-        Deed::Alter(files) => files.roots().collect(),
+/// The files and folders that `predictions` change or work in, to tell which submodules need a survey.
+pub fn named_by<'a>(predictions: impl IntoIterator<Item = &'a Prediction>) -> Vec<RepoPath> {
+    let paths = |prediction: &Prediction| match prediction {
+        Prediction::Enter(Some(submodule)) => vec![submodule.path.clone()],
+        Prediction::Edit(path, _) => vec![path.clone()],
+        Prediction::Alter(files) => files.roots().collect(),
         _ => Vec::new(),
     };
-    deeds.into_iter().flat_map(paths).collect()
+    predictions.into_iter().flat_map(paths).collect()
 }
 
-pub fn inside(submodule: Submodule, deeds: Vec<Deed>) -> Vec<Deed> {
-    let adapt = |deed| match deed {
-        Deed::Switch | Deed::Unstash { .. } => Deed::Anything,
-        Deed::Reparent(_) => Deed::Muddle,
-        deed => deed,
+pub fn inside(submodule: Submodule, predictions: Vec<Prediction>) -> Vec<Prediction> {
+    let adapt = |prediction| match prediction {
+        Prediction::Switch | Prediction::Unstash { .. } => Prediction::Anything,
+        Prediction::Reparent(_) => Prediction::UnknownIndexChange,
+        prediction => prediction,
     };
-    let (enter, leave) = (Deed::Enter(Some(submodule)), Deed::Enter(None));
-    std::iter::once(enter).chain(deeds.into_iter().map(adapt)).chain([leave]).collect()
+    let (enter, leave) = (Prediction::Enter(Some(submodule)), Prediction::Enter(None));
+    std::iter::once(enter).chain(predictions.into_iter().map(adapt)).chain([leave]).collect()
 }
 
-/// `deed`, and if it discards files, the same in each submodule that it reaches. `from` is the one that it runs in.
-pub fn with_submodules(place: &Place, from: Option<&Submodule>, deed: Deed) -> Vec<Deed> {
-    let Deed::Take(take) = &deed else { return vec![deed] };
-    if take.stashes || !place.tree.has_submodules() {
-        return vec![deed];
+/// `prediction`, and if it discards files, the same in each submodule that it reaches. `from` is the one that it runs in.
+pub fn with_submodules(
+    checkout: &LiveCheckout,
+    from: Option<&Submodule>,
+    prediction: Prediction,
+) -> Vec<Prediction> {
+    let Prediction::Removal(take) = &prediction else { return vec![prediction] };
+    if take.stashes || !checkout.tree.has_submodules() {
+        return vec![prediction];
     }
     let mut reached =
-        Vec::from_iter(take.files.roots().filter_map(|root| Submodule::around(&place.tree, &root)));
-    if take.files.roots().any(|root| place.tree.path_of(&root).is_dir()) {
+        Vec::from_iter(take.files.roots().filter_map(|root| Submodule::around(&checkout.tree, &root)));
+    if take.files.roots().any(|root| checkout.tree.path_of(&root).is_dir()) {
         reached.extend(
-            Submodule::all(&place.tree, true).into_iter().filter(|it| take.files.reaches_into(&it.path)),
+            Submodule::all(&checkout.tree, true).into_iter().filter(|it| take.files.reaches_into(&it.path)),
         );
     }
     reached.retain(|it| from.is_none_or(|from| from.holds(&it.path)));
@@ -56,38 +60,38 @@ pub fn with_submodules(place: &Place, from: Option<&Submodule>, deed: Deed) -> V
     reached.dedup();
     // git puts a submodule back on its commit, whatever it does to other files.
     let reach = if take.reach == Reach::All { Reach::All } else { Reach::Tracked };
-    let each = |submodule| inside(submodule, vec![Deed::Take(Take { reach, ..take.clone() })]);
+    let each = |submodule| inside(submodule, vec![Prediction::Removal(Removal { reach, ..take.clone() })]);
     let inner = Vec::from_iter(reached.into_iter().flat_map(each));
-    std::iter::once(deed).chain(inner).collect()
+    std::iter::once(prediction).chain(inner).collect()
 }
 
-impl Scene<'_> {
+impl StepContext<'_> {
     /// The submodule that the step runs in.
-    pub(super) fn submodule(&self, place: &Place) -> Option<Submodule> {
+    pub(super) fn submodule(&self, checkout: &LiveCheckout) -> Option<Submodule> {
         let folder = real_path(&self.step.folder.resolve(&self.guard.folder, self.home)?);
-        Submodule::around(&place.tree, &place.tree.name_of(&folder)?)
+        Submodule::around(&checkout.tree, &checkout.tree.name_of(&folder)?)
     }
 
     /// The submodules in which a program runs, or of which it is given a file.
-    pub(super) fn named_submodules(&self, place: &Place) -> Vec<Submodule> {
-        if !place.tree.has_submodules() {
+    pub(super) fn named_submodules(&self, checkout: &LiveCheckout) -> Vec<Submodule> {
+        if !checkout.tree.has_submodules() {
             return Vec::new();
         }
-        let names = self.step.operands().filter_map(|word| place.tree.name_of(&self.entry(word)?));
-        let named = names.filter_map(|name| Submodule::around(&place.tree, &name));
-        self.submodule(place).into_iter().chain(named).collect()
+        let names = self.step.operands().filter_map(|word| checkout.tree.name_of(&self.entry(word)?));
+        let named = names.filter_map(|name| Submodule::around(&checkout.tree, &name));
+        self.submodule(checkout).into_iter().chain(named).collect()
     }
 
     /// Those of the repository that the step runs in.
-    pub(super) fn submodules(&self, place: &Place, is_recursive: bool) -> Vec<Submodule> {
-        match self.submodule(place) {
+    pub(super) fn submodules(&self, checkout: &LiveCheckout, is_recursive: bool) -> Vec<Submodule> {
+        match self.submodule(checkout) {
             Some(here) => here.nested(is_recursive),
-            None => Submodule::all(&place.tree, is_recursive),
+            None => Submodule::all(&checkout.tree, is_recursive),
         }
     }
 
     /// Whether a git command's discards go on in submodules.
-    pub(super) fn recurses(&self, command: &GitCommand, place: &Place) -> bool {
+    pub(super) fn recurses(&self, command: &GitCommand, checkout: &LiveCheckout) -> bool {
         use GitCommand::{CheckoutAmbiguous, CheckoutPaths, ReadTree, Remove, Reset, Restore, Switch};
         let setting = |word: &Word| match word.text.as_str() {
             "--no-recurse-submodules" | "submodule.recurse=false" => Some(false),
@@ -102,7 +106,8 @@ impl Scene<'_> {
             | Switch { discard: true }
             | Reset { .. }
             | ReadTree { .. } => {
-                let is_set = || self.submodule(place).map_or(place.tree.clone(), |it| it.tree).recurses();
+                let is_set =
+                    || self.submodule(checkout).map_or(checkout.tree.clone(), |it| it.tree).recurses();
                 self.step.arguments().iter().rev().find_map(setting).unwrap_or_else(is_set)
             }
             _ => false,
@@ -110,12 +115,12 @@ impl Scene<'_> {
     }
 
     /// `git submodule foreach`.
-    pub(super) fn in_each(&self, place: &Rc<Place>, line: &str, is_recursive: bool) -> Deeds {
+    pub(super) fn in_each(&self, checkout: &Rc<LiveCheckout>, line: &str, is_recursive: bool) -> Predictions {
         let repeats = |step: &Step| {
             matches!(step.action, Action::Git(Git { command: GitCommand::SubmoduleForeach { .. }, .. }))
         };
-        let (analysis, mut deeds) = (analyze(line), self.anything());
-        for submodule in self.submodules(place, is_recursive) {
+        let (analysis, mut predictions) = (analyze(line), self.anything());
+        for submodule in self.submodules(checkout, is_recursive) {
             let mut steps = analysis.steps.clone();
             for step in &mut steps {
                 if let Folder::At(folder) = &mut step.folder {
@@ -124,9 +129,9 @@ impl Scene<'_> {
             }
             for (index, step) in steps.iter().enumerate().filter(|(_, it)| writes(it) && !repeats(it)) {
                 let (earlier, later) = (&steps[..index], &steps[index + 1..]);
-                deeds.extend(Scene { step, earlier, later, ..*self }.deeds());
+                predictions.extend(StepContext { step, earlier, later, ..*self }.predictions());
             }
         }
-        deeds
+        predictions
     }
 }

@@ -5,33 +5,37 @@ use sameworld_core::policy::OnError;
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Error, Result};
 use sameworld_guard::select::Selection;
-use sameworld_guard::stake::{Taking, is_by_product};
+use sameworld_guard::uncommitted::{WorkAction, is_by_product};
 use sameworld_repo::is_litter;
 
 use super::Objections;
-use super::deeds::{Deed, Reach, Take};
+use super::predictions::{Prediction, Reach, Removal};
 use super::staging::Staging;
 use crate::files::Scan;
-use crate::visit::Visit;
+use crate::transaction::WorkspaceTxn;
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     /// Only what would discard something is refused, so that the agent can mend the cause.
-    pub(super) fn objections_without_survey(&mut self, deeds: &[Deed], cause: &Error) -> Result<Objections> {
+    pub(super) fn objections_without_survey(
+        &mut self,
+        predictions: &[Prediction],
+        cause: &Error,
+    ) -> Result<Objections> {
         self.miss_survey(self.ledger.now());
         let may_hold_work = |path: &RepoPath| {
-            self.place.tree.path_of(path).symlink_metadata().is_ok()
+            self.checkout.tree.path_of(path).symlink_metadata().is_ok()
                 && !is_by_product(path)
                 && !is_litter(&format!("{path}/").as_str().into())
         };
-        let may_discard = |deed: &Deed| match deed {
-            Deed::Take(take) => take.files.roots().any(|root| may_hold_work(&root)),
-            Deed::Edit(path, edit) => edit.is_whole() && may_hold_work(path),
-            Deed::Unstash { applies, .. } => !applies,
-            Deed::CleanIgnored { .. } | Deed::Unfollowed => true,
+        let may_discard = |prediction: &Prediction| match prediction {
+            Prediction::Removal(take) => take.files.roots().any(|root| may_hold_work(&root)),
+            Prediction::Edit(path, edit) => edit.is_whole() && may_hold_work(path),
+            Prediction::Unstash { applies, .. } => !applies,
+            Prediction::CleanIgnored { .. } | Prediction::Unfollowed => true,
             _ => false,
         };
         let mut found = Objections::default();
-        if deeds.iter().any(may_discard) && self.state().policy()?.gate.on_error == OnError::Refuse {
+        if predictions.iter().any(may_discard) && self.state().policy()?.gate.on_error == OnError::Refuse {
             let message = format!(
                 "this would discard files unchecked, and it is not known whose work they hold: {}",
                 cause.message
@@ -52,10 +56,10 @@ impl Visit<'_, '_> {
     /// It may run only where it could discard everything.
     pub(super) fn judge_unfollowed(&mut self, scan: &Scan, staging: &Staging) -> Result<Option<Finding>> {
         let (command, files) = (String::new(), Selection::everything());
-        let take = Take { command, files, reach: Reach::All, taking: Taking::Discard, stashes: false };
-        let mut taken = staging.taken_by(&take, self.place)?;
+        let take = Removal { command, files, reach: Reach::All, taking: WorkAction::Discard, stashes: false };
+        let mut taken = staging.taken_by(&take, self.checkout)?;
         taken.extend(scan.entries.values().filter(|entry| scan.submodule_of(&entry.path).is_some()).cloned());
-        let found = self.judge_take(&take, &taken)?;
+        let found = self.judge_removal(&take, &taken)?;
         Ok(found.map(|found| Finding {
             message: format!(
                 "this line is too long, too deep or too unusual to follow. It has a word such as `rm` or `reset`, and {} holds uncommitted work of another party",

@@ -193,7 +193,7 @@ impl Identity {
         #[derive(Serialize)]
         struct Answer {
             #[serde(flatten)]
-            report: identity::Report,
+            report: identity::IdentityReport,
             #[serde(skip_serializing_if = "Option::is_none")]
             repair: Option<Repair>,
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_analysis::figure::Figure;
-use sameworld_analysis::topology::{self, Party, Report, regions};
+use sameworld_analysis::topology::{self, Party, TopologyReport, regions};
 use sameworld_core::document::Document;
 use sameworld_core::policy::Policy;
 use sameworld_core::{Error, Result};
@@ -62,7 +62,7 @@ impl Topology {
     }
 }
 
-fn of_file(file: &Path) -> Result<Report> {
+fn of_file(file: &Path) -> Result<TopologyReport> {
     let (name, text) = (file.to_string_lossy(), read_document(file)?);
     if Document::parse(&name, &text)?
         .root()

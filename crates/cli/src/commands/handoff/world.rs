@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_core::{Error, Result};
-use sameworld_handoff::verify::{self, Outcome, Outside, Report};
+use sameworld_handoff::verify::{self, Outcome, Outside, VerificationReport};
 use sameworld_handoff::{Expectation, Json};
 use sameworld_repo::real_path;
 use sameworld_service::operations::handoffs::{self, Binding};
-use sameworld_verify::handoff::{self, Scene, constraint_line};
+use sameworld_verify::handoff::{self, HandoffRoot, constraint_line};
 
 use super::source::{Source, Target};
 use crate::commands::each_pair;
@@ -34,14 +34,14 @@ impl Subject {
         &self,
         context: &Context,
         screen: &mut Screen,
-        show: impl FnOnce(&mut Screen, &Report),
+        show: impl FnOnce(&mut Screen, &VerificationReport),
     ) -> Result<Exit> {
         let report = self.verify(context)?;
         screen.answer(&report, show);
         Ok(if report.verdict == Outcome::Pass { Exit::Clean } else { Exit::Refused })
     }
 
-    fn verify(&self, context: &Context) -> Result<Report> {
+    fn verify(&self, context: &Context) -> Result<VerificationReport> {
         let (source, wanted) =
             (Source::read(&self.handoff)?, self.expect.as_deref().map(Source::read).transpose()?);
         let (document, wishes) = (source.parse()?, wanted.as_ref().map(Source::parse).transpose()?);
@@ -59,7 +59,7 @@ impl Subject {
         };
         if context.server()?.is_some() && (self.against.is_some() || handoff.receipt().is_some()) {
             let tree = |folder: &Path| {
-                Scene::around(folder)?;
+                HandoffRoot::around(folder)?;
                 context.tree_for_server(&real_path(&context.folder.join(folder)))
             };
             return context.ask(handoffs::Verify {
@@ -71,12 +71,12 @@ impl Subject {
             });
         }
         let look = |folder: &Path| {
-            let scene = Scene::around(folder)?;
+            let handoff_root = HandoffRoot::around(folder)?;
             let agent = context.viewer()?.agent;
             handoff::look_at(
                 &mut handoff::or_probes_of(context.look()?, context.site_of(folder)?, &agent)?,
                 &handoff,
-                &scene,
+                &handoff_root,
                 &agent,
             )
         };

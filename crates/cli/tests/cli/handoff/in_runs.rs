@@ -1,7 +1,7 @@
 //! Handoffs between the nodes of a run.
 
 use sameworld_engine::Site;
-use sameworld_verify::handoff::{self, Scene};
+use sameworld_verify::handoff::{self, HandoffRoot};
 use serde_json::{Value, json};
 
 use super::{POLICY, values};
@@ -35,7 +35,7 @@ fn a_supervisor_is_told_in_words_what_is_wrong_with_a_handoff() {
     let project = super::repository(POLICY);
     let bytes = project.draft("h.json", "--agent a").to_string().into_bytes();
     let mut world = Site::find(&project.path(""), None).unwrap().open("default".parse().unwrap()).unwrap();
-    let scene = Scene::of_tree(&project.path(""), &project.shell("git rev-parse HEAD^{tree}"));
+    let scene = HandoffRoot::of_tree(&project.path(""), &project.shell("git rev-parse HEAD^{tree}"));
     let mut failures = |bytes: &[u8]| {
         handoff::verify_handoff(&mut world, "h.json", bytes, &scene, &"a".parse().unwrap()).unwrap()
     };

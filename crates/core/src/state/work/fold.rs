@@ -9,7 +9,9 @@ use crate::files::RepoPath;
 use crate::names::AgentId;
 use crate::state::State;
 use crate::time::Timestamp;
-use crate::work::{Call, Change, FileRecord, Member, Note, Observation, Presence, Seat, Sight, Via};
+use crate::work::{
+    AgentCheckout, AgentSession, Call, Change, FileRecord, FileView, Note, Observation, Presence, Via,
+};
 
 impl State<'_> {
     pub(in crate::state) fn set_observing(&mut self, is_on: bool) -> Result<()> {
@@ -55,7 +57,13 @@ impl State<'_> {
         }
     }
 
-    fn apply_note(&mut self, event: &Event, workspace: &str, note: &Note, member: &mut Member) -> Result<()> {
+    fn apply_note(
+        &mut self,
+        event: &Event,
+        workspace: &str,
+        note: &Note,
+        member: &mut AgentSession,
+    ) -> Result<()> {
         let own = event.agent.as_str();
         match note {
             Note::Found { path, version, stamp, mode } => self.change_file(workspace, path, |record| {
@@ -112,7 +120,7 @@ impl State<'_> {
                 member.holds = 0;
                 self.clear(&TOUCHED, &[own, ""])?;
                 for (workspace, seat) in self.seats(&event.agent)? {
-                    self.put(&SEATS, &[own, &workspace], &Seat { base: None, ..seat })?;
+                    self.put(&SEATS, &[own, &workspace], &AgentCheckout { base: None, ..seat })?;
                 }
             }
             Note::HandedOver { to } => self.hand_over(&event.agent, to)?,
@@ -128,7 +136,7 @@ impl State<'_> {
                 self.put(&TOUCHED, &[to.as_str(), &workspace, path.as_str()], &(path.clone(), seq))?;
             }
             let base = seat.base.or(self.seat(from, &workspace)?.and_then(|seat| seat.base));
-            self.put(&SEATS, &[to.as_str(), &workspace], &Seat { base, ..seat })?;
+            self.put(&SEATS, &[to.as_str(), &workspace], &AgentCheckout { base, ..seat })?;
         }
         Ok(())
     }
@@ -163,7 +171,7 @@ impl State<'_> {
     fn blind(&mut self, agent: &AgentId) -> Result<()> {
         for (workspace, _) in self.seats(agent)? {
             for (path, sight) in self.sights(agent, &workspace)? {
-                let sight = Sight { unseen: std::iter::once(0..u32::MAX).collect(), ..sight };
+                let sight = FileView { unseen: std::iter::once(0..u32::MAX).collect(), ..sight };
                 self.put(&SIGHTS, &[agent.as_str(), &workspace, path.as_str()], &(path.clone(), sight))?;
             }
         }

@@ -7,22 +7,22 @@ use crate::error::Result;
 use crate::files::RepoPath;
 use crate::names::AgentId;
 use crate::time::Timestamp;
-use crate::work::{Call, Debt, FileRecord, Member, Seat, Sight, Workspace};
+use crate::work::{AgentCheckout, AgentSession, Call, FileRecord, FileView, UnseenOverwrite, Workspace};
 
 const OBSERVING: Table<bool> = Table::new("observing");
 const WORKSPACES: Table<Workspace> = Table::new("workspace");
-const MEMBERS: Table<(AgentId, Member)> = Table::new("member");
+const MEMBERS: Table<(AgentId, AgentSession)> = Table::new("member");
 /// By workspace, then path.
 const FILES: Table<FileRecord> = Table::new("file");
 /// The files that may hold uncommitted work, apart from the rest so that a survey can afford to scan them.
 const OPEN_FILES: Table<RepoPath> = Table::new("open");
 /// By agent, then workspace, then path. A path comes with its row, since it may hold the keys' separator.
-pub(super) const SIGHTS: Table<(RepoPath, Sight)> = Table::new("sight");
-const DEBTS: Table<(RepoPath, Debt)> = Table::new("debt");
+pub(super) const SIGHTS: Table<(RepoPath, FileView)> = Table::new("sight");
+const DEBTS: Table<(RepoPath, UnseenOverwrite)> = Table::new("debt");
 /// What an agent has changed since it was last done, with the latest event.
 const TOUCHED: Table<(RepoPath, u64)> = Table::new("touched");
 /// By agent, then workspace.
-const SEATS: Table<Seat> = Table::new("seat");
+const SEATS: Table<AgentCheckout> = Table::new("seat");
 /// By agent, then id, then workspace.
 const CALLS: Table<Call> = Table::new("call");
 /// Who made each entry of git's stash.
@@ -46,11 +46,11 @@ impl State<'_> {
         self.scan(&WORKSPACES, &[""])
     }
 
-    pub fn member(&self, agent: &AgentId) -> Result<Option<Member>> {
+    pub fn member(&self, agent: &AgentId) -> Result<Option<AgentSession>> {
         Ok(self.get(&MEMBERS, &[agent.as_str()])?.map(|(_, member)| member))
     }
 
-    pub fn members(&self) -> Result<Vec<(AgentId, Member)>> {
+    pub fn members(&self) -> Result<Vec<(AgentId, AgentSession)>> {
         self.scan(&MEMBERS, &[""]).map(rows)
     }
 
@@ -62,15 +62,15 @@ impl State<'_> {
         self.scan(&OPEN_FILES, &[workspace, ""]).map(rows)
     }
 
-    pub fn sight(&self, agent: &AgentId, workspace: &str, path: &RepoPath) -> Result<Option<Sight>> {
+    pub fn sight(&self, agent: &AgentId, workspace: &str, path: &RepoPath) -> Result<Option<FileView>> {
         Ok(self.get(&SIGHTS, &[agent.as_str(), workspace, path.as_str()])?.map(|(_, sight)| sight))
     }
 
-    pub fn sights(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, Sight)>> {
+    pub fn sights(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, FileView)>> {
         self.scan(&SIGHTS, &[agent.as_str(), workspace, ""]).map(rows)
     }
 
-    pub fn debts(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, Debt)>> {
+    pub fn debts(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, UnseenOverwrite)>> {
         self.scan(&DEBTS, &[agent.as_str(), workspace, ""]).map(rows)
     }
 
@@ -78,12 +78,12 @@ impl State<'_> {
         self.scan(&TOUCHED, &[agent.as_str(), workspace, ""]).map(rows)
     }
 
-    pub fn seat(&self, agent: &AgentId, workspace: &str) -> Result<Option<Seat>> {
+    pub fn seat(&self, agent: &AgentId, workspace: &str) -> Result<Option<AgentCheckout>> {
         self.get(&SEATS, &[agent.as_str(), workspace])
     }
 
     /// Each workspace that `agent` has worked in.
-    pub fn seats(&self, agent: &AgentId) -> Result<Vec<(String, Seat)>> {
+    pub fn seats(&self, agent: &AgentId) -> Result<Vec<(String, AgentCheckout)>> {
         self.scan(&SEATS, &[agent.as_str(), ""])
     }
 

@@ -165,7 +165,7 @@ impl Simulation<'_> {
         };
         match calls.len() {
             1 => ask_all(&mut self.world),
-            _ => self.world.together(Durability::Synced, ask_all).unwrap_or_default(),
+            _ => self.world.in_group_commit(Durability::Synced, ask_all).unwrap_or_default(),
         }
     }
 

@@ -11,7 +11,7 @@ use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::state::attempts::Assignment;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
-use sameworld_engine::{Examined, World};
+use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_supervisor::journal::{self, Journal};
 use sameworld_supervisor::machine::{
     Action, Checkpoint, Failure, Given, Judged, Lander, NodeStatus, Observation, Request, Work,
@@ -284,9 +284,13 @@ impl<'s, 'a> Runner<'s, 'a> {
         let agent = node.map_or_else(AgentId::supervisor, |node| self.name(node));
         let candidate = Candidate { node, agent, proposal, commit, is_stopped: false };
         if !spec.is_some_and(|spec| spec.has_check) {
-            return self.conclude(candidate, &Examined::default());
+            return self.conclude(candidate, &PrecomputedLayers::default());
         }
-        match self.world.screen_landing(&candidate.agent, &candidate.proposal, &Examined::default())? {
+        match self.world.screen_landing(
+            &candidate.agent,
+            &candidate.proposal,
+            &PrecomputedLayers::default(),
+        )? {
             Some(refusal) => self.observe_verdict(&refusal, node),
             None => self.candidate = Some(candidate),
         }
@@ -302,15 +306,15 @@ impl<'s, 'a> Runner<'s, 'a> {
         let failed = || Finding::new(Code::CheckFailed, "check:accept", "it failed".to_owned(), "mend it");
         let findings = Vec::from_iter(self.scene.has_trouble().then(failed));
         let evidence = Judgement::checked(Layer::Evidence, findings, Decision::Repair);
-        self.conclude(candidate, &Examined { evidence, ..Examined::default() })
+        self.conclude(candidate, &PrecomputedLayers { evidence, ..PrecomputedLayers::default() })
     }
 
-    fn conclude(&mut self, candidate: Candidate, examined: &Examined) -> Result<()> {
+    fn conclude(&mut self, candidate: Candidate, precomputed: &PrecomputedLayers) -> Result<()> {
         let (disk, commits) = (self.scene.disk.clone(), self.scene.disk.commits());
         // Chance alone seldom strikes between a verdict and its step, least of all for the rarer landings.
         let is_empty = candidate.commit == self.scene.branch;
         self.scene.aim_crash(if is_empty || candidate.node.is_none() { 50 } else { 2 });
-        let verdict = self.world.land(&candidate.agent, &candidate.proposal, examined);
+        let verdict = self.world.land(&candidate.agent, &candidate.proposal, precomputed);
         let is_committed = match &verdict {
             Ok(verdict) => verdict.is_accepted(),
             Err(_) => {

@@ -8,35 +8,35 @@ use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
-use sameworld_repo::{Repository, cannot, end_strays};
+use sameworld_repo::{Repository, cannot, end_orphans};
 use serde::Serialize;
 
 use super::jobs::SCRATCH;
 use super::setup::{TEMPORARY, temporary_behind};
-use crate::control::{Helm, folder_of};
+use crate::control::{RunControl, folder_of};
 
 #[derive(Debug, Serialize)]
-pub struct Remains {
+pub struct StaleCheckouts {
     pub world: Name,
     pub folder: PathBuf,
     /// The git refs that keep the files of its checkouts.
     pub saved: Vec<String>,
 }
 
-impl Remains {
+impl StaleCheckouts {
     /// Removes those of `world`, if it is a run with no supervisor and no event within `age`.
     pub fn clear(site: &Site, world: &mut World, age: Duration, is_dry_run: bool) -> Result<Option<Self>> {
-        let (name, glance) = (world.name().clone(), world.glance()?);
+        let (name, world_summary) = (world.name().clone(), world.world_summary()?);
         let own = folder_of(site, &name);
         let link = own.join(TEMPORARY);
-        let is_old = Timestamp::from(SystemTime::now()).since(glance.head.time) >= age;
-        let Some(run) = glance.run.filter(|_| is_old && link.is_dir()) else { return Ok(None) };
-        let Some(_helm) = Helm::take(site, &name)? else { return Ok(None) };
+        let is_old = Timestamp::from(SystemTime::now()).since(world_summary.head.time) >= age;
+        let Some(run) = world_summary.run.filter(|_| is_old && link.is_dir()) else { return Ok(None) };
+        let Some(_helm) = RunControl::take(site, &name)? else { return Ok(None) };
         let Some(folder) = temporary_behind(&link) else { return Ok(None) };
 
         let (repository, mut saved) = (Repository::at(run.repository.into()), Vec::new());
         if !is_dry_run {
-            end_strays(SCRATCH, &own, None);
+            end_orphans(SCRATCH, &own, None);
             for home in fs::read_dir(&folder).map_err(cannot("read", &folder))? {
                 let files = home.map_err(cannot("read", &folder))?.path().join("tree");
                 let keep = || {

@@ -6,7 +6,7 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::names::AgentId;
 use sameworld_core::time::Timestamp;
-use sameworld_core::work::{Member, Party, Presence};
+use sameworld_core::work::{AgentSession, Party, Presence};
 
 use crate::attribution::file_name;
 use crate::text::Text;
@@ -29,7 +29,7 @@ pub enum Relation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Taking {
+pub enum WorkAction {
     Discard,
     Stash,
     /// It comes back by itself, as around a rebase, or was only ever part of a merge.
@@ -39,7 +39,7 @@ pub enum Taking {
 
 /// The work in one file that a command would take.
 #[derive(Clone, Debug)]
-pub struct Stake {
+pub struct UncommittedWork {
     pub path: RepoPath,
     pub owners: Vec<(Party, Relation)>,
     /// The agent spelled out the file, or somebody else staged it.
@@ -73,7 +73,7 @@ pub fn is_hand_kept(path: &RepoPath) -> bool {
     (name.starts_with(".env.") || endings.iter().any(|it| name.ends_with(it))) && !is_by_product(path)
 }
 
-pub fn presence(member: &Member, now: Timestamp) -> Presence {
+pub fn presence(member: &AgentSession, now: Timestamp) -> Presence {
     if now.since(member.last_seen) > limits::SILENCE { Presence::Left } else { member.presence }
 }
 
@@ -96,13 +96,13 @@ pub fn relation(agent: &AgentId, party: &Party, presence: Presence) -> Relation 
     }
 }
 
-impl Stake {
+impl UncommittedWork {
     pub fn has_own(&self) -> bool {
         self.owners.iter().any(|(_, relation)| *relation == Relation::Own)
     }
 
     /// Those whose work forbids `taking` it.
-    pub fn objectors(&self, taking: Taking) -> BTreeSet<&Party> {
+    pub fn objectors(&self, taking: WorkAction) -> BTreeSet<&Party> {
         self.owners
             .iter()
             .filter(|(_, relation)| self.objects(*relation, taking))
@@ -111,21 +111,21 @@ impl Stake {
     }
 
     /// Whether spelling out the file is all that it takes.
-    pub fn yields_if_chosen(&self, taking: Taking) -> bool {
+    pub fn yields_if_chosen(&self, taking: WorkAction) -> bool {
         Self { is_chosen: true, ..self.clone() }.objectors(taking).is_empty()
     }
 
     /// A commit loses nothing, so it is held back only from work that may be unfinished or taken by accident.
-    fn objects(&self, relation: Relation, taking: Taking) -> bool {
+    fn objects(&self, relation: Relation, taking: WorkAction) -> bool {
         match (relation, taking) {
-            (Relation::Own, _) | (Relation::Person | Relation::Doubtful { .. }, Taking::Disturb) => false,
-            (Relation::Doubtful { is_only_candidate: true }, Taking::Commit) => false,
+            (Relation::Own, _) | (Relation::Person | Relation::Doubtful { .. }, WorkAction::Disturb) => false,
+            (Relation::Doubtful { is_only_candidate: true }, WorkAction::Commit) => false,
             (Relation::Doubtful { .. }, _) => !self.is_chosen && !self.has_own(),
-            (Relation::Other(Presence::Left), Taking::Stash) => false,
-            (_, Taking::Discard | Taking::Stash) | (Relation::Other(Presence::Working), _) => true,
+            (Relation::Other(Presence::Left), WorkAction::Stash) => false,
+            (_, WorkAction::Discard | WorkAction::Stash) | (Relation::Other(Presence::Working), _) => true,
             (Relation::Parent | Relation::Other(Presence::Left), _) => false,
             (Relation::Other(Presence::Idle), _) => !self.is_chosen || self.has_own(),
-            (Relation::Person, Taking::Commit) => {
+            (Relation::Person, WorkAction::Commit) => {
                 !(self.is_chosen || (self.has_own() && self.is_known) || self.is_setup_file)
             }
         }

@@ -14,17 +14,17 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 /// Ends each process whose `variable` names a path under `folder`, with its group, and returns how many there were.
 /// With `working_in`, only those whose current folder lies there.
-pub fn end_strays(variable: &str, folder: &Path, working_in: Option<&Path>) -> usize {
+pub fn end_orphans(variable: &str, folder: &Path, working_in: Option<&Path>) -> usize {
     let mark = [variable.as_bytes(), b"=", folder.join("").as_os_str().as_bytes()].concat();
     let working_in = working_in.map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.to_owned()));
-    let mut strays = find(&mark, working_in.as_deref());
-    let found = strays.len();
+    let mut orphans = find(&mark, working_in.as_deref());
+    let found = orphans.len();
     for signal in [Signal::TERM, Signal::KILL] {
         let began = Instant::now();
-        strays.iter().for_each(|&stray| send(stray, signal));
-        while !strays.is_empty() && began.elapsed() < GRACE {
+        orphans.iter().for_each(|&stray| send(stray, signal));
+        while !orphans.is_empty() && began.elapsed() < GRACE {
             std::thread::sleep(LOOK_EVERY);
-            strays = find(&mark, working_in.as_deref());
+            orphans = find(&mark, working_in.as_deref());
         }
     }
     found

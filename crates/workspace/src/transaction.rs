@@ -14,15 +14,17 @@ use sameworld_core::proposal::{HookCall, Intent, Proposal};
 use sameworld_core::state::State;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Call, MarkState, Note, Observation, Party, Presence, Seat, Version, Workspace};
+use sameworld_core::work::{
+    AgentCheckout, Call, MarkState, Note, Observation, Party, Presence, Version, Workspace,
+};
 use sameworld_core::{Result, limits};
-use sameworld_engine::Examined;
+use sameworld_engine::PrecomputedLayers;
 use sameworld_engine::budgets::expire_holds;
 use sameworld_engine::proposals::submit_with;
 use sameworld_guard::attribution;
-use sameworld_guard::stake::{self, Relation};
+use sameworld_guard::uncommitted::{self, Relation};
 
-use super::place::Place;
+use super::live_checkout::LiveCheckout;
 use super::secrets::Withheld;
 use super::submodule::Submodule;
 
@@ -42,15 +44,15 @@ pub fn work_in(state: &State, workspace: &str) -> Result<BTreeMap<Party, Vec<Rep
 }
 
 /// The command of this agent that has just ended.
-pub struct Report {
+pub struct EndedCommand {
     pub call: String,
     /// Without the wait for permission.
     pub duration: Option<Duration>,
 }
 
-pub struct Visit<'v, 'l> {
+pub struct WorkspaceTxn<'v, 'l> {
     pub ledger: &'v mut Ledger<'l>,
-    pub place: &'v Place,
+    pub checkout: &'v LiveCheckout,
     pub agent: &'v AgentId,
     /// Of all agents, in this workspace.
     pub calls: Vec<Call>,
@@ -61,7 +63,7 @@ pub struct Visit<'v, 'l> {
     pub has_switched: bool,
     /// A sparse checkout was found to hold other files just now.
     pub has_new_cone: bool,
-    pub report: Option<Report>,
+    pub ended: Option<EndedCommand>,
     /// The files that a survey found changed by this agent's command, with their versions before.
     pub rewritten: Vec<(RepoPath, Version)>,
     /// For the person, if the call may run.
@@ -71,38 +73,38 @@ pub struct Visit<'v, 'l> {
     notes: Vec<Note>,
 }
 
-impl<'v, 'l> Visit<'v, 'l> {
+impl<'v, 'l> WorkspaceTxn<'v, 'l> {
     pub fn run<T>(
         ledger: &'v mut Ledger<'l>,
-        place: &'v Place,
+        checkout: &'v LiveCheckout,
         agent: &'v AgentId,
-        work: impl FnOnce(&mut Visit) -> Result<T>,
+        work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
     ) -> Result<T> {
         let here = ledger
             .state()
             .remembered_calls(ledger.now())?
             .into_iter()
-            .filter(|call| call.workspace == place.id);
+            .filter(|call| call.workspace == checkout.id);
         let (calls, lapsed) = here.partition(|call| call.is_open(ledger.now()));
-        let workspace = ledger.state().workspace(&place.id)?.unwrap_or_default();
-        let mut visit = Self {
+        let workspace = ledger.state().workspace(&checkout.id)?.unwrap_or_default();
+        let mut txn = Self {
             ledger,
-            place,
+            checkout,
             agent,
             calls,
             lapsed,
             workspace,
             has_switched: false,
             has_new_cone: false,
-            report: None,
+            ended: None,
             rewritten: Vec::new(),
             warnings: Vec::new(),
             submodule: None,
             notes: Vec::new(),
         };
-        visit.look_at_branch()?;
-        let answer = work(&mut visit)?;
-        visit.flush().map(|()| answer)
+        txn.look_at_branch()?;
+        let answer = work(&mut txn)?;
+        txn.flush().map(|()| answer)
     }
 
     /// It shows a note only after [`Self::flush`].
@@ -119,22 +121,28 @@ impl<'v, 'l> Visit<'v, 'l> {
             return Ok(());
         }
         let observation =
-            Observation { workspace: self.place.id.clone(), notes: std::mem::take(&mut self.notes) };
+            Observation { workspace: self.checkout.id.clone(), notes: std::mem::take(&mut self.notes) };
         self.ledger.record(self.agent, Body::Observation(observation))
     }
 
-    /// Takes an act in this workspace through the gate, with the spends of `bill`.
-    pub fn submit(&mut self, mut act: HookCall, bill: &Proposal, examined: &Examined) -> Result<Verdict> {
+    /// Takes an act in this workspace through the gate, with the spends of `charges`.
+    pub fn submit(
+        &mut self,
+        mut act: HookCall,
+        charges: &Proposal,
+        precomputed: &PrecomputedLayers,
+    ) -> Result<Verdict> {
         self.flush()?;
-        bill.spends.keys().try_for_each(|budget| expire_holds(self.ledger, budget))?;
-        let mut examined = examined.clone();
+        charges.spends.keys().try_for_each(|budget| expire_holds(self.ledger, budget))?;
+        let mut precomputed = precomputed.clone();
         let withheld =
-            Withheld::from(self, act.stale.iter_mut().chain(&mut examined.history.result.findings));
+            Withheld::from(self, act.stale.iter_mut().chain(&mut precomputed.history.result.findings));
         let proposal = Proposal {
-            intent: Intent::Hook(HookCall { workspace: self.place.id.clone(), ..act }),
-            ..bill.clone()
+            intent: Intent::Hook(HookCall { workspace: self.checkout.id.clone(), ..act }),
+            ..charges.clone()
         };
-        let verdict = submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, &examined)?;
+        let verdict =
+            submit_with(self.ledger, &Viewer::standing(self.agent.clone()), &proposal, &precomputed)?;
         Ok(withheld.return_to(verdict))
     }
 
@@ -144,7 +152,7 @@ impl<'v, 'l> Visit<'v, 'l> {
 
     /// A call of this agent that starts now.
     pub fn call(&self, id: &str) -> Call {
-        let (agent, workspace, since) = (self.agent.clone(), self.place.id.clone(), self.ledger.now());
+        let (agent, workspace, since) = (self.agent.clone(), self.checkout.id.clone(), self.ledger.now());
         Call {
             agent,
             id: id.to_owned(),
@@ -186,12 +194,12 @@ impl<'v, 'l> Visit<'v, 'l> {
         {
             return Ok(Presence::Left);
         }
-        Ok(stake::presence(&member, self.ledger.now()))
+        Ok(uncommitted::presence(&member, self.ledger.now()))
     }
 
     pub fn relation(&self, party: &Party) -> Result<Relation> {
         let presence = party.agent().map_or(Ok(Presence::Working), |agent| self.presence(agent))?;
-        Ok(stake::relation(self.agent, party, presence))
+        Ok(uncommitted::relation(self.agent, party, presence))
     }
 
     /// The agent's waiting notices, each of which is given once.
@@ -205,9 +213,9 @@ impl<'v, 'l> Visit<'v, 'l> {
         Ok(messages)
     }
 
-    pub fn seat(&self, agent: &AgentId) -> Result<Seat> {
-        let fresh = || Seat { branch: self.workspace.branch.clone(), base: None };
-        Ok(self.state().seat(agent, &self.place.id)?.unwrap_or_else(fresh))
+    pub fn seat(&self, agent: &AgentId) -> Result<AgentCheckout> {
+        let fresh = || AgentCheckout { branch: self.workspace.branch.clone(), base: None };
+        Ok(self.state().seat(agent, &self.checkout.id)?.unwrap_or_else(fresh))
     }
 
     /// Set if the agent takes another branch to be checked out.
@@ -229,16 +237,16 @@ impl<'v, 'l> Visit<'v, 'l> {
     }
 
     pub fn see_branch(&mut self, agent: &AgentId) -> Result<()> {
-        let seat = Seat { branch: self.workspace.branch.clone(), ..self.seat(agent)? };
-        if self.state().seat(agent, &self.place.id)?.is_none_or(|known| known.branch != seat.branch) {
+        let seat = AgentCheckout { branch: self.workspace.branch.clone(), ..self.seat(agent)? };
+        if self.state().seat(agent, &self.checkout.id)?.is_none_or(|known| known.branch != seat.branch) {
             self.note(Note::Seat { agent: agent.clone(), seat });
         }
         Ok(())
     }
 
     fn look_at_branch(&mut self) -> Result<()> {
-        let top = Some(RepoPath::from_bytes(self.place.tree.top.as_os_str().as_bytes()));
-        let branch = self.place.tree.known_branch().unwrap_or_else(|| self.workspace.branch.clone());
+        let top = Some(RepoPath::from_bytes(self.checkout.tree.top.as_os_str().as_bytes()));
+        let branch = self.checkout.tree.known_branch().unwrap_or_else(|| self.workspace.branch.clone());
         self.has_switched = self.workspace.top.is_some() && branch != self.workspace.branch;
         if self.has_switched || top != self.workspace.top {
             let switched_by = self.has_switched.then(|| attribution::of_switch(&self.calls));
@@ -248,7 +256,7 @@ impl<'v, 'l> Visit<'v, 'l> {
                 self.see_branch(&switcher)?;
             }
         }
-        if self.agent.is_agent() && self.state().seat(self.agent, &self.place.id)?.is_none() {
+        if self.agent.is_agent() && self.state().seat(self.agent, &self.checkout.id)?.is_none() {
             self.see_branch(self.agent)?;
         }
         if self.has_switched { self.flush() } else { Ok(()) }

@@ -23,14 +23,14 @@ const KEPT_TREES: usize = 6;
 const KEPT_MODULES: usize = 5000;
 const READ_BYTES: u64 = limits::DOCUMENT_BYTES as u64 + 1;
 
-pub struct Library {
+pub struct ContractCache {
     pub(super) repository: Repository,
     blobs: Rc<RefCell<Blobs>>,
     cache: Rc<dyn Cache>,
     trees: RefCell<VecDeque<(String, Rc<Codebase>)>>,
 }
 
-impl Library {
+impl ContractCache {
     /// Parsed files are also kept in `store`, if that folder exists.
     pub fn new(repository: &Repository, store: &Path) -> Result<Self> {
         let cache =

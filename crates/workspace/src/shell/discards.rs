@@ -10,13 +10,13 @@ use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_guard::overwrite::has_own_lines;
 use sameworld_guard::select::Selection;
-use sameworld_guard::stake::{Relation, Stake, Taking};
 use sameworld_guard::text::{self, Text};
+use sameworld_guard::uncommitted::{Relation, UncommittedWork, WorkAction};
 use sameworld_repo::{Entry, WorkTree};
 
-use super::deeds::{Reach, Take};
+use super::predictions::{Reach, Removal};
 use super::staging::{Staged, Staging};
-use crate::visit::Visit;
+use crate::transaction::WorkspaceTxn;
 
 /// More would not fit a message, and the agent can name the rest itself.
 pub const NAMED_FILES: usize = 40;
@@ -41,23 +41,23 @@ fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
     operands(&paths.into_iter().map(literal).collect::<Vec<RepoPath>>())
 }
 
-impl Visit<'_, '_> {
+impl WorkspaceTxn<'_, '_> {
     pub(super) fn has_foreign_marks(&self, record: &FileRecord) -> bool {
         record.marks.iter().any(|mark| mark.is_open() && !mark.by.is(self.agent))
     }
 
-    pub(super) fn judge_take(&mut self, take: &Take, taken: &[Entry]) -> Result<Option<Finding>> {
+    pub(super) fn judge_removal(&mut self, take: &Removal, taken: &[Entry]) -> Result<Option<Finding>> {
         let (mut blocked, mut own, mut diff) = (Vec::new(), Vec::new(), None);
         let (mut taking, mut taken) = (take.taking, Vec::from_iter(taken));
         taken.sort_by_key(|entry| entry.is_hidden);
         for entry in taken {
-            let record = self.state().file(&self.place.id, &entry.path)?.unwrap_or_default();
+            let record = self.state().file(&self.checkout.id, &entry.path)?.unwrap_or_default();
             if !self.has_foreign_marks(&record) {
                 own.extend(record.has_open_marks().then_some(&entry.path));
                 continue;
             }
-            let file = self.place.recorded_text(&entry.path, &record);
-            let text_of = |version: &Option<_>| self.place.text_of(&entry.path, &record, version.as_ref());
+            let file = self.checkout.recorded_text(&entry.path, &record);
+            let text_of = |version: &Option<_>| self.checkout.text_of(&entry.path, &record, version.as_ref());
             let (old, new) = match take.reach {
                 Reach::Unstaged => (text_of(&entry.staged), file.clone()),
                 Reach::Staged => (text_of(&entry.committed), text_of(&entry.staged)),
@@ -65,27 +65,27 @@ impl Visit<'_, '_> {
             };
             let owners = self.owners(&record, &old, &new, &file)?;
             let is_chosen = take.files.names(&entry.path);
-            let stake = Stake {
+            let work = UncommittedWork {
                 path: entry.path.clone(),
                 owners,
                 is_chosen,
                 is_known: true,
-                is_setup_file: self.place.is_setup_file(&entry.path),
+                is_setup_file: self.checkout.is_setup_file(&entry.path),
             };
             // git resets a hidden change without stashing it, so that never comes back.
-            if entry.is_hidden && !stake.objectors(Taking::Discard).is_empty() {
-                taking = Taking::Discard;
+            if entry.is_hidden && !work.objectors(WorkAction::Discard).is_empty() {
+                taking = WorkAction::Discard;
             }
             // What a merge left in conflict is in its commits.
-            match stake.objectors(if entry.is_unmerged { Taking::Disturb } else { taking }).is_empty() {
-                true => own.extend(stake.has_own().then_some(&entry.path)),
+            match work.objectors(if entry.is_unmerged { WorkAction::Disturb } else { taking }).is_empty() {
+                true => own.extend(work.has_own().then_some(&entry.path)),
                 false => {
                     diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));
-                    blocked.push(stake);
+                    blocked.push(work);
                 }
             }
         }
-        let verb = if take.stashes && taking != Taking::Discard { "stash" } else { "discard" };
+        let verb = if take.stashes && taking != WorkAction::Discard { "stash" } else { "discard" };
         let Some(finding) = foreign_work(&format!("`{}` would {verb}", take.command), &blocked, taking)
         else {
             return Ok(None);
@@ -104,15 +104,15 @@ impl Visit<'_, '_> {
             if !is_in_index_alone || entry.is_unmerged || !files.covers(path) || files.names(path) {
                 continue;
             }
-            let record = self.state().file(&self.place.id, path)?.unwrap_or_default();
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             let is_persons = record.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
-            let text_of = |version: &Option<_>| self.place.text_of(path, &record, version.as_ref());
+            let text_of = |version: &Option<_>| self.checkout.text_of(path, &record, version.as_ref());
             if is_persons
                 && record.is_swept.is_none()
                 && has_own_lines(
                     &text_of(&entry.staged),
                     &text_of(&entry.committed),
-                    &self.place.recorded_text(path, &record),
+                    &self.checkout.recorded_text(path, &record),
                 )
             {
                 blocked.push(path);
@@ -129,15 +129,21 @@ impl Visit<'_, '_> {
         Ok(Some(Finding { by: Some(Party::person().name()), ..finding }))
     }
 
-    fn instead(&self, take: &Take, taking: Taking, own: &[&RepoPath], blocked: &[Stake]) -> String {
+    fn instead(
+        &self,
+        take: &Removal,
+        taking: WorkAction,
+        own: &[&RepoPath],
+        blocked: &[UncommittedWork],
+    ) -> String {
         let (git, own) = (self.git(), (!own.is_empty()).then(|| self.pathspecs(own.iter().copied())));
         match own {
-            _ if taking == Taking::Stash && blocked.iter().all(|stake| stake.objectors(Taking::Disturb).is_empty()) => {
+            _ if taking == WorkAction::Stash && blocked.iter().all(|work| work.objectors(WorkAction::Disturb).is_empty()) => {
                 "use a scratch checkout (`git worktree add --detach \"$(mktemp -d)\" HEAD`), `--autostash`, or one line that \
                  ends with `; git stash pop`."
                     .to_owned()
             }
-            _ if taking == Taking::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
+            _ if taking == WorkAction::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
             own if take.stashes => format!(
                 "for a clean baseline, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`.{}",
                 own.map(|own| format!(" To stash only your own files: `{git} reset -q -- {own} && {git} stash push -u -- {own}`."))
@@ -150,7 +156,7 @@ impl Visit<'_, '_> {
             Some(own) => {
                 format!("discard only your own files: `{git} restore --staged --worktree -- {own}`.")
             }
-            None if blocked.iter().any(Stake::has_own) => {
+            None if blocked.iter().any(UncommittedWork::has_own) => {
                 "take back your own lines with an edit, and leave the rest.".to_owned()
             }
             None => "leave those files as they are.".to_owned(),
@@ -158,16 +164,18 @@ impl Visit<'_, '_> {
     }
 
     /// For an agent that does mean those files.
-    pub(super) fn way_out(&self, blocked: &[Stake], taking: Taking) -> String {
-        let files = operands(blocked.iter().map(|stake| &stake.path));
-        let release =
-            format!("`sameworld -C {} release {files}`", shell_word(&self.place.tree.top.to_string_lossy()));
+    pub(super) fn way_out(&self, blocked: &[UncommittedWork], taking: WorkAction) -> String {
+        let files = operands(blocked.iter().map(|work| &work.path));
+        let release = format!(
+            "`sameworld -C {} release {files}`",
+            shell_word(&self.checkout.tree.top.to_string_lossy())
+        );
         let has_left = |(_, relation): &(Party, Relation)| {
             matches!(relation, Relation::Own | Relation::Other(Presence::Left))
         };
-        if blocked.iter().all(|stake| stake.yields_if_chosen(taking)) {
+        if blocked.iter().all(|work| work.yields_if_chosen(taking)) {
             format!("If you do mean {files}, name each of them in the command.")
-        } else if blocked.iter().all(|stake| stake.owners.iter().all(has_left)) {
+        } else if blocked.iter().all(|work| work.owners.iter().all(has_left)) {
             format!("That session has ended; if you were asked to drop its work, run {release} first.")
         } else {
             format!("If that work is meant too, ask a person to run {release}.")
@@ -181,7 +189,7 @@ impl Visit<'_, '_> {
 
     /// The checkout or the submodule that the judged step works in.
     pub(super) fn judged_tree(&self) -> &WorkTree {
-        self.submodule.as_ref().map_or(&self.place.tree, |submodule| &submodule.tree)
+        self.submodule.as_ref().map_or(&self.checkout.tree, |submodule| &submodule.tree)
     }
 
     pub(super) fn name_for_git(&self, path: &RepoPath) -> RepoPath {
@@ -201,15 +209,19 @@ pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> String {
 }
 
 /// One finding for all the files in the way, still without its next step.
-pub(super) fn foreign_work(deed: &str, blocked: &[Stake], taking: Taking) -> Option<Finding> {
-    let owners: BTreeSet<&Party> = blocked.iter().flat_map(|stake| stake.objectors(taking)).collect();
+pub(super) fn foreign_work(
+    prediction: &str,
+    blocked: &[UncommittedWork],
+    taking: WorkAction,
+) -> Option<Finding> {
+    let owners: BTreeSet<&Party> = blocked.iter().flat_map(|work| work.objectors(taking)).collect();
     let share = |owner: &&Party| {
-        let files = blocked.iter().filter(|stake| stake.objectors(taking).contains(owner));
-        format!("{owner} in {}", list(files.map(|stake| &stake.path), 8))
+        let files = blocked.iter().filter(|work| work.objectors(taking).contains(owner));
+        format!("{owner} in {}", list(files.map(|work| &work.path), 8))
     };
     let shares: Vec<String> = owners.iter().take(limits::FILE_ORIGINS).map(share).collect();
     let (first, message) =
-        (blocked.first()?, format!("{deed} uncommitted work of {}", shares.join(", and of ")));
+        (blocked.first()?, format!("{prediction} uncommitted work of {}", shares.join(", and of ")));
     let by = first.objectors(taking).first().map(|owner| owner.name());
     Some(Finding { by, ..Finding::new(Code::ForeignWork, Resource::File(first.path.clone()), message, "") })
 }

@@ -11,7 +11,7 @@ use sameworld_core::state::rulings::Dispute;
 
 use crate::World;
 
-pub struct Glance {
+pub struct WorldSummary {
     pub head: Head,
     pub mode: Mode,
     pub run: Option<RunState>,
@@ -30,10 +30,10 @@ pub(crate) fn mode_of(state: &State) -> Result<Mode> {
 }
 
 impl World {
-    pub fn glance(&mut self) -> Result<Glance> {
+    pub fn world_summary(&mut self) -> Result<WorldSummary> {
         self.inspect(|ledger, _| {
             let state = ledger.state();
-            Ok(Glance { head: ledger.head().clone(), mode: mode_of(state)?, run: state.run()? })
+            Ok(WorldSummary { head: ledger.head().clone(), mode: mode_of(state)?, run: state.run()? })
         })
     }
 

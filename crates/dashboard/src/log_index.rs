@@ -13,12 +13,12 @@ use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Decision, Verdict, is_default};
 use sameworld_core::{Result, spelled_enum};
 use sameworld_engine::World;
-use sameworld_engine::glance::Glance;
 use sameworld_engine::history::Filter;
 use sameworld_engine::trace::{Overtaken, Trace};
+use sameworld_engine::world_summary::WorldSummary;
 use serde::Serialize;
 
-use crate::story::Story;
+use crate::run_history::RunHistory;
 use crate::{Describe, limits};
 
 spelled_enum! {
@@ -100,12 +100,12 @@ pub struct Tally {
 }
 
 #[derive(Default)]
-pub struct Chronicle {
+pub struct LogIndex {
     /// The events that were passed over for their age, and the last that was taken.
     pub skipped: u64,
     last: u64,
     trace: Trace,
-    pub story: Option<Story>,
+    pub run_history: Option<RunHistory>,
     /// Why the run cannot be followed to its end.
     pub trouble: Option<String>,
     pub marks: Vec<Mark>,
@@ -121,12 +121,12 @@ pub struct Chronicle {
     pub scores: Vec<(Timestamp, Scorecard)>,
 }
 
-impl Chronicle {
-    pub fn catch_up(&mut self, world: &mut World, describe: Describe) -> Result<Glance> {
-        let glance = world.glance()?;
-        let head = glance.head.seq;
+impl LogIndex {
+    pub fn catch_up(&mut self, world: &mut World, describe: Describe) -> Result<WorldSummary> {
+        let world_summary = world.world_summary()?;
+        let head = world_summary.head.seq;
         // A run can only be followed from its plan.
-        let skipped = if glance.run.is_some() { 0 } else { head.saturating_sub(limits::KEPT as u64) };
+        let skipped = if world_summary.run.is_some() { 0 } else { head.saturating_sub(limits::KEPT as u64) };
         let skipped = skipped.max(world.archived()?);
         if head < self.last || skipped > self.last {
             *self = Self { skipped, last: skipped, ..Self::default() };
@@ -137,7 +137,7 @@ impl Chronicle {
                 Ok(if event.seq < head { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
             })?;
         }
-        Ok(glance)
+        Ok(world_summary)
     }
 
     pub fn mark(&self, seq: u64) -> Option<&Mark> {
@@ -157,7 +157,7 @@ impl Chronicle {
     fn take(&mut self, event: &Event, describe: Describe) {
         self.last = event.seq;
         if self.trouble.is_none() {
-            self.trouble = Story::follow(&mut self.story, event).err().map(|error| error.message);
+            self.trouble = RunHistory::follow(&mut self.run_history, event).err().map(|error| error.message);
         }
         self.follow_evidence(event);
         let traced = self.trace.take(event);
@@ -278,8 +278,11 @@ impl Chronicle {
             message: line(finding.map_or(text, |finding| &finding.message)),
             decision: Some(verdict.would_be.unwrap_or(verdict.verdict)),
             rung: None,
-            attempt: self.story.as_ref().and_then(|story| story.latest_attempt(&event.agent)),
-            step: self.story.as_ref().map(Story::step),
+            attempt: self
+                .run_history
+                .as_ref()
+                .and_then(|run_history| run_history.latest_attempt(&event.agent)),
+            step: self.run_history.as_ref().map(RunHistory::step),
             verdict: Some(event.seq),
             cause: finding.and_then(|finding| finding.seq),
         };
@@ -297,7 +300,10 @@ impl Chronicle {
 
     /// It takes the place of the refusal that led to it.
     fn reported(&mut self, event: &Event, incident: &Incident) {
-        let attempt = self.story.as_ref().and_then(|story| story.attempt(&incident.node, incident.attempt));
+        let attempt = self
+            .run_history
+            .as_ref()
+            .and_then(|run_history| run_history.attempt(&incident.node, incident.attempt));
         let verdict = attempt.and_then(|attempt| attempt.verdict);
         let place = verdict.and_then(|seq| self.cases.binary_search_by_key(&seq, |case| case.seq).ok());
         let refusal = place.map(|place| self.cases.remove(place));
@@ -315,7 +321,7 @@ impl Chronicle {
             decision: refusal.as_ref().and_then(|refusal| refusal.decision),
             rung: Some(incident.rung),
             attempt: Some(incident.attempt),
-            step: self.story.as_ref().map(Story::step),
+            step: self.run_history.as_ref().map(RunHistory::step),
             verdict,
             cause: refusal.as_ref().and_then(|refusal| refusal.cause).or(landing),
         });
@@ -328,7 +334,7 @@ impl Chronicle {
     }
 
     fn follow_evidence(&mut self, event: &Event) {
-        let head = self.story.as_ref().map(|story| &story.journal.machine.head().tree);
+        let head = self.run_history.as_ref().map(|run_history| &run_history.journal.machine.head().tree);
         let tree = match &event.body {
             Body::Receipt(receipt) => {
                 self.receipts.insert(receipt.source.clone(), event.seq);

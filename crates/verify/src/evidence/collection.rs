@@ -18,18 +18,18 @@ use sameworld_evidence::arbitration::{Arbitration, ReportStatus as Standing, Sou
 use sameworld_evidence::report::{Claim, Level};
 use sameworld_repo::Repository;
 
-use super::currency::Currency;
-use super::desk::Files;
-use super::{Desk, definition_of, report_of};
+use super::input_changes::InputChanges;
+use super::source::Files;
+use super::{CheckedSource, definition_of, report_of};
 use crate::checks::command_for;
-use crate::contracts::{Examination, Library};
+use crate::contracts::{ContractCache, Examination};
 
 /// How many of a source's newest receipts are compared with the tree, besides one on that very tree.
 const COMPARED: usize = 8;
 const NAMED_FILES: usize = 3;
 
 /// A source that owes or has given a report.
-struct Witness {
+struct ReportSource {
     source: String,
     /// Newest first.
     receipts: Vec<Receipt>,
@@ -38,37 +38,45 @@ struct Witness {
 }
 
 /// How the code in `tree` departs from the contract snapshot in it.
-pub fn departures(repository: &Repository, library: &Library, tree: &str) -> Result<Vec<String>> {
-    if library.top_file(tree, CONTRACTS)?.is_none() {
+pub fn departures(
+    repository: &Repository,
+    contract_cache: &ContractCache,
+    tree: &str,
+) -> Result<Vec<String>> {
+    if contract_cache.top_file(tree, CONTRACTS)?.is_none() {
         return Ok(Vec::new());
     }
-    let mut examination = Examination::new(library, tree);
+    let mut examination = Examination::new(contract_cache, tree);
     examination.check_files(&repository.empty_tree()?, tree)?;
     Ok(examination.judgement(&[]).result.findings.into_iter().map(|finding| finding.message).collect())
 }
 
 /// It records nothing: the same evidence always gives the same answer.
-pub fn arbitrate(world: &mut World, desk: &Desk, tree: &str) -> Result<Arbitration> {
-    let departures = departures(&desk.repository, &Library::new(&desk.repository, &desk.store)?, tree)?;
+pub fn arbitrate(world: &mut World, checked_source: &CheckedSource, tree: &str) -> Result<Arbitration> {
+    let departures = departures(
+        &checked_source.repository,
+        &ContractCache::new(&checked_source.repository, &checked_source.store)?,
+        tree,
+    )?;
     if !departures.is_empty() {
         return Ok(Arbitration::stopped(tree.to_owned(), departures));
     }
-    let (witnesses, writers, disputes, mut rulings) = world.inspect(|ledger, _| {
+    let (report_sources, writers, disputes, mut rulings) = world.inspect(|ledger, _| {
         let state = ledger.state();
-        Ok((witnesses(state)?, writers(state)?, state.disputes()?, state.rulings()?))
+        Ok((report_sources(state)?, writers(state)?, state.disputes()?, state.rulings()?))
     })?;
-    if let Some(mut lasting) = desk.lasting_world()? {
+    if let Some(mut lasting) = checked_source.lasting_world()? {
         rulings.extend(lasting.inspect(|ledger, _| ledger.state().rulings())?);
     }
-    let receipts = witnesses.iter().flat_map(|witness| &witness.receipts);
+    let receipts = report_sources.iter().flat_map(|report_source| &report_source.receipts);
     let paths = receipts.filter_map(|receipt| receipt.report.as_ref()?.path.clone()).collect();
-    let mut currency = Currency::new(&desk.repository, tree, writers, paths);
+    let mut input_changes = InputChanges::new(&checked_source.repository, tree, writers, paths);
 
     let (mut reports, mut testimonies, mut listed) = (Vec::new(), Vec::new(), BTreeMap::new());
-    for witness in witnesses {
-        let (mut heard, moved) = witness.sort_out(&mut currency, tree)?;
+    for report_source in report_sources {
+        let (mut heard, moved) = report_source.sort_out(&mut input_changes, tree)?;
         if heard.status != Standing::SetAside {
-            testimonies.extend(hear(world, desk, &mut listed, &mut heard, &moved)?);
+            testimonies.extend(hear(world, checked_source, &mut listed, &mut heard, &moved)?);
         }
         reports.push(heard);
     }
@@ -76,7 +84,12 @@ pub fn arbitrate(world: &mut World, desk: &Desk, tree: &str) -> Result<Arbitrati
 }
 
 /// How many of the receipts in these events are about `tree`.
-pub fn current_among(world: &mut World, desk: &Desk, tree: &str, events: &[u64]) -> Result<usize> {
+pub fn current_among(
+    world: &mut World,
+    checked_source: &CheckedSource,
+    tree: &str,
+    events: &[u64],
+) -> Result<usize> {
     let mut receipts = Vec::new();
     for &seq in events {
         if let Body::Receipt(receipt) = world.event(seq)?.body {
@@ -85,8 +98,8 @@ pub fn current_among(world: &mut World, desk: &Desk, tree: &str, events: &[u64])
     }
     let writers = world.inspect(|ledger, _| writers(ledger.state()))?;
     let paths = receipts.iter().filter_map(|receipt| receipt.report.as_ref()?.path.clone()).collect();
-    let mut currency = Currency::new(&desk.repository, tree, writers, paths);
-    let mut is_current = |receipt| Ok(currency.moved(receipt)?.is_some_and(|moved| moved.is_empty()));
+    let mut input_changes = InputChanges::new(&checked_source.repository, tree, writers, paths);
+    let mut is_current = |receipt| Ok(input_changes.moved(receipt)?.is_some_and(|moved| moved.is_empty()));
     receipts.iter().map(|receipt| is_current(receipt).map(usize::from)).sum()
 }
 
@@ -94,18 +107,20 @@ fn writers(state: &State) -> Result<BTreeMap<RepoPath, AgentId>> {
     if state.run()?.is_some() { state.last_writers() } else { Ok(BTreeMap::new()) }
 }
 
-fn witnesses(state: &State) -> Result<Vec<Witness>> {
-    let witness = |source: String, check, renew| {
-        Ok(Witness { receipts: state.receipts(&source)?, source, check, renew })
+fn report_sources(state: &State) -> Result<Vec<ReportSource>> {
+    let report_source = |source: String, check, renew| {
+        Ok(ReportSource { receipts: state.receipts(&source)?, source, check, renew })
     };
     let checks = state.policy()?.checks.into_iter();
-    let mut all: Vec<Result<Witness>> = checks
-        .map(|(name, check)| witness(Receipt::source_of_check(&name), Some(check), command_for(&name)))
+    let mut all: Vec<Result<ReportSource>> = checks
+        .map(|(name, check)| report_source(Receipt::source_of_check(&name), Some(check), command_for(&name)))
         .collect();
     if let Some(run) = state.run()? {
         let again = format!("sameworld run {}", shell_word(&run.plan));
         all.extend(
-            run.reporters.iter().map(|node| witness(Receipt::source_of_node(node), None, again.clone())),
+            run.reporters
+                .iter()
+                .map(|node| report_source(Receipt::source_of_node(node), None, again.clone())),
         );
     }
     for source in state.sources()?.into_iter().filter(|source| source.starts_with("declared:")) {
@@ -113,14 +128,18 @@ fn witnesses(state: &State) -> Result<Vec<Witness>> {
             "make it anew and `sameworld evidence add FILE --snapshot TREE`, or `sameworld evidence withdraw {}`",
             shell_word(&source)
         );
-        all.push(witness(source, None, renew));
+        all.push(report_source(source, None, renew));
     }
     all.into_iter().collect()
 }
 
-impl Witness {
+impl ReportSource {
     /// Chooses its receipt. Also returns the inputs that have changed since.
-    fn sort_out(mut self, currency: &mut Currency, tree: &str) -> Result<(SourceStatus, BTreeSet<RepoPath>)> {
+    fn sort_out(
+        mut self,
+        input_changes: &mut InputChanges,
+        tree: &str,
+    ) -> Result<(SourceStatus, BTreeSet<RepoPath>)> {
         let has_reported = !self.receipts.is_empty();
         if let Some(definition) = self.check.as_ref().map(definition_of) {
             self.receipts.retain(|receipt| receipt.definition.as_ref() == Some(&definition));
@@ -128,7 +147,7 @@ impl Witness {
         let mut chosen = None;
         for (age, receipt) in self.receipts.iter().enumerate() {
             if age < COMPARED || receipt.tree == tree {
-                let moved = currency.moved(receipt)?;
+                let moved = input_changes.moved(receipt)?;
                 let is_current = moved.as_ref().is_some_and(Vec::is_empty);
                 chosen = chosen.filter(|_| !is_current).or(Some((receipt.clone(), moved)));
                 if is_current {
@@ -172,7 +191,7 @@ impl Witness {
 /// Whatever is wrong with one report goes into `heard`, and hides no other.
 fn hear(
     world: &mut World,
-    desk: &Desk,
+    checked_source: &CheckedSource,
     listed: &mut BTreeMap<String, Files>,
     heard: &mut SourceStatus,
     moved: &BTreeSet<RepoPath>,
@@ -198,7 +217,7 @@ fn hear(
     }
     let files = match listed.entry(receipt.tree.clone()) {
         Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(new) => new.insert(desk.files(&receipt.tree)?),
+        Entry::Vacant(new) => new.insert(checked_source.files(&receipt.tree)?),
     };
     let mut anchoring = files.anchor(receipt, claims)?;
     if heard.status == Standing::CarriedOver {

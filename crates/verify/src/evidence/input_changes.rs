@@ -10,7 +10,7 @@ use sameworld_core::state::receipts::Receipt;
 use sameworld_evidence::render::{Output, RECOGNISED_BYTES, is_arbitration};
 use sameworld_repo::Repository;
 
-pub struct Currency<'a> {
+pub struct InputChanges<'a> {
     repository: &'a Repository,
     tree: &'a str,
     /// In a run: whose work each file is.
@@ -21,7 +21,7 @@ pub struct Currency<'a> {
     differences: BTreeMap<String, Option<Vec<FileChange>>>,
 }
 
-impl<'a> Currency<'a> {
+impl<'a> InputChanges<'a> {
     pub fn new(
         repository: &'a Repository,
         tree: &'a str,

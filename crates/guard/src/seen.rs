@@ -8,13 +8,13 @@ use std::ops::Range;
 use crate::text::{Hunk, Text, hunks, narrow, overlap, runs, touch, touching, widen};
 
 #[derive(Clone, Debug)]
-pub struct Belief {
+pub struct SeenText {
     pub text: Text,
     /// The lines of `text` that the agent was not shown.
     pub unseen: Vec<Range<u32>>,
 }
 
-impl Belief {
+impl SeenText {
     pub fn whole(text: &Text) -> Self {
         Self { text: text.clone(), unseen: Vec::new() }
     }
@@ -143,26 +143,26 @@ mod tests {
     #[test]
     fn a_partial_read_refreshes_only_what_it_showed() {
         let file = text("A b c d E");
-        let belief = Belief::whole(&text("a b c d e")).after_read(&file, &shown(&file, 1..3));
-        assert_eq!(belief.text.version, text("A b c d e").version);
-        assert_eq!(belief.after_read(&file, &shown(&file, 5..6)).text.version, file.version);
+        let seen_text = SeenText::whole(&text("a b c d e")).after_read(&file, &shown(&file, 1..3));
+        assert_eq!(seen_text.text.version, text("A b c d e").version);
+        assert_eq!(seen_text.after_read(&file, &shown(&file, 5..6)).text.version, file.version);
     }
 
     #[test]
     fn two_pages_that_split_a_change_add_up() {
         let file = text("a X Y d");
-        let first = Belief::whole(&text("a b c d")).after_read(&file, &shown(&file, 1..3));
+        let first = SeenText::whole(&text("a b c d")).after_read(&file, &shown(&file, 1..3));
         assert_eq!(first.after_read(&file, &shown(&file, 3..5)).text.version, file.version);
     }
 
     #[test]
     fn an_own_change_hides_no_foreign_one() {
-        let belief = Belief::whole(&text("a b c d")).after_change(&text("a b c D"), &text("A b c D"));
-        assert_eq!(belief.text.version, text("A b c d").version);
+        let seen_text = SeenText::whole(&text("a b c d")).after_change(&text("a b c D"), &text("A b c D"));
+        assert_eq!(seen_text.text.version, text("A b c d").version);
     }
 
     #[test]
-    fn any_history_keeps_a_belief_sound() {
+    fn any_history_keeps_a_seen_text_sound() {
         let mut random = fastrand::Rng::with_seed(5);
         let file = |random: &mut fastrand::Rng| match random.u8(..10) {
             0 => Text::absent(),
@@ -172,11 +172,11 @@ mod tests {
         };
         for _ in 0..5000 {
             let [seen, before, after] = [(); 3].map(|()| file(&mut random));
-            assert_eq!(Belief::whole(&before).after_change(&before, &after).text.version, after.version);
-            let belief = Belief::blind(&seen).after_change(&before, &after);
-            let belief = belief.after_read(&seen, &shown(&seen, random.usize(..4)..random.usize(4..9)));
-            assert!(belief.lines().len() >= usize::from(seen.exists()));
-            assert_eq!(belief.after_diff(&after).text.version, after.version);
+            assert_eq!(SeenText::whole(&before).after_change(&before, &after).text.version, after.version);
+            let seen_text = SeenText::blind(&seen).after_change(&before, &after);
+            let seen_text = seen_text.after_read(&seen, &shown(&seen, random.usize(..4)..random.usize(4..9)));
+            assert!(seen_text.lines().len() >= usize::from(seen.exists()));
+            assert_eq!(seen_text.after_diff(&after).text.version, after.version);
         }
     }
 }

@@ -8,14 +8,14 @@ use sameworld_core::files::RepoPath;
 use sameworld_guard::edit::Edit;
 use sameworld_guard::patch;
 use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::stake::Taking;
+use sameworld_guard::uncommitted::WorkAction;
 use sameworld_repo::real_path;
 use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 
 use super::Line;
 use super::line::{hooks, writes};
 use super::submodules::{inside, with_submodules};
-use crate::place::Place;
+use crate::live_checkout::LiveCheckout;
 use crate::submodule::Submodule;
 use crate::{Guard, versions};
 
@@ -37,7 +37,7 @@ const FORMATTERS: [&str; 14] = [
     "yapf",
 ];
 
-pub enum Deed {
+pub enum Prediction {
     /// It may change any file.
     Anything,
     /// The deeds that follow are in this submodule, or else in the workspace's own repository.
@@ -50,10 +50,10 @@ pub enum Deed {
     Rewrite(Selection),
     /// It changes these files, and loses none of their content unseen.
     Alter(Selection),
-    Take(Take),
+    Removal(Removal),
     /// It deletes the ignored files that this reaches.
     CleanIgnored {
-        take: Take,
+        take: Removal,
         is_only: bool,
     },
     /// It stashes the ignored files among these, and the line does not bring them back.
@@ -66,7 +66,7 @@ pub enum Deed {
     },
     Unstage(Selection),
     /// It changes the index in a way that is not followed.
-    Muddle,
+    UnknownIndexChange,
     /// It moves the branch to this revision, and keeps the index.
     Reparent(String),
     Commit(Commit),
@@ -83,12 +83,12 @@ pub enum Deed {
 
 /// A discard or a stash.
 #[derive(Clone)]
-pub struct Take {
+pub struct Removal {
     /// Such as `git restore`.
     pub command: String,
     pub files: Selection,
     pub reach: Reach,
-    pub taking: Taking,
+    pub taking: WorkAction,
     pub stashes: bool,
 }
 
@@ -115,14 +115,14 @@ pub struct Commit {
     pub message: Option<String>,
 }
 
-pub type Deeds = Vec<(Rc<Place>, Deed)>;
+pub type Predictions = Vec<(Rc<LiveCheckout>, Prediction)>;
 
-pub fn at(place: &Rc<Place>, deeds: Vec<Deed>) -> Deeds {
-    deeds.into_iter().map(|deed| (Rc::clone(place), deed)).collect()
+pub fn at(checkout: &Rc<LiveCheckout>, predictions: Vec<Prediction>) -> Predictions {
+    predictions.into_iter().map(|prediction| (Rc::clone(checkout), prediction)).collect()
 }
 
 /// One step, in its folder.
-pub(super) struct Scene<'a> {
+pub(super) struct StepContext<'a> {
     pub guard: &'a Guard<'a>,
     pub step: &'a Step,
     pub home: Option<&'a Path>,
@@ -131,46 +131,48 @@ pub(super) struct Scene<'a> {
 }
 
 impl Guard<'_> {
-    pub(super) fn deeds(&self, line: &Line) -> Deeds {
+    pub(super) fn predictions(&self, line: &Line) -> Predictions {
         let home = std::env::home_dir();
         let replaced = Some(line.replaced_unseen.clone()).filter(|names| !names.is_empty());
         let steps =
             line.steps().iter().enumerate().filter(|(_, step)| writes(step) || !hooks(step).is_empty());
         steps
             .flat_map(|(index, step)| {
-                Scene {
+                StepContext {
                     guard: self,
                     step,
                     home: home.as_deref(),
                     earlier: &line.steps()[..index],
                     later: &line.steps()[index + 1..],
                 }
-                .deeds()
+                .predictions()
             })
-            .chain(line.may_discard_unseen.then(|| (Rc::clone(&self.home), Deed::Unfollowed)))
-            .chain(replaced.map(|names| (Rc::clone(&self.home), Deed::MayReplace(names))))
+            .chain(line.may_discard_unseen.then(|| (Rc::clone(&self.home), Prediction::Unfollowed)))
+            .chain(replaced.map(|names| (Rc::clone(&self.home), Prediction::MayReplace(names))))
             .collect()
     }
 }
 
-impl Scene<'_> {
-    pub fn deeds(&self) -> Deeds {
+impl StepContext<'_> {
+    pub fn predictions(&self) -> Predictions {
         match &self.step.action {
-            _ if !writes(self.step) => self.hook_deeds(),
+            _ if !writes(self.step) => self.hook_predictions(),
             Action::Files(changes) => changes
                 .iter()
-                .flat_map(|it| [self.file_deeds(it), self.worktrees_under(it), self.through_links(it)])
+                .flat_map(|it| [self.file_predictions(it), self.worktrees_under(it), self.through_links(it)])
                 .flatten()
-                .flat_map(|(place, deed)| at(&place, with_submodules(&place, None, deed)))
+                .flat_map(|(checkout, prediction)| {
+                    at(&checkout, with_submodules(&checkout, None, prediction))
+                })
                 .collect(),
-            Action::Git(git) => self.git_deeds(git),
+            Action::Git(git) => self.git_predictions(git),
             Action::ApplyPatch(Some(text)) => {
                 let edit = |file: patch::FilePatch| {
-                    let (place, path) = self.guard.locate(&self.path(&Word::literal(file.path))?)?;
+                    let (checkout, path) = self.guard.locate(&self.path(&Word::literal(file.path))?)?;
                     Some(
-                        [(Rc::clone(&place), Deed::Edit(path, file.edit))]
+                        [(Rc::clone(&checkout), Prediction::Edit(path, file.edit))]
                             .into_iter()
-                            .chain(file.move_to.map(|_| (place, Deed::Anything))),
+                            .chain(file.move_to.map(|_| (checkout, Prediction::Anything))),
                     )
                 };
                 patch::parse(text).into_iter().filter_map(edit).flatten().collect()
@@ -184,36 +186,40 @@ impl Scene<'_> {
                 });
                 let altered = named
                     .filter_map(|word| self.operand(word, true))
-                    .map(|(place, it)| (place, Deed::Alter(Selection::of([it]))));
-                let mut deeds: Deeds = altered.chain(self.anything()).collect();
+                    .map(|(checkout, it)| (checkout, Prediction::Alter(Selection::of([it]))));
+                let mut predictions: Predictions = altered.chain(self.anything()).collect();
                 if self.step.program() == Some("git") {
-                    deeds.extend(self.place().iter().flat_map(|place| self.here(place, vec![Deed::Muddle])));
+                    predictions.extend(
+                        self.checkout()
+                            .iter()
+                            .flat_map(|checkout| self.here(checkout, vec![Prediction::UnknownIndexChange])),
+                    );
                 }
-                deeds
+                predictions
             }
         }
     }
 
     /// The user's hooks may change any file.
-    fn hook_deeds(&self) -> Deeds {
-        let has_hook = |place: Rc<Place>| {
-            let submodule = self.submodule(&place);
-            submodule.as_ref().map_or(&place.tree, |it| &it.tree).has_hook(hooks(self.step))
+    fn hook_predictions(&self) -> Predictions {
+        let has_hook = |checkout: Rc<LiveCheckout>| {
+            let submodule = self.submodule(&checkout);
+            submodule.as_ref().map_or(&checkout.tree, |it| &it.tree).has_hook(hooks(self.step))
         };
         let sets_folder = self.step.arguments().iter().any(|word| word.text.starts_with("core.hooksPath="));
-        if sets_folder || self.place().is_some_and(has_hook) { self.anything() } else { Vec::new() }
+        if sets_folder || self.checkout().is_some_and(has_hook) { self.anything() } else { Vec::new() }
     }
 
-    /// `deeds` in the repository that the step runs in, which may be a submodule.
-    pub fn here(&self, place: &Rc<Place>, deeds: Vec<Deed>) -> Deeds {
-        match self.submodule(place) {
-            Some(submodule) => at(place, inside(submodule, deeds)),
-            None => at(place, deeds),
+    /// `predictions` in the repository that the step runs in, which may be a submodule.
+    pub fn here(&self, checkout: &Rc<LiveCheckout>, predictions: Vec<Prediction>) -> Predictions {
+        match self.submodule(checkout) {
+            Some(submodule) => at(checkout, inside(submodule, predictions)),
+            None => at(checkout, predictions),
         }
     }
 
     /// The workspace that the step runs in. A folder that is not known is taken to be in the agent's own.
-    pub fn place(&self) -> Option<Rc<Place>> {
+    pub fn checkout(&self) -> Option<Rc<LiveCheckout>> {
         match self.step.folder.resolve(&self.guard.folder, self.home) {
             Some(folder) => self.guard.holder_of(&real_path(&folder)),
             None => Some(Rc::clone(&self.guard.home)),
@@ -221,10 +227,10 @@ impl Scene<'_> {
     }
 
     /// A program that runs elsewhere may still write here.
-    pub fn anything(&self) -> Deeds {
-        let place = self.place().unwrap_or_else(|| Rc::clone(&self.guard.home));
-        let named = self.named_submodules(&place).into_iter().flat_map(|it| inside(it, Vec::new()));
-        at(&place, named.chain([Deed::Anything]).collect())
+    pub fn anything(&self) -> Predictions {
+        let checkout = self.checkout().unwrap_or_else(|| Rc::clone(&self.guard.home));
+        let named = self.named_submodules(&checkout).into_iter().flat_map(|it| inside(it, Vec::new()));
+        at(&checkout, named.chain([Prediction::Anything]).collect())
     }
 
     pub fn path(&self, word: &Word) -> Option<PathBuf> {
@@ -241,15 +247,15 @@ impl Scene<'_> {
         )
     }
 
-    fn operand(&self, word: &Word, is_deep: bool) -> Option<(Rc<Place>, Operand)> {
+    fn operand(&self, word: &Word, is_deep: bool) -> Option<(Rc<LiveCheckout>, Operand)> {
         let path = self.entry(word)?;
         if self.guard.home.tree.top.starts_with(&path) {
             return Some((Rc::clone(&self.guard.home), Operand::literal("".into(), is_deep)));
         }
-        let place = self.guard.holder_of(if path.is_symlink() { path.parent()? } else { &path })?;
-        let name = place.tree.name_of(&path)?;
+        let checkout = self.guard.holder_of(if path.is_symlink() { path.parent()? } else { &path })?;
+        let name = checkout.tree.name_of(&path)?;
         Some((
-            place,
+            checkout,
             if word.is_glob() {
                 Operand::pattern(name, is_deep, true)
             } else {
@@ -258,31 +264,31 @@ impl Scene<'_> {
         ))
     }
 
-    fn discard(&self, operand: Operand) -> Deed {
+    fn discard(&self, operand: Operand) -> Prediction {
         let files = Selection::of([operand]);
-        Deed::Take(Take {
+        Prediction::Removal(Removal {
             command: self.step.program().unwrap_or(">").to_owned(),
             files,
             reach: Reach::All,
-            taking: Taking::Discard,
+            taking: WorkAction::Discard,
             stashes: false,
         })
     }
 
-    fn file_deeds(&self, Change { path: word, how }: &Change) -> Deeds {
+    fn file_predictions(&self, Change { path: word, how }: &Change) -> Predictions {
         if self.path(word).is_none() {
             return self.anything();
         }
         let is_deep = !matches!(how, How::Remove { recursive: false });
-        let Some((place, operand)) = self.operand(word, is_deep) else { return Vec::new() };
-        let alter = |operand| vec![(Rc::clone(&place), Deed::Alter(Selection::of([operand])))];
+        let Some((checkout, operand)) = self.operand(word, is_deep) else { return Vec::new() };
+        let alter = |operand| vec![(Rc::clone(&checkout), Prediction::Alter(Selection::of([operand])))];
         match how {
-            How::Remove { .. } => vec![(place, self.discard(operand))],
+            How::Remove { .. } => vec![(checkout, self.discard(operand))],
             How::RemoveFound(tests) => match found(&operand.root(), tests).filter(|_| !word.is_glob()) {
-                Some(matches) => vec![(place, self.discard(matches))],
+                Some(matches) => vec![(checkout, self.discard(matches))],
                 None => alter(operand),
             },
-            How::Replace if self.restores(word) => vec![(place, self.discard(operand))],
+            How::Replace if self.restores(word) => vec![(checkout, self.discard(operand))],
             How::Replace if !word.is_glob() => {
                 self.path(word).into_iter().filter_map(|path| self.replace(&path)).collect()
             }
@@ -291,9 +297,9 @@ impl Scene<'_> {
             }
             How::Touch if matches!(self.step.program(), Some("mkdir" | "rmdir")) => Vec::new(),
             // What leaves the workspace is lost to it.
-            How::MoveAway if self.leaves_repository() => vec![(place, self.discard(operand))],
+            How::MoveAway if self.leaves_repository() => vec![(checkout, self.discard(operand))],
             How::Edit => {
-                let rewrite = (Rc::clone(&place), Deed::Rewrite(Selection::of([operand.clone()])));
+                let rewrite = (Rc::clone(&checkout), Prediction::Rewrite(Selection::of([operand.clone()])));
                 alter(operand).into_iter().chain([rewrite]).collect()
             }
             _ => alter(operand),
@@ -301,7 +307,7 @@ impl Scene<'_> {
     }
 
     /// What a write changes besides the name that it is given.
-    fn through_links(&self, Change { path: word, how }: &Change) -> Deeds {
+    fn through_links(&self, Change { path: word, how }: &Change) -> Predictions {
         let writes = !matches!(how, How::Remove { .. } | How::RemoveFound(_) | How::MoveAway);
         let Some(path) = self.path(word).filter(|_| writes) else { return Vec::new() };
         if versions::has_other_names(&path) || self.earlier.iter().any(|step| step.program() == Some("ln")) {
@@ -309,19 +315,19 @@ impl Scene<'_> {
         }
         let is_followed = path.is_symlink() && !matches!(self.step.program(), Some("ln" | "mv"));
         let target = is_followed.then(|| self.guard.locate(&path)).flatten();
-        let alter = |name| Deed::Alter(Selection::of([Operand::literal(name, false)]));
-        Vec::from_iter(target.map(|(place, name)| (place, alter(name))))
+        let alter = |name| Prediction::Alter(Selection::of([Operand::literal(name, false)]));
+        Vec::from_iter(target.map(|(checkout, name)| (checkout, alter(name))))
     }
 
-    fn worktrees_under(&self, change: &Change) -> Deeds {
+    fn worktrees_under(&self, change: &Change) -> Predictions {
         let is_recursive = change.how == How::Remove { recursive: true };
         let Some(folder) = self.entry(&change.path).filter(|_| is_recursive) else { return Vec::new() };
         let pattern = Operand::pattern((*folder.to_string_lossy()).into(), true, true);
-        let is_under = |place: &Rc<Place>| {
-            place.tree.top != folder && pattern.covers(&(*place.tree.top.to_string_lossy()).into())
+        let is_under = |checkout: &Rc<LiveCheckout>| {
+            checkout.tree.top != folder && pattern.covers(&(*checkout.tree.top.to_string_lossy()).into())
         };
-        let places = self.guard.linked_places().into_iter().filter(is_under);
-        places.map(|place| (place, self.discard(Operand::literal("".into(), true)))).collect()
+        let places = self.guard.linked_checkouts().into_iter().filter(is_under);
+        places.map(|checkout| (checkout, self.discard(Operand::literal("".into(), true)))).collect()
     }
 
     /// `git show HEAD:x > x`.
@@ -333,8 +339,8 @@ impl Scene<'_> {
         self.step.words.is_empty() && self.later.first().is_some_and(shows)
     }
 
-    fn replace(&self, path: &Path) -> Option<(Rc<Place>, Deed)> {
-        self.guard.locate(path).map(|(place, path)| (place, Deed::Edit(path, Edit::Delete)))
+    fn replace(&self, path: &Path) -> Option<(Rc<LiveCheckout>, Prediction)> {
+        self.guard.locate(path).map(|(checkout, path)| (checkout, Prediction::Edit(path, Edit::Delete)))
     }
 
     fn leaves_repository(&self) -> bool {
@@ -344,7 +350,7 @@ impl Scene<'_> {
             .any(|change| self.entry(&change.path).is_some_and(|path| self.guard.holder_of(&path).is_none()))
     }
 
-    fn receive(&self, word: &Word, transfer: &Transfer) -> Option<Deeds> {
+    fn receive(&self, word: &Word, transfer: &Transfer) -> Option<Predictions> {
         // `jq . x > tmp && mv tmp x` works from what the file holds now.
         let destination = self.path(word)?;
         let is_source = |step: &Step| {

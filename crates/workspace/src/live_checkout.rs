@@ -29,7 +29,7 @@ const GIT_PROGRAM: &str = "100755";
 
 type FileReader = Box<dyn FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>>>;
 
-pub struct Place {
+pub struct LiveCheckout {
     pub tree: WorkTree,
     pub id: String,
     pub host_settings: &'static [&'static str],
@@ -45,7 +45,7 @@ pub struct Place {
     tracked: OnceCell<BTreeSet<RepoPath>>,
 }
 
-impl Place {
+impl LiveCheckout {
     pub fn new(tree: WorkTree, store: &Path, host_settings: &'static [&'static str]) -> Self {
         // A store that is named by hand may serve several repositories.
         let id = match real_path(store).starts_with(&tree.common_dir) {

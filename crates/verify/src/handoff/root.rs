@@ -11,9 +11,9 @@ use sameworld_engine::{Site, World, probes};
 use sameworld_handoff::limits::FILE_BYTES;
 use sameworld_repo::{WorkTree, read_bounded, real_path};
 
-use crate::evidence::Desk;
+use crate::evidence::CheckedSource;
 
-pub struct Scene {
+pub struct HandoffRoot {
     /// With no symbolic link in it.
     pub(super) top: PathBuf,
     pub(super) checkout: Option<WorkTree>,
@@ -21,7 +21,7 @@ pub struct Scene {
     tree: Option<String>,
 }
 
-impl Scene {
+impl HandoffRoot {
     /// The git checkout around `folder`, else the folder of its policy file, else `folder` itself.
     pub fn around(folder: &Path) -> Result<Self> {
         if !folder.is_dir() {
@@ -70,10 +70,11 @@ pub(crate) fn is_handoff(top: &Path, path: &RepoPath) -> bool {
             .is_ok_and(|bytes| bytes.is_empty() || bytes.windows(MARK.len()).any(|window| window == MARK))
 }
 
-/// The files of `scene` as they are now. `None` outside git, and where git cannot store them.
-pub fn tree_of(world: &World, scene: &Scene, policy: &Policy) -> Option<String> {
-    scene.tree.clone().or_else(|| {
-        let desk = Desk::around(&scene.checkout.as_ref()?.top, world.site()?, policy).ok()?;
-        Some(desk.snapshot(policy).ok()?.tree)
+/// The files of `handoff_root` as they are now. `None` outside git, and where git cannot store them.
+pub fn tree_of(world: &World, handoff_root: &HandoffRoot, policy: &Policy) -> Option<String> {
+    handoff_root.tree.clone().or_else(|| {
+        let checked_source =
+            CheckedSource::around(&handoff_root.checkout.as_ref()?.top, world.site()?, policy).ok()?;
+        Some(checked_source.snapshot(policy).ok()?.tree)
     })
 }

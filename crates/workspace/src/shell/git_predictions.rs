@@ -4,39 +4,40 @@ use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
 use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::stake::Taking;
+use sameworld_guard::uncommitted::WorkAction;
 use sameworld_repo::real_path;
 use sameworld_shell::{
     Action, Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Runs, Stash, Step, Word,
 };
 
-use super::deeds::{Commit, Deed, Deeds, Reach, Scene, Take, at};
+use super::predictions::{Commit, Prediction, Predictions, Reach, Removal, StepContext, at};
 use super::submodules::{all_of, inside, with_submodules};
-use crate::place::Place;
+use crate::live_checkout::LiveCheckout;
 use crate::submodule::Submodule;
 
-impl Scene<'_> {
-    pub(super) fn git_deeds(&self, git: &Git) -> Deeds {
+impl StepContext<'_> {
+    pub(super) fn git_predictions(&self, git: &Git) -> Predictions {
         let is_redirected = git.overrides.git_dir.is_some() || git.overrides.work_tree.is_some();
         if is_redirected || self.step.folder == Folder::Unknown {
             return self.anything();
         }
-        let Some(place) = self.place() else { return Vec::new() };
-        let submodule = self.submodule(&place);
+        let Some(checkout) = self.checkout() else { return Vec::new() };
+        let submodule = self.submodule(&checkout);
         match &git.command {
             GitCommand::SubmoduleForeach { line, recursive } => {
-                return self.in_each(&place, line, *recursive);
+                return self.in_each(&checkout, line, *recursive);
             }
             GitCommand::SubmoduleDiscard { paths, removes, recursive } => {
-                let files = if paths.is_empty() { self.all() } else { self.pathspecs(&place, paths) };
-                let mut deeds = vec![Deed::Anything];
-                for it in self.submodules(&place, *recursive).into_iter().filter(|it| files.covers(&it.path))
+                let files = if paths.is_empty() { self.all() } else { self.pathspecs(&checkout, paths) };
+                let mut predictions = vec![Prediction::Anything];
+                for it in
+                    self.submodules(&checkout, *recursive).into_iter().filter(|it| files.covers(&it.path))
                 {
                     let take =
                         self.take(all_of(Some(&it)), if *removes { Reach::All } else { Reach::Tracked });
-                    deeds.extend(inside(it, vec![take]));
+                    predictions.extend(inside(it, vec![take]));
                 }
-                return at(&place, deeds);
+                return at(&checkout, predictions);
             }
             _ if submodule.is_some() && git.overrides.index_file.is_some() => return self.anything(),
             _ => {}
@@ -44,8 +45,8 @@ impl Scene<'_> {
         if let GitCommand::WorktreeRemove { path, force } = &git.command {
             // git also takes the end of a worktree's path.
             let (exact, mut places) =
-                (self.path(path).map(|path| real_path(&path)), self.guard.linked_places());
-            let is_exact = |place: &Rc<Place>| exact.as_ref() == Some(&place.tree.top);
+                (self.path(path).map(|path| real_path(&path)), self.guard.linked_checkouts());
+            let is_exact = |checkout: &Rc<LiveCheckout>| exact.as_ref() == Some(&checkout.tree.top);
             let has_exact = places.iter().any(is_exact);
             places.retain(|it| {
                 *force
@@ -54,41 +55,48 @@ impl Scene<'_> {
             });
             return places
                 .into_iter()
-                .flat_map(|place| {
-                    at(&place, with_submodules(&place, None, self.take(Selection::everything(), Reach::All)))
+                .flat_map(|checkout| {
+                    at(
+                        &checkout,
+                        with_submodules(&checkout, None, self.take(Selection::everything(), Reach::All)),
+                    )
                 })
                 .collect();
         }
-        let mut deeds = self.of_command(git, &place);
+        let mut predictions = self.of_command(git, &checkout);
         // An earlier step may make or replace that file.
         let is_remade =
             self.earlier.iter().any(|step| matches!(step.action, Action::Files(_) | Action::Unknown));
         if git.overrides.index_file.as_ref().is_some_and(|index| is_remade || self.path(index).is_none()) {
-            deeds.insert(0, Deed::Muddle);
+            predictions.insert(0, Prediction::UnknownIndexChange);
         }
-        if deeds.iter().any(|deed| matches!(deed, Deed::Take(_))) && self.recurses(&git.command, &place) {
-            let each = |deed| self.here(&place, with_submodules(&place, submodule.as_ref(), deed));
-            return deeds.into_iter().flat_map(each).collect();
+        if predictions.iter().any(|prediction| matches!(prediction, Prediction::Removal(_)))
+            && self.recurses(&git.command, &checkout)
+        {
+            let each =
+                |prediction| self.here(&checkout, with_submodules(&checkout, submodule.as_ref(), prediction));
+            return predictions.into_iter().flat_map(each).collect();
         }
-        self.here(&place, deeds)
+        self.here(&checkout, predictions)
     }
 
     /// All files of the repository that the step runs in.
     fn all(&self) -> Selection {
-        all_of(self.place().and_then(|place| self.submodule(&place)).as_ref())
+        all_of(self.checkout().and_then(|checkout| self.submodule(&checkout)).as_ref())
     }
 
-    fn of_command(&self, git: &Git, place: &Place) -> Vec<Deed> {
+    fn of_command(&self, git: &Git, checkout: &LiveCheckout) -> Vec<Prediction> {
         let index = git.overrides.index_file.as_ref().and_then(|word| self.path(word));
-        let tree = self.submodule(place).map_or_else(|| place.tree.clone(), |it| it.tree);
-        let (all, files) = (|| self.all(), |paths: &[Word]| self.pathspecs(place, paths));
+        let tree = self.submodule(checkout).map_or_else(|| checkout.tree.clone(), |it| it.tree);
+        let (all, files) = (|| self.all(), |paths: &[Word]| self.pathspecs(checkout, paths));
         let or_all = |paths: &[Word]| if paths.is_empty() { all() } else { files(paths) };
-        let stage = |files, takes_untracked| Deed::Stage { files, takes_untracked, index: index.clone() };
+        let stage =
+            |files, takes_untracked| Prediction::Stage { files, takes_untracked, index: index.clone() };
         let unstage = |paths: &[Word]| {
             if index.is_some() || paths.iter().any(Word::is_unknown) {
-                Deed::Muddle
+                Prediction::UnknownIndexChange
             } else {
-                Deed::Unstage(or_all(paths))
+                Prediction::Unstage(or_all(paths))
             }
         };
         let is_commit =
@@ -99,7 +107,7 @@ impl Scene<'_> {
             _ => vec![self.take(files(paths), Reach::Tracked), unstage(paths)],
         };
         let switch = |discards: bool| {
-            [discards.then(|| self.take(all(), Reach::Tracked)), Some(Deed::Switch)]
+            [discards.then(|| self.take(all(), Reach::Tracked)), Some(Prediction::Switch)]
                 .into_iter()
                 .flatten()
                 .collect()
@@ -110,7 +118,7 @@ impl Scene<'_> {
                 vec![self.take(files(paths), Reach::Tracked), unstage(paths)]
             }
             GitCommand::Restore { paths, source: Some(_), .. } => {
-                vec![self.take(files(paths), Reach::Unstaged), Deed::Alter(files(paths))]
+                vec![self.take(files(paths), Reach::Unstaged), Prediction::Alter(files(paths))]
             }
             GitCommand::Restore { paths, source, .. } | GitCommand::CheckoutPaths { source, paths } => {
                 restore(paths, source)
@@ -130,18 +138,18 @@ impl Scene<'_> {
                     (false, _) => restore(&[std::slice::from_ref(first), rest].concat(), &None),
                 }
             }
-            GitCommand::Bookkeeping { .. } => vec![Deed::Switch],
+            GitCommand::Bookkeeping { .. } => vec![Prediction::Switch],
             GitCommand::Switch { discard, .. } => switch(*discard),
             GitCommand::Reset { mode: ResetMode::Hard, .. } => {
-                vec![self.take(all(), Reach::Tracked), Deed::Anything]
+                vec![self.take(all(), Reach::Tracked), Prediction::Anything]
             }
             GitCommand::Reset { mode: ResetMode::Merge, .. } => {
-                vec![self.disturb(Reach::Staged, false), Deed::Muddle, Deed::Anything]
+                vec![self.disturb(Reach::Staged, false), Prediction::UnknownIndexChange, Prediction::Anything]
             }
             GitCommand::Reset { mode: ResetMode::Soft, target, .. } => {
                 match target.as_ref().map_or(Some("HEAD"), Word::as_literal) {
-                    Some(target) => vec![Deed::Reparent(target.to_owned()), Deed::Anything],
-                    None => vec![Deed::Muddle, Deed::Anything],
+                    Some(target) => vec![Prediction::Reparent(target.to_owned()), Prediction::Anything],
+                    None => vec![Prediction::UnknownIndexChange, Prediction::Anything],
                 }
             }
             GitCommand::Reset { mode: ResetMode::Mixed, target, paths, .. } if is_head(target) => {
@@ -152,7 +160,7 @@ impl Scene<'_> {
             {
                 vec![unstage(&[std::slice::from_ref(first), paths].concat())]
             }
-            GitCommand::Clean(clean) => self.clean(place, clean),
+            GitCommand::Clean(clean) => self.clean(checkout, clean),
             GitCommand::Stash(stash) => self.stash(stash, or_all),
             GitCommand::Add { intent_to_add: true, .. } => Vec::new(),
             GitCommand::Add { paths, all, update, .. } if *all || *update => {
@@ -169,17 +177,17 @@ impl Scene<'_> {
                     message: messages.filter(|parts| !parts.is_empty()).map(|parts| parts.join("\n\n")),
                 };
                 // Its hooks may run formatters.
-                vec![Deed::Commit(commit), Deed::Anything]
+                vec![Prediction::Commit(commit), Prediction::Anything]
             }
             GitCommand::Remove { paths, cached: true, .. } => vec![unstage(paths)],
             GitCommand::Remove { paths, force: true, .. } => vec![self.take(files(paths), Reach::Tracked)],
-            GitCommand::Remove { paths, .. } => vec![Deed::Alter(files(paths))],
+            GitCommand::Remove { paths, .. } => vec![Prediction::Alter(files(paths))],
             GitCommand::Move { sources, destination, force, .. } => {
                 let target = files(std::slice::from_ref(destination));
                 let overwrites = *force && self.path(destination).is_some_and(|path| path.is_file());
                 vec![
-                    Deed::Alter(files(sources)),
-                    if overwrites { self.take(target, Reach::All) } else { Deed::Alter(target) },
+                    Prediction::Alter(files(sources)),
+                    if overwrites { self.take(target, Reach::All) } else { Prediction::Alter(target) },
                 ]
             }
             GitCommand::Integrate { kind, phase, autostash, .. } => {
@@ -187,7 +195,7 @@ impl Scene<'_> {
                     (Integration::Rebase, Phase::Abort | Phase::Skip) => {
                         Some(self.disturb(Reach::Tracked, false))
                     }
-                    (_, Phase::Continue) => Some(Deed::Commit(Commit {
+                    (_, Phase::Continue) => Some(Prediction::Commit(Commit {
                         files: Selection::default(),
                         is_only: false,
                         amends: false,
@@ -200,9 +208,9 @@ impl Scene<'_> {
                 taken
                     .into_iter()
                     .chain([
-                        Deed::Integrate,
-                        Deed::Muddle,
-                        if *kind == Integration::Rebase { Deed::Switch } else { Deed::Anything },
+                        Prediction::Integrate,
+                        Prediction::UnknownIndexChange,
+                        if *kind == Integration::Rebase { Prediction::Switch } else { Prediction::Anything },
                     ])
                     .collect()
             }
@@ -210,17 +218,17 @@ impl Scene<'_> {
                 vec![self.take(or_all(paths), Reach::Unstaged)]
             }
             GitCommand::ReadTree { update: true, reset: true, .. } => {
-                vec![self.take(all(), Reach::Tracked), Deed::Muddle, Deed::Anything]
+                vec![self.take(all(), Reach::Tracked), Prediction::UnknownIndexChange, Prediction::Anything]
             }
-            _ => vec![Deed::Muddle, Deed::Anything],
+            _ => vec![Prediction::UnknownIndexChange, Prediction::Anything],
         }
     }
 
-    fn take(&self, files: Selection, reach: Reach) -> Deed {
-        Deed::Take(self.taking(files, reach))
+    fn take(&self, files: Selection, reach: Reach) -> Prediction {
+        Prediction::Removal(self.taking(files, reach))
     }
 
-    fn taking(&self, files: Selection, reach: Reach) -> Take {
+    fn taking(&self, files: Selection, reach: Reach) -> Removal {
         let is_verb = |word: &&Word| {
             word.text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
                 && !word.text.starts_with('-')
@@ -229,17 +237,21 @@ impl Scene<'_> {
             Some((!std::mem::replace(is_value, matches!(word.text.as_str(), "-C" | "-c"))).then_some(word))
         });
         let verb = words.find_map(|word| word.filter(is_verb)).map_or("", |word| &word.text);
-        Take { command: format!("git {verb}"), files, reach, taking: Taking::Discard, stashes: false }
+        Removal { command: format!("git {verb}"), files, reach, taking: WorkAction::Discard, stashes: false }
     }
 
-    fn disturb(&self, reach: Reach, stashes: bool) -> Deed {
-        Deed::Take(Take { taking: Taking::Disturb, stashes, ..self.taking(self.all(), reach) })
+    fn disturb(&self, reach: Reach, stashes: bool) -> Prediction {
+        Prediction::Removal(Removal {
+            taking: WorkAction::Disturb,
+            stashes,
+            ..self.taking(self.all(), reach)
+        })
     }
 
-    fn clean(&self, place: &Place, clean: &Clean) -> Vec<Deed> {
+    fn clean(&self, checkout: &LiveCheckout, clean: &Clean) -> Vec<Prediction> {
         let here = [Word::literal(".")];
-        let files = self.pathspecs(place, if clean.paths.is_empty() { &here } else { &clean.paths });
-        let submodule = self.submodule(place);
+        let files = self.pathspecs(checkout, if clean.paths.is_empty() { &here } else { &clean.paths });
+        let submodule = self.submodule(checkout);
         let excluded = |pattern: &str| {
             let pattern = pattern.trim_end_matches('/');
             let pattern = if pattern.contains('/') {
@@ -255,15 +267,17 @@ impl Scene<'_> {
         let files = files
             .without(clean.excludes.iter().filter_map(|word| word.text.strip_prefix(lead)).map(excluded));
         let untracked = (!clean.ignored_only).then(|| self.take(files.clone(), reach));
-        let ignored = (clean.ignored_too || clean.ignored_only)
-            .then(|| Deed::CleanIgnored { take: self.taking(files, reach), is_only: clean.ignored_only });
+        let ignored = (clean.ignored_too || clean.ignored_only).then(|| Prediction::CleanIgnored {
+            take: self.taking(files, reach),
+            is_only: clean.ignored_only,
+        });
         untracked.into_iter().chain(ignored).filter(|_| clean.force > 0).collect()
     }
 
-    fn stash(&self, stash: &Stash, files: impl Fn(&[Word]) -> Selection) -> Vec<Deed> {
+    fn stash(&self, stash: &Stash, files: impl Fn(&[Word]) -> Selection) -> Vec<Prediction> {
         let unstash = |entry: &Option<Word>, applies, drops| {
             let entry = Some(entry.clone().unwrap_or_else(|| Word::literal("")));
-            vec![Deed::Unstash { entry, applies, drops }, Deed::Anything]
+            vec![Prediction::Unstash { entry, applies, drops }, Prediction::Anything]
         };
         match stash {
             Stash::Push { paths, untracked, ignored, staged } => {
@@ -281,21 +295,25 @@ impl Scene<'_> {
                             Action::Git(Git { command: GitCommand::Stash(Stash::Pop { .. }), .. })
                         )
                 };
-                let taking = if self.later.iter().any(surely_pops) { Taking::Disturb } else { Taking::Stash };
-                let mut deeds =
-                    vec![Deed::Take(Take { stashes: true, taking, ..self.taking(files(paths), reach) })];
-                if *ignored && taking == Taking::Stash {
-                    deeds.insert(0, Deed::StashIgnored(files(paths)));
+                let taking =
+                    if self.later.iter().any(surely_pops) { WorkAction::Disturb } else { WorkAction::Stash };
+                let mut predictions = vec![Prediction::Removal(Removal {
+                    stashes: true,
+                    taking,
+                    ..self.taking(files(paths), reach)
+                })];
+                if *ignored && taking == WorkAction::Stash {
+                    predictions.insert(0, Prediction::StashIgnored(files(paths)));
                 }
-                deeds
+                predictions
             }
             Stash::Pop { entry } => unstash(entry, true, true),
             Stash::Branch { entry, .. } => {
-                unstash(entry, true, true).into_iter().chain([Deed::Switch]).collect()
+                unstash(entry, true, true).into_iter().chain([Prediction::Switch]).collect()
             }
             Stash::Apply { entry } => unstash(entry, true, false),
             Stash::Drop { entry } => unstash(entry, false, true),
-            Stash::Clear => vec![Deed::Unstash { entry: None, applies: false, drops: true }],
+            Stash::Clear => vec![Prediction::Unstash { entry: None, applies: false, drops: true }],
         }
     }
 
@@ -314,9 +332,9 @@ impl Scene<'_> {
     }
 
     /// A word that is not known stands for nothing, and if it excludes, for everything.
-    fn pathspecs(&self, place: &Place, words: &[Word]) -> Selection {
+    fn pathspecs(&self, checkout: &LiveCheckout, words: &[Word]) -> Selection {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
-        let submodule = self.submodule(place);
+        let submodule = self.submodule(checkout);
         for word in words {
             let (magic, rest) = magic(&word.text);
             let is_excluded = magic.contains(['!', '^']) || magic.contains("exclude");
@@ -328,7 +346,7 @@ impl Scene<'_> {
                 true => Some(from_top(submodule.as_ref(), rest.trim_end_matches('/'))),
                 false => self
                     .entry(&Word { text: rest.to_owned(), ..word.clone() })
-                    .and_then(|path| place.tree.name_of(&path)),
+                    .and_then(|path| checkout.tree.name_of(&path)),
             };
             let operand = name.map(|name| match magic.contains("literal") {
                 true => Operand::literal(name, true),

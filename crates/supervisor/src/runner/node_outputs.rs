@@ -11,15 +11,15 @@ use sameworld_repo::process::secrets;
 use sameworld_repo::{Repository, cannot};
 use serde_json::Value;
 
+use super::artifact_store;
 use super::figures::{self, MOST_FIELDS};
-use super::vault;
 use crate::machine::Manifest;
 use crate::plan::{Experiment, Node, at_step};
 
 const MANIFEST_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-pub struct Leavings {
+pub struct NodeOutputs {
     pub artifacts: BTreeMap<String, String>,
     pub manifest: Option<Manifest>,
 }
@@ -42,7 +42,7 @@ pub fn artifact_path(node: &Node, path: &str, hash: &str) -> String {
 
 impl Scene<'_> {
     /// An error of bad input is the node's fault, and completes a sentence about its command.
-    pub fn gather(&self) -> Result<Leavings> {
+    pub fn gather(&self) -> Result<NodeOutputs> {
         for path in self.node.outputs.iter().map(|path| at_step(path, self.step)) {
             if self.repository.mode_of(self.tree, &path)?.is_none() {
                 let is_ignored = self.checkout.join(&path).is_file();
@@ -56,7 +56,7 @@ impl Scene<'_> {
         }
         let manifest = self.node.experiment.as_ref().map(|it| self.manifest(it)).transpose()?;
         let artifacts = self.node.artifacts.iter().map(|path| self.artifact(at_step(path, self.step)));
-        Ok(Leavings { manifest, artifacts: artifacts.collect::<Result<_>>()? })
+        Ok(NodeOutputs { manifest, artifacts: artifacts.collect::<Result<_>>()? })
     }
 
     fn artifact(&self, path: String) -> Result<(String, String)> {
@@ -64,7 +64,7 @@ impl Scene<'_> {
         let (from, to) =
             (self.checkout.join(&path), self.folder.join(artifact_path(self.node, &path, &hash)));
         if !to.exists() {
-            vault::keep(&from, &to).map_err(cannot("keep the artifact", path.as_ref()))?;
+            artifact_store::keep(&from, &to).map_err(cannot("keep the artifact", path.as_ref()))?;
         }
         Ok((path, hash))
     }
@@ -100,9 +100,11 @@ impl Scene<'_> {
     }
 
     fn hash(&self, path: &str) -> Result<String> {
-        vault::hash(&self.checkout.join(path)).map_err(|cause| match cause.kind() {
+        artifact_store::hash(&self.checkout.join(path)).map_err(|cause| match cause.kind() {
             std::io::ErrorKind::NotFound => Error::input(format!("did not leave {path}")),
-            _ if vault::is_nodes_fault(&cause) => Error::input(format!("left {path} unusable: {cause}")),
+            _ if artifact_store::is_nodes_fault(&cause) => {
+                Error::input(format!("left {path} unusable: {cause}"))
+            }
             _ => cannot("hash", path.as_ref())(cause),
         })
     }

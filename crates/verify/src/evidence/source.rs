@@ -18,7 +18,7 @@ use sameworld_repo::{Blobs, Repository, Snapshot};
 
 use crate::handoff::is_handoff;
 
-pub struct Desk {
+pub struct CheckedSource {
     pub repository: Repository,
     pub top: PathBuf,
     pub store: PathBuf,
@@ -31,7 +31,7 @@ enum Kind {
     Run { branch: String, site: Site },
 }
 
-impl Desk {
+impl CheckedSource {
     /// The files around `folder`.
     pub fn around(folder: &Path, site: &Site, policy: &Policy) -> Result<Self> {
         let store = site.store.clone();
@@ -116,16 +116,16 @@ fn leave_out(top: &Path, store: &Path, policy: &Policy) -> Vec<String> {
 }
 
 /// A run's evidence is about its branch, wherever the question is asked.
-pub fn desk(world: &mut World, folder: &Path, site: &Site) -> Result<Desk> {
-    desk_if(world, Ok(folder), site)
+pub fn checked_source(world: &mut World, folder: &Path, site: &Site) -> Result<CheckedSource> {
+    checked_source_if(world, Ok(folder), site)
 }
 
 /// For a caller that may have no folder, which only a run can do without.
-pub fn desk_if(world: &mut World, folder: Result<&Path>, site: &Site) -> Result<Desk> {
+pub fn checked_source_if(world: &mut World, folder: Result<&Path>, site: &Site) -> Result<CheckedSource> {
     let (run, policy) = world.inspect(|ledger, _| Ok((ledger.state().run()?, ledger.state().policy()?)))?;
-    let Some(run) = run else { return Desk::around(folder?, site, &policy) };
+    let Some(run) = run else { return CheckedSource::around(folder?, site, &policy) };
     let top = PathBuf::from(run.repository);
-    Ok(Desk {
+    Ok(CheckedSource {
         repository: Repository::of_run(&top)?,
         top,
         store: site.store.clone(),
@@ -134,10 +134,10 @@ pub fn desk_if(world: &mut World, folder: Result<&Path>, site: &Site) -> Result<
 }
 
 /// The tree of `revision`, else of the files as they are now.
-pub fn tree_at(world: &mut World, desk: &Desk, revision: Option<&str>) -> Result<String> {
+pub fn tree_at(world: &mut World, checked_source: &CheckedSource, revision: Option<&str>) -> Result<String> {
     match revision {
-        Some(revision) => desk.repository.tree(revision),
-        None => Ok(desk.snapshot(&world.policy_in_force()?)?.tree),
+        Some(revision) => checked_source.repository.tree(revision),
+        None => Ok(checked_source.snapshot(&world.policy_in_force()?)?.tree),
     }
 }
 

@@ -12,11 +12,11 @@ use sameworld_core::{Error, Result};
 use crate::Activity;
 use crate::checkout::{Checkout, Spares, temporary_folder_in};
 use crate::git::{REPOSITORY_VARIABLES, cannot};
-use crate::process::{self, Finished, Leash};
+use crate::process::{self, CancelToken, Finished};
 use crate::repository::{Repository, Snapshot};
 
 #[derive(Clone, Debug)]
-pub struct Workshop {
+pub struct CommandRunner {
     pub repository: Repository,
     /// The user's own folder.
     pub source: PathBuf,
@@ -50,7 +50,7 @@ pub struct Job {
     pub writable: Option<Vec<PathBuf>>,
 }
 
-impl Workshop {
+impl CommandRunner {
     pub fn new(repository: Repository, source: PathBuf, links: Vec<String>) -> Self {
         Self { repository, source, links, temporary: std::env::temp_dir(), spares: Spares::default() }
     }
@@ -69,7 +69,12 @@ impl Workshop {
     }
 
     /// Runs `job` in a clean checkout of `snapshot`, and returns that checkout as the job left it.
-    pub fn run(&self, snapshot: &Snapshot, job: &Job, leash: &Leash) -> Result<(Finished, Checkout<'_>)> {
+    pub fn run(
+        &self,
+        snapshot: &Snapshot,
+        job: &Job,
+        cancel_token: &CancelToken,
+    ) -> Result<(Finished, Checkout<'_>)> {
         let mut checkout = self.check_out(snapshot, job)?;
         let folder = checkout.path();
         let program =
@@ -99,7 +104,7 @@ impl Workshop {
         let activity = job.activity.as_deref();
         let run = || {
             activity.into_iter().for_each(Activity::start);
-            process::supervise_within(command, writable.as_deref(), &job.log, job.timeout, leash)
+            process::supervise_within(command, writable.as_deref(), &job.log, job.timeout, cancel_token)
         };
         let finished = match job.is_observed {
             true => {

@@ -11,10 +11,10 @@ use sameworld_supervisor::machine::{Action, Checkpoint, NodeStatus, Observation,
 use sameworld_supervisor::plan::NodeId;
 use serde::Serialize;
 
-use crate::chronicle::line;
 use crate::limits;
+use crate::log_index::line;
 
-pub struct Story {
+pub struct RunHistory {
     pub journal: Journal,
     pub nodes: Vec<Life>,
     /// The first is step 0, before anything has happened.
@@ -55,19 +55,19 @@ pub struct Told {
     decided: Vec<String>,
 }
 
-impl Story {
-    pub fn follow(story: &mut Option<Self>, event: &Event) -> Result<()> {
-        match (&event.body, story.as_mut()) {
+impl RunHistory {
+    pub fn follow(run_history: &mut Option<Self>, event: &Event) -> Result<()> {
+        match (&event.body, run_history.as_mut()) {
             (Body::Plan(raw), None) => {
                 let observed = "The plan is frozen".to_owned();
                 let steps =
                     vec![Told { number: 0, time: event.time, node: None, observed, decided: Vec::new() }];
-                story
+                run_history
                     .insert(Self { journal: Journal::open(raw)?, nodes: Vec::new(), steps, lander: None })
                     .note_standings();
             }
-            (Body::Step(raw), Some(story)) => story.retrace(decode(raw)?, event.time)?,
-            (_, Some(story)) => story.note_outcome(event),
+            (Body::Step(raw), Some(run_history)) => run_history.retrace(decode(raw)?, event.time)?,
+            (_, Some(run_history)) => run_history.note_outcome(event),
             (_, None) => {}
         }
         Ok(())
