@@ -5,14 +5,14 @@
 #![no_main]
 
 use std::cell::RefCell;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::{env, fs, io, panic};
+use std::{env, io, panic};
 
 use libfuzzer_sys::fuzz_target;
-use sameworld_parsers::{TARGETS, Target};
+use sameworld_fuzz_targets::{TARGETS, Target};
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| env::var_os("FUZZ_FOLDER").expect("FUZZ_FOLDER").into());
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {

@@ -39,7 +39,7 @@ def run(name: str, program: Path) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sameworld", type=Path, help="a release build, beside the programs of crates/bench")
+    parser.add_argument("sameworld", type=Path, help="a release build, beside the programs of dev/bench")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all: {', '.join(NAMES)}")
     options = parser.parse_args()
     for unknown in sorted(set(options.names) - set(NAMES)):

@@ -10,7 +10,7 @@ use sameworld_core::{Result, limits};
 use sameworld_hook::Hook;
 use sameworld_hosts::{Host, PROBE_ANSWER};
 use sameworld_install::PROBE_VARIABLE;
-use sameworld_repo::process::CancelToken;
+use sameworld_sandbox::process::CancelToken;
 
 use crate::Exit;
 use crate::commands::{interruptible, recover};

@@ -12,7 +12,7 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result};
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 use sameworld_store::Durability;
 
 use crate::World;

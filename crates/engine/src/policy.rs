@@ -10,7 +10,7 @@ use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::{FILE_NAME, Mode, Policy};
 use sameworld_core::text::digest;
 use sameworld_core::{Error, Result};
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
 use sameworld_store::Durability;
 
 pub use first::{FirstPolicy, require_no_misnamed_policy};

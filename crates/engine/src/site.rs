@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::names::Name;
 use sameworld_core::pattern::Likeness;
 use sameworld_core::{Error, Result, limits, policy, text};
-use sameworld_repo::is_of_this_user;
+use sameworld_git::is_of_this_user;
 use sameworld_store::{PostgresStore, SqliteStore, Store, Url, disk};
 
 use crate::World;
@@ -68,7 +68,7 @@ impl Site {
         let searched_from = store.is_none().then(|| folder.to_owned());
         let store = match store {
             Some(store) => folder.join(store),
-            None => match sameworld_repo::common_dir(folder) {
+            None => match sameworld_git::common_dir(folder) {
                 Some(git) => git.join(FOLDER_IN_GIT),
                 None => {
                     let is_home = |above: &&Path| {
@@ -103,7 +103,7 @@ impl Site {
             let error = Error::not_permitted(format!("{} belongs to another user", self.store.display()));
             return Err(error.hint("work in a folder of your own, or name a store with --store"));
         }
-        sameworld_repo::require_trusted(folder)
+        sameworld_git::require_trusted(folder)
     }
 
     /// Holds a file for each host that has called a hook.
@@ -160,7 +160,7 @@ impl Site {
         };
         let beside = || fs::read_dir(above).ok()?.flatten().find(is_near).map(|near| near.path());
         let in_git = || {
-            let usual = sameworld_repo::common_dir(above)?.join(FOLDER_IN_GIT);
+            let usual = sameworld_git::common_dir(above)?.join(FOLDER_IN_GIT);
             Some(usual).filter(|it| {
                 Likeness::Ending.holds(&name.to_string_lossy(), FOLDER_IN_GIT) && SqliteStore::exists(it)
             })
@@ -219,7 +219,7 @@ pub fn read_document(path: &Path) -> Result<String> {
 }
 
 pub fn read_up_to(path: &Path, most_bytes: usize) -> Result<String> {
-    let bytes = sameworld_repo::read_input(path, most_bytes)
+    let bytes = sameworld_git::read_input(path, most_bytes)
         .map_err(|cause| Error::input(format!("cannot read {}: {cause}", path.display())))?;
     text::decode_up_to(&path.to_string_lossy(), &bytes, most_bytes)
 }

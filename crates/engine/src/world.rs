@@ -8,7 +8,7 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 use sameworld_store::{Durability, Group, Snapshot, Store, Transaction};
 
 use crate::Site;
@@ -53,7 +53,7 @@ impl World {
 
     /// Where the probes of `outside:` resources run.
     pub fn home(&self) -> PathBuf {
-        sameworld_repo::real_path(&self.site().and_then(Site::home).unwrap_or(PathBuf::from(".")))
+        sameworld_git::real_path(&self.site().and_then(Site::home).unwrap_or(PathBuf::from(".")))
     }
 
     pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + 'static) -> Self {

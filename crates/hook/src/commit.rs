@@ -5,9 +5,9 @@ use std::path::Path;
 
 use sameworld_core::{Error, Result};
 use sameworld_engine::Site;
+use sameworld_git::WorkTree;
 use sameworld_hosts::reason;
 use sameworld_hosts::setup::{SETTINGS_FILES, clues};
-use sameworld_repo::WorkTree;
 use sameworld_workspace::{Guard, Purpose, identify};
 
 use crate::{Hook, is_guarded, without_panic};

@@ -10,9 +10,9 @@ use sameworld_core::text::digest;
 use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_engine::storage::disk;
 use sameworld_engine::{Site, World};
+use sameworld_git::{WorkTree, real_path, require_trusted};
 use sameworld_hosts::setup::SETTINGS_FILES;
 use sameworld_hosts::{Event, Host, Moment, PROBE_ANSWER, Reply};
-use sameworld_repo::{WorkTree, real_path, require_trusted};
 use sameworld_workspace::{Answer, Guard, Tool};
 
 use crate::{Hook, is_guarded, without_panic};

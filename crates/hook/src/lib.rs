@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::Site;
-use sameworld_repo::WorkTree;
-use sameworld_repo::process::CancelToken;
+use sameworld_git::WorkTree;
+use sameworld_sandbox::process::CancelToken;
 
 /// One call of a hook, with what its process provides.
 pub struct Hook {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::text::{digest, shorten};
-use sameworld_guard::edit::{Edit, Replacement};
+use sameworld_ownership::edit::{Edit, Replacement};
 use sameworld_shell::Lines;
 use sameworld_workspace::{FileEdit, Line, Tool, ToolCall};
 use serde_json::Value;

@@ -1,4 +1,4 @@
-use sameworld_guard::edit::Edit;
+use sameworld_ownership::edit::Edit;
 use sameworld_shell::Lines;
 use sameworld_workspace::{Outcome, Tool};
 use serde_json::{Value, json};

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::{Result, spelled_enum};
 use sameworld_engine::storage::disk;
+use sameworld_git::cannot;
 use sameworld_hosts::Host;
-use sameworld_repo::cannot;
 use serde::Serialize;
 
 pub(crate) const PLAIN: u32 = 0o666;

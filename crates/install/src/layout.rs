@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Error, Result};
-use sameworld_repo::{Git, cannot, common_dir, real_path, require_trusted};
+use sameworld_git::{Git, cannot, common_dir, real_path, require_trusted};
 
 pub struct Layout {
     pub common: PathBuf,

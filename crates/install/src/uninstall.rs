@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_git::real_path;
 use sameworld_hosts::Host;
-use sameworld_repo::real_path;
 
 use crate::block;
 use crate::change::{EXECUTABLE, Effect, PLAIN, Plan, entries_of, exists, read_if_present};

@@ -10,7 +10,7 @@ use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::tokens::{Role, Token};
 use sameworld_engine::{Site, World};
-use sameworld_repo::process::{CancelToken, cancel_token};
+use sameworld_sandbox::process::{CancelToken, cancel_token};
 
 use crate::Description;
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::{Durability, Site, World};
-use sameworld_repo::process::CancelToken;
+use sameworld_sandbox::process::CancelToken;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;

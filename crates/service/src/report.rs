@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::secrets::Secrets;
 use sameworld_core::{Error, Result};
 use sameworld_engine::storage::secrets;
-use sameworld_evidence::{mark_as_utf8, to_utf8};
+use sameworld_reports::{mark_as_utf8, to_utf8};
 use sameworld_verify::evidence::{read_report, without_secrets};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -7,9 +7,9 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sameworld_repo::real_path;
-use sameworld_repo::sync::{make_each, parent};
-pub use sameworld_repo::sync::{make_plain_folders, sync, sync_name, sync_tree};
+use sameworld_git::real_path;
+use sameworld_git::sync::{make_each, parent};
+pub use sameworld_git::sync::{make_plain_folders, sync, sync_name, sync_tree};
 use tempfile::NamedTempFile;
 
 pub use crate::privacy::{make_store, protect_store};

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::process::Command;
 
 use rustix::process::{getegid, geteuid};
-use sameworld_repo::sync::parent;
-use sameworld_repo::{Git, is_of_this_user};
+use sameworld_git::sync::parent;
+use sameworld_git::{Git, is_of_this_user};
 
 use crate::disk::{Audience, SETGID, make_plain_folders, sync_name};
 use crate::sqlite::DATABASE;

@@ -11,7 +11,7 @@ use sameworld_core::{Error, Result, limits};
 use sameworld_engine::history::Filter;
 use sameworld_engine::storage::disk;
 use sameworld_engine::{Site, World};
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 use serde::de::IgnoredAny;
 
 use crate::journal::{Frozen, Journal, Step, decode, encode};

@@ -10,7 +10,7 @@ use sameworld_core::{Error, Result};
 use sameworld_engine::World;
 use sameworld_engine::history::Filter;
 use sameworld_engine::storage::{disk, secrets};
-use sameworld_repo::{Repository, cannot};
+use sameworld_git::{Repository, cannot};
 
 use crate::journal::{Journal, encode};
 use crate::report;

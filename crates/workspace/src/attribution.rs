@@ -8,8 +8,8 @@ use sameworld_core::names::AgentId;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Call, Command, Note, Party, Presence, Version, Via};
 use sameworld_core::{Result, limits};
-use sameworld_guard::attribution;
-use sameworld_guard::uncommitted::presence;
+use sameworld_ownership::attribution;
+use sameworld_ownership::uncommitted::presence;
 
 use super::submodule::Submodule;
 use super::transaction::WorkspaceTxn;

@@ -8,8 +8,8 @@ use sameworld_core::work::{Note, Party};
 use sameworld_core::{Result, limits};
 use sameworld_engine::budgets::statements;
 use sameworld_engine::files::{FileBrief, FileNews};
-use sameworld_guard::overwrite::still_lost;
-use sameworld_guard::text;
+use sameworld_ownership::overwrite::still_lost;
+use sameworld_ownership::text;
 
 use super::Guard;
 use super::transaction::{WorkspaceTxn, work_in};

@@ -9,7 +9,7 @@ use sameworld_core::Result;
 use sameworld_core::state::State;
 use sameworld_core::work::Workspace;
 use sameworld_engine::{FOLDER_IN_GIT, Site};
-use sameworld_repo::{WorkTree, real_path};
+use sameworld_git::{WorkTree, real_path};
 
 /// The checkouts of the repository at `common_dir` that a workspace may be, the likeliest first.
 pub fn candidates(common_dir: &Path, known: &Workspace) -> impl Iterator<Item = WorkTree> {

@@ -13,10 +13,10 @@ use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::{PrecomputedLayers, Site};
-use sameworld_guard::authors::Authorship;
-use sameworld_guard::uncommitted::{Relation, presence};
-use sameworld_repo::process::CancelToken;
-use sameworld_repo::{Repository, Snapshot};
+use sameworld_git::{Repository, Snapshot};
+use sameworld_ownership::authors::Authorship;
+use sameworld_ownership::uncommitted::{Relation, presence};
+use sameworld_sandbox::process::CancelToken;
 use sameworld_verify::checks::{self, CheckRequest, Reuse, interrupted, judgement_of};
 use sameworld_verify::evidence::CheckedSource;
 

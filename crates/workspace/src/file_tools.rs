@@ -23,10 +23,10 @@ use sameworld_engine::probes::record_answers_from;
 use sameworld_engine::proposals::submit;
 use sameworld_engine::reads::record_reading;
 use sameworld_engine::{Location, Site, World};
-use sameworld_guard::edit::{Edit, Replacement};
-use sameworld_guard::text::Text;
+use sameworld_git::{WorkTree, cannot, real_path, replace_file};
 use sameworld_handoff::json::Digest;
-use sameworld_repo::{WorkTree, cannot, real_path, replace_file};
+use sameworld_ownership::edit::{Edit, Replacement};
+use sameworld_ownership::text::Text;
 use sameworld_store::Durability;
 use sha2::{Digest as _, Sha256};
 
@@ -169,7 +169,7 @@ impl Target {
             Err(cause) => return Err(Error::input(format!("cannot read {path}: {cause}"))),
         }
         let bytes =
-            sameworld_repo::read_bounded(&self.file, limits::KEPT_FILE_BYTES as usize).map_err(&failed)?;
+            sameworld_git::read_bounded(&self.file, limits::KEPT_FILE_BYTES as usize).map_err(&failed)?;
         require_size(bytes.len(), path)?;
         String::from_utf8(bytes).map(Some).map_err(|_| Error::input(format!("{path} is not UTF-8 text")))
     }

@@ -37,8 +37,8 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::text::digest;
 use sameworld_core::verdict::Verdict;
 use sameworld_engine::{FOLDER_IN_GIT, World, require_person};
-use sameworld_guard::edit::Edit;
-use sameworld_repo::{WorkTree, real_path};
+use sameworld_git::{WorkTree, real_path};
+use sameworld_ownership::edit::Edit;
 use sameworld_shell::{Lines, Search};
 use sameworld_store::Durability;
 

@@ -13,8 +13,8 @@ use sameworld_core::state::State;
 use sameworld_core::text::digest;
 use sameworld_core::work::{FileRecord, Mode, Version};
 use sameworld_core::{Result, limits};
-use sameworld_guard::text::Text;
-use sameworld_repo::{Blobs, WorkTree, cannot, real_path, require_trusted};
+use sameworld_git::{Blobs, WorkTree, cannot, real_path, require_trusted};
+use sameworld_ownership::text::Text;
 
 use super::modes::PrivateModes;
 use super::moment::Moment;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::text::short_digest;
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 use sameworld_store::disk;
 
 pub struct PrivateModes {

@@ -9,7 +9,7 @@ use sameworld_core::Result;
 use sameworld_core::text::short_digest;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::Call;
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 use sameworld_store::disk;
 
 /// Past this, the older half is forgotten. A command takes about 200 bytes.

@@ -8,8 +8,8 @@ use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
 use sameworld_core::work::{Version, Via};
 use sameworld_engine::World;
-use sameworld_guard::text::{Text, hunks, show};
-use sameworld_repo::{Blobs, Repository, WorkTree};
+use sameworld_git::{Blobs, Repository, WorkTree};
+use sameworld_ownership::text::{Text, hunks, show};
 
 use crate::{Versions, checkouts, is_of_unknown_origin, is_secret};
 

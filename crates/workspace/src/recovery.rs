@@ -16,10 +16,10 @@ use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Change, FileStep, Mode, Party, Via};
 use sameworld_core::{Error, Result};
 use sameworld_engine::proposals::submit;
-use sameworld_guard::overwrite::without;
-use sameworld_guard::text::Text;
-use sameworld_guard::uncommitted::is_hand_kept;
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
+use sameworld_ownership::overwrite::without;
+use sameworld_ownership::text::Text;
+use sameworld_ownership::uncommitted::is_hand_kept;
 use sameworld_store::Durability;
 
 use super::files::ObservedFile;

@@ -8,9 +8,9 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::work::{Mark, Note, Presence};
 use sameworld_core::{Error, Result};
-use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::uncommitted::Relation;
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
+use sameworld_ownership::select::{Operand, Selection};
+use sameworld_ownership::uncommitted::Relation;
 use serde::Serialize;
 
 use super::live_checkout::LiveCheckout;

@@ -3,8 +3,8 @@
 use sameworld_core::files::RepoPath;
 use sameworld_core::verdict::{Finding, Verdict};
 use sameworld_core::work::FileRecord;
-use sameworld_guard::uncommitted::is_hand_kept;
-use sameworld_repo::WorkTree;
+use sameworld_git::WorkTree;
+use sameworld_ownership::uncommitted::is_hand_kept;
 
 use super::transaction::WorkspaceTxn;
 

@@ -8,7 +8,7 @@ use sameworld_core::work::{Party, Presence};
 use sameworld_engine::files::{WorkStatus, WorkspaceStatus};
 use sameworld_engine::status::Status;
 use sameworld_engine::{Site, World};
-use sameworld_guard::uncommitted::presence;
+use sameworld_ownership::uncommitted::presence;
 
 use super::submodule::Submodule;
 use super::transaction::work_in;

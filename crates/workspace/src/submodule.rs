@@ -2,7 +2,7 @@
 
 use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
-use sameworld_repo::{Status, WorkTree, real_path};
+use sameworld_git::{Status, WorkTree, real_path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Submodule {

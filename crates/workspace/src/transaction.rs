@@ -21,8 +21,8 @@ use sameworld_core::{Result, limits};
 use sameworld_engine::PrecomputedLayers;
 use sameworld_engine::budgets::expire_holds;
 use sameworld_engine::proposals::submit_with;
-use sameworld_guard::attribution;
-use sameworld_guard::uncommitted::{self, Relation};
+use sameworld_ownership::attribution;
+use sameworld_ownership::uncommitted::{self, Relation};
 
 use super::live_checkout::LiveCheckout;
 use super::secrets::Withheld;

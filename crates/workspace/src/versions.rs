@@ -12,8 +12,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use sameworld_core::text::digest;
 use sameworld_core::work::{Mode, Version};
 use sameworld_core::{Error, Result, limits};
-use sameworld_guard::text::Text;
-pub use sameworld_repo::changed_at;
+pub use sameworld_git::changed_at;
+use sameworld_ownership::text::Text;
 use sameworld_store::disk;
 
 const YOUNG: &str = "young";

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use sameworld_core::state::rulings::Judged;
 use sameworld_core::{Error, Result};
-use sameworld_evidence::arbitration::{Outcome, Standing};
-use sameworld_evidence::render::Output;
-use sameworld_repo::write_file;
+use sameworld_git::write_file;
+use sameworld_reports::arbitration::{Outcome, Standing};
+use sameworld_reports::render::Output;
 use sameworld_service::Report;
 use sameworld_service::operations::evidence::{self, Arbitrated, Object, Retract};
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use sameworld_core::{Error, Result};
-use sameworld_history::Kind;
-use sameworld_history::audit::{Finding, audit};
-use sameworld_repo::write_file;
+use sameworld_git::write_file;
+use sameworld_reverts::Kind;
+use sameworld_reverts::audit::{Finding, audit};
 use serde::Serialize;
 
 use crate::screen::{Screen, warn};

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, stdin};
 use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::state::approvals::Review;
-use sameworld_repo::Repository;
+use sameworld_git::Repository;
 use sameworld_service::Caller;
 use sameworld_service::operations::evidence;
 use sameworld_service::operations::policy::{self, Approved, ListReviews, Reviews};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
-use sameworld_repo::Repository;
+use sameworld_git::Repository;
 use sameworld_verify::contracts::{
     self, ContractCache, Difference, Listing, SNAPSHOT_FILE, diff_files, is_source,
 };

@@ -11,7 +11,7 @@ use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::EffectStatus;
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 use sameworld_service::operations::effects::{Claim, Claimed, Complete, Release, Show};
 
 use super::{Lease, add_spends};

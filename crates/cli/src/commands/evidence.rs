@@ -81,7 +81,7 @@ impl Evidence {
                     .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
                 let format = parse_flag(format.as_deref(), "--format")?;
                 screen.answer(
-                    &sameworld_evidence::read(&file.to_string_lossy(), &bytes, format)?,
+                    &sameworld_reports::read(&file.to_string_lossy(), &bytes, format)?,
                     show::evidence::report,
                 );
             }

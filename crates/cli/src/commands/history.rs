@@ -10,7 +10,7 @@ use sameworld_core::names::Name;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::count;
 use sameworld_core::{Error, ErrorCode, Result};
-use sameworld_repo::{WorkTree, real_path};
+use sameworld_git::{WorkTree, real_path};
 use sameworld_service::operations::history::{self, BLAMED_CHANGES, Events, Trace, Undone, Verify};
 use serde_json::json;
 

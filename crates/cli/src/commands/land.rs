@@ -8,8 +8,8 @@ use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::shell_word;
 use sameworld_engine::Site;
 use sameworld_engine::policy::{load, require_no_misnamed_policy};
-use sameworld_repo::Behind;
-use sameworld_repo::process::cancel_token;
+use sameworld_git::Behind;
+use sameworld_sandbox::process::cancel_token;
 use sameworld_verify::landing::{self, Outcome, Recovered, Request, Step};
 
 use super::on_interrupt;
@@ -36,7 +36,7 @@ pub struct Land {
 impl Land {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let agent = context.viewer()?.agent;
-        sameworld_repo::Repository::around(&context.folder)?;
+        sameworld_git::Repository::around(&context.folder)?;
         if context.site.policy_file.is_none() {
             require_no_misnamed_policy(&context.folder)?;
         }

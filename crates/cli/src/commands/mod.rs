@@ -33,7 +33,7 @@ use sameworld_core::proposal::Proposal;
 use sameworld_core::text::shorten;
 use sameworld_core::time::parse_duration;
 use sameworld_core::{Error, Result};
-use sameworld_repo::process::{CancelToken, cancel_token};
+use sameworld_sandbox::process::{CancelToken, cancel_token};
 use sameworld_service::Ttl;
 use sameworld_service::operations::history::Overview;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::Args;
 use sameworld_core::{Error, Result};
 use sameworld_engine::policy::load;
-use sameworld_repo::process::{CancelToken, cancel_token};
+use sameworld_sandbox::process::{CancelToken, cancel_token};
 use sameworld_service::Pipe as Transport;
 
 use super::on_interrupt;

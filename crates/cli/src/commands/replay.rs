@@ -10,7 +10,7 @@ use sameworld_core::names::{AgentId, Name};
 use sameworld_core::text::{count, list};
 use sameworld_core::{Error, Result};
 use sameworld_engine::storage::disk;
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 use sameworld_supervisor::journal::{Divergence, Journal};
 use sameworld_supervisor::machine::Standing;
 use sameworld_supervisor::replay::{self, Damage};

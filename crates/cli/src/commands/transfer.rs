@@ -10,7 +10,7 @@ use sameworld_core::text::count;
 use sameworld_core::{Error, Result};
 use sameworld_engine::storage::{disk, secrets};
 use sameworld_engine::transfer::{ExportPage, Transfer};
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 use sameworld_service::operations::history;
 use sameworld_service::{Caller, Operation};
 

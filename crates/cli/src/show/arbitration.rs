@@ -6,7 +6,7 @@ use sameworld_core::names::Name;
 use sameworld_core::state::rulings::{Dispute, Ruling, Scorecard};
 use sameworld_core::text::{count, list};
 use sameworld_engine::World;
-use sameworld_evidence::arbitration::{Arbitration, Finding, Outcome, Standing};
+use sameworld_reports::arbitration::{Arbitration, Finding, Outcome, Standing};
 
 use super::short;
 use crate::screen::{Screen, Tone};

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use sameworld_core::text::{count, list, shorten};
-use sameworld_evidence::render::uri;
-use sameworld_history::audit::{Audit, Finding, LostWork, Summary};
-use sameworld_history::{Kind, Place, Today};
+use sameworld_reports::render::uri;
+use sameworld_reverts::audit::{Audit, Finding, LostWork, Summary};
+use sameworld_reverts::{Kind, Place, Today};
 use serde_json::{Value, json};
 
 use crate::screen::{Screen, Tone};

@@ -4,7 +4,7 @@ use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::{Binding, Receipt};
 use sameworld_core::text::{count, list};
 use sameworld_core::verdict::{Decision, Status};
-use sameworld_evidence::report::{Counts, Report, Stance};
+use sameworld_reports::report::{Counts, Report, Stance};
 use sameworld_verify::checks::{Examination, Used};
 use sameworld_verify::evidence::Added;
 

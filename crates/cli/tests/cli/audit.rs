@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, column, items};
 
-const STEPS: &str = include_str!("../../../history/tests/steps.sh");
+const STEPS: &str = include_str!("../../../reverts/tests/steps.sh");
 const STOCK: &str = "printf 'apples = 3\\npears = 4\\n' >stock.py; save stock";
 const STALE: [&str; 1] = ["stale stale_base feature"];
 const CLEAN: [&str; 0] = [];

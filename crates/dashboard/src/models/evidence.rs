@@ -7,7 +7,7 @@ use sameworld_core::Result;
 use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::shorten;
-use sameworld_evidence::arbitration::{Arbitration, Finding, Standing};
+use sameworld_reports::arbitration::{Arbitration, Finding, Standing};
 use sameworld_verify::evidence::{self, CheckedSource};
 use serde_json::{Value, json};
 

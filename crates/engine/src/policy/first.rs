@@ -8,7 +8,7 @@ use sameworld_core::pattern::Likeness;
 use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::{Error, Result};
-use sameworld_repo::{WorkTree, require_trusted};
+use sameworld_git::{WorkTree, require_trusted};
 
 use super::{load, parse};
 use crate::{Site, World};

@@ -16,9 +16,9 @@ use sameworld_core::state::facts::Facts;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result, limits};
+use sameworld_git::{cannot, each_chunk, temporary_folder};
 use sameworld_handoff::Json;
-use sameworld_repo::process::{cancel_token, secrets, supervise_unmasked};
-use sameworld_repo::{cannot, each_chunk, temporary_folder};
+use sameworld_sandbox::process::{cancel_token, secrets, supervise_unmasked};
 use sha2::{Digest as _, Sha256};
 
 pub use outside::{Due, record_answers, record_answers_from};

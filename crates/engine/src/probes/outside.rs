@@ -63,7 +63,7 @@ pub fn record_answers_from(
 
 /// The agent whose logged change is the file's last.
 fn author_of(state: &State, file: &Path) -> Result<Option<AgentId>> {
-    let Some(saved) = sameworld_repo::changed_at(file) else { return Ok(None) };
+    let Some(saved) = sameworld_git::changed_at(file) else { return Ok(None) };
     for (id, workspace) in state.workspaces()? {
         let Some(path) = workspace.top.and_then(|top| file.strip_prefix(top.as_str()).ok()) else { continue };
         let record = state.file(&id, &RepoPath::from_bytes(path.as_os_str().as_encoded_bytes()))?;

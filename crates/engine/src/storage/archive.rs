@@ -13,7 +13,7 @@ use sameworld_core::event::Record;
 use sameworld_core::names::Name;
 use sameworld_core::state::{Changes, Rows, end_of};
 use sameworld_core::{Error, ErrorCode, Result, limits};
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 use sameworld_store::disk;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

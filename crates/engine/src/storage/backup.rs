@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::{Error, Result};
-use sameworld_repo::{cannot, real_path};
+use sameworld_git::{cannot, real_path};
 use sameworld_store::{SqliteStore, disk};
 use serde::Serialize;
 

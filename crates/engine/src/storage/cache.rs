@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use sameworld_core::Result;
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 
 use crate::Site;
 

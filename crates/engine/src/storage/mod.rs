@@ -11,6 +11,6 @@ pub(crate) mod whole_log;
 
 pub use backup::{BackedUp, Backup};
 pub use compact::{Compacted, KEPT_EVENTS};
-pub use sameworld_repo::process::secrets;
+pub use sameworld_sandbox::process::secrets;
 pub use sameworld_store::disk;
 pub use scratch::Scratch;

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use sameworld_core::Result;
 use sameworld_core::names::Name;
-use sameworld_repo::{CommandRunner, Repository, cannot, remove_folder, temporary_folder};
+use sameworld_git::{Repository, cannot, remove_folder, temporary_folder};
+use sameworld_sandbox::CommandRunner;
 use sameworld_store::disk;
 use tempfile::TempDir;
 

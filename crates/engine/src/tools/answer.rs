@@ -6,7 +6,7 @@ use sameworld_core::names::Key;
 use sameworld_core::pattern::Pattern;
 use sameworld_core::text::digest;
 use sameworld_core::value::Value;
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 
 use super::call::escape_name;
 

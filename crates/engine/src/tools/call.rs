@@ -9,7 +9,7 @@ use sameworld_core::names::{Key, Label, Name, TOOL_ANSWERS};
 use sameworld_core::policy::ToolRead;
 use sameworld_core::text::{digest, short_digest, shorten};
 use sameworld_core::value::Value;
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 
 /// Reading a resource counts as a call of the tool with this name.
 pub const READ_RESOURCE: &str = "resources/read";

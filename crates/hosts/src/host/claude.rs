@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sameworld_guard::edit::Edit;
+use sameworld_ownership::edit::Edit;
 use sameworld_shell::{Search, Word};
 use sameworld_workspace::{Line, Outcome, Tool};
 use serde_json::{Value, json};

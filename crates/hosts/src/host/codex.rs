@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sameworld_guard::patch::{self, FilePatch};
+use sameworld_ownership::patch::{self, FilePatch};
 use sameworld_workspace::{FileEdit, Tool};
 
 use super::{Adapter, Profile};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sameworld_guard::edit::Edit;
+use sameworld_ownership::edit::Edit;
 use sameworld_workspace::Outcome;
 use serde_json::{Value, json};
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use sameworld_core::Result;
 use sameworld_core::text::{shell_word, shorten};
+use sameworld_git::{temporary_folder, write_file};
 use sameworld_hosts::{Event, Host, PROBE_ANSWER};
-use sameworld_repo::process::{cancel_token, supervise};
-use sameworld_repo::{temporary_folder, write_file};
+use sameworld_sandbox::process::{cancel_token, supervise};
 
 use crate::git_hook::{GitHook, PROBE_VARIABLE};
 

@@ -7,7 +7,7 @@ use sameworld_core::policy::{FILE_NAME, Mode, Policy};
 use sameworld_core::text::count;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::{Site, policy};
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
 
 use super::{Check, Code, Subject};
 

@@ -7,9 +7,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::{Error, Result};
+use sameworld_git::{common_dir, real_path};
 use sameworld_hosts::setup::Worktrees;
 use sameworld_hosts::{Host, Profile};
-use sameworld_repo::{common_dir, real_path};
 
 use crate::block;
 use crate::change::{Effect, PLAIN, PRIVATE, Plan, exists, read_if_present};

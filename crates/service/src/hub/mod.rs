@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
 
+use queue::Queue;
 use sameworld_core::names::Name;
 use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::{Site, World};
+use worker::Worker;
 
 use crate::{Call, Caller, Kind};
-use queue::Queue;
-use worker::Worker;
 
 /// Each has a connection of its own, which it opens when it is first needed.
 const WRITERS: usize = 4;
@@ -80,7 +80,7 @@ impl Hub {
 
     /// Evidence is about `folder`, if that is in a git checkout or under a policy file.
     pub fn start(site: Site, folder: &Path) -> Result<Self> {
-        let is_project = site.policy_file.is_some() || sameworld_repo::common_dir(folder).is_some();
+        let is_project = site.policy_file.is_some() || sameworld_git::common_dir(folder).is_some();
         let shared = Arc::new(Shared {
             site,
             folder: is_project.then(|| folder.to_owned()),

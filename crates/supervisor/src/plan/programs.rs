@@ -7,7 +7,7 @@ use sameworld_core::document::Item;
 use sameworld_core::files::RepoPath;
 use sameworld_core::pattern::relative_path;
 use sameworld_core::{Error, Result};
-use sameworld_repo::Source;
+use sameworld_git::Source;
 
 use super::{Command, Link, Plan, blame};
 

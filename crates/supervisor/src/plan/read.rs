@@ -13,7 +13,7 @@ use sameworld_core::text::digest;
 use sameworld_core::{Error, Result};
 use sameworld_engine::policy::{FirstPolicy, require_no_misnamed_policy};
 use sameworld_engine::{Site, read_document};
-use sameworld_repo::cannot;
+use sameworld_git::cannot;
 
 use super::edges::{Edges, Ids};
 use super::experiment::{Experiment, read_output};
@@ -310,7 +310,7 @@ fn read_confinement(item: &Item, plan_dir: &Path) -> Result<Option<Vec<PathBuf>>
         Ok(true) => Vec::new(),
         Err(_) => item.items().iter().map(folder).collect::<Result<_>>()?,
     };
-    sameworld_repo::confined(&folders, || ()).map_err(|error| item.blame(error))?;
+    sameworld_sandbox::confined(&folders, || ()).map_err(|error| item.blame(error))?;
     Ok(Some(folders))
 }
 

@@ -7,7 +7,7 @@ use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::pattern::{Pattern, ResourcePattern, Scope};
 use sameworld_core::text::list;
-use sameworld_repo::Source;
+use sameworld_git::Source;
 use sameworld_verify::contracts::SNAPSHOT_FILE;
 
 use super::{Node, NodeId, Plan};

@@ -9,7 +9,7 @@ use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Mode;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_engine::{PrecomputedLayers, World};
-use sameworld_repo::Snapshot;
+use sameworld_git::Snapshot;
 use sameworld_verify::checks::{self, Concern, Work};
 use sameworld_verify::contracts::SNAPSHOT_FILE;
 use sameworld_verify::evidence::departures;

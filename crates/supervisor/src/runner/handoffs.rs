@@ -6,7 +6,8 @@ use sameworld_core::names::AgentId;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::list;
 use sameworld_core::{Error, ErrorCode, Result, limits};
-use sameworld_repo::{Job, Snapshot, read_bounded};
+use sameworld_git::{Snapshot, read_bounded};
+use sameworld_sandbox::Job;
 use sameworld_verify::handoff::{self, HandoffRoot};
 
 use super::setup::Stage;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use sameworld_core::Result;
 use sameworld_core::text::shorten;
-use sameworld_repo::process::secrets;
-use sameworld_repo::{Job, Snapshot};
+use sameworld_git::Snapshot;
+use sameworld_sandbox::Job;
+use sameworld_sandbox::process::secrets;
 
 use super::Runner;
 use super::node_outputs::artifact_path;

@@ -10,8 +10,8 @@ use sameworld_core::proposal::{Intent, Landing, Proposal};
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_engine::PrecomputedLayers;
-use sameworld_repo::Snapshot;
-use sameworld_repo::process::{Ending, cancel_token};
+use sameworld_git::Snapshot;
+use sameworld_sandbox::process::{Ending, cancel_token};
 use sameworld_verify::checks::{Checked, Checker, Reuse};
 use sameworld_verify::landing::attempt;
 

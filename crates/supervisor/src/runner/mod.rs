@@ -30,8 +30,8 @@ use std::time::Duration;
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
-use sameworld_repo::Snapshot;
-use sameworld_repo::process::Handle;
+use sameworld_git::Snapshot;
+use sameworld_sandbox::process::Handle;
 use sameworld_verify::checks::Checked;
 use sameworld_verify::contracts::{ContractCache, UseSite};
 

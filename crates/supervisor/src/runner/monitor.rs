@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use sameworld_core::Result;
 use sameworld_core::text::{shorten, suggest};
-use sameworld_repo::{Activity, cannot};
+use sameworld_git::cannot;
+use sameworld_sandbox::Activity;
 use serde_json::Value;
 
 use super::artifact_store;

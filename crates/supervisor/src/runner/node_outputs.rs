@@ -7,8 +7,8 @@ use std::path::Path;
 use sameworld_core::pattern::link_path;
 use sameworld_core::text::decode_up_to;
 use sameworld_core::{Error, Result};
-use sameworld_repo::process::secrets;
-use sameworld_repo::{Repository, cannot};
+use sameworld_git::{Repository, cannot};
+use sameworld_sandbox::process::secrets;
 use serde_json::Value;
 
 use super::artifact_store;
@@ -77,7 +77,7 @@ impl Scene<'_> {
         }
         let unusable =
             |why: String| Error::input(format!("left a manifest {name} that cannot be read: {why}"));
-        let bytes = sameworld_repo::read_bounded(&path, MANIFEST_BYTES)
+        let bytes = sameworld_git::read_bounded(&path, MANIFEST_BYTES)
             .map_err(|cause| unusable(cause.to_string()))?;
         let text = decode_up_to(&name, &bytes, MANIFEST_BYTES).map_err(|error| unusable(error.message))?;
         let fields = figures::parse(&text).map_err(unusable)?;

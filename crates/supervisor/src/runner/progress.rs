@@ -10,8 +10,8 @@ use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::pattern::Pattern;
 use sameworld_core::policy::Mode;
-pub use sameworld_repo::Caveat;
-use sameworld_repo::{Repository, Source};
+pub use sameworld_git::Caveat;
+use sameworld_git::{Repository, Source};
 use serde::Serialize;
 
 use crate::journal::Journal;

@@ -9,7 +9,8 @@ use sameworld_core::event::{RunOutcome, RunState};
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
-use sameworld_repo::{CommandRunner, Repository, Source, cannot, end_orphans, temporary_folder};
+use sameworld_git::{Repository, Source, cannot, temporary_folder};
+use sameworld_sandbox::{CommandRunner, end_orphans};
 use tempfile::TempDir;
 
 use super::jobs::SCRATCH;

@@ -8,7 +8,8 @@ use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
-use sameworld_repo::{Repository, cannot, end_orphans};
+use sameworld_git::{Repository, cannot};
+use sameworld_sandbox::end_orphans;
 use serde::Serialize;
 
 use super::jobs::SCRATCH;

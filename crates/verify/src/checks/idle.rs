@@ -6,7 +6,7 @@ use sameworld_core::Result;
 use sameworld_core::pattern::{Pattern, Scope};
 use sameworld_core::policy::Policy;
 use sameworld_core::text::list;
-use sameworld_repo::WorkTree;
+use sameworld_git::WorkTree;
 
 use super::slips::whole_folder;
 

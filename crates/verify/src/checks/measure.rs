@@ -11,9 +11,10 @@ use sameworld_core::policy::{Check, REPORT_PLACEHOLDER, Reporting};
 use sameworld_core::state::receipts::{Receipt, Tool};
 use sameworld_core::text::{digest, shorten};
 use sameworld_core::verdict::Status;
-use sameworld_evidence::report::{Claim, Report, Stance, Test};
-use sameworld_repo::process::Ending;
-use sameworld_repo::{CommandRunner, Job, Snapshot, temporary_folder_in};
+use sameworld_git::{Snapshot, temporary_folder_in};
+use sameworld_reports::report::{Claim, Report, Stance, Test};
+use sameworld_sandbox::process::Ending;
+use sameworld_sandbox::{CommandRunner, Job};
 
 use super::{Checker, Reuse};
 use crate::evidence::{self, InputChanges, Observed, Written, definition_of};

@@ -16,9 +16,10 @@ use sameworld_core::text::{list, shell_operand};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Status};
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
-use sameworld_evidence::losses::Losses;
-use sameworld_repo::process::{CancelToken, Ending};
-use sameworld_repo::{CommandRunner, Job, Snapshot};
+use sameworld_git::Snapshot;
+use sameworld_reports::losses::Losses;
+use sameworld_sandbox::process::{CancelToken, Ending};
+use sameworld_sandbox::{CommandRunner, Job};
 use serde::{Deserialize, Serialize};
 
 pub use idle::idle_patterns;

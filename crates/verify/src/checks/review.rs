@@ -12,7 +12,7 @@ use sameworld_core::text::{count, digest, list};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{PrecomputedLayers, World, require_person};
-use sameworld_evidence::losses::Losses;
+use sameworld_reports::losses::Losses;
 use sameworld_store::Durability;
 
 const NAMED_TESTS: usize = 5;

@@ -6,7 +6,7 @@ use sameworld_core::names::Name;
 use sameworld_core::pattern::{Pattern, Scope, words};
 use sameworld_core::policy::{Check, FILE_NAME};
 use sameworld_core::text::list;
-use sameworld_repo::{Repository, Snapshot};
+use sameworld_git::{Repository, Snapshot};
 
 use super::{Checker, Concern};
 

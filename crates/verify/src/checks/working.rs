@@ -10,8 +10,8 @@ use sameworld_core::verdict::{Code, Finding, Judgement, Layer, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::storage::Scratch;
 use sameworld_engine::{PrecomputedLayers, World};
-use sameworld_repo::Snapshot;
-use sameworld_repo::process::CancelToken;
+use sameworld_git::Snapshot;
+use sameworld_sandbox::process::CancelToken;
 use serde::Serialize;
 
 use super::{Checker, Reuse, Used, Work, interrupted, protected_changes, reviews};

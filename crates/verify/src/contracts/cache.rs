@@ -12,7 +12,7 @@ use std::rc::Rc;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::{Result, limits};
-use sameworld_repo::{Blobs, Repository, cannot};
+use sameworld_git::{Blobs, Repository, cannot};
 use sameworld_syntax::codebase::{Cache, Codebase};
 use sameworld_syntax::files::{Files, Paths, onward};
 use sameworld_syntax::languages;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use sameworld_contracts::users::{Lead, Site};
 use sameworld_core::Result;
-use sameworld_repo::{Git, Revision};
+use sameworld_git::{Git, Revision};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::languages;
 use sameworld_syntax::model::words;

@@ -10,7 +10,7 @@ use sameworld_core::resource::Resource;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_core::{Result, limits};
-use sameworld_repo::Revision;
+use sameworld_git::Revision;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::languages;
 

@@ -20,7 +20,7 @@ use sameworld_core::proposal::{ContractChange, ContractUse};
 use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{World, read_document};
-use sameworld_repo::write_file;
+use sameworld_git::write_file;
 use sameworld_store::Durability;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::files::Texts;

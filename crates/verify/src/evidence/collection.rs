@@ -14,9 +14,9 @@ use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::Status;
 use sameworld_engine::World;
-use sameworld_evidence::arbitration::{Arbitration, ReportStatus as Standing, SourceReport, SourceStatus};
-use sameworld_evidence::report::{Claim, Level};
-use sameworld_repo::Repository;
+use sameworld_git::Repository;
+use sameworld_reports::arbitration::{Arbitration, ReportStatus as Standing, SourceReport, SourceStatus};
+use sameworld_reports::report::{Claim, Level};
 
 use super::input_changes::InputChanges;
 use super::source::Files;

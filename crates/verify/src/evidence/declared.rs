@@ -11,7 +11,7 @@ use sameworld_core::state::receipts::{Binding, Format, Receipt, Strength};
 use sameworld_core::text::{shorten, suggest};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{World, require_owner};
-use sameworld_evidence::anchor::{Unfounded, likely_root};
+use sameworld_reports::anchor::{Unfounded, likely_root};
 use serde::{Deserialize, Serialize};
 
 use super::{CheckedSource, Observed, Written, read_report};

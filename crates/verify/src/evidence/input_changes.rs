@@ -7,8 +7,8 @@ use sameworld_core::Result;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::state::receipts::Receipt;
-use sameworld_evidence::render::{Output, RECOGNISED_BYTES, is_arbitration};
-use sameworld_repo::Repository;
+use sameworld_git::Repository;
+use sameworld_reports::render::{Output, RECOGNISED_BYTES, is_arbitration};
 
 pub struct InputChanges<'a> {
     repository: &'a Repository,

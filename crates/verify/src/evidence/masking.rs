@@ -1,11 +1,11 @@
 //! Takes secrets out of a report, and leaves what it finds as it was.
 
 use sameworld_core::secrets::Secrets;
-use sameworld_evidence::report::Report;
+use sameworld_reports::report::Report;
 
 /// For a report that is sent to a server, which does not know its sender's secrets. A bad one stays as it is.
 pub fn without_secrets(secrets: &Secrets, bytes: Vec<u8>) -> Vec<u8> {
-    match (!secrets.is_empty()).then(|| sameworld_evidence::read("", &bytes, None)) {
+    match (!secrets.is_empty()).then(|| sameworld_reports::read("", &bytes, None)) {
         Some(Ok(report)) => mask_report(secrets, bytes, report).0,
         _ => bytes,
     }
@@ -13,14 +13,14 @@ pub fn without_secrets(secrets: &Secrets, bytes: Vec<u8>) -> Vec<u8> {
 
 /// `report` is what `bytes` say. Returns both, masked.
 pub(super) fn mask_report(secrets: &Secrets, bytes: Vec<u8>, report: Report) -> (Vec<u8>, Report) {
-    let text = sameworld_evidence::to_utf8("", &bytes);
+    let text = sameworld_reports::to_utf8("", &bytes);
     let plain = text.as_ref().map_or(&bytes[..], String::as_bytes);
     let without = |secrets: &Secrets| {
         let masked = secrets.mask_bytes(plain);
         if masked == plain {
             return Masked::Unchanged;
         }
-        match sameworld_evidence::read("", &masked, Some(report.format)) {
+        match sameworld_reports::read("", &masked, Some(report.format)) {
             Ok(again) if finds_the_same(&report, &again) => Masked::Changed(masked, Box::new(again)),
             _ => Masked::Spoiled,
         }

@@ -15,7 +15,7 @@ use sameworld_core::policy::Check;
 use sameworld_core::state::receipts::{Binding, Receipt};
 use sameworld_core::text::digest;
 use sameworld_engine::World;
-use sameworld_evidence::render::statement;
+use sameworld_reports::render::statement;
 
 pub use archive::read_report;
 pub(crate) use archive::report_of;
@@ -27,7 +27,7 @@ pub use masking::without_secrets;
 pub use observed::{Observed, Written};
 pub use rulings::{Decision, dispute, retract_dispute, rule};
 pub(crate) use sameworld_engine::sha256;
-pub use sameworld_evidence::render::Output;
+pub use sameworld_reports::render::Output;
 pub use source::{CheckedSource, checked_source, checked_source_if, tree_at};
 
 /// A receipt holds only for the command that made it. What merely judges its result may change.

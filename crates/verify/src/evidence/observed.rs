@@ -10,9 +10,9 @@ use sameworld_core::secrets::Secrets;
 use sameworld_core::state::receipts::{Binding, Receipt, StoredReport, Strength};
 use sameworld_core::text::list;
 use sameworld_core::verdict::Status;
-use sameworld_evidence::report::{Counts, Report};
-use sameworld_repo::Repository;
-use sameworld_repo::process::{Ending, Finished, secrets};
+use sameworld_git::Repository;
+use sameworld_reports::report::{Counts, Report};
+use sameworld_sandbox::process::{Ending, Finished, secrets};
 
 use super::{mask_report, read_report, sha256};
 
@@ -54,7 +54,7 @@ impl Written {
     }
 
     pub fn read(name: &str, bytes: Vec<u8>, reporting: &Reporting) -> Result<Self> {
-        Ok(Self { report: sameworld_evidence::read(name, &bytes, reporting.format)?, bytes, root: None })
+        Ok(Self { report: sameworld_reports::read(name, &bytes, reporting.format)?, bytes, root: None })
     }
 
     fn masked(self, secrets: &Secrets) -> Self {

@@ -10,8 +10,8 @@ use sameworld_core::text::short_digest;
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::{World, require_person};
-use sameworld_evidence::arbitration::{Arbitration, Finding};
-use sameworld_evidence::report::{Place, Stance};
+use sameworld_reports::arbitration::{Arbitration, Finding};
+use sameworld_reports::report::{Place, Stance};
 use sameworld_store::Durability;
 
 use super::CheckedSource;

@@ -11,10 +11,10 @@ use sameworld_core::policy::Policy;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
-use sameworld_evidence::anchor::{Anchoring, Content, Quotes, Tree, anchor};
-use sameworld_evidence::limits::SOURCE_BYTES;
-use sameworld_evidence::report::Claim;
-use sameworld_repo::{Blobs, Repository, Snapshot};
+use sameworld_git::{Blobs, Repository, Snapshot};
+use sameworld_reports::anchor::{Anchoring, Content, Quotes, Tree, anchor};
+use sameworld_reports::limits::SOURCE_BYTES;
+use sameworld_reports::report::Claim;
 
 use crate::handoff::is_handoff;
 

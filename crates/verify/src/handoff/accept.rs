@@ -15,7 +15,7 @@ use sameworld_engine::probes::record_answers;
 use sameworld_engine::{World, require_person};
 use sameworld_handoff::verify::{self, Outside, VerificationReport};
 use sameworld_handoff::{Expectation, Handoff, Json};
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 use sameworld_store::Durability;
 use serde::Serialize;
 

@@ -17,7 +17,7 @@ use sameworld_engine::World;
 use sameworld_engine::probes::as_json;
 use sameworld_handoff::Json;
 use sameworld_handoff::author::{self, Successor};
-use sameworld_repo::process::secrets;
+use sameworld_sandbox::process::secrets;
 
 use super::look::{CHECK, DELETED, FACT, passed_on};
 use super::{HandoffRoot, tree_of};

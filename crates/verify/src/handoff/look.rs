@@ -15,9 +15,9 @@ use sameworld_core::value::Value;
 use sameworld_core::verdict::Status;
 use sameworld_engine::World;
 use sameworld_engine::probes::Answer;
+use sameworld_git::{Git, Repository, WorkTree};
 use sameworld_handoff::verify::Look;
 use sameworld_handoff::{Handoff, Json, Object};
-use sameworld_repo::{Git, Repository, WorkTree};
 
 use super::{HandoffRoot, tree_of};
 use crate::evidence::InputChanges;

@@ -8,8 +8,8 @@ use sameworld_core::policy::{Part, Policy};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World, probes};
+use sameworld_git::{WorkTree, read_bounded, real_path};
 use sameworld_handoff::limits::FILE_BYTES;
-use sameworld_repo::{WorkTree, read_bounded, real_path};
 
 use crate::evidence::CheckedSource;
 

@@ -6,7 +6,7 @@ use sameworld_core::names::AgentId;
 use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{ContractUse, Landing};
 use sameworld_engine::PrecomputedLayers;
-use sameworld_repo::{Repository, Snapshot};
+use sameworld_git::{Repository, Snapshot};
 
 use crate::checks::{Concern, protected_changes};
 use crate::contracts::{ContractCache, Examination, Side, UseSite};

@@ -3,7 +3,7 @@
 use sameworld_core::Result;
 use sameworld_core::proposal::ContractUse;
 use sameworld_core::verdict::Judgement;
-use sameworld_repo::Snapshot;
+use sameworld_git::Snapshot;
 
 use super::examine::Examiner;
 use crate::contracts::{Examination, Side};

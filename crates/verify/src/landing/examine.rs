@@ -11,8 +11,8 @@ use sameworld_core::text::{decode, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_engine::storage::Scratch;
 use sameworld_engine::{PrecomputedLayers, World};
-use sameworld_repo::process::CancelToken;
-use sameworld_repo::{Repository, Snapshot};
+use sameworld_git::{Repository, Snapshot};
+use sameworld_sandbox::process::CancelToken;
 
 use super::{Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};

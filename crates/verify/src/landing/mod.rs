@@ -15,8 +15,8 @@ use sameworld_core::text::{digest, shell_word};
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{FOLDER_IN_GIT, Site, World};
-use sameworld_repo::process::CancelToken;
-use sameworld_repo::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
+use sameworld_git::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
+use sameworld_sandbox::process::CancelToken;
 use sameworld_store::disk;
 use serde::Serialize;
 

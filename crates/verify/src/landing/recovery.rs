@@ -14,7 +14,7 @@ use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result};
 use sameworld_engine::history::Filter;
 use sameworld_engine::{Location, Site, World};
-use sameworld_repo::{Journal, Repository, cannot, common_dir, real_path, replace_file};
+use sameworld_git::{Journal, Repository, cannot, common_dir, real_path, replace_file};
 use sameworld_store::Durability;
 use serde::{Deserialize, Serialize};
 

@@ -3,8 +3,8 @@
 use sameworld_core::Result;
 use sameworld_core::text::{list, shell_word, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
-use sameworld_history::{Kind, Revert, Undone, corrected_tree, review_landing};
-use sameworld_repo::Snapshot;
+use sameworld_git::Snapshot;
+use sameworld_reverts::{Kind, Revert, Undone, corrected_tree, review_landing};
 
 use super::examine::Examiner;
 

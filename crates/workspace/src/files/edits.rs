@@ -14,9 +14,9 @@ use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Call, Claim, FileView, Party};
 use sameworld_core::{Result, limits};
 use sameworld_engine::PrecomputedLayers;
-use sameworld_guard::edit::Edit;
-use sameworld_guard::text::Text;
-use sameworld_guard::uncommitted::{Relation, is_by_product};
+use sameworld_ownership::edit::Edit;
+use sameworld_ownership::text::Text;
+use sameworld_ownership::uncommitted::{Relation, is_by_product};
 
 use super::ObservedFile;
 use super::contracts::Audience;
@@ -267,7 +267,7 @@ impl WorkspaceTxn<'_, '_> {
                 );
             }
         }
-        let comparison = sameworld_guard::overwrite::Comparison { record: &record, ..comparison };
+        let comparison = sameworld_ownership::overwrite::Comparison { record: &record, ..comparison };
         let in_the_way = comparison.owners_in(&unseen);
         owners.retain(|owner| in_the_way.contains(owner));
         if !observed.text.is_opaque() {

@@ -10,12 +10,12 @@ use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::list;
 use sameworld_core::work::{Command, MarkState, Party, Presence, UnseenOverwrite, Via};
-use sameworld_guard::attribution::is_handwritten;
-use sameworld_guard::authors::marks_on;
-use sameworld_guard::overwrite::{self, Comparison};
-use sameworld_guard::rewrite::{Means, Rewrite, has_same_names};
-use sameworld_guard::text::{ALL_LINES, Hunk, Text};
-use sameworld_guard::uncommitted::{is_generated, is_hand_kept};
+use sameworld_ownership::attribution::is_handwritten;
+use sameworld_ownership::authors::marks_on;
+use sameworld_ownership::overwrite::{self, Comparison};
+use sameworld_ownership::rewrite::{Means, Rewrite, has_same_names};
+use sameworld_ownership::text::{ALL_LINES, Hunk, Text};
+use sameworld_ownership::uncommitted::{is_generated, is_hand_kept};
 
 use super::ObservedFile;
 use crate::shell::operands;

@@ -10,10 +10,10 @@ use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
 use sameworld_core::work::{Call, Change, Drift, FileRecord, FileStep, FileView, Mode, Note, Party, Via};
 use sameworld_core::{Result, limits};
-use sameworld_guard::overwrite::Comparison;
-use sameworld_guard::rewrite;
-use sameworld_guard::seen::SeenText;
-use sameworld_guard::text::{self, Hunk, Text};
+use sameworld_ownership::overwrite::Comparison;
+use sameworld_ownership::rewrite;
+use sameworld_ownership::seen::SeenText;
+use sameworld_ownership::text::{self, Hunk, Text};
 
 use super::losses::debt;
 use crate::transaction::WorkspaceTxn;

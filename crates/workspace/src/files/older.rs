@@ -8,7 +8,7 @@ use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Version, Via};
-use sameworld_guard::uncommitted::is_hand_kept;
+use sameworld_ownership::uncommitted::is_hand_kept;
 
 use super::{ObservedFile, Scan};
 use crate::attribution::CLOCK_TICK;

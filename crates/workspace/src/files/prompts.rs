@@ -5,8 +5,8 @@ use sameworld_core::text::shell_operand;
 use sameworld_core::verdict::Code;
 use sameworld_core::work::{Call, Party, Via};
 use sameworld_core::{Result, limits};
-use sameworld_guard::edit::Edit;
-use sameworld_guard::text::Text;
+use sameworld_ownership::edit::Edit;
+use sameworld_ownership::text::Text;
 
 use super::ObservedFile;
 use crate::transaction::WorkspaceTxn;

@@ -8,9 +8,9 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::text::list;
 use sameworld_core::work::{FileView, Note};
 use sameworld_core::{Result, limits};
-use sameworld_guard::seen::SeenText;
-use sameworld_guard::shown::{self, Output};
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
+use sameworld_ownership::seen::SeenText;
+use sameworld_ownership::shown::{self, Output};
 use sameworld_shell::{Lines, Search, parse_search_output};
 
 use crate::live_checkout::LiveCheckout;

@@ -7,8 +7,8 @@ use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result, limits};
-use sameworld_guard::uncommitted::is_by_product;
-use sameworld_repo::{Entry, is_litter};
+use sameworld_git::{Entry, is_litter};
+use sameworld_ownership::uncommitted::is_by_product;
 
 use crate::Guard;
 use crate::live_checkout::LiveCheckout;
@@ -19,7 +19,7 @@ const SUBMODULE: &str = "160000";
 pub struct Scan {
     pub commit: Option<String>,
     pub entries: BTreeMap<RepoPath, Entry>,
-    /// As in [`sameworld_repo::Status`].
+    /// As in [`sameworld_git::Status`].
     pub ignored: Vec<RepoPath>,
     /// Those whose files it lists too, each with its commit.
     pub submodules: Vec<(Submodule, Option<String>)>,

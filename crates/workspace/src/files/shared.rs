@@ -8,7 +8,7 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Party, Via};
-use sameworld_repo::WorkTree;
+use sameworld_git::WorkTree;
 
 use crate::live_checkout::LiveCheckout;
 use crate::transaction::WorkspaceTxn;

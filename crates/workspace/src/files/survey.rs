@@ -6,11 +6,11 @@ use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::work::{AgentCheckout, Call, FileRecord, Mark, Note, Party, Via};
 use sameworld_core::{Result, limits};
 use sameworld_engine::FOLDER_IN_GIT;
-use sameworld_guard::authors::Authorship;
-use sameworld_guard::rewrite::touched_up;
-use sameworld_guard::text::Text;
-use sameworld_guard::uncommitted::Relation;
-use sameworld_repo::Entry;
+use sameworld_git::Entry;
+use sameworld_ownership::authors::Authorship;
+use sameworld_ownership::rewrite::touched_up;
+use sameworld_ownership::text::Text;
+use sameworld_ownership::uncommitted::Relation;
 
 use super::older::is_named;
 use super::{ObservedFile, Scan};

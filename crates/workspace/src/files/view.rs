@@ -6,8 +6,8 @@ use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::work::{Drift, FileView, Note, Party};
-use sameworld_guard::seen::SeenText;
-use sameworld_guard::text::Text;
+use sameworld_ownership::seen::SeenText;
+use sameworld_ownership::text::Text;
 
 use super::{ObservedFile, contracts};
 use crate::transaction::WorkspaceTxn;

@@ -9,8 +9,8 @@ use sameworld_core::proposal::Proposal;
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
-use sameworld_guard::authors::Authorship;
-use sameworld_guard::uncommitted::{Relation, UncommittedWork, WorkAction};
+use sameworld_ownership::authors::Authorship;
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
 
 use super::Objections;
 use super::discards::{foreign_work, short_diff};

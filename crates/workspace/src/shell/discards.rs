@@ -8,11 +8,11 @@ use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
-use sameworld_guard::overwrite::has_own_lines;
-use sameworld_guard::select::Selection;
-use sameworld_guard::text::{self, Text};
-use sameworld_guard::uncommitted::{Relation, UncommittedWork, WorkAction};
-use sameworld_repo::{Entry, WorkTree};
+use sameworld_git::{Entry, WorkTree};
+use sameworld_ownership::overwrite::has_own_lines;
+use sameworld_ownership::select::Selection;
+use sameworld_ownership::text::{self, Text};
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
 
 use super::predictions::{Reach, Removal};
 use super::staging::{Staged, Staging};

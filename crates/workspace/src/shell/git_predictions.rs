@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::uncommitted::WorkAction;
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
+use sameworld_ownership::select::{Operand, Selection};
+use sameworld_ownership::uncommitted::WorkAction;
 use sameworld_shell::{
     Action, Clean, Folder, Git, GitCommand, Integration, Phase, ResetMode, Runs, Stash, Step, Word,
 };

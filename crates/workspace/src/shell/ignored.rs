@@ -8,9 +8,9 @@ use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
-use sameworld_guard::select::Selection;
-use sameworld_guard::uncommitted::{Relation, UncommittedWork, WorkAction, is_by_product, is_hand_kept};
-use sameworld_repo::is_litter;
+use sameworld_git::is_litter;
+use sameworld_ownership::select::Selection;
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_by_product, is_hand_kept};
 
 use super::Objections;
 use super::discards::{NAMED_FILES, foreign_work};

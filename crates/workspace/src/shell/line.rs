@@ -6,8 +6,8 @@ use std::path::Path;
 
 use sameworld_core::limits;
 use sameworld_core::text::short_digest;
-use sameworld_guard::attribution::mentions;
-use sameworld_repo::WorkTree;
+use sameworld_git::WorkTree;
+use sameworld_ownership::attribution::mentions;
 use sameworld_shell::{Action, Analysis, Git, GitCommand, How, Step, Word, analyze};
 
 /// These change no file of the checkout.

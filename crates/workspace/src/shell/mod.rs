@@ -24,9 +24,9 @@ use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{Call, Command, Note};
 use sameworld_core::{Result, limits};
-use sameworld_guard::edit::Edit;
-use sameworld_guard::uncommitted::is_by_product;
-use sameworld_repo::StashEntry;
+use sameworld_git::StashEntry;
+use sameworld_ownership::edit::Edit;
+use sameworld_ownership::uncommitted::is_by_product;
 
 pub(super) use discards::operands;
 pub use line::Line;

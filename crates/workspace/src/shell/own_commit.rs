@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::text::{list, shell_word, short_digest};
 use sameworld_core::work::{FileRecord, Mark, Party};
-use sameworld_guard::authors::Authorship;
-use sameworld_guard::overwrite::without;
-use sameworld_guard::text::Text;
-use sameworld_guard::uncommitted::{Relation, UncommittedWork};
-use sameworld_repo::Entry;
+use sameworld_git::Entry;
+use sameworld_ownership::authors::Authorship;
+use sameworld_ownership::overwrite::without;
+use sameworld_ownership::text::Text;
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork};
 
 use super::commits::Candidate;
 use super::discards::NAMED_FILES;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_guard::edit::Edit;
-use sameworld_guard::patch;
-use sameworld_guard::select::{Operand, Selection};
-use sameworld_guard::uncommitted::WorkAction;
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
+use sameworld_ownership::edit::Edit;
+use sameworld_ownership::patch;
+use sameworld_ownership::select::{Operand, Selection};
+use sameworld_ownership::uncommitted::WorkAction;
 use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 
 use super::Line;

@@ -8,8 +8,8 @@ use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::text::{list, shorten};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Result, limits};
-use sameworld_guard::text::Text;
-use sameworld_history::{Kind, Undone, corrected_tree, review_landing};
+use sameworld_ownership::text::Text;
+use sameworld_reverts::{Kind, Undone, corrected_tree, review_landing};
 
 use super::commits::Candidate;
 use super::staging::Staged;

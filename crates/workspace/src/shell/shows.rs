@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_guard::select::Operand;
-use sameworld_guard::shown::Output;
+use sameworld_ownership::select::Operand;
+use sameworld_ownership::shown::Output;
 use sameworld_shell::{Folder, Lines, Shown, Step};
 
 use super::Line;

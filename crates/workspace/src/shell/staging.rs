@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
-use sameworld_guard::select::Selection;
-use sameworld_repo::Entry;
+use sameworld_git::Entry;
+use sameworld_ownership::select::Selection;
 
 use super::predictions::{Commit, Prediction, Reach, Removal};
 use crate::files::Scan;

@@ -4,8 +4,8 @@ use sameworld_core::Result;
 use sameworld_core::text::{shell_word, shorten};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{Note, Party, Presence};
-use sameworld_guard::uncommitted::Relation;
-use sameworld_repo::StashEntry;
+use sameworld_git::StashEntry;
+use sameworld_ownership::uncommitted::Relation;
 use sameworld_shell::Word;
 
 use crate::transaction::WorkspaceTxn;

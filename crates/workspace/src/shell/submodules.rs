@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_guard::select::{Operand, Selection};
-use sameworld_repo::real_path;
+use sameworld_git::real_path;
+use sameworld_ownership::select::{Operand, Selection};
 use sameworld_shell::{Action, Folder, Git, GitCommand, Step, Word, analyze};
 
 use super::line::writes;

@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 use sameworld_core::files::RepoPath;
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Result, limits};
-use sameworld_guard::select::Selection;
-use sameworld_guard::uncommitted::{is_by_product, is_hand_kept};
-use sameworld_repo::is_litter;
+use sameworld_git::is_litter;
+use sameworld_ownership::select::Selection;
+use sameworld_ownership::uncommitted::{is_by_product, is_hand_kept};
 
 use super::predictions::{Prediction, Reach, Removal};
 use crate::files::Scan;

@@ -4,9 +4,9 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::policy::OnError;
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Error, Result};
-use sameworld_guard::select::Selection;
-use sameworld_guard::uncommitted::{WorkAction, is_by_product};
-use sameworld_repo::is_litter;
+use sameworld_git::is_litter;
+use sameworld_ownership::select::Selection;
+use sameworld_ownership::uncommitted::{WorkAction, is_by_product};
 
 use super::Objections;
 use super::predictions::{Prediction, Reach, Removal};

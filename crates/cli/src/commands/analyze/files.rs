@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sameworld_analysis::limits;
 use sameworld_core::text::{decode_up_to, list};
 use sameworld_core::{Error, Result};
-use sameworld_repo::{read_input, write_file};
+use sameworld_git::{read_input, write_file};
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")

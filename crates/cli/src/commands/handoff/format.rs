@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_core::{Error, Result};
+use sameworld_git::replace_file;
 use sameworld_handoff::author::{self, Successor};
 use sameworld_handoff::diff::Diff;
 use sameworld_handoff::rules::{Drift, Rule};
 use sameworld_handoff::shape;
-use sameworld_repo::replace_file;
 
 use super::source::{Source, Target};
 use crate::context::variable;

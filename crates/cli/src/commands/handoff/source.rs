@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_core::{Error, Result};
+use sameworld_git::replace_file;
 use sameworld_handoff::{Handoff, Json};
-use sameworld_repo::replace_file;
 use sameworld_service::Document;
 use sameworld_verify::handoff::read_handoff;
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sameworld_core::{Error, Result};
+use sameworld_git::real_path;
 use sameworld_handoff::verify::{self, Outcome, Outside, VerificationReport};
 use sameworld_handoff::{Expectation, Json};
-use sameworld_repo::real_path;
 use sameworld_service::operations::handoffs::{self, Binding};
 use sameworld_verify::handoff::{self, HandoffRoot, constraint_line};
 

@@ -49,7 +49,7 @@ fn a_cherry_pick_is_known_as_one_with_either_format_of_refs() {
             "git init -qb main --ref-format={format} ../other; cd ../other; echo 1 >x; git add x; git commit -qm 1
              git switch -qc side; echo 2 >x; git commit -qam 2; git switch -q main; echo 3 >x; git commit -qam 3"
         ));
-        let tree = sameworld_repo::WorkTree::around(&team.project.path("other")).unwrap();
+        let tree = sameworld_git::WorkTree::around(&team.project.path("other")).unwrap();
         assert!(!tree.is_integrating());
         for (start, end) in [("cherry-pick side", "cherry-pick"), ("revert side", "revert")] {
             team.person(&format!("cd ../other; ! git {start}"));

@@ -193,7 +193,7 @@ fn checks_that_are_ended_at_the_time_limit_hold_the_agent() {
     let a = team.agent("a");
     a.change("x", "two", "TWO");
     let stop = || {
-        let cancel_token = sameworld_repo::process::cancel_token().1;
+        let cancel_token = sameworld_sandbox::process::cancel_token().1;
         a.at(std::time::SystemTime::now(), |guard| guard.stop(true, &cancel_token))
     };
     for _ in 0..limits::HELD_STOPS_BRIEFLY {

@@ -33,8 +33,8 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use sameworld_engine::Site;
+use sameworld_git::WorkTree;
 use sameworld_hosts::setup::SETTINGS_FILES;
-use sameworld_repo::WorkTree;
 use sameworld_workspace::Guard;
 use serde_json::{Value, json};
 

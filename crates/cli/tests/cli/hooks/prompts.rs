@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use sameworld_guard::edit::{Edit, Replacement};
+use sameworld_ownership::edit::{Edit, Replacement};
 use sameworld_workspace::{FileEdit, Line, Outcome, Tool, ToolCall};
 use serde_json::json;
 

@@ -2,7 +2,7 @@ use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use sameworld_core::limits;
-use sameworld_guard::edit::Edit;
+use sameworld_ownership::edit::Edit;
 use sameworld_workspace::{FileEdit, Tool, ToolCall};
 use serde_json::json;
 

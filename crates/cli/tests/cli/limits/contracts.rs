@@ -3,7 +3,7 @@
 use super::standing;
 use crate::land::{branch, git, repository};
 
-const STEPS: &str = include_str!("../../../../history/tests/steps.sh");
+const STEPS: &str = include_str!("../../../../reverts/tests/steps.sh");
 const OLD: &str = "def area(w):\n    pass\n";
 const NEW: &str = "def area(w, h):\n    pass\n";
 

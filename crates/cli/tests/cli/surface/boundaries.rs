@@ -10,10 +10,10 @@ const PURE_CRATES: [&str; 11] = [
     "syntax",
     "contracts",
     "schemas",
-    "evidence",
+    "reports",
     "handoff",
     "shell",
-    "guard",
+    "ownership",
 ];
 /// As the pure crates use them, these compute on their arguments alone. Random hash seeds only order tables.
 const PURE_LIBRARIES: &str = "\
@@ -70,13 +70,12 @@ fn the_pure_crates_do_no_io_and_read_no_clock() {
         let found = [uses(&format!("crates/{name}/src"), IMPURE), foreign_dependencies(name)].concat();
         assert!(found.is_empty(), "{name}: {found:#?}");
     }
-    let neighbours =
-        "sameworld_engine sameworld_repo sameworld_store crate::runner crate::control crate::journal";
+    let neighbours = "sameworld_engine sameworld_git sameworld_sandbox sameworld_store crate::runner crate::control crate::journal";
     let found = uses("crates/supervisor/src/machine", &format!("{IMPURE} {neighbours}"));
     assert!(found.is_empty(), "{found:#?}");
 
     assert!(
-        !uses("crates/repo/src", IMPURE).is_empty()
+        !uses("crates/git/src", IMPURE).is_empty()
             && foreign_dependencies("store").contains(&"rusqlite".into())
     );
 }
