@@ -6,7 +6,7 @@ use sameworld_core::event::{Adoption, Origin};
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result};
-use sameworld_repo::{WorkTree, real_path};
+use sameworld_git::{WorkTree, real_path};
 
 use super::load;
 

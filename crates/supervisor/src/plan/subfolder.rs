@@ -6,7 +6,7 @@ use std::path::Path;
 use sameworld_core::event::Adoption;
 use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::{Error, Result};
-use sameworld_repo::WorkTree;
+use sameworld_git::WorkTree;
 
 use super::Plan;
 

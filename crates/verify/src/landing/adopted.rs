@@ -8,7 +8,7 @@ use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
 use sameworld_engine::policy::load;
-use sameworld_repo::{Snapshot, WorkTree};
+use sameworld_git::{Snapshot, WorkTree};
 
 use super::examine::Examiner;
 

@@ -11,8 +11,8 @@ use sameworld_core::text::{decode, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_engine::storage::Scratch;
 use sameworld_engine::{PrecomputedLayers, World};
-use sameworld_repo::process::CancelToken;
-use sameworld_repo::{Repository, Snapshot};
+use sameworld_git::{Repository, Snapshot};
+use sameworld_sandbox::process::CancelToken;
 
 use super::{Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
@@ -107,7 +107,7 @@ impl Examiner<'_> {
         let (commit, proposal) = (landing.commit.clone(), Proposal::with_intent(Intent::Land(landing)));
         // Roles add up, so two policies cannot be merged: what the target's accepts, the adopted one judges again.
         if let Some(adopted) = adopted.filter(|it| it.gate.mode == Mode::Enforce && commit != head.commit)
-            && world.foresee(request.agent, &proposal, &precomputed)?.is_accepted()
+            && world.dry_run_landing(request.agent, &proposal, &precomputed)?.is_accepted()
         {
             precomputed.policy = Some(adopted);
         }

@@ -2,7 +2,7 @@
 
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result};
-use sameworld_repo::Repository;
+use sameworld_git::Repository;
 
 const USUAL_TARGETS: [&str; 2] = ["main", "master"];
 const NAME_IT: &str = "name the target with --into";
