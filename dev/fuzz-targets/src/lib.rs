@@ -26,18 +26,18 @@ macro_rules! targets {
 }
 
 targets! {
-    values: ["core/src/value", "core/src/names.rs", "core/src/pattern.rs", "core/src/proposal.rs", "core/src/statement.rs"],
-    rules: ["core/src/rules", "core/src/domain.rs"],
+    values: ["base/src/value", "base/src/names.rs", "base/src/pattern.rs", "core/src/proposal.rs", "core/src/statement.rs"],
+    rules: ["rules/src", "core/src/domain.rs"],
     plans: ["core/src/policy", "supervisor/src/plan"],
     handoffs: ["handoff/src"],
-    shell: ["shell/src", "guard/src/patch.rs"],
-    reports: ["evidence/src/read", "evidence/src/report.rs"],
+    shell: ["shell/src", "ownership/src/patch.rs"],
+    reports: ["reports/src/read", "reports/src/report.rs"],
     tables: ["analysis/src/read"],
     schemas: ["schemas/src"],
     sources: ["syntax/src"],
     logs: ["core/src/event.rs", "supervisor/src/machine/protocol.rs"],
     messages: ["hosts/src", "mcp/src/headers.rs", "service/src/operations", "store/src/postgres/settings.rs"],
-    repository: ["install/src/host.rs", "install/src/settings.rs", "history/src/detect/declared.rs"],
+    repository: ["hosts/src/host", "install/src/settings.rs", "reverts/src/detect/declared.rs"],
 }
 
 fn from_here(path: &str) -> PathBuf {
@@ -61,7 +61,8 @@ impl Target {
     /// The short literals in the parsers' own source, so that a new keyword needs no entry here.
     pub fn words(&self) -> Vec<String> {
         const LONGEST: usize = 32;
-        let mut pending = Vec::from_iter(self.sources.iter().map(|source| from_here("..").join(source)));
+        let mut pending =
+            Vec::from_iter(self.sources.iter().map(|source| from_here("../../crates").join(source)));
         let mut words = Vec::new();
         while let Some(path) = pending.pop() {
             if let Ok(entries) = path.read_dir() {

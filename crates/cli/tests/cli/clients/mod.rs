@@ -148,7 +148,7 @@ fn assert_stale_edit_is_refused_until_read_again(session: &Session) {
     assert_eq!(refusals, [0, 0, 1, 1, 1]);
     assert!(requests[2].contains(THEIRS.trim()), "the reason shows the other change");
     assert_eq!(session.home.read("after-refusal"), THEIRS);
-    assert_eq!(session.home.read(&session.file()), MERGED);
+    assert_eq!(session.home.read(&session.file()), MERGED, "{}: {}", session.client.name(), requests[4]);
     assert_eq!(session.home.faults(), [""; 0]);
 }
 
