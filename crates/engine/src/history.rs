@@ -74,6 +74,9 @@ pub struct Blame {
     pub sources: Vec<Key>,
     pub derived: Vec<Key>,
     pub kept_by: Vec<AgentId>,
+    /// Who changed lines of a file before any hook saw it, so that no event has that change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_by: Vec<AgentId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,6 +137,10 @@ impl World {
                     .hint("check the name, and --world if it belongs to a run"));
             }
             blame.more = blame.changes.len() > limit;
+            if blame.current.is_none() && !blame.more && blame.archived.is_none() {
+                blame.earlier_by = authors_of_lines(ledger, resource.name())?;
+                blame.earlier_by.retain(|author| blame.changes.iter().all(|step| step.by != *author));
+            }
             blame.changes.truncate(limit);
             Ok(blame)
         })
@@ -151,6 +158,17 @@ impl World {
             Ok(stale)
         })
     }
+}
+
+/// The parties other than agents that have lines in the file of this name, in any checkout.
+fn authors_of_lines(ledger: &Ledger, path: &str) -> Result<Vec<AgentId>> {
+    let mut authors = BTreeSet::new();
+    for (workspace, _) in ledger.state().workspaces()? {
+        let marks = ledger.state().file(&workspace, &path.into())?.unwrap_or_default().marks;
+        // An agent's lines that have no event came with a moved file.
+        authors.extend(marks.iter().filter(|mark| mark.by.agent().is_none()).map(|mark| mark.by.name()));
+    }
+    Ok(authors.into_iter().collect())
 }
 
 pub(crate) fn stale_among(
@@ -267,6 +285,7 @@ fn blame_fact(ledger: &Ledger, snapshot: &dyn Snapshot, key: &Key, limit: usize)
         sources: sources.into_keys().collect(),
         derived: descendants(&facts, &[key.clone()].into(), &state.derived_keys()?)?.into_iter().collect(),
         kept_by: keepers.map(|obligation| obligation.owner).collect(),
+        earlier_by: Vec::new(),
     })
 }
 
@@ -323,5 +342,6 @@ fn blame_file(ledger: &Ledger, snapshot: &dyn Snapshot, path: &str, limit: usize
         sources,
         derived,
         kept_by,
+        earlier_by: Vec::new(),
     })
 }

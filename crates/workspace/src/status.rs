@@ -1,15 +1,23 @@
 //! Who works on what, and who is stale. It only looks, so it records nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use sameworld_core::Result;
+use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
-use sameworld_core::work::{Party, Presence};
+use sameworld_core::names::AgentId;
+use sameworld_core::state::State;
+use sameworld_core::work::{FileRecord, FileView, Party, Presence};
 use sameworld_engine::files::{WorkStatus, WorkspaceStatus};
 use sameworld_engine::status::Status;
 use sameworld_engine::{Site, World};
+use sameworld_ownership::authors::Authorship;
+use sameworld_ownership::overwrite::Comparison;
+use sameworld_ownership::seen::SeenText;
 use sameworld_ownership::uncommitted::presence;
 
+use super::live_checkout::LiveCheckout;
 use super::submodule::Submodule;
 use super::transaction::work_in;
 use super::{checkouts, versions};
@@ -23,15 +31,8 @@ fn workspaces(ledger: &Ledger, site: Option<&Site>) -> Result<Vec<WorkspaceStatu
     let (state, mut all) = (ledger.state(), Vec::new());
     let members = state.members()?;
     for (id, tree) in checkouts(state, site)? {
-        let mut owned = work_in(state, &id)?;
-        // A person may have committed since the last survey.
-        if let Some(status) = (!owned.is_empty()).then(|| tree.status(false).ok()).flatten() {
-            let submodules = owned.values().flatten().filter_map(|path| Submodule::around(&tree, path));
-            let submodules = BTreeMap::from_iter(submodules.map(|it| (it.path.clone(), it)));
-            let inner = submodules.values().flat_map(|it| it.status(false)).flat_map(|it| it.entries);
-            let dirty = BTreeSet::from_iter(status.entries.into_iter().chain(inner).map(|it| it.path));
-            owned.values_mut().for_each(|files| files.retain(|path| dirty.contains(path)));
-        }
+        let checkout = LiveCheckout::new(tree, site.map_or(Path::new(""), |site| &site.store), &[]);
+        let (tree, mut owned) = (&checkout.tree, uncommitted_files(state, &id, &checkout)?);
         let mut work = Vec::new();
         for (agent, member) in &members {
             let (files, presence) = (
@@ -41,15 +42,15 @@ fn workspaces(ledger: &Ledger, site: Option<&Site>) -> Result<Vec<WorkspaceStatu
             if files.is_empty() && (presence == Presence::Left || state.seat(agent, &id)?.is_none()) {
                 continue;
             }
-            let mut sights =
-                if presence == Presence::Left { Vec::new() } else { state.sights(agent, &id)? };
-            sights.retain(|(path, sight)| match (tree.path_of(path), &sight.stamp) {
-                (file, Some(stamp)) if versions::stamp(&file).as_ref() == Some(stamp) => {
-                    sight.drift.is_some()
+            let mut stale = Vec::new();
+            for (path, view) in
+                if presence == Presence::Left { Vec::new() } else { state.sights(agent, &id)? }
+            {
+                let record = state.file(&id, &path)?.unwrap_or_default();
+                if is_stale(&checkout, agent, &path, &view, &record) {
+                    stale.push(path);
                 }
-                (file, _) => versions::read(&file).version != sight.version,
-            });
-            let stale = sights.into_iter().map(|(path, _)| path).collect();
+            }
             work.push(WorkStatus { agent: agent.clone(), presence: Some(presence), files, stale });
         }
         let others = owned.into_iter().filter(|(_, files)| !files.is_empty());
@@ -66,4 +67,60 @@ fn workspaces(ledger: &Ledger, site: Option<&Site>) -> Result<Vec<WorkspaceStatu
         });
     }
     Ok(all)
+}
+
+/// The files in which each party has work that is still uncommitted. Some may be committed since the last survey.
+fn uncommitted_files(
+    state: &State,
+    id: &str,
+    checkout: &LiveCheckout,
+) -> Result<BTreeMap<Party, Vec<RepoPath>>> {
+    let (tree, mut owned) = (&checkout.tree, work_in(state, id)?);
+    let Some(status) = (!owned.is_empty()).then(|| tree.status(false).ok()).flatten() else {
+        return Ok(owned);
+    };
+    let submodules = owned.values().flatten().filter_map(|path| Submodule::around(tree, path));
+    let submodules = BTreeMap::from_iter(submodules.map(|it| (it.path.clone(), it)));
+    let inner = submodules.values().flat_map(|it| it.status(false)).flat_map(|it| it.entries);
+    let dirty =
+        BTreeMap::from_iter(status.entries.into_iter().chain(inner).map(|it| (it.path, it.committed)));
+    for (party, files) in &mut owned {
+        let mut kept = Vec::new();
+        for (path, committed) in files.iter().filter_map(|path| dirty.get_key_value(path)) {
+            let record = state.file(id, path)?.unwrap_or_default();
+            let marks = Vec::from_iter(record.marks.iter().filter(|mark| mark.is_open()));
+            // In a shared file, it may have committed its own lines.
+            let has_lines = || {
+                let (old, new) = (
+                    checkout.text_of(path, &record, committed.as_ref()),
+                    checkout.recorded_text(path, &record),
+                );
+                Authorship::trace(&old, &new, &new, &marks).owners().contains(party)
+            };
+            if marks.iter().all(|mark| mark.by == *party) || has_lines() {
+                kept.push(path.clone());
+            }
+        }
+        *files = kept;
+    }
+    Ok(owned)
+}
+
+/// Whether more than its layout has changed since `agent` saw the file.
+fn is_stale(
+    checkout: &LiveCheckout,
+    agent: &AgentId,
+    path: &RepoPath,
+    view: &FileView,
+    record: &FileRecord,
+) -> bool {
+    if checkout.has_stamp(path, &view.stamp) {
+        return view.drift.is_some();
+    }
+    let file = versions::read(&checkout.tree.path_of(path));
+    if file.version == view.version {
+        return false;
+    }
+    let seen = SeenText::whole(&checkout.versions.load(&view.version));
+    !Comparison { agent, path, record, file: &file, seen_text: Some(&seen) }.changes().is_empty()
 }

@@ -101,6 +101,7 @@ pub fn blame(screen: &mut Screen, blame: &Blame) {
         ("derived from", list(&blame.sources, LISTED_KEYS)),
         ("source of", list(&blame.derived, LISTED_KEYS)),
         ("kept by", list(&blame.kept_by, LISTED_KEYS)),
+        ("changed before its first event by", list(&blame.earlier_by, LISTED_KEYS)),
     ] {
         if !names.is_empty() {
             screen.line(format!("{label}: {names}"));

@@ -138,7 +138,7 @@ impl WorkspaceTxn<'_, '_> {
         let taking = if is_integrating { WorkAction::Disturb } else { WorkAction::Commit };
         let (mut blocked, mut share, mut suspects, mut diff) =
             (Vec::new(), OwnShare::default(), BTreeSet::new(), None);
-        let mut moved = Vec::new();
+        let (mut moved, mut with_persons) = (Vec::new(), Vec::new());
         for file in commit.files {
             let (path, record) = (&file.entry.path, self.state().file(&self.checkout.id, &file.entry.path)?);
             let Some(record) = record else {
@@ -175,11 +175,18 @@ impl WorkspaceTxn<'_, '_> {
                     .act
                     .files
                     .extend((!is_integrating && record.marks.iter().any(has_changed)).then(|| path.clone()));
-                share.whole.extend(work.has_own().then_some((path, on_disk.exists())));
+                let has_persons = work.owners.iter().any(|(_, relation)| *relation == Relation::Person);
+                if work.has_own() && has_persons && !work.is_setup_file {
+                    with_persons.push((&file.entry, record, work, [old, new, on_disk]));
+                } else if work.has_own() {
+                    share.whole.push((path, on_disk.exists()));
+                }
                 continue;
             }
-            if work.has_own() {
-                self.add_part(&mut share, &file.entry, (&record, &work), [&old, &new, &on_disk]);
+            if work.has_own()
+                && !self.add_part(&mut share, &file.entry, (&record, &work), [&old, &new, &on_disk])
+            {
+                share.entangled.push(path);
             }
             // A file that was moved holds its earlier owners' marks, and nobody's for its creation.
             if !old.exists() && !record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.is_open()) {
@@ -187,6 +194,13 @@ impl WorkspaceTxn<'_, '_> {
             }
             diff.get_or_insert_with(|| short_diff(path, &old, &new));
             blocked.push(work);
+        }
+        // These could be committed whole, but what is offered as the agent's own leaves a person's lines out.
+        for (entry, record, work, texts) in with_persons.iter().filter(|_| !blocked.is_empty()) {
+            if !self.add_part(&mut share, entry, (record, work), texts.each_ref()) {
+                share.whole.push((&entry.path, texts[2].exists()));
+                share.with_persons.push(&entry.path);
+            }
         }
         if share.whole.iter().any(|(_, exists)| !exists) {
             moved.retain(|path| !share.entangled.contains(path));

@@ -26,7 +26,7 @@ use sameworld_core::work::{Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_git::StashEntry;
 use sameworld_ownership::edit::Edit;
-use sameworld_ownership::uncommitted::is_by_product;
+use sameworld_ownership::uncommitted::{is_by_product, is_hand_kept};
 
 pub(super) use discards::operands;
 pub use line::Line;
@@ -345,6 +345,10 @@ impl WorkspaceTxn<'_, '_> {
             }
         }
         found.unlisted.extend(self.record_targets(predictions, scan)?);
+        // No commit or stop will show a change to an ignored `.env`, so the role is asked now.
+        let is_changed =
+            |path: &&RepoPath| is_hand_kept(path) && predictions.iter().any(|it| it.changes(path));
+        found.act.files.extend(found.unlisted.iter().filter(is_changed).cloned());
         for staging in stagings.values() {
             found.notes.extend(self.staged_sweeps(staging)?);
         }

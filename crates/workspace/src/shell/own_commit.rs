@@ -24,6 +24,8 @@ pub(super) struct OwnShare<'a> {
     parts: Vec<Part<'a>>,
     /// Files in which its lines cannot be told from another's. A commit without them may not work.
     pub entangled: Vec<&'a RepoPath>,
+    /// Those of `whole` in which its lines cannot be told from a person's.
+    pub with_persons: Vec<&'a RepoPath>,
 }
 
 /// A file as it would be with only the agent's lines.
@@ -36,13 +38,14 @@ struct Part<'a> {
 
 impl WorkspaceTxn<'_, '_> {
     /// Adds what the agent has in a file that holds others' work too. The texts are committed, staged and on disk.
+    /// Returns false if its lines cannot be taken alone.
     pub(super) fn add_part<'a>(
         &self,
         share: &mut OwnShare<'a>,
         entry: &'a Entry,
         (record, work): (&FileRecord, &UncommittedWork),
         [old, new, on_disk]: [&Text; 3],
-    ) {
+    ) -> bool {
         let is_own = |party: &Party| work.owners.contains(&(party.clone(), Relation::Own));
         let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
         let (path, authorship) = (&entry.path, Authorship::trace(old, new, on_disk, &marks));
@@ -52,18 +55,12 @@ impl WorkspaceTxn<'_, '_> {
             && (parses(path, &text) || !parses(path, new));
         let bytes = text.bytes().filter(|_| is_sound);
         // A filter may reject a part of a file.
-        match bytes.and_then(|bytes| self.checkout.tree.store_blob(path, bytes).ok()) {
-            Some(hash) => {
-                let mode = entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
-                share.parts.push(Part {
-                    path,
-                    committed: old.clone(),
-                    text,
-                    blob: FileVersion { mode, hash },
-                });
-            }
-            None => share.entangled.push(path),
-        }
+        let Some(hash) = bytes.and_then(|bytes| self.checkout.tree.store_blob(path, bytes).ok()) else {
+            return false;
+        };
+        let mode = entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
+        share.parts.push(Part { path, committed: old.clone(), text, blob: FileVersion { mode, hash } });
+        true
     }
 
     pub(super) fn own_commit(
@@ -72,7 +69,14 @@ impl WorkspaceTxn<'_, '_> {
         share: &OwnShare,
         blocked: &[UncommittedWork],
     ) -> String {
-        let OwnShare { whole, parts, entangled } = share;
+        let OwnShare { whole, parts, entangled, with_persons } = share;
+        let caveat = match with_persons.is_empty() {
+            true => String::new(),
+            false => format!(
+                " That also takes a person's lines in {}, which yours depend on.",
+                list(with_persons, 8)
+            ),
+        };
         let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
         // git makes no partial commit during a merge.
         if whole.len() > NAMED_FILES || self.is_integrating() {
@@ -95,12 +99,22 @@ impl WorkspaceTxn<'_, '_> {
             let files = self.pathspecs(whole.iter().map(|(path, _)| *path));
             return match whole.is_empty() {
                 true => "none of it can be committed as yours alone, so leave it.".to_owned(),
-                false => format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`."),
+                false => {
+                    format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`.{caveat}")
+                }
             };
         }
         let stage = String::from_iter(parts.iter().map(|part| self.stage(part.path, &part.blob) + " && "));
         let steps = format!("{git} reset -q && {add}{stage}{git} commit {how}");
-        format!("commit your own lines alone: `{}`.", self.around_staged_work(steps, commit, share))
+        // The parts are made from the files as they are committed now, and would undo a later commit.
+        let files = self.pathspecs(parts.iter().map(|part| part.path));
+        let guard =
+            commit.parent.map(|parent| format!("{git} diff --exit-code --stat {parent} HEAD -- {files} && "));
+        format!(
+            "commit your own lines alone: `{}{}`.{caveat} If it only lists a file, that has a newer commit; try your commit again.",
+            guard.unwrap_or_default(),
+            self.around_staged_work(steps, commit, share)
+        )
     }
 
     fn stage(&self, path: &RepoPath, FileVersion { mode, hash }: &FileVersion) -> String {

@@ -241,3 +241,45 @@ fn a_rebase_does_not_go_on_with_anothers_work_in_it() {
     let reason = a.run(&format!("git add -A && {rest}")).refused(&["claude/b in new"]);
     a.run(&format!("git add -A && {} && {rest}", offered(&reason, "next:"))).passes();
 }
+
+#[test]
+fn an_offered_commit_does_nothing_once_its_file_has_a_newer_one() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.change("x", "two", "TWO");
+    b.change("x", "six", "SIX");
+    let offer = |agent: &Agent| offered(&agent.run("git commit -qam mine").refused(&[]), "next:").to_owned();
+    let (outdated, other) = (offer(&a), offer(&b));
+    team.person("git commit -q --allow-empty -m unrelated");
+    b.run(&other).silent();
+    has(&team.person("sameworld status --json"), &[r#""agent":"claude/b","presence":"working","files":[]"#]);
+    has(&a.run(&outdated).output, &["Exit code 1", "x |"]);
+    assert_eq!(team.person("git diff --cached"), "");
+    a.run("git commit -qam mine").silent();
+    assert_eq!(team.person("git show HEAD:x"), team.text("x").trim());
+}
+
+#[test]
+fn the_offered_commit_leaves_a_persons_lines_in_a_file_that_could_be_taken_whole() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.person("sed -i s/one/unfinished/ x; echo helper >new");
+    a.change("x", "six", "SIX");
+    a.run(offered(&a.run("git add -A && git commit -qm all").refused(&["a person in new"]), "next:"))
+        .silent();
+    assert_eq!(team.person("git show HEAD:x"), LINES.replace("six", "SIX").trim());
+    assert_eq!(team.json("blame file:x")["earlier_by"][0], "person");
+    assert!(team.json("blame file:new")["earlier_by"].is_null());
+}
+
+#[test]
+fn a_role_guards_ignored_settings_against_the_shell() {
+    let team = Team::with("[roles.helper]\nwrite = ['x']\n", &[(".gitignore", ".env\nbuild\n")], "");
+    team.put(".env", "KEY=1\n");
+    let helper = team.agent("a").subagent("1");
+    for line in ["echo B=2 >>.env", "sed -i s/1/2/ .env"] {
+        helper.run(line).refused(&["SCOPE_VIOLATION", ".env"]);
+    }
+    helper.run("cp .env build; sh -c 'test -f .env'; touch x").silent();
+    team.agent("b").run("echo B=2 >>.env").silent();
+}

@@ -206,3 +206,14 @@ fn no_commit_is_offered_of_lines_inside_anothers_block_or_of_half_a_move() {
     a.run("git mv x w").silent();
     refused("w");
 }
+
+#[test]
+fn status_calls_nobody_stale_after_a_change_of_layout() {
+    let team = team();
+    team.agent("a").read("m.py").silent();
+    let stale = || team.json("status")["workspaces"][0]["work"][0]["stale"].to_string();
+    team.person("sed -i 's/first():/first( ):/' m.py");
+    assert_eq!(stale(), "[]");
+    team.person("sed -i s/first/other/ m.py");
+    assert_eq!(stale(), r#"["m.py"]"#);
+}
