@@ -198,6 +198,12 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
     }
 
     pub fn relation(&self, party: &Party) -> Result<Relation> {
+        // An agent of a pipeline has no session whose end would free its work, so that is held like a person's.
+        if let Some(owner) = party.agent().filter(|owner| *owner != self.agent)
+            && self.state().member(owner)?.is_none()
+        {
+            return Ok(Relation::Person);
+        }
         let presence = party.agent().map_or(Ok(Presence::Working), |agent| self.presence(agent))?;
         Ok(uncommitted::relation(self.agent, party, presence))
     }

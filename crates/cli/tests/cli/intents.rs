@@ -76,6 +76,17 @@ fn a_rule_sees_the_present_answer_of_each_probe_that_it_reads() {
 }
 
 #[test]
+fn a_file_tool_leaves_a_persons_earlier_lines_theirs() {
+    let team = Team::new();
+    team.person("sed -i s/one/ONE/ x");
+    for path in ["x", "y"] {
+        ask(&team, "scribe", "file/edit", json!({"path": path, "old": "six", "new": "SIX"}));
+    }
+    assert_eq!(team.json("blame file:x")["earlier_by"], json!(["person"]));
+    assert_eq!(team.json("blame file:y")["earlier_by"], Value::Null);
+}
+
+#[test]
 fn file_tools_and_hooks_share_authors_claims_and_undo() {
     let team = Team::new();
     let a = team.agent("a");
@@ -85,7 +96,9 @@ fn file_tools_and_hooks_share_authors_claims_and_undo() {
     a.read("x").silent();
     assert_eq!(edit("x", "two", "TWO")["verdict"], "accept");
     a.write("x", LINES).refused(&["STALE_READ", "scribe changed x", "+TWO"]);
-    a.run("git checkout x").refused(&["FOREIGN_WORK", "scribe"]);
+    for line in ["git checkout x", "git stash"] {
+        a.run(line).refused(&["FOREIGN_WORK", "scribe", "ask a person"]);
+    }
     team.undo_last_change("x");
     assert_eq!(team.text("x"), LINES);
 

@@ -77,7 +77,9 @@ impl FileRecord {
             |mark: &Mark| step.splices.iter().any(|it| it.at < mark.lines.end && mark.lines.start < it.end());
         let takes_a_persons =
             self.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person() && is_replaced(mark));
-        if self.has_open_marks() && (via != Via::Tool || !step.notices.is_empty() || takes_a_persons) {
+        if self.has_open_marks()
+            && (via != Via::Tool || !step.notices.is_empty() || takes_a_persons || step.takes_lines)
+        {
             self.parked.retain(|(version, _)| ![&step.before, &step.after].contains(&version));
             self.parked.push((step.before.clone(), self.marks.clone()));
             self.parked.drain(..self.parked.len().saturating_sub(limits::FILE_PARKED));

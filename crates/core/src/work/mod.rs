@@ -119,6 +119,9 @@ pub struct FileStep {
     /// The marks of lines that were only moved or laid out anew. They replace those that the splices gave.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<Mark>,
+    /// It replaces another's uncommitted lines, so the file's marks are kept for an undo.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub takes_lines: bool,
     /// The scripts that may have generated the file, as [`Command::scripts`] names them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scripts: Vec<String>,

@@ -119,8 +119,8 @@ pub fn review(
     }
     let id = Review::id_of(open.iter().map(|concern| &concern.item));
     let fix = match work.is_dry_run {
-        true => "put it back, or land it for real and ask a person to run `sameworld approve`".to_owned(),
-        false => format!("put it back, or ask a person to run `sameworld approve {id}`"),
+        true => "put it back if that change is yours, or land it for real and ask a person to run `sameworld approve`".to_owned(),
+        false => format!("put it back if that change is yours, or ask a person to run `sameworld approve {id}`"),
     };
     let finding =
         |Concern { code, item }: &Concern| Finding::new(*code, &item.subject, item.message.clone(), &fix);

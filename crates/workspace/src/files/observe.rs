@@ -8,7 +8,9 @@ use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
-use sameworld_core::work::{Call, Change, Drift, FileRecord, FileStep, FileView, Mode, Note, Party, Via};
+use sameworld_core::work::{
+    Call, Change, Drift, FileRecord, FileStep, FileView, Mark, Mode, Note, Party, Splice, Via,
+};
 use sameworld_core::{Result, limits};
 use sameworld_ownership::overwrite::Comparison;
 use sameworld_ownership::rewrite;
@@ -180,6 +182,11 @@ impl WorkspaceTxn<'_, '_> {
             let subject = Resource::File(path.clone());
             (owner.clone(), Notice { code: NoticeCode::Undone, subject, by: by.name(), seq: 0, message })
         };
+        let is_taken = |mark: &Mark| {
+            let replaces =
+                |it: &Splice| it.at < mark.lines.end && mark.lines.start < it.at.saturating_add(it.removed);
+            mark.is_open() && mark.by != *by && splices.iter().any(replaces)
+        };
         let step = FileStep {
             path: path.clone(),
             before: before.version.clone(),
@@ -187,6 +194,7 @@ impl WorkspaceTxn<'_, '_> {
             mode_before: record.mode,
             mode_after: *mode,
             stamp: stamp.clone(),
+            takes_lines: *via == Via::Tool && record.marks.iter().any(is_taken),
             splices,
             carried,
             scripts: cause.scripts,

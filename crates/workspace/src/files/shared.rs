@@ -45,7 +45,18 @@ impl SharedFile {
     pub fn record_write(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<()> {
         self.observe(ledger, |txn| {
             let mut observed = txn.read(&self.path)?;
-            txn.log_change(&mut observed, Party::Known(agent.clone()), Via::Tool)
+            txn.log_change(&mut observed, Party::Known(agent.clone()), Via::Tool)?;
+            // No survey need follow, so the lines that were changed earlier get their owner now.
+            if !observed.record.is_listed
+                && let Some(blob) = self.checkout.tree.committed(&self.path)
+            {
+                txn.list(
+                    &observed,
+                    Some(&blob),
+                    &self.checkout.text_of(&self.path, &observed.record, Some(&blob)),
+                )?;
+            }
+            Ok(())
         })
     }
 }

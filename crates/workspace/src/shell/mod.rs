@@ -274,10 +274,11 @@ impl Prediction {
         matches!(self, Self::Removal(take) if take.stashes)
     }
 
-    fn changes(&self, path: &RepoPath) -> bool {
+    /// Whether it spells out the file as one that it changes.
+    fn names(&self, path: &RepoPath) -> bool {
         match self {
             Self::Edit(edited, _) => edited == path,
-            Self::Alter(files) | Self::Removal(Removal { files, .. }) => files.covers(path),
+            Self::Alter(files) | Self::Removal(Removal { files, .. }) => files.names(path),
             _ => false,
         }
     }
@@ -346,8 +347,7 @@ impl WorkspaceTxn<'_, '_> {
         }
         found.unlisted.extend(self.record_targets(predictions, scan)?);
         // No commit or stop will show a change to an ignored `.env`, so the role is asked now.
-        let is_changed =
-            |path: &&RepoPath| is_hand_kept(path) && predictions.iter().any(|it| it.changes(path));
+        let is_changed = |path: &&RepoPath| is_hand_kept(path) && predictions.iter().any(|it| it.names(path));
         found.act.files.extend(found.unlisted.iter().filter(is_changed).cloned());
         for staging in stagings.values() {
             found.notes.extend(self.staged_sweeps(staging)?);

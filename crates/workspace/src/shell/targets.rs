@@ -63,7 +63,7 @@ impl WorkspaceTxn<'_, '_> {
             }
         }
         // Each copy waits for the disk once, and again when a command is about to change its file.
-        let is_named = |path: &RepoPath| predictions.iter().any(|prediction| prediction.changes(path));
+        let is_named = |path: &RepoPath| predictions.iter().any(|prediction| prediction.names(path));
         let (mut unlisted, mut secrets, mut room) = (Vec::new(), Vec::new(), limits::SURVEYED_BYTES);
         for path in named {
             let size = self.checkout.size_of(&path);

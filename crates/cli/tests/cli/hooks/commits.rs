@@ -280,6 +280,7 @@ fn a_role_guards_ignored_settings_against_the_shell() {
     for line in ["echo B=2 >>.env", "sed -i s/1/2/ .env"] {
         helper.run(line).refused(&["SCOPE_VIOLATION", ".env"]);
     }
+    helper.run("black --check . || true").silent();
     helper.run("cp .env build; sh -c 'test -f .env'; touch x").silent();
     team.agent("b").run("echo B=2 >>.env").silent();
 }

@@ -109,3 +109,15 @@ fn an_undo_of_the_new_name_moves_a_file_back() {
         team.person(&format!("test ! -e {new}; grep TWO {old}; grep other y"));
     }
 }
+
+#[test]
+fn lines_that_an_edit_replaced_are_their_authors_again_after_an_undo() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.change("x", "two", "TWO");
+    b.read("x").silent();
+    b.write("x", "all new\n").silent();
+    team.undo_last_change("x");
+    b.run("git commit -qam all").refused(&["claude/a in x"]);
+    a.run("git commit -qam mine").passes();
+}
