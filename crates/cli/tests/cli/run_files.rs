@@ -128,7 +128,7 @@ fn a_folder_inside_a_repository_obeys_its_ignores_and_a_plain_one_nobody_elses()
     project.run(0);
     assert_eq!(project.shell("ls -A out/tree"), ".env\ndata.csv");
 
-    project.shell("rm -r .config; git init -q; echo .env >.gitignore");
+    project.shell("rm -r .config .sameworld; git init -q; echo .env >.gitignore");
     project.run(0);
     assert_eq!(project.shell("ls -A out/tree"), "data.csv");
 }

@@ -21,7 +21,6 @@ impl WorkspaceTxn<'_, '_> {
         predictions: &[Prediction],
         cause: &Error,
     ) -> Result<Objections> {
-        self.miss_survey(self.ledger.now());
         let may_hold_work = |path: &RepoPath| {
             self.checkout.tree.path_of(path).symlink_metadata().is_ok()
                 && !is_by_product(path)
@@ -48,6 +47,8 @@ impl WorkspaceTxn<'_, '_> {
             });
             found.history.push(Finding::new(Code::ForeignWork, "layer:history", message, fix));
         } else {
+            // Only a command that runs casts doubt on who changed a file around now.
+            self.miss_survey(self.ledger.now());
             self.warnings.push(format!("sameworld let this pass unchecked: {cause}"));
         }
         Ok(found)
