@@ -9,7 +9,7 @@ use sameworld_git::Entry;
 use sameworld_ownership::authors::Authorship;
 use sameworld_ownership::overwrite::without;
 use sameworld_ownership::text::Text;
-use sameworld_ownership::uncommitted::{Relation, UncommittedWork};
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
 
 use super::commits::Candidate;
 use super::discards::NAMED_FILES;
@@ -24,7 +24,7 @@ pub(super) struct OwnShare<'a> {
     parts: Vec<Part<'a>>,
     /// Files in which its lines cannot be told from another's. A commit without them may not work.
     pub entangled: Vec<&'a RepoPath>,
-    /// Those of `whole` in which its lines cannot be told from a person's.
+    /// Files in which some of a person's lines come along.
     pub with_persons: Vec<&'a RepoPath>,
 }
 
@@ -50,8 +50,11 @@ impl WorkspaceTxn<'_, '_> {
         let marks: Vec<&Mark> = record.marks.iter().filter(|mark| mark.is_open()).collect();
         let (path, authorship) = (&entry.path, Authorship::trace(old, new, on_disk, &marks));
         let text = authorship.only(is_own);
+        // Where the whole file could be committed, a person's lines may come along with those that they touch.
+        let (is_entangled, is_free) =
+            (authorship.is_entangled(is_own), work.objectors(WorkAction::Commit).is_empty());
         let is_sound = text.version != old.version
-            && !authorship.is_entangled(is_own)
+            && (is_free || !is_entangled)
             && (parses(path, &text) || !parses(path, new));
         let bytes = text.bytes().filter(|_| is_sound);
         // A filter may reject a part of a file.
@@ -59,6 +62,9 @@ impl WorkspaceTxn<'_, '_> {
             return false;
         };
         let mode = entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
+        if is_entangled {
+            share.with_persons.push(path);
+        }
         share.parts.push(Part { path, committed: old.clone(), text, blob: FileVersion { mode, hash } });
         true
     }
@@ -73,7 +79,7 @@ impl WorkspaceTxn<'_, '_> {
         let caveat = match with_persons.is_empty() {
             true => String::new(),
             false => format!(
-                " That also takes a person's lines in {}, which yours depend on.",
+                " In {}, that also takes lines of a person that cannot be left out.",
                 list(with_persons, 8)
             ),
         };

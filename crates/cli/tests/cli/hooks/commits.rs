@@ -284,3 +284,15 @@ fn a_role_guards_ignored_settings_against_the_shell() {
     helper.run("cp .env build; sh -c 'test -f .env'; touch x").silent();
     team.agent("b").run("echo B=2 >>.env").silent();
 }
+
+#[test]
+fn a_persons_line_beside_the_agents_comes_along_and_a_far_one_does_not() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.person("sed -i 's/one/near/; s/eight/draft/' x; echo helper >new");
+    a.change("x", "two", "TWO");
+    let reason =
+        a.run("git add -A && git commit -qm all").refused(&["In x, that also takes lines of a person"]);
+    a.run(offered(&reason, "next:")).silent();
+    assert_eq!(team.person("git show HEAD:x"), LINES.replace("one\ntwo", "near\nTWO").trim());
+}
