@@ -48,6 +48,10 @@ impl Mark {
 }
 
 impl Splice {
+    pub fn replaces(&self, mark: &Mark) -> bool {
+        self.at < mark.lines.end && mark.lines.start < self.end()
+    }
+
     fn end(&self) -> u32 {
         self.at.saturating_add(self.removed)
     }
@@ -73,10 +77,9 @@ impl FileRecord {
         }
         let returned = self.parked_at(&step.after).filter(|_| !matches!(via, Via::Tool | Via::Git)).cloned();
         // A person gets no notice.
-        let is_replaced =
-            |mark: &Mark| step.splices.iter().any(|it| it.at < mark.lines.end && mark.lines.start < it.end());
-        let takes_a_persons =
-            self.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person() && is_replaced(mark));
+        let takes_a_persons = self.marks.iter().any(|mark| {
+            mark.is_open() && mark.by == Party::person() && step.splices.iter().any(|it| it.replaces(mark))
+        });
         if self.has_open_marks()
             && (via != Via::Tool || !step.notices.is_empty() || takes_a_persons || step.takes_lines)
         {

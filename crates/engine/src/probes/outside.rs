@@ -11,7 +11,7 @@ use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, OUTSIDE, TOOL_ANSWERS};
 use sameworld_core::pattern::{Pattern, relative_path};
 use sameworld_core::policy::{FILE_NAME, Part, Policy};
-use sameworld_core::proposal::Proposal;
+use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::secrets::is_same;
 use sameworld_core::state::State;
 use sameworld_core::state::facts::Facts;
@@ -268,7 +268,9 @@ impl World {
 
 /// The outside resources that the rules read when they judge `proposal`.
 fn in_rules(ledger: &Ledger, viewer: &Viewer, proposal: &Proposal) -> Result<BTreeSet<Key>> {
-    if !ledger.state().uses_outside()? || ledger.state().policy()?.rules.is_empty() {
+    let may_write =
+        !proposal.writes.is_empty() || matches!(proposal.intent, Intent::Undo { .. } | Intent::Land(_));
+    if !may_write || !ledger.state().uses_outside()? || ledger.state().policy()?.rules.is_empty() {
         return Ok(BTreeSet::new());
     }
     match Case::open(ledger, viewer, proposal)? {

@@ -9,7 +9,7 @@ use sameworld_core::resource::Resource;
 use sameworld_core::state::obligations::{Notice, NoticeCode};
 use sameworld_core::text::shell_operand;
 use sameworld_core::work::{
-    Call, Change, Drift, FileRecord, FileStep, FileView, Mark, Mode, Note, Party, Splice, Via,
+    Call, Change, Drift, FileRecord, FileStep, FileView, Mark, Mode, Note, Party, Via,
 };
 use sameworld_core::{Result, limits};
 use sameworld_ownership::overwrite::Comparison;
@@ -182,11 +182,8 @@ impl WorkspaceTxn<'_, '_> {
             let subject = Resource::File(path.clone());
             (owner.clone(), Notice { code: NoticeCode::Undone, subject, by: by.name(), seq: 0, message })
         };
-        let is_taken = |mark: &Mark| {
-            let replaces =
-                |it: &Splice| it.at < mark.lines.end && mark.lines.start < it.at.saturating_add(it.removed);
-            mark.is_open() && mark.by != *by && splices.iter().any(replaces)
-        };
+        let is_taken =
+            |mark: &Mark| mark.is_open() && mark.by != *by && splices.iter().any(|it| it.replaces(mark));
         let step = FileStep {
             path: path.clone(),
             before: before.version.clone(),

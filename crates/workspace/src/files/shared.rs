@@ -39,7 +39,12 @@ impl SharedFile {
 
     /// Set if an agent behind a hook is about to write it.
     pub fn claim_against(&self, ledger: &mut Ledger) -> Result<Option<Finding>> {
-        self.observe(ledger, |txn| txn.look(&self.path).map(|observed| txn.claim_against(&observed)))
+        self.observe(ledger, |txn| {
+            if txn.calls.iter().all(|call| call.claim_on(&self.path).is_none()) {
+                return Ok(None);
+            }
+            txn.look(&self.path).map(|observed| txn.claim_against(&observed))
+        })
     }
 
     pub fn record_write(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<()> {
