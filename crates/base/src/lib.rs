@@ -11,6 +11,7 @@ mod operators;
 pub mod pattern;
 pub mod resource;
 pub mod schema;
+pub mod slow_work;
 pub mod text;
 pub mod time;
 pub mod value;

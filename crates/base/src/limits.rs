@@ -65,6 +65,8 @@ pub const REPORT_DELAY: Duration = Duration::from_secs(5);
 pub const COMMAND_EDGE: Duration = Duration::from_secs(5);
 /// Of a git command that reads files while others write them.
 pub const GIT_TRIES: usize = 6;
+/// Of a change that lets go of the write lock to ask git or the parser. The last try keeps the lock.
+pub const LOCK_TRIES: usize = 8;
 /// After this, what a background command may have changed is held like a person's work.
 pub const BACKGROUND_CALL: Duration = Duration::from_secs(1800);
 /// An agent that has been silent for this long has left.

@@ -18,6 +18,6 @@ pub mod work;
 
 pub use sameworld_base::{
     Error, ErrorCode, Result, amount, document, error, files, inline_schema, limits, names, pattern,
-    read_flattened, resource, schema, spelled_enum, text, time, value,
+    read_flattened, resource, schema, slow_work, spelled_enum, text, time, value,
 };
 pub use sameworld_rules as rules;

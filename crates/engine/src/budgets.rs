@@ -47,7 +47,7 @@ impl World {
         proposal: Proposal,
     ) -> Result<Reservation> {
         let proposal = Proposal { intent: Intent::Reserve { budget, amount, lease }, ..proposal };
-        self.at_gate(viewer, &proposal, |ledger| {
+        self.at_gate(viewer, &proposal, |ledger, _| {
             let verdict = submit(ledger, viewer, &proposal)?;
             let hold =
                 verdict.is_accepted().then(|| ledger.state().hold(&Hold::id_at(verdict.seq))).transpose()?;

@@ -37,7 +37,7 @@ impl World {
         proposal: Proposal,
     ) -> Result<Claim> {
         let proposal = Proposal { intent: Intent::Effect { key: key.clone(), lease }, ..proposal };
-        self.at_gate(viewer, &proposal, |ledger| match ledger.state().effect(key, ledger.now())? {
+        self.at_gate(viewer, &proposal, |ledger, _| match ledger.state().effect(key, ledger.now())? {
             Some(effect) if effect.status != EffectStatus::Released => {
                 Ok(Claim { verdict: None, effect: Some(effect) })
             }

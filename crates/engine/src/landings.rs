@@ -79,7 +79,7 @@ impl World {
         })
     }
 
-    /// The verdict that [`Self::land`] would give. Nothing is recorded.
+    /// The verdict that a landing would get. Nothing is recorded.
     pub fn dry_run_landing(
         &mut self,
         agent: &AgentId,
@@ -91,7 +91,7 @@ impl World {
         Ok(verdict.unrecorded())
     }
 
-    /// Like [`Self::land`], but only a refusal is recorded. The event of an acceptance is returned instead.
+    /// Records a refusal. The event of an acceptance is returned instead, since the branch moves before it is recorded.
     pub fn decide_landing(
         &mut self,
         agent: &AgentId,
@@ -100,7 +100,7 @@ impl World {
     ) -> Result<(Verdict, Option<Commit>)> {
         let viewer = Viewer::standing(agent.clone());
         let due = |ledger: &Ledger| Due::for_landing(ledger, &viewer, proposal);
-        self.change_after_probes(Durability::Synced, agent, due, |ledger| {
+        self.change_after_probes(Durability::Synced, agent, due, |ledger, _| {
             match decide(ledger, &viewer, proposal, precomputed)? {
                 (verdict, Some(Body::Commit(event))) => Ok((verdict.unrecorded(), Some(*event))),
                 (verdict, refusal) => {
@@ -111,18 +111,15 @@ impl World {
         })
     }
 
-    /// `precomputed` is about exactly the tree of the landing.
-    pub fn land(
+    /// Decides a landing whose probes [`Self::decide_landing`] has run, and records the verdict.
+    pub fn record_landing(
         &mut self,
-        node: &AgentId,
+        agent: &AgentId,
         proposal: &Proposal,
         precomputed: &PrecomputedLayers,
     ) -> Result<Verdict> {
-        let viewer = Viewer::standing(node.clone());
-        let due = |ledger: &Ledger| Due::for_landing(ledger, &viewer, proposal);
-        self.change_after_probes(Durability::Synced, node, due, |ledger| {
-            submit_with(ledger, &viewer, proposal, precomputed)
-        })
+        let viewer = Viewer::standing(agent.clone());
+        self.change(Durability::Synced, |ledger| submit_with(ledger, &viewer, proposal, precomputed))
     }
 
     /// Marks those of `keys` that are still the derived output of `node` as stale.

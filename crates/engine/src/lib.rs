@@ -23,6 +23,7 @@ mod unjudged;
 pub mod verify;
 mod world;
 pub mod world_summary;
+mod write_lock;
 
 pub use probes::hash_file;
 pub use probes::structured::value_at;
@@ -31,3 +32,4 @@ pub use reports::sha256;
 pub use sameworld_store::{Durability, Url};
 pub use site::{FOLDER_IN_GIT, Location, Site, read_document, read_up_to};
 pub use world::{World, require_owner, require_person};
+pub use write_lock::WriteLock;

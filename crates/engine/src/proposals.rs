@@ -12,9 +12,9 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict
 use sameworld_core::{Error, Result};
 use sameworld_store::Durability;
 
-use crate::World;
 use crate::budgets::expire_holds;
 use crate::probes::Due;
+use crate::{World, WriteLock};
 
 /// The results of the layers that need files or time, which run before the transaction.
 #[derive(Clone, Debug)]
@@ -64,20 +64,20 @@ impl World {
         &mut self,
         viewer: &Viewer,
         proposal: &Proposal,
-        decide: impl Fn(&mut Ledger) -> Result<T>,
+        decide: impl Fn(&mut Ledger, &WriteLock) -> Result<T>,
     ) -> Result<T> {
         let due = |ledger: &Ledger| Due::for_proposal(ledger, viewer, proposal);
         self.change_after_probes(Durability::Synced, &viewer.agent, due, decide)
     }
 
     pub fn propose(&mut self, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
-        self.at_gate(viewer, proposal, |ledger| submit(ledger, viewer, proposal))
+        self.at_gate(viewer, proposal, |ledger, _| submit(ledger, viewer, proposal))
     }
 
     /// Ends a transaction: if the proposal commits, its view goes with it. A refused view stays, so that a
     /// blind retry is refused again.
     pub fn propose_and_forget(&mut self, viewer: &Viewer, proposal: &Proposal) -> Result<Verdict> {
-        self.at_gate(viewer, proposal, |ledger| {
+        self.at_gate(viewer, proposal, |ledger, _| {
             let (earlier, verdict) = (ledger.head().seq, submit(ledger, viewer, proposal)?);
             if verdict.is_accepted() && verdict.seq > earlier {
                 ledger.record(&viewer.agent, Body::Forget { view: viewer.view.clone(), keys: [].into() })?;

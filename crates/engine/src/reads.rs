@@ -91,7 +91,7 @@ pub struct Brief {
 impl World {
     pub fn get(&mut self, viewer: &Viewer, keys: &[Key]) -> Result<Vec<Served>> {
         let due = |ledger: &Ledger| Due::for_reading(ledger.state(), &viewer.agent, keys);
-        self.change_after_probes(Durability::Deferred, &viewer.agent, due, |ledger| {
+        self.change_after_probes(Durability::Deferred, &viewer.agent, due, |ledger, _| {
             let facts = Facts::seen_by(ledger.state(), &viewer.agent)?;
             let mut staleness = Staleness::new(&facts);
             let serve = |key| Served::new(key, &facts.get(key)?, &mut staleness);

@@ -44,7 +44,7 @@ impl World {
         let proposal = Proposal { id, intent, ..proposal };
         let decide = |ledger: &mut Ledger| submit(ledger, viewer, &proposal).map(Some);
         if needs_fresh_view {
-            self.at_gate(viewer, &proposal, decide)
+            self.at_gate(viewer, &proposal, |ledger, _| decide(ledger))
         } else {
             self.change(Durability::Synced, decide)
         }
@@ -72,6 +72,6 @@ impl World {
     pub fn judge_done(&mut self, viewer: &Viewer, checks: Option<&Verdict>) -> Result<Verdict> {
         let precomputed = checks.map_or_else(PrecomputedLayers::default, PrecomputedLayers::after_checks);
         let proposal = Proposal::with_intent(Intent::Done);
-        self.at_gate(viewer, &proposal, |ledger| submit_with(ledger, viewer, &proposal, &precomputed))
+        self.at_gate(viewer, &proposal, |ledger, _| submit_with(ledger, viewer, &proposal, &precomputed))
     }
 }

@@ -7,7 +7,7 @@ use sameworld_core::event::{Adoption, Body};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, Result, slow_work};
 use sameworld_sandbox::process::secrets;
 use sameworld_store::{Durability, Group, Snapshot, Store, Transaction};
 
@@ -119,11 +119,22 @@ impl World {
         durability: Durability,
         decide: impl FnOnce(&mut Ledger) -> Result<T>,
     ) -> Result<T> {
+        self.change_in(durability, |ledger, _, _| decide(ledger))
+    }
+
+    /// The same. `decide` also gets the store's transaction, and the number of the last stored event.
+    pub(crate) fn change_in<T>(
+        &mut self,
+        durability: Durability,
+        decide: impl FnOnce(&mut Ledger, &dyn Transaction, u64) -> Result<T>,
+    ) -> Result<T> {
         let transaction = self.store.write(&self.name, durability)?;
+        let _forbidden = slow_work::forbid();
         // The clock is read after the wait for the lock, so that times follow the order of events.
         let mut ledger = Ledger::open(&*transaction, (self.clock)())?.masking(secrets());
+        let stored = ledger.head().seq;
         assume(&mut ledger, self.assumed.as_ref())?;
-        let (start, answer) = (ledger.head().seq, decide(&mut ledger)?);
+        let (start, answer) = (ledger.head().seq, decide(&mut ledger, &*transaction, stored)?);
         if ledger.head().seq > start {
             let batch = ledger.finish();
             transaction.commit(&batch)?;

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout};
 
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, Result, slow_work};
 
 use crate::Git;
 
@@ -21,6 +21,7 @@ impl Conversation {
 
     /// Sends one line, and returns the first line of the answer.
     pub fn ask(&mut self, line: &str) -> io::Result<String> {
+        slow_work::starts("git");
         let input = self.git.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         input.write_all(format!("{line}\n").as_bytes())?;
         let mut answer = String::new();

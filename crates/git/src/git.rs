@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
-use sameworld_core::{Error, Result, limits};
+use sameworld_core::{Error, Result, limits, slow_work};
 
 /// Variables through which a caller, such as a git hook, would point git at its own repository.
 pub const REPOSITORY_VARIABLES: [&str; 9] = [
@@ -120,6 +120,7 @@ impl Git {
     }
 
     pub(crate) fn start(&mut self, errors: Stdio) -> Result<Child> {
+        slow_work::starts("git");
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors).spawn().map_err(cannot_run)
     }
 

@@ -35,4 +35,4 @@ pub use repository::{
 };
 pub use temporary::{remove_folder, temporary_folder, temporary_folder_in};
 pub use trees::SUBMODULE;
-pub use worktree::{Entry, StashEntry, Status, WorkTree, changed_at, real_path, status_entry};
+pub use worktree::{Entry, StashEntry, Status, WorkTree, changed_at, is_running, real_path, status_entry};

@@ -178,6 +178,12 @@ impl Repository {
             .input(format!("{message}\n").into_bytes())
     }
 
+    /// Whether sameworld made `commit`, with `parent` as its only parent.
+    pub fn is_own_child(&self, commit: &str, parent: &str) -> Result<bool> {
+        let git = self.git().args(["rev-list", "-1", "--no-commit-header", "--format=%P %ce", commit, "--"]);
+        Ok(git.text()? == format!("{parent} {}", Identity::of(&AgentId::supervisor()).email))
+    }
+
     /// The messages of the commits in `range`, oldest first.
     pub fn messages(&self, range: &str) -> Result<String> {
         self.git().args(["rev-list", "--reverse", "--no-commit-header", "--format=%B", range, "--"]).text()

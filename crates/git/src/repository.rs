@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::names::AgentId;
+use sameworld_core::proposal::Landing;
 use sameworld_core::{Error, Result};
 
 use crate::discover::{git_dir_of, require_trusted, shared_part};
@@ -34,6 +35,12 @@ const VERBATIM: &str = "* -text -filter -ident -working-tree-encoding\n";
 pub struct Snapshot {
     pub commit: String,
     pub tree: String,
+}
+
+impl Snapshot {
+    pub fn of(landing: &Landing) -> Self {
+        Self { commit: landing.commit.clone(), tree: landing.tree.clone() }
+    }
 }
 
 #[derive(Clone, Debug)]

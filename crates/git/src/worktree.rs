@@ -12,8 +12,10 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use sameworld_core::Result;
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::{Error, Result};
+
+pub use processes::is_running;
 
 use crate::Repository;
 use crate::discover::{git_dir_of, require_trusted, shared_part};
@@ -93,6 +95,15 @@ impl WorkTree {
         Some(Self { top, common_dir: shared_part(&git_dir), git_dir })
     }
 
+    /// A plain folder. To every question for git, the answer is that it cannot tell.
+    pub fn without_git(top: PathBuf) -> Self {
+        Self { git_dir: top.join(".git"), common_dir: top.join(".git"), top }
+    }
+
+    pub fn has_git(&self) -> bool {
+        self.git_dir.is_dir()
+    }
+
     /// The checkout of which this one is a submodule.
     pub fn superproject(&self) -> Option<Self> {
         // A submodule that was added where it lay keeps its own git folder.
@@ -143,6 +154,9 @@ impl WorkTree {
     }
 
     fn git(&self) -> Result<Git> {
+        if !self.has_git() {
+            return Err(Error::input(format!("{} is not a git checkout", self.top.display())));
+        }
         require_trusted(&self.top)?;
         Ok(Git::with_users_settings(&self.git_dir).work_tree(&self.top))
     }
@@ -158,6 +172,14 @@ impl WorkTree {
         self.common_dir.join("reftable").is_dir()
     }
 
+    /// Set if git must be asked what `HEAD` and its like are. It changes whenever they may have.
+    pub fn stamp_of_hidden_refs(&self) -> Option<String> {
+        if self.has_reftable() {
+            return Some(fs::read_to_string(self.git_dir.join("reftable/tables.list")).unwrap_or_default());
+        }
+        Some(fs::read_link(self.git_dir.join("HEAD")).ok()?.to_string_lossy().into_owned())
+    }
+
     /// The branch that is checked out or being rebased.
     pub fn branch(&self) -> String {
         self.known_branch().unwrap_or_else(|| DETACHED.to_owned())
@@ -166,7 +188,7 @@ impl WorkTree {
     /// The same, or `None` if git cannot tell.
     pub fn known_branch(&self) -> Option<String> {
         let read = |name: &str| fs::read_to_string(self.git_dir.join(name)).ok();
-        let name = if self.has_reftable() || self.git_dir.join("HEAD").is_symlink() {
+        let name = if self.stamp_of_hidden_refs().is_some() {
             self.git().ok()?.args(["symbolic-ref", "-q", "HEAD"]).text_if_found().ok()?
         } else {
             read("HEAD")?.strip_prefix("ref: ").map(str::to_owned)
@@ -258,6 +280,12 @@ impl WorkTree {
         let entry =
             |(commit, subject): (&str, &str)| StashEntry { commit: commit.into(), subject: subject.into() };
         Ok(listing.lines().filter_map(|line| line.split_once(' ')).map(entry).collect())
+    }
+
+    pub fn stashed_files(&self, entry: &StashEntry) -> Result<Vec<RepoPath>> {
+        let options = ["--name-only", "-z", "--no-renames", "--include-untracked", &entry.commit];
+        let listing = self.git()?.args(["stash", "show"]).args(options).bytes()?;
+        Ok(entries(&listing).map(RepoPath::from_bytes).collect())
     }
 
     pub fn commit_of(&self, revision: &str) -> Option<String> {

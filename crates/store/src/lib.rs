@@ -85,6 +85,16 @@ pub trait Transaction: Snapshot + Send {
     /// Stores all of `batch` or none of it.
     fn commit(self: Box<Self>, batch: &Batch) -> Result<()>;
 
+    /// Lets other writers in until [`Self::resume`], if the store can.
+    fn pause(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Waits to be the only writer again. Rows are now as the others have left them.
+    fn resume(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// It takes effect with the commit.
     fn replace_base(&mut self, _content: &[u8]) -> Result<()> {
         not_for_a_wrapper()

@@ -99,8 +99,11 @@ impl SqliteStore {
     }
 
     fn wait_for_turn(&self) -> Result<Turn> {
-        self.queue.iter().try_for_each(|queue| queue.lock()).map_err(|cause| failed(&self.folder, cause))?;
-        Ok(Turn(self.queue.clone()))
+        self.on_queue(File::lock).map(|()| Turn(self.queue.clone()))
+    }
+
+    fn on_queue(&self, action: fn(&File) -> std::io::Result<()>) -> Result<()> {
+        self.queue.as_deref().map_or(Ok(()), action).map_err(|cause| failed(&self.folder, cause))
     }
 
     fn sql<T>(&self, run: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -282,6 +285,16 @@ impl Snapshot for Session<'_> {
 }
 
 impl Transaction for Session<'_> {
+    fn pause(&self) -> Result<()> {
+        self.store.sql(|db| db.prepare_cached("ROLLBACK")?.execute([]))?;
+        self.store.on_queue(File::unlock)
+    }
+
+    fn resume(&self) -> Result<()> {
+        self.store.on_queue(File::lock)?;
+        self.store.sql(|db| db.prepare_cached("BEGIN IMMEDIATE")?.execute([]).map(drop))
+    }
+
     fn replace_base(&mut self, content: &[u8]) -> Result<()> {
         let sql = "REPLACE INTO bases VALUES (?, ?)";
         self.store.sql(|db| db.execute(sql, params![self.world.as_str(), content]).map(drop))

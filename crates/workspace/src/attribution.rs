@@ -8,6 +8,7 @@ use sameworld_core::names::AgentId;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Call, Command, Note, Party, Presence, Version, Via};
 use sameworld_core::{Result, limits};
+use sameworld_git::is_running;
 use sameworld_ownership::attribution;
 use sameworld_ownership::uncommitted::presence;
 
@@ -26,6 +27,11 @@ pub const CLOCK_TICK: Duration = Duration::from_millis(10);
 pub fn has_missed_survey(ledger: &Ledger, agent: &AgentId, workspace: &str) -> Result<bool> {
     let calls = ledger.state().remembered_calls(ledger.now())?;
     Ok(calls.iter().any(|call| call.agent == *agent && call.workspace == workspace && call.id == UNSURVEYED))
+}
+
+/// Whether a process that the call has left behind, as under `nohup`, is still there.
+pub fn still_runs(call: &Call) -> bool {
+    call.command.iter().flat_map(|command| &command.orphans).any(|orphan| is_running(orphan))
 }
 
 impl WorkspaceTxn<'_, '_> {
@@ -131,11 +137,14 @@ impl WorkspaceTxn<'_, '_> {
         Some(ended.duration)
     }
 
-    pub fn begin_background(&mut self) {
-        let (begun, command) = (
-            self.call(BACKGROUND),
-            Command { is_open_ended: true, is_background: true, ..Command::default() },
-        );
+    /// `orphans` are the processes that a command has left running.
+    pub fn begin_background(&mut self, mut orphans: Vec<String>) {
+        let is_earlier = |call: &&Call| call.agent == *self.agent && call.id == BACKGROUND;
+        let earlier = self.calls.iter().chain(&self.lapsed).filter(is_earlier).flat_map(|call| &call.command);
+        orphans.splice(..0, earlier.flat_map(|it| &it.orphans).filter(|it| is_running(it)).cloned());
+        orphans.truncate(limits::NAMED_BY_COMMAND);
+        let begun = self.call(BACKGROUND);
+        let command = Command { is_open_ended: true, is_background: true, orphans, ..Command::default() };
         self.begin(Call {
             until: begun.since.after(limits::BACKGROUND_CALL),
             command: Some(command),
@@ -149,17 +158,19 @@ impl WorkspaceTxn<'_, '_> {
         self.begin(Call { since, until: self.ledger.now(), command, ..self.call(UNSURVEYED) });
     }
 
-    /// After a survey. What runs in the background is remembered until its session is over.
+    /// After a survey. What runs in the background is remembered until its session and its processes are over.
     pub fn drop_lapsed_calls(&mut self) -> Result<()> {
-        for call in std::mem::take(&mut self.lapsed) {
+        let has_orphans = |call: &&Call| call.command.as_ref().is_some_and(|it| !it.orphans.is_empty());
+        let open = Vec::from_iter(self.calls.iter().filter(has_orphans).cloned());
+        for call in std::mem::take(&mut self.lapsed).into_iter().chain(open) {
             let is_in_session = |txn: &Self| -> Result<bool> {
                 Ok(txn.state().members()?.iter().any(|(agent, member)| {
                     agent.session() == call.agent.session()
                         && (agent == txn.agent || presence(member, txn.ledger.now()) != Presence::Left)
                 }))
             };
-            if call.id == BACKGROUND && is_in_session(self)? {
-                self.lapsed.push(call);
+            if call.id == BACKGROUND && (is_in_session(self)? || still_runs(&call)) {
+                self.lapsed.extend(Some(call).filter(|call| !self.calls.contains(call)));
             } else {
                 self.remember(&call);
                 self.note(Note::Dropped { agent: call.agent, call: call.id });

@@ -22,19 +22,20 @@ impl Guard<'_> {
     pub fn brief(&mut self) -> Result<FileBrief> {
         let (mut brief, mut room) = (FileBrief::default(), limits::ANSWER_BYTES * 3 / 4);
         for checkout in self.used_checkouts()? {
-            self.at(&checkout, |txn| txn.brief(&mut brief, &mut room))?;
+            (brief, room) = self.at(&checkout, |txn| txn.brief(brief.clone(), room))?;
         }
         Ok(brief)
     }
 }
 
 impl WorkspaceTxn<'_, '_> {
-    fn brief(&mut self, brief: &mut FileBrief, room: &mut usize) -> Result<()> {
+    /// Adds to `brief`, and returns it with the room that is left.
+    fn brief(&mut self, mut brief: FileBrief, mut room: usize) -> Result<(FileBrief, usize)> {
         for debt in self.debts(|_| true)? {
             let path = RepoPath::from(debt.subject.trim_start_matches("file:"));
             self.note(Note::Owes { agent: self.agent.clone(), path: path.clone(), debt: None });
             let diff = debt.detail.unwrap_or_default();
-            *room = room.saturating_sub(diff.len());
+            room = room.saturating_sub(diff.len());
             brief.files.push(FileNews { path, by: debt.by, message: debt.message, diff });
         }
         for (path, sight) in self.drifted()? {
@@ -52,7 +53,7 @@ impl WorkspaceTxn<'_, '_> {
                 brief.stale_files.push(path);
                 continue;
             };
-            *room = left;
+            room = left;
             let note = self.sighting(self.agent, &observed, &seen_text.after_diff(&observed.text), None)?;
             self.note(note);
             brief.files.push(FileNews {
@@ -63,7 +64,7 @@ impl WorkspaceTxn<'_, '_> {
             });
         }
         brief.branch = self.branch_change()?.map(|finding| finding.message).or(brief.branch.take());
-        self.see_branch(self.agent)
+        self.see_branch(self.agent).map(|()| (brief, room))
     }
 
     /// What the agent's shell commands overwrote unseen in the chosen files, and is still gone.

@@ -13,7 +13,7 @@ use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::{PrecomputedLayers, Site};
-use sameworld_git::{Repository, Snapshot};
+use sameworld_git::{Repository, Snapshot, WorkTree};
 use sameworld_ownership::authors::Authorship;
 use sameworld_ownership::uncommitted::{Relation, presence};
 use sameworld_sandbox::process::CancelToken;
@@ -99,7 +99,8 @@ impl Guard<'_> {
             let why = list(verdict.findings().map(|it| format!("{} ({})", it.message, it.fix)), 3);
             answer.warnings.push(format!("sameworld let {agent} stop, but its work is not done: {why}"));
         }
-        self.at(&Rc::clone(&self.home), |txn| {
+        answer.context = self.at(&Rc::clone(&self.home), |txn| {
+            let mut context = Vec::new();
             let is_enforced =
                 txn.state().policy()?.gate.mode == Mode::Enforce && !txn.state().is_observing()?;
             // It is about to report work that is no longer there.
@@ -111,9 +112,9 @@ impl Guard<'_> {
                 && answer.refusal.is_none()
                 && member.holds < limits::HELD_STOPS
             {
-                answer.context = txn.deliver()?;
+                context = txn.deliver()?;
             }
-            if answer.refusal.is_some() || !answer.context.is_empty() {
+            if answer.refusal.is_some() || !context.is_empty() {
                 txn.note(Note::Held);
             } else if is_final {
                 if let Some(to) = txn.parent_of(agent)?.filter(|_| unfinished.is_some()) {
@@ -126,7 +127,7 @@ impl Guard<'_> {
                     Presence::Idle
                 }));
             }
-            Ok(())
+            Ok(context)
         })?;
         Ok(answer)
     }
@@ -172,7 +173,7 @@ impl Guard<'_> {
         let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
         let precomputed = faults.map_or_else(PrecomputedLayers::default, Faults::precomputed);
         self.at(checkout, |txn| {
-            let verdict = txn.submit(act, &Proposal::default(), &precomputed)?;
+            let verdict = txn.submit(act.clone(), &Proposal::default(), &precomputed)?;
             let is_mendable = is_own_doing || verdict.findings().any(|it| it.code == Code::StaleRead);
             let patience = match is_mendable {
                 _ if txn.is_out_of_calls(&policy)? => 0,
@@ -200,7 +201,7 @@ impl Guard<'_> {
         let (base, current) = (repository.snapshot(base)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
         let Shares { own, is_shared, has_new_files } =
-            self.at(checkout, |txn| txn.shares(repository, changes))?;
+            self.at(checkout, |txn| txn.shares(repository, changes.clone()))?;
         if own.is_empty() {
             return Ok(None);
         }
@@ -253,7 +254,7 @@ impl WorkspaceTxn<'_, '_> {
             .state()
             .touched(self.agent, &self.checkout.id)?
             .into_iter()
-            .filter(|_| !self.checkout.is_integrating())
+            .filter(|_| !self.lookups.is_integrating())
         {
             let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
             files.extend(
@@ -309,7 +310,7 @@ impl WorkspaceTxn<'_, '_> {
                 shares.is_shared |= has_others;
                 continue;
             }
-            let old = self.checkout.text_of(&change.path, &record, change.before.as_ref());
+            let old = self.lookups.text_of(&change.path, &record, change.before.as_ref());
             let new = self.checkout.recorded_text(&change.path, &record);
             let marks: Vec<&Mark> = record.marks.iter().collect();
             let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party));
@@ -318,10 +319,9 @@ impl WorkspaceTxn<'_, '_> {
                 _ if part.version == new.version => shares.own.push(change),
                 Some(bytes) if part.version != old.version => {
                     let mode = change.after.as_ref().map_or("100644", |version| &version.mode).to_owned();
-                    let after = Some(FileVersion {
-                        mode,
-                        hash: self.checkout.tree.store_blob_in(snapshots, &change.path, bytes)?,
-                    });
+                    let store = |tree: &WorkTree| tree.store_blob_in(snapshots, &change.path, bytes);
+                    let hash = self.lookups.ask(("snapshot", &change.path, &part.version), store)?;
+                    let after = Some(FileVersion { mode, hash });
                     shares.own.push(FileChange { after, ..change });
                 }
                 _ => {}

@@ -1,7 +1,9 @@
 //! Files that sameworld reads and writes for an agent. A view holds each as `outside:file:PATH`.
 //!
-//! Both happen as the world's only writer, so no other write comes between a verdict and its file.
+//! They share the hooks' record of each file, with its claims, authors and versions. A write happens under the
+//! world's write lock, so no other comes between its verdict and the file.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -18,11 +20,12 @@ use sameworld_core::state::views::Viewer;
 use sameworld_core::text::shorten;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::work::{Note, Party, Via};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::probes::record_answers_from;
 use sameworld_engine::proposals::submit;
 use sameworld_engine::reads::record_reading;
-use sameworld_engine::{Location, Site, World};
+use sameworld_engine::{Site, World, WriteLock};
 use sameworld_git::{WorkTree, cannot, real_path, replace_file};
 use sameworld_handoff::json::Digest;
 use sameworld_ownership::edit::{Edit, Replacement};
@@ -30,7 +33,10 @@ use sameworld_ownership::text::Text;
 use sameworld_store::Durability;
 use sha2::{Digest as _, Sha256};
 
-use crate::SharedFile;
+use crate::files::ObservedFile;
+use crate::live_checkout::LiveCheckout;
+use crate::transaction::WorkspaceTxn;
+use crate::versions;
 
 pub enum Change {
     Whole(String),
@@ -49,21 +55,25 @@ pub struct Target {
     key: Key,
     /// The folder from which `key` names it.
     home: PathBuf,
-    /// Set in a checkout where hooks may be at work too.
-    shared: Option<SharedFile>,
+    checkout: LiveCheckout,
 }
 
-/// `name` starts from the top of the checkout around `folder`, or outside git from the policy's folder.
+/// The checkout around `folder`, or outside git the policy's folder.
+pub fn project(site: &Site, folder: &Path) -> WorkTree {
+    let beside_policy = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder);
+    WorkTree::around(folder).unwrap_or_else(|| WorkTree::without_git(real_path(beside_policy)))
+}
+
+/// `name` starts from the top of the [`project`].
 pub fn target(world: &World, site: &Site, folder: &Path, name: &str) -> Result<Target> {
     if name.trim().is_empty() || name.contains(char::is_control) {
         return Err(Error::input(format!("{:?} is not a path", shorten(name, 80))));
     }
-    let beside_policy = site.policy_file.as_deref().and_then(Path::parent).unwrap_or(folder);
-    let tree = WorkTree::around(folder);
-    let top = tree.as_ref().map_or_else(|| real_path(beside_policy), |tree| tree.top.clone());
+    let checkout = LiveCheckout::new(project(site, folder), &site.store, &[]);
+    let top = &checkout.tree.top;
     // The second pass follows a link that `missing/../link` hid from the first.
     let file = real_path(&real_path(&top.join(name)));
-    let inner = file.strip_prefix(&top).ok().filter(|inner| {
+    let inner = file.strip_prefix(top).ok().filter(|inner| {
         !inner.iter().any(|part| part.eq_ignore_ascii_case(".git"))
             && !file.starts_with(real_path(&site.store))
             // Only a link that leads nowhere is still one.
@@ -76,16 +86,13 @@ pub fn target(world: &World, site: &Site, folder: &Path, name: &str) -> Result<T
     let viewed = file.strip_prefix(world.home()).unwrap_or(&file);
     let key = Key::outside(&format!("file:{}", viewed.display())).map_err(|error| error.about(name))?;
     let path = RepoPath::from_bytes(inner.as_os_str().as_encoded_bytes());
-    // Hooks use only the default world of a store on this machine.
-    let has_hooks = site.location == Location::Folder && world.name().as_str() == World::DEFAULT;
-    let shared = tree.filter(|_| has_hooks).map(|tree| SharedFile::new(tree, &site.store, path.clone()));
-    Ok(Target { path, key, home: world.home(), file, shared })
+    Ok(Target { path, key, home: world.home(), file, checkout })
 }
 
 /// `None` if there is no such file, which enters the view as well.
 pub fn read_file(world: &mut World, viewer: &Viewer, target: &Target) -> Result<Option<String>> {
-    world.change(Durability::Deferred, |ledger| {
-        let text = target.look(ledger, &viewer.agent)?;
+    world.change_with_lookups(Durability::Deferred, |ledger, lock| {
+        let text = target.look(ledger, lock, &viewer.agent)?;
         target.see(ledger, viewer).map(|()| text)
     })
 }
@@ -96,16 +103,16 @@ pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: 
     if !agent.is_person() && file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME)) {
         return Err(Error::not_permitted(format!("{path} is the policy, which only a person changes")));
     }
-    world.at_gate(viewer, &Proposal::default(), |ledger| {
-        let before = target.look(ledger, agent)?;
+    let replaced = Cell::new(None);
+    let outcome = world.at_gate(viewer, &Proposal::default(), |ledger, lock| {
+        let before = target.look(ledger, lock, agent)?;
         let after = change.apply(before.as_deref(), path);
         let was_read = ledger.state().view(viewer)?.seen.contains_key(key);
         let is_whole = matches!(change, Change::Whole(_));
         let is_blind = is_whole && !was_read && before.is_some() && before.as_ref() != after.as_ref().ok();
         let mut conflicts = Vec::from_iter(is_blind.then(|| blind_write(path)));
-        if let Some(shared) = &target.shared {
-            conflicts.extend(shared.claim_against(ledger)?);
-        }
+        conflicts
+            .extend(target.observe(ledger, lock, |txn| txn.look(path).map(|it| txn.claim_against(&it)))?);
         let intent = Intent::FileWrite { path: path.clone(), key: key.clone(), conflicts };
         let verdict = submit(ledger, viewer, &Proposal::with_intent(intent))?;
         // A stale view comes first: it is why a quoted text is not there.
@@ -117,15 +124,51 @@ pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: 
         if let Some(mut write) = written {
             write.after.by = Some(agent.clone());
             ledger.record(agent, Body::Probe(vec![write]))?;
-            replace_file(file, after.as_bytes())?;
-            target.shared.iter().try_for_each(|shared| shared.record_write(ledger, agent))?;
+            let text = |text: &String| Text::new(text.as_bytes());
+            let before = before.as_ref().map_or_else(Text::absent, text);
+            target.observe(ledger, lock, |txn| txn.write_for(agent, path, &before, text(&after)))?;
+            replaced.set(Some(before));
         }
         // Who replaced a part of a file has not seen the rest.
         if is_whole || was_read {
             target.see(ledger, viewer)?;
         }
         Ok(verdict)
-    })
+    });
+    // The store has failed, and a write that is not in the log must not stay.
+    if let Some(before) = replaced.take().filter(|_| outcome.is_err()) {
+        before
+            .bytes()
+            .map_or_else(|| target.checkout.tree.remove(path), |bytes| replace_file(file, bytes))?;
+    }
+    outcome
+}
+
+impl WorkspaceTxn<'_, '_> {
+    /// Logs the change from `before` as `agent`'s. The file is written last, when git has been asked all there is.
+    fn write_for(&mut self, agent: &AgentId, path: &RepoPath, before: &Text, text: Text) -> Result<()> {
+        self.checkout.versions.keep(&text)?;
+        let mut observed = ObservedFile { text, stamp: None, ..self.read(path)? };
+        self.log_change(&mut observed, Party::Known(agent.clone()), Via::Tool)?;
+        // No survey need follow, so the lines that were changed earlier get their owner now.
+        if !observed.record.is_listed
+            && let Some(blob) = self.lookups.committed(path)
+        {
+            self.list(&observed, Some(&blob), &self.lookups.text_of(path, &observed.record, Some(&blob)))?;
+        }
+        let file = self.checkout.tree.path_of(path);
+        self.lookups.lock.keep()?;
+        if versions::read(&file).version != before.version {
+            return Err(self.lookups.lock.start_again());
+        }
+        replace_file(&file, observed.text.bytes().unwrap_or_default())?;
+        self.note(Note::Touched {
+            path: path.clone(),
+            stamp: versions::stamp(&file),
+            mode: versions::mode(&file),
+        });
+        Ok(())
+    }
 }
 
 impl Target {
@@ -149,12 +192,20 @@ impl Target {
         paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
     }
 
-    /// Reads the file, and records its hash if that is news.
-    fn look(&self, ledger: &mut Ledger, agent: &AgentId) -> Result<Option<String>> {
+    /// sameworld itself observes, so that the agent gets no session, as one behind a hook has.
+    fn observe<T>(
+        &self,
+        ledger: &mut Ledger,
+        lock: &WriteLock,
+        work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
+    ) -> Result<T> {
+        WorkspaceTxn::run(ledger, lock, &self.checkout, &AgentId::supervisor(), work)
+    }
+
+    /// Reads the file, and records how it has changed since it was last observed.
+    fn look(&self, ledger: &mut Ledger, lock: &WriteLock, agent: &AgentId) -> Result<Option<String>> {
         let text = self.text()?;
-        if let Some(shared) = &self.shared {
-            shared.log_changes(ledger)?;
-        }
+        self.observe(ledger, lock, |txn| txn.look(&self.path).map(drop))?;
         let answers = [(self.key.clone(), text.as_deref().map(hash))].into();
         record_answers_from(ledger, agent, &answers, Some(&self.home)).map(|()| text)
     }

@@ -9,7 +9,9 @@ mod done;
 pub mod file_tools;
 mod files;
 mod identity;
+mod landings;
 mod live_checkout;
+mod lookups;
 mod modes;
 mod moment;
 mod past;
@@ -43,7 +45,6 @@ use sameworld_shell::{Lines, Search};
 use sameworld_store::Durability;
 
 pub(crate) use checkouts::checkouts;
-pub(crate) use files::SharedFile;
 pub use identity::{Clues, Purpose, identify, is_hooked};
 pub use release::{Released, Share};
 pub(crate) use secrets::{is_of_unknown_origin, is_secret};
@@ -256,14 +257,23 @@ impl<'w> Guard<'w> {
             .map(Rc::new))
     }
 
-    /// Does `work` in one workspace as the world's only writer.
-    fn at<T>(
+    /// Does `work` in one workspace as the world's only writer. If it asks git, it may run more than once.
+    fn at<T>(&mut self, checkout: &LiveCheckout, work: impl Fn(&mut WorkspaceTxn) -> Result<T>) -> Result<T> {
+        let agent = &self.agent;
+        self.world.change_with_lookups(Durability::Deferred, |ledger, lock| {
+            WorkspaceTxn::run(ledger, lock, checkout, agent, &work)
+        })
+    }
+
+    /// The same for what is no call of the agent's, and so gives it no session there.
+    fn observe<T>(
         &mut self,
         checkout: &LiveCheckout,
-        work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
+        work: impl Fn(&mut WorkspaceTxn) -> Result<T>,
     ) -> Result<T> {
-        let agent = &self.agent;
-        self.world.change(Durability::Deferred, |ledger| WorkspaceTxn::run(ledger, checkout, agent, work))
+        self.world.change_with_lookups(Durability::Deferred, |ledger, lock| {
+            WorkspaceTxn::run(ledger, lock, checkout, &AgentId::supervisor(), &work)
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 //! Every text is the file as it is on disk, never its blob.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::files::{FileVersion, RepoPath};
@@ -13,7 +13,7 @@ use sameworld_core::state::State;
 use sameworld_core::text::digest;
 use sameworld_core::work::{FileRecord, Mode, Version};
 use sameworld_core::{Result, limits};
-use sameworld_git::{Blobs, WorkTree, cannot, real_path, require_trusted};
+use sameworld_git::{Blobs, WorkTree, real_path, require_trusted};
 use sameworld_ownership::text::Text;
 
 use super::modes::PrivateModes;
@@ -24,7 +24,7 @@ use super::versions::{self, Versions};
 /// With a blob's hash after it, the version of a file that git checks out from that blob, and that was not read.
 /// `@` and a commit may follow, whose attributes apply.
 const IN_GIT: &str = "git:";
-const GIT_LINK: &str = "120000";
+pub const GIT_LINK: &str = "120000";
 const GIT_PROGRAM: &str = "100755";
 
 type FileReader = Box<dyn FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>>>;
@@ -41,19 +41,19 @@ pub struct LiveCheckout {
     pub modes_seen: Moment,
     pub past: PastCommands,
     pub private_modes: PrivateModes,
-    is_integrating: OnceCell<bool>,
-    tracked: OnceCell<BTreeSet<RepoPath>>,
+    pub is_integrating: OnceCell<bool>,
 }
 
 impl LiveCheckout {
     pub fn new(tree: WorkTree, store: &Path, host_settings: &'static [&'static str]) -> Self {
         // A store that is named by hand may serve several repositories.
-        let id = match real_path(store).starts_with(&tree.common_dir) {
+        let home = if tree.has_git() { &tree.common_dir } else { &tree.top };
+        let id = match real_path(store).starts_with(home) {
             true => tree.name(),
             false => format!("{}-{:.8}", tree.name(), digest(&[&tree.common_dir.to_string_lossy()])),
         };
         let [surveyed, modes_seen] = ["surveyed", "modes"].map(|name| Moment::new(store, name, &id));
-        let (blobs, files, is_integrating, tracked) = Default::default();
+        let (blobs, files, is_integrating) = Default::default();
         Self {
             tree,
             past: PastCommands::new(store, &id),
@@ -66,7 +66,6 @@ impl LiveCheckout {
             surveyed,
             modes_seen,
             is_integrating,
-            tracked,
         }
     }
 
@@ -77,15 +76,6 @@ impl LiveCheckout {
 
     pub fn is_setup_file(&self, path: &RepoPath) -> bool {
         [FILE_NAME, ".gitignore"].iter().chain(self.host_settings).any(|file| *file == path.as_str())
-    }
-
-    pub fn is_integrating(&self) -> bool {
-        *self.is_integrating.get_or_init(|| self.tree.is_integrating())
-    }
-
-    /// False also if git cannot tell.
-    pub fn tracks(&self, path: &RepoPath) -> bool {
-        self.tracked.get_or_init(|| self.tree.all_tracked().into_iter().flatten().collect()).contains(path)
     }
 
     pub fn has_stamp(&self, path: &RepoPath, stamp: &Option<String>) -> bool {
@@ -109,33 +99,6 @@ impl LiveCheckout {
         Ok(disturbed)
     }
 
-    /// The file that git would check out. It is opaque if it is large, or if git or a filter fails.
-    pub fn checked_out(&self, path: &RepoPath, version: Option<&FileVersion>) -> Text {
-        self.checked_out_as_in(None, path, version)
-    }
-
-    /// The same under the attributes of a commit.
-    pub fn checked_out_as_in(
-        &self,
-        commit: Option<&str>,
-        path: &RepoPath,
-        version: Option<&FileVersion>,
-    ) -> Text {
-        let Some(version) = version else { return Text::absent() };
-        let (blob, is_link) = (&version.hash, version.mode == GIT_LINK);
-        match self.content(commit, path, blob, is_link, limits::KEPT_FILE_BYTES + 1) {
-            Ok(Some(bytes)) if bytes.len() as u64 <= limits::KEPT_FILE_BYTES => Text::new(bytes),
-            _ => left_in_git(version, commit),
-        }
-    }
-
-    /// The same. Most often the file has been on disk just as its blob is, and git is not asked.
-    pub fn text_of(&self, path: &RepoPath, record: &FileRecord, version: Option<&FileVersion>) -> Text {
-        let hash = version.map(|version| version.hash.clone());
-        let kept = [&record.base, &record.version].contains(&&hash).then(|| self.versions.load(&hash));
-        kept.filter(|text| !text.is_opaque()).unwrap_or_else(|| self.checked_out(path, version))
-    }
-
     /// The text that a record describes. If its copy has made room for others, the file itself may still be that.
     pub fn recorded_text(&self, path: &RepoPath, record: &FileRecord) -> Text {
         let kept = self.versions.load(&record.version);
@@ -143,46 +106,11 @@ impl LiveCheckout {
         on_disk.filter(|text| text.version == record.version).unwrap_or(kept)
     }
 
-    /// A version from the store, or else from git. It is opaque if neither has it, or it is large.
-    pub fn recover(&self, path: &RepoPath, version: &Version, mode: Mode) -> Text {
-        let kept = self.versions.load(version);
-        let Some(hash) = version.as_ref().filter(|_| kept.is_opaque()) else { return kept };
-        if let Some((blob, commit)) = self.source_of(&kept) {
-            let mode = if versions::is_link(mode) { GIT_LINK } else { "" };
-            return self.checked_out_as_in(
-                commit,
-                path,
-                Some(&FileVersion { mode: mode.into(), hash: blob.into() }),
-            );
-        }
-        let is_it = |text: &Text| text.version == *version;
-        let raw = self.blob(hash, limits::KEPT_FILE_BYTES).ok().flatten().map(Text::new);
-        let committed = || Some(self.checked_out(path, self.tree.committed(path).as_ref()));
-        raw.filter(is_it).or_else(|| committed().filter(is_it)).unwrap_or(kept)
-    }
-
     /// Whether there is a way to all of a text's bytes.
     pub fn can_fetch(&self, text: &Text) -> bool {
         !text.is_opaque()
             || blob_behind(&text.version).is_some()
             || self.versions.large(&text.version).is_some()
-    }
-
-    /// All of an opaque text that git has, or that was copied before a call destroyed it.
-    pub fn fetch(&self, path: &RepoPath, text: &Text) -> Result<Option<Vec<u8>>> {
-        if let Some((blob, commit)) = self.source_of(text) {
-            return self.content(commit, path, blob, false, u64::MAX);
-        }
-        let copy = text.is_opaque().then(|| self.versions.large(&text.version)).flatten();
-        copy.map(|copy| std::fs::read(&copy).map_err(cannot("read", &copy))).transpose()
-    }
-
-    /// Whether git would store `text` as this blob. A filter may drop a part of it, so texts cannot tell.
-    pub fn is_stored_as(&self, path: &RepoPath, text: &Text, version: Option<&FileVersion>) -> bool {
-        let hash = version.map(|version| &version.hash);
-        let is_converted =
-            |(bytes, hash): (&[u8], &String)| self.tree.blob_of(path, bytes).is_ok_and(|it| it == *hash);
-        text.version.as_ref() == hash || text.bytes().zip(hash).is_some_and(is_converted)
     }
 
     /// The mode that a file had while it was `earlier`, although git keeps only a part of that. `now` is git's
@@ -205,17 +133,8 @@ impl LiveCheckout {
         versions::mode(&self.tree.common_dir.join("HEAD")).filter(|mode| !versions::is_link(Some(*mode)))
     }
 
-    /// The blob behind a text that was left in git, and the commit of its attributes unless that was pruned.
-    fn source_of<'t>(&self, text: &'t Text) -> Option<(&'t str, Option<&'t str>)> {
-        let commit = text.version.as_deref()?.split_once('@').map(|(_, commit)| commit);
-        let is_there = |commit: &&str| {
-            self.files.borrow().contains_key(&(self.tree.top.clone(), Some((*commit).to_owned())))
-                || self.tree.commit_of(commit).is_some()
-        };
-        Some((blob_behind(&text.version)?, commit.filter(is_there)))
-    }
-
-    fn content(
+    /// The start of the file that git would check out from a blob, under the attributes of `commit`.
+    pub fn content(
         &self,
         commit: Option<&str>,
         path: &RepoPath,
@@ -237,7 +156,7 @@ impl LiveCheckout {
         read(&path, blob, most_bytes).map(Some)
     }
 
-    fn blob(&self, hash: &str, most_bytes: u64) -> Result<Option<Vec<u8>>> {
+    pub fn blob(&self, hash: &str, most_bytes: u64) -> Result<Option<Vec<u8>>> {
         let mut blobs = self.blobs.borrow_mut();
         let blobs = match &mut *blobs {
             Some(blobs) => blobs,

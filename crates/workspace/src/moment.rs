@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sameworld_core::text::short_digest;
+use sameworld_engine::WriteLock;
 use sameworld_store::disk;
 
 pub struct Moment {
@@ -29,17 +30,21 @@ impl Moment {
         })
     }
 
-    /// Only the world's writer calls this. If it fails, the moment is not known, which each reader allows for.
-    pub fn set(&self, time: SystemTime) {
+    /// It takes effect with the change that holds `lock`. If it fails, the moment is not known, which each reader
+    /// allows for.
+    pub fn set(&self, lock: &WriteLock, time: SystemTime) {
         let nanos = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
-        let write = || {
-            disk::make_folders(self.file.parent().unwrap_or(&self.file))?;
-            // Its length never changes, and some file systems flush a file that was emptied and written again.
-            let file = File::options().write(true).create(true).truncate(false).open(&self.file)?;
-            file.write_all_at(format!("{nanos:020}").as_bytes(), 0)
-        };
-        if write().is_err() {
-            let _ = fs::remove_file(&self.file);
-        }
+        let path = self.file.clone();
+        lock.at_end(move || {
+            let write = || {
+                disk::make_folders(path.parent().unwrap_or(&path))?;
+                // Its length never changes, and some file systems flush a file that was emptied and written again.
+                let file = File::options().write(true).create(true).truncate(false).open(&path)?;
+                file.write_all_at(format!("{nanos:020}").as_bytes(), 0)
+            };
+            if write().is_err() {
+                let _ = fs::remove_file(&path);
+            }
+        });
     }
 }

@@ -67,8 +67,8 @@ impl Guard<'_> {
         steps.sort_by_key(|step| &step.path);
         steps.dedup_by_key(|step| &step.path);
         let agent = &self.agent;
-        self.world.change(Durability::Synced, |ledger| {
-            WorkspaceTxn::run(ledger, &checkout, agent, |txn| txn.undo(event, &steps, id))
+        self.world.change_with_lookups(Durability::Synced, |ledger, lock| {
+            WorkspaceTxn::run(ledger, lock, &checkout, agent, |txn| txn.undo(event, &steps, id.clone()))
         })
     }
 }
@@ -109,6 +109,8 @@ impl WorkspaceTxn<'_, '_> {
                 3,
             )));
         }
+        // No other writer may find half of an undo, and take it for a person's change.
+        self.lookups.lock.keep()?;
         self.reach(event, goals).map_err(|error| {
             let cause = error.hint.as_deref().unwrap_or("mend the cause");
             let hint =
@@ -157,7 +159,7 @@ impl WorkspaceTxn<'_, '_> {
     fn goal(&mut self, step: &FileStep) -> Result<Option<Goal>> {
         let path = &step.path;
         let (before, mode_before) = self.before(step);
-        let after = self.checkout.recover(path, &step.after, step.mode_after);
+        let after = self.lookups.recover(path, &step.after, step.mode_after);
         let goal_from = |now: &Text, mode: Mode| {
             let text = without(&before, &after, now)?;
             Some(Goal {
@@ -191,13 +193,12 @@ impl WorkspaceTxn<'_, '_> {
 
     fn before(&self, FileStep { path, before, mode_before, .. }: &FileStep) -> (Text, Mode) {
         // An event that records no mode may name the committed blob in place of the file.
-        let committed =
-            (mode_before.is_none() && before.is_some()).then(|| self.checkout.tree.committed(path));
+        let committed = (mode_before.is_none() && before.is_some()).then(|| self.lookups.committed(path));
         match committed.flatten().filter(|blob| Some(&blob.hash) == before.as_ref()) {
             Some(blob) => {
-                (self.checkout.checked_out(path, Some(&blob)), self.checkout.mode_as_of(path, &blob, None))
+                (self.lookups.checked_out(path, Some(&blob)), self.checkout.mode_as_of(path, &blob, None))
             }
-            None => (self.checkout.recover(path, before, *mode_before), *mode_before),
+            None => (self.lookups.recover(path, before, *mode_before), *mode_before),
         }
     }
 
@@ -207,7 +208,7 @@ impl WorkspaceTxn<'_, '_> {
         }
         let file = self.checkout.tree.path_of(&observed.path);
         let is_large = observed.text.is_opaque();
-        let large = if is_large { self.checkout.fetch(&observed.path, &goal.text)? } else { None };
+        let large = if is_large { self.lookups.fetch(&observed.path, &goal.text)? } else { None };
         Ok(observed.text.version == goal.text.version
             || large.is_some_and(|bytes| std::fs::read(file).is_ok_and(|found| found == bytes)))
     }
@@ -252,7 +253,7 @@ impl WorkspaceTxn<'_, '_> {
     fn write(&self, path: &RepoPath, Goal { text, mode }: &Goal) -> Result<()> {
         let tree = &self.checkout.tree;
         let mode = mode.or(is_hand_kept(path).then_some(OWNER_ONLY));
-        match (text.bytes(), self.checkout.fetch(path, text)?) {
+        match (text.bytes(), self.lookups.fetch(path, text)?) {
             (Some(bytes), _) => tree.put(path, bytes, mode),
             (None, Some(bytes)) => tree.put(path, &bytes, mode),
             // Only the mode of a large file changes.

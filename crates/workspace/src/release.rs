@@ -49,17 +49,18 @@ impl Guard<'_> {
             by_checkout(paths.iter().map(locate).collect::<Result<Vec<(Rc<LiveCheckout>, _)>>>()?)
         {
             let scan = self.scan_with(&checkout, false, operands.iter().map(Operand::root).collect())?;
-            self.at(&checkout, |txn| {
-                txn.survey(&scan)?;
-                txn.release(&Selection::of(operands), &mut released)
-            })?;
+            let files = Selection::of(operands);
+            let here = self.at(&checkout, |txn| txn.survey(&scan).and_then(|()| txn.release(&files)))?;
+            released.released.extend(here.released);
+            released.kept.extend(here.kept);
         }
         Ok(released)
     }
 }
 
 impl WorkspaceTxn<'_, '_> {
-    fn release(&mut self, files: &Selection, released: &mut Released) -> Result<()> {
+    fn release(&mut self, files: &Selection) -> Result<Released> {
+        let mut released = Released::default();
         for path in self.state().open_files(&self.checkout.id)?.into_iter().filter(|path| files.covers(path))
         {
             let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
@@ -76,6 +77,6 @@ impl WorkspaceTxn<'_, '_> {
                 self.note(Note::Released { path, parties });
             }
         }
-        Ok(())
+        Ok(released)
     }
 }

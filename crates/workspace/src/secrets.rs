@@ -25,8 +25,8 @@ impl WorkspaceTxn<'_, '_> {
     pub fn withholds(&self, path: &RepoPath) -> bool {
         let record = self.state().file(&self.checkout.id, path).ok().flatten().unwrap_or_default();
         is_of_unknown_origin(&record)
-            || !(record.is_typed || self.checkout.tracks(path))
-            || is_secret(&self.checkout.tree, path)
+            || !(record.is_typed || self.lookups.tracks(path))
+            || self.lookups.ask(("secret", path), |tree| is_secret(tree, path))
     }
 }
 

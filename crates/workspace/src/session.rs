@@ -6,6 +6,7 @@ use sameworld_core::Result;
 use sameworld_core::work::{Note, Presence};
 use sameworld_verify::handoff::{self, is_owed_constraints, tell_constraints};
 
+use super::attribution::still_runs;
 use super::transaction::WorkspaceTxn;
 use super::{Answer, Guard};
 
@@ -85,6 +86,7 @@ impl Guard<'_> {
         let mut calls = self.world.inspect(|ledger, _| ledger.state().calls(ledger.now()))?;
         calls.retain(|call| {
             call.agent == self.agent
+                && !still_runs(call)
                 && (background_too || call.command.as_ref().is_none_or(|it| !it.is_background))
         });
         if calls.is_empty() {
@@ -105,7 +107,7 @@ impl Guard<'_> {
                     (None, Some(start)) => txn.miss_survey(start),
                     (None, None) => {}
                 }
-                for call in here {
+                for call in &here {
                     call.claims.iter().try_for_each(|claim| txn.look(&claim.path).map(drop))?;
                     txn.end(&call.id);
                 }

@@ -11,13 +11,14 @@ use sameworld_core::state::State;
 use sameworld_core::work::{FileRecord, FileView, Party, Presence};
 use sameworld_engine::files::{WorkStatus, WorkspaceStatus};
 use sameworld_engine::status::Status;
-use sameworld_engine::{Site, World};
+use sameworld_engine::{Site, World, WriteLock};
 use sameworld_ownership::authors::Authorship;
 use sameworld_ownership::overwrite::Comparison;
 use sameworld_ownership::seen::SeenText;
 use sameworld_ownership::uncommitted::presence;
 
 use super::live_checkout::LiveCheckout;
+use super::lookups::Lookups;
 use super::submodule::Submodule;
 use super::transaction::work_in;
 use super::{checkouts, versions};
@@ -92,7 +93,11 @@ fn uncommitted_files(
             // In a shared file, it may have committed its own lines.
             let has_lines = || {
                 let (old, new) = (
-                    checkout.text_of(path, &record, committed.as_ref()),
+                    Lookups { checkout, lock: &WriteLock::default() }.text_of(
+                        path,
+                        &record,
+                        committed.as_ref(),
+                    ),
                     checkout.recorded_text(path, &record),
                 );
                 Authorship::trace(&old, &new, &new, &marks).owners().contains(party)

@@ -18,13 +18,15 @@ use sameworld_core::work::{
     AgentCheckout, Call, MarkState, Note, Observation, Party, Presence, Version, Workspace,
 };
 use sameworld_core::{Result, limits};
-use sameworld_engine::PrecomputedLayers;
 use sameworld_engine::budgets::expire_holds;
 use sameworld_engine::proposals::submit_with;
+use sameworld_engine::{PrecomputedLayers, WriteLock};
+use sameworld_git::WorkTree;
 use sameworld_ownership::attribution;
 use sameworld_ownership::uncommitted::{self, Relation};
 
 use super::live_checkout::LiveCheckout;
+use super::lookups::Lookups;
 use super::secrets::Withheld;
 use super::submodule::Submodule;
 
@@ -50,9 +52,11 @@ pub struct EndedCommand {
     pub duration: Option<Duration>,
 }
 
+/// A transaction in one workspace: the ledger, the checkout, and the calls that run there.
 pub struct WorkspaceTxn<'v, 'l> {
     pub ledger: &'v mut Ledger<'l>,
     pub checkout: &'v LiveCheckout,
+    pub lookups: Lookups<'v>,
     pub agent: &'v AgentId,
     /// Of all agents, in this workspace.
     pub calls: Vec<Call>,
@@ -76,6 +80,7 @@ pub struct WorkspaceTxn<'v, 'l> {
 impl<'v, 'l> WorkspaceTxn<'v, 'l> {
     pub fn run<T>(
         ledger: &'v mut Ledger<'l>,
+        lock: &'v WriteLock<'v>,
         checkout: &'v LiveCheckout,
         agent: &'v AgentId,
         work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
@@ -90,6 +95,7 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
         let mut txn = Self {
             ledger,
             checkout,
+            lookups: Lookups { checkout, lock },
             agent,
             calls,
             lapsed,
@@ -107,7 +113,7 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
         txn.flush().map(|()| answer)
     }
 
-    /// It shows a note only after [`Self::flush`].
+    /// The world's state. It has this transaction's notes only after [`Self::flush`].
     pub fn state(&self) -> &State<'l> {
         self.ledger.state()
     }
@@ -252,7 +258,8 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
 
     fn look_at_branch(&mut self) -> Result<()> {
         let top = Some(RepoPath::from_bytes(self.checkout.tree.top.as_os_str().as_bytes()));
-        let branch = self.checkout.tree.known_branch().unwrap_or_else(|| self.workspace.branch.clone());
+        let branch = self.lookups.of_refs(&self.checkout.tree, "branch", WorkTree::known_branch);
+        let branch = branch.unwrap_or_else(|| self.workspace.branch.clone());
         self.has_switched = self.workspace.top.is_some() && branch != self.workspace.branch;
         if self.has_switched || top != self.workspace.top {
             let switched_by = self.has_switched.then(|| attribution::of_switch(&self.calls));

@@ -15,6 +15,11 @@ use sameworld_service::operations::history::{self, BLAMED_CHANGES, Events, Trace
 use serde_json::json;
 
 use super::{parse_all, storage, transfer};
+
+use sameworld_hosts::setup::SETTINGS_FILES;
+use sameworld_workspace::Guard;
+use sameworld_workspace::file_tools::project;
+
 use crate::context::{Context, parse_flag};
 use crate::screen::{Screen, Tone};
 use crate::{Exit, show};
@@ -233,13 +238,10 @@ impl Undo {
             _ if self.files.is_empty() => return context.ask_in(request, || Ok(world)),
             _ => return Err(Error::input(format!("event {} changed no file of a checkout", self.event))),
         };
-        let guard = context.guard(&mut world, &viewer.agent);
-        let verdict = guard.ok_or_else(|| Error::input("this is not a git checkout"))?.undo(
-            self.event,
-            &change,
-            &self.files,
-            request.id,
-        )?;
+        let (site, folder) = (&context.site, &context.folder);
+        let mut guard =
+            Guard::new(&mut world, &site.store, project(site, folder), viewer.agent, folder, &SETTINGS_FILES);
+        let verdict = guard.undo(self.event, &change, &self.files, request.id)?;
         Ok(Undone { tainted: world.tainted_by(verdict.seq)?, verdict })
     }
 

@@ -62,6 +62,12 @@ impl Land {
             has_checked |= matches!(step, Step::RunsChecks);
             tell(&step);
         })?;
+        if outcome.landed
+            && let Some(mut guard) = context.guard(&mut world, &agent)
+        {
+            // Otherwise the next hook logs those changes, with no author.
+            let _ = guard.after_landing(&outcome.target, &outcome.changes);
+        }
         let is_unchecked = !has_checked && outcome.verdict.is_accepted() && !outcome.is_empty;
         let has_checks = |file: &Path| load(file).is_ok_and(|it| !it.policy.checks.is_empty());
         if is_unchecked && context.site.policy_file.as_deref().is_some_and(has_checks) {

@@ -1,5 +1,9 @@
 //! Each kind of request is treated as the gate's table says, whichever front end makes it.
 
+use sameworld_core::state::views::Viewer;
+use sameworld_engine::{Site, World};
+use sameworld_testing::disk::{Crash, Disk};
+use sameworld_workspace::file_tools::{self, Change};
 use serde_json::{Value, json};
 
 use crate::hooks::{LINES, Team, has};
@@ -113,4 +117,60 @@ fn file_tools_and_hooks_share_authors_claims_and_undo() {
     let refusal = ask(&team, "reader", "file/write", json!({"path": "z", "text": LINES}));
     assert_eq!(column(&layer(&refusal, "freshness")["findings"], "by"), ["claude/a"]);
     has(&team.person("sameworld blame outside:file:z"), &["claude/a"]);
+}
+
+#[test]
+fn outside_git_a_file_tools_write_has_its_author_and_can_be_undone() {
+    let team = Team { project: Project::new() };
+    team.put("sameworld.toml", "");
+    team.put("notes/x", LINES);
+    ask(&team, "scribe", "file/edit", json!({"path": "notes/x", "old": "two", "new": "TWO"}));
+    team.person("echo later >>notes/x; mv ../repo ../moved; ln -s moved ../repo");
+    let change = team.last_change("notes/x");
+    assert_eq!(change["by"], "scribe");
+    team.person(&format!("cd notes; sameworld undo {}", change["seq"]));
+    assert_eq!(team.text("notes/x"), format!("{LINES}later\n"));
+}
+
+#[test]
+fn a_write_that_the_store_does_not_take_leaves_its_file_as_it_was() {
+    let team = Team::new();
+    let folder = team.agent("a").folder;
+    let site = Site::find(&folder, None).unwrap();
+    let disk = Disk::in_memory();
+    for name in ["x", "new"] {
+        let mut world = World::new(disk.open(), "default".parse().unwrap());
+        let viewer = Viewer::standing("scribe".parse().unwrap());
+        let target = file_tools::target(&world, &site, &folder, name).unwrap();
+        file_tools::read_file(&mut world, &viewer, &target).unwrap();
+        disk.arm(0, Crash::BeforeCommit);
+        file_tools::change_file(&mut world, &viewer, &target, &Change::Whole("lost\n".into())).unwrap_err();
+        assert!(disk.disarm());
+    }
+    assert_eq!(team.person("git status --porcelain"), "");
+}
+
+#[test]
+fn a_run_that_dies_between_moving_its_branch_and_recording_that_lands_the_node_once() {
+    let scene = |after_the_crash: &str| {
+        let plan = "[nodes.a]\nrun = ['sh', '-c', 'echo a >>x']\nwrite = ['x']\n";
+        let team = Team::with("", &[("plan.toml", plan)], "");
+        let git = team.person("command -v git");
+        let is_moved = format!("[ \"$({git} -C ~/repo rev-list --count sameworld/run-1 2>&-)\" = 2 ]");
+        team.project
+            .write("bin/git", format!("#!/bin/sh\n{git} \"$@\" || exit\n! {is_moved} || kill -9 $PPID\n"));
+        team.person("chmod +x ~/bin/git; ! PATH=~/bin:$PATH sameworld run plan.toml");
+        assert_eq!(team.person("git rev-list --count sameworld/run-1"), "2");
+        assert!(!team.person("sameworld --world run-1 log --json").contains("\"landing\""));
+        team.person(after_the_crash);
+        team.agent("a").read("x");
+        (team.person("sameworld run plan.toml --resume 2>&1 || true"), team)
+    };
+    let (output, team) = scene("true");
+    has(&output, &["complete"]);
+    assert_eq!(team.person("git show sameworld/run-1:x"), format!("{LINES}a"));
+    assert_eq!(team.person("git rev-list --count sameworld/run-1"), "2");
+
+    let (output, _) = scene("git branch -f sameworld/run-1 $(git commit-tree -p main -m mine main^{tree})");
+    has(&output, &["has moved since the run"]);
 }

@@ -79,6 +79,12 @@ pub struct Command {
     /// The stash before it, if it may add to that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stash: Option<Vec<String>>,
+    /// The files that it brings back from another party's stash entry, each with that party.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unstashes: Vec<(RepoPath, AgentId)>,
+    /// The processes that it left running.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub orphans: Vec<String>,
 }
 
 impl Call {
@@ -108,6 +114,13 @@ impl Command {
 
     pub fn may_change(&self, path: &RepoPath) -> bool {
         self.is_open_ended || self.names(path) || self.targets.iter().any(|target| target.as_str().is_empty())
+    }
+
+    /// Whose stashed work it brings back to `path`.
+    pub fn unstashed_for(&self, path: &RepoPath) -> Option<&AgentId> {
+        let covers =
+            |file: &RepoPath| file == path || file.as_str().is_empty() || path.is_under(file.as_str());
+        self.unstashes.iter().find(|(file, _)| covers(file)).map(|(_, owner)| owner)
     }
 
     pub fn changes_files(&self) -> bool {

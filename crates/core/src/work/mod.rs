@@ -136,7 +136,7 @@ pub struct FileStep {
     /// It is new here, but may be older than the change: it was ignored, or lay elsewhere. No undo deletes it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_older: bool,
-    /// Whose lines an undo brought back.
+    /// Whose lines an undo or a stash entry brought back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credit: Option<AgentId>,
     /// For each agent whose edit this undid, and for a person whose work a command overwrote.

@@ -22,7 +22,7 @@ use sameworld_core::work::Party;
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_store::Durability;
 
-use crate::World;
+use crate::{World, WriteLock};
 
 /// How often to ask again when another process records an answer meanwhile, which may be the newer one.
 const TRIES: usize = 3;
@@ -142,24 +142,24 @@ impl Due {
 }
 
 impl World {
-    /// Like [`Self::change`], once the probes that are `due` have run. With none, it is a single transaction.
+    /// Like [`Self::change_with_lookups`], once the probes that are `due` have run. With none, it is a single transaction.
     pub(crate) fn change_after_probes<T>(
         &mut self,
         durability: Durability,
         agent: &AgentId,
         due: impl Fn(&Ledger) -> Result<Due>,
-        decide: impl Fn(&mut Ledger) -> Result<T>,
+        decide: impl Fn(&mut Ledger, &WriteLock) -> Result<T>,
     ) -> Result<T> {
         // A new answer may lead a rule to another probe. Each runs once.
         let mut asked = Due::default();
         loop {
-            let outcome = self.change(durability, |ledger| {
+            let outcome = self.change_with_lookups(durability, |ledger, lock| {
                 let Due { mut needed, mut kept } = due(ledger)?;
                 needed.retain(|key| has_probe(key) && !asked.needed.contains(key));
                 kept.retain(|key| has_probe(key) && !asked.kept.contains(key) && !needed.contains(key));
                 kept.retain(|key| !asked.needed.contains(key));
                 if needed.is_empty() && kept.is_empty() {
-                    return decide(ledger).map(ControlFlow::Break);
+                    return decide(ledger, lock).map(ControlFlow::Break);
                 }
                 Ok(ControlFlow::Continue(Due { needed, kept }))
             })?;

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdout};
 
 use sameworld_core::files::{FileVersion, RepoPath};
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, Result, slow_work};
 
 use super::{WorkTree, real_path, version};
 use crate::git::{Git, cannot, despite_writers};
@@ -169,6 +169,7 @@ impl Reader {
     }
 
     fn read(&mut self, path: &RepoPath, blob: &str, most_bytes: u64) -> io::Result<Vec<u8>> {
+        slow_work::starts("git");
         let request = [blob.as_bytes(), b" ", &path.to_bytes(), b"\0", self.end.as_bytes(), b"\0"].concat();
         self.git.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&request)?;
         let (mut line, end) = (Vec::new(), format!("{} missing\n", self.end));

@@ -22,8 +22,14 @@ impl Process {
         let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
         let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
         let fields: Vec<&str> = rest.split(' ').collect();
+        fields.first().filter(|state| **state != "Z")?;
         let (parent, session) = (fields.get(1)?.parse().ok()?, fields.get(3)?.parse().ok()?);
         Some(Self { id, name: name.to_owned(), parent, session, start: fields.get(19)?.parse().ok()? })
+    }
+
+    /// Unlike its id, this is never another's.
+    fn key(&self) -> String {
+        format!("{}.{}", self.id, self.start)
     }
 
     /// Whether the process that started it has ended, so that another has adopted it.
@@ -35,11 +41,17 @@ impl Process {
     }
 }
 
+/// For one of [`WorkTree::orphans`].
+pub fn is_running(orphan: &str) -> bool {
+    let process = orphan.split_once('.').and_then(|(id, _)| Process::with_id(id.parse().ok()?));
+    process.is_some_and(|it| it.key() == orphan)
+}
+
 impl WorkTree {
-    /// Whether a process works here that started within `age` and has outlived its parent. git's own daemons
-    /// change no file.
-    pub fn has_orphan(&self, age: Duration) -> bool {
-        let Some(own) = Process::with_id(std::process::id()) else { return false };
+    /// The processes that work here, started within `age` and have outlived their parent. git's own daemons change
+    /// no file.
+    pub fn orphans(&self, age: Duration) -> Vec<String> {
+        let Some(own) = Process::with_id(std::process::id()) else { return Vec::new() };
         let earliest = own.start.saturating_sub(age.as_millis() / TICK_MILLIS + 1);
         let working_here = |entry: fs::DirEntry| {
             let id =
@@ -47,7 +59,10 @@ impl WorkTree {
             fs::read_link(entry.path().join("cwd")).ok().filter(|folder| folder.starts_with(&self.top))?;
             Process::with_id(id)
         };
-        let mut processes = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(working_here);
-        processes.any(|it| it.start >= earliest && it.name != "git" && it.is_orphan())
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(working_here);
+        processes
+            .filter(|it| it.start >= earliest && it.name != "git" && it.is_orphan())
+            .map(|it| it.key())
+            .collect()
     }
 }

@@ -93,7 +93,7 @@ impl Runner<'_, '_> {
             if dropped > 0 {
                 let saved = format!("refs/sameworld/{}/incoherent", self.stage.world);
                 repository.set_ref(&saved, &self.head.commit)?;
-                self.move_branch(commit)?;
+                self.on_branch(|branch, _| branch.move_to(commit))?;
                 nodes =
                     line[..dropped].iter().filter_map(|commit| self.landers.get(commit).copied()).collect();
                 self.head = coherent;

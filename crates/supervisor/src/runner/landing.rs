@@ -1,39 +1,29 @@
-//! Takes a landing through the gate: screen it, run its check, commit it, move the branch.
+//! Gives a node's work to the landing pipeline, and runs its checks on a thread.
 
 use std::collections::BTreeSet;
 
-use sameworld_core::Result;
 use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Mode;
-use sameworld_core::proposal::{Intent, Landing, Proposal};
+use sameworld_core::proposal::Landing;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Decision, Verdict};
-use sameworld_engine::PrecomputedLayers;
+use sameworld_core::{Error, Result};
+use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_git::Snapshot;
 use sameworld_sandbox::process::{Ending, cancel_token};
 use sameworld_verify::checks::{Checked, Checker, Reuse};
-use sameworld_verify::landing::attempt;
+use sameworld_verify::landing::{Candidate, Landed, RunBranch, attempt};
 
 use super::{Message, Progress, Runner, progress};
 use crate::machine::{Failure, Judged, Lander, Observation};
 use crate::plan::NodeId;
 
-/// The head as it would be after a landing.
-pub struct Candidate {
+/// A landing that the machine has asked for, and of whose verdict it has not heard.
+pub struct OpenLanding {
     lander: Lander,
-    agent: AgentId,
-    snapshot: Snapshot,
-    landing: Landing,
-    precomputed: PrecomputedLayers,
+    candidate: Candidate,
     is_new_output: bool,
-    is_derived: bool,
-}
-
-impl Candidate {
-    fn proposal(&self) -> Proposal {
-        Proposal { derived: self.is_derived, ..Proposal::with_intent(Intent::Land(self.landing.clone())) }
-    }
 }
 
 impl Runner<'_, '_> {
@@ -47,13 +37,13 @@ impl Runner<'_, '_> {
         if let Lander::Restored(node) = lander {
             self.open_attempt(node, self.attempt_number(node), BTreeSet::new())?;
         }
-        let plan = self.plan();
+        let plan = self.journal.machine.plan();
         let spec = lander.node().map(|node| &plan.nodes[node]);
         let agent = spec.map_or_else(AgentId::supervisor, |spec| spec.name.clone());
         let message = self.commit_message(lander, &agent, &changes);
         let snapshot = self.stage.source.repository.commit_changes(&self.head, &changes, &agent, &message)?;
         let is_derived = spec.is_some_and(|spec| spec.derived);
-        let Snapshot { commit, tree } = snapshot.clone();
+        let Snapshot { commit, tree } = snapshot;
         let mut landing = Landing { commit, tree, changes, ..Landing::default() };
         let mut precomputed = PrecomputedLayers::default();
         if let Lander::Fresh(node) = lander {
@@ -64,18 +54,18 @@ impl Runner<'_, '_> {
                 &mut precomputed,
             )?;
         }
-        let candidate =
-            Candidate { lander, agent, snapshot, landing, precomputed, is_new_output, is_derived };
-        match lander.node().filter(|_| {
-            !self.journal.machine.plan().policy.policy.checks.is_empty()
-                || spec.is_some_and(|spec| spec.accept.is_some())
-        }) {
-            Some(node) => self.start_checks(node, candidate, needed),
-            None => self.conclude(candidate),
+        let candidate = Candidate { agent, landing, precomputed, is_derived };
+        let open = OpenLanding { lander, candidate, is_new_output };
+        let has_checks =
+            !plan.policy.policy.checks.is_empty() || spec.is_some_and(|spec| spec.accept.is_some());
+        match lander.node().filter(|_| has_checks) {
+            Some(node) => self.start_checks(node, open, needed),
+            None => self.conclude(open),
         }
     }
 
-    fn start_checks(&mut self, node: NodeId, candidate: Candidate, needed: &BTreeSet<AgentId>) -> Result<()> {
+    fn start_checks(&mut self, node: NodeId, open: OpenLanding, needed: &BTreeSet<AgentId>) -> Result<()> {
+        let candidate = &open.candidate;
         if let Some(refusal) =
             self.world.screen_landing(&candidate.agent, &candidate.proposal(), &candidate.precomputed)?
         {
@@ -83,16 +73,7 @@ impl Runner<'_, '_> {
             return Ok(());
         }
         (self.tell)(Progress::Checking { node: candidate.agent.clone() });
-        // Tests that a node was given through `after` must judge it, even as it makes them stale.
-        let withdrawn = candidate.landing.changes.iter().filter(|change| needed.contains(&change.by));
-        let kept: Vec<_> = withdrawn.map(FileChange::reversed).collect();
-        let snapshot = self.stage.source.repository.commit_changes(
-            &candidate.snapshot,
-            &kept,
-            &candidate.agent,
-            "Check",
-        )?;
-
+        let snapshot = attempt::tree_to_check(&self.stage.source.repository, candidate, needed)?;
         let spec = self.plan().nodes[node].clone();
         let job = self.job(node, spec.accept.as_ref().unwrap_or(&spec.run), "accept", &snapshot);
         let (stage, sender, (handle, cancel_token)) = (self.stage, self.sender, cancel_token());
@@ -104,7 +85,7 @@ impl Runner<'_, '_> {
             &candidate.landing.changes,
         );
         self.working.insert(node, Some(handle));
-        self.candidate = Some(candidate);
+        self.landing = Some(open);
         let check = move || {
             let mut checker = Checker {
                 world: &mut stage.site.open(stage.world.clone())?,
@@ -124,17 +105,16 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn check_ended(&mut self, node: NodeId, checked: Option<Checked>) -> Result<()> {
-        let Some((mut candidate, Checked { evidence, concerns, .. })) = self.candidate.take().zip(checked)
-        else {
+        let Some((mut open, Checked { evidence, concerns, .. })) = self.landing.take().zip(checked) else {
             let how = Ending::Stopped.to_string();
             self.observe(Observation::Failed { node, failure: Failure::Crash, how, output: String::new() });
             return Ok(());
         };
+        let Candidate { agent, landing, precomputed, .. } = &mut open.candidate;
         let failed = evidence.result.findings.first();
         let output = failed.and_then(|finding| finding.detail.clone()).unwrap_or_default();
-        (self.tell)(Progress::Checked { node: candidate.agent.clone(), passed: failed.is_none(), output });
-        candidate.precomputed.evidence = evidence;
-        let Candidate { agent, landing, precomputed, .. } = &mut candidate;
+        (self.tell)(Progress::Checked { node: agent.clone(), passed: failed.is_none(), output });
+        precomputed.evidence = evidence;
         let (policy, source) = (&self.journal.machine.plan().policy.policy, &self.stage.source);
         let concerns =
             [attempt::protected_since(&source.start, &source.repository, policy, agent, landing)?, concerns]
@@ -145,23 +125,21 @@ impl Runner<'_, '_> {
         let kept = has_request.then(|| self.saved_ref(node, self.attempt_number(node)));
         self.remarks.entry(node).or_default().unapproved =
             kept.filter(|_| self.journal.machine.plan().policy.policy.gate.mode == Mode::Enforce);
-        self.conclude(candidate)
+        self.conclude(open)
     }
 
-    fn conclude(&mut self, candidate: Candidate) -> Result<()> {
+    fn conclude(&mut self, OpenLanding { lander, mut candidate, is_new_output }: OpenLanding) -> Result<()> {
         let facts = self.world.attempt_facts(&candidate.agent)?.changed.into_iter().collect();
-        if candidate.snapshot != self.head {
-            // The log must never name a commit that a power cut could take away.
-            self.stage.source.repository.sync_commit(&candidate.snapshot.commit)?;
-        }
-        let verdict = self.world.land(&candidate.agent, &candidate.proposal(), &candidate.precomputed)?;
-        if !verdict.is_accepted() {
-            self.observe_verdict(&verdict);
-            return Ok(());
-        }
-        let Candidate { lander, agent, snapshot, landing, is_new_output, .. } = candidate;
+        let verdict = match self.on_branch(|branch, world| candidate.land(world, branch))? {
+            Landed::Yes(verdict) => verdict,
+            Landed::Refused(verdict) => {
+                self.observe_verdict(&verdict);
+                return Ok(());
+            }
+            Landed::Overtaken => return Err(Error::system("move the run's branch", "somebody else has")),
+        };
+        let (snapshot, Candidate { agent, landing, .. }) = (Snapshot::of(&candidate.landing), candidate);
         if snapshot != self.head {
-            self.move_branch(&snapshot.commit)?;
             self.landers.extend(lander.node().map(|node| (snapshot.commit.clone(), node)));
         }
         self.head = snapshot;
@@ -185,13 +163,18 @@ impl Runner<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn move_branch(&mut self, commit: &str) -> Result<()> {
-        let (repository, branch) = (&self.stage.source.repository, self.journal.setup.branch());
-        let reference = format!("refs/heads/{branch}");
-        for worktree in repository.detach_from(&reference)? {
-            (self.tell)(Progress::Detached { branch: branch.clone(), worktree });
+    /// Lets `work` move the run's branch, and tells of the worktrees that this leaves behind.
+    pub(super) fn on_branch<T>(
+        &mut self,
+        work: impl FnOnce(&mut RunBranch, &mut World) -> Result<T>,
+    ) -> Result<T> {
+        let (repository, name) = (&self.stage.source.repository, self.journal.setup.branch());
+        let mut branch = RunBranch { repository, name, head: &self.head.commit, detached: Vec::new() };
+        let outcome = work(&mut branch, self.world);
+        for worktree in branch.detached {
+            (self.tell)(Progress::Detached { branch: branch.name.clone(), worktree });
         }
-        repository.move_ref(&reference, commit, Some(&self.head.commit))
+        outcome
     }
 
     /// It goes before any other observation, since the head may have moved.

@@ -45,7 +45,7 @@ use crate::machine::{Action, Failure, Head, Observation};
 use crate::outbox::{self, Outbox};
 use crate::plan::{NodeId, Plan};
 use handoffs::Unsound;
-use landing::Candidate;
+use landing::OpenLanding;
 use monitor::Sign;
 use nodes::{Attempt, Ran};
 use setup::Stage;
@@ -195,7 +195,7 @@ impl Run {
                 head,
                 attempts: BTreeMap::new(),
                 working: BTreeMap::new(),
-                candidate: None,
+                landing: None,
                 contract_cache,
                 landed_uses: BTreeMap::new(),
                 unread_landings: BTreeMap::new(),
@@ -248,7 +248,7 @@ struct Runner<'run, 'threads> {
     /// The nodes that have a command running. Dropping a handle stops it.
     working: BTreeMap<NodeId, Option<Handle>>,
     /// The landing whose check is running.
-    candidate: Option<Candidate>,
+    landing: Option<OpenLanding>,
     contract_cache: ContractCache,
     /// The uses of contracts that each node has landed, and the landings of an earlier runner that may hold more.
     landed_uses: BTreeMap<NodeId, Vec<UseSite>>,

@@ -23,10 +23,11 @@ pub struct Past {
     pub landings: BTreeMap<NodeId, Vec<(String, String)>>,
     /// Each attempt that the last step gave up, and what else of that step is safe to do twice.
     pub unfinished: Vec<(Action, Option<Attempt>)>,
-    lander: Option<Lander>,
+    /// Whose landing was under way.
+    pub lander: Option<Lander>,
     /// A landing that the gate has committed, and that the machine has not heard of.
     pub judged: Option<Judged>,
-    /// Where the branch may still be.
+    /// Where the branch may still be. A run of format 1 recorded a landing before it moved the branch.
     pub earlier_commit: Option<String>,
 }
 

@@ -11,6 +11,7 @@ use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
 use sameworld_git::{Repository, Source, cannot, temporary_folder};
 use sameworld_sandbox::{CommandRunner, end_orphans};
+use sameworld_verify::landing::RunBranch;
 use tempfile::TempDir;
 
 use super::jobs::SCRATCH;
@@ -34,9 +35,9 @@ pub struct Stage {
     pub path: OsString,
     /// How many processes an earlier supervisor had left.
     pub orphans: usize,
-    /// Holds the checkouts, so it goes after the workshop.
+    /// Holds the checkouts, so it goes after the command runner.
     _temporary: TempDir,
-    _helm: RunControl,
+    _run_control: RunControl,
 }
 
 impl Stage {
@@ -95,23 +96,11 @@ impl Stage {
         let source = Source { repository, start, is_private: setup.is_private, caveat: None };
         let stage = Self::new(source, machine.plan(), setup, run_control, site, options)?;
 
-        // The log is ahead of the branch if the last supervisor died between the two.
-        let (repository, branch) = (&stage.source.repository, format!("refs/heads/{}", setup.branch()));
-        let commit = &past.judged.as_ref().map_or(machine.head(), |judged| &judged.head).commit;
-        repository
-            .snapshot(commit)
-            .map_err(|error| error.hint("the run's repository has lost it; start a new run"))?;
-        let found = repository.snapshot(&branch).ok().map(|found| found.commit);
-        if found.is_some() && found.as_ref() != Some(commit) && found != past.earlier_commit {
-            let error = Error::input(format!("the branch {} has moved since the run", setup.branch()));
-            return Err(
-                error.hint(format!("keep what was added on another branch, and put it back at {commit}"))
-            );
-        }
-        if found.as_ref() != Some(commit) {
-            repository.detach_from(&branch)?;
-        }
-        repository.set_ref(&branch, commit).map(|()| stage)
+        let head = &past.judged.as_ref().map_or(machine.head(), |judged| &judged.head).commit;
+        let (repository, name) = (&stage.source.repository, setup.branch());
+        let branch = RunBranch { repository, name, head, detached: Vec::new() };
+        branch.settle(past.earlier_commit.as_deref(), past.lander.is_some() && past.judged.is_none())?;
+        Ok(stage)
     }
 
     fn new(
@@ -141,7 +130,7 @@ impl Stage {
             path,
             orphans,
             _temporary: temporary,
-            _helm: run_control,
+            _run_control: run_control,
         })
     }
 }

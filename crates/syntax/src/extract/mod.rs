@@ -34,6 +34,7 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
     if source.contains('\0') {
         return Err("it is not text".to_owned());
     }
+    sameworld_base::slow_work::starts("the parser");
     let mut parser = Parser::new();
     parser.set_language(&(language.spec().grammar)()).map_err(|cause| cause.to_string())?;
     // Go's grammar needs a line break after the last declaration.

@@ -19,7 +19,7 @@ use sameworld_sandbox::process::secrets;
 use sameworld_store::Durability;
 use serde::Serialize;
 
-use super::continuity::Continuity;
+use super::continuity::{Continuity, descends};
 use super::look::Examination;
 use super::{HandoffRoot, decode, examine};
 
@@ -52,7 +52,7 @@ fn sentences(verdict: &Verdict) -> Vec<String> {
 /// A handoff that has been looked at, on its way through the gate.
 struct Candidate<'a> {
     handoff: Handoff<'a>,
-    handoff_root: &'a HandoffRoot,
+    descends: bool,
     found: Examination,
     report: VerificationReport,
 }
@@ -164,7 +164,8 @@ fn candidate<'a>(
     };
     let found = examine(world, &handoff, handoff_root, agent)?;
     let report = verify::verify(file, &handoff, &Expectation::default(), Outside::Look(&found.look));
-    Ok(Ok(Candidate { handoff, handoff_root, found, report }))
+    let descends = descends(world, &handoff, handoff_root)?;
+    Ok(Ok(Candidate { handoff, descends, found, report }))
 }
 
 impl Candidate<'_> {
@@ -174,10 +175,10 @@ impl Candidate<'_> {
         agent: &AgentId,
         is_approved: bool,
     ) -> Result<(Vec<Judgement>, Constraints)> {
-        let Self { handoff, handoff_root, found, report } = self;
+        let Self { handoff, descends, found, report } = self;
         let (state, has_true_root) = (ledger.state(), found.has_true_root);
         let (layers, constraints) =
-            Continuity { state, handoff, handoff_root, has_true_root, is_approved }.judge()?;
+            Continuity { state, handoff, has_true_root, descends: *descends, is_approved }.judge()?;
         // The look came before this transaction, and the view must hold nothing newer than what it saw.
         let (facts, mut moved) = (Facts::seen_by(state, agent)?, Vec::new());
         for (key, seen) in found.seen.iter().filter(|(key, _)| !key.is_outside()) {

@@ -9,6 +9,7 @@ use sameworld_core::state::State;
 use sameworld_core::state::handoffs::Acceptance;
 use sameworld_core::text::shell_word;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
+use sameworld_engine::World;
 use sameworld_handoff::rules::{Drift, Rule};
 use sameworld_handoff::{Handoff, Json, diff};
 
@@ -30,10 +31,23 @@ const APPROVE: &str = "ask a person to run `sameworld handoff accept FILE --appr
 pub struct Continuity<'a> {
     pub state: &'a State<'a>,
     pub handoff: &'a Handoff<'a>,
-    pub handoff_root: &'a HandoffRoot,
     pub has_true_root: bool,
+    /// The checkout's history holds the commit at which its parent was written.
+    pub descends: bool,
     /// A person lets it depart from its predecessor. The policy's constraints still hold.
     pub is_approved: bool,
+}
+
+/// For [`Continuity::descends`]. It asks git, so it comes before the transaction.
+pub fn descends(world: &mut World, handoff: &Handoff, handoff_root: &HandoffRoot) -> Result<bool> {
+    let Some((checkout, parent)) = handoff_root.checkout.as_ref().zip(handoff.parent().text()) else {
+        return Ok(false);
+    };
+    let Some(parent) = world.inspect(|ledger, _| ledger.state().acceptance(handoff.task, parent))? else {
+        return Ok(false);
+    };
+    let document = Json::parse("the recorded predecessor", &parent.document)?;
+    Ok(hash_in(Handoff::read(&document)?.root).is_some_and(|old| is_ancestor(checkout, &old)))
 }
 
 impl Continuity<'_> {
@@ -98,15 +112,11 @@ impl Continuity<'_> {
     }
 
     fn departures(&self, old: &Handoff, is_run: bool, found: &mut Found) {
-        let has_moved_on = || {
-            let descends = self.handoff_root.checkout.as_ref().zip(hash_in(old.root));
-            self.has_true_root
-                && (is_run || descends.is_some_and(|(checkout, old)| is_ancestor(checkout, &old)))
-        };
+        let has_moved_on = self.has_true_root && (is_run || self.descends);
         for change in diff::changes(old, self.handoff) {
             if change.meaning.verdict == Drift::Safe
                 || JUDGED_ELSEWHERE.contains(&change.rule)
-                || (change.rule == Rule::RootChanged && has_moved_on())
+                || (change.rule == Rule::RootChanged && has_moved_on)
             {
                 continue;
             }

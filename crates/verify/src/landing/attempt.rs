@@ -1,5 +1,7 @@
 //! What is judged of a node's attempt in a run, where that differs from a branch.
 
+use std::collections::BTreeSet;
+
 use sameworld_core::Result;
 use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
@@ -8,6 +10,7 @@ use sameworld_core::proposal::{ContractUse, Landing};
 use sameworld_engine::PrecomputedLayers;
 use sameworld_git::{Repository, Snapshot};
 
+use super::Candidate;
 use crate::checks::{Concern, protected_changes};
 use crate::contracts::{ContractCache, Examination, Side, UseSite};
 
@@ -87,4 +90,16 @@ pub fn protected_since(
     let mut since_start = repository.changes(&start.tree, &landing.tree, node)?;
     since_start.retain(|change| own.iter().any(|own| own.path == change.path));
     Ok(protected_changes(policy, &since_start))
+}
+
+/// The tree on which an attempt is checked. Tests that it was given by the nodes in `needed` must judge it, even as
+/// it makes them stale.
+pub fn tree_to_check(
+    repository: &Repository,
+    Candidate { agent, landing, .. }: &Candidate,
+    needed: &BTreeSet<AgentId>,
+) -> Result<Snapshot> {
+    let withdrawn = landing.changes.iter().filter(|change| needed.contains(&change.by));
+    let kept = Vec::from_iter(withdrawn.map(FileChange::reversed));
+    repository.commit_changes(&Snapshot::of(landing), &kept, agent, "Check")
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use sameworld_core::Result;
 use sameworld_core::names::Name;
 use sameworld_core::policy::{Check, FILE_NAME, Mode, Policy};
-use sameworld_core::proposal::{Intent, Landing, Proposal};
+use sameworld_core::proposal::Landing;
 use sameworld_core::text::{decode, shell_word};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_engine::storage::Scratch;
@@ -14,7 +14,7 @@ use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_git::{Repository, Snapshot};
 use sameworld_sandbox::process::CancelToken;
 
-use super::{Request, Step};
+use super::{Candidate, Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
 use crate::contracts::ContractCache;
 
@@ -27,15 +27,8 @@ pub struct Examiner<'a> {
     pub homes: &'a [PathBuf],
 }
 
-pub struct Candidate {
-    pub proposal: Proposal,
-    pub precomputed: PrecomputedLayers,
-    /// What the target would become.
-    pub commit: String,
-    pub corrected: Option<String>,
-}
-
 impl Examiner<'_> {
+    /// With the candidate comes, for a stale base, a commit with the branch's own work alone.
     pub fn examine(
         &self,
         world: &mut World,
@@ -43,7 +36,7 @@ impl Examiner<'_> {
         incoming: &Snapshot,
         cancel_token: &CancelToken,
         tell: &mut dyn FnMut(Step),
-    ) -> Result<Candidate> {
+    ) -> Result<(Candidate, Option<String>)> {
         let Self { repository, request, target, .. } = self;
         // The target's own policy judges, so that no branch can loosen its own gate.
         let targets = self.policy_of(head, target);
@@ -104,14 +97,18 @@ impl Examiner<'_> {
                 (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
         }
-        let (commit, proposal) = (landing.commit.clone(), Proposal::with_intent(Intent::Land(landing)));
+        let mut candidate =
+            Candidate { agent: request.agent.clone(), landing, precomputed, is_derived: false };
         // Roles add up, so two policies cannot be merged: what the target's accepts, the adopted one judges again.
-        if let Some(adopted) = adopted.filter(|it| it.gate.mode == Mode::Enforce && commit != head.commit)
-            && world.dry_run_landing(request.agent, &proposal, &precomputed)?.is_accepted()
+        if let Some(adopted) = adopted.filter(|it| it.gate.mode == Mode::Enforce)
+            && candidate.landing.commit != head.commit
+            && world
+                .dry_run_landing(request.agent, &candidate.proposal(), &candidate.precomputed)?
+                .is_accepted()
         {
-            precomputed.policy = Some(adopted);
+            candidate.precomputed.policy = Some(adopted);
         }
-        Ok(Candidate { commit, proposal, precomputed, corrected })
+        Ok((candidate, corrected))
     }
 
     pub(super) fn policy_of(&self, snapshot: &Snapshot, revision: &str) -> Result<Policy> {

@@ -4,28 +4,33 @@ mod adopted;
 pub mod attempt;
 mod contracts;
 mod examine;
+mod pipeline;
 mod recovery;
 mod reverts;
+mod run_branch;
 mod target;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::event::Commit;
+use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::digest;
-use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{FOLDER_IN_GIT, Site, World};
-use sameworld_git::{Advance, Behind, Journal, Moved, Obstacle, Repository, cannot};
+use sameworld_git::{Advance, Behind, Journal, Moved, Repository, cannot};
 use sameworld_sandbox::process::CancelToken;
 use sameworld_store::disk;
 use serde::Serialize;
 
 use crate::contracts::ContractCache;
-use examine::{Candidate, Examiner};
+use examine::Examiner;
+pub use pipeline::{Branch, Candidate, Landed};
 use recovery::{Pending, pending_file, recover_with};
 pub use recovery::{Recovered, recover_landing};
+pub use run_branch::RunBranch;
 use target::{how_to_get_target, usual_target};
 
 /// Landers take turns, so only somebody who bypasses the queue can move the target under one.
@@ -67,6 +72,9 @@ pub struct Outcome {
     /// The target had all of the branch already.
     #[serde(skip)]
     pub is_empty: bool,
+    /// What the landing changes on the target.
+    #[serde(skip)]
+    pub changes: Vec<FileChange>,
     /// Where the target stands now.
     pub commit: String,
     /// For a stale base: a commit on the target with the branch's own work alone.
@@ -111,28 +119,25 @@ pub fn land_branch(
 
     for _ in 0..MOST_STARTS {
         let head = repository.snapshot(&revision)?;
-        let Candidate { proposal, mut precomputed, commit, corrected } =
-            examiner.examine(world, &head, &incoming, cancel_token, tell)?;
-        let (mut verdict, accepted) = if request.is_dry_run {
-            (world.dry_run_landing(request.agent, &proposal, &precomputed)?, None)
+        let (mut candidate, corrected) = examiner.examine(world, &head, &incoming, cancel_token, tell)?;
+        let commit = candidate.landing.commit.clone();
+        let (verdict, landed) = if request.is_dry_run {
+            (world.dry_run_landing(request.agent, &candidate.proposal(), &candidate.precomputed)?, false)
+        } else if commit == head.commit {
+            (world.decide_landing(request.agent, &candidate.proposal(), &candidate.precomputed)?.0, false)
         } else {
-            world.decide_landing(request.agent, &proposal, &precomputed)?
-        };
-        let mut landed = false;
-        if let Some(event) = accepted.filter(|_| commit != head.commit) {
             let advance = Advance { branch: &target, old: &head.commit, new: &commit, here: &top };
-            match move_target(world, request, &repository, &advance, event, tell)? {
-                (Moved::Done, recorded) => (verdict, landed) = (recorded.unwrap_or(verdict), true),
-                (Moved::Overtaken, _) => {
+            match candidate
+                .land(world, &mut Target { request, repository: &repository, advance, tell, moving: None })?
+            {
+                Landed::Yes(verdict) => (verdict, true),
+                Landed::Refused(verdict) => (verdict, false),
+                Landed::Overtaken => {
                     tell(Step::StartsAgain);
                     continue;
                 }
-                (Moved::Blocked(obstacle), _) => {
-                    precomputed.make_impossible(vec![foreign_work(&target, obstacle)]);
-                    verdict = world.land(request.agent, &proposal, &precomputed)?;
-                }
             }
-        }
+        };
         let is_empty = commit == head.commit && verdict.is_accepted();
         let commit = if landed { commit } else { head.commit };
         return Ok(Outcome {
@@ -141,6 +146,7 @@ pub fn land_branch(
             target,
             landed,
             is_empty,
+            changes: candidate.landing.changes,
             commit,
             corrected,
         });
@@ -152,55 +158,53 @@ pub fn land_branch(
     .hint("have everybody move it through `sameworld land`"))
 }
 
-/// Moves the target and records `event`, which accepts that. With the outcome comes the recorded verdict.
-fn move_target(
-    world: &mut World,
-    request: &Request,
-    repository: &Repository,
-    advance: &Advance,
-    event: Commit,
-    tell: &mut dyn FnMut(Step),
-) -> Result<(Moved, Option<Verdict>)> {
-    let (site, common) = (request.site, repository.common_dir());
-    let journal = Journal::lock(&common.join(QUEUES))?;
-    for recovered in recover_with(site, &journal, repository, advance.here)? {
-        tell(Step::Recovered(recovered));
-    }
-    let pending = Pending {
-        world: world.name().clone(),
-        agent: request.agent.clone(),
-        target: advance.branch.to_owned(),
-        commit: advance.new.to_owned(),
-        event,
-    };
-    let file = pending_file(site, &common);
-    // After an error the next command looks at the target, and records the event or drops it.
-    let moved = repository.advance(advance, &journal, &mut || {
-        tell(Step::MovesTarget);
-        pending.write(&file)
-    })?;
-    if let Some(landing) = pending.event.landing.as_ref().filter(|_| moved == Moved::Done) {
-        // It has landed, whatever git says now.
-        let behind = repository.follow_with_submodules(advance, &landing.changes).unwrap_or_default();
-        behind.into_iter().for_each(|submodule| tell(Step::Leaves(submodule)));
-    }
-    let recorded = match (moved == Moved::Done).then(|| pending.record(world)).transpose() {
-        Ok(recorded) => recorded,
-        Err(error) => {
-            tell(Step::RecordsLater(error));
-            return Ok((moved, None));
-        }
-    };
-    // If it stays, the next command finds that there is nothing to record.
-    let _ = fs::remove_file(&file);
-    Ok((moved, recorded))
+/// The user's branch, which moves together with its checked-out files. A move cannot be taken back, so its event is
+/// put on disk first, and is recorded as it was decided.
+struct Target<'a> {
+    request: &'a Request<'a>,
+    repository: &'a Repository,
+    advance: Advance<'a>,
+    tell: &'a mut dyn FnMut(Step),
+    /// From the move until its event is recorded.
+    moving: Option<(Journal, Pending, PathBuf)>,
 }
 
-fn foreign_work(target: &str, Obstacle { worktree, why }: Obstacle) -> Finding {
-    let message =
-        format!("{target} is checked out in {}, which cannot be updated without loss", worktree.display());
-    let fix = "wait until that work is committed or finished, then land again";
-    Finding { detail: Some(why), ..Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix) }
+impl Branch for Target<'_> {
+    fn advance(&mut self, world: &World, event: Commit) -> Result<Moved> {
+        let Self { request: Request { site, agent, .. }, repository, advance, tell, .. } = self;
+        let common = repository.common_dir();
+        let journal = Journal::lock(&common.join(QUEUES))?;
+        for recovered in recover_with(site, &journal, repository, advance.here)? {
+            tell(Step::Recovered(recovered));
+        }
+        let (target, commit) = (advance.branch.to_owned(), advance.new.to_owned());
+        let pending = Pending { world: world.name().clone(), agent: (*agent).clone(), target, commit, event };
+        let file = pending_file(site, &common);
+        // After an error the next command looks at the target, and records the event or drops it.
+        let moved = repository.advance(advance, &journal, &mut || {
+            tell(Step::MovesTarget);
+            pending.write(&file)
+        })?;
+        if moved == Moved::Done {
+            self.moving = Some((journal, pending, file));
+        } else {
+            // If it stays, the next command finds that there is nothing to record.
+            let _ = fs::remove_file(&file);
+        }
+        Ok(moved)
+    }
+
+    fn record(&mut self, world: &mut World, candidate: &Candidate) -> Result<Option<Verdict>> {
+        let Some((_journal, pending, file)) = self.moving.take() else { return Ok(None) };
+        // It has landed, whatever git or the store says now.
+        let behind = self.repository.follow_with_submodules(&self.advance, &candidate.landing.changes);
+        behind.into_iter().flatten().for_each(|submodule| (self.tell)(Step::Leaves(submodule)));
+        let recorded = pending.record(world).map_err(|error| (self.tell)(Step::RecordsLater(error))).ok();
+        if recorded.is_some() {
+            let _ = fs::remove_file(&file);
+        }
+        Ok(recorded)
+    }
 }
 
 /// The lock dies with its process, so a lander that is killed holds nobody up.

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_contracts::diff::{Difference, Reach, compare_file};
@@ -26,6 +26,7 @@ use sameworld_verify::contracts::is_source;
 use serde::de::IgnoredAny;
 
 use super::ObservedFile;
+use crate::lookups::Lookups;
 use crate::transaction::WorkspaceTxn;
 use crate::versions;
 
@@ -50,10 +51,14 @@ pub fn parses(path: &RepoPath, text: &Text) -> bool {
 }
 
 /// The words by which code would use the definitions that differ between two versions of a file.
-pub fn broken(path: &RepoPath, old: &Text, new: &Text) -> Result<Vec<String>> {
+pub fn broken(lookups: Lookups, path: &RepoPath, old: &Text, new: &Text) -> Result<Vec<String>> {
     if !is_source(path.as_str()) || old.is_opaque() || new.is_opaque() {
         return Ok(Vec::new());
     }
+    lookups.ask(("broken", path, &old.version, &new.version), |_| broken_words(path, old, new))
+}
+
+fn broken_words(path: &RepoPath, old: &Text, new: &Text) -> Result<Vec<String>> {
     let mut difference = Difference::default();
     compare_file(&alone(path, old), &alone(path, new), path.as_str(), Reach::All, &mut difference)?;
     let names = difference.changes.iter().filter(|change| change.breaking).map(|change| &change.name);
@@ -78,6 +83,31 @@ impl Files for Overlay {
         let on_disk = || source(&versions::read(&self.top.join(path)));
         Ok(self.paths.contains(path).then(|| self.texts.get(path).cloned().or_else(on_disk)).flatten())
     }
+}
+
+/// By contract, the first use that the change of `own` adds, which fits the `believed` texts and not those on disk.
+fn breaches(
+    top: &Path,
+    paths: &BTreeSet<String>,
+    own: &str,
+    [before, after]: [&Text; 2],
+    believed: BTreeMap<String, Text>,
+) -> Result<BTreeMap<String, Breach>> {
+    let cache = cache();
+    let code = |texts: BTreeMap<String, Text>| {
+        let is_there = |path: &&String| texts.get(*path).is_none_or(Text::exists);
+        let paths = paths.iter().chain(texts.keys()).filter(is_there).cloned().collect();
+        let texts = texts.iter().filter_map(|(path, text)| Some((path.clone(), source(text)?))).collect();
+        Codebase::new(Rc::new(Overlay { top: top.to_owned(), paths, texts }), Rc::clone(&cache))
+    };
+    let [before, merged] = [before, after].map(|text| code([(own.to_owned(), text.clone())].into()));
+    let (home, mut breaches) = (code(believed), BTreeMap::new());
+    for site in Site::added(&before, &merged, &[own.to_owned()])? {
+        if let Standing::Broken(breach) = site.judge(&home, &merged, &[])? {
+            breaches.entry(contract_id(&breach.contract_path, &breach.contract_name)).or_insert(breach);
+        }
+    }
+    Ok(breaches)
 }
 
 /// Who reads a finding. Only the agent may see the lines of any file.
@@ -139,31 +169,17 @@ impl WorkspaceTxn<'_, '_> {
         let meant =
             self.own_seen_text(observed)?.map(|seen_text| seen_text.after_change(&observed.text, after).text);
         believed.insert(own.clone(), meant.unwrap_or_else(|| after.clone()));
-        let (paths, cache) = (self.surroundings(&observed.path)?, cache());
-        let code = |texts: BTreeMap<String, Text>| {
-            let is_there = |path: &&String| texts.get(*path).is_none_or(Text::exists);
-            let paths = paths.iter().chain(texts.keys()).filter(is_there).cloned().collect();
-            let texts = texts.iter().filter_map(|(path, text)| Some((path.clone(), source(text)?))).collect();
-            Codebase::new(
-                Rc::new(Overlay { top: self.checkout.tree.top.clone(), paths, texts }),
-                Rc::clone(&cache),
-            )
-        };
-        let (before, home, merged) = (
-            code([(own.clone(), before.clone())].into()),
-            code(believed),
-            code([(own.clone(), after.clone())].into()),
-        );
-        let mut breaches = BTreeMap::new();
-        for site in Site::added(&before, &merged, std::slice::from_ref(&own))? {
-            if let Standing::Broken(breach) = site.judge(&home, &merged, &[])? {
-                breaches.entry(contract_id(&breach.contract_path, &breach.contract_name)).or_insert(breach);
-            }
-        }
-        breaches
-            .into_iter()
-            .map(|(id, breach)| self.broken_use(&observed.path, id, &breach, audience))
-            .collect()
+        let paths = self.surroundings(&observed.path)?;
+        let versions =
+            Vec::from_iter(believed.values().chain([before, after]).map(|text| text.version.clone()));
+        let stamps =
+            Vec::from_iter(paths.iter().map(|path| versions::stamp(&self.checkout.tree.top.join(path))));
+        let breaches = self.lookups.ask(("breaches", &own, &paths, versions, stamps), |tree| {
+            breaches(&tree.top, &paths, &own, [before, after], believed).map(Rc::new)
+        })?;
+        let findings =
+            breaches.iter().map(|(id, it)| self.broken_use(&observed.path, id.clone(), it, audience));
+        findings.collect()
     }
 
     /// The source files in the view that exist, and what marks a package in the folders above them.

@@ -45,20 +45,20 @@ impl Guard<'_> {
             }
         }
         let (charges, agent) = (self.charges(call)?, &self.agent.clone());
-        self.world.change(durability(&charges), |ledger| {
+        self.world.change_with_lookups(durability(&charges), |ledger, lock| {
             let (mut begun, mut warnings) = (Vec::new(), Vec::new());
             for (index, (checkout, edits)) in groups.iter().enumerate() {
                 let charges = if index + 1 == groups.len() { charges.clone() } else { Proposal::default() };
                 let judge = |txn: &mut WorkspaceTxn| {
                     txn.judge_edits(call, edits, &charges).inspect(|_| warnings.append(&mut txn.warnings))
                 };
-                match WorkspaceTxn::run(ledger, checkout, agent, judge)? {
+                match WorkspaceTxn::run(ledger, lock, checkout, agent, judge)? {
                     (verdict, _) if !verdict.is_accepted() => return Ok(Answer::of(verdict)),
                     (_, claims) => begun.push((checkout, claims)),
                 }
             }
             for (checkout, claims) in begun {
-                WorkspaceTxn::run(ledger, checkout, agent, |txn| {
+                WorkspaceTxn::run(ledger, lock, checkout, agent, |txn| {
                     txn.begin(Call { claims, ..txn.call(&call.id) });
                     Ok(())
                 })?;
@@ -207,7 +207,7 @@ impl WorkspaceTxn<'_, '_> {
         Ok((verdict, claims))
     }
 
-    pub(super) fn claim_against(&self, observed: &ObservedFile) -> Option<Finding> {
+    pub(crate) fn claim_against(&self, observed: &ObservedFile) -> Option<Finding> {
         let is_pending = |call: &&Call| {
             call.agent != *self.agent
                 && call.excludes(self.ledger.now())
@@ -248,14 +248,13 @@ impl WorkspaceTxn<'_, '_> {
         let Some(unseen) = unseen.filter(|places| !places.is_empty()) else { return Ok(None) };
 
         // Only this rare case asks git, and only for one file.
-        let (path, blob) = (&observed.path, self.checkout.tree.committed(&observed.path));
-        let committed = self.checkout.text_of(path, &observed.record, blob.as_ref());
+        let (path, blob) = (&observed.path, self.lookups.committed(&observed.path));
+        let committed = self.lookups.text_of(path, &observed.record, blob.as_ref());
         let is_work = match observed.text.is_opaque() {
             true => observed.record.is_listed,
             false => {
                 committed.version != observed.text.version
-                    && (committed.exists()
-                        || !(is_by_product(path) || self.checkout.tree.ignores(path) == Some(true)))
+                    && (committed.exists() || !(is_by_product(path) || self.lookups.ignores(path)))
             }
         };
         let (mut owners, mut record) = (BTreeSet::<Party>::new(), observed.record.clone());

@@ -101,7 +101,7 @@ impl WorkspaceTxn<'_, '_> {
         } else {
             cause.is_named
         };
-        if is_made_by_agent || is_meant || self.checkout.tracks(path) {
+        if is_made_by_agent || is_meant || self.lookups.tracks(path) {
             return Vec::new();
         }
         let all = std::slice::from_ref(&(1..ALL_LINES));
@@ -165,7 +165,7 @@ impl WorkspaceTxn<'_, '_> {
             let is_elsewhere = || -> Result<bool> {
                 let is_away = self.has_switched || self.seat(owner)?.branch != self.workspace.branch;
                 Ok(is_away
-                    || (via != Via::Tool && self.checkout.is_integrating())
+                    || (via != Via::Tool && self.lookups.is_integrating())
                     || self.presence(owner)? == Presence::Left)
             };
             if mark.is_open() && !self.has_switched || !is_elsewhere()? {
@@ -180,7 +180,7 @@ impl WorkspaceTxn<'_, '_> {
                 .marks
                 .iter()
                 .filter(|mark| mark.state == MarkState::Uncommitted && mark.by.is(&person));
-            for mark in own.filter(|_| !self.checkout.is_integrating()) {
+            for mark in own.filter(|_| !self.lookups.is_integrating()) {
                 lines.entry(&person).or_default().push(mark.lines.clone());
             }
         }

@@ -8,7 +8,6 @@ mod older;
 mod prompts;
 mod reads;
 mod scan;
-mod shared;
 mod survey;
 mod view;
 
@@ -16,4 +15,3 @@ pub(super) use contracts::parses;
 pub(super) use observe::ObservedFile;
 pub(super) use reads::{ShownFile, hits};
 pub(super) use scan::Scan;
-pub(crate) use shared::SharedFile;

@@ -73,7 +73,7 @@ impl WorkspaceTxn<'_, '_> {
     }
 
     /// Logs the step from a file's record to its text, and brings that record up to date.
-    pub(super) fn log_change(&mut self, observed: &mut ObservedFile, by: Party, via: Via) -> Result<()> {
+    pub(crate) fn log_change(&mut self, observed: &mut ObservedFile, by: Party, via: Via) -> Result<()> {
         let mut draft = self.draft(by, via);
         self.add_step(&mut draft, observed)?;
         self.record(draft)?;
@@ -113,7 +113,7 @@ impl WorkspaceTxn<'_, '_> {
         Ok(ObservedFile { path: path.clone(), record, text, mode, stamp })
     }
 
-    pub(super) fn is_being_written(&self, observed: &ObservedFile) -> bool {
+    pub(crate) fn is_being_written(&self, observed: &ObservedFile) -> bool {
         let claims = || self.calls.iter().filter_map(|call| Some((call, call.claim_on(&observed.path)?)));
         claims().any(|(call, _)| call.agent != *self.agent && call.excludes(self.ledger.now()))
             && !claims().any(|(_, claim)| claim.expected.contains(&observed.text.version))

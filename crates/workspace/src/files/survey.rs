@@ -94,7 +94,7 @@ impl WorkspaceTxn<'_, '_> {
                 && scan
                     .entries
                     .get(path)
-                    .is_none_or(|entry| !entry.is_modified && self.checkout.is_integrating());
+                    .is_none_or(|entry| !entry.is_modified && self.lookups.is_integrating());
             let via = if is_checked_out || is_merged { Via::Git } else { via };
             if via == Via::Shell
                 && by.is(self.agent)
@@ -102,7 +102,12 @@ impl WorkspaceTxn<'_, '_> {
             {
                 self.rewritten.push((path.clone(), observed.record.version.clone()));
             }
+            let mut commands =
+                self.calls.iter().filter(|call| by.may_be(&call.agent)).flat_map(|it| &it.command);
+            let credit =
+                commands.find_map(|it| it.unstashed_for(path)).filter(|_| via == Via::Shell).cloned();
             let draft = drafts.entry((by.clone(), via)).or_insert_with(|| self.draft(by, via));
+            draft.credit = credit;
             self.add_step(draft, &observed)?;
             // The status may be older than this change, so only the next survey can call the file clean.
             is_newer.extend((via == Via::Tool).then_some(path));
@@ -126,7 +131,7 @@ impl WorkspaceTxn<'_, '_> {
         self.see_commit(scan)?;
         self.drop_lapsed_calls()?;
         self.flush()?;
-        self.checkout.surveyed.set(scan.began);
+        self.checkout.surveyed.set(self.lookups.lock, scan.began);
         self.renew_copies(scan)
     }
 
@@ -136,7 +141,7 @@ impl WorkspaceTxn<'_, '_> {
         let is_there = |commit: &&str| {
             scan.commit.as_deref() == Some(commit)
                 || !scan.moved.is_empty()
-                || self.checkout.tree.commit_of(commit).is_some()
+                || self.lookups.commit_of(commit).is_some()
         };
         scan.earlier.as_deref().filter(|_| !has_own).filter(is_there)
     }
@@ -151,10 +156,10 @@ impl WorkspaceTxn<'_, '_> {
         if !self.has_new_cone {
             return Ok(paths);
         }
-        for path in tree.all_tracked().unwrap_or_default() {
-            let exists = versions::mode(&tree.path_of(&path)).is_some();
-            if self.state().file(&self.checkout.id, &path)?.is_some_and(|it| it.version.is_some() != exists) {
-                paths.insert(path);
+        for path in self.lookups.tracked_in(tree).iter() {
+            let exists = versions::mode(&tree.path_of(path)).is_some();
+            if self.state().file(&self.checkout.id, path)?.is_some_and(|it| it.version.is_some() != exists) {
+                paths.insert(path.clone());
             }
         }
         Ok(paths)
@@ -212,7 +217,7 @@ impl WorkspaceTxn<'_, '_> {
     ) -> Result<()> {
         let text = match version {
             Some(version) if *room == 0 => left_in_git(version, attributes),
-            _ => self.checkout.checked_out_as_in(attributes, path, version),
+            _ => self.lookups.checked_out_as_in(attributes, path, version),
         };
         let size = text.bytes().map_or(limits::KEPT_FILE_BYTES, |bytes| bytes.len() as u64);
         *room = room.saturating_sub(if text.exists() { versions::cost(size) } else { 0 });
@@ -277,7 +282,7 @@ impl WorkspaceTxn<'_, '_> {
         }
         let observed = self.read(path)?;
         if observed.is_recorded() {
-            self.list(&observed, earlier, &self.checkout.checked_out_as_in(attributes, path, earlier))?;
+            self.list(&observed, earlier, &self.lookups.checked_out_as_in(attributes, path, earlier))?;
         }
         Ok(())
     }
@@ -303,7 +308,7 @@ impl WorkspaceTxn<'_, '_> {
             if record.has_open_marks() {
                 lines.extend(touched_up(path, committed, &start(), text));
             }
-            if !lines.is_empty() && self.checkout.is_stored_as(path, &start(), blob) {
+            if !lines.is_empty() && self.lookups.is_stored_as(path, &start(), blob) {
                 lines.clear();
             }
             self.note(Note::Listed {

@@ -98,7 +98,7 @@ impl WorkspaceTxn<'_, '_> {
         }
         let is_others = comparison.authors(&changes).iter().any(|by| !by.may_be(self.agent));
         Ok(Some(Drift {
-            broken: contracts::broken(&observed.path, &seen_text.text, &observed.text)?,
+            broken: contracts::broken(self.lookups, &observed.path, &seen_text.text, &observed.text)?,
             is_told: sight.drift.as_ref().is_some_and(|drift| drift.is_told),
             is_news: is_others
                 && !sight.is_incidental

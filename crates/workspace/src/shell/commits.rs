@@ -9,6 +9,7 @@ use sameworld_core::proposal::Proposal;
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
+use sameworld_git::WorkTree;
 use sameworld_ownership::authors::Authorship;
 use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
 
@@ -35,13 +36,12 @@ impl Guard<'_> {
     /// For git's hook. `index` is the one that git is about to commit.
     pub fn before_commit(&mut self, index: Option<&Path>, message: Option<&str>) -> Result<Answer> {
         let checkout = Rc::clone(&self.home);
-        if checkout.is_integrating() {
+        if checkout.tree.is_integrating() {
             return Ok(Answer::default());
         }
         let parent = checkout.tree.commit_of("HEAD");
         let staged = checkout.tree.staged(parent.as_deref(), index)?;
-        let mut files: Vec<Staged> =
-            staged.into_iter().map(|entry| Staged { entry, is_named: None }).collect();
+        let files: Vec<Staged> = staged.into_iter().map(|entry| Staged { entry, is_named: None }).collect();
         // For `commit -a`, git fills its lock file. The index itself still tells what was staged before.
         let is_all = index.is_some_and(|index| index.ends_with("index.lock"));
         let before = is_all.then(|| checkout.tree.staged(parent.as_deref(), None)).transpose()?;
@@ -56,8 +56,11 @@ impl Guard<'_> {
                     ..txn.call("commit")
                 });
             }
-            let (moved, mut room) =
-                (checkout.moved(txn.workspace.commit.as_deref(), parent.as_deref()), limits::SURVEYED_BYTES);
+            let (earlier, mut files, mut room) =
+                (&txn.workspace.commit, files.clone(), limits::SURVEYED_BYTES);
+            let moved = txn
+                .lookups
+                .ask(("moved", earlier), |_| checkout.moved(earlier.as_deref(), parent.as_deref()));
             for Staged { entry, is_named } in &mut files {
                 if txn.state().file(&checkout.id, &entry.path)?.is_none() {
                     let earlier = moved.get(&entry.path).map_or(&entry.committed, |change| &change.before);
@@ -97,13 +100,13 @@ impl WorkspaceTxn<'_, '_> {
         commit: &Commit,
         found: &mut Objections,
     ) -> Result<()> {
-        let files = staging.commit(commit, self.checkout)?;
+        let files = staging.commit(commit, self.lookups)?;
         // git's hook cannot see which files the line spelled out.
         found.notes.extend(self.sweeps(&files)?);
         if staging.is_index_unknown {
             return Ok(());
         }
-        let message = commit.message.as_deref().filter(|_| !commit.amends && self.submodule.is_none());
+        let message = commit.message.as_deref().filter(|_| !commit.amends);
         self.judge_commit(
             &Candidate { parent: staging.parent.as_deref(), files: &files, message, amends: commit.amends },
             found,
@@ -130,7 +133,7 @@ impl WorkspaceTxn<'_, '_> {
     }
 
     pub(super) fn is_integrating(&self) -> bool {
-        self.submodule.as_ref().map_or_else(|| self.checkout.is_integrating(), |it| it.tree.is_integrating())
+        self.lookups.of_refs(self.judged_tree(), "integrating", WorkTree::is_integrating)
     }
 
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
@@ -146,7 +149,7 @@ impl WorkspaceTxn<'_, '_> {
                 continue;
             };
             let on_disk = self.checkout.recorded_text(path, &record);
-            let text_of = |version: &Option<_>| self.checkout.text_of(path, &record, version.as_ref());
+            let text_of = |version: &Option<_>| self.lookups.text_of(path, &record, version.as_ref());
             let new = if file.is_named.is_some() { on_disk.clone() } else { text_of(&file.entry.staged) };
             let old = text_of(&file.entry.committed);
             let is_agents = |party: &Party| ![Party::person(), Party::unseen()].contains(party);

@@ -32,7 +32,7 @@ pub fn operands<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
 }
 
 /// The same for git, which would read `[` or `*` in a name as a pattern.
-fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+pub fn pathspecs<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
     let literal =
         |path: &RepoPath| match path.as_str().contains(['*', '?', '[']) || path.as_str().starts_with(':') {
             true => format!(":(literal){path}").as_str().into(),
@@ -57,7 +57,7 @@ impl WorkspaceTxn<'_, '_> {
                 continue;
             }
             let file = self.checkout.recorded_text(&entry.path, &record);
-            let text_of = |version: &Option<_>| self.checkout.text_of(&entry.path, &record, version.as_ref());
+            let text_of = |version: &Option<_>| self.lookups.text_of(&entry.path, &record, version.as_ref());
             let (old, new) = match take.reach {
                 Reach::Unstaged => (text_of(&entry.staged), file.clone()),
                 Reach::Staged => (text_of(&entry.committed), text_of(&entry.staged)),
@@ -106,7 +106,7 @@ impl WorkspaceTxn<'_, '_> {
             }
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             let is_persons = record.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
-            let text_of = |version: &Option<_>| self.checkout.text_of(path, &record, version.as_ref());
+            let text_of = |version: &Option<_>| self.lookups.text_of(path, &record, version.as_ref());
             if is_persons
                 && record.is_swept.is_none()
                 && has_own_lines(

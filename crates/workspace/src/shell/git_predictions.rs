@@ -77,7 +77,30 @@ impl StepContext<'_> {
                 |prediction| self.here(&checkout, with_submodules(&checkout, submodule.as_ref(), prediction));
             return predictions.into_iter().flat_map(each).collect();
         }
-        self.here(&checkout, predictions)
+        let worktrees = match &git.command {
+            GitCommand::Clean(clean) if clean.force > 1 => self.cleaned_worktrees(&checkout, &predictions),
+            _ => Vec::new(),
+        };
+        self.here(&checkout, predictions).into_iter().chain(worktrees).collect()
+    }
+
+    /// With `-f` twice, `git clean` also deletes the worktrees that lie among the files which it reaches.
+    fn cleaned_worktrees(&self, checkout: &LiveCheckout, predictions: &[Prediction]) -> Predictions {
+        let is_deleted = |inner: &Rc<LiveCheckout>| {
+            let name = checkout.tree.name_of(&inner.tree.top).filter(|name| !name.as_str().is_empty());
+            let Some(name) = name else { return false };
+            let is_ignored = checkout.tree.ignores(&name) == Some(true);
+            predictions.iter().any(|prediction| {
+                let take = match prediction {
+                    Prediction::Removal(take) if !is_ignored => take,
+                    Prediction::CleanIgnored { take, .. } if is_ignored => take,
+                    _ => return false,
+                };
+                take.reach == (Reach::Untracked { folders: true }) && take.files.covers(&name)
+            })
+        };
+        let deleted = self.guard.linked_checkouts().into_iter().filter(is_deleted);
+        deleted.map(|inner| (inner, self.take(Selection::everything(), Reach::All))).collect()
     }
 
     /// All files of the repository that the step runs in.

@@ -45,7 +45,7 @@ impl WorkspaceTxn<'_, '_> {
                 && !is_by_product(path)
                 && self.checkout.tree.path_of(path).is_file()
         });
-        let taken = Staging::of_untracked(files).taken_by(take, self.checkout)?;
+        let taken = Staging::of_untracked(files).taken_by(take, self.lookups)?;
         let mut works = Vec::new();
         for path in taken.into_iter().map(|entry| entry.path) {
             let owners = Vec::from_iter(self.keeper(&path)?);
@@ -107,7 +107,7 @@ impl WorkspaceTxn<'_, '_> {
         let tree = &self.checkout.tree;
         let mut taken = self.hand_kept_in(&"".into());
         taken.extend(self.checkout.setup_files().filter(|path| tree.path_of(path).is_file()));
-        taken.retain(|path| files.covers(path) && tree.ignores(path) == Some(true));
+        taken.retain(|path| files.covers(path) && self.lookups.ignores(path));
         let message =
             format!("`git stash --all` would take away ignored files that others need: {}", list(&taken, 8));
         let subject = Resource::File(taken.into_iter().next()?);

@@ -20,11 +20,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{Call, Command, Note};
 use sameworld_core::{Result, limits};
-use sameworld_git::StashEntry;
+use sameworld_engine::PrecomputedLayers;
 use sameworld_ownership::edit::Edit;
 use sameworld_ownership::uncommitted::{is_by_product, is_hand_kept};
 
@@ -36,8 +37,8 @@ use super::live_checkout::LiveCheckout;
 use super::transaction::{EndedCommand, WorkspaceTxn};
 use super::{Answer, Guard, Outcome, ToolCall, by_checkout, durability};
 use predictions::{Prediction, Removal};
-use sameworld_engine::PrecomputedLayers;
 use staging::Staging;
+use stash::Stashes;
 use submodules::named_by;
 
 /// What stands against a line in one workspace.
@@ -48,6 +49,7 @@ struct Objections {
     /// To record if the line may run.
     notes: Vec<Note>,
     unlisted: Vec<RepoPath>,
+    unstashes: Vec<(RepoPath, AgentId)>,
 }
 
 impl Guard<'_> {
@@ -69,55 +71,44 @@ impl Guard<'_> {
         for (checkout, predictions) in groups {
             let scan = (!predictions.is_empty())
                 .then(|| self.scan_with(&checkout, line.cleans_ignored(), named_by(&predictions)));
-            let stash = if predictions.iter().any(Prediction::uses_stash) {
-                checkout.tree.stash()
-            } else {
-                Ok(Vec::new())
-            };
-            plans.push(match stash {
-                Ok(stash) => (checkout, predictions, scan, stash),
-                Err(error) => (checkout, predictions, Some(Err(error)), Vec::new()),
+            let uses_stash = predictions.iter().any(Prediction::uses_stash);
+            plans.push(match uses_stash.then(|| Stashes::of(&checkout, &predictions)).transpose() {
+                Ok(stashes) => (checkout, predictions, scan, stashes.unwrap_or_default()),
+                Err(error) => (checkout, predictions, Some(Err(error)), Stashes::default()),
             });
         }
         let agent = &self.agent.clone();
-        self.world.change(durability(&charges), |ledger| {
+        self.world.change_with_lookups(durability(&charges), |ledger, lock| {
             let (mut accepted, mut warnings) = (Vec::new(), Vec::new());
-            for (index, (checkout, predictions, scan, stash)) in plans.iter().enumerate() {
+            for (index, (checkout, predictions, scan, stashes)) in plans.iter().enumerate() {
                 let charges = if index + 1 == plans.len() { charges.clone() } else { Proposal::default() };
-                let ((verdict, notes), unlisted) = WorkspaceTxn::run(ledger, checkout, agent, |txn| {
+                let mut command = Command {
+                    asks: asks.clone(),
+                    stash: predictions.iter().any(Prediction::stashes).then(|| stashes.commits()),
+                    only_checks: line.only_checks(),
+                    only_formats: line.only_formats(),
+                    scripts: line.scripts(),
+                    mentions: line.mentions.clone(),
+                    ..command_of(predictions)
+                };
+                let (verdict, notes) = WorkspaceTxn::run(ledger, lock, checkout, agent, |txn| {
                     let mut objections = match scan {
-                        Some(Ok(scan)) => txn.objections(predictions, scan, stash)?,
+                        Some(Ok(scan)) => txn.objections(predictions, scan, stashes)?,
                         Some(Err(error)) => txn.objections_without_survey(predictions, error)?,
                         None => Objections::default(),
                     };
                     warnings.append(&mut txn.warnings);
-                    let unlisted = std::mem::take(&mut objections.unlisted);
-                    Ok((txn.rule(&call.name(), objections, &charges)?, unlisted))
+                    command.unlisted = std::mem::take(&mut objections.unlisted);
+                    command.unstashes = std::mem::take(&mut objections.unstashes);
+                    txn.rule(&call.name(), objections, &charges)
                 })?;
                 if let Some(verdict) = verdict.filter(|verdict| !verdict.is_accepted()) {
                     return Ok(Answer::of(verdict));
                 }
-                let stash = predictions
-                    .iter()
-                    .any(Prediction::stashes)
-                    .then(|| stash.iter().map(|entry| entry.commit.clone()).collect());
-                accepted.push((
-                    checkout,
-                    notes,
-                    Command {
-                        asks: asks.clone(),
-                        stash,
-                        only_checks: line.only_checks(),
-                        only_formats: line.only_formats(),
-                        scripts: line.scripts(),
-                        mentions: line.mentions.clone(),
-                        unlisted,
-                        ..command_of(predictions)
-                    },
-                ));
+                accepted.push((checkout, notes, command));
             }
             for (checkout, notes, command) in accepted {
-                WorkspaceTxn::run(ledger, checkout, agent, |txn| {
+                WorkspaceTxn::run(ledger, lock, checkout, agent, |txn| {
                     notes.into_iter().for_each(|note| txn.note(note));
                     let begun = txn.call(&call.id);
                     let until = begun.until.after(timeout.unwrap_or_default().min(limits::SILENCE));
@@ -136,60 +127,65 @@ impl Guard<'_> {
         outcome: &Outcome,
     ) -> Result<Answer> {
         let goes_on = outcome.is_in_background || line.analysis.background;
-        let (mut running, mut broken_uses, mut warnings) =
-            (self.running(call, line)?, Vec::new(), Vec::new());
+        let (mut running, mut told) = (self.running(call, line)?, Answer::default());
         for checkout in if line.adds_worktree() { self.linked_checkouts() } else { Vec::new() } {
             if self.world.inspect(|ledger, _| ledger.state().workspace(&checkout.id))?.is_none() {
                 running.push((checkout, Command { is_open_ended: true, ..Command::default() }));
             }
         }
         for (checkout, command) in running {
+            let all = if checkout.tree.has_submodules() { self.predictions(line) } else { Vec::new() };
             let predictions =
-                if checkout.tree.has_submodules() { self.predictions(line) } else { Vec::new() };
-            let named = named_by(
-                predictions.iter().filter(|(it, _)| it.id == checkout.id).map(|(_, prediction)| prediction),
-            );
-            let scan = command.changes_files().then(|| self.scan_with(&checkout, false, named));
-            let stash = command.stash.as_ref().and_then(|_| checkout.tree.stash().ok());
-            self.at(&checkout, |txn| {
+                Vec::from_iter(all.into_iter().filter(|(it, _)| it.id == checkout.id).map(|it| it.1));
+            let scan =
+                command.changes_files().then(|| self.scan_with(&checkout, false, named_by(&predictions)));
+            let new_entries =
+                |before: &Vec<String>| Some(Stashes::of(&checkout, &predictions).ok()?.made_since(before));
+            let stashed = command.stash.as_ref().and_then(new_entries).unwrap_or_default();
+            let answer = self.at(&checkout, |txn| {
+                let mut answer = Answer::default();
                 if txn.own_call(&call.id).is_none() {
                     txn.calls.push(Call { command: Some(command.clone()), ..txn.call(&call.id) });
                 }
+                let since = txn.own_call(&call.id).map(|it| it.since).unwrap_or_default();
                 txn.ended = Some(EndedCommand { call: call.id.clone(), duration: outcome.duration });
                 match &scan {
                     Some(Ok(scan)) => txn.survey(scan)?,
                     Some(Err(error)) => {
-                        txn.miss_survey(txn.own_call(&call.id).map(|it| it.since).unwrap_or_default());
-                        warnings.push(format!("sameworld left what this changed unchecked: {error}"));
+                        txn.miss_survey(since);
+                        answer.warnings.push(format!("sameworld left what this changed unchecked: {error}"));
                     }
                     None => {}
                 }
                 if line.is_past_limit() {
                     let rewritten = BTreeSet::from_iter(txn.rewritten.iter().map(|(path, _)| path.clone()));
                     let debts = txn.debts(|path| rewritten.contains(path))?;
-                    broken_uses
+                    answer
+                        .context
                         .extend(debts.iter().map(|it| format!("{}: {}; {}", it.code, it.message, it.fix)));
                 }
                 if let Some(loss) = txn.persons_loss()? {
-                    broken_uses.push(loss.for_agent);
-                    warnings.push(loss.for_person);
+                    answer.context.push(loss.for_agent);
+                    answer.warnings.push(loss.for_person);
                 }
-                broken_uses.extend(txn.shell_broken_uses()?);
-                txn.own_new_entries(&stash.unwrap_or_default(), &command.stash.clone().unwrap_or_default())?;
-                let age = txn.own_call(&call.id).map(|it| txn.ledger.now().since(it.since));
-                let has_left_one =
-                    || line.runs_unknown() && age.is_some_and(|age| checkout.tree.has_orphan(age));
+                answer.context.extend(txn.shell_broken_uses()?);
+                txn.own_stash_entries(&stashed)?;
                 txn.end(&call.id);
-                if command.changes_files() && (goes_on || has_left_one()) {
-                    txn.begin_background();
+                if command.changes_files() && (goes_on || line.runs_unknown()) {
+                    let orphans = checkout.tree.orphans(txn.ledger.now().since(since));
+                    if goes_on || !orphans.is_empty() {
+                        txn.begin_background(orphans);
+                    }
                 }
-                Ok(())
+                Ok(answer)
             })?;
+            told.context.extend(answer.context);
+            told.warnings.extend(answer.warnings);
         }
         let output = outcome.output.as_deref().unwrap_or_default();
         let mut answer = self.see(self.shown_files(line, output))?;
-        answer.context.extend(broken_uses);
-        answer.warnings.extend(warnings);
+        answer.context.extend(told.context);
+        answer.warnings.extend(told.warnings);
         // In a sandbox the command itself cannot write to the store, so whatever it left is said here.
         if line.calls("brief") {
             answer.context.extend(self.brief()?.sentences());
@@ -294,23 +290,23 @@ impl WorkspaceTxn<'_, '_> {
         &mut self,
         predictions: &[Prediction],
         scan: &Scan,
-        stash: &[StashEntry],
+        stashes: &Stashes,
     ) -> Result<Objections> {
         self.survey(scan)?;
-        let (mut found, mut stagings, mut stash) =
-            (Objections::default(), BTreeMap::new(), self.stack(stash)?);
+        let (mut found, mut stagings, mut stacks) =
+            (Objections::default(), BTreeMap::new(), self.stacks(stashes)?);
         let mut has_changed_files = false;
         for prediction in predictions {
             let submodule = self.submodule.as_ref();
-            let staging = stagings
-                .entry(submodule.map(|it| it.path.clone()))
-                .or_insert_with(|| Staging::new(scan, submodule));
+            let repository = submodule.map(|it| it.path.clone());
+            let staging = stagings.entry(repository.clone()).or_insert_with(|| Staging::new(scan, submodule));
+            let stash = stacks.entry(repository).or_default();
             match prediction {
                 Prediction::Enter(submodule) => self.submodule.clone_from(submodule),
                 Prediction::Removal(take) => {
-                    let taken = staging.taken_by(take, self.checkout)?;
+                    let taken = staging.taken_by(take, self.lookups)?;
                     found.history.extend(self.judge_removal(take, &taken)?);
-                    if take.stashes && self.submodule.is_none() && (has_changed_files || !taken.is_empty()) {
+                    if take.stashes && (has_changed_files || !taken.is_empty()) {
                         stash.push_own();
                     }
                     staging.forget(&taken, take.reach);
@@ -329,15 +325,15 @@ impl WorkspaceTxn<'_, '_> {
                 Prediction::Rewrite(_) => {}
                 Prediction::Edit(path, edit) => found.act.stale.extend(self.judge_shell_edit(path, edit)?),
                 Prediction::Unstash { entry, applies, drops } => {
-                    found.history.extend(stash.take(entry.as_ref(), *applies, *drops))
+                    self.judge_unstash(stash, entry.as_ref(), *applies, *drops, &mut found)
                 }
                 Prediction::Commit(commit) => self.judge_planned_commit(staging, commit, &mut found)?,
                 Prediction::StashIgnored(files) => found.history.extend(self.judge_stash_of_ignored(files)),
                 Prediction::Unstage(files) | Prediction::Stage { files, index: None, .. } => {
                     found.history.extend(self.judge_restaging(files, staging)?);
-                    staging.follow(prediction, self.checkout)?;
+                    staging.follow(prediction, self.lookups)?;
                 }
-                other => staging.follow(other, self.checkout)?,
+                other => staging.follow(other, self.lookups)?,
             }
             has_changed_files |=
                 matches!(prediction, Prediction::Anything | Prediction::Alter(_) | Prediction::Edit(..));
@@ -363,7 +359,7 @@ impl WorkspaceTxn<'_, '_> {
         let observed = self.look(path)?;
         let finding = self.overwrite(&observed, edit, edit.apply(&observed.text).as_ref(), false)?;
         // Everybody's commands write to the same logs.
-        Ok(finding.filter(|_| !is_by_product(path) && self.checkout.tree.ignores(path) != Some(true)))
+        Ok(finding.filter(|_| !is_by_product(path) && !self.lookups.ignores(path)))
     }
 
     /// Takes what was found through the gate. A line with nothing to judge leaves no verdict in the log.

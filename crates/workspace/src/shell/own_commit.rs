@@ -53,12 +53,10 @@ impl WorkspaceTxn<'_, '_> {
         // Where the whole file could be committed, a person's lines may come along with those that they touch.
         let (is_entangled, is_free) =
             (authorship.is_entangled(is_own), work.objectors(WorkAction::Commit).is_empty());
-        let is_sound = text.version != old.version
-            && (is_free || !is_entangled)
-            && (parses(path, &text) || !parses(path, new));
-        let bytes = text.bytes().filter(|_| is_sound);
-        // A filter may reject a part of a file.
-        let Some(hash) = bytes.and_then(|bytes| self.checkout.tree.store_blob(path, bytes).ok()) else {
+        let parses = |text: &Text| self.lookups.ask(("parses", path, &text.version), |_| parses(path, text));
+        let is_sound =
+            text.version != old.version && (is_free || !is_entangled) && (parses(&text) || !parses(new));
+        let Some(hash) = is_sound.then(|| self.lookups.store_blob(path, &text)).flatten() else {
             return false;
         };
         let mode = entry.committed.as_ref().map_or("100644", |version| &version.mode).to_owned();
@@ -131,7 +129,8 @@ impl WorkspaceTxn<'_, '_> {
     /// Where something is staged, `steps` run on an index of their own. The real one then takes in the commit.
     fn around_staged_work(&self, steps: String, commit: &Candidate, share: &OwnShare) -> String {
         let tree = self.judged_tree();
-        let staged = tree.staged(commit.parent, None).unwrap_or_default();
+        let staged = |_: &_| tree.staged(commit.parent, None).unwrap_or_default();
+        let staged = self.lookups.ask(("index", &tree.top, commit.parent), staged);
         if staged.is_empty() {
             return steps;
         }
@@ -156,8 +155,8 @@ impl WorkspaceTxn<'_, '_> {
 
     /// A staged version with the agent's lines in it too. `None` if those are in the way, and it stays as it is.
     fn with_part(&self, part: &Part, staged: &FileVersion) -> Option<FileVersion> {
-        let text = without(&part.text, &part.committed, &self.checkout.checked_out(part.path, Some(staged)))?;
-        let hash = self.checkout.tree.store_blob(part.path, text.bytes()?).ok()?;
+        let text = without(&part.text, &part.committed, &self.lookups.checked_out(part.path, Some(staged)))?;
+        let hash = self.lookups.store_blob(part.path, &text)?;
         Some(FileVersion { hash, mode: staged.mode.clone() })
     }
 }

@@ -5,14 +5,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::names::AgentId;
 use sameworld_core::text::{list, shorten};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Result, limits};
+use sameworld_git::WorkTree;
 use sameworld_ownership::text::Text;
 use sameworld_reverts::{Kind, Undone, corrected_tree, review_landing};
 
 use super::commits::Candidate;
+use super::discards::pathspecs;
 use super::staging::Staged;
+use crate::lookups::is_stored_as;
 use crate::transaction::WorkspaceTxn;
 use crate::versions;
 
@@ -26,41 +30,21 @@ impl WorkspaceTxn<'_, '_> {
         else {
             return Ok(Vec::new());
         };
-        let repository = self.checkout.tree.repository();
-        let changes = self.changes_of(commit.files)?;
-        let draft =
-            repository.commit_changes(&repository.snapshot(parent)?, &changes, self.agent, message)?;
-        let mut reverts = review_landing(repository.git_dir(), parent, &draft.commit, &draft.tree)?.reverts;
-        let is_suspect = |checkout: &String| {
-            suspects.contains(&checkout.as_str().into())
-                || checkout.rsplit_once(':').is_some_and(|(path, _)| suspects.contains(&path.into()))
-        };
-        reverts
-            .iter_mut()
-            .for_each(|revert| revert.undone.retain(|undone| undone.places.iter().any(is_suspect)));
-        reverts.retain(|revert| revert.kind == Kind::StaleBase && !revert.undone.is_empty());
-        if reverts.is_empty() {
-            return Ok(Vec::new());
-        }
-
-        let mend = match corrected_tree(repository.git_dir(), &draft.tree, &reverts)? {
-            Some(tree) => {
-                let mended = repository.changes(&draft.tree, &tree, self.agent)?;
-                // Where only the index is old, the files may hold newer work.
-                let is_old_on_disk = |change: &FileChange| {
-                    let text = versions::read(&self.checkout.tree.path_of(&change.path));
-                    self.checkout.is_stored_as(&change.path, &text, change.before.as_ref())
-                };
-                let places =
-                    if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };
-                let files = self.pathspecs(mended.iter().map(|change| &change.path));
-                Some(format!(
-                    "the tree {tree} has that work and yours. Repeat your line, with this just before its commit: `{} restore --source={tree} {places} -- {files}`",
-                    self.git()
-                ))
-            }
-            None => None,
-        };
+        // From here on, files have the names that their own repository gives them.
+        let (tree, suspects) =
+            (self.judged_tree(), suspects.iter().map(|path| self.name_for_git(path)).collect());
+        let mut files = commit.files.to_vec();
+        files.iter_mut().for_each(|file| file.entry.path = self.name_for_git(&file.entry.path));
+        let stamps =
+            Vec::from_iter(files.iter().map(|file| versions::stamp(&tree.path_of(&file.entry.path))));
+        let search = Search { tree, agent: self.agent, parent, message, files: &files, suspects };
+        let (undone, restore) = self.lookups.ask((&search, stamps), |_| search.run())?;
+        let mend = restore.map(|(tree, arguments)| {
+            format!(
+                "the tree {tree} has that work and yours. Repeat your line, with this just before its commit: `{} restore --source={tree} {arguments}`",
+                self.git()
+            )
+        });
         let finding = |Undone { commit, author, subject, places }: &Undone| {
             let message = format!(
                 "this commit would undo {commit} ({}, by {author}) at {}, and does not say so",
@@ -76,16 +60,62 @@ impl WorkspaceTxn<'_, '_> {
                 ..Finding::new(Code::SilentRevert, format!("commit:{commit}"), message, fix)
             }
         };
-        Ok(reverts.iter().flat_map(|revert| &revert.undone).map(finding).collect())
+        Ok(undone.iter().map(finding).collect())
+    }
+}
+
+/// The search of one planned commit for what it takes back.
+#[derive(Debug)]
+struct Search<'a> {
+    tree: &'a WorkTree,
+    agent: &'a AgentId,
+    parent: &'a str,
+    message: &'a str,
+    files: &'a [Staged],
+    suspects: BTreeSet<RepoPath>,
+}
+
+/// A tree that undoes nothing, and the arguments with which `git restore` takes files from it.
+type Restore = (String, String);
+
+impl Search<'_> {
+    fn run(&self) -> Result<(Vec<Undone>, Option<Restore>)> {
+        let Self { tree, agent, parent, message, suspects, .. } = self;
+        let repository = tree.repository();
+        let draft =
+            repository.commit_changes(&repository.snapshot(parent)?, &self.changes()?, agent, message)?;
+        let mut reverts = review_landing(repository.git_dir(), parent, &draft.commit, &draft.tree)?.reverts;
+        let is_suspect = |place: &String| {
+            suspects.contains(&place.as_str().into())
+                || place.rsplit_once(':').is_some_and(|(path, _)| suspects.contains(&path.into()))
+        };
+        reverts
+            .iter_mut()
+            .for_each(|revert| revert.undone.retain(|undone| undone.places.iter().any(is_suspect)));
+        reverts.retain(|revert| revert.kind == Kind::StaleBase && !revert.undone.is_empty());
+        if reverts.is_empty() {
+            return Ok((Vec::new(), None));
+        }
+        let mut restore = None;
+        if let Some(corrected) = corrected_tree(repository.git_dir(), &draft.tree, &reverts)? {
+            let mended = repository.changes(&draft.tree, &corrected, agent)?;
+            // Where only the index is old, the files may hold newer work.
+            let is_old_on_disk = |change: &FileChange| {
+                let text = versions::read(&tree.path_of(&change.path));
+                is_stored_as(tree, &change.path, &text, change.before.as_ref())
+            };
+            let places = if mended.iter().all(is_old_on_disk) { "--staged --worktree" } else { "--staged" };
+            let files = pathspecs(mended.iter().map(|change| &change.path));
+            restore = Some((corrected, format!("{places} -- {files}")));
+        }
+        Ok((reverts.into_iter().flat_map(|revert| revert.undone).collect(), restore))
     }
 
-    fn changes_of(&self, files: &[Staged]) -> Result<Vec<FileChange>> {
-        let tree = &self.checkout.tree;
+    fn changes(&self) -> Result<Vec<FileChange>> {
+        let Self { tree, files, .. } = *self;
         let is_plain = |path: &&RepoPath| {
-            let mode = versions::mode(&tree.path_of(path));
-            mode.is_some()
-                && !versions::is_link(mode)
-                && self.checkout.size_of(path) <= limits::KEPT_FILE_BYTES
+            let found = tree.path_of(path).symlink_metadata();
+            found.is_ok_and(|file| file.is_file() && file.len() <= limits::KEPT_FILE_BYTES)
         };
         let named = files.iter().filter(|file| file.is_named.is_some()).map(|file| &file.entry.path);
         let plain = Vec::from_iter(named.filter(is_plain));

@@ -6,23 +6,25 @@ use std::path::{Path, PathBuf};
 use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
-use sameworld_git::Entry;
+use sameworld_git::{Entry, WorkTree};
 use sameworld_ownership::select::Selection;
 
 use super::predictions::{Commit, Prediction, Reach, Removal};
 use crate::files::Scan;
-use crate::live_checkout::LiveCheckout;
+use crate::lookups::Lookups;
 use crate::submodule::Submodule;
 
+#[derive(Default)]
 pub struct Staging {
     pub parent: Option<String>,
     pub files: BTreeMap<RepoPath, Staged>,
     index: Option<PathBuf>,
+    submodule: Option<Submodule>,
     /// A step could not be followed, so only git's hook can judge a commit.
     pub is_index_unknown: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Staged {
     pub entry: Entry,
     /// Set once the line stages the file as it is on disk: whether it spelled out its name.
@@ -39,7 +41,7 @@ impl Staging {
             .iter()
             .filter(|(path, _)| scan.submodule_of(path) == submodule)
             .map(|(path, entry)| (path.clone(), Staged { entry: entry.clone(), is_named: None }));
-        Self { parent, files: files.collect(), index: None, is_index_unknown: false }
+        Self { parent, files: files.collect(), submodule: submodule.cloned(), ..Self::default() }
     }
 
     pub fn of_untracked(paths: BTreeSet<RepoPath>) -> Self {
@@ -47,18 +49,13 @@ impl Staging {
             let entry = Entry { is_untracked: true, ..Entry::at(&path.to_bytes()) };
             (path, Staged { entry, is_named: None })
         };
-        Self {
-            parent: None,
-            files: paths.into_iter().map(untracked).collect(),
-            index: None,
-            is_index_unknown: false,
-        }
+        Self { files: paths.into_iter().map(untracked).collect(), ..Self::default() }
     }
 
-    pub fn follow(&mut self, prediction: &Prediction, checkout: &LiveCheckout) -> Result<()> {
+    pub fn follow(&mut self, prediction: &Prediction, lookups: Lookups) -> Result<()> {
         match prediction {
             Prediction::Stage { files, takes_untracked, index } => {
-                self.use_index(index, checkout)?;
+                self.use_index(index, lookups)?;
                 for (path, file) in
                     self.files.iter_mut().filter(|(path, file)| files.covers(path) && !file.entry.is_hidden)
                 {
@@ -80,19 +77,23 @@ impl Staging {
                     *file = Staged { entry, is_named: None };
                 }
             }
-            Prediction::Reparent(revision) => self.reparent(revision, checkout)?,
+            Prediction::Reparent(revision) => self.reparent(revision, lookups)?,
             Prediction::UnknownIndexChange => self.is_index_unknown = true,
             _ => {}
         }
         Ok(())
     }
 
-    fn reparent(&mut self, revision: &str, checkout: &LiveCheckout) -> Result<()> {
-        let Some((old, new)) = self.parent.clone().zip(checkout.tree.commit_of(revision)) else {
+    fn reparent(&mut self, revision: &str, lookups: Lookups) -> Result<()> {
+        let tree = self.submodule.as_ref().map_or(&lookups.checkout.tree, |it| &it.tree);
+        let new = lookups.ask(("parent", &tree.top, revision), |_| tree.commit_of(revision));
+        let Some((old, new)) = self.parent.clone().zip(new) else {
             self.is_index_unknown = true;
             return Ok(());
         };
-        for change in checkout.tree.repository().changes(&new, &old, &AgentId::person())? {
+        let changes = |_: &_| tree.repository().changes(&new, &old, &AgentId::person());
+        for mut change in lookups.ask(("changes", &new, &old), changes)? {
+            change.path = self.submodule.as_ref().map(|it| it.outer(&change.path)).unwrap_or(change.path);
             let clean = || Staged {
                 entry: Entry { staged: change.after.clone(), ..Entry::at(&change.path.to_bytes()) },
                 is_named: None,
@@ -103,15 +104,16 @@ impl Staging {
         Ok(())
     }
 
-    fn use_index(&mut self, index: &Option<PathBuf>, checkout: &LiveCheckout) -> Result<()> {
+    fn use_index(&mut self, index: &Option<PathBuf>, lookups: Lookups) -> Result<()> {
         if *index == self.index {
             return Ok(());
         }
         self.index.clone_from(index);
         self.is_index_unknown |= !index.as_deref().is_some_and(Path::is_file);
         if !self.is_index_unknown {
-            self.follow(&Prediction::Unstage(Selection::everything()), checkout)?;
-            for entry in checkout.tree.staged(self.parent.as_deref(), index.as_deref())? {
+            self.follow(&Prediction::Unstage(Selection::everything()), lookups)?;
+            let staged = |tree: &WorkTree| tree.staged(self.parent.as_deref(), index.as_deref());
+            for entry in lookups.ask(("staged", &self.parent, index), staged)? {
                 self.files.insert(
                     entry.path.clone(),
                     Staged { entry: Entry { is_modified: true, ..entry }, is_named: None },
@@ -122,8 +124,7 @@ impl Staging {
     }
 
     /// The files whose changes `take` reaches.
-    pub fn taken_by(&self, take: &Removal, checkout: &LiveCheckout) -> Result<Vec<Entry>> {
-        let mut is_tracked_folder = BTreeMap::new();
+    pub fn taken_by(&self, take: &Removal, lookups: Lookups) -> Result<Vec<Entry>> {
         let mut taken = Vec::new();
         for Staged { entry, is_named } in
             self.files.values().filter(|file| take.files.covers(&file.entry.path))
@@ -139,12 +140,7 @@ impl Staging {
                 Reach::Staged => entry.staged != entry.committed,
                 Reach::Untracked { folders } => match entry.path.as_str().rsplit_once('/') {
                     Some((folder, _)) if is_untracked && !folders => {
-                        *is_tracked_folder.entry(folder).or_insert_with(|| {
-                            let (tree, name) = checkout.tree.holder(&entry.path);
-                            name.as_str().rsplit_once('/').is_none_or(|(folder, _)| {
-                                tree.repository().mode_of("HEAD", folder).is_ok_and(|mode| mode.is_some())
-                            })
-                        })
+                        lookups.ask(("folder", folder), |tree| is_in_tracked_folder(tree, &entry.path))
                     }
                     _ => is_untracked,
                 },
@@ -162,14 +158,14 @@ impl Staging {
     }
 
     /// What `commit` would hold. After it, those files have no uncommitted work.
-    pub fn commit(&mut self, commit: &Commit, checkout: &LiveCheckout) -> Result<Vec<Staged>> {
+    pub fn commit(&mut self, commit: &Commit, lookups: Lookups) -> Result<Vec<Staged>> {
         self.follow(
             &Prediction::Stage {
                 files: commit.files.clone(),
                 takes_untracked: false,
                 index: commit.index.clone(),
             },
-            checkout,
+            lookups,
         )?;
         let is_in = |path: &RepoPath, file: &Staged| {
             (file.is_named.is_some() || file.entry.staged != file.entry.committed)
@@ -186,4 +182,10 @@ impl Staging {
         }
         Ok(held)
     }
+}
+
+fn is_in_tracked_folder(tree: &WorkTree, path: &RepoPath) -> bool {
+    let (tree, name) = tree.holder(path);
+    let is_tracked = |folder| tree.repository().mode_of("HEAD", folder).is_ok_and(|mode| mode.is_some());
+    name.as_str().rsplit_once('/').is_none_or(|(folder, _)| is_tracked(folder))
 }

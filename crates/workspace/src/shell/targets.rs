@@ -114,9 +114,9 @@ impl WorkspaceTxn<'_, '_> {
             return Ok(());
         };
         let (mut room, mut unrecorded) = (limits::SURVEYED_BYTES, BTreeMap::new());
-        let mut tracked = checkout.tree.all_tracked().unwrap_or_default();
+        let mut tracked = Vec::from_iter(self.lookups.tracked_in(&checkout.tree).iter().cloned());
         for (submodule, _) in &scan.submodules {
-            tracked.extend(submodule.tree.all_tracked().iter().flatten().map(|path| submodule.outer(path)));
+            tracked.extend(self.lookups.tracked_in(&submodule.tree).iter().map(|path| submodule.outer(path)));
         }
         for path in tracked {
             let file = checkout.tree.path_of(&path);
@@ -136,7 +136,7 @@ impl WorkspaceTxn<'_, '_> {
             self.look(&path)?;
         }
         checkout.private_modes.set(&unrecorded)?;
-        checkout.modes_seen.set(now);
+        checkout.modes_seen.set(self.lookups.lock, now);
         Ok(())
     }
 
@@ -157,8 +157,11 @@ impl WorkspaceTxn<'_, '_> {
         let tree = &self.checkout.tree;
         let is_folder = |root: &RepoPath| tree.path_of(root).symlink_metadata().is_ok_and(|it| it.is_dir());
         let folders: Vec<RepoPath> = files.roots().filter(is_folder).collect();
+        if folders.is_empty() {
+            return Vec::new();
+        }
         let mut tracked =
-            if folders.is_empty() { Vec::new() } else { tree.tracked(&folders).unwrap_or_default() };
+            self.lookups.ask(("tracked", &folders), |tree| tree.tracked(&folders).unwrap_or_default());
         let usual = self.checkout.usual_mode().map(|mode| mode & !0o111);
         tracked.retain(|path| {
             let mode = versions::mode(&tree.path_of(path));

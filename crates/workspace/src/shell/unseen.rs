@@ -58,7 +58,7 @@ impl WorkspaceTxn<'_, '_> {
     pub(super) fn judge_unfollowed(&mut self, scan: &Scan, staging: &Staging) -> Result<Option<Finding>> {
         let (command, files) = (String::new(), Selection::everything());
         let take = Removal { command, files, reach: Reach::All, taking: WorkAction::Discard, stashes: false };
-        let mut taken = staging.taken_by(&take, self.checkout)?;
+        let mut taken = staging.taken_by(&take, self.lookups)?;
         taken.extend(scan.entries.values().filter(|entry| scan.submodule_of(&entry.path).is_some()).cloned());
         let found = self.judge_removal(&take, &taken)?;
         Ok(found.map(|found| Finding {

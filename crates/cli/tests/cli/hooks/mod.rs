@@ -19,12 +19,14 @@ mod races;
 mod recovery;
 mod secrets;
 mod sessions;
+mod stashes;
 mod submodules;
 mod traps;
 mod undo;
 mod undo_faults;
 mod unsurveyed;
 mod wiped;
+mod write_lock;
 
 use std::cell::Cell;
 use std::io::Write;

@@ -239,3 +239,48 @@ fn a_roles_patterns_are_from_the_outer_top() {
     a.run("sed -i s/two/TWO/ y").passes();
     a.run("git commit -qam outside").refused(&["SCOPE_VIOLATION", "lib/y"]);
 }
+
+#[test]
+fn its_stash_is_its_own_and_each_entry_has_its_owner() {
+    let scene = |team: &Team| {
+        let (a, b) = team.agents();
+        a.change("lib/x", "two", "TWO");
+        a.run("git -C lib stash -q").passes();
+        b.change("x", "two", "TWO");
+        b.run("git stash -q").passes();
+        b.run("git -C lib stash drop -q")
+    };
+    let unguarded = team("", "--observe");
+    scene(&unguarded).passes();
+    assert_eq!(unguarded.person("git -C lib stash list"), "");
+
+    let team = team("", "");
+    scene(&team).refused(&["FOREIGN_WORK", "which claude/a made"]);
+    team.agent("b").run("git stash drop -q").silent();
+    in_lib(&team, "a").run("git stash pop -q").passes();
+    has(&team.text("lib/x"), &["TWO"]);
+}
+
+#[test]
+fn a_silent_revert_in_it_is_refused_with_the_way_to_mend_it() {
+    let scene = |team: &Team| {
+        team.person(
+            "cd lib; git checkout -qb newer; seq -f 'total = price * %g + tax' 9 >feature.py
+             git add -A; git commit -qm 'Add totals'; git checkout -qb own HEAD~",
+        );
+        let a = in_lib(team, "a");
+        a.change("x", "two", "a line of the agent's own work");
+        a.run("git commit -qam work").passes();
+        a.run(SQUASH)
+    };
+    const SQUASH: &str = "git reset --soft newer && git commit -qm squash";
+    let committed = |team: &Team| team.person("git -C lib show --format= --name-only");
+    let unguarded = team("", "--observe");
+    scene(&unguarded).passes();
+    assert_eq!(committed(&unguarded), "feature.py\nx");
+
+    let team = team("", "");
+    let reason = scene(&team).refused(&["SILENT_REVERT", "Add totals"]);
+    in_lib(&team, "a").run(&SQUASH.replace("&&", &format!("&& {} &&", offered(&reason, "next:")))).passes();
+    assert_eq!(committed(&team), "x");
+}

@@ -314,7 +314,7 @@ impl<'s, 'a> Runner<'s, 'a> {
         // Chance alone seldom strikes between a verdict and its step, least of all for the rarer landings.
         let is_empty = candidate.commit == self.scene.branch;
         self.scene.aim_crash(if is_empty || candidate.node.is_none() { 50 } else { 2 });
-        let verdict = self.world.land(&candidate.agent, &candidate.proposal, precomputed);
+        let verdict = self.world.record_landing(&candidate.agent, &candidate.proposal, precomputed);
         let is_committed = match &verdict {
             Ok(verdict) => verdict.is_accepted(),
             Err(_) => {
