@@ -3,9 +3,9 @@
 //! imara-diff takes quadratic time where lines repeat, so it gets only short pieces. A long text is cut at
 //! what occurs once on each side, and what lies between is compared window by window.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::{HashMap, HashMapExt};
 use imara_diff::{Algorithm, Diff, InternedInput, NoSliderHeuristic, Token};
 
 use crate::text::{Hunk, widen};
@@ -20,6 +20,7 @@ const MOST_WINDOWS: usize = 2048;
 
 pub fn between<'a>(old: impl Iterator<Item = &'a [u8]>, new: impl Iterator<Item = &'a [u8]>) -> Vec<Hunk> {
     let mut input = InternedInput::default();
+    input.reserve(old.size_hint().0 as u32, new.size_hint().0 as u32);
     input.update_before(old);
     input.update_after(new);
     let sides = Sides { old: &input.before, new: &input.after };
@@ -106,17 +107,25 @@ impl Sides<'_> {
     /// The starts of runs that occur once on each side: as many as are in the same order on both.
     fn anchors(&self, part: &Hunk, length: usize) -> Vec<(usize, usize)> {
         let (old, new) = self.of(part);
-        // For each run, how often it occurs on each side, and where last.
-        let mut places: HashMap<&[Token], [(usize, usize); 2]> = HashMap::new();
-        for (side, (lines, start)) in [(old, part.old.start), (new, part.new.start)].into_iter().enumerate() {
-            for (at, run) in lines.windows(length).enumerate() {
-                let place = &mut places.entry(run).or_default()[side];
-                *place = (place.0 + 1, start + at);
+        // For each run of the old side in its order, how often it occurs on each side, and where last.
+        let mut places: Vec<[(u32, u32); 2]> = Vec::with_capacity(old.len());
+        let mut numbers: HashMap<&[Token], usize> = HashMap::with_capacity(old.len());
+        for (at, run) in (0..).zip(old.windows(length)) {
+            let number = *numbers.entry(run).or_insert(places.len());
+            match places.get_mut(number) {
+                Some([(count, _), _]) => *count += 1,
+                None => places.push([(1, at), (0, 0)]),
             }
         }
-        let once = places.into_values().filter(|[old, new]| old.0 == 1 && new.0 == 1);
-        let mut pairs: Vec<(usize, usize)> = once.map(|[old, new]| (old.1, new.1)).collect();
-        pairs.sort_unstable();
+        for (at, run) in (0..).zip(new.windows(length)) {
+            if let Some(&number) = numbers.get(run) {
+                places[number][1] = (places[number][1].0 + 1, at);
+            }
+        }
+        let once = places.into_iter().filter(|[old, new]| old.0 == 1 && new.0 == 1);
+        let pairs = Vec::from_iter(
+            once.map(|[old, new]| (part.old.start + old.1 as usize, part.new.start + new.1 as usize)),
+        );
         longest_rising(&pairs)
     }
 
@@ -149,7 +158,10 @@ fn longest_rising(pairs: &[(usize, usize)]) -> Vec<(usize, usize)> {
     // The last pair of the best chain of each length, and for each pair the one before it.
     let (mut ends, mut before) = (Vec::<usize>::new(), Vec::with_capacity(pairs.len()));
     for (index, (_, value)) in pairs.iter().enumerate() {
-        let length = ends.partition_point(|&end| pairs[end].1 < *value);
+        let is_lower = |&end: &usize| pairs[end].1 < *value;
+        // Most pairs are in order.
+        let length =
+            if ends.last().is_none_or(is_lower) { ends.len() } else { ends.partition_point(is_lower) };
         before.push(length.checked_sub(1).map(|shorter| ends[shorter]));
         match ends.get_mut(length) {
             Some(end) => *end = index,

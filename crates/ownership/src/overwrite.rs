@@ -1,8 +1,9 @@
 //! Would a write lose a change that its agent has not seen?
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use foldhash::HashSet;
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::names::AgentId;

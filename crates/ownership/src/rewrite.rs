@@ -1,9 +1,10 @@
 //! What a change kept: the lines that it only moved or laid out anew, as a formatter or an import sorter does.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::work::{Mark, MarkState, Party, Splice};
@@ -211,7 +212,7 @@ impl<'a> Rewrite<'a> {
             (indent(line), is_import(line), words)
         };
         let (old, new) = self.unmatched();
-        let mut sources: HashMap<_, Vec<usize>> = HashMap::new();
+        let mut sources: HashMap<_, Vec<usize>> = HashMap::default();
         for &line in old.iter().rev() {
             sources.entry(key(self.old[line])).or_default().push(line);
         }

@@ -2,8 +2,7 @@
 //!
 //! Hosts cut long output, and a file can change between a read and its hook, so a line counts only if it is there.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use sameworld_shell::Lines;
 
 use crate::text::Text;

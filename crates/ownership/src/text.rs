@@ -1,8 +1,10 @@
 //! A version of a file as lines, and the differences between two.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use memchr::memchr_iter;
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::text::{digest, shorten};
@@ -16,11 +18,16 @@ const EXISTENCE: &[u8] = b"\n\n";
 /// The lines that the mark of an opaque text covers: more than any text has that is read later.
 pub const ALL_LINES: u32 = 2 * limits::KEPT_FILE_BYTES as u32;
 
+/// One version of a file, or its absence. Copies share their bytes.
 #[derive(Clone, Debug, Default)]
 pub struct Text {
     pub version: Version,
     bytes: Option<Rc<[u8]>>,
+    /// How other versions differ from it. One judgement asks for the same difference several times.
+    differences: Rc<RefCell<Vec<Difference>>>,
 }
+
+type Difference = (Version, Vec<Hunk>);
 
 /// Lines of one text, and the lines of another that took their place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,12 +50,12 @@ impl Text {
     }
 
     pub fn stored(version: String, bytes: impl Into<Rc<[u8]>>) -> Self {
-        Self { version: Some(version), bytes: Some(bytes.into()) }
+        Self { version: Some(version), bytes: Some(bytes.into()), ..Self::default() }
     }
 
     /// A version that is too large to hold, or is no longer kept. It counts as one line.
     pub fn opaque(version: String) -> Self {
-        Self { version: Some(version), bytes: None }
+        Self { version: Some(version), ..Self::default() }
     }
 
     pub(crate) fn from_lines<'a>(lines: impl IntoIterator<Item = &'a [u8]>) -> Self {
@@ -85,7 +92,15 @@ impl Text {
             (None, _) => Vec::new(),
             (Some(version), None) => vec![EXISTENCE, version.as_bytes()],
             (_, Some(bytes)) => {
-                std::iter::once(EXISTENCE).chain(bytes.split_inclusive(|&byte| byte == b'\n')).collect()
+                let mut lines = Vec::with_capacity(memchr_iter(b'\n', bytes).count() + 2);
+                lines.push(EXISTENCE);
+                let mut start = 0;
+                for end in memchr_iter(b'\n', bytes) {
+                    lines.push(&bytes[start..=end]);
+                    start = end + 1;
+                }
+                lines.extend(Some(&bytes[start..]).filter(|rest| !rest.is_empty()));
+                lines
             }
         }
     }
@@ -106,7 +121,18 @@ pub fn hunks(old: &Text, new: &Text) -> Vec<Hunk> {
     if old.version == new.version {
         return Vec::new();
     }
-    diff::between(old.lines().into_iter().map(bare), new.lines().into_iter().map(bare))
+    let compare = || diff::between(old.lines().into_iter().map(bare), new.lines().into_iter().map(bare));
+    // The same version may come again with its bytes.
+    if old.is_opaque() {
+        return compare();
+    }
+    let mut known = new.differences.borrow_mut();
+    if let Some((_, hunks)) = known.iter().find(|(version, _)| *version == old.version) {
+        return hunks.clone();
+    }
+    let hunks = compare();
+    known.push((old.version.clone(), hunks.clone()));
+    hunks
 }
 
 pub(crate) fn widen(lines: &Range<u32>) -> Range<usize> {

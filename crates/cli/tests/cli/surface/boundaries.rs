@@ -17,7 +17,7 @@ const PURE_CRATES: [&str; 11] = [
 ];
 /// As the pure crates use them, these compute on their arguments alone. Random hash seeds only order tables.
 const PURE_LIBRARIES: &str = "\
-    batsat blake3 csv encoding_rs foldhash gix-hash gix-object globset humantime imara-diff jsonc-parser num-rational num-traits \
+    batsat blake3 csv encoding_rs foldhash gix-hash gix-object globset humantime imara-diff jsonc-parser memchr num-rational num-traits \
     percent-encoding prost-types protox-parse quick-xml regex saphyr-parser schemars serde serde_json sha2 shlex \
     strsim toml tree-sitter unicode-normalization";
 /// The ways out of the standard library, and the methods of those libraries that take a path.
