@@ -31,5 +31,5 @@ pub use proposals::PrecomputedLayers;
 pub use reports::sha256;
 pub use sameworld_store::{Durability, Url};
 pub use site::{FOLDER_IN_GIT, Location, Site, read_document, read_up_to};
-pub use world::{World, require_owner, require_person};
+pub use world::{World, must_run_alone, require_owner, require_person};
 pub use write_lock::WriteLock;

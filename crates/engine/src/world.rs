@@ -7,7 +7,7 @@ use sameworld_core::event::{Adoption, Body};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
-use sameworld_core::{Error, Result, slow_work};
+use sameworld_core::{Error, ErrorCode, Result, slow_work};
 use sameworld_sandbox::process::secrets;
 use sameworld_store::{Durability, Group, Snapshot, Store, Transaction};
 
@@ -21,8 +21,7 @@ pub struct World {
     site: Option<Site>,
     open_part: OpenPart,
     group: Group,
-    /// Inside [`Self::in_group_commit`]: whether an operation was turned away.
-    turned_away: Option<bool>,
+    is_in_group: bool,
     /// A first policy, with its adopter, that is stored only together with some other event.
     pub(crate) assumed: Option<(AgentId, Adoption)>,
 }
@@ -38,7 +37,7 @@ impl World {
             site: None,
             open_part: OpenPart::default(),
             group: Group::default(),
-            turned_away: None,
+            is_in_group: false,
             assumed: None,
         }
     }
@@ -88,24 +87,20 @@ impl World {
     ) -> Result<T> {
         let group = self.group.clone();
         let store = std::mem::replace(&mut self.store, Box::new(group.clone()));
-        self.turned_away = Some(false);
+        self.is_in_group = true;
         let outcome = group.begin(store, &self.name, durability).map(|()| work(self));
-        self.turned_away = None;
+        self.is_in_group = false;
         let (store, committed) = group.end();
         store.into_iter().for_each(|store| self.store = store);
         committed.and(outcome)
     }
 
     /// Slow work must not hold up a group, nor the store's lock.
-    pub(crate) fn require_alone(&mut self) -> Result<()> {
-        let Some(turned_away) = &mut self.turned_away else { return Ok(()) };
-        *turned_away = true;
-        Err(Error::store("a probe cannot run inside a group of commits"))
-    }
-
-    /// Whether the last operation in a group did nothing, and must be run again outside it.
-    pub fn must_run_alone(&mut self) -> bool {
-        self.turned_away.as_mut().is_some_and(std::mem::take)
+    pub(crate) fn require_alone(&self) -> Result<()> {
+        if self.is_in_group {
+            return Err(Error::new(ErrorCode::Overloaded, "a probe cannot run inside a group of commits"));
+        }
+        Ok(())
     }
 
     /// Every world in this one's store.
@@ -184,6 +179,12 @@ impl World {
     pub fn record(&mut self, agent: &AgentId, body: Body) -> Result<()> {
         self.change(Durability::Synced, |ledger| ledger.record(agent, body))
     }
+}
+
+/// Whether an operation in [`World::in_group_commit`] needs a probe, and so must be run again outside the group.
+/// Nothing else in the engine has this code.
+pub fn must_run_alone<T>(outcome: &Result<T>) -> bool {
+    outcome.as_ref().is_err_and(|error| error.code == ErrorCode::Overloaded)
 }
 
 fn assume(ledger: &mut Ledger, assumed: Option<&(AgentId, Adoption)>) -> Result<()> {

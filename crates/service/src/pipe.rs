@@ -7,7 +7,7 @@ use std::path::Path;
 
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, ErrorCode, Result};
-use sameworld_engine::{Durability, Site, World};
+use sameworld_engine::{Durability, Site, World, must_run_alone};
 use sameworld_sandbox::process::CancelToken;
 use serde::Deserialize;
 use serde_json::json;
@@ -73,7 +73,7 @@ impl Pipe<'_> {
             _ => return run(&mut self.world),
         };
         // A group of one takes the store's lock once, and keeps its rows for the next.
-        let unless_probing = |world: &mut World| Some(run(world)).filter(|_| !world.must_run_alone());
-        self.world.in_group_commit(durability, unless_probing)?.unwrap_or_else(|| run(&mut self.world))
+        let answer = self.world.in_group_commit(durability, run)?;
+        if must_run_alone(&answer) { run(&mut self.world) } else { answer }
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use sameworld_core::names::Name;
 use sameworld_core::{ErrorCode, Result};
-use sameworld_engine::{Durability, Site, World};
+use sameworld_engine::{Durability, Site, World, must_run_alone};
 
 use super::{Hub, Job, Queue, Reply, Shared, Task};
 use crate::{Kind, Session};
@@ -115,7 +115,7 @@ impl Worker {
                 let (start, mut bytes) = (Instant::now(), 0);
                 while let Some(job) = jobs.pop_front() {
                     let reply = run(&shared, world, &job);
-                    if world.must_run_alone() {
+                    if must_run_alone(&reply) {
                         shared.run_alone(&shared.file_work, name.clone(), job);
                         continue;
                     }
