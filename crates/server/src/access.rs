@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode};
+use http::header::{AUTHORIZATION, HOST, ORIGIN};
+use http::uri::Authority;
+use http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode;
 use sameworld_core::names::AgentId;
 use sameworld_core::pattern::is_slip_of_setting;
@@ -16,10 +16,9 @@ use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_engine::World;
 use sameworld_engine::tokens::{Tokens, new_secret};
 use sameworld_service::{Caller, Hub};
-use tokio::sync::oneshot;
 
 use crate::peer::Peer;
-use crate::{AGENT_HEADER, Problem, limits};
+use crate::{AGENT_HEADER, Problem, limits, look};
 
 /// How many each token has open, of requests and again of streams.
 type Open = Arc<Mutex<HashMap<(String, &'static str), usize>>>;
@@ -36,7 +35,7 @@ pub struct Access {
     own_token: Option<String>,
 }
 
-#[derive(Clone)]
+/// Who a request comes from.
 pub struct Identity {
     pub caller: Caller,
     /// The id of its token.
@@ -163,12 +162,12 @@ impl Access {
         })
     }
 
-    async fn recent_tokens(&self, hub: &Hub, now: Instant) -> Result<Arc<Tokens>> {
+    pub async fn recent_tokens(&self, hub: &Hub, now: Instant) -> Result<Arc<Tokens>> {
         self.tokens(hub, now.checked_sub(limits::TOKENS_AGE).unwrap_or(now)).await
     }
 
     /// The tokens as they were at `since`, or later.
-    pub async fn tokens(&self, hub: &Hub, since: Instant) -> Result<Arc<Tokens>> {
+    async fn tokens(&self, hub: &Hub, since: Instant) -> Result<Arc<Tokens>> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let recent = || Some(known().clone()).filter(|(time, _)| *time >= since).map(|(_, tokens)| tokens);
         if let Some(tokens) = recent() {
@@ -179,9 +178,8 @@ impl Access {
             if let Some(tokens) = recent() {
                 return Ok(tokens);
             }
-            let (time, (sender, receiver)) = (Instant::now(), oneshot::channel());
-            hub.look(World::tokens, move |tokens| drop(sender.send(tokens)));
-            let tokens = Arc::new(receiver.await.map_err(|_| Hub::lost())??);
+            let time = Instant::now();
+            let tokens = Arc::new(look(hub, World::tokens).await?);
             *known() = (time, Arc::clone(&tokens));
             Ok(tokens)
         };

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{StatusCode, Uri};
+use http::{StatusCode, Uri};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::{Error, ErrorCode, Result};
-use sameworld_service::{Description, Kind, Operation};
+use sameworld_service::{Description, Operation};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -119,10 +119,9 @@ impl Client {
             url = format!("{url}?{}", as_query(&request).map_err(unencodable)?);
         }
         if body.as_ref().is_some_and(|body| body.len() > limits::BODY_BYTES) {
-            return Err(crate::body::too_large());
+            return Err(crate::request::too_large());
         }
-        let patience =
-            (!matches!(description.kind, Kind::Work | Kind::Examine)).then_some(limits::ANSWER + CONNECT);
+        let patience = (!description.kind.is_slow()).then_some(limits::ANSWER + CONNECT);
         self.fetch(&url, agent, body.as_deref(), patience)
     }
 
@@ -181,8 +180,7 @@ impl Client {
         body: Option<&str>,
         patience: Option<Duration>,
     ) -> std::result::Result<(StatusCode, String), ureq::Error> {
-        let mut request =
-            if body.is_some() { axum::http::Request::post(url) } else { axum::http::Request::get(url) };
+        let mut request = if body.is_some() { http::Request::post(url) } else { http::Request::get(url) };
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
@@ -201,9 +199,9 @@ impl Client {
 
     fn run(
         &self,
-        request: axum::http::Request<impl ureq::AsSendBody>,
+        request: http::Request<impl ureq::AsSendBody>,
         patience: Option<Duration>,
-    ) -> std::result::Result<axum::http::Response<ureq::Body>, ureq::Error> {
+    ) -> std::result::Result<http::Response<ureq::Body>, ureq::Error> {
         self.http.run(self.http.configure_request(request).timeout_global(patience).build())
     }
 }

@@ -1,7 +1,7 @@
 //! The service over HTTP, and its client. Internal to sameworld. Nothing here runs unless it is called.
 
 mod access;
-mod body;
+
 mod client;
 mod events;
 mod front;
@@ -10,25 +10,25 @@ pub mod limits;
 mod listen;
 mod metrics;
 mod openapi;
-mod operations;
+
 mod peer;
 mod problem;
+mod request;
 mod routes;
 
 use std::sync::Arc;
 
-use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
-use sameworld_service::{Call, Caller, Hub, Reply};
+use sameworld_engine::World;
+use sameworld_service::Hub;
 use tokio::sync::{Semaphore, oneshot, watch};
 
-pub use axum::Router;
-pub use body::BodyReader;
 pub use client::{Client, http_agent};
 pub use front::Routine;
 pub use listen::{Options, Server, Stop};
 pub use problem::Problem;
-pub use routes::query;
+pub use request::Request;
+pub use routes::{Answer, Response, Route, json_response, response};
 
 const AGENT_HEADER: &str = "sameworld-agent";
 const WORLDS: &str = "/v1/worlds";
@@ -36,37 +36,24 @@ const WORLDS: &str = "/v1/worlds";
 /// What every request shares.
 struct App {
     hub: Arc<Hub>,
+    routes: Vec<Route>,
     access: access::Access,
     peers: peer::Peers,
     metrics: metrics::Metrics,
     journal: journal::Journal,
     /// A permit for each byte of the bodies that are being read or decided.
-    body_bytes: Semaphore,
+    body_bytes: Arc<Semaphore>,
     streams: Arc<Semaphore>,
     /// Told when this server has recorded something.
     recorded: watch::Sender<()>,
     stop: Stop,
 }
 
-/// [`Hub::call`] for a task.
-pub async fn ask(hub: &Hub, world: Name, caller: Caller, call: Box<dyn Call>) -> Result<Reply> {
-    ask_holding(hub, world, caller, call, ()).await
-}
-
-/// Keeps `held` until the operation ends, which it does also if its caller hangs up.
-async fn ask_holding(
-    hub: &Hub,
-    world: Name,
-    caller: Caller,
-    call: Box<dyn Call>,
-    held: impl Send + 'static,
-) -> Result<Reply> {
+/// [`Hub::look`] for a task.
+async fn look<T: Send + 'static>(hub: &Hub, look: fn(&mut World) -> Result<T>) -> Result<T> {
     let (sender, receiver) = oneshot::channel();
-    hub.submit(world, caller, call, move |reply| {
-        drop(held);
-        drop(sender.send(reply));
-    });
-    receiver.await.unwrap_or_else(|_| Err(Hub::lost()))
+    hub.look(look, move |found| drop(sender.send(found)));
+    receiver.await.map_err(|_| Hub::lost())?
 }
 
 /// For an answer that involves no files.

@@ -7,12 +7,9 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
-use axum::body::Body;
-use axum::http::HeaderValue;
-use axum::http::header::CONNECTION;
-use axum::response::IntoResponse;
 use futures_util::future::{Either, select};
+use http::HeaderValue;
+use http::header::CONNECTION;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -22,14 +19,14 @@ use sameworld_engine::tokens::Tokens;
 use sameworld_service::Hub;
 use serde_json::json;
 use tokio::net::TcpStream;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::access::Access;
 use crate::front::attend;
 use crate::journal::Journal;
 use crate::peer::{Peer, Peers};
-use crate::{App, Problem, limits, routes};
+use crate::{App, Problem, Route, limits, routes};
 
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 /// For a connection past the limit, which is only told so, and for the silence of one that was refused.
@@ -44,6 +41,8 @@ pub struct Options {
     pub is_quiet: bool,
     /// Log nothing, for a server whose terminal is another command's.
     pub is_silent: bool,
+    /// Beside its own, and behind the same checks.
+    pub routes: Vec<Route>,
 }
 
 /// Asks a server to drain and end.
@@ -119,11 +118,12 @@ impl Server {
         let needs_token = has_tokens || access.own_token().is_some();
         let app = App {
             hub: Arc::new(hub),
+            routes: routes::built_in().into_iter().chain(options.routes).collect(),
             access,
             peers,
             metrics: Default::default(),
             journal: Journal::start(options.is_quiet, options.is_silent),
-            body_bytes: Semaphore::new(limits::BODIES_BYTES),
+            body_bytes: Arc::new(Semaphore::new(limits::BODIES_BYTES)),
             streams: Arc::new(Semaphore::new(limits::STREAMS)),
             recorded: Default::default(),
             stop: Stop::default(),
@@ -145,18 +145,16 @@ impl Server {
         self.app.stop.clone()
     }
 
-    /// Serves until it is asked to stop. The routes of `extra` lie behind the same checks as its own, and their
-    /// requests carry a `Caller` and the `Arc<Hub>`. Those of `open` need no token.
-    pub fn run(self, extra: Router, open: Router) -> Result<()> {
+    /// Serves until it is asked to stop.
+    pub fn run(self) -> Result<()> {
         let Self { listener, app, .. } = self;
         let failed = |cause| Error::system("start the server", cause);
         // One thread: it only moves bytes, and the hub's threads decide.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
         let is_drained = runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(listener).map_err(failed)?;
-            let (router, places) =
-                (routes::router(&app, extra, open), Arc::new(Semaphore::new(limits::CONNECTIONS)));
-            select(pin!(app.stop.asked()), pin!(accept(&listener, &app, &router, &places))).await;
+            let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
+            select(pin!(app.stop.asked()), pin!(accept(&listener, &app, &places))).await;
             drop(listener);
             app.journal.note("info", "draining", &json!({}));
             Ok::<_, Error>(
@@ -174,22 +172,14 @@ impl Server {
     }
 }
 
-async fn accept(
-    listener: &tokio::net::TcpListener,
-    app: &Arc<App>,
-    router: &Router,
-    places: &Arc<Semaphore>,
-) {
+async fn accept(listener: &tokio::net::TcpListener, app: &Arc<App>, places: &Arc<Semaphore>) {
     loop {
-        match (listener.accept().await, Arc::clone(places).try_acquire_owned()) {
-            (Ok((socket, _)), Ok(place)) => {
-                let (app, router) = (Arc::clone(app), router.clone());
-                tokio::spawn(async move {
-                    converse(socket, &app, &router).await;
-                    drop(place);
-                });
+        let (accepted, app) = (listener.accept().await, Arc::clone(app));
+        match (accepted, Arc::clone(places).try_acquire_owned()) {
+            (Ok((socket, _)), Ok(place)) => drop(tokio::spawn(converse(socket, app, place))),
+            (Ok((mut socket, _)), Err(_)) => {
+                tokio::spawn(async move { timeout(REFUSAL, answer_requests(&mut socket, &app, None)).await });
             }
-            (Ok((socket, _)), Err(_)) => drop(tokio::spawn(timeout(REFUSAL, refuse(socket)))),
             (Err(cause), _) => {
                 app.journal.note("error", "accept", &json!({"error": cause.to_string()}));
                 sleep(AFTER_FAILED_ACCEPT).await;
@@ -198,14 +188,7 @@ async fn accept(
     }
 }
 
-fn protocol() -> http1::Builder {
-    let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(limits::ARRIVAL).max_buf_size(limits::HEAD_BYTES);
-    builder
-}
-
-/// On a stop, the request under way is answered first.
-async fn converse(mut socket: TcpStream, app: &App, router: &Router) {
+async fn converse(mut socket: TcpStream, app: Arc<App>, _place: OwnedSemaphorePermit) {
     let _ = socket.set_nodelay(true);
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(limits::STALL));
@@ -213,17 +196,31 @@ async fn converse(mut socket: TcpStream, app: &App, router: &Router) {
         (Ok(caller), Ok(server)) if app.access.is_private() => app.peers.at(caller, server),
         _ => Peer::Stranger,
     };
-    let service = service_fn(|request: hyper::Request<_>| async {
-        Ok::<_, Infallible>(attend(app, router, peer, request.map(Body::new)).await)
-    });
-    {
-        let connection = pin!(protocol().serve_connection(TokioIo::new(&mut socket), service));
-        if let Either::Right(((), mut connection)) = select(connection, pin!(app.stop.asked())).await {
-            connection.as_mut().graceful_shutdown();
-            return drop(connection.await);
-        }
+    if answer_requests(&mut socket, &app, Some(peer)).await {
+        let _ = timeout(limits::ARRIVAL, discard_rest(&socket)).await;
     }
-    let _ = timeout(limits::ARRIVAL, discard_rest(&socket)).await;
+}
+
+/// With no `peer`, the connection is past the limit and is only told so. Returns false after a stop, on which the
+/// request under way is answered first.
+async fn answer_requests(socket: &mut TcpStream, app: &Arc<App>, peer: Option<Peer>) -> bool {
+    let service = service_fn(|request| async move {
+        if let Some(peer) = peer {
+            return Ok::<_, Infallible>(attend(app, peer, request).await);
+        }
+        let mut refusal =
+            Problem::overloaded(format!("{} connections are open already", limits::CONNECTIONS)).response();
+        refusal.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        Ok(refusal)
+    });
+    let mut protocol = http1::Builder::new();
+    protocol.timer(TokioTimer::new()).header_read_timeout(limits::ARRIVAL).max_buf_size(limits::HEAD_BYTES);
+    let connection = pin!(protocol.serve_connection(TokioIo::new(socket), service));
+    let stop = pin!(app.stop.asked());
+    let Either::Right(((), mut connection)) = select(connection, stop).await else { return true };
+    connection.as_mut().graceful_shutdown();
+    let _ = connection.await;
+    false
 }
 
 /// A client that is refused in the middle of its body reads why only after it has sent the rest.
@@ -236,12 +233,4 @@ async fn discard_rest(socket: &TcpStream) {
             _ => break,
         }
     }
-}
-
-async fn refuse(socket: TcpStream) {
-    let service = service_fn(|_| async {
-        let problem = Problem::overloaded(format!("{} connections are open already", limits::CONNECTIONS));
-        Ok::<_, Infallible>(([(CONNECTION, HeaderValue::from_static("close"))], problem).into_response())
-    });
-    let _ = protocol().serve_connection(TokioIo::new(socket), service).await;
 }

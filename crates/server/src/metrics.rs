@@ -1,7 +1,7 @@
 //! Counters in Prometheus's text format. No label holds a world or an agent, so their number is fixed.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -55,38 +55,22 @@ impl Metrics {
             format!("_sum {}", time.as_secs_f64()),
             format!("_count {total}"),
         ]);
-        let one = |value: &dyn Display| [format!(" {value}")];
-        [
-            family("requests_total", "counter", "Requests that were answered.", requests),
-            family("verdicts_total", "counter", "Verdicts of the gate.", verdicts),
-            family("request_duration_seconds", "histogram", "From a request's head to its answer's.", times),
-            family("groups_total", "counter", "Transactions of the store.", one(&load.groups.load(Relaxed))),
-            family(
-                "grouped_operations_total",
-                "counter",
-                "Operations that shared them.",
-                one(&load.grouped.load(Relaxed)),
-            ),
-            family(
-                "waiting_operations",
-                "gauge",
-                "Taken and not answered yet.",
-                one(&load.waiting.load(Relaxed)),
-            ),
-            family(
-                "streams",
-                "gauge",
-                "Open event streams.",
-                one(&(limits::STREAMS - app.streams.available_permits())),
-            ),
-            family(
-                "dropped_log_lines_total",
-                "counter",
-                "Lost to a slow reader.",
-                one(&app.journal.dropped()),
-            ),
-        ]
-        .concat()
+        let mut text = family("requests_total", "counter", "Requests that were answered.", requests);
+        text += &family("verdicts_total", "counter", "Verdicts of the gate.", verdicts);
+        text +=
+            &family("request_duration_seconds", "histogram", "From a request's head to its answer's.", times);
+        let [groups, grouped] = [&load.groups, &load.grouped].map(|count| count.load(Relaxed));
+        let streams = limits::STREAMS - app.streams.available_permits();
+        for (name, kind, help, value) in [
+            ("groups_total", "counter", "Transactions of the store.", groups),
+            ("grouped_operations_total", "counter", "Operations that shared them.", grouped),
+            ("waiting_operations", "gauge", "Taken and not answered yet.", load.waiting.load(Relaxed) as u64),
+            ("streams", "gauge", "Open event streams.", streams as u64),
+            ("dropped_log_lines_total", "counter", "Lost to a slow reader.", app.journal.dropped()),
+        ] {
+            text += &family(name, kind, help, [format!(" {value}")]);
+        }
+        text
     }
 }
 

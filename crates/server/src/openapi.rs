@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{WORLDS, events, metrics, problem};
 
+const JSON: &str = "application/json";
 const PROBLEMS: [(&str, &str); 11] = [
     ("400", "The request is malformed."),
     ("401", "The token is missing, unknown, expired or revoked."),
@@ -45,13 +46,12 @@ fn path_item(operation: &Description, answers: &mut SchemaGenerator) -> Value {
         }));
     }
     let answer = (operation.answer)(answers).to_value();
-    let mut endpoint = endpoint(&id, operation.about, parameters, "application/json", answer);
+    let mut endpoint = endpoint(&id, operation.about, parameters, JSON, answer);
     if !operation.kind.records() {
         return json!({"get": endpoint});
     }
     let is_required = operation.members.iter().any(|member| (member.is_required)());
-    endpoint["requestBody"] =
-        json!({"required": is_required, "content": {"application/json": {"schema": request}}});
+    endpoint["requestBody"] = json!({"required": is_required, "content": {JSON: {"schema": request}}});
     json!({"post": endpoint})
 }
 
@@ -87,36 +87,19 @@ pub fn document() -> Value {
         json!({"name": "Last-Event-ID", "in": "header", "schema": number}),
     ];
     let worlds = json!({"type": "object", "required": ["worlds"], "properties": {"worlds": {"type": "array", "items": text}}});
-    let mut health = endpoint(
-        "health",
-        "Whether the store answers.",
-        vec![],
-        "application/json",
-        json!({"type": "object"}),
-    );
+    let mut get = |path: &str, endpoint| paths.insert(path.to_owned(), json!({"get": endpoint}));
+    let mut health =
+        endpoint("health", "Whether the store answers.", vec![], JSON, json!({"type": "object"}));
     health["security"] = json!([]);
-    let others = [
-        (
-            format!("{WORLDS}/{{world}}/events"),
-            endpoint(
-                "events",
-                "Follow the log as server-sent events.",
-                resuming,
-                events::MEDIA_TYPE,
-                text.clone(),
-            ),
-        ),
-        (
-            WORLDS.to_owned(),
-            endpoint("worlds", "List the caller's worlds.", vec![], "application/json", worlds),
-        ),
-        (
-            "/metrics".to_owned(),
-            endpoint("metrics", "Counters for Prometheus.", vec![], metrics::MEDIA_TYPE, text.clone()),
-        ),
-        ("/healthz".to_owned(), health),
-    ];
-    paths.extend(others.map(|(path, endpoint)| (path, json!({"get": endpoint}))));
+    let about = "Follow the log as server-sent events.";
+    let events = endpoint("events", about, resuming, events::MEDIA_TYPE, text.clone());
+    get(&format!("{WORLDS}/{{world}}/events"), events);
+    get(WORLDS, endpoint("worlds", "List the caller's worlds.", vec![], JSON, worlds));
+    get(
+        "/metrics",
+        endpoint("metrics", "Counters for Prometheus.", vec![], metrics::MEDIA_TYPE, text.clone()),
+    );
+    get("/healthz", health);
 
     let members = json!({"title": text, "status": number, "detail": text, "code": text, "hint": text, "place": {"type": "object"}});
     let problem =

@@ -1,21 +1,24 @@
 //! Errors as `application/problem+json` (RFC 9457), and back.
 
-use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
+use http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderValue, StatusCode};
 use sameworld_core::error::Place;
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, ErrorCode};
 use serde::{Deserialize, Serialize};
 
+use crate::routes::{Response, response};
+
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 const EXCERPT_BYTES: usize = 2000;
 const DETAIL_CHARS: usize = 4000;
 
-#[derive(Clone, Debug)]
+/// An error, with the status that it is answered with.
 pub struct Problem {
     pub(crate) status: StatusCode,
     pub(crate) error: Error,
+    /// After a wrong method: the right ones.
+    pub(crate) allowed: Option<&'static str>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,7 +45,7 @@ struct SpelledPlace {
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, error: Error) -> Self {
-        Self { status, error }
+        Self { status, error, allowed: None }
     }
 
     pub(crate) fn overloaded(message: impl Into<String>) -> Self {
@@ -61,6 +64,20 @@ impl Problem {
         let detail = shorten(&message, DETAIL_CHARS).into_owned();
         let spelled = Spelled { title, status: self.status.as_u16(), detail, code, hint, place };
         serde_json::to_string(&spelled).unwrap_or_default()
+    }
+
+    pub(crate) fn response(&self) -> Response {
+        let mut response = response(MEDIA_TYPE, self.to_json());
+        *response.status_mut() = self.status;
+        let extra = match self.status {
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
+            _ => self.allowed.map(|methods| (ALLOW, methods)),
+        };
+        if let Some((name, value)) = extra {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        response
     }
 
     pub(crate) fn read(text: &str) -> Option<Error> {
@@ -87,21 +104,6 @@ impl From<Error> for Problem {
             }
             ErrorCode::StoreTooNew | ErrorCode::SystemFailed => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self { status, error }
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        let mut response = (self.status, [(CONTENT_TYPE, MEDIA_TYPE)], self.to_json()).into_response();
-        let extra = match self.status {
-            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
-            _ => None,
-        };
-        response.headers_mut().extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        // For the log.
-        response.extensions_mut().insert(self);
-        response
+        Self::new(status, error)
     }
 }

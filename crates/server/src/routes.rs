@@ -1,93 +1,138 @@
-//! The routes that are no operations, and the parts of a URL.
+//! The routes: each operation of the service at `/v1/worlds/{world}/NAME`, and a table of the others.
 
-use std::sync::Arc;
+use std::convert::Infallible;
+use std::pin::Pin;
 use std::time::Instant;
 
-use axum::body::Body;
-use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderValue, Method, StatusCode, Uri};
-use axum::middleware::from_fn_with_state;
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use axum::{Extension, Router};
-use percent_encoding::percent_decode_str;
-use sameworld_core::names::Name;
-use sameworld_core::text::shorten;
-use sameworld_core::{Error, Result};
-use sameworld_service::Hub;
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Bytes;
+use sameworld_core::Error;
+use sameworld_core::text::decode;
+use sameworld_service::{ALL, Description, Reply};
 use serde_json::json;
-use tokio::sync::oneshot;
 
-use crate::access::Identity;
-use crate::front::authenticate;
-use crate::{App, Problem, WORLDS, events, limits, openapi};
+use crate::{App, Problem, Request, WORLDS, events, in_time, metrics, openapi};
 
-pub(crate) type Answer = std::result::Result<Response, Problem>;
+pub type Response = http::Response<UnsyncBoxBody<Bytes, Infallible>>;
+pub type Answer = Result<Response, Problem>;
+type Answering = Pin<Box<dyn Future<Output = Answer> + Send>>;
 
-pub(crate) fn router(app: &Arc<App>, extra: Router, open: Router) -> Router {
-    Router::new()
-        .route("/metrics", get(metrics))
-        .route(WORLDS, get(worlds))
-        .route(&format!("{WORLDS}/{{world}}/events"), get(events::stream))
-        .with_state(Arc::clone(app))
-        .merge(extra)
-        .route_layer(from_fn_with_state(Arc::clone(app), authenticate))
-        .merge(open)
-        .route("/healthz", get(health).with_state(Arc::clone(app)))
-        .route("/openapi.json", get(async || json_response(openapi::document().to_string())))
-        .method_not_allowed_fallback(async |method: Method| wrong_method(&method))
-        .fallback(async |uri: Uri| {
-            let error = Error::not_found(format!("there is no route {}", shorten(uri.path(), 200)));
-            Problem::from(error.hint("/openapi.json lists the routes"))
-        })
+pub(crate) const GET: &str = "GET,HEAD";
+pub(crate) const POST: &str = "POST";
+
+/// A path that is no operation, with its handler. A `*` in the path stands for one segment.
+pub struct Route {
+    path: &'static str,
+    /// As the header `Allow` lists them.
+    pub(crate) methods: &'static str,
+    pub(crate) handler: Handler,
 }
 
-pub(crate) fn wrong_method(method: &Method) -> Problem {
-    let error = Error::input(format!("this route does not take {method}"));
-    Problem::new(StatusCode::METHOD_NOT_ALLOWED, error.hint("/openapi.json lists the routes"))
+pub(crate) enum Handler {
+    Open(fn() -> Response),
+    WithToken(Box<dyn Fn(Request) -> Answering + Send + Sync>),
 }
 
-pub(crate) fn json_response(json: String) -> Response {
-    let mut response = Response::new(Body::from(json));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+impl Route {
+    /// For what holds no data, and so needs no token.
+    pub fn open(path: &'static str, handler: fn() -> Response) -> Self {
+        Self { path, methods: GET, handler: Handler::Open(handler) }
+    }
+
+    pub fn get<F: Future<Output = Answer> + Send + 'static>(
+        path: &'static str,
+        handler: impl Fn(Request) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            path,
+            methods: GET,
+            handler: Handler::WithToken(Box::new(move |request| Box::pin(handler(request)))),
+        }
+    }
+
+    pub fn post<F: Future<Output = Answer> + Send + 'static>(
+        path: &'static str,
+        handler: fn(Request) -> F,
+    ) -> Self {
+        Self { methods: POST, ..Self::get(path, handler) }
+    }
+
+    pub(crate) fn matches(&self, path: &str) -> bool {
+        let Some((start, end)) = self.path.split_once('*') else { return self.path == path };
+        let segment = path.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+        segment.is_some_and(|segment| !segment.is_empty() && !segment.contains('/'))
+    }
+}
+
+pub(crate) fn built_in() -> Vec<Route> {
+    vec![
+        Route::get("/metrics", async |Request { app, .. }| {
+            Ok(response(metrics::MEDIA_TYPE, app.metrics.render(&app)))
+        }),
+        Route::get(WORLDS, worlds),
+        Route::get("/v1/worlds/*/events", events::stream),
+        Route::open("/openapi.json", || json_response(openapi::document().to_string())),
+    ]
+}
+
+pub fn response(media_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()).boxed_unsync());
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
     response
 }
 
-async fn health(State(app): State<Arc<App>>) -> Answer {
-    let now = Instant::now();
-    app.access.tokens(&app.hub, now.checked_sub(limits::TOKENS_AGE).unwrap_or(now)).await?;
+pub fn json_response(json: String) -> Response {
+    response("application/json", json)
+}
+
+pub(crate) async fn health(app: &App) -> Answer {
+    app.access.recent_tokens(&app.hub, Instant::now()).await?;
     Ok(json_response(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}).to_string()))
 }
 
-async fn metrics(State(app): State<Arc<App>>) -> Response {
-    ([(CONTENT_TYPE, crate::metrics::MEDIA_TYPE)], app.metrics.render(&app)).into_response()
+async fn worlds(request: Request) -> Answer {
+    Ok(json_response(json!({"worlds": request.worlds().await?}).to_string()))
 }
 
-async fn worlds(State(app): State<Arc<App>>, Extension(identity): Extension<Identity>) -> Answer {
-    let (sender, receiver) = oneshot::channel();
-    app.hub.look(|world| world.worlds(), move |worlds| drop(sender.send(worlds)));
-    let mut worlds = receiver.await.map_err(|_| Hub::lost())??;
-    worlds.retain(|world| identity.caller.may_see(world));
-    Ok(json_response(json!({"worlds": worlds}).to_string()))
+pub(crate) fn operation_at(path: &str) -> Option<&'static Description> {
+    let (world, name) = path.strip_prefix(WORLDS)?.strip_prefix('/')?.split_once('/')?;
+    ALL.iter().copied().find(|operation| operation.name == name && !world.is_empty())
 }
 
-fn unescape(text: &str) -> Result<String> {
-    let text = percent_decode_str(text).decode_utf8().map_err(|_| Error::input("the URL is not UTF-8"))?;
-    Ok(text.into_owned())
-}
-
-pub(crate) fn world_in(uri: &Uri) -> Result<Name> {
-    unescape(uri.path().split('/').nth(3).unwrap_or_default())?
-        .parse()
-        .map_err(|error: Error| error.about("the world"))
-}
-
-pub fn query(uri: &Uri) -> Result<Vec<(String, String)>> {
-    let pair = |pair: &str| {
-        let pair = pair.replace('+', " ");
-        let (name, value) = pair.split_once('=').unwrap_or((&pair, "true"));
-        Ok((unescape(name)?, unescape(value)?))
+pub(crate) async fn operate(
+    app: &App,
+    operation: &'static Description,
+    mut request: Request,
+) -> Result<Reply, Problem> {
+    let world = request.world()?;
+    request.identity.caller.admit(&world, operation)?;
+    let (call, _room) = match (operation.kind.records(), request.head.uri.query()) {
+        (true, Some(_)) => return Err(Error::input("this route takes JSON, and no query").into()),
+        (true, None) => {
+            let (bytes, room) = request.body().await?;
+            (operation.parse(&decode("request", &bytes)?)?, room)
+        }
+        (false, _) => (operation.parse_query(&request.query()?)?, None),
     };
-    uri.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty()).map(pair).collect()
+    let reply = request.ask(world, call);
+    let reply = if operation.kind.is_slow() { reply.await? } else { in_time(reply).await?? };
+    if operation.kind.records() {
+        app.recorded.send_replace(());
+    }
+    Ok(reply)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_one_whole_segment() {
+        let route = Route::open("/a/*/b", || json_response(String::new()));
+        assert!(route.matches("/a/x/b"));
+        assert!(!["/a//b", "/a/b", "/a/x/y/b", "/a/x/b/", "/a/x/bb"].iter().any(|path| route.matches(path)));
+    }
 }

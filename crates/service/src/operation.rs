@@ -37,6 +37,11 @@ impl Kind {
         !matches!(self, Self::History | Self::Look | Self::Examine)
     }
 
+    /// Whether it involves files, and so has no limit on its time.
+    pub fn is_slow(self) -> bool {
+        matches!(self, Self::Examine | Self::Work)
+    }
+
     /// Whether a world without a policy first adopts the file's.
     pub fn needs_policy(self) -> bool {
         !matches!(self, Self::History | Self::Amend)

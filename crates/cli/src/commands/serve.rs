@@ -2,7 +2,7 @@
 
 use clap::Args;
 use sameworld_core::Result;
-use sameworld_dashboard::{data_routes, page_route};
+
 use sameworld_engine::policy::load;
 use sameworld_server::{Options, Server};
 use sameworld_service::Hub;
@@ -48,8 +48,15 @@ impl Serve {
         let (agent, mut world) = (context.viewer()?.agent, context.site.open(context.world_name()?)?);
         let mut hub = Hub::start(context.site.clone(), &context.folder)?;
         hub.most_waiting = self.queue.into();
-        let options =
-            Options { address: self.listen, hosts: self.allow_host, is_quiet: self.quiet, is_silent: false };
+        let mut routes = sameworld_dashboard::routes(summary);
+        routes.push(sameworld_mcp::server::route());
+        let options = Options {
+            address: self.listen,
+            hosts: self.allow_host,
+            is_quiet: self.quiet,
+            is_silent: false,
+            routes,
+        };
         let server = Server::bind(hub, world.tokens()?, options)?;
         if let Some((file, adoption)) =
             context.site.policy_file.as_deref().zip(adoption).filter(|_| agent.is_person())
@@ -69,8 +76,6 @@ impl Serve {
             listening.token.iter().for_each(|token| screen.line(format!("export SAMEWORLD_TOKEN={token}")));
         });
         screen.flush();
-        server
-            .run(sameworld_mcp::server::router().merge(data_routes(summary)), page_route())
-            .map(|()| Exit::Clean)
+        server.run().map(|()| Exit::Clean)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use sameworld_core::Result;
 use sameworld_core::names::Name;
-use sameworld_dashboard::{data_routes, page_route};
+
 use sameworld_engine::World;
 use sameworld_server::{Options, Server};
 use sameworld_service::Hub;
@@ -26,7 +26,8 @@ impl Watch {
         context.site.require_folder("a run")?;
         let tokens = context.site.open_without_creating(World::DEFAULT.parse()?)?.tokens()?;
         let hub = Hub::start(context.site.clone(), &context.folder)?;
-        let options = Options { address, hosts: Vec::new(), is_quiet: true, is_silent: true };
+        let routes = sameworld_dashboard::routes(summary);
+        let options = Options { address, hosts: Vec::new(), is_quiet: true, is_silent: true, routes };
         let server = Server::bind(hub, tokens, options).map_err(|mut error| {
             error.hint = error.hint.map(|hint| hint.replace("--listen", "--watch=ADDR"));
             error
@@ -39,8 +40,9 @@ impl Watch {
         on_interrupt(move || sender.try_send(()).unwrap_or_default())?;
         let sign_in = self.0.token().map(|token| format!("sign in there with the token {token}"));
         std::thread::spawn(move || {
-            let served = self.0.run(data_routes(summary), page_route());
-            served.unwrap_or_else(|error| warn(format!("the dashboard has stopped: {}", error.message)));
+            self.0
+                .run()
+                .unwrap_or_else(|error| warn(format!("the dashboard has stopped: {}", error.message)));
         });
         say(&format!("watch it at {url}"));
         sign_in.iter().for_each(|text| say(text));

@@ -4,7 +4,7 @@ use std::io::{BufReader, Read};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri};
+use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode, Uri};
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, Result};
 use sameworld_engine::Url;

@@ -2,55 +2,41 @@
 
 use std::sync::Arc;
 
-use axum::extract::Request;
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use axum::{Extension, Router};
+use http::{HeaderMap, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 use sameworld_core::names::Name;
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
-use sameworld_server::{BodyReader, Problem, in_time};
-use sameworld_service::{Caller, Hub, find};
+use sameworld_server::{Answer, Request, Response, Route, in_time, json_response};
+use sameworld_service::{Hub, find};
 
 use super::{CURRENT, Endpoint, LEGACY, tools, unknown_version};
 use crate::headers;
 use crate::message::{HEADER_MISMATCH, INTERNAL_ERROR, INVALID_PARAMS, Object, UNKNOWN_METHOD, batch};
 
-/// To be mounted behind the server's checks, which supply the extensions.
-pub fn router() -> Router {
-    Router::new().route("/mcp", post(handle))
+pub fn route() -> Route {
+    Route::post("/mcp", handle)
 }
 
-async fn handle(
-    Extension(hub): Extension<Arc<Hub>>,
-    Extension(caller): Extension<Caller>,
-    Extension(reader): Extension<BodyReader>,
-    request: Request,
-) -> std::result::Result<Response, Problem> {
-    let (head, body) = request.into_parts();
-    let world = world_of(&head.uri)?;
+async fn handle(mut outer: Request) -> Answer {
+    let (world, caller) = (world_of(&outer.head.uri)?, outer.identity.caller.clone());
     caller.admit(&world, find("budgets")?)?;
-    let (bytes, _room) = reader.read(body).await?;
+    let (bytes, _room) = outer.body().await?;
     let text = sameworld_core::text::decode("the request", &bytes)?;
     let request = Object::parse(&text).unwrap_or_default();
-    let reply = match check_headers(&head.headers, &request) {
+    let reply = match check_headers(&outer.head.headers, &request) {
         Some(refusal) => Some(refusal.to_string()),
         None => {
             let is_slow = |part: &str| Object::parse(part).is_some_and(|it| tools::is_slow(&it));
             let is_slow =
                 batch(&text).map_or(tools::is_slow(&request), |parts| parts.into_iter().any(is_slow));
-            let reply = tokio::task::spawn_blocking(move || {
-                // They hold its token's place until the work ends, also if the client hangs up.
-                let _extensions = head.extensions;
-                Endpoint { hub, world, caller }.reply(&text)
-            });
+            // `outer` holds its token's place until the work ends, also if the client hangs up.
+            let work = move || Endpoint { hub: Arc::clone(outer.hub()), world, caller }.reply(&text);
+            let reply = tokio::task::spawn_blocking(work);
             if is_slow { reply.await } else { in_time(reply).await? }.map_err(|_| Hub::lost())?
         }
     };
-    let Some(reply) = reply else { return Ok(StatusCode::ACCEPTED.into_response()) };
+    let Some(reply) = reply else { return Ok(with_status(StatusCode::ACCEPTED, Response::default())) };
     let status = match Object::parse(&reply).and_then(|response| response.error_code()) {
         None | Some(INVALID_PARAMS | INTERNAL_ERROR) => StatusCode::OK,
         Some(UNKNOWN_METHOD) if request.version().is_some() => StatusCode::NOT_FOUND,
@@ -58,7 +44,12 @@ async fn handle(
         Some(UNKNOWN_METHOD) => StatusCode::OK,
         Some(_) => StatusCode::BAD_REQUEST,
     };
-    Ok((status, [(CONTENT_TYPE, "application/json")], reply).into_response())
+    Ok(with_status(status, json_response(reply)))
+}
+
+fn with_status(status: StatusCode, mut response: Response) -> Response {
+    *response.status_mut() = status;
+    response
 }
 
 fn world_of(uri: &Uri) -> Result<Name> {

@@ -19,7 +19,7 @@ use crate::message::{
 };
 use crate::stdio::{self, Calls};
 
-pub use http::router;
+pub use self::http::route;
 
 const CURRENT: &str = "2026-07-28";
 /// Those with a handshake, newest first.

@@ -2,7 +2,7 @@
 
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
-use sameworld_service::{Kind, Reply, find};
+use sameworld_service::{Reply, find};
 use serde_json::{Value, json};
 
 use super::Endpoint;
@@ -150,6 +150,5 @@ fn result(reply: &Reply) -> Object {
 pub fn is_slow(request: &Object) -> bool {
     let name = request.object("params").text("name");
     let tool = ALL.iter().find(|tool| name.as_deref() == Some(tool.name));
-    tool.and_then(|tool| find(tool.operation).ok())
-        .is_some_and(|it| matches!(it.kind, Kind::Work | Kind::Examine))
+    tool.and_then(|tool| find(tool.operation).ok()).is_some_and(|it| it.kind.is_slow())
 }
