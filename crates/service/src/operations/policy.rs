@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use sameworld_core::Result;
 use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::state::approvals::Review;
+use sameworld_core::{Result, read_flattened};
 use sameworld_engine::policy::{FileStanding, parse};
 use sameworld_engine::require_person;
 use sameworld_verify::checks;
@@ -33,7 +33,7 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize)]
 pub struct InForce {
     /// Where it came from; null when the world has no policy.
     pub file: Option<String>,
@@ -42,6 +42,8 @@ pub struct InForce {
     #[serde(flatten)]
     pub policy: Policy,
 }
+
+read_flattened!(InForce { policy, file: Option<String>, differs: bool });
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Adopted {
@@ -78,10 +80,8 @@ impl Operation for Adopt {
     fn run(self, session: &mut Session) -> Result<Adopted> {
         require_person(session.agent(), "policy adopt")?;
         let adoption = parse(Path::new(self.file.as_deref().unwrap_or(FILE_NAME)), &self.text)?;
-        Ok(Adopted {
-            file: adoption.file.clone(),
-            adopted: session.world.adopt_policy(session.agent(), adoption)?,
-        })
+        let file = adoption.file.clone();
+        Ok(Adopted { file, adopted: session.world.adopt_policy(session.agent(), adoption)? })
     }
 }
 

@@ -154,3 +154,14 @@ fn a_server_explains_the_incidents_of_the_latest_run() {
         project.expect(2, &format!("reopen a --store {}", server.url)).to_string().contains("in a folder")
     );
 }
+
+#[test]
+fn a_policy_that_holds_values_comes_back_from_a_server() {
+    let project = project();
+    let choices = "[coherence.c]\nkind = 'constraints'\nprefix = 'c.'\nvariables.x = [0.5, 2]\n";
+    project.write("source/sameworld.toml", format!("{POLICY}{choices}"));
+    project.ok("-C source policy adopt");
+    let (_server, remote) = serve(&project);
+    let policy = project.ok(&format!("{remote} policy show"));
+    assert_eq!(policy["coherence"]["c"]["variables"]["x"], json!({"choices": [0.5, 2]}));
+}
