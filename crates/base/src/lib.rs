@@ -1,6 +1,7 @@
 //! What every part of sameworld is written in: errors, names, values, patterns and their limits. Internal to sameworld.
 
 pub mod amount;
+pub mod collections;
 pub mod document;
 pub mod error;
 pub mod files;

@@ -17,10 +17,12 @@ use sameworld_service::operations::policy;
 use sameworld_service::{Caller, Kind, Operation, Session};
 use sameworld_verify::evidence::CheckedSource;
 use sameworld_workspace::{Clues, Guard, Purpose};
+use serde::de::DeserializeOwned;
 
 use crate::arguments::Global;
 use crate::screen::warn;
 
+/// What every command starts from: its folder, its store and the global flags.
 pub struct Context {
     pub folder: PathBuf,
     pub site: Site,
@@ -90,27 +92,37 @@ impl Context {
     }
 
     /// Runs an operation, here or on the server.
-    pub fn ask<O: Operation>(&self, operation: O) -> Result<O::Answer> {
-        self.ask_in(operation, || match O::DESCRIPTION.kind {
-            Kind::History | Kind::Amend => self.history(),
-            Kind::Look | Kind::Examine => self.look(),
-            _ => Ok(self.open()?.0),
-        })
+    pub fn ask<O: Operation<Answer: DeserializeOwned>>(&self, operation: O) -> Result<O::Answer> {
+        self.ask_in(operation, || self.open_for(O::DESCRIPTION.kind))
     }
 
     /// Like [`Self::ask`], with its own way to open a local world.
-    pub fn ask_in<O: Operation>(
+    pub fn ask_in<O: Operation<Answer: DeserializeOwned>>(
         &self,
         operation: O,
         open: impl FnOnce() -> Result<World>,
     ) -> Result<O::Answer> {
-        // History is the same for everybody, and `log` takes --agent for a filter.
-        let agent = (O::DESCRIPTION.kind != Kind::History).then(|| self.viewer()).transpose()?;
-        let agent = agent.map(|viewer| viewer.agent).filter(|agent| !agent.is_person());
+        let agent = self.agent_for(O::DESCRIPTION.kind)?;
         match self.server()? {
             Some(server) => server.ask(&self.world_name()?, agent.as_ref(), &operation),
             None => operation.run(&mut self.session(&mut open()?, &Caller::trusted(agent))),
         }
+    }
+
+    fn open_for(&self, kind: Kind) -> Result<World> {
+        match kind {
+            Kind::History | Kind::Amend => self.history(),
+            Kind::Look | Kind::Examine => self.look(),
+            _ => Ok(self.open()?.0),
+        }
+    }
+
+    /// `None` is a person. History is the same for everybody, and `log` takes --agent for a filter.
+    fn agent_for(&self, kind: Kind) -> Result<Option<AgentId>> {
+        if kind == Kind::History {
+            return Ok(None);
+        }
+        Ok(Some(self.viewer()?.agent).filter(|agent| !agent.is_person()))
     }
 
     pub fn session<'a>(&'a self, world: &'a mut World, caller: &'a Caller) -> Session<'a> {

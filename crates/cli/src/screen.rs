@@ -34,6 +34,7 @@ impl Tone {
     }
 }
 
+/// Standard output or standard error, for a person or as JSON.
 pub struct Screen {
     sink: BufWriter<Box<dyn Write>>,
     has_colour: bool,
@@ -58,13 +59,8 @@ impl Screen {
                 && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
         };
         let has_colour = stream.is_terminal() && is_wanted();
-        Self {
-            sink: BufWriter::new(Box::new(stream)),
-            has_colour,
-            is_json,
-            flags: String::new(),
-            failure: None,
-        }
+        let sink: Box<dyn Write> = Box::new(stream);
+        Self { sink: BufWriter::new(sink), has_colour, is_json, flags: String::new(), failure: None }
     }
 
     pub fn has_colour(&self) -> bool {
@@ -87,11 +83,16 @@ impl Screen {
             step.replace(&format!("sameworld {verb}"), &format!("sameworld {verb}{}", self.flags))
         };
         let step = OWN_STEPS.into_iter().fold(step.to_owned(), with_flags);
-        self.spans(&[(Tone::Strong, &format!("{indent}next: ")), (Tone::Plain, &step)]);
+        self.labelled(Tone::Strong, format!("{indent}next: "), step);
     }
 
     pub fn line(&mut self, text: impl Display) {
         self.spans(&[(Tone::Plain, &text)]);
+    }
+
+    /// A line that starts with `label`, in its tone.
+    pub fn labelled(&mut self, tone: Tone, label: impl Display, text: impl Display) {
+        self.spans(&[(tone, &label), (Tone::Plain, &text)]);
     }
 
     pub fn spans(&mut self, spans: &[(Tone, &dyn Display)]) {
@@ -108,17 +109,15 @@ impl Screen {
         text.lines().for_each(|line| self.line(format!("{indent}{line}")));
     }
 
-    /// Rows in aligned columns. The first row is the heading.
-    pub fn table(&mut self, rows: &[Vec<String>]) {
-        let columns = rows.first().map_or(0, Vec::len);
-        let width = |column: usize| {
-            rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
-        };
-        let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    /// Rows in aligned columns, under a heading.
+    pub fn table<const N: usize>(&mut self, heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+        let rows = Vec::from_iter([heading.map(String::from)].into_iter().chain(rows));
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths: [usize; N] = std::array::from_fn(width);
         for (index, row) in rows.iter().enumerate() {
             let line: String =
-                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-            self.spans(&[(if index == 0 { Tone::Faint } else { Tone::Plain }, &line.trim_end())]);
+                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            self.labelled(if index == 0 { Tone::Faint } else { Tone::Plain }, line.trim_end(), "");
         }
     }
 
@@ -162,5 +161,5 @@ impl Screen {
 }
 
 pub fn warn(text: impl Display) {
-    Screen::stderr().spans(&[(Tone::Warning, &"warning: "), (Tone::Plain, &text)]);
+    Screen::stderr().labelled(Tone::Warning, "warning: ", text);
 }

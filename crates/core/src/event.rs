@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::de::value::SeqDeserializer;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::files::{Opened, RepoPath};
+use crate::files::{FileChange, Opened, RepoPath};
 use crate::incident::Incident;
 use crate::names::{AgentId, Key, Label, Name};
 use crate::pattern::Pattern;
@@ -18,7 +19,6 @@ use crate::state::approvals::Review;
 use crate::state::attempts::Assignment;
 use crate::state::budgets::{Charge, Hold, Transfer};
 use crate::state::effects::Effect;
-use crate::state::expiry::ViewName;
 use crate::state::facts::{Cause, Write};
 use crate::state::handoffs::Step;
 use crate::state::lineage::Derivation;
@@ -26,6 +26,7 @@ use crate::state::obligations::Notice;
 use crate::state::priority::Streak;
 use crate::state::receipts::Receipt;
 use crate::state::rulings::{Dispute, Ruling};
+use crate::state::views::Viewer;
 use crate::text::digest;
 use crate::time::Timestamp;
 use crate::verdict::Verdict;
@@ -34,6 +35,7 @@ use crate::work::{Change, Note, Observation};
 /// The version of the events' format and of their fold.
 pub const FORMAT: u32 = 1;
 
+/// One entry of a log: who did what, and when.
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
     pub format: u32,
@@ -44,6 +46,7 @@ pub struct Event {
     pub body: Body,
 }
 
+/// What an event says.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum Body {
@@ -108,7 +111,7 @@ pub enum Body {
     Observing(bool),
     Compaction(Compaction),
     /// A person dropped these views for their age.
-    Expiry(Vec<ViewName>),
+    Expiry(Vec<Viewer>),
 }
 
 spelled_enum! {
@@ -189,6 +192,7 @@ pub struct Reading {
 
 /// An accepted proposal, with all that it does already worked out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Commit")]
 pub struct Commit {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticket: Option<Ticket>,
@@ -216,6 +220,13 @@ pub struct Commit {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub act: Option<String>,
     pub verdict: Verdict,
+}
+
+impl Commit {
+    /// The files that its landing changes, if it is one.
+    pub fn files(&self) -> &[FileChange] {
+        self.landing.as_ref().map_or(&[], |landing| &landing.changes)
+    }
 }
 
 /// The events up to `through` went to an archive.
@@ -303,6 +314,15 @@ impl Body {
         }
     }
 
+    /// That of a commit or a refusal.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        match self {
+            Self::Commit(commit) => Some(&commit.verdict),
+            Self::Refusal(refusal) => Some(&refusal.verdict),
+            _ => None,
+        }
+    }
+
     /// Whether it reads, writes, or is refused over `resource`.
     pub fn concerns(&self, resource: &Resource) -> bool {
         let is_key = |key: &Key| matches!(resource, Resource::Fact(own) if own == key);
@@ -314,9 +334,8 @@ impl Body {
                 keys.iter().any(is_key)
             }
             Self::Commit(commit) => {
-                let mut files = commit.landing.iter().flat_map(|landing| &landing.changes);
                 commit.writes.iter().map(|write| &write.key).chain(&commit.keep).any(is_key)
-                    || files.any(|change| is_file(&change.path))
+                    || commit.files().iter().any(|change| is_file(&change.path))
             }
             Self::Refusal(refusal) => {
                 refusal.writes.contains(resource)
@@ -364,18 +383,28 @@ impl Record {
             format: u32,
         }
         #[derive(Deserialize)]
-        struct Header {
+        struct Stored<'a> {
+            format: u32,
             seq: u64,
             time: Timestamp,
             agent: AgentId,
+            #[serde(borrow)]
+            kind: &'a RawValue,
+            #[serde(borrow)]
+            data: &'a RawValue,
         }
 
         let damaged = |error| Error::store(format!("event {} is damaged: {error}", self.seq));
-        let Version { format } = serde_json::from_str(&self.text).map_err(damaged)?;
+        let stored = serde_json::from_str(&self.text);
+        if stored.is_err() {
+            // A later format may have other members.
+            require_known_format(serde_json::from_str::<Version>(&self.text).map_err(damaged)?.format)?;
+        }
+        let Stored { format, seq, time, agent, kind, data } = stored.map_err(damaged)?;
         require_known_format(format)?;
-        // Read apart from the body, because a flattened field would lose the exact numbers in it.
-        let Header { seq, time, agent } = serde_json::from_str(&self.text).map_err(damaged)?;
-        Ok(Event { format, seq, time, agent, body: serde_json::from_str(&self.text).map_err(damaged)? })
+        // As a pair, the kind comes first. For an object, serde would compile every event's reader a second time.
+        let body = Body::deserialize(SeqDeserializer::new([kind, data].into_iter())).map_err(damaged)?;
+        Ok(Event { format, seq, time, agent, body })
     }
 
     /// The reverse of [`Self::to_json`], for the event that follows `previous`.

@@ -70,7 +70,9 @@ spelled_enum! {
     }
 }
 
+/// One intervention of the supervisor: what went wrong, who caused it, and what was done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Incident")]
 pub struct Incident {
     pub attempt: u32,
     /// Whose step caused it.
@@ -121,12 +123,14 @@ pub struct Undo {
     pub effect: String,
 }
 
+impl Evidence {
+    pub fn new(code: impl ToString, subject: impl ToString, message: &str) -> Self {
+        Self { code: code.to_string(), message: message.to_owned(), subject: subject.to_string() }
+    }
+}
+
 impl From<&Finding> for Evidence {
     fn from(finding: &Finding) -> Self {
-        Self {
-            code: finding.code.to_string(),
-            message: finding.message.clone(),
-            subject: finding.subject.clone(),
-        }
+        Self::new(finding.code, &finding.subject, &finding.message)
     }
 }

@@ -27,6 +27,7 @@ pub struct Batch {
     pub changes: Changes,
 }
 
+/// A world's state and the end of its log, with the events that one transaction has added.
 pub struct Ledger<'a> {
     state: State<'a>,
     head: Head,

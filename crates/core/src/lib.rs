@@ -3,6 +3,7 @@
 //! Nothing here touches a disk, a clock or a random source. Stored rows come in through
 //! [`state::Rows`] and the time as an argument; new events and changed rows go out as values.
 
+mod compiled_once;
 pub mod domain;
 pub mod event;
 pub mod gate;
@@ -17,7 +18,7 @@ pub mod verdict;
 pub mod work;
 
 pub use sameworld_base::{
-    Error, ErrorCode, Result, amount, document, error, files, inline_schema, limits, names, pattern,
-    read_flattened, resource, schema, slow_work, spelled_enum, text, time, value,
+    Error, ErrorCode, Result, amount, collections, document, error, files, inline_schema, limits, names,
+    pattern, read_flattened, resource, schema, slow_work, spelled_enum, text, time, value,
 };
 pub use sameworld_rules as rules;

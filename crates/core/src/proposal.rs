@@ -1,7 +1,7 @@
 //! Proposals: what commits together or not at all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::str::FromStr;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -13,10 +13,11 @@ use crate::limits;
 use crate::names::{AgentId, Key, Label, Name};
 use crate::state::budgets::Transfer;
 use crate::state::facts::Write;
-use crate::text::{digest, suggest};
-use crate::value::{Json, Value};
+use crate::text::digest;
+use crate::value::Value;
 use crate::verdict::{Finding, is_default};
 
+/// A request to change a world. All of it commits, or none.
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
     pub id: Option<Label>,
@@ -202,42 +203,6 @@ impl Proposal {
         self.writes.is_empty() && self.spends.is_empty() && self.keep.is_empty()
     }
 
-    /// Reads `{"set":{…},"delete":[…],"spend":{…},"keep":[…],"derived":true,"id":"…"}`.
-    pub fn from_json(file: &str, text: &str) -> Result<Self> {
-        const FIELDS: [&str; 6] = ["set", "delete", "spend", "keep", "derived", "id"];
-        let mut proposal = Self::default();
-        for (name, field) in Json::from_file(file, text)?.members()? {
-            proposal.read_field(&name.to_lowercase(), &field, &FIELDS).map_err(|error| field.blame(error))?;
-        }
-        Ok(proposal)
-    }
-
-    fn read_field(&mut self, name: &str, field: &Json, known: &[&str]) -> Result<()> {
-        match name {
-            _ if known.contains(&name) && field.is_null() => {}
-            "set" => {
-                for (key, json) in field.members()? {
-                    let written = key.parse().and_then(|key| self.write(key, Some(json.value()?)));
-                    written.map_err(|error| json.blame(error))?;
-                }
-            }
-            "delete" => field.items()?.iter().try_for_each(|key| self.write(parse_text(key)?, None))?,
-            "spend" => {
-                for (budget, json) in field.members()? {
-                    self.spend(budget.parse().map_err(|error| json.blame(error))?, parse_text(&json)?)?;
-                }
-            }
-            "keep" => self.keep.extend(field.items()?.iter().map(parse_text).collect::<Result<Vec<Key>>>()?),
-            "derived" => match field.value()? {
-                Value::Bool(derived) => self.derived = derived,
-                _ => return Err(Error::input("`derived` must be true or false")),
-            },
-            "id" => self.id = Some(parse_text(field)?),
-            _ => return Err(Error::input(format!("unknown field `{name}`")).hint(suggest(name, known))),
-        }
-        Ok(())
-    }
-
     /// The same for a retry of this proposal, from whichever view, and for nothing else.
     pub(crate) fn digest(&self, agent: &AgentId) -> String {
         let mut lines = vec![format!("agent {agent}"), format!("derived {}", self.derived)];
@@ -262,9 +227,4 @@ impl Proposal {
         });
         digest(&[&lines.join("\n")])
     }
-}
-
-/// Parses a string, or a number as it is written.
-pub fn parse_text<T: FromStr<Err = Error>>(json: &Json) -> Result<T> {
-    json.word()?.parse().map_err(|error| json.blame(error))
 }

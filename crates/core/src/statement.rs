@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::collections::Gather;
 use crate::error::{Error, Result};
 use crate::names::Label;
 use crate::policy::NetworkKind;
@@ -55,8 +56,8 @@ impl Statement {
         Ok(match (kind, members.get("labels")) {
             (NetworkKind::Identity, _) => Self::Link(ends),
             (_, Some(Value::Object(labels))) => {
-                let pair = |(from, to): (&String, &Value)| Ok((from.clone(), text(to)?.to_owned()));
-                Self::Labels { ends, labels: labels.iter().map(pair).collect::<Result<_>>()? }
+                let pair = |(from, to): (&String, &Value)| text(to).map(|to| (from.clone(), to.to_owned()));
+                Self::Labels { ends, labels: labels.iter().map(pair).try_gather()? }
             }
             (_, Some(_)) => return Err(Error::input("\"labels\" must be an object")),
             (_, None) => {

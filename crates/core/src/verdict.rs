@@ -174,6 +174,7 @@ spelled_enum! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Finding")]
 pub struct Finding {
     pub code: Code,
     /// A resource, or `budget:NAME`, `rule:NAME`, `check:NAME`, `commit:HASH`, `branch:NAME` or `layer:NAME`.
@@ -234,14 +235,8 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn not_established(layer: Layer) -> Self {
-        let result = LayerResult {
-            layer,
-            status: Status::NotEstablished,
-            findings: Vec::new(),
-            notes: Vec::new(),
-            omitted: 0,
-            reads: None,
-        };
+        let (status, findings, notes) = (Status::NotEstablished, Vec::new(), Vec::new());
+        let result = LayerResult { layer, status, findings, notes, omitted: 0, reads: None };
         Self { result, decision: Decision::Accept }
     }
 
@@ -254,15 +249,10 @@ impl Judgement {
     pub fn checked(layer: Layer, mut findings: Vec<Finding>, on_failure: Decision) -> Self {
         let omitted = findings.len().saturating_sub(limits::FINDINGS_PER_LAYER);
         findings.truncate(limits::FINDINGS_PER_LAYER);
-        let (status, decision) = if findings.is_empty() {
-            (Status::Verified, Decision::Accept)
-        } else {
-            (Status::Failed, on_failure)
-        };
-        Self {
-            result: LayerResult { layer, status, findings, notes: Vec::new(), omitted, reads: None },
-            decision,
-        }
+        let status = if findings.is_empty() { Status::Verified } else { Status::Failed };
+        let decision = if findings.is_empty() { Decision::Accept } else { on_failure };
+        let result = LayerResult { status, findings, omitted, ..Self::not_established(layer).result };
+        Self { result, decision }
     }
 
     /// Adds findings that a person can approve. Any other failure goes first.
@@ -296,6 +286,7 @@ impl Judgement {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(description = "The gate's answer to a request.")]
 #[non_exhaustive]
+#[serde(remote = "Verdict")]
 pub struct Verdict {
     pub verdict: Decision,
     /// What observe mode would have answered, had it been enforcing.

@@ -245,7 +245,7 @@ impl LogIndex {
     }
 
     fn committed(&mut self, event: &Event, commit: &Commit, text: &str) {
-        let files = commit.landing.iter().flat_map(|landing| &landing.changes);
+        let files = commit.files().iter();
         let own = files.filter(|file| file.by == event.agent).map(|file| file_name(file.path.as_str()));
         let written = brief(own.chain(commit.writes.iter().map(|write| write.key.as_str())));
         let landed = commit.landing.as_ref().and_then(|landing| match landing.changes.len() {
@@ -278,10 +278,7 @@ impl LogIndex {
             message: line(finding.map_or(text, |finding| &finding.message)),
             decision: Some(verdict.would_be.unwrap_or(verdict.verdict)),
             rung: None,
-            attempt: self
-                .run_history
-                .as_ref()
-                .and_then(|run_history| run_history.latest_attempt(&event.agent)),
+            attempt: self.run_history.as_ref().and_then(|run| run.latest_attempt(&event.agent)),
             step: self.run_history.as_ref().map(RunHistory::step),
             verdict: Some(event.seq),
             cause: finding.and_then(|finding| finding.seq),
@@ -300,10 +297,7 @@ impl LogIndex {
 
     /// It takes the place of the refusal that led to it.
     fn reported(&mut self, event: &Event, incident: &Incident) {
-        let attempt = self
-            .run_history
-            .as_ref()
-            .and_then(|run_history| run_history.attempt(&incident.node, incident.attempt));
+        let attempt = self.run_history.as_ref().and_then(|run| run.attempt(&incident.node, incident.attempt));
         let verdict = attempt.and_then(|attempt| attempt.verdict);
         let place = verdict.and_then(|seq| self.cases.binary_search_by_key(&seq, |case| case.seq).ok());
         let refusal = place.map(|place| self.cases.remove(place));
@@ -334,7 +328,7 @@ impl LogIndex {
     }
 
     fn follow_evidence(&mut self, event: &Event) {
-        let head = self.run_history.as_ref().map(|run_history| &run_history.journal.machine.head().tree);
+        let head = self.run_history.as_ref().map(|run| &run.journal.machine.head().tree);
         let tree = match &event.body {
             Body::Receipt(receipt) => {
                 self.receipts.insert(receipt.source.clone(), event.seq);
@@ -374,7 +368,7 @@ impl LogIndex {
 /// A landing also takes out what it makes stale, which is not its agent's doing.
 fn commit_text(event: &Event, commit: &Commit, describe: Describe) -> String {
     let is_own = |file: &FileChange| file.by == event.agent;
-    let files = commit.landing.iter().flat_map(|landing| &landing.changes);
+    let files = commit.files().iter();
     let withdrawn = list(files.filter(|file| !is_own(file)).map(|file| &file.path), 3);
     if withdrawn.is_empty() {
         return describe(&event.body);

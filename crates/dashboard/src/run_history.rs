@@ -16,15 +16,15 @@ use crate::log_index::line;
 
 pub struct RunHistory {
     pub journal: Journal,
-    pub nodes: Vec<Life>,
+    pub nodes: Vec<NodeHistory>,
     /// The first is step 0, before anything has happened.
-    pub steps: Vec<Told>,
+    pub steps: Vec<StepSummary>,
     /// Whose landing the gate is asked about.
     lander: Option<NodeId>,
 }
 
 #[derive(Default)]
-pub struct Life {
+pub struct NodeHistory {
     /// Each step at which its status or its attempt changed. The first is when it joined the run.
     pub history: Vec<(u64, NodeStatus, u32)>,
     pub attempts: Vec<Attempt>,
@@ -47,7 +47,7 @@ pub struct Attempt {
 }
 
 #[derive(Serialize)]
-pub struct Told {
+pub struct StepSummary {
     pub number: u64,
     pub time: Timestamp,
     node: Option<AgentId>,
@@ -60,8 +60,13 @@ impl RunHistory {
         match (&event.body, run_history.as_mut()) {
             (Body::Plan(raw), None) => {
                 let observed = "The plan is frozen".to_owned();
-                let steps =
-                    vec![Told { number: 0, time: event.time, node: None, observed, decided: Vec::new() }];
+                let steps = vec![StepSummary {
+                    number: 0,
+                    time: event.time,
+                    node: None,
+                    observed,
+                    decided: Vec::new(),
+                }];
                 run_history
                     .insert(Self { journal: Journal::open(raw)?, nodes: Vec::new(), steps, lander: None })
                     .note_standings();
@@ -77,16 +82,16 @@ impl RunHistory {
         self.steps.len() as u64 - 1
     }
 
-    fn life(&self, node: &AgentId) -> Option<&Life> {
+    fn node(&self, node: &AgentId) -> Option<&NodeHistory> {
         self.nodes.get(self.journal.machine.id_of(node.as_str())?)
     }
 
     pub fn attempt(&self, node: &AgentId, number: u32) -> Option<&Attempt> {
-        self.life(node)?.attempts.iter().rfind(|attempt| attempt.number == number)
+        self.node(node)?.attempts.iter().rfind(|attempt| attempt.number == number)
     }
 
     pub fn latest_attempt(&self, node: &AgentId) -> Option<u32> {
-        self.life(node)?.attempts.last().map(|attempt| attempt.number)
+        self.node(node)?.attempts.last().map(|attempt| attempt.number)
     }
 
     fn latest(&mut self, node: NodeId) -> Option<&mut Attempt> {
@@ -101,7 +106,7 @@ impl RunHistory {
         let (node, observed) = self.tell(observation);
         decided.truncate(limits::LISTED);
         let node = node.and_then(|node| Some(self.journal.machine.plan().nodes.get(node)?.name.clone()));
-        self.steps.push(Told { number, time, node, observed: line(&observed), decided });
+        self.steps.push(StepSummary { number, time, node, observed: line(&observed), decided });
         if !is_idle {
             self.note_standings();
         }
@@ -177,13 +182,10 @@ impl RunHistory {
 
     fn note_standings(&mut self) {
         let (standings, step) = (self.journal.machine.standings(), self.step());
-        self.nodes.resize_with(standings.len(), Life::default);
+        self.nodes.resize_with(standings.len(), NodeHistory::default);
         for (life, now) in self.nodes.iter_mut().zip(standings) {
-            if life
-                .history
-                .last()
-                .is_none_or(|&(_, status, attempts)| (status, attempts) != (now.status, now.attempts))
-            {
+            let last = life.history.last().map(|&(_, status, attempts)| (status, attempts));
+            if last != Some((now.status, now.attempts)) {
                 life.history.push((step, now.status, now.attempts));
             }
         }

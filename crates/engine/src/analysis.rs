@@ -19,13 +19,8 @@ use crate::history::Filter;
 impl World {
     pub fn blind_spots(&mut self, viewer: &Viewer) -> Result<BlindSpots> {
         self.inspect(|ledger, _| {
-            let state = ledger.state();
-            blind_spots(
-                &state.policy()?,
-                &Facts::seen_by(state, &viewer.agent)?,
-                &viewer.agent,
-                &state.view(viewer)?,
-            )
+            let (state, agent) = (ledger.state(), &viewer.agent);
+            blind_spots(&state.policy()?, &Facts::seen_by(state, agent)?, agent, &state.view(viewer)?)
         })
     }
 
@@ -35,30 +30,21 @@ impl World {
         let mut written = BTreeMap::<AgentId, BTreeSet<Region>>::new();
         self.log(&Filter::default(), |_, event| {
             if let Body::Commit(commit) = event.body {
-                let facts = commit
-                    .writes
-                    .iter()
-                    .filter(|write| write.is_change())
-                    .map(|write| Region::from(&write.key));
-                let files = commit
-                    .landing
-                    .iter()
-                    .flat_map(|landing| &landing.changes)
-                    .filter(|change| change.by == event.agent);
-                let changed: Vec<_> = facts
-                    .chain(files.map(|change| Region::from(&Resource::File(change.path.clone()))))
-                    .collect();
-                written.entry(event.agent).or_default().extend(changed);
+                let changed = written.entry(event.agent.clone()).or_default();
+                for write in commit.writes.iter().filter(|write| write.is_change()) {
+                    changed.insert(Region::from(&write.key));
+                }
+                for change in commit.files().iter().filter(|change| change.by == event.agent) {
+                    changed.insert(Region::from(&Resource::File(change.path.clone())));
+                }
             }
             Ok(ControlFlow::Continue(()))
         })?;
         self.inspect(|ledger, _| {
             let party = |agent: AgentId| {
                 let view = ledger.state().view(&Viewer::standing(agent.clone()))?;
-                let listed = view
-                    .listings
-                    .into_iter()
-                    .map(|listing| Region::from(&ResourcePattern::Fact(listing.pattern)));
+                let listed = view.listings.into_iter().map(|listing| ResourcePattern::Fact(listing.pattern));
+                let listed = listed.map(|pattern| Region::from(&pattern));
                 let reads = Some(view.seen.keys().map(Region::from).chain(listed).collect());
                 let writes = Some(written.remove(&agent).into_iter().flatten().collect());
                 Ok(Party { name: agent.to_string(), reads, writes, ..Party::default() })

@@ -108,11 +108,8 @@ impl World {
             let policy = ledger.state().policy()?;
             let own = policy.quota_of(&viewer.agent, policy.budget(&budget)?);
             let from = from.unwrap_or_else(|| own.to_owned());
-            submit(
-                ledger,
-                viewer,
-                &Proposal::with_intent(Intent::Transfer(Transfer { budget, from, to, amount })),
-            )
+            let transfer = Intent::Transfer(Transfer { budget, from, to, amount });
+            submit(ledger, viewer, &Proposal::with_intent(transfer))
         })
     }
 

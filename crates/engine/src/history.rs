@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::event::{Body, Event, Kind, Record};
 use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
@@ -42,10 +43,7 @@ impl Filter {
     fn admits(&self, event: &Event) -> bool {
         let is_by =
             |agent: &Pattern| agent.matches(event.agent.as_str()) || agent.matches(event.agent.family());
-        let is_refused = match &event.body {
-            Body::Commit(commit) => commit.verdict.would_be.is_some(),
-            body => body.kind() == Kind::Refusal,
-        };
+        let is_refused = event.body.verdict().is_some_and(|it| !it.is_accepted() || it.would_be.is_some());
         // As for `blame`, a bare name may be a file's.
         let as_file = |key: &Key| format!("file:{key}").parse().is_ok_and(|file| event.body.concerns(&file));
         let is_about = |resource: &Resource| {
@@ -58,6 +56,7 @@ impl Filter {
     }
 }
 
+/// Who changed a fact or a file, what it came from, and what came from it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blame {
     pub resource: Resource,
@@ -148,8 +147,7 @@ impl World {
 
     /// The derived facts that are stale and come from a fact that `event` changed.
     pub fn tainted_by(&mut self, event: u64) -> Result<Vec<StaleDerivation>> {
-        let changed: BTreeSet<Key> =
-            writes_of(self.event(event)?).into_iter().map(|write| write.key).collect();
+        let changed: BTreeSet<Key> = writes_of(&self.event(event)?).map(|write| write.key.clone()).collect();
         self.inspect(|ledger, _| {
             let facts = Facts::shared(ledger.state());
             let mut stale = stale_among(&facts, ledger.state().derived_keys()?)?;
@@ -207,20 +205,35 @@ pub(crate) fn each_event(
 
 /// The place in the log after which `count` events match.
 fn before_last_matches(snapshot: &dyn Snapshot, filter: &Filter, head: u64, mut count: usize) -> Result<u64> {
-    let (mut end, archived) = (head, archive::through(snapshot)?);
-    while end > filter.after && count > 0 {
+    if count == 0 {
+        return Ok(head.max(filter.after));
+    }
+    let oldest = look_back(snapshot, filter.after, head, &mut |event| {
+        count -= usize::from(filter.admits(&event));
+        count == 0
+    })?;
+    Ok(oldest.map_or(filter.after, |seq| seq - 1))
+}
+
+/// Hands the events from `end` back to just after `after` to `is_last`, and returns the one at which that stopped it.
+pub(crate) fn look_back(
+    log: &dyn Snapshot,
+    after: u64,
+    mut end: u64,
+    is_last: &mut dyn FnMut(Event) -> bool,
+) -> Result<Option<u64>> {
+    let archived = archive::through(log)?;
+    while end > after {
         // The archive is opened only if the store has too few.
-        let start =
-            end.saturating_sub(PAGE.into()).max(filter.after).max(if end > archived { archived } else { 0 });
-        for record in snapshot.records_after(start, (end - start) as u32)?.iter().rev() {
-            count -= usize::from(filter.admits(&record.event()?));
-            if count == 0 {
-                return Ok(record.seq - 1);
+        let start = end.saturating_sub(PAGE.into()).max(after).max(if end > archived { archived } else { 0 });
+        for record in log.records_after(start, (end - start) as u32)?.iter().rev() {
+            if is_last(record.event()?) {
+                return Ok(Some(record.seq));
             }
         }
         end = start;
     }
-    Ok(end.max(filter.after))
+    Ok(None)
 }
 
 fn event(snapshot: &dyn Snapshot, seq: u64) -> Result<Event> {
@@ -241,12 +254,14 @@ fn event_in_reach(snapshot: &dyn Snapshot, seq: u64, archived: &mut Option<Strin
     }
 }
 
-fn writes_of(event: Event) -> Vec<Write> {
-    match event.body {
-        Body::Commit(commit) => commit.writes.into_iter().filter(Write::is_change).collect(),
+/// The changes of facts in an event.
+fn writes_of(event: &Event) -> impl Iterator<Item = &Write> {
+    let writes = match &event.body {
+        Body::Commit(commit) => &commit.writes[..],
         Body::Probe(writes) => writes,
-        _ => Vec::new(),
-    }
+        _ => &[],
+    };
+    writes.iter().filter(|write| write.is_change())
 }
 
 fn step(event: &Event, message: String) -> Step {
@@ -270,7 +285,7 @@ fn blame_fact(ledger: &Ledger, snapshot: &dyn Snapshot, key: &Key, limit: usize)
     let mut seq = fact.seq;
     while seq > 0 && changes.len() <= limit {
         let Some(event) = event_in_reach(snapshot, seq, &mut archived)? else { break };
-        let Some(write) = writes_of(event.clone()).into_iter().find(|write| write.key == *key) else { break };
+        let Some(write) = writes_of(&event).find(|write| write.key == *key) else { break };
         changes.push(step(&event, describe(write.before.content(), write.after.content())));
         seq = write.before.seq;
     }
@@ -331,7 +346,7 @@ fn blame_file(ledger: &Ledger, snapshot: &dyn Snapshot, path: &str, limit: usize
     for (workspace, _) in ledger.state().workspaces()? {
         changes.extend(observed_changes(ledger, snapshot, &workspace, &path.into(), limit, &mut archived)?);
     }
-    changes.sort_by_key(|step| std::cmp::Reverse(step.seq));
+    changes.sort_on(|step| std::cmp::Reverse(step.seq));
     let (sources, derived, kept_by) = Default::default();
     Ok(Blame {
         resource: Resource::File(path.into()),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_analysis::coherence::blind_spots;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key};
@@ -106,7 +107,7 @@ impl World {
         let first = String::from_iter(key.as_str().chars().take(1));
         self.inspect(|ledger, _| {
             let (facts, mut near) = (Facts::seen_by(ledger.state(), agent)?, Vec::new());
-            for start in BTreeSet::from([first.to_lowercase(), first.to_uppercase()]) {
+            for start in [first.to_lowercase(), first.to_uppercase()].into_iter().gather::<BTreeSet<_>>() {
                 let keys = facts.under(&start)?.into_keys().filter(|other| !other.is_outside());
                 near.extend(keys.filter(|other| Likeness::Ending.holds(key.as_str(), other.as_str())));
             }
@@ -127,11 +128,8 @@ impl World {
                     read.insert(key.clone(), facts.get(&key)?.version);
                 }
             }
-            record_reading(
-                ledger,
-                viewer,
-                Reading { facts: read, pattern: Some(pattern.clone()), ..Reading::default() },
-            )?;
+            let reading = Reading { facts: read, pattern: Some(pattern.clone()), ..Reading::default() };
+            record_reading(ledger, viewer, reading)?;
             Ok(served)
         })
     }
@@ -170,10 +168,8 @@ impl World {
             for unseen in spots.unseen.iter().filter(|unseen| is_news(&unseen.key)) {
                 let size = unseen.key.as_str().len() + unseen.fact.value.to_string().len();
                 // Only `get` runs a probe, so what is stored of the outside may be old.
-                match room
-                    .checked_sub(size)
-                    .filter(|_| unseen.fact.value.is_short() && !unseen.key.is_outside())
-                {
+                let is_shown = unseen.fact.value.is_short() && !unseen.key.is_outside();
+                match room.checked_sub(size).filter(|_| is_shown) {
                     Some(left) => {
                         room = left;
                         let now = Served::new(&unseen.key, &unseen.fact, &mut staleness)?;
@@ -183,18 +179,14 @@ impl World {
                 }
             }
             for (key, fact) in comparison.derived {
-                brief
-                    .stale_derivations
-                    .extend(staleness.of(&fact)?.map(|cause| StaleDerivation { key, cause }));
+                let stale = staleness.of(&fact)?.map(|cause| StaleDerivation { key, cause });
+                brief.stale_derivations.extend(stale);
             }
             let deciding = brief.deciding.iter().map(|deciding| &deciding.now);
             let facts = versions(brief.changed.iter().map(|change| &change.now).chain(deciding));
             if !facts.is_empty() || !brief.notices.is_empty() {
-                record_reading(
-                    ledger,
-                    viewer,
-                    Reading { facts, notices: brief.notices.clone(), ..Reading::default() },
-                )?;
+                let reading = Reading { facts, notices: brief.notices.clone(), ..Reading::default() };
+                record_reading(ledger, viewer, reading)?;
             }
             Ok(brief)
         })

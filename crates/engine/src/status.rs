@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use sameworld_core::Result;
-use sameworld_core::event::{Body, RunState};
+use sameworld_core::event::{Event, RunState};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::policy::Mode;
@@ -13,7 +13,7 @@ use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::facts::Facts;
 use sameworld_core::state::rulings::{Dispute, Scorecard};
 use sameworld_core::state::views::Viewer;
-use sameworld_core::verdict::{Decision, Finding};
+use sameworld_core::verdict::{Decision, Finding, Verdict};
 use sameworld_store::Snapshot;
 use serde::{Deserialize, Serialize};
 
@@ -110,14 +110,11 @@ fn agents(ledger: &Ledger) -> Result<Vec<AgentStatus>> {
     let (obligations, turns) = (state.obligations()?, state.turns(ledger.now())?);
     let describe = |agent: AgentId| -> Result<AgentStatus> {
         let view = state.view(&Viewer::standing(agent.clone()))?;
+        let kept = obligations.iter().filter(|kept| kept.owner == agent);
         Ok(AgentStatus {
             seen: view.seen.len() + view.listings.len(),
             stale: view.compare(&Facts::seen_by(state, &agent)?)?.moved.into_keys().collect(),
-            keeps: obligations
-                .iter()
-                .filter(|kept| kept.owner == agent)
-                .map(|kept| kept.key.clone())
-                .collect(),
+            keeps: kept.map(|kept| kept.key.clone()).collect(),
             notices: state.notices(&agent)?.len(),
             has_priority: turns.iter().any(|(_, streak)| streak.agent == agent),
             agent,
@@ -139,20 +136,16 @@ fn recent_refusals(ledger: &Ledger, snapshot: &dyn Snapshot) -> Result<Vec<Refus
         ledger.head().seq.saturating_sub(RECENT_EVENTS * scale as u64).max(archive::through(snapshot)?);
     let filter = Filter { refused: true, after, last: Some(RECENT_REFUSALS * scale), ..Filter::default() };
     let mut refusals = Vec::new();
-    each_event(ledger, snapshot, &filter, &mut |_, event| {
-        let verdict = match event.body {
-            Body::Commit(commit) => commit.verdict,
-            Body::Refusal(refusal) => refusal.verdict,
-            _ => return Ok(ControlFlow::Continue(())),
-        };
-        let findings = verdict.findings().cloned().collect();
-        refusals.push(Refused {
-            seq: event.seq,
-            agent: event.agent,
-            verdict: verdict.verdict,
-            would_be: verdict.would_be,
-            findings,
-        });
+    each_event(ledger, snapshot, &filter, &mut |_, Event { seq, agent, body, .. }| {
+        if let Some(whole @ &Verdict { verdict, would_be, .. }) = body.verdict() {
+            refusals.push(Refused {
+                seq,
+                agent,
+                verdict,
+                would_be,
+                findings: whole.findings().cloned().collect(),
+            });
+        }
         Ok(ControlFlow::Continue(()))
     })?;
     Ok(refusals)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::ledger::Batch;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::pattern::Pattern;
@@ -57,7 +58,7 @@ impl Tokens {
             Ok(token) => Ok((hash, token)),
             Err(cause) => Err(Error::store(format!("a stored token is damaged: {cause}"))),
         };
-        rows.rows(""..&end_of(""))?.into_iter().map(decode).collect::<Result<_>>().map(Self)
+        rows.rows(""..&end_of(""))?.into_iter().map(decode).try_gather().map(Self)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -72,7 +73,7 @@ impl Tokens {
     /// Oldest first.
     pub fn into_list(self) -> Vec<Token> {
         let mut all: Vec<Token> = self.0.into_values().collect();
-        all.sort_by_key(|token| token.created);
+        all.sort_on(|token| token.created);
         all
     }
 }

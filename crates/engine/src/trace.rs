@@ -5,12 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::event::{Body, Event};
 use sameworld_core::files::RepoPath;
 use sameworld_core::incident::Class;
-use sameworld_core::names::{AgentId, Key, Label};
+use sameworld_core::names::{AgentId, Key};
 use sameworld_core::pattern::Pattern;
 use sameworld_core::state::facts::Write;
+use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Code, Verdict};
 use sameworld_core::work::{Note, Version};
 
@@ -28,6 +30,8 @@ pub struct Traced {
     pub overtaken: BTreeSet<Overtaken>,
 }
 
+type Found = BTreeSet<Overtaken>;
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
     Fact(Key),
@@ -35,14 +39,12 @@ enum Subject {
     File(String, RepoPath),
 }
 
-type Reader = (AgentId, Option<Label>);
-
 #[derive(Default)]
 pub struct Trace {
     /// The reads that still hold, both ways round.
-    readers: BTreeMap<Subject, BTreeMap<Reader, u64>>,
-    views: BTreeMap<Reader, BTreeSet<Subject>>,
-    listings: BTreeMap<Reader, Vec<(Pattern, u64)>>,
+    readers: BTreeMap<Subject, BTreeMap<Viewer, u64>>,
+    views: BTreeMap<Viewer, BTreeSet<Subject>>,
+    listings: BTreeMap<Viewer, Vec<(Pattern, u64)>>,
     /// An agent's sight of what it has just written is no read.
     writers: BTreeMap<Subject, (AgentId, Version)>,
     /// The event that opened each attempt, and whether the gate has named a write that overtook it.
@@ -57,7 +59,7 @@ impl Trace {
         let found = &mut traced.overtaken;
         match body {
             Body::Read(reading) => {
-                let reader = (agent.clone(), reading.view.clone());
+                let reader = Viewer { agent: agent.clone(), view: reading.view.clone() };
                 reading.facts.keys().for_each(|key| self.read(&reader, Subject::Fact(key.clone()), seq));
                 if let Some(pattern) = &reading.pattern {
                     let listings = self.listings.entry(reader).or_default();
@@ -66,8 +68,8 @@ impl Trace {
                 }
             }
             Body::Forget { view, keys } => {
-                let reader = (agent.clone(), view.clone());
-                let mut subjects = BTreeSet::from_iter(keys.iter().cloned().map(Subject::Fact));
+                let reader = Viewer { agent: agent.clone(), view: view.clone() };
+                let mut subjects = keys.iter().cloned().map(Subject::Fact).gather::<BTreeSet<_>>();
                 if keys.is_empty() {
                     self.listings.remove(&reader);
                     subjects = self.views.remove(&reader).unwrap_or_default();
@@ -103,8 +105,8 @@ impl Trace {
             Body::Observation(seen) => {
                 for note in &seen.notes {
                     let Note::Saw { agent: own, path, sight } = note else { continue };
-                    let (reader, subject) =
-                        ((own.clone(), None), Subject::File(seen.workspace.clone(), path.clone()));
+                    let reader = Viewer::standing(own.clone());
+                    let subject = Subject::File(seen.workspace.clone(), path.clone());
                     let is_own_text = |version: &Version| {
                         self.writers
                             .get(&subject)
@@ -130,12 +132,12 @@ impl Trace {
         self.landings.get(agent).copied()
     }
 
-    fn read(&mut self, reader: &Reader, subject: Subject, seq: u64) {
+    fn read(&mut self, reader: &Viewer, subject: Subject, seq: u64) {
         self.views.entry(reader.clone()).or_default().insert(subject.clone());
         self.readers.entry(subject).or_default().insert(reader.clone(), seq);
     }
 
-    fn forget(&mut self, reader: &Reader, subject: &Subject) {
+    fn forget(&mut self, reader: &Viewer, subject: &Subject) {
         self.views.get_mut(reader).map(|view| view.remove(subject));
         if let Some(readers) = self.readers.get_mut(subject)
             && readers.remove(reader).is_some()
@@ -145,29 +147,17 @@ impl Trace {
         }
     }
 
-    fn write(
-        &mut self,
-        by: Option<&AgentId>,
-        subject: &Subject,
-        write: u64,
-        found: &mut BTreeSet<Overtaken>,
-    ) {
+    fn write(&mut self, by: Option<&AgentId>, subject: &Subject, write: u64, found: &mut Found) {
         for (reader, read) in self.readers.remove(subject).unwrap_or_default() {
             self.forget(&reader, subject);
-            found.extend((by != Some(&reader.0)).then_some(Overtaken { write, read }));
+            found.extend((by != Some(&reader.agent)).then_some(Overtaken { write, read }));
         }
     }
 
-    fn write_facts(
-        &mut self,
-        by: Option<&AgentId>,
-        all: &[Write],
-        write: u64,
-        found: &mut BTreeSet<Overtaken>,
-    ) {
+    fn write_facts(&mut self, by: Option<&AgentId>, all: &[Write], write: u64, found: &mut Found) {
         for Write { key, .. } in all.iter().filter(|write| write.is_change()) {
             self.write(by, &Subject::Fact(key.clone()), write, found);
-            self.listings.retain(|(reader, _), listings| {
+            self.listings.retain(|Viewer { agent: reader, .. }, listings| {
                 let missed = listings.extract_if(.., |it| by != Some(reader) && it.0.matches(key.as_str()));
                 found.extend(missed.map(|(_, read)| Overtaken { write, read }));
                 !listings.is_empty()
@@ -175,7 +165,7 @@ impl Trace {
         }
     }
 
-    fn cite(&mut self, agent: &AgentId, verdict: &Verdict, found: &mut BTreeSet<Overtaken>) {
+    fn cite(&mut self, agent: &AgentId, verdict: &Verdict, found: &mut Found) {
         let attempt = self.attempts.get_mut(agent).and_then(|all| all.values_mut().next_back());
         let Some((read, is_cited)) = attempt else { return };
         for finding in verdict.findings().filter(|finding| finding.code == Code::StaleRead) {

@@ -180,11 +180,9 @@ impl Audit {
             .collect();
         wrong.extend(std::mem::take(&mut self.rows).into_keys());
         let names = wrong.iter().map(|key| format!("`{}`", readable_key(key)));
-        match wrong.is_empty() {
-            true => Ok(()),
-            false => {
-                Err(Stop::Damaged(format!("the state does not follow from the log: {}", list(names, 5))))
-            }
+        if wrong.is_empty() {
+            return Ok(());
         }
+        Err(Stop::Damaged(format!("the state does not follow from the log: {}", list(names, 5))))
     }
 }

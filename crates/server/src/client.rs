@@ -91,7 +91,7 @@ impl Client {
     }
 
     /// With no agent, the token's own or a person.
-    pub fn ask<O: Operation>(
+    pub fn ask<O: Operation<Answer: DeserializeOwned>>(
         &self,
         world: &Name,
         agent: Option<&AgentId>,

@@ -1,5 +1,6 @@
 //! `/openapi.json`, made from the same declarations as the routes.
 
+use sameworld_core::collections::Gather;
 use sameworld_service::{ALL, Description};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -29,7 +30,7 @@ fn reference(section: &str, name: &str) -> Value {
 
 fn endpoint(id: &str, about: &str, parameters: Vec<Value>, media_type: &str, answer: Value) -> Value {
     let problems = PROBLEMS.iter().map(|(status, _)| ((*status).to_owned(), reference("responses", status)));
-    let mut responses: Map<_, _> = problems.collect();
+    let mut responses: Map<_, _> = problems.gather();
     let success =
         json!({"description": "The answer. A refusal is one.", "content": {media_type: {"schema": answer}}});
     responses.insert("200".to_owned(), success);
@@ -79,7 +80,7 @@ pub fn document() -> Value {
     let item = |operation: &&Description| {
         (format!("{WORLDS}/{{world}}/{}", operation.name), path_item(operation, &mut answers))
     };
-    let mut paths: Map<_, _> = ALL.iter().map(item).collect();
+    let mut paths: Map<_, _> = ALL.iter().map(item).gather();
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer", "minimum": 0}));
     let resuming = vec![
         reference("parameters", "world"),
@@ -110,7 +111,7 @@ pub fn document() -> Value {
     let responses: Map<_, _> = PROBLEMS
         .iter()
         .map(|(status, about)| ((*status).to_owned(), json!({"description": about, "content": content})))
-        .collect();
+        .gather();
     json!({
         "openapi": "3.1.0",
         "info": {"title": "sameworld", "version": env!("CARGO_PKG_VERSION")},

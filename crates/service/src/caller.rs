@@ -10,11 +10,11 @@ use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_core::{Error, Result};
 use sameworld_engine::tokens::{Role, Token};
 use sameworld_engine::{Site, World};
-use sameworld_sandbox::process::{CancelToken, cancel_token};
+use sameworld_sandbox::process::CancelToken;
 
 use crate::Description;
 
-/// Fixed by the transport. Nothing in a request can change it.
+/// Who runs an operation, and with what rights. The transport fixes it. Nothing in a request can change it.
 #[derive(Clone, Debug)]
 pub struct Caller {
     agent: AgentId,
@@ -98,7 +98,7 @@ pub struct Session<'a> {
     /// The whole verdict, if it does not accept.
     pub(crate) refusal: Option<Box<Verdict>>,
     /// Stops the commands that an operation runs.
-    pub(crate) cancel_token: Option<&'a CancelToken>,
+    pub cancel_token: Option<&'a CancelToken>,
 }
 
 impl<'a> Session<'a> {
@@ -121,14 +121,16 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub(crate) fn on_leash<T>(&mut self, work: impl FnOnce(&mut Self, &CancelToken) -> T) -> T {
-        let (_handle, own) = cancel_token();
-        work(self, self.cancel_token.unwrap_or(&own))
-    }
-
-    pub(crate) fn decided(&mut self, verdict: &Verdict) {
+    /// Notes what the gate answered, for the transport.
+    pub(crate) fn note(&mut self, verdict: &Verdict) {
         self.decision = Some(verdict.verdict);
         self.refusal = (verdict.verdict != Decision::Accept).then(|| Box::new(verdict.clone()));
+    }
+
+    /// [`Self::note`], for a verdict that is the whole answer.
+    pub(crate) fn decided(&mut self, verdict: Verdict) -> Verdict {
+        self.note(&verdict);
+        verdict
     }
 
     /// The worlds that the caller may know of.

@@ -10,7 +10,7 @@ use sameworld_core::amount::Amount;
 use sameworld_core::event::Kind;
 use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::Pattern;
-use sameworld_core::proposal::parse_text;
+
 use sameworld_core::resource::Resource;
 use sameworld_core::state::receipts::Format;
 use sameworld_core::state::rulings::Judged;
@@ -82,7 +82,7 @@ macro_rules! parsed_fields {
         impl Field for $type {
             fn read(input: &Input) -> Result<Self> {
                 match input {
-                    Input::Json(json) => parse_text(json),
+                    Input::Json(json) => json.word()?.parse().map_err(|error| json.blame(error)),
                     Input::Query(_) => input.text()?.parse(),
                 }
             }

@@ -1,19 +1,19 @@
 //! What an operation is. One declaration gives its type, its JSON in both directions and its schema.
 
-use std::collections::BTreeMap;
-
+use sameworld_core::collections::Gather;
 use sameworld_core::text::{strip_bom, suggest};
 use sameworld_core::value::Json;
 use sameworld_core::{Error, Result, inline_schema};
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+
 use serde_json::{Map, Value, json};
 
 use crate::Session;
 use crate::field::{Field, Input};
 
+/// What an operation does to a world, which decides where and how it runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// Looks at the world exactly as it is stored.
@@ -73,6 +73,10 @@ impl Description {
     pub fn parse(&self, text: &str) -> Result<Box<dyn Call>> {
         let text = strip_bom(text);
         let json = Json::from_file("request", if text.trim().is_empty() { "{}" } else { text })?;
+        (self.read)(&self.members_of(json)?)
+    }
+
+    pub(crate) fn members_of<'a>(&self, json: Json<'a>) -> Result<Members<'a>> {
         let mut members = Vec::new();
         for (name, value) in json.members()? {
             let name = self.member(&name).map_err(|error| value.blame(error))?.name;
@@ -81,16 +85,20 @@ impl Description {
             }
             members.push((name, Input::Json(value)));
         }
-        (self.read)(&Members(members))
+        Ok(Members(members))
     }
 
     /// Reads a request from the decoded parameters of a URL.
     pub fn parse_query(&self, parameters: &[(String, String)]) -> Result<Box<dyn Call>> {
-        let mut values = BTreeMap::<_, Vec<_>>::new();
+        let mut members = Vec::new();
         for (name, value) in parameters {
-            values.entry(self.member(name)?.name).or_default().push(value.as_str());
+            let name = self.member(name)?.name;
+            match members.iter_mut().find(|(earlier, _)| *earlier == name) {
+                Some((_, Input::Query(values))) => values.push(value.as_str()),
+                _ => members.push((name, Input::Query(vec![value.as_str()]))),
+            }
         }
-        (self.read)(&Members(values.into_iter().map(|(name, values)| (name, Input::Query(values))).collect()))
+        (self.read)(&Members(members))
     }
 
     /// The JSON Schema of its requests.
@@ -101,7 +109,7 @@ impl Description {
             schema.insert("description".to_owned(), member.about.trim().into());
             (member.name.to_owned(), schema.to_value())
         };
-        let properties: Map<_, _> = self.members.iter().map(describe).collect();
+        let properties: Map<_, _> = self.members.iter().map(describe).gather();
         let required: Vec<_> =
             self.members.iter().filter(|it| (it.is_required)()).map(|it| it.name).collect();
         json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
@@ -120,10 +128,11 @@ impl Description {
 
 /// The part of an operation that [`operations!`] derives.
 pub trait Request: Serialize + Clone + Send + 'static {
-    type Answer: Serialize + DeserializeOwned;
+    type Answer: Serialize;
     const DESCRIPTION: &'static Description;
 }
 
+/// A typed request that can be run.
 pub trait Operation: Request {
     fn run(self, session: &mut Session) -> Result<Self::Answer>;
 
@@ -186,21 +195,31 @@ macro_rules! operations {
             $($(#[doc = $member_about])+ pub $member: $member_type,)*
         }
 
+        impl $type {
+            fn from_members(_members: &$crate::operation::Members) -> Result<Self> {
+                Ok(Self { $($member: _members.take(stringify!($member))?),* })
+            }
+        }
+
         impl $crate::Request for $type {
             type Answer = $answer;
 
-            const DESCRIPTION: &'static $crate::Description = &$crate::Description {
-                name: $name,
-                about: concat!($($about),+).trim_ascii(),
-                kind: $crate::Kind::$kind,
-                members: &[$($crate::Member {
-                    name: stringify!($member),
-                    about: concat!($($member_about),+),
-                    schema: <$member_type as $crate::field::Field>::schema,
-                    is_required: || <$member_type as $crate::field::Field>::absent().is_none(),
-                }),*],
-                answer: operations!(@schema $answer $($other)?),
-                read: |_members| Ok(Box::new(Self { $($member: _members.take(stringify!($member))?),* })),
+            const DESCRIPTION: &'static $crate::Description = {
+                // The functions behind a constant would be compiled again in each crate that names it.
+                static DESCRIPTION: $crate::Description = $crate::Description {
+                    name: $name,
+                    about: concat!($($about),+).trim_ascii(),
+                    kind: $crate::Kind::$kind,
+                    members: &[$($crate::Member {
+                        name: stringify!($member),
+                        about: concat!($($member_about),+),
+                        schema: <$member_type as $crate::field::Field>::schema,
+                        is_required: || <$member_type as $crate::field::Field>::absent().is_none(),
+                    }),*],
+                    answer: operations!(@schema $answer $($other)?),
+                    read: |members| Ok(Box::new($type::from_members(members)?)),
+                };
+                &DESCRIPTION
             };
         }
     )+};

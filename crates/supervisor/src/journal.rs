@@ -37,11 +37,8 @@ impl Setup {
     }
 
     pub fn resume_command(&self) -> String {
-        format!(
-            "sameworld run {} --resume --world {}",
-            shell_word(&self.plan_file.to_string_lossy()),
-            self.world
-        )
+        let plan = self.plan_file.to_string_lossy();
+        format!("sameworld run {} --resume --world {}", shell_word(&plan), self.world)
     }
 }
 
@@ -61,6 +58,7 @@ pub struct Step<O = Observation> {
     pub decided: Vec<String>,
 }
 
+/// A run's machine, as far as the steps in its log have taken it.
 pub struct Journal {
     pub setup: Setup,
     pub machine: Machine,
@@ -96,11 +94,8 @@ pub fn store(world: &mut World, step: Box<RawValue>, actions: &[Action]) -> Resu
     });
     // A log that lost a discard with the power would name a checkpoint that is gone.
     let must_last = actions.iter().any(|action| matches!(action, Action::Report(_) | Action::Discard { .. }));
-    world.record_step(
-        step,
-        incidents.collect(),
-        if must_last { Durability::Synced } else { Durability::Deferred },
-    )
+    let durability = if must_last { Durability::Synced } else { Durability::Deferred };
+    world.record_step(step, incidents.collect(), durability)
 }
 
 impl Journal {
@@ -139,12 +134,10 @@ impl Journal {
         }
         self.seen = step.seen;
         let (actions, replayed) = self.decide(step.observed);
-        let is_same = replayed == step.decided;
-        Ok(if is_same {
-            Ok(actions)
-        } else {
-            Err(Divergence { step: step.number, recorded: step.decided, replayed })
-        })
+        if replayed != step.decided {
+            return Ok(Err(Divergence { step: step.number, recorded: step.decided, replayed }));
+        }
+        Ok(Ok(actions))
     }
 
     fn decide(&mut self, observation: Observation) -> (Vec<Action>, Vec<String>) {
@@ -160,11 +153,8 @@ impl Journal {
 
     /// `visit` gets all that follows the plan, each part after the machine has had it.
     pub(crate) fn load_with(world: &mut World, visit: impl FnMut(&Machine, Entry)) -> Result<Self> {
-        Self::follow(
-            &world.name().clone(),
-            |take| world.log(&Filter::default(), |_, event| take(event)),
-            visit,
-        )
+        let name = world.name().clone();
+        Self::follow(&name, |take| world.log(&Filter::default(), |_, event| take(event)), visit)
     }
 
     /// From a log that is read elsewhere. Only its `plan` and `step` events are needed.

@@ -2,6 +2,7 @@
 
 use std::fmt::{Result, Write};
 
+use sameworld_core::files::RepoPath;
 use sameworld_core::incident::Incident;
 use sameworld_core::text::{list, markdown as escape};
 
@@ -20,33 +21,14 @@ pub fn markdown(Journal { setup, machine, .. }: &Journal) -> std::result::Result
     let mut page = format!("# {}: {outcome}\n\n", escape(setup.world.as_str()));
     writeln!(page, "The branch `{}` is at the tree `{}`.", setup.branch(), machine.head().tree)?;
 
+    let columns = ["Node", "Step", "Metric", "Value", "Baseline", "Difference", "Checkpoint"];
+    table(&mut page, "Verified results", &columns, readings(&rows))?;
     let files = machine.files_by_writer();
-    let outputs = rows.iter().filter(|(_, standing)| standing.status == NodeStatus::Verified).filter_map(
-        |(node, standing)| {
-            let own = files.get(&node.name).into_iter().flatten().map(|path| path.to_string());
-            let large = standing.artifacts.iter().map(|(path, hash)| format!("{path} (sha256 {hash})"));
-            let best = standing
-                .best
-                .iter()
-                .filter(|best| best.value.is_some())
-                .map(|best| format!("its best checkpoint, at step {}", best.step));
-            let named = list(large.chain(best).chain(own), LISTED_FILES);
-            (!named.is_empty()).then(|| vec![node.name.to_string(), named])
-        },
-    );
-    table(
-        &mut page,
-        "Verified results",
-        &["Node", "Step", "Metric", "Value", "Baseline", "Difference", "Checkpoint"],
-        readings(&rows),
-    )?;
+    let outputs =
+        rows.iter().filter_map(|row| output(row, files.get(&row.0.name).map_or(&[], Vec::as_slice)));
     table(&mut page, "Verified outputs", &["Node", "Output"], outputs)?;
-    table(
-        &mut page,
-        "Negative results",
-        &["Node", "Metric", "Best", "At step", "Target", "Checkpoint"],
-        negatives(&rows),
-    )?;
+    let columns = ["Node", "Metric", "Best", "At step", "Target", "Checkpoint"];
+    table(&mut page, "Negative results", &columns, rows.iter().filter_map(negative))?;
     let status =
         |(node, it): &Row| vec![node.name.to_string(), it.status.to_string(), it.attempts.to_string()];
     table(&mut page, "Nodes", &["Node", "Status", "Attempts"], rows.iter().map(status))?;
@@ -76,33 +58,31 @@ fn readings<'a>(rows: &'a [Row]) -> impl Iterator<Item = Vec<String>> + 'a {
     })
 }
 
-fn negatives<'a>(rows: &'a [Row]) -> impl Iterator<Item = Vec<String>> + 'a {
-    rows.iter().filter(|(_, standing)| standing.status == NodeStatus::Negative).filter_map(
-        |(node, standing)| {
-            let (best, metric) = (standing.best.as_ref()?, &node.watch.metric);
-            Some(vec![
-                node.name.to_string(),
-                format!("{}, as the node measured it", metric.name),
-                or_blank(best.value),
-                best.step.to_string(),
-                or_blank(metric.target),
-                best.path(&node.name),
-            ])
-        },
-    )
+fn output((node, standing): &Row, files: &[&RepoPath]) -> Option<Vec<String>> {
+    let large = standing.artifacts.iter().map(|(path, hash)| format!("{path} (sha256 {hash})"));
+    let best = standing.best.iter().filter(|best| best.value.is_some());
+    let best = best.map(|best| format!("its best checkpoint, at step {}", best.step));
+    let named = list(large.chain(best).chain(files.iter().map(ToString::to_string)), LISTED_FILES);
+    (standing.status == NodeStatus::Verified && !named.is_empty()).then(|| vec![node.name.to_string(), named])
+}
+
+fn negative((node, standing): &Row) -> Option<Vec<String>> {
+    let best = standing.best.as_ref().filter(|_| standing.status == NodeStatus::Negative)?;
+    Some(vec![
+        node.name.to_string(),
+        format!("{}, as the node measured it", node.watch.metric.name),
+        or_blank(best.value),
+        best.step.to_string(),
+        or_blank(node.watch.metric.target),
+        best.path(&node.name),
+    ])
 }
 
 fn incident(incident: &Incident) -> Vec<String> {
     let response = if incident.observed { "observed only" } else { incident.rung.as_str() };
     let Incident { node, attempt, class, blamed, message, .. } = incident;
-    vec![
-        node.to_string(),
-        attempt.to_string(),
-        class.to_string(),
-        response.to_owned(),
-        blamed.to_string(),
-        message.clone(),
-    ]
+    let cells: [&dyn ToString; 6] = [node, attempt, class, &response, blamed, message];
+    cells.map(ToString::to_string).into()
 }
 
 fn or_blank(value: Option<impl ToString>) -> String {

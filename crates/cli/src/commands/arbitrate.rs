@@ -51,7 +51,8 @@ impl Arbitrate {
         let Arbitrated { arbitration, rendered } =
             context.ask(evidence::Arbitrate { snapshot, render, tree })?;
         let text = |output| {
-            rendered.get(&output).ok_or_else(|| Error::system("write the report", "it was not sent"))
+            let text = rendered.as_ref().and_then(|all| all.get(&output));
+            text.ok_or_else(|| Error::system("write the report", "it was not sent"))
         };
         for (path, output) in self.out.iter().zip(outputs) {
             write_file(path, text(output)?.as_bytes())?;
@@ -154,13 +155,9 @@ impl Resolve {
             Ruling { missed: true, .. } => Judged::Missed,
             _ => Judged::FalsePositive,
         };
-        let snapshot = context.revision(self.version.snapshot)?;
-        let ruling = context.ask(evidence::Resolve {
-            finding: self.finding,
-            ruling,
-            reason: self.reason,
-            snapshot,
-        })?;
+        let (finding, reason, snapshot) =
+            (self.finding, self.reason, context.revision(self.version.snapshot)?);
+        let ruling = context.ask(evidence::Resolve { finding, ruling, reason, snapshot })?;
         screen.answer(&ruling, |screen, ruling| screen.line(show::arbitration::ruling_text(ruling)));
         Ok(Exit::Clean)
     }

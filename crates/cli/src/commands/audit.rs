@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use indicatif::ProgressBar;
 use sameworld_core::{Error, Result};
 use sameworld_git::write_file;
 use sameworld_reverts::Kind;
@@ -55,7 +56,10 @@ impl Audit {
     pub fn run(self, screen: &mut Screen) -> Result<Exit> {
         let folder =
             std::env::current_dir().map_err(|cause| Error::system("find the current folder", cause))?;
-        let bar = show::audit::progress_bar();
+        let bar = show::spinner(
+            ProgressBar::no_length(),
+            "{spinner} auditing history {wide_bar} {percent}% {elapsed}",
+        );
         let report = audit(&folder, self.range.as_deref(), &|jobs| {
             bar.set_length(jobs as u64);
             bar.inc(1);

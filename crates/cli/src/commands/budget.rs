@@ -91,14 +91,9 @@ impl Budget {
             Self::Reserve { name, amount, lease, id } => {
                 let (amount, ttl, id) =
                     (amount.parse()?, lease.duration()?, parse_flag(id.as_deref(), "--id")?);
-                let reservation = context.ask(Reserve {
-                    name: name.parse()?,
-                    amount,
-                    ttl,
-                    id,
-                    view: context.view()?,
-                    hold_notices: false,
-                })?;
+                let (name, view) = (name.parse()?, context.view()?);
+                let reservation =
+                    context.ask(Reserve { name, amount, ttl, id, view, hold_notices: false })?;
                 screen.answer(&reservation, |screen, reservation| {
                     show::verdict::describe(screen, &reservation.verdict);
                     reservation.hold.iter().for_each(|hold| show::budget::hold(screen, hold));

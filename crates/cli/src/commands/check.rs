@@ -6,9 +6,9 @@ use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::state::approvals::Review;
 use sameworld_git::Repository;
-use sameworld_service::Caller;
 use sameworld_service::operations::evidence;
 use sameworld_service::operations::policy::{self, Approved, ListReviews, Reviews};
+use sameworld_service::{Caller, Operation};
 use sameworld_verify::checks::{Examination, idle_patterns};
 
 use super::{interruptible, parse_all};
@@ -58,7 +58,10 @@ fn check_here(check: evidence::Check, context: &Context) -> Result<Examination> 
     let agent = context.viewer()?.agent;
     let (mut world, caller) = (context.look()?, Caller::trusted(Some(agent)));
     idle_patterns(&world.policy_in_force()?, &context.folder)?.into_iter().for_each(warn);
-    check.run_on(&mut context.session(&mut world, &caller), &interruptible()?)
+    let cancel_token = interruptible()?;
+    let mut session = context.session(&mut world, &caller);
+    session.cancel_token = Some(&cancel_token);
+    check.run(&mut session)
 }
 
 #[derive(Args)]
@@ -97,10 +100,7 @@ impl Approve {
             request = Some(review.id.clone());
         }
         screen.answer(&context.ask(policy::Approve { request })?, |screen, Approved { approved: review }| {
-            screen.spans(&[
-                (Tone::Good, &"approved"),
-                (Tone::Plain, &format!(" {}, for exactly this:", review.id)),
-            ]);
+            screen.labelled(Tone::Good, "approved", format!(" {}, for exactly this:", review.id));
             review.items.iter().for_each(|item| screen.line(format!("  {}", item.message)));
         });
         Ok(Exit::Clean)

@@ -78,11 +78,9 @@ impl Contract {
                 });
             }
             Self::Show { paths } => {
-                let (contract_cache, top) = open()?;
-                let listing = contract_cache.list(
-                    &top,
-                    &paths.iter().map(|path| from_top(&top, path)).collect::<Result<Vec<_>>>()?,
-                )?;
+                let (cache, top) = open()?;
+                let paths = paths.iter().map(|path| from_top(&top, path)).collect::<Result<Vec<_>>>()?;
+                let listing = cache.list(&top, &paths)?;
                 if context.viewer()?.agent.is_agent() {
                     let (mut world, viewer) = context.open()?;
                     contracts::see_contracts(&mut world, &viewer.agent, listing.ids())?;
@@ -90,19 +88,16 @@ impl Contract {
                 screen.answer(&listing, list);
             }
             Self::Snapshot => {
-                let (contract_cache, top) = open()?;
-                let listing = contract_cache.write_snapshot(&top)?;
+                let (cache, top) = open()?;
+                let listing = cache.write_snapshot(&top)?;
                 let written = Written {
                     file: SNAPSHOT_FILE,
                     contracts: listing.ids().len(),
                     not_established: listing.not_established,
                 };
                 screen.answer(&written, |screen, written| {
-                    screen.line(format!(
-                        "Wrote {} to {}. Commit it with the code.",
-                        count(written.contracts, "contract"),
-                        written.file
-                    ));
+                    let contracts = count(written.contracts, "contract");
+                    screen.line(format!("Wrote {contracts} to {SNAPSHOT_FILE}. Commit it with the code."));
                     unknown(screen, &written.not_established);
                 });
             }
@@ -152,7 +147,5 @@ fn list(screen: &mut Screen, listing: &Listing) {
 }
 
 fn unknown(screen: &mut Screen, reasons: &[String]) {
-    reasons
-        .iter()
-        .for_each(|reason| screen.spans(&[(Tone::Warning, &"not established: "), (Tone::Plain, reason)]));
+    reasons.iter().for_each(|reason| screen.labelled(Tone::Warning, "not established: ", reason));
 }

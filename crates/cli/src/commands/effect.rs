@@ -6,6 +6,8 @@ use std::io::Read;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use clap::{Args, Subcommand};
+use sameworld_core::collections::Gather;
+use sameworld_core::names::Label;
 use sameworld_core::proposal::Proposal;
 use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::EffectStatus;
@@ -105,12 +107,7 @@ impl Effect {
                 // A server does not know this machine's secrets.
                 let result =
                     secrets().mask_value(parse_flag(result.as_deref(), "--result")?.unwrap_or_default());
-                context.ask(Complete {
-                    key: key.parse()?,
-                    result,
-                    unknown: false,
-                    variables: BTreeMap::new(),
-                })?
+                context.ask(complete(key.parse()?, result, false))?
             }
             Self::Release { key } => context.ask(Release { key: key.parse()? })?,
             Self::Show { key } => context.ask(Show { key: key.parse()? })?,
@@ -139,13 +136,8 @@ fn run_once(context: &Context, screen: &mut Screen, request: &Request, command: 
             Err(error) => return context.ask_in(Release { key }, open).and(Err(error)),
         };
         // A failure proves nothing: a payment that timed out may well have gone through.
-        let complete = Complete {
-            key,
-            result: result(status, &output.masked)?,
-            unknown: !status.success(),
-            variables: BTreeMap::new(),
-        };
-        let mut effect = context.ask_in(complete, open)?;
+        let report = complete(key, result(status, &output.masked)?, !status.success());
+        let mut effect = context.ask_in(report, open)?;
         // This caller's own output is no secret from it.
         if screen.is_json {
             effect.result = result(status, &output.real)?;
@@ -165,6 +157,10 @@ fn run_once(context: &Context, screen: &mut Screen, request: &Request, command: 
     stderr.flags.clone_from(&screen.flags);
     screen.answer(&answer, |_, answer| describe(&mut stderr, answer));
     Ok(exit(&answer, is(&answer, EffectStatus::Done)))
+}
+
+fn complete(key: Label, result: Value, unknown: bool) -> Complete {
+    Complete { key, result, unknown, variables: BTreeMap::new() }
 }
 
 fn spawn(command: &[OsString]) -> Result<Child> {
@@ -211,5 +207,5 @@ fn result(status: ExitStatus, output: &[u8]) -> Result<Value> {
         ("stdout", Value::String(String::from_utf8_lossy(stored).into_owned())),
         ("truncated", Value::Bool(stored.len() < output.len())),
     ];
-    Ok(Value::Object(result.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()))
+    Ok(Value::Object(result.into_iter().map(|(name, value)| (name.to_owned(), value)).gather()))
 }

@@ -11,8 +11,8 @@ use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
 use sameworld_engine::read_document;
 use sameworld_engine::reads::Brief;
-use sameworld_service::OneOrMore;
 use sameworld_service::operations::facts::{self, Facts};
+use sameworld_service::{Caller, OneOrMore, Operation};
 
 use super::{add_spends, each_pair, parse_all};
 use crate::context::{Context, parse_flag};
@@ -32,13 +32,11 @@ pub struct Get {
 
 impl Get {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
-        let keys: Vec<Key> = parse_all(&self.keys)?;
-        screen.answer(
-            &context.ask(facts::Get { keys: OneOrMore(keys), or_near: false, view: context.view()? })?,
-            |screen, Facts { facts }| {
-                facts.iter().for_each(|fact| show::facts::fact(screen, fact));
-            },
-        );
+        let request =
+            facts::Get { keys: OneOrMore(parse_all(&self.keys)?), or_near: false, view: context.view()? };
+        screen.answer(&context.ask(request)?, |screen, Facts { facts }| {
+            facts.iter().for_each(|fact| show::facts::fact(screen, fact));
+        });
         Ok(Exit::Clean)
     }
 }
@@ -54,12 +52,8 @@ pub struct List {
 impl List {
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
         let pattern = Pattern::for_facts(&self.pattern)?;
-        let found = context.ask(facts::List {
-            pattern: Some(self.pattern),
-            pending: Vec::new(),
-            view: context.view()?,
-        })?;
-        screen.answer(&found, |screen, facts::Listing { facts, .. }| {
+        let request = facts::List { pattern: Some(self.pattern), pending: Vec::new(), view: context.view()? };
+        screen.answer(&context.ask(request)?, |screen, facts::Listing { facts, .. }| {
             if facts.is_empty() {
                 screen.line(format!("No fact matches {pattern}."));
             }
@@ -108,7 +102,7 @@ impl Propose {
 
     fn proposal(&self) -> Result<Proposal> {
         let mut proposal = match &self.file {
-            Some(file) => Proposal::from_json(&file.to_string_lossy(), &read_document(file)?)?,
+            Some(file) => facts::read_proposal(&file.to_string_lossy(), &read_document(file)?)?,
             None => Proposal::default(),
         };
         each_pair("--set", "KEY=JSON", &self.set, |key, json| {
@@ -137,21 +131,19 @@ fn parse_value(key: &str, json: &str) -> Result<Value> {
 }
 
 pub fn brief(context: &Context, screen: &mut Screen) -> Result<Exit> {
-    if context.server()?.is_some() {
-        screen.answer(
-            &context.ask(facts::Catchup { skip_files: false, view: context.view()? })?,
-            show::facts::brief,
-        );
-        return Ok(Exit::Clean);
-    }
-    let (mut world, viewer) = context.open()?;
-    let is_hooked = viewer.view.is_none() && sameworld_workspace::is_hooked(&mut world, &viewer.agent)?;
-    let work = context
-        .guard(&mut world, &viewer.agent)
-        .filter(|_| is_hooked)
-        .map(|mut guard| guard.brief())
-        .transpose()?;
-    screen.answer(&Brief { work: work.unwrap_or_default(), ..world.brief(&viewer)? }, show::facts::brief);
+    let request = facts::Catchup { skip_files: false, view: context.view()? };
+    let brief = if context.server()?.is_some() {
+        context.ask(request)?
+    } else {
+        // Only this process can look at the files of its checkout.
+        let (mut world, viewer) = context.open()?;
+        let is_hooked = viewer.view.is_none() && sameworld_workspace::is_hooked(&mut world, &viewer.agent)?;
+        let guard = context.guard(&mut world, &viewer.agent).filter(|_| is_hooked);
+        let work = guard.map(|mut guard| guard.brief()).transpose()?.unwrap_or_default();
+        let caller = Caller::trusted(Some(viewer.agent));
+        Brief { work, ..request.run(&mut context.session(&mut world, &caller))? }
+    };
+    screen.answer(&brief, show::facts::brief);
     Ok(Exit::Clean)
 }
 

@@ -122,8 +122,8 @@ fn verify(context: &Context, archive: bool, screen: &mut Screen) -> Result<Exit>
         let text =
             format!("{}, and the state follows from them; head {}", count(found.events, "event"), found.head);
         match &found.problem {
-            Some(problem) => screen.spans(&[(Tone::Bad, &"damaged: "), (Tone::Plain, problem)]),
-            None => screen.spans(&[(Tone::Good, &"intact: "), (Tone::Plain, &text)]),
+            Some(problem) => screen.labelled(Tone::Bad, "damaged: ", problem),
+            None => screen.labelled(Tone::Good, "intact: ", text),
         }
         found.fix.iter().for_each(|fix| screen.next_step("", fix));
         if let Some(last) = found.unchecked {

@@ -111,7 +111,7 @@ fn on_interrupt(mut stop: impl FnMut() + Send + 'static) -> Result<()> {
     Ok(())
 }
 
-/// A leash that stops its commands when sameworld is told to end.
+/// A token that stops its commands when sameworld is told to end.
 pub fn interruptible() -> Result<CancelToken> {
     let (handle, cancel_token) = cancel_token();
     let mut handle = Some(handle);

@@ -77,10 +77,8 @@ impl Policy {
                 let adopted = context
                     .ask_in(Adopt { text, file: name }, || context.site.open(context.world_name()?))?;
                 screen.answer(&adopted, |screen, Adopted { file, adopted }| {
-                    screen.line(format!(
-                        "The policy in {file} is {} in force.",
-                        if *adopted { "now" } else { "already" }
-                    ));
+                    let when = if *adopted { "now" } else { "already" };
+                    screen.line(format!("The policy in {file} is {when} in force."));
                 });
             }
         }

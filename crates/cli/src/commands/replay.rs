@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Name};
@@ -16,9 +17,9 @@ use sameworld_supervisor::machine::Standing;
 use sameworld_supervisor::replay::{self, Damage};
 use serde::Serialize;
 
-use crate::Exit;
 use crate::screen::{Screen, Tone};
 use crate::show::event::summary;
+use crate::{Exit, show};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -69,7 +70,7 @@ impl Replay {
             damage: &replay.damage,
             world: &setup.world,
             outcome: machine.outcome(&standings),
-            nodes: machine.plan().nodes.iter().map(|node| &node.name).zip(standings).collect(),
+            nodes: machine.plan().nodes.iter().map(|node| &node.name).zip(standings).gather(),
             incidents: machine.incidents(),
         };
         screen.answer(&replayed, describe);
@@ -96,15 +97,11 @@ impl Replay {
 fn describe(screen: &mut Screen, replayed: &Replayed) {
     if let Some(Divergence { step, recorded, replayed }) = replayed.divergence {
         let decisions = |all: &[String]| if all.is_empty() { "nothing".to_owned() } else { list(all, 8) };
-        screen.spans(&[(Tone::Bad, &"differs"), (Tone::Plain, &format!(" at step {step}"))]);
+        screen.labelled(Tone::Bad, "differs", format!(" at step {step}"));
         screen.line(format!("  recorded: {}", decisions(recorded)));
         return screen.line(format!("  replayed: {}", decisions(replayed)));
     }
-    let row = |(name, it): (&&AgentId, &Standing)| {
-        vec![name.to_string(), it.status.to_string(), it.attempts.to_string()]
-    };
-    let header = ["node", "status", "attempts"].map(String::from).to_vec();
-    screen.table(&Vec::from_iter(std::iter::once(header).chain(replayed.nodes.iter().map(row))));
+    show::run::nodes(screen, replayed.nodes.iter().map(|(name, standing)| (*name, standing)));
     screen.line("");
     let text = format!(
         "{} gave the recorded decisions; {} was then {}, with {}",
@@ -115,11 +112,8 @@ fn describe(screen: &mut Screen, replayed: &Replayed) {
     );
     match replayed.damage {
         Some(Damage { line, message }) => {
-            screen.spans(&[
-                (Tone::Bad, &"damaged"),
-                (Tone::Plain, &format!(" at line {line}: {message}. Before it, {text}")),
-            ]);
+            screen.labelled(Tone::Bad, "damaged", format!(" at line {line}: {message}. Before it, {text}"));
         }
-        None => screen.spans(&[(Tone::Good, &"agrees: "), (Tone::Plain, &text)]),
+        None => screen.labelled(Tone::Good, "agrees: ", text),
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
 use sameworld_core::Result;
-use sameworld_core::names::{AgentId, Label, Name};
+use sameworld_core::names::{AgentId, Name};
+use sameworld_core::state::views::Viewer;
 use sameworld_core::text::{count, list};
 use sameworld_core::time::parse_duration;
 use sameworld_engine::require_person;
@@ -39,15 +40,11 @@ impl Compact {
         let (agent, to) = (context.viewer()?.agent, self.to.map(|to| context.folder.join(to)));
         let done = context.history()?.compact(&agent, self.keep, to.as_deref())?;
         screen.answer(&done, |screen, done| {
+            let folder = done.folder.display();
             screen.line(match done.added {
                 0 => format!("Nothing to archive, with the newest {} kept.", count(self.keep, "event")),
                 added => {
-                    format!(
-                        "Archived {} up to event {} in {}",
-                        count(added, "event"),
-                        done.archived,
-                        done.folder.display()
-                    )
+                    format!("Archived {} up to event {} in {folder}", count(added, "event"), done.archived)
                 }
             });
             let [before, after] = [done.bytes_before, done.bytes_after].map(HumanBytes);
@@ -97,8 +94,8 @@ struct Cleaned {
 #[derive(Serialize)]
 struct Expired {
     world: Name,
-    agent: AgentId,
-    view: Option<Label>,
+    #[serde(flatten)]
+    viewer: Viewer,
 }
 
 impl Store {
@@ -108,17 +105,11 @@ impl Store {
             Self::Backup { folder } => {
                 let backup = context.site.back_up(&agent, &context.folder.join(folder))?;
                 screen.answer(&backup, |screen, backup| {
-                    screen.line(format!(
-                        "Copied {} to {}",
-                        count(backup.worlds.len(), "world"),
-                        backup.folder.display()
-                    ));
+                    let worlds = count(backup.worlds.len(), "world");
+                    screen.line(format!("Copied {worlds} to {}", backup.folder.display()));
                     for BackedUp { world, verification } in &backup.worlds {
                         if let Some(problem) = &verification.problem {
-                            screen.spans(&[
-                                (Tone::Bad, &"damaged: "),
-                                (Tone::Plain, &format!("{world}: {problem}")),
-                            ]);
+                            screen.labelled(Tone::Bad, "damaged: ", format!("{world}: {problem}"));
                         }
                     }
                 });
@@ -139,7 +130,7 @@ fn clean(context: &Context, agent: &AgentId, older_than: &str, dry_run: bool) ->
     for name in world.worlds()? {
         world.switch_to(&name);
         let views = world.expire_views(agent, age, dry_run)?.into_iter();
-        cleaned.views.extend(views.map(|it| Expired { world: name.clone(), agent: it.agent, view: it.view }));
+        cleaned.views.extend(views.map(|viewer| Expired { world: name.clone(), viewer }));
         cleaned.checkouts.extend(StaleCheckouts::clear(&context.site, &mut world, age, dry_run)?);
     }
     let of_checks = context.site.clear_checkouts(age, dry_run)?.into_iter();
@@ -155,7 +146,7 @@ fn clean(context: &Context, agent: &AgentId, older_than: &str, dry_run: bool) ->
 fn describe(screen: &mut Screen, Cleaned { applied, views, checkouts, cached_files }: &Cleaned) {
     let verb = if *applied { "Removed" } else { "Would remove" };
     if !views.is_empty() {
-        let names = views.iter().map(|Expired { agent, view, .. }| match view {
+        let names = views.iter().map(|Expired { viewer: Viewer { agent, view }, .. }| match view {
             Some(view) => format!("{view} of {agent}"),
             None => agent.to_string(),
         });

@@ -96,8 +96,7 @@ fn table(screen: &mut Screen, all: &[tokens::Token]) {
             (None, Some(time)) => format!("{} {time}", if token.is_live() { "until" } else { "expired" }),
             (None, None) => "live".to_owned(),
         };
-        vec![token.id.clone(), token.name.to_string(), token.role.to_string(), list(&token.worlds, 10), state]
+        [token.id.clone(), token.name.to_string(), token.role.to_string(), list(&token.worlds, 10), state]
     };
-    let heading = ["id", "name", "role", "worlds", "state"].map(String::from).to_vec();
-    screen.table(&Vec::from_iter(std::iter::once(heading).chain(all.iter().map(row))));
+    screen.table(["id", "name", "role", "worlds", "state"], all.iter().map(row));
 }

@@ -14,10 +14,7 @@ const SHOWN: usize = 20;
 const NAMES: usize = 8;
 
 fn headline(screen: &mut Screen, is_good: bool, word: &str, rest: impl AsRef<str>) {
-    screen.spans(&[
-        (if is_good { Tone::Good } else { Tone::Bad }, &word),
-        (Tone::Plain, &format!(": {}", rest.as_ref())),
-    ]);
+    screen.labelled(if is_good { Tone::Good } else { Tone::Bad }, word, format!(": {}", rest.as_ref()));
 }
 
 /// A title and lines under it, each with a faint remark; nothing if there are no lines.
@@ -113,11 +110,8 @@ pub fn repair(screen: &mut Screen, repair: &Repair, path: &Path) {
         let (link, how) = (&removed.link, if removed.exact { "" } else { ", greedy" });
         (format!("{} = {}", link.from, link.to), format!("{}; cost {}{how}", whose(link), removed.cost))
     };
-    section(
-        screen,
-        &format!("Removed {}:", count(repair.removed.len(), "link")),
-        repair.removed.iter().map(line),
-    );
+    let lines = repair.removed.iter().map(line);
+    section(screen, &format!("Removed {}:", count(repair.removed.len(), "link")), lines);
     let quality = match repair.greedy_classes {
         0 => "The repair is exact: none costs less.".to_owned(),
         greedy => {
@@ -129,19 +123,14 @@ pub fn repair(screen: &mut Screen, repair: &Repair, path: &Path) {
 
 pub fn glue(screen: &mut Screen, report: &glue::GlueReport) {
     let state = |screen: &mut Screen, title: &str, state: &Option<glue::State>| {
-        section(
-            screen,
-            title,
-            state.iter().flatten().map(|(name, value)| (format!("{name} = {value}"), String::new())),
-        );
+        let lines = state.iter().flatten().map(|(name, value)| (format!("{name} = {value}"), String::new()));
+        section(screen, title, lines);
     };
     match report.glues {
-        None => headline(
-            screen,
-            false,
-            "not decided",
-            format!("the solver reached its limit of {} steps; raise --steps", report.step_limit),
-        ),
+        None => {
+            let rest = format!("the solver reached its limit of {} steps; raise --steps", report.step_limit);
+            headline(screen, false, "not decided", rest);
+        }
         Some(true) => {
             let rest = match report.unique {
                 Some(true) => "exactly one state fits every view",
@@ -154,34 +143,24 @@ pub fn glue(screen: &mut Screen, report: &glue::GlueReport) {
         }
         Some(false) => {
             let pairs = if report.pairwise == Some(true) { ", though every two views fit" } else { "" };
-            headline(
-                screen,
-                false,
-                "no global state",
-                format!("no state fits {}{pairs}", list(&report.conflict, SHOWN)),
-            );
+            let rest = format!("no state fits {}{pairs}", list(&report.conflict, SHOWN));
+            headline(screen, false, "no global state", rest);
             let title = match report.minimal {
                 Some(true) => "These conflict, and no fewer of these views do:",
                 _ => "These conflict; the limit came before they were narrowed down:",
             };
-            section(
-                screen,
-                title,
-                report.witness.iter().map(|stated| (stated.constraint.clone(), stated.view.clone())),
-            );
+            let lines = report.witness.iter().map(|stated| (stated.constraint.clone(), stated.view.clone()));
+            section(screen, title, lines);
         }
     }
 }
 
 pub fn topology(screen: &mut Screen, report: &topology::TopologyReport) {
-    match report.acyclic {
-        true => headline(screen, true, "a tree", "the overlaps form no cycle, so pairwise checks suffice"),
-        false => headline(
-            screen,
-            false,
-            "not a tree",
-            format!("pairwise checks do not suffice; the width is at most {}", report.width),
-        ),
+    if report.acyclic {
+        headline(screen, true, "a tree", "the overlaps form no cycle, so pairwise checks suffice");
+    } else {
+        let rest = format!("pairwise checks do not suffice; the width is at most {}", report.width);
+        headline(screen, false, "not a tree", rest);
     }
     if !report.undeclared.is_empty() {
         screen.line(format!(
@@ -202,27 +181,15 @@ pub fn topology(screen: &mut Screen, report: &topology::TopologyReport) {
         let title = format!("A cycle of width {} among {}:", cycle.width, list(&cycle.parties, NAMES));
         section(screen, &title, cycle.ring.iter().map(overlap));
     }
-    section(
-        screen,
-        "The result can depend on which lands first:",
-        report.order_dependent.iter().map(overlap),
-    );
+    let lines = report.order_dependent.iter().map(overlap);
+    section(screen, "The result can depend on which lands first:", lines);
     section(screen, "Several writers and no rule:", report.unguarded.iter().map(shared));
-    section(
-        screen,
-        "Rules and budgets that span several:",
-        report.spanning_rules.iter().chain(&report.spanning_budgets).map(spanning),
-    );
-    section(
-        screen,
-        "Safe in parallel:",
-        report.parallel.iter().map(|pair| (pair.join(" and "), String::new())),
-    );
-    section(
-        screen,
-        "Safe in parallel, though a derived node may run again:",
-        report.rerun.iter().map(overlap),
-    );
+    let lines = report.spanning_rules.iter().chain(&report.spanning_budgets).map(spanning);
+    section(screen, "Rules and budgets that span several:", lines);
+    let lines = report.parallel.iter().map(|pair| (pair.join(" and "), String::new()));
+    section(screen, "Safe in parallel:", lines);
+    let lines = report.rerun.iter().map(overlap);
+    section(screen, "Safe in parallel, though a derived node may run again:", lines);
     section(screen, "Shared:", report.shared.iter().map(shared));
 }
 
@@ -240,12 +207,8 @@ pub fn context(screen: &mut Screen, report: &context::ContextReport) {
         bits => format!(" with a hint of {}", count(bits, "bit")),
     };
     if report.sufficient {
-        headline(
-            screen,
-            true,
-            "sufficient",
-            format!("a valid action is certain in each of {}{hint}", count(report.worlds, "world")),
-        );
+        let rest = format!("a valid action is certain in each of {}{hint}", count(report.worlds, "world"));
+        headline(screen, true, "sufficient", rest);
     } else {
         let policy =
             if report.success_exact { "the best policy" } else { "the best policy found within the limit" };
@@ -271,11 +234,8 @@ pub fn context(screen: &mut Screen, report: &context::ContextReport) {
     for class in &report.aliased {
         let title =
             format!("{} worlds look alike ({}), and these share no action:", class.size, class.appearance());
-        section(
-            screen,
-            &title,
-            class.worlds.iter().map(|world| (world.title(), list(&world.actions, NAMES))),
-        );
+        let lines = class.worlds.iter().map(|world| (world.title(), list(&world.actions, NAMES)));
+        section(screen, &title, lines);
         if !class.policy.is_empty() {
             let shares = class.policy.iter().map(|(action, &share)| format!("{action} {}", chance(share)));
             screen.line(format!("  choosing {} guarantees {}", list(shares, NAMES), chance(class.success)));
@@ -286,32 +246,18 @@ pub fn context(screen: &mut Screen, report: &context::ContextReport) {
 pub fn blind_spots(screen: &mut Screen, report: &coherence::BlindSpots) {
     let agent = &report.agent;
     if report.sufficient {
-        return headline(
-            screen,
-            true,
-            "sufficient",
-            format!("{agent} has seen every fact that decides whether its writes are legal"),
-        );
+        let rest = format!("{agent} has seen every fact that decides whether its writes are legal");
+        return headline(screen, true, "sufficient", rest);
     }
     let facts = count(report.unseen.len() + report.omitted, "fact");
-    headline(
-        screen,
-        false,
-        "not sufficient",
-        format!("whether the writes of {agent} are legal depends on {facts} that it has not seen"),
-    );
+    let rest = format!("whether the writes of {agent} are legal depends on {facts} that it has not seen");
+    headline(screen, false, "not sufficient", rest);
     let line = |fact: &coherence::Unseen| {
-        (
-            fact.key.to_string(),
-            format!(
-                "{}{}",
-                list(&fact.decides, NAMES),
-                if fact.stale { "; changed since it was read" } else { "" }
-            ),
-        )
+        let remark = if fact.stale { "; changed since it was read" } else { "" };
+        (fact.key.to_string(), list(&fact.decides, NAMES) + remark)
     };
     section(screen, "Unseen:", report.unseen.iter().map(line));
     let keys: Vec<_> = report.unseen.iter().take(SHOWN).map(|fact| shell_word(fact.key.as_str())).collect();
     let command = format!("sameworld get --agent {} -- {}", shell_word(agent.as_str()), keys.join(" "));
-    screen.spans(&[(Tone::Strong, &"next: "), (Tone::Plain, &command)]);
+    screen.labelled(Tone::Strong, "next: ", command);
 }

@@ -23,10 +23,7 @@ pub fn describe(screen: &mut Screen, arbitration: &Arbitration) {
     }
     for heard in reports.iter().filter(|heard| !heard.is_whole()) {
         let lead = format!("{} ({})", heard.source, heard.status.as_str().replace('_', " "));
-        screen.spans(&[
-            (Tone::Warning, &lead),
-            (Tone::Plain, &format!(": {}", Vec::from_iter(heard.remarks()).join("; "))),
-        ]);
+        screen.labelled(Tone::Warning, lead, format!(": {}", Vec::from_iter(heard.remarks()).join("; ")));
         next(screen, &heard.renew);
     }
     departures.iter().for_each(|departure| screen.line(departure));
@@ -36,10 +33,7 @@ pub fn describe(screen: &mut Screen, arbitration: &Arbitration) {
         next(screen, "run `sameworld check`, or add a report with `sameworld evidence add`");
     }
     let tone = if *outcome == Outcome::Clean { Tone::Good } else { Tone::Bad };
-    screen.spans(&[
-        (tone, outcome),
-        (Tone::Plain, &format!(": tree {}. {}", short(tree), arbitration.headline())),
-    ]);
+    screen.labelled(tone, outcome, format!(": tree {}. {}", short(tree), arbitration.headline()));
 }
 
 fn next(screen: &mut Screen, step: &str) {
@@ -67,23 +61,13 @@ fn describe_finding(screen: &mut Screen, finding: &Finding) {
 pub fn dispute(screen: &mut Screen, dispute: &Dispute, world: &Name) {
     let flag = if world.as_str() == World::DEFAULT { String::new() } else { format!(" --world {world}") };
     screen.line(dispute_text(dispute));
-    next(
-        screen,
-        &format!(
-            "a person runs `sameworld resolve {}{flag} --real`, or `--false-positive`",
-            dispute.finding.id
-        ),
-    );
+    let id = &dispute.finding.id;
+    next(screen, &format!("a person runs `sameworld resolve {id}{flag} --real`, or `--false-positive`"));
 }
 
 pub fn dispute_text(dispute: &Dispute) -> String {
-    format!(
-        "{} disputes {} ({}): {}",
-        dispute.by,
-        dispute.finding.id,
-        dispute.finding.summary,
-        dispute.grounds()
-    )
+    let Dispute { by, finding, .. } = dispute;
+    format!("{by} disputes {} ({}): {}", finding.id, finding.summary, dispute.grounds())
 }
 
 pub fn ruling_text(Ruling { finding, ruling, .. }: &Ruling) -> String {

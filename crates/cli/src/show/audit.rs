@@ -1,8 +1,5 @@
 //! Silent reverts, for a person and as SARIF.
 
-use std::time::Duration;
-
-use indicatif::{ProgressBar, ProgressStyle};
 use sameworld_core::text::{count, list, shorten};
 use sameworld_reports::render::uri;
 use sameworld_reverts::audit::{Audit, Finding, LostWork, Summary};
@@ -15,17 +12,6 @@ const LISTED_PLACES: usize = 3;
 const SUBJECT_CHARS: usize = 100;
 /// These hashes are pasted into commands, and git's 7 digits collide in a long history.
 const HASH_DIGITS: usize = 10;
-const SPINNER_TICK: Duration = Duration::from_millis(100);
-
-/// On standard error, and only in a terminal.
-pub fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} auditing history {wide_bar} {percent}% {elapsed}");
-    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(SPINNER_TICK);
-    }
-    bar
-}
 
 pub fn describe(screen: &mut Screen, audit: &Audit) {
     // The stale bases come last, where a terminal leaves them in sight.

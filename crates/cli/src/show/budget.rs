@@ -13,21 +13,21 @@ pub fn statements(screen: &mut Screen, statements: &[Statement]) {
     if statements.is_empty() {
         return screen.line("The policy in force has no budget.");
     }
-    let mut rows = vec![["budget", "limit", "spent", "held", "remaining"].map(String::from).to_vec()];
+    let mut rows = Vec::new();
     for statement in statements {
         rows.push(row(statement.name.to_string(), &statement.total));
         rows.extend(statement.quotas.iter().map(|(holder, balance)| row(format!("  {holder}"), balance)));
     }
-    screen.table(&rows);
+    screen.table(["budget", "limit", "spent", "held", "remaining"], rows);
     statements.iter().flat_map(|statement| &statement.holds).for_each(|open| hold(screen, open));
 }
 
-fn row(name: String, balance: &Balance) -> Vec<String> {
+fn row(name: String, balance: &Balance) -> [String; 5] {
     let remaining = match balance.overspent {
         Amount::ZERO => balance.remaining.to_string(),
         excess => format!("{} (overspent by {excess})", balance.remaining),
     };
-    vec![name, balance.limit.to_string(), balance.spent.to_string(), balance.held.to_string(), remaining]
+    [name, balance.limit.to_string(), balance.spent.to_string(), balance.held.to_string(), remaining]
 }
 
 pub fn hold(screen: &mut Screen, hold: &Hold) {
@@ -43,8 +43,6 @@ pub fn hold_text(hold: &Hold) -> String {
         (HoldStatus::Open, _) => format!("open until {}", hold.expires),
         (status, _) => status.to_string(),
     };
-    format!(
-        "hold {}: {} of {} for {}, {state}",
-        hold.id, hold.reserved.amount, hold.reserved.budget, hold.agent
-    )
+    let Hold { id, reserved, agent, .. } = hold;
+    format!("hold {id}: {} of {} for {agent}, {state}", reserved.amount, reserved.budget)
 }

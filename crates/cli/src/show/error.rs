@@ -17,17 +17,17 @@ pub fn report(error: &Error, stdout: &mut Screen) {
     match error.place.as_deref() {
         Some(Place { file, line, column, line_text, .. }) if line_text.len() > QUOTED_LINE_BYTES => {
             let text = format!("{file}:{line}:{column}: {}", error.message);
-            stderr.spans(&[(Tone::Bad, &"error: "), (Tone::Plain, &text)]);
+            stderr.labelled(Tone::Bad, "error: ", text);
         }
         Some(place) => stderr.raw(underlined(error, place, stderr.has_colour())),
         None => {
             let mut lines = error.message.lines();
-            stderr.spans(&[(Tone::Bad, &"error: "), (Tone::Plain, &lines.next().unwrap_or_default())]);
+            stderr.labelled(Tone::Bad, "error: ", lines.next().unwrap_or_default());
             lines.for_each(|line| stderr.line(format!("  {line}")));
         }
     }
     if let Some(hint) = &error.hint {
-        stderr.spans(&[(Tone::Strong, &"hint: "), (Tone::Plain, hint)]);
+        stderr.labelled(Tone::Strong, "hint: ", hint);
     }
 }
 

@@ -1,6 +1,7 @@
 //! One line for each event.
 
 use sameworld_core::event::{Body, Commit, Event, Reading};
+use sameworld_core::state::budgets::Transfer;
 use sameworld_core::text::{count, list};
 use sameworld_core::verdict::Verdict;
 use sameworld_core::work::Note;
@@ -80,11 +81,8 @@ pub fn summary(body: &Body) -> String {
         Body::Observation(seen) => list(seen.notes.iter().map(note_summary), LISTED),
         Body::Compaction(compaction) => format!("archived the events up to {}", compaction.through),
         Body::Expiry(views) => {
-            format!(
-                "{} of {}",
-                count(views.len(), "old view"),
-                list(views.iter().map(|it| &it.agent), LISTED)
-            )
+            let agents = list(views.iter().map(|it| &it.agent), LISTED);
+            format!("{} of {agents}", count(views.len(), "old view"))
         }
         Body::Observing(true) => "hooks refuse nothing".to_owned(),
         Body::Observing(false) => "hooks follow the policy".to_owned(),
@@ -129,12 +127,8 @@ fn reading_summary(reading: &Reading) -> String {
         None if !reading.contracts.is_empty() => reading.contracts.iter().cloned().collect(),
         None => reading.facts.iter().map(|(key, version)| format!("{key} v{version}")).collect(),
     };
-    list(
-        facts
-            .into_iter()
-            .chain(reading.notices.iter().map(|notice| format!("a notice about {}", notice.subject))),
-        LISTED,
-    )
+    let notices = reading.notices.iter().map(|notice| format!("a notice about {}", notice.subject));
+    list(facts.into_iter().chain(notices), LISTED)
 }
 
 fn commit_summary(commit: &Commit) -> String {
@@ -151,23 +145,18 @@ fn commit_summary(commit: &Commit) -> String {
     parts.extend(commit.spends.iter().map(|charge| format!("spent {} of {}", charge.amount, charge.budget)));
     parts.extend(commit.keep.iter().map(|key| format!("keeps {key}")));
     parts.extend(commit.hold.iter().map(budget::hold_text));
-    parts.extend(
-        commit
-            .transfer
-            .iter()
-            .map(|it| format!("moved {} of {} from {} to {}", it.amount, it.budget, it.from, it.to)),
-    );
+    if let Some(Transfer { amount, budget, from, to }) = &commit.transfer {
+        parts.push(format!("moved {amount} of {budget} from {from} to {to}"));
+    }
     parts.extend(commit.effect.iter().map(|effect| format!("claimed the effect {}", effect.key)));
 
-    let marks = [
-        commit.derivation.is_some().then(|| " [derived]".to_owned()),
-        commit.verdict.staged.then(|| " [staged]".to_owned()),
-        commit
-            .verdict
-            .would_be
-            .map(|decision| format!(" [would be {decision}: {}]", first_finding(&commit.verdict))),
-    ];
-    list(parts, LISTED) + &marks.into_iter().flatten().collect::<String>()
+    let mut text = list(parts, LISTED);
+    text.extend(commit.derivation.as_ref().map(|_| " [derived]"));
+    text.extend(commit.verdict.staged.then_some(" [staged]"));
+    if let Some(decision) = commit.verdict.would_be {
+        text += &format!(" [would be {decision}: {}]", first_finding(&commit.verdict));
+    }
+    text
 }
 
 fn first_finding(verdict: &Verdict) -> String {

@@ -28,7 +28,7 @@ pub fn examination(screen: &mut Screen, Examination { verdict, tree, receipts, .
         (None, Decision::Accept) => (Tone::Good, "accepted".to_owned()),
         (None, decision) => (Tone::Bad, format!("refused ({decision})")),
     };
-    screen.spans(&[(tone, &word), (Tone::Plain, &format!(": tree {}", short(tree)))]);
+    screen.labelled(tone, word, format!(": tree {}", short(tree)));
     verdict::details(screen, verdict);
 }
 
@@ -46,18 +46,10 @@ pub fn receipts(screen: &mut Screen, receipts: &[Receipt]) {
         return screen.line("There is no receipt yet; `sameworld check` makes them.");
     }
     let row = |it: &Receipt| {
-        let cells = [
-            &it.seq.to_string(),
-            &it.source,
-            result(it),
-            short(&it.tree),
-            it.agent.as_str(),
-            &it.time.to_string(),
-        ];
-        cells.map(String::from).to_vec()
+        let (seq, time) = (it.seq.to_string(), it.time.to_string());
+        [&*seq, &it.source, result(it), short(&it.tree), it.agent.as_str(), &time].map(String::from)
     };
-    let heading = ["receipt", "source", "result", "tree", "agent", "time"].map(String::from).to_vec();
-    screen.table(&Vec::from_iter(std::iter::once(heading).chain(receipts.iter().map(row))));
+    screen.table(["receipt", "source", "result", "tree", "agent", "time"], receipts.iter().map(row));
 }
 
 pub fn report(screen: &mut Screen, report: &Report) {
@@ -67,18 +59,13 @@ pub fn report(screen: &mut Screen, report: &Report) {
             format!("{}, {inactive} of them suppressed or no fault", count(results, "result"))
         }
         Counts::Tests(it) => {
-            format!(
-                "{}: {} passed, {} failed, {} skipped",
-                count(it.tests, "test"),
-                it.passed,
-                it.failed,
-                it.skipped + it.disabled
-            )
+            let (tests, skipped) = (count(it.tests, "test"), it.skipped + it.disabled);
+            format!("{tests}: {} passed, {} failed, {skipped} skipped", it.passed, it.failed)
         }
     };
     let tools =
         if report.tools.is_empty() { String::new() } else { format!(" from {}", list(&report.tools, 3)) };
-    screen.spans(&[(Tone::Strong, &report.format), (Tone::Plain, &format!("{tools}, {counts}"))]);
+    screen.labelled(Tone::Strong, report.format, format!("{tools}, {counts}"));
     for claim in report.claims.iter().take(LISTED) {
         let refutes = (claim.stance == Stance::Refute).then(|| "refutes".to_owned());
         let head =
@@ -90,17 +77,12 @@ pub fn report(screen: &mut Screen, report: &Report) {
 }
 
 pub fn added(screen: &mut Screen, Added { receipt, claims, unfounded }: &Added) {
-    let rest = format!(
-        " {} as receipt {}: {} about tree {}",
-        receipt.source,
-        receipt.seq,
-        count(*claims, "claim"),
-        short(&receipt.tree)
-    );
-    screen.spans(&[(Tone::Good, &"added"), (Tone::Plain, &rest)]);
+    let (Receipt { source, seq, tree, .. }, claims) = (receipt, count(*claims, "claim"));
+    let rest = format!(" {source} as receipt {seq}: {claims} about tree {}", short(tree));
+    screen.labelled(Tone::Good, "added", rest);
     for claim in unfounded.iter().take(LISTED) {
         let place = claim.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-        screen.spans(&[(Tone::Warning, &"  left out: "), (Tone::Plain, &format!("{place}{}", claim.reason))]);
+        screen.labelled(Tone::Warning, "  left out: ", format!("{place}{}", claim.reason));
     }
     more(screen, unfounded.len());
     if !unfounded.is_empty() {
@@ -118,14 +100,12 @@ fn more(screen: &mut Screen, all: usize) {
 }
 
 fn gaps(screen: &mut Screen, gaps: &[String]) {
-    gaps.iter()
-        .take(LISTED)
-        .for_each(|gap| screen.spans(&[(Tone::Warning, &"  not whole: "), (Tone::Plain, gap)]));
+    gaps.iter().take(LISTED).for_each(|gap| screen.labelled(Tone::Warning, "  not whole: ", gap));
 }
 
 pub fn review(screen: &mut Screen, review: &Review) {
     let whose = format!(" waits for approval: {}, by {}", review.work, review.agent);
-    screen.spans(&[(Tone::Warning, &review.id), (Tone::Plain, &whose)]);
+    screen.labelled(Tone::Warning, &review.id, whose);
     review.items.iter().for_each(|item| screen.line(format!("  {}", item.message)));
     screen.spans(&[(Tone::Faint, &format!("  git diff {} {}", short(&review.base), short(&review.tree)))]);
 }

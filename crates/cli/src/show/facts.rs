@@ -1,5 +1,6 @@
 //! Facts, briefs and blame.
 
+use sameworld_core::names::Key;
 use sameworld_core::state::facts::Cause;
 use sameworld_core::text::list;
 use sameworld_engine::history::Blame;
@@ -27,18 +28,13 @@ pub fn stale_derivation(screen: &mut Screen, derived: &StaleDerivation) {
 }
 
 fn stale(screen: &mut Screen, lead: &str, cause: &Cause) {
-    screen.spans(&[
-        (Tone::Warning, &lead),
-        (Tone::Plain, &format!("{}{}", cause.reason, credit(cause.by.as_ref()))),
-    ]);
+    screen.labelled(Tone::Warning, lead, format!("{}{}", cause.reason, credit(cause.by.as_ref())));
 }
 
 pub fn brief(screen: &mut Screen, brief: &Brief) {
     let Brief { changed, still_stale, stale_derivations, deciding, still_unseen, notices, unanswered, work } =
         brief;
-    unanswered
-        .iter()
-        .for_each(|cause| screen.spans(&[(Tone::Warning, &"not established: "), (Tone::Plain, cause)]));
+    unanswered.iter().for_each(|cause| screen.labelled(Tone::Warning, "not established: ", cause));
     let files = work.sentences();
     files.iter().for_each(|text| screen.block("", text));
     if files.is_empty()
@@ -58,10 +54,7 @@ pub fn brief(screen: &mut Screen, brief: &Brief) {
         }
         change.now.stale.iter().for_each(|cause| stale(screen, "  stale: ", cause));
     }
-    if !still_stale.is_empty() {
-        let text = format!("{}; read them with `sameworld get`", list(still_stale, LISTED_KEYS));
-        screen.spans(&[(Tone::Warning, &"still stale, with no room here: "), (Tone::Plain, &text)]);
-    }
+    left_out(screen, "still stale, with no room here: ", still_stale);
     stale_derivations.iter().for_each(|derived| stale_derivation(screen, derived));
     if !deciding.is_empty() {
         screen.line("These decide whether your writes are legal, and you had not seen them:");
@@ -70,14 +63,19 @@ pub fn brief(screen: &mut Screen, brief: &Brief) {
         fact(screen, &unseen.now);
         screen.spans(&[(Tone::Faint, &format!("  decides {}", list(&unseen.decides, LISTED_KEYS)))]);
     }
-    if !still_unseen.is_empty() {
-        let text = format!("{}; read them with `sameworld get`", list(still_unseen, LISTED_KEYS));
-        screen.spans(&[
-            (Tone::Warning, &"unseen, and deciding whether your writes are legal: "),
-            (Tone::Plain, &text),
-        ]);
-    }
+    left_out(screen, "unseen, and deciding whether your writes are legal: ", still_unseen);
     notices.iter().for_each(|notice| verdict::notice(screen, notice));
+}
+
+/// The facts whose values a brief does not give.
+fn left_out(screen: &mut Screen, label: &str, keys: &[Key]) {
+    if !keys.is_empty() {
+        screen.labelled(
+            Tone::Warning,
+            label,
+            format!("{}; read them with `sameworld get`", list(keys, LISTED_KEYS)),
+        );
+    }
 }
 
 pub fn blame(screen: &mut Screen, blame: &Blame) {
@@ -85,14 +83,14 @@ pub fn blame(screen: &mut Screen, blame: &Blame) {
         Some(current) => fact(screen, current),
         None => screen.spans(&[(Tone::Strong, &blame.resource)]),
     }
-    let mut rows = vec![["event", "time", "by", "what"].map(String::from).to_vec()];
+    let mut rows = Vec::new();
     for step in &blame.changes {
         let undoes = step.undoes.map(|event| format!(", undoing event {event}"));
         let commit = step.commit.as_deref().map(|commit| format!(" in commit {}", short(commit)));
         let what = format!("{}{}", step.message, undoes.or(commit).unwrap_or_default());
-        rows.push(vec![step.seq.to_string(), step.time.to_string(), step.by.to_string(), what]);
+        rows.push([step.seq.to_string(), step.time.to_string(), step.by.to_string(), what]);
     }
-    screen.table(&rows);
+    screen.table(["event", "time", "by", "what"], rows);
     if blame.more {
         screen.line("There are older changes; -n shows more.");
     }

@@ -26,8 +26,7 @@ fn heading(screen: &mut Screen, report: &VerificationReport) {
         let number = report.layers.iter().filter(|layer| layer.status == *status).count();
         (number > 0).then(|| format!("{number} {status}"))
     });
-    screen
-        .spans(&[(tone, &report.verdict), (Tone::Plain, &format!(" {}: {}", report.source, list(tally, 3)))]);
+    screen.labelled(tone, report.verdict, format!(" {}: {}", report.source, list(tally, 3)));
 }
 
 fn layer(screen: &mut Screen, result: &LayerResult, is_verbose: bool) {
@@ -47,10 +46,7 @@ fn layer(screen: &mut Screen, result: &LayerResult, is_verbose: bool) {
     };
     some(screen, result.findings.iter().filter(|it| is_shown(it.code, it.severity)), |screen, finding| {
         let tone = if finding.severity == Severity::Fail { Tone::Warning } else { Tone::Faint };
-        screen.spans(&[
-            (tone, &format!("    {}", finding.code)),
-            (Tone::Plain, &format!(": {}", finding.detail)),
-        ]);
+        screen.labelled(tone, format!("    {}", finding.code), format!(": {}", finding.detail));
         some(screen, finding.listed(), |screen, line| screen.line(format!("      - {line}")));
         if let Some((expected, received)) =
             finding.expected.as_ref().zip(finding.received.as_ref()).filter(|_| is_verbose)
@@ -78,8 +74,8 @@ pub fn explanation(screen: &mut Screen, report: &VerificationReport) {
             None => screen.line(format!("  {name:22}did not run")),
         }
         let [shown, not_shown] = name.meaning();
-        screen.spans(&[(Tone::Strong, &"    A pass establishes: "), (Tone::Plain, &shown)]);
-        screen.spans(&[(Tone::Strong, &"    It does not establish: "), (Tone::Plain, &not_shown)]);
+        screen.labelled(Tone::Strong, "    A pass establishes: ", shown);
+        screen.labelled(Tone::Strong, "    It does not establish: ", not_shown);
     }
 }
 
@@ -114,7 +110,7 @@ pub fn diff(screen: &mut Screen, diff: &Diff, is_verbose: bool) {
         changes => count(changes, "change"),
     };
     let text = format!(" from {} to {}: {extent}", diff.old_source, diff.new_source);
-    screen.spans(&[(drift_tone(diff.verdict), &diff.verdict), (Tone::Plain, &text)]);
+    screen.labelled(drift_tone(diff.verdict), diff.verdict, text);
     for each in Rule::ALL.iter().filter(|rule| diff.changes.iter().any(|change| change.rule == **rule)) {
         rule(screen, *each, is_verbose);
         some(screen, diff.changes.iter().filter(|change| change.rule == *each), |screen, change| {
@@ -127,10 +123,7 @@ pub fn issued(screen: &mut Screen, issued: &Issued) {
     let Issued { seq, look, .. } = issued;
     let (tone, word) =
         if look.failures.is_empty() { (Tone::Good, "accepted") } else { (Tone::Bad, "rejected") };
-    screen.spans(&[
-        (tone, &word),
-        (Tone::Plain, &format!(" by the receipt of event {seq}: {}", look.coverage())),
-    ]);
+    screen.labelled(tone, word, format!(" by the receipt of event {seq}: {}", look.coverage()));
     some(screen, &look.failures, |screen, line| screen.line(format!("  {line}")));
     some(screen, &look.not_established, |screen, line| screen.line(format!("  not established: {line}")));
 }

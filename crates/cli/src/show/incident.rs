@@ -1,7 +1,7 @@
 //! Incidents in plain words, and the supervisor's own events.
 
-use sameworld_core::incident::{Class, Incident, Link, Rung};
-use sameworld_core::names::Name;
+use sameworld_core::incident::{Class, Incident, Rung};
+use sameworld_core::names::{AgentId, Name};
 use sameworld_core::text::list;
 use sameworld_supervisor::journal::{Step, decode};
 use sameworld_supervisor::machine::Request;
@@ -38,21 +38,20 @@ pub fn response(incident: &Incident) -> String {
 
 pub fn explain(screen: &mut Screen, incident: &Incident, world: &Name) {
     let Incident { node, attempt, step, class, blamed, .. } = incident;
-    let title = format!(
-        " {}: {}",
-        place(&Link { attempt: *attempt, node: node.clone(), step: *step, what: String::new() }),
-        incident.message
-    );
-    screen.spans(&[(Tone::Warning, class), (Tone::Plain, &title)]);
+    let title = format!(" {}: {}", place(node, *attempt, *step), incident.message);
+    screen.labelled(Tone::Warning, class, title);
     let mut part = |label: &str, lines: Vec<String>| {
         for (index, line) in lines.iter().enumerate() {
             let label = format!("  {:10}", if index == 0 { label } else { "" });
-            screen.spans(&[(Tone::Faint, &label), (Tone::Plain, line)]);
+            screen.labelled(Tone::Faint, label, line);
         }
     };
     let evidence =
         incident.evidence.iter().take(LISTED).map(|item| format!("{}: {}", item.subject, item.message));
-    let chain = incident.chain.iter().map(|link| format!("{}: {}", place(link), link.what));
+    let chain = incident
+        .chain
+        .iter()
+        .map(|link| format!("{}: {}", place(&link.node, link.attempt, link.step), link.what));
     let command =
         incident.undo.command.iter().map(|command| command.replace("$SAMEWORLD_WORLD", world.as_str()));
     part("Blamed", vec![blamed.to_string()]);
@@ -64,10 +63,10 @@ pub fn explain(screen: &mut Screen, incident: &Incident, world: &Name) {
     part("MAST", Vec::from_iter(incident.mast.clone()));
 }
 
-fn place(link: &Link) -> String {
-    let attempt = (link.attempt > 0).then(|| format!(", attempt {}", link.attempt));
-    let step = link.step.map(|step| format!(", step {step}"));
-    format!("{}{}{}", link.node, attempt.unwrap_or_default(), step.unwrap_or_default())
+fn place(node: &AgentId, attempt: u32, step: Option<u64>) -> String {
+    let attempt = (attempt > 0).then(|| format!(", attempt {attempt}"));
+    let step = step.map(|step| format!(", step {step}"));
+    format!("{node}{}{}", attempt.unwrap_or_default(), step.unwrap_or_default())
 }
 
 pub fn step_text(raw: &RawValue) -> String {

@@ -17,7 +17,21 @@ pub mod setup;
 pub mod status;
 pub mod verdict;
 
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
 use sameworld_core::names::AgentId;
+
+/// Sets a live line going: on standard error, and only in a terminal.
+pub fn spinner(bar: ProgressBar, template: &str) -> ProgressBar {
+    bar.set_style(
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()),
+    );
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}
 
 /// ` (by NAME)`, or nothing.
 fn credit(by: Option<&AgentId>) -> String {

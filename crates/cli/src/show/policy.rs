@@ -29,11 +29,8 @@ pub fn describe(screen: &mut Screen, file: Option<&str>, policy: &Policy) {
     }
     for (name, check) in &policy.checks {
         let words: Vec<_> = check.run.iter().map(|word| shell_word(word)).collect();
-        screen.line(format!(
-            "check {name}{}: {}",
-            if check.required { "" } else { " (not required)" },
-            words.join(" ")
-        ));
+        let remark = if check.required { "" } else { " (not required)" };
+        screen.line(format!("check {name}{remark}: {}", words.join(" ")));
     }
     for (key, probe) in &policy.probes {
         screen.line(format!("probe {key}: {}", probe_text(probe)));
@@ -49,11 +46,8 @@ pub fn describe(screen: &mut Screen, file: Option<&str>, policy: &Policy) {
     }
     for (name, quantity) in &policy.quantities {
         let source = quantity.source.as_ref().map(|source| format!("; only {source} changes it"));
-        screen.line(format!(
-            "quantity {name}: {}{}",
-            list(quantity.facts.keys(), usize::MAX),
-            source.unwrap_or_default()
-        ));
+        let facts = list(quantity.facts.keys(), usize::MAX);
+        screen.line(format!("quantity {name}: {facts}{}", source.unwrap_or_default()));
     }
     for rule in &policy.rules {
         screen.line(format!("rule {}:", rule.name));

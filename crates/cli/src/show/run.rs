@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::files::FileChange;
 use sameworld_core::incident::{Incident, Rung};
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Mode;
 use sameworld_core::text::{count, list, shell_word, shorten};
-use sameworld_supervisor::machine::NodeStatus;
+use sameworld_supervisor::machine::{NodeStatus, Standing};
 use sameworld_supervisor::runner::{Caveat, Landing, Progress, Summary};
 
 use super::short;
@@ -33,12 +32,7 @@ pub struct Narrator<'a> {
 
 impl<'a> Narrator<'a> {
     pub fn new(screen: &'a mut Screen, width: usize) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-        let live =
-            ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        if !live.is_hidden() {
-            live.enable_steady_tick(Duration::from_millis(100));
-        }
+        let live = super::spinner(ProgressBar::new_spinner(), "{spinner} {elapsed} {wide_msg}");
         Self { screen, width, live, busy: BTreeMap::new() }
     }
 
@@ -60,24 +54,15 @@ impl<'a> Narrator<'a> {
                     short(&tree),
                     if orphans > 0 { &ended } else { "" }
                 );
-                self.screen.spans(&[(Tone::Strong, &world), (Tone::Plain, &text)]);
+                self.screen.labelled(Tone::Strong, world, text);
             }
             Progress::Began { world, nodes, mode, tree, caveat, .. } => {
                 let note =
                     if mode == Mode::Observe { "; the gate only observes, so everything lands" } else { "" };
                 let text = format!(": {}, from snapshot {}{note}", count(nodes, "node"), short(&tree));
-                self.screen.spans(&[(Tone::Strong, &world), (Tone::Plain, &text)]);
-                match caveat {
-                    Some(Caveat::UncommittedChanges) => self
-                        .screen
-                        .line("The run starts from HEAD, without the source's uncommitted changes."),
-                    Some(Caveat::InsideRepository) => self.screen.line(
-                        "The source is taken as a plain folder, since it is not the top of its repository.",
-                    ),
-                    Some(Caveat::NoCommit) => self
-                        .screen
-                        .line("The source is taken as a plain folder, since its repository has no commit."),
-                    None => {}
+                self.screen.labelled(Tone::Strong, world, text);
+                if let Some(caveat) = caveat {
+                    self.screen.line(caveat_text(caveat));
                 }
             }
             Progress::Checkpointed { node, step, value } => {
@@ -98,12 +83,8 @@ impl<'a> Narrator<'a> {
                 };
                 let from =
                     from.map(|step| format!(", from its checkpoint at step {step}")).unwrap_or_default();
-                self.step(
-                    &node,
-                    Tone::Plain,
-                    "starts",
-                    &format!("{again} on snapshot {}{from}", short(&tree)),
-                );
+                let text = format!("{again} on snapshot {}{from}", short(&tree));
+                self.step(&node, Tone::Plain, "starts", &text);
                 self.busy.insert(node, "works");
             }
             Progress::Ended { node, succeeded: true, output } => {
@@ -152,27 +133,16 @@ impl<'a> Narrator<'a> {
             _ => "",
         };
         let changes = if changes.is_empty() { "no change of its own" } else { &changes };
-        match node.is_agent() {
-            true => self.step(
-                node,
-                Tone::Good,
-                "lands",
-                &format!(" as snapshot {}: {changes}{remark}", short(tree)),
-            ),
-            false if files.is_empty() => {}
-            false => self.step(
-                node,
-                Tone::Warning,
-                "withdraws",
-                &format!(" what no longer holds: snapshot {}", short(tree)),
-            ),
+        let tree = short(tree);
+        if node.is_agent() {
+            self.step(node, Tone::Good, "lands", &format!(" as snapshot {tree}: {changes}{remark}"));
+        } else if !files.is_empty() {
+            self.step(node, Tone::Warning, "withdraws", &format!(" what no longer holds: snapshot {tree}"));
         }
         for maker in withdrawn.iter().map(|change| &change.by).collect::<BTreeSet<_>>() {
             let paths = withdrawn.iter().filter(|change| change.by == *maker).map(|change| &change.path);
-            self.aside(&format!(
-                "with it, the output of {maker} leaves the tree: {}",
-                list(paths, LISTED_FILES)
-            ));
+            let paths = list(paths, LISTED_FILES);
+            self.aside(&format!("with it, the output of {maker} leaves the tree: {paths}"));
         }
         self.busy.remove(node);
     }
@@ -208,6 +178,16 @@ impl Drop for Narrator<'_> {
     }
 }
 
+fn caveat_text(caveat: Caveat) -> &'static str {
+    match caveat {
+        Caveat::UncommittedChanges => "The run starts from HEAD, without the source's uncommitted changes.",
+        Caveat::InsideRepository => {
+            "The source is taken as a plain folder, since it is not the top of its repository."
+        }
+        Caveat::NoCommit => "The source is taken as a plain folder, since its repository has no commit.",
+    }
+}
+
 fn last_lines(output: &str, most: usize) -> Vec<String> {
     let lines: Vec<&str> = output.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(most)..]
@@ -216,30 +196,25 @@ fn last_lines(output: &str, most: usize) -> Vec<String> {
         .collect()
 }
 
+pub fn nodes<'a>(screen: &mut Screen, nodes: impl Iterator<Item = (&'a AgentId, &'a Standing)>) {
+    let rows = nodes.map(|(name, it)| [name.to_string(), it.status.to_string(), it.attempts.to_string()]);
+    screen.table(["node", "status", "attempts"], rows);
+}
+
 pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
     screen.line("");
-    let mut rows = vec![["node", "status", "attempts"].map(String::from).to_vec()];
-    rows.extend(summary.nodes.iter().map(|(name, node)| {
-        vec![name.to_string(), node.standing.status.to_string(), node.standing.attempts.to_string()]
-    }));
-    screen.table(&rows);
+    nodes(screen, summary.nodes.iter().map(|(name, node)| (name, &node.standing)));
     screen.line("");
     let tone = if summary.outcome == RunOutcome::Complete { Tone::Good } else { Tone::Bad };
-    let incidents = format!(
-        ", with {}. History: sameworld log --world {}",
-        count(summary.incidents.len(), "incident"),
-        summary.world
-    );
-    screen.spans(&[(tone, &summary.outcome), (Tone::Plain, &incidents)]);
+    let incidents = count(summary.incidents.len(), "incident");
+    let incidents = format!(", with {incidents}. History: sameworld log --world {}", summary.world);
+    screen.labelled(tone, summary.outcome, incidents);
     if !summary.incidents.is_empty() {
         screen.line(format!("Why, and how to undo it: sameworld blame --world {}", summary.world));
     }
     if !summary.is_private_repository {
-        screen.line(format!(
-            "The result is on the branch {} of {}.",
-            summary.branch,
-            summary.repository.trim_end_matches("/.git")
-        ));
+        let repository = summary.repository.trim_end_matches("/.git");
+        screen.line(format!("The result is on the branch {} of {repository}.", summary.branch));
         if summary.outcome == RunOutcome::Complete {
             // By default it would go to `main`, with all that the source's branch has.
             let into = summary.source_branch.as_deref().map(|name| format!(" --into {}", shell_word(name)));
@@ -250,11 +225,8 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
     match out {
         Some(out) => screen.line(format!("The final files and a report are in {}.", out.display())),
         None if summary.is_private_repository => {
-            screen.line(format!(
-                "To get the files: git clone -b {} {} result",
-                summary.branch,
-                shell_word(&summary.repository)
-            ));
+            let repository = shell_word(&summary.repository);
+            screen.line(format!("To get the files: git clone -b {} {repository} result", summary.branch));
         }
         None => {}
     }
@@ -264,7 +236,7 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
                 ": its `read` names {}, which matched no file, so no later change could make it stale. Correct that, or remove it.",
                 list(&node.remarks.idle_reads, 8)
             );
-            screen.spans(&[(Tone::Warning, name), (Tone::Plain, &text)]);
+            screen.labelled(Tone::Warning, name, text);
         }
         if let Some(words) = &node.remarks.arbitration {
             screen.line(format!("{name}: {words} See `sameworld arbitrate --world {}`.", summary.world));

@@ -21,9 +21,7 @@ pub fn plan(screen: &mut Screen, plan: &Plan) {
             (Tone::Faint, &format!(" ({})", brief(&change.what))),
         ]);
     }
-    plan.notes
-        .iter()
-        .for_each(|note| screen.spans(&[(Tone::Warning, &"note: "), (Tone::Plain, &brief(note))]));
+    plan.notes.iter().for_each(|note| screen.labelled(Tone::Warning, "note: ", brief(note)));
 }
 
 pub fn installed(screen: &mut Screen, Installed { outcome, observe, policy }: &Installed) {
@@ -63,7 +61,7 @@ pub fn diagnosis(screen: &mut Screen, diagnosis: &Diagnosis) {
             (Tone::Plain, &check.message),
         ]);
         if let Some(fix) = &check.fix {
-            screen.spans(&[(Tone::Strong, &format!("{:15}next: ", "")), (Tone::Plain, fix)]);
+            screen.labelled(Tone::Strong, format!("{:15}next: ", ""), fix);
         }
     }
 }

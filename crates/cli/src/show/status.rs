@@ -11,24 +11,19 @@ const LISTED_KEYS: usize = 5;
 
 pub fn describe(screen: &mut Screen, status: &Status) {
     let size = format!(": {}, {} mode", count(status.events, "event"), status.mode);
-    screen.spans(&[(Tone::Strong, &format!("world {}", status.world)), (Tone::Plain, &size)]);
+    screen.labelled(Tone::Strong, format!("world {}", status.world), size);
     if let Some(run) = &status.run {
         let outcome = run.outcome.map_or("not finished", |outcome| outcome.as_str());
         screen.line(format!("a run of {} on the branch {}: {outcome}", run.plan, run.branch));
     }
     if !status.agents.is_empty() {
         screen.line("");
-        let heading = ["agent", "reads", "state"].map(String::from).to_vec();
-        screen
-            .table(&std::iter::once(heading).chain(status.agents.iter().map(agent_row)).collect::<Vec<_>>());
+        screen.table(["agent", "reads", "state"], status.agents.iter().map(agent_row));
     }
     for workspace in status.workspaces.iter().filter(|workspace| !workspace.work.is_empty()) {
         screen.line("");
-        screen
-            .spans(&[(Tone::Strong, &workspace.folder), (Tone::Plain, &format!(" on {}", workspace.branch))]);
-        let heading = ["agent", "state", "uncommitted", "stale on"].map(String::from).to_vec();
-        screen
-            .table(&std::iter::once(heading).chain(workspace.work.iter().map(work_row)).collect::<Vec<_>>());
+        screen.labelled(Tone::Strong, &workspace.folder, format!(" on {}", workspace.branch));
+        screen.table(["agent", "state", "uncommitted", "stale on"], workspace.work.iter().map(work_row));
     }
     if !status.budgets.is_empty() {
         screen.line("");
@@ -63,25 +58,19 @@ pub fn describe(screen: &mut Screen, status: &Status) {
     }
 }
 
-fn work_row(work: &WorkStatus) -> Vec<String> {
+fn work_row(work: &WorkStatus) -> [String; 4] {
     let presence = work.presence.map(|presence| presence.to_string()).unwrap_or_default();
-    vec![work.agent.to_string(), presence, list(&work.files, LISTED_KEYS), list(&work.stale, LISTED_KEYS)]
+    [work.agent.to_string(), presence, list(&work.files, LISTED_KEYS), list(&work.stale, LISTED_KEYS)]
 }
 
-fn agent_row(agent: &AgentStatus) -> Vec<String> {
+fn agent_row(agent: &AgentStatus) -> [String; 3] {
     let remarks = [
-        Some(if agent.stale.is_empty() {
-            "fresh".to_owned()
-        } else {
-            format!("stale on {}", list(&agent.stale, LISTED_KEYS))
-        }),
+        agent.stale.is_empty().then(|| "fresh".to_owned()),
+        (!agent.stale.is_empty()).then(|| format!("stale on {}", list(&agent.stale, LISTED_KEYS))),
         (!agent.keeps.is_empty()).then(|| format!("keeps {}", list(&agent.keeps, LISTED_KEYS))),
         (agent.notices > 0).then(|| format!("{} waiting", count(agent.notices, "notice"))),
         agent.has_priority.then(|| "has priority".to_owned()),
     ];
-    vec![
-        agent.agent.to_string(),
-        agent.seen.to_string(),
-        remarks.into_iter().flatten().collect::<Vec<_>>().join("; "),
-    ]
+    let state = Vec::from_iter(remarks.into_iter().flatten()).join("; ");
+    [agent.agent.to_string(), agent.seen.to_string(), state]
 }

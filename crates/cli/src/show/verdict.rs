@@ -19,7 +19,7 @@ pub fn describe(screen: &mut Screen, verdict: &Verdict) {
         None if verdict.is_accepted() => (Tone::Good, "accepted", format!(" as event {}", verdict.seq)),
         None => (Tone::Bad, "refused", format!(" ({}): nothing was committed", verdict.verdict)),
     };
-    screen.spans(&[(tone, &word), (Tone::Plain, &rest)]);
+    screen.labelled(tone, word, rest);
     details(screen, verdict);
 }
 
@@ -27,7 +27,7 @@ pub fn details(screen: &mut Screen, verdict: &Verdict) {
     for layer in &verdict.layers {
         layer.findings.iter().for_each(|found| finding(screen, found));
         for note in &layer.notes {
-            screen.spans(&[(Tone::Faint, &format!("  note, {}: ", note.code)), (Tone::Plain, &note.message)]);
+            screen.labelled(Tone::Faint, format!("  note, {}: ", note.code), &note.message);
         }
         if layer.omitted > 0 {
             screen.line(format!("  and {} more in the {} layer", layer.omitted, layer.layer));
@@ -38,13 +38,13 @@ pub fn details(screen: &mut Screen, verdict: &Verdict) {
 
 fn finding(screen: &mut Screen, finding: &Finding) {
     let text = format!(": {}{}", finding.message, credit(finding.by.as_ref()));
-    screen.spans(&[(Tone::Warning, &format!("  {}", finding.code)), (Tone::Plain, &text)]);
+    screen.labelled(Tone::Warning, format!("  {}", finding.code), text);
     finding.detail.iter().for_each(|detail| screen.block("      ", detail));
     screen.next_step("    ", &finding.fix);
 }
 
 pub fn notice(screen: &mut Screen, notice: &Notice) {
     let (first, rest) = notice.message.split_once('\n').unwrap_or((&notice.message, ""));
-    screen.spans(&[(Tone::Warning, &"notice: "), (Tone::Plain, &format!("{first} (event {})", notice.seq))]);
+    screen.labelled(Tone::Warning, "notice: ", format!("{first} (event {})", notice.seq));
     screen.block("  ", rest);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::collections::Gather;
 use crate::document::{Fields, Item};
 use crate::error::{Error, Result};
 use crate::pattern::{ResourcePattern, Scope, is_slip_of_setting, link_path, relative_path};
@@ -88,7 +89,7 @@ impl Check {
                 .optional("timeout", Item::duration)?
                 .and_then(|limit| limit.as_millis().try_into().ok()),
             link: fields.items_of("link").iter().map(link).collect::<Result<_>>()?,
-            env: fields.entries_of("env")?.iter().map(read_variable).collect::<Result<_>>()?,
+            env: fields.entries_of("env")?.iter().map(read_variable).try_gather()?,
             reporting: Reporting::read(&fields)?,
             inputs: fields.optional("inputs", read_files)?,
             ruleset: fields.optional("ruleset", read_files)?.unwrap_or_default(),

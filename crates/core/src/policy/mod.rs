@@ -32,7 +32,9 @@ use crate::verdict::{Layer, is_default};
 
 pub const FILE_NAME: &str = "sameworld.toml";
 
+/// What the gate enforces, as `sameworld.toml` declares it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Policy")]
 pub struct Policy {
     pub gate: Gate,
     pub roles: BTreeMap<Name, Role>,

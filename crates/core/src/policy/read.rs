@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Budget, Check, Constraint, Counted, Policy, Probe, Role, Rule, Tool};
 use crate::amount::Amount;
+use crate::collections::Gather;
 use crate::document::{Document, Fields, Item};
 use crate::error::{Error, Result};
 use crate::names::{AgentId, Key, Label, Name};
@@ -11,6 +12,7 @@ use crate::pattern::Likeness;
 use crate::rules::{Mention, Program};
 use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
+use crate::verdict::Layer;
 
 pub const TABLES: [&str; 10] = [
     "gate",
@@ -74,7 +76,7 @@ impl Policy {
             self.gate.mode = mode.parse()?;
         }
         if let Some(layers) = fields.get("require") {
-            self.gate.require = layers.parse_each()?.into_iter().collect();
+            self.gate.require = layers.parse_each::<Layer>()?.into_iter().gather();
         }
         if let Some(item) = fields.get("default_role") {
             let role: Name = item.parse()?;
@@ -101,7 +103,7 @@ fn require_no_near_namesake(budget: &Item, inherited: &[Name]) -> Result<()> {
 }
 
 fn replace_namesakes<T>(all: &mut Vec<T>, new: Vec<T>, name: impl Fn(&T) -> &str) {
-    let names: BTreeSet<&str> = new.iter().map(&name).collect();
+    let names: BTreeSet<&str> = new.iter().map(&name).gather();
     all.retain(|old| !names.contains(name(old)));
     all.extend(new);
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Policy;
+use crate::collections::Gather;
 use crate::document::Item;
 use crate::error::{Error, Result};
 use crate::pattern::Pattern;
@@ -89,11 +90,11 @@ impl ToolRead {
                 let known: &[_] =
                     if is_kept { &["tool", "arguments", "fields"] } else { &["tool", "arguments"] };
                 let fields = item.fields(known)?;
-                let argument = |entry: &Item| Ok((entry.key().to_owned(), entry.storable()?));
+                let argument = |entry: &Item| entry.storable().map(|value| (entry.key().to_owned(), value));
                 Self {
                     tool: fields.required("tool", "\"get_order\"")?.parse()?,
                     arguments: fields
-                        .optional("arguments", |all| all.entries()?.iter().map(argument).collect())?,
+                        .optional("arguments", |all| all.entries()?.iter().map(argument).try_gather())?,
                     fields: fields.optional("fields", Item::parse_each)?.unwrap_or_default(),
                 }
             }

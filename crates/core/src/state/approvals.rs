@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{State, Table};
+use crate::collections::{Gather, Sort};
 use crate::error::Result;
 use crate::limits;
 use crate::names::AgentId;
@@ -14,7 +15,9 @@ const WAITING: Table<Review> = Table::new("review");
 /// By an item's id: the event that approved it.
 const APPROVED: Table<u64> = Table::new("approved");
 
+/// A request for a person's approval of some work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Review")]
 pub struct Review {
     pub id: String,
     pub seq: u64,
@@ -37,7 +40,7 @@ pub struct ReviewItem {
 
 impl Review {
     pub fn id_of<'a>(items: impl IntoIterator<Item = &'a ReviewItem>) -> String {
-        let ids: BTreeSet<&str> = items.into_iter().map(|item| item.id.as_str()).collect();
+        let ids: BTreeSet<&str> = items.into_iter().map(|item| item.id.as_str()).gather();
         short_digest(&Vec::from_iter(ids))
     }
 }
@@ -45,8 +48,8 @@ impl Review {
 impl State<'_> {
     /// Oldest first.
     pub fn reviews(&self) -> Result<Vec<Review>> {
-        let mut reviews: Vec<Review> = self.scan(&WAITING, &[""])?.into_iter().map(|(_, row)| row).collect();
-        reviews.sort_by_key(|review| review.seq);
+        let mut reviews = self.values(&WAITING, &[""])?;
+        reviews.sort_on(|review| review.seq);
         Ok(reviews)
     }
 

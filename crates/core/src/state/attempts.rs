@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Fact, Facts, STAGED, Write};
+use super::facts::{Fact, Facts, STAGED, Write, by_key};
 use super::views::{Listing, View, ViewId};
 use super::{State, Table, sortable};
+use crate::collections::Gather;
 use crate::error::Result;
 use crate::files::{FileChange, Opened, ReadSet, RepoPath};
 use crate::names::{AgentId, Key};
@@ -93,8 +94,7 @@ impl State<'_> {
     }
 
     pub(crate) fn staged_facts(&self, node: &AgentId) -> Result<BTreeMap<Key, Fact>> {
-        let rows = self.scan(&STAGED, &[node.family(), ""])?;
-        Ok(rows.into_iter().map(|(key, fact)| (Key::stored(&key), fact)).collect())
+        self.scan(&STAGED, &[node.family(), ""]).map(by_key)
     }
 
     pub fn landings_after(&self, seq: u64) -> Result<Vec<Landed>> {
@@ -173,8 +173,8 @@ impl State<'_> {
 
     /// Who last landed a change to each file.
     pub fn last_writers(&self) -> Result<BTreeMap<RepoPath, AgentId>> {
-        let changes = self.scan(&LANDINGS, &[""])?.into_iter().flat_map(|(_, landed)| landed.changes);
-        Ok(changes.map(|change| (change.path, change.by)).collect())
+        let changes = self.values(&LANDINGS, &[""])?.into_iter().flat_map(|landed| landed.changes);
+        Ok(changes.map(|change| (change.path, change.by)).gather())
     }
 
     pub(super) fn put_landing(&mut self, seq: u64, changes: &[FileChange]) -> Result<()> {

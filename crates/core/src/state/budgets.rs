@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{State, Table};
 use crate::amount::Amount;
+use crate::collections::Gather;
 use crate::error::{Error, Result};
 use crate::names::{AgentId, Name};
 use crate::policy::Policy;
@@ -47,6 +48,7 @@ spelled_enum! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Hold")]
 pub struct Hold {
     pub id: String,
     pub agent: AgentId,
@@ -117,7 +119,7 @@ impl State<'_> {
             (quota.to_owned(), Balance::new(limit, spent, held))
         };
         let assigned = limits.iter().map(|(quota, limit)| (quota.as_str(), *limit));
-        let quotas = assigned.chain(unassigned).map(balance).collect();
+        let quotas = assigned.chain(unassigned).map(balance).gather();
         Ok(Statement { name: name.clone(), total, quotas, holds })
     }
 
@@ -130,7 +132,7 @@ impl State<'_> {
 
     /// Also those that are past their time and not yet marked.
     pub fn open_holds(&self, budget: &Name) -> Result<Vec<Hold>> {
-        Ok(self.scan(&OPEN_HOLDS, &[budget.as_str(), ""])?.into_iter().map(|(_, hold)| hold).collect())
+        self.values(&OPEN_HOLDS, &[budget.as_str(), ""])
     }
 
     pub(super) fn put_hold(&mut self, hold: &Hold) -> Result<()> {
@@ -189,7 +191,7 @@ impl State<'_> {
 
 fn declared_quotas(policy: &Policy, name: &Name) -> BTreeMap<String, Amount> {
     let quotas = policy.budgets.get(name).into_iter().flat_map(|budget| &budget.quotas);
-    quotas.map(|(holder, amount)| (holder.to_string(), *amount)).collect()
+    quotas.map(|(holder, amount)| (holder.to_string(), *amount)).gather()
 }
 
 /// What was charged to a quota that has since gone counts as [`UNASSIGNED`].

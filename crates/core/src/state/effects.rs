@@ -24,6 +24,7 @@ spelled_enum! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Effect")]
 pub struct Effect {
     pub key: Label,
     pub status: EffectStatus,
@@ -50,7 +51,7 @@ impl State<'_> {
     }
 
     pub fn effects(&self, now: Timestamp) -> Result<Vec<Effect>> {
-        Ok(self.scan(&EFFECTS, &[""])?.into_iter().map(|(_, effect)| effect.at(now)).collect())
+        Ok(self.values(&EFFECTS, &[""])?.into_iter().map(|effect| effect.at(now)).collect())
     }
 
     pub(super) fn put_effect(&mut self, effect: &Effect) -> Result<()> {

@@ -2,24 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::views::{LISTED, SEEN, Viewer};
 use super::work::SIGHTS;
 use super::{SEPARATOR, State, end_of};
 use crate::error::{Error, Result};
-use crate::names::{AgentId, Label};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ViewName {
-    pub agent: AgentId,
-    /// `None` is the standing view, with the files in it.
-    pub view: Option<Label>,
-}
 
 impl State<'_> {
     /// Every view that holds something.
-    pub fn view_names(&self) -> Result<BTreeSet<ViewName>> {
+    pub fn view_names(&self) -> Result<BTreeSet<Viewer>> {
         let mut names = BTreeSet::new();
         for (prefix, is_named) in
             [(SEEN.key(&[""]), true), (LISTED.key(&[""]), true), (SIGHTS.key(&[""]), false)]
@@ -37,8 +27,8 @@ impl State<'_> {
         Ok(names)
     }
 
-    pub(super) fn expire(&mut self, ViewName { agent, view }: &ViewName) -> Result<()> {
-        self.forget(Viewer { agent: agent.clone(), view: view.clone() }.id(), &BTreeSet::new())?;
-        if view.is_none() { self.clear(&SIGHTS, &[agent.as_str(), ""]) } else { Ok(()) }
+    pub(super) fn expire(&mut self, viewer: &Viewer) -> Result<()> {
+        self.forget(viewer.id(), &BTreeSet::new())?;
+        if viewer.view.is_none() { self.clear(&SIGHTS, &[viewer.agent.as_str(), ""]) } else { Ok(()) }
     }
 }

@@ -60,16 +60,13 @@ impl Fact {
 
     /// The next version, which holds `content` and has no sources.
     pub(crate) fn changed_to(&self, content: Option<&Value>, by: &AgentId, seq: u64) -> Self {
-        let (exists, value) = (content.is_some(), content.cloned().unwrap_or_default());
         Self {
-            exists,
-            value,
+            exists: content.is_some(),
+            value: content.cloned().unwrap_or_default(),
             version: self.version + 1,
             by: Some(by.clone()),
             seq,
-            derived_at: None,
-            outdated: None,
-            converted: None,
+            ..Self::default()
         }
     }
 }
@@ -137,10 +134,8 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn staged_under(&self, prefix: &str) -> Result<BTreeMap<Key, Fact>> {
-        self.stage
-            .as_ref()
-            .map_or(Ok(Vec::new()), |node| self.state.scan(&STAGED, &[node, prefix]))
-            .map(by_key)
+        let Some(node) = &self.stage else { return Ok(BTreeMap::new()) };
+        self.state.scan(&STAGED, &[node, prefix]).map(by_key)
     }
 
     /// [`Self::matching`], for a listing that will enter a view.
@@ -154,8 +149,8 @@ impl<'a> Facts<'a> {
     }
 }
 
-fn by_key(rows: Vec<(String, Fact)>) -> BTreeMap<Key, Fact> {
-    rows.into_iter().map(|(key, fact)| (Key::stored(&key), fact)).collect()
+pub(super) fn by_key<T>(rows: Vec<(String, T)>) -> BTreeMap<Key, T> {
+    rows.into_iter().map(|(key, row)| (Key::stored(&key), row)).collect()
 }
 
 impl State<'_> {

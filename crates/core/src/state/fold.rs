@@ -43,7 +43,7 @@ impl State<'_> {
 
     /// Everybody who has read or proposed.
     pub fn agents(&self) -> Result<Vec<AgentId>> {
-        Ok(self.scan(&AGENTS, &[""])?.into_iter().map(|(_, agent)| agent).collect())
+        self.values(&AGENTS, &[""])
     }
 
     pub fn knows(&self, agent: &AgentId) -> Result<bool> {
@@ -160,11 +160,8 @@ impl State<'_> {
         let viewer = Viewer { agent: agent.clone(), view: commit.view.clone() };
         for write in &commit.writes {
             // A quantity's other units stay out of the view, or one change would make it stale in each.
-            let is_conversion = write
-                .after
-                .converted
-                .as_ref()
-                .is_some_and(|conversion| write_of(&commit.writes, &conversion.from).is_some());
+            let source = write.after.converted.as_ref().map(|conversion| &conversion.from);
+            let is_conversion = source.is_some_and(|source| write_of(&commit.writes, source).is_some());
             if !is_conversion || self.has_in_sight(viewer.id(), &write.key)? {
                 self.see(viewer.id(), &write.key, &write.after)?;
             }

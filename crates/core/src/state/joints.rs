@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Fact, Facts, Write};
 use super::{State, Table};
+use crate::collections::Gather;
 use crate::error::Result;
 use crate::limits;
 use crate::names::{Key, Label};
@@ -46,7 +47,7 @@ impl State<'_> {
         let old = self.policy()?;
         let id = |network: &Network| (network.kind, network.prefix.clone());
         let [before, after] =
-            [&old, new].map(|policy| BTreeSet::from_iter(policy.coherence.values().map(id)));
+            [&old, new].map(|policy| policy.coherence.values().map(id).gather::<BTreeSet<_>>());
         for network in old.coherence.values().filter(|network| !after.contains(&id(network))) {
             self.clear(&JOINTS, &[&network.prefix, ""])?;
         }
@@ -76,12 +77,9 @@ impl Facts<'_> {
     ) -> Result<Option<Component>> {
         // What is only staged or proposed is not in the index.
         let mut pending = self.staged_under(&network.prefix)?;
-        pending.extend(
-            writes
-                .iter()
-                .filter(|write| network.covers(&write.key))
-                .map(|write| (write.key.clone(), write.after.clone())),
-        );
+        for write in writes.iter().filter(|write| network.covers(&write.key)) {
+            pending.insert(write.key.clone(), write.after.clone());
+        }
         let mut pending_at = BTreeMap::<Label, Vec<Key>>::new();
         for (key, fact) in &pending {
             for joint in network.statement(fact).iter().flat_map(Statement::joints) {
@@ -97,9 +95,8 @@ impl Facts<'_> {
             let Some(statement) = network.statement(&fact) else { continue };
             for joint in statement.joints().into_iter().filter(|&joint| visited.insert(joint.clone())) {
                 let stored = self.state.scan(&JOINTS, &[&network.prefix, joint.as_str(), ""])?;
-                reached.extend(
-                    stored.iter().map(|(key, ())| Key::stored(key)).filter(|key| !pending.contains_key(key)),
-                );
+                let stored = stored.iter().map(|(key, ())| Key::stored(key));
+                reached.extend(stored.filter(|key| !pending.contains_key(key)));
                 reached.extend(pending_at.remove(joint).unwrap_or_default());
             }
             component.insert(key, (fact, statement));

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::{Cause, Fact, Facts};
 use super::views::{Listing, View};
 use super::{State, Table, sortable};
+use crate::collections::Gather;
 use crate::error::Result;
 use crate::names::Key;
 
@@ -27,7 +28,7 @@ pub struct Derivation {
 impl Derivation {
     pub(crate) fn from_view(view: &View, excluded: BTreeSet<Key>) -> Self {
         let sources = view.seen.iter().filter(|(key, _)| !excluded.contains(*key));
-        let sources = sources.map(|(key, seen)| (key.clone(), seen.version)).collect();
+        let sources = sources.map(|(key, seen)| (key.clone(), seen.version)).gather();
         Self { sources, listings: view.listings.clone(), excluded }
     }
 }
@@ -61,7 +62,8 @@ impl<'a, T: Clone> Walk<'a, T> {
     ) -> Result<Option<T>> {
         let Some(start) = fact.derived_at else { return Ok(None) };
         // Each derivation, with the one below through which it was reached.
-        let mut reached_from = BTreeMap::from([(start, None)]);
+        let mut reached_from = BTreeMap::new();
+        reached_from.insert(start, None);
         let mut pending = vec![start];
         while let Some(seq) = pending.pop() {
             let found = match self.answers.get(&seq) {

@@ -20,6 +20,7 @@ pub mod rulings;
 pub mod views;
 mod work;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range};
@@ -130,10 +131,7 @@ impl<'a> State<'a> {
 
     pub(crate) fn get<T: DeserializeOwned>(&self, table: &Table<T>, parts: &[&str]) -> Result<Option<T>> {
         let key = table.key(parts);
-        match self.changes.get(&key) {
-            Some(changed) => changed.as_deref().map(|text| decode(&key, text)).transpose(),
-            None => self.stored.row(&key)?.map(|text| decode(&key, &text)).transpose(),
-        }
+        self.row(&key)?.map(|text| decode(&key, &text)).transpose()
     }
 
     /// The rows under `parts`, of which the last is only a prefix. Each comes with its key's last part.
@@ -144,6 +142,12 @@ impl<'a> State<'a> {
     ) -> Result<Vec<(String, T)>> {
         let prefix = table.key(parts);
         self.decode_range(&prefix..&end_of(&prefix))
+    }
+
+    /// Like [`Self::scan`], without the keys.
+    pub(crate) fn values<T: DeserializeOwned>(&self, table: &Table<T>, parts: &[&str]) -> Result<Vec<T>> {
+        let prefix = table.key(parts);
+        self.range(&prefix..&end_of(&prefix))?.iter().map(|(key, text)| decode(key, text)).collect()
     }
 
     /// The rows whose keys start with `prefix`, but not with the longer `except`.
@@ -185,6 +189,13 @@ impl<'a> State<'a> {
         Ok(())
     }
 
+    fn row(&self, key: &str) -> Result<Option<Cow<'_, str>>> {
+        match self.changes.get(key) {
+            Some(changed) => Ok(changed.as_deref().map(Cow::Borrowed)),
+            None => Ok(self.stored.row(key)?.map(Cow::Owned)),
+        }
+    }
+
     fn decode_range<T: DeserializeOwned>(&self, keys: Range<&String>) -> Result<Vec<(String, T)>> {
         let last_part = |key: &str| key.rsplit(SEPARATOR).next().unwrap_or_default().to_owned();
         self.range(keys)?.iter().map(|(key, text)| Ok((last_part(key), decode(key, text)?))).collect()
@@ -201,8 +212,11 @@ pub(crate) fn encode<T: Serialize>(value: &T) -> Result<String> {
 }
 
 fn decode<T: DeserializeOwned>(key: &str, text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| {
-        Error::store(format!("the stored row `{}` is damaged: {error}", readable_key(key)))
-            .hint("`sameworld log verify` compares the state with the log")
-    })
+    serde_json::from_str(text).map_err(|cause| damaged(key, cause))
+}
+
+#[cold]
+fn damaged(key: &str, cause: serde_json::Error) -> Error {
+    Error::store(format!("the stored row `{}` is damaged: {cause}", readable_key(key)))
+        .hint("`sameworld log verify` compares the state with the log")
 }

@@ -65,7 +65,7 @@ pub struct Notice {
 
 impl State<'_> {
     pub fn obligations(&self) -> Result<Vec<Obligation>> {
-        Ok(self.scan(&OBLIGATIONS, &[""])?.into_iter().map(|(_, obligation)| obligation).collect())
+        self.values(&OBLIGATIONS, &[""])
     }
 
     pub fn kept_outside(&self, owner: &AgentId) -> Result<BTreeSet<Key>> {
@@ -78,7 +78,7 @@ impl State<'_> {
     }
 
     pub fn notices(&self, owner: &AgentId) -> Result<Vec<Notice>> {
-        Ok(self.scan(&NOTICES, &[owner.as_str(), ""])?.into_iter().map(|(_, notice)| notice).collect())
+        self.values(&NOTICES, &[owner.as_str(), ""])
     }
 
     pub(super) fn keep(&mut self, key: &Key, owner: &AgentId, replaced: &Fact, seq: u64) -> Result<()> {
@@ -96,7 +96,7 @@ impl State<'_> {
     /// Another party's change ends an obligation with a notice. The owner's own change is kept in its place.
     pub(super) fn settle_obligations(&mut self, write: &Write, by: &AgentId, seq: u64) -> Result<()> {
         let key = &write.key;
-        for (_, Obligation { owner, replaced, .. }) in self.scan(&OBLIGATIONS, &[key.as_str(), ""])? {
+        for Obligation { owner, replaced, .. } in self.values(&OBLIGATIONS, &[key.as_str(), ""])? {
             if owner == *by {
                 self.keep(key, &owner, &write.before, seq)?;
                 continue;
@@ -131,8 +131,7 @@ impl State<'_> {
                 (Resource::Contract(id.clone()), format!("{by} changed {id}: {}", change.message));
             let notice = Notice { code: NoticeCode::ContractChanged, subject, by: by.clone(), seq, message };
             let key = digest(&[id]);
-            for (_, watcher) in self.scan(&WATCHERS, &[&key, ""])?.iter().filter(|(_, watcher)| watcher != by)
-            {
+            for watcher in self.values(&WATCHERS, &[&key, ""])?.iter().filter(|watcher| *watcher != by) {
                 self.notify(watcher, &notice)?;
                 self.remove(&WATCHERS, &[&key, watcher.as_str()]);
             }

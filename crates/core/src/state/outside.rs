@@ -45,11 +45,8 @@ impl State<'_> {
         for write in writes {
             self.put(&EARLIER, &[write.key.as_str()], &write.before)?;
             self.put_fact(write)?;
-            self.settle_obligations(
-                write,
-                &write.after.by.clone().unwrap_or_else(AgentId::unknown),
-                event.seq,
-            )?;
+            let by = write.after.by.clone().unwrap_or_else(AgentId::unknown);
+            self.settle_obligations(write, &by, event.seq)?;
         }
         self.put(&IN_USE, &[], &())
     }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::views::{Moved, View};
 use super::{State, Table};
+use crate::collections::Sort;
 use crate::error::Result;
 use crate::limits;
 use crate::names::{AgentId, Key};
@@ -115,11 +116,11 @@ impl State<'_> {
 
     /// The agents that have priority now, the first in the queue first.
     pub fn turns(&self, now: Timestamp) -> Result<Vec<(Turn, Streak)>> {
-        let streaks = self.scan(&TURNS, &[""])?.into_iter();
+        let streaks = self.values(&TURNS, &[""])?.into_iter();
         let mut live: Vec<_> = streaks
-            .filter_map(|(_, streak)| Some((streak.turn.filter(|turn| turn.is_live(now))?, streak)))
+            .filter_map(|streak| Some((streak.turn.filter(|turn| turn.is_live(now))?, streak)))
             .collect();
-        live.sort_by_key(|(turn, _)| turn.rank);
+        live.sort_on(|(turn, _)| turn.rank);
         Ok(live)
     }
 

@@ -52,7 +52,9 @@ impl Format {
     }
 }
 
+/// The record of one check or report: what ran on which tree, and how it ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Receipt")]
 pub struct Receipt {
     pub seq: u64,
     /// `check:NAME`, `node:NAME` or `declared:AGENT/NAME`.
@@ -126,7 +128,7 @@ impl Receipt {
 impl State<'_> {
     /// Newest first.
     pub fn receipts(&self, source: &str) -> Result<Vec<Receipt>> {
-        Ok(self.scan(&RECEIPTS, &[source, ""])?.into_iter().rev().map(|(_, receipt)| receipt).collect())
+        Ok(self.values(&RECEIPTS, &[source, ""])?.into_iter().rev().collect())
     }
 
     pub fn sources(&self) -> Result<Vec<String>> {

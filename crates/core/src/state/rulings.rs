@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::obligations::{Notice, NoticeCode};
 use super::{State, Table};
+use crate::collections::Sort;
 use crate::error::Result;
 use crate::names::AgentId;
 use crate::resource::Resource;
@@ -27,6 +28,7 @@ pub struct Cited {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Dispute")]
 pub struct Dispute {
     pub finding: Cited,
     pub by: AgentId,
@@ -79,7 +81,7 @@ impl Scorecard {
         let (real, false_positives) = (count(Judged::Real), count(Judged::FalsePositive));
         let mut waits: Vec<_> =
             rulings.iter().filter_map(|ruling| Some(ruling.time.since(ruling.reported?))).collect();
-        waits.sort();
+        waits.sort_on(|wait| *wait);
         let middle = waits.get(waits.len().saturating_sub(1) / 2).zip(waits.get(waits.len() / 2));
         let ruled = real + false_positives;
         Self {
@@ -94,27 +96,19 @@ impl Scorecard {
 
 impl State<'_> {
     pub fn disputes(&self) -> Result<Vec<Dispute>> {
-        Ok(self.scan(&DISPUTES, &[""])?.into_iter().map(|(_, dispute)| dispute).collect())
+        self.values(&DISPUTES, &[""])
     }
 
     pub fn rulings(&self) -> Result<Vec<Ruling>> {
-        Ok(self.scan(&RULINGS, &[""])?.into_iter().map(|(_, ruling)| ruling).collect())
+        self.values(&RULINGS, &[""])
     }
 
     pub(super) fn put_dispute(&mut self, dispute: &Dispute, seq: u64) -> Result<()> {
         let Dispute { finding, by, .. } = dispute;
-        let notice = Notice {
-            code: NoticeCode::FindingDisputed,
-            subject: Resource::Finding(finding.id.clone()),
-            by: by.clone(),
-            seq,
-            message: format!(
-                "{by} disputes your finding {} ({}): {}",
-                finding.id,
-                finding.summary,
-                dispute.grounds()
-            ),
-        };
+        let message =
+            format!("{by} disputes your finding {} ({}): {}", finding.id, finding.summary, dispute.grounds());
+        let subject = Resource::Finding(finding.id.clone());
+        let notice = Notice { code: NoticeCode::FindingDisputed, subject, by: by.clone(), seq, message };
         finding.authors.iter().filter(|author| *author != by).try_for_each(|to| self.notify(to, &notice))?;
         self.put(&DISPUTES, &[&finding.id, by.as_str()], dispute)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::facts::{Fact, Facts};
+use super::facts::{Fact, Facts, by_key};
 use super::{State, Table};
 use crate::error::Result;
 use crate::names::{AgentId, Key, Label, OUTSIDE};
@@ -17,7 +17,7 @@ pub(super) const SEEN: Table<Seen> = Table::new("seen");
 pub(super) const LISTED: Table<Listing> = Table::new("listed");
 
 /// An agent, acting from its standing view or from a private one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Viewer {
     pub agent: AgentId,
     pub view: Option<Label>,
@@ -132,9 +132,8 @@ impl View {
         for (key, seen) in &self.seen {
             let now = facts.get(key)?;
             if now.version != seen.version {
-                result
-                    .moved
-                    .insert(key.clone(), Moved { key: key.clone(), was: seen.clone(), now, missed_by: None });
+                let moved = Moved { key: key.clone(), was: seen.clone(), now, missed_by: None };
+                result.moved.insert(key.clone(), moved);
             } else if now.derived_at.is_some() {
                 result.derived.push((key.clone(), now));
             }
@@ -178,11 +177,7 @@ impl State<'_> {
     }
 
     pub(crate) fn view_by_id(&self, id: ViewId) -> Result<View> {
-        let seen = self.scan(&SEEN, &[id.agent, id.name, ""])?;
-        Ok(View {
-            seen: seen.into_iter().map(|(key, seen)| (Key::stored(&key), seen)).collect(),
-            listings: self.listings(id)?,
-        })
+        Ok(View { seen: by_key(self.scan(&SEEN, &[id.agent, id.name, ""])?), listings: self.listings(id)? })
     }
 
     /// The keys that a new listing refreshes: its matches, and those in the view that have gone since.
@@ -194,7 +189,7 @@ impl State<'_> {
     }
 
     pub(super) fn listings(&self, id: ViewId) -> Result<Vec<Listing>> {
-        Ok(self.scan(&LISTED, &[id.agent, id.name, ""])?.into_iter().map(|(_, listing)| listing).collect())
+        self.values(&LISTED, &[id.agent, id.name, ""])
     }
 
     pub(super) fn has_seen(&self, id: ViewId, key: &Key) -> Result<bool> {

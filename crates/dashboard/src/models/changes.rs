@@ -43,12 +43,10 @@ impl From<&Write> for Change {
     fn from(Write { key, before, after }: &Write) -> Self {
         let side = |sign, fact: &Fact| fact.content().map(|value| format!("{sign}{}", value.preview()));
         let lines = Vec::from_iter(side('-', before).into_iter().chain(side('+', after)));
-        let verb = if !after.exists {
-            "deleted"
-        } else if before.exists {
-            "changed"
-        } else {
-            "added"
+        let verb = match (before.exists, after.exists) {
+            (_, false) => "deleted",
+            (true, true) => "changed",
+            (false, true) => "added",
         };
         Self { subject: format!("fact:{key}"), verb, difference: Difference::Known(lines.join("\n")) }
     }
@@ -57,7 +55,7 @@ impl From<&Write> for Change {
 pub(super) fn changes_in(body: &Body) -> Vec<Change> {
     match body {
         Body::Commit(commit) => {
-            let files = commit.landing.iter().flat_map(|landing| &landing.changes).map(Change::from);
+            let files = commit.files().iter().map(Change::from);
             files.chain(commit.writes.iter().filter(|write| write.is_change()).map(Change::from)).collect()
         }
         Body::Probe(writes) => writes.iter().map(Change::from).collect(),

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Sort;
 use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::shorten;
@@ -24,27 +25,24 @@ impl Reader<'_> {
         let has_sources = has_checks || has_reporters || !receipts.is_empty();
         // Looking at the files costs time, and there may be none.
         let surroundings = self.surroundings.as_ref().filter(|_| has_sources || !waiting.reviews.is_empty());
-        let checked_source = surroundings.map(|surroundings| (surroundings.checked_source)(self.world));
-        let arbitration = checked_source.as_ref().filter(|_| has_sources).map(|checked_source| {
-            let checked_source = checked_source.as_ref().map_err(Clone::clone)?;
-            let tree = evidence::tree_at(self.world, checked_source, None)?;
-            evidence::arbitrate(self.world, checked_source, &tree)
+        let source = surroundings.map(|surroundings| (surroundings.checked_source)(self.world));
+        let arbitration = source.as_ref().filter(|_| has_sources).map(|source| {
+            let source = source.as_ref().map_err(Clone::clone)?;
+            let tree = evidence::tree_at(self.world, source, None)?;
+            evidence::arbitrate(self.world, source, &tree)
         });
-        let checked_source = checked_source.and_then(Result::ok);
+        let source = source.and_then(Result::ok);
         let (arbitration, problem) = match arbitration.transpose() {
             Ok(arbitration) => (arbitration.map(arbitrated), None),
             Err(error) => (None, Some(error.message)),
         };
-        let consistency = checked_source
-            .as_ref()
-            .map(|checked_source| self.consistency(checked_source))
-            .unwrap_or_default();
+        let consistency = source.as_ref().map(|source| self.consistency(source)).unwrap_or_default();
         Ok(json!({
             "arbitration": arbitration,
             "problem": problem,
             "receipts": some(&receipts, provenance),
             "reviews": some(waiting.reviews.iter().enumerate(), |(index, review)| {
-                self.review(review, checked_source.as_ref().filter(|_| index < limits::PATCHED_FILES))
+                self.review(review, source.as_ref().filter(|_| index < limits::PATCHED_FILES))
             }),
             "disputes": some(&waiting.disputes, |it| json!({
                 "id": it.finding.id, "summary": it.finding.summary, "by": it.by, "grounds": it.grounds(),
@@ -57,23 +55,23 @@ impl Reader<'_> {
         }))
     }
 
-    fn consistency(&mut self, checked_source: &CheckedSource) -> Vec<Value> {
+    fn consistency(&mut self, source: &CheckedSource) -> Vec<Value> {
         let moments = self.log_index.moments.iter_mut().filter(|moment| !moment.receipts.is_empty());
         let points = moments.filter_map(|it| {
             it.current = it
                 .current
-                .or_else(|| evidence::current_among(self.world, checked_source, &it.tree, &it.receipts).ok());
+                .or_else(|| evidence::current_among(self.world, source, &it.tree, &it.receipts).ok());
             Some(json!({"time": it.time, "current": it.current?, "reports": it.receipts.len()}))
         });
         points.collect()
     }
 
-    fn review(&self, review: &Review, checked_source: Option<&CheckedSource>) -> Value {
-        let repository = checked_source.map(|checked_source| &checked_source.repository);
+    fn review(&self, review: &Review, source: Option<&CheckedSource>) -> Value {
+        let repository = source.map(|source| &source.repository);
         let files = repository.and_then(|it| it.changes(&review.base, &review.tree, &review.agent).ok());
         let mut changes = Vec::from_iter(files.iter().flatten().map(Change::from));
         let asked = BTreeSet::from_iter(review.items.iter().map(|item| &item.subject));
-        changes.sort_by_key(|change| !asked.contains(&change.subject));
+        changes.sort_on(|change| !asked.contains(&change.subject));
         let mut patches = self.patches(repository.map(|it| it.git_dir().to_owned()));
         json!({
             "id": review.id,
@@ -94,7 +92,7 @@ fn provenance(receipt: &Receipt) -> Value {
 }
 
 fn arbitrated(mut arbitration: Arbitration) -> Value {
-    arbitration.findings.sort_by_key(|it| Reverse(matches!(it.status, Standing::Disputed | Standing::Open)));
+    arbitration.findings.sort_on(|it| Reverse(matches!(it.status, Standing::Disputed | Standing::Open)));
     json!({
         "outcome": arbitration.outcome,
         "tree": arbitration.tree,

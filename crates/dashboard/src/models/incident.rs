@@ -1,7 +1,7 @@
 //! One incident or refusal: what went wrong, who did it, and what is tainted.
 
 use sameworld_core::event::{Body, Event};
-use sameworld_core::incident::{Evidence, Link, Undo};
+use sameworld_core::incident::{Evidence, Incident, Link, Undo};
 use sameworld_core::text::shell_word;
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result};
@@ -12,12 +12,7 @@ use super::{Reader, some};
 use crate::log_index::{Case, Mark};
 
 pub(super) fn verdict_in(event: Event) -> Option<Verdict> {
-    let verdict = match event.body {
-        Body::Commit(commit) => commit.verdict,
-        Body::Refusal(refusal) => refusal.verdict,
-        _ => return None,
-    };
-    let mut verdict = verdict;
+    let mut verdict = event.body.verdict()?.clone();
     verdict.notices.clear();
     Some(verdict)
 }
@@ -44,29 +39,20 @@ impl Reader<'_> {
         let own = self.world.event(case.seq)?.body;
         let mut kept_out = changes_in(&own);
         let account = match own {
-            Body::Incident(mut it) => {
+            Body::Incident(Incident { message, chain, evidence, tainted, mut undo, mast, .. }) => {
                 let world = shell_word(self.world.name().as_str());
-                it.undo.command = it.undo.command.map(|line| line.replace("$SAMEWORLD_WORLD", &world));
-                Account {
-                    message: it.message,
-                    chain: it.chain,
-                    evidence: it.evidence,
-                    tainted: it.tainted,
-                    undo: it.undo,
-                    mast: it.mast,
-                }
+                undo.command = undo.command.map(|line| line.replace("$SAMEWORLD_WORLD", &world));
+                Account { message, chain, evidence, tainted, undo, mast }
             }
             body => self.account_of_refusal(&case, &body, cause.as_ref())?,
         };
 
-        let run_history = self.log_index.run_history.as_ref();
-        let attempt = run_history
-            .zip(case.attempt)
-            .and_then(|(run_history, number)| run_history.attempt(&case.agent, number));
+        let run = self.log_index.run_history.as_ref();
+        let attempt = run.zip(case.attempt).and_then(|(run, number)| run.attempt(&case.agent, number));
         if let Some(attempt) = attempt.filter(|_| case.rung.is_some()) {
             kept_out = attempt.files.iter().map(Change::from).collect();
         }
-        let patches = self.patches(run_history.map(|run_history| run_history.journal.setup.git_dir.clone()));
+        let patches = self.patches(run.map(|run| run.journal.setup.git_dir.clone()));
         let shown = cause.as_ref().map(|cause| &cause.body);
         let mut patches = patches.map(|patches| patches.for_event(self.world, shown)).transpose()?;
         let findings = verdict.iter().flat_map(Verdict::findings).map(|finding| &finding.subject);

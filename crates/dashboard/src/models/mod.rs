@@ -72,9 +72,8 @@ impl Reader<'_> {
     /// Each `at` from which on the model's answer is another.
     pub fn places(&self, model: Model) -> Vec<u64> {
         let LogIndex { marks, cases, run_history, .. } = &*self.log_index;
-        let (steps, nodes) = run_history
-            .as_ref()
-            .map_or((0, 0), |run_history| (run_history.steps.len() as u64, run_history.nodes.len() as u64));
+        let (steps, nodes) =
+            run_history.as_ref().map_or((0, 0), |run| (run.steps.len() as u64, run.nodes.len() as u64));
         let pages =
             |keys: Vec<u64>, size| std::iter::once(0).chain(keys.into_iter().step_by(size).skip(1)).collect();
         match model {
@@ -98,7 +97,7 @@ impl Reader<'_> {
         let LogIndex { run_history, cases, trouble, skipped, .. } = &*self.log_index;
         Ok(json!({
             "world": overview::heading(self.world.name(), &self.world_summary, is_abandoned),
-            "nodes": run_history.as_ref().map(|run_history| run_history.nodes.len()),
+            "nodes": run_history.as_ref().map(|run| run.nodes.len()),
             "cases": cases.len(),
             "skipped": skipped,
             "trouble": trouble,

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Sort;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::names::Name;
 use sameworld_core::text::{list, shell_operand, shell_word};
@@ -17,15 +18,11 @@ use crate::log_index::line;
 const RECENT_CASES: usize = 5;
 
 /// A supervisor that is killed cannot log that, so the log alone would say `running` for ever.
-pub(super) fn is_abandoned(
-    world: &mut World,
-    world_summary: &WorldSummary,
-    site: Option<&Site>,
-) -> Result<bool> {
-    let is_unfinished = world_summary.run.as_ref().is_some_and(|run| run.outcome.is_none());
+pub(super) fn is_abandoned(world: &mut World, summary: &WorldSummary, site: Option<&Site>) -> Result<bool> {
+    let is_unfinished = summary.run.as_ref().is_some_and(|run| run.outcome.is_none());
     let is_left = is_unfinished && site.is_some_and(|site| RunControl::is_left(site, world.name()));
     // It may have ended since the glance.
-    Ok(is_left && world.world_summary()?.head == world_summary.head)
+    Ok(is_left && world.world_summary()?.head == summary.head)
 }
 
 pub(super) fn heading(
@@ -46,13 +43,13 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
     let (mut all, mut needs) = (Vec::new(), Vec::new());
     for name in names {
         world.switch_to(&name);
-        let world_summary = world.world_summary()?;
-        let is_abandoned = is_abandoned(world, &world_summary, site)?;
-        all.push((name, world_summary, is_abandoned, world.waiting()?));
+        let summary = world.world_summary()?;
+        let is_abandoned = is_abandoned(world, &summary, site)?;
+        all.push((name, summary, is_abandoned, world.waiting()?));
     }
-    all.sort_by_key(|(_, world_summary, ..)| Reverse(world_summary.head.time));
-    let latest_run = all.iter().position(|(_, world_summary, ..)| world_summary.run.is_some());
-    for (index, (name, world_summary, is_abandoned, Waiting { reviews, disputes, effects })) in
+    all.sort_on(|(_, summary, ..)| Reverse(summary.head.time));
+    let latest_run = all.iter().position(|(_, summary, ..)| summary.run.is_some());
+    for (index, (name, summary, is_abandoned, Waiting { reviews, disputes, effects })) in
         all.iter().enumerate()
     {
         let mut need = |kind: &str, subject: &str, text: String, command: Option<String>| {
@@ -73,7 +70,7 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
             need("effect", effect.key.as_str(), text, Some(command));
         }
         // An older run that fell short is history.
-        if let Some(run) = world_summary.run.as_ref().filter(|_| latest_run == Some(index))
+        if let Some(run) = summary.run.as_ref().filter(|_| latest_run == Some(index))
             && (*is_abandoned || run.outcome == Some(RunOutcome::Incomplete))
         {
             let text = if *is_abandoned { "lost its supervisor" } else { "ended with work undone" };
@@ -82,7 +79,7 @@ pub fn worlds(world: &mut World, names: Vec<Name>, site: Option<&Site>) -> Resul
         }
     }
     Ok(json!({
-        "worlds": some(&all, |(name, world_summary, is_abandoned, _)| heading(name, world_summary, *is_abandoned)),
+        "worlds": some(&all, |(name, summary, is_abandoned, _)| heading(name, summary, *is_abandoned)),
         "needs": some(needs, |need| need),
     }))
 }
@@ -101,8 +98,8 @@ impl Reader<'_> {
             hooked.filter(|work| !work.stale.is_empty()).map(|work| (&work.agent, list(&work.stale, 4)));
         Ok(json!({
             "tally": log_index.tally,
-            "statuses": log_index.run_history.as_ref().map(|run_history| {
-                Vec::from_iter(run_history.nodes.iter().filter_map(|life| Some(life.history.last()?.1)))
+            "statuses": log_index.run_history.as_ref().map(|run| {
+                Vec::from_iter(run.nodes.iter().filter_map(|life| Some(life.history.last()?.1)))
             }),
             "budgets": some(&status.budgets, |budget| json!({
                 "name": budget.name,

@@ -17,9 +17,9 @@ use crate::{layout, limits};
 
 impl Reader<'_> {
     pub(super) fn run(&self) -> Result<Value> {
-        let (run_history, cases) = (self.run_history()?, &self.log_index.cases);
-        let machine = &run_history.journal.machine;
-        let nodes = machine.plan().nodes.iter().zip(&run_history.nodes).zip(machine.standings());
+        let (run, cases) = (self.run_history()?, &self.log_index.cases);
+        let machine = &run.journal.machine;
+        let nodes = machine.plan().nodes.iter().zip(&run.nodes).zip(machine.standings());
         let nodes = nodes.map(|((node, life), standing)| {
             json!({"name": node.name, "added_by": standing.added_by, "history": life.history})
         });
@@ -27,10 +27,8 @@ impl Reader<'_> {
         let stop = |it: &Case| json!({"step": it.step, "seq": it.seq, "agent": it.agent, "code": it.code});
         let mut stops = Vec::from_iter(incidents.rev().take(limits::REPLAY_STOPS).map(stop));
         stops.reverse();
-        let began = run_history.steps.first().map(|step| step.time);
-        Ok(
-            json!({"began": began, "steps": run_history.step(), "nodes": Vec::from_iter(nodes), "stops": stops}),
-        )
+        let began = run.steps.first().map(|step| step.time);
+        Ok(json!({"began": began, "steps": run.step(), "nodes": Vec::from_iter(nodes), "stops": stops}))
     }
 
     pub(super) fn graph(&self) -> Result<Value> {
@@ -41,9 +39,9 @@ impl Reader<'_> {
 
     pub(super) fn node(&mut self, id: Option<u64>) -> Result<Value> {
         let unknown = || Error::not_found("the run has no such node");
-        let run_history = self.log_index.run_history.as_ref().ok_or_else(unknown)?;
-        let (machine, id) = (&run_history.journal.machine, id.ok_or_else(unknown)? as usize);
-        let (spec, life) = machine.plan().nodes.get(id).zip(run_history.nodes.get(id)).ok_or_else(unknown)?;
+        let run = self.log_index.run_history.as_ref().ok_or_else(unknown)?;
+        let (machine, id) = (&run.journal.machine, id.ok_or_else(unknown)? as usize);
+        let (spec, life) = machine.plan().nodes.get(id).zip(run.nodes.get(id)).ok_or_else(unknown)?;
         let standing = machine.standings().swap_remove(id);
         // A log that was made by hand could name any path.
         let is_plain = !spec.name.as_str().contains('/') && spec.name.as_str() != "..";

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::Record;
 use sameworld_core::names::Name;
 use sameworld_core::state::{Changes, Rows, end_of};
@@ -74,7 +75,7 @@ pub(super) fn index(parts: &[Part]) -> Result<Changes> {
         Err(cause) => Err(Error::input(format!("cannot record the archive's folder: {cause}"))),
     };
     let end = parts.last().map(|part| Ok((THROUGH.to_owned(), Some(part.last.to_string()))));
-    parts.iter().map(row).chain(end).collect()
+    parts.iter().map(row).chain(end).try_gather()
 }
 
 /// Where a world's archive is unless somebody says otherwise, and where it is always looked for first.

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use sameworld_core::collections::Sort;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::{Error, Result};
 use sameworld_git::{cannot, real_path};
@@ -97,7 +98,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     };
     let Some(mut names) = inner else { return Ok(()) };
     // From the last name to the first: `young` versions before `old` ones, and git's `refs` before its `objects`.
-    names.sort();
+    names.sort_with(Ord::cmp);
     for name in names.iter().rev().filter(|name| !LEFT_OUT.iter().any(|it| from.join(name).ends_with(it))) {
         copy(&from.join(name), &to.join(name))?;
     }

@@ -7,11 +7,10 @@ use sameworld_core::Result;
 use sameworld_core::event::{Body, Event};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
-use sameworld_core::state::expiry::ViewName;
-use sameworld_store::Snapshot;
+use sameworld_core::state::views::Viewer;
 
 use super::archive;
-use crate::history::PAGE;
+use crate::history::{PAGE, look_back};
 use crate::{World, require_person};
 
 const VIEWS_PER_EVENT: usize = 1000;
@@ -19,7 +18,7 @@ const VIEWS_PER_EVENT: usize = 1000;
 /// What a stretch of the log shows to be in use.
 #[derive(Default)]
 struct Uses {
-    views: BTreeSet<ViewName>,
+    views: BTreeSet<Viewer>,
     sessions: BTreeSet<String>,
 }
 
@@ -33,11 +32,11 @@ impl Uses {
             _ => [None, None],
         };
         self.sessions.extend(agent.session().map(str::to_owned));
-        self.views.extend(views.map(|view| ViewName { agent: agent.clone(), view }));
+        self.views.extend(views.map(|view| Viewer { agent: agent.clone(), view }));
     }
 
     /// An agent with a plain name may come back at any time, so its standing view never ends.
-    fn spares(&self, name: &ViewName) -> bool {
+    fn spares(&self, name: &Viewer) -> bool {
         match name.view {
             Some(_) => self.views.contains(name),
             None => name.agent.session().is_none_or(|session| self.sessions.contains(session)),
@@ -47,7 +46,7 @@ impl Uses {
 
 impl World {
     /// The private views and sessions' views that were not used within `age`. A run ends its own.
-    pub fn expire_views(&mut self, by: &AgentId, age: Duration, is_dry_run: bool) -> Result<Vec<ViewName>> {
+    pub fn expire_views(&mut self, by: &AgentId, age: Duration, is_dry_run: bool) -> Result<Vec<Viewer>> {
         require_person(by, "store clean")?;
         let (mut uses, mut seen) = (Uses::default(), 0);
         let mut old = self.inspect(|ledger, log| {
@@ -57,7 +56,15 @@ impl World {
                 return Ok(Vec::new());
             }
             seen = ledger.head().seq;
-            look_back(ledger, log, age, &mut uses).map(|()| names)
+            let since = ledger.now().before(age);
+            look_back(log, 0, seen, &mut |event| {
+                let is_old = event.time < since;
+                if !is_old {
+                    uses.take(event);
+                }
+                is_old
+            })?;
+            Ok(names)
         })?;
         old.retain(|name| !uses.spares(name));
         if is_dry_run || old.is_empty() {
@@ -79,20 +86,4 @@ impl World {
         let batch = ledger.finish();
         transaction.commit(&batch).map(|()| old)
     }
-}
-
-/// Takes the events of the last `age`, newest first.
-fn look_back(ledger: &Ledger, log: &dyn Snapshot, age: Duration, uses: &mut Uses) -> Result<()> {
-    let (since, archived, mut end) = (ledger.now().before(age), archive::through(log)?, ledger.head().seq);
-    while end > 0 {
-        let start = end.saturating_sub(PAGE.into()).max(if end > archived { archived } else { 0 });
-        for record in log.records_after(start, (end - start) as u32)?.iter().rev() {
-            match record.event()? {
-                event if event.time < since => return Ok(()),
-                event => uses.take(event),
-            }
-        }
-        end = start;
-    }
-    Ok(())
 }

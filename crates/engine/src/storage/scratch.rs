@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Sort;
 use sameworld_core::names::Name;
 use sameworld_git::{Repository, cannot, remove_folder, temporary_folder};
 use sameworld_sandbox::CommandRunner;
@@ -79,7 +80,7 @@ impl Site {
             }
             cleared.extend(is_there.then_some((world, folder)));
         }
-        cleared.sort();
+        cleared.sort_with(Ord::cmp);
         Ok(cleared)
     }
 }

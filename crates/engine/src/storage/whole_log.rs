@@ -41,11 +41,8 @@ impl WholeLog<'_> {
     fn archived_after(&self, seq: u64, limit: usize, through: u64) -> Result<Vec<Record>> {
         let part = archive::part_with(self.stored, seq + 1)?.ok_or_else(|| edited(seq + 1, "is missing"))?;
         let mut open = self.open.0.borrow_mut();
-        if open
-            .first()
-            .zip(open.last())
-            .is_none_or(|(first, last)| first.seq != part.first || last.hash != part.head)
-        {
+        let ends = open.first().zip(open.last());
+        if ends.is_none_or(|(first, last)| first.seq != part.first || last.hash != part.head) {
             let home = self.site.map(|site| archive::home(site, self.world));
             *open = part.read(home.as_deref()).map_err(|error| match (error.code, error.hint.clone()) {
                 (ErrorCode::Archived, Some(hint)) => error

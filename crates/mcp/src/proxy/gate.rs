@@ -18,7 +18,8 @@ use crate::message::{INVALID_PARAMS, INVALID_REQUEST, Object, UNKNOWN_METHOD};
 use crate::stdio::warn;
 use crate::{limits, locked, wording};
 
-pub struct Visit<'a> {
+/// One call of a tool, with whose it is and the policy's rules for it.
+pub struct GatedCall<'a> {
     pub proxy: &'a Proxy,
     pub viewer: Viewer,
     pub meta: Object,
@@ -51,7 +52,7 @@ enum Ruling {
     Cancelled,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> GatedCall<'a> {
     /// `forward` gives the server's response, and `None` if the client has cancelled the call.
     pub fn serve(
         proxy: &'a Proxy,
@@ -68,28 +69,28 @@ impl<'a> Visit<'a> {
                 request.answer(Object::tool_result(&text, true))
             }
         };
-        let mut visit = match proxy.viewer_of(request) {
+        let mut gated = match proxy.viewer_of(request) {
             Ok(viewer) => Self::new(proxy, viewer, request, call),
             Err(error) => return Some(cannot_judge(error)),
         };
-        let (kind, writes) = (visit.settle_kind(), proxy.finished_writes.load(Ordering::SeqCst));
+        let (kind, writes) = (gated.settle_kind(), proxy.finished_writes.load(Ordering::SeqCst));
         let is_write = matches!(kind, Ok(ToolKind::Write));
-        let (response, has_watched) = match kind.and_then(|kind| visit.admit(kind, request)) {
+        let (response, has_watched) = match kind.and_then(|kind| gated.admit(kind, request)) {
             Ok(Ruling::Run(admitted, turn)) => {
                 let response = forward();
                 let is_overtaken = proxy.finished_writes.load(Ordering::SeqCst) != writes;
-                visit.finish(admitted, response.as_ref(), is_overtaken).unwrap_or_else(warn);
+                gated.finish(admitted, response.as_ref(), is_overtaken).unwrap_or_else(warn);
                 (response?, turn.is_some())
             }
             Ok(Ruling::Instead(result)) => (request.answer(result), is_write),
             Ok(Ruling::Cancelled) => return None,
-            Err(error) if visit.rules.passes_unjudged(&visit.call, &error) => {
-                warn(format!("{} ran unchecked: {error}", visit.call.tool));
+            Err(error) if gated.rules.passes_unjudged(&gated.call, &error) => {
+                warn(format!("{} ran unchecked: {error}", gated.call.tool));
                 return forward();
             }
             Err(error) => return Some(cannot_judge(error)),
         };
-        Some(visit.with_notices(response, has_watched))
+        Some(gated.with_notices(response, has_watched))
     }
 
     /// Finishes a call that became a task, once the client learns how that ended.
@@ -103,9 +104,9 @@ impl<'a> Visit<'a> {
             _ => return,
         };
         if let Some((viewer, call, admitted)) = proxy.unfinished.take_task(&id) {
-            let visit = Self::new(proxy, viewer, request, call);
-            let _turn = admitted.before.is_some().then(|| visit.turn());
-            visit.finish(admitted, ending, false).unwrap_or_else(warn);
+            let gated = Self::new(proxy, viewer, request, call);
+            let _turn = admitted.before.is_some().then(|| gated.turn());
+            gated.finish(admitted, ending, false).unwrap_or_else(warn);
         }
     }
 

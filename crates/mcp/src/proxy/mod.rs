@@ -25,7 +25,7 @@ use sameworld_engine::{Site, World};
 use crate::message::{INVALID_REQUEST, Object, PARSE_ERROR, messages};
 use crate::stdio::{self, Calls, to_client};
 use crate::{limits, locked};
-use gate::Visit;
+use gate::GatedCall;
 use unfinished::Unfinished;
 pub use upstream::Target;
 use upstream::Upstream;
@@ -146,7 +146,7 @@ impl Proxy {
         }
         let (proxy, request, text) = (Arc::clone(self), message.clone(), text.to_owned());
         let response = self.upstream.inbox.expect(&request);
-        let visit = move || {
+        let serve = move || {
             let forward = || {
                 if !proxy.upstream.inbox.is_cancelled(&request) {
                     proxy.upstream.send(&text);
@@ -154,13 +154,13 @@ impl Proxy {
                 response.recv().ok()
             };
             let reply = match call {
-                Some(call) => Visit::serve(&proxy, &request, call, &forward),
-                None => forward().inspect(|response| Visit::follow_task(&proxy, &request, response)),
+                Some(call) => GatedCall::serve(&proxy, &request, call, &forward),
+                None => forward().inspect(|response| GatedCall::follow_task(&proxy, &request, response)),
             };
             proxy.upstream.inbox.stop_waiting(&request.id("id").unwrap_or_default());
             reply.into_iter().for_each(to_client);
         };
-        if let Err(refusal) = self.calls.start(&message, visit) {
+        if let Err(refusal) = self.calls.start(&message, serve) {
             self.upstream.inbox.stop_waiting(&message.id("id").unwrap_or_default());
             to_client(refusal);
         }

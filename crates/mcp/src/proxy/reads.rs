@@ -10,7 +10,7 @@ use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
 use sameworld_engine::tools::{Answer, Answers, Call, Field, prefix};
 
-use super::gate::Visit;
+use super::gate::GatedCall;
 use super::turn::Turn;
 use super::wire::{answer_in, arguments_of, request_for};
 use crate::locked;
@@ -27,7 +27,7 @@ impl Moment {
     }
 }
 
-impl Visit<'_> {
+impl GatedCall<'_> {
     pub fn seen(&self) -> Result<BTreeMap<Key, Value>> {
         self.proxy.with_world(|world| world.seen_tool_answers(&self.viewer, &prefix(&self.proxy.server)))
     }
@@ -134,11 +134,8 @@ impl Visit<'_> {
     /// because it may be a write under way.
     pub fn watch(&self) -> Result<()> {
         let kept = self.kept()?;
-        if self
-            .look_at(&mut Moment::default(), kept.keys())?
-            .iter()
-            .all(|(key, now)| kept.get(key) == Some(now))
-        {
+        let now = self.look_at(&mut Moment::default(), kept.keys())?;
+        if now.iter().all(|(key, now)| kept.get(key) == Some(now)) {
             return Ok(());
         }
         let _turn = self.turn()?;

@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::{Error, Result};
 use sameworld_engine::tools::{Offer, Offered};
 
@@ -211,7 +212,7 @@ impl Upstream {
         let tools = locked(&self.inbox.tools);
         let offered =
             |tool| Offered { arguments: arguments_of(tool), says_it_only_reads: says_it_only_reads(tool) };
-        Some(tools.as_ref()?.iter().map(|(name, tool)| (name.clone(), offered(tool))).collect())
+        Some(tools.as_ref()?.iter().map(|(name, tool)| (name.clone(), offered(tool))).gather())
     }
 
     /// The client has asked for the list, and so may learn of changes that no notification announced.

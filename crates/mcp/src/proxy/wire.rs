@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::value::Value;
 use sameworld_engine::tools::{self, Call, by_digest};
 
@@ -30,7 +31,7 @@ pub fn call_in(request: &Object) -> Option<Call> {
         }
         _ => return None,
     };
-    let arguments = arguments.0.into_iter().map(|(name, raw)| (name, exact(raw.get()))).collect();
+    let arguments = arguments.0.into_iter().map(|(name, raw)| (name, exact(raw.get()))).gather();
     Some(Call { tool, arguments })
 }
 

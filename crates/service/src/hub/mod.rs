@@ -56,7 +56,7 @@ struct Shared {
     /// Here every task has a lane of its own.
     reads: Queue<u64, Task>,
     file_work: Queue<u64, Task>,
-    looks: Queue<(), Task>,
+    looks: Queue<u64, Task>,
     /// The writers' connections that are not in use, the latest last.
     idle: Mutex<Vec<World>>,
     tasks: AtomicU64,
@@ -69,7 +69,7 @@ impl Shared {
     }
 }
 
-/// Its threads end when it is dropped, once they have answered all that they took.
+/// The threads that run operations, with their queues. They end when it is dropped, once they have answered all that they took.
 pub struct Hub {
     shared: Arc<Shared>,
     pub most_waiting: usize,
@@ -152,7 +152,7 @@ impl Hub {
         look: impl FnOnce(&mut World) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>) + Send + 'static,
     ) {
-        self.shared.looks.push((), Box::new(move |worker| done(worker.with_store(look))));
+        self.shared.looks.push(0, Box::new(move |worker| done(worker.with_store(look))));
     }
 
     /// For a job that was dropped with no answer.

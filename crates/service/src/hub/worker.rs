@@ -1,7 +1,7 @@
 //! One thread of a hub, with its connection to the store.
 
 use std::collections::{HashSet, VecDeque};
-use std::hash::Hash;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
@@ -32,7 +32,7 @@ impl Worker {
         Self { shared: Arc::clone(shared), world: None, is_writer: false, governed: HashSet::new() }
     }
 
-    pub fn run_tasks<L: Clone + Eq + Hash>(&mut self, queue: &Queue<L, Task>) {
+    pub fn run_tasks(&mut self, queue: &Queue<u64, Task>) {
         queue.serve(|_, tasks| tasks.drain(..).for_each(|task| task(self)));
     }
 

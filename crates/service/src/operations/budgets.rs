@@ -91,7 +91,7 @@ impl Operation for Reserve {
             (session.viewer(self.view), self.ttl.map_or(limits::DEFAULT_LEASE, |ttl| ttl.0));
         let proposal = Proposal { id: self.id, holds_notices: self.hold_notices, ..Proposal::default() };
         let reservation = session.world.reserve(&viewer, self.name, self.amount, lease, proposal)?;
-        session.decided(&reservation.verdict);
+        session.note(&reservation.verdict);
         Ok(reservation)
     }
 }
@@ -112,8 +112,7 @@ impl Operation for Transfer {
     fn run(self, session: &mut Session) -> Result<Verdict> {
         let verdict =
             session.world.transfer(&session.viewer(self.view), self.name, self.from, self.to, self.amount)?;
-        session.decided(&verdict);
-        Ok(verdict)
+        Ok(session.decided(verdict))
     }
 }
 

@@ -130,7 +130,7 @@ impl Operation for Claim {
         let proposal =
             Proposal { spends: self.spend, holds_notices: self.hold_notices, ..Proposal::default() };
         let claim = session.world.claim_effect(&viewer, &self.key, lease, proposal)?;
-        claim.verdict.iter().for_each(|verdict| session.decided(verdict));
+        claim.verdict.iter().for_each(|verdict| session.note(verdict));
         Ok(Claimed { key: self.key, verdict: claim.verdict, effect: claim.effect })
     }
 }

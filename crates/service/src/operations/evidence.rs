@@ -6,12 +6,12 @@ use sameworld_core::names::{Label, Name};
 use sameworld_core::pattern::{ResourcePattern, Scope};
 use sameworld_core::state::receipts::{Format, Receipt};
 use sameworld_core::state::rulings::{Dispute, Judged, Ruling};
-use sameworld_core::{Error, Result};
+use sameworld_core::{Error, Result, read_flattened};
 use sameworld_engine::{World, require_person};
 use sameworld_git::Snapshot;
 use sameworld_reports::arbitration::Arbitration;
 use sameworld_reports::render::render;
-use sameworld_sandbox::process::CancelToken;
+use sameworld_sandbox::process::cancel_token;
 use sameworld_verify::checks::{self, CheckRequest, Examination, Reuse};
 use sameworld_verify::evidence::{self, Added, CheckedSource, Decision, Declaration, Output};
 use schemars::JsonSchema;
@@ -114,17 +114,18 @@ pub struct Statements {
     pub statements: Vec<serde_json::Value>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize)]
 pub struct Arbitrated {
     #[serde(flatten)]
     pub arbitration: Arbitration,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub rendered: BTreeMap<Output, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rendered: Option<BTreeMap<Output, String>>,
 }
 
-impl Check {
-    /// Its commands stop when `cancel_token` is let go.
-    pub fn run_on(self, session: &mut Session, cancel_token: &CancelToken) -> Result<Examination> {
+read_flattened!(Arbitrated { arbitration, rendered: Option<BTreeMap<Output, String>> });
+
+impl Operation for Check {
+    fn run(self, session: &mut Session) -> Result<Examination> {
         let reuse = match (self.fresh, self.no_run) {
             (true, true) => return Err(Error::input("`fresh` and `no_run` exclude each other")),
             (true, _) => Reuse::Never,
@@ -132,16 +133,16 @@ impl Check {
             _ => Reuse::Any,
         };
         let policy = checks::policy_with_checks(session.world, &self.names)?;
-        let checked_source = CheckedSource::around(session.folder()?, session.site, &policy)?;
-        let snapshot = &checked_source.snapshot_like(&policy, self.tree.as_deref())?;
+        let source = CheckedSource::around(session.folder()?, session.site, &policy)?;
+        let snapshot = &source.snapshot_like(&policy, self.tree.as_deref())?;
         let base = match &self.base {
-            Some(revision) => Some(checked_source.repository.snapshot(revision)?),
-            None => checked_source.usual_base(&policy, snapshot)?,
+            Some(revision) => Some(source.repository.snapshot(revision)?),
+            None => source.usual_base(&policy, snapshot)?,
         };
         // The checks also run on the base, with the server's rights, so it must not be just any code that was pushed.
         if let Some(Snapshot { commit, .. }) = base.as_ref().filter(|_| session.caller.is_confined())
             && self.base.is_some()
-            && !checked_source.repository.merge_base("HEAD", commit).is_ok_and(|fork| fork == *commit)
+            && !source.repository.merge_base("HEAD", commit).is_ok_and(|fork| fork == *commit)
         {
             let error = Error::not_permitted(
                 "with an agent's token, `base` must be in the history of the server's HEAD",
@@ -150,15 +151,11 @@ impl Check {
         }
         let agent = session.agent();
         let request = CheckRequest { agent, names: &self.names, snapshot, base: base.as_ref(), reuse };
-        let examination = checks::check(session.world, &checked_source, &request, cancel_token)?;
-        session.decided(&examination.verdict);
+        let (_handle, never) = cancel_token();
+        let examination =
+            checks::check(session.world, &source, &request, session.cancel_token.unwrap_or(&never))?;
+        session.note(&examination.verdict);
         Ok(examination)
-    }
-}
-
-impl Operation for Check {
-    fn run(self, session: &mut Session) -> Result<Examination> {
-        session.on_leash(|session, cancel_token| self.run_on(session, cancel_token))
     }
 }
 
@@ -173,12 +170,9 @@ impl Operation for Add {
             inputs.iter().map(|pattern| ResourcePattern::as_written(pattern)).collect::<Result<Vec<_>>>()?;
         let inputs = (!patterns.is_empty()).then_some(Scope(patterns));
         let (agent, (file, content), snapshot) = (session.agent(), report.parts(), snapshot.as_deref());
-        let checked_source = evidence::checked_source(session.world, session.folder()?, session.site)?;
-        evidence::add_evidence(
-            session.world,
-            &checked_source,
-            Declaration { agent, file, content, snapshot, name, format, inputs, root },
-        )
+        let source = evidence::checked_source(session.world, session.folder()?, session.site)?;
+        let declaration = Declaration { agent, file, content, snapshot, name, format, inputs, root };
+        evidence::add_evidence(session.world, &source, declaration)
     }
 }
 
@@ -202,31 +196,31 @@ impl Operation for Export {
 }
 
 fn arbitrate(session: &mut Session, snapshot: Option<&str>) -> Result<(CheckedSource, Arbitration)> {
-    let checked_source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
-    let tree = evidence::tree_at(session.world, &checked_source, snapshot)?;
-    evidence::arbitrate(session.world, &checked_source, &tree)
-        .map(|arbitration| (checked_source, arbitration))
+    let source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
+    let tree = evidence::tree_at(session.world, &source, snapshot)?;
+    evidence::arbitrate(session.world, &source, &tree).map(|arbitration| (source, arbitration))
 }
 
 impl Operation for Arbitrate {
     fn run(self, session: &mut Session) -> Result<Arbitrated> {
-        let checked_source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
+        let source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
         let tree = match (self.snapshot.as_deref(), self.tree.as_deref()) {
             (None, Some(own)) => {
-                match checked_source.snapshot_like(&session.world.policy_in_force()?, Some(own)) {
+                match source.snapshot_like(&session.world.policy_in_force()?, Some(own)) {
                     Ok(same) => same.tree,
                     // Nothing runs, so files that were only pushed will do.
-                    Err(other) => checked_source.repository.tree(own).map_err(|_| {
+                    Err(other) => source.repository.tree(own).map_err(|_| {
                         other.hint("push your work there, or name a version that it has with --snapshot")
                     })?,
                 }
             }
-            (snapshot, _) => evidence::tree_at(session.world, &checked_source, snapshot)?,
+            (snapshot, _) => evidence::tree_at(session.world, &source, snapshot)?,
         };
-        let arbitration = evidence::arbitrate(session.world, &checked_source, &tree)?;
-        let outputs = Output::ALL.iter().filter(|output| self.render.contains(output));
-        let rendered =
-            outputs.map(|&output| Ok((output, render(&arbitration, output)?))).collect::<Result<_>>()?;
+        let arbitration = evidence::arbitrate(session.world, &source, &tree)?;
+        let mut rendered = None::<BTreeMap<_, _>>;
+        for &output in Output::ALL.iter().filter(|output| self.render.contains(output)) {
+            rendered.get_or_insert_default().insert(output, render(&arbitration, output)?);
+        }
         Ok(Arbitrated { arbitration, rendered })
     }
 }
@@ -237,7 +231,7 @@ impl Operation for Object {
     }
 
     fn run(self, session: &mut Session) -> Result<Dispute> {
-        let (checked_source, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
+        let (source, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
         let (agent, finding) = (session.agent(), arbitration.find(&self.finding)?);
         let add_evidence = |world: &mut World| {
             let Some((file, content)) = self.evidence.as_ref().map(Report::parts) else { return Ok(None) };
@@ -245,7 +239,7 @@ impl Operation for Object {
                 (Some(arbitration.tree.as_str()), Some(format!("against-{}", finding.id).parse()?));
             let declaration =
                 Declaration { agent, file, content, snapshot, name, format: None, inputs: None, root: None };
-            Ok(Some(evidence::add_evidence(world, &checked_source, declaration)?.receipt.source))
+            Ok(Some(evidence::add_evidence(world, &source, declaration)?.receipt.source))
         };
         evidence::dispute(session.world, agent, finding, self.reason.as_deref(), add_evidence)
     }
@@ -261,12 +255,8 @@ impl Operation for Resolve {
     fn run(self, session: &mut Session) -> Result<Ruling> {
         let (agent, subject, reason) = (session.agent(), &self.finding, self.reason.as_deref());
         require_person(agent, "resolve")?;
-        let (checked_source, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
-        evidence::rule(
-            session.world,
-            &checked_source,
-            &arbitration,
-            &Decision { agent, subject, ruling: self.ruling, reason },
-        )
+        let (source, arbitration) = arbitrate(session, self.snapshot.as_deref())?;
+        let decision = Decision { agent, subject, ruling: self.ruling, reason };
+        evidence::rule(session.world, &source, &arbitration, &decision)
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::amount::Amount;
+use sameworld_core::collections::Gather;
 use sameworld_core::names::{Key, Label, Name};
 use sameworld_core::pattern::Pattern;
 use sameworld_core::proposal::Proposal;
-use sameworld_core::value::Value;
+use sameworld_core::value::{Json, Value};
 use sameworld_core::verdict::Verdict;
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::reads::{Brief, Served};
@@ -14,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::operation::operations;
-use crate::{OneOrMore, Operation, Session};
+use crate::{Description, OneOrMore, Operation, Request, Session};
 
 operations! {
     /// Read facts. They enter the agent's view, also those that do not exist.
@@ -117,51 +118,60 @@ impl Operation for List {
     }
 }
 
+/// A file of `propose --file` has only the members up to `id`.
+const FILE_MEMBERS: usize = 6;
+
+/// Reads the file of `propose --file`.
+pub fn read_proposal(file: &str, text: &str) -> Result<Proposal> {
+    let in_file =
+        Description { members: &Propose::DESCRIPTION.members[..FILE_MEMBERS], ..*Propose::DESCRIPTION };
+    let json = Json::from_file(file, text)?;
+    Propose::from_members(&in_file.members_of(json)?)?.into_proposal().map_err(|error| json.blame(error))
+}
+
 impl Propose {
     pub fn new(proposal: Proposal, view: Option<Label>) -> Self {
-        let Proposal { id, writes, spends: spend, keep, derived, call_view, holds_notices, .. } = proposal;
+        let Proposal {
+            id, writes, spends: spend, keep, derived, call_view, holds_notices: hold_notices, ..
+        } = proposal;
         let delete = writes.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key.clone()).collect();
-        let set = writes.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
-        Self {
+        let set = writes.into_iter().filter_map(|(key, value)| Some((key, value?))).gather();
+        let keep = keep.into_iter().collect();
+        Self { set, delete, spend, keep, derived, id, view, forget: false, call_view, hold_notices }
+    }
+
+    fn into_proposal(self) -> Result<Proposal> {
+        let Self {
             set,
             delete,
-            spend,
-            keep: keep.into_iter().collect(),
+            spend: spends,
+            keep,
             derived,
             id,
-            view,
-            forget: false,
             call_view,
             hold_notices: holds_notices,
-        }
+            ..
+        } = self;
+        let mut proposal = Proposal { id, spends, derived, call_view, holds_notices, ..Proposal::default() };
+        proposal.keep.extend(keep);
+        set.into_iter().try_for_each(|(key, value)| proposal.write(key, Some(value)))?;
+        delete.into_iter().try_for_each(|key| proposal.write(key, None))?;
+        Ok(proposal)
     }
 }
 
 impl Operation for Propose {
-    fn run(self, session: &mut Session) -> Result<Verdict> {
-        let Self { set, delete, spend: spends, keep, derived, id, view, forget, call_view, hold_notices } =
-            self;
-        let mut proposal = Proposal {
-            id,
-            spends,
-            keep: keep.into_iter().collect(),
-            derived,
-            call_view,
-            holds_notices: hold_notices,
-            ..Proposal::default()
-        };
-        set.into_iter().try_for_each(|(key, value)| proposal.write(key, Some(value)))?;
-        delete.into_iter().try_for_each(|key| proposal.write(key, None))?;
+    fn run(mut self, session: &mut Session) -> Result<Verdict> {
+        let (viewer, forget) = (session.viewer(self.view.take()), self.forget);
+        let proposal = self.into_proposal()?;
         if proposal.is_empty() {
             return Err(Error::input("the proposal is empty").hint("add `set`, `delete`, `spend` or `keep`"));
         }
-        let viewer = session.viewer(view);
         let verdict = match forget {
             true => session.world.propose_and_forget(&viewer, &proposal)?,
             false => session.world.propose(&viewer, &proposal)?,
         };
-        session.decided(&verdict);
-        Ok(verdict)
+        Ok(session.decided(verdict))
     }
 }
 
@@ -173,7 +183,7 @@ impl Operation for Catchup {
 
 impl Operation for Forget {
     fn run(self, session: &mut Session) -> Result<Forgotten> {
-        let forgotten = session.world.forget(&session.viewer(self.view), self.keys.into_iter().collect())?;
+        let forgotten = session.world.forget(&session.viewer(self.view), self.keys.into_iter().gather())?;
         Ok(Forgotten { forgotten })
     }
 }

@@ -5,7 +5,7 @@ use sameworld_core::verdict::Verdict;
 use sameworld_core::{ErrorCode, Result};
 use sameworld_workspace::file_tools::{self, Change};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::operation::operations;
 use crate::{Operation, Session};
@@ -42,7 +42,7 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Content {
     /// Null if there is no such file.
     pub text: Option<String>,
@@ -70,8 +70,8 @@ impl Operation for Read {
 
 fn change(session: &mut Session, path: &str, view: Option<Label>, change: &Change) -> Result<Verdict> {
     let target = file_tools::target(session.world, session.site, session.folder()?, path)?;
-    file_tools::change_file(session.world, &session.viewer(view), &target, change)
-        .inspect(|verdict| session.decided(verdict))
+    let verdict = file_tools::change_file(session.world, &session.viewer(view), &target, change)?;
+    Ok(session.decided(verdict))
 }
 
 impl Operation for Write {

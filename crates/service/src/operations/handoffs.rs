@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::names::{AgentId, Label};
 use sameworld_core::policy::Constraints;
 use sameworld_core::state::views::Viewer;
@@ -12,7 +13,7 @@ use sameworld_verify::evidence::CheckedSource;
 use sameworld_verify::handoff::{self, Admission, DraftRequest, HandoffRoot, Issued};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::to_raw_value;
 
 use crate::operation::{AnyObject, operations};
 use crate::{Document, Operation, Session};
@@ -88,11 +89,6 @@ pub struct Binding {
     pub constraints: Constraints,
 }
 
-fn document(answer: &impl Serialize) -> Result<Document> {
-    let raw: serde_json::Result<Box<RawValue>> = serde_json::value::to_raw_value(answer);
-    raw.map(Document).map_err(|cause| Error::system("encode the answer", cause))
-}
-
 fn handoff_root(session: &mut Session, tree: Option<&str>) -> Result<HandoffRoot> {
     let folder = session.folder()?;
     if tree.is_some() {
@@ -113,8 +109,8 @@ impl Operation for Verify {
             Err(report) => return Ok(*report),
         };
         let look = || {
-            let handoff_root = handoff_root(session, self.tree.as_deref())?;
-            handoff::look_at(session.world, &handoff, &handoff_root, session.agent())
+            let root = handoff_root(session, self.tree.as_deref())?;
+            handoff::look_at(session.world, &handoff, &root, session.agent())
         };
         let look = self.look.then(look).transpose()?;
         let outside = match (&look, handoff.receipt()) {
@@ -130,8 +126,8 @@ impl Operation for Attest {
     fn run(self, session: &mut Session) -> Result<Issued> {
         let given = Json::parse(NAME, self.handoff.0.get())?;
         let handoff = verify::well_formed(NAME, &given).map_err(|report| report.as_error())?;
-        let handoff_root = handoff_root(session, self.tree.as_deref())?;
-        handoff::issue_receipt(session.world, &handoff, &handoff_root, session.agent())
+        let root = handoff_root(session, self.tree.as_deref())?;
+        handoff::issue_receipt(session.world, &handoff, &root, session.agent())
     }
 }
 
@@ -145,13 +141,15 @@ impl Operation for Draft {
             checkpoint: self.checkpoint.as_deref(),
             consumer: self.consumer.as_deref(),
             summary: self.summary.as_deref(),
-            decisions: self.decisions.into_iter().map(|(id, choice)| (id.to_string(), choice)).collect(),
+            decisions: self.decisions.into_iter().map(|(id, choice)| (id.to_string(), choice)).gather(),
             artifacts: &self.artifacts,
         };
-        let handoff_root = handoff_root(session, self.tree.as_deref())?;
+        let root = handoff_root(session, self.tree.as_deref())?;
         let drafted =
-            handoff::draft_handoff(session.world, &session.viewer(self.view), &handoff_root, &draft_request)?;
-        Ok(Drafted { handoff: document(&drafted.document)?, warnings: drafted.warnings })
+            handoff::draft_handoff(session.world, &session.viewer(self.view), &root, &draft_request)?;
+        let text =
+            to_raw_value(&drafted.document).map_err(|cause| Error::system("encode the answer", cause))?;
+        Ok(Drafted { handoff: Document(text), warnings: drafted.warnings })
     }
 }
 
@@ -159,11 +157,10 @@ impl Operation for Accept {
     fn run(self, session: &mut Session) -> Result<Admission> {
         let approver = self.approve_for.is_some().then(|| session.agent());
         let viewer = Viewer { agent: self.approve_for.unwrap_or(session.agent().clone()), view: self.view };
-        let (name, handoff_root) =
+        let (name, root) =
             (self.file.as_deref().unwrap_or(NAME), handoff_root(session, self.tree.as_deref())?);
-        let admission =
-            handoff::admit(session.world, name, self.handoff.0.get(), &handoff_root, &viewer, approver)?;
-        session.decided(&admission.verdict);
+        let admission = handoff::admit(session.world, name, self.handoff.0.get(), &root, &viewer, approver)?;
+        session.note(&admission.verdict);
         Ok(admission)
     }
 }

@@ -177,7 +177,7 @@ impl Operation for Trace {
 impl Operation for Undo {
     fn run(self, session: &mut Session) -> Result<Undone> {
         let verdict = session.world.undo(&session.viewer(self.view), self.event, self.id)?;
-        session.decided(&verdict);
+        session.note(&verdict);
         Ok(Undone { tainted: session.world.tainted_by(verdict.seq)?, verdict })
     }
 }

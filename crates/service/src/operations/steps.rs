@@ -7,7 +7,7 @@ use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::verdict::{Decision, Verdict};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::evidence::Check;
 use crate::operation::operations;
@@ -45,7 +45,7 @@ operations! {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Admitted {
     Judged(Verdict),
@@ -56,7 +56,7 @@ pub enum Admitted {
     },
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Merged {
     pub merged: usize,
 }
@@ -64,16 +64,12 @@ pub struct Merged {
 impl Operation for Admit {
     fn run(self, session: &mut Session) -> Result<Admitted> {
         let Self { tool, paid_as, spend, fresh, id, view } = self;
-        let verdict = session.world.admit_step(
-            &session.viewer(view),
-            tool.as_ref(),
-            paid_as.as_ref(),
-            spend,
-            fresh,
-            id,
-        )?;
-        verdict.iter().for_each(|verdict| session.decided(verdict));
-        Ok(verdict.map_or(Admitted::Free { verdict: Decision::Accept }, Admitted::Judged))
+        let viewer = session.viewer(view);
+        let verdict = session.world.admit_step(&viewer, tool.as_ref(), paid_as.as_ref(), spend, fresh, id)?;
+        Ok(match verdict {
+            Some(verdict) => Admitted::Judged(session.decided(verdict)),
+            None => Admitted::Free { verdict: Decision::Accept },
+        })
     }
 }
 
@@ -88,18 +84,9 @@ impl Operation for Done {
         let checks = session.world.policy_in_force()?.checks.into_iter();
         let required = checks.filter(|(_, check)| check.required).map(|(name, _)| name);
         let names = self.checks.unwrap_or_else(|| required.collect());
-        let check = (!names.is_empty()).then_some(Check {
-            names,
-            fresh: false,
-            no_run: false,
-            base: None,
-            tree: None,
-        });
-        let examination = check.map(|check| check.run(session)).transpose()?;
-        let checked = examination.as_ref().map(|it| &it.verdict);
-        session
-            .world
-            .judge_done(&session.viewer(self.view), checked)
-            .inspect(|verdict| session.decided(verdict))
+        let check = Check { names, fresh: false, no_run: false, base: None, tree: None };
+        let checked = if check.names.is_empty() { None } else { Some(check.run(session)?.verdict) };
+        let verdict = session.world.judge_done(&session.viewer(self.view), checked.as_ref())?;
+        Ok(session.decided(verdict))
     }
 }

@@ -18,7 +18,7 @@ impl Machine {
         for (spec, state) in self.plan.nodes.iter().zip(&mut self.nodes) {
             if spec.is_arbiter && (state.has_result() || state.is_in_attempt()) {
                 let moved = finding.iter().cloned().map(Resource::Finding).collect();
-                state.recall = Some(Reason { by: by.clone(), moved, order: None });
+                state.recall = Some(Reason::new(by, moved));
                 self.needs_sweep = true;
             }
         }

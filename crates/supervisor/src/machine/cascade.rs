@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{Drift, FileChange, RepoPath};
 use sameworld_core::incident::Link;
 use sameworld_core::names::{AgentId, Key};
@@ -18,7 +19,7 @@ use super::{Lander, Machine, Reading};
 use crate::plan::NodeId;
 
 /// A landing with all that would follow from it.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Pending {
     pub lander: Lander,
     /// The lander's own changes, then the withdrawals.
@@ -59,6 +60,12 @@ pub struct Reason {
     pub order: Option<Order>,
 }
 
+impl Reason {
+    pub fn new(by: &AgentId, moved: Vec<Resource>) -> Self {
+        Self { by: by.clone(), moved, order: None }
+    }
+}
+
 impl Machine {
     pub(super) fn prepare(&self, lander: Lander) -> Pending {
         let (changes, changed_facts, is_new_output) = match lander {
@@ -73,31 +80,22 @@ impl Machine {
             Lander::Restored(node) => (self.nodes[node].output_files().to_vec(), BTreeSet::new(), false),
             Lander::Supervisor => (Vec::new(), self.outside_changes.keys().cloned().collect(), false),
         };
-        let (stale, parked) = Default::default();
         self.with_consequences(Pending {
             lander,
             changes,
             changed_facts,
             is_new_output,
-            stale,
-            parked,
-            wipe: None,
-            is_asked: false,
+            ..Pending::default()
         })
     }
 
     pub(super) fn prepare_with(&self, wipe: Wipe) -> Pending {
-        let (changed_facts, stale, parked) = Default::default();
-        let (lander, changes, wipe) = (Lander::Supervisor, wipe.changes.clone(), Some(wipe));
+        let changes = wipe.changes.clone();
         self.with_consequences(Pending {
-            lander,
+            lander: Lander::Supervisor,
             changes,
-            changed_facts,
-            is_new_output: false,
-            stale,
-            parked,
-            wipe,
-            is_asked: false,
+            wipe: Some(wipe),
+            ..Pending::default()
         })
     }
 
@@ -163,7 +161,7 @@ impl Machine {
         if let Some(needed) =
             lander.filter(|lander| landing.is_new_output && spec.edges.after.contains(lander))
         {
-            return Some(Reason { by: self.name(needed).clone(), moved: Vec::new(), order: None });
+            return Some(Reason::new(self.name(needed), Vec::new()));
         }
         if let Some(reason) = lander.and_then(|maker| self.overwritten_edits(node, maker, landing)) {
             return Some(reason);
@@ -180,7 +178,7 @@ impl Machine {
         let felt = changed
             .filter(|(id, change)| used.contains(*id) && (change.breaking || self.plan.nodes[node].derived));
         let moved: Vec<Resource> = felt.map(|(id, _)| Resource::Contract(id.clone())).collect();
-        (!moved.is_empty()).then(|| Reason { by: self.name(lander).clone(), moved, order: None })
+        (!moved.is_empty()).then(|| Reason::new(self.name(lander), moved))
     }
 
     fn changed_inputs(&self, node: NodeId, landing: &Pending) -> Option<Reason> {
@@ -205,13 +203,10 @@ impl Machine {
             |key| lander.map(|lander| self.name(lander)).or_else(|| self.outside_changes.get(key));
 
         let mut moved: BTreeMap<Resource, &AgentId> =
-            files.map(|change| (Resource::File(change.path.clone()), &change.by)).collect();
+            files.map(|change| (Resource::File(change.path.clone()), &change.by)).gather();
         moved.extend(facts.filter_map(|key| Some((Resource::Fact(key.clone()), fact_writer(key)?))));
-        Some(Reason {
-            by: (*moved.values().next()?).clone(),
-            moved: moved.into_keys().collect(),
-            order: None,
-        })
+        let by = *moved.values().next()?;
+        Some(Reason::new(by, moved.into_keys().collect()))
     }
 
     /// The edits of `node` that `maker` loses by writing its own files anew.
@@ -222,7 +217,7 @@ impl Machine {
             .iter()
             .filter(|change| editors.get(&change.path).is_some_and(|nodes| nodes.contains(&node)));
         let moved: Vec<Resource> = lost.map(|change| Resource::File(change.path.clone())).collect();
-        (!moved.is_empty()).then(|| Reason { by: self.name(maker).clone(), moved, order: None })
+        (!moved.is_empty()).then(|| Reason::new(self.name(maker), moved))
     }
 
     /// An output that is only withdrawn makes no reader stale yet: the same bytes may land again.
@@ -294,12 +289,8 @@ impl Machine {
             && self.plan.nodes[node].watch.metrics.is_none()
             && self.followers(node).next().is_some()
         {
-            self.publish(
-                node,
-                state.item_step().unwrap_or(state.items.len() as u64 + 1),
-                None,
-                state.work.files.clone(),
-            );
+            let step = state.item_step().unwrap_or(state.items.len() as u64 + 1);
+            self.publish(node, step, None, state.work.files.clone());
         }
         for request in std::mem::take(&mut self.nodes[node].work.requests) {
             self.requested(self.name(node).clone(), request);
@@ -380,7 +371,7 @@ impl Machine {
         let is_spared = landing.deals_with(node) || lander != landing.lander.node();
         let mut needed = lander.filter(|lander| landing.is_new_output && spec.edges.after.contains(lander));
         if let Some(by) = needed.take_if(|_| spec.edges.stream.is_some() && state.output.is_some()) {
-            let reason = Reason { by: self.name(by).clone(), moved: Vec::new(), order: None };
+            let reason = Reason::new(self.name(by), Vec::new());
             self.order(Task::Rewind, node, reason.by.clone(), describe(&reason, "it"));
         }
         let spec = &self.plan.nodes[node];
@@ -394,10 +385,8 @@ impl Machine {
         let state = &mut self.nodes[node];
         state.drift = drift;
         if spec.watch.metrics.is_some() && state.attempts > 0 && !state.has_result() && !is_spared {
-            state
-                .curve
-                .drift
-                .absorb(&spec.reads, landing.changes.iter().filter(|change| change.by != spec.name));
+            let others = landing.changes.iter().filter(|change| change.by != spec.name);
+            state.curve.drift.absorb(&spec.reads, others);
         }
 
         // A file that another node writes is that node's from then on, so no withdrawal loses its work.
@@ -421,11 +410,10 @@ impl Machine {
             && !landing.deals_with(node)
         {
             // With only checkpoints to show, it has no result that could go stale, and yet they have.
-            let changed = self.lost_footing(node).filter(|_| spec.reads.scope.is_some());
+            let changed = self.change_since_checkpoints(node).filter(|_| spec.reads.scope.is_some());
             let changed =
-                changed.map(|change| (change.by.clone(), vec![Resource::File(change.path.clone())]));
-            if let Some((by, moved)) = needed.map(|by| (self.name(by).clone(), Vec::new())).or(changed) {
-                let reason = Reason { by, moved, order: None };
+                changed.map(|change| Reason::new(&change.by, vec![Resource::File(change.path.clone())]));
+            if let Some(reason) = needed.map(|by| Reason::new(self.name(by), Vec::new())).or(changed) {
                 self.order(Task::Renew, node, reason.by.clone(), describe(&reason, "it"));
             }
         }

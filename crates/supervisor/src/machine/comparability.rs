@@ -22,29 +22,22 @@ impl Machine {
         };
         let baseline = spec.edges.baseline.and_then(|it| self.nodes[it].output.as_ref()?.manifest.as_ref());
         let subject = format!("file:{}", at_step(&experiment.manifest, state.item_step()));
-        let evidence: Vec<Evidence> = deviations(own, baseline, &spec.watch.metric.name)
-            .into_iter()
-            .map(|(code, message)| Evidence { code: code.to_string(), message, subject: subject.clone() })
-            .collect();
+        let found = deviations(own, baseline, &spec.watch.metric.name);
+        let evidence =
+            Vec::from_iter(found.iter().map(|(code, message)| Evidence::new(code, &subject, message)));
         if evidence.is_empty() {
             return;
         }
         let lines: String =
             evidence.iter().map(|item| format!("{}: {}\n", item.code, item.message)).collect();
         let feedback = format!("Your result was withheld, because it cannot be compared.\n\n{lines}");
-        let more = if evidence.len() > 1 {
-            format!(" ({} in all)", count(evidence.len(), "fault"))
-        } else {
-            String::new()
+        let more = match evidence.len() {
+            1 => String::new(),
+            faults => format!(" ({} in all)", count(faults, "fault")),
         };
         let message = format!("its result is withheld: {}{more}", evidence[0].message);
-        let incident = Incident {
-            evidence,
-            tainted: self.attempted(node),
-            ..self.incident(node, Class::ComparabilityBlock, Rung::BlameRouting, message)
-        };
-        let is_last = self.use_lap(node, spec.watch.thresholds.laps);
-        self.send_back_unjudged(node, incident, feedback.into(), is_last);
+        let incident = self.incident(node, Class::ComparabilityBlock, Rung::BlameRouting, message);
+        self.withhold(node, Incident { evidence, ..incident }, feedback);
     }
 }
 
@@ -91,20 +84,14 @@ fn deviations(own: &Manifest, baseline: Option<&Manifest>, metric: &str) -> Vec<
         }
     }
     // Where the plan names no data to hash, the stated hashes are all that there is to compare.
-    let unhashed = own
-        .hashes()
-        .into_iter()
-        .filter(|(_, actual)| actual.is_none())
-        .map(|(what, _)| format!("{what}_hash"));
-    for name in unhashed.chain(STATED.map(String::from)) {
+    let unhashed = own.hashes().into_iter().filter(|(_, actual)| actual.is_none());
+    for name in unhashed.map(|(what, _)| format!("{what}_hash")).chain(STATED.map(String::from)) {
         if let Some(frozen) =
             baseline.and_then(|it| it.stated(&name)).filter(|it| own.stated(&name).as_ref() != Some(it))
         {
             let stated = own.stated(&name).map_or("not stated".to_owned(), |text| show(&text));
-            found.push((
-                Signal::BaselineDiffers,
-                format!("its {name} is {stated}, and the baseline's is {}", show(&frozen)),
-            ));
+            let message = format!("its {name} is {stated}, and the baseline's is {}", show(&frozen));
+            found.push((Signal::BaselineDiffers, message));
         }
     }
     let metric = metric.to_lowercase();
@@ -115,10 +102,8 @@ fn deviations(own: &Manifest, baseline: Option<&Manifest>, metric: &str) -> Vec<
         own.fields.iter().filter(|(name, value)| !value.is_number() && !STATED.contains(&name.as_str()))
     {
         if *name == metric || (value.is_string() && baseline.is_some_and(|it| it.number(name).is_some())) {
-            found.push((
-                Signal::Placeholder,
-                format!("its {} is {}, which is no number", show(name), show(&value.to_string())),
-            ));
+            let message = format!("its {} is {}, which is no number", show(name), show(&value.to_string()));
+            found.push((Signal::Placeholder, message));
         }
     }
     found

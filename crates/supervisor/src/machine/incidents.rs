@@ -26,23 +26,11 @@ impl Machine {
             return self.over_budget(node, Signal::TimedOut, message, output);
         }
         if let Some(budget) = &self.nodes[node].pulse.empty_budget {
-            return self.over_budget(
-                node,
-                Signal::BudgetExceeded,
-                format!("the budget {budget} is used up, and {message}"),
-                output,
-            );
+            let message = format!("the budget {budget} is used up, and {message}");
+            return self.over_budget(node, Signal::BudgetExceeded, message, output);
         }
         let code = if failure == Failure::Output { Signal::OutputMissing } else { Signal::CommandFailed };
-        let evidence = Evidence {
-            code: code.to_string(),
-            message: message.clone(),
-            subject: format!("node:{}", self.name(node)),
-        };
-        let incident = Incident {
-            evidence: vec![evidence],
-            ..self.incident(node, Class::FalseCompletion, Rung::Bounce, message)
-        };
+        let incident = self.bounce(node, Class::FalseCompletion, code, self.subject(node), message);
         let back = match failure {
             Failure::Exit => self.plan.nodes[node].edges.back.clone(),
             Failure::Handoff(to) => Some(Back { to, laps: self.plan.nodes[node].watch.thresholds.laps }),
@@ -85,21 +73,21 @@ impl Machine {
         self.respond(node, incident, Feedback::default(), is_last);
         if !is_last {
             let why = format!("{judge} sent its work back");
-            let order = Order {
+            let (detail, rounds) = (words.to_owned(), Default::default());
+            self.orders.push_back(Order {
                 task: Task::Revise,
                 node: back.to,
                 by: judge,
                 why,
-                detail: words.to_owned(),
-                rounds: Default::default(),
-            };
-            self.orders.push_back(order);
+                detail,
+                rounds,
+            });
         }
     }
 
     /// A node that it needs landed a different output while it worked.
     pub(super) fn outrun(&mut self, node: NodeId, by: NodeId) {
-        let reason = Reason { by: self.name(by).clone(), moved: Vec::new(), order: None };
+        let reason = Reason::new(self.name(by), Vec::new());
         self.lost_race(node, self.stale_incident(node, &reason), stale_feedback(&reason));
     }
 
@@ -198,19 +186,13 @@ impl Machine {
             let theirs: Vec<_> = stale.iter().copied().filter(|finding| finding.by == first.by).collect();
             let message =
                 format!("it worked from an old snapshot: {blamed} has since changed {}", subjects(&theirs));
-            self.caused_by(
-                &blamed,
-                self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, message),
-            )
+            self.outdated_by(&blamed, node, message)
         } else if let Some(maker) =
             self.renewers_for(node).next().filter(|_| !with_codes(&[Code::StaleDerivation]).is_empty())
         {
             let blamed = self.name(maker).clone();
             let message = format!("it read a stale fact that {blamed} is about to renew");
-            self.caused_by(
-                &blamed,
-                self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, message),
-            )
+            self.outdated_by(&blamed, node, message)
         } else {
             let message = match findings {
                 [first, more @ ..] if !more.is_empty() => {
@@ -228,25 +210,17 @@ impl Machine {
     }
 
     fn stale_incident(&self, node: NodeId, reason: &Reason) -> Incident {
-        let evidence = |resource: &Resource| Evidence {
-            code: Code::StaleRead.to_string(),
-            message: format!("{} changed after it was read", resource.name()),
-            subject: resource.to_string(),
+        let evidence = |it: &Resource| {
+            Evidence::new(Code::StaleRead, it, &format!("{} changed after it was read", it.name()))
         };
-        let incident =
-            self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, describe(reason, "it"));
-        self.caused_by(
-            &reason.by,
-            Incident { evidence: reason.moved.iter().map(evidence).collect(), ..incident },
-        )
+        let incident = self.outdated_by(&reason.by, node, describe(reason, "it"));
+        Incident { evidence: reason.moved.iter().map(evidence).collect(), ..incident }
     }
 }
 
 fn subjects(findings: &[&Finding]) -> String {
-    list(
-        findings.iter().map(|found| found.subject.strip_prefix("file:").unwrap_or(&found.subject)),
-        NAMED_RESOURCES,
-    )
+    let names = findings.iter().map(|found| found.subject.strip_prefix("file:").unwrap_or(&found.subject));
+    list(names, NAMED_RESOURCES)
 }
 
 pub(super) fn describe(reason: &Reason, reader: &str) -> String {

@@ -50,6 +50,7 @@ enum Course {
     Ended,
 }
 
+/// The state of a run, which turns each observation into actions.
 pub struct Machine {
     plan: Arc<Plan>,
     nodes: Vec<NodeState>,
@@ -231,7 +232,7 @@ impl Machine {
             None => {
                 state.feedback.clone_from(&state.given.feedback);
                 self.set_aside(node, Phase::Due);
-                if self.has_lost_ground(node) {
+                if self.has_stale_checkpoints(node) {
                     self.drop_progress(node);
                 }
             }

@@ -64,12 +64,8 @@ impl Machine {
                 if self.nodes[node].attempts > 0
                     && self.plan.nodes[node].inputs.iter().any(|it| it.path == path)
                 {
-                    self.order(
-                        Task::Renew,
-                        node,
-                        AgentId::unknown(),
-                        format!("its input {path} has changed"),
-                    );
+                    let why = format!("its input {path} has changed");
+                    self.order(Task::Renew, node, AgentId::unknown(), why);
                 }
             }
         }
@@ -95,23 +91,7 @@ impl Machine {
             let has_begun = state.output.is_some() || state.is_in_attempt() || state.curve.latest.is_some();
             let has_streamed = self.plan.nodes[node].edges.stream.is_some() && has_begun;
             match order.task {
-                _ if self.is_observing() => {
-                    let class = if order.task == Task::Taint {
-                        Class::TaintInvalidation
-                    } else {
-                        Class::StaleCascade
-                    };
-                    let incident =
-                        self.incident(node, class, Rung::DownstreamInvalidation, order.why.clone());
-                    let mut incident = self.caused_by(&order.by, incident);
-                    if order.task == Task::Taint {
-                        incident.blamed = incident.node.clone();
-                        let reached =
-                            self.prepare_wipe(order).wipe.into_iter().flat_map(|wipe| wipe.nodes.into_keys());
-                        reached.for_each(|other| self.nodes[other].is_unverified = true);
-                    }
-                    self.note_only(node, incident);
-                }
+                _ if self.is_observing() => self.note_order(order),
                 Task::Taint | Task::Dismiss => return Some(self.prepare_wipe(order)),
                 Task::Reopen if !self.nodes[node].is_in_attempt() && !self.nodes[node].has_result() => {
                     self.revive(&order)
@@ -129,6 +109,21 @@ impl Machine {
         None
     }
 
+    /// What observe mode does instead of carrying it out.
+    fn note_order(&mut self, order: Order) {
+        let (node, why) = (order.node, order.why.clone());
+        if order.task != Task::Taint {
+            return self.note_only(node, self.outdated_by(&order.by, node, why));
+        }
+        let incident = self.incident(node, Class::TaintInvalidation, Rung::DownstreamInvalidation, why);
+        let mut incident = self.caused_by(&order.by, incident);
+        incident.blamed = incident.node.clone();
+        for other in self.prepare_wipe(order).wipe.into_iter().flat_map(|wipe| wipe.nodes.into_keys()) {
+            self.nodes[other].is_unverified = true;
+        }
+        self.note_only(node, incident);
+    }
+
     /// A node that was given up, stopped or never called for gets to run.
     fn revive(&mut self, order: &Order) {
         let (node, state) = (order.node, &mut self.nodes[order.node]);
@@ -140,8 +135,6 @@ impl Machine {
         state.rounds.clone_from(&order.rounds);
         state.feedback.text += &format!("\n{}.\n", order.why);
         state.phase = Phase::Due;
-        let incident =
-            self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, order.why.clone());
-        self.report(node, self.caused_by(&order.by, incident), Some(Phase::Due));
+        self.report(node, self.outdated_by(&order.by, node, order.why.clone()), Some(Phase::Due));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileVersion, RepoPath};
-use sameworld_core::incident::{Class, Evidence, Incident, Rung};
+use sameworld_core::incident::Class;
 use sameworld_core::text::digest;
 
 use super::Machine;
@@ -94,10 +94,9 @@ impl Machine {
         };
         let is_stopgap = self.nodes.iter().enumerate().any(is_missed);
         let state = &mut self.nodes[node];
-        output
-            .iter()
-            .filter(|_| !is_stopgap)
-            .for_each(|output| state.trail.push(state.attempts, output.clone()));
+        if !is_stopgap && let Some(output) = &output {
+            state.trail.push(state.attempts, output.clone());
+        }
         if has_landed {
             (state.trail.files, state.trail.landed, state.trail.banned) = (files, output, None);
         }
@@ -106,26 +105,13 @@ impl Machine {
     /// Sends its queued work back if that is an output that must not return.
     pub(super) fn check_recurrence(&mut self, node: NodeId) {
         let (Some(output), state) = (self.output_of(node).1, &self.nodes[node]) else { return };
-        let (trail, tainted) = (&state.trail, self.attempted(node));
-        let evidence = |code: Signal, message: &str| {
-            vec![Evidence {
-                code: code.to_string(),
-                message: message.to_owned(),
-                subject: format!("node:{}", self.name(node)),
-            }]
-        };
+        let (trail, subject) = (&state.trail, self.subject(node));
         if trail.banned.as_ref() == Some(&output) {
             let message = "it gave the very output that was found broken".to_owned();
             let feedback =
                 format!("{}\nYour last attempt gave that very output again.\n", state.given.feedback.text);
-            let evidence = evidence(Signal::TaintedOutput, &message);
-            let incident = Incident {
-                evidence,
-                tainted,
-                ..self.incident(node, Class::FalseCompletion, Rung::Bounce, message)
-            };
-            let is_last = self.use_lap(node, self.plan.nodes[node].watch.thresholds.laps);
-            return self.send_back_unjudged(node, incident, feedback.into(), is_last);
+            let incident = self.bounce(node, Class::FalseCompletion, Signal::TaintedOutput, subject, message);
+            return self.withhold(node, incident, feedback);
         }
         let [(first, older), (second, newer)] = &trail.recent[..] else { return };
         let is_stale = state.drift.all().any(|change| state.reads.includes(change));
@@ -147,13 +133,8 @@ impl Machine {
             message.replace("it ", "you ").replace("its ", "your "),
             state.given.feedback.text
         );
-        let evidence = evidence(Signal::OutputRepeated, &message);
-        let incident = Incident {
-            evidence,
-            tainted,
-            ..self.incident(node, Class::OscillationTrip, Rung::Bounce, message)
-        };
+        let incident = self.bounce(node, Class::OscillationTrip, Signal::OutputRepeated, subject, message);
         let is_last = std::mem::replace(&mut self.nodes[node].trail.has_swung, true);
-        self.send_back_unjudged(node, incident, feedback.into(), is_last);
+        self.send_back_unjudged(node, incident, feedback, is_last);
     }
 }

@@ -111,14 +111,10 @@ impl Machine {
             limits.plateau_gain,
             metric.name,
         );
-        let evidence = curve.flat.iter().map(|(flat, gain)| Evidence {
-            code: Signal::NoGain.to_string(),
-            message: format!(
-                "{} {}, a gain of {gain:.4} on the best before it",
-                metric.name,
-                flat.value.unwrap_or_default()
-            ),
-            subject: format!("step:{}", flat.step),
+        let evidence = curve.flat.iter().map(|(flat, gain)| {
+            let value = flat.value.unwrap_or_default();
+            let message = format!("{} {value}, a gain of {gain:.4} on the best before it", metric.name);
+            Evidence::new(Signal::NoGain, format!("step:{}", flat.step), &message)
         });
         let incident = Incident {
             evidence: evidence.collect(),
@@ -169,16 +165,9 @@ impl Machine {
             Some(best) => format!("; it restarts from its best checkpoint, at step {}", best.step),
             None => "; it has no checkpoint, so it starts anew".to_owned(),
         };
-        let evidence = Evidence {
-            code: Signal::StepFrozen.to_string(),
-            message: signal.clone(),
-            subject: self.metrics_file(node),
-        };
-        let incident = Incident {
-            evidence: vec![evidence],
-            step,
-            ..self.incident(node, Class::HungRestart, Rung::Bounce, format!("{signal}{outlook}"))
-        };
+        let evidence = vec![Evidence::new(Signal::StepFrozen, self.metrics_file(node), &signal)];
+        let incident = self.incident(node, Class::HungRestart, Rung::Bounce, format!("{signal}{outlook}"));
+        let incident = Incident { evidence, step, ..incident };
         self.nodes[node].strikes.restarts += 1;
         self.restart(node, incident, format!("Your last attempt hung: {signal}.\n").into(), is_last);
     }
@@ -187,17 +176,10 @@ impl Machine {
         if !self.nodes[node].is_at_work() {
             return;
         }
-        let evidence = Evidence {
-            code: Signal::BadMetrics.to_string(),
-            message: why.clone(),
-            subject: self.metrics_file(node),
-        };
         let feedback = format!("Your last attempt was stopped: {why}.\n");
-        let incident = Incident {
-            evidence: vec![evidence],
-            step: Some(step),
-            ..self.incident(node, Class::FalseCompletion, Rung::Bounce, why)
-        };
+        let mut incident =
+            self.bounce(node, Class::FalseCompletion, Signal::BadMetrics, self.metrics_file(node), why);
+        incident.step = Some(step);
         let is_last = self.use_lap(node, self.plan.nodes[node].watch.thresholds.laps);
         self.restart(node, incident, feedback.into(), is_last);
     }
@@ -219,34 +201,36 @@ impl Machine {
     pub(super) fn over_budget(&mut self, node: NodeId, code: Signal, message: String, output: &str) {
         let subject = match &self.nodes[node].pulse.empty_budget {
             Some(budget) if code == Signal::BudgetExceeded => format!("budget:{budget}"),
-            _ => format!("node:{}", self.name(node)),
+            _ => self.subject(node),
         };
-        let evidence = vec![Evidence { code: code.to_string(), message: message.clone(), subject }];
+
         let feedback = format!("Your last attempt was ended: {message}.\n\n{output}");
-        let incident = Incident { evidence, ..self.incident(node, Class::BudgetTrip, Rung::Bounce, message) };
+        let incident = self.bounce(node, Class::BudgetTrip, code, subject, message);
         let is_last = self.use_lap(node, self.plan.nodes[node].watch.thresholds.budget_laps);
         self.restart(node, incident, feedback.into(), is_last);
     }
 
     /// Whether what its checkpoints were made from has changed. Observed reads are not known before it finishes.
-    pub(super) fn has_lost_ground(&self, node: NodeId) -> bool {
+    pub(super) fn has_stale_checkpoints(&self, node: NodeId) -> bool {
         let state = &self.nodes[node];
-        state.outrun_by.is_some() || (state.reads.scope.is_some() && self.lost_footing(node).is_some())
+        state.outrun_by.is_some()
+            || (state.reads.scope.is_some() && self.change_since_checkpoints(node).is_some())
     }
 
     /// A change to what it reads that its checkpoints are older than.
-    pub(super) fn lost_footing(&self, node: NodeId) -> Option<&FileChange> {
+    pub(super) fn change_since_checkpoints(&self, node: NodeId) -> Option<&FileChange> {
         let state = &self.nodes[node];
         state.curve.drift.all().find(|change| state.reads.includes(change) && !state.is_spared)
     }
 
     /// The gate judges only the snapshot of this attempt, and not that of the checkpoint that it went on from.
-    pub(super) fn check_footing(&mut self, node: NodeId) {
+    pub(super) fn check_checkpoints(&mut self, node: NodeId) {
         let state = &self.nodes[node];
         let is_known = state.given.checkpoint.is_some() && state.reads.opened.is_some();
-        if let Some(change) = self.lost_footing(node).filter(|_| is_known && !self.is_observing()) {
+        if let Some(change) = self.change_since_checkpoints(node).filter(|_| is_known && !self.is_observing())
+        {
             let moved = vec![Resource::File(change.path.clone())];
-            self.invalidate(node, Reason { by: change.by.clone(), moved, order: None });
+            self.invalidate(node, Reason::new(&change.by, moved));
         }
     }
 

@@ -9,7 +9,7 @@ use crate::plan::{NodeId, at_step};
 
 impl Machine {
     /// Sends its queued work back if that changes such a file.
-    pub(super) fn check_trespass(&mut self, node: NodeId) {
+    pub(super) fn check_protected_outputs(&mut self, node: NodeId) {
         let mut files = self.nodes[node].work.files.iter();
         let Some((path, whose)) = files.find_map(|change| Some((&change.path, self.claim_on(node, change)?)))
         else {
@@ -18,14 +18,9 @@ impl Machine {
         let message = format!("it changed {path}, which is {whose}");
         let feedback =
             format!("Your work was refused, and none of it landed. Leave {path} alone: it is {whose}.\n");
-        let (code, subject) = (Code::ScopeViolation.to_string(), format!("file:{path}"));
-        let incident = Incident {
-            evidence: vec![Evidence { code, message: message.clone(), subject }],
-            tainted: self.attempted(node),
-            ..self.incident(node, Class::ScopeViolation, Rung::BlameRouting, message)
-        };
-        let is_last = self.use_lap(node, self.plan.nodes[node].watch.thresholds.laps);
-        self.send_back_unjudged(node, incident, feedback.into(), is_last);
+        let evidence = vec![Evidence::new(Code::ScopeViolation, format!("file:{path}"), &message)];
+        let incident = self.incident(node, Class::ScopeViolation, Rung::BlameRouting, message);
+        self.withhold(node, Incident { evidence, ..incident }, feedback);
     }
 
     fn claim_on(&self, node: NodeId, change: &FileChange) -> Option<String> {

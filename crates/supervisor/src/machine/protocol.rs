@@ -292,12 +292,8 @@ impl Action {
                 let from = given.checkpoint.as_ref().map(|own| format!(" from step {}", own.step));
                 let item =
                     given.item.as_ref().map(|it| format!(" on step {} of {}", it.step, name(&it.source)));
-                format!(
-                    "start {} {attempt}{}{}",
-                    name(node),
-                    from.unwrap_or_default(),
-                    item.unwrap_or_default()
-                )
+                let [from, item] = [from, item].map(Option::unwrap_or_default);
+                format!("start {} {attempt}{from}{item}", name(node))
             }
             Self::Land { lander, changes, .. } => match (lander, count(changes.len(), "file")) {
                 (Lander::Fresh(node), files) => format!("land {} with {files}", name(node)),
@@ -320,13 +316,15 @@ impl Action {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whose landing it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Lander {
     /// A node, with what its command just made.
     Fresh(NodeId),
     /// A node, with an output that was set aside and whose inputs turned out unchanged.
     Restored(NodeId),
     /// The supervisor, which only withdraws outputs.
+    #[default]
     Supervisor,
 }
 

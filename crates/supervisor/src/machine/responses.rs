@@ -1,11 +1,12 @@
 //! What every incident has in common: its chain, its undo, and what becomes of the node.
 
-use sameworld_core::incident::{Class, Incident, Link, Rung, Undo};
+use sameworld_core::incident::{Class, Evidence, Incident, Link, Rung, Undo};
 use sameworld_core::names::AgentId;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::shell_operand;
 
 use super::node::Phase;
+use super::signal::Signal;
 use super::{Action, Feedback, Machine};
 use crate::plan::NodeId;
 
@@ -33,6 +34,24 @@ impl Machine {
         }
     }
 
+    /// An incident that sends the node back, with its message as the only evidence.
+    pub(super) fn bounce(
+        &self,
+        node: NodeId,
+        class: Class,
+        signal: Signal,
+        subject: String,
+        message: String,
+    ) -> Incident {
+        let evidence = vec![Evidence::new(signal, subject, &message)];
+        Incident { evidence, ..self.incident(node, class, Rung::Bounce, message) }
+    }
+
+    /// How evidence names the node.
+    pub(super) fn subject(&self, node: NodeId) -> String {
+        format!("node:{}", self.name(node))
+    }
+
     /// Blames `culprit`, and traces the incident back through its last landing.
     pub(super) fn caused_by(&self, culprit: &AgentId, incident: Incident) -> Incident {
         let chain = match self.ids.get(culprit).map(|&node| &self.nodes[node]) {
@@ -46,6 +65,14 @@ impl Machine {
             }],
         };
         Incident { blamed: culprit.clone(), chain, ..incident }
+    }
+
+    /// The incident of a node whose work `culprit` has made stale.
+    pub(super) fn outdated_by(&self, culprit: &AgentId, node: NodeId, message: String) -> Incident {
+        self.caused_by(
+            culprit,
+            self.incident(node, Class::StaleCascade, Rung::DownstreamInvalidation, message),
+        )
     }
 
     /// What the node's last attempt would have changed.
@@ -90,17 +117,24 @@ impl Machine {
         }
     }
 
+    /// Uses a lap for work that the machine refuses before the gate is asked.
+    pub(super) fn withhold(&mut self, node: NodeId, incident: Incident, feedback: String) {
+        let is_last = self.use_lap(node, self.plan.nodes[node].watch.thresholds.laps);
+        self.send_back_unjudged(node, incident, feedback, is_last);
+    }
+
     /// Like [`Self::respond`], for what the machine finds before the gate is asked. Observe mode lets that land.
     pub(super) fn send_back_unjudged(
         &mut self,
         node: NodeId,
         incident: Incident,
-        feedback: Feedback,
+        feedback: String,
         is_last: bool,
     ) {
+        let incident = Incident { tainted: self.attempted(node), ..incident };
         match self.is_observing() {
             true => self.note_only(node, incident),
-            false => self.respond(node, incident, feedback, is_last),
+            false => self.respond(node, incident, feedback.into(), is_last),
         }
     }
 
@@ -112,7 +146,7 @@ impl Machine {
         }
         self.send_back(node, incident, feedback, is_last);
         self.nodes[node].curve.go_back_to_best();
-        if !is_last && self.has_lost_ground(node) {
+        if !is_last && self.has_stale_checkpoints(node) {
             self.drop_progress(node);
         }
     }

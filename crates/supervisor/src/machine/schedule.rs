@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::files::FileChange;
 use sameworld_core::names::{AgentId, Key, Name};
 
@@ -52,7 +53,7 @@ impl Machine {
             if state.phase == Phase::Due
                 && state.curve.latest.is_some()
                 && !state.is_spared
-                && self.has_lost_ground(node)
+                && self.has_stale_checkpoints(node)
             {
                 self.drop_progress(node);
             }
@@ -66,15 +67,16 @@ impl Machine {
     /// The machine's own checks, which need no gate. Returns whether they sent any work back.
     fn vet_queued_work(&mut self, ready: &[NodeId]) -> bool {
         let is_queued = |state: &NodeState| matches!(state.phase, Phase::Queued { .. });
+        let checks = [
+            Self::check_checkpoints,
+            Self::check_comparability,
+            Self::check_protected_outputs,
+            Self::check_recurrence,
+        ];
         let mut has_refused = false;
         for &node in ready {
             if is_queued(&self.nodes[node]) && !std::mem::replace(&mut self.nodes[node].is_vetted, true) {
-                for check in [
-                    Self::check_footing,
-                    Self::check_comparability,
-                    Self::check_trespass,
-                    Self::check_recurrence,
-                ] {
+                for check in checks {
                     if is_queued(&self.nodes[node]) {
                         check(self, node);
                     }
@@ -106,7 +108,7 @@ impl Machine {
 
     fn start_due_nodes(&mut self, ready: &[NodeId]) {
         let plan = Arc::clone(&self.plan);
-        let mut free: BTreeMap<&Name, u32> = plan.slots.iter().map(|(name, count)| (name, *count)).collect();
+        let mut free: BTreeMap<&Name, u32> = plan.slots.iter().map(|(name, count)| (name, *count)).gather();
         let take = |free: &mut BTreeMap<&Name, u32>, node: NodeId| {
             for (name, count) in free.iter_mut() {
                 *count = count.saturating_sub(plan.nodes[node].slots.get(*name).copied().unwrap_or(0));
@@ -124,7 +126,7 @@ impl Machine {
         let is_due =
             |&node: &NodeId| self.nodes[node].phase == Phase::Due && has_work(node) && !is_ordered(node);
         let mut due: Vec<NodeId> = ready.iter().copied().filter(is_due).collect();
-        due.sort_by_key(|&node| self.nodes[node].rank());
+        due.sort_on(|&node| self.nodes[node].rank());
         for node in due {
             let fits = plan.nodes[node].slots.iter().all(|(name, count)| free.get(name) >= Some(count));
             if fits && !self.would_lose_again(node, ready) {
@@ -174,11 +176,8 @@ impl Machine {
             item,
             artifacts,
         };
-        self.actions.push(Action::Start {
-            node,
-            attempt: state.attempts,
-            given: Box::new(state.given.clone()),
-        });
+        let given = Box::new(state.given.clone());
+        self.actions.push(Action::Start { node, attempt: state.attempts, given });
     }
 
     /// An attempt can cost real money, so a re-run waits for a landing that is known to spoil it.
@@ -203,10 +202,8 @@ impl Machine {
             |lander: Lander| lander.node().is_some_and(|node| self.renewers_for(node).next().is_some());
         queue.sort_by_cached_key(|&(rank, since, lander)| (rank, awaits_renewal(lander), since));
         queue.into_iter().map(|(_, _, lander)| self.prepare(lander)).find(|landing| {
-            landing
-                .lander
-                .node()
-                .is_none_or(|node| !self.gives_way(node, &landing.changes, &landing.changed_facts, ready))
+            let Pending { lander, changes, changed_facts, .. } = landing;
+            lander.node().is_none_or(|node| !self.gives_way(node, changes, changed_facts, ready))
         })
     }
 

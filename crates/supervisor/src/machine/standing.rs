@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::files::{ReadMethod, RepoPath};
 use sameworld_core::incident::Incident;
@@ -83,7 +84,8 @@ impl Machine {
             let holds = status == NodeStatus::Verified
                 || (is_streaming && !doubted[node] && self.is_ready(node, &settled));
             let output = state.output.as_ref().filter(|_| holds);
-            let is_doubted = doubted[node] || (state.is_given_up() && self.has_lost_ground(node));
+            let is_doubted = doubted[node] || (state.is_given_up() && self.has_stale_checkpoints(node));
+            let has_ended = status.is_done() || status == NodeStatus::Failed;
             Standing {
                 status,
                 attempts: state.attempts,
@@ -91,11 +93,7 @@ impl Machine {
                 added_by: state.added_by.clone(),
                 readings: output.into_iter().flat_map(|output| output.readings.values().cloned()).collect(),
                 artifacts: output.map(|output| output.artifacts.clone()).unwrap_or_default(),
-                best: state
-                    .curve
-                    .best
-                    .clone()
-                    .filter(|_| (status.is_done() || status == NodeStatus::Failed) && !is_doubted),
+                best: state.curve.best.clone().filter(|_| has_ended && !is_doubted),
             }
         };
         (0..self.nodes.len()).map(standing).collect()
@@ -157,7 +155,7 @@ impl Machine {
     /// By the plan's order and then by each node's own, which no race between nodes can change.
     pub fn incidents(&self) -> Vec<&Incident> {
         let mut incidents = Vec::from_iter(&self.incidents);
-        incidents.sort_by_key(|(node, _)| *node);
+        incidents.sort_on(|(node, _)| *node);
         incidents.into_iter().map(|(_, incident)| incident).collect()
     }
 

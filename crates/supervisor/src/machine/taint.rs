@@ -111,12 +111,8 @@ impl Machine {
         let keys = nodes.keys().filter_map(|&node| self.nodes[node].output.as_ref()).flat_map(|it| &it.keys);
         let files = changes.iter().map(|change| Resource::File(change.path.clone()));
         let resources = keys.cloned().map(Resource::Fact).chain(files).map(|resource| resource.to_string());
-        let subject = |node: NodeId| format!("node:{}", self.name(node));
-        let note = |code: Signal, node, message: &str| Evidence {
-            code: code.to_string(),
-            message: message.to_owned(),
-            subject: subject(node),
-        };
+        let note = |code: Signal, node, message: &str| Evidence::new(code, self.subject(node), message);
+        let tainted: BTreeSet<_> = nodes.keys().map(|&node| self.subject(node)).chain(resources).collect();
         let reached = nodes.iter().map(|(&node, how)| note(Signal::Withdrawn, node, how));
         let kept = spared
             .iter()
@@ -130,14 +126,7 @@ impl Machine {
         };
         let incident = Incident {
             evidence: reached.chain(kept).collect(),
-            tainted: nodes
-                .keys()
-                .copied()
-                .map(subject)
-                .chain(resources)
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
+            tainted: tainted.into_iter().collect(),
             undo,
             ..self.incident(root, class, Rung::DownstreamInvalidation, order.why.clone())
         };
@@ -197,12 +186,8 @@ impl Machine {
             .take_if(|item| order.task == Task::Dismiss || wiped.contains_key(&item.source))
             .is_some();
         if !keys.is_empty() {
-            self.actions.push(Action::Outdate {
-                node,
-                keys,
-                by: order.by.clone(),
-                reason: order.why.clone(),
-            });
+            let (by, reason) = (order.by.clone(), order.why.clone());
+            self.actions.push(Action::Outdate { node, keys, by, reason });
         }
         let is_dormant = has_lost_its_call || self.nodes[node].phase == Phase::Dormant;
         self.set_aside(node, if is_dormant { Phase::Dormant } else { Phase::Due });

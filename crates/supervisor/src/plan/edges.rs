@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::document::{Fields, Item};
 use sameworld_core::incident::Class;
 use sameworld_core::policy::read_file_path;
@@ -52,10 +53,8 @@ impl Edges {
             id => Ok(id),
         };
         let handoff = |entry: &Item| {
-            Ok((
-                self::find(entry.key(), ids).map_err(|error| entry.blame_key(error))?,
-                read_file_path(entry)?,
-            ))
+            let from = self::find(entry.key(), ids).map_err(|error| entry.blame_key(error))?;
+            Ok((from, read_file_path(entry)?))
         };
         let mut edges = Self {
             after: fields.items_of("after").iter().map(find).collect::<Result<_>>()?,
@@ -112,7 +111,7 @@ fn read_back(item: &Item, find: impl Fn(&Item) -> Result<NodeId>) -> Result<Back
 
 /// Classes, or a table that also names the nodes to watch.
 fn read_trigger(item: &Item, find: impl Fn(&Item) -> Result<NodeId>) -> Result<Trigger> {
-    let (classes, nodes) = match item.is_table() {
+    let (classes, nodes): (Vec<Class>, _) = match item.is_table() {
         true => {
             let fields = item.fields(&["incident", "node"])?;
             (fields.required("incident", "\"PLATEAU_TRIP\"")?.parse_each()?, fields.items_of("node"))
@@ -122,8 +121,6 @@ fn read_trigger(item: &Item, find: impl Fn(&Item) -> Result<NodeId>) -> Result<T
     if classes.is_empty() {
         return Err(item.blame(Error::input("`on` names no incident, so this node would never run")));
     }
-    Ok(Trigger {
-        classes: BTreeSet::from_iter(classes),
-        nodes: nodes.iter().map(find).collect::<Result<_>>()?,
-    })
+    let nodes = nodes.iter().map(find).collect::<Result<_>>()?;
+    Ok(Trigger { classes: classes.into_iter().gather(), nodes })
 }

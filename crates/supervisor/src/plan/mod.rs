@@ -146,6 +146,7 @@ pub struct Link {
     pub place: Option<Place>,
 }
 
+/// One command of a plan, with what it needs, may touch and must leave.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub name: AgentId,

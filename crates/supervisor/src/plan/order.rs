@@ -17,11 +17,8 @@ pub fn dependency_order(needs: &[BTreeSet<NodeId>]) -> Result<Vec<NodeId>, Vec<N
             is_on_path[node] = true;
             match rest.find(|&&needed| !is_placed[needed]) {
                 Some(&needed) if is_on_path[needed] => {
-                    return Err(path
-                        .iter()
-                        .map(|(node, _)| *node)
-                        .skip_while(|&node| node != needed)
-                        .collect());
+                    let nodes = path.iter().map(|(node, _)| *node);
+                    return Err(nodes.skip_while(|&node| node != needed).collect());
                 }
                 Some(&needed) => path.push((needed, needs[needed].iter())),
                 None => {

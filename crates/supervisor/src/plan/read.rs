@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::document::{Document, Fields, Item};
 use sameworld_core::event::Adoption;
 use sameworld_core::files::ReadSet;
@@ -86,7 +87,7 @@ impl Plan {
 
         let source = setting("source").map_or(Ok(plan_dir.to_owned()), |item| read_source(item, plan_dir))?;
         let links = setting("link").map(Item::items).unwrap_or_default();
-        let mut slots = BTreeMap::from([(CPU.parse()?, DEFAULT_CPU_SLOTS)]);
+        let mut slots = cpu_slots(DEFAULT_CPU_SLOTS)?;
         for entry in setting("slots").map(Item::entries).transpose()?.unwrap_or_default() {
             slots.insert(entry.parse_key()?, entry.whole_number(1..=MOST_SLOTS)?);
         }
@@ -166,7 +167,7 @@ impl Plan {
         let names: Vec<AgentId> = names.collect::<Result<_>>()?;
         let all_names =
             Vec::from_iter(self.nodes.iter().map(|node| &node.name).chain(&names).map(AgentId::as_str));
-        let ids: Ids = all_names.iter().copied().zip(0..).collect();
+        let ids: Ids = all_names.iter().copied().zip(0..).gather();
         let fields = tables.iter().map(|table| table.fields(&NODE_KEYS)).collect::<Result<Vec<_>>>()?;
         let own_edges = fields.iter().zip(base..).map(|(fields, id)| Edges::read(fields, &ids, id));
         let earlier_edges = self.nodes.iter().map(|node| Ok(node.edges.clone()));
@@ -181,7 +182,7 @@ impl Plan {
             let hint = "remove one of these links; for a loop, use `back`";
             item.unwrap_or_else(|| document.root()).blame(error.hint(hint))
         })?;
-        let new_id: BTreeMap<NodeId, NodeId> = order.iter().copied().zip(0..).collect();
+        let new_id: BTreeMap<NodeId, NodeId> = order.iter().copied().zip(0..).gather();
 
         let mut nodes: Vec<Node> = Vec::with_capacity(tables.len());
         for &id in &order[base..] {
@@ -316,8 +317,12 @@ fn read_confinement(item: &Item, plan_dir: &Path) -> Result<Option<Vec<PathBuf>>
     Ok(Some(folders))
 }
 
+fn cpu_slots(count: u32) -> Result<BTreeMap<Name, u32>> {
+    Ok([(CPU.parse()?, count)].into_iter().gather())
+}
+
 fn read_slots(fields: &Fields, available: &BTreeMap<Name, u32>) -> Result<BTreeMap<Name, u32>> {
-    let mut needed = BTreeMap::from([(CPU.parse()?, 1)]);
+    let mut needed = cpu_slots(1)?;
     for entry in fields.entries_of("slots")? {
         let name: Name = entry.parse_key()?;
         let Some(&most) = available.get(&name) else {

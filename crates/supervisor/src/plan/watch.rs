@@ -9,17 +9,6 @@ use sameworld_core::{Error, Result, spelled_enum};
 use serde::{Deserialize, Serialize};
 
 pub const LAPS: u32 = 3;
-/// A third try would most likely only cost the same again.
-const BUDGET_LAPS: u32 = 2;
-const PLATEAU_CHECKPOINTS: u32 = 2;
-const PLATEAU_GAIN: f64 = 0.005;
-const HUNG_TICKS: u32 = 3;
-/// Loading data or waiting in a queue takes longer than a step.
-const STARTUP_TICKS: u32 = 10;
-const HUNG_RESTARTS: u32 = 1;
-const BURN_TICKS: u32 = 3;
-const REFUSED_SPENDS: u32 = 3;
-const ROUNDS: u32 = 8;
 
 pub const MOST_REPEATS: u32 = 1000;
 const SHORTEST_TICK: Duration = Duration::from_millis(50);
@@ -79,15 +68,17 @@ impl Default for Thresholds {
     fn default() -> Self {
         Self {
             laps: LAPS,
-            budget_laps: BUDGET_LAPS,
-            plateau_checkpoints: PLATEAU_CHECKPOINTS,
-            plateau_gain: PLATEAU_GAIN,
-            hung_ticks: HUNG_TICKS,
-            startup_ticks: STARTUP_TICKS,
-            hung_restarts: HUNG_RESTARTS,
-            burn_ticks: BURN_TICKS,
-            refused_spends: REFUSED_SPENDS,
-            rounds: ROUNDS,
+            // A third try would most likely only cost the same again.
+            budget_laps: 2,
+            plateau_checkpoints: 2,
+            plateau_gain: 0.005,
+            hung_ticks: 3,
+            // Loading data or waiting in a queue takes longer than a step.
+            startup_ticks: 10,
+            hung_restarts: 1,
+            burn_ticks: 3,
+            refused_spends: 3,
+            rounds: 8,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Hashes files and folders of any size, and keeps copies of them outside git.
 
+use sameworld_core::collections::Sort;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -84,7 +85,7 @@ fn files(top: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
             }
         }
     }
-    found.sort_by(|(left, _), (right, _)| left.as_os_str().as_bytes().cmp(right.as_os_str().as_bytes()));
+    found.sort_with(|(left, _), (right, _)| left.as_os_str().as_bytes().cmp(right.as_os_str().as_bytes()));
     Ok(found)
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::pattern::link_path;
 use sameworld_core::text::decode_up_to;
 use sameworld_core::{Error, Result};
@@ -25,7 +26,7 @@ pub struct NodeOutputs {
 }
 
 /// A checkout as a node's command left it.
-pub struct Scene<'a> {
+pub struct FinishedCheckout<'a> {
     pub node: &'a Node,
     pub step: Option<u64>,
     pub checkout: &'a Path,
@@ -40,7 +41,7 @@ pub fn artifact_path(node: &Node, path: &str, hash: &str) -> String {
     format!("{}/kept/{hash}/{}", node.name, path.rsplit('/').next().unwrap_or(path))
 }
 
-impl Scene<'_> {
+impl FinishedCheckout<'_> {
     /// An error of bad input is the node's fault, and completes a sentence about its command.
     pub fn gather(&self) -> Result<NodeOutputs> {
         for path in self.node.outputs.iter().map(|path| at_step(path, self.step)) {
@@ -56,7 +57,7 @@ impl Scene<'_> {
         }
         let manifest = self.node.experiment.as_ref().map(|it| self.manifest(it)).transpose()?;
         let artifacts = self.node.artifacts.iter().map(|path| self.artifact(at_step(path, self.step)));
-        Ok(NodeOutputs { manifest, artifacts: artifacts.collect::<Result<_>>()? })
+        Ok(NodeOutputs { manifest, artifacts: artifacts.try_gather()? })
     }
 
     fn artifact(&self, path: String) -> Result<(String, String)> {
@@ -96,7 +97,7 @@ impl Scene<'_> {
             Value::String(text) => (name, secrets().mask_compared(&text).into()),
             other => (name, other),
         };
-        Ok(Manifest { data_hash, split_hash, fields: fields.into_iter().map(masked).collect() })
+        Ok(Manifest { data_hash, split_hash, fields: fields.into_iter().map(masked).gather() })
     }
 
     fn hash(&self, path: &str) -> Result<String> {

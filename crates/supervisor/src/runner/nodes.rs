@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::SystemTime;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::files::{FileChange, Opened};
 use sameworld_core::names::Key;
 use sameworld_core::state::attempts::Assignment;
@@ -23,10 +24,10 @@ use sameworld_verify::landing::attempt::Writing;
 use super::handoffs::{self, Unsound};
 use super::jobs::SCRATCH;
 use super::monitor::{Monitor, Sign};
-use super::node_outputs::{NodeOutputs, Scene};
+use super::node_outputs::{FinishedCheckout, NodeOutputs};
 use super::setup::Stage;
 use super::{Message, Progress, Runner};
-use crate::machine::{Failure, Given, Observation, Request, Work};
+use crate::machine::{Checkpoint, Failure, Given, Observation, Request, Work};
 use crate::plan::{Node, NodeId, at_step};
 
 pub struct Attempt {
@@ -106,7 +107,7 @@ fn work(
     let report = written.map(|written| Observed::new(finished.clone(), Some(written), reporting));
     let taken = checkout.changes(&spec.name, spec.write.as_ref());
     let node_outputs = match &taken {
-        Ok(Taken { tree, .. }) if finished.succeeded() || report.is_some() => Scene {
+        Ok(Taken { tree, .. }) if finished.succeeded() || report.is_some() => FinishedCheckout {
             node: spec,
             step,
             checkout: &folder,
@@ -145,14 +146,10 @@ impl Runner<'_, '_> {
     pub(super) fn start(&mut self, node: NodeId, number: u32, given: Given) -> Result<()> {
         let (plan, stage, sender) = (self.plan(), self.stage, self.sender);
         let result = given.item.as_ref().map_or(&[][..], |item| &item.files);
-        let snapshot = stage.source.repository.commit_changes(
-            &self.head,
-            result,
-            &plan.nodes[node].name,
-            "Show a result",
-        )?;
-        let (spec, scratch, step) =
-            (&plan.nodes[node], self.node_file(node, "scratch"), given.item.as_ref().map(|it| it.step));
+        let (spec, scratch) = (&plan.nodes[node], self.node_file(node, "scratch"));
+        let snapshot =
+            stage.source.repository.commit_changes(&self.head, result, &spec.name, "Show a result")?;
+        let step = given.item.as_ref().map(|it| it.step);
         fs::create_dir_all(&scratch).map_err(cannot("create", &scratch))?;
         self.renew_metrics(node, number)?;
         write_file(&self.feedback_file(node, number), self.feedback_text(node, &given.feedback)?.as_bytes())?;
@@ -257,11 +254,8 @@ impl Runner<'_, '_> {
                 Observation::Tick { node, step, has_spent, has_changed }
             }
             Sign::Checkpoint(checkpoint) => {
-                (self.tell)(Progress::Checkpointed {
-                    node: name,
-                    step: checkpoint.step,
-                    value: checkpoint.value,
-                });
+                let Checkpoint { step, value, .. } = checkpoint;
+                (self.tell)(Progress::Checkpointed { node: name, step, value });
                 Observation::Checkpointed { node, checkpoint }
             }
             Sign::Fault { step, why } => Observation::Faulted { node, step, why: secrets().mask(&why) },
@@ -318,12 +312,8 @@ impl Runner<'_, '_> {
                 return Ok(());
             }
         };
-        self.observe(Observation::Failed {
-            node,
-            failure,
-            how: finished.secrets.mask(&how),
-            output: finished.tail,
-        });
+        let how = finished.secrets.mask(&how);
+        self.observe(Observation::Failed { node, failure, how, output: finished.tail });
         Ok(())
     }
 
@@ -334,7 +324,7 @@ impl Runner<'_, '_> {
         NodeOutputs { artifacts, manifest }: NodeOutputs,
         opened: Option<std::result::Result<Opened, String>>,
     ) -> Result<()> {
-        files.sort_by(|left, right| left.path.cmp(&right.path));
+        files.sort_with(|left, right| left.path.cmp(&right.path));
         let facts = self.world.attempt_facts(&self.plan().nodes[node].name)?;
         let (contracts, opened) = (self.read_contracts(node, tree)?, self.keep_reads(node, opened)?);
         let mut work = Work { files, opened, facts, contracts, artifacts, manifest, requests: Vec::new() };

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::{Body, Event};
 use sameworld_core::state::rulings::{Dispute, Ruling};
 use sameworld_core::text::digest;
@@ -108,7 +109,7 @@ fn stamp(top: &Path) -> Option<String> {
             // Links can lead to one folder twice, and in a circle.
             lines += &format!("{path:?} {}\n", it.ino());
         } else if let Ok(entries) = path.read_dir() {
-            pending.extend(BTreeSet::from_iter(entries.flatten().map(|entry| entry.path())));
+            pending.extend(entries.flatten().map(|entry| entry.path()).gather::<BTreeSet<_>>());
         }
     }
     Some(digest(&[&lines]))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::incident::Incident;
@@ -138,7 +139,7 @@ impl Summary {
         Self {
             world: setup.world.clone(),
             outcome,
-            nodes: nodes.collect(),
+            nodes: nodes.gather(),
             incidents: machine.incidents().into_iter().cloned().collect(),
             repository: repository.common_dir().to_string_lossy().into_owned(),
             is_private_repository: setup.is_private,

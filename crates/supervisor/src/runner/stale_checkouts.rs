@@ -32,7 +32,7 @@ impl StaleCheckouts {
         let link = own.join(TEMPORARY);
         let is_old = Timestamp::from(SystemTime::now()).since(world_summary.head.time) >= age;
         let Some(run) = world_summary.run.filter(|_| is_old && link.is_dir()) else { return Ok(None) };
-        let Some(_helm) = RunControl::take(site, &name)? else { return Ok(None) };
+        let Some(_control) = RunControl::take(site, &name)? else { return Ok(None) };
         let Some(folder) = temporary_behind(&link) else { return Ok(None) };
 
         let (repository, mut saved) = (Repository::at(run.repository.into()), Vec::new());

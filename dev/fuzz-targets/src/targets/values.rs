@@ -7,13 +7,13 @@ use sameworld_core::files::RepoPath;
 use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::{Pattern, ResourcePattern};
 use sameworld_core::policy::NetworkKind;
-use sameworld_core::proposal::Proposal;
 use sameworld_core::resource::Resource;
 use sameworld_core::statement::Statement;
 use sameworld_core::text::decode;
 use sameworld_core::time::{Timestamp, parse_duration};
 use sameworld_core::value::{Json, Number, Ratio, Value, describe_change};
 use sameworld_ownership::select::Operand;
+use sameworld_service::operations::facts::read_proposal;
 
 use crate::check::{outcome, spelling, storage};
 
@@ -22,7 +22,7 @@ pub fn run(input: &[u8]) -> bool {
     assert_eq!(path.to_bytes(), input);
     let Ok(text) = decode("input", input) else { return false };
     assert!(!text.contains('\r'));
-    outcome(&text, Proposal::from_json("input", &text));
+    outcome(&text, read_proposal("input", &text));
     json(&text) | numbers(&text) | names(&text) | patterns(&text)
 }
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_analysis::limits;
+use sameworld_core::collections::Sort;
 use sameworld_core::text::{decode_up_to, list};
 use sameworld_core::{Error, Result};
 use sameworld_git::{read_input, write_file};
@@ -49,7 +50,7 @@ fn walk(folder: &Path, endings: &[&str], depth: usize, files: &mut Vec<PathBuf>)
     let mut entries: Vec<_> =
         fs::read_dir(folder).and_then(Iterator::collect).map_err(cannot_read(folder))?;
     entries.retain(|entry: &fs::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    entries.sort_by_key(fs::DirEntry::file_name);
+    entries.sort_on(fs::DirEntry::file_name);
     for entry in entries {
         match entry.path() {
             path if entry.file_type().is_ok_and(|kind| kind.is_dir()) => walk(&path, endings, depth, files)?,

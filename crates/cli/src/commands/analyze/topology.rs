@@ -51,25 +51,16 @@ impl Topology {
             let error = Error::input("there is no role, node or agent to compare");
             return Err(error.hint("name a plan, or a policy with roles"));
         }
-        self.drawing.answer(
-            screen,
-            self.file.as_slice(),
-            Figure::from(&report),
-            &report,
-            show::analysis::topology,
-        )?;
+        let (inputs, figure) = (self.file.as_slice(), Figure::from(&report));
+        self.drawing.answer(screen, inputs, figure, &report, show::analysis::topology)?;
         Ok(exit(report.has_findings()))
     }
 }
 
 fn of_file(file: &Path) -> Result<TopologyReport> {
     let (name, text) = (file.to_string_lossy(), read_document(file)?);
-    if Document::parse(&name, &text)?
-        .root()
-        .entries()?
-        .iter()
-        .any(|table| table.key().eq_ignore_ascii_case("nodes"))
-    {
+    let document = Document::parse(&name, &text)?;
+    if document.root().entries()?.iter().any(|table| table.key().eq_ignore_ascii_case("nodes")) {
         let plan = Plan::load(file)?;
         return topology::check(plan.nodes.iter().map(party).collect(), &plan.policy.policy, true);
     }

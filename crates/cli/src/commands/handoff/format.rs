@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use sameworld_core::collections::Gather;
 use sameworld_core::{Error, Result};
 use sameworld_git::replace_file;
 use sameworld_handoff::author::{self, Successor};
 use sameworld_handoff::diff::Diff;
 use sameworld_handoff::rules::{Drift, Rule};
 use sameworld_handoff::shape;
+use serde_json::json;
 
 use super::source::{Source, Target};
 use crate::context::variable;
@@ -32,7 +34,7 @@ pub fn seal(target: &Target, authority: Option<&str>, screen: &mut Screen) -> Re
     let source = target.read()?;
     target.write(&source.blame(author::seal(source.parse()?, authority))?, screen)?;
     if target.in_place {
-        let answer = BTreeMap::from([("sealed", &source.name)]);
+        let answer = json!({"sealed": source.name});
         screen.answer(&answer, |screen, _| screen.line(format!("sealed {}", source.name)));
     }
     Ok(Exit::Clean)
@@ -88,13 +90,12 @@ pub fn schema(as_file: bool, screen: &mut Screen) -> Result<Exit> {
         .ok_or_else(|| Error::not_found("there is no cache folder").hint("set HOME or XDG_CACHE_HOME"))?;
     let file = cache.join("sameworld/babel-handoff-0.1.schema.json");
     replace_file(&file, text.as_bytes())?;
-    screen
-        .answer(&BTreeMap::from([("path", file.to_string_lossy())]), |screen, _| screen.line(file.display()));
+    screen.answer(&json!({"path": file.to_string_lossy()}), |screen, _| screen.line(file.display()));
     Ok(Exit::Clean)
 }
 
 pub fn rules(screen: &mut Screen) -> Exit {
-    let rules: BTreeMap<_, _> = Rule::ALL.iter().map(|rule| (rule.as_str(), rule.meaning())).collect();
+    let rules: BTreeMap<_, _> = Rule::ALL.iter().map(|rule| (rule.as_str(), rule.meaning())).gather();
     screen.answer(&rules, |screen, _| show::handoff::rules(screen));
     Exit::Clean
 }

@@ -71,14 +71,9 @@ impl Subject {
             });
         }
         let look = |folder: &Path| {
-            let handoff_root = HandoffRoot::around(folder)?;
-            let agent = context.viewer()?.agent;
-            handoff::look_at(
-                &mut handoff::or_probes_of(context.look()?, context.site_of(folder)?, &agent)?,
-                &handoff,
-                &handoff_root,
-                &agent,
-            )
+            let (root, agent) = (HandoffRoot::around(folder)?, context.viewer()?.agent);
+            let mut world = handoff::or_probes_of(context.look()?, context.site_of(folder)?, &agent)?;
+            handoff::look_at(&mut world, &handoff, &root, &agent)
         };
         let look = self.against.as_deref().map(look).transpose()?;
         let outside = match (&look, handoff.receipt()) {

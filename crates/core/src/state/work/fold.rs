@@ -161,7 +161,7 @@ impl State<'_> {
     }
 
     fn begin_call(&mut self, call: &Call, now: Timestamp) -> Result<()> {
-        for (_, old) in self.scan(&CALLS, &[""])?.iter().filter(|(_, old)| !old.is_remembered(now)) {
+        for old in self.values(&CALLS, &[""])?.iter().filter(|old| !old.is_remembered(now)) {
             self.remove(&CALLS, &[old.agent.as_str(), &old.id, &old.workspace]);
         }
         self.put(&CALLS, &[call.agent.as_str(), &call.id, &call.workspace], call)

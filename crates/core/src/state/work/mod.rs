@@ -28,10 +28,6 @@ const CALLS: Table<Call> = Table::new("call");
 /// Who made each entry of git's stash.
 const STASHES: Table<AgentId> = Table::new("stash");
 
-fn rows<T>(scanned: Vec<(String, T)>) -> Vec<T> {
-    scanned.into_iter().map(|(_, row)| row).collect()
-}
-
 impl State<'_> {
     /// Whether hooks refuse nothing, whatever the policy's mode.
     pub fn is_observing(&self) -> Result<bool> {
@@ -51,7 +47,7 @@ impl State<'_> {
     }
 
     pub fn members(&self) -> Result<Vec<(AgentId, AgentSession)>> {
-        self.scan(&MEMBERS, &[""]).map(rows)
+        self.values(&MEMBERS, &[""])
     }
 
     pub fn file(&self, workspace: &str, path: &RepoPath) -> Result<Option<FileRecord>> {
@@ -59,7 +55,7 @@ impl State<'_> {
     }
 
     pub fn open_files(&self, workspace: &str) -> Result<Vec<RepoPath>> {
-        self.scan(&OPEN_FILES, &[workspace, ""]).map(rows)
+        self.values(&OPEN_FILES, &[workspace, ""])
     }
 
     pub fn sight(&self, agent: &AgentId, workspace: &str, path: &RepoPath) -> Result<Option<FileView>> {
@@ -67,15 +63,15 @@ impl State<'_> {
     }
 
     pub fn sights(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, FileView)>> {
-        self.scan(&SIGHTS, &[agent.as_str(), workspace, ""]).map(rows)
+        self.values(&SIGHTS, &[agent.as_str(), workspace, ""])
     }
 
     pub fn debts(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, UnseenOverwrite)>> {
-        self.scan(&DEBTS, &[agent.as_str(), workspace, ""]).map(rows)
+        self.values(&DEBTS, &[agent.as_str(), workspace, ""])
     }
 
     pub fn touched(&self, agent: &AgentId, workspace: &str) -> Result<Vec<(RepoPath, u64)>> {
-        self.scan(&TOUCHED, &[agent.as_str(), workspace, ""]).map(rows)
+        self.values(&TOUCHED, &[agent.as_str(), workspace, ""])
     }
 
     pub fn seat(&self, agent: &AgentId, workspace: &str) -> Result<Option<AgentCheckout>> {
@@ -89,14 +85,14 @@ impl State<'_> {
 
     /// The calls of all agents that are running at `now`.
     pub fn calls(&self, now: Timestamp) -> Result<Vec<Call>> {
-        let mut calls = rows(self.scan(&CALLS, &[""])?);
+        let mut calls = self.values(&CALLS, &[""])?;
         calls.retain(|call| call.is_open(now));
         Ok(calls)
     }
 
     /// The same, and those whose time is over although no survey has followed them.
     pub fn remembered_calls(&self, now: Timestamp) -> Result<Vec<Call>> {
-        let mut calls = rows(self.scan(&CALLS, &[""])?);
+        let mut calls = self.values(&CALLS, &[""])?;
         calls.retain(|call| call.is_remembered(now));
         Ok(calls)
     }
