@@ -59,14 +59,8 @@ impl RunHistory {
     pub fn follow(run_history: &mut Option<Self>, event: &Event) -> Result<()> {
         match (&event.body, run_history.as_mut()) {
             (Body::Plan(raw), None) => {
-                let observed = "The plan is frozen".to_owned();
-                let steps = vec![StepSummary {
-                    number: 0,
-                    time: event.time,
-                    node: None,
-                    observed,
-                    decided: Vec::new(),
-                }];
+                let (time, observed) = (event.time, "The plan is frozen".to_owned());
+                let steps = vec![StepSummary { number: 0, time, node: None, observed, decided: Vec::new() }];
                 run_history
                     .insert(Self { journal: Journal::open(raw)?, nodes: Vec::new(), steps, lander: None })
                     .note_standings();

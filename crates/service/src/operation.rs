@@ -164,6 +164,14 @@ impl<O: Operation> Call for O {
 pub(crate) struct Members<'a>(Vec<(&'static str, Input<'a>)>);
 
 impl Members<'_> {
+    /// Points `error` at a member.
+    pub(crate) fn blame(&self, name: &str, error: Error) -> Error {
+        match self.0.iter().find(|(own, _)| *own == name) {
+            Some((_, value)) => value.blame(error),
+            None => error,
+        }
+    }
+
     pub(crate) fn take<T: Field>(&self, name: &str) -> Result<T> {
         match self.0.iter().find(|(own, value)| *own == name && !value.is_null()) {
             Some((_, value)) => T::read(value).map_err(|error| error.about(name)),

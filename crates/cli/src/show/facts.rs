@@ -70,11 +70,8 @@ pub fn brief(screen: &mut Screen, brief: &Brief) {
 /// The facts whose values a brief does not give.
 fn left_out(screen: &mut Screen, label: &str, keys: &[Key]) {
     if !keys.is_empty() {
-        screen.labelled(
-            Tone::Warning,
-            label,
-            format!("{}; read them with `sameworld get`", list(keys, LISTED_KEYS)),
-        );
+        let text = format!("{}; read them with `sameworld get`", list(keys, LISTED_KEYS));
+        screen.labelled(Tone::Warning, label, text);
     }
 }
 

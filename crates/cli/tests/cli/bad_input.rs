@@ -110,6 +110,10 @@ fn wrong_arguments_commit_nothing() {
     }
     assert_error(&project, "propose --file typo.json", Some(2), "unknown field");
     assert_eq!(project.expect(2, "propose --file twice.json")["error"]["line"], 3);
+    project.write("both.json", "{\"set\": {\"a\": 1},\n\"delete\": [\"a\"]}");
+    assert_error(&project, "propose --file both.json", Some(2), "written twice");
+    project.write("view.json", "{\"set\": {\"a\": 1},\n\"view\": \"v\"}");
+    assert_error(&project, "propose --file view.json", Some(2), "unknown field");
     assert_error(&project, "budget reserve money -1", None, "negative");
     assert_eq!(project.fact("ok")["exists"], false);
 }

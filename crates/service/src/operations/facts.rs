@@ -125,8 +125,8 @@ const FILE_MEMBERS: usize = 6;
 pub fn read_proposal(file: &str, text: &str) -> Result<Proposal> {
     let in_file =
         Description { members: &Propose::DESCRIPTION.members[..FILE_MEMBERS], ..*Propose::DESCRIPTION };
-    let json = Json::from_file(file, text)?;
-    Propose::from_members(&in_file.members_of(json)?)?.into_proposal().map_err(|error| json.blame(error))
+    let members = in_file.members_of(Json::from_file(file, text)?)?;
+    Propose::from_members(&members)?.into_proposal(&|name, error| members.blame(name, error))
 }
 
 impl Propose {
@@ -140,7 +140,8 @@ impl Propose {
         Self { set, delete, spend, keep, derived, id, view, forget: false, call_view, hold_notices }
     }
 
-    fn into_proposal(self) -> Result<Proposal> {
+    /// `blame` points an error at the member of that name.
+    fn into_proposal(self, blame: &dyn Fn(&str, Error) -> Error) -> Result<Proposal> {
         let Self {
             set,
             delete,
@@ -154,8 +155,12 @@ impl Propose {
         } = self;
         let mut proposal = Proposal { id, spends, derived, call_view, holds_notices, ..Proposal::default() };
         proposal.keep.extend(keep);
-        set.into_iter().try_for_each(|(key, value)| proposal.write(key, Some(value)))?;
-        delete.into_iter().try_for_each(|key| proposal.write(key, None))?;
+        for (key, value) in set {
+            proposal.write(key, Some(value)).map_err(|error| blame("set", error))?;
+        }
+        for key in delete {
+            proposal.write(key, None).map_err(|error| blame("delete", error))?;
+        }
         Ok(proposal)
     }
 }
@@ -163,7 +168,7 @@ impl Propose {
 impl Operation for Propose {
     fn run(mut self, session: &mut Session) -> Result<Verdict> {
         let (viewer, forget) = (session.viewer(self.view.take()), self.forget);
-        let proposal = self.into_proposal()?;
+        let proposal = self.into_proposal(&|_, error| error)?;
         if proposal.is_empty() {
             return Err(Error::input("the proposal is empty").hint("add `set`, `delete`, `spend` or `keep`"));
         }
