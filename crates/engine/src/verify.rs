@@ -32,19 +32,19 @@ pub struct Verification {
     pub unchecked: Option<u64>,
 }
 
-pub(crate) enum Stop {
+pub(crate) enum AuditError {
     Damaged(String),
     /// Nothing is known.
     Failed(Error),
 }
 
-impl From<Error> for Stop {
+impl From<Error> for AuditError {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-type Outcome = std::result::Result<(), Stop>;
+type Outcome = std::result::Result<(), AuditError>;
 
 impl World {
     pub fn verify(&mut self) -> Result<Verification> {
@@ -62,8 +62,8 @@ impl World {
         };
         let problem = match start.and_then(|()| audit.finish(snapshot)) {
             Ok(()) => None,
-            Err(Stop::Damaged(problem)) => Some(problem),
-            Err(Stop::Failed(error)) => return Err(error),
+            Err(AuditError::Damaged(problem)) => Some(problem),
+            Err(AuditError::Failed(error)) => return Err(error),
         };
         Ok(Verification {
             ok: problem.is_none(),
@@ -89,8 +89,11 @@ impl Audit {
     pub fn start_from_base(&mut self, snapshot: &dyn Snapshot) -> Outcome {
         let through = archive::through(snapshot)?;
         if through > 0 {
-            let lost =
-                || Stop::Damaged(format!("the base, the state as of event {through}, is missing or damaged"));
+            let lost = || {
+                AuditError::Damaged(format!(
+                    "the base, the state as of event {through}, is missing or damaged"
+                ))
+            };
             let (rows, state) = snapshot.base()?.as_deref().and_then(base::unpack).ok_or_else(lost)?;
             let head = Ledger::open(&rows, Timestamp::default()).map_err(|_| lost())?.head().clone();
             // The index has the hashes that the archive's files are held against.
@@ -98,7 +101,9 @@ impl Audit {
                 (part.first == last + 1 && part.previous == hash).then(|| (part.last, part.head.clone()))
             });
             if end != Some((through, head.hash.clone())) {
-                return Err(Stop::Damaged("the index of the archive does not lead to the base".to_owned()));
+                return Err(AuditError::Damaged(
+                    "the index of the archive does not lead to the base".to_owned(),
+                ));
             }
             *self = Self { rows, head, owed: Some(Compaction { through, state }) };
         }
@@ -118,13 +123,13 @@ impl Audit {
                 Ok(records) => self.fold(&records)?,
                 Err(error) if error.code == ErrorCode::StoreFailed => {
                     *fix = "put that file back from a backup; verdicts do not depend on it";
-                    return Err(Stop::Damaged(error.message));
+                    return Err(AuditError::Damaged(error.message));
                 }
                 Err(error) => return Err(error.into()),
             }
         }
         if self.rows != base.rows {
-            return Err(Stop::Damaged("the base does not follow from the archive".to_owned()));
+            return Err(AuditError::Damaged("the base does not follow from the archive".to_owned()));
         }
         self.owed = base.owed;
         Ok(())
@@ -135,8 +140,8 @@ impl Audit {
         let folded = records.iter().try_for_each(|record| ledger.replay(record));
         self.head = ledger.head().clone();
         folded.map_err(|error| match error.code {
-            ErrorCode::StoreTooNew => Stop::Failed(error),
-            _ => Stop::Damaged(error.message),
+            ErrorCode::StoreTooNew => AuditError::Failed(error),
+            _ => AuditError::Damaged(error.message),
         })?;
         for (key, change) in ledger.finish().changes {
             match change {
@@ -162,12 +167,12 @@ impl Audit {
             && stored.head().seq > self.head.seq
         {
             let (end, seq) = (self.head.seq, stored.head().seq);
-            return Err(Stop::Damaged(format!(
+            return Err(AuditError::Damaged(format!(
                 "the log ends at event {end}, but the state is that of event {seq}"
             )));
         }
         if let Some(Compaction { through, .. }) = &self.owed {
-            return Err(Stop::Damaged(format!(
+            return Err(AuditError::Damaged(format!(
                 "the base is not the state that the log records for event {through}"
             )));
         }
@@ -183,6 +188,6 @@ impl Audit {
         if wrong.is_empty() {
             return Ok(());
         }
-        Err(Stop::Damaged(format!("the state does not follow from the log: {}", list(names, 5))))
+        Err(AuditError::Damaged(format!("the state does not follow from the log: {}", list(names, 5))))
     }
 }

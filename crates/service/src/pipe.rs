@@ -3,6 +3,7 @@
 //! A request is `{"operation":…,"agent":…,"request":{…}}`, and its response `{"answer":…}` or `{"error":…}`.
 //! Both ends are of one version, so none of this is public.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use sameworld_core::names::AgentId;
@@ -56,8 +57,10 @@ impl Pipe<'_> {
             let message = format!("a request has at most {} MiB", Self::REQUEST_BYTES >> 20);
             return Err(Error::new(ErrorCode::TooLarge, message));
         }
+        let malformed = |cause: &dyn Display| Error::input(format!("not a request: {cause}"));
+        let line = str::from_utf8(line).map_err(|cause| malformed(&cause))?;
         let Envelope { operation, agent, request } =
-            serde_json::from_slice(line).map_err(|cause| Error::input(format!("not a request: {cause}")))?;
+            serde_json::from_str(line).map_err(|cause| malformed(&cause))?;
         let local = LOCAL.iter().copied().find(|local| local.name == operation);
         let operation = local.map_or_else(|| find(&operation), Ok)?;
         let call = operation.parse(request.get())?;

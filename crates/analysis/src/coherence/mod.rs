@@ -12,7 +12,7 @@ use sameworld_core::limits::{COMPONENT_FACTS, FINDINGS_PER_LAYER};
 use sameworld_core::names::Key;
 use sameworld_core::policy::{DEFAULT_TOLERANCE, Network, NetworkKind};
 use sameworld_core::resource::Resource;
-use sameworld_core::state::joints::Component;
+use sameworld_core::state::statement_index::Component;
 use sameworld_core::statement::Statement;
 use sameworld_core::text::{list, shorten};
 use sameworld_core::verdict::{Code, Finding, Judgement, Layer};

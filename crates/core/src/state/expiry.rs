@@ -18,10 +18,10 @@ impl State<'_> {
                 let mut parts = key.split(SEPARATOR).skip(1);
                 let (agent, view) = (parts.next(), parts.next().filter(|view| is_named && !view.is_empty()));
                 // Stored names were checked on their way in, and include the reserved ones.
-                let name = serde_json::from_value(serde_json::json!({"agent": agent, "view": view}));
-                names.insert(
-                    name.map_err(|cause| Error::store(format!("a stored view is damaged: {cause}")))?,
-                );
+                let name =
+                    serde_json::from_str(&serde_json::json!({"agent": agent, "view": view}).to_string());
+                let damaged = |cause| Error::store(format!("a stored view is damaged: {cause}"));
+                names.insert(name.map_err(damaged)?);
             }
         }
         Ok(names)

@@ -10,13 +10,13 @@ pub mod expiry;
 pub mod facts;
 pub(crate) mod fold;
 pub mod handoffs;
-pub mod joints;
 pub mod lineage;
 pub mod obligations;
 mod outside;
 pub mod priority;
 pub mod receipts;
 pub mod rulings;
+pub mod statement_index;
 pub mod views;
 mod work;
 

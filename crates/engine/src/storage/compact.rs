@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::archive::{self, PART_BYTES, PART_EVENTS, Part};
 use super::base;
 use crate::history::PAGE;
-use crate::verify::{Audit, Stop};
+use crate::verify::{Audit, AuditError};
 use crate::{Location, World, require_person};
 
 /// As many as `status` looks through.
@@ -70,12 +70,13 @@ impl World {
             })?;
         let bytes_before = self.store().size()?;
 
-        let prepared = prepare(&*self.snapshot()?, keep, &folder, elsewhere).map_err(|stop| match stop {
-            Stop::Failed(error) => error,
-            Stop::Damaged(problem) => {
-                Error::store(format!("a damaged world is not compacted: {problem}")).hint(RESTORE)
-            }
-        })?;
+        let prepared =
+            prepare(&*self.snapshot()?, keep, &folder, elsewhere).map_err(|error| match error {
+                AuditError::Failed(error) => error,
+                AuditError::Damaged(problem) => {
+                    Error::store(format!("a damaged world is not compacted: {problem}")).hint(RESTORE)
+                }
+            })?;
         let added = prepared.map_or(Ok(0), |prepared| self.adopt_archive(by, prepared))?;
         self.remove_archived().map_err(|error| {
             let hint = error.hint.clone().map(|hint| format!("; {hint}")).unwrap_or_default();
@@ -130,7 +131,7 @@ fn prepare(
     keep: u64,
     folder: &Path,
     elsewhere: Option<PathBuf>,
-) -> std::result::Result<Option<Prepared>, Stop> {
+) -> std::result::Result<Option<Prepared>, AuditError> {
     let head = Ledger::open(snapshot, Timestamp::default())?.head().seq;
     let (through, mut audit) = (head.saturating_sub(keep), Audit::default());
     audit.start_from_base(snapshot)?;
@@ -149,7 +150,7 @@ fn prepare(
                 fits
             });
             if page.is_empty() {
-                return Err(Stop::Damaged(format!("event {} is missing", audit.head.seq + 1)));
+                return Err(AuditError::Damaged(format!("event {} is missing", audit.head.seq + 1)));
             }
             audit.fold(&page)?;
             records.append(&mut page);

@@ -9,7 +9,7 @@ use sameworld_core::text::list;
 
 use super::cascade::Reason;
 use super::node::{Cut, Phase};
-use super::{Course, Feedback, Head, Machine};
+use super::{Feedback, Head, Machine, RunPhase};
 use crate::plan::NodeId;
 
 impl Machine {
@@ -48,7 +48,7 @@ impl Machine {
         self.wants_fallback = false;
         let arbiter = self.plan.nodes.iter().position(|node| node.is_arbiter);
         let Some(arbiter) = arbiter.filter(|_| head != self.head) else { return };
-        (self.head, self.has_fallen_back, self.course) = (head, true, Course::Interrupted);
+        (self.head, self.has_fallen_back, self.run_phase) = (head, true, RunPhase::Interrupted);
         let undo = Undo {
             command: Some("git merge refs/sameworld/$SAMEWORLD_WORLD/incoherent".to_owned()),
             effect: "this brings what came later into your own branch".to_owned(),

@@ -313,7 +313,7 @@ impl Machine {
         (state.retracts, state.is_spared) = (BTreeSet::new(), false);
         if spec.edges.stream.is_some() {
             state.cursor += 1;
-            state.trail.start_over();
+            state.history.start_over();
         }
         let own = landing.changes.iter().filter(|change| spec.derived && change.by == spec.name);
         let files: Vec<FileChange> = own.cloned().collect();

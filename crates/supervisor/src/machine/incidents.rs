@@ -25,7 +25,7 @@ impl Machine {
         if failure == Failure::Timeout {
             return self.over_budget(node, Signal::TimedOut, message, output);
         }
-        if let Some(budget) = &self.nodes[node].pulse.empty_budget {
+        if let Some(budget) = &self.nodes[node].liveness.empty_budget {
             let message = format!("the budget {budget} is used up, and {message}");
             return self.over_budget(node, Signal::BudgetExceeded, message, output);
         }

@@ -42,7 +42,7 @@ use node::{NodeState, Phase};
 use orders::Order;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Course {
+enum RunPhase {
     Running,
     /// Requests are carried out, and no node starts.
     Paused,
@@ -70,7 +70,7 @@ pub struct Machine {
     needs_sweep: bool,
     wants_fallback: bool,
     has_fallen_back: bool,
-    course: Course,
+    run_phase: RunPhase,
     /// Counts observations.
     step: u64,
     incidents: Vec<(NodeId, Incident)>,
@@ -92,7 +92,7 @@ impl Machine {
             needs_sweep: false,
             wants_fallback: false,
             has_fallen_back: false,
-            course: Course::Paused,
+            run_phase: RunPhase::Paused,
             step: 0,
             incidents: Vec::new(),
             actions: Vec::new(),
@@ -105,7 +105,7 @@ impl Machine {
     pub fn observe(&mut self, observation: Observation) -> Vec<Action> {
         self.step += 1;
         match observation {
-            Observation::Began if self.course == Course::Paused => self.course = Course::Running,
+            Observation::Began if self.run_phase == RunPhase::Paused => self.run_phase = RunPhase::Running,
             Observation::Began => {}
             Observation::Finished { node, .. }
             | Observation::Failed { node, .. }
@@ -143,13 +143,13 @@ impl Machine {
             Observation::Incoherent { node, departures } => self.arbitration_stopped(node, &departures),
             Observation::FellBack { nodes, head } => self.fell_back(&nodes, head),
             Observation::Interrupted => {
-                self.course = Course::Interrupted;
+                self.run_phase = RunPhase::Interrupted;
                 (0..self.nodes.len()).for_each(|node| self.suspend(node));
             }
             Observation::Resumed { judged } => self.resumed(judged),
-            Observation::Ended => self.course = Course::Ended,
+            Observation::Ended => self.run_phase = RunPhase::Ended,
         }
-        if matches!(self.course, Course::Running | Course::Paused) {
+        if matches!(self.run_phase, RunPhase::Running | RunPhase::Paused) {
             self.schedule();
         }
         std::mem::take(&mut self.actions)
@@ -173,7 +173,7 @@ impl Machine {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.course == Course::Ended
+        self.run_phase == RunPhase::Ended
     }
 
     fn judged(&mut self, Judged { decision, findings, head }: Judged) {
@@ -196,7 +196,7 @@ impl Machine {
 
     /// Finished work keeps its place. A report does not, since its receipt is made from what only memory held.
     fn resumed(&mut self, judged: Option<Judged>) {
-        self.course = Course::Paused;
+        self.run_phase = RunPhase::Paused;
         let is_reporter = |plan: &Plan, node: NodeId| plan.nodes[node].reporting.report.is_some();
         if let Some(judged) = judged {
             if let Some(Lander::Fresh(node)) = self.landing.as_ref().map(|landing| landing.lander)

@@ -8,8 +8,8 @@ use sameworld_core::names::{AgentId, Key};
 use sameworld_core::state::attempts::FactUse;
 
 use super::cascade::Reason;
-use super::oscillation::Trail;
-use super::progress::{Curve, Pulse};
+use super::oscillation::OutputHistory;
+use super::progress::{Curve, Liveness};
 use super::{Feedback, Given, Item, Manifest, Reading, Work};
 use crate::plan::NodeId;
 
@@ -115,9 +115,9 @@ pub struct NodeState {
     pub summons: Option<Item>,
     /// Of its current or last attempt.
     pub given: Given,
-    pub pulse: Pulse,
+    pub liveness: Liveness,
     pub curve: Curve,
-    pub trail: Trail,
+    pub history: OutputHistory,
     /// What it has streamed, and how much of its own source's stream it has dealt with.
     pub items: Vec<Item>,
     pub cursor: usize,

@@ -85,7 +85,7 @@ impl Machine {
         while let Some(order) = self.orders.pop_front() {
             let (node, state) = (order.node, &mut self.nodes[order.node]);
             if order.task == Task::Reopen {
-                (state.trail.banned, state.strikes) = (None, Strikes::default());
+                (state.history.banned, state.strikes) = (None, Strikes::default());
             }
             state.strikes.renewals += u32::from(order.task == Task::Renew && state.is_at_work());
             let has_begun = state.output.is_some() || state.is_in_attempt() || state.curve.latest.is_some();
@@ -131,7 +131,7 @@ impl Machine {
             return;
         }
         state.curve.is_excused |= state.phase == Phase::Negative;
-        state.trail.start_over();
+        state.history.start_over();
         state.rounds.clone_from(&order.rounds);
         state.feedback.text += &format!("\n{}.\n", order.why);
         state.phase = Phase::Due;

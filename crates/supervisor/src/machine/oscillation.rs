@@ -16,7 +16,7 @@ type Files = BTreeMap<RepoPath, Option<FileVersion>>;
 
 /// The outputs of one node, as digests.
 #[derive(Clone, Debug, Default)]
-pub struct Trail {
+pub struct OutputHistory {
     /// What it made of each file, where its landings add up.
     files: Files,
     /// Its last two, with their attempts, since anything but its own work made it run again.
@@ -29,7 +29,7 @@ pub struct Trail {
     pub banned: Option<String>,
 }
 
-impl Trail {
+impl OutputHistory {
     /// With other inputs, an earlier output may well be right again.
     pub fn start_over(&mut self) {
         (self.recent, self.has_swung) = (Vec::new(), false);
@@ -46,16 +46,19 @@ impl Trail {
 impl Machine {
     /// The nodes whose output has led to this landing.
     pub(super) fn echoes_of(&self, lander: Option<NodeId>) -> BTreeSet<NodeId> {
-        lander.iter().flat_map(|&node| self.nodes[node].trail.echoes.iter().copied().chain([node])).collect()
+        lander
+            .iter()
+            .flat_map(|&node| self.nodes[node].history.echoes.iter().copied().chain([node]))
+            .collect()
     }
 
     /// It is to run again for what `echoes` did.
     pub(super) fn recall_for(&mut self, node: NodeId, echoes: BTreeSet<NodeId>) {
-        let trail = &mut self.nodes[node].trail;
+        let history = &mut self.nodes[node].history;
         if !echoes.contains(&node) {
-            trail.start_over();
+            history.start_over();
         }
-        trail.echoes = echoes;
+        history.echoes = echoes;
     }
 
     /// A further landing that reaches it before it has run again is a cause of what it gives, too.
@@ -67,7 +70,7 @@ impl Machine {
                 || landing.changed_facts.iter().any(|key| state.work.facts.has_read(key))
         };
         if state.attempts > 0 && state.phase != Phase::Landed && is_felt() {
-            self.recall_for(node, &state.trail.echoes & echoes);
+            self.recall_for(node, &state.history.echoes & echoes);
         }
     }
 
@@ -75,7 +78,7 @@ impl Machine {
     fn output_of(&self, node: NodeId) -> (Files, Option<String>) {
         let (spec, state) = (&self.plan.nodes[node], &self.nodes[node]);
         let adds_up = !spec.derived && spec.edges.stream.is_none();
-        let mut files = if adds_up { state.trail.files.clone() } else { Files::new() };
+        let mut files = if adds_up { state.history.files.clone() } else { Files::new() };
         files.extend(state.work.files.iter().map(|change| (change.path.clone(), change.after.clone())));
         let (facts, artifacts) = (&state.work.facts.digest, &state.work.artifacts);
         let is_empty = files.is_empty() && facts.is_empty() && artifacts.is_empty();
@@ -95,28 +98,28 @@ impl Machine {
         let is_stopgap = self.nodes.iter().enumerate().any(is_missed);
         let state = &mut self.nodes[node];
         if !is_stopgap && let Some(output) = &output {
-            state.trail.push(state.attempts, output.clone());
+            state.history.push(state.attempts, output.clone());
         }
         if has_landed {
-            (state.trail.files, state.trail.landed, state.trail.banned) = (files, output, None);
+            (state.history.files, state.history.landed, state.history.banned) = (files, output, None);
         }
     }
 
     /// Sends its queued work back if that is an output that must not return.
     pub(super) fn check_recurrence(&mut self, node: NodeId) {
         let (Some(output), state) = (self.output_of(node).1, &self.nodes[node]) else { return };
-        let (trail, subject) = (&state.trail, self.subject(node));
-        if trail.banned.as_ref() == Some(&output) {
+        let (history, subject) = (&state.history, self.subject(node));
+        if history.banned.as_ref() == Some(&output) {
             let message = "it gave the very output that was found broken".to_owned();
             let feedback =
                 format!("{}\nYour last attempt gave that very output again.\n", state.given.feedback.text);
             let incident = self.bounce(node, Class::FalseCompletion, Signal::TaintedOutput, subject, message);
             return self.withhold(node, incident, feedback);
         }
-        let [(first, older), (second, newer)] = &trail.recent[..] else { return };
+        let [(first, older), (second, newer)] = &history.recent[..] else { return };
         let is_stale = state.drift.all().any(|change| state.reads.includes(change));
         // Once it has been told, the other refused output is no way out either.
-        let is_other = trail.has_swung && *newer == output && trail.landed.as_ref() != Some(newer);
+        let is_other = history.has_swung && *newer == output && history.landed.as_ref() != Some(newer);
         if is_stale || (*older != output && !is_other) {
             return;
         }
@@ -134,7 +137,7 @@ impl Machine {
             state.given.feedback.text
         );
         let incident = self.bounce(node, Class::OscillationTrip, Signal::OutputRepeated, subject, message);
-        let is_last = std::mem::replace(&mut self.nodes[node].trail.has_swung, true);
+        let is_last = std::mem::replace(&mut self.nodes[node].history.has_swung, true);
         self.send_back_unjudged(node, incident, feedback, is_last);
     }
 }

@@ -17,7 +17,7 @@ const ROUNDING: f64 = 1e-9;
 
 /// The signs of life of one attempt.
 #[derive(Clone, Debug, Default)]
-pub struct Pulse {
+pub struct Liveness {
     step: Option<u64>,
     frozen_ticks: u32,
     /// The ticks in which it spent since its files last changed.
@@ -131,15 +131,15 @@ impl Machine {
         if !state.is_at_work() && !state.stops_at_checkpoint {
             return;
         }
-        let (pulse, limits) = (&mut state.pulse, &watch.thresholds);
-        let has_stepped = std::mem::replace(&mut pulse.step, step) != step;
-        pulse.frozen_ticks = if has_stepped { 0 } else { pulse.frozen_ticks.saturating_add(1) };
-        pulse.burning_ticks =
-            if has_changed || has_stepped { 0 } else { pulse.burning_ticks + u32::from(has_spent) };
+        let (liveness, limits) = (&mut state.liveness, &watch.thresholds);
+        let has_stepped = std::mem::replace(&mut liveness.step, step) != step;
+        liveness.frozen_ticks = if has_stepped { 0 } else { liveness.frozen_ticks.saturating_add(1) };
+        liveness.burning_ticks =
+            if has_changed || has_stepped { 0 } else { liveness.burning_ticks + u32::from(has_spent) };
 
         let patience = if step.is_some() { limits.hung_ticks } else { limits.startup_ticks };
-        let is_hung = watch.metrics.is_some() && pulse.frozen_ticks >= patience;
-        let (is_burning, burn_ticks) = (pulse.burning_ticks >= limits.burn_ticks, limits.burn_ticks);
+        let is_hung = watch.metrics.is_some() && liveness.frozen_ticks >= patience;
+        let (is_burning, burn_ticks) = (liveness.burning_ticks >= limits.burn_ticks, limits.burn_ticks);
         match state.then {
             // The checkpoint that it was to stop at will not come.
             Some(next) if is_hung => self.set_aside(node, next),
@@ -190,16 +190,16 @@ impl Machine {
         if !state.is_at_work() {
             return;
         }
-        state.pulse.refused_spends += 1;
+        state.liveness.refused_spends += 1;
         let message = format!("the budget {budget} is used up, and it was refused {}", count(limit, "time"));
-        state.pulse.empty_budget = Some(budget);
-        if state.pulse.refused_spends >= limit {
+        state.liveness.empty_budget = Some(budget);
+        if state.liveness.refused_spends >= limit {
             self.over_budget(node, Signal::BudgetExceeded, message, "");
         }
     }
 
     pub(super) fn over_budget(&mut self, node: NodeId, code: Signal, message: String, output: &str) {
-        let subject = match &self.nodes[node].pulse.empty_budget {
+        let subject = match &self.nodes[node].liveness.empty_budget {
             Some(budget) if code == Signal::BudgetExceeded => format!("budget:{budget}"),
             _ => self.subject(node),
         };

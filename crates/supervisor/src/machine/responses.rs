@@ -92,9 +92,9 @@ impl Machine {
     /// Reports an incident that the supervisor found by itself. Observe mode only notes it, and gets false.
     pub(super) fn intervene(&mut self, node: NodeId, incident: Incident, next: Option<Phase>) -> bool {
         match self.is_observing() {
-            true if self.nodes[node].pulse.noted.contains(&incident.class) => {}
+            true if self.nodes[node].liveness.noted.contains(&incident.class) => {}
             true => {
-                self.nodes[node].pulse.noted.push(incident.class);
+                self.nodes[node].liveness.noted.push(incident.class);
                 self.note_only(node, incident);
             }
             false => self.report(node, incident, next),

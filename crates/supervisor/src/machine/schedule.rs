@@ -9,7 +9,7 @@ use sameworld_core::names::{AgentId, Key, Name};
 
 use super::cascade::Pending;
 use super::node::{NodeState, Phase};
-use super::{Action, Course, Given, Lander, Machine};
+use super::{Action, Given, Lander, Machine, RunPhase};
 use crate::plan::NodeId;
 
 impl Machine {
@@ -26,7 +26,7 @@ impl Machine {
         // What the supervisor is about to withdraw may be just what a node would start from.
         let is_withdrawing =
             self.landing.as_ref().is_some_and(|landing| landing.lander == Lander::Supervisor);
-        if self.course == Course::Running && !is_withdrawing {
+        if self.run_phase == RunPhase::Running && !is_withdrawing {
             // Starts come first among the actions, so that they get the head that the machine knows.
             self.start_due_nodes(&ready);
             if self.landing.is_none() {
@@ -161,7 +161,7 @@ impl Machine {
             })
             .collect();
         let state = &mut self.nodes[node];
-        (state.phase, state.started_at, state.pulse) = (Phase::Running, self.step, Default::default());
+        (state.phase, state.started_at, state.liveness) = (Phase::Running, self.step, Default::default());
         state.attempts += 1;
         (state.outrun_by, state.recall) = (None, None);
         state.drift = Default::default();

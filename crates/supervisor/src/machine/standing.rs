@@ -11,7 +11,7 @@ use sameworld_core::spelled_enum;
 use serde::Serialize;
 
 use super::node::{Cut, Phase};
-use super::{Checkpoint, Course, Machine};
+use super::{Checkpoint, Machine, RunPhase};
 use crate::plan::NodeId;
 
 spelled_enum! {
@@ -114,7 +114,7 @@ impl Machine {
 
     fn status(&self, node: NodeId, is_settled: bool) -> NodeStatus {
         let (state, is_over) =
-            (&self.nodes[node], matches!(self.course, Course::Interrupted | Course::Ended));
+            (&self.nodes[node], matches!(self.run_phase, RunPhase::Interrupted | RunPhase::Ended));
         match state.then.filter(|next| *next != Phase::Due).unwrap_or(state.phase) {
             Phase::Failed => NodeStatus::Failed,
             Phase::Negative => NodeStatus::Negative,

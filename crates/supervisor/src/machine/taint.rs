@@ -10,7 +10,7 @@ use sameworld_core::resource::Resource;
 use super::cascade::Pending;
 use super::node::{Phase, Strikes};
 use super::orders::{Order, Task};
-use super::oscillation::Trail;
+use super::oscillation::OutputHistory;
 use super::progress::Curve;
 use super::responses::undo;
 use super::signal::Signal;
@@ -149,11 +149,11 @@ impl Machine {
         for layers in self.layers.values_mut() {
             while layers.pop_if(|(_, change)| is_wiped(change)).is_some() {}
         }
-        let broken = self.nodes[root].trail.landed.clone().filter(|_| order.task == Task::Taint);
+        let broken = self.nodes[root].history.landed.clone().filter(|_| order.task == Task::Taint);
         for &node in nodes.keys() {
             self.start_over(node, &order, &nodes, spared.contains(&node));
         }
-        self.nodes[root].trail.banned = broken;
+        self.nodes[root].history.banned = broken;
         for (node, state) in self.nodes.iter_mut().enumerate() {
             if spared.contains(&node) {
                 state.is_spared = true;
@@ -173,8 +173,8 @@ impl Machine {
         let state = &mut self.nodes[node];
         let keys = state.output.take().map(|output| output.keys).unwrap_or_default();
         state.retracts.extend(keys.iter().cloned());
-        (state.strikes, state.trail, state.cursor, state.chain) =
-            (Strikes::default(), Trail::default(), 0, chain);
+        (state.strikes, state.history, state.cursor, state.chain) =
+            (Strikes::default(), OutputHistory::default(), 0, chain);
         (state.rounds, state.recall) = (order.rounds.clone(), None);
         state.feedback =
             format!("Your earlier work was withdrawn, because {}. Do it anew.\n", order.why).into();
