@@ -1,7 +1,7 @@
 //! `/openapi.json`, made from the same declarations as the routes.
 
 use sameworld_core::collections::Gather;
-use sameworld_service::{ALL, Description};
+use sameworld_service::Description;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{Schema, SchemaGenerator};
@@ -77,10 +77,10 @@ pub fn document() -> Value {
     let settings = SchemaSettings::default().with(|it| it.definitions_path = "/components/schemas".into());
     let mut answers =
         settings.for_serialize().with_transform(RecursiveTransform(optional_is_not_null)).into_generator();
-    let item = |operation: &&Description| {
+    let item = |operation: &Description| {
         (format!("{WORLDS}/{{world}}/{}", operation.name), path_item(operation, &mut answers))
     };
-    let mut paths: Map<_, _> = ALL.iter().map(item).gather();
+    let mut paths: Map<_, _> = sameworld_service::all().map(item).gather();
     let (text, number) = (json!({"type": "string"}), json!({"type": "integer", "minimum": 0}));
     let resuming = vec![
         reference("parameters", "world"),

@@ -11,7 +11,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
 use sameworld_core::Error;
 use sameworld_core::text::decode;
-use sameworld_service::{ALL, Description, Reply};
+use sameworld_service::{Description, Reply};
 use serde_json::json;
 
 use crate::{App, Problem, Request, WORLDS, events, in_time, metrics, openapi};
@@ -99,7 +99,7 @@ async fn worlds(request: Request) -> Answer {
 
 pub(crate) fn operation_at(path: &str) -> Option<&'static Description> {
     let (world, name) = path.strip_prefix(WORLDS)?.strip_prefix('/')?.split_once('/')?;
-    ALL.iter().copied().find(|operation| operation.name == name && !world.is_empty())
+    sameworld_service::all().find(|operation| operation.name == name && !world.is_empty())
 }
 
 pub(crate) async fn operate(

@@ -15,6 +15,6 @@ pub use caller::{Caller, Session};
 pub use field::{Document, OneOrMore, Ttl};
 pub use hub::{Hub, Load, Reply};
 pub use operation::{Call, Description, Kind, Member, Operation, Request};
-pub use operations::{ALL, find};
+pub use operations::{all, find};
 pub use pipe::Pipe;
 pub use report::Report;

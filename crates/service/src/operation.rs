@@ -196,7 +196,10 @@ macro_rules! operations {
         $type:ident($name:literal, $kind:ident) -> $answer:ident $(as $other:ident)? {
             $($(#[doc = $member_about:literal])+ $member:ident: $member_type:ty,)*
         }
-    )+) => {$(
+    )+) => {
+        /// The operations of this module.
+        pub(crate) const ALL: &[&$crate::Description] = &[$(<$type as $crate::Request>::DESCRIPTION),+];
+    $(
         $(#[doc = $about])+
         #[derive(Clone, Debug, serde::Serialize)]
         pub struct $type {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::operations::LOCAL;
+use crate::operations::files;
 use crate::{Caller, Kind, Session, find};
 
 #[derive(Deserialize)]
@@ -61,7 +61,7 @@ impl Pipe<'_> {
         let line = str::from_utf8(line).map_err(|cause| malformed(&cause))?;
         let Envelope { operation, agent, request } =
             serde_json::from_str(line).map_err(|cause| malformed(&cause))?;
-        let local = LOCAL.iter().copied().find(|local| local.name == operation);
+        let local = files::ALL.iter().copied().find(|local| local.name == operation);
         let operation = local.map_or_else(|| find(&operation), Ok)?;
         let call = operation.parse(request.get())?;
         let caller = Caller::trusted(Some(agent.map_or(Ok(self.agent.clone()), |name| name.parse())?));

@@ -110,8 +110,8 @@ impl Proxy {
             viewer.agent = format!("mcp/{}", short_digest(&[&start])).parse()?;
         }
         let (site, is_server_named) = (context.site.clone(), self.name.is_some());
-        let options = Options { site, server, is_server_named, viewer, is_agent_fixed, target };
-        let has_ended_well = proxy::Proxy::run(world, options, on_interrupt)?;
+        let options = Options { site, server, is_server_named, viewer, is_agent_fixed };
+        let has_ended_well = proxy::Proxy::run(world, options, target, on_interrupt)?;
         Ok(if has_ended_well { Exit::Clean } else { Exit::Undecided })
     }
 

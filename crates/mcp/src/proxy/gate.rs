@@ -114,7 +114,7 @@ impl<'a> GatedCall<'a> {
         if let Ok(policy) = proxy.with_world(|world| world.policy_in_force()) {
             *locked(&proxy.policy) = policy;
         }
-        let rules = Rules::new(locked(&proxy.policy).clone(), proxy.server.clone());
+        let rules = Rules::new(locked(&proxy.policy).clone(), proxy.options.server.clone());
         Self { proxy, viewer, meta: protocol_meta(request), call, rules }
     }
 
@@ -127,7 +127,7 @@ impl<'a> GatedCall<'a> {
         else {
             return Ok(kind);
         };
-        let mut slips = self.rules.idle_tables(&offer, self.proxy.is_server_named);
+        let mut slips = self.rules.idle_tables(&offer, self.proxy.options.is_server_named);
         slips.extend(self.rules.widen_dependencies(&self.call, &offer));
         slips.into_iter().for_each(|slip| self.warn_once(slip));
         self.rules.require_sound_keeps(&self.call, &offer)?;
@@ -284,7 +284,7 @@ impl<'a> GatedCall<'a> {
                 after.insert(field.key()?, field.within(new));
             }
         }
-        let [name, ..] = self.call.names(&self.proxy.server);
+        let [name, ..] = self.call.names(&self.proxy.options.server);
         self.proxy.with_world(|world| world.finish_tool_write(&self.viewer, &name, &after, &kept))
     }
 

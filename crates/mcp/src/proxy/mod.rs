@@ -30,6 +30,7 @@ use unfinished::Unfinished;
 pub use upstream::Target;
 use upstream::Upstream;
 
+/// Whom a proxy acts for, and where.
 pub struct Options {
     pub site: Site,
     /// Proxies that give a server the same name take it to be the same server.
@@ -39,15 +40,11 @@ pub struct Options {
     pub viewer: Viewer,
     /// Whether a call may name another agent.
     pub is_agent_fixed: bool,
-    pub target: Target,
 }
 
+/// The gate in front of one MCP server, for one client.
 pub struct Proxy {
-    site: Site,
-    server: Name,
-    is_server_named: bool,
-    viewer: Viewer,
-    is_agent_fixed: bool,
+    options: Options,
     world: Mutex<World>,
     /// The last that was read, for when the store fails.
     policy: Mutex<Policy>,
@@ -74,18 +71,14 @@ impl Proxy {
     pub fn run(
         mut world: World,
         options: Options,
+        target: Target,
         on_start: impl FnOnce(Box<dyn FnMut() + Send>) -> Result<()>,
     ) -> Result<bool> {
         let (end, ended) = mpsc::channel();
         let (by_signal, by_server) = (end.clone(), end.clone());
         on_start(Box::new(move || drop(by_signal.send(End::Signal))))?;
-        let Options { site, server, is_server_named, viewer, is_agent_fixed, target } = options;
         let proxy = Arc::new(Self {
-            site,
-            server,
-            is_server_named,
-            viewer,
-            is_agent_fixed,
+            options,
             policy: Mutex::new(world.policy_in_force()?),
             world: Mutex::new(world),
             upstream: Upstream::start(target, move || drop(by_server.send(End::OfServer)))?,
@@ -108,9 +101,9 @@ impl Proxy {
             _ => limits::CLOSING,
         };
         // A name that was made for this process ends with it.
-        let leave = || match is_agent_fixed {
+        let leave = || match proxy.options.is_agent_fixed {
             true => Ok(()),
-            false => proxy.with_world(|world| world.dismiss(&proxy.viewer.agent)),
+            false => proxy.with_world(|world| world.dismiss(&proxy.options.viewer.agent)),
         };
         // First now, because a client kills a proxy whose server is slow to exit.
         if proxy.calls.are_over() {
@@ -176,11 +169,14 @@ impl Proxy {
                 Error::input(format!("`_meta` has the unknown key `{name}`")).hint(suggest(name, known))
             );
         }
-        let view =
-            meta.text("sameworld/view").map(|view| view.parse()).transpose()?.or(self.viewer.view.clone());
-        let own = &self.viewer.agent;
+        let view = meta.text("sameworld/view").map(|view| view.parse()).transpose()?.or(self
+            .options
+            .viewer
+            .view
+            .clone());
+        let own = &self.options.viewer.agent;
         match meta.text("sameworld/agent").map(|name| name.parse::<AgentId>()).transpose()? {
-            Some(other) if self.is_agent_fixed && other.family() != own.family() => {
+            Some(other) if self.options.is_agent_fixed && other.family() != own.family() => {
                 Err(Error::not_permitted(format!("this proxy acts for {own}, not for {other}")))
             }
             agent => Ok(Viewer { agent: agent.unwrap_or(own.clone()), view }),

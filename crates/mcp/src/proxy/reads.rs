@@ -29,22 +29,23 @@ impl Moment {
 
 impl GatedCall<'_> {
     pub fn seen(&self) -> Result<BTreeMap<Key, Value>> {
-        self.proxy.with_world(|world| world.seen_tool_answers(&self.viewer, &prefix(&self.proxy.server)))
+        self.proxy
+            .with_world(|world| world.seen_tool_answers(&self.viewer, &prefix(&self.proxy.options.server)))
     }
 
     pub fn kept(&self) -> Result<Answers> {
-        let prefix = prefix(&self.proxy.server);
+        let prefix = prefix(&self.proxy.options.server);
         self.proxy.with_world(|world| world.kept_tool_answers(&self.viewer.agent, &prefix))
     }
 
     pub fn turn(&self) -> Result<Turn> {
         let world = locked(&self.proxy.world).name().clone();
-        Turn::take(&self.proxy.site, &world, &self.proxy.server)
+        Turn::take(&self.proxy.options.site, &world, &self.proxy.options.server)
     }
 
     /// `None` if an earlier process made it, and did not store its long arguments.
     pub fn read_behind(&self, key: &Key) -> Result<Option<Call>> {
-        let server = &self.proxy.server;
+        let server = &self.proxy.options.server;
         let known = Call::from_key(server, key).or_else(|| locked(&self.proxy.long_reads).get(key).cloned());
         match known {
             Some(read) => Ok(Some(read)),
@@ -54,8 +55,8 @@ impl GatedCall<'_> {
 
     /// The key of `read`, from which any process can find the call again.
     fn remember(&self, read: &Call) -> Result<Key> {
-        let key = read.key(&self.proxy.server)?;
-        if Call::from_key(&self.proxy.server, &key).is_none() {
+        let key = read.key(&self.proxy.options.server)?;
+        if Call::from_key(&self.proxy.options.server, &key).is_none() {
             locked(&self.proxy.long_reads).insert(key.clone(), read.clone());
             self.proxy.with_world(|world| world.store_tool_call(&self.viewer.agent, &key, read))?;
         }

@@ -1,4 +1,4 @@
-//! Versioned files.
+//! Versioned files, only for a caller on this machine.
 
 use sameworld_core::names::Label;
 use sameworld_core::verdict::Verdict;
