@@ -6,7 +6,7 @@ use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
 use sameworld_core::files::{ReadSet, RepoPath};
 use sameworld_core::names::Name;
-use sameworld_core::pattern::{Pattern, Scope};
+use sameworld_core::pattern::{Pattern, ResourcePattern, Scope};
 use sameworld_core::policy::{Check, REPORT_PLACEHOLDER, Reporting};
 use sameworld_core::state::receipts::{Receipt, Tool};
 use sameworld_core::text::{digest, shorten};
@@ -211,7 +211,7 @@ impl Checker<'_> {
         Ok(command_runner)
     }
 
-    fn inputs(&self, check: &Check, tree: &str) -> Result<Inputs> {
+    fn inputs(&mut self, check: &Check, tree: &str) -> Result<Inputs> {
         let (repository, has_ruleset) = (&self.command_runner.repository, !check.ruleset.0.is_empty());
         let files = match check.inputs.is_some() || has_ruleset {
             true => repository.files_of(tree)?,
@@ -230,11 +230,16 @@ impl Checker<'_> {
                 pattern.idle_parts(paths()).into_iter().flat_map(|part| part.corrections(paths()));
             meant.any(|it| paths().any(|path| it.covers_file(path) && !pattern.covers_file(path)))
         };
-        let own = check
+        let mut scope = check
             .inputs
             .as_ref()
-            .filter(|own| own.idle_parts(paths()).is_empty() && !check.ruleset.files().any(is_slip));
-        let scope = own.map(|own| Scope([&own.0[..], &check.ruleset.0[..]].concat()));
+            .filter(|own| own.idle_parts(paths()).is_empty() && !check.ruleset.files().any(is_slip))
+            .map(|own| Scope([&own.0[..], &check.ruleset.0[..]].concat()));
+        if let Some(scope) = &mut scope {
+            let mut meant = self.in_own_folder(check, scope)?;
+            meant.retain(|it| paths().any(|path| it.covers_file(path) && !scope.covers_file(path)));
+            scope.0.extend(meant.into_iter().map(ResourcePattern::File));
+        }
         Ok(Inputs {
             version: match &scope {
                 Some(scope) => version_of(&|path| scope.covers_file(path) || path.as_str() == CONTRACTS),

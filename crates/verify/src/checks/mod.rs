@@ -1,6 +1,5 @@
 //! The `evidence` layer: commands that must pass on exactly the tree that is judged.
 
-mod idle;
 mod measure;
 mod review;
 mod slips;
@@ -22,9 +21,9 @@ use sameworld_sandbox::process::{CancelToken, Ending};
 use sameworld_sandbox::{CommandRunner, Job};
 use serde::{Deserialize, Serialize};
 
-pub use idle::idle_patterns;
 pub use review::{Concern, Work, approve, protected_changes, review, review_to_approve, reviews};
 pub(crate) use review::{is_approved, loosened_policy};
+pub use slips::idle_patterns;
 pub use working::{CheckRequest, Examination, check, policy_with_checks};
 
 use measure::Measured;

@@ -1,53 +1,50 @@
-//! The safe reading of a `protect` or a `ruleset` that matches no file.
+//! The safe reading of a check's pattern that matches no file, or that may start in another folder.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use sameworld_core::Result;
-use sameworld_core::files::{FileChange, RepoPath};
-use sameworld_core::names::Name;
+use sameworld_core::files::RepoPath;
 use sameworld_core::pattern::{Pattern, Scope, words};
-use sameworld_core::policy::{Check, FILE_NAME};
+use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::text::list;
-use sameworld_git::{Repository, Snapshot};
+use sameworld_engine::policy::load;
+use sameworld_git::{Snapshot, WorkTree};
 
 use super::{Checker, Concern};
 
-/// A folder with one of these words in its path holds tests.
-const TEST_WORDS: [&str; 7] = ["test", "tests", "testing", "testdata", "spec", "specs", "e2e"];
+/// A path with one of these words holds tests, or what they expect.
+const TEST_WORDS: [&str; 10] =
+    ["test", "tests", "testing", "testdata", "spec", "specs", "e2e", "fixtures", "golden", "snapshots"];
 
-/// A tree whose files are listed only if a pattern needs them.
-struct Files<'a> {
-    repository: &'a Repository,
-    tree: &'a str,
-    listed: Option<Vec<RepoPath>>,
-}
-
-impl Files<'_> {
-    fn all(&mut self) -> Result<&[RepoPath]> {
-        if self.listed.is_none() {
-            self.listed =
-                Some(self.repository.files_of(self.tree)?.into_iter().map(|(path, _)| path).collect());
+/// Says how each pattern that matches no file of the checkout around `folder` is read. Outside git there are none.
+pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
+    let has_patterns =
+        policy.checks.values().any(|check| check.inputs.is_some() || !check.protect.0.is_empty());
+    let Some(tree) = WorkTree::around(folder).filter(|_| has_patterns) else { return Ok(Vec::new()) };
+    let (files, mut warnings) = (tree.repository().working_files(&tree.top)?, Vec::new());
+    for (name, check) in &policy.checks {
+        let mut warn = |key: &str, pattern: &Pattern, reading: &str| {
+            warnings.push(format!(
+                "`{key}` of the check `{name}` has {pattern}, which matches no file from the repository's top, so {reading}"
+            ));
+        };
+        for pattern in check.inputs.iter().flat_map(|scope| scope.idle_parts(&files)) {
+            warn("inputs", &pattern, "the whole tree counts");
         }
-        Ok(self.listed.as_deref().unwrap_or_default())
-    }
-
-    fn has_match(&mut self, pattern: &Pattern) -> Result<bool> {
-        let place = pattern.prefix().trim_end_matches('/');
-        if self.listed.is_none() && (pattern.is_literal() || pattern.as_str() == format!("{place}/**")) {
-            return Ok(self.repository.mode_of(self.tree, place)?.is_some());
+        for pattern in check.protect.idle_parts(&files) {
+            match [pattern.corrections(&files), widened(&pattern, &check.protect, &files)].concat() {
+                meant if meant.is_empty() => warn("protect", &pattern, "it protects nothing yet"),
+                meant => warn("protect", &pattern, &format!("it is read as {}", list(meant, 3))),
+            }
         }
-        Ok(self.all()?.iter().any(|path| pattern.covers_file(path)))
     }
-
-    fn idle_parts(&mut self, pattern: &Pattern) -> Result<Vec<Pattern>> {
-        if !pattern.as_str().contains('{') && self.has_match(pattern)? {
-            return Ok(Vec::new());
-        }
-        Ok(pattern.idle_parts(self.all()?))
-    }
+    Ok(warnings)
 }
 
 impl Checker<'_> {
     /// The changes from `base` that a check would protect, but for a slip in its patterns.
-    pub(super) fn meant_protections(&self, base: &Snapshot, snapshot: &Snapshot) -> Result<Vec<Concern>> {
+    pub(super) fn meant_protections(&mut self, base: &Snapshot, snapshot: &Snapshot) -> Result<Vec<Concern>> {
         let mut guarding = Vec::from_iter(&self.policy.checks);
         guarding.retain(|(_, check)| !check.protect.0.is_empty() || !check.ruleset.0.is_empty());
         if guarding.is_empty() {
@@ -55,92 +52,99 @@ impl Checker<'_> {
         }
         let repository = &self.command_runner.repository;
         let changes = repository.changes(&base.tree, &snapshot.tree, self.agent)?;
-        let (mut files, mut concerns) = (Files { repository, tree: &base.tree, listed: None }, Vec::new());
+        let (mut files, mut concerns) = (Vec::new(), Vec::new());
         for (name, check) in guarding {
-            concerns.extend(nearly_protected(name, check, &changes, &mut files)?);
-            concerns.extend(unprotected(name, check, &changes, &mut files)?);
+            for (key, scope, covers_new) in
+                [("ruleset", &check.ruleset, true), ("protect", &check.protect, false)]
+            {
+                let mut open = Vec::from_iter(&changes);
+                open.retain(|change| {
+                    (covers_new || change.before.is_some()) && !scope.covers_file(&change.path)
+                });
+                let paths = || open.iter().map(|change| &change.path);
+                let mut protect = |meant: &Pattern, written: &str| {
+                    let why = format!("`{key}` of the check `{name}` has {written} is read as {meant}");
+                    let mut covered = Vec::from_iter(open.iter().filter(|it| meant.covers_file(&it.path)));
+                    // The pattern must be free to be mended.
+                    covered.retain(|it| meant.as_str() != "**" || it.path.as_str() != FILE_NAME);
+                    concerns.extend(covered.iter().map(|change| Concern::of_file(change, &why)));
+                };
+                for meant in self.in_own_folder(check, scope)? {
+                    protect(&meant, "a pattern that may start in its policy's folder, and so");
+                }
+                for pattern in scope.files().filter(|_| !open.is_empty()) {
+                    // Most patterns need no list of files.
+                    let place = pattern.prefix().trim_end_matches('/');
+                    let is_plain = pattern.is_literal() || pattern.as_str() == format!("{place}/**");
+                    let is_far = covers_new && pattern.corrections(paths()).is_empty();
+                    if is_far || (is_plain && repository.mode_of(&base.tree, place)?.is_some()) {
+                        continue;
+                    }
+                    if files.is_empty() {
+                        files.extend(repository.files_of(&base.tree)?.into_iter().map(|(path, _)| path));
+                        // The work itself may make the first files that a pattern means.
+                        files.extend(
+                            changes.iter().filter(|it| it.before.is_none()).map(|it| it.path.clone()),
+                        );
+                    }
+                    let added = changes.iter().filter(|change| change.before.is_none()).count();
+                    for part in pattern.idle_parts(&files[..files.len() - added]) {
+                        let wider = if covers_new { Vec::new() } else { widened(&part, scope, &files) };
+                        for meant in [part.corrections(paths()), wider].concat() {
+                            protect(&meant, &format!("{part}, which matches no file and"));
+                        }
+                    }
+                }
+            }
         }
         Ok(concerns)
     }
+
+    /// The patterns of `scope` as they read from the subfolder that holds the policy file of `check`, if one does.
+    pub(super) fn in_own_folder(&mut self, check: &Check, scope: &Scope) -> Result<Vec<Pattern>> {
+        let in_sight = self.world.site().and_then(|site| load(site.policy_file.as_deref()?).ok());
+        let mut adoptions = self.world.policy()?.into_iter().chain(in_sight);
+        let own = adoptions.find(|it| it.origin.is_some() && it.policy.checks.values().any(|it| it == check));
+        let path = own.and_then(|it| it.origin).map(|origin| origin.path).unwrap_or_default();
+        let Some((folder, _)) = path.rsplit_once('/') else { return Ok(Vec::new()) };
+        let moved = scope.files().filter_map(|pattern| format!("file:{folder}/{pattern}").parse().ok());
+        Ok(Scope(moved.collect()).files().cloned().collect())
+    }
 }
 
-fn nearly_protected(
-    name: &Name,
-    check: &Check,
-    changes: &[FileChange],
-    base: &mut Files,
-) -> Result<Vec<Concern>> {
-    let mut concerns = Vec::new();
-    for (key, scope, covers_new) in [("ruleset", &check.ruleset, true), ("protect", &check.protect, false)] {
-        let mut open = Vec::from_iter(changes);
-        open.retain(|change| (covers_new || change.before.is_some()) && !scope.covers_file(&change.path));
-        for pattern in scope.files().filter(|_| !open.is_empty()) {
-            let paths = || open.iter().map(|change| &change.path);
-            let is_beside = !covers_new && paths().any(|path| lies_beside(pattern, path));
-            // Most changes are nowhere near it, and need no list of files.
-            if !is_beside && !pattern.as_str().contains('{') && pattern.corrections(paths()).is_empty() {
-                continue;
-            }
-            for part in base.idle_parts(pattern)? {
-                let mut meant = part.corrections(paths());
-                // The work itself may make the first files that it means.
-                if !covers_new && !changes.iter().any(|change| part.covers_file(&change.path)) {
-                    meant.extend(whole_folder(&part, scope, base.all()?));
-                }
-                concerns.extend(open.iter().filter_map(|change| {
-                    let meant = meant.iter().find(|meant| meant.covers_file(&change.path))?;
-                    let why = format!(
-                        "`{key}` of the check `{name}` has {part}, which matches no file and is read as {meant}"
-                    );
-                    Some(Concern::of_file(change, &why))
-                }));
-            }
-        }
+/// What an `idle` pattern of `protect` stands for if it is like none of `files`.
+fn widened(idle: &Pattern, protect: &Scope, files: &[RepoPath]) -> Vec<Pattern> {
+    let is_of_tests = |name: &str| words(name).iter().any(|word| TEST_WORDS.contains(&word.as_str()));
+    let is_protected = |file: &RepoPath| protect.covers_file(file);
+    let inside = || files.iter().filter(|file| file.as_str().starts_with(idle.folder()));
+    // One file, such as `pytest.ini`, or a place in a folder that exists, may well be yet to come.
+    let (top, name) =
+        (idle.as_str().split('/').next().unwrap_or_default(), idle.as_str().trim_start_matches("**/"));
+    let is_one_file = !name.contains(['/', '*']) && name.contains(|c| c == '.' || char::is_uppercase(c));
+    let meant = if files.iter().any(|file| idle.covers_file(file)) {
+        BTreeSet::new()
+    } else if !files.iter().any(is_protected) && protect.files().all(|it| it.corrections(files).is_empty()) {
+        BTreeSet::from(["**".to_owned()])
+    } else if !idle.is_literal() && is_of_tests(idle.folder()) && inside().next().is_some() {
+        BTreeSet::from_iter((!inside().any(is_protected)).then(|| format!("{}**", idle.folder())))
+    } else if is_one_file || files.iter().any(|file| file.is_under(top)) {
+        BTreeSet::new()
+    } else {
+        // Its folder of tests, or itself if it is named like `a_test.go`.
+        let tests_at = |file: &RepoPath| {
+            let path = file.as_str();
+            let folder = path.match_indices('/').map(|(end, _)| &path[..end]).find(|it| is_of_tests(it));
+            let is_test =
+                || is_of_tests(path) && path.rsplit('/').next().is_some_and(|it| words(it).len() > 2);
+            folder.or_else(|| is_test().then_some(path)).map(str::to_owned)
+        };
+        // Where some tests are protected, the others were left out on purpose.
+        let (met, open): (Vec<_>, Vec<_>) = files.iter().partition(|file| is_protected(file));
+        &BTreeSet::from_iter(open.into_iter().filter_map(tests_at))
+            - &met.into_iter().filter_map(tests_at).collect()
+    };
+    if meant.is_empty() || !idle.corrections(files).is_empty() {
+        return Vec::new();
     }
-    Ok(concerns)
-}
-
-/// Whether `path` is in a folder of tests whose files the wildcards of `pattern` choose from.
-fn lies_beside(pattern: &Pattern, path: &RepoPath) -> bool {
-    !pattern.is_literal()
-        && path.as_str().starts_with(pattern.folder())
-        && words(pattern.folder()).iter().any(|word| TEST_WORDS.contains(&word.as_str()))
-}
-
-/// The reading of an `idle` pattern such as `tests/*.spec`, whose folder of tests has files and none that `protect` covers or
-/// that it nearly matches.
-pub(super) fn whole_folder(idle: &Pattern, protect: &Scope, files: &[RepoPath]) -> Option<Pattern> {
-    let inside = Vec::from_iter(files.iter().filter(|file| lies_beside(idle, file)));
-    if inside.is_empty()
-        || inside.iter().any(|file| protect.covers_file(file))
-        || !idle.corrections(files).is_empty()
-    {
-        return None;
-    }
-    format!("{}**", idle.folder()).parse().ok()
-}
-
-/// If nothing shows what a `protect` means, it may mean any file.
-fn unprotected(name: &Name, check: &Check, changes: &[FileChange], base: &mut Files) -> Result<Vec<Concern>> {
-    let mut open = Vec::from_iter(changes);
-    open.retain(|change| change.before.is_some() && change.path.as_str() != FILE_NAME);
-    // The work itself may make the first files that it means.
-    let is_met = changes.iter().any(|change| check.protect.covers_file(&change.path));
-    if open.is_empty() || check.protect.0.is_empty() || is_met {
-        return Ok(Vec::new());
-    }
-    for pattern in check.protect.files() {
-        if base.has_match(pattern)? {
-            return Ok(Vec::new());
-        }
-    }
-    let files = base.all()?;
-    if check.protect.files().any(|pattern| !pattern.corrections(files).is_empty()) {
-        return Ok(Vec::new());
-    }
-    let why = format!(
-        "`protect` of the check `{name}` in {FILE_NAME} has {}, which matches no file and so may mean any",
-        list(check.protect.files(), 3)
-    );
-    Ok(open.iter().map(|change| Concern::of_file(change, &why)).collect())
+    meant.iter().map(|text| Pattern::of_checked(text)).collect()
 }

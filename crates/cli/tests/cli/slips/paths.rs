@@ -74,6 +74,52 @@ fn a_policy_in_a_subfolder_protects_what_its_patterns_mean_from_there() {
 }
 
 #[test]
+fn a_pattern_like_nothing_beside_a_live_one_stands_for_the_tests_that_none_protects() {
+    for (protect, file, exit) in [
+        ("'sameworld.toml'", "tests/test_a.sh", 0),
+        ("'sameworld.toml', 'spec/**'", "tests/test_a.sh", 3),
+        ("'sameworld.toml', 'checks'", "tests/test_a.sh", 3),
+        ("'sameworld.toml', '**/*_spec.rb'", "src/a_test.go", 3),
+        ("'tests/**', 'expected/**'", "src/golden/a", 3),
+        ("'sameworld.toml', 'spec/**'", "src/spec.go", 0),
+        ("'sameworld.toml', 'pytest.ini', 'Makefile', '**/conftest.py'", "tests/test_a.sh", 0),
+        ("'{tests,e2e}/*.sh'", "tests/notes", 0),
+    ] {
+        let project = repository(&format!("{CHECK}protect = [{protect}]"));
+        project.shell(&format!(
+            "cd source; mkdir -p src/golden; touch {file}; git add -A; git commit -qm a --allow-empty"
+        ));
+        on_branch(&project, &format!("echo true > {file}"));
+        for command in ["check", "land work"] {
+            let reply = project.call(&format!("-C source {command}"));
+            assert_eq!(reply.exit, exit, "{protect} on {file}: {}{}", reply.stdout, reply.stderr);
+        }
+    }
+}
+
+#[test]
+fn a_pattern_in_a_subfolders_policy_also_covers_that_folder_if_it_matches_at_the_top() {
+    let in_folder = |folder: &str, setting: &str, file: &str| {
+        let project = repository("");
+        project.shell("cd source; rm sameworld.toml; mkdir -p web/tests; touch web/tests/a web/page");
+        let policy = format!("[checks.t]\nrun = ['test', '!', '-s', 'web/tests/a']\n{setting}");
+        project.write(&format!("source/{folder}/sameworld.toml"), policy);
+        project.shell("cd source; git add -A; git commit -qm web");
+        project.ok("-C source/web check");
+        on_branch(&project, &format!("echo new > web/{file}"));
+        project
+    };
+    for (folder, file, exit) in [("web", "tests/a", 1), ("web", "page", 0), (".", "tests/a", 0)] {
+        let verdict = in_folder(folder, "inputs = 'tests/**'", file).expect(exit, "-C source/web check");
+        assert_eq!(verdict["receipts"][0]["reused"], exit == 0);
+        let project = in_folder(folder, "required = false\nprotect = 'tests/**'", file);
+        for command in ["check", "land work"] {
+            project.expect(3 * exit, &format!("-C source/web {command}"));
+        }
+    }
+}
+
+#[test]
 fn a_pattern_that_matches_a_file_is_taken_as_written() {
     let project = repository(&format!("{CHECK}protect = ['*.sh']"));
     project.shell("cd source; touch top.sh; git add -A; git commit -qm top");
