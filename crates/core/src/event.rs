@@ -161,6 +161,9 @@ pub struct Adoption {
     /// The file that a program's start follows. `None` outside git, and where only the text was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// The policy file of whoever adopted it, in a store that was named and so may serve several projects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 /// Where in a repository a policy file lies.

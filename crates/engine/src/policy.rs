@@ -52,7 +52,7 @@ pub fn load(file: &Path) -> Result<Adoption> {
 pub fn parse(file: &Path, text: &str) -> Result<Adoption> {
     let policy = Policy::parse(&file.to_string_lossy(), text)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Adoption { file: name, digest: digest(&[text]), policy, origin: None })
+    Ok(Adoption { file: name, digest: digest(&[text]), policy, origin: None, path: None })
 }
 
 impl World {
@@ -167,11 +167,14 @@ impl World {
             let in_sight = self.site().and_then(|site| load(site.policy_file.as_deref()?).ok());
             adoption.origin = in_sight.filter(|it| it.digest == adoption.digest).and_then(|it| it.origin);
         }
+        adoption.path = self.site().and_then(Site::policy_file_of_guest);
         self.change(Durability::Synced, |ledger| {
             let in_force = ledger.state().adoption()?;
             let is_new = in_force.as_ref().is_none_or(|in_force| in_force.policy != adoption.policy);
-            let has_moved =
-                adoption.origin.is_some() && in_force.is_some_and(|it| it.origin != adoption.origin);
+            let has_moved = in_force.is_some_and(|it| {
+                (adoption.origin.is_some() && it.origin != adoption.origin)
+                    || (adoption.path.is_some() && it.path != adoption.path)
+            });
             if is_new || has_moved {
                 ledger.record(agent, Body::Policy(adoption))?;
             }
@@ -179,20 +182,25 @@ impl World {
         })
     }
 
-    /// For a program that starts outside any agent, with `adoption` loaded from `file`. A run keeps the policy of
+    /// For `init`, or a program that starts outside any agent, with `adoption` loaded from `file`. A run keeps the policy of
     /// its plan, and any other world follows only the file that its policy came from.
     pub fn adopt_at_start(&mut self, file: &Path, mut adoption: Adoption) -> Result<FileStanding> {
         self.require_no_near_world()?;
         if self.inspect(|ledger, _| ledger.state().run())?.is_some() {
             return Ok(FileStanding::InForce);
         }
+        let wanted = adoption.policy.clone();
         match self.policy()? {
-            None => origin::prefer_main_checkout(&mut adoption, file),
-            Some(in_force) if in_force.policy == adoption.policy => return Ok(FileStanding::InForce),
-            Some(in_force) if origin::follows(&in_force, file)? => {}
+            None => {
+                adoption = origin::in_main_checkout(file).map_or(Ok(adoption), |newer| load(&newer))?;
+                origin::prefer_main_checkout(&mut adoption, file);
+            }
+            Some(in_force) if in_force.policy == wanted => return Ok(FileStanding::InForce),
+            Some(in_force) if origin::follows(&in_force, file, &self.home())? => {}
             Some(_) => return Ok(FileStanding::Differs),
         }
-        self.adopt_policy(&AgentId::person(), adoption).map(|_| FileStanding::InForce)
+        let standing = standing(&adoption.policy, &wanted);
+        self.adopt_policy(&AgentId::person(), adoption).map(|_| standing)
     }
 
     /// Any of them may have written a first policy, and hooks run its checks outside the agent's sandbox.
@@ -200,7 +208,8 @@ impl World {
         self.inspect(|ledger, _| Ok(!ledger.state().members()?.is_empty()))
     }
 
-    pub(crate) fn adopt_first(&mut self, adoption: Adoption, agent: &AgentId) -> Result<FileStanding> {
+    pub(crate) fn adopt_first(&mut self, mut adoption: Adoption, agent: &AgentId) -> Result<FileStanding> {
+        adoption.path = self.site().and_then(Site::policy_file_of_guest);
         self.change(Durability::Synced, |ledger| {
             if let Some(meanwhile) = ledger.state().adoption()? {
                 return Ok(standing(&meanwhile.policy, &adoption.policy));

@@ -90,6 +90,12 @@ impl Site {
         Some(folder.join(policy::FILE_NAME)).filter(|file| file.is_file() && !is_a_strangers(file))
     }
 
+    /// The policy file, if the store was named and not found from it.
+    pub(crate) fn policy_file_of_guest(&self) -> Option<String> {
+        let is_named = self.location != Location::Folder || self.searched_from.is_none();
+        Some(self.policy_file.as_ref().filter(|_| is_named)?.to_string_lossy().into_owned())
+    }
+
     /// The same store, under the policy file of another place.
     pub fn with_policy_file(self, policy_file: Option<PathBuf>) -> Self {
         Self { policy_file, ..self }

@@ -43,7 +43,13 @@ impl Store {
         let policy = Policy::parse("p", "[coherence.people]\nkind = 'identity'\nprefix = 'same.'").unwrap();
         let mut store = Self::default();
         store.record(|_, _| {
-            Body::Policy(Adoption { file: "p".into(), digest: String::new(), policy, origin: None })
+            Body::Policy(Adoption {
+                file: "p".into(),
+                digest: String::new(),
+                policy,
+                origin: None,
+                path: None,
+            })
         });
         store
     }

@@ -117,10 +117,15 @@ impl Init {
             policy::require_no_misnamed_policy(&context.folder)?;
         }
         let adoption = context.site.policy_file.as_deref().map(policy::load).transpose()?;
-        let policy = adoption.as_ref().map(|adoption| adoption.file.clone());
+        let mut policy = adoption.as_ref().map(|adoption| adoption.file.clone());
         let outcome = self.consent.obtain(screen, init.plan()?, || {
             let mut world = context.site.open(context.world_name()?)?;
-            adoption.map(|adoption| world.adopt_policy(&person, adoption)).transpose()?;
+            if let Some((file, adoption)) = context.site.policy_file.as_deref().zip(adoption)
+                && let Some(warning) = world.adopt_at_start(file, adoption)?.warning()
+            {
+                crate::screen::warn(warning);
+                policy = None;
+            }
             sameworld_workspace::set_observing(&mut world, &person, self.observe)?;
             init.apply()
         })?;

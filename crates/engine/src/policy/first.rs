@@ -10,7 +10,7 @@ use sameworld_core::text::{decode, shell_word};
 use sameworld_core::{Error, Result};
 use sameworld_git::{WorkTree, require_trusted};
 
-use super::origin::{origin_of, prefer_main_checkout};
+use super::origin::{in_main_checkout, origin_of, prefer_main_checkout};
 use super::{load, parse};
 use crate::{Site, World};
 
@@ -63,7 +63,9 @@ impl FirstPolicy {
 impl World {
     /// Like [`FirstPolicy::find`], with the default world of this one's store.
     pub(super) fn first_policy(&mut self, folder: &Path, file: Option<&Path>) -> Result<Option<Adoption>> {
-        let first = FirstPolicy::find_with(folder, file, || {
+        let newer = file.and_then(in_main_checkout);
+        let folder = newer.as_deref().and_then(Path::parent).unwrap_or(folder);
+        let first = FirstPolicy::find_with(folder, newer.as_deref().or(file), || {
             let own = self.name().clone();
             self.switch_to(&Self::DEFAULT.parse()?);
             let adopted = self.policy();

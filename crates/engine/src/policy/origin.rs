@@ -1,6 +1,6 @@
-//! Which of a repository's policy files a world follows. Its worktrees and subfolders all share one store.
+//! Which policy file a world follows. Worktrees and subfolders share one store, and so may whole projects.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sameworld_core::event::{Adoption, Origin};
 use sameworld_core::policy::FILE_NAME;
@@ -9,6 +9,7 @@ use sameworld_core::{Error, Result};
 use sameworld_git::{WorkTree, real_path};
 
 use super::load;
+use crate::Site;
 
 const MAIN_CHECKOUT: &str = ".";
 
@@ -35,9 +36,31 @@ pub fn prefer_main_checkout(first: &mut Adoption, place: &Path) {
     }
 }
 
+/// The main checkout's version of `file`, if `file` is in another worktree that has not changed it since their fork.
+pub fn in_main_checkout(file: &Path) -> Option<PathBuf> {
+    let (tree, own) = locate(file).filter(|(_, own)| own.checkout != MAIN_CHECKOUT)?;
+    let (main, repository) = (WorkTree::around(tree.common_dir.parent()?)?, tree.repository());
+    let fork = repository.merge_base("HEAD", &main.commit_of("HEAD")?).ok()?;
+    let blob = tree.blob_of(&own.path.as_str().into(), &std::fs::read(file).ok()?).ok()?;
+    let is_unchanged = repository.blob_of(&fork, &own.path).ok()?? == blob;
+    Some(main.top.join(own.path)).filter(|newer| is_unchanged && newer.is_file())
+}
+
 /// Whether `file`, which differs from the policy in force, replaces it at a program's start. It is an error if
-/// `file` is another project's policy, since either would then run under the other's.
-pub fn follows(in_force: &Adoption, file: &Path) -> Result<bool> {
+/// `file` is another project's policy, since either would then run under the other's. `home` is the store's.
+pub fn follows(in_force: &Adoption, file: &Path, home: &Path) -> Result<bool> {
+    let clash = |own: &str, other: &str| {
+        let hint = format!(
+            "give each a world of its own with SAMEWORLD_WORLD, or replace it for all with `sameworld -C {} policy adopt`",
+            shell_word(&file.parent().unwrap_or(file).to_string_lossy())
+        );
+        Error::input(format!("{own} differs from the policy in force, which is that of {other}")).hint(hint)
+    };
+    let project_of = |file: &Path| Some(real_path(&Site::find(file.parent()?, None).ok()?.store));
+    let other = in_force.path.as_ref().map_or(home.join(FILE_NAME), PathBuf::from);
+    if other.is_file() && project_of(&other) != project_of(file) {
+        return Err(clash(&file.to_string_lossy(), &other.to_string_lossy()));
+    }
     let Some((tree, own)) = locate(file) else { return Ok(true) };
     let origin = match &in_force.origin {
         Some(origin) => origin.clone(),
@@ -47,13 +70,7 @@ pub fn follows(in_force: &Adoption, file: &Path) -> Result<bool> {
         },
     };
     if origin.path != own.path && tree.top.join(&origin.path).is_file() {
-        let hint = format!(
-            "give each a world of its own with SAMEWORLD_WORLD, or replace it for all with `sameworld -C {} policy adopt`",
-            shell_word(&file.parent().unwrap_or(file).to_string_lossy())
-        );
-        let message =
-            format!("{} differs from the policy in force, which is that of {}", own.path, origin.path);
-        return Err(Error::input(message).hint(hint));
+        return Err(clash(&own.path, &origin.path));
     }
     let is_removed = origin.checkout != MAIN_CHECKOUT
         && !tree.common_dir.join("worktrees").join(&origin.checkout).is_dir();

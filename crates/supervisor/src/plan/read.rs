@@ -115,7 +115,7 @@ impl Plan {
             links: read_links(&links, &source)?,
             defaults: run.as_ref().map_or(Ok(Watch::default()), |run| Watch::default().overlaid_with(run))?,
             nodes: Vec::new(),
-            policy: Adoption { file: name, digest: digest(&[text]), policy, origin: None },
+            policy: Adoption { file: name, digest: digest(&[text]), policy, origin: None, path: None },
             warnings,
             source,
             slots,

@@ -62,6 +62,55 @@ fn a_program_does_not_replace_the_policy_of_another_folder() {
 }
 
 #[test]
+fn a_program_does_not_replace_the_policy_of_another_project_on_its_store() {
+    for (script, store) in
+        [("", "../shared"), ("", "../a/.sameworld"), ("git init -q a; git init -q b", "../shared")]
+    {
+        let project = Project::new();
+        let [a, b] = ["a", "b"].map(|folder| format!("{folder} --store {store}"));
+        let limit = || project.ok(&format!("-C {a} budget show money"))["limit"].clone();
+        project.write("a/sameworld.toml", budget(1));
+        project.write("b/sameworld.toml", budget(100));
+        project.shell(script);
+        start(&project, if store == "../shared" { &a } else { "a" });
+        let message = error(&project, &format!("-C {b} pipe --first"));
+        assert!(message.contains("a/sameworld.toml") && message.contains("SAMEWORLD_WORLD"), "{message}");
+        start(&project, &format!("{b} --world b"));
+        assert_eq!(limit(), "1");
+        project.write("a/sameworld.toml", budget(2));
+        start(&project, &a);
+        assert_eq!(limit(), "2");
+        project.ok(&format!("-C {b} policy adopt"));
+        error(&project, &format!("-C {a} pipe --first"));
+        assert_eq!(limit(), "100");
+        project.shell("rm b/sameworld.toml");
+        start(&project, &a);
+        assert_eq!(limit(), "2");
+    }
+}
+
+#[test]
+fn an_old_worktree_does_not_bring_back_its_older_policy() {
+    for command in ["init --host claude", "pipe --first", "propose --agent a --set x=1"] {
+        // A worktree that has changed the file is no older, and may begin the world.
+        for (is_begun, own, wanted) in [(true, 100, "10"), (false, 100, "10"), (false, 5, "5")] {
+            let project = repository(&budget(100));
+            project.shell("cd source; git worktree add -q ../old");
+            for (folder, limit) in [("source", 10), ("old", own)] {
+                project.write(&format!("{folder}/sameworld.toml"), budget(limit));
+                project.shell(&format!("cd {folder}; git commit -qam limit --allow-empty"));
+            }
+            if is_begun {
+                start(&project, "source");
+            }
+            let reply = project.call(&format!("-C old {command}"));
+            assert_eq!((reply.exit, reply.stderr.contains("differs")), (0, own == 100), "{command}");
+            assert_eq!(limit(&project, ""), wanted, "{command}");
+        }
+    }
+}
+
+#[test]
 fn git_init_does_not_begin_a_second_store() {
     for (folder, script) in [(".", ""), (".", "mkdir -p .git/sameworld/queues"), ("app", "")] {
         let project = Project::new();
