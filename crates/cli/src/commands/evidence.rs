@@ -80,10 +80,9 @@ impl Evidence {
                 let bytes = read_report(&file)
                     .map_err(|cause| Error::input(format!("cannot read {}: {cause}", file.display())))?;
                 let format = parse_flag(format.as_deref(), "--format")?;
-                screen.answer(
-                    &sameworld_reports::read(&file.to_string_lossy(), &bytes, format)?,
-                    show::evidence::report,
-                );
+                let report = sameworld_reports::read(&file.to_string_lossy(), &bytes, format)?;
+                screen.answer(&report, show::evidence::report);
+                return Ok(if report.gaps.is_empty() { Exit::Clean } else { Exit::Refused });
             }
             Self::Add(add) => return add.run(context, screen),
             Self::Withdraw { source } => {

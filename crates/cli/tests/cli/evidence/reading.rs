@@ -22,7 +22,11 @@ fn each_corpus_file(folder: &str, mut check: impl FnMut(&str, &Value, i32, Value
 #[ignore = "needs the corpus; scripts/test runs this"]
 fn every_sarif_file_of_the_corpus_gives_its_counts() {
     each_corpus_file("sarif", |name, expected, exit, read| {
-        assert_eq!((exit, &read["results"]), (0, &expected["results"]), "{name}");
+        assert_eq!(
+            (exit, &read["results"]),
+            (i32::from(read["gaps"] != json!([])), &expected["results"]),
+            "{name}"
+        );
         assert_eq!(read["label"], expected["revision_ids"][0], "{name}");
         assert!(
             items(&read["claims"]).all(|claim| claim["message"] != "" || name.contains("_template")),
@@ -104,6 +108,14 @@ fn files_as_people_and_models_save_them_read_like_clean_ones() {
     }
     let latin1 = b"<?xml version='1.0' encoding='ISO-8859-1'?><testsuite><testcase name='\xe9'><failure>a &lt; b</failure></testcase></testsuite>";
     assert_eq!(inspect(latin1, 0)["claims"][0]["message"], "the test é fails: a < b");
+}
+
+#[test]
+fn a_report_that_is_not_whole_exits_with_1() {
+    for report in ["<testsuite/>", r#"{"version": "2.1.0", "runs": []}"#] {
+        assert_ne!(inspect(report, 1)["gaps"], json!([]));
+    }
+    assert_eq!(inspect("<testsuite><testcase name='a'><failure/></testcase></testsuite>", 0)["failed"], 1);
 }
 
 #[test]
