@@ -30,6 +30,9 @@ use super::{Message, Progress, Runner};
 use crate::machine::{Checkpoint, Failure, Given, Observation, Request, Work};
 use crate::plan::{Node, NodeId, at_step};
 
+/// What a command opened, or why that is not known. `None` if it was not observed.
+type Reads = Option<std::result::Result<Opened, String>>;
+
 pub struct Attempt {
     pub number: u32,
     pub snapshot: Snapshot,
@@ -83,7 +86,7 @@ pub struct Ran {
     taken: Result<Taken>,
     node_outputs: Result<NodeOutputs>,
     unsound: Option<Unsound>,
-    opened: Option<std::result::Result<Opened, String>>,
+    opened: Reads,
     report: Option<Observed>,
 }
 
@@ -126,7 +129,7 @@ fn work(
 
 /// A node writes its metrics into the store by itself, so they are masked once it has ended.
 fn mask_file(path: &Path) -> Result<()> {
-    if secrets().is_empty() || !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+    if !path.symlink_metadata().is_ok_and(|found| found.is_file()) {
         return Ok(());
     }
     let write = || {
@@ -266,6 +269,7 @@ impl Runner<'_, '_> {
 
     pub(super) fn command_ended(&mut self, node: NodeId, ran: Ran) -> Result<()> {
         let (Ran { finished, taken, node_outputs, unsound, opened, report }, plan) = (ran, self.plan());
+        let opened = self.with_earlier_reads(node, opened)?;
         let Node { name, is_arbiter, .. } = &plan.nodes[node];
         let fault = match &report {
             Some(report) => report.fault(),
@@ -322,7 +326,7 @@ impl Runner<'_, '_> {
         node: NodeId,
         Taken { changes: mut files, tree, .. }: Taken,
         NodeOutputs { artifacts, manifest }: NodeOutputs,
-        opened: Option<std::result::Result<Opened, String>>,
+        opened: Reads,
     ) -> Result<()> {
         files.sort_with(|left, right| left.path.cmp(&right.path));
         let facts = self.world.attempt_facts(&self.plan().nodes[node].name)?;
@@ -336,11 +340,22 @@ impl Runner<'_, '_> {
         Ok(())
     }
 
-    fn keep_reads(
-        &mut self,
-        node: NodeId,
-        observed: Option<std::result::Result<Opened, String>>,
-    ) -> Result<Option<Opened>> {
+    /// An attempt that goes on from a checkpoint depends on all that the attempts before it opened.
+    fn with_earlier_reads(&self, node: NodeId, mut opened: Reads) -> Result<Reads> {
+        let (file, has_metrics) =
+            (self.node_file(node, "opened.json"), self.plan().nodes[node].watch.metrics.is_some());
+        let Some(Ok(own)) = opened.as_mut().filter(|_| has_metrics) else { return Ok(opened) };
+        let goes_on = self.attempts.get(&node).is_none_or(|attempt| attempt.given.checkpoint.is_some());
+        if let Ok(earlier) = serde_json::from_slice::<Opened>(&fs::read(&file).unwrap_or_default())
+            && goes_on
+        {
+            own.files.extend(earlier.files);
+            own.folders.extend(earlier.folders);
+        }
+        write_file(&file, &serde_json::to_vec(own).unwrap_or_default()).map(|()| opened)
+    }
+
+    fn keep_reads(&mut self, node: NodeId, observed: Reads) -> Result<Option<Opened>> {
         let plan = self.plan();
         let Node { name, reporting, watch, .. } = &plan.nodes[node];
         let adjusted = |mut opened: Opened| {

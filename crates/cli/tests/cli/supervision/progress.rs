@@ -206,7 +206,10 @@ fn a_child_that_left_its_process_group_is_ended_too() {
 fn a_checkpoint_counts_only_while_what_it_was_made_from_stands() {
     let train = r#"if first; then cat data >$SAMEWORLD_SCRATCH/c; echo '{"step": 1, "checkpoint": "c"}' >$SAMEWORLD_METRICS
 touch $PROJECT/read; await_landings editor; exit 1; fi; cat data; cat ${SAMEWORLD_CHECKPOINT-data} >model"#;
-    for read in ["", "read = ['data']"] {
+    // The last one opens the data only before its checkpoint.
+    for (read, train) in
+        [("", train), ("read = ['data']", train), ("", &train.replace("fi; cat data;", "fi;"))]
+    {
         for (edited, model) in [("data", "new\n"), ("other", "old\n")] {
             let project = Project::new();
             project.write("source/data", "old\n");
