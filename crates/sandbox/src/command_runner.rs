@@ -4,15 +4,15 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use sameworld_core::{Error, Result};
 use sameworld_git::{REPOSITORY_VARIABLES, Repository, Snapshot, cannot, temporary_folder_in};
 
-use crate::Activity;
 use crate::checkout::{Checkout, Spares};
 use crate::process::{self, CancelToken, Finished};
+use crate::{Activity, dotenv};
 
 #[derive(Clone, Debug)]
 pub struct CommandRunner {
@@ -24,6 +24,7 @@ pub struct CommandRunner {
     /// Where checkouts are made.
     pub temporary: PathBuf,
     pub(crate) spares: Spares,
+    dotenv_files: Arc<OnceLock<Vec<PathBuf>>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,7 +52,8 @@ pub struct Job {
 
 impl CommandRunner {
     pub fn new(repository: Repository, source: PathBuf, links: Vec<String>) -> Self {
-        Self { repository, source, links, temporary: std::env::temp_dir(), spares: Spares::default() }
+        let (spares, dotenv_files) = Default::default();
+        Self { repository, source, links, temporary: std::env::temp_dir(), spares, dotenv_files }
     }
 
     /// A clean checkout of `snapshot`, as `job` would find it.
@@ -74,6 +76,9 @@ impl CommandRunner {
         job: &Job,
         cancel_token: &CancelToken,
     ) -> Result<(Finished, Checkout<'_>)> {
+        process::add_secrets(dotenv::variables(
+            self.dotenv_files.get_or_init(|| dotenv::files(&self.source)),
+        ));
         let mut checkout = self.check_out(snapshot, job)?;
         let folder = checkout.path();
         let program =

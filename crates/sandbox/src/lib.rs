@@ -5,6 +5,7 @@ mod checkout;
 mod command_runner;
 #[cfg(target_os = "linux")]
 mod confine;
+mod dotenv;
 mod editable;
 mod orphans;
 pub mod process;

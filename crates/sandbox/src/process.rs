@@ -24,12 +24,22 @@ const DRAIN: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 16 << 20;
 const TAIL_BYTES: usize = 16 << 10;
 
-/// Those in the environment of this process.
+static SECRETS: LazyLock<Mutex<&Secrets>> = LazyLock::new(|| {
+    let variables = std::env::vars_os().map(|(name, value)| (text(&name), text(&value)));
+    Mutex::new(Box::leak(Box::new(Secrets::by_shape().with(variables))))
+});
+
+/// Those of a known shape, in the environment of this process, and in the `.env` files of the commands that it ran.
 pub fn secrets() -> &'static Secrets {
-    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
-        Secrets::default().with(std::env::vars_os().map(|(name, value)| (text(&name), text(&value))))
-    });
-    &SECRETS
+    *SECRETS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn add_secrets(variables: Vec<(String, String)>) {
+    let mut known = SECRETS.lock().unwrap_or_else(PoisonError::into_inner);
+    let more = known.with(variables);
+    if more != **known {
+        *known = Box::leak(Box::new(more));
+    }
 }
 
 fn text(word: &OsStr) -> String {

@@ -1,9 +1,10 @@
-//! Keeps the values of secret-looking variables out of what is stored.
+//! Keeps the values of secret-looking variables, and what has the shape of a key, out of what is stored.
 //!
 //! In output, a secret becomes `***NAME***`. In a value, which is compared, it becomes `***NAME:MARK***`, where the
 //! mark is the start of its hash.
 
 mod recognize;
+mod shapes;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -14,18 +15,20 @@ use std::fmt;
 
 pub use sameworld_base::masks::is_same;
 use sameworld_base::masks::{FENCE, mark_of};
-use spelling::{ELLIPSIS_BYTES, ESCAPES, Match, end_spelled_at, follows_ellipsis, spelled_at};
+use shapes::{CONTEXT_BYTES, shape_at};
+use spelling::{ESCAPES, Match, end_spelled_at, follows_ellipsis, spelled_at};
 
 use crate::limits;
 use crate::text::digest;
 use crate::value::Value;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Secrets {
     /// Longest first, since one may hold another.
     all: Vec<Secret>,
     /// By byte: whether one of them can start with it.
     starts: [bool; 256],
+    has_shapes: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -65,7 +68,12 @@ impl Secrets {
                 ESCAPES.into_iter().for_each(|byte| starts[usize::from(byte)] = true);
             }
         }
-        Self { all, starts }
+        Self { all, starts, has_shapes: false }
+    }
+
+    /// Those that need no variable to be known.
+    pub fn by_shape() -> Self {
+        Self { has_shapes: true, ..Self::default() }
     }
 
     /// These, and those among `variables`, which are names with their values.
@@ -79,21 +87,22 @@ impl Secrets {
                 });
             }
         }
-        Self::of(all)
+        Self { has_shapes: self.has_shapes, ..Self::of(all) }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.all.is_empty() && !self.has_shapes
     }
 
     /// Those that pass `test`, which gets each by itself.
     pub fn only(&self, test: impl Fn(&Self) -> bool) -> Self {
-        Self::of(self.all.iter().filter(|&secret| test(&Self::of(vec![secret.clone()]))).cloned().collect())
+        let all = self.all.iter().filter(|&secret| test(&Self::of(vec![secret.clone()]))).cloned().collect();
+        Self { has_shapes: self.has_shapes && test(&Self::by_shape()), ..Self::of(all) }
     }
 
     /// The variable of the first one in `text`.
     pub fn found_in(&self, text: &str) -> Option<&str> {
-        self.next_in(text.as_bytes(), 0, false).and_then(|(_, found)| Some(found?.0.name.as_str()))
+        self.next_in(text.as_bytes(), 0, false).and_then(|(_, found)| Some(found?.0))
     }
 
     pub fn mask(&self, text: &str) -> String {
@@ -111,9 +120,6 @@ impl Secrets {
 
     /// Values that differ still do. One that its masks make too large to store is stood for by its digest.
     pub fn mask_value(&self, value: Value) -> Value {
-        if self.all.is_empty() {
-            return value;
-        }
         let masked = self.mask_within(&value);
         match (masked != value).then(|| masked.to_string()) {
             Some(json) if json.len() > limits::VALUE_BYTES => {
@@ -151,32 +157,28 @@ impl Secrets {
         let (mut masked, mut used) = (Vec::with_capacity(bytes.len()), from);
         while let Some((start, found)) = self.next_in(bytes, used, is_open) {
             masked.extend_from_slice(&bytes[used..start]);
-            let Some((secret, length)) = found else { return (masked, start) };
+            let Some((name, length)) = found else { return (masked, start) };
             used = start + length;
             let mark = (form == Form::Value).then(|| format!(":{}", mark_of(&bytes[start..used])));
-            masked.extend(format!("{FENCE}{}{}{FENCE}", secret.name, mark.unwrap_or_default()).bytes());
+            masked.extend(format!("{FENCE}{name}{}{FENCE}", mark.unwrap_or_default()).bytes());
         }
         masked.extend_from_slice(&bytes[used..]);
         (masked, bytes.len())
     }
 
-    /// Where the next one starts, and unless later bytes must decide, which it is and its length.
-    fn next_in(&self, bytes: &[u8], from: usize, is_open: bool) -> Option<(usize, Option<(&Secret, usize)>)> {
-        if self.all.is_empty() {
-            return None;
-        }
+    /// Where the next one starts, and unless later bytes must decide, its name and its length.
+    fn next_in(&self, bytes: &[u8], from: usize, is_open: bool) -> Option<(usize, Option<(&str, usize)>)> {
         for start in from..bytes.len() {
-            let find = match follows_ellipsis(bytes, start) {
-                true => end_spelled_at,
-                false if self.starts[usize::from(bytes[start])] => spelled_at,
-                false => continue,
-            };
-            for secret in &self.all {
-                match find(&secret.text, &bytes[start..], is_open) {
-                    Match::No => {}
-                    Match::Undecided => return Some((start, None)),
-                    Match::Length(length) => return Some((start, Some((secret, length)))),
-                }
+            let (before, rest) = bytes.split_at(start);
+            let is_end = follows_ellipsis(bytes, start);
+            let find = if is_end { end_spelled_at } else { spelled_at };
+            let known = if is_end || self.starts[usize::from(rest[0])] { &self.all[..] } else { &[] };
+            let mut tries = known.iter().map(|it| (it.name.as_str(), find(&it.text, rest, is_open)));
+            let found = tries.find(|(_, found)| *found != Match::No);
+            match found.or_else(|| self.has_shapes.then(|| shape_at(before, rest, is_open))) {
+                None | Some((_, Match::No)) => {}
+                Some((_, Match::Undecided)) => return Some((start, None)),
+                Some((name, Match::Length(length))) => return Some((start, Some((name, length)))),
             }
         }
         None
@@ -187,7 +189,7 @@ pub struct Stream<'s> {
     secrets: &'s Secrets,
     /// It may be the start of a secret.
     held: Vec<u8>,
-    /// So many bytes at the start of `held` were given out already. They may be an ellipsis.
+    /// So many bytes at the start of `held` were given out already. They may lead up to a secret.
     given: usize,
 }
 
@@ -196,7 +198,7 @@ impl Stream<'_> {
     pub fn push(&mut self, piece: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(piece);
         let (masked, used) = self.secrets.replace(&self.held, self.given, Form::Output, true);
-        self.given = used.min(ELLIPSIS_BYTES);
+        self.given = used.min(CONTEXT_BYTES);
         self.held.drain(..used - self.given);
         masked
     }

@@ -9,8 +9,12 @@ const ENDINGS: [&str; 10] =
 /// Words that only happen to end so.
 const HARMLESS: &str = "ASKPASS BYPASS COMPASS HIGHPASS LOWPASS BANDPASS MULTIPASS OVERPASS OLDPWD";
 /// How the keys of well-known services start.
-const PREFIXES: &str = "sk- sk_live_ sk_test_ rk_live_ rk_test_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- \
-    xoxb- xoxp- xoxa- xoxr- xoxs- xapp- AKIA ASIA AIza hf_ gsk_ xai- npm_ pypi-";
+#[rustfmt::skip]
+pub const PREFIXES: [&str; 27] = [
+    "sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_",
+    "glpat-", "xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-", "AKIA", "ASIA", "AIza", "hf_", "gsk_", "xai-", "npm_",
+    "pypi-",
+];
 /// After such a prefix, a key has so many letters and digits in a row.
 const SHORTEST_RUN: usize = 12;
 const WORDS: [&str; 8] = ["PAT", "AUTH", "AUTHORIZATION", "BEARER", "COOKIE", "CREDS", "JWT", "SALT"];
@@ -157,12 +161,12 @@ fn in_dsn(name: &str, word: &str) -> Vec<String> {
 }
 
 /// `sk-learn-experiments` is none.
-fn is_known_key(word: &str) -> bool {
+pub fn is_known_key(word: &str) -> bool {
     let is_random =
         |run: &str| run.len() >= SHORTEST_RUN && run.bytes().any(|byte| !byte.is_ascii_lowercase());
     word.len() > SHORTEST_RUN
         && PREFIXES
-            .split_whitespace()
+            .iter()
             .filter_map(|prefix| word.strip_prefix(prefix))
             .any(|rest| rest.split(['_', '-']).any(is_random))
 }
@@ -178,7 +182,7 @@ fn percent_decoded(text: &str) -> String {
     decoded
 }
 
-fn can_be_secret(text: &str) -> bool {
+pub fn can_be_secret(text: &str) -> bool {
     let shortest = if text.chars().all(|c| c.is_ascii_digit() || "+-.,_".contains(c)) {
         SHORTEST_CODE
     } else if text.chars().all(|c| c.is_ascii_alphabetic()) {

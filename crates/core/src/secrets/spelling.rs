@@ -10,7 +10,7 @@ const SHORTEST_START: usize = 12;
 /// The same for its end after an ellipsis. Less will do, since an end has no well-known prefix.
 const SHORTEST_END: usize = 8;
 const ELLIPSES: [&[u8]; 2] = ["…".as_bytes(), b"..."];
-pub const ELLIPSIS_BYTES: usize = 3;
+const ELLIPSIS_BYTES: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub enum Match {

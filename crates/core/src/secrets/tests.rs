@@ -239,3 +239,52 @@ fn a_secret_is_found_in_a_list_or_in_json_and_as_forms_bytes_and_shells_spell_it
         assert_eq!(masked, format!("service_account ***{name}***."), "{value}");
     }
 }
+
+#[test]
+fn a_key_with_a_known_shape_needs_no_variable() {
+    let (random, line) = ("Qq7abcdef0123456789Qq7abcdef01234567", "MIIEvQIBADANBgkq/hkiG9w0+".repeat(2));
+    let block = |end: &str| {
+        format!("-----BEGIN RSA PRIVATE KEY-----{end}{line}{end}Ab=={end}-----END RSA PRIVATE KEY-----")
+    };
+    for (around, secret, name) in [
+        ("token: X.", format!("ghp_{random}"), "TOKEN"),
+        (r"a\nX", format!("github_pat_11AB_{random}"), "TOKEN"),
+        ("\x1b[31mX\x1b[0m", format!("sk-ant-api03-{}_a-{}", &random[..14], &random[..14]), "TOKEN"),
+        ("?key%3DX&a", format!("sk-proj-{random}"), "TOKEN"),
+        ("'X'", format!("xoxb-1234567890-1234567890-{}", &random[..24]), "TOKEN"),
+        ("id=X", format!("AKIA{}", "QQ7ABCDE".repeat(2)), "TOKEN"),
+        (r#"{"SecretAccessKey": "X"}"#, format!("/{random}+a/"), "KEY"),
+        ("aws_secret_access_key = X\n", format!("{random}abcd"), "KEY"),
+        ("https://hooks.slack.com/services/X", format!("T01/B02/{random}"), "KEY"),
+        ("postgres://app:X@db:5432/a?b=c@d", "s3cr3t-p@w".to_owned(), "PASSWORD"),
+        ("redis://:X@db", "p/w0rd%40x".to_owned(), "PASSWORD"),
+        ("a\nX\nb", block("\r\n"), "PRIVATE_KEY"),
+        (r#"{"key":"X\n"}"#, block(r"\n"), "PRIVATE_KEY"),
+        ("X", block("\n[12:00] E  "), "PRIVATE_KEY"),
+        (r#"{"cut":"X…","b":"-----END RSA PRIVATE KEY-----"}"#, block(r"\n")[..83].to_owned(), "PRIVATE_KEY"),
+    ] {
+        let (output, masked) = (around.replace('X', &secret), around.replace('X', &format!("***{name}***")));
+        masks_however_split(&Secrets::by_shape(), &output, &masked);
+        assert_eq!(
+            [Secrets::default().mask(&output), Secrets::by_shape().mask(&masked)],
+            [output.clone(), masked]
+        );
+        assert!(is_same(&Secrets::by_shape().mask_value(text(&output)), &text(&output)), "{output}");
+    }
+}
+
+#[test]
+fn ordinary_text_has_no_such_shape() {
+    let hash = "0a1abcdef0123456789f0a1abcdef0123456789f";
+    for output in [
+        &format!("{hash} sha256:{hash} pypi-{hash} task-{hash} 123e4567-e89b-12d3-a456-426614174000"),
+        "sk-learn-experiments-2024-with-a-long-name npm_package_devDependencies_webpack5 ASIA-SOUTHEAST1-SINGA",
+        "http://host:8080/a@b http://host:8080?to=ada@a.test ssh://git@code.test:22/a postgres://postgres:postgres@db",
+        "https://ada:${PASSWORD}@a.test https://ada:$DB_PASSWORD@a.test https://ada:%(password)s@a.test",
+        "expected '-----BEGIN PRIVATE KEY-----' and '-----END PRIVATE KEY-----', secret_access_key = None",
+        &format!("-----BEGIN CERTIFICATE-----\nMII{hash}{hash}\n-----END CERTIFICATE-----"),
+    ] {
+        masks_however_split(&Secrets::by_shape(), output, output);
+    }
+    assert_eq!(Secrets::by_shape().stream().push(b"a.py ... done"), b"a.py ... done");
+}

@@ -5,9 +5,9 @@ use sameworld_reports::report::Report;
 
 /// For a report that is sent to a server, which does not know its sender's secrets. A bad one stays as it is.
 pub fn without_secrets(secrets: &Secrets, bytes: Vec<u8>) -> Vec<u8> {
-    match (!secrets.is_empty()).then(|| sameworld_reports::read("", &bytes, None)) {
-        Some(Ok(report)) => mask_report(secrets, bytes, report).0,
-        _ => bytes,
+    match sameworld_reports::read("", &bytes, None) {
+        Ok(report) => mask_report(secrets, bytes, report).0,
+        Err(_) => bytes,
     }
 }
 

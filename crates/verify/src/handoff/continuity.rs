@@ -12,6 +12,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_engine::World;
 use sameworld_handoff::rules::{Drift, Rule};
 use sameworld_handoff::{Handoff, Json, diff};
+use sameworld_sandbox::process::secrets;
 
 use super::HandoffRoot;
 use super::look::{hash_in, is_ancestor};
@@ -70,8 +71,12 @@ impl Continuity<'_> {
         let mut found = Found::default();
         let constraints = self.constraints(predecessor.as_ref(), &mut found)?;
         if let Some(predecessor) = predecessor.filter(|_| order.decision == Decision::Accept) {
-            let document = Json::parse("the recorded predecessor", &predecessor.document)?;
-            self.departures(&Handoff::read(&document)?, is_run, &mut found);
+            // The log has its secrets masked.
+            let [old, new] =
+                [predecessor.document, handoff.document.canonical()].map(|it| secrets().mask(&it));
+            let (old, new) =
+                (Json::parse("the recorded predecessor", &old)?, Json::parse("the handoff", &new)?);
+            self.departures(&Handoff::read(&old)?, &Handoff::read(&new)?, is_run, &mut found);
         } else if handoff.parent().is_given() && order.decision == Decision::Accept {
             let message = format!(
                 "its parent {} is not in the log, so it was not compared",
@@ -111,9 +116,9 @@ impl Continuity<'_> {
         Ok(Judgement::checked(Layer::Freshness, Vec::from_iter(finding), Decision::Reject))
     }
 
-    fn departures(&self, old: &Handoff, is_run: bool, found: &mut Found) {
+    fn departures(&self, old: &Handoff, new: &Handoff, is_run: bool, found: &mut Found) {
         let has_moved_on = self.has_true_root && (is_run || self.descends);
-        for change in diff::changes(old, self.handoff) {
+        for change in diff::changes(old, new) {
             if change.meaning.verdict == Drift::Safe
                 || JUDGED_ELSEWHERE.contains(&change.rule)
                 || (change.rule == Rule::RootChanged && has_moved_on)

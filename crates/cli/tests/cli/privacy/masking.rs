@@ -167,3 +167,49 @@ fn a_handoff_is_drafted_and_stored_without_a_secret_in_its_summary() {
         assert_eq!(holding(&project, KEY, ".git/sameworld"), "");
     }
 }
+
+#[test]
+fn a_known_shape_and_the_secrets_of_an_ignored_env_file_are_masked_for_checks_and_nodes() {
+    let token = format!("ghp_{}", "Qq7abcdef012".repeat(3));
+    for (file, is_masked) in
+        [(".env", true), ("web/api/.env.local", true), ("bin/.env", true), ("bin/settings", false)]
+    {
+        let project = repository("[checks.t]\nrun = ['sh', 'show.sh']\n");
+        let settings =
+            "export DB_PASSWORD=\"Tr0ub4dor # 3\" # ours\r\nAPI_KEY=plain-0123 # old\nREGION=north-east-1\n";
+        project.write(file, settings);
+        project.write("bin/token", &token);
+        project.write(".env.example", "API_KEY=your-key-here\n");
+        project.write(".gitignore", "bin\n.env\n.env.local\n");
+        let top = shell(&project, "pwd");
+        project.write("show.sh", format!("cat {top}/{file} {top}/bin/token .env.example; exit 1"));
+        project.write("plan.toml", "[nodes.a]\nrun = ['sh', 'show.sh']\nthresholds = { laps = 1 }");
+        shell(&project, "git add -A; git commit -qm show; git worktree add -q bin/other");
+        for command in ["-C bin/other check", "run plan.toml"] {
+            project.expect(1, command);
+        }
+        for world in ["default", "run-1"] {
+            let log = project.ok(&format!("log --world {world}")).to_string();
+            has(&log, &["***TOKEN***", "north-east-1", "your-key-here"]);
+        }
+        for secret in ["Tr0ub4dor", "plain-0123"] {
+            assert_eq!(holding(&project, secret, ".git/sameworld").is_empty(), is_masked, "{file}");
+        }
+        assert_eq!(holding(&project, &token, ".git/sameworld"), "");
+    }
+}
+
+#[test]
+fn a_handoff_does_not_depart_from_its_predecessor_by_a_mask() {
+    let project = crate::land::repository(&[]);
+    let draft = project.ok("handoff draft --agent a --decision 'D1=Use postgres://app:Tr0ub4dor@db.'");
+    project.write("first.json", draft.to_string());
+    project.ok("handoff accept first.json --agent b");
+    let next = project.call("handoff carry first.json --checkpoint next --producer b").stdout;
+    for (text, exit) in [(next.replace("@db.", "@other."), 1), (next, 0)] {
+        project.write("next.json", text);
+        project.ok("handoff seal next.json --in-place");
+        project.expect(exit, "handoff accept next.json --agent c");
+    }
+    assert_eq!(holding(&project, "Tr0ub4dor", ".git/sameworld"), "");
+}
