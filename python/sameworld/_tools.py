@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import hashlib
 import inspect
+import pprint
 import re
 import string
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -13,10 +15,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ._async import in_thread
-from ._errors import HAS_RUN, BadInput, EffectUnsettled, Error, Refused, accepted
+from ._errors import HAS_RUN, BadInput, EffectUnsettled, Error, NotFound, Refused, accepted
 from ._reads import read
 from ._transaction import Transaction, quietly
-from ._values import amounts, duration, json_copy
+from ._values import amounts, duration, json_copy, new_id
 from ._world import Agent, World
 
 if TYPE_CHECKING:
@@ -195,6 +197,7 @@ class Call:
         self.transaction = Transaction(self.agent, None, derived=False, is_tool_call=True)
         self.claimed: str | None = None
         self.earlier_result: Any = None
+        self.digest = self._arguments_of_constant_key()
 
     @contextlib.contextmanager
     def as_current(self) -> Iterator[None]:
@@ -217,7 +220,18 @@ class Call:
                 f"the key {key!r} of {self.tool.name} holds an object's address, which a retry will not have"
             )
             raise BadInput(problem, "name what identifies the object, as in {order.id}")
+        for name in self.bound.arguments if callable(template) else ():
+            if f"{{{name}}}" in str(key) and f"{{{name}}}" not in repr(self.bound.arguments):
+                problem = f"the key {key!r} is the same for every `{name}` of {self.tool.name}"
+                raise BadInput(problem, "put an `f` before that string")
         return key
+
+    def _arguments_of_constant_key(self) -> str | None:
+        """Their digest, if `once` names none. It is kept as the result of the effect `KEY#arguments`."""
+        once, arguments = self.tool.once, dict(self.bound.arguments)
+        if not (arguments and isinstance(once, str)) or any(it[1] for it in string.Formatter().parse(once)):
+            return None
+        return hashlib.sha256(ADDRESS.sub(">", pprint.pformat(arguments, width=1)).encode()).hexdigest()
 
     def begin(self) -> bool:
         """False if it has run before."""
@@ -257,8 +271,26 @@ class Call:
             return True
         if claim["status"] != "done":
             raise EffectUnsettled(key, claim["status"], claim["agent"])
+        if self.digest:
+            self._require_same_arguments(key)
         self.earlier_result = claim["result"]
         return False
+
+    def _require_same_arguments(self, key: str) -> None:
+        with contextlib.suppress(NotFound):
+            if self.agent._ask("effect/show", {"key": f"{key}#arguments"})["result"] not in (
+                None,
+                self.digest,
+            ):
+                problem = f"{self.tool.name} did not run: {key!r} is done already, with other arguments"
+                example = f"{key}-{{{next(iter(self.bound.arguments))}}}"
+                hint = f"write `once` as {example!r}, or as a function if one run is meant for all calls"
+                raise BadInput(problem, hint, "ID_REUSED")
+
+    def _keep_arguments(self) -> None:
+        agent, key = Agent(self.agent._world, self.agent.name, new_id("tx")), f"{self.claimed}#arguments"
+        if agent._ask_in_view("effect/claim", key=key, hold_notices=True)["claimed"]:
+            agent._ask("effect/complete", {"key": key, "result": self.digest})
 
     def withdraw(self) -> None:
         """The function has had no effect."""
@@ -325,6 +357,8 @@ class Call:
 
     def _complete(self, result: object) -> BadInput | None:
         """The effect has happened, whether or not its result can be stored."""
+        if self.digest:
+            quietly(self._keep_arguments)
         try:
             self.agent._ask(
                 "effect/complete", {"key": self.claimed, "result": json_copy(result, "its result")}

@@ -25,6 +25,7 @@ __all__ = ["file_tools", "protect"]
 
 # The guardrail carries the world, because that alone survives `Crew.copy`, which `kickoff_for_each` uses.
 _WORLD = "sameworld_world"
+_CHECKS = "sameworld_checks_by_role"
 _IS_WATCHED = "sameworld_is_watched"
 
 
@@ -37,17 +38,23 @@ def protect(
     """Takes the crew's tool calls through the gate, and holds each task until it is done.
 
     An agent is named by its role, and has one view for each task. `checks` is as for `Agent.done`, or
-    gives each role its own, and the roles that it leaves out none.
+    gives each role its own, and the roles that it leaves out none. A coworker must pass only its role's own.
     """
-    world, checks_of = plain_world(world), _checks_by_task(crew, checks)
+    world, by_role = plain_world(world), _checks_by_role(crew, checks) if isinstance(checks, Mapping) else {}
+    common = [] if isinstance(checks, Mapping) else check_names(checks)
     if crew.cache or any(agent.tools_handler and agent.tools_handler.cache for agent in crew.agents):
         raise BadInput("CrewAI's cache would answer tool calls with old reads", "turn `cache` off")
-    if _world_of(crew.tasks):
+    if _done_check_of(crew.tasks):
         raise BadInput("this crew is protected already")
     way_out = tool(catch_up)
-    for task, names in zip(crew.tasks, checks_of, strict=True):
+    for task in crew.tasks:
         own = task.guardrails or task.guardrail or []
-        task.guardrails = [*(own if isinstance(own, list | tuple) else [own]), _done_check(world, names)]
+        task.guardrails = [*(own if isinstance(own, list | tuple) else [own])]
+        task.ensure_guardrails_is_list_of_callables()  # type: ignore[operator]
+        names = by_role.get(agent_name(task.agent.role) if task.agent else "", common)
+        done_check = _done_check(world, names, task._guardrails)
+        vars(done_check).update({_WORLD: world, _CHECKS: by_role})
+        task.guardrails.append(done_check)
         task.ensure_guardrails_is_list_of_callables()  # type: ignore[operator]
     owners: list[BaseAgent | Task] = [*crew.agents, *crew.tasks]
     for owner in owners:
@@ -69,36 +76,44 @@ def _agent(world: World, role: str, task_id: object) -> Agent:
     return world.agent(agent_name(role), view=f"task-{task_id}")
 
 
-def _checks_by_task(
-    crew: Crew, checks: Iterable[str] | Mapping[str, Iterable[str]] | None
-) -> list[list[str] | None]:
-    if not isinstance(checks, Mapping):
-        return [check_names(checks)] * len(crew.tasks)
+def _checks_by_role(crew: Crew, checks: Mapping[str, Iterable[str]]) -> dict[str, list[str] | None]:
     by_role = {agent_name(role): check_names(names) for role, names in checks.items()}
-    roles = [agent_name(task.agent.role) if task.agent else "" for task in crew.tasks]
-    if strange := by_role.keys() - roles:
-        known = ", ".join(sorted(set(roles) - {""})) or "none"
+    roles = {agent_name(task.agent.role) for task in crew.tasks if task.agent}
+    if strange := by_role.keys() - roles - {agent_name(agent.role) for agent in crew.agents}:
+        known = ", ".join(sorted(roles)) or "none"
         raise BadInput(f"no task is for the role {min(strange)}", f"the tasks' roles are: {known}")
-    return [by_role.get(role, []) for role in roles]
+    return by_role
 
 
-def _done_check(world: World, checks: Iterable[str] | None) -> Callable[[Any], tuple[bool, Any]]:
+def _done_check(
+    world: World, checks: Iterable[str] | None, own: list[Callable[[Any], tuple[bool, Any]]]
+) -> Callable[[Any], tuple[bool, Any]]:
+    sent_back: set[object] = set()
+
     def sameworld_done(output: TaskOutput) -> tuple[bool, Any]:
-        agent = _agent(world, output.agent, get_current_task_id())
+        task = get_current_task_id()
+        agent, result = _agent(world, output.agent, task), output
+        # CrewAI gives a new answer only to the guardrail that asked for it.
+        for guardrail in own if task in sent_back else ():
+            is_good, result = guardrail(output)
+            if not is_good:
+                return False, result
+            output = result if isinstance(result, TaskOutput) else output.model_copy(update={"raw": result})
         try:
             agent.done(checks)
         except Refused as refusal:
+            sent_back.add(task)
             return False, str(refusal)
+        sent_back.discard(task)
         agent.forget()
-        return True, output
+        return True, result
 
-    setattr(sameworld_done, _WORLD, world)
     return sameworld_done
 
 
-def _world_of(tasks: Iterable[Task]) -> World | None:
+def _done_check_of(tasks: Iterable[Task]) -> object:
     guardrails = [it for task in tasks if isinstance(task.guardrails, list) for it in task.guardrails]
-    return next((getattr(guardrail, _WORLD) for guardrail in guardrails if hasattr(guardrail, _WORLD)), None)
+    return next((guardrail for guardrail in guardrails if hasattr(guardrail, _WORLD)), None)
 
 
 @dataclass
@@ -109,6 +124,7 @@ class _Call:
     outer_call: "_Call | None"
     outer_turn: Turn | None
     tool: CrewStructuredTool | None
+    checks_by_role: dict[str | None, list[str] | None]
     turn: Turn | None = None
     has_run: bool = False
     refusal: str | None = None
@@ -120,10 +136,11 @@ _CALL: ContextVar[_Call | None] = ContextVar("sameworld_crewai_call", default=No
 
 def _before(context: hooks.ToolCallHookContext) -> bool | None:
     crew = context.crew or getattr(context.agent, "crew", None)
-    world = _world_of(crew.tasks) if isinstance(crew, Crew) else None
-    if world is None or context.agent is None:
+    done_check = _done_check_of(crew.tasks) if isinstance(crew, Crew) else None
+    if done_check is None or context.agent is None:
         return None
-    call = _Call(context.tool_input, _CALL.get(), TURN.get(), context.tool)
+    world = getattr(done_check, _WORLD)
+    call = _Call(context.tool_input, _CALL.get(), TURN.get(), context.tool, getattr(done_check, _CHECKS))
     _CALL.set(call)
     # CrewAI would swallow any exception, and run the tool.
     try:
@@ -190,8 +207,14 @@ def _after(context: hooks.ToolCallHookContext) -> str | None:
         return None
     _CALL.set(call.outer_call)
     TURN.set(call.outer_turn)
-    # A delegated task has no guardrail to clear its view.
+    # A delegated task has no guardrail to judge it and to clear its view.
     for coworker in call.coworkers.values():
+        try:
+            coworker.done(call.checks_by_role.get(coworker.name, []))
+        except Error as error:
+            call.refusal = (
+                f"The answer of {coworker.name} does not hold, so ask again and pass this on.\n{error}"
+            )
         quietly(coworker.forget)
     # CrewAI would not let the model repeat its last read, which a refusal asks for.
     if call.refusal and (handler := getattr(context.agent, "tools_handler", None)):

@@ -1,13 +1,19 @@
 """LangGraph: a wrapper for nodes, and a store. Install `sameworld[langgraph]`."""
 
+import asyncio
+import contextlib
 import functools
 import inspect
+import json
 import operator
+import threading
 from collections.abc import Callable, Iterable
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
+from weakref import WeakKeyDictionary
 
+from langgraph.config import get_config
 from langgraph.errors import ParentCommand
 from langgraph.store.base import (
     BaseStore,
@@ -23,7 +29,7 @@ from langgraph.store.base import (
 )
 
 from ._async import AsyncTransaction, AsyncWorld, in_thread
-from ._errors import BadInput
+from ._errors import BadInput, Error
 from ._retry import ATTEMPTS, retry
 from ._tools import TRANSACTION, TURN, Turn, holding
 from ._transaction import Transaction
@@ -89,31 +95,66 @@ class WorldStore(BaseStore):
     """A store whose items are the facts `store/NAMESPACE…/KEY`.
 
     LangGraph does not tell a store who calls. In a `node` or a gated tool, this uses that transaction, and
-    in another tool behind the middleware, that agent's view. Elsewhere each call stands alone.
+    in another tool behind the middleware, that agent's view. Elsewhere a write is an error if the item
+    has changed since the same plain node, task or thread read it.
     """
 
     def __init__(self, world: World | AsyncWorld) -> None:
         self._world = plain_world(world)
+        # By caller and key, the digest of what it saw. No view holds these, since nothing says when a caller ends.
+        self._seen: WeakKeyDictionary[object, dict[str, int]] = WeakKeyDictionary()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        ops, transaction, turn = list(ops), TRANSACTION.get(), TURN.get()
+        return self._batch(list(ops), _caller())
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await in_thread(functools.partial(self._batch, list(ops), _caller()))
+
+    def _batch(self, ops: list[Op], caller: object) -> list[Result]:
+        transaction, turn = TRANSACTION.get(), TURN.get()
         if turn and not (transaction and transaction.agent.name == turn.agent.name):
             return [_apply(op, turn.agent._in(self._world)) for op in ops]
         if transaction:
             if transaction.agent._world is not self._world:
                 raise BadInput("this store and the node or tool that uses it have different worlds")
             return [_apply(op, transaction) for op in ops]
-        return retry(self._alone)(ops)
+        return retry(self._alone)(ops, self._seen.setdefault(caller, {}))
 
-    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await in_thread(lambda: self.batch(ops))
-
-    def _alone(self, ops: list[Op]) -> list[Result]:
+    def _alone(self, ops: list[Op], seen: dict[str, int]) -> list[Result]:
         with self._world.transaction() as transaction:
-            for op in ops:
-                if isinstance(op, PutOp):
-                    transaction.get(_key(*op.namespace, op.key))
-            return [_apply(op, transaction) for op in ops]
+            for key in [_key(*op.namespace, op.key) for op in ops if isinstance(op, PutOp)]:
+                if _digest(transaction.get(key)) != seen.get(key) and key in seen:
+                    hint = "read it again, or put the node under `@node`, which does that"
+                    raise Error(
+                        f"{key} changed after you read it, so nothing was written", hint, "STALE_READ"
+                    )
+            results = [_apply(op, transaction) for op in ops]
+        for op, result in zip(ops, results, strict=True):
+            if isinstance(op, GetOp):
+                seen[_key(*op.namespace, op.key)] = _digest(getattr(result, "value", None))
+            elif isinstance(op, PutOp) and (key := _key(*op.namespace, op.key)) in seen:
+                seen[key] = _digest(op.value and dict(op.value))
+            for item in result if isinstance(result, list) else ():
+                if isinstance(item, Item):
+                    seen[_key(*item.namespace, item.key)] = _digest(item.value)
+        return results
+
+
+def _caller() -> object:
+    """What lives as long as one run of a node, or outside a graph as the task or the thread."""
+    with contextlib.suppress(RuntimeError, KeyError):
+        return get_config()["configurable"]["__pregel_read"]
+    with contextlib.suppress(RuntimeError):
+        return asyncio.current_task() or threading.current_thread()
+    return threading.current_thread()
+
+
+def _digest(value: Any) -> int:
+    """As the store compares values, `1.0` is `1`."""
+    plain = json.loads(
+        json.dumps(value), parse_float=lambda it: int(n) if (n := float(it)).is_integer() else n
+    )
+    return hash(json.dumps(plain, sort_keys=True))
 
 
 def _key(*parts: str) -> str:

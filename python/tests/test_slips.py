@@ -244,3 +244,22 @@ def test_a_coroutine_under_a_plain_decorator_runs_inside_its_call(local):
         return "noted"
 
     assert asyncio.run(note()) == "noted" and peek(local, "note") == 1
+
+
+@pytest.mark.parametrize("key", ["pay", "pay-$invoce", "pay-{{invoce}}"])
+def test_a_key_that_names_no_argument_does_not_answer_for_other_arguments(world, key):
+    paid = []
+
+    def pay(invoice, order):
+        paid.append(invoice)
+        return f"paid {invoice}"
+
+    gated = world.agent("a").tool(once=key)(pay)
+    assert [gated(7, Order()), gated(order=Order(), invoice=7)] == ["paid 7"] * 2
+    with pytest.raises(BadInput, match="other arguments.*{invoice}"):
+        gated(8, Order())
+    # A function says that one key is meant for all calls.
+    assert world.agent("a").tool(once=lambda *_: key.format())(pay)(8, Order()) == "paid 7"
+    with pytest.raises(BadInput, match="an `f`"):
+        world.agent("a").tool(once=lambda invoice, order: "pay-{invoice}")(pay)(8, Order())
+    assert paid == [7]

@@ -131,6 +131,57 @@ def test_a_coworker_works_in_its_own_role_and_leaves_no_view(local):
     assert (heard[1], viewed_rows()) == ("Wrote notes.", 0)
 
 
+@pytest.mark.parametrize(
+    ("change", "checks", "code"),
+    [("notes", [], "STALE_READ"), ("other", {"reader": ["answer"]}, "CHECK_FAILED"), ("other", [], None)],
+)
+def test_a_coworkers_answer_reaches_the_lead_only_if_it_is_done(local, project, amend, change, checks, code):
+    def heard_by_lead(world):
+        heard = []
+
+        def leading():
+            task = {"task": "Read.", "context": "None.", "coworker": "reader"}
+            heard.append((yield "delegate_work_to_coworker", task))
+            yield "finished"
+
+        def helping():
+            yield "look", {}
+            (project / change).write_text("two")
+            yield "It says one."
+
+        def look() -> str:
+            """Read the notes."""
+            return (project / "notes").read_text()
+
+        (project / "notes").write_text("one")
+        lead = crew_of("lead", leading(), [search])
+        helper = crew_of("reader", helping(), [world.tool(reads="file:notes")(look) if world else look])
+        lead.agents[0].allow_delegation = True
+        crew = Crew(agents=lead.agents + helper.agents, tasks=lead.tasks)
+        (protect(crew, world, checks=checks) if world else crew).kickoff()
+        return heard[0]
+
+    amend(local, SAYS_YES)
+    (project / "answer.txt").write_text("no")
+    assert heard_by_lead(None) == "It says one."
+    heard = heard_by_lead(local)
+    assert (code in heard and "It says" not in heard) if code else heard == "It says one."
+    assert viewed_rows() == 0
+
+
+def test_an_answer_that_was_sent_back_passes_the_tasks_own_guardrail_again(local, project, amend):
+    def script():
+        yield "polite"
+        yield "edit_file", {"path": "answer.txt", "old": "no", "new": "yes"}
+        yield "rude"
+        yield "polite again"
+
+    amend(local, SAYS_YES)
+    (project / "answer.txt").write_text("no")
+    crew = crew_of("ada", script(), "files", guardrail=lambda it: ("polite" in it.raw, it.raw.upper()))
+    assert protect(crew, local).kickoff().raw == "POLITE AGAIN"
+
+
 def test_the_example():
     unprotected, protected = run_example("crewai-review/demo.py").split("=== protected.py ===")
     assert "WRONG  the report lists eval" in unprotected and "WRONG  the tests fail" in unprotected

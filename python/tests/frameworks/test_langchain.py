@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from typing import Any, TypedDict
 
 import pytest
@@ -113,6 +114,40 @@ class State(TypedDict):
 
 def graph_of(function, **options):
     return StateGraph(State).add_node("work", function).add_edge(START, "work").compile(**options)
+
+
+@pytest.mark.parametrize("mode", ["sync", "async", "outside"])
+def test_a_plain_node_does_not_overwrite_what_changed_after_it_read(local, mode):
+    def final_count(store, rival_writes):
+        def interfere():
+            rival = threading.Thread(target=store.put, args=(("n",), rival_writes, {"count": 1}))
+            rival.start()
+            rival.join()
+
+        def count(state: State):
+            seen = store.get(("n",), "visits").value["count"]
+            interfere()
+            for more in (1, 2):
+                store.put(("n",), "visits", {"count": seen + more * 10.0})
+
+        async def count_async(state: State):
+            [[item]] = await asyncio.gather(store.asearch(("n",), filter={"count": 0}))
+            interfere()
+            await store.aput(("n",), "visits", {"count": item.value["count"] + 20})
+
+        store.get(("n",), "visits")
+        store.put(("n",), "visits", {"count": 0})
+        if mode == "async":
+            asyncio.run(graph_of(count_async).ainvoke({"stock": 0}))
+        else:
+            (graph_of(count).invoke if mode == "sync" else count)({"stock": 0})
+        return store.get(("n",), "visits").value["count"]
+
+    assert final_count(InMemoryStore(), "visits") == 20, "the rival's visit is lost"
+    with pytest.raises(sameworld.Error, match="store/n/visits changed after you read it"):
+        final_count(WorldStore(local), "visits")
+    assert peek(local, "store/n/visits") == {"count": 1}
+    assert (final_count(WorldStore(local), "other"), viewed_rows()) == (20, 0)
 
 
 def test_an_async_node_runs_again_on_repair_and_not_on_reject(local):
