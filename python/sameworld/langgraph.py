@@ -101,7 +101,7 @@ class WorldStore(BaseStore):
 
     def __init__(self, world: World | AsyncWorld) -> None:
         self._world = plain_world(world)
-        # By caller and key, the digest of what it saw. No view holds these, since nothing says when a caller ends.
+        # The digests of what each caller saw, by key. A view would stay, as no call marks its end.
         self._seen: WeakKeyDictionary[object, dict[str, int]] = WeakKeyDictionary()
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:

@@ -19,7 +19,8 @@ pub fn shape_at(before: &[u8], rest: &[u8], is_open: bool) -> (&'static str, Mat
     // An escape such as `\n`, `%3D` or a terminal's colour ends in a letter too.
     let is_after_escape =
         matches!(before, [.., b'\\', _] | [.., b'%', _, _] | [.., b'0'..=b'9' | b'[', b'm']);
-    if rest[0] != b'-' && before.last().is_some_and(u8::is_ascii_alphanumeric) && !is_after_escape {
+    let is_in_word = before.last().is_some_and(u8::is_ascii_alphanumeric) && !is_after_escape;
+    if rest[0] != b'-' && (is_in_word || rest[0] <= b' ' || rest[0] == b'"') {
         return ("", Match::No);
     }
     let before = &before[before.len().saturating_sub(CONTEXT_BYTES)..];
