@@ -44,8 +44,8 @@ impl Pending {
     }
 
     fn read(file: &Path) -> Result<Self> {
-        let text = fs::read(file).map_err(cannot("read", file))?;
-        serde_json::from_slice(&text).map_err(|cause| {
+        let text = fs::read_to_string(file).map_err(cannot("read", file))?;
+        serde_json::from_str(&text).map_err(|cause| {
             Error::system(format!("read {}", file.display()), cause)
                 .hint("remove this file; the log then lacks that landing")
         })
