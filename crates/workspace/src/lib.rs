@@ -14,6 +14,7 @@ mod live_checkout;
 mod lookups;
 mod modes;
 mod moment;
+mod own_work;
 mod past;
 pub mod patches;
 mod recovery;
@@ -46,6 +47,7 @@ use sameworld_store::Durability;
 
 pub(crate) use checkouts::checkouts;
 pub use identity::{Clues, Purpose, identify, is_hooked};
+pub use own_work::without_others_protected_changes;
 pub use release::{Released, Share};
 pub(crate) use secrets::{is_of_unknown_origin, is_secret};
 pub use shell::Line;

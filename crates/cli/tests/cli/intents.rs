@@ -174,3 +174,22 @@ fn a_run_that_dies_between_moving_its_branch_and_recording_that_lands_the_node_o
     let (output, _) = scene("git branch -f sameworld/run-1 $(git commit-tree -p main -m mine main^{tree})");
     has(&output, &["has moved since the run"]);
 }
+
+#[test]
+fn done_is_not_held_by_another_agents_protected_change_unless_it_needs_it() {
+    let policy = "[checks.t]\nrun = ['sh', 'tests/t']\nprotect = ['tests/**']\n";
+    let team = Team::with(policy, &[("tests/t", "grep -q one x\n")], "");
+    let edit =
+        |agent, path, old, new| ask(&team, agent, "file/edit", json!({"path": path, "old": old, "new": new}));
+    let done = |agent| ask(&team, agent, "done", json!({}));
+    edit("tester", "tests/t", "one", "two");
+    edit("coder", "x", "three", "3");
+    assert_eq!(codes(&done("tester")), ["PROTECTED_PATH"]);
+    assert_eq!(done("coder")["verdict"], "accept");
+
+    edit("coder", "x", "one", "1");
+    assert_eq!(codes(&done("coder")), ["PROTECTED_PATH"]);
+    edit("coder", "x", "1", "one");
+    team.person("echo true >>tests/t");
+    assert_eq!(codes(&done("coder")), ["PROTECTED_PATH"]);
+}

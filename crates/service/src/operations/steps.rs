@@ -6,6 +6,8 @@ use sameworld_core::Result;
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::verdict::{Decision, Verdict};
+use sameworld_sandbox::process::cancel_token;
+use sameworld_workspace::without_others_protected_changes;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -84,8 +86,22 @@ impl Operation for Done {
         let checks = session.world.policy_in_force()?.checks.into_iter();
         let required = checks.filter(|(_, check)| check.required).map(|(name, _)| name);
         let names = self.checks.unwrap_or_else(|| required.collect());
-        let check = Check { names, fresh: false, no_run: false, base: None, tree: None };
-        let checked = if check.names.is_empty() { None } else { Some(check.run(session)?.verdict) };
+        let mut checked = None;
+        if !names.is_empty() {
+            let whole = Check { names: names.clone(), fresh: false, no_run: false, base: None, tree: None }
+                .run(session)?;
+            let (place, agent, (_handle, never)) =
+                ((session.site, session.folder()?), session.agent(), cancel_token());
+            let cancel_token = session.cancel_token.unwrap_or(&never);
+            checked = Some(without_others_protected_changes(
+                session.world,
+                place,
+                agent,
+                &names,
+                whole.verdict,
+                cancel_token,
+            )?);
+        }
         let verdict = session.world.judge_done(&session.viewer(self.view), checked.as_ref())?;
         Ok(session.decided(verdict))
     }
