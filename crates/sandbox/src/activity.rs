@@ -9,13 +9,15 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 /// File times come from a coarser clock than ours.
 const CLOCK_SLACK: Duration = Duration::from_millis(20);
 
+/// The signs that a running command has changed files.
+///
 /// A checkout whose reads are observed is not walked, since that would count as the command's listing.
 /// Its watch reports changes instead, and the new folders that it does not cover.
 #[derive(Debug, Default)]
-pub struct Activity(Mutex<Signs>);
+pub struct Activity(Mutex<State>);
 
 #[derive(Debug, Default)]
-struct Signs {
+struct State {
     has_started: bool,
     folders: Vec<PathBuf>,
     touched: Option<SystemTime>,
@@ -24,17 +26,17 @@ struct Signs {
 impl Activity {
     /// Its checkout is ready, and the command is being started.
     pub fn has_started(&self) -> bool {
-        self.signs().has_started
+        self.state().has_started
     }
 
     pub fn look_in(&self, folder: PathBuf) {
-        self.signs().folders.push(folder);
+        self.state().folders.push(folder);
     }
 
     pub fn has_changed_since(&self, time: SystemTime) -> bool {
         let (touched, mut pending) = {
-            let signs = self.signs();
-            (signs.touched, signs.folders.clone())
+            let state = self.state();
+            (state.touched, state.folders.clone())
         };
         if touched >= Some(time) {
             return true;
@@ -55,15 +57,15 @@ impl Activity {
     }
 
     pub(crate) fn start(&self) {
-        self.signs().has_started = true;
+        self.state().has_started = true;
     }
 
     #[cfg(target_os = "linux")]
     pub(crate) fn touch(&self) {
-        self.signs().touched = Some(SystemTime::now());
+        self.state().touched = Some(SystemTime::now());
     }
 
-    fn signs(&self) -> MutexGuard<'_, Signs> {
+    fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -31,11 +31,11 @@ pub struct Taken {
     pub ignored: Vec<RepoPath>,
 }
 
-/// When dropped, its folder waits for the workshop's next command.
+/// A private checkout of one snapshot. When dropped, its folder is kept for the runner's next command.
 pub struct Checkout<'a> {
-    command_runner: &'a CommandRunner,
+    runner: &'a CommandRunner,
     snapshot: Snapshot,
-    home: Arc<Home>,
+    folder: Arc<Folder>,
     /// Paths that are no part of the tree.
     left_out: Vec<String>,
     /// What its command read, or why that is not known, if that was observed.
@@ -44,52 +44,48 @@ pub struct Checkout<'a> {
 
 /// Holds a tree and its index. Removed when dropped.
 #[derive(Debug)]
-struct Home {
-    folder: TempDir,
+struct Folder {
+    temporary: TempDir,
     /// The tree that its index and tracked files were last found to be.
     holds: Mutex<Option<String>>,
 }
 
 /// Checkouts that no command is using. Bringing one up to date costs far less than writing every file.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Spares(Arc<Mutex<Vec<Arc<Home>>>>);
+pub(crate) struct Spares(Arc<Mutex<Vec<Arc<Folder>>>>);
 
 impl Spares {
-    fn all(&self) -> MutexGuard<'_, Vec<Arc<Home>>> {
+    fn all(&self) -> MutexGuard<'_, Vec<Arc<Folder>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<'a> Checkout<'a> {
-    pub(crate) fn new(command_runner: &'a CommandRunner, snapshot: &Snapshot, job: &Job) -> Result<Self> {
+    pub(crate) fn new(runner: &'a CommandRunner, snapshot: &Snapshot, job: &Job) -> Result<Self> {
         let placed = job.placed.iter().map(|(path, _)| path);
-        let left_out = command_runner.links.iter().chain(placed).chain(&job.untracked).cloned().collect();
-        let at = |home| Self { command_runner, snapshot: snapshot.clone(), home, left_out, opened: None };
-        let spare = command_runner.spares.all().pop();
-        let checkout = match spare
-            .filter(|home| home.renew(&command_runner.repository, &snapshot.tree).is_ok())
-        {
-            Some(home) => at(home),
+        let left_out = runner.links.iter().chain(placed).chain(&job.untracked).cloned().collect();
+        let spare = runner.spares.all().pop();
+        let folder = match spare.filter(|spare| spare.renew(&runner.repository, &snapshot.tree).is_ok()) {
+            Some(spare) => spare,
             None => {
-                let home =
-                    Home { folder: temporary_folder_in(&command_runner.temporary)?, holds: Mutex::default() };
-                command_runner.repository.check_out(&snapshot.tree, &home.tree(), &home.index())?;
-                at(Arc::new(home))
+                let new =
+                    Folder { temporary: temporary_folder_in(&runner.temporary)?, holds: Mutex::default() };
+                runner.repository.check_out(&snapshot.tree, &new.tree(), &new.index())?;
+                Arc::new(new)
             }
         };
+        let checkout = Self { runner, snapshot: snapshot.clone(), folder, left_out, opened: None };
         checkout.give_own_git()?;
-        for link in &command_runner.links {
+        for link in &runner.links {
             let path = checkout.path().join(link);
             let parent = path.parent().map_or(Ok(()), fs::create_dir_all);
-            parent
-                .and_then(|()| symlink(command_runner.source.join(link), &path))
-                .map_err(cannot("link", &path))?;
+            parent.and_then(|()| symlink(runner.source.join(link), &path)).map_err(cannot("link", &path))?;
         }
         Ok(checkout)
     }
 
     pub fn path(&self) -> PathBuf {
-        self.home.tree()
+        self.folder.tree()
     }
 
     /// What differs from the snapshot now. Ignored files do not count, unless `outputs` names a place
@@ -98,12 +94,8 @@ impl<'a> Checkout<'a> {
         stage_everything(|| self.git(), &self.left_out)?;
         let ignored = outputs.map(|outputs| self.stage_ignored(outputs)).transpose()?.unwrap_or_default();
         let tree = self.git().args(["write-tree"]).text()?;
-        *self.home.holds() = Some(tree.clone());
-        Ok(Taken {
-            changes: self.command_runner.repository.changes(&self.snapshot.tree, &tree, by)?,
-            tree,
-            ignored,
-        })
+        *self.folder.holds() = Some(tree.clone());
+        Ok(Taken { changes: self.runner.repository.changes(&self.snapshot.tree, &tree, by)?, tree, ignored })
     }
 
     /// Returns the ignored files that it left out although `outputs` covers them.
@@ -136,49 +128,46 @@ impl<'a> Checkout<'a> {
     }
 
     fn git(&self) -> Git {
-        self.command_runner.repository.git().work_tree(&self.path()).index(&self.home.index())
+        self.runner.repository.git().work_tree(&self.path()).index(&self.folder.index())
     }
 
     fn give_own_git(&self) -> Result<()> {
         const SHA1_LENGTH: usize = 40;
-        let (own, shared) = (self.path().join(".git"), self.command_runner.repository.common_dir());
+        let (own, shared) = (self.path().join(".git"), self.runner.repository.common_dir());
         let format = match self.snapshot.commit.len() {
             SHA1_LENGTH => "[core]\nrepositoryformatversion = 0\n",
             _ => "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
         };
-        let line = |text: &[u8]| [text, b"\n"].concat();
+        let write_line = |name: &str, text: &[u8]| write_file(&own.join(name), &[text, b"\n"].concat());
         write_file(&own.join("config"), format.as_bytes())?;
-        write_file(&own.join("HEAD"), b"ref: refs/heads/snapshot\n")?;
-        write_file(&own.join("refs/heads/snapshot"), &line(self.snapshot.commit.as_bytes()))?;
-        write_file(
-            &own.join("objects/info/alternates"),
-            &line(self.command_runner.repository.objects().as_os_str().as_bytes()),
-        )?;
-        write_file(&own.join("info/exclude"), &line(ignore_patterns(&self.left_out).join("\n").as_bytes()))?;
+        write_line("HEAD", b"ref: refs/heads/snapshot")?;
+        write_line("refs/heads/snapshot", self.snapshot.commit.as_bytes())?;
+        write_line("objects/info/alternates", self.runner.repository.objects().as_os_str().as_bytes())?;
+        write_line("info/exclude", ignore_patterns(&self.left_out).join("\n").as_bytes())?;
         for name in ["shallow", "info/attributes"] {
             if let Ok(content) = fs::read(shared.join(name)) {
                 write_file(&own.join(name), &content)?;
             }
         }
         // A link keeps the index's time, by which git knows which files it must read again.
-        fs::hard_link(self.home.index(), own.join("index")).map_err(cannot("write in", &own))
+        fs::hard_link(self.folder.index(), own.join("index")).map_err(cannot("write in", &own))
     }
 }
 
 impl Drop for Checkout<'_> {
     fn drop(&mut self) {
-        self.command_runner.spares.all().push(Arc::clone(&self.home));
+        self.runner.spares.all().push(Arc::clone(&self.folder));
     }
 }
 
-impl Home {
+impl Folder {
     fn tree(&self) -> PathBuf {
-        self.folder.path().join("tree")
+        self.temporary.path().join("tree")
     }
 
     /// Kept outside the tree, so that nothing an agent does with git can hide a change.
     fn index(&self) -> PathBuf {
-        self.folder.path().join("index")
+        self.temporary.path().join("index")
     }
 
     fn holds(&self) -> MutexGuard<'_, Option<String>> {
@@ -220,7 +209,7 @@ impl Home {
     }
 }
 
-impl Drop for Home {
+impl Drop for Folder {
     fn drop(&mut self) {
         // What is left only takes room.
         let _ = remove_folder(&self.tree());

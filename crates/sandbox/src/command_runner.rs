@@ -14,6 +14,7 @@ use crate::checkout::{Checkout, Spares};
 use crate::process::{self, CancelToken, Finished};
 use crate::{Activity, dotenv};
 
+/// Runs commands on snapshots of one repository, each in a private checkout.
 #[derive(Clone, Debug)]
 pub struct CommandRunner {
     pub repository: Repository,
@@ -27,6 +28,7 @@ pub struct CommandRunner {
     dotenv_files: Arc<OnceLock<Vec<PathBuf>>>,
 }
 
+/// A command, and how its checkout is to be prepared.
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     pub program: String,
@@ -74,7 +76,7 @@ impl CommandRunner {
         &self,
         snapshot: &Snapshot,
         job: &Job,
-        cancel_token: &CancelToken,
+        cancel: &CancelToken,
     ) -> Result<(Finished, Checkout<'_>)> {
         process::add_secrets(dotenv::variables(
             self.dotenv_files.get_or_init(|| dotenv::files(&self.source)),
@@ -105,22 +107,17 @@ impl CommandRunner {
             [folder.as_path(), Path::new("/dev")].into_iter().chain(temporary.iter().map(|own| own.path()));
         let writable =
             job.writable.as_ref().map(|more| Vec::from_iter(own.map(Path::to_owned).chain(more.clone())));
-        let activity = job.activity.as_deref();
+        let (activity, secrets) = (job.activity.clone().unwrap_or_default(), process::secrets_of(&command));
         let run = || {
-            activity.into_iter().for_each(Activity::start);
-            process::supervise_within(command, writable.as_deref(), &job.log, job.timeout, cancel_token)
+            activity.start();
+            process::run(secrets, command, writable.as_deref(), &job.log, job.timeout, cancel)
         };
-        let finished = match job.is_observed {
-            true => {
-                let (finished, opened) = crate::observe(&folder, activity, run);
-                checkout.opened = Some(opened);
-                finished
-            }
-            false => {
-                activity.into_iter().for_each(|activity| activity.look_in(folder.clone()));
-                run()
-            }
-        };
+        if !job.is_observed {
+            activity.look_in(folder);
+            return Ok((run()?, checkout));
+        }
+        let (finished, opened) = crate::observe(&folder, job.activity.as_deref(), run);
+        checkout.opened = Some(opened);
         Ok((finished?, checkout))
     }
 }

@@ -21,7 +21,7 @@ pub fn end_orphans(variable: &str, folder: &Path, working_in: Option<&Path>) -> 
     let found = orphans.len();
     for signal in [Signal::TERM, Signal::KILL] {
         let began = Instant::now();
-        orphans.iter().for_each(|&stray| send(stray, signal));
+        orphans.iter().for_each(|&orphan| send(orphan, signal));
         while !orphans.is_empty() && began.elapsed() < GRACE {
             std::thread::sleep(LOOK_EVERY);
             orphans = find(&mark, working_in.as_deref());
@@ -30,16 +30,16 @@ pub fn end_orphans(variable: &str, folder: &Path, working_in: Option<&Path>) -> 
     found
 }
 
-fn send(stray: Pid, signal: Signal) {
+fn send(orphan: Pid, signal: Signal) {
     // A signal fails only when its process is already gone.
-    let _ = match getpgid(Some(stray)) {
+    let _ = match getpgid(Some(orphan)) {
         Ok(group) if group != getpgrp() => kill_process_group(group, signal),
-        _ => kill_process(stray, signal),
+        _ => kill_process(orphan, signal),
     };
 }
 
 fn find(mark: &[u8], working_in: Option<&Path>) -> Vec<Pid> {
-    let stray = |entry: fs::DirEntry| {
+    let orphan = |entry: fs::DirEntry| {
         let id: u32 = entry.file_name().to_str()?.parse().ok().filter(|id| *id != std::process::id())?;
         if let Some(folder) = working_in {
             fs::read_link(entry.path().join("cwd")).ok().filter(|cwd| cwd.starts_with(folder))?;
@@ -48,5 +48,5 @@ fn find(mark: &[u8], working_in: Option<&Path>) -> Vec<Pid> {
         environment.split(|&byte| byte == 0).find(|setting| setting.starts_with(mark))?;
         Pid::from_raw(id.cast_signed())
     };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(stray).collect()
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(orphan).collect()
 }

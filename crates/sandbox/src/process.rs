@@ -87,7 +87,7 @@ enum Wakeup {
     Stop,
 }
 
-/// The end of a leash that goes with the command.
+/// Goes with a command, and tells it when its [`Handle`] is dropped.
 pub struct CancelToken {
     sender: Sender<Wakeup>,
     receiver: Receiver<Wakeup>,
@@ -108,13 +108,14 @@ pub fn cancel_token() -> (Handle, CancelToken) {
     (Handle(sender.clone()), CancelToken { sender, receiver })
 }
 
+/// Runs `command` to its end, and masks the secrets in its output.
 pub fn supervise(
     command: Command,
     log: &Path,
     timeout: Option<Duration>,
-    cancel_token: &CancelToken,
+    cancel: &CancelToken,
 ) -> Result<Finished> {
-    supervise_within(command, None, log, timeout, cancel_token)
+    run(secrets_of(&command), command, None, log, timeout, cancel)
 }
 
 /// For output that is an answer to be read, in a `log` that is not kept.
@@ -122,34 +123,28 @@ pub fn supervise_unmasked(
     command: Command,
     log: &Path,
     timeout: Option<Duration>,
-    cancel_token: &CancelToken,
+    cancel: &CancelToken,
 ) -> Result<Finished> {
-    run(command, Arc::default(), None, log, timeout, cancel_token)
+    run(Arc::default(), command, None, log, timeout, cancel)
+}
+
+/// Those of this process, and those that `command` is given besides.
+pub(crate) fn secrets_of(command: &Command) -> Arc<Secrets> {
+    let own = command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?))));
+    Arc::new(secrets().with(own))
 }
 
 /// With `writable`, the command can write nowhere else.
-pub(crate) fn supervise_within(
-    command: Command,
-    writable: Option<&[PathBuf]>,
-    log: &Path,
-    timeout: Option<Duration>,
-    cancel_token: &CancelToken,
-) -> Result<Finished> {
-    let own = command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?))));
-    let secrets = Arc::new(secrets().with(own));
-    run(command, secrets, writable, log, timeout, cancel_token)
-}
-
-fn run(
-    mut command: Command,
+pub(crate) fn run(
     secrets: Arc<Secrets>,
+    mut command: Command,
     writable: Option<&[PathBuf]>,
     log: &Path,
     timeout: Option<Duration>,
-    cancel_token: &CancelToken,
+    cancel: &CancelToken,
 ) -> Result<Finished> {
     let without_output = |ending| Ok(Finished { ending, tail: String::new(), secrets: Arc::clone(&secrets) });
-    if cancel_token.receiver.try_recv().is_ok() {
+    if cancel.receiver.try_recv().is_ok() {
         return without_output(Ending::Stopped);
     }
     let failed = cannot("capture output in", log);
@@ -168,7 +163,7 @@ fn run(
     };
 
     let capture = Capture::start(reader, file, Arc::clone(&secrets));
-    let cut_short = end_group(Pid::from_child(&child), timeout, cancel_token);
+    let cut_short = end_group(Pid::from_child(&child), timeout, cancel);
     let status = child.wait().map_err(&failed)?;
     let own =
         status.code().map_or_else(|| Ending::Killed(status.signal().unwrap_or_default()), Ending::Exited);
@@ -176,23 +171,23 @@ fn run(
 }
 
 /// Waits for the leader, the time limit or a stop, and then kills whatever is left of the group.
-fn end_group(leader: Pid, timeout: Option<Duration>, cancel_token: &CancelToken) -> Option<Ending> {
-    let (sender, receiver) = (cancel_token.sender.clone(), &cancel_token.receiver);
+fn end_group(leader: Pid, timeout: Option<Duration>, cancel: &CancelToken) -> Option<Ending> {
+    let (sender, receiver) = (cancel.sender.clone(), &cancel.receiver);
     thread::spawn(move || {
         // The leader is not reaped here, so its id cannot be reused before the group is signalled.
         let wait = || waitid(WaitId::Pid(leader), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         let _ = rustix::io::retry_on_intr(wait);
         let _ = sender.send(Wakeup::Exited);
     });
-    let cut_short = match receiver.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
+    let mut cut_short = match receiver.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
         Ok(Wakeup::Exited) => None,
         Err(RecvTimeoutError::Timeout) => Some(Ending::TimedOut),
         Ok(Wakeup::Stop) | Err(RecvTimeoutError::Disconnected) => Some(Ending::Stopped),
     };
+    let mut wait = GRACE;
     // A signal fails only when the group is already gone.
-    let (mut cut_short, mut wait) = (cut_short, GRACE);
     let _ = kill_process_group(leader, if cut_short.is_some() { Signal::TERM } else { Signal::KILL });
-    // The leader's exit is always taken off the leash, which the next command may use.
+    // The leader's exit is always taken from the token, which the next command may use.
     while cut_short.is_some() {
         let wakeup = receiver.recv_timeout(wait);
         let _ = kill_process_group(leader, Signal::KILL);

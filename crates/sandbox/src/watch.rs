@@ -4,6 +4,7 @@
 //! `stat` and failed opens, so a dependence on a file's absence is seen only through a listing.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
@@ -120,23 +121,19 @@ impl<'a> Watch<'a> {
             return Err("it read through git".to_owned());
         }
         let Some(folder) = self.folders.get(&event.wd()) else { return Ok(()) };
-        if let Some(activity) =
-            self.activity.filter(|_| !kind.intersects(ReadFlags::OPEN | ReadFlags::ACCESS))
+        let path = event.file_name().map(|name| folder.path.join(OsStr::from_bytes(name.to_bytes())));
+        let is_folder = kind.contains(ReadFlags::ISDIR);
+        if let Some(activity) = self.activity
+            && !kind.intersects(ReadFlags::OPEN | ReadFlags::ACCESS)
         {
             activity.touch();
-            if let Some(name) = event
-                .file_name()
-                .filter(|_| kind.contains(ReadFlags::ISDIR) && !kind.contains(ReadFlags::DELETE))
-            {
-                activity
-                    .look_in(self.top.join(&folder.path).join(std::ffi::OsStr::from_bytes(name.to_bytes())));
+            if let Some(new) = path.as_ref().filter(|_| is_folder && !kind.contains(ReadFlags::DELETE)) {
+                activity.look_in(self.top.join(new));
             }
         }
-        match event.file_name() {
-            Some(name) if kind.contains(ReadFlags::OPEN) && !kind.contains(ReadFlags::ISDIR) => {
-                opened
-                    .files
-                    .insert(repo_path(&folder.path.join(std::ffi::OsStr::from_bytes(name.to_bytes()))));
+        match path {
+            Some(file) if kind.contains(ReadFlags::OPEN) && !is_folder => {
+                _ = opened.files.insert(repo_path(&file))
             }
             // A folder that is only opened, as a place to start from, is not listed.
             None if kind.contains(ReadFlags::ACCESS) => {

@@ -72,9 +72,7 @@ fn share(file: &File, path: &Path) -> io::Result<()> {
 }
 
 /// A file that gets its name only when it is whole. Dropping it leaves nothing.
-pub struct Draft {
-    target: Target,
-}
+pub struct Draft(Target);
 
 enum Target {
     File(NamedTempFile, PathBuf),
@@ -86,15 +84,15 @@ impl Draft {
     /// A symbolic link is followed.
     pub fn of(path: &Path) -> io::Result<Self> {
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-            return Ok(Self { target: Target::Stream(File::options().write(true).open(path)?) });
+            return Ok(Self(Target::Stream(File::options().write(true).open(path)?)));
         }
         let path = real_path(&std::path::absolute(path)?);
         let file = NamedTempFile::new_in(parent(&path))?;
-        share(file.as_file(), &path).map(|()| Self { target: Target::File(file, path) })
+        share(file.as_file(), &path).map(|()| Self(Target::File(file, path)))
     }
 
     pub fn file(&self) -> &File {
-        match &self.target {
+        match &self.0 {
             Target::File(draft, _) => draft.as_file(),
             Target::Stream(stream) => stream,
         }
@@ -102,7 +100,7 @@ impl Draft {
 
     /// Gives it its name. Both are on the disk before this returns.
     pub fn finish(self) -> io::Result<()> {
-        let Target::File(draft, path) = self.target else { return Ok(()) };
+        let Target::File(draft, path) = self.0 else { return Ok(()) };
         draft.as_file().sync_all()?;
         draft.persist(&path)?;
         sync_name(&path)
@@ -110,7 +108,7 @@ impl Draft {
 
     /// Gives it its name with no wait for the disk, for a file that will be written again.
     pub fn show(self) -> io::Result<()> {
-        let Target::File(draft, path) = self.target else { return Ok(()) };
+        let Target::File(draft, path) = self.0 else { return Ok(()) };
         Ok(draft.persist(&path).map(drop)?)
     }
 }

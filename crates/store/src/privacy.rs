@@ -68,10 +68,8 @@ fn protect(folder: &Path, found: &Metadata) {
     if found.mode() & SETGID != 0 || found.gid() != primary_group() {
         restrict_all(folder, Audience::Group(found.gid()));
     } else if is_in_shared_repository(folder) {
-        restrict_all(
-            folder,
-            Audience::Group(fs::metadata(parent(folder)).map_or(found.gid(), |git| git.gid())),
-        );
+        let group = fs::metadata(parent(folder)).map_or(found.gid(), |git| git.gid());
+        restrict_all(folder, Audience::Group(group));
     } else {
         restrict(folder, found, Audience::Owner);
     }

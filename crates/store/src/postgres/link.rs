@@ -16,6 +16,9 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
 /// The error is the cause, in words.
 pub type Outcome<T> = Result<T, String>;
 
+pub type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
+pub type Reader<T> = fn(&Row) -> Result<T, tokio_postgres::Error>;
+
 pub struct Link {
     client: Client,
     statements: RefCell<HashMap<&'static str, Statement>>,
@@ -62,30 +65,23 @@ impl Link {
 
     /// Runs several statements in one round trip, and returns the first value of the last row.
     pub fn script(&self, sql: &str) -> Outcome<Option<String>> {
-        let last =
-            self.wait(self.client.simple_query(sql))?.into_iter().rev().find_map(|message| match message {
-                SimpleQueryMessage::Row(row) => Some(row),
-                _ => None,
-            });
-        Ok(last.and_then(|row| row.try_get(0).ok()?.map(str::to_owned)))
+        let messages = self.wait(self.client.simple_query(sql))?;
+        let last = messages.iter().rfind(|message| matches!(message, SimpleQueryMessage::Row(_)));
+        let Some(SimpleQueryMessage::Row(row)) = last else { return Ok(None) };
+        Ok(row.try_get(0).ok().flatten().map(str::to_owned))
     }
 
-    pub fn query<T>(
-        &self,
-        sql: &'static str,
-        values: &[&(dyn ToSql + Sync)],
-        read: impl Fn(&Row) -> Result<T, tokio_postgres::Error>,
-    ) -> Outcome<Vec<T>> {
+    pub fn query(&self, sql: &'static str, values: Values) -> Outcome<Vec<Row>> {
         let known = self.statements.borrow().get(sql).cloned();
-        let statement = match known {
-            Some(statement) => statement,
-            None => {
-                let statement = self.wait(self.client.prepare(sql))?;
-                self.statements.borrow_mut().insert(sql, statement.clone());
-                statement
-            }
-        };
-        self.wait(async { self.client.query(&statement, values).await?.iter().map(read).collect() })
+        let statement = known.map_or_else(|| self.wait(self.client.prepare(sql)), Ok)?;
+        self.statements.borrow_mut().insert(sql, statement.clone());
+        self.wait(self.client.query(&statement, values))
+    }
+
+    /// Runs a query, and reads each of its rows.
+    pub fn select<T>(&self, sql: &'static str, values: Values, read: Reader<T>) -> Outcome<Vec<T>> {
+        let rows: Result<_, _> = self.query(sql, values)?.iter().map(read).collect();
+        rows.map_err(|cause| describe(&cause)).inspect_err(|_| self.is_spoilt.set(true))
     }
 
     fn wait<T>(&self, work: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Outcome<T> {

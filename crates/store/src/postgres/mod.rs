@@ -2,7 +2,6 @@
 
 mod link;
 pub(crate) mod settings;
-mod upkeep;
 
 use std::ops::{Range, RangeInclusive};
 use std::time::{Duration, Instant};
@@ -15,7 +14,7 @@ use sameworld_core::{Error, Result};
 
 use crate::fault::{postgres_hint, too_new};
 use crate::{Durability, Snapshot, Store, Transaction, Url};
-use link::{Link, Outcome};
+use link::{Link, Outcome, Reader, Values};
 use settings::Settings;
 
 const SCHEMA_VERSION: i64 = 1;
@@ -46,10 +45,17 @@ const WRITE_BATCH: &str = "
     INSERT INTO sameworld_state SELECT $1, * FROM unnest($7::text[], $8::text[])
     ON CONFLICT (world, key) DO UPDATE SET value = excluded.value";
 
+const SIZE: &str = "
+    SELECT pg_total_relation_size('sameworld_events') + pg_total_relation_size('sameworld_state')
+         + pg_total_relation_size('sameworld_bases')";
+/// A rewrite keeps every world's writers waiting, and they give up after 30 seconds.
+const HASTE: &str = "SET lock_timeout = '2s'; SET statement_timeout = '10s'";
+
 /// How long the outcome of a commit is sought after its connection is lost.
 const RESOLVE_TIMEOUT: Duration = Duration::from_secs(30);
 const RESOLVE_PAUSE: Duration = Duration::from_millis(100);
 
+/// A store in a PostgreSQL database, over one connection that is made again when it fails.
 pub struct PostgresStore {
     url: Url,
     settings: Settings,
@@ -107,9 +113,8 @@ impl PostgresStore {
             let found = self.link().and_then(|link| {
                 link.script(&format!("{}; COMMIT", begin_writing(world)))?;
                 let sql = "SELECT seq = $2, batch FROM sameworld_events WHERE world = $1 AND seq >= $2 ORDER BY seq LIMIT 1";
-                link.query(sql, &[&world.as_str(), &last.seq.cast_signed()], |row| {
-                    Ok((row.try_get::<_, bool>(0)?, row.try_get::<_, i64>(1)?))
-                })
+                let read: Reader<(bool, i64)> = |row| Ok((row.try_get(0)?, row.try_get(1)?));
+                link.select(sql, &[&world.as_str(), &last.seq.cast_signed()], read)
             });
             match found {
                 Ok(marks) if marks == [(true, mark)] => return Ok(()),
@@ -176,7 +181,7 @@ impl Store for PostgresStore {
                 UNION ALL SELECT (SELECT min(world) FROM sameworld_events WHERE world > found.world)
                 FROM found WHERE world IS NOT NULL)
             SELECT world FROM found WHERE world IS NOT NULL ORDER BY world";
-        let names = self.with_retry(|link| link.query(sql, &[], |row| row.try_get::<_, String>(0)));
+        let names = self.with_retry(|link| link.select(sql, &[], |row| row.try_get::<_, String>(0)));
         names.map_err(|cause| self.failed(&cause))?.iter().map(|name| name.parse()).collect()
     }
 
@@ -184,22 +189,27 @@ impl Store for PostgresStore {
         let sql = "
             INSERT INTO sameworld_reports AS kept VALUES ($1, $2)
             ON CONFLICT (sha256) DO UPDATE SET content = excluded.content WHERE kept.content <> excluded.content";
-        let kept = self.with_retry(|link| link.query(sql, &[&sha256, &content], |_| Ok(())));
+        let kept = self.with_retry(|link| link.query(sql, &[&sha256, &content]));
         kept.map(drop).map_err(|cause| self.failed(&cause))
     }
 
     fn report(&mut self, sha256: &str) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT content FROM sameworld_reports WHERE sha256 = $1";
-        let found = self.with_retry(|link| link.query(sql, &[&sha256], |row| row.try_get(0)));
+        let found = self.with_retry(|link| link.select(sql, &[&sha256], |row| row.try_get(0)));
         Ok(found.map_err(|cause| self.failed(&cause))?.pop())
     }
 
     fn size(&mut self) -> Result<u64> {
-        self.table_bytes()
+        let size = self.with_retry(|link| link.script(SIZE)).map_err(|cause| self.failed(&cause))?;
+        Ok(size.and_then(|text| text.parse().ok()).unwrap_or_default())
     }
 
     fn reclaim(&mut self) -> Result<()> {
-        self.vacuum();
+        // Only a rewrite makes the files smaller. Where it would take too long, the room is kept for new
+        // events, which PostgreSQL's own vacuuming sees to.
+        let rewrite = "VACUUM FULL sameworld_events, sameworld_bases";
+        let _ = self.link().and_then(|link| link.script(HASTE).and_then(|_| link.script(rewrite)));
+        self.link = None;
         Ok(())
     }
 }
@@ -216,6 +226,15 @@ impl Session<'_> {
         let link = self.store.link.as_ref().ok_or_else(|| "there is no connection".to_owned());
         link.and_then(run).map_err(|cause| self.store.failed(&cause))
     }
+
+    /// The first parameter of `sql` is the world, and `others` follow it.
+    fn select<T>(&self, sql: &'static str, others: Values, read: Reader<T>) -> Result<Vec<T>> {
+        self.sql(|link| link.select(sql, &[&[&self.world.as_str() as _], others].concat(), read))
+    }
+
+    fn execute(&self, sql: &'static str, others: Values) -> Result<()> {
+        self.select(sql, others, |_| Ok(())).map(drop)
+    }
 }
 
 impl Drop for Session<'_> {
@@ -230,42 +249,34 @@ impl Drop for Session<'_> {
 impl Rows for Session<'_> {
     fn row(&self, key: &str) -> Result<Option<String>> {
         let sql = "SELECT value FROM sameworld_state WHERE world = $1 AND key = $2";
-        Ok(self.sql(|link| link.query(sql, &[&self.world.as_str(), &key], |row| row.try_get(0)))?.pop())
+        Ok(self.select(sql, &[&key], |row| row.try_get(0))?.pop())
     }
 
     fn rows(&self, keys: Range<&str>) -> Result<Vec<(String, String)>> {
         let sql =
             "SELECT key, value FROM sameworld_state WHERE world = $1 AND key >= $2 AND key < $3 ORDER BY key";
-        self.sql(|link| {
-            link.query(sql, &[&self.world.as_str(), &keys.start, &keys.end], |row| {
-                Ok((row.try_get(0)?, row.try_get(1)?))
-            })
-        })
+        self.select(sql, &[&keys.start, &keys.end], |row| Ok((row.try_get(0)?, row.try_get(1)?)))
     }
 }
 
 impl Snapshot for Session<'_> {
     fn base(&self) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT content FROM sameworld_bases WHERE world = $1";
-        Ok(self.sql(|link| link.query(sql, &[&self.world.as_str()], |row| row.try_get(0)))?.pop())
+        Ok(self.select(sql, &[], |row| row.try_get(0))?.pop())
     }
 
     fn records_after(&self, seq: u64, limit: u32) -> Result<Vec<Record>> {
         let sql = "SELECT seq, text, hash FROM sameworld_events WHERE world = $1 AND seq > $2 ORDER BY seq LIMIT $3";
         let after = i64::try_from(seq).unwrap_or(i64::MAX);
-        self.sql(|link| {
-            link.query(sql, &[&self.world.as_str(), &after, &i64::from(limit)], |row| {
-                let seq = row.try_get::<_, i64>(0)?.cast_unsigned();
-                Ok(Record { seq, text: row.try_get(1)?, hash: row.try_get(2)? })
-            })
+        self.select(sql, &[&after, &i64::from(limit)], |row| {
+            let seq = row.try_get::<_, i64>(0)?.cast_unsigned();
+            Ok(Record { seq, text: row.try_get(1)?, hash: row.try_get(2)? })
         })
     }
 
     fn empty_until(&self, key: &str) -> Result<String> {
         let sql = "SELECT key FROM sameworld_state WHERE world = $1 AND key >= $2 ORDER BY key LIMIT 1";
-        let mut next =
-            self.sql(|link| link.query(sql, &[&self.world.as_str(), &key], |row| row.try_get(0)))?;
-        Ok(next.pop().unwrap_or_else(|| char::MAX.into()))
+        Ok(self.select(sql, &[&key], |row| row.try_get(0))?.pop().unwrap_or_else(|| char::MAX.into()))
     }
 }
 
@@ -273,13 +284,12 @@ impl Transaction for Session<'_> {
     fn replace_base(&mut self, content: &[u8]) -> Result<()> {
         let sql = "
             INSERT INTO sameworld_bases VALUES ($1, $2) ON CONFLICT (world) DO UPDATE SET content = excluded.content";
-        self.sql(|link| link.query(sql, &[&self.world.as_str(), &content], |_| Ok(()))).map(drop)
+        self.execute(sql, &[&content])
     }
 
     fn remove_records(mut self: Box<Self>, numbers: RangeInclusive<u64>) -> Result<()> {
         let sql = "DELETE FROM sameworld_events WHERE world = $1 AND seq BETWEEN $2 AND $3";
-        let (first, last) = (numbers.start().cast_signed(), numbers.end().cast_signed());
-        self.sql(|link| link.query(sql, &[&self.world.as_str(), &first, &last], |_| Ok(())))?;
+        self.execute(sql, &[&numbers.start().cast_signed(), &numbers.end().cast_signed()])?;
         self.sql(|link| link.script("COMMIT"))?;
         self.is_open = false;
         Ok(())
@@ -293,14 +303,7 @@ impl Transaction for Session<'_> {
             batch.changes.iter().filter(|(_, value)| value.is_none()).map(|it| it.0).collect();
         let (keys, values): (Vec<_>, Vec<_>) =
             batch.changes.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))).unzip();
-        let world = self.world.as_str();
-        self.sql(|link| {
-            link.query(
-                WRITE_BATCH,
-                &[&world, &mark, &seqs, &texts, &hashes, &removed, &keys, &values],
-                |_| Ok(()),
-            )
-        })?;
+        self.execute(WRITE_BATCH, &[&mark, &seqs, &texts, &hashes, &removed, &keys, &values])?;
 
         let answer = self.sql(|link| Ok(link.script("COMMIT")))?;
         self.is_open = false;

@@ -1,7 +1,7 @@
 //! The code bases of a repository's trees, and the cache that they share.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Read, Write};
@@ -11,42 +11,44 @@ use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
+use sameworld_core::text::decode_lossy;
 use sameworld_core::{Result, limits};
 use sameworld_git::{Blobs, Repository, cannot};
 use sameworld_syntax::codebase::{Cache, Codebase};
 use sameworld_syntax::files::{Files, Paths, onward};
-use sameworld_syntax::languages;
 use sameworld_syntax::model::Module;
+
+use super::is_source;
 
 /// A landing looks at four trees.
 const KEPT_TREES: usize = 6;
 const KEPT_MODULES: usize = 5000;
 const READ_BYTES: u64 = limits::DOCUMENT_BYTES as u64 + 1;
 
+/// A repository's recently used trees as code bases, which share their parsed files.
 pub struct ContractCache {
     pub(super) repository: Repository,
     blobs: Rc<RefCell<Blobs>>,
     cache: Rc<dyn Cache>,
-    trees: RefCell<VecDeque<(String, Rc<Codebase>)>>,
+    trees: RefCell<Vec<(String, Rc<Codebase>)>>,
 }
 
 impl ContractCache {
     /// Parsed files are also kept in `store`, if that folder exists.
     pub fn new(repository: &Repository, store: &Path) -> Result<Self> {
-        let cache =
-            Shelf { folder: store.is_dir().then(|| store.join("contracts")), memory: RefCell::default() };
+        let folder = store.is_dir().then(|| store.join("contracts"));
+        let cache = ModuleCache { folder, memory: RefCell::default() };
         let blobs = Rc::new(RefCell::new(repository.blobs()?));
         Ok(Self { repository: repository.clone(), blobs, cache: Rc::new(cache), trees: RefCell::default() })
     }
 
     pub(super) fn tree(&self, hash: &str) -> Result<Rc<Codebase>> {
         let mut trees = self.trees.borrow_mut();
-        let code =
-            match trees.iter().position(|(known, _)| known == hash).and_then(|index| trees.remove(index)) {
-                Some((_, code)) => code,
-                None => Rc::new(self.codebase(self.repository.files(hash)?)),
-            };
-        trees.push_front((hash.to_owned(), Rc::clone(&code)));
+        let code = match trees.iter().position(|(known, _)| known == hash) {
+            Some(index) => trees.remove(index).1,
+            None => Rc::new(self.codebase(self.repository.files(hash)?)),
+        };
+        trees.insert(0, (hash.to_owned(), Rc::clone(&code)));
         trees.truncate(KEPT_TREES);
         Ok(code)
     }
@@ -55,13 +57,8 @@ impl ContractCache {
         let is_regular = |path: &RepoPath| {
             on_disk(top, path.as_str()).symlink_metadata().is_ok_and(|found| found.is_file())
         };
-        let paths = self
-            .repository
-            .working_files(top)?
-            .into_iter()
-            .filter(is_regular)
-            .map(|path| path.to_string())
-            .collect();
+        let files = self.repository.working_files(top)?;
+        let paths = files.into_iter().filter(is_regular).map(|path| path.to_string()).collect();
         Ok(Codebase::new(Rc::new(DiskFiles { top: top.to_owned(), paths }), Rc::clone(&self.cache)))
     }
 
@@ -73,37 +70,26 @@ impl ContractCache {
 
     /// Empty for a file that is not there.
     pub(super) fn blob(&self, hash: Option<&str>) -> Result<String> {
-        hash.map_or(Ok(String::new()), |hash| Ok(text(&self.blobs.borrow_mut().read(hash, READ_BYTES)?)))
+        hash.map_or(Ok(String::new()), |hash| text_of(&self.blobs, hash))
     }
 
     /// A file at the top of `tree`, such as its policy.
     pub fn top_file(&self, tree: &str, name: &str) -> Result<Option<Vec<u8>>> {
-        self.repository
-            .blob_of(tree, name)?
-            .map(|hash| self.blobs.borrow_mut().read(&hash, READ_BYTES))
-            .transpose()
+        let hash = self.repository.blob_of(tree, name)?;
+        hash.map(|hash| self.blobs.borrow_mut().read(&hash, READ_BYTES)).transpose()
     }
 
     /// The files that differ and may have contracts.
     pub(super) fn changed_paths(&self, old: &str, new: &str) -> Result<Vec<String>> {
-        let paths = self
-            .repository
-            .changes(old, new, &AgentId::supervisor())?
-            .into_iter()
-            .map(|change| change.path.to_string());
-        Ok(paths
-            .filter(|path| languages::of(path).is_some() || sameworld_schemas::may_be_schema(path))
-            .collect())
+        let changes = self.repository.changes(old, new, &AgentId::supervisor())?;
+        let paths = changes.iter().map(|change| change.path.to_string());
+        Ok(paths.filter(|path| is_source(path) || sameworld_schemas::may_be_schema(path)).collect())
     }
 }
 
-pub(super) fn memory_cache() -> Rc<dyn Cache> {
-    Rc::new(Shelf { folder: None, memory: RefCell::default() })
-}
-
 /// A stray byte in a comment must not hide a file's contracts.
-fn text(bytes: &[u8]) -> String {
-    sameworld_core::text::decode_lossy(bytes)
+fn text_of(blobs: &RefCell<Blobs>, hash: &str) -> Result<String> {
+    Ok(decode_lossy(&blobs.borrow_mut().read(hash, READ_BYTES)?))
 }
 
 fn on_disk(top: &Path, path: &str) -> PathBuf {
@@ -121,10 +107,7 @@ impl Files for GitFiles {
     }
 
     fn read(&self, path: &str) -> Result<Option<String>> {
-        self.hashes
-            .get(path)
-            .map(|hash| Ok(text(&self.blobs.borrow_mut().read(hash, READ_BYTES)?)))
-            .transpose()
+        self.hashes.get(path).map(|hash| text_of(&self.blobs, hash)).transpose()
     }
 }
 
@@ -146,17 +129,17 @@ impl Files for DiskFiles {
         File::open(&file)
             .and_then(|open| open.take(READ_BYTES).read_to_end(&mut bytes))
             .map_err(cannot("read", &file))?;
-        Ok(Some(text(&bytes)))
+        Ok(Some(decode_lossy(&bytes)))
     }
 }
 
 /// Modules by content hash. A file that cannot be read or written is only a miss.
-struct Shelf {
+struct ModuleCache {
     folder: Option<PathBuf>,
     memory: RefCell<BTreeMap<String, Rc<Module>>>,
 }
 
-impl Shelf {
+impl ModuleCache {
     fn remember(&self, key: &str, module: &Rc<Module>) {
         if self.memory.borrow().len() >= KEPT_MODULES {
             self.memory.borrow_mut().clear();
@@ -173,7 +156,7 @@ impl Shelf {
     }
 }
 
-impl Cache for Shelf {
+impl Cache for ModuleCache {
     fn get(&self, key: &str) -> Option<Rc<Module>> {
         self.memory.get(key).or_else(|| {
             let module =

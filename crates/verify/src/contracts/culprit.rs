@@ -15,27 +15,23 @@ use super::ContractCache;
 
 pub const SEARCHED_COMMITS: usize = 300;
 
+/// A search through the history of a merged tree, which keeps what it has read for the next range.
 pub struct Search<'a> {
-    contract_cache: &'a ContractCache,
+    cache: &'a ContractCache,
     merged: &'a str,
     history: BTreeMap<String, Vec<Revision>>,
     losses: Losses<'a>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(contract_cache: &'a ContractCache, merged: &'a str) -> Self {
-        Self {
-            contract_cache,
-            merged,
-            history: BTreeMap::new(),
-            losses: Losses { contract_cache, by_change: BTreeMap::new() },
-        }
+    pub fn new(cache: &'a ContractCache, merged: &'a str) -> Self {
+        Self { cache, merged, history: BTreeMap::new(), losses: Losses { cache, by_change: BTreeMap::new() } }
     }
 
     /// Whether `range` has more commits than are searched.
     pub fn stops_short(&self, range: &str) -> Result<bool> {
         let skip = format!("--skip={SEARCHED_COMMITS}");
-        let git = Git::new(self.contract_cache.repository.git_dir());
+        let git = Git::new(self.cache.repository.git_dir());
         Ok(!git.args(["rev-list", "--no-merges", &skip, "--max-count=1", range, "--"]).text()?.is_empty())
     }
 
@@ -50,14 +46,12 @@ impl<'a> Search<'a> {
         if sites.is_empty() {
             return Ok(sites);
         }
-        let contract_cache = self.contract_cache;
+        let cache = self.cache;
         if !self.history.contains_key(range) {
-            self.history
-                .insert(range.to_owned(), contract_cache.repository.revisions(range, SEARCHED_COMMITS)?);
+            self.history.insert(range.to_owned(), cache.repository.revisions(range, SEARCHED_COMMITS)?);
         }
         let revisions = self.history.get(range).map_or(&[][..], Vec::as_slice);
-        let (merged, newest) =
-            (contract_cache.repository.files(self.merged)?, contract_cache.tree(self.merged)?);
+        let (merged, newest) = (cache.repository.files(self.merged)?, cache.tree(self.merged)?);
         sites.sort_by(|one, other| one.path.cmp(&other.path));
         let mut files = Vec::new();
         for of_one_file in sites.chunk_by(|one, other| one.path == other.path) {
@@ -75,15 +69,19 @@ impl<'a> Search<'a> {
             if files.is_empty() {
                 break;
             }
-            commit.iter().for_each(|revision| set(&mut hashes, &revision.path, revision.before.as_ref()));
+            for Revision { path, before, .. } in commit {
+                match before {
+                    Some(hash) => hashes.insert(path.clone(), hash.clone()),
+                    None => hashes.remove(path),
+                };
+            }
             let (undone, older) = (Undone::new(commit, &mut self.losses)?, OnceCell::new());
             for file in &mut files {
                 let concerned = file.take_concerned(&undone, &mut self.losses)?;
                 if concerned.is_empty() {
                     continue;
                 }
-                let (own, older) =
-                    (&file.path, older.get_or_init(|| contract_cache.codebase(hashes.clone())));
+                let (own, older) = (&file.path, older.get_or_init(|| cache.codebase(hashes.clone())));
                 // The site's own file holds its imports, but may hold its contract too.
                 let mut earlier = vec![older.with_file_of(&newest, own)];
                 let is_own_older = hashes.get(own).is_some_and(|hash| merged.get(own) != Some(hash));
@@ -166,7 +164,7 @@ impl<'a> Undone<'a> {
 
 /// The words of the lines that each change to a file removed. They are much cheaper to learn than its definitions.
 struct Losses<'a> {
-    contract_cache: &'a ContractCache,
+    cache: &'a ContractCache,
     by_change: BTreeMap<[Option<String>; 2], BTreeSet<String>>,
 }
 
@@ -177,10 +175,10 @@ impl Losses<'_> {
     fn of(&mut self, Revision { before, after, .. }: &Revision) -> Result<&BTreeSet<String>> {
         Ok(match self.by_change.entry([before.clone(), after.clone()]) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(lost_words(
-                &self.contract_cache.blob(before.as_deref())?,
-                &self.contract_cache.blob(after.as_deref())?,
-            )),
+            Entry::Vacant(place) => {
+                let [before, after] = [before, after].map(|hash| self.cache.blob(hash.as_deref()));
+                place.insert(lost_words(&before?, &after?))
+            }
         })
     }
 }
@@ -195,11 +193,4 @@ fn lost_words(before: &str, after: &str) -> BTreeSet<String> {
     let lost = before.lines().filter(|line| !kept.contains(line));
     let is_glob = |line: &str| ["export *", "import *", "::*"].iter().any(|glob| line.contains(glob));
     lost.flat_map(|line| words(line).chain(is_glob(line).then_some(GLOB))).map(str::to_owned).collect()
-}
-
-fn set(hashes: &mut BTreeMap<String, String>, path: &str, hash: Option<&String>) {
-    match hash {
-        Some(hash) => hashes.insert(path.to_owned(), hash.clone()),
-        None => hashes.remove(path),
-    };
 }

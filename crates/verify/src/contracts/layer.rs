@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_contracts::at_risk::{self, AtRisk};
-use sameworld_contracts::diff::{self, ChangeKind, Difference, Reach};
+use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
 use sameworld_contracts::snapshot::{FILE_NAME, Snapshot, promises_nothing};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
 use sameworld_core::resource::Resource;
@@ -12,10 +12,9 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_core::{Result, limits};
 use sameworld_git::Revision;
 use sameworld_syntax::codebase::Codebase;
-use sameworld_syntax::languages;
 
 use super::culprit::{SEARCHED_COMMITS, Search};
-use super::{ContractCache, surface};
+use super::{ContractCache, is_source, surface};
 
 /// One side of a merge.
 pub struct Side<'a> {
@@ -30,7 +29,7 @@ pub struct Side<'a> {
 
 /// The layer's findings, gathered side by side.
 pub struct Examination<'a> {
-    contract_cache: &'a ContractCache,
+    cache: &'a ContractCache,
     merged: &'a str,
     /// By contract and place, so that one line is reported once.
     findings: BTreeMap<(String, String), Finding>,
@@ -44,19 +43,10 @@ pub struct Examination<'a> {
 }
 
 impl<'a> Examination<'a> {
-    pub fn new(contract_cache: &'a ContractCache, merged: &'a str) -> Self {
-        let (findings, unknown) = Default::default();
-        let search = Search::new(contract_cache, merged);
-        Self {
-            contract_cache,
-            merged,
-            findings,
-            unknown,
-            has_looked: false,
-            search,
-            own_commits: None,
-            is_up_to_date: false,
-        }
+    pub fn new(cache: &'a ContractCache, merged: &'a str) -> Self {
+        let (findings, unknown, has_looked, own_commits, is_up_to_date) = Default::default();
+        let search = Search::new(cache, merged);
+        Self { cache, merged, findings, unknown, has_looked, search, own_commits, is_up_to_date }
     }
 
     pub(crate) fn of_branch(self, own_commits: &'a str, is_up_to_date: bool) -> Self {
@@ -66,48 +56,38 @@ impl<'a> Examination<'a> {
     /// Checks the uses in the target's tree `old` that the landing leaves in place. `recent` are checked
     /// whatever they name.
     pub(crate) fn check_existing(&mut self, old: &str, mut recent: Vec<Site>) -> Result<()> {
-        let paths = self.contract_cache.changed_paths(old, self.merged)?;
-        if !paths.iter().any(|path| languages::of(path).is_some()) {
+        let paths = self.cache.changed_paths(old, self.merged)?;
+        if !paths.iter().any(|path| is_source(path)) {
             return Ok(());
         }
-        let AtRisk { sites, unread } = at_risk::uses(
-            &*self.contract_cache.tree(old)?,
-            &*self.contract_cache.tree(self.merged)?,
-            &paths,
-        )?;
+        let (before, merged) = (self.cache.tree(old)?, self.cache.tree(self.merged)?);
+        let AtRisk { sites, unread } = at_risk::uses(&before, &merged, &paths)?;
         for (path, why) in unread {
-            self.unknown.insert((
-                path.clone(),
-                format!("{path} names something that changed, and is not checked: {why}"),
-            ));
+            let why = format!("{path} names something that changed, and is not checked: {why}");
+            self.unknown.insert((path, why));
         }
         recent.extend(sites);
-        self.check_side(&Side {
-            tree: old,
-            sites: &recent,
-            others: self.own_commits.unwrap_or_default(),
-            is_incoming: false,
-        })
+        let others = self.own_commits.unwrap_or_default();
+        self.check_side(&Side { tree: old, sites: &recent, others, is_incoming: false })
     }
 
     pub fn check_side(&mut self, side: &Side) -> Result<()> {
-        let brought_in = self.contract_cache.changed_paths(side.tree, self.merged)?;
+        let brought_in = self.cache.changed_paths(side.tree, self.merged)?;
         if side.sites.is_empty() || (brought_in.is_empty() && !side.is_incoming) {
             return Ok(());
         }
-        let (home, merged) = (self.contract_cache.tree(side.tree)?, self.contract_cache.tree(self.merged)?);
+        let (home, merged) = (self.cache.tree(side.tree)?, self.cache.tree(self.merged)?);
         let mut foreign = Difference::default();
-        brought_in
-            .iter()
-            .try_for_each(|path| diff::compare_file(&home, &merged, path, Reach::All, &mut foreign))?;
-        let broken_members: BTreeMap<&str, &diff::Change> = foreign
-            .changes
-            .iter()
-            .filter(|change| {
-                change.breaking && change.kind != ChangeKind::Added && !promises_nothing(&change.file)
-            })
-            .filter_map(|change| Some((change.name.rsplit_once(['.', ':'])?.1, change)))
-            .collect();
+        for path in &brought_in {
+            diff::compare_file(&home, &merged, path, Reach::All, &mut foreign)?;
+        }
+        let mut broken_members = BTreeMap::new();
+        for Change { file, name, kind, .. } in foreign.changes.iter().filter(|change| change.breaking) {
+            if *kind != ChangeKind::Added && !promises_nothing(file) {
+                let member = name.rsplit_once(['.', ':']).map(|(_, member)| member.to_owned());
+                broken_members.extend(member.map(|member| (member, contract_id(file, name))));
+            }
+        }
         let (mut breaches, mut suspects) = (Vec::new(), Vec::new());
         for site in side.sites {
             match site.judge(&home, &merged, &brought_in)? {
@@ -115,12 +95,9 @@ impl<'a> Examination<'a> {
                 Standing::Suspect(site) if side.is_incoming => suspects.push(site),
                 Standing::NotEstablished(why) => self.note(site, &why),
                 Standing::Untraced(member) => {
-                    if let Some(change) = broken_members.get(member.as_str()) {
-                        let id = contract_id(&change.file, &change.name);
-                        self.note(
-                            site,
-                            &format!("it uses a value whose type is not written, and {id} changed"),
-                        );
+                    if let Some(id) = broken_members.get(&member) {
+                        let why = format!("it uses a value whose type is not written, and {id} changed");
+                        self.note(site, &why);
                     }
                 }
                 Standing::TooFar if foreign.breaking => {
@@ -158,44 +135,37 @@ impl<'a> Examination<'a> {
 
     /// Checks the files that the landing changes, which is from the tree `old` to the merged one.
     pub fn check_files(&mut self, old: &str, incoming: &str) -> Result<()> {
-        let paths = self.contract_cache.changed_paths(old, self.merged)?;
-        let listed = self.contract_cache.top_file(self.merged, FILE_NAME)?;
-        let is_relisted = listed != self.contract_cache.top_file(old, FILE_NAME)?;
+        let paths = self.cache.changed_paths(old, self.merged)?;
+        let listed = self.cache.top_file(self.merged, FILE_NAME)?;
+        let is_relisted = listed != self.cache.top_file(old, FILE_NAME)?;
         if paths.is_empty() && !is_relisted {
             return Ok(());
         }
-        let merged = self.contract_cache.tree(self.merged)?;
+        let merged = self.cache.tree(self.merged)?;
         let paths = surface::with_referring_schemas(&merged, &paths)?;
         for path in &paths {
             let schema = surface::schema(&merged, path)?;
-            self.has_looked |= languages::of(path).is_some() || schema.is_some();
+            self.has_looked |= is_source(path) || schema.is_some();
             let problems = match schema {
                 Some(Ok(schema)) => schema.not_established(),
                 Some(Err(error)) if self.reads_in(old, path)? && self.reads_in(incoming, path)? => {
                     let message =
                         format!("{path} can be read on each side, but not once they are merged: {error}");
-                    self.refuse(
-                        Resource::File(path.as_str().into()),
-                        path,
-                        message,
-                        "merge the target into your branch, and mend the schema",
-                    );
+                    let fix = "merge the target into your branch, and mend the schema";
+                    self.refuse(Resource::File(path.as_str().into()), path, message, fix);
                     Vec::new()
                 }
                 Some(Err(error)) => vec![error.to_string()],
                 None => merged.module(path)?.and_then(|module| module.problem.clone()).into_iter().collect(),
             };
-            self.unknown
-                .extend(problems.into_iter().map(|problem| (path.clone(), format!("{path}: {problem}"))));
+            problems.iter().for_each(|problem| self.note_file(path, problem));
         }
         match listed.map(|bytes| Snapshot::parse(&decode(FILE_NAME, &bytes)?)) {
             Some(Ok(snapshot)) => self.check_snapshot(&snapshot, old, &paths, is_relisted)?,
-            Some(Err(error)) => self.refuse(
-                Resource::File(FILE_NAME.into()),
-                "",
-                error.to_string(),
-                "run `sameworld contract snapshot`, and commit the file",
-            ),
+            Some(Err(error)) => {
+                let fix = "run `sameworld contract snapshot`, and commit the file";
+                self.refuse(Resource::File(FILE_NAME.into()), "", error.to_string(), fix)
+            }
             None => {}
         }
         Ok(())
@@ -203,30 +173,23 @@ impl<'a> Examination<'a> {
 
     /// `excused` are the contracts that somebody has vouched for, by id or by name.
     pub fn judgement(self, excused: &[&str]) -> Judgement {
-        let is_excused = |subject: &str| {
-            excused
-                .iter()
-                .any(|name| subject.strip_suffix(name).is_some_and(|rest| rest.ends_with([':', '#'])))
+        let is_excused = |finding: &Finding| {
+            let mut rests = excused.iter().filter_map(|name| finding.subject.strip_suffix(name));
+            rests.any(|rest| rest.ends_with([':', '#']))
         };
-        let (notes, findings): (Vec<Finding>, _) =
-            self.findings.into_values().partition(|finding| is_excused(&finding.subject));
+        let (mut notes, findings): (Vec<Finding>, _) = self.findings.into_values().partition(is_excused);
         if findings.is_empty() && !self.has_looked && self.unknown.is_empty() {
             return Judgement::not_established(Layer::Contracts);
         }
-        let unknown = |(path, why)| {
-            Finding::new(
-                Code::NotEstablished,
-                format!("file:{path}"),
-                why,
-                "let a compiler or the tests judge it",
-            )
-        };
-        let notes = notes.into_iter().chain(self.unknown.into_iter().map(unknown)).collect();
+        for (path, why) in self.unknown {
+            let fix = "let a compiler or the tests judge it";
+            notes.push(Finding::new(Code::NotEstablished, format!("file:{path}"), why, fix));
+        }
         Judgement::checked(Layer::Contracts, findings, Decision::Repair).with_notes(notes)
     }
 
     fn reads_in(&self, tree: &str, path: &str) -> Result<bool> {
-        Ok(surface::schema(&*self.contract_cache.tree(tree)?, path)?.is_none_or(|read| read.is_ok()))
+        Ok(surface::schema(&*self.cache.tree(tree)?, path)?.is_none_or(|read| read.is_ok()))
     }
 
     /// A new contract departs from nothing, so only listed ones are compared: those of `paths`, and those
@@ -238,7 +201,7 @@ impl<'a> Examination<'a> {
         paths: &[String],
         is_relisted: bool,
     ) -> Result<()> {
-        let (old, merged) = (self.contract_cache.tree(old)?, self.contract_cache.tree(self.merged)?);
+        let (old, merged) = (self.cache.tree(old)?, self.cache.tree(self.merged)?);
         let (paths, mut touched) = (BTreeSet::from_iter(paths), BTreeSet::new());
         for path in &paths {
             touched.extend(old.module(path)?.unwrap_or_default().definitions.keys().cloned());
@@ -251,31 +214,25 @@ impl<'a> Examination<'a> {
             let actual = match surface::signatures(&merged, path)? {
                 Ok(actual) => actual,
                 Err(problem) => {
-                    self.unknown.insert((path.clone(), format!("{path}: {problem}")));
+                    self.note_file(path, &problem);
                     continue;
                 }
             };
             self.has_looked = true;
-            for (name, promised) in listed
-                .iter()
-                .filter(|(name, promised)| is_touched(name) && actual.get(*name) != Some(promised))
-            {
+            for (name, promised) in listed.iter().filter(|(name, _)| is_touched(name)) {
+                if actual.get(name) == Some(promised) {
+                    continue;
+                }
                 let moved = diff::reachable_signature(&merged, path, name)?;
                 if moved.as_ref() == Some(promised) {
                     continue;
                 }
-                let now = moved
-                    .as_ref()
-                    .or(actual.get(name))
-                    .map_or("it is gone".to_owned(), |signature| format!("it is {signature}"));
+                let now = moved.as_ref().or(actual.get(name)).map_or("gone", String::as_str);
                 let id = contract_id(path, name);
-                let message = format!("{id} departs from {FILE_NAME}, which lists {promised}: {now}");
-                self.refuse(
-                    Resource::Contract(id),
-                    "",
-                    message,
-                    "restore it, or run `sameworld contract snapshot` and commit the file with your change",
-                );
+                let message = format!("{id} departs from {FILE_NAME}, which lists {promised}: it is {now}");
+                let fix =
+                    "restore it, or run `sameworld contract snapshot` and commit the file with your change";
+                self.refuse(Resource::Contract(id), "", message, fix);
             }
         }
         Ok(())
@@ -319,6 +276,10 @@ impl<'a> Examination<'a> {
         Ok(others)
     }
 
+    fn note_file(&mut self, path: &str, problem: &str) {
+        self.unknown.insert((path.to_owned(), format!("{path}: {problem}")));
+    }
+
     fn note(&mut self, site: &Site, why: &str) {
         self.unknown.insert((site.path.clone(), format!("{}:{}: {why}", site.path, site.line())));
     }
@@ -327,14 +288,12 @@ impl<'a> Examination<'a> {
         let Breach { site, contract_path, contract_name, fault, signature } = breach;
         let (place, id) =
             (format!("{}:{}", site.path, site.line()), contract_id(contract_path, contract_name));
-        let changer =
-            culprit.as_ref().map_or("the other side".to_owned(), |Revision { commit, subject, .. }| {
-                format!("commit {commit} ({})", shorten(subject, 60))
-            });
-        let message = format!(
-            "`{}` at {place} does not fit {id}, which {changer} changed: {fault}",
-            shorten(site.text(), 80)
-        );
+        let changer = match &culprit {
+            Some(Revision { commit, subject, .. }) => format!("commit {commit} ({})", shorten(subject, 60)),
+            None => "the other side".to_owned(),
+        };
+        let used = shorten(site.text(), 80);
+        let message = format!("`{used}` at {place} does not fit {id}, which {changer} changed: {fault}");
         let first = if self.is_up_to_date { "" } else { "bring in the other side, and " };
         let fix = match signature {
             Some(signature) => format!("{first}change {place} to fit {contract_name}: {signature}"),
@@ -346,9 +305,7 @@ impl<'a> Examination<'a> {
     }
 
     fn refuse(&mut self, subject: Resource, place: &str, message: String, fix: &str) {
-        self.findings.insert(
-            (subject.name().to_owned(), place.to_owned()),
-            Finding::new(Code::ContractBroken, subject, message, fix),
-        );
+        let key = (subject.name().to_owned(), place.to_owned());
+        self.findings.insert(key, Finding::new(Code::ContractBroken, subject, message, fix));
     }
 }

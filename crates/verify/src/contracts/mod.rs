@@ -5,10 +5,12 @@ mod culprit;
 mod layer;
 mod surface;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
+use sameworld_contracts::diff::compare_file;
 pub use sameworld_contracts::diff::{Change, ChangeKind, Difference, Reach};
 pub use sameworld_contracts::snapshot::FILE_NAME as SNAPSHOT_FILE;
 use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
@@ -53,43 +55,30 @@ pub fn is_source(path: &str) -> bool {
 
 /// Compares two files that stand for two versions of one.
 pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
-    let name = |path: &Path| path.to_string_lossy().into_owned();
     let (old_text, new_text) = (read_document(old)?, read_document(new)?);
+    let [old_name, new_name] = [old, new].map(Path::to_string_lossy);
     let mut difference = Difference::default();
-    if let Some(language) = languages::of(&name(new)) {
-        if languages::of(&name(old)).is_some_and(|other| !other.mixes_with(language)) {
-            return Err(Error::input(format!(
-                "{} and {} are in different languages",
-                old.display(),
-                new.display()
-            )));
+    if let Some(language) = languages::of(&new_name) {
+        if languages::of(&old_name).is_some_and(|other| !other.mixes_with(language)) {
+            return Err(Error::input(format!("{old_name} and {new_name} are in different languages")));
         }
         let path = new.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let alone =
-            |text| Codebase::new(Rc::new(Texts::from_iter([(path.clone(), text)])), cache::memory_cache());
-        sameworld_contracts::diff::compare_file(
-            &alone(old_text),
-            &alone(new_text),
-            &path,
-            Reach::Public,
-            &mut difference,
-        )?;
+        let alone = |text| {
+            let files = Texts::from_iter([(path.clone(), text)]);
+            Codebase::new(Rc::new(files), Rc::new(RefCell::new(BTreeMap::new())))
+        };
+        compare_file(&alone(old_text), &alone(new_text), &path, Reach::Public, &mut difference)?;
         return Ok(difference);
     }
-    let read = |path: &Path, text: &str| {
-        let load = |other: &str| read_document(Path::new(other)).ok();
-        let format = sameworld_schemas::detect(&name(path), text).ok_or_else(|| {
-            Error::input(format!("{} is in no format that has contracts", path.display()))
+    let read = |path: &str, text: &str| {
+        let format = sameworld_schemas::detect(path, text).ok_or_else(|| {
+            Error::input(format!("{path} is in no format that has contracts"))
                 .hint("they are read from Python, TypeScript, JavaScript, Rust, Go, OpenAPI, JSON Schema and Protobuf")
         })?;
-        sameworld_schemas::read(format, &name(path), text, &load)
+        sameworld_schemas::read(format, path, text, &|other| read_document(Path::new(other)).ok())
     };
-    surface::compare_schemas(
-        &name(new),
-        Some(read(old, &old_text)?),
-        Some(read(new, &new_text)?),
-        &mut difference,
-    )?;
+    let (before, after) = (read(&old_name, &old_text)?, read(&new_name, &new_text)?);
+    surface::compare_schemas(&new_name, Some(before), Some(after), &mut difference)?;
     Ok(difference)
 }
 
@@ -147,10 +136,8 @@ impl ContractCache {
 
     /// Those of `sites` that are still in `tree`.
     pub fn surviving(&self, sites: &[UseSite], tree: &str) -> Result<Vec<UseSite>> {
-        sites
-            .iter()
-            .filter_map(|site| self.tree(tree).and_then(|code| site.find_in(&code, &[])).transpose())
-            .collect()
+        let find = |site: &UseSite| site.find_in(&*self.tree(tree)?, &[]);
+        sites.iter().filter_map(|site| find(site).transpose()).collect()
     }
 
     /// What the change from `old` to `new` does to contracts, and which ones its `sites` use.
@@ -163,24 +150,20 @@ impl ContractCache {
     }
 
     pub fn changed_contracts(&self, old: &str, new: &str) -> Result<BTreeMap<String, ContractChange>> {
-        let paths = self.changed_paths(old, new)?;
+        let (paths, mut changed) = (self.changed_paths(old, new)?, BTreeMap::new());
         if paths.is_empty() {
-            return Ok(BTreeMap::new());
+            return Ok(changed);
         }
         let difference = surface::compare(&*self.tree(old)?, &*self.tree(new)?, &paths, Reach::All)?;
-        let changes = difference
-            .changes
-            .into_iter()
-            .filter(|change| change.breaking || change.kind != ChangeKind::Added);
-        let entry = |Change { file, name, breaking, message, after, kind, .. }| {
-            let now =
-                after.filter(|_| kind == ChangeKind::Changed).map(|signature| format!("; now {signature}"));
-            (
-                contract_id(&file, &name),
-                ContractChange { breaking, message: message + &now.unwrap_or_default() },
-            )
-        };
-        Ok(changes.map(entry).collect())
+        for Change { file, name, breaking, mut message, after, kind, .. } in difference.changes {
+            if let (ChangeKind::Changed, Some(signature)) = (kind, after) {
+                message += &format!("; now {signature}");
+            }
+            if breaking || kind != ChangeKind::Added {
+                changed.insert(contract_id(&file, &name), ContractChange { breaking, message });
+            }
+        }
+        Ok(changed)
     }
 }
 

@@ -33,9 +33,8 @@ pub fn with_referring_schemas(code: &Codebase, paths: &[String]) -> Result<Vec<S
     let mut affected = paths.to_vec();
     if paths.iter().any(|path| is_data(&path)) {
         let has_outside_ref = |text: &str| {
-            text.split("$ref")
-                .skip(1)
-                .any(|rest| !rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('#'))
+            let mut references = text.split("$ref").skip(1);
+            references.any(|rest| !rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('#'))
         };
         let given = BTreeSet::from_iter(paths);
         for other in code.files.paths().filter(is_data).filter(|other| !given.contains(other)) {
@@ -85,30 +84,24 @@ pub fn compare_schemas(
 ) -> Result<()> {
     let [before, after] =
         [&old, &new].map(|schema| schema.as_ref().map(Schema::signatures).unwrap_or_default());
-    let changes: Vec<(String, ChangeKind, bool, String)> = match (&old, &new) {
-        (Some(old), Some(new)) => {
-            let kind = |kind| match kind {
-                schemas::ChangeKind::Added => ChangeKind::Added,
-                schemas::ChangeKind::Removed => ChangeKind::Removed,
-                schemas::ChangeKind::Changed => ChangeKind::Changed,
-            };
-            schemas::compare(old, new)?
-                .into_iter()
-                .map(|change| (change.name, kind(change.kind), change.breaking, change.message))
-                .collect()
-        }
-        (Some(_), None) => before
-            .keys()
-            .map(|name| (name.clone(), ChangeKind::Removed, true, "it is gone".to_owned()))
-            .collect(),
-        (None, _) => after
-            .keys()
-            .map(|name| (name.clone(), ChangeKind::Added, false, "it is new".to_owned()))
-            .collect(),
+    let mut push = |name: &str, kind, breaking, message: &str| {
+        let (before, after) = (before.get(name).cloned(), after.get(name).cloned());
+        let (file, name, message) = (path.to_owned(), name.to_owned(), message.to_owned());
+        difference.push(Change { file, name, kind, breaking, message, before, after });
     };
-    for (name, kind, breaking, message) in changes {
-        let (before, after) = (before.get(&name).cloned(), after.get(&name).cloned());
-        difference.push(Change { file: path.to_owned(), name, kind, breaking, message, before, after });
+    match (&old, &new) {
+        (Some(old), Some(new)) => {
+            for change in schemas::compare(old, new)? {
+                let kind = match change.kind {
+                    schemas::ChangeKind::Added => ChangeKind::Added,
+                    schemas::ChangeKind::Removed => ChangeKind::Removed,
+                    schemas::ChangeKind::Changed => ChangeKind::Changed,
+                };
+                push(&change.name, kind, change.breaking, &change.message);
+            }
+        }
+        (Some(_), None) => before.keys().for_each(|name| push(name, ChangeKind::Removed, true, "it is gone")),
+        (None, _) => after.keys().for_each(|name| push(name, ChangeKind::Added, false, "it is new")),
     }
     difference.not_established.extend(new.iter().flat_map(Schema::not_established));
     Ok(())

@@ -57,18 +57,18 @@ struct Candidate<'a> {
     report: VerificationReport,
 }
 
-/// What would stop anybody from accepting this handoff in `handoff_root`, a sentence each. Nothing is recorded.
+/// What would stop anybody from accepting this handoff in `root`, a sentence each. Nothing is recorded.
 pub fn verify_handoff(
     world: &mut World,
     file: &str,
     bytes: &[u8],
-    handoff_root: &HandoffRoot,
+    root: &HandoffRoot,
     producer: &AgentId,
 ) -> Result<Vec<String>> {
     let mut judge = || {
         let text = decode(file, bytes)?;
         let document = Json::parse(file, &text)?;
-        let layers = match candidate(world, file, &document, handoff_root, producer)? {
+        let layers = match candidate(world, file, &document, root, producer)? {
             Ok(candidate) => world.inspect(|ledger, _| candidate.layers(ledger, producer, false))?.0,
             Err(report) => vec![evidence(&report, Vec::new(), Vec::new())],
         };
@@ -85,10 +85,10 @@ pub fn accept_handoff(
     world: &mut World,
     file: &str,
     bytes: &[u8],
-    handoff_root: &HandoffRoot,
+    root: &HandoffRoot,
     viewer: &Viewer,
 ) -> Result<Admission> {
-    admit(world, file, &decode(file, bytes)?, handoff_root, viewer, None)
+    admit(world, file, &decode(file, bytes)?, root, viewer, None)
 }
 
 /// With `approver`, it may depart from its predecessor.
@@ -96,35 +96,28 @@ pub fn admit(
     world: &mut World,
     file: &str,
     text: &str,
-    handoff_root: &HandoffRoot,
+    root: &HandoffRoot,
     viewer: &Viewer,
     approver: Option<&AgentId>,
 ) -> Result<Admission> {
     approver.iter().try_for_each(|person| require_person(person, "handoff accept --approve-for"))?;
     let (agent, document) = (&viewer.agent, Json::parse(file, text)?);
-    let candidate = candidate(world, file, &document, handoff_root, agent)?;
+    let candidate = candidate(world, file, &document, root, agent)?;
     world.change(Durability::Synced, |ledger| {
+        let seq = ledger.next_seq();
         let candidate = match candidate {
             Ok(candidate) => candidate,
             // Not even observe mode can take in what cannot be read.
             Err(report) => {
-                let verdict = verdict_without_proposal(
-                    Kind::Handoff,
-                    vec![evidence(&report, Vec::new(), Vec::new())],
-                    Mode::Enforce,
-                    ledger.next_seq(),
-                );
+                let layers = vec![evidence(&report, Vec::new(), Vec::new())];
+                let verdict = verdict_without_proposal(Kind::Handoff, layers, Mode::Enforce, seq);
                 return refuse(ledger, viewer, verdict, *report);
             }
         };
         let (mut layers, constraints) = candidate.layers(ledger, agent, approver.is_some())?;
         layers.insert(0, addressee(&candidate.handoff, agent));
-        let verdict = verdict_without_proposal(
-            Kind::Handoff,
-            layers,
-            ledger.state().policy()?.gate.mode,
-            ledger.next_seq(),
-        );
+        let verdict =
+            verdict_without_proposal(Kind::Handoff, layers, ledger.state().policy()?.gate.mode, seq);
         if !verdict.is_accepted() {
             return refuse(ledger, viewer, verdict, candidate.report);
         }
@@ -148,23 +141,21 @@ fn candidate<'a>(
     world: &mut World,
     file: &str,
     document: &'a Json<'a>,
-    handoff_root: &'a HandoffRoot,
+    root: &'a HandoffRoot,
     agent: &AgentId,
 ) -> Result<std::result::Result<Candidate<'a>, Box<VerificationReport>>> {
     if document.canonical().len() > limits::DOCUMENT_BYTES {
-        let error = Error::input(format!("{file} is too large to be kept in the log"));
-        return Err(error.hint(format!(
-            "move large values into artifacts: it may have {} MiB",
-            limits::DOCUMENT_BYTES >> 20
-        )));
+        let hint =
+            format!("move large values into artifacts: it may have {} MiB", limits::DOCUMENT_BYTES >> 20);
+        return Err(Error::input(format!("{file} is too large to be kept in the log")).hint(hint));
     }
     let handoff = match verify::well_formed(file, document) {
         Ok(handoff) => handoff,
         Err(report) => return Ok(Err(report)),
     };
-    let found = examine(world, &handoff, handoff_root, agent)?;
+    let found = examine(world, &handoff, root, agent)?;
     let report = verify::verify(file, &handoff, &Expectation::default(), Outside::Look(&found.look));
-    let descends = descends(world, &handoff, handoff_root)?;
+    let descends = descends(world, &handoff, root)?;
     Ok(Ok(Candidate { handoff, descends, found, report }))
 }
 
@@ -190,12 +181,8 @@ impl Candidate<'_> {
         let unwatched = found.unwatched.iter().map(|path| {
             let message =
                 format!("the name of {path} cannot enter a view, so a later change to it is not seen");
-            Finding::new(
-                Code::NotEstablished,
-                format!("file:{path}"),
-                message,
-                "read it again before you use it",
-            )
+            let fix = "read it again before you use it";
+            Finding::new(Code::NotEstablished, format!("file:{path}"), message, fix)
         });
         Ok((layers.into_iter().chain([evidence(report, moved, unwatched.collect())]).collect(), constraints))
     }
@@ -228,12 +215,8 @@ fn evidence(report: &VerificationReport, mut findings: Vec<Finding>, mut notes: 
             }
             code if found.severity == verify::Severity::Fail => {
                 let fix = "have its producer mend it, then: sameworld handoff seal --in-place FILE";
-                findings.push(Finding::new(
-                    Code::HandoffInvalid,
-                    &subject,
-                    format!("{} ({code})", found.detail),
-                    fix,
-                ));
+                let message = format!("{} ({code})", found.detail);
+                findings.push(Finding::new(Code::HandoffInvalid, &subject, message, fix));
             }
             _ => {}
         }
@@ -261,10 +244,8 @@ fn give_view(ledger: &mut Ledger, viewer: &Viewer, found: Examination) -> Result
     let facts = Facts::seen_by(ledger.state(), &viewer.agent)?;
     let facts = keys.iter().map(|key| Ok((key.clone(), facts.get(key)?.version))).collect::<Result<_>>()?;
     if !keys.is_empty() {
-        ledger.record(
-            &viewer.agent,
-            Body::Read(Reading { view: viewer.view.clone(), facts, ..Reading::default() }),
-        )?;
+        let reading = Reading { view: viewer.view.clone(), facts, ..Reading::default() };
+        ledger.record(&viewer.agent, Body::Read(reading))?;
     }
     Ok(keys)
 }

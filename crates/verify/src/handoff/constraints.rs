@@ -26,8 +26,8 @@ pub fn recite_constraints(world: &mut World, agent: &AgentId) -> Result<Option<S
     world.change(Durability::Deferred, |ledger| tell_constraints(ledger, agent, true))
 }
 
-/// What the agent is to be told, and a digest of all its constraints. One that does not fit is never cut.
-fn recital(state: &State, agent: &AgentId) -> Result<Option<(String, String)>> {
+/// The text that lists the agent's constraints, and a digest of them all. One that does not fit is never cut.
+fn listing(state: &State, agent: &AgentId) -> Result<Option<(String, String)>> {
     let mut all = Vec::from_iter(state.constraints(agent)?);
     if all.is_empty() || !agent.is_agent() {
         return Ok(None);
@@ -43,17 +43,15 @@ fn recital(state: &State, agent: &AgentId) -> Result<Option<(String, String)>> {
         }
     }
     if left_out > 0 {
-        text += &format!(
-            "\nThere is no room for {}: run `sameworld handoff constraints`.",
-            count(left_out, "other")
-        );
+        let others = count(left_out, "other");
+        text += &format!("\nThere is no room for {others}: run `sameworld handoff constraints`.");
     }
     Ok(Some((text, digest(&[&lines.join("\n")]))))
 }
 
 /// True for a new session or sub-agent, and after the constraints have changed.
 pub fn is_owed_constraints(state: &State, agent: &AgentId) -> Result<bool> {
-    recital(state, agent)?.map_or(Ok(false), |(_, digest)| Ok(state.told(agent)? != Some(digest)))
+    listing(state, agent)?.map_or(Ok(false), |(_, digest)| Ok(state.told(agent)? != Some(digest)))
 }
 
 pub fn tell_constraints(
@@ -61,7 +59,7 @@ pub fn tell_constraints(
     agent: &AgentId,
     has_lost_context: bool,
 ) -> Result<Option<String>> {
-    let Some((text, digest)) = recital(ledger.state(), agent)? else { return Ok(None) };
+    let Some((text, digest)) = listing(ledger.state(), agent)? else { return Ok(None) };
     if ledger.state().told(agent)?.as_ref() == Some(&digest) {
         return Ok(has_lost_context.then_some(text));
     }

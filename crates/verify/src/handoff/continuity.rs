@@ -10,12 +10,13 @@ use sameworld_core::state::handoffs::Acceptance;
 use sameworld_core::text::shell_word;
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_engine::World;
+use sameworld_handoff::diff::{self, Change};
 use sameworld_handoff::rules::{Drift, Rule};
-use sameworld_handoff::{Handoff, Json, diff};
+use sameworld_handoff::{Handoff, Json};
 use sameworld_sandbox::process::secrets;
 
-use super::HandoffRoot;
 use super::look::{hash_in, is_ancestor};
+use super::{HandoffRoot, constraint_line};
 
 /// Constraints are compared with those in force, and receipts and sources are checked afresh.
 const JUDGED_ELSEWHERE: [Rule; 7] = [
@@ -57,16 +58,13 @@ impl Continuity<'_> {
         let (state, handoff) = (self.state, self.handoff);
         // In a run, nodes start again and the plan forks. Its supervisor knows which handoff is current.
         let is_run = state.run()?.is_some();
-        let (predecessor, order) = match is_run {
-            true => {
-                let parent = handoff.parent().text().map(|parent| state.acceptance(handoff.task, parent));
-                (parent.transpose()?.flatten(), Judgement::not_established(Layer::Freshness))
-            }
-            false => {
-                let newest = state.newest_acceptance(handoff.task)?;
-                let order = self.order(newest.as_ref())?;
-                (newest, order)
-            }
+        let (predecessor, order) = if is_run {
+            let parent = handoff.parent().text().map(|parent| state.acceptance(handoff.task, parent));
+            (parent.transpose()?.flatten(), Judgement::not_established(Layer::Freshness))
+        } else {
+            let newest = state.newest_acceptance(handoff.task)?;
+            let order = self.order(newest.as_ref())?;
+            (newest, order)
         };
         let mut found = Found::default();
         let constraints = self.constraints(predecessor.as_ref(), &mut found)?;
@@ -78,10 +76,8 @@ impl Continuity<'_> {
                 (Json::parse("the recorded predecessor", &old)?, Json::parse("the handoff", &new)?);
             self.departures(&Handoff::read(&old)?, &Handoff::read(&new)?, is_run, &mut found);
         } else if handoff.parent().is_given() && order.decision == Decision::Accept {
-            let message = format!(
-                "its parent {} is not in the log, so it was not compared",
-                handoff.parent().preview()
-            );
+            let parent = handoff.parent().preview();
+            let message = format!("its parent {parent} is not in the log, so it was not compared");
             found.notes.push(Finding::new(Code::NotEstablished, self.subject(), message, "nothing"));
         }
         let history = Judgement::checked(Layer::History, found.faults, Decision::Repair);
@@ -105,10 +101,8 @@ impl Continuity<'_> {
                 Some(finding(Code::HandoffReplayed, format!("{checkpoint} was accepted before"), &earlier))
             }
             (None, Some(newest)) if self.handoff.parent().text() != Some(&newest.held.checkpoint) => {
-                let message = format!(
-                    "it does not follow {}, the newest accepted for this task",
-                    newest.held.checkpoint
-                );
+                let latest = &newest.held.checkpoint;
+                let message = format!("it does not follow {latest}, the newest accepted for this task");
                 Some(finding(Code::HandoffOutdated, message, newest))
             }
             _ => None,
@@ -118,19 +112,16 @@ impl Continuity<'_> {
 
     fn departures(&self, old: &Handoff, new: &Handoff, is_run: bool, found: &mut Found) {
         let has_moved_on = self.has_true_root && (is_run || self.descends);
-        for change in diff::changes(old, new) {
-            if change.meaning.verdict == Drift::Safe
-                || JUDGED_ELSEWHERE.contains(&change.rule)
-                || (change.rule == Rule::RootChanged && has_moved_on)
+        for Change { rule, meaning, subject, detail, .. } in diff::changes(old, new) {
+            if meaning.verdict == Drift::Safe
+                || JUDGED_ELSEWHERE.contains(&rule)
+                || (rule == Rule::RootChanged && has_moved_on)
             {
                 continue;
             }
-            let message = format!(
-                "{}: {} {} ({})",
-                change.subject, change.meaning.headline, change.detail, change.rule
-            );
-            let is_fault = change.meaning.verdict == Drift::Refuse && !self.is_approved;
-            let fix = match change.rule {
+            let message = format!("{subject}: {} {detail} ({rule})", meaning.headline);
+            let is_fault = meaning.verdict == Drift::Refuse && !self.is_approved;
+            let fix = match rule {
                 _ if !is_fault => "nothing, if it is meant".to_owned(),
                 Rule::RootChanged => {
                     format!("work where the last handoff left off, start another --task, or {APPROVE}")
@@ -139,20 +130,18 @@ impl Continuity<'_> {
                     "put it back or name it in a decision's `supersedes`, and seal again; or {APPROVE}"
                 ),
             };
-            found.add(is_fault, Finding::new(Code::HandoffDeparts, change.subject, message, fix));
+            found.add(is_fault, Finding::new(Code::HandoffDeparts, subject, message, fix));
         }
     }
 
     fn constraints(&self, predecessor: Option<&Acceptance>, found: &mut Found) -> Result<Constraints> {
         let declared = self.state.policy()?.constraints;
         let inherited = predecessor.map(|it| it.held.constraints.clone()).unwrap_or_default();
-        let carried = self.handoff.constraints.iter().map(|it| {
-            Ok((
-                it.id.to_owned(),
-                Constraint { statement: it.statement.to_owned(), binding: it.binding.parse()? },
-            ))
-        });
-        let carried: Vec<_> = carried.collect::<Result<_>>()?;
+        let mut carried = Vec::new();
+        for it in &self.handoff.constraints {
+            let constraint = Constraint { statement: it.statement.to_owned(), binding: it.binding.parse()? };
+            carried.push((it.id.to_owned(), constraint));
+        }
         let mut by_id = BTreeMap::<&String, Vec<&Constraint>>::new();
         carried.iter().for_each(|(id, copy)| by_id.entry(id).or_default().push(copy));
         let mut in_force = inherited.clone();
@@ -177,17 +166,13 @@ impl Continuity<'_> {
         // Where nobody has declared any, the first handoff of a task is where its constraints come from.
         let may_add = self.is_approved || (predecessor.is_none() && declared.is_empty());
         for (id, new) in carried.iter().filter(|(id, _)| !in_force.contains_key(id)) {
-            let told = format!("{id} ({}): {}", new.binding, new.statement);
+            let told = constraint_line(id, new);
             if may_add {
-                found.notes.push(finding(
-                    Code::ConstraintAdopted,
-                    id,
-                    format!("it brings in {told}"),
-                    "nothing",
-                ));
+                let message = format!("it brings in {told}");
+                found.notes.push(finding(Code::ConstraintAdopted, id, message, "nothing"));
             } else {
-                let (message, fix) =
-                    (format!("nobody declared {told}"), format!("remove it and seal again, or {APPROVE}"));
+                let message = format!("nobody declared {told}");
+                let fix = format!("remove it and seal again, or {APPROVE}");
                 found.for_review.push(finding(Code::ConstraintInvented, id, message, &fix));
             }
         }

@@ -19,8 +19,8 @@ use sameworld_handoff::Json;
 use sameworld_handoff::author::{self, Successor};
 use sameworld_sandbox::process::secrets;
 
+use super::HandoffRoot;
 use super::look::{CHECK, DELETED, FACT, passed_on};
-use super::{HandoffRoot, tree_of};
 
 const LOG: &str = "sameworld/log";
 const PROBES: &str = "sameworld/probes";
@@ -62,34 +62,29 @@ struct Parts<'a> {
 pub fn draft_handoff(
     world: &mut World,
     viewer: &Viewer,
-    handoff_root: &HandoffRoot,
-    draft_request: &DraftRequest,
+    root: &HandoffRoot,
+    request: &DraftRequest,
 ) -> Result<Drafted> {
     let agent = &viewer.agent;
     let (policy, attempt, (task, predecessor)) = world.inspect(|ledger, _| {
         let state = ledger.state();
-        Ok((state.policy()?, state.attempt_of(agent)?, line_of_work(state, agent, draft_request.task)?))
+        Ok((state.policy()?, state.attempt_of(agent)?, line_of_work(state, agent, request.task)?))
     })?;
     let old = predecessor.as_ref().map(|it| Json::parse("the recorded predecessor", &it.document));
     let old = old.transpose()?.unwrap_or_default();
     let mut parts = Parts::carried_from(&old);
-    parts.decide(&draft_request.decisions);
+    parts.decide(&request.decisions);
 
-    let (tree, head) = (
-        tree_of(world, handoff_root, &policy),
-        handoff_root.checkout.as_ref().and_then(|it| it.commit_of("HEAD")),
-    );
-    let (root, base) = match (attempt, head) {
-        (Some(attempt), _) => {
-            (format!("tree@{}", attempt.assignment.snapshot), Some(attempt.assignment.snapshot))
-        }
+    let tree = root.tree(world, &policy);
+    let (authority, base) = match (attempt.map(|it| it.assignment.snapshot), root.head()) {
+        (Some(snapshot), _) => (format!("tree@{snapshot}"), Some(snapshot)),
         (None, Some(head)) => (format!("repo@{head}"), Some(head)),
         (None, None) => ("folder".to_owned(), None),
     };
     for (key, probe) in &policy.probes {
         let name = key.as_str().strip_prefix(OUTSIDE).unwrap_or_default();
-        match world.ask(probe, &handoff_root.top, agent).map(|answer| answer.value) {
-            Ok(Some(value)) => parts.state(name.to_owned(), "fact", &value, PROBES),
+        match world.ask(probe, &root.top, agent).map(|answer| answer.value) {
+            Ok(Some(value)) => parts.add_fact(name.to_owned(), &value, PROBES),
             Ok(None) => parts.warnings.push(format!("the probe {name} finds nothing")),
             Err(error) => parts.warnings.push(format!("the probe {name} gave no answer: {error}")),
         }
@@ -97,10 +92,10 @@ pub fn draft_handoff(
     let written = world.inspect(|ledger, _| {
         let state = ledger.state();
         parts.add_facts(state, viewer)?;
-        tree.iter().try_for_each(|tree| parts.add_checks(state, &policy, handoff_root, tree))?;
-        written(state, agent, handoff_root, base.as_deref(), tree.as_deref())
+        tree.iter().try_for_each(|tree| parts.add_checks(state, &policy, root, tree))?;
+        written(state, agent, root, base.as_deref(), tree.as_deref())
     })?;
-    parts.add_files(handoff_root, &written, draft_request.artifacts)?;
+    parts.add_files(root, &written, request.artifacts)?;
 
     let parent = predecessor.as_ref().map(|it| it.held.checkpoint.as_str());
     let mut constraints = predecessor.as_ref().map(|it| it.held.constraints.clone()).unwrap_or_default();
@@ -110,11 +105,11 @@ pub fn draft_handoff(
         Json::object(words.map(|(name, text)| (name, text.into())))
     });
     let sources: BTreeSet<_> = parts.objects.values().filter_map(|it| it.at("provenance").text()).collect();
-    let edges =
-        Json::from_iter(sources.into_iter().map(|source| Json::from_iter([source.to_owned(), root.clone()])));
+    let edge = |source: &str| Json::from_iter([source.to_owned(), authority.clone()]);
+    let edges = Json::from_iter(sources.into_iter().map(edge));
     let members = [
         ("task", old.get("task").cloned().unwrap_or(Json::object([("task_id", task.into())]))),
-        ("provenance", Json::object([("authority_root", root.into()), ("edges", edges)])),
+        ("provenance", Json::object([("authority_root", authority.into()), ("edges", edges)])),
         ("retained_constraints", Json::from_iter(constraints)),
         ("objects", Json::from_iter(parts.objects.into_values())),
         ("decisions", Json::from_iter(parts.decisions.into_values())),
@@ -124,15 +119,10 @@ pub fn draft_handoff(
     // The same work gets the same name, so that a node which runs again can give the same output.
     let content = Json::object(members.clone()).canonical();
     let name = format!("cp-{}", short_digest(&[parent.unwrap_or_default(), agent.as_str(), &content]));
-    let (checkpoint, producer) = (draft_request.checkpoint.unwrap_or(&name), Some(agent.as_str()));
-    let summary = draft_request.summary.map(|summary| secrets().mask(summary));
-    let next = Successor {
-        checkpoint,
-        id: None,
-        producer,
-        consumer: draft_request.consumer,
-        summary: summary.as_deref(),
-    };
+    let (checkpoint, producer) = (request.checkpoint.unwrap_or(&name), Some(agent.as_str()));
+    let summary = request.summary.map(|summary| secrets().mask(summary));
+    let next =
+        Successor { checkpoint, id: None, producer, consumer: request.consumer, summary: summary.as_deref() };
     let mut draft = author::begin(&next)?;
     members.into_iter().for_each(|(name, value)| draft.set(name, value));
     if let Some(parent) = parent {
@@ -162,7 +152,7 @@ fn line_of_work(state: &State, agent: &AgentId, task: Option<&str>) -> Result<(S
 fn written(
     state: &State,
     agent: &AgentId,
-    handoff_root: &HandoffRoot,
+    root: &HandoffRoot,
     base: Option<&str>,
     tree: Option<&str>,
 ) -> Result<BTreeSet<RepoPath>> {
@@ -173,7 +163,7 @@ fn written(
     };
     let mut paths: BTreeSet<_> =
         state.last_writers()?.into_iter().filter(|(_, by)| is_own(by)).map(|it| it.0).collect();
-    let (Some(checkout), Some(tree)) = (&handoff_root.checkout, tree) else { return Ok(paths) };
+    let (Some(checkout), Some(tree)) = (&root.checkout, tree) else { return Ok(paths) };
     let (repository, workspace) = (checkout.repository(), checkout.name());
     for (member, _) in state.members()?.iter().filter(|(member, _)| is_own(member)) {
         paths.extend(state.touched(member, &workspace)?.into_iter().map(|(path, _)| path));
@@ -191,11 +181,8 @@ impl<'a> Parts<'a> {
     /// All but what the log is asked for again.
     fn carried_from(old: &Json<'a>) -> Self {
         let by_id = |list: &str, id: &str| -> BTreeMap<String, Json<'a>> {
-            old.at(list)
-                .items()
-                .iter()
-                .map(|it| (it.at(id).text().unwrap_or_default().to_owned(), it.clone()))
-                .collect()
+            let entry = |item: &Json<'a>| (item.at(id).text().unwrap_or_default().to_owned(), item.clone());
+            old.at(list).items().iter().map(entry).collect()
         };
         let mut parts = Self {
             objects: by_id("objects", "object_id"),
@@ -226,9 +213,9 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn state(&mut self, id: String, kind: &'a str, value: &Value, source: &'a str) {
+    fn add_fact(&mut self, id: String, value: &Value, source: &'a str) {
         match as_json(value) {
-            Ok(value) if id.chars().count() <= ID_CHARS => self.add_object(id, kind, value, source),
+            Ok(value) if id.chars().count() <= ID_CHARS => self.add_object(id, "fact", value, source),
             _ => self.warnings.push(format!("{id} does not fit the format")),
         }
     }
@@ -243,44 +230,32 @@ impl<'a> Parts<'a> {
     /// Facts are given as the agent saw them, so that a handoff from a stale view is refused.
     fn add_facts(&mut self, state: &State, viewer: &Viewer) -> Result<()> {
         let id = |key: &Key| format!("{FACT}{key}");
-        for (key, seen) in
-            state.view(viewer)?.seen.iter().filter(|(key, seen)| seen.exists && !key.is_outside())
-        {
-            self.state(id(key), "fact", &seen.value, LOG);
+        for (key, seen) in &state.view(viewer)?.seen {
+            if seen.exists && !key.is_outside() {
+                self.add_fact(id(key), &seen.value, LOG);
+            }
         }
         let (facts, agent) = (Facts::seen_by(state, &viewer.agent)?, &viewer.agent);
-        let kept = state
-            .obligations()?
-            .into_iter()
-            .filter(|it| it.owner == *agent || it.owner.family() == agent.as_str());
+        let mut kept = state.obligations()?;
+        kept.retain(|it| it.owner == *agent || it.owner.family() == agent.as_str());
         let staged = state.attempt_of(agent)?.into_iter().flat_map(|attempt| attempt.keep);
-        for key in kept.map(|obligation| obligation.key).chain(staged) {
+        for key in kept.into_iter().map(|obligation| obligation.key).chain(staged) {
             let fact = facts.get(&key)?;
             if fact.exists && !key.is_outside() {
-                self.state(id(&key), "fact", &fact.value, LOG);
+                self.add_fact(id(&key), &fact.value, LOG);
             }
             let value = fact.content().map_or("absent".to_owned(), Value::preview);
             let issue = shorten(&format!("{KEEP}{key}"), ID_CHARS - 1).into_owned();
             let statement = format!("{agent} keeps {key}, which must stay {value}.");
-            self.unresolved.insert(
-                issue.clone(),
-                Json::object([("issue_id", issue.into()), ("statement", statement.into())]),
-            );
+            let entry = Json::object([("issue_id", issue.clone().into()), ("statement", statement.into())]);
+            self.unresolved.insert(issue, entry);
         }
         Ok(())
     }
 
-    fn add_checks(
-        &mut self,
-        state: &State,
-        policy: &Policy,
-        handoff_root: &HandoffRoot,
-        tree: &str,
-    ) -> Result<()> {
+    fn add_checks(&mut self, state: &State, policy: &Policy, root: &HandoffRoot, tree: &str) -> Result<()> {
         for name in policy.checks.keys() {
-            if let Some(receipt) =
-                passed_on(handoff_root, tree, state.receipts(&Receipt::source_of_check(name))?)?
-            {
+            if let Some(receipt) = passed_on(root, tree, state.receipts(&Receipt::source_of_check(name))?)? {
                 let value = Json::object([("status", "passed".into()), ("tree", receipt.tree.into())]);
                 self.add_object(format!("{CHECK}{name}"), "check", value, LOG);
             }
@@ -291,27 +266,27 @@ impl<'a> Parts<'a> {
     /// The predecessor's files are hashed again, and a file that has gone is stated as deleted.
     fn add_files(
         &mut self,
-        handoff_root: &HandoffRoot,
+        root: &HandoffRoot,
         written: &BTreeSet<RepoPath>,
         named: &[String],
     ) -> Result<()> {
         let mut paths = std::mem::take(&mut self.artifacts);
-        for path in written.iter().filter(|path| !handoff_root.is_handoff(path)) {
+        for path in written.iter().filter(|path| !root.is_handoff(path)) {
             paths.entry(path.as_str().to_owned()).or_insert(Json::object([]));
         }
         for path in named {
-            let (path, digest) = handoff_root.artifact(path).map_err(|error| error.about(path))?;
+            let (path, digest) = root.artifact(path).map_err(|error| error.about(path))?;
             let missing =
                 || Error::not_found(format!("there is no file {path}")).hint("write its path from the top");
             digest.ok_or_else(missing)?;
             paths.entry(path).or_insert(Json::object([]));
         }
         for (path, entry) in paths {
-            match handoff_root.artifact(&path) {
+            match root.artifact(&path) {
                 Ok((path, Some(digest))) => {
                     self.artifacts.insert(path.clone(), entry.with("path", path).with("digest", digest));
                 }
-                Ok((path, None)) => self.state(format!("{DELETED}{path}"), "fact", &Value::Bool(true), LOG),
+                Ok((path, None)) => self.add_fact(format!("{DELETED}{path}"), &Value::Bool(true), LOG),
                 Err(error) => self.warnings.push(format!("{path} is left out: {}", error.message)),
             }
         }

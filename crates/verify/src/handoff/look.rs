@@ -1,6 +1,5 @@
-//! Holds a handoff's root, artifacts and objects against a scene. Nothing that it says is ever run.
+//! Checks a handoff's root, artifacts and objects against a folder. Nothing that it says is ever run.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -19,7 +18,7 @@ use sameworld_git::{Git, Repository, WorkTree};
 use sameworld_handoff::verify::Look;
 use sameworld_handoff::{Handoff, Json, Object};
 
-use super::{HandoffRoot, tree_of};
+use super::HandoffRoot;
 use crate::evidence::InputChanges;
 
 /// Objects with these ids are about the log itself, and need no probe.
@@ -32,6 +31,7 @@ const REPO: &str = "repo@";
 
 const SHORTEST_HASH: usize = 7;
 
+/// What a check of a handoff against a folder found.
 #[derive(Default)]
 pub(super) struct Examination {
     pub look: Look,
@@ -48,151 +48,158 @@ enum Claim {
     Unknown(String),
 }
 
-impl Examination {
-    fn add(&mut self, claim: Claim) {
-        self.look.checked += usize::from(!matches!(claim, Claim::Unknown(_)));
-        match claim {
-            Claim::Holds => {}
-            Claim::Fails(how) => self.look.failures.push(how),
-            Claim::Unknown(what) => self.look.not_established.push(what),
-        }
+impl Claim {
+    fn about_file(path: &str, fault: Option<String>) -> Self {
+        fault.map_or(Self::Holds, |fault| Self::Fails(format!("{}: {fault}", shorten(path, 150))))
     }
 }
 
 pub(super) fn examine(
     world: &mut World,
     handoff: &Handoff,
-    handoff_root: &HandoffRoot,
+    root: &HandoffRoot,
     agent: &AgentId,
 ) -> Result<Examination> {
     let (policy, run) = world.inspect(|ledger, _| Ok((ledger.state().policy()?, ledger.state().run()?)))?;
-    let commit = handoff_root.checkout.as_ref().and_then(|checkout| checkout.commit_of("HEAD"));
-    let look = Look {
-        by: agent.to_string(),
-        commit,
-        tree: tree_of(world, handoff_root, &policy),
-        ..Look::default()
-    };
-    let root = root(handoff.root, handoff_root, &look, run.as_ref())?;
-    let mut found =
-        Examination { look, has_true_root: matches!(root, Claim::Holds), ..Examination::default() };
-    found.look.lacks_repository = handoff.root.starts_with(REPO) && matches!(root, Claim::Unknown(_));
-    found.add(root);
+    let tree = root.tree(world, &policy);
+    let look = Look { by: agent.to_string(), commit: root.head(), tree, ..Look::default() };
+    let authority = authority_claim(handoff.root, root, &look, run.as_ref())?;
+    let mut found = Examination { look, ..Examination::default() };
+    found.has_true_root = matches!(authority, Claim::Holds);
+    found.look.lacks_repository = handoff.root.starts_with(REPO) && matches!(authority, Claim::Unknown(_));
 
-    // `outside:` resources are probed at home, so a file of another checkout is watched by its full path.
-    // In a run, files reach a node through its snapshot.
-    let is_home = handoff_root.top == world.home();
-    let watch = |found: &mut Examination, path: &str, digest: Option<String>| {
-        let full = if is_home { Path::new(path).to_owned() } else { handoff_root.top.join(path) };
-        match full.to_str().and_then(|full| Key::outside(&format!("file:{full}")).ok()) {
-            _ if run.is_some() => {}
-            Some(key) => _ = found.seen.insert(key, digest.map(Value::String)),
-            None => _ = found.unwatched.insert(path.to_owned()),
-        }
-    };
+    let mut examiner = Examiner { is_home: root.top == world.home(), is_run: run.is_some(), root, found };
+    examiner.add(authority);
     for (path, claimed) in &handoff.artifacts {
-        let fault = match handoff_root.artifact(path) {
-            Ok((path, Some(digest))) if digest == *claimed => {
-                watch(&mut found, &path, Some(digest));
-                None
-            }
-            Ok((_, Some(digest))) => Some(format!("it has the digest {digest:.19}…, not {claimed:.19}…")),
-            Ok((_, None)) => Some("there is no such file".to_owned()),
-            Err(error) => Some(error.message),
-        };
-        found.add(
-            fault.map_or(Claim::Holds, |fault| Claim::Fails(format!("{}: {fault}", shorten(path, 150)))),
-        );
+        examiner.artifact(path, claimed);
     }
-
-    let mut answers: BTreeMap<&str, Result<Answer>> = BTreeMap::new();
+    let mut answers = BTreeMap::new();
     for object in &handoff.objects {
         // An alias must not carry a claim past the probe of either name.
         let names = [object.id, handoff.resolve(object.id)];
-        let Some((name, probe)) = names.into_iter().find_map(|name| Some((name, probe_for(&policy, name)?)))
-        else {
-            let claim = match object.id.strip_prefix(DELETED) {
-                Some(path) if matches!(object.value, Json::Bool(true)) => match absence(handoff_root, path) {
-                    Ok(path) => {
-                        watch(&mut found, &path, None);
-                        Claim::Holds
-                    }
-                    Err(fault) => Claim::Fails(format!("{}: {fault}", shorten(path, 150))),
-                },
-                _ if object.id.starts_with(CHECK) => check_claim(
-                    world,
-                    object,
-                    handoff_root,
-                    found.look.tree.as_deref().filter(|_| run.is_none()),
-                )?,
-                _ => Claim::Unknown(format!("{} has no probe", object.id)),
-            };
-            found.add(claim);
-            continue;
-        };
-        let answer = match answers.entry(name) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(world.ask(&probe, &handoff_root.top, agent)),
-        };
-        found.add(compare(name, object, answer));
-        let Ok(answer) = answer else { continue };
-        match &probe {
-            Probe::Fact(key) => _ = found.seen.insert(key.clone(), answer.value.clone()),
-            _ if is_home => found.seen.extend(Key::outside(name).ok().map(|key| (key, answer.value.clone()))),
-            Probe::File { file, .. } => {
-                if let Ok((_, digest)) = handoff_root.artifact(file) {
-                    watch(&mut found, file, digest);
+        match names.into_iter().find_map(|name| Some((name, probe_for(&policy, name)?))) {
+            Some((name, probe)) => {
+                let answer = answers.entry(name).or_insert_with(|| world.ask(&probe, &root.top, agent));
+                examiner.add(compare(name, object, answer));
+                if let Ok(answer) = answer {
+                    examiner.watch_answer(name, &probe, answer);
                 }
             }
-            Probe::Run { .. } => {}
+            None => {
+                let claim = examiner.without_probe(world, object)?;
+                examiner.add(claim);
+            }
         }
     }
+    let mut found = examiner.found;
     if run.is_none() {
-        let uncovered = uncovered(handoff, handoff_root, &found.look)?;
-        found.look.not_established.extend(uncovered);
+        found.look.not_established.extend(uncovered(handoff, root, &found.look)?);
     }
     found.look.probes = answers.into_keys().map(str::to_owned).collect();
     Ok(found)
 }
 
-/// With `tree`, the check's inputs must not have changed since.
-fn check_claim(
-    world: &mut World,
-    object: &Object,
-    handoff_root: &HandoffRoot,
-    tree: Option<&str>,
-) -> Result<Claim> {
-    let (id, claimed) = (object.id, object.value);
-    let (Some("passed"), Some(claimed_tree)) = (claimed.at("status").text(), claimed.at("tree").text())
-    else {
-        return Ok(Claim::Unknown(format!("{id} names no run that passed")));
-    };
-    let receipts = world.inspect(|ledger, _| ledger.state().receipts(id))?;
-    if !receipts.iter().any(|it| it.tree == claimed_tree && it.status == Status::Verified) {
-        return Ok(Claim::Fails(format!(
-            "{id}: the log has no run that passed on the tree {claimed_tree:.12}"
-        )));
-    }
-    Ok(match tree {
-        Some(tree) if passed_on(handoff_root, tree, receipts)?.is_none() => {
-            Claim::Fails(format!("{id}: it passed once, but not on the files as they are now"))
+struct Examiner<'a> {
+    root: &'a HandoffRoot,
+    /// The root is the folder in which the world's probes run.
+    is_home: bool,
+    is_run: bool,
+    found: Examination,
+}
+
+impl Examiner<'_> {
+    fn add(&mut self, claim: Claim) {
+        let look = &mut self.found.look;
+        look.checked += usize::from(!matches!(claim, Claim::Unknown(_)));
+        match claim {
+            Claim::Holds => {}
+            Claim::Fails(how) => look.failures.push(how),
+            Claim::Unknown(what) => look.not_established.push(what),
         }
-        _ => Claim::Holds,
-    })
+    }
+
+    /// `outside:` resources are probed at home, so a file of another checkout is watched by its full path.
+    /// In a run, files reach a node through its snapshot.
+    fn watch_file(&mut self, path: &str, digest: Option<String>) {
+        let full = if self.is_home { Path::new(path).to_owned() } else { self.root.top.join(path) };
+        match full.to_str().and_then(|full| Key::outside(&format!("file:{full}")).ok()) {
+            _ if self.is_run => {}
+            Some(key) => _ = self.found.seen.insert(key, digest.map(Value::String)),
+            None => _ = self.found.unwatched.insert(path.to_owned()),
+        }
+    }
+
+    fn watch_answer(&mut self, name: &str, probe: &Probe, answer: &Answer) {
+        let seen = &mut self.found.seen;
+        match probe {
+            Probe::Fact(key) => _ = seen.insert(key.clone(), answer.value.clone()),
+            _ if self.is_home => seen.extend(Key::outside(name).ok().map(|key| (key, answer.value.clone()))),
+            Probe::File { file, .. } => {
+                if let Ok((_, digest)) = self.root.artifact(file) {
+                    self.watch_file(file, digest);
+                }
+            }
+            Probe::Run { .. } => {}
+        }
+    }
+
+    fn artifact(&mut self, path: &str, claimed: &str) {
+        let fault = match self.root.artifact(path) {
+            Ok((path, Some(digest))) if digest == claimed => {
+                self.watch_file(&path, Some(digest));
+                None
+            }
+            Ok((_, Some(digest))) => Some(format!("it has the digest {digest:.19}…, not {claimed:.19}…")),
+            Ok((_, None)) => Some("there is no such file".to_owned()),
+            Err(error) => Some(error.message.clone()),
+        };
+        self.add(Claim::about_file(path, fault));
+    }
+
+    fn without_probe(&mut self, world: &mut World, object: &Object) -> Result<Claim> {
+        match object.id.strip_prefix(DELETED) {
+            Some(path) if matches!(object.value, Json::Bool(true)) => Ok(self.deletion(path)),
+            _ if object.id.starts_with(CHECK) => self.check(world, object),
+            _ => Ok(Claim::Unknown(format!("{} has no probe", object.id))),
+        }
+    }
+
+    fn deletion(&mut self, path: &str) -> Claim {
+        let fault = match self.root.artifact(path) {
+            Ok((path, None)) => {
+                self.watch_file(&path, None);
+                None
+            }
+            Ok(_) => Some("it exists, and the handoff says that it was deleted".to_owned()),
+            Err(error) => Some(error.message.clone()),
+        };
+        Claim::about_file(path, fault)
+    }
+
+    /// Outside a run, the check's inputs must not have changed since it passed.
+    fn check(&self, world: &mut World, Object { id, value, .. }: &Object) -> Result<Claim> {
+        let (Some("passed"), Some(tree)) = (value.at("status").text(), value.at("tree").text()) else {
+            return Ok(Claim::Unknown(format!("{id} names no run that passed")));
+        };
+        let receipts = world.inspect(|ledger, _| ledger.state().receipts(id))?;
+        if !receipts.iter().any(|it| it.tree == tree && it.status == Status::Verified) {
+            return Ok(Claim::Fails(format!("{id}: the log has no run that passed on the tree {tree:.12}")));
+        }
+        Ok(match &self.found.look.tree {
+            Some(now) if !self.is_run && passed_on(self.root, now, receipts)?.is_none() => {
+                Claim::Fails(format!("{id}: it passed once, but not on the files as they are now"))
+            }
+            _ => Claim::Holds,
+        })
+    }
 }
 
 /// The newest of a check's `receipts` whose inputs are as in `tree`, if it passed.
-pub(super) fn passed_on(
-    handoff_root: &HandoffRoot,
-    tree: &str,
-    receipts: Vec<Receipt>,
-) -> Result<Option<Receipt>> {
-    let Some(repository) = handoff_root.checkout.as_ref().map(WorkTree::repository) else { return Ok(None) };
+pub(super) fn passed_on(root: &HandoffRoot, tree: &str, receipts: Vec<Receipt>) -> Result<Option<Receipt>> {
+    let Some(repository) = root.checkout.as_ref().map(WorkTree::repository) else { return Ok(None) };
     let mut input_changes = InputChanges::new(&repository, tree, Default::default(), Default::default());
     for receipt in receipts {
-        if input_changes
-            .moved(&receipt)?
-            .is_some_and(|moved| moved.iter().all(|path| handoff_root.is_handoff(path)))
+        if input_changes.moved(&receipt)?.is_some_and(|moved| moved.iter().all(|path| root.is_handoff(path)))
         {
             return Ok((receipt.status == Status::Verified).then_some(receipt));
         }
@@ -200,37 +207,22 @@ pub(super) fn passed_on(
     Ok(None)
 }
 
-/// The path of a file that is not there. The error says why that does not hold.
-fn absence(handoff_root: &HandoffRoot, path: &str) -> std::result::Result<String, String> {
-    match handoff_root.artifact(path) {
-        Ok((path, None)) => Ok(path),
-        Ok(_) => Err("it exists, and the handoff says that it was deleted".to_owned()),
-        Err(error) => Err(error.message),
-    }
-}
-
 /// The uncommitted changes of which the handoff says nothing.
-fn uncovered(handoff: &Handoff, handoff_root: &HandoffRoot, look: &Look) -> Result<Vec<String>> {
-    let (Some(checkout), Some(head), Some(tree)) = (&handoff_root.checkout, &look.commit, &look.tree) else {
+fn uncovered(handoff: &Handoff, root: &HandoffRoot, look: &Look) -> Result<Vec<String>> {
+    let (Some(checkout), Some(head), Some(tree)) = (&root.checkout, &look.commit, &look.tree) else {
         return Ok(Vec::new());
     };
     if hash_in(handoff.root).is_some_and(|hash| tree.starts_with(&hash)) {
         return Ok(Vec::new());
     }
-    let mut covered = BTreeSet::new();
-    for (path, _) in &handoff.artifacts {
-        covered.extend(relative_path(path).ok());
-    }
     let deleted = handoff.objects.iter().filter_map(|object| object.id.strip_prefix(DELETED));
-    covered.extend(deleted.filter_map(|path| relative_path(path).ok()));
+    let named = handoff.artifacts.iter().map(|(path, _)| *path).chain(deleted);
+    let covered: BTreeSet<String> = named.filter_map(|path| relative_path(path).ok()).collect();
     let changes = checkout.repository().changes(head, tree, &AgentId::supervisor())?;
-    let paths = changes.into_iter().map(|change| change.path);
-    Ok(paths
-        .filter(|path| !covered.contains(path.as_str()) && !handoff_root.is_handoff(path))
-        .map(|path| {
-            format!("{} has an uncommitted change that no artifact covers", shorten(path.as_str(), 150))
-        })
-        .collect())
+    let paths = changes.iter().map(|change| &change.path);
+    let paths = paths.filter(|path| !covered.contains(path.as_str()) && !root.is_handoff(path));
+    let shown = paths.map(|path| shorten(path.as_str(), 150));
+    Ok(shown.map(|path| format!("{path} has an uncommitted change that no artifact covers")).collect())
 }
 
 fn probe_for(policy: &Policy, name: &str) -> Option<Probe> {
@@ -260,8 +252,9 @@ pub(super) fn hash_in(root: &str) -> Option<String> {
         .then(|| name.to_lowercase())
 }
 
-fn root(root: &str, handoff_root: &HandoffRoot, look: &Look, run: Option<&RunState>) -> Result<Claim> {
-    let (hash, shown) = (hash_in(root), shorten(root, 80));
+/// Whether the handoff's authority root `name` is what is checked out.
+fn authority_claim(name: &str, root: &HandoffRoot, look: &Look, run: Option<&RunState>) -> Result<Claim> {
+    let (hash, shown) = (hash_in(name), shorten(name, 80));
     let is_named = |id: &str| hash.as_ref().is_some_and(|hash| id.starts_with(hash));
     if let (Some(run), Some(_)) = (run, &hash) {
         // A node writes its handoff before it lands, and others may land in between.
@@ -275,7 +268,7 @@ fn root(root: &str, handoff_root: &HandoffRoot, look: &Look, run: Option<&RunSta
             false => Claim::Fails(format!("the authority root {shown} is no snapshot of this run")),
         });
     }
-    let (Some(checkout), Some(head)) = (&handoff_root.checkout, &look.commit) else {
+    let (Some(checkout), Some(head)) = (&root.checkout, &look.commit) else {
         return Ok(Claim::Unknown(format!("the authority root {shown}: no commit is checked out here")));
     };
     let repository = checkout.repository();
@@ -284,29 +277,24 @@ fn root(root: &str, handoff_root: &HandoffRoot, look: &Look, run: Option<&RunSta
     }
     let named = match &hash {
         Some(hash) => Vec::from_iter(checkout.commit_of(hash)),
-        None => commits_named(checkout, root)?,
+        None => commits_named(checkout, name)?,
     };
     // To commit a handoff moves the head past the root that it names.
-    let is_head = |commit: &String| {
-        let changes = || repository.changes(commit, head, &AgentId::supervisor());
-        let adds_only_handoffs = || {
-            changes().is_ok_and(|all| {
-                !all.is_empty() && all.iter().all(|change| handoff_root.is_handoff(&change.path))
-            })
-        };
-        commit == head || (is_ancestor(checkout, commit) && adds_only_handoffs())
+    let adds_only_handoffs = |commit: &str| {
+        let changes = repository.changes(commit, head, &AgentId::supervisor()).unwrap_or_default();
+        !changes.is_empty() && changes.iter().all(|change| root.is_handoff(&change.path))
     };
+    if named.iter().any(|it| it == head || (is_ancestor(checkout, it) && adds_only_handoffs(it))) {
+        return Ok(Claim::Holds);
+    }
     let nothing = format!("the authority root {shown} names no commit");
-    Ok(match named.is_empty() && hash.is_none() {
-        false if named.iter().any(is_head) => Claim::Holds,
-        true if root.starts_with(REPO) => {
-            Claim::Fails(format!("{nothing}, branch or tag of this repository"))
-        }
-        true => Claim::Unknown(nothing),
-        _ => Claim::Fails(format!(
-            "the authority root is {shown}, but {head:.12} is checked out, on {}",
-            checkout.branch()
-        )),
+    Ok(if !named.is_empty() || hash.is_some() {
+        let branch = checkout.branch();
+        Claim::Fails(format!("the authority root is {shown}, but {head:.12} is checked out, on {branch}"))
+    } else if name.starts_with(REPO) {
+        Claim::Fails(format!("{nothing}, branch or tag of this repository"))
+    } else {
+        Claim::Unknown(nothing)
     })
 }
 

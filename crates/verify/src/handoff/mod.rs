@@ -28,8 +28,8 @@ pub use constraints::{
 };
 pub use draft::{DraftRequest, Drafted, draft_handoff};
 use look::examine;
+pub use root::HandoffRoot;
 pub(crate) use root::is_handoff;
-pub use root::{HandoffRoot, tree_of};
 
 /// The text of a handoff or of an expectation. `-` is standard input.
 pub fn read_handoff(path: &Path) -> Result<String> {
@@ -51,25 +51,20 @@ pub struct Issued {
 
 sameworld_core::read_flattened!(Issued { look, seq: u64, receipt: Json<'static> });
 
-/// What a fresh look at `handoff_root` finds. Nothing is recorded.
-pub fn look_at(
-    world: &mut World,
-    handoff: &Handoff,
-    handoff_root: &HandoffRoot,
-    agent: &AgentId,
-) -> Result<Look> {
-    Ok(examine(world, handoff, handoff_root, agent)?.look)
+/// What a fresh look at `root` finds. Nothing is recorded.
+pub fn look_at(world: &mut World, handoff: &Handoff, root: &HandoffRoot, agent: &AgentId) -> Result<Look> {
+    Ok(examine(world, handoff, root, agent)?.look)
 }
 
 /// Looks, and records a receipt that accepts or rejects the handoff.
 pub fn issue_receipt(
     world: &mut World,
     handoff: &Handoff,
-    handoff_root: &HandoffRoot,
+    root: &HandoffRoot,
     agent: &AgentId,
 ) -> Result<Issued> {
     let digest = handoff.world().world_digest.ok_or_else(author::ambiguous)?;
-    let look = look_at(world, handoff, handoff_root, agent)?;
+    let look = look_at(world, handoff, root, agent)?;
     if look.checked == 0 {
         let error = Error::not_found("nothing in this handoff can be checked here, so it gets no receipt");
         return Err(error.hint("run this in its git checkout, or declare `[probes]` for its objects"));

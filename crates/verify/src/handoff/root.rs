@@ -13,6 +13,7 @@ use sameworld_handoff::limits::FILE_BYTES;
 
 use crate::evidence::CheckedSource;
 
+/// The checkout or folder whose files a handoff describes.
 pub struct HandoffRoot {
     /// With no symbolic link in it.
     pub(super) top: PathBuf,
@@ -55,6 +56,18 @@ impl HandoffRoot {
         }
     }
 
+    pub(super) fn head(&self) -> Option<String> {
+        self.checkout.as_ref()?.commit_of("HEAD")
+    }
+
+    /// Its files as they are now. `None` outside git, and where git cannot store them.
+    pub(super) fn tree(&self, world: &World, policy: &Policy) -> Option<String> {
+        self.tree.clone().or_else(|| {
+            let source = CheckedSource::around(&self.checkout.as_ref()?.top, world.site()?, policy).ok()?;
+            Some(source.snapshot(policy).ok()?.tree)
+        })
+    }
+
     pub(super) fn is_handoff(&self, path: &RepoPath) -> bool {
         is_handoff(&self.top, path)
     }
@@ -68,13 +81,4 @@ pub(crate) fn is_handoff(top: &Path, path: &RepoPath) -> bool {
         && file.is_file()
         && read_bounded(&file, FILE_BYTES)
             .is_ok_and(|bytes| bytes.is_empty() || bytes.windows(MARK.len()).any(|window| window == MARK))
-}
-
-/// The files of `handoff_root` as they are now. `None` outside git, and where git cannot store them.
-pub fn tree_of(world: &World, handoff_root: &HandoffRoot, policy: &Policy) -> Option<String> {
-    handoff_root.tree.clone().or_else(|| {
-        let checked_source =
-            CheckedSource::around(&handoff_root.checkout.as_ref()?.top, world.site()?, policy).ok()?;
-        Some(checked_source.snapshot(policy).ok()?.tree)
-    })
 }
