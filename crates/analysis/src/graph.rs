@@ -1,5 +1,6 @@
 //! Undirected graphs on numbered nodes, as flat arrays.
 
+use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::hash::Hash;
 
@@ -27,6 +28,14 @@ impl<T: Clone + Eq + Hash> Numbering<T> {
             self.items.len() as u32 - 1
         })
     }
+
+    /// It copies the text only if that is new.
+    pub fn of_text(&mut self, text: &str) -> u32
+    where
+        T: Borrow<str> + for<'a> From<&'a str>,
+    {
+        self.numbers.get(text).copied().unwrap_or_else(|| self.of(text.into()))
+    }
 }
 
 /// Union-find. A set's root is its lowest member.
@@ -43,6 +52,11 @@ impl Sets {
             sets.join(ends);
         }
         sets
+    }
+
+    /// Joined by the edges `is_usable`.
+    pub fn joined_where(size: usize, ends: &[Ends], is_usable: impl Fn(usize) -> bool) -> Self {
+        Self::joined(size, (0..ends.len()).filter(|&edge| is_usable(edge)).map(|edge| ends[edge]))
     }
 
     pub fn root(&mut self, mut node: u32) -> u32 {
@@ -77,10 +91,10 @@ pub struct Component {
     pub ends: Vec<Ends>,
 }
 
-/// The components of the edges `chosen`, in the order of their lowest nodes.
-pub fn components(size: usize, ends: &[Ends], chosen: impl Iterator<Item = usize> + Clone) -> Vec<Component> {
-    let roots = Sets::joined(size, chosen.clone().map(|edge| ends[edge])).into_roots();
-    let mut edges: Vec<_> = chosen.map(|edge| (roots[ends[edge][0] as usize], edge)).collect();
+/// The components that have edges, in the order of their lowest nodes.
+pub fn components(size: usize, ends: &[Ends]) -> Vec<Component> {
+    let roots = Sets::joined(size, ends.iter().copied()).into_roots();
+    let mut edges: Vec<_> = (0..ends.len()).map(|edge| (roots[ends[edge][0] as usize], edge)).collect();
     edges.sort_unstable();
     let component = |edges: &[(u32, usize)]| {
         let mut nodes = Numbering::default();

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use crate::error::{Error, Result};
 use crate::limits::{AMOUNT_DECIMALS, AMOUNT_WHOLE_DIGITS};
-use crate::text::{serde_as_string, shorten};
+use crate::spelling::serde_as_string;
+use crate::text::shorten;
 use crate::value::Number;
 
 const ONE: u128 = 10u128.pow(AMOUNT_DECIMALS);

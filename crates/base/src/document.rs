@@ -9,6 +9,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::amount::Amount;
+use crate::collections::{Gather, Sort};
 use crate::error::{Error, Place, Result};
 use crate::operators::{shell_line, stray_operator};
 use crate::pattern::{Pattern, ResourcePattern, Scope};
@@ -16,6 +17,7 @@ use crate::text::suggest;
 use crate::time::parse_duration;
 use crate::value::Value;
 
+/// A parsed TOML file.
 pub struct Document<'a> {
     file: &'a str,
     text: &'a str,
@@ -147,7 +149,7 @@ impl<'a> Item<'a> {
             value,
         };
         let mut entries: Vec<Self> = table.iter().map(entry).collect();
-        entries.sort_by_key(|entry| entry.key_span.start);
+        entries.sort_on(|entry| entry.key_span.start);
         Ok(entries)
     }
 
@@ -170,9 +172,8 @@ impl<'a> Item<'a> {
         let mut words = self.items();
         if words.is_empty() || !self.is_list() {
             let error = Error::input("a command is a list of a program and its arguments");
-            return Err(
-                self.blame(error.hint(r#"write ["pytest", "-q"], or ["sh", "-c", "…"] for a shell line"#))
-            );
+            let hint = r#"write ["pytest", "-q"], or ["sh", "-c", "…"] for a shell line"#;
+            return Err(self.blame(error.hint(hint)));
         }
         if let Some(word) = words.iter().find(|word| word.text().is_ok_and(|text| text.contains('\0'))) {
             return Err(word.blame(Error::input("a command cannot hold a NUL character")));
@@ -188,9 +189,8 @@ impl<'a> Item<'a> {
     }
 
     pub fn duration(&self) -> Result<Duration> {
-        let text = self
-            .text()
-            .map_err(|error| error.hint("write a number and a unit in quotes: \"90s\" or \"10m\""))?;
+        let hint = r#"write a number and a unit in quotes: "90s" or "10m""#;
+        let text = self.text().map_err(|error| error.hint(hint))?;
         parse_duration(text).map_err(|error| self.blame(error))
     }
 
@@ -210,25 +210,19 @@ impl<'a> Item<'a> {
     fn require_plain_patterns(&self) -> Result<()> {
         for item in self.items() {
             let text = item.text()?;
-            let (message, hint) = if text.starts_with('!') {
-                (
-                    "`!` cannot leave anything out here",
-                    "list only what is meant; `[!a]` matches any character but `a`",
-                )
-            } else if text.contains(',')
-                && !text.contains(['{', '['])
-                && (text.contains(", ") || !self.is_list())
-            {
-                (
-                    "this is one pattern, with a comma in it",
-                    r#"write a list: ["a", "b"]; `[,]` matches a comma"#,
-                )
+            let is_like_list = text.contains(", ") || (text.contains(',') && !self.is_list());
+            let error = if text.starts_with('!') {
+                Error::input("`!` cannot leave anything out here")
+                    .hint("list only what is meant; `[!a]` matches any character but `a`")
+            } else if is_like_list && !text.contains(['{', '[']) {
+                Error::input("this is one pattern, with a comma in it")
+                    .hint(r#"write a list: ["a", "b"]; `[,]` matches a comma"#)
             } else if text.trim() != text && !text.trim().is_empty() {
-                ("this pattern starts or ends with a space", "remove the space")
+                Error::input("this pattern starts or ends with a space").hint("remove the space")
             } else {
                 continue;
             };
-            return Err(item.blame(Error::input(message).hint(hint)));
+            return Err(item.blame(error));
         }
         Ok(())
     }
@@ -262,23 +256,23 @@ impl<'a> Item<'a> {
 
     /// A measurement, for which a float will do.
     pub fn measure(&self) -> Result<f64> {
-        let number = match self.value.get_ref() {
-            DeValue::Integer(number) if number.radix() == 10 => number.as_str().parse().ok(),
-            DeValue::Float(number) => number.as_str().parse().ok(),
-            _ => None,
-        };
+        let number = self.decimal().and_then(|digits| digits.parse().ok());
         number.filter(|number: &f64| number.is_finite()).ok_or_else(|| self.expected("a finite number"))
     }
 
     /// A bare `12.50` is read from its digits, never through a float.
     pub fn amount(&self) -> Result<Amount> {
+        let digits = self.decimal().or(self.value.get_ref().as_str());
+        digits.ok_or_else(|| self.expected("a decimal amount"))?.parse().map_err(|error| self.blame(error))
+    }
+
+    /// The spelling of a number in base 10.
+    fn decimal(&self) -> Option<&str> {
         match self.value.get_ref() {
-            DeValue::Integer(number) if number.radix() == 10 => number.as_str().parse(),
-            DeValue::Float(number) => number.as_str().parse(),
-            DeValue::String(text) => text.parse(),
-            _ => Err(self.expected("a decimal amount")),
+            DeValue::Integer(number) if number.radix() == 10 => Some(number.as_str()),
+            DeValue::Float(number) => Some(number.as_str()),
+            _ => None,
         }
-        .map_err(|error| self.blame(error))
     }
 
     /// As JSON. Dates, `inf` and `nan` become text.
@@ -297,7 +291,7 @@ impl<'a> Item<'a> {
             DeValue::Array(_) => Value::Array(self.items().iter().map(Self::value).collect::<Result<_>>()?),
             DeValue::Table(_) => {
                 let member = |entry: &Self| Ok((entry.key.to_owned(), entry.value()?));
-                Value::Object(self.entries()?.iter().map(member).collect::<Result<_>>()?)
+                Value::Object(self.entries()?.iter().map(member).try_gather()?)
             }
         })
     }
@@ -334,9 +328,8 @@ impl<'a> Item<'a> {
 
     fn expected(&self, what: &str) -> Error {
         let found = self.value.get_ref().type_str();
-        self.blame(
-            Error::input(format!("`{}` cannot take this {found}", self.key)).hint(format!("write {what}")),
-        )
+        let error = Error::input(format!("`{}` cannot take this {found}", self.key));
+        self.blame(error.hint(format!("write {what}")))
     }
 
     fn place_of(&self, span: Range<usize>) -> Place {

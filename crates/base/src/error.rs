@@ -1,9 +1,11 @@
 //! What is returned when no decision could be made. A refusal is a verdict, never an error.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 use serde::{Deserialize, Serialize};
+
+use crate::text::line_start;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -48,14 +50,40 @@ pub enum ErrorCode {
     Unreachable,
 }
 
+/// Why no decision could be made. Its fields are those of [`Details`].
+// It is one pointer, so that each `?` moves a word instead of all of them.
 #[derive(Clone, Debug, Serialize)]
-pub struct Error {
+#[serde(transparent)]
+pub struct Error(Box<Details>);
+
+impl Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Details {
     pub code: ErrorCode,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     #[serde(flatten)]
     pub place: Option<Box<Place>>,
+}
+
+impl Details {
+    pub fn into_error(self) -> Error {
+        Error(Box::new(self))
+    }
 }
 
 /// A stretch of one line of a file.
@@ -86,6 +114,12 @@ impl Place {
         }
     }
 
+    /// Where `serde_json` stopped in `text`.
+    pub fn of_json_error(file: &str, text: &str, error: &serde_json::Error) -> Self {
+        let at = line_start(text, error.line()) + error.column().saturating_sub(1);
+        Self::new(file, text, at..at + 1)
+    }
+
     /// The line, with carets under the place on a second line.
     pub fn underlined(&self) -> String {
         let width = self.line_text.get(self.span.clone()).map_or(1, |text| text.chars().count().max(1));
@@ -94,8 +128,13 @@ impl Place {
 }
 
 impl Error {
+    #[inline(never)]
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, place: None }
+        Details { code, message: message.into(), hint: None, place: None }.into_error()
+    }
+
+    pub fn into_details(self) -> Details {
+        *self.0
     }
 
     pub fn input(message: impl Into<String>) -> Self {
@@ -115,22 +154,26 @@ impl Error {
     }
 
     /// A failure of the file system, of git or of another program.
+    #[inline(never)]
     pub fn system(doing: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::new(ErrorCode::SystemFailed, format!("cannot {doing}: {cause}"))
     }
 
+    #[inline(never)]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
     }
 
     /// Points at `place`, unless the error already has a more exact one.
+    #[inline(never)]
     pub fn at(mut self, place: Place) -> Self {
         self.place.get_or_insert_with(|| Box::new(place));
         self
     }
 
     /// Says which argument or field the message is about.
+    #[inline(never)]
     pub fn about(mut self, what: impl fmt::Display) -> Self {
         self.message = format!("{what}: {}", self.message);
         self

@@ -195,17 +195,19 @@ struct Moved {
 impl Drift {
     /// Takes in later changes, oldest first.
     pub fn absorb<'a>(&mut self, reads: &ReadSet, changes: impl IntoIterator<Item = &'a FileChange>) {
-        for change in changes {
-            let mut moved = Moved { net: change.clone(), was_read: reads.includes(change) };
-            if let Some(earlier) = self.paths.remove(&change.path) {
-                moved.net.before = earlier.net.before;
-                if earlier.was_read && !moved.was_read {
-                    moved = Moved { net: FileChange { by: earlier.net.by, ..moved.net }, was_read: true };
-                }
+        changes.into_iter().for_each(|change| self.absorb_one(reads, change));
+    }
+
+    fn absorb_one(&mut self, reads: &ReadSet, change: &FileChange) {
+        let mut moved = Moved { net: change.clone(), was_read: reads.includes(change) };
+        if let Some(earlier) = self.paths.remove(&change.path) {
+            moved.net.before = earlier.net.before;
+            if earlier.was_read && !moved.was_read {
+                (moved.net.by, moved.was_read) = (earlier.net.by, true);
             }
-            if moved.net.before != moved.net.after {
-                self.paths.insert(change.path.clone(), moved);
-            }
+        }
+        if moved.net.before != moved.net.after {
+            self.paths.insert(change.path.clone(), moved);
         }
     }
 

@@ -13,6 +13,7 @@ pub mod pattern;
 pub mod resource;
 pub mod schema;
 pub mod slow_work;
+pub mod spelling;
 pub mod text;
 pub mod time;
 pub mod value;

@@ -1,6 +1,6 @@
 //! Finds a shell's operator in a command that no shell will read.
 
-use crate::text::shell_word;
+use crate::text::{join, shell_word};
 
 const OPERATORS: [&str; 11] = ["&&", "||", "|", "|&", "&", ";", ">", ">>", "<", "<<", "<<<"];
 /// Starts of words such as `2>&1` and `>/dev/null`.
@@ -43,11 +43,9 @@ fn is_argument(words: &[&str], at: usize) -> bool {
 
 /// The line that a shell would run as it was meant.
 pub fn shell_line(words: &[&str]) -> String {
-    let spell = |(at, word): (usize, &&str)| match at > 0 && is_operator(word) && !is_argument(words, at) {
-        true => (*word).to_owned(),
-        false => shell_word(word).to_string(),
-    };
-    Vec::from_iter(words.iter().enumerate().map(spell)).join(" ")
+    let is_for_shell = |at: usize| at > 0 && is_operator(words[at]) && !is_argument(words, at);
+    let spell = |at: usize| if is_for_shell(at) { words[at].into() } else { shell_word(words[at]) };
+    join((0..words.len()).map(spell), " ")
 }
 
 #[cfg(test)]

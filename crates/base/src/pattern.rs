@@ -7,7 +7,7 @@ mod paths;
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,10 @@ pub use likeness::{Likeness, is_slip_of_setting, words};
 
 use crate::error::{Error, Result};
 use crate::files::RepoPath;
-use crate::limits;
+use crate::limits::{PATTERN_BRACES, PATTERN_BYTES};
 use crate::resource::{RESERVED_KINDS, Resource};
-use crate::text::{list, serde_as_string, suggest};
+use crate::spelling::serde_as_string;
+use crate::text::{list, suggest};
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -28,7 +29,7 @@ pub struct Pattern {
     text: String,
     stops_at_slash: bool,
     /// Built on first use: most processes match nothing, or only against a plain prefix.
-    matcher: OnceLock<Option<GlobSet>>,
+    matcher: OnceLock<Option<Arc<GlobSet>>>,
 }
 
 impl Pattern {
@@ -36,11 +37,10 @@ impl Pattern {
         if text.trim().is_empty() {
             return Err(Error::input("a pattern cannot be empty").hint("`**` matches everything"));
         }
-        if text.len() > limits::PATTERN_BYTES || text.matches('{').count() > limits::PATTERN_BRACES {
-            let (bytes, braces) = (limits::PATTERN_BYTES, limits::PATTERN_BRACES);
-            return Err(Error::input(format!(
-                "a pattern has at most {bytes} bytes and {braces} pairs of braces"
-            )));
+        if text.len() > PATTERN_BYTES || text.matches('{').count() > PATTERN_BRACES {
+            let message =
+                format!("a pattern has at most {PATTERN_BYTES} bytes and {PATTERN_BRACES} pairs of braces");
+            return Err(Error::input(message));
         }
         if text.chars().any(char::is_control) {
             return Err(Error::input(format!("a pattern cannot hold control characters: {text:?}")));
@@ -95,7 +95,7 @@ impl Pattern {
             // A name such as `app/[id].ts` is also matched by its own spelling.
             _ if name == self.text => true,
             _ => {
-                let build = || self.glob().and_then(|glob| GlobSet::new([glob])).ok();
+                let build = || self.glob().and_then(|glob| GlobSet::new([glob])).ok().map(Arc::new);
                 self.matcher.get_or_init(build).as_ref().is_some_and(|matcher| matcher.is_match(name))
             }
         }
@@ -143,6 +143,19 @@ pub fn relative_path(text: &str) -> Result<String> {
     Ok(parts.join("/"))
 }
 
+/// `path` without empty parts, `.` and `..`. `None` if it leads above its start.
+pub fn normal_path(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
 /// A path in a tree that a symbolic link may take.
 pub fn link_path(text: &str) -> Result<String> {
     let path = relative_path(text)?;
@@ -167,13 +180,12 @@ impl ResourcePattern {
     pub fn as_written(text: &str) -> Result<Self> {
         let pattern = text.parse()?;
         let Self::File(files) = &pattern else { return Ok(pattern) };
-        match with_lone_double_stars(files.as_str()) {
-            mended if mended == files.as_str() => Ok(pattern),
-            mended => {
-                Err(Error::input(format!("in `{text}`, `**` is part of a name, and so crosses no folder"))
-                    .hint(format!("write `{mended}`, or a single `*` to stay in one folder")))
-            }
+        let mended = with_lone_double_stars(files.as_str());
+        if mended == files.as_str() {
+            return Ok(pattern);
         }
+        Err(Error::input(format!("in `{text}`, `**` is part of a name, and so crosses no folder"))
+            .hint(format!("write `{mended}`, or a single `*` to stay in one folder")))
     }
 }
 
@@ -240,14 +252,11 @@ pub struct Scope(pub Vec<ResourcePattern>);
 
 impl Scope {
     pub fn covers(&self, resource: &Resource) -> bool {
-        match resource {
-            Resource::File(path) => self.covers_file(path),
-            Resource::Contract(_) | Resource::Finding(_) => false,
-            Resource::Fact(key) => self
-                .0
-                .iter()
-                .any(|entry| matches!(entry, ResourcePattern::Fact(keys) if keys.matches(key.as_str()))),
-        }
+        self.0.iter().any(|entry| match (entry, resource) {
+            (ResourcePattern::File(files), Resource::File(path)) => files.covers_file(path),
+            (ResourcePattern::Fact(keys), Resource::Fact(key)) => keys.matches(key.as_str()),
+            _ => false,
+        })
     }
 
     pub fn covers_file(&self, path: &RepoPath) -> bool {
@@ -312,7 +321,7 @@ mod tests {
             ("{docs/**,src**}", "{docs/**,src*/**}"),
             ("***/a", "**/a"),
         ] {
-            let hint = ResourcePattern::as_written(written).unwrap_err().hint.unwrap();
+            let hint = ResourcePattern::as_written(written).unwrap_err().hint.clone().unwrap();
             assert!(hint.contains(&format!("`{meant}`")), "{hint}");
         }
         for written in ["**", "**/*.py", "a/**/b", "{a/**,**/b}", "./**/", "fact:a.**"] {

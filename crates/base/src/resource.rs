@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::error::{Error, Result};
 use crate::files::RepoPath;
 use crate::names::Key;
-use crate::text::serde_as_string;
+use crate::spelling::serde_as_string;
 
 /// No key starts with one of these and a colon, so `KIND:NAME` is never ambiguous.
 pub const RESERVED_KINDS: &[&str] = &["fact", "file", "contract", "finding"];

@@ -40,13 +40,22 @@ fn with_plain_line_ends(text: Cow<str>) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
 }
 
+/// The offset of a line, which is counted from 1.
+pub fn line_start(text: &str, line: usize) -> usize {
+    text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
+}
+
 pub fn strip_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
 /// A hint for a name that is not among `known`: the nearest one, else all of them.
 pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -> String {
-    let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    suggest_among(wrong, &mut known.into_iter().map(|name| name.as_ref().to_owned()))
+}
+
+fn suggest_among(wrong: &str, known: &mut dyn Iterator<Item = String>) -> String {
+    let known = Vec::from_iter(known);
     let wrong = shorten(wrong, limits::NAME_BYTES).to_lowercase();
     let nearest = known.iter().map(|name| (strsim::osa_distance(&wrong, &name.to_lowercase()), name)).min();
     match nearest {
@@ -59,11 +68,21 @@ pub fn suggest<T: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = T>) -
 /// `a, b, c and 4 more`.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    let shown = joined(&mut items.by_ref().take(most).map(|item| item.to_string()), ", ");
+    and_more(shown, items.count())
+}
+
+fn and_more(shown: String, more: usize) -> String {
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+/// All of `items`, with `separator` between them.
+pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    joined(&mut items.into_iter().map(|item| item.to_string()), separator)
+}
+
+fn joined(items: &mut dyn Iterator<Item = String>, separator: &str) -> String {
+    Vec::from_iter(items).join(separator)
 }
 
 /// `1 file`, `2 files`.
@@ -121,71 +140,16 @@ pub fn markdown(text: &str) -> String {
     page
 }
 
-/// Gives a field-less enum its spelling, for JSON, files and messages alike.
-#[macro_export]
-macro_rules! spelled_enum {
-    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-        pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)+ }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word,)+ }
-            }
-        }
-
-        $crate::inline_schema!($name, |_| $crate::schema::one_of(&[$($word),+]));
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::Error;
-
-            fn from_str(word: &str) -> $crate::Result<Self> {
-                Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
-                    $crate::Error::input(format!("unknown value `{word}`"))
-                        .hint($crate::text::suggest(word, [$($word),+]))
-                })
-            }
-        }
-    };
+/// Whether it is a control character, or a mark that reverses the direction of text.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Spells out control characters, and the marks that reverse the direction of text.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        match c {
-            '\t' => shown.push(c),
-            '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => shown.extend(c.escape_unicode()),
-            _ if c.is_control() => shown.extend(c.escape_default()),
-            _ => shown.push(c),
-        }
+        if c != '\t' && is_unprintable(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
 }
-
-/// Stores a type as the string that its `Display` writes and its `FromStr` reads.
-macro_rules! serde_as_string {
-    ($name:ty) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(source: D) -> std::result::Result<Self, D::Error> {
-                <String as serde::Deserialize>::deserialize(source)?.parse().map_err(serde::de::Error::custom)
-            }
-        }
-    };
-}
-pub(crate) use serde_as_string;

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::text::serde_as_string;
+use crate::spelling::serde_as_string;
 
 /// The last moment that RFC 3339 can spell.
 const END_OF_9999_MS: u64 = 253_402_300_799_999;

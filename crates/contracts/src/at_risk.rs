@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_base::Result;
+use sameworld_base::collections::Gather;
 use sameworld_base::limits::DOCUMENT_BYTES;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
@@ -54,18 +55,16 @@ impl Names {
 /// What an import calls the file.
 fn module_name(path: &str) -> &str {
     let mut parts = path.rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
-    parts
-        .find(|part| languages::ALL.iter().all(|language| language.spec().folder_stem != Some(part)))
-        .unwrap_or("index")
+    let is_folder_stem = |part: &str| languages::ALL.iter().any(|it| it.spec().folder_stem == Some(part));
+    parts.find(|part| !is_folder_stem(part)).unwrap_or("index")
 }
 
 /// The uses in `old` that may be of something that differs in `new`. Only `paths` differ between the two.
 pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> {
     let (mut names, mut families) = (Names::default(), BTreeSet::new());
     let mut files = BTreeSet::new();
-    for (path, language) in
-        paths.iter().filter(|path| old.has(path)).filter_map(|path| Some((path, languages::of(path)?)))
-    {
+    for path in paths.iter().filter(|path| old.has(path)) {
+        let Some(language) = languages::of(path) else { continue };
         changed_names(old, new, path, language, &mut names)?;
         families.insert(language.spec().family);
         files.insert(path.clone());
@@ -77,10 +76,10 @@ pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> 
     loop {
         let known = names.all.len();
         for path in &files {
-            derived_names(path, &old.module(path)?.unwrap_or_default(), &mut names);
+            derived_names(path, &*old.module_or_empty(path)?, &mut names);
         }
         let wanted: BTreeSet<String> =
-            std::mem::take(&mut names.unsought).difference(&sought).cloned().collect();
+            std::mem::take(&mut names.unsought).difference(&sought).cloned().gather();
         if wanted.is_empty() && names.all.len() == known {
             break;
         }
@@ -114,18 +113,15 @@ fn changed_names(
     language: &dyn Language,
     names: &mut Names,
 ) -> Result<()> {
-    let (before, after) = (old.module(path)?.unwrap_or_default(), new.module(path)?.unwrap_or_default());
+    let (before, after) = (old.module_or_empty(path)?, new.module_or_empty(path)?);
     if before.problem.is_some() || after.problem.is_some() {
         return Ok(());
     }
     if !new.has(path) {
         names.add(path, module_name(path), true);
     }
-    for (name, was) in before
-        .definitions
-        .iter()
-        .filter(|(name, was)| after.definitions.get(*name).is_none_or(|now| differs(was, now)))
-    {
+    let is_changed = |name, was| after.definitions.get(name).is_none_or(|now| differs(was, now));
+    for (name, was) in before.definitions.iter().filter(|&(name, was)| is_changed(name, was)) {
         let is_shared = was.is_public || language.is_shared(old, path, name, was);
         names.add(path, name, is_shared);
         if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field) {
@@ -145,9 +141,11 @@ fn changed_names(
     }
     for glob in &before.globs {
         if !after.globs.iter().any(|kept| kept.module == glob.module && kept.visibility >= glob.visibility) {
-            glob_names(old, language, path, glob)?.iter().flatten().for_each(|name| {
-                names.add(path, name, glob.is_public || language.has(Feature::PublicImports))
-            });
+            let is_shared = glob.is_public || language.has(Feature::PublicImports);
+            glob_names(old, language, path, glob)?
+                .iter()
+                .flatten()
+                .for_each(|it| names.add(path, it, is_shared));
         }
     }
     Ok(())
@@ -171,11 +169,8 @@ fn derived_names(path: &str, module: &Module, names: &mut Names) {
         let taken = parameters.filter_map(|parameter| parameter.type_reference.as_ref());
         let held = own.target.iter().filter(|_| own.is_data());
         if held.chain(&own.bases).chain(taken).any(|reference| names.are_on(reference)) {
-            names.add(
-                path,
-                name,
-                own.is_public || (own.kind == Kind::Alias && language.is_package_init(path)),
-            );
+            let is_shared = own.is_public || (own.kind == Kind::Alias && language.is_package_init(path));
+            names.add(path, name, is_shared);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_base::collections::Gather;
 use sameworld_base::document::{Document, Item};
 use sameworld_base::{Error, Result};
 use sameworld_syntax::languages;
@@ -19,15 +20,13 @@ impl Snapshot {
         let root = document.root().fields(&["format", "files"])?;
         let format = root.required("format", "1")?;
         if format.whole_number(1..=u32::MAX)? > FORMAT {
-            return Err(
-                format.blame(Error::input("a newer sameworld wrote this file").hint("upgrade sameworld"))
-            );
+            let error = Error::input("a newer sameworld wrote this file");
+            return Err(format.blame(error.hint("upgrade sameworld")));
         }
         let mut files = BTreeMap::new();
         for file in root.entries_of("files")? {
-            let signature = |entry: &Item| Ok((entry.key().to_owned(), entry.text()?.to_owned()));
-            files
-                .insert(file.key().to_owned(), file.entries()?.iter().map(signature).collect::<Result<_>>()?);
+            let signature = |entry: &Item| Result::Ok((entry.key().to_owned(), entry.text()?.to_owned()));
+            files.insert(file.key().to_owned(), file.entries()?.iter().map(signature).try_gather()?);
         }
         Ok(Self(files))
     }
@@ -41,11 +40,9 @@ impl Snapshot {
         );
         for (path, signatures) in self.0.iter().filter(|(_, signatures)| !signatures.is_empty()) {
             text += &format!("\n[files.{}]\n", quoted(path));
-            text.extend(
-                signatures
-                    .iter()
-                    .map(|(name, signature)| format!("{} = {}\n", quoted(name), quoted(signature))),
-            );
+            for (name, signature) in signatures {
+                text += &format!("{} = {}\n", quoted(name), quoted(signature));
+            }
         }
         text
     }

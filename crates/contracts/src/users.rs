@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_base::Result;
+use sameworld_base::collections::Gather;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::languages;
@@ -104,8 +105,7 @@ impl Site {
     pub fn added(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<Vec<Self>> {
         let mut sites = Vec::new();
         for (path, language) in paths.iter().filter_map(|path| Some((path, languages::of(path)?))) {
-            let (before, after) =
-                (old.module(path)?.unwrap_or_default(), new.module(path)?.unwrap_or_default());
+            let (before, after) = (old.module_or_empty(path)?, new.module_or_empty(path)?);
             let mut spare: BTreeMap<Identity, usize> = BTreeMap::new();
             before.uses.iter().for_each(|used| *spare.entry(used.identity()).or_default() += 1);
             for used in &after.uses {
@@ -121,7 +121,7 @@ impl Site {
     /// This use in `code`: in its own file or, if that is gone, in one of `elsewhere`.
     pub fn find_in(&self, code: &Codebase, elsewhere: &[String]) -> Result<Option<Self>> {
         for path in if code.has(&self.path) { std::slice::from_ref(&self.path) } else { elsewhere } {
-            let module = code.module(path)?.unwrap_or_default();
+            let module = code.module_or_empty(path)?;
             if let Some(used) = module.use_like(&self.used) {
                 return Ok(Some(Self { path: path.clone(), used: used.clone(), ..*self }));
             }
@@ -132,13 +132,11 @@ impl Site {
     /// The ids of the contracts that it uses in `code`. A literal uses its type's fields too.
     pub fn contracts(&self, code: &Codebase) -> Result<BTreeSet<String>> {
         let Trace::Found(found, _) = self.trace(code)? else { return Ok(BTreeSet::new()) };
-        let is_literal = matches!(self.used.form, Form::Build { .. });
-        let fields = found
-            .module
-            .fields_of(&found.name)
-            .filter(|_| is_literal)
-            .map(|(field, _)| format!("{}.{field}", found.name));
-        Ok(fields.chain([found.name.clone()]).map(|name| contract_id(&found.path, &name)).collect())
+        let mut names = vec![found.name.clone()];
+        if matches!(self.used.form, Form::Build { .. }) {
+            names.extend(found.module.fields_of(&found.name).map(|(it, _)| format!("{}.{it}", found.name)));
+        }
+        Ok(names.iter().map(|name| contract_id(&found.path, name)).gather())
     }
 
     /// Whether it leads to something in `code`, and leaves no doubt that it fits.
@@ -175,14 +173,8 @@ impl Site {
                 let is_ending = |word: &&str| {
                     languages::of(&format!(".{word}")).is_some() && self.language.has(Feature::PathImports)
                 };
-                Lead {
-                    name: words(&specifier)
-                        .filter(|word| !is_ending(word))
-                        .last()
-                        .unwrap_or_default()
-                        .to_owned(),
-                    path: None,
-                }
+                let name = words(&specifier).filter(|word| !is_ending(word)).last().unwrap_or_default();
+                Lead { name: name.to_owned(), path: None }
             }
             Trace::Module(_) | Trace::External | Trace::Unknown | Trace::TooFar => Lead::default(),
         })
@@ -268,11 +260,8 @@ impl Site {
         if let Some(fault) = new.faults.iter().find(|fault| !old.faults.contains(fault) && !asks_no_more) {
             return self.misfit(now, fault);
         }
-        if !new.faults.is_empty()
-            || (old.has_doubt
-                && new.has_doubt
-                && (before.signature(), &before.listed) == (after.signature(), &after.listed))
-        {
+        let is_unchanged = || before.signature() == after.signature() && before.listed == after.listed;
+        if !new.faults.is_empty() || (old.has_doubt && new.has_doubt && is_unchanged()) {
             return Standing::Suspect(self.clone());
         }
         let drift = match &self.used.form {
@@ -341,9 +330,8 @@ impl Site {
             },
             (Form::Build { fields, is_open }, Target::Instance { of, is_wrapped: false }) => {
                 let mut fit = data::literal(fields, *is_open, &of);
-                for (name, field) in
-                    fields.iter().enumerate().filter_map(|(index, value)| data::field_set(index, value, &of))
-                {
+                for (index, value) in fields.iter().enumerate() {
+                    let Some((name, field)) = data::field_set(index, value, &of) else { continue };
                     if !resolver.sees_from(&self.path, &of.path, &field.visibility)? {
                         fit.faults.push(format!("the field `{name}` is private"));
                     }

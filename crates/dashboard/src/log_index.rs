@@ -157,7 +157,9 @@ impl LogIndex {
     fn take(&mut self, event: &Event, describe: Describe) {
         self.last = event.seq;
         if self.trouble.is_none() {
-            self.trouble = RunHistory::follow(&mut self.run_history, event).err().map(|error| error.message);
+            self.trouble = RunHistory::follow(&mut self.run_history, event)
+                .err()
+                .map(|error| error.into_details().message);
         }
         self.follow_evidence(event);
         let traced = self.trace.take(event);

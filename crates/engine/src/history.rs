@@ -247,7 +247,7 @@ fn event(snapshot: &dyn Snapshot, seq: u64) -> Result<Event> {
 fn event_in_reach(snapshot: &dyn Snapshot, seq: u64, archived: &mut Option<String>) -> Result<Option<Event>> {
     match event(snapshot, seq) {
         Err(error) if error.code == ErrorCode::Archived => {
-            *archived = Some(error.message);
+            *archived = Some(error.message.clone());
             Ok(None)
         }
         found => found.map(Some),

@@ -123,7 +123,7 @@ impl Audit {
                 Ok(records) => self.fold(&records)?,
                 Err(error) if error.code == ErrorCode::StoreFailed => {
                     *fix = "put that file back from a backup; verdicts do not depend on it";
-                    return Err(AuditError::Damaged(error.message));
+                    return Err(AuditError::Damaged(error.into_details().message));
                 }
                 Err(error) => return Err(error.into()),
             }
@@ -141,7 +141,7 @@ impl Audit {
         self.head = ledger.head().clone();
         folded.map_err(|error| match error.code {
             ErrorCode::StoreTooNew => AuditError::Failed(error),
-            _ => AuditError::Damaged(error.message),
+            _ => AuditError::Damaged(error.into_details().message),
         })?;
         for (key, change) in ledger.finish().changes {
             match change {

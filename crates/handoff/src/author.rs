@@ -1,5 +1,6 @@
 //! Writing handoffs: `seal` fills in the digests, and `carry` starts a successor.
 
+use sameworld_base::collections::Sort;
 use sameworld_base::{Error, Result};
 
 use crate::json::{Digest, Json};
@@ -53,9 +54,7 @@ pub fn seal<'a>(mut draft: Json<'a>, authority: Option<&'a str>) -> Result<Json<
             ("encoding", WALK_ENCODING.into()),
             ("world_digest", world()?.into()),
         ]));
-        all.sort_by_cached_key(|it| {
-            ["authority_id", "encoding"].map(|name| it.at(name).text().map(str::to_owned))
-        });
+        all.sort_on(|it| ["authority_id", "encoding"].map(|name| it.at(name).text().map(str::to_owned)));
         draft.set("authorities", Json::Array(all));
     }
     Ok(draft)
@@ -84,10 +83,8 @@ pub fn carry<'a>(old: &Handoff<'a>, next: &Successor<'a>) -> Result<Json<'a>> {
             || Error::input("it names no consumer to produce the next one").hint("add --producer AGENT");
         let consumer = old.consumer().and(old.document.get("consumer")).ok_or_else(nobody)?;
         // Its run is another one.
-        draft.set(
-            "producer",
-            Json::Object(consumer.members().iter().filter(|it| it.0 != "run_id").cloned().collect()),
-        );
+        let members = consumer.members().iter().filter(|(name, _)| name != "run_id");
+        draft.set("producer", Json::Object(members.cloned().collect()));
     }
     draft.set("objects", Json::Array(Vec::new()));
     for name in CARRIED {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::{Gather, Sort};
 use serde::Serialize;
 
 use crate::Handoff;
@@ -19,6 +20,7 @@ pub struct Change {
     pub after: Json<'static>,
 }
 
+/// The answer of `handoff diff`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Diff {
     pub schema: &'static str,
@@ -49,7 +51,7 @@ impl Diff {
 }
 
 pub fn changes(old: &Handoff, new: &Handoff) -> Vec<Change> {
-    let mut comparison = Comparison { old, new, replaced: new.superseded().collect(), changes: Vec::new() };
+    let mut comparison = Comparison { old, new, replaced: new.superseded().gather(), changes: Vec::new() };
     comparison.heading();
     comparison.constraints();
     comparison.decisions();
@@ -81,26 +83,20 @@ fn paired<'t, T, K: Ord + Copy>(
     old.iter().for_each(|item| sides.entry(id(item)).or_default().0 = Some(item));
     new.iter().for_each(|item| sides.entry(id(item)).or_default().1 = Some(item));
     let mut pairs: Vec<_> = sides.into_iter().map(|(id, (old, new))| (id, old, new)).collect();
-    pairs.sort_by_key(|(_, old, _)| old.is_none());
+    pairs.sort_on(|(_, old, _)| old.is_none());
     pairs
 }
 
 impl<'c> Comparison<'c> {
-    fn add<T: Into<Json<'c>>>(
-        &mut self,
-        rule: Rule,
-        subject: impl Into<String>,
-        before: Option<T>,
-        after: Option<T>,
-    ) {
-        let [before, after] = [before, after].map(|side| side.map(|side| side.into().into_owned()));
+    fn add<T: Into<Json<'c>>>(&mut self, rule: Rule, subject: &str, sides: [Option<T>; 2]) {
+        let [before, after] = sides.map(|side| side.map(|side| side.into().into_owned()));
         let detail = match (&before, &after) {
             (Some(before), Some(after)) => format!("was {}, now {}", before.preview(), after.preview()),
             (Some(before), None) => format!("was {}", before.preview()),
             (None, after) => after.as_ref().map(Json::preview).unwrap_or_default(),
         };
         let (subject, before, after) =
-            (subject.into(), before.unwrap_or_default(), after.unwrap_or_default());
+            (subject.to_owned(), before.unwrap_or_default(), after.unwrap_or_default());
         self.changes.push(Change { rule, meaning: rule.meaning(), subject, detail, before, after });
     }
 
@@ -114,7 +110,7 @@ impl<'c> Comparison<'c> {
             (step, "checkpoint", old.checkpoint, new.checkpoint),
         ] {
             if before != after {
-                self.add(rule, subject, Some(before), Some(after));
+                self.add(rule, subject, [Some(before), Some(after)]);
             }
         }
     }
@@ -130,7 +126,7 @@ impl<'c> Comparison<'c> {
                 (Some(_), None) => Rule::ShouldRemoved,
                 (Some(_), Some(_)) => Rule::ShouldModified,
             };
-            self.add(rule, format!("retained_constraints[{id}]"), before, after);
+            self.add(rule, &format!("retained_constraints[{id}]"), [before, after]);
         }
     }
 
@@ -145,7 +141,7 @@ impl<'c> Comparison<'c> {
                 (_, Some(new)) if new.supersedes.is_given() => Rule::DecisionSuperseded,
                 (_, Some(_)) => Rule::DecisionReversed,
             };
-            self.add(rule, format!("decisions[{id}]"), before, after);
+            self.add(rule, &format!("decisions[{id}]"), [before, after]);
         }
     }
 
@@ -158,12 +154,7 @@ impl<'c> Comparison<'c> {
                 (Some(old), Some(new)) if old.commitment != new.commitment => Rule::ValueChanged,
                 _ => continue,
             };
-            self.add(
-                rule,
-                format!("objects[{id}]"),
-                old.map(|it| it.value.clone()),
-                new.map(|it| it.value.clone()),
-            );
+            self.add(rule, &format!("objects[{id}]"), [old, new].map(|side| side.map(|it| it.value.clone())));
         }
     }
 
@@ -175,12 +166,7 @@ impl<'c> Comparison<'c> {
                 (_, None) => Rule::IssueDropped,
                 _ => continue,
             };
-            self.add(
-                rule,
-                format!("unresolved[{id}]"),
-                old.map(|it| it.statement),
-                new.map(|it| it.statement),
-            );
+            self.add(rule, &format!("unresolved[{id}]"), [old, new].map(|side| side.map(|it| it.statement)));
         }
     }
 
@@ -191,8 +177,8 @@ impl<'c> Comparison<'c> {
         };
         if pairs_off(self.old) && !pairs_off(self.new) {
             let table =
-                |handoff: &'c Handoff| Json::from_iter(handoff.document.at("aliases").items().to_vec());
-            self.add(Rule::AliasBijectionLost, "aliases", Some(table(self.old)), Some(table(self.new)));
+                |handoff: &Handoff<'c>| Some(Json::Array(handoff.document.at("aliases").items().to_vec()));
+            self.add(Rule::AliasBijectionLost, "aliases", [self.old, self.new].map(table));
         }
     }
 
@@ -200,8 +186,8 @@ impl<'c> Comparison<'c> {
         for ((child, parent), old, new) in paired(&self.old.edges, &self.new.edges, |edge| *edge) {
             let edge = Some(Json::from_iter([child, parent]));
             match (old, new) {
-                (None, _) => self.add(Rule::EdgeAdded, "provenance.edges", None, edge),
-                (_, None) => self.add(Rule::EdgeRemoved, "provenance.edges", edge, None),
+                (None, _) => self.add(Rule::EdgeAdded, "provenance.edges", [None, edge]),
+                (_, None) => self.add(Rule::EdgeRemoved, "provenance.edges", [edge, None]),
                 _ => {}
             }
         }
@@ -209,12 +195,12 @@ impl<'c> Comparison<'c> {
 
     fn conflicts(&mut self) {
         let [old, new] = [self.old, self.new]
-            .map(|handoff| handoff.contradictions().map(|group| group[0].id).collect::<BTreeSet<_>>());
+            .map(|handoff| handoff.contradictions().map(|group| group[0].id).gather::<BTreeSet<_>>());
         for id in new.difference(&old) {
-            self.add(Rule::ConflictIntroduced, format!("objects[{id}]"), None, Some(*id));
+            self.add(Rule::ConflictIntroduced, &format!("objects[{id}]"), [None, Some(*id)]);
         }
         for id in old.difference(&new) {
-            self.add(Rule::ConflictResolved, format!("objects[{id}]"), Some(*id), None);
+            self.add(Rule::ConflictResolved, &format!("objects[{id}]"), [Some(*id), None]);
         }
     }
 
@@ -222,7 +208,7 @@ impl<'c> Comparison<'c> {
         let is_accepted =
             |handoff: &Handoff| handoff.receipt().is_some_and(|it| it.at("accepted").is_given());
         if is_accepted(self.old) && !is_accepted(self.new) {
-            self.add(Rule::AcceptanceLost, "external_receipt", Some(true), Some(false));
+            self.add(Rule::AcceptanceLost, "external_receipt", [Some(true), Some(false)]);
         }
     }
 }

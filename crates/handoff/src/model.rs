@@ -13,6 +13,7 @@ const SUMMARY_TAG: &str = "BABEL_HANDOFF_SUMMARY/0.1";
 
 pub type Pair<'a> = (&'a str, &'a str);
 
+/// What one agent passes to the next, as parts of its JSON document.
 pub struct Handoff<'a> {
     pub document: &'a Json<'a>,
     pub task: &'a str,
@@ -149,7 +150,7 @@ impl<'a> Handoff<'a> {
             ("objects", sorted(self.objects.iter().map(|it| [it.id, it.kind, it.commitment.as_str()]))),
             (
                 "constraints",
-                sorted(constraints.iter().map(|(it, digest)| [it.id, it.binding, digest.as_str()])),
+                sorted(constraints.iter().map(|(it, words)| [it.id, it.binding, words.as_str()])),
             ),
             ("decisions", sorted(decisions.iter().map(|(id, digest)| [*id, digest.as_str()]))),
             ("unresolved", Json::from_iter(unresolved)),
@@ -159,18 +160,16 @@ impl<'a> Handoff<'a> {
     }
 }
 
-fn by_id<'a>(objects: &[Object<'a>]) -> Vec<Object<'a>> {
+fn by_id<'o, 'a>(objects: &'o [Object<'a>]) -> Vec<Object<'a>> {
     // The ids are copied side by side, because a sort that reaches all over a large file waits for memory.
     let ids: String = objects.iter().map(|object| object.id).collect();
     let mut rest = ids.as_str();
-    let mut order: Vec<_> = objects
-        .iter()
-        .map(|object| {
-            let id;
-            (id, rest) = rest.split_at(object.id.len());
-            (id, object)
-        })
-        .collect();
+    let with_id = |object: &'o Object<'a>| {
+        let id;
+        (id, rest) = rest.split_at(object.id.len());
+        (id, object)
+    };
+    let mut order: Vec<_> = objects.iter().map(with_id).collect();
     order.sort_by_key(|(id, _)| *id);
     order.into_iter().map(|(_, object)| object.clone()).collect()
 }

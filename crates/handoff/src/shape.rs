@@ -89,6 +89,8 @@ const RECEIPT: Shape = Shape::Record(&[
     must("world_digest", Shape::Digest),
     may("findings", Shape::Advised(&Shape::List(&Shape::Text(crate::limits::RECEIPT_FINDING_CHARS)))),
 ]);
+const PROVENANCE: Shape =
+    Shape::Record(&[must("authority_root", ID), must("edges", Shape::List(&Shape::Pair))]);
 const HANDOFF: Shape = Shape::Record(&[
     must("babel_handoff", Shape::Version),
     must("handoff_id", ID),
@@ -101,10 +103,7 @@ const HANDOFF: Shape = Shape::Record(&[
     may("decisions", Shape::List(&DECISION)),
     may("unresolved", Shape::List(&ISSUE)),
     may("artifacts", Shape::List(&ARTIFACT)),
-    must(
-        "provenance",
-        Shape::Record(&[must("authority_root", ID), must("edges", Shape::List(&Shape::Pair))]),
-    ),
+    must("provenance", PROVENANCE),
     may("aliases", Shape::List(&Shape::Pair)),
     may("summary", Shape::Record(&[must("text", Shape::Text(65536)), must("commitment", Shape::Digest)])),
     may("authorities", Shape::List(&AUTHORITY)),
@@ -125,15 +124,13 @@ pub(crate) fn check(document: &Json) -> Vec<Finding> {
 }
 
 pub fn schema() -> Json<'static> {
-    let mut schema = HANDOFF.schema();
-    schema.set("$schema", "https://json-schema.org/draft/2020-12/schema");
-    schema.set("$id", "urn:babel-context-integrity:schema:babel-handoff:0.1");
-    schema.set("title", "Babel Handoff Contract 0.1");
-    schema.set(
-        "description",
-        "What one agent passes to the next. To fit this schema is the first of eight checks.",
-    );
-    schema
+    let description = "What one agent passes to the next. To fit this schema is the first of eight checks.";
+    HANDOFF
+        .schema()
+        .with("$schema", "https://json-schema.org/draft/2020-12/schema")
+        .with("$id", "urn:babel-context-integrity:schema:babel-handoff:0.1")
+        .with("title", "Babel Handoff Contract 0.1")
+        .with("description", description)
 }
 
 impl Shape {

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::SystemTime;
 
+use sameworld_core::error::Details;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::digest;
 use sameworld_core::{Error, ErrorCode, Result, limits};
@@ -74,7 +75,8 @@ impl Hook {
             }
             site.open(self.world.clone()?)
         };
-        let mut world = open().map_err(|error| Error { code: ErrorCode::StoreFailed, ..error })?;
+        let mut world = open()
+            .map_err(|error| Details { code: ErrorCode::StoreFailed, ..error.into_details() }.into_error())?;
         if event.is_probe() {
             return world.policy().map(|_| Reply::refusal(PROBE_ANSWER.to_owned()));
         }

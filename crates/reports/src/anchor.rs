@@ -1,14 +1,17 @@
 //! Checks a report's places and quotations against the tree that it is bound to.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use sameworld_core::Result;
+use sameworld_core::pattern::normal_path;
 use sameworld_core::text::{short_digest, shorten};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::SOURCE_BYTES;
 use crate::report::{Claim, Place};
 
+/// The files that a report is about.
 pub trait Tree {
     fn hash(&self) -> &str;
     fn has_file(&self, path: &str) -> bool;
@@ -77,14 +80,7 @@ fn in_tree(written: &str, root: Option<&str>) -> Option<String> {
         true => path.strip_prefix(root?).filter(|rest| rest.is_empty() || rest.starts_with('/'))?,
         false => &path,
     };
-    let mut parts = Vec::new();
-    for part in relative.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        match part {
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
+    normal_path(relative)
 }
 
 /// For a report made elsewhere: the one folder under which the most of its absolute paths are in the tree.
@@ -96,10 +92,8 @@ pub fn likely_root(claims: &[Claim], tree: &dyn Tree) -> Option<String> {
             *votes.entry(path[..at].to_owned()).or_default() += 1;
         }
     }
-    votes
-        .into_iter()
-        .max_by_key(|(root, votes)| (*votes, std::cmp::Reverse(root.len())))
-        .map(|(root, _)| root)
+    let best = votes.into_iter().max_by_key(|(root, votes)| (*votes, Reverse(root.len())));
+    best.map(|(root, _)| root)
 }
 
 pub fn anchor(
@@ -119,25 +113,23 @@ pub fn anchor(
     }
     for (path, mut claims) in by_file {
         let content = match &path {
-            Some(path) if tree.has_file(path) => tree.content(path)?,
+            Some(path) if tree.has_file(path) => Some(tree.content(path)?),
             Some(path) if !tree.has_folder(path) => {
-                claims
-                    .into_iter()
-                    .for_each(|claim| anchoring.reject(claim, format!("the tree has no {path}")));
+                for claim in claims {
+                    anchoring.reject(claim, format!("the tree has no {path}"));
+                }
                 continue;
             }
-            _ => Content::Other,
+            _ => None,
         };
-        let source = if let Content::Text(text) = &content { Some(Source::new(text)) } else { None };
+        let source = if let Some(Content::Text(text)) = &content { Some(Source::new(text)) } else { None };
         let no_lines = match content {
-            _ if !path.as_ref().is_some_and(|path| tree.has_file(path)) => {
-                Some("its place is a folder, which has no lines".to_owned())
-            }
-            Content::TooLarge => Some(format!(
+            None => Some("its place is a folder, which has no lines".to_owned()),
+            Some(Content::TooLarge) => Some(format!(
                 "its file is over {} MiB, so no line or quote can be checked; name only the file",
                 SOURCE_BYTES >> 20
             )),
-            Content::Text(_) | Content::Other => None,
+            Some(Content::Text(_) | Content::Other) => None,
         };
         claims.sort_by_key(|claim| claim.place.as_ref().map(|place| place.lines));
         let mut namesakes = HashMap::<String, usize>::new();
@@ -149,7 +141,7 @@ pub fn anchor(
                 continue;
             }
             claim.place = claim.place.zip(path.clone()).map(|(place, path)| Place { path, ..place });
-            if let Some(Err(reason)) = source.as_ref().map(|source| source.settle(&mut claim, quotes)) {
+            if let Some(Err(reason)) = source.as_ref().map(|source| source.locate(&mut claim, quotes)) {
                 anchoring.reject(claim, reason);
                 continue;
             }
@@ -188,7 +180,7 @@ struct Source {
     starts: Vec<usize>,
 }
 
-fn squeezed(text: &str) -> String {
+fn without_spaces(text: &str) -> String {
     text.chars().filter(|c| !c.is_whitespace() && *c != '\u{feff}').collect()
 }
 
@@ -197,7 +189,7 @@ impl Source {
         let (mut code, mut starts) = (String::new(), Vec::new());
         for line in text.lines() {
             starts.push(code.len());
-            code += &squeezed(line);
+            code += &without_spaces(line);
         }
         Self { digest: short_digest(&[&code]), code, starts }
     }
@@ -212,7 +204,7 @@ impl Source {
     }
 
     /// Gives the claim the lines that it is really about, or says why there are none.
-    fn settle(&self, claim: &mut Claim, quotes: Quotes) -> std::result::Result<(), String> {
+    fn locate(&self, claim: &mut Claim, quotes: Quotes) -> std::result::Result<(), String> {
         let Some(place) = &mut claim.place else { return Ok(()) };
         let Some(written) =
             claim.quote.as_ref().filter(|quote| quotes != Quotes::Trusted && !quote.trim().is_empty())
@@ -225,7 +217,7 @@ impl Source {
                 _ => Ok(()),
             };
         };
-        let quote = squeezed(written);
+        let quote = without_spaces(written);
         let more_lines = u32::try_from(written.trim().lines().count() - 1).unwrap_or(u32::MAX);
         let is_there = |(first, last): (u32, u32)| {
             self.between(first, last.max(first.saturating_add(more_lines))).contains(&quote)

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::names::AgentId;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength, Tool};
 use sameworld_core::state::rulings::{Cited, Dispute, Ruling};
-use sameworld_core::text::{count, list, short_digest, shorten};
+use sameworld_core::text::{count, join, list, short_digest, shorten};
 use sameworld_core::{Error, Result, spelled_enum};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +14,7 @@ use crate::anchor::{Anchored, Unfounded};
 use crate::merge::{self, Member};
 use crate::report::{Claim, Level, Outcome as TestOutcome, Place, Report, Stance, Test};
 use crate::rulings::apply_rulings;
-use crate::settle::{Settlement, settle};
+use crate::settle::settle;
 
 const LISTED: usize = 3;
 
@@ -30,7 +31,9 @@ spelled_enum! {
 }
 
 spelled_enum! {
+    #[derive(Default)]
     pub enum Standing {
+        #[default]
         Confirmed = "confirmed",
         Disputed = "disputed",
         /// A tie.
@@ -40,7 +43,9 @@ spelled_enum! {
 }
 
 spelled_enum! {
+    #[derive(Default)]
     pub enum Confidence {
+        #[default]
         Low = "low",
         Medium = "medium",
         High = "high",
@@ -57,6 +62,7 @@ spelled_enum! {
     }
 }
 
+/// The findings of all reports about one tree, merged and weighed.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Arbitration {
     /// It lets a saved report be told from the code beside it.
@@ -90,7 +96,8 @@ pub struct SourceStatus {
     pub receipt: Option<Receipt>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// One flaw, with all that is said for and against it.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Finding {
     pub id: String,
     pub status: Standing,
@@ -146,8 +153,8 @@ impl SourceReport {
         let bare_name = |source: &String| {
             format!("input {}", source.split_once(':').map_or(source.as_str(), |(_, name)| name))
         };
-        let mut inputs: BTreeSet<String> =
-            [&receipt.source].into_iter().chain(&receipt.based_on).chain(&based_on).map(bare_name).collect();
+        let sources = [&receipt.source].into_iter().chain(&receipt.based_on).chain(&based_on);
+        let mut inputs: BTreeSet<String> = sources.map(bare_name).gather();
         inputs.extend(receipt.report.iter().map(|report| format!("report {}", report.sha256)));
         inputs.extend(receipt.tools.first().map(|tool| format!("tool {}", tool.name.to_lowercase())));
         if receipt.binding == Binding::Declared && receipt.agent.is_agent() {
@@ -163,14 +170,10 @@ impl SourceReport {
 
     /// A test that passes refutes those who say that it fails.
     fn answer(&mut self, blamed: &HashSet<String>) {
-        let failed: HashSet<&String> = self
-            .tests
-            .iter()
-            .filter(|test| test.outcome == TestOutcome::Failed)
-            .map(|test| &test.id)
-            .collect();
-        let passed = self.tests.iter().filter(|test| test.outcome == TestOutcome::Passed);
-        for Test { id, .. } in passed.filter(|test| blamed.contains(&test.id) && !failed.contains(&test.id)) {
+        let with =
+            |outcome| self.tests.iter().filter(move |test| test.outcome == outcome).map(|test| &test.id);
+        let failed: HashSet<&String> = with(TestOutcome::Failed).collect();
+        for id in with(TestOutcome::Passed).filter(|id| blamed.contains(*id) && !failed.contains(id)) {
             let said = Claim::saying(&format!("the test {id} passes"));
             let claim = Claim { rule: Some(id.clone()), stance: Stance::Refute, ..said };
             self.claims.push(Anchored { claim, fingerprint: short_digest(&[id]) });
@@ -198,7 +201,7 @@ impl Finding {
     /// Its place and rule.
     pub fn title(&self) -> String {
         let kind = self.rule.clone().or_else(|| self.cwes.first().map(|cwe| format!("CWE-{cwe}")));
-        Vec::from_iter(self.place.iter().map(Place::to_string).chain(kind)).join(" ")
+        join(self.place.iter().map(Place::to_string).chain(kind), " ")
     }
 
     pub(crate) fn fingerprints(&self) -> impl Iterator<Item = &str> {
@@ -217,27 +220,6 @@ impl Finding {
             authors: self.confirming().map(|claim| claim.agent.clone()).collect(),
         }
     }
-
-    /// One that only a person vouches for.
-    pub(crate) fn unreported(cited: &Cited) -> Self {
-        let (reason, level, place, rule, cwes, sources, disputes, is_ruled) = Default::default();
-        let (id, message) = (cited.id.clone(), cited.summary.clone());
-        let (status, confidence) = (Standing::Confirmed, Confidence::High);
-        Self {
-            id,
-            status,
-            confidence,
-            reason,
-            level,
-            place,
-            rule,
-            cwes,
-            message,
-            sources,
-            disputes,
-            is_ruled,
-        }
-    }
 }
 
 impl Arbitration {
@@ -248,23 +230,23 @@ impl Arbitration {
     pub fn new(
         tree: String,
         reports: Vec<SourceStatus>,
-        mut source_reports: Vec<SourceReport>,
+        mut current: Vec<SourceReport>,
         disputes: &[Dispute],
         rulings: &[Ruling],
     ) -> Self {
-        let placeless = source_reports.iter().flat_map(|it| &it.claims).filter(|it| it.claim.place.is_none());
+        let placeless = current.iter().flat_map(|it| &it.claims).filter(|it| it.claim.place.is_none());
         let blamed: HashSet<String> = placeless.filter_map(|anchored| anchored.claim.rule.clone()).collect();
-        source_reports.iter_mut().for_each(|report| report.answer(&blamed));
+        current.iter_mut().for_each(|report| report.answer(&blamed));
 
-        let groups = merge::group(&source_reports).into_iter();
-        let mut findings: Vec<Finding> =
-            groups.filter_map(|members| finding(&source_reports, members)).collect();
+        let groups = merge::group(&current).into_iter();
+        let mut findings: Vec<Finding> = groups.filter_map(|members| finding(&current, members)).collect();
         apply_rulings(&mut findings, disputes, rulings, &tree);
-        findings
-            .sort_by(|a, b| (a.status, &a.place, &a.rule, &a.id).cmp(&(b.status, &b.place, &b.rule, &b.id)));
+        findings.sort_with(|a, b| {
+            (a.status, &a.place, &a.rule, &a.id).cmp(&(b.status, &b.place, &b.rule, &b.id))
+        });
 
-        let current = reports.iter().filter(|report| report.status == ReportStatus::Current).count();
-        let share = (!reports.is_empty()).then(|| current as f64 / reports.len() as f64);
+        let counted = reports.iter().filter(|report| report.status == ReportStatus::Current).count();
+        let share = (!reports.is_empty()).then(|| counted as f64 / reports.len() as f64);
         let outcome = if reports.is_empty() || !reports.iter().all(SourceStatus::is_whole) {
             Outcome::Incomplete
         } else if findings.iter().any(|finding| finding.status != Standing::Refuted) {
@@ -272,16 +254,9 @@ impl Arbitration {
         } else {
             Outcome::Clean
         };
-        let consistency = Consistency { current, reports: reports.len(), share };
-        Self {
-            format: "arbitration".to_owned(),
-            outcome,
-            tree,
-            consistency,
-            departures: Vec::new(),
-            reports,
-            findings,
-        }
+        let consistency = Consistency { current: counted, reports: reports.len(), share };
+        let format = "arbitration".to_owned();
+        Self { format, outcome, tree, consistency, departures: Vec::new(), reports, findings }
     }
 
     /// By its id, or by the id that it had when other sources reported it.
@@ -302,41 +277,35 @@ impl Arbitration {
     /// The share of current reports, and the findings by status.
     pub fn headline(&self) -> String {
         let Consistency { current, reports, share } = self.consistency;
-        let Some(share) = share else {
-            let is_stopped = self.outcome == Outcome::Stopped;
-            return if is_stopped {
-                "The code and its contract snapshot disagree."
-            } else {
-                "There is no report."
+        let share = match share {
+            Some(share) => (share * 100.0).floor(),
+            None if self.outcome == Outcome::Stopped => {
+                return "The code and its contract snapshot disagree.".to_owned();
             }
-            .to_owned();
+            None => return "There is no report.".to_owned(),
         };
         let tally = |status: &Standing| {
             Some(self.with_status(*status).count()).filter(|n| *n > 0).map(|n| format!("{n} {status}"))
         };
-        let tallies = Vec::from_iter(Standing::ALL.iter().filter_map(tally)).join(", ");
+        let tallies = join(Standing::ALL.iter().filter_map(tally), ", ");
+        let tallies = if tallies.is_empty() { "none" } else { &tallies };
         format!(
-            "{current} of {} about this version ({}%). Findings: {}.",
-            count(reports, "report"),
-            (share * 100.0).floor(),
-            if tallies.is_empty() { "none" } else { &tallies }
+            "{current} of {} about this version ({share}%). Findings: {tallies}.",
+            count(reports, "report")
         )
     }
 }
 
-fn finding(source_reports: &[SourceReport], mut members: Vec<Member>) -> Option<Finding> {
-    let claim = |&(source, index): &Member| &source_reports[source].claims[index].claim;
-    members.sort_by_key(|member| {
-        (claim(member).stance, std::cmp::Reverse(source_reports[member.0].strength), *member)
-    });
+fn finding(current: &[SourceReport], mut members: Vec<Member>) -> Option<Finding> {
+    let claim = |&(source, index): &Member| &current[source].claims[index].claim;
+    members.sort_on(|member| (claim(member).stance, std::cmp::Reverse(current[member.0].strength), *member));
     let side = |stance| members.iter().filter(move |member| claim(member).stance == stance);
-    let sources = |stance| side(stance).map(|&(source, _)| &source_reports[source]).collect();
-    let Settlement { standing, confidence, reason } =
-        settle(sources(Stance::Confirm), sources(Stance::Refute))?;
+    let sources = |stance| side(stance).map(|&(source, _)| &current[source]).collect();
+    let settled = settle(sources(Stance::Confirm), sources(Stance::Refute))?;
 
     let source_claim = |member: &Member| {
         let (SourceReport { source, receipt, agent, strength, claims, .. }, said) =
-            (&source_reports[member.0], claim(member));
+            (&current[member.0], claim(member));
         SourceClaim {
             source: source.clone(),
             receipt: *receipt,
@@ -352,16 +321,12 @@ fn finding(source_reports: &[SourceReport], mut members: Vec<Member>) -> Option<
         (claim(members.first()?), members.iter().map(source_claim).collect());
     Some(Finding {
         id: sources.first()?.fingerprint.clone(),
-        status: standing,
-        confidence,
-        reason,
         level: side(Stance::Confirm).map(|member| claim(member).level).max()?,
         place: lead.place.clone(),
         rule: side(Stance::Confirm).find_map(|member| claim(member).rule.clone()),
-        cwes: side(Stance::Confirm).flat_map(|member| claim(member).cwes.iter().copied()).collect(),
+        cwes: side(Stance::Confirm).flat_map(|member| claim(member).cwes.iter().copied()).gather(),
         message: lead.message.clone(),
         sources,
-        disputes: Vec::new(),
-        is_ruled: false,
+        ..settled
     })
 }

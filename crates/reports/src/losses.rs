@@ -15,19 +15,19 @@ pub struct Losses {
 
 impl Losses {
     pub fn between(before: &[Test], after: &[Test]) -> Self {
-        let (before, after) = (Suite::of(before), Suite::of(after));
-        let has_fallen = after.count() < before.count();
-        let mut losses = Self { counts: (before.count(), after.count()), ..Self::default() };
-        let added = after.0.keys().filter(|id| !before.0.contains_key(*id));
+        let (before, after) = (by_id(before), by_id(after));
+        let [was, is] = [&before, &after].map(|tests| tests.values().map(|it| it.count()).sum());
+        let mut losses = Self { counts: (was, is), ..Self::default() };
+        let added = after.keys().filter(|id| !before.contains_key(*id));
         let (classes, names): (BTreeSet<&str>, BTreeSet<&str>) = added.map(|id| class_and_name(id)).unzip();
-        for (id, old) in before.0 {
+        for (id, old) in before {
             let (class, name) = class_and_name(id);
             let has_successor = classes.contains(class) || names.contains(name);
-            let new = after.0.get(id).copied().unwrap_or_default();
+            let new = after.get(id).copied().unwrap_or_default();
             if new.skipped > old.skipped && new.ran() < old.ran() {
                 losses.skipped.insert(id.to_owned());
             }
-            if (has_fallen || !has_successor) && new.count() < old.count() {
+            if (is < was || !has_successor) && new.count() < old.count() {
                 losses.gone.insert(id.to_owned());
             }
         }
@@ -39,8 +39,6 @@ fn class_and_name(id: &str) -> (&str, &str) {
     id.split_once("::").unwrap_or(("", id))
 }
 
-struct Suite<'a>(BTreeMap<&'a str, Namesakes>);
-
 /// Tests may share a name.
 #[derive(Clone, Copy, Default)]
 struct Namesakes {
@@ -49,24 +47,18 @@ struct Namesakes {
     has_failed: bool,
 }
 
-impl<'a> Suite<'a> {
-    fn of(tests: &'a [Test]) -> Self {
-        let mut suite = BTreeMap::<_, Namesakes>::new();
-        for test in tests {
-            let namesakes = suite.entry(test.id.as_str()).or_default();
-            match test.outcome {
-                Outcome::Passed => namesakes.passed += 1,
-                Outcome::Skipped => namesakes.skipped += 1,
-                // pytest lists a test twice if it fails and its teardown does too.
-                Outcome::Failed => namesakes.has_failed = true,
-            }
+fn by_id(tests: &[Test]) -> BTreeMap<&str, Namesakes> {
+    let mut by_id = BTreeMap::<_, Namesakes>::new();
+    for test in tests {
+        let namesakes = by_id.entry(test.id.as_str()).or_default();
+        match test.outcome {
+            Outcome::Passed => namesakes.passed += 1,
+            Outcome::Skipped => namesakes.skipped += 1,
+            // pytest lists a test twice if it fails and its teardown does too.
+            Outcome::Failed => namesakes.has_failed = true,
         }
-        Self(suite)
     }
-
-    fn count(&self) -> usize {
-        self.0.values().map(|namesakes| namesakes.count()).sum()
-    }
+    by_id
 }
 
 impl Namesakes {

@@ -29,30 +29,29 @@ struct Group {
     lines: (u32, u32),
 }
 
-pub fn group(source_reports: &[SourceReport]) -> Vec<Vec<Member>> {
+pub fn group(reports: &[SourceReport]) -> Vec<Vec<Member>> {
     let mut by_file = HashMap::<Option<&str>, Vec<Member>>::new();
-    for (source, report) in source_reports.iter().enumerate() {
+    for (source, report) in reports.iter().enumerate() {
         for (index, anchored) in report.claims.iter().enumerate() {
             let path = anchored.claim.place.as_ref().map(|place| place.path.as_str());
             by_file.entry(path).or_default().push((source, index));
         }
     }
-    by_file.into_values().flat_map(|members| group_file(source_reports, members)).collect()
+    by_file.into_values().flat_map(|members| group_file(reports, members)).collect()
 }
 
-fn group_file(source_reports: &[SourceReport], mut members: Vec<Member>) -> Vec<Vec<Member>> {
-    let claim = |(source, index): Member| &source_reports[source].claims[index].claim;
+fn group_file(reports: &[SourceReport], mut members: Vec<Member>) -> Vec<Vec<Member>> {
+    let claim = |(source, index): Member| &reports[source].claims[index].claim;
     let lines = |member| claim(member).place.as_ref().and_then(|place| place.lines).unwrap_or((1, u32::MAX));
     members.sort_by_key(|&member| (is_blanket(claim(member)), lines(member).1 - lines(member).0, member));
 
     let mut groups: Vec<Group> = Vec::new();
     let mut index = BTreeMap::<Name, BTreeSet<(u32, usize)>>::new();
-    let names_of = |member: Member| names(claim(member), source_reports[member.0].is_ruff());
+    let names_of = |member: Member| names(claim(member), reports[member.0].is_ruff());
     for member in members {
         let mut merged = Group { members: vec![member], lines: lines(member) };
-        for name in
-            names_of(member).into_iter().filter(|name| *name != Name::Any || is_blanket(claim(member)))
-        {
+        let is_sought = |name: &Name| *name != Name::Any || is_blanket(claim(member));
+        for name in names_of(member).into_iter().filter(is_sought) {
             let near =
                 index.get(&name).into_iter().flat_map(|starts| starts.range(..=(merged.lines.1, usize::MAX)));
             let fits =

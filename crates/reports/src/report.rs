@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits;
 
+/// What one tool or reviewer wrote about a tree.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub format: Format,
@@ -85,6 +86,7 @@ spelled_enum! {
     }
 }
 
+/// That a flaw is there, or that it is not.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Claim {
     pub place: Option<Place>,

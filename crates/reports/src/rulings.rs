@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use sameworld_core::collections::Sort;
 use sameworld_core::state::rulings::{Dispute, Judged, Ruling};
 
 use crate::arbitration::{Confidence, Finding, Objection, Standing};
@@ -10,14 +11,12 @@ use crate::arbitration::{Confidence, Finding, Objection, Standing};
 pub fn apply_rulings(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings: &[Ruling], tree: &str) {
     let mut disputed = HashMap::<&str, Vec<&Dispute>>::new();
     for dispute in disputes {
-        dispute
-            .finding
-            .fingerprints
-            .iter()
-            .for_each(|print| disputed.entry(print).or_default().push(dispute));
+        for print in &dispute.finding.fingerprints {
+            disputed.entry(print).or_default().push(dispute);
+        }
     }
     let mut oldest_first = Vec::from_iter(rulings);
-    oldest_first.sort_by_key(|ruling| ruling.time);
+    oldest_first.sort_on(|ruling| ruling.time);
     let ruled: HashMap<&str, &Ruling> = (oldest_first.iter())
         .flat_map(|&ruling| ruling.finding.fingerprints.iter().map(move |print| (print.as_str(), ruling)))
         .collect();
@@ -33,20 +32,21 @@ pub fn apply_rulings(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings:
         }
         let mut objections: Vec<Objection> = Vec::new();
         for dispute in finding.fingerprints().filter_map(|print| disputed.get(print)).flatten() {
-            let is_new = objections.iter().all(|known| known.by != dispute.by);
-            objections
-                .extend(is_new.then(|| Objection { by: dispute.by.clone(), grounds: dispute.grounds() }));
+            if objections.iter().all(|known| known.by != dispute.by) {
+                objections.push(Objection { by: dispute.by.clone(), grounds: dispute.grounds() });
+            }
         }
         if !objections.is_empty() {
-            (finding.status, finding.confidence, finding.disputes) =
-                (Standing::Disputed, Confidence::Low, objections);
+            (finding.status, finding.confidence) = (Standing::Disputed, Confidence::Low);
+            finding.disputes = objections;
         }
     }
     // On the very version that a person looked at, their word stands even if no report has the flaw.
     for ruling in oldest_first.into_iter().rev().filter(|ruling| ruling.tree == tree) {
         let is_listed = !ruling.finding.fingerprints.iter().all(|print| reported.insert(print));
         if !is_listed && ruling.ruling != Judged::FalsePositive {
-            let mut finding = Finding::unreported(&ruling.finding);
+            let (id, message) = (ruling.finding.id.clone(), ruling.finding.summary.clone());
+            let mut finding = Finding { id, message, ..Finding::default() };
             rule(&mut finding, ruling);
             findings.push(finding);
         }

@@ -3,16 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::state::receipts::Strength;
 use sameworld_core::text::count;
 
-use crate::arbitration::{Confidence, SourceReport, Standing};
-
-pub struct Settlement {
-    pub standing: Standing,
-    pub confidence: Confidence,
-    pub reason: String,
-}
+use crate::arbitration::{Confidence, Finding, SourceReport, Standing};
 
 /// The sources on one side of a finding.
 struct Side {
@@ -24,7 +19,7 @@ struct Side {
 
 impl Side {
     fn of(mut sources: Vec<&SourceReport>) -> Option<Self> {
-        sources.sort_by_key(|source| (std::cmp::Reverse(source.strength), source.inputs.len()));
+        sources.sort_on(|source| (std::cmp::Reverse(source.strength), source.inputs.len()));
         let mut side = Self { strength: sources.first()?.strength, strongest: 0, all: 0 };
         let mut inputs = BTreeSet::new();
         for source in sources {
@@ -57,8 +52,8 @@ impl Side {
     }
 }
 
-/// `None` if nobody says that there is a flaw.
-pub fn settle(confirming: Vec<&SourceReport>, refuting: Vec<&SourceReport>) -> Option<Settlement> {
+/// A finding that has only its status, its confidence and its reason. `None` if nobody says that there is a flaw.
+pub fn settle(confirming: Vec<&SourceReport>, refuting: Vec<&SourceReport>) -> Option<Finding> {
     let sources = confirming.len() + refuting.len();
     let (yes, no) = (Side::of(confirming)?, Side::of(refuting));
     let echoes = sources - yes.all - no.as_ref().map_or(0, |no| no.all);
@@ -68,18 +63,23 @@ pub fn settle(confirming: Vec<&SourceReport>, refuting: Vec<&SourceReport>) -> O
     };
     let Some(no) = no else {
         let reason = format!("{}, unopposed{aside}", yes.describe());
-        return Some(Settlement { standing: Standing::Confirmed, confidence: yes.confidence(), reason });
+        return Some(Finding {
+            status: Standing::Confirmed,
+            confidence: yes.confidence(),
+            reason,
+            ..Finding::default()
+        });
     };
-    let (standing, winner) = match (yes.strength, yes.strongest).cmp(&(no.strength, no.strongest)) {
+    let (status, winner) = match (yes.strength, yes.strongest).cmp(&(no.strength, no.strongest)) {
         Ordering::Greater => (Standing::Confirmed, &yes),
         Ordering::Less => (Standing::Refuted, &no),
         Ordering::Equal => (Standing::Open, &yes),
     };
     let confidence = match winner.confidence() {
         grade if yes.strength != no.strength => grade,
-        Confidence::High if standing != Standing::Open => Confidence::Medium,
+        Confidence::High if status != Standing::Open => Confidence::Medium,
         _ => Confidence::Low,
     };
     let reason = format!("{} for it, {} against{aside}", yes.describe(), no.describe());
-    Some(Settlement { standing, confidence, reason })
+    Some(Finding { status, confidence, reason, ..Finding::default() })
 }

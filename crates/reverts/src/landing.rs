@@ -7,6 +7,7 @@
 use std::path::Path;
 
 use foldhash::HashSet;
+use sameworld_base::collections::Sort;
 use sameworld_base::{Error, Result};
 
 use crate::detect::judge::{Ruling, judge, lost_hunks, weigh};
@@ -44,10 +45,16 @@ pub fn review_landing(git_dir: &Path, target: &str, branch: &str, merged_tree: &
     landing.review_tip()?;
     let obstacle = gap.filter(|gap| *gap != Gap::HugeFile && landing.removes_something());
     let not_established = gap.or(log.objects.gap()).map(|gap| Error::from(gap).to_string());
-    landing.reverts.sort_by_key(|revert| revert.kind);
+    landing.reverts.sort_on(|revert| revert.kind);
     Ok(Review { reverts: landing.reverts, not_established, obstacle })
 }
 
+fn lost_to_stale_base(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Vec<Loss> {
+    let rollback = stale::rollback(timeline, steps, suspect).filter(|rollback| rollback.has_own_work);
+    rollback.unwrap_or_default().losses
+}
+
+/// The review of one branch, and what it has found so far.
 struct Landing<'a> {
     log: &'a Log<'a>,
     reader: &'a Reader<'a>,
@@ -65,13 +72,12 @@ impl Landing<'_> {
     /// Each commit of the branch that has a parent in the target, with that parent. Newest first.
     fn joins(&self) -> Vec<(Commit, String)> {
         let own: HashSet<&String> = self.commits.iter().map(|commit| &commit.id).collect();
-        let parents = self
-            .commits
-            .iter()
-            .rev()
-            .flat_map(|commit| commit.parents.iter().map(move |parent| (commit, parent)));
-        let joins = parents.filter(|(_, parent)| !own.contains(parent));
-        joins.map(|(commit, parent)| (commit.clone(), parent.clone())).collect()
+        let mut joins = Vec::new();
+        for commit in self.commits.iter().rev() {
+            let parents = commit.parents.iter().filter(|parent| !own.contains(parent));
+            joins.extend(parents.map(|parent| (commit.clone(), parent.clone())));
+        }
+        joins
     }
 
     /// A landing that only adds lines and files can lose none.
@@ -110,8 +116,7 @@ impl Landing<'_> {
         timeline.push(Commit::default(), self.log.changes(base, self.target)?);
         let net = timeline.identify(self.net.clone());
         let suspect = Suspect::new(&net, self.reader);
-        let rollback = stale::rollback(timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
-        let mut lost = rollback.map(|rollback| rollback.losses).unwrap_or_default();
+        let mut lost = lost_to_stale_base(timeline, steps, &suspect);
         for loss in dropped {
             if lost.iter().all(|known| known.step != loss.step) {
                 let mut hunks = lost_hunks(&judge(&suspect, &timeline.steps[loss.step].changes));
@@ -119,7 +124,7 @@ impl Landing<'_> {
                 lost.extend((!hunks.is_empty()).then_some(Loss { step: loss.step, hunks }));
             }
         }
-        lost.sort_by_key(|loss| std::cmp::Reverse(loss.step));
+        lost.sort_on(|loss| std::cmp::Reverse(loss.step));
         Ok(lost)
     }
 
@@ -134,8 +139,7 @@ impl Landing<'_> {
         let changes = timeline.identify(self.log.changes(base, &commit.id)?);
         let suspect = Suspect::new(&changes, self.reader);
         let steps = timeline.steps.len();
-        let rollback = stale::rollback(timeline, steps, &suspect).filter(|rollback| rollback.has_own_work);
-        let mut dropped = rollback.map(|rollback| rollback.losses).unwrap_or_default();
+        let mut dropped = lost_to_stale_base(timeline, steps, &suspect);
         // A merge may drop only some of what it brings in, which the branch had never seen.
         let mut others = older::losses_among(timeline, steps.saturating_sub(brought)..steps, &suspect);
         others.retain(|loss| dropped.iter().all(|known| known.step != loss.step));

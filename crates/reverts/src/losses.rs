@@ -20,11 +20,8 @@ pub fn undeclared(
     let declarations: Vec<_> = authors.iter().map(|commit| Declaration::read(&commit.message)).collect();
     let undone = losses.iter().map(|loss| log.with_merged(&timeline.steps[loss.step].commit));
     let covered = declared::covered(&declarations, kind, &undone.collect::<Result<Vec<_>>>()?);
-    Ok(losses
-        .into_iter()
-        .zip(covered)
-        .filter_map(|(loss, is_covered)| (!is_covered).then_some(loss))
-        .collect())
+    let undeclared = losses.into_iter().zip(covered).filter(|(_, is_covered)| !is_covered);
+    Ok(undeclared.map(|(loss, _)| loss).collect())
 }
 
 pub fn places(timeline: &Timeline, loss: &Loss, texts: &dyn Texts) -> Vec<Place> {

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use sameworld_base::collections::Sort;
+
 use crate::limits;
 
 pub fn threads() -> usize {
@@ -30,6 +32,6 @@ pub fn map<Tools, T: Send>(
         }
         results
     });
-    results.sort_by_key(|(number, _)| *number);
+    results.sort_on(|(number, _)| *number);
     results.into_iter().map(|(_, result)| result).collect()
 }

@@ -6,11 +6,10 @@ use std::rc::Rc;
 
 use num_rational::BigRational;
 use num_traits::Signed;
+use sameworld_base::collections::Gather;
 use sameworld_base::masks::is_same_text;
 use sameworld_base::text::{list, shorten};
 use sameworld_base::value::Value;
-
-use super::syntax::Literal;
 
 /// Cheap to clone, so that a variable or a member costs the same whatever its size.
 #[derive(Clone, Debug)]
@@ -65,17 +64,6 @@ impl Datum {
     }
 }
 
-impl From<&Literal> for Datum {
-    fn from(literal: &Literal) -> Self {
-        match literal {
-            Literal::Null => Self::Null,
-            Literal::Bool(truth) => Self::Bool(*truth),
-            Literal::Number(number) => Self::Number(number.to_rational().into()),
-            Literal::Text(text) => Self::Text(text.as_str().into()),
-        }
-    }
-}
-
 impl From<Value> for Datum {
     fn from(value: Value) -> Self {
         match value {
@@ -85,7 +73,7 @@ impl From<Value> for Datum {
             Value::String(text) => Self::Text(text.into()),
             Value::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
             Value::Object(members) => {
-                Self::Map(Rc::new(members.into_iter().map(|(name, value)| (name, value.into())).collect()))
+                Self::Map(Rc::new(members.into_iter().map(|(name, value)| (name, value.into())).gather()))
             }
         }
     }

@@ -23,6 +23,8 @@ enum Stop {
     Store(Error),
 }
 
+const FALSE: &str = "it is false";
+
 type Evaluated<T = Datum> = Result<T, Stop>;
 
 /// The outcome, and the facts that were looked at on the way.
@@ -37,9 +39,7 @@ pub fn judge(
         Ok(false) => {
             let mut explainer =
                 Evaluator { steps: 0, variables: Vec::new(), consulted: Vec::new(), ..evaluator };
-            Outcome::Violated(
-                explainer.explain(root).unwrap_or_else(|_| Fault::new(&root.span, "it is false")),
-            )
+            Outcome::Violated(explainer.explain(root).unwrap_or_else(|_| Fault::new(&root.span, FALSE)))
         }
         Err(Stop::Fault(fault) | Stop::OverLimit(fault)) => Outcome::Broken(fault),
         Err(Stop::Store(error)) => return Err(error),
@@ -65,37 +65,29 @@ impl<'a> Evaluator<'a> {
             }
             // The left side of `||` is most often the guard, and the right side the demand.
             Kind::Binary(Operator::Or, _, right) => Fault { span: expr.span.clone(), ..self.explain(right)? },
-            Kind::Choice(parts) => {
-                let [condition, then, otherwise] = &**parts;
-                let taken = if self.truth(condition)? { then } else { otherwise };
-                self.explain(taken)?
-            }
+            Kind::Choice(parts) => self.branch(parts).and_then(|taken| self.explain(taken))?,
             Kind::Binary(operator, left, right) if operator.precedence() == Operator::COMPARISON => {
-                Fault::new(
-                    &expr.span,
-                    format!("{} {operator} {} is false", self.eval(left)?, self.eval(right)?),
-                )
+                let (left, right) = (self.eval(left)?, self.eval(right)?);
+                Fault::new(&expr.span, format!("{left} {operator} {right} is false"))
             }
             Kind::Each { kind: Quantifier::All, range, variable, body } => {
                 for item in self.range(range)?.iter() {
                     if matches!(self.with(variable, item, |this| this.truth(body)), Ok(false)) {
                         let fault = self.with(variable, item, |this| this.explain(body))?;
-                        return Ok(Fault {
-                            message: format!("for {variable} = {item}, {}", fault.message),
-                            ..fault
-                        });
+                        let message = format!("for {variable} = {item}, {}", fault.message);
+                        return Ok(Fault { message, ..fault });
                     }
                 }
-                Fault::new(&expr.span, "it is false")
+                Fault::new(&expr.span, FALSE)
             }
-            _ => Fault::new(&expr.span, "it is false"),
+            _ => Fault::new(&expr.span, FALSE),
         })
     }
 
     fn eval(&mut self, expr: &'a Expr) -> Evaluated {
         self.charge(expr, 1)?;
         match &expr.kind {
-            Kind::Literal(literal) => self.built(expr, literal.into()),
+            Kind::Literal(literal) => self.built(expr, literal.clone().into()),
             Kind::Agent => Ok(Datum::Text(self.agent.as_str().into())),
             Kind::Variable(name) => {
                 let bound = self.variables.iter().rev().find(|(variable, _)| variable == name);
@@ -114,14 +106,11 @@ impl<'a> Evaluator<'a> {
             }
             Kind::Not(inner) => Ok(Datum::Bool(!self.truth(inner)?)),
             Kind::Negate(inner) => {
-                let number = self.number(inner)?;
-                self.computed(expr, -&*number)
+                let number = self.eval(inner)?;
+                self.computed(expr, -as_number(inner, &number)?.clone())
             }
             Kind::Binary(operator, left, right) => self.binary(expr, *operator, left, right),
-            Kind::Choice(parts) => {
-                let [condition, then, otherwise] = &**parts;
-                if self.truth(condition)? { self.eval(then) } else { self.eval(otherwise) }
-            }
+            Kind::Choice(parts) => self.branch(parts).and_then(|taken| self.eval(taken)),
             Kind::Index(target, index) => {
                 let (container, key) = (self.eval(target)?, self.eval(index)?);
                 member(target, &container, &key)?
@@ -135,6 +124,10 @@ impl<'a> Evaluator<'a> {
             Kind::Call(function, arguments) => self.call(expr, *function, arguments),
             Kind::Each { kind, range, variable, body } => self.each(expr, *kind, range, variable, body),
         }
+    }
+
+    fn branch(&mut self, [condition, then, otherwise]: &'a [Expr; 3]) -> Evaluated<&'a Expr> {
+        Ok(if self.truth(condition)? { then } else { otherwise })
     }
 
     fn binary(&mut self, expr: &'a Expr, operator: Operator, left: &'a Expr, right: &'a Expr) -> Evaluated {
@@ -199,11 +192,8 @@ impl<'a> Evaluator<'a> {
         const LOOKUP_STEPS: u64 = 10;
 
         let mention = reader.mention(&self.text(name)?, &name.span).map_err(Stop::Fault)?;
-        let when = if matches!(reader, Reader::Old | Reader::Had | Reader::OldFacts) {
-            When::Before
-        } else {
-            When::After
-        };
+        let is_old = matches!(reader, Reader::Old | Reader::Had | Reader::OldFacts);
+        let when = if is_old { When::Before } else { When::After };
         let mut steps = LOOKUP_STEPS;
         let datum = match &mention {
             Mention::Key(key) => {
@@ -248,14 +238,8 @@ impl<'a> Evaluator<'a> {
             }
             (Function::Min | Function::Max, [Datum::List(items)]) => extreme(function, place, items),
             (Function::Min | Function::Max, items) => extreme(function, expr, items),
-            (Function::StartsWith, [Datum::Text(text), Datum::Text(part)]) => {
-                Ok(Datum::Bool(text.starts_with(&**part)))
-            }
-            (Function::EndsWith, [Datum::Text(text), Datum::Text(part)]) => {
-                Ok(Datum::Bool(text.ends_with(&**part)))
-            }
-            (Function::Contains, [Datum::Text(text), Datum::Text(part)]) => {
-                Ok(Datum::Bool(text.contains(&**part)))
+            (_, [Datum::Text(text), Datum::Text(part)]) if let Some(holds) = function.text_test() => {
+                Ok(Datum::Bool(holds(text, part)))
             }
             _ => {
                 let given = list(values.iter().map(Datum::kind), 2);
@@ -286,11 +270,10 @@ impl<'a> Evaluator<'a> {
             };
             results.push(self.built(expr, result)?);
         }
-        Ok(if kind == Quantifier::ExistsOne {
-            Datum::Bool(results.len() == 1)
-        } else {
-            Datum::List(results.into())
-        })
+        match kind {
+            Quantifier::ExistsOne => Ok(Datum::Bool(results.len() == 1)),
+            _ => Ok(Datum::List(results.into())),
+        }
     }
 
     /// A list's items, or an object's names in order.
@@ -323,13 +306,6 @@ impl<'a> Evaluator<'a> {
         match self.eval(expr)? {
             Datum::Text(text) => Ok(text),
             other => Err(mismatch(expr, &other, "text")),
-        }
-    }
-
-    fn number(&mut self, expr: &'a Expr) -> Evaluated<Rc<BigRational>> {
-        match self.eval(expr)? {
-            Datum::Number(number) => Ok(number),
-            other => Err(mismatch(expr, &other, "a number")),
         }
     }
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use sameworld_base::value::Value;
+
 use super::Fault;
-use super::syntax::Literal;
 
 /// Longer symbols come first, so that `<=` is not read as `<`.
 const SYMBOLS: [&str; 24] = [
@@ -15,7 +16,7 @@ const SYMBOLS: [&str; 24] = [
 pub struct Token<'a> {
     /// As written; empty at the end of the rule.
     pub text: &'a str,
-    pub literal: Option<Literal>,
+    pub literal: Option<Value>,
     pub span: Range<usize>,
 }
 
@@ -45,25 +46,25 @@ pub fn tokens(source: &str) -> Result<Vec<Token<'_>>, Fault> {
     Ok(tokens)
 }
 
-fn token_at(rest: &str, first: char, start: usize) -> Result<(usize, Option<Literal>), Fault> {
+fn token_at(rest: &str, first: char, start: usize) -> Result<(usize, Option<Value>), Fault> {
     if first.is_ascii_digit() {
         let length = number_length(rest.as_bytes());
         let number =
             rest[..length].parse().map_err(|error| Fault::from_error(&(start..start + length), error))?;
-        return Ok((length, Some(Literal::Number(number))));
+        return Ok((length, Some(Value::Number(number))));
     }
     if starts_name(first) {
         let length = rest.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(rest.len());
         let literal = match &rest[..length] {
-            "null" => Some(Literal::Null),
-            "true" => Some(Literal::Bool(true)),
-            "false" => Some(Literal::Bool(false)),
+            "null" => Some(Value::Null),
+            "true" => Some(Value::Bool(true)),
+            "false" => Some(Value::Bool(false)),
             _ => None,
         };
         return Ok((length, literal));
     }
     if matches!(first, '"' | '\'') {
-        return quoted(rest, first, start).map(|(length, text)| (length, Some(Literal::Text(text))));
+        return quoted(rest, first, start).map(|(length, text)| (length, Some(Value::String(text))));
     }
     let symbol = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol));
     symbol.map(|symbol| (symbol.len(), None)).ok_or_else(|| {

@@ -16,7 +16,7 @@ use sameworld_base::error::{Error, Result};
 use sameworld_base::names::{AgentId, Key};
 use sameworld_base::pattern::Pattern;
 use sameworld_base::value::Value;
-use syntax::{Expr, Kind, Literal, Operator};
+use syntax::{Expr, Kind, Operator};
 
 /// Before or after the proposal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,13 +50,15 @@ impl Fault {
     }
 
     pub fn from_error(span: &Range<usize>, error: Error) -> Self {
-        Self { span: span.clone(), message: error.message, hint: error.hint }
+        Self { span: span.clone(), message: error.message.clone(), hint: error.hint.clone() }
     }
 }
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        Self { hint: fault.hint, ..Self::input(fault.message) }
+        let mut error = Self::input(fault.message);
+        error.hint = fault.hint;
+        error
     }
 }
 
@@ -93,6 +95,7 @@ impl Mention {
     }
 }
 
+/// A parsed rule, with the facts that it may read.
 #[derive(Debug)]
 pub struct Program {
     root: Expr,
@@ -148,8 +151,8 @@ pub fn parse_constraint(source: &str) -> std::result::Result<Expr, Fault> {
 
 fn collect_mentions(expr: &Expr, mentions: &mut Vec<Mention>) -> std::result::Result<(), Fault> {
     if let Kind::Read(reader, name) = &expr.kind {
-        mentions.push(match &name.kind {
-            Kind::Literal(Literal::Text(text)) => reader.mention(text, &name.span)?,
+        mentions.push(match name.as_text() {
+            Some(text) => reader.mention(text, &name.span)?,
             _ if reader.takes_pattern() => Mention::Computed(String::new()),
             _ => Mention::Computed(known_start(name).to_owned()),
         });
@@ -159,18 +162,16 @@ fn collect_mentions(expr: &Expr, mentions: &mut Vec<Mention>) -> std::result::Re
 
 fn collect_agents<'e>(expr: &'e Expr, agents: &mut Vec<&'e str>) {
     let children = expr.kind.children();
-    if matches!(
+    let compares = matches!(
         expr.kind,
         Kind::Binary(Operator::Equal | Operator::Unequal | Operator::In, ..) | Kind::Call(..)
-    ) && children.iter().any(|child| matches!(child.kind, Kind::Agent))
-    {
+    );
+    if compares && children.iter().any(|child| matches!(child.kind, Kind::Agent)) {
         for child in &children {
-            let items =
-                if let Kind::List(items) = &child.kind { &items[..] } else { std::slice::from_ref(*child) };
-            agents.extend(items.iter().filter_map(|item| match &item.kind {
-                Kind::Literal(Literal::Text(text)) => Some(text.as_str()),
-                _ => None,
-            }));
+            match &child.kind {
+                Kind::List(items) => agents.extend(items.iter().filter_map(Expr::as_text)),
+                _ => agents.extend(child.as_text()),
+            }
         }
     }
     children.into_iter().for_each(|child| collect_agents(child, agents));
@@ -178,7 +179,7 @@ fn collect_agents<'e>(expr: &'e Expr, agents: &mut Vec<&'e str>) {
 
 fn known_start(expr: &Expr) -> &str {
     match &expr.kind {
-        Kind::Literal(Literal::Text(text)) => text.strip_prefix("fact:").unwrap_or(text),
+        Kind::Literal(Value::String(text)) => text.strip_prefix("fact:").unwrap_or(text),
         Kind::Binary(Operator::Add, left, _) => known_start(left),
         _ => "",
     }

@@ -6,10 +6,11 @@ use std::vec;
 
 use sameworld_base::limits;
 use sameworld_base::text::suggest;
+use sameworld_base::value::Value;
 
 use super::Fault;
 use super::lex::{Token, tokens};
-use super::syntax::{Expr, Function, Kind, Literal, Operator, Quantifier, Reader};
+use super::syntax::{Expr, Function, Kind, Operator, Quantifier, Reader};
 
 type Parsed<T> = Result<T, Fault>;
 
@@ -101,7 +102,7 @@ impl<'a> Parser<'a> {
     fn member(&mut self, target: Expr) -> Parsed<Kind> {
         let name = self.name()?;
         if !self.eat("(") {
-            let name = self.node(name.span.start, Kind::Literal(Literal::Text(name.text.to_owned())))?;
+            let name = self.node(name.span.start, Kind::Literal(Value::String(name.text.to_owned())))?;
             return Ok(Kind::Index(Box::new(target), Box::new(name)));
         }
         let Some(kind) = named(Quantifier::ALL, name.text) else {
@@ -160,7 +161,7 @@ impl<'a> Parser<'a> {
         if let Some(reader) = named(Reader::ALL, name.text) {
             let [argument] =
                 <[Expr; 1]>::try_from(arguments).map_err(|_| miscounted().hint("it takes one"))?;
-            let is_field = self.ends_in_member(&argument);
+            let is_field = ends_in_member(&argument);
             return Ok(match argument.kind {
                 Kind::Index(target, member) if reader == Reader::Has && is_field => {
                     Kind::HasMember(target, member)
@@ -174,22 +175,13 @@ impl<'a> Parser<'a> {
             }
             Some(_) => Err(miscounted()),
             None => {
-                let readers = Reader::ALL.iter().map(|reader| reader.as_str());
-                let functions = Function::ALL.iter().map(|function| function.as_str());
-                let known = readers.chain(functions).chain(Quantifier::ALL.iter().map(|kind| kind.as_str()));
-                Err(Fault::new(&name.span, format!("unknown function `{}`", name.text)).hint(
-                    match name.text {
-                        text if named(Quantifier::ALL, text).is_some() => format!("write LIST.{text}(x, …)"),
-                        text => suggest(text, known),
-                    },
-                ))
+                let hint = match named(Quantifier::ALL, name.text) {
+                    Some(quantifier) => format!("write LIST.{quantifier}(x, …)"),
+                    None => suggest(name.text, [Reader::WORDS, Function::WORDS, Quantifier::WORDS].concat()),
+                };
+                Err(Fault::new(&name.span, format!("unknown function `{}`", name.text)).hint(hint))
             }
         }
-    }
-
-    /// `a.b` ends with its name, and `a["b"]` with a bracket.
-    fn ends_in_member(&self, expr: &Expr) -> bool {
-        matches!(&expr.kind, Kind::Index(_, member) if member.span.end == expr.span.end)
     }
 
     fn sequence<T>(&mut self, close: &str, item: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
@@ -255,6 +247,11 @@ impl<'a> Parser<'a> {
             text => fault(&format!("`{text}`")).hint("rules look like fact(\"a\") + 1 <= fact(\"b\")"),
         }
     }
+}
+
+/// `a.b` ends with its name, and `a["b"]` with a bracket.
+fn ends_in_member(expr: &Expr) -> bool {
+    matches!(&expr.kind, Kind::Index(_, member) if member.span.end == expr.span.end)
 }
 
 fn named<T: Copy + ToString>(all: &[T], text: &str) -> Option<T> {

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use sameworld_base::collections::Gather;
 use sameworld_base::pattern::Pattern;
 use sameworld_base::spelled_enum;
-use sameworld_base::value::Number;
+use sameworld_base::value::Value;
 
 use super::{Fault, Mention};
 
+/// An expression, and where it stands in its rule.
 #[derive(Debug)]
 pub struct Expr {
     pub kind: Kind,
@@ -19,7 +21,8 @@ pub struct Expr {
 
 #[derive(Debug)]
 pub enum Kind {
-    Literal(Literal),
+    /// Never a list or an object.
+    Literal(Value),
     Agent,
     Variable(String),
     List(Vec<Expr>),
@@ -43,23 +46,17 @@ pub enum Kind {
     },
 }
 
-#[derive(Clone, Debug)]
-pub enum Literal {
-    Null,
-    Bool(bool),
-    Number(Number),
-    Text(String),
-}
-
 impl Expr {
+    /// The text, if this is one in quotes.
+    pub fn as_text(&self) -> Option<&str> {
+        if let Kind::Literal(value) = &self.kind { value.as_text() } else { None }
+    }
+
     /// The name that this spells, if it is only a variable: `x`, or `beam.length`.
     pub fn variable(&self) -> Option<String> {
         match &self.kind {
             Kind::Variable(name) => Some(name.clone()),
-            Kind::Index(target, member) => match &member.kind {
-                Kind::Literal(Literal::Text(member)) => Some(format!("{}.{member}", target.variable()?)),
-                _ => None,
-            },
+            Kind::Index(target, member) => Some(format!("{}.{}", target.variable()?, member.as_text()?)),
             _ => None,
         }
     }
@@ -68,13 +65,11 @@ impl Expr {
     pub fn variables(&self) -> BTreeSet<String> {
         match (&self.kind, self.variable()) {
             (_, Some(name)) => BTreeSet::from([name]),
-            (Kind::Each { range, variable, body, .. }, _) => body
-                .variables()
-                .into_iter()
-                .filter(|name| name != variable)
-                .chain(range.variables())
-                .collect(),
-            (kind, _) => kind.children().into_iter().flat_map(Self::variables).collect(),
+            (Kind::Each { range, variable, body, .. }, _) => {
+                let free = body.variables().into_iter().filter(|name| name != variable);
+                free.chain(range.variables()).gather()
+            }
+            (kind, _) => kind.children().into_iter().flat_map(Self::variables).gather(),
         }
     }
 }
@@ -147,15 +142,16 @@ impl Reader {
     }
 
     pub(super) fn mention(self, text: &str, span: &Range<usize>) -> Result<Mention, Fault> {
-        if self.takes_pattern() {
-            return Pattern::for_facts(text)
-                .map(Mention::Pattern)
-                .map_err(|error| Fault::from_error(span, error));
-        }
-        text.parse().map(Mention::Key).map_err(|error| match text.contains('*') {
-            true => Fault::new(span, format!("{self}() takes one key")).hint("facts() takes a pattern"),
-            false => Fault::from_error(span, error),
-        })
+        let mention = match self.takes_pattern() {
+            true => Pattern::for_facts(text).map(Mention::Pattern),
+            false if text.contains('*') => {
+                return Err(
+                    Fault::new(span, format!("{self}() takes one key")).hint("facts() takes a pattern")
+                );
+            }
+            false => text.parse().map(Mention::Key),
+        };
+        mention.map_err(|error| Fault::from_error(span, error))
     }
 }
 
@@ -173,6 +169,15 @@ spelled_enum! {
 }
 
 impl Function {
+    /// What it asks of a text and a part, if it is such a function.
+    pub fn text_test(self) -> Option<fn(&str, &str) -> bool> {
+        match self {
+            Self::StartsWith => Some(|text, part| text.starts_with(part)),
+            Self::EndsWith => Some(|text, part| text.ends_with(part)),
+            Self::Contains => Some(|text, part| text.contains(part)),
+            _ => None,
+        }
+    }
     /// How many arguments it takes, counting what stands before the dot.
     pub fn arity(self) -> std::ops::RangeInclusive<usize> {
         match self {

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::Gather;
 use sameworld_base::text::{digest, shorten};
 
 use crate::limits;
 
+/// One difference between two versions of a schema.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     /// A key of the old version's signatures, or of the new version's for what was added.
@@ -73,7 +75,7 @@ pub(crate) fn side_by_side<'a, K: Ord, V>(
     old: &'a BTreeMap<K, V>,
     new: &'a BTreeMap<K, V>,
 ) -> impl Iterator<Item = (&'a K, Option<&'a V>, Option<&'a V>)> {
-    let keys: BTreeSet<&K> = old.keys().chain(new.keys()).collect();
+    let keys: BTreeSet<&K> = old.keys().chain(new.keys()).gather();
     keys.into_iter().map(|key| (key, old.get(key), new.get(key)))
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_base::collections::Gather;
+
 use crate::Format;
 
 /// By the path's ending alone: could this file be a schema?
@@ -63,9 +65,9 @@ fn braced_keys(text: &str) -> BTreeMap<&str, &str> {
             }
             b'}' | b']' => depth -= 1,
             b',' if depth == 1 => key_start = Some(at + 1),
-            b':' => keys.extend(
-                key_start.take().map(|start| (first_word(&text[start..at]), first_word(&text[at + 1..]))),
-            ),
+            b':' if let Some(start) = key_start.take() => {
+                keys.insert(first_word(&text[start..at]), first_word(&text[at + 1..]));
+            }
             _ => {}
         }
     }
@@ -81,5 +83,5 @@ fn indented_keys(text: &str) -> BTreeMap<&str, &str> {
     let mut lines = text.split(['\n', '\r']).filter(is_content).peekable();
     let margin = lines.peek().map(|line| indent(line));
     let entries = lines.filter(|line| Some(indent(line)) == margin).filter_map(|line| line.split_once(':'));
-    entries.map(|(key, value)| (first_word(key), first_word(value))).collect()
+    entries.map(|(key, value)| (first_word(key), first_word(value))).gather()
 }

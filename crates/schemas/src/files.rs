@@ -4,8 +4,9 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
 use percent_encoding::percent_decode_str;
+use sameworld_base::collections::Gather;
 use sameworld_base::error::Place;
-use sameworld_base::text::shorten;
+use sameworld_base::text::{decode, shorten};
 use sameworld_base::{Error, Result};
 use serde_json::Value;
 
@@ -19,9 +20,9 @@ pub struct File {
 }
 
 /// Room for every file, so that values stay borrowed while more files are loaded.
-pub struct Shelf(Vec<OnceCell<Box<File>>>);
+pub struct Arena(Vec<OnceCell<Box<File>>>);
 
-impl Shelf {
+impl Arena {
     pub fn new() -> Self {
         Self((0..limits::FILES).map(|_| OnceCell::new()).collect())
     }
@@ -75,17 +76,21 @@ impl<'a> Node<'a> {
 
     /// What this node's file declares under `components`.
     pub fn component(self, section: &str, name: &str) -> Option<Self> {
-        Self { value: &self.file.root, ..self }.get("components")?.get(section)?.get(name)
+        self.root().get("components")?.get(section)?.get(name)
+    }
+
+    fn root(self) -> Self {
+        Self { value: &self.file.root, ..self }
     }
 
     /// Points at where `word` is first written whole, since values keep no positions.
     pub fn blame(self, word: &str, error: Error) -> Error {
         let text = &self.file.text;
         let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || "\"',:{}[]".contains(c));
-        let mut starts = text.match_indices(word).map(|(at, _)| at);
-        match starts.find(|&at| {
+        let is_whole = |&at: &usize| {
             is_edge(text[..at].chars().next_back()) && is_edge(text[at + word.len()..].chars().next())
-        }) {
+        };
+        match text.match_indices(word).map(|(at, _)| at).find(is_whole) {
             Some(at) => error.at(Place::new(self.path(), text, at..at + word.len())),
             None => error.about(self.path()),
         }
@@ -98,8 +103,9 @@ pub enum Target<'a> {
     Remote(&'a str),
 }
 
+/// The files of one schema that are loaded so far, and what their references lead to.
 pub struct Files<'a> {
-    shelf: &'a Shelf,
+    arena: &'a Arena,
     load: &'a dyn Fn(&str) -> Option<String>,
     roots: RefCell<HashMap<String, Node<'a>>>,
     targets: RefCell<HashMap<(&'a str, &'a str), Target<'a>>>,
@@ -110,19 +116,19 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(shelf: &'a Shelf, path: &'a str, load: &'a dyn Fn(&str) -> Option<String>) -> Self {
+    pub fn new(arena: &'a Arena, path: &'a str, load: &'a dyn Fn(&str) -> Option<String>) -> Self {
         let (roots, targets, named, bytes, not_established) = Default::default();
-        Self { shelf, load, roots, targets, named, bytes, work: Work::new(path), not_established }
+        Self { arena, load, roots, targets, named, bytes, work: Work::new(path), not_established }
     }
 
     pub fn add(&self, path: &str, text: &str) -> Result<Node<'a>> {
         self.bytes.set(self.bytes.get() + text.len());
-        let slot = self.shelf.0.get(self.roots.borrow().len());
+        let slot = self.arena.0.get(self.roots.borrow().len());
         let slot = slot.filter(|_| self.bytes.get() <= limits::TOTAL_BYTES).ok_or_else(|| {
             let (files, size) = (limits::FILES, limits::TOTAL_BYTES >> 20);
             Error::input(format!("{} refers to more than {files} files or {size} MiB", self.work.file))
         })?;
-        let text = syntax::clean(path, text)?;
+        let text = decode(path, text.as_bytes())?;
         let root = syntax::parse(path, &text)?;
         let file = slot.get_or_init(|| Box::new(File { path: path.to_owned(), text, root }));
         let node = Node { file, value: &file.root };
@@ -140,7 +146,7 @@ impl<'a> Files<'a> {
             Target::Local(node) => Some(node.identity()),
             Target::Remote(_) => None,
         };
-        self.targets.borrow().values().filter_map(local).collect()
+        self.targets.borrow().values().filter_map(local).gather()
     }
 
     /// Follows `$ref`s until one leads to something else.
@@ -165,7 +171,7 @@ impl<'a> Files<'a> {
         if let Some(known) = self.targets.borrow().get(&key) {
             return Ok(*known);
         }
-        let target = self.look_up(Node { value: &from.file.root, ..from }, reference)?;
+        let target = self.look_up(from.root(), reference)?;
         if let Target::Remote(_) = target {
             self.cannot_establish(from.path(), &format!("the remote `$ref` {reference} is not fetched"));
         }
@@ -217,7 +223,7 @@ impl<'a> Files<'a> {
     fn named(&self, root: Node<'a>, is_wanted: impl Fn(Node<'a>) -> bool) -> Result<Option<Node<'a>>> {
         let mut named = self.named.borrow_mut();
         let named = named.entry(root.path()).or_insert_with(|| {
-            let (mut found, mut pending) = (Vec::new(), vec![Node { value: &root.file.root, ..root }]);
+            let (mut found, mut pending) = (Vec::new(), vec![root.root()]);
             while let Some(node) = pending.pop() {
                 if id_of(node).or(node.text("$anchor")).or(node.text("$dynamicAnchor")).is_some() {
                     found.push(node);

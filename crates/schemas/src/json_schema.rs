@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::Gather;
 use sameworld_base::{Error, Result};
 
 use crate::change::{Change, side_by_side, signature};
@@ -11,13 +12,13 @@ use crate::shape::{Builder, Comparison, Flow, Graph, ShapeId};
 
 const ROOT: &str = "(root)";
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Definitions {
     graph: Graph,
     by_name: BTreeMap<String, Definition>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Definition {
     shape: ShapeId,
     used_by_root: bool,
@@ -46,19 +47,19 @@ pub fn read<'a>(files: &Files<'a>, root: Node<'a>) -> Result<Definitions> {
         let id = node.identity();
         (name, Definition { shape, used_by_root: used_by_root.contains(&id), used: used.contains(&id) })
     });
-    Ok(Definitions { by_name: by_name.collect(), graph: builder.finish()? })
+    Ok(Definitions { by_name: by_name.gather(), graph: builder.finish()? })
 }
 
 impl Definitions {
     pub fn signatures(&self) -> BTreeMap<String, String> {
         let line = |definition: &Definition| signature(&self.graph.describe(definition.shape));
-        self.by_name.iter().map(|(name, definition)| (name.clone(), line(definition))).collect()
+        self.by_name.iter().map(|(name, definition)| (name.clone(), line(definition))).gather()
     }
 }
 
 pub fn compare(old: &Definitions, new: &Definitions, work: &Work<'_>) -> Result<Vec<Change>> {
     let added = new.by_name.iter().filter(|(name, _)| !old.by_name.contains_key(*name));
-    let added: BTreeSet<u128> = added.map(|(_, definition)| new.graph.digest(definition.shape)).collect();
+    let added: BTreeSet<u128> = added.map(|(_, definition)| new.graph.digest(definition.shape)).gather();
     let anywhere = new.graph.digests();
     let mut comparison = Comparison::new(&old.graph, &new.graph, work);
     let mut changes = Vec::new();

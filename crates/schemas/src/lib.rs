@@ -15,6 +15,7 @@ mod syntax;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use sameworld_base::text::decode;
 use sameworld_base::{Error, Result};
 
 pub use change::{Change, ChangeKind};
@@ -39,7 +40,7 @@ impl fmt::Display for Format {
 }
 
 /// One version of a file's contracts, with all that its `$ref`s lead to.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Schema {
     path: String,
     format: Format,
@@ -47,7 +48,7 @@ pub struct Schema {
     not_established: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 enum Model {
     OpenApi(openapi::Api),
     JsonSchema(json_schema::Definitions),
@@ -72,12 +73,12 @@ impl Schema {
 
 /// `load` gives the text of another file by its path, joined to the referring file's folder and normalised.
 pub fn read(format: Format, path: &str, text: &str, load: &dyn Fn(&str) -> Option<String>) -> Result<Schema> {
-    let shelf = files::Shelf::new();
-    let files = files::Files::new(&shelf, path, load);
+    let arena = files::Arena::new();
+    let files = files::Files::new(&arena, path, load);
     let model = match format {
         Format::OpenApi => Model::OpenApi(openapi::read(&files, files.add(path, text)?)?),
         Format::JsonSchema => Model::JsonSchema(json_schema::read(&files, files.add(path, text)?)?),
-        Format::Protobuf => Model::Protobuf(protobuf::read(&files, path, &syntax::clean(path, text)?)?),
+        Format::Protobuf => Model::Protobuf(protobuf::read(&files, path, &decode(path, text.as_bytes())?)?),
     };
     Ok(Schema { path: path.to_owned(), format, model, not_established: files.not_established.take() })
 }
@@ -89,10 +90,9 @@ pub fn compare(old: &Schema, new: &Schema) -> Result<Vec<Change>> {
         (Model::OpenApi(old), Model::OpenApi(new)) => openapi::compare(old, new, &work),
         (Model::JsonSchema(old), Model::JsonSchema(new)) => json_schema::compare(old, new, &work),
         (Model::Protobuf(old), Model::Protobuf(new)) => protobuf::compare(old, new, &work),
-        _ => Err(Error::input(format!(
-            "cannot compare {} ({}) with {} ({})",
-            old.path, old.format, new.path, new.format
-        ))
-        .hint("give two files of one format")),
+        _ => {
+            let [old, new] = [old, new].map(|schema| format!("{} ({})", schema.path, schema.format));
+            Err(Error::input(format!("cannot compare {old} with {new}")).hint("give two files of one format"))
+        }
     }
 }

@@ -3,17 +3,12 @@
 use std::collections::HashMap;
 
 use sameworld_base::error::Place;
-use sameworld_base::text::decode;
+use sameworld_base::text::line_start;
 use sameworld_base::{Error, Result};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
 use crate::limits;
-
-/// The text without a BOM and with plain line ends, if it is not too large.
-pub fn clean(file: &str, text: &str) -> Result<String> {
-    decode(file, text.as_bytes())
-}
 
 pub fn parse(file: &str, text: &str) -> Result<Value> {
     let path = file.to_ascii_lowercase();
@@ -26,10 +21,6 @@ pub fn parse(file: &str, text: &str) -> Result<Value> {
     Ok(value)
 }
 
-fn line_start(text: &str, line: usize) -> usize {
-    text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
-}
-
 fn too_deep() -> String {
     format!("it is nested more than {} deep", limits::NESTING)
 }
@@ -38,8 +29,7 @@ fn json_error(file: &str, text: &str, error: &serde_json::Error) -> Error {
     let cause = error.to_string();
     let cause = cause.split(" at line ").next().unwrap_or_default();
     let cause = cause.replace("recursion limit exceeded", &too_deep());
-    let at = line_start(text, error.line()) + error.column().saturating_sub(1);
-    Error::input(format!("cannot read this JSON: {cause}")).at(Place::new(file, text, at..at + 1))
+    Error::input(format!("cannot read this JSON: {cause}")).at(Place::of_json_error(file, text, error))
 }
 
 /// `1.0` and `1` are one number.
@@ -119,11 +109,8 @@ impl Builder {
     }
 
     fn start(&mut self, value: Value, anchor: usize) -> Built {
-        self.open.push(Open {
-            built: Measured { value, bytes: size_of::<Value>(), depth: 1 },
-            anchor,
-            key: None,
-        });
+        let built = Measured { value, bytes: size_of::<Value>(), depth: 1 };
+        self.open.push(Open { built, anchor, key: None });
         if self.open.len() > limits::NESTING { Err(too_deep()) } else { Ok(()) }
     }
 

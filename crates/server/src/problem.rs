@@ -2,7 +2,7 @@
 
 use http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
-use sameworld_core::error::Place;
+use sameworld_core::error::{Details, Place};
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, ErrorCode};
 use serde::{Deserialize, Serialize};
@@ -53,7 +53,7 @@ impl Problem {
     }
 
     pub(crate) fn to_json(&self) -> String {
-        let Error { code, message, hint, place } = self.error.clone();
+        let Details { code, message, hint, place } = self.error.clone().into_details();
         let place = place.map(|place| {
             let Place { file, line, column, line_text, span } = *place;
             let (text, span) =
@@ -85,7 +85,7 @@ impl Problem {
         let place = place.map(|SpelledPlace { file, line, column, text, span }| {
             Box::new(Place { file, line, column, line_text: text, span: span.0..span.1 })
         });
-        Some(Error { code, message: detail, hint, place })
+        Some(Details { code, message: detail, hint, place }.into_error())
     }
 }
 

@@ -128,11 +128,7 @@ impl Options {
     }
 
     pub fn values(&self, names: &str) -> Vec<Word> {
-        self.given
-            .iter()
-            .filter(|(name, _)| listed(names, name))
-            .filter_map(|(_, value)| value.clone())
-            .collect()
+        self.given.iter().filter(|(name, _)| listed(names, name)).flat_map(|it| it.1.clone()).collect()
     }
 
     pub fn value(&self, names: &str) -> Option<Word> {

@@ -36,17 +36,12 @@ impl Stream {
 
     /// These lines of the file, or of each one that a glob matches.
     pub fn each_file(path: &Word, lines: &Lines) -> Self {
-        if path.is_unknown()
-            || path.is_device()
-            || *lines == Lines::Last(0)
-            || *lines == Lines::Ranges(Vec::new())
-        {
+        let shows_none = *lines == Lines::Last(0) || *lines == Lines::Ranges(Vec::new());
+        if shows_none || path.is_unknown() || path.is_device() {
             return Self::default();
         }
-        Self {
-            aligned: !path.is_glob(),
-            ..Self::showing(Shown::File { path: path.clone(), lines: lines.clone() })
-        }
+        let shown = Shown::File { path: path.clone(), lines: lines.clone() };
+        Self { aligned: !path.is_glob(), ..Self::showing(shown) }
     }
 
     /// The files one after the other, where `-` or no file at all is this stream.

@@ -59,9 +59,9 @@ impl Replay {
                 }
                 Err(error) if journal.is_none() => {
                     let error = error.about(format!("{}:{line}", file.display()));
-                    return Err(Error { hint: error.hint.or(Some(WHERE_FROM.to_owned())), ..error });
+                    return Err(if error.hint.is_some() { error } else { error.hint(WHERE_FROM) });
                 }
-                Err(error) => damage = Some(Damage { line, message: error.message }),
+                Err(error) => damage = Some(Damage { line, message: error.into_details().message }),
             }
             if divergence.is_some() || damage.is_some() {
                 break;

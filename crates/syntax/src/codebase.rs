@@ -76,6 +76,11 @@ impl Codebase {
         Ok(Some(module))
     }
 
+    /// Empty where [`Self::module`] gives none.
+    pub fn module_or_empty(&self, path: &str) -> Result<Rc<Module>> {
+        Ok(self.module(path)?.unwrap_or_default())
+    }
+
     /// Empty for a file that is absent.
     pub fn text(&self, path: &str) -> Result<String> {
         Ok(self.files.read(path)?.unwrap_or_default())

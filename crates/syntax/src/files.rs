@@ -5,6 +5,7 @@ use std::ops::Bound;
 use std::rc::Rc;
 
 use sameworld_base::Result;
+use sameworld_base::collections::Gather;
 
 pub type Paths<'a> = Box<dyn Iterator<Item = &'a String> + 'a>;
 
@@ -34,7 +35,7 @@ pub struct Texts(BTreeMap<String, String>);
 
 impl FromIterator<(String, String)> for Texts {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(files: I) -> Self {
-        Self(files.into_iter().collect())
+        Self(files.into_iter().gather())
     }
 }
 

@@ -19,7 +19,10 @@ pub trait Language: Debug {
     fn visit(&self, walker: &mut Walker, node: Node);
 
     /// The type of `node`, if it is a literal number, text or boolean.
-    fn literal(&self, walker: &Walker, node: Node) -> Option<Plain>;
+    fn literal(&self, _walker: &Walker, node: Node) -> Option<Plain> {
+        let (_, plain) = self.spec().literals.iter().find(|(kind, _)| *kind == node.kind())?;
+        Some(plain.clone())
+    }
 
     /// Spells a part of a type that has several spellings, and returns false for any other.
     fn spell_part(&self, _speller: &mut Speller, _node: Node) -> bool {
@@ -62,7 +65,7 @@ pub trait Language: Debug {
         Ok(false)
     }
 
-    /// What a name stands for in a module. At its simplest, [`Resolver::settle`] of [`Resolver::own`].
+    /// What a name stands for in a module. At its simplest, [`Resolver::finish`] of [`Resolver::own`].
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup;
 
     /// The member `key` that `owner` has without inheriting it.
@@ -122,6 +125,8 @@ pub struct Spec {
     pub grammar: fn() -> tree_sitter::Language,
     pub endings: &'static [&'static str],
     pub features: &'static [Feature],
+    /// The kinds of node that are literals, with their types.
+    pub literals: &'static [(&'static str, Plain)],
     /// Between an owner and its member: `.` or `::`.
     pub separator: &'static str,
     /// Between the parts of an import.
@@ -150,6 +155,7 @@ impl Spec {
             grammar,
             endings: &[],
             features: &[],
+            literals: &[],
             separator: ".",
             import_separator: '/',
             constructor: None,

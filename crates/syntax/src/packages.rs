@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_base::Result;
+use sameworld_base::pattern::normal_path;
 
 use crate::codebase::Codebase;
 use crate::language::Language;
@@ -49,37 +50,23 @@ pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn joined(folder: &str, relative: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')).filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." {
-            parts.pop()?;
-        } else {
-            parts.push(part);
-        }
-    }
-    Some(parts.join("/"))
+    normal_path(&format!("{folder}/{relative}"))
 }
 
 impl Codebase {
     /// Whether an import that leads to no file here names somebody else's package.
     pub(crate) fn is_dependency(&self, language: &dyn Language, from: &str, specifier: &str) -> Result<bool> {
         let spec = language.spec();
-        let ends =
-            specifier.match_indices(spec.import_separator).map(|(end, _)| end).chain([specifier.len()]);
-        let packages: Vec<&str> = ends.map(|end| &specifier[..end]).collect();
-        for package in &packages {
-            if package.starts_with('.')
-                || package.is_empty()
-                || language.locate(self, from, package)?.is_some()
-            {
+        let ends = specifier.match_indices(spec.import_separator).map(|(end, _)| end);
+        let packages: Vec<&str> = ends.map(|end| &specifier[..end]).chain([specifier]).collect();
+        for name in &packages {
+            if name.starts_with('.') || name.is_empty() || language.locate(self, from, name)?.is_some() {
                 return Ok(false);
             }
         }
         let mentioned = &self.packages()?.mentioned;
-        let is_standard = |package: &str| spec.standard_modules.split(' ').any(|own| own == package);
-        Ok(packages
-            .into_iter()
-            .any(|package| is_standard(package) || mentioned.contains(&comparable(package))))
+        let is_standard = |name: &str| spec.standard_modules.split(' ').any(|own| own == name);
+        Ok(packages.into_iter().any(|name| is_standard(name) || mentioned.contains(&comparable(name))))
     }
 
     /// The package with the longest name that `specifier` starts with, and the rest of it.
@@ -88,9 +75,8 @@ impl Codebase {
         language: &dyn Language,
         specifier: &'s str,
     ) -> Result<Option<(String, &'s str)>> {
-        for end in
-            std::iter::once(specifier.len()).chain(specifier.rmatch_indices('/').map(|(slash, _)| slash))
-        {
+        let slashes = specifier.rmatch_indices('/').map(|(slash, _)| slash);
+        for end in std::iter::once(specifier.len()).chain(slashes) {
             if let Some(root) = self.package(language, &specifier[..end])? {
                 return Ok(Some((root, specifier[end..].trim_start_matches('/'))));
             }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::names::{AgentId, Key};
-use sameworld_core::pattern::{ResourcePattern, Scope};
+use sameworld_core::pattern::Scope;
 use sameworld_core::policy::{NetworkKind, Policy};
 use sameworld_core::resource::Resource;
 use sameworld_core::rules::{Mention, Program};
@@ -15,6 +16,7 @@ use serde::Serialize;
 use crate::limits;
 use crate::topology::{Region, mentions, regions};
 
+/// The answer of `analyze context` for an agent of a live world.
 #[derive(Debug, Serialize)]
 pub struct BlindSpots {
     pub agent: AgentId,
@@ -39,22 +41,15 @@ pub struct Unseen {
 
 /// An agent writes what its roles allow. Where they set no limit, it is taken to write what it has in view.
 pub fn blind_spots(policy: &Policy, facts: &Facts, agent: &AgentId, view: &View) -> Result<BlindSpots> {
-    let lists: Vec<_> = policy
-        .roles_of(agent)
-        .iter()
-        .filter_map(|(_, role)| role.write.clone())
-        .map(|scope| scope.0)
-        .collect();
+    let roles = policy.roles_of(agent);
+    let lists = Vec::from_iter(roles.iter().filter_map(|(_, role)| Some(role.write.clone()?.0)));
     let scope = (!lists.is_empty()).then(|| Scope(lists.concat()));
     let is_guess = scope.is_none() && view.is_empty();
     let written = match &scope {
         Some(scope) => regions(scope),
         None if is_guess => vec![Region::facts_under("")],
         None => {
-            let listed = view
-                .listings
-                .iter()
-                .map(|listing| Region::from(&ResourcePattern::Fact(listing.pattern.clone())));
+            let listed = view.listings.iter().map(|listing| Region::facts_matching(&listing.pattern));
             view.seen.keys().map(Region::from).chain(listed).collect()
         }
     };
@@ -72,7 +67,7 @@ pub fn blind_spots(policy: &Policy, facts: &Facts, agent: &AgentId, view: &View)
             deciding.entry(key).or_insert((fact, BTreeSet::new())).1.insert(name.clone());
         }
     };
-    let one = |key: &Key| facts.get(key).map(|fact| BTreeMap::from([(key.clone(), fact)]));
+    let one = |key: &Key| facts.get(key).map(|fact| [(key.clone(), fact)].into_iter().gather());
     for rule in &policy.rules {
         let program = Program::parse(&rule.require)?;
         // A write to a quantity is also one to its other units.
@@ -89,28 +84,24 @@ pub fn blind_spots(policy: &Policy, facts: &Facts, agent: &AgentId, view: &View)
             add(format!("rule:{}", rule.name), found);
         }
     }
-    for (name, quantity) in policy
-        .quantities
-        .iter()
-        .filter(|(_, quantity)| quantity.facts.keys().any(|key| writes_in(&key.into())))
-    {
-        let key = quantity.facts.keys().find(|key| writes_in(&(*key).into())).map(one).transpose()?;
-        add(format!("quantity:{name}"), key.unwrap_or_default());
+    for (name, quantity) in &policy.quantities {
+        if let Some(key) = quantity.facts.keys().find(|&key| writes_in(&key.into())) {
+            add(format!("quantity:{name}"), one(key)?);
+        }
     }
-    for (name, network) in
-        policy.coherence.iter().filter(|(_, network)| writes_in(&Region::facts_under(&network.prefix)))
-    {
+    for (name, network) in &policy.coherence {
+        if !writes_in(&Region::facts_under(&network.prefix)) {
+            continue;
+        }
         let own = |key: &&Key| network.covers(key) && (scope.is_none() || is_allowed(key));
         let seeds: Vec<Key> = view.seen.keys().filter(own).cloned().collect();
         // Which translations or links matter depends on the one to come, but constraints are few and all may.
         let found = match network.kind {
             NetworkKind::Constraints => facts.under(&network.prefix)?,
-            _ => facts
-                .component(network, seeds, &[])?
-                .into_iter()
-                .flatten()
-                .map(|(key, (fact, _))| (key, fact))
-                .collect(),
+            _ => {
+                let component = facts.component(network, seeds, &[])?.unwrap_or_default();
+                component.into_iter().map(|(key, (fact, _))| (key, fact)).gather()
+            }
         };
         add(format!("coherence:{name}"), found);
     }

@@ -7,6 +7,7 @@ mod blind_spots;
 use std::collections::BTreeSet;
 
 use num_traits::ToPrimitive;
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::gate::Case;
 use sameworld_core::limits::{COMPONENT_FACTS, FINDINGS_PER_LAYER};
 use sameworld_core::names::Key;
@@ -15,6 +16,7 @@ use sameworld_core::resource::Resource;
 use sameworld_core::state::statement_index::Component;
 use sameworld_core::statement::Statement;
 use sameworld_core::text::{list, shorten};
+use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Finding, Judgement, Layer};
 use sameworld_core::{Error, Result};
 
@@ -33,23 +35,19 @@ pub fn judge(case: &Case) -> Result<Judgement> {
         for write in case.writes().iter().filter(|write| write.is_change() && network.covers(&write.key)) {
             has_run = true;
             let Some(value) = write.after.content() else { continue };
-            match Statement::read(network.kind, value).and_then(|statement| {
-                Statements::new(network).add(&write.key, &statement).map(|()| statement)
-            }) {
-                Ok(statement) => {
-                    new.extend((network.statement(&write.before) != Some(statement)).then_some(&write.key))
-                }
+            match read(network, &write.key, value) {
+                Ok(statement) if network.statement(&write.before).as_ref() == Some(&statement) => {}
+                Ok(_) => _ = new.insert(&write.key),
                 Err(error) => findings.push(malformed(network, &write.key, error)),
             }
         }
         let Some(&first) = new.first() else { continue };
-        match case.facts().component(network, new.iter().copied().cloned().collect(), case.writes())? {
-            Some(component) => {
-                Check { network, component, new, findings: &mut findings, notes: &mut notes }.run()?
-            }
-            None => findings
-                .push(undecided(first, format!("it is connected to more than {COMPONENT_FACTS} facts"))),
-        }
+        let seeds = new.iter().copied().cloned().collect();
+        let Some(component) = case.facts().component(network, seeds, case.writes())? else {
+            findings.push(undecided(first, format!("it is connected to more than {COMPONENT_FACTS} facts")));
+            continue;
+        };
+        Check { network, component, new, findings: &mut findings, notes: &mut notes }.run()?;
     }
     if !has_run {
         return Ok(Judgement::not_established(Layer::Coherence));
@@ -57,21 +55,24 @@ pub fn judge(case: &Case) -> Result<Judgement> {
     Ok(Judgement::checked(Layer::Coherence, findings, case.on_violation()).with_notes(notes))
 }
 
+/// A statement that the analyses can take.
+fn read(network: &Network, key: &Key, value: &Value) -> Result<Statement> {
+    let statement = Statement::read(network.kind, value)?;
+    Statements::new(network).add(key, &statement).map(|()| statement)
+}
+
 fn malformed(network: &Network, key: &Key, error: Error) -> Finding {
     let message =
         format!("{key} is under `{}`, which holds {}: {}", network.prefix, network.kind, error.message);
-    let fix = error.hint.unwrap_or_else(|| format!("write a value such as {}", network.kind.example()));
+    let fix =
+        error.hint.clone().unwrap_or_else(|| format!("write a value such as {}", network.kind.example()));
     Finding::new(Code::MalformedFact, Resource::Fact(key.clone()), message, fix)
 }
 
 fn undecided(key: &Key, why: String) -> Finding {
     let message = format!("whether {key} fits could not be decided: {why}");
-    Finding::new(
-        Code::CoherenceUndecided,
-        Resource::Fact(key.clone()),
-        message,
-        "simplify it, or ask a person to split the network",
-    )
+    let fix = "simplify it, or ask a person to split the network";
+    Finding::new(Code::CoherenceUndecided, Resource::Fact(key.clone()), message, fix)
 }
 
 /// Facts, in the forms that the analyses take.
@@ -91,14 +92,8 @@ impl<'a> Statements<'a> {
         let at = Origin { name: key.as_str().into(), line: 0 };
         match statement {
             Statement::Factor { ends: [from, to], factor, offset } => {
-                let offset = offset.as_ref().map(ToString::to_string);
-                self.translations.add_factor(
-                    from.as_str(),
-                    to.as_str(),
-                    &factor.to_string(),
-                    offset.as_deref(),
-                    at,
-                )
+                let (factor, offset) = (factor.to_string(), offset.as_ref().map(ToString::to_string));
+                self.translations.add_factor(from.as_str(), to.as_str(), &factor, offset.as_deref(), at)
             }
             Statement::Labels { ends: [from, to], labels } => labels.iter().try_for_each(|(old, new)| {
                 self.translations.add_label([from.as_str(), old], [to.as_str(), new], at.clone())
@@ -160,19 +155,14 @@ impl Check<'_> {
         if lines.len() > limits::WITNESS_LINES {
             detail += &format!("and {} more", lines.len() - limits::WITNESS_LINES);
         }
-        let others: BTreeSet<&str> =
-            lines.iter().map(|(_, key)| *key).filter(|other| *other != key).collect();
-        let fix = match others.len() {
-            0 => format!("correct {key}"),
-            _ => format!(
-                "correct {key}; if it is right, the fault is in {}, which must change first or with it",
-                list(others, 5)
-            ),
-        };
-        let finding = Finding {
-            detail: Some(detail.trim_end().to_owned()),
-            ..Finding::new(code, format!("fact:{key}"), message, fix)
-        };
+        let others: BTreeSet<&str> = lines.iter().map(|(_, key)| *key).filter(|other| *other != key).gather();
+        let mut fix = format!("correct {key}");
+        if !others.is_empty() {
+            let others = list(others, 5);
+            fix += &format!("; if it is right, the fault is in {others}, which must change first or with it");
+        }
+        let mut finding = Finding::new(code, format!("fact:{key}"), message, fix);
+        finding.detail = Some(detail.trim_end().to_owned());
         match lines.iter().filter_map(|(_, key)| old(key)).max_by_key(|fact| fact.seq) {
             Some(latest) => finding.caused_by(latest.by.clone(), latest.seq),
             None => finding,
@@ -184,27 +174,20 @@ impl Check<'_> {
         let tolerance = tolerance.exact().to_f64().unwrap_or_default();
         let mut opened = translations.opened_by(|at| self.is_new(&at.name), tolerance, FINDINGS_PER_LAYER);
         // One wrong map opens a loop for each label that it confuses.
-        opened.sort_by(|a, b| a.0.cmp(&b.0));
+        opened.sort_with(|a, b| a.0.cmp(&b.0));
         opened.dedup_by(|a, b| a.0 == b.0);
         for (at, found) in opened {
             let lines = found.lines().map(|(text, at)| (text, &*at.name)).collect();
-            self.findings.push(self.finding(
-                Code::LoopOpen,
-                &at.name,
-                format!("with {at}, {}", found.message),
-                lines,
-            ));
+            let message = format!("with {at}, {}", found.message);
+            self.findings.push(self.finding(Code::LoopOpen, &at.name, message, lines));
         }
         Ok(())
     }
 
     fn identities(&mut self, links: Links) {
         for (at, witness) in links.into_network().merged_by(|at| self.is_new(&at.name), FINDINGS_PER_LAYER) {
-            let message = format!(
-                "{at} would make one of {}, two different entities of {}",
-                witness.pair(),
-                witness.source
-            );
+            let (pair, source) = (witness.pair(), &witness.source);
+            let message = format!("{at} would make one of {pair}, two different entities of {source}");
             let lines = witness.lines().map(|(text, link)| (text, &*link.at.name)).collect();
             self.findings.push(self.finding(Code::IdentityCollision, &at.name, message, lines));
         }
@@ -222,29 +205,19 @@ impl Check<'_> {
                 Some(true) => return,
                 Some(false) => problem.conflict(&kept),
                 None => {
-                    return self.findings.push(undecided(
-                        first,
-                        format!("it takes more than {} steps", limits::GATE_GLUE_STEPS),
-                    ));
+                    let why = format!("it takes more than {} steps", limits::GATE_GLUE_STEPS);
+                    return self.findings.push(undecided(first, why));
                 }
             };
             let names: Vec<&str> = conflict.views.iter().map(|&view| views[view].name.as_str()).collect();
-            let lines = conflict
-                .witness
-                .iter()
-                .map(|stated| (stated.constraint.clone(), stated.view.as_str()))
-                .collect();
+            let lines = conflict.witness.iter().map(|it| (it.constraint.clone(), it.view.as_str())).collect();
             let message = format!("no state fits {}", list(&names, 10));
             if let Some(key) = names.iter().find(|key| self.is_new(key)) {
                 return self.findings.push(self.finding(Code::NoGlobalState, key, message, lines));
             }
             let message = format!("{message} already, so they were left out");
-            self.notes.push(self.finding(
-                Code::NotEstablished,
-                names.first().unwrap_or(&first.as_str()),
-                message,
-                lines,
-            ));
+            let key = names.first().copied().unwrap_or(first.as_str());
+            self.notes.push(self.finding(Code::NotEstablished, key, message, lines));
             kept.retain(|view| !conflict.views.contains(view));
         }
     }

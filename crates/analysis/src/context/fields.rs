@@ -2,6 +2,8 @@
 //!
 //! Where some worlds look alike and share no action, any sufficient set has a field that tells them apart.
 
+use sameworld_core::collections::Sort;
+
 use super::Worlds;
 use crate::limits::{self, Steps};
 
@@ -50,7 +52,7 @@ fn greedy(
         left = worlds.refined(&left, field);
         chosen.push(field);
     }
-    open.sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
+    open.sort_with(|&a, &b| cost(a).total_cmp(&cost(b)));
     for field in open {
         let refined = worlds.refined(&left, field);
         chosen.extend((refined != left).then_some(field));

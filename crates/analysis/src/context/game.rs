@@ -13,6 +13,7 @@ pub type Actions = [u32];
 
 const NEGLIGIBLE: f64 = 1e-9;
 
+/// A way to act among worlds that look alike, and what it guarantees.
 pub struct Play {
     /// The chance of a valid action in the worst world.
     pub success: f64,
@@ -30,16 +31,13 @@ pub fn common(worlds: &[&Actions]) -> Option<u32> {
 /// The groups of worlds that share actions, directly or not.
 fn groups<'a>(worlds: &[&'a Actions]) -> Vec<Vec<&'a Actions>> {
     let mut numbers = Numbering::default();
-    let links: Vec<_> = worlds
-        .iter()
-        .flat_map(|valid| valid.iter().map(|&action| [valid[0], action]))
-        .map(|ends| ends.map(|action| numbers.of(action)))
-        .collect();
+    let pairs = worlds.iter().flat_map(|valid| valid.iter().map(|&action| [valid[0], action]));
+    let links: Vec<_> = pairs.map(|ends| ends.map(|action| numbers.of(action))).collect();
     let roots = Sets::joined(numbers.items.len(), links).into_roots();
     let mut groups = BTreeMap::<u32, Vec<_>>::new();
-    worlds
-        .iter()
-        .for_each(|&valid| groups.entry(roots[numbers.of(valid[0]) as usize]).or_default().push(valid));
+    for &valid in worlds {
+        groups.entry(roots[numbers.of(valid[0]) as usize]).or_default().push(valid);
+    }
     groups.into_values().collect()
 }
 
@@ -55,11 +53,8 @@ pub fn play(worlds: &[&Actions], steps: &mut Steps) -> Play {
     // The success is worked out from the policy, so that rounding in the simplex cannot overstate it.
     let weight = |valid: &&Actions| valid.iter().filter_map(|action| weights.get(action)).sum::<f64>();
     let success = worlds.iter().map(weight).fold(f64::INFINITY, f64::min) / total;
-    Play {
-        success,
-        policy: weights.into_iter().map(|(action, weight)| (action, weight / total)).collect(),
-        is_best,
-    }
+    weights.values_mut().for_each(|weight| *weight /= total);
+    Play { success, policy: weights, is_best }
 }
 
 /// Actions among which every world has one, the most widely valid first.
@@ -109,11 +104,9 @@ fn simplex(worlds: &[&Actions], steps: &mut Steps) -> Option<Vec<(u32, f64)>> {
         pivot(&mut table, row, column);
         std::mem::swap(&mut inside[row], &mut outside[column]);
     }
-    let prices = outside
-        .iter()
-        .zip(&table[rows])
-        .filter(|&(&variable, &price)| variable >= columns && price > NEGLIGIBLE);
-    Some(prices.map(|(&variable, &price)| (actions[variable - columns], price)).collect())
+    let prices = outside.into_iter().zip(table.swap_remove(rows));
+    let prices = prices.filter(|&(variable, price)| variable >= columns && price > NEGLIGIBLE);
+    Some(prices.map(|(variable, price)| (actions[variable - columns], price)).collect())
 }
 
 fn pivot(table: &mut [Vec<f64>], row: usize, column: usize) {

@@ -5,7 +5,8 @@ mod game;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_core::text::suggest;
+use sameworld_core::collections::{Gather, Sort};
+use sameworld_core::text::{join, suggest};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
 use serde::Serialize;
@@ -14,11 +15,12 @@ use crate::graph::Numbering;
 use crate::limits::{self, Steps};
 use crate::lookalikes;
 use crate::read::is_same_name;
-use game::Actions;
+use game::{Actions, Play};
 
 /// Columns that name a world. They would tell all worlds apart, and no agent sees them.
 const NAME_FIELDS: [&str; 2] = ["world", "id"];
 
+/// A table of possible worlds, each with its fields and the actions that are valid in it.
 #[derive(Default)]
 pub struct Worlds {
     fields: Numbering<String>,
@@ -46,6 +48,7 @@ pub struct Question {
     pub witness_limit: usize,
 }
 
+/// The answer of `analyze context` for a table of worlds.
 #[derive(Debug, Serialize)]
 pub struct ContextReport {
     pub sufficient: bool,
@@ -93,17 +96,16 @@ impl Worlds {
     pub fn add<'a>(
         &mut self,
         line: u32,
-        fields: impl Iterator<Item = (&'a str, Value)>,
-        actions: impl Iterator<Item = &'a str>,
+        fields: &mut dyn Iterator<Item = (&'a str, Value)>,
+        actions: &mut dyn Iterator<Item = &'a str>,
     ) -> Result<()> {
         let named = actions.map(str::trim).filter(|action| !action.is_empty());
         let mut valid: Vec<u32> = named.map(|action| self.actions.of(action.to_owned())).collect();
         valid.sort_unstable();
         valid.dedup();
         if valid.is_empty() {
-            return Err(
-                Error::input("this world has no valid action").hint("list its actions as a|b, or remove it")
-            );
+            let error = Error::input("this world has no valid action");
+            return Err(error.hint("list its actions as a|b, or remove it"));
         }
         let mut cells = Vec::new();
         for (name, value) in fields {
@@ -130,9 +132,8 @@ impl Worlds {
     }
 
     fn value(&self, world: usize, field: usize) -> Value {
-        self.cell(world, field)
-            .checked_sub(1)
-            .map_or(Value::Null, |index| self.values[index as usize].clone())
+        let index = self.cell(world, field).checked_sub(1);
+        index.map_or(Value::Null, |index| self.values[index as usize].clone())
     }
 
     fn field(&self, name: &str) -> Result<usize> {
@@ -211,10 +212,9 @@ impl Worlds {
         let observed = question.observe.iter().map(|name| self.field(name)).collect::<Result<Vec<_>>>()?;
         let name_field = NAME_FIELDS.iter().find_map(|name| self.field(name).ok());
         let mut costs = vec![Some(1.0); self.fields.items.len()];
-        name_field
-            .filter(|field| !observed.contains(field))
-            .into_iter()
-            .for_each(|field| costs[field] = None);
+        if let Some(field) = name_field.filter(|field| !observed.contains(field)) {
+            costs[field] = None;
+        }
         for (name, cost) in &question.costs {
             costs[self.field(name)?] = Some(*cost);
         }
@@ -228,19 +228,18 @@ impl Worlds {
             let mut valid = self.valid(&class);
             valid.sort_unstable();
             valid.dedup();
-            (game::play_with_hint(&valid, messages, steps), class)
+            let play = game::play_with_hint(&valid, messages, steps);
+            (Play { success: tidy(play.success), ..play }, class)
         };
         let mut plays: Vec<_> = self.aliased(&observed).into_iter().map(play).collect();
-        plays.iter_mut().for_each(|(play, _)| play.success = tidy(play.success));
-        plays.sort_by(|a, b| a.0.success.total_cmp(&b.0.success).then(a.1[0].cmp(&b.1[0])));
+        plays.sort_with(|a, b| a.0.success.total_cmp(&b.0.success).then(a.1[0].cmp(&b.1[0])));
         let guaranteed_success = plays.first().map_or(1.0, |(play, _)| play.success);
 
         let names = |fields: &[usize]| fields.iter().map(|&field| self.fields.items[field].clone()).collect();
         let cheapest = |given: &[usize]| fields::cheapest(self, given, costs.clone());
         let minimal = cheapest(&[]);
         let missing = if observed.is_empty() { minimal.clone() } else { cheapest(&observed) };
-        let class =
-            |(play, class): &(game::Play, Vec<usize>)| self.describe(play, class, &observed, name_field);
+        let class = |(play, class): &(Play, Vec<usize>)| self.describe(play, class, &observed, name_field);
         Ok(ContextReport {
             sufficient: guaranteed_success == 1.0,
             guaranteed_success,
@@ -261,27 +260,19 @@ impl Worlds {
         })
     }
 
-    fn describe(
-        &self,
-        play: &game::Play,
-        class: &[usize],
-        observed: &[usize],
-        name_field: Option<usize>,
-    ) -> Class {
+    fn describe(&self, play: &Play, class: &[usize], observed: &[usize], name_field: Option<usize>) -> Class {
         let action = |action: &u32| self.actions.items[*action as usize].clone();
         let world = |world: usize| World {
             line: self.rows[world].line,
             name: name_field.map(|field| self.value(world, field)),
             actions: self.rows[world].valid.iter().map(action).collect(),
         };
+        let seen = |&field: &usize| (self.fields.items[field].clone(), self.value(class[0], field));
         Class {
-            looks_like: observed
-                .iter()
-                .map(|&field| (self.fields.items[field].clone(), self.value(class[0], field)))
-                .collect(),
+            looks_like: observed.iter().map(seen).gather(),
             size: class.len(),
             success: play.success,
-            policy: play.policy.iter().map(|(own, &chance)| (action(own), tidy(chance))).collect(),
+            policy: play.policy.iter().map(|(own, &chance)| (action(own), tidy(chance))).gather(),
             worlds: self.clash(class).into_iter().map(world).collect(),
         }
     }
@@ -309,9 +300,8 @@ pub fn plain(value: &Value) -> String {
 
 impl Class {
     pub fn appearance(&self) -> String {
-        let fields: Vec<_> =
-            self.looks_like.iter().map(|(name, value)| format!("{name} = {}", plain(value))).collect();
-        if fields.is_empty() { "nothing observed".to_owned() } else { fields.join(", ") }
+        let fields = self.looks_like.iter().map(|(name, value)| format!("{name} = {}", plain(value)));
+        if self.looks_like.is_empty() { "nothing observed".to_owned() } else { join(fields, ", ") }
     }
 }
 

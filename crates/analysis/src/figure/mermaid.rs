@@ -21,10 +21,7 @@ impl Figure {
                 lines.push(format!("  p{number}[\"{}\"]", quoted(&panel.title)));
                 continue;
             }
-            lines.extend([
-                format!("  subgraph p{number}[\"{}\"]", quoted(&panel.title)),
-                "    direction LR".to_owned(),
-            ]);
+            lines.push(format!("  subgraph p{number}[\"{}\"]\n    direction LR", quoted(&panel.title)));
             let id = |node: usize| format!("p{number}n{node}");
             for (index, node) in panel.nodes.iter().enumerate() {
                 let label: Vec<String> = node.lines.iter().map(|line| quoted(line)).collect();
@@ -37,10 +34,9 @@ impl Figure {
                     (false, true) => "-->",
                     (false, false) => "---",
                 };
-                let label = if edge.label.is_empty() {
-                    String::new()
-                } else {
-                    format!("|\"{}\"|", quoted(&edge.label))
+                let label = match edge.label.as_str() {
+                    "" => String::new(),
+                    label => format!("|\"{}\"|", quoted(label)),
                 };
                 lines.push(format!("    {} {line}{label} {}", id(edge.ends[0]), id(edge.ends[1])));
                 styles.extend(edge.is_marked.then(|| format!("  linkStyle {edges} {MARKED}")));

@@ -4,8 +4,11 @@ mod mermaid;
 mod svg;
 mod witnesses;
 
+use sameworld_core::text::is_unprintable;
+
 use crate::limits;
 
+/// Some witnesses as small graphs, one in each panel.
 pub struct Figure {
     panels: Vec<Panel>,
 }
@@ -54,12 +57,21 @@ impl Panel {
 
     /// The node with this name, which is added if it is new.
     fn node(&mut self, name: &str, is_right: bool) -> usize {
-        self.nodes.iter().position(|node| node.lines[0] == name && node.is_right == is_right).unwrap_or_else(
-            || {
-                self.nodes.push(Node { lines: vec![name.to_owned()], is_right, ..Node::default() });
-                self.nodes.len() - 1
-            },
-        )
+        let known = self.nodes.iter().position(|node| node.lines[0] == name && node.is_right == is_right);
+        known.unwrap_or_else(|| {
+            self.nodes.push(Node { lines: vec![name.to_owned()], is_right, ..Node::default() });
+            self.nodes.len() - 1
+        })
+    }
+
+    /// A marked node on the left, with an arrow to each of `targets` on the right.
+    fn fan_out<'a>(&mut self, name: &str, targets: impl IntoIterator<Item = &'a String>) {
+        let node = self.node(name, false);
+        self.nodes[node].is_marked = true;
+        for target in targets {
+            let ends = [node, self.node(target, true)];
+            self.edges.push(Edge { ends, is_arrow: true, ..Edge::default() });
+        }
     }
 
     /// Anything more would be cut, so it need not be looked up.
@@ -80,22 +92,17 @@ impl Panel {
             self.nodes.truncate(limits::FIGURE_NODES);
             self.edges.retain(|edge| edge.ends.iter().all(|&end| end < limits::FIGURE_NODES));
         }
-        let labels = self
-            .nodes
-            .iter_mut()
-            .flat_map(|node| &mut node.lines)
-            .chain(self.edges.iter_mut().map(|edge| &mut edge.label));
-        labels.for_each(|label| *label = one_line(label, 48));
+        let lines = self.nodes.iter_mut().flat_map(|node| &mut node.lines);
+        for label in lines.chain(self.edges.iter_mut().map(|edge| &mut edge.label)) {
+            *label = one_line(label, 48);
+        }
         Self { title: one_line(&self.title, 140), ..self }
     }
 }
 
 /// Cuts in the middle, since IRIs and paths differ at their ends.
 fn one_line(text: &str, most_chars: usize) -> String {
-    let is_unfit = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
-    };
+    let is_unfit = |c: char| is_unprintable(c) || matches!(c, '\u{FFFE}' | '\u{FFFF}');
     let mut chars: Vec<char> = text.replace(is_unfit, " ").chars().collect();
     if let Some(surplus @ 1..) = chars.len().checked_sub(most_chars) {
         chars.splice(most_chars / 3..=most_chars / 3 + surplus, ['…']);

@@ -88,11 +88,8 @@ impl Panel {
         for (node, &[x, y]) in self.nodes.iter().zip(&places) {
             let fill = if node.is_marked { "#fdecea" } else { "#eceff1" };
             include([x, y], node.reach());
-            labels += &rectangle(
-                [x, y],
-                node.reach(),
-                &format!("rx=\"6\" fill=\"{fill}\" stroke=\"{}\"", ink(node.is_marked)),
-            );
+            let style = format!("rx=\"6\" fill=\"{fill}\" stroke=\"{}\"", ink(node.is_marked));
+            labels += &rectangle([x, y], node.reach(), &style);
             for (row, line) in node.lines.iter().enumerate() {
                 let y = y + (row as f64 - (node.lines.len() - 1) as f64 / 2.0) * LINE;
                 labels += &text([x, y], INK, if row == 0 { " font-weight=\"bold\"" } else { "" }, line);
@@ -114,34 +111,22 @@ impl Panel {
             self.nodes[edge.ends[side]].border(places[edge.ends[side]], toward)
         };
         let (from, to) = (border(0, -90.0), border(1, 90.0));
-        let path = format!(
-            "<path d=\"M{:.0} {:.0}Q{:.0} {:.0} {:.0} {:.0}\" fill=\"none\" stroke=\"{}\" stroke-width=\"1.5\"{}{}/>\n",
-            from[0],
-            from[1],
-            control[0],
-            control[1],
-            to[0],
-            to[1],
-            ink(edge.is_marked),
-            if edge.is_dashed { " stroke-dasharray=\"5 4\"" } else { "" },
-            if edge.is_arrow {
-                format!(" marker-end=\"url(#arrow{})\"", u8::from(edge.is_marked))
-            } else {
-                String::new()
-            },
-        );
+        let [start, bend, end] = [from, control, to].map(|[x, y]| format!("{x:.0} {y:.0}"));
+        let mut style = format!("fill=\"none\" stroke=\"{}\" stroke-width=\"1.5\"", ink(edge.is_marked));
+        if edge.is_dashed {
+            style += " stroke-dasharray=\"5 4\"";
+        }
+        if edge.is_arrow {
+            style += &format!(" marker-end=\"url(#arrow{})\"", u8::from(edge.is_marked));
+        }
+        let path = format!("<path d=\"M{start}Q{bend} {end}\" {style}/>\n");
         (path, [0, 1].map(|axis| (from[axis] + 2.0 * control[axis] + to[axis]) / 4.0))
     }
 }
 
 fn rectangle([x, y]: Point, [wide, high]: Point, style: &str) -> String {
-    format!(
-        "<rect x=\"{:.0}\" y=\"{:.0}\" width=\"{:.0}\" height=\"{:.0}\" {style}/>\n",
-        x - wide,
-        y - high,
-        2.0 * wide,
-        2.0 * high
-    )
+    let [x, y, width, height] = [x - wide, y - high, 2.0 * wide, 2.0 * high];
+    format!("<rect x=\"{x:.0}\" y=\"{y:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" {style}/>\n")
 }
 
 fn text([x, y]: Point, colour: &str, style: &str, words: &str) -> String {

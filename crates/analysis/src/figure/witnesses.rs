@@ -10,11 +10,8 @@ fn mark_ends(panel: &mut Panel, chain: &[String]) {
     if let [first, .., last] = chain
         && first != last
     {
-        panel.link(
-            last,
-            first,
-            Edge { label: "different".into(), is_marked: true, is_dashed: true, ..Edge::default() },
-        );
+        let edge = Edge { label: "different".into(), is_marked: true, is_dashed: true, ..Edge::default() };
+        panel.link(last, first, edge);
         panel.nodes.iter_mut().for_each(|node| node.is_marked = [first, last].contains(&&node.lines[0]));
     }
 }
@@ -28,19 +25,14 @@ impl From<&translations::TranslationReport> for Figure {
                     (&row.at, &row.from, &row.to) == (&step.row.at, &step.row.from, &step.row.to)
                 };
                 let is_marked = report.suspects.iter().any(is_own);
-                panel.link(
-                    &ends[0],
-                    &ends[1],
-                    Edge { label: step.operation(), is_arrow: true, is_marked, ..Edge::default() },
-                );
+                let edge = Edge { label: step.operation(), is_arrow: true, is_marked, ..Edge::default() };
+                panel.link(&ends[0], &ends[1], edge);
             }
             mark_ends(&mut panel, &found.path);
             panel
         };
-        Self::new(
-            report.loops.iter().map(panel),
-            if report.consistent { "Every loop closes" } else { "A loop is open" },
-        )
+        let otherwise = if report.consistent { "Every loop closes" } else { "A loop is open" };
+        Self::new(report.loops.iter().map(panel), otherwise)
     }
 }
 
@@ -84,9 +76,8 @@ impl From<&glue::GlueReport> for Figure {
         }
         if let Some(state) = &report.state {
             let node = panel.node("state", false);
-            panel.nodes[node].lines.extend(
-                state.iter().take(limits::FIGURE_NODES).map(|(name, value)| format!("{name} = {value}")),
-            );
+            let lines = state.iter().map(|(name, value)| format!("{name} = {value}"));
+            panel.nodes[node].lines.extend(lines.take(limits::FIGURE_NODES));
         }
         Self::new([panel], "")
     }
@@ -101,10 +92,8 @@ impl From<&topology::TopologyReport> for Figure {
             }
             (!overlaps.is_empty()).then_some(panel)
         };
-        let cycles = report
-            .cycles
-            .iter()
-            .map(|cycle| panel(format!("A cycle of width {}", cycle.width), &cycle.ring, true));
+        let cycles =
+            report.cycles.iter().map(|it| panel(format!("A cycle of width {}", it.width), &it.ring, true));
         let races = panel("The result can depend on which lands first".into(), &report.order_dependent, true);
         let tree = panel("Overlaps that form a tree".into(), &report.tree, false);
         Self::new(cycles.chain([races, tree]).flatten(), "Nothing is shared")
@@ -116,12 +105,7 @@ impl From<&coherence::BlindSpots> for Figure {
         let mut panel =
             Panel::titled(format!("Facts that {} has not seen, and what they decide", report.agent));
         for fact in report.unseen.iter().take(limits::FIGURE_NODES) {
-            let node = panel.node(fact.key.as_str(), false);
-            panel.nodes[node].is_marked = true;
-            for name in &fact.decides {
-                let ends = [node, panel.node(name, true)];
-                panel.edges.push(Edge { ends, is_arrow: true, ..Edge::default() });
-            }
+            panel.fan_out(fact.key.as_str(), &fact.decides);
         }
         Self::new((!report.sufficient).then_some(panel), "Every deciding fact has been seen")
     }
@@ -133,12 +117,7 @@ impl From<&context::ContextReport> for Figure {
             let mut panel =
                 Panel::titled(format!("These worlds look alike and share no action: {}", class.appearance()));
             for world in class.worlds.iter().take(limits::FIGURE_NODES) {
-                let node = panel.node(&world.title(), false);
-                panel.nodes[node].is_marked = true;
-                for action in world.actions.iter().take(limits::FIGURE_NODES) {
-                    let ends = [node, panel.node(action, true)];
-                    panel.edges.push(Edge { ends, is_arrow: true, ..Edge::default() });
-                }
+                panel.fan_out(&world.title(), world.actions.iter().take(limits::FIGURE_NODES));
             }
             panel
         };

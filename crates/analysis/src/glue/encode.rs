@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use batsat::Lit;
 use sameworld_core::domain::{Domain, Variables};
 use sameworld_core::rules::Fault;
-use sameworld_core::rules::syntax::{Expr, Function, Kind, Literal, Operator, Quantifier};
+use sameworld_core::rules::syntax::{Expr, Function, Kind, Operator, Quantifier};
 use sameworld_core::text::{shorten, suggest};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
@@ -69,12 +69,7 @@ impl<'a> Encoder<'a> {
         self.circuit.charge(1);
         match (&expr.kind, expr.variable()) {
             (_, Some(name)) => self.variable(&name),
-            (Kind::Literal(literal), _) => self.circuit.literal(&match literal {
-                Literal::Null => Value::Null,
-                Literal::Bool(truth) => Value::Bool(*truth),
-                Literal::Number(number) => Value::Number(number.clone()),
-                Literal::Text(text) => Value::String(text.clone()),
-            }),
+            (Kind::Literal(literal), _) => self.circuit.literal(literal),
             (Kind::List(items), _) => Ok(Term::List(self.terms(items)?.into())),
             (Kind::Not(inner), _) => Ok(Term::Truth(!self.truth(inner)?)),
             (Kind::Negate(inner), _) => {
@@ -105,7 +100,7 @@ impl<'a> Encoder<'a> {
                         break;
                     }
                 }
-                self.gather(*kind, results)
+                self.quantify(*kind, results)
             }
             _ => Err(Error::input("a constraint cannot read facts, objects or items of a list")
                 .hint("use the declared variables by their names")),
@@ -121,7 +116,7 @@ impl<'a> Encoder<'a> {
             _ => return Ok(()),
         };
         for (variable, literal) in pairs {
-            if let Kind::Literal(Literal::Text(text)) = &literal.kind
+            if let Some(text) = literal.as_text()
                 && let Some(name) = variable.variable()
                 && self.bound.iter().all(|(own, _)| *own != name)
                 && let Some(Domain::Choices(choices)) = self.variables.get(&name)
@@ -152,12 +147,9 @@ impl<'a> Encoder<'a> {
             Operator::Greater => circuit.before(b, a)?,
             Operator::AtLeast => !circuit.before(a, b)?,
             Operator::In => {
-                let matches = b
-                    .items()?
-                    .iter()
-                    .map(|item| circuit.same(a, item).map(Term::Truth))
-                    .collect::<Result<_>>()?;
-                return self.gather(Quantifier::Exists, matches);
+                let matches = b.items()?.iter().map(|item| circuit.same(a, item).map(Term::Truth));
+                let matches = matches.collect::<Result<_>>()?;
+                return self.quantify(Quantifier::Exists, matches);
             }
             Operator::Add => return circuit.sum(a, b),
             Operator::Subtract => return circuit.difference(a, b),
@@ -170,10 +162,10 @@ impl<'a> Encoder<'a> {
     fn call(&mut self, function: Function, arguments: &[Term]) -> Result<Term> {
         let circuit = &mut self.circuit;
         match (function, arguments) {
-            (Function::Sum, [list]) => list
-                .items()?
-                .iter()
-                .try_fold(circuit.constant(0).into(), |total, item| circuit.sum(&total, item)),
+            (Function::Sum, [list]) => {
+                let zero = circuit.constant(0).into();
+                list.items()?.iter().try_fold(zero, |total, item| circuit.sum(&total, item))
+            }
             (Function::Size, [list]) => Ok(circuit.constant(list.items()?.len() as i128).into()),
             (Function::Abs, [number]) => {
                 let both = [number.clone(), self.negative(number)?];
@@ -187,14 +179,14 @@ impl<'a> Encoder<'a> {
                     circuit.either(if function == Function::Min { is_below } else { !is_below }, &best, item)
                 })
             }
-            (Function::StartsWith, [a, b]) => circuit.relate(a, b, |a, b| a.starts_with(b)).map(Term::Truth),
-            (Function::EndsWith, [a, b]) => circuit.relate(a, b, |a, b| a.ends_with(b)).map(Term::Truth),
-            (Function::Contains, [a, b]) => circuit.relate(a, b, |a, b| a.contains(b)).map(Term::Truth),
+            (_, [a, b]) if let Some(holds) = function.text_test() => {
+                circuit.relate(a, b, holds).map(Term::Truth)
+            }
             _ => Err(Error::input(format!("{function}() of an empty list"))),
         }
     }
 
-    fn gather(&mut self, kind: Quantifier, results: Vec<Term>) -> Result<Term> {
+    fn quantify(&mut self, kind: Quantifier, results: Vec<Term>) -> Result<Term> {
         let circuit = &mut self.circuit;
         match kind {
             Quantifier::Map => return Ok(Term::List(results.into())),

@@ -7,11 +7,12 @@ mod terms;
 use std::collections::{BTreeMap, BTreeSet};
 
 use batsat::Lit;
-use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::domain::{Domain, Variables};
 use sameworld_core::rules::syntax::Expr;
 use sameworld_core::rules::{Fault, parse_constraint};
 use sameworld_core::value::Value;
+use sameworld_core::{Error, Result};
 use serde::Serialize;
 
 use encode::Encoder;
@@ -38,8 +39,10 @@ pub struct View {
 }
 
 pub type State = BTreeMap<String, Value>;
+/// A state, as each variable's number or its place among its choices.
+type Numbers<'a> = BTreeMap<&'a str, i128>;
 
-/// An answer is `None` where the work limit came first.
+/// The answer of `analyze glue`. A part is `None` where the work limit came first.
 #[derive(Debug, Default, Serialize)]
 pub struct GlueReport {
     pub glues: Option<bool>,
@@ -83,9 +86,8 @@ impl<'a> Problem<'a> {
         let (mut encoder, mut switches) = (Encoder::new(variables, step_limit), Vec::new());
         for view in views {
             let switch = |constraint: &'a Constraint| {
-                let holds = encoder
-                    .truth(&constraint.expr)
-                    .map_err(|fault| sameworld_core::Error::from(fault).about(&view.name))?;
+                let holds =
+                    encoder.truth(&constraint.expr).map_err(|it| Error::from(it).about(&view.name))?;
                 let switch = encoder.circuit.fresh();
                 encoder.circuit.require(&[!switch, holds]);
                 Ok(switch)
@@ -141,9 +143,8 @@ impl<'a> Problem<'a> {
 
     /// Views that share no variable fit together if each fits alone.
     fn fit_pairwise(&mut self) -> Option<bool> {
-        let uses = |view: &View| {
-            view.constraints.iter().flat_map(|constraint| constraint.expr.variables()).collect()
-        };
+        let uses =
+            |view: &View| view.constraints.iter().flat_map(|constraint| constraint.expr.variables()).gather();
         let used: Vec<BTreeSet<String>> = self.views.iter().map(uses).collect();
         for a in 0..used.len() {
             self.encoder.circuit.charge(a / 8);
@@ -156,30 +157,26 @@ impl<'a> Problem<'a> {
         Some(true)
     }
 
-    /// The state just found, as each variable's number. One that no constraint uses takes its lowest.
-    fn numbers(&self) -> BTreeMap<&'a str, i128> {
+    /// The state just found. A variable that no constraint uses takes its lowest.
+    fn numbers(&self) -> Numbers<'a> {
         let number = |(name, domain): (&'a String, &Domain)| match (self.encoder.used.get(name), domain) {
             (Some((number, _)), _) => (name.as_str(), self.encoder.circuit.value(number)),
             (None, Domain::Range { min, .. }) => (name.as_str(), i128::from(*min)),
             (None, Domain::Choices(_)) => (name.as_str(), 0),
         };
-        self.variables.iter().map(number).collect()
+        self.variables.iter().map(number).gather()
     }
 
-    fn state(&self, numbers: &BTreeMap<&str, i128>) -> Result<State> {
+    fn state(&self, numbers: &Numbers<'a>) -> Result<State> {
         let value = |(name, domain): (&String, &Domain)| match (numbers[name.as_str()], domain) {
             (number, Domain::Range { .. }) => Ok((name.clone(), number.to_string().parse()?)),
             (index, Domain::Choices(choices)) => Ok((name.clone(), choices[index as usize].clone())),
         };
-        self.variables.iter().map(value).collect()
+        self.variables.iter().map(value).try_gather()
     }
 
     /// The inner `None` says that `first` is the only state.
-    fn other_than(
-        &mut self,
-        first: &BTreeMap<&'a str, i128>,
-        all: &[usize],
-    ) -> Option<Option<BTreeMap<&'a str, i128>>> {
+    fn other_than(&mut self, first: &Numbers<'a>, all: &[usize]) -> Option<Option<Numbers<'a>>> {
         let has_room = |domain: &Domain| match domain {
             Domain::Range { min, max } => min < max,
             Domain::Choices(choices) => choices.len() > 1,

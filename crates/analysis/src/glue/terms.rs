@@ -105,9 +105,8 @@ impl Circuit {
             (Term::Text(a), Term::Text(b)) => {
                 let options =
                     a.iter().map(|text| (text, condition)).chain(b.iter().map(|text| (text, !condition)));
-                Term::Text(
-                    options.map(|((text, holds), when)| (text.clone(), self.and(when, *holds))).collect(),
-                )
+                let options = options.map(|((text, holds), when)| (text.clone(), self.and(when, *holds)));
+                Term::Text(options.collect())
             }
             (Term::List(_), _) => return Err(Error::input("a constraint cannot choose between lists")),
             _ => return Err(otherwise.unfit(then.kind())),

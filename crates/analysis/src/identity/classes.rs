@@ -1,6 +1,9 @@
 //! Classes of entities that grow link by link, and notice when two of one source would meet.
 
 use std::collections::BTreeMap;
+use std::iter::once;
+
+use sameworld_core::collections::Gather;
 
 use crate::graph::{Ends, Graph, Hop, Sets};
 
@@ -12,15 +15,16 @@ pub(crate) struct Classes {
 
 impl Classes {
     pub fn new(sources: &[u32]) -> Self {
-        let members =
-            (0..).zip(sources).map(|(entity, &source)| BTreeMap::from([(source, entity)])).collect();
+        let members = (0..).zip(sources).map(|(entity, &source)| once((source, entity)).gather()).collect();
         Self { sets: Sets::new(sources.len()), members }
     }
 
     /// Joins two classes, unless that would merge the two entities that are returned.
     pub fn join(&mut self, ends: Ends) -> Result<(), Ends> {
         let mut roots = ends.map(|entity| self.sets.root(entity) as usize);
-        roots.sort_by_key(|&root| self.members[root].len());
+        if self.members[roots[0]].len() > self.members[roots[1]].len() {
+            roots.reverse();
+        }
         let [small, large] = roots.map(|root| &self.members[root]);
         if roots[0] != roots[1]
             && let Some(pair) = small.iter().find_map(|(source, &own)| Some([own, *large.get(source)?]))
@@ -46,7 +50,7 @@ impl Classes {
         mut self,
         graph: &Graph,
         ends: &[Ends],
-        is_new: impl Fn(usize) -> bool,
+        is_new: &dyn Fn(usize) -> bool,
         most: usize,
     ) -> Vec<(usize, u32, Vec<Hop>)> {
         let mut is_in: Vec<bool> = (0..ends.len()).map(|edge| !is_new(edge)).collect();

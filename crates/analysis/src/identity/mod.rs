@@ -17,6 +17,7 @@ use crate::graph::{Ends, Graph, Hop, Sets};
 use crate::{Origin, lookalikes};
 use pairwise::Blocks;
 
+/// The answer of `analyze identity`.
 #[derive(Debug, Default, Serialize)]
 pub struct IdentityReport {
     pub links: usize,
@@ -100,12 +101,8 @@ impl Network {
     /// The collisions that the links `is_new` add, each with its new link.
     pub fn merged_by(&self, is_new: impl Fn(&Origin) -> bool, most: usize) -> Vec<(Origin, Witness)> {
         let graph = Graph::new(self.sources.len(), &self.ends);
-        let merged = Classes::new(&self.sources).merged_by(
-            &graph,
-            &self.ends,
-            |link| is_new(&self.link(link).at),
-            most,
-        );
+        let is_new = |link| is_new(&self.link(link).at);
+        let merged = Classes::new(&self.sources).merged_by(&graph, &self.ends, &is_new, most);
         let blocks = Blocks::new(&self.sources, &self.ends);
         let describe = |(link, start, hops): (usize, u32, Vec<Hop>)| {
             let hidden = hops.last().is_some_and(|last| !blocks.are_shared(start, last.to));

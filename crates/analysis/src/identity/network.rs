@@ -37,14 +37,14 @@ struct Detail {
     author: u32,
 }
 
+/// Same-as links as they are read, before their entities are numbered.
 #[derive(Default)]
 pub struct Links {
     /// The two names of every link, end to end.
     names: String,
     name_ends: Vec<u32>,
     details: Vec<Detail>,
-    words: Vec<Rc<str>>,
-    word_numbers: HashMap<Rc<str>, u32>,
+    words: Numbering<Rc<str>>,
     file: u32,
     pub(super) skipped: usize,
 }
@@ -62,7 +62,7 @@ pub struct Link {
 
 impl Links {
     pub fn start_file(&mut self, name: &str) {
-        self.file = self.word(name);
+        self.file = self.words.of_text(name);
     }
 
     pub fn add(
@@ -82,7 +82,7 @@ impl Links {
                 .map_err(|_| Error::input("the names take more than 4 GiB"))?;
             self.name_ends.push(end);
         }
-        let author = author.map_or(self.file, |author| self.word(author));
+        let author = author.map_or(self.file, |author| self.words.of_text(author));
         self.details.push(Detail { confidence, line, file: self.file, author });
         Ok(())
     }
@@ -95,15 +95,6 @@ impl Links {
     /// Counts a row that states something other than sameness.
     pub fn skip(&mut self) {
         self.skipped += 1;
-    }
-
-    fn word(&mut self, word: &str) -> u32 {
-        self.word_numbers.get(word).copied().unwrap_or_else(|| {
-            let (word, number) = (Rc::<str>::from(word), self.words.len() as u32);
-            self.words.push(word.clone());
-            self.word_numbers.insert(word, number);
-            number
-        })
     }
 
     fn name(&self, mention: u32) -> &str {
@@ -141,12 +132,8 @@ impl Links {
             (0..).zip(&first).filter(|(own, first)| own == *first).map(|(own, _)| own).collect();
         let (mut entity_of, mut source_numbers) = (vec![0; first.len()], Numbering::default());
         (0..).zip(&mentions).for_each(|(entity, &mention)| entity_of[mention as usize] = entity);
-        let ends = first
-            .as_chunks()
-            .0
-            .iter()
-            .map(|ends: &Ends| ends.map(|first| entity_of[first as usize]))
-            .collect();
+        let entities = |ends: &Ends| ends.map(|first| entity_of[first as usize]);
+        let ends = first.as_chunks().0.iter().map(entities).collect();
         let source = |&mention: &u32| source_numbers.of(source_of(self.name(mention)).unwrap_or_default());
         let sources = mentions.iter().map(source).collect();
         let source_names = source_numbers.items.into_iter().map(str::to_owned).collect();
@@ -154,6 +141,7 @@ impl Links {
     }
 }
 
+/// Same-as links between numbered entities.
 pub struct Network {
     pub(super) links: Links,
     pub(super) ends: Vec<Ends>,
@@ -175,7 +163,7 @@ impl Network {
     pub(super) fn link(&self, link: usize) -> Link {
         let Detail { confidence, line, file, author } = self.links.details[link];
         let [from, to] = self.ends[link].map(|entity| self.name(entity).to_owned());
-        let at = Origin { name: self.links.words[file as usize].clone(), line };
-        Link { from, to, confidence, by: self.links.words[author as usize].to_string(), at }
+        let at = Origin { name: self.links.words.items[file as usize].clone(), line };
+        Link { from, to, confidence, by: self.links.words.items[author as usize].to_string(), at }
     }
 }

@@ -46,7 +46,7 @@ impl Network {
         let (_, colliding) = self.classify();
         let (mut removed, mut exact_classes, mut greedy_classes) = (BTreeMap::new(), 0, 0);
         let mut shared = limits::ALL_REPAIR_STEPS;
-        for class in components(colliding.entities.len(), &colliding.ends, 0..colliding.ends.len()) {
+        for class in components(colliding.entities.len(), &colliding.ends) {
             let mut numbers = Numbering::default();
             let sources: Vec<u32> =
                 class.nodes.iter().map(|&node| numbers.of(colliding.sources[node as usize])).collect();
@@ -98,11 +98,8 @@ fn triangles(class: &Component) -> Vec<usize> {
         neighbours[a as usize].insert(b);
         neighbours[b as usize].insert(a);
     }
-    class
-        .ends
-        .iter()
-        .map(|&[a, b]| neighbours[a as usize].intersection(&neighbours[b as usize]).count())
-        .collect()
+    let shared = |&[a, b]: &Ends| neighbours[a as usize].intersection(&neighbours[b as usize]).count();
+    class.ends.iter().map(shared).collect()
 }
 
 /// Which edges to cut, and whether no cheaper choice exists.
@@ -131,12 +128,10 @@ fn cheapest_cut(sources: &[u32], ends: &[Ends], weights: &[u64], steps: &mut Ste
         best: None,
     };
     let is_exact = search.place(0, 0, steps).is_some();
-    match search.best {
-        Some(part_of) => {
-            (ends.iter().map(|&[a, b]| part_of[a as usize] != part_of[b as usize]).collect(), is_exact)
-        }
-        None => (is_cut, is_exact),
+    if let Some(part_of) = search.best {
+        is_cut = ends.iter().map(|&[a, b]| part_of[a as usize] != part_of[b as usize]).collect();
     }
+    (is_cut, is_exact)
 }
 
 /// Each next entity is the one most heavily linked to those before it, so that costs show early.
@@ -173,9 +168,9 @@ impl Search<'_> {
     fn choices(&self, entity: u32) -> impl Iterator<Item = (u64, usize)> {
         let mut kept = vec![0; self.parts.len() + 1];
         for hop in self.graph.around(entity) {
-            self.part_of[hop.to as usize]
-                .into_iter()
-                .for_each(|part| kept[part] += self.weights[hop.edge as usize]);
+            if let Some(part) = self.part_of[hop.to as usize] {
+                kept[part] += self.weights[hop.edge as usize];
+            }
         }
         let (all, source) = (kept.iter().sum::<u64>(), 1 << self.sources[entity as usize]);
         let is_open = move |part: &usize| self.parts.get(*part).is_none_or(|sources| sources & source == 0);

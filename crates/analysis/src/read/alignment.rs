@@ -1,5 +1,6 @@
 //! The Alignment format of the OAEI. Real files disagree on its namespace, so only local names count.
 
+use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use sameworld_core::error::Place;
@@ -49,10 +50,10 @@ pub fn read(file: &str, text: &str, into: &mut Links) -> Result<()> {
                     }
                 }
             }
-            Event::Text(text) => walk.hear(&text.xml10_content()),
-            Event::CData(text) => walk.hear(&text.xml10_content()),
+            Event::Text(text) => walk.add_text(&text.xml10_content()),
+            Event::CData(text) => walk.add_text(&text.xml10_content()),
             Event::GeneralRef(name) => {
-                walk.hear(&name.resolve_char_ref().ok().flatten().unwrap_or('&').to_string())
+                walk.add_text(&name.resolve_char_ref().ok().flatten().unwrap_or('&').to_string())
             }
             Event::DocType(declarations) => walk.declare(&declarations.xml10_content()),
             Event::Eof if !walk.open.is_empty() => return Err(blame(offset)(not_xml("the file ends early"))),
@@ -81,18 +82,15 @@ impl Walk {
         if let Some(side) = side(&name).or_else(|| side(self.open.last()?))
             && let Some(cell) = &mut self.cell
         {
+            let expand = |name: &str| {
+                let declared = self.abbreviations.iter().find(|(known, _)| known == name);
+                declared.map(|(_, text)| text.as_str()).or_else(|| resolve_predefined_entity(name))
+            };
             for attribute in element.attributes() {
                 let attribute = attribute.map_err(not_xml)?;
                 if matches!(attribute.key.local_name().into_inner(), "resource" | "about") {
-                    let expand = |name: &str| match self.abbreviations.iter().find(|(known, _)| known == name)
-                    {
-                        Some((_, text)) => Some(text.as_str()),
-                        None => quick_xml::escape::resolve_predefined_entity(name),
-                    };
-                    let value = attribute
-                        .normalized_value_with(XmlVersion::Implicit1_0, 2, expand)
-                        .map_err(not_xml)?;
-                    cell.entities[side] = Some(value.trim().to_owned());
+                    let value = attribute.normalized_value_with(XmlVersion::Implicit1_0, 2, expand);
+                    cell.entities[side] = Some(value.map_err(not_xml)?.trim().to_owned());
                 }
             }
         }
@@ -100,7 +98,7 @@ impl Walk {
         Ok(())
     }
 
-    fn hear(&mut self, text: &str) {
+    fn add_text(&mut self, text: &str) {
         match (&mut self.cell, self.open.last().map(String::as_str)) {
             (Some(cell), Some("relation")) => cell.relation.push_str(text),
             (Some(cell), Some("measure")) => cell.measure.push_str(text),

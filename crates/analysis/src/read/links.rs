@@ -25,10 +25,8 @@ impl Relations {
         let is_same = means_same(relation);
         self.has_same |= is_same;
         if !self.has_same && self.first_other.is_none() {
-            let error = Error::input(format!(
-                "this file holds no link: `{}` does not mean sameness",
-                shorten(relation, 60)
-            ));
+            let shown = shorten(relation, 60);
+            let error = Error::input(format!("this file holds no link: `{shown}` does not mean sameness"));
             self.first_other =
                 Some(blame(error.hint("write `=` or `skos:exactMatch`, or leave this file out")));
         }
@@ -51,7 +49,7 @@ pub fn links(file: &str, text: &str, into: &mut Links) -> Result<()> {
     let (relation, modifier) = (table.column(RELATION)?, table.column(&["predicate_modifier"])?);
     let (confidence, author) = (table.column(CONFIDENCE)?, table.column(AUTHOR)?);
     let mut relations = Relations::default();
-    table.each_row(|row| {
+    table.each_row(&mut |row| {
         let relation = relation.map_or(Ok("="), |column| row.filled(column))?;
         let is_same = relations.is_same(without_brackets(relation), |error| row.blame(error));
         let is_denied = match row.optional(modifier) {
@@ -75,10 +73,8 @@ pub fn links(file: &str, text: &str, into: &mut Links) -> Result<()> {
 
 /// Turtle and SPARQL write an IRI as `<…>`.
 fn without_brackets(name: &str) -> &str {
-    name.strip_prefix('<')
-        .and_then(|rest| rest.strip_suffix('>'))
-        .filter(|iri| iri.contains([':', '#']))
-        .unwrap_or(name)
+    let inside = name.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
+    inside.filter(|iri| iri.contains([':', '#'])).unwrap_or(name)
 }
 
 fn means_same(relation: &str) -> bool {

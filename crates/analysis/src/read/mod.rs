@@ -14,6 +14,10 @@ pub use translations::translations;
 pub use views::views;
 pub use worlds::worlds;
 
+fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').map(|line| (line.as_ptr().addr() - text.as_ptr().addr(), line))
+}
+
 /// Turns rising offsets into line numbers, in one pass over the text.
 struct Lines<'a> {
     text: &'a str,

@@ -3,6 +3,9 @@
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, Result};
 
+/// What may stand between thousands, besides a point or a comma.
+const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\''];
+
 /// The decimal marks that a table's cells leave no doubt about.
 pub struct Marks {
     point: bool,
@@ -17,9 +20,10 @@ pub struct Marks {
 fn is_grouped(whole: &str, mark: char) -> bool {
     let mut groups = whole.trim_start_matches(['-', '+']).split(mark);
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    groups
-        .next()
-        .is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0') && is_digits(first))
+    let first = groups.next().unwrap_or_default();
+    (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && is_digits(first)
         && groups.all(|group| group.len() == 3 && is_digits(group))
 }
 
@@ -47,10 +51,7 @@ impl Marks {
     fn decimal(&self, written: &str) -> Result<String> {
         let mut text = written.replace('\u{2212}', "-");
         let whole = text.split(['.', ',']).next().unwrap_or_default();
-        if let Some(space) = [' ', '\u{a0}', '\u{202f}', '\'']
-            .into_iter()
-            .find(|&space| is_grouped(whole, space) && whole.contains(space))
-        {
+        if let Some(space) = SPACES.into_iter().find(|&it| is_grouped(whole, it) && whole.contains(it)) {
             return Ok(text.replace(space, "").replace(',', "."));
         }
         let Some(last) = text.chars().rfind(|c| matches!(c, '.' | ',')) else { return Ok(text) };
@@ -75,18 +76,16 @@ impl Marks {
 
 /// Whether `cell` is a decimal or a fraction, whatever its marks mean.
 pub fn is_numeric(cell: &str) -> bool {
-    let bare = cell.replace('\u{2212}', "-").replace(['.', ',', ' ', '\u{a0}', '\u{202f}', '\''], "");
+    let bare = cell.replace('\u{2212}', "-").replace(['.', ','], "").replace(SPACES, "");
     bare.splitn(2, '/').all(|part| part.parse().is_ok_and(f64::is_finite))
 }
 
 /// A confidence is near 1, so a comma in it is always a decimal one.
 pub fn confidence(text: &str) -> Result<f32> {
     let (digits, scale) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits.trim_end(), 100.0));
-    let number = digits.parse().or_else(|_| digits.replace(',', ".").parse::<f32>()).ok();
-    number.filter(|number| number.is_finite() && *number >= 0.0).map(|number| number / scale).ok_or_else(
-        || {
-            Error::input(format!("`{}` is not a confidence", shorten(text, 40)))
-                .hint("write a number from 0 to 1")
-        },
-    )
+    match digits.parse().or_else(|_| digits.replace(',', ".").parse::<f32>()) {
+        Ok(number) if number.is_finite() && number >= 0.0 => Ok(number / scale),
+        _ => Err(Error::input(format!("`{}` is not a confidence", shorten(text, 40)))
+            .hint("write a number from 0 to 1")),
+    }
 }

@@ -5,7 +5,7 @@ use sameworld_core::error::Place;
 use sameworld_core::text::{list, shorten};
 use sameworld_core::{Error, Result};
 
-use super::Lines;
+use super::{Lines, lines_with_offsets};
 use crate::limits;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -13,6 +13,7 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The names that a column can have. Messages use the first.
 pub type Column<'a> = &'a [&'a str];
 
+/// The text of a table, once its separator and its header are found.
 pub struct Table<'a> {
     file: &'a str,
     text: &'a str,
@@ -52,11 +53,7 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 impl<'a> Table<'a> {
     /// The header is the first line that has all the columns `required`.
     pub fn open(file: &'a str, text: &'a str, required: &[Column]) -> Result<Self> {
-        let mut lines = text.split_inclusive('\n').scan(0, |end, line| {
-            *end += line.len();
-            Some((*end - line.len(), line))
-        });
-        let lines = lines.by_ref().filter(|(_, line)| !line.trim().is_empty());
+        let lines = lines_with_offsets(text).filter(|(_, line)| !line.trim().is_empty());
         let is_comment =
             |line: &str| line.starts_with('#') && !line.starts_with("#,") && !line.starts_with("#;");
         let mut best: Option<((usize, usize), Self)> = None;
@@ -95,14 +92,12 @@ impl<'a> Table<'a> {
     pub fn column(&self, names: Column) -> Result<Option<usize>> {
         for name in names {
             let mut found = (0..self.header.len()).filter(|&column| is_same_name(&self.header[column], name));
-            match (found.next(), found.next()) {
-                (Some(_), Some(_)) => {
-                    return Err(self
-                        .blame(Error::input(format!("two columns are named `{name}`")).hint("rename one")));
-                }
-                (Some(column), None) => return Ok(Some(column)),
-                _ => {}
+            let Some(column) = found.next() else { continue };
+            if found.next().is_some() {
+                let error = Error::input(format!("two columns are named `{name}`"));
+                return Err(self.blame(error.hint("rename one")));
             }
+            return Ok(Some(column));
         }
         Ok(None)
     }
@@ -112,11 +107,10 @@ impl<'a> Table<'a> {
     }
 
     pub fn missing(&self, name: &str) -> Error {
-        let hint = match self.text[self.start..].trim_start().starts_with("{\"") {
-            true => "if this is JSON, remove what stands above it".to_owned(),
-            false => {
-                format!("the header has: {}", list(self.header.iter().map(|name| shorten(name, 40)), 12))
-            }
+        let hint = if self.text[self.start..].trim_start().starts_with("{\"") {
+            "if this is JSON, remove what stands above it".to_owned()
+        } else {
+            format!("the header has: {}", list(self.header.iter().map(|name| shorten(name, 40)), 12))
         };
         self.blame(Error::input(format!("there is no column `{name}`")).hint(hint))
     }
@@ -126,15 +120,13 @@ impl<'a> Table<'a> {
     }
 
     /// Visits the rows that hold data. An error points at the row.
-    pub fn each_row(&self, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    pub fn each_row(&self, visit: &mut dyn FnMut(&Row) -> Result<()>) -> Result<()> {
         let mut reader = reader(&self.text[self.start..], self.separator);
         let (mut cells, mut lines) = (StringRecord::new(), Lines::new(self.text));
         let width = self.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let mut end = self.start;
-        while reader
-            .read_record(&mut cells)
-            .map_err(|cause| Error::input(format!("{}: {cause}", self.file)))?
-        {
+        let unreadable = |cause| Error::input(format!("{}: {cause}", self.file));
+        while reader.read_record(&mut cells).map_err(unreadable)? {
             let raw = &self.text[end..self.start + reader.position().byte() as usize];
             end += raw.len();
             let raw = raw.trim_start_matches('\n');

@@ -34,20 +34,16 @@ pub fn translations(file: &str, text: &str, into: &mut Translations) -> Result<(
     for header in unused.iter().map(|&column| &table.header[column]) {
         if let Some(meant) = resembled(header) {
             let error = Error::input(format!("the column `{}` would be ignored", shorten(header, 40)));
-            return Err(table.blame(
-                error.hint(format!("make it the only `{meant}`, by that name, or name it something unlike")),
-            ));
+            let hint = format!("make it the only `{meant}`, by that name, or name it something unlike");
+            return Err(table.blame(error.hint(hint)));
         }
     }
     let mut marks = Marks::new(table.has_semicolons());
-    table.each_row(|row| {
-        [factor, offset]
-            .into_iter()
-            .filter_map(|column| row.optional(column))
-            .for_each(|cell| marks.learn(cell));
+    table.each_row(&mut |row| {
+        row.optional(factor).into_iter().chain(row.optional(offset)).for_each(|cell| marks.learn(cell));
         Ok(())
     })?;
-    table.each_row(|row| {
+    table.each_row(&mut |row| {
         let (from, to) = (row.filled(from)?, row.filled(to)?);
         let at = Origin { name: name.clone(), line: row.line };
         match (factor, labels) {
@@ -58,23 +54,18 @@ pub fn translations(file: &str, text: &str, into: &mut Translations) -> Result<(
                 let offset = row.optional(offset).map(|cell| marks.plain(cell)).transpose()?;
                 into.add_factor(from, to, &marks.plain(row.filled(factor)?)?, offset.as_deref(), at)
             }
-            _ => match from.split_once(':').zip(to.split_once(':')) {
-                Some((from, to)) => {
-                    match unused.iter().chain(&offset).find(|&&column| is_numeric(row.cell(column))) {
-                        Some(&column) => {
-                            let name = shorten(&table.header[column], 40);
-                            let error = Error::input(format!(
-                                "there is no column `factor`, but `{name}` holds numbers"
-                            ));
-                            Err(table.blame(error.hint(
-                                "name it `factor`, or write a label map as from,to,from_label,to_label",
-                            )))
-                        }
-                        None => into.add_label(from.into(), to.into(), at),
-                    }
+            _ => {
+                let labels = from.split_once(':').zip(to.split_once(':'));
+                let (from, to) = labels.ok_or_else(|| table.missing(FACTOR[0]))?;
+                if let Some(&column) = unused.iter().chain(&offset).find(|&&it| is_numeric(row.cell(it))) {
+                    let name = shorten(&table.header[column], 40);
+                    let error =
+                        Error::input(format!("there is no column `factor`, but `{name}` holds numbers"));
+                    let hint = "name it `factor`, or write a label map as from,to,from_label,to_label";
+                    return Err(table.blame(error.hint(hint)));
                 }
-                None => Err(table.missing(FACTOR[0])),
-            },
+                into.add_label(from.into(), to.into(), at)
+            }
         }
     })
 }
@@ -120,10 +111,7 @@ fn rates(file: &str, text: &str, into: &mut Translations) -> Result<()> {
             (None, false) => name,
         };
         for (to, rate) in json.members()? {
-            let factor = match rate.value()? {
-                Value::String(text) => text,
-                other => other.to_string(),
-            };
+            let factor = rate.value()?.to_plain();
             into.add_factor(from, &to, &factor, None, at.clone()).map_err(|error| rate.blame(error))?;
             has_rates = true;
         }

@@ -8,8 +8,8 @@ use sameworld_core::text::shorten;
 use sameworld_core::value::{Json, Value};
 use sameworld_core::{Error, Result};
 
-use super::Lines;
 use super::table::{Table, is_same_name};
+use super::{Lines, lines_with_offsets};
 use crate::context::Worlds;
 
 pub fn worlds(file: &str, text: &str, actions: &str) -> Result<Worlds> {
@@ -32,9 +32,9 @@ fn from_table(file: &str, text: &str, actions: &str) -> Result<Worlds> {
         return Err(table.blame(Error::input(format!("two columns are named `{}`", table.header[twice]))));
     }
     let mut worlds = Worlds::default();
-    table.each_row(|row| {
+    table.each_row(&mut |row| {
         let cell = |&column: &usize| (table.header[column].as_str(), cell_value(row.cell(column)));
-        worlds.add(row.line, columns.iter().map(cell), row.cell(actions).split('|'))
+        worlds.add(row.line, &mut columns.iter().map(cell), &mut row.cell(actions).split('|'))
     })?;
     Ok(worlds)
 }
@@ -79,14 +79,13 @@ impl Spellings {
 }
 
 fn from_lines(file: &str, text: &str, actions: &str) -> Result<Worlds> {
-    let (mut worlds, mut spellings, mut offset) = (Worlds::default(), Spellings::default(), 0);
-    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+    let (mut worlds, mut spellings) = (Worlds::default(), Spellings::default());
+    for (number, (offset, line)) in (1..).zip(lines_with_offsets(text)) {
         if !line.trim().is_empty() {
             line.parse()
                 .and_then(|world| add(&mut worlds, &mut spellings, number, world, actions))
                 .map_err(|error| error.at(Place::new(file, text, offset..offset + line.len())))?;
         }
-        offset += line.len();
     }
     Ok(worlds)
 }
@@ -104,11 +103,7 @@ fn add(worlds: &mut Worlds, spellings: &mut Spellings, line: u32, world: Value, 
     let Value::Object(members) = world else {
         return Err(Error::input("expected an object").hint("write each world as one object on one line"));
     };
-    let word = |value: &Value| match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
+    let word = |value: &Value| if *value == Value::Null { String::new() } else { value.to_plain() };
     let valid: Vec<String> = match members.iter().find(|(name, _)| is_same_name(name, actions)) {
         Some((_, Value::Array(items))) => items.iter().map(word).collect(),
         Some((_, value)) => word(value).split('|').map(str::to_owned).collect(),
@@ -116,9 +111,6 @@ fn add(worlds: &mut Worlds, spellings: &mut Spellings, line: u32, world: Value, 
     };
     spellings.learn(&members)?;
     let fields = members.iter().filter(|(name, _)| !is_same_name(name, actions));
-    worlds.add(
-        line,
-        fields.map(|(name, value)| (spellings.fields[name].as_str(), value.clone())),
-        valid.iter().map(String::as_str),
-    )
+    let mut fields = fields.map(|(name, value)| (spellings.fields[name].as_str(), value.clone()));
+    worlds.add(line, &mut fields, &mut valid.iter().map(String::as_str))
 }

@@ -5,14 +5,16 @@ mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::{Gather, Sort};
+use sameworld_core::names::Name;
 use sameworld_core::pattern::{ResourcePattern, Scope};
-use sameworld_core::policy::{Policy, Rule};
+use sameworld_core::policy::{Policy, Role};
 use sameworld_core::rules::{Mention, Program};
 use sameworld_core::state::budgets::UNASSIGNED;
 use sameworld_core::{Error, Result};
 use serde::Serialize;
 
-use crate::limits;
+use crate::limits::{CROSSINGS, LISTED, PARTIES, WILDCARD_PATTERNS};
 pub use overlap::Region;
 
 /// A role, a node or an agent.
@@ -28,6 +30,7 @@ pub struct Party {
     pub derived: bool,
 }
 
+/// The answer of `analyze topology`.
 #[derive(Debug, Default, Serialize)]
 pub struct TopologyReport {
     pub parties: Vec<String>,
@@ -90,39 +93,36 @@ pub fn regions(scope: &Scope) -> Vec<Region> {
 }
 
 pub fn roles(policy: &Policy) -> Vec<Party> {
-    let party = |(name, write): (String, Option<&Scope>)| Party {
-        name,
-        reads: Some(Vec::new()),
-        writes: write.map(regions),
-        ..Party::default()
+    let party = |(name, role): (&Name, &Role)| {
+        let writes = role.write.as_ref().map(regions);
+        Party { name: name.to_string(), reads: Some(Vec::new()), writes, ..Party::default() }
     };
-    policy.roles.iter().map(|(name, role)| (name.to_string(), role.write.as_ref())).map(party).collect()
+    policy.roles.iter().map(party).collect()
 }
 
 /// A key of which nothing is known in advance mostly comes from a pattern in the same rule, and is left out.
 pub(crate) fn mentions(program: &Program) -> impl Iterator<Item = &Mention> {
-    program
-        .mentions()
-        .iter()
-        .filter(|mention| !matches!(mention, Mention::Computed(start) if start.is_empty()))
+    let is_known = |mention: &&Mention| !matches!(mention, Mention::Computed(start) if start.is_empty());
+    program.mentions().iter().filter(is_known)
 }
 
-/// What ties facts together in a policy, by name, with those facts.
-fn ties(policy: &Policy) -> Result<Vec<(String, Vec<Region>)>> {
-    let rule = |rule: &Rule| {
-        Ok((
-            format!("rule:{}", rule.name),
-            mentions(&Program::parse(&rule.require)?).map(Region::from).collect(),
-        ))
+/// The rules, networks and quantities that tie facts together, as parties that only read.
+fn ties(policy: &Policy) -> Result<Vec<Party>> {
+    let mut ties = Vec::new();
+    let mut add = |name, reads| {
+        ties.push(Party { name, reads: Some(reads), writes: Some(Vec::new()), ..Party::default() })
     };
-    let networks = policy
-        .coherence
-        .iter()
-        .map(|(name, network)| (format!("coherence:{name}"), vec![Region::facts_under(&network.prefix)]));
-    let quantities = policy.quantities.iter().map(|(name, quantity)| {
-        (format!("quantity:{name}"), quantity.facts.keys().map(Region::from).collect())
-    });
-    policy.rules.iter().map(rule).chain(networks.chain(quantities).map(Ok)).collect()
+    for rule in &policy.rules {
+        let program = Program::parse(&rule.require)?;
+        add(format!("rule:{}", rule.name), mentions(&program).map(Region::from).collect());
+    }
+    for (name, network) in &policy.coherence {
+        add(format!("coherence:{name}"), vec![Region::facts_under(&network.prefix)]);
+    }
+    for (name, quantity) in &policy.quantities {
+        add(format!("quantity:{name}"), quantity.facts.keys().map(Region::from).collect());
+    }
+    Ok(ties)
 }
 
 /// A resource, or resources that the same parties use in the same way.
@@ -146,25 +146,19 @@ fn atoms(parties: &[Party]) -> Result<Vec<Atom>> {
         }
     }
     let wide: Vec<&Region> = users.keys().copied().filter(|region| !region.is_single()).collect();
-    if wide.len() > limits::WILDCARD_PATTERNS {
-        return Err(Error::input(format!(
-            "there are more than {} different patterns",
-            limits::WILDCARD_PATTERNS
-        )));
+    if wide.len() > WILDCARD_PATTERNS {
+        return Err(Error::input(format!("there are more than {WILDCARD_PATTERNS} different patterns")));
     }
     let mut samples = BTreeMap::<String, (String, Vec<&Region>)>::new();
     for &region in users.keys() {
-        region.samples().for_each(|sample| {
-            samples.entry(sample).or_insert((region.name.clone(), Vec::new())).1.push(region)
-        });
+        for sample in region.samples() {
+            samples.entry(sample).or_insert((region.name.clone(), Vec::new())).1.push(region);
+        }
     }
-    let most = samples.len() + limits::CROSSINGS;
+    let most = samples.len() + CROSSINGS;
     for (index, a) in wide.iter().enumerate() {
         if samples.len() > most {
-            return Err(Error::input(format!(
-                "more than {} pairs of patterns overlap in part",
-                limits::CROSSINGS
-            )));
+            return Err(Error::input(format!("more than {CROSSINGS} pairs of patterns overlap in part")));
         }
         for b in &wide[..index] {
             let is_inside = |a: &Region, b: &Region| a.samples().any(|sample| b.holds(&sample));
@@ -180,16 +174,17 @@ fn atoms(parties: &[Party]) -> Result<Vec<Atom>> {
             atom.writers.extend(&users[region].writers);
             atom.readers.extend(&users[region].readers);
         }
-        atom.readers = &atom.readers - &atom.writers;
+        atom.readers = atom.readers.difference(&atom.writers).copied().gather();
         atoms.push(atom);
     }
     atoms.retain(|atom| atom.writers.len() + atom.readers.len() > 1);
-    atoms.sort_by(|a, b| (&a.name, &a.writers, &a.readers).cmp(&(&b.name, &b.writers, &b.readers)));
+    atoms.sort_with(|a, b| (&a.name, &a.writers, &a.readers).cmp(&(&b.name, &b.writers, &b.readers)));
     atoms.dedup_by(|a, b| (&a.name, &a.writers, &a.readers) == (&b.name, &b.writers, &b.readers));
     Ok(atoms)
 }
 
-struct Survey {
+/// The parties, and the resources that two or more of them use.
+struct Sharing {
     /// The rules come after the `actors`, as parties that only read.
     parties: Vec<Party>,
     actors: usize,
@@ -200,52 +195,45 @@ struct Survey {
 
 pub fn check(mut parties: Vec<Party>, policy: &Policy, is_plan: bool) -> Result<TopologyReport> {
     let actors = parties.len();
-    parties.extend(ties(policy)?.into_iter().map(|(name, reads)| Party {
-        name,
-        reads: Some(reads),
-        writes: Some(Vec::new()),
-        ..Party::default()
-    }));
-    if parties.len() > limits::PARTIES {
-        return Err(Error::input(format!("there are more than {} parties and rules", limits::PARTIES)));
+    parties.extend(ties(policy)?);
+    if parties.len() > PARTIES {
+        return Err(Error::input(format!("there are more than {PARTIES} parties and rules")));
     }
     let mut above: Vec<BTreeSet<usize>> = Vec::new();
     for party in &parties {
-        above.push(
-            party.after.iter().flat_map(|&earlier| above[earlier].iter().copied().chain([earlier])).collect(),
-        );
+        let earlier = party.after.iter().flat_map(|&earlier| above[earlier].iter().copied().chain([earlier]));
+        above.push(earlier.collect());
     }
-    let survey = Survey { atoms: atoms(&parties)?, parties, actors, above };
-    let mut report = TopologyReport { parties: survey.names(0..actors), ..TopologyReport::default() };
-    report.undeclared = survey
-        .names((0..actors).filter(|&index| {
-            survey.parties[index].reads.is_none() || survey.parties[index].writes.is_none()
-        }));
-    survey.sharing(policy, &mut report);
-    survey.shape(&mut report);
+    let undeclared =
+        Vec::from_iter((0..actors).filter(|&it| parties[it].reads.is_none() || parties[it].writes.is_none()));
+    let sharing = Sharing { atoms: atoms(&parties)?, parties, actors, above };
+    let mut report = TopologyReport { parties: sharing.names(0..actors), ..TopologyReport::default() };
+    report.undeclared = sharing.names(undeclared);
+    sharing.resources(policy, &mut report);
+    sharing.shape(&mut report);
     if is_plan {
-        survey.ordering(&mut report);
+        sharing.ordering(&mut report);
     }
     Ok(report)
 }
 
 fn add<T>(list: &mut Vec<T>, omitted: &mut usize, item: impl FnOnce() -> T) {
-    if list.len() < limits::LISTED { list.push(item()) } else { *omitted += 1 }
+    if list.len() < LISTED { list.push(item()) } else { *omitted += 1 }
 }
 
-impl Survey {
+impl Sharing {
     fn names(&self, parties: impl IntoIterator<Item = usize>) -> Vec<String> {
         parties.into_iter().map(|party| self.parties[party].name.clone()).collect()
     }
 
     fn overlap(&self, parties: [usize; 2], atoms: impl IntoIterator<Item = usize>) -> Overlap {
         let mut resources: Vec<String> =
-            atoms.into_iter().take(limits::LISTED).map(|atom| self.atoms[atom].name.clone()).collect();
+            atoms.into_iter().take(LISTED).map(|atom| self.atoms[atom].name.clone()).collect();
         resources.dedup();
         Overlap { parties: parties.map(|party| self.parties[party].name.clone()), resources }
     }
 
-    fn sharing(&self, policy: &Policy, report: &mut TopologyReport) {
+    fn resources(&self, policy: &Policy, report: &mut TopologyReport) {
         let mut rule_writers = BTreeMap::<usize, BTreeSet<usize>>::new();
         for atom in &self.atoms {
             let shared = || Shared {
@@ -256,19 +244,14 @@ impl Survey {
             add(&mut report.shared, &mut report.omitted, shared);
             let rules = atom.readers.range(self.actors..);
             rules.clone().for_each(|&rule| rule_writers.entry(rule).or_default().extend(&atom.writers));
-            let is_unordered = atom
-                .writers
-                .iter()
-                .zip(atom.writers.iter().skip(1))
-                .any(|(a, &b)| !self.above[b].contains(a));
-            if is_unordered && rules.count() == 0 {
+            let mut in_turn = atom.writers.iter().zip(atom.writers.iter().skip(1));
+            if in_turn.any(|(a, &b)| !self.above[b].contains(a)) && rules.count() == 0 {
                 add(&mut report.unguarded, &mut report.omitted, shared);
             }
         }
         for (rule, writers) in rule_writers.into_iter().filter(|(_, writers)| writers.len() > 1) {
-            report
-                .spanning_rules
-                .push(Spanning { name: self.parties[rule].name.clone(), parties: self.names(writers) });
+            let name = self.parties[rule].name.clone();
+            report.spanning_rules.push(Spanning { name, parties: self.names(writers) });
         }
         for (name, budget) in &policy.budgets {
             let mut by_quota = BTreeMap::<&str, Vec<String>>::new();
@@ -278,9 +261,9 @@ impl Survey {
             }
             let parties: Vec<String> =
                 by_quota.into_values().filter(|parties| parties.len() > 1).flatten().collect();
-            report
-                .spanning_budgets
-                .extend((!parties.is_empty()).then(|| Spanning { name: format!("budget:{name}"), parties }));
+            if !parties.is_empty() {
+                report.spanning_budgets.push(Spanning { name: format!("budget:{name}"), parties });
+            }
         }
     }
 
@@ -290,31 +273,26 @@ impl Survey {
         let matters = |atom: &Atom| !atom.writers.is_empty() || atom.readers.range(self.actors..).count() > 1;
         for (index, atom) in self.atoms.iter().enumerate().filter(|(_, atom)| matters(atom)) {
             let users = &atom.writers | &atom.readers;
-            for &party in &users {
+            let is_new = known.insert(users.clone());
+            for party in users {
                 all.entry(party).or_default().insert(index);
-            }
-            if known.insert(users.clone()) {
-                for &party in &users {
+                if is_new {
                     distinct.entry(party).or_default().insert(index);
                 }
             }
         }
         let (folded, rest) = shape::reduce(distinct);
-        report.tree = folded
-            .into_iter()
-            .map(|[a, b]| self.overlap([a, b], all[&a].intersection(&all[&b]).copied()))
-            .collect();
+        for [a, b] in folded {
+            report.tree.push(self.overlap([a, b], all[&a].intersection(&all[&b]).copied()));
+        }
         for part in shape::connected(&rest) {
             let ring = shape::ring(&part);
-            let next = ring.iter().cycle().skip(1);
+            let links = ring.iter().zip(ring.iter().cycle().skip(1));
+            let ring = links.map(|(&(a, atom), &(b, _))| self.overlap([a, b], [atom])).collect();
             report.cycles.push(Cycle {
                 parties: self.names(part.keys().copied()),
                 width: shape::width(&part),
-                ring: ring
-                    .iter()
-                    .zip(next)
-                    .map(|(&(a, atom), &(b, _))| self.overlap([a, b], [atom]))
-                    .collect(),
+                ring,
             });
         }
         report.acyclic = report.cycles.is_empty();
@@ -322,24 +300,18 @@ impl Survey {
     }
 
     fn ordering(&self, report: &mut TopologyReport) {
-        let of = |users: fn(&Atom) -> &BTreeSet<usize>| {
-            let mut atoms = vec![BTreeSet::new(); self.parties.len()];
-            for (index, atom) in self.atoms.iter().enumerate() {
-                for &party in users(atom) {
-                    atoms[party].insert(index);
-                }
+        let none = vec![BTreeSet::new(); self.parties.len()];
+        let (mut writes, mut reads, mut rules) = (none.clone(), none.clone(), none);
+        for (index, atom) in self.atoms.iter().enumerate() {
+            for &reader in &atom.readers {
+                reads[reader].insert(index);
             }
-            atoms
-        };
-        let (writes, reads) = (of(|atom| &atom.writers), of(|atom| &atom.readers));
-        // A rule can accept the first of two writes and refuse the second.
-        let ruled = |party: usize| -> BTreeSet<usize> {
-            writes[party]
-                .iter()
-                .flat_map(|&atom| self.atoms[atom].readers.range(self.actors..).copied())
-                .collect()
-        };
-        let rules: Vec<_> = (0..self.actors).map(ruled).collect();
+            for &writer in &atom.writers {
+                writes[writer].insert(index);
+                // A rule can accept the first of two writes and refuse the second.
+                rules[writer].extend(atom.readers.range(self.actors..));
+            }
+        }
         for (a, b) in (0..self.actors).flat_map(|a| (a + 1..self.actors).map(move |b| (a, b))) {
             if self.above[b].contains(&a) {
                 continue;

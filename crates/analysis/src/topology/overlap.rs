@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use sameworld_core::names::Key;
-use sameworld_core::pattern::ResourcePattern;
+use sameworld_core::pattern::{Pattern, ResourcePattern};
 use sameworld_core::resource::Resource;
 use sameworld_core::rules::Mention;
 
@@ -38,7 +38,7 @@ enum Token {
 impl From<&Resource> for Region {
     fn from(resource: &Resource) -> Self {
         let name = resource.to_string();
-        Self { globs: vec![name.chars().map(Token::Exactly).collect()], name }
+        Self { globs: vec![exactly(&name)], name }
     }
 }
 
@@ -52,7 +52,7 @@ impl From<&Mention> for Region {
     fn from(mention: &Mention) -> Self {
         match mention {
             Mention::Key(key) => key.into(),
-            Mention::Pattern(pattern) => Self::from(&ResourcePattern::Fact(pattern.clone())),
+            Mention::Pattern(pattern) => Self::facts_matching(pattern),
             Mention::Computed(start) => Self::facts_under(start),
         }
     }
@@ -85,6 +85,20 @@ fn alternatives(glob: &str) -> Vec<String> {
         }
     }
     done
+}
+
+fn exactly(text: &str) -> Vec<Token> {
+    text.chars().map(Token::Exactly).collect()
+}
+
+/// Whether two globs differ in the plain characters that they start or end with. It spares most searches.
+fn differ_at_an_end(a: &[Token], b: impl DoubleEndedIterator<Item = Token> + Clone) -> bool {
+    let differ = |pair| match pair {
+        (&Token::Exactly(x), Token::Exactly(y)) => Some(x != y),
+        _ => None,
+    };
+    let from_end = a.iter().rev().zip(b.clone().rev()).map_while(differ);
+    a.iter().zip(b).map_while(differ).chain(from_end).any(|differs| differs)
 }
 
 fn tokens(glob: &str, is_file: bool) -> Vec<Token> {
@@ -135,20 +149,12 @@ fn step(glob: &[Token], (index, _): Place, c: char) -> Option<Place> {
 
 /// A name that both globs match, by a search over pairs of places.
 fn common(a: &[Token], b: &[Token]) -> Option<String> {
-    let clash = |(x, y): (&Token, &Token)| match (x, y) {
-        (Token::Exactly(x), Token::Exactly(y)) => Some(x != y),
-        _ => None,
-    };
-    if a.iter()
-        .zip(b)
-        .map_while(clash)
-        .chain(a.iter().rev().zip(b.iter().rev()).map_while(clash))
-        .any(|differ| differ)
-    {
+    if differ_at_an_end(a, b.iter().copied()) {
         return None;
     }
     let (start, end) = (((0, false), (0, false)), ((a.len(), false), (b.len(), false)));
-    let mut reached = BTreeMap::from([(start, None)]);
+    let mut reached = BTreeMap::new();
+    reached.insert(start, None);
     let mut pending = VecDeque::from([start]);
     while let Some(here @ (x, y)) = pending.pop_front() {
         let written = |glob: &[Token], (index, _): Place| match glob.get(index) {
@@ -156,12 +162,9 @@ fn common(a: &[Token], b: &[Token]) -> Option<String> {
             _ => None,
         };
         let chars = [written(a, x), written(b, y), Some(SOMETHING), Some('/')].into_iter().flatten();
-        let skips = [skip(a, x).map(|x| (x, y)), skip(b, y).map(|y| (x, y))]
-            .into_iter()
-            .flatten()
-            .map(|next| (next, None));
-        for (next, c) in skips.chain(chars.filter_map(|c| Some((step(a, x, c).zip(step(b, y, c))?, Some(c)))))
-        {
+        let skips = skip(a, x).map(|x| (x, y)).into_iter().chain(skip(b, y).map(|y| (x, y)));
+        let steps = chars.filter_map(|c| Some((step(a, x, c).zip(step(b, y, c))?, Some(c))));
+        for (next, c) in skips.map(|next| (next, None)).chain(steps) {
             reached.entry(next).or_insert_with(|| {
                 pending.push_back(next);
                 Some((here, c))
@@ -169,16 +172,18 @@ fn common(a: &[Token], b: &[Token]) -> Option<String> {
         }
     }
     let back = std::iter::successors(*reached.get(&end)?, |(before, _)| reached[before]);
-    Some(back.filter_map(|(_, c)| c).collect::<Vec<_>>().into_iter().rev().collect())
+    Some(Vec::from_iter(back.filter_map(|(_, c)| c)).into_iter().rev().collect())
 }
 
 impl Region {
+    pub fn facts_matching(pattern: &Pattern) -> Self {
+        Self::from(&ResourcePattern::Fact(pattern.clone()))
+    }
+
     pub fn facts_under(prefix: &str) -> Self {
-        let start = format!("fact:{prefix}");
-        Self {
-            globs: vec![start.chars().map(Token::Exactly).chain([Token::Anything]).collect()],
-            name: start + "*",
-        }
+        let mut glob = exactly(&format!("fact:{prefix}"));
+        glob.push(Token::Anything);
+        Self { name: format!("fact:{prefix}*"), globs: vec![glob] }
     }
 
     pub fn is_single(&self) -> bool {
@@ -197,17 +202,9 @@ impl Region {
     }
 
     pub fn holds(&self, sample: &str) -> bool {
-        let may_hold = |glob: &&Vec<Token>| {
-            let fits = |(token, c): (&Token, char)| {
-                if let Token::Exactly(own) = token { Some(*own == c) } else { None }
-            };
-            let from_end = glob.iter().rev().zip(sample.chars().rev()).map_while(fits);
-            glob.iter().zip(sample.chars()).map_while(fits).chain(from_end).all(|fits| fits)
-        };
-        let holds = |glob: &Vec<Token>| {
-            common(glob, &sample.chars().map(Token::Exactly).collect::<Vec<_>>()).is_some()
-        };
-        self.globs.iter().filter(may_hold).any(holds)
+        let mut likely =
+            self.globs.iter().filter(|glob| !differ_at_an_end(glob, sample.chars().map(Token::Exactly)));
+        likely.any(|glob| common(glob, &exactly(sample)).is_some())
     }
 
     /// A member of both.

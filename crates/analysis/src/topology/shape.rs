@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
+
 use crate::graph::{Ends, Graph, components};
 use crate::limits::{self, Steps};
 
@@ -54,14 +56,10 @@ fn incidence(edges: &Edges) -> (usize, usize, Vec<Ends>) {
 pub fn connected(edges: &Edges) -> Vec<Edges> {
     let (parties, size, ends) = incidence(edges);
     let own = |nodes: Vec<u32>| {
-        nodes
-            .into_iter()
-            .map(|node| node as usize)
-            .filter(|&node| node < parties)
-            .map(|party| (party, edges[&party].clone()))
-            .collect()
+        let own = nodes.into_iter().map(|node| node as usize).filter(|&node| node < parties);
+        own.map(|party| (party, edges[&party].clone())).gather()
     };
-    components(size, &ends, 0..ends.len()).into_iter().map(|part| own(part.nodes)).collect()
+    components(size, &ends).into_iter().map(|part| own(part.nodes)).collect()
 }
 
 /// A short ring of three or more parties, each with the resource that it shares with the next.
@@ -81,11 +79,8 @@ pub fn ring(edges: &Edges) -> Vec<(usize, usize)> {
             let hops = graph.path([first, last].map(|resource| (parties + resource) as u32), |edge| {
                 !has_both(ends[edge][0] as usize)
             })?;
-            let onward = hops
-                .as_chunks()
-                .0
-                .iter()
-                .map(|[party, resource]| (party.to as usize, resource.to as usize - parties));
+            let onward =
+                hops.chunks_exact(2).map(|pair| (pair[0].to as usize, pair[1].to as usize - parties));
             Some(std::iter::once((party, first)).chain(onward).collect::<Vec<_>>())
         })
     };

@@ -50,19 +50,13 @@ impl<'a> Units<'a> {
     }
 
     pub fn suspects(&self, steps: &mut Steps) -> Suspects {
-        let failing_loop = |is_removed: &[bool]| {
-            let hops = self.failing_loop(|edge| !is_removed[edge])?;
-            Some(hops.iter().map(|hop| hop.edge as usize).collect())
-        };
-        let forest = self.forest(0, |_| true);
+        let failing_loop = |is_removed: &[bool]| self.failing_loop(|edge| !is_removed[edge]);
+        let (forest, mut enough) = (self.forest(0, |_| true), self.enough(|_| true));
         // Close to the tolerance, another forest can find nothing.
-        let enough = Some(self.enough(|_| true)).filter(|edges| !edges.is_empty());
-        fewest(
-            &forest.series(),
-            failing_loop,
-            enough.unwrap_or_else(|| self.failing(&forest, |_| true)),
-            steps,
-        )
+        if enough.is_empty() {
+            enough = self.failing(&forest, |_| true);
+        }
+        fewest(&forest.series(), &failing_loop, enough, steps)
     }
 
     /// For each suspect, the shortest loop through it and no other suspect. Each starts with its earliest row.
@@ -98,10 +92,7 @@ impl<'a> Units<'a> {
     ) -> Vec<(usize, Loop)> {
         let (ends, old) = (&self.part.ends, self.forest(0, |edge| is_sound[edge]));
         let mut is_tree: Vec<bool> = (0..ends.len()).map(|edge| old.holds(edge)).collect();
-        let mut sets = Sets::joined(
-            self.graph.size(),
-            (0..ends.len()).filter(|&edge| is_tree[edge]).map(|edge| ends[edge]),
-        );
+        let mut sets = Sets::joined_where(self.graph.size(), ends, |edge| is_tree[edge]);
         (0..ends.len()).filter(|&edge| is_new(edge)).for_each(|edge| is_tree[edge] = sets.join(ends[edge]));
         let forest = self.forest(0, |edge| is_tree[edge]);
         let witness = |edge| {

@@ -1,5 +1,6 @@
 //! A spanning forest of factors. It gives each unit a size, against which every other edge is checked.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use super::wide::Wide;
@@ -75,13 +76,8 @@ impl<'a> Forest<'a> {
         first: u32,
         is_usable: impl Fn(usize) -> bool,
     ) -> Self {
-        let root = |node| Node {
-            depth: 0,
-            size: Wide::ONE,
-            up: None,
-            shift: Shift::default(),
-            jump: (node, Shift::default()),
-        };
+        let shift = Shift::default();
+        let root = |node| Node { depth: 0, size: Wide::ONE, up: None, shift, jump: (node, shift) };
         let size = graph.size() as u32;
         let mut nodes: Vec<Node> = (0..size).map(root).collect();
         let (mut is_reached, mut pending) = (vec![false; graph.size()], VecDeque::new());
@@ -114,9 +110,8 @@ impl<'a> Forest<'a> {
     }
 
     pub fn holds(&self, edge: usize) -> bool {
-        self.ends[edge]
-            .iter()
-            .any(|&end| self.nodes[end as usize].up.is_some_and(|up| up.edge as usize == edge))
+        let leads_up = |&end: &u32| self.nodes[end as usize].up.is_some_and(|up| up.edge as usize == edge);
+        self.ends[edge].iter().any(leads_up)
     }
 
     pub fn depth_of(&self, edge: usize) -> usize {
@@ -143,20 +138,16 @@ impl<'a> Forest<'a> {
         let depth = |node: u32| self.nodes[node as usize].depth;
         while from != to {
             let [a, b] = [from, to].map(|node| self.nodes[node as usize]);
-            let climb = |own: Node, other: Node| {
-                let is_safe = if own.depth == other.depth {
-                    own.jump.0 != other.jump.0
-                } else {
-                    depth(own.jump.0) >= other.depth
+            // A node that is higher than the other stays.
+            let climb = |node: u32, own: Node, other: Node| {
+                let is_safe = match own.depth.cmp(&other.depth) {
+                    Ordering::Less => return Some((node, Shift::default())),
+                    Ordering::Equal => own.jump.0 != other.jump.0,
+                    Ordering::Greater => depth(own.jump.0) >= other.depth,
                 };
                 own.up.map(|up| if is_safe { own.jump } else { (up.to, own.shift) })
             };
-            let (Some(left), Some(right)) = (
-                if a.depth >= b.depth { climb(a, b) } else { Some((from, Shift::default())) },
-                if b.depth >= a.depth { climb(b, a) } else { Some((to, Shift::default())) },
-            ) else {
-                break;
-            };
+            let (Some(left), Some(right)) = (climb(from, a, b), climb(to, b, a)) else { break };
             (from, to, total) = (left.0, right.0, total.and(left.1).and(right.1.reversed()));
         }
         total

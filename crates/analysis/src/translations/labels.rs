@@ -25,10 +25,8 @@ impl<'a> Labels<'a> {
     }
 
     fn chain(&self, is_usable: impl Fn(usize) -> bool) -> Option<(u32, Vec<Hop>)> {
-        let (size, ends) = (self.graph.size(), &self.part.ends);
-        let roots =
-            Sets::joined(size, (0..ends.len()).filter(|&edge| is_usable(edge)).map(|edge| ends[edge]))
-                .into_roots();
+        let size = self.graph.size();
+        let roots = Sets::joined_where(size, &self.part.ends, &is_usable).into_roots();
         let mut seen = HashSet::default();
         let start = (0..size).find(|&node| !seen.insert((roots[node], self.vocabularies[node])))?;
         let is_sibling = |node: u32| self.vocabularies[node as usize] == self.vocabularies[start];
@@ -43,15 +41,12 @@ impl<'a> Labels<'a> {
     pub fn suspects(&self, steps: &mut Steps) -> Suspects {
         let (ends, mut classes) = (&self.part.ends, Classes::new(&self.vocabularies));
         let enough = (0..ends.len()).filter(|&edge| classes.join(ends[edge]).is_err()).collect();
-        let failing_loop = |is_removed: &[bool]| {
-            let (_, hops) = self.chain(|edge| !is_removed[edge])?;
-            Some(hops.iter().map(|hop| hop.edge as usize).collect())
-        };
-        fewest(&(0..ends.len() as u64).collect::<Vec<_>>(), failing_loop, enough, steps)
+        let failing_loop = |is_removed: &[bool]| Some(self.chain(|edge| !is_removed[edge])?.1);
+        fewest(&Vec::from_iter(0..ends.len() as u64), &failing_loop, enough, steps)
     }
 
     /// The failing loops that the edges `is_new` add.
-    pub fn opened(&self, is_new: impl Fn(usize) -> bool, most: usize) -> Vec<(usize, Loop)> {
+    pub fn opened(&self, is_new: &dyn Fn(usize) -> bool, most: usize) -> Vec<(usize, Loop)> {
         let chains = Classes::new(&self.vocabularies).merged_by(&self.graph, &self.part.ends, is_new, most);
         chains.into_iter().map(|(edge, start, hops)| (edge, self.describe(start, &hops))).collect()
     }
@@ -62,13 +57,12 @@ impl<'a> Labels<'a> {
             row: self.rows.row(self.part.edges[hop.edge as usize]),
             reversed: self.part.ends[hop.edge as usize][1] != hop.to,
         };
+        let end = hops.last().map_or(start, |hop| hop.to);
+        let message = format!("{} comes back as {}", name(start), name(end));
+        let path = std::iter::once(start).chain(hops.iter().map(|hop| hop.to)).map(name).collect();
         Loop {
-            message: format!(
-                "{} comes back as {}",
-                name(start),
-                name(hops.last().map_or(start, |hop| hop.to))
-            ),
-            path: std::iter::once(start).chain(hops.iter().map(|hop| hop.to)).map(name).collect(),
+            message,
+            path,
             steps: hops.iter().map(step).collect(),
             factor: None,
             offset: None,

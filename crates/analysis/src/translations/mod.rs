@@ -11,6 +11,7 @@ use std::fmt::{self, Display};
 use std::hash::Hash;
 
 use foldhash::HashMap;
+use sameworld_core::collections::Gather;
 use sameworld_core::{Error, Result};
 use serde::Serialize;
 
@@ -57,10 +58,11 @@ impl<N: Display + Clone + Eq + Hash> Rows<N> {
     }
 
     fn parts(&self) -> Vec<Component> {
-        components(self.names.items.len(), &self.ends, 0..self.ends.len())
+        components(self.names.items.len(), &self.ends)
     }
 }
 
+/// Factors between units and maps between labels, as they are read.
 #[derive(Default)]
 pub struct Translations {
     units: Rows<String>,
@@ -101,6 +103,7 @@ pub struct Loop {
     pub steps: Vec<Step>,
 }
 
+/// The answer of `analyze translations`.
 #[derive(Debug, Default, Serialize)]
 pub struct TranslationReport {
     pub consistent: bool,
@@ -137,7 +140,7 @@ impl Translations {
             return Err(error.hint("a translation must be reversible"));
         }
         self.maps.push(map);
-        self.units.ends.push([from, to].map(|name| self.units.names.of(name.to_owned())));
+        self.units.ends.push([from, to].map(|name| self.units.names.of_text(name)));
         let offset = offset.filter(|_| !map.offset.is_zero()).map(str::to_owned);
         self.units.written.push((Some(factor.to_owned()), offset, at));
         Ok(())
@@ -175,7 +178,7 @@ impl Translations {
 
     fn lookalikes(&self) -> Vec<[String; 2]> {
         let labels = &self.labels.names.items;
-        let vocabularies = BTreeSet::from_iter(labels.iter().map(|label| &label.vocabulary));
+        let vocabularies = labels.iter().map(|label| &label.vocabulary).gather::<BTreeSet<_>>();
         let names = self.units.names.items.iter().cloned().chain(labels.iter().map(Label::to_string));
         let pairs = lookalikes::among(vocabularies).into_iter().chain(lookalikes::among(names));
         pairs.take(limits::WITNESSES).collect()
@@ -184,7 +187,7 @@ impl Translations {
     pub fn check(&self, tolerance: f64, most_loops: usize) -> TranslationReport {
         let mut report = TranslationReport {
             consistent: true,
-            translations: self.units.ends.len() + self.labels.ends.len(),
+            translations: self.rows(),
             tolerance,
             exact: true,
             lookalikes: self.lookalikes(),
@@ -234,7 +237,7 @@ impl Translations {
         }
         for part in &self.labels.parts() {
             let origin = |edge: usize| &self.labels.written[part.edges[edge]].2;
-            let found = Labels::new(&self.labels, part).opened(|edge| is_new(origin(edge)), most);
+            let found = Labels::new(&self.labels, part).opened(&|edge| is_new(origin(edge)), most);
             opened.extend(found.into_iter().map(|(edge, found)| (origin(edge).clone(), found)));
         }
         opened
@@ -256,13 +259,10 @@ impl Step {
     /// `× 1000`, `× 9/5 + 32`, or the same undone; nothing for labels.
     pub fn operation(&self) -> String {
         let Some(factor) = &self.row.factor else { return String::new() };
-        let offset =
-            self.row.offset.as_deref().map(|offset| match (offset.strip_prefix('-'), self.reversed) {
-                (Some(size), false) => format!("− {size}"),
-                (Some(size), true) => format!("+ {size}"),
-                (None, false) => format!("+ {offset}"),
-                (None, true) => format!("− {offset}"),
-            });
+        let offset = self.row.offset.as_deref().map(|offset| {
+            let sign = if offset.starts_with('-') == self.reversed { '+' } else { '−' };
+            format!("{sign} {}", offset.strip_prefix('-').unwrap_or(offset))
+        });
         let divisor = if factor.contains('/') { format!("({factor})") } else { factor.clone() };
         match (offset, self.reversed) {
             (None, false) => format!("× {factor}"),

@@ -4,6 +4,9 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::Gather;
+
+use crate::graph::Hop;
 use crate::limits::Steps;
 
 pub struct Suspects {
@@ -14,9 +17,12 @@ pub struct Suspects {
     pub is_exact: bool,
 }
 
-struct Search<'a, F> {
+/// A loop that fails although the marked rows are removed.
+type FailingLoop<'a> = &'a dyn Fn(&[bool]) -> Option<Vec<Hop>>;
+
+struct Search<'a> {
     series: &'a [u64],
-    failing_loop: F,
+    failing_loop: FailingLoop<'a>,
     is_removed: Vec<bool>,
     removed: Vec<usize>,
     /// Series whose sets an earlier branch has covered.
@@ -26,12 +32,7 @@ struct Search<'a, F> {
 }
 
 /// `enough` is a set that is known to do. Rows with the same mark in `series` can stand for each other.
-pub fn fewest(
-    series: &[u64],
-    failing_loop: impl Fn(&[bool]) -> Option<Vec<usize>>,
-    enough: Vec<usize>,
-    steps: &mut Steps,
-) -> Suspects {
+pub fn fewest(series: &[u64], failing_loop: FailingLoop, enough: Vec<usize>, steps: &mut Steps) -> Suspects {
     let (is_removed, (removed, tried, found)) = (vec![false; series.len()], Default::default());
     let mut search = Search { series, failing_loop, is_removed, removed, tried, found, steps };
     let mut is_exact = true;
@@ -44,15 +45,15 @@ pub fn fewest(
     if search.found.is_empty() {
         (search.found, is_exact) = (vec![enough], false);
     }
-    let marks: BTreeSet<u64> = search.found.iter().flatten().map(|&row| series[row]).collect();
+    let marks: BTreeSet<u64> = search.found.iter().flatten().map(|&row| series[row]).gather();
     let possible = (0..series.len()).filter(|&row| marks.contains(&series[row])).collect();
     Suspects { chosen: search.found.swap_remove(0), possible, is_exact }
 }
 
-impl<F: Fn(&[bool]) -> Option<Vec<usize>>> Search<'_, F> {
+impl Search<'_> {
     fn extend(&mut self, size: usize) -> Option<()> {
         self.steps.spend(self.series.len())?;
-        let Some(rows) = (self.failing_loop)(&self.is_removed) else {
+        let Some(hops) = (self.failing_loop)(&self.is_removed) else {
             self.found.push(self.removed.clone());
             return Some(());
         };
@@ -60,7 +61,7 @@ impl<F: Fn(&[bool]) -> Option<Vec<usize>>> Search<'_, F> {
             return Some(());
         }
         let mut branches = Vec::new();
-        for row in rows {
+        for row in hops.iter().map(|hop| hop.edge as usize) {
             if self.tried.insert(self.series[row]) {
                 branches.push(self.series[row]);
                 self.is_removed[row] = true;

@@ -91,17 +91,11 @@ impl FromStr for Wide {
     /// A decimal, or a fraction of two.
     fn from_str(text: &str) -> Result<Self> {
         let refuse = |why: &str| Error::input(format!("`{}` {why}", shorten(text, 40)));
+        // Not a number that is too small for a float.
+        let is_zero =
+            |part: &str| part.chars().take_while(|c| !"eE".contains(*c)).all(|c| !matches!(c, '1'..='9'));
         let decimal = |part: &str| match part.trim().parse::<f64>() {
-            Ok(number) if number.is_normal() => Ok(Self::new(number, 0)),
-            Ok(number)
-                if number == 0.0
-                    && part
-                        .split(['e', 'E'])
-                        .take(1)
-                        .all(|digits| !digits.contains(|c| matches!(c, '1'..='9'))) =>
-            {
-                Ok(Self::ZERO)
-            }
+            Ok(number) if number.is_normal() || (number == 0.0 && is_zero(part)) => Ok(Self::new(number, 0)),
             Ok(_) => Err(refuse("is out of range").hint("a number lies between 1e-307 and 1e308")),
             Err(_) => {
                 Err(refuse("is not a number").hint("write a decimal such as 25.4, or a fraction such as 5/9"))

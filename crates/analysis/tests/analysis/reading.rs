@@ -179,7 +179,11 @@ fn names_stay_text_in_figures() {
 fn a_very_wide_table_is_refused_without_comparing_its_columns_in_pairs() {
     let refusal = |last: &str| {
         let names = String::from_iter((0..40_000).map(|column| format!(",c{column}")));
-        read::worlds("w.csv", &format!("valid{names},{last}\nx\n"), "valid").map(drop).unwrap_err().message
+        read::worlds("w.csv", &format!("valid{names},{last}\nx\n"), "valid")
+            .map(drop)
+            .unwrap_err()
+            .message
+            .clone()
     };
     assert_eq!(refusal("d"), "the worlds have more than 1000 fields");
     assert_eq!(refusal("c7"), "two columns are named `c7`");

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Likeness, Pattern, WILDCARDS};
+use crate::collections::Gather;
 use crate::files::RepoPath;
 
 const ANY_FOLDERS: &str = "**";
@@ -34,7 +35,7 @@ impl Pattern {
                 .or_else(|| Some(format!("{ANY_FOLDERS}/{}", deeper()?)))
                 .or_else(|| line_up(shorter?, &names))
         };
-        let texts: BTreeSet<String> = files.iter().copied().filter_map(correct).collect();
+        let texts: BTreeSet<String> = files.iter().copied().filter_map(correct).gather();
         texts.iter().filter_map(|text| Self::new(text, true).ok()).collect()
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Value;
+use crate::collections::Gather;
 use crate::text::{list, shorten};
 
 const SHOWN_DIFFERENCES: usize = 3;
@@ -20,7 +21,7 @@ fn collect(path: &str, before: Option<&Value>, after: Option<&Value>, difference
     match (before, after) {
         _ if before == after => {}
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
-            for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+            for name in old.keys().chain(new.keys()).gather::<BTreeSet<_>>() {
                 collect(&format!("{path}.{}", shorten(name, 40)), old.get(name), new.get(name), differences);
             }
         }

@@ -21,8 +21,9 @@ pub use parse::{Json, Members, unreadable};
 pub use ratio::Ratio;
 
 use crate::limits;
-use crate::text::shorten;
+use crate::text::{join, shorten};
 
+/// A JSON value whose numbers keep every digit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Value {
     #[default]
@@ -44,20 +45,24 @@ impl Value {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
+    /// A string as it is, and anything else as JSON.
+    pub fn to_plain(&self) -> String {
+        self.as_text().map_or_else(|| self.to_string(), str::to_owned)
+    }
+
     pub fn is_short(&self) -> bool {
         self.to_string().len() <= limits::SHOWN_VALUE_BYTES
     }
 
     /// A text that is the same exactly for equal values.
     pub fn canonical(&self) -> String {
-        let join = |parts: Vec<String>| parts.join(",");
         match self {
             Self::Number(number) => number.canonical(),
-            Self::Array(items) => format!("[{}]", join(items.iter().map(Self::canonical).collect())),
+            Self::Array(items) => format!("[{}]", join(items.iter().map(Self::canonical), ",")),
             Self::Object(members) => {
                 let member =
                     |(name, value): (&String, &Self)| format!("{}:{name}{}", name.len(), value.canonical());
-                format!("{{{}}}", join(members.iter().map(member).collect()))
+                format!("{{{}}}", join(members.iter().map(member), ","))
             }
             other => other.to_string(),
         }

@@ -7,7 +7,7 @@ use num_rational::BigRational;
 use num_traits::{FromPrimitive, Pow, Zero};
 
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::limits::{NUMBER_DIGITS, NUMBER_EXPONENT};
 use crate::text::shorten;
 
 /// `digits` × 10^`exponent`. Two spellings of one number, such as `1` and `1.0`, are equal.
@@ -53,14 +53,13 @@ impl FromStr for Number {
 
     fn from_str(text: &str) -> Result<Self> {
         let shown = shorten(text, 40);
-        let malformed = || Error::input(format!("`{shown}` is not a finite decimal number"));
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let all = format!("{whole}{fraction}");
         let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
         if !is_digits(&all) || !is_digits(power.strip_prefix(['-', '+']).unwrap_or(power)) {
-            return Err(malformed());
+            return Err(Error::input(format!("`{shown}` is not a finite decimal number")));
         }
 
         let trimmed = all.trim_end_matches('0');
@@ -70,20 +69,16 @@ impl FromStr for Number {
             "" => Some(0),
             _ => power.parse::<i32>().ok().and_then(|power| i32::try_from(i64::from(power) + shift).ok()),
         };
-        match exponent {
-            Some(exponent)
-                if digits.len() <= limits::NUMBER_DIGITS
-                    && exponent.unsigned_abs() <= limits::NUMBER_EXPONENT =>
-            {
-                let negative = text.starts_with('-') && !digits.is_empty();
-                Ok(Self { spelling: text.to_owned(), negative, digits: digits.to_owned(), exponent })
-            }
-            _ => Err(Error::input(format!("`{shown}` is out of range")).hint(format!(
-                "a number has at most {} digits and an exponent within ±{}",
-                limits::NUMBER_DIGITS,
-                limits::NUMBER_EXPONENT
-            ))),
-        }
+        let is_in_range =
+            |exponent: &i32| digits.len() <= NUMBER_DIGITS && exponent.unsigned_abs() <= NUMBER_EXPONENT;
+        let exponent = exponent.filter(is_in_range).ok_or_else(|| {
+            let hint = format!(
+                "a number has at most {NUMBER_DIGITS} digits and an exponent within ±{NUMBER_EXPONENT}"
+            );
+            Error::input(format!("`{shown}` is out of range")).hint(hint)
+        })?;
+        let negative = text.starts_with('-') && !digits.is_empty();
+        Ok(Self { spelling: text.to_owned(), negative, digits: digits.to_owned(), exponent })
     }
 }
 

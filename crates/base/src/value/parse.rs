@@ -8,6 +8,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Value;
+use crate::collections::Gather;
 use crate::error::{Error, Place, Result};
 use crate::limits;
 
@@ -86,10 +87,8 @@ impl<'a> Json<'a> {
 
     pub fn value(&self) -> Result<Value> {
         if self.text.len() > limits::VALUE_BYTES {
-            let message = format!("a value has at most {} MiB", limits::VALUE_BYTES >> 20);
-            return Err(
-                self.blame(Error::input(message).hint("keep large data in a file, and its hash in a fact"))
-            );
+            let error = Error::input(format!("a value has at most {} MiB", limits::VALUE_BYTES >> 20));
+            return Err(self.blame(error.hint("keep large data in a file, and its hash in a fact")));
         }
         self.value_within(limits::VALUE_DEPTH)
     }
@@ -113,7 +112,7 @@ impl<'a> Json<'a> {
             }
             Some(b'{') => {
                 let member = |(name, json): (String, Self)| Ok((name, json.value_within(depth - 1)?));
-                Value::Object(self.members()?.into_iter().map(member).collect::<Result<_>>()?)
+                Value::Object(self.members()?.into_iter().map(member).try_gather()?)
             }
             Some(b'[') => Value::Array(
                 self.items()?.iter().map(|item| item.value_within(depth - 1)).collect::<Result<_>>()?,
@@ -151,10 +150,7 @@ impl Value {
 
 /// What `serde_json` found wrong with a file in `format`, at its place.
 pub fn unreadable(file: &str, text: &str, format: &str, error: &serde_json::Error) -> Error {
-    let line_start: usize =
-        text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    let at = line_start + error.column().saturating_sub(1);
-    not_valid(format, error).at(Place::new(file, text, at..at + 1))
+    not_valid(format, error).at(Place::of_json_error(file, text, error))
 }
 
 fn not_valid(format: &str, error: &serde_json::Error) -> Error {

@@ -8,7 +8,7 @@ use num_traits::Zero;
 
 use super::{Number, Value};
 use crate::error::{Error, Result};
-use crate::text::serde_as_string;
+use crate::spelling::serde_as_string;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ratio {
@@ -19,10 +19,7 @@ pub struct Ratio {
 impl Ratio {
     /// From a number, or from text such as `"5/9"`.
     pub fn of(value: &Value) -> Result<Self> {
-        match value {
-            Value::String(text) => text.parse(),
-            other => other.to_string().parse(),
-        }
+        value.to_plain().parse()
     }
 
     pub fn exact(&self) -> BigRational {

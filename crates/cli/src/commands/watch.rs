@@ -29,7 +29,7 @@ impl Watch {
         let routes = sameworld_dashboard::routes(summary);
         let options = Options { address, hosts: Vec::new(), is_quiet: true, is_silent: true, routes };
         let server = Server::bind(hub, tokens, options).map_err(|mut error| {
-            error.hint = error.hint.map(|hint| hint.replace("--listen", "--watch=ADDR"));
+            error.hint = error.hint.take().map(|hint| hint.replace("--listen", "--watch=ADDR"));
             error
         });
         server.map(Self)

@@ -1,7 +1,7 @@
 //! Whether a new version of one definition serves the users of the old.
 
 use sameworld_syntax::language::Language;
-use sameworld_syntax::model::{Callable, Definition, Kind, Usage};
+use sameworld_syntax::model::{Callable, Definition, Kind, Parameter, Usage};
 
 use super::types::{gives, keeps_receiver, loosens, returns_as_before, takes};
 
@@ -18,13 +18,12 @@ fn breaks(why: impl Into<String>) -> Option<Harm> {
 /// What `new` asks of its users and `old` did not, or no longer gives them.
 pub fn changed_mark(old: &Definition, new: &Definition) -> Option<String> {
     let is_new = |demand: &&String| !old.demands.iter().any(|earlier| loosens(earlier, demand));
-    let gained =
-        new.demands.difference(&old.demands).find(is_new).map(|mark| format!("it is now marked `{mark}`"));
-    gained.or(old
-        .promises
-        .difference(&new.promises)
-        .next()
-        .map(|mark| format!("it is no longer marked `{mark}`")))
+    match new.demands.difference(&old.demands).find(is_new) {
+        Some(gained) => Some(format!("it is now marked `{gained}`")),
+        None => {
+            old.promises.difference(&new.promises).next().map(|it| format!("it is no longer marked `{it}`"))
+        }
+    }
 }
 
 /// With `is_outside`, only users in other crates count.
@@ -95,10 +94,8 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, language: &dyn
             None => return breaks(format!("{name} is gone")),
         };
         if was.plain_name() != now.plain_name() && (new.find(was).is_some() || old.find(now).is_some()) {
-            return breaks(format!(
-                "the parameters are in another order: `{}` stands where {name} did",
-                now.name
-            ));
+            let other = &now.name;
+            return breaks(format!("the parameters are in another order: `{other}` stands where {name} did"));
         }
         if was.takes_name() && !(now.takes_name() && now.name == was.name) {
             return breaks(format!("{name} can no longer be passed by that name"));
@@ -111,11 +108,8 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, language: &dyn
         }
         matched.push(now);
     }
-    for added in new
-        .parameters
-        .iter()
-        .filter(|now| now.is_required() && !matched.iter().any(|own| std::ptr::eq(*own, *now)))
-    {
+    let is_added = |now: &&Parameter| !matched.iter().any(|own| std::ptr::eq(*own, *now));
+    for added in new.parameters.iter().filter(is_added).filter(|now| now.is_required()) {
         if added.usage != Usage::Unclear {
             return breaks(format!("it has a new required parameter, `{added}`"));
         }

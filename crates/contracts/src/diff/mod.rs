@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use definition::Harm;
+use sameworld_base::collections::Gather;
 use sameworld_base::text::list;
 use sameworld_base::{Result, spelled_enum};
 use sameworld_syntax::codebase::Codebase;
@@ -84,13 +85,11 @@ pub enum Reach {
 
 /// The definitions of a module by name. One that is exported under another name goes by that.
 fn definitions(module: &Module, reach: Reach) -> BTreeMap<&str, &Definition> {
-    let shown = module
-        .definitions
-        .iter()
-        .filter(|(_, own)| own.is_public || (reach == Reach::All && own.kind != Kind::Alias));
+    let is_shown = |own: &Definition| own.is_public || (reach == Reach::All && own.kind != Kind::Alias);
+    let shown = module.definitions.iter().filter(|(_, own)| is_shown(own));
     let followed =
         |own| Definition::local_target(own).and_then(|name| module.definitions.get(&name)).unwrap_or(own);
-    shown.map(|(name, own)| (name.as_str(), followed(own))).collect()
+    shown.map(|(name, own)| (name.as_str(), followed(own))).gather()
 }
 
 /// The file's module, which is empty if it is absent or promises nothing at this reach.
@@ -100,21 +99,20 @@ fn module_of(code: &Codebase, path: &str, reach: Reach) -> Result<Rc<Module>> {
     {
         return Ok(Rc::default());
     }
-    Ok(code.module(path)?.unwrap_or_default())
+    code.module_or_empty(path)
 }
 
-/// Each public contract of a source file with its signature. The inner error says why they are not known.
-pub fn signatures(
-    code: &Codebase,
-    path: &str,
-) -> Result<std::result::Result<BTreeMap<String, String>, String>> {
+/// Each public contract of a file with its signature, or why they are not known.
+pub type Signatures = std::result::Result<BTreeMap<String, String>, String>;
+
+pub fn signatures(code: &Codebase, path: &str) -> Result<Signatures> {
     let module = module_of(code, path, Reach::Public)?;
     let signature =
         |(name, own): (&str, &Definition)| (name.trim_end_matches("::").to_owned(), own.signature());
     let globs =
         module.globs.iter().filter(|glob| glob.is_public).map(|glob| (glob_name(glob), RE_EXPORT.to_owned()));
     let all = definitions(&module, Reach::Public).into_iter().map(signature).chain(globs);
-    Ok(module.problem.clone().map_or_else(|| Ok(all.collect()), Err))
+    Ok(module.problem.clone().map_or_else(|| Ok(all.gather()), Err))
 }
 
 /// The signature of what users get under `name` from `path`, wherever it is defined now.
@@ -157,53 +155,38 @@ impl Versions<'_> {
     fn compare_definitions(&self, difference: &mut Difference) -> Result<()> {
         let Self { old, new, path, reach, .. } = *self;
         let (was, now) = (definitions(&self.before, reach), definitions(&self.after, reach));
-        let mut removed_owners = BTreeSet::new();
-        for &name in was.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
+        let (mut removed_owners, shares_folder) =
+            (BTreeSet::new(), self.language.has(Feature::FolderNamespace));
+        for &name in was.keys().chain(now.keys()).gather::<BTreeSet<_>>() {
             let old_own = was.get(name).map(|own| self.followed(old, &self.before, name, own)).transpose()?;
             let new_own = match now.get(name) {
                 Some(own) => Some(self.followed(new, &self.after, name, own)?),
                 None => self.elsewhere(name)?,
             };
             let owner = split_member(name).map(|(owner, _)| owner);
+            let is_told_with_owner =
+                reach == Reach::Public && owner.is_some_and(|it| removed_owners.contains(it));
             let (kind, harm) = match (&old_own, &new_own) {
                 (Some(old_own), Some(new_own)) => match self.compare(name, old_own, new_own)? {
                     Some(found) => found,
                     None => continue,
                 },
-                (Some(_), None)
-                    if reach == Reach::Public
-                        && owner.is_some_and(|owner| removed_owners.contains(owner)) =>
-                {
-                    continue;
-                }
+                (Some(_), None) if is_told_with_owner => continue,
                 (Some(gone), None) => {
                     removed_owners.insert(name);
                     (ChangeKind::Removed, Some(self.removal_harm(name, &gone.definition)))
                 }
-                (None, _)
-                    if self.language.has(Feature::FolderNamespace)
-                        && reachable(old, path, name)?.is_some() =>
-                {
-                    continue;
-                }
+                (None, _) if shares_folder && reachable(old, path, name)?.is_some() => continue,
                 (None, added) => {
-                    let owner = owner.and_then(|owner| was.get(owner));
-                    (
-                        ChangeKind::Added,
-                        owner
-                            .zip(added.as_ref())
-                            .and_then(|(owner, own)| self.addition_harm(name, owner, own)),
-                    )
+                    let member = owner.and_then(|owner| was.get(owner)).zip(added.as_ref());
+                    (ChangeKind::Added, member.and_then(|(owner, own)| self.addition_harm(name, owner, own)))
                 }
             };
-            let raised =
-                new_own.as_ref().map(|own| &own.definition.raises).filter(|raised| !raised.is_empty());
-            let harmless = match kind {
-                ChangeKind::Added => "it is new".to_owned(),
-                ChangeKind::Raises => format!(
-                    "it now raises {} by name",
-                    raised.map_or("nothing".to_owned(), |raised| list(raised, 6))
-                ),
+            let raised = new_own.as_ref().map(|own| &own.definition.raises).filter(|it| !it.is_empty());
+            let harmless = match (kind, raised) {
+                (ChangeKind::Added, _) => "it is new".to_owned(),
+                (ChangeKind::Raises, Some(raised)) => format!("it now raises {} by name", list(raised, 6)),
+                (ChangeKind::Raises, None) => "it now raises nothing by name".to_owned(),
                 _ => "it changed, and still serves its users".to_owned(),
             };
             let [before, after] = [old_own, new_own].map(|own| own.map(|own| own.definition.signature()));
@@ -247,22 +230,17 @@ impl Versions<'_> {
             self.language.has(Feature::Traits) && own.is_opaque && own.kind == Kind::Function
         };
         let is_hidden = |own: &Definition| !own.is_public && !is_supplied_by_trait(own);
-        Ok(match self.after.definitions.get(name) {
+        let hides_aliases = is_strict && self.reach == Reach::Public;
+        if let Some(own) = self.after.definitions.get(name) {
             // An attribute is still there when another method than the constructor sets it.
-            Some(own)
-                if own.kind == Kind::Field && own.visibility == Visibility::Everywhere && !is_strict =>
-            {
-                Some(Found::new(self.path, name, &self.after, own))
+            if own.kind == Kind::Field && own.visibility == Visibility::Everywhere && !is_strict {
+                return Ok(Some(Found::new(self.path, name, &self.after, own)));
             }
-            Some(own)
-                if is_hidden(own)
-                    && (own.kind != Kind::Alias || (is_strict && self.reach == Reach::Public)) =>
-            {
-                None
+            if is_hidden(own) && (own.kind != Kind::Alias || hides_aliases) {
+                return Ok(None);
             }
-            _ => reachable(self.new, self.path, name)?
-                .filter(|found| !is_strict || self.reach == Reach::All || !is_hidden(&found.definition)),
-        })
+        }
+        Ok(reachable(self.new, self.path, name)?.filter(|it| !hides_aliases || !is_hidden(&it.definition)))
     }
 
     fn compare(&self, name: &str, was: &Found, now: &Found) -> Result<Option<(ChangeKind, Option<Harm>)>> {
@@ -294,14 +272,11 @@ impl Versions<'_> {
             }
             !now.base_names().is_subset(&was.base_names())
         });
-        match may_be_supplied
-            && matches!(
-                look_up(self.new, self.language, self.path, name),
-                Err(Miss::Unknown | Miss::External)
-            ) {
-            true => Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned()),
-            false => Harm::Breaks("it is gone".to_owned()),
+        let found = || look_up(self.new, self.language, self.path, name);
+        if may_be_supplied && matches!(found(), Err(Miss::Unknown | Miss::External)) {
+            return Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned());
         }
+        Harm::Breaks("it is gone".to_owned())
     }
 
     /// A required member, a variant, or a first constructor with a required parameter.
@@ -333,12 +308,13 @@ fn reachable(code: &Codebase, path: &str, name: &str) -> Result<Option<Found>> {
         Ok(Target::Definition(found)) => Ok(Some(found)),
         Err(Miss::Failed(error)) => Err(error),
         // An import that cannot be followed still provides the name.
-        _ => Ok(code.module(path)?.and_then(|module| {
+        _ => {
+            let module = code.module_or_empty(path)?;
             let own = module
                 .definitions
                 .get(name)
-                .filter(|own| own.is_public || language.has(Feature::PublicImports))?;
-            Some(Found::new(path, name, &module, own))
-        })),
+                .filter(|it| it.is_public || language.has(Feature::PublicImports));
+            Ok(own.map(|own| Found::new(path, name, &module, own)))
+        }
     }
 }

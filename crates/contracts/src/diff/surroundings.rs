@@ -16,11 +16,7 @@ pub fn glob_name(glob: &Glob) -> String {
         Root::Import(specifier) => specifier.clone(),
         _ => glob.module.names().collect::<Vec<_>>().join("::"),
     };
-    if glob.scope.is_empty() {
-        format!("* from {source}")
-    } else {
-        format!("{}::* from {source}", glob.scope)
-    }
+    format!("{}{}* from {source}", glob.scope, if glob.scope.is_empty() { "" } else { "::" })
 }
 
 fn resolved(
@@ -54,7 +50,7 @@ pub fn glob_names(
         if !followed.insert((path.clone(), scope.clone())) {
             continue;
         }
-        let module = code.module(&path)?.unwrap_or_default();
+        let module = code.module_or_empty(&path)?;
         for (name, _) in module.definitions.iter().filter(|(name, own)| own.is_public && *name != "default") {
             let (owner, own) = split_member(name).unwrap_or(("", name.trim_end_matches("::")));
             names.extend((owner == scope).then(|| own.to_owned()));
@@ -65,8 +61,10 @@ pub fn glob_names(
     Ok(Some(names))
 }
 
-/// The types above a type by name, with the definitions of those that are in this tree.
-fn ancestors(code: &Codebase, language: &dyn Language, of: &Found) -> Result<Vec<(String, Option<Found>)>> {
+/// A type's name, with its definition if that is in this tree.
+type Ancestor = (String, Option<Found>);
+
+fn ancestors(code: &Codebase, language: &dyn Language, of: &Found) -> Result<Vec<Ancestor>> {
     let (mut found, mut pending) = (Vec::new(), vec![of.clone()]);
     // Bases can go in circles.
     let mut followed = BTreeSet::new();
@@ -116,51 +114,38 @@ impl Versions<'_> {
     /// A lost base breaks those who use it as one, and an interface's new base those who implement it.
     pub(super) fn base_harm(&self, was: &Found, now: &Found) -> Result<Option<Harm>> {
         let (old, new) = (ancestors(self.old, self.language, was)?, ancestors(self.new, self.language, now)?);
-        let only_in = |own: &[(String, Option<Found>)],
-                       other: &[(String, Option<Found>)]|
-         -> Vec<(String, Option<Found>)> {
+        let only_in = |own: &[Ancestor], other: &[Ancestor]| -> Vec<Ancestor> {
             own.iter().filter(|(name, _)| other.iter().all(|(kept, _)| kept != name)).cloned().collect()
         };
         let (lost, gained) = (only_in(&old, &new), only_in(&new, &old));
         let is_replaced = gained.iter().any(|(_, base)| base.is_none());
-        let mut harm = None;
+        let is_structural = self.language.has(Feature::StructuralTypes);
+        let is_nominal = !was.definition.is_interface && !is_structural;
+        let [had, has] = [was, now].map(|own| own.module.fields_of(&own.name).count());
+        let mut doubt = None;
         for (name, base) in &lost {
-            let is_nominal = !was.definition.is_interface && !self.language.has(Feature::StructuralTypes);
-            let is_kept = match base {
-                Some(base) if !(is_nominal && base.definition.is_public) => {
-                    self.has_members(self.new, now, base)?
+            match base {
+                Some(base)
+                    if !(is_nominal && base.definition.is_public)
+                        && self.has_members(self.new, now, base)? => {}
+                _ if is_replaced || (base.is_none() && !is_nominal && has > had) => {
+                    doubt = Some(format!("it no longer extends {name}, and may or may not make up for it"))
                 }
-                _ => false,
-            };
-            let has_new_members =
-                now.module.fields_of(&now.name).count() > was.module.fields_of(&was.name).count();
-            match is_kept {
-                true => {}
-                false if is_replaced || (base.is_none() && !is_nominal && has_new_members) => {
-                    harm = Some(Harm::Unknown(format!(
-                        "it no longer extends {name}, and may or may not make up for it"
-                    )))
-                }
-                false => return Ok(Some(Harm::Breaks(format!("it no longer extends {name}")))),
+                _ => return Ok(Some(Harm::Breaks(format!("it no longer extends {name}")))),
             }
         }
         for (name, base) in gained.iter().filter(|_| now.definition.is_interface) {
             let why = format!("it now extends {name}, whose members existing code does not supply");
-            let has_lost_members =
-                now.module.fields_of(&now.name).count() < was.module.fields_of(&was.name).count();
             match base {
                 Some(base) if self.has_members(self.old, was, base)? => {}
                 Some(base) if base.module.fields_of(&base.name).all(|(_, own)| !own.is_required) => {}
-                None if has_lost_members
-                    || !lost.is_empty()
-                    || !self.language.has(Feature::StructuralTypes) =>
-                {
-                    harm = Some(Harm::Unknown(format!("it now extends {name}, whose members are not known")))
+                None if has < had || !lost.is_empty() || !is_structural => {
+                    doubt = Some(format!("it now extends {name}, whose members are not known"))
                 }
                 _ => return Ok(Some(Harm::Breaks(why))),
             }
         }
-        Ok(harm)
+        Ok(doubt.map(Harm::Unknown))
     }
 
     fn has_members(&self, code: &Codebase, owner: &Found, of: &Found) -> Result<bool> {

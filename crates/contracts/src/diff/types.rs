@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::Gather;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::model::Callable;
 
@@ -50,12 +51,9 @@ fn contains(wide: &str, narrow: &str, is_input: bool, depth: u32) -> bool {
         return true;
     }
     let offered = alternatives(wide);
-    let is_offered = |own: &String| {
-        offered
-            .iter()
-            .any(|other| other == own || (depth > 0 && contains_one(other, own, is_input, depth - 1)))
-    };
-    alternatives(narrow).iter().all(is_offered)
+    let holds =
+        |other: &str, own: &str| other == own || (depth > 0 && contains_one(other, own, is_input, depth - 1));
+    alternatives(narrow).iter().all(|own| offered.iter().any(|other| holds(other, own)))
 }
 
 fn contains_one(wide: &str, narrow: &str, is_input: bool, depth: u32) -> bool {
@@ -95,14 +93,14 @@ fn members(text: &str) -> Option<BTreeMap<&str, (bool, &str)>> {
 
 /// The members of a union, in any of its spellings.
 fn alternatives(text: &str) -> BTreeSet<String> {
-    let text = text.replace("typing.", "");
-    let text = ["List", "Dict", "Set", "Tuple"]
-        .iter()
-        .fold(text, |text, name| text.replace(&format!("{name}["), &format!("{}[", name.to_lowercase())));
+    let mut text = text.replace("typing.", "");
+    for name in ["List[", "Dict[", "Set[", "Tuple["] {
+        text = text.replace(name, &name.to_lowercase());
+    }
     let inside =
         |name: &str| text.strip_prefix(name).and_then(|rest| rest.strip_suffix(']')).map(str::to_owned);
     let flat = inside("Optional[").map(|inner| inner + "|None").or(inside("Union[")).unwrap_or(text.clone());
-    split_outside(&flat, "|,").into_iter().map(str::to_owned).collect()
+    split_outside(&flat, "|,").into_iter().map(str::to_owned).gather()
 }
 
 /// The parts of `text` between those of `signs` that stand in no brackets.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_base::collections::Gather;
 use sameworld_syntax::model::{Argument, Definition, split_member};
 use sameworld_syntax::resolve::Found;
 
@@ -32,25 +33,20 @@ pub fn literal(values: &[Argument], is_open: bool, of: &Found) -> Fit {
             (None, _) => None,
         });
     }
-    let given: BTreeSet<&str> = values.iter().filter_map(|value| value.keyword.as_deref()).collect();
-    let missing =
-        of.module.fields_of(&of.name).filter(|(name, field)| field.is_required && !given.contains(name));
-    faults.extend(
-        missing
-            .filter(|_| !is_open && !own.is_opaque)
-            .map(|(name, _)| format!("it leaves out the field `{name}`")),
-    );
+    let given: BTreeSet<&str> = values.iter().filter_map(|value| value.keyword.as_deref()).gather();
+    for (name, field) in of.module.fields_of(&of.name) {
+        if field.is_required && !given.contains(name) && !is_open && !own.is_opaque {
+            faults.push(format!("it leaves out the field `{name}`"));
+        }
+    }
     Fit { faults, has_doubt: false }
 }
 
 pub fn literal_drift(values: &[Argument], was: &Found, now: &Found) -> Drift {
     let mut drift = Drift::None;
     for (index, value) in values.iter().enumerate() {
-        let Some(((meant, old), (gets, new))) =
-            field_set(index, value, was).zip(field_set(index, value, now))
-        else {
-            continue;
-        };
+        let Some((meant, old)) = field_set(index, value, was) else { continue };
+        let Some((gets, new)) = field_set(index, value, now) else { continue };
         if meant != gets && now.definition.listed.iter().any(|name| name == meant) {
             return Drift::Misbound(format!("what it gives as `{meant}` now goes to `{gets}`"));
         }
@@ -66,7 +62,7 @@ pub fn unmatched(arms: &[String], variant: &Found) -> Option<(Found, Vec<String>
     let (name, own) = split_member(&variant.name)?;
     let owner = variant.module.definitions.get(name).filter(|owner| !owner.is_opaque)?;
     let is_variant = owner.listed.iter().any(|listed| listed == own);
-    let arms = BTreeSet::from_iter(arms);
+    let arms = arms.iter().gather::<BTreeSet<_>>();
     let missing = owner.listed.iter().filter(|listed| !arms.contains(listed)).cloned().collect();
     is_variant
         .then(|| (Found { name: name.to_owned(), definition: owner.clone(), ..variant.clone() }, missing))

@@ -33,12 +33,8 @@ pub enum Drift {
 }
 
 fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
-    (takes(old, new, language) && (old.is_some() || new.is_none()))
-        || argument
-            .plain
-            .as_ref()
-            .zip(new)
-            .is_some_and(|(given, new)| language.suits(given, new) == Some(true))
+    let suits = argument.plain.as_ref().zip(new).and_then(|(given, new)| language.suits(given, new));
+    suits == Some(true) || (takes(old, new, language) && (old.is_some() || new.is_none()))
 }
 
 /// The fault of passing `argument` for `place`, if its type certainly is not the one wanted.
@@ -73,20 +69,16 @@ fn kind_drift(was: &Found, now: &Found) -> Drift {
 }
 
 pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
-    let (old, new) = match (was.definition.callables.as_slice(), now.definition.callables.as_slice()) {
-        _ if was.definition.signature() == now.definition.signature()
-            && was.definition.callables == now.definition.callables =>
-        {
-            return Drift::None;
-        }
+    let overloads = (was.definition.callables.as_slice(), now.definition.callables.as_slice());
+    if overloads.0 == overloads.1 && was.definition.signature() == now.definition.signature() {
+        return Drift::None;
+    }
+    let (old, new) = match overloads {
         ([old], [new]) => (old, new),
         ([_, ..], []) if now.definition.kind != Kind::Type || !call.arguments.is_empty() => {
             return kind_drift(was, now);
         }
-        (old, new) if old.is_empty() || old.iter().all(|overload| new.contains(overload)) => {
-            return Drift::None;
-        }
-        (_, []) => return Drift::None,
+        (old, new) if new.is_empty() || old.iter().all(|it| new.contains(it)) => return Drift::None,
         _ => return Drift::Unknown("its overloads changed".to_owned()),
     };
     if now.definition.is_opaque {
@@ -103,11 +95,10 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
         };
         after.pairs.iter().filter_map(move |&(argument, gets)| Some((argument, meant(argument)?, gets)))
     };
-    let moved: Vec<_> = pairs()
-        .filter(|(_, meant, gets)| {
-            meant.plain_name() != gets.plain_name() && (new.find(meant).is_some() || old.find(gets).is_some())
-        })
-        .collect();
+    let has_moved = |meant: &Parameter, gets: &Parameter| {
+        meant.plain_name() != gets.plain_name() && (new.find(meant).is_some() || old.find(gets).is_some())
+    };
+    let moved: Vec<_> = pairs().filter(|(_, meant, gets)| has_moved(meant, gets)).collect();
     // Variables that are named like the new parameters were written for the new order.
     let is_named = |argument: &Argument, parameter: &Parameter| {
         argument.name.as_deref().is_some_and(|name| name.trim_start_matches('_') == parameter.plain_name())
@@ -158,14 +149,12 @@ impl<'a> Binding<'a> {
         let mut binding = Self { call, callable, pairs: Vec::new(), unplaced: Vec::new() };
         let mut positional = callable.positional().into_iter();
         // Through its type, a method takes its receiver as the first argument.
-        for argument in
-            call.arguments.iter().skip(usize::from(callable.receiver.is_some() && found.receiver.is_none()))
-        {
+        let skipped = usize::from(callable.receiver.is_some() && found.receiver.is_none());
+        let named =
+            |keyword: &str| callable.parameters.iter().find(|it| it.takes_name() && it.name == keyword);
+        for argument in call.arguments.iter().skip(skipped) {
             let (parameter, rest) = match &argument.keyword {
-                Some(keyword) => (
-                    callable.parameters.iter().find(|own| own.takes_name() && own.name == *keyword),
-                    Passing::NamedRest,
-                ),
+                Some(keyword) => (named(keyword), Passing::NamedRest),
                 None => (positional.next(), Passing::Rest),
             };
             match parameter {
@@ -188,20 +177,13 @@ impl<'a> Binding<'a> {
     fn fit(&self, found: &Found) -> Fit {
         let Self { call, callable, pairs, unplaced } = self;
         let (language, mut has_doubt) = (found.language(), false);
-        let mut faults: Vec<String> = Vec::new();
-        faults.extend(
-            unplaced
-                .iter()
-                .filter_map(|argument| argument.keyword.as_ref())
-                .map(|name| format!("there is no parameter `{name}`")),
-        );
+        let keywords = unplaced.iter().filter_map(|argument| argument.keyword.as_ref());
+        let mut faults = Vec::from_iter(keywords.map(|name| format!("there is no parameter `{name}`")));
         if language.has(Feature::Untyped) {
             has_doubt = !unplaced.is_empty();
         } else if unplaced.iter().any(|argument| argument.keyword.is_none()) {
-            faults.push(format!(
-                "it passes more than {} by position",
-                count(callable.positional().len(), "argument")
-            ));
+            let most = count(callable.positional().len(), "argument");
+            faults.push(format!("it passes more than {most} by position"));
         }
         for (index, parameter) in self.omitted() {
             match parameter.usage {

@@ -34,7 +34,7 @@ impl Reader<'_> {
         let source = source.and_then(Result::ok);
         let (arbitration, problem) = match arbitration.transpose() {
             Ok(arbitration) => (arbitration.map(arbitrated), None),
-            Err(error) => (None, Some(error.message)),
+            Err(error) => (None, Some(error.into_details().message)),
         };
         let consistency = source.as_ref().map(|source| self.consistency(source)).unwrap_or_default();
         Ok(json!({

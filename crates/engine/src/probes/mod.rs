@@ -82,7 +82,10 @@ impl World {
                 });
             }
         };
-        self.masked(answer.map_err(|error| Error { message: secrets().mask(&error.message), ..error })?)
+        self.masked(answer.map_err(|mut error| {
+            error.message = secrets().mask(&error.message);
+            error
+        })?)
     }
 
     /// What a rule spells out is in the log already, and the rule must find it in the answer.

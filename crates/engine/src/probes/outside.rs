@@ -202,7 +202,7 @@ impl World {
         let mut unanswered = Vec::new();
         for key in keys {
             match self.refresh(agent, &BTreeSet::from([key.clone()])) {
-                Err(error) if error.code == ErrorCode::SystemFailed => unanswered.push(error.message),
+                Err(error) if error.code == ErrorCode::SystemFailed => unanswered.push(error.message.clone()),
                 outcome => outcome?,
             }
         }

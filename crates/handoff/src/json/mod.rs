@@ -1,6 +1,6 @@
 //! JSON as the format's digests see it: integers of any size, floats as doubles, members in order.
 //!
-//! Core's `Value` will not do, because there `1` equals `1.0` and a number keeps its spelling.
+//! `base::Value` will not do, because there `1` equals `1.0` and a number keeps its spelling.
 
 mod parse;
 mod write;
@@ -29,7 +29,7 @@ pub enum Json<'a> {
 impl<'a> Json<'a> {
     pub fn object(members: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
         let mut members: Vec<_> = members.into_iter().map(|(name, value)| (Cow::from(name), value)).collect();
-        members.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+        sort_members(&mut members);
         Self::Object(members)
     }
 
@@ -104,6 +104,11 @@ impl<'a> Json<'a> {
     pub fn preview(&self) -> String {
         shorten(&serde_json::to_string(self).unwrap_or_default(), 80).into_owned()
     }
+}
+
+/// Not a closure in its generic caller, where it would be compiled again for each kind of iterator.
+fn sort_members(members: &mut [(Cow<str>, Json)]) {
+    members.sort_unstable_by(|left, right| left.0.cmp(&right.0));
 }
 
 impl<'a> From<&'a str> for Json<'a> {

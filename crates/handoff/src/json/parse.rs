@@ -1,6 +1,6 @@
 //! Reads JSON in one pass, and borrows its strings.
 //!
-//! Core's reader scans a value again at each level of nesting, and takes over four times the instructions here.
+//! The reader in `base` scans a value again at each level of nesting, and takes over four times the instructions here.
 
 use std::borrow::Cow;
 
@@ -81,9 +81,8 @@ impl<'a> Reader<'_, 'a> {
             _ if self.take("false") => Ok(Json::Bool(false)),
             _ if self.take("null") => Ok(Json::Null),
             _ if ["NaN", "Infinity", "-Infinity"].iter().any(|it| self.rest().starts_with(it.as_bytes())) => {
-                Err(self
-                    .invalid("NaN and infinities have no digest")
-                    .hint("write null, or the value as text"))
+                let error = self.invalid("NaN and infinities have no digest");
+                Err(error.hint("write null, or the value as text"))
             }
             Some(b'-' | b'0'..=b'9') => self.number().map(Json::Number),
             Some(_) => Err(self.invalid("expected a value")),
@@ -176,12 +175,10 @@ impl<'a> Reader<'_, 'a> {
         if self.at == whole_end {
             return Ok(if written == "-0" { "0" } else { written }.into());
         }
-        match written.parse().ok().filter(|float: &f64| float.is_finite()) {
-            Some(float) => Ok(float_text(float).into()),
-            None => {
-                self.at = start;
-                Err(self.fault("this number is too large for a float".into()).hint("write it as text"))
-            }
-        }
+        let Some(float) = written.parse().ok().filter(|float: &f64| float.is_finite()) else {
+            self.at = start;
+            return Err(self.fault("this number is too large for a float".into()).hint("write it as text"));
+        };
+        Ok(float_text(float).into())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use sameworld_base::text::is_unprintable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
 
@@ -80,10 +81,6 @@ impl Json<'_> {
         out
     }
 
-    pub(crate) fn push_canonical(&self, out: &mut String) {
-        self.write(out, None);
-    }
-
     /// As a file: indented, with letters of all scripts as they are, and a final line end.
     pub fn pretty(&self) -> String {
         let mut out = String::new();
@@ -92,7 +89,7 @@ impl Json<'_> {
     }
 
     /// With no `indent` it is canonical.
-    fn write(&self, out: &mut String, indent: Option<usize>) {
+    pub(crate) fn write(&self, out: &mut String, indent: Option<usize>) {
         let inner = indent.map(|indent| indent + 2);
         let break_line = |out: &mut String, indent: Option<usize>| {
             if let Some(indent) = indent {
@@ -100,7 +97,7 @@ impl Json<'_> {
                 out.extend(std::iter::repeat_n(' ', indent));
             }
         };
-        let string = |out: &mut String, text: &str| escape(out, text, indent.is_some());
+        let string = |out: &mut String, text: &str| write_string(out, text, indent.is_some());
         match self {
             Self::Null => out.push_str("null"),
             Self::Bool(truth) => out.push_str(if *truth { "true" } else { "false" }),
@@ -132,20 +129,13 @@ impl Json<'_> {
     }
 }
 
-/// A string in canonical form.
-pub fn write_string(out: &mut String, text: &str) {
-    escape(out, text, false);
-}
-
-fn escape(out: &mut String, text: &str, keeps_letters: bool) {
+/// Without `keeps_letters` it is canonical.
+pub fn write_string(out: &mut String, text: &str, keeps_letters: bool) {
     out.push('"');
     let plain = text.bytes().take_while(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\'));
     let (plain, rest) = text.split_at(plain.count());
     out.push_str(plain);
     for c in rest.chars() {
-        // A file is also printed, so what could act on a terminal stays escaped.
-        let is_harmless =
-            || !c.is_control() && !matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
         match c {
             '"' | '\\' => out.extend(['\\', c]),
             '\n' => out.push_str("\\n"),
@@ -154,7 +144,8 @@ fn escape(out: &mut String, text: &str, keeps_letters: bool) {
             '\u{8}' => out.push_str("\\b"),
             '\u{c}' => out.push_str("\\f"),
             ' '..='~' => out.push(c),
-            _ if keeps_letters && is_harmless() => out.push(c),
+            // A file is also printed, so what could act on a terminal stays escaped.
+            _ if keeps_letters && !is_unprintable(c) => out.push(c),
             _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(out, "\\u{unit:04x}")),
         }
     }

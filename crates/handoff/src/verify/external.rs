@@ -45,16 +45,12 @@ impl Look {
 
     /// Who looked, at what, and with which probes.
     pub fn provenance(&self) -> String {
-        let part = |label: &str, value: &Option<String>| value.as_ref().map(|it| format!("{label} {it}"));
+        let mut text = format!("sameworld for {}; {}", self.by, self.coverage());
         let probes = (!self.probes.is_empty()).then(|| self.probes.join(", "));
-        let parts = [
-            Some(format!("sameworld for {}", self.by)),
-            Some(self.coverage()),
-            part("commit", &self.commit),
-            part("tree", &self.tree),
-            part("probes", &probes),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+        for (label, value) in [("commit", &self.commit), ("tree", &self.tree), ("probes", &probes)] {
+            text.extend(value.as_ref().map(|value| format!("; {label} {value}")));
+        }
+        text
     }
 
     /// The `external_receipt` for `world`. The format has no field for provenance or coverage, so they are text.
@@ -98,10 +94,8 @@ pub(super) fn judge(handoff: &Handoff, world: Option<Digest>, outside: Outside) 
         (Outside::Receipt { event }, Some(receipt)) => (receipt, event),
         (_, None) => {
             let detail = "it has no receipt, so nothing here shows that it is true; --against DIR looks";
-            return LayerResult::not_established(
-                Layer::External,
-                Some(Finding::new(Code::ReceiptAbsent, detail)),
-            );
+            let note = Finding::new(Code::ReceiptAbsent, detail);
+            return LayerResult::not_established(Layer::External, Some(note));
         }
     };
     let (declared, issuer) =

@@ -6,6 +6,7 @@ mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::Gather;
 use sameworld_base::text::count;
 
 pub use external::{Look, Outside};
@@ -89,7 +90,7 @@ fn absent(code: Code, what: &str, id: &str) -> Finding {
 
 fn retained(handoff: &Handoff, expected: &Expectation, world: Option<Digest>) -> LayerResult {
     let mut findings = Vec::new();
-    let statements: BTreeMap<_, _> = handoff.constraints.iter().map(|it| (it.id, it.statement)).collect();
+    let statements: BTreeMap<_, _> = handoff.constraints.iter().map(|it| (it.id, it.statement)).gather();
     for (id, pinned) in &expected.constraints {
         let Some(statement) = statements.get(id) else {
             findings.push(absent(Code::ConstraintMissing, "constraint", id));
@@ -103,7 +104,7 @@ fn retained(handoff: &Handoff, expected: &Expectation, world: Option<Digest>) ->
         }
     }
     let mut require = |code, what, wanted: &[&str], present: &mut dyn Iterator<Item = &str>| {
-        let present: BTreeSet<_> = if wanted.is_empty() { BTreeSet::new() } else { present.collect() };
+        let present: BTreeSet<_> = if wanted.is_empty() { BTreeSet::new() } else { present.gather() };
         findings.extend(wanted.iter().filter(|id| !present.contains(*id)).map(|id| absent(code, what, id)));
     };
     let mut named = handoff.objects.iter().map(|it| handoff.resolve(it.id));
@@ -126,7 +127,7 @@ fn retained(handoff: &Handoff, expected: &Expectation, world: Option<Digest>) ->
 fn conflicts(handoff: &Handoff, expected: &Expectation) -> LayerResult {
     let mut findings = Vec::new();
     for group in handoff.contradictions().filter(|group| group.iter().all(|it| !it.supersedes)) {
-        let values: BTreeSet<_> = group.iter().map(|object| object.commitment).collect();
+        let values: BTreeSet<_> = group.iter().map(|object| object.commitment).gather();
         let detail =
             format!("the object {:?} has {} values, and none replaces another", group[0].id, values.len());
         findings.push(Finding::new(Code::DuplicateObject, detail).received(Json::from_iter(values)));
@@ -134,23 +135,19 @@ fn conflicts(handoff: &Handoff, expected: &Expectation) -> LayerResult {
     if expected.is_given {
         let own = handoff.decisions.iter().map(|it| it.id).chain(handoff.unresolved.iter().map(|it| it.id));
         let known: BTreeSet<_> =
-            own.chain(expected.decisions.iter().chain(&expected.unresolved).copied()).collect();
+            own.chain(expected.decisions.iter().chain(&expected.unresolved).copied()).gather();
         for decision in handoff.decisions.iter().filter(|decision| decision.supersedes.is_given()) {
             if !decision.supersedes.text().is_some_and(|id| known.contains(id)) {
                 let (id, replaced) = (decision.id, decision.supersedes);
                 let detail =
                     format!("the decision {id:?} replaces {}, which nobody knows", replaced.preview());
-                findings.push(
-                    Finding::new(Code::SupersedesMissing, detail).compared(replaced.clone(), Json::Null),
-                );
+                let finding = Finding::new(Code::SupersedesMissing, detail);
+                findings.push(finding.compared(replaced.clone(), Json::Null));
             }
         }
     }
-    let detail = format!(
-        "{}, {}",
-        count(findings.len(), "conflict"),
-        count(handoff.unresolved.len(), "open question")
-    );
+    let questions = count(handoff.unresolved.len(), "open question");
+    let detail = format!("{}, {questions}", count(findings.len(), "conflict"));
     if handoff.unresolved.is_empty() && expected.unresolved.is_empty() {
         findings
             .push(Finding::new(Code::SilenceUnattested, "only the producer says that no question is open"));
@@ -164,7 +161,7 @@ fn agreement(handoff: &Handoff, computed: &Computed) -> LayerResult {
             computed.encodings.each_ref().map(|it| format!("{} -> {}", it.encoding, it.world_digest));
         let detail = "it can be read as two worlds: look for an alias or an id that is given twice";
         let finding = Finding::new(Code::AuthorityDisagreement, detail).compared(walked, joined);
-        return LayerResult::failed(Layer::Agreement, finding);
+        return LayerResult::checked(Layer::Agreement, None, vec![finding]);
     };
     let declared = handoff.document.at("authorities").items();
     if declared.is_empty() {
@@ -178,8 +175,7 @@ fn agreement(handoff: &Handoff, computed: &Computed) -> LayerResult {
         wrong_digest(Code::AuthorityMismatch, detail, world, authority.at("world_digest"))
     };
     let findings: Vec<_> = declared.iter().filter_map(differs).collect();
-    let detail = findings
-        .is_empty()
-        .then(|| format!("{} digests are equal", declared.len() + computed.encodings.len()));
+    let digests = declared.len() + computed.encodings.len();
+    let detail = findings.is_empty().then(|| format!("{digests} digests are equal"));
     LayerResult::checked(Layer::Agreement, detail, findings)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
+use sameworld_base::collections::Gather;
 use sameworld_base::text::{count, list};
 
 use super::{Code, Finding, Layer, LayerResult, mismatch};
@@ -48,7 +49,7 @@ fn alias_faults(handoff: &Handoff, graph: &Graph) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut targets = HashSet::default();
     let shared: BTreeSet<_> =
-        handoff.aliases.iter().map(|it| it.1).filter(|it| !targets.insert(*it)).collect();
+        handoff.aliases.iter().map(|it| it.1).filter(|it| !targets.insert(*it)).gather();
     if !shared.is_empty() {
         let detail = format!("more than one alias stands for {}", list(&shared, 10));
         findings.push(Finding::new(Code::AliasNotBijective, detail).received(Json::from_iter(shared)));
@@ -98,15 +99,11 @@ impl<'a> Graph<'a> {
         Self { numbers, names, edges, parents, children }
     }
 
-    fn dangling(&self) -> Vec<Pair<'a>> {
+    fn dangling(&self) -> BTreeSet<Pair<'a>> {
         let mut has_source = vec![false; self.names.len()];
         self.edges.iter().for_each(|(child, _)| has_source[*child] = true);
         let loose = self.edges.iter().filter(|(_, parent)| *parent != ROOT && !has_source[*parent]);
-        let mut loose: Vec<_> =
-            loose.map(|(child, parent)| (self.names[*child], self.names[*parent])).collect();
-        loose.sort_unstable();
-        loose.dedup();
-        loose
+        loose.map(|(child, parent)| (self.names[*child], self.names[*parent])).gather()
     }
 
     /// For each node, whether some route leads from it to the root.

@@ -203,15 +203,12 @@ impl LayerResult {
         Self { layer, status: if has_failed { Status::Failed } else { Status::Verified }, detail, findings }
     }
 
-    pub(crate) fn failed(layer: Layer, finding: Finding) -> Self {
-        Self::checked(layer, None, vec![finding])
-    }
-
     pub(crate) fn not_established(layer: Layer, note: Option<Finding>) -> Self {
         Self { layer, status: Status::NotEstablished, detail: None, findings: Vec::from_iter(note) }
     }
 }
 
+/// The answer of `handoff verify`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct VerificationReport {
     pub schema: String,

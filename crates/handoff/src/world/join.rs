@@ -38,12 +38,8 @@ pub fn digest(handoff: &Handoff) -> Digest {
         out.raw(r#","supersedes":"#).raw(replaced.as_ref().map_or("null", |(_, json)| json)).raw("}");
     });
     out.raw(r#","objects":"#).table(objects, |out, (id, kind, commitment, is_required, source)| {
-        out.raw(r#"{"kind":"#)
-            .text(kind)
-            .raw(r#","object_id":"#)
-            .text(id)
-            .raw(r#","provenance":"#)
-            .text(source);
+        out.raw(r#"{"kind":"#).text(kind).raw(r#","object_id":"#).text(id);
+        out.raw(r#","provenance":"#).text(source);
         out.raw(r#","required":"#).raw(if is_required { "true" } else { "false" });
         out.raw(r#","value_commitment":"#).text(commitment.as_str()).raw("}");
     });
@@ -81,7 +77,7 @@ impl Stream {
     }
 
     fn text(&mut self, text: &str) -> &mut Self {
-        write_string(&mut self.pending, text);
+        write_string(&mut self.pending, text, false);
         self
     }
 

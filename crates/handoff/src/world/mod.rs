@@ -32,18 +32,12 @@ pub struct Computed {
 impl Handoff<'_> {
     pub fn world(&self) -> Computed {
         let (walked, joined) = (walk::digest(self.document), join::digest(self));
-        let encodings = [
-            Encoding {
-                authority_id: "babelci.authority_a".into(),
-                encoding: WALK_ENCODING.into(),
-                world_digest: walked,
-            },
-            Encoding {
-                authority_id: "babelci.authority_b".into(),
-                encoding: JOIN_ENCODING.into(),
-                world_digest: joined,
-            },
-        ];
+        let by = |authority: &str, encoding: &str, world_digest| Encoding {
+            authority_id: format!("babelci.authority_{authority}"),
+            encoding: encoding.into(),
+            world_digest,
+        };
+        let encodings = [by("a", WALK_ENCODING, walked), by("b", JOIN_ENCODING, joined)];
         Computed { encodings, world_digest: (walked == joined).then_some(walked) }
     }
 }

@@ -75,7 +75,9 @@ fn read(site: &Site, world: Name) -> Result<Stored> {
     let mut world = site.open_without_creating(world)?;
     let verification = world.verify()?;
     if let Some(problem) = verification.problem {
-        return Err(Error { hint: verification.fix, ..Error::store(problem) });
+        let mut error = Error::store(problem);
+        error.hint = verification.fix;
+        return Err(error);
     }
     site.require_writable()?;
     let policy = world.policy()?.map(|adoption| adoption.policy);

@@ -117,7 +117,10 @@ impl Tool {
     pub fn call(&self, endpoint: &Endpoint, arguments: Option<&str>) -> Object {
         match self.run(endpoint, arguments.unwrap_or("{}")) {
             Ok(reply) => result(&reply),
-            Err(error) => Object::tool_result(&Error { place: None, ..error }.to_string(), true),
+            Err(mut error) => {
+                error.place = None;
+                Object::tool_result(&error.to_string(), true)
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 
 use sameworld_core::state::receipts::{Format, Tool};
 use sameworld_core::text::suggest;
-use sameworld_core::value::Json;
+use sameworld_core::value::{Json, Members};
 use sameworld_core::{Error, Result};
 
 use crate::report::{Claim, Counts, Report, cwe_in};
@@ -13,8 +13,10 @@ const CLAIM_FIELDS: [&str; 7] = ["place", "claim", "stance", "quote", "rule", "c
 
 pub fn read(file: &str, text: &str) -> Result<Report> {
     let mut report = Report::new(Format::Findings);
-    let root = Fields::of(Json::from_file(file, text)?, &REPORT_FIELDS)?;
-    report.claims = root.required("findings")?.items()?.into_iter().map(claim).collect::<Result<_>>()?;
+    let json = Json::from_file(file, text)?;
+    let root = Fields::of(json, &REPORT_FIELDS)?;
+    let findings = root.get("findings").ok_or_else(|| json.blame(Error::input("this has no `findings`")))?;
+    report.claims = findings.items()?.into_iter().map(claim).collect::<Result<_>>()?;
     report.tools.extend(root.read("tool", Ok)?.map(|name| Tool { name, version: None }));
     report.label = root.read("snapshot", Ok)?;
     if let Some(sources) = root.get("based_on") {
@@ -44,35 +46,28 @@ fn claim(json: Json) -> Result<Claim> {
     Ok(claim)
 }
 
-struct Fields<'a> {
-    object: Json<'a>,
-    members: Vec<(String, Json<'a>)>,
-}
+/// The members of an object, by their names in lower case.
+struct Fields<'a>(Members<'a>);
 
 impl<'a> Fields<'a> {
     fn of(object: Json<'a>, known: &[&str]) -> Result<Self> {
-        let mut members: Vec<(String, Json)> = Vec::new();
+        let mut members = Members::new();
         for (name, value) in object.members()? {
             let name = name.trim().to_lowercase();
             if !known.contains(&name.as_str()) {
-                return Err(
-                    value.blame(Error::input(format!("unknown field `{name}`")).hint(suggest(&name, known)))
-                );
+                let error = Error::input(format!("unknown field `{name}`"));
+                return Err(value.blame(error.hint(suggest(&name, known))));
             }
             if members.iter().any(|(earlier, _)| *earlier == name) {
                 return Err(value.blame(Error::input(format!("`{name}` appears twice"))));
             }
             members.push((name, value));
         }
-        Ok(Self { object, members })
+        Ok(Self(members))
     }
 
     fn get(&self, name: &str) -> Option<Json<'a>> {
-        self.members.iter().find(|(known, value)| known == name && !value.is_null()).map(|(_, value)| *value)
-    }
-
-    fn required(&self, name: &str) -> Result<Json<'a>> {
-        self.get(name).ok_or_else(|| self.object.blame(Error::input(format!("this has no `{name}`"))))
+        self.0.iter().find(|(known, value)| known == name && !value.is_null()).map(|(_, value)| *value)
     }
 
     /// Blank text is the same as none.

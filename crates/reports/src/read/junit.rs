@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
+use sameworld_core::collections::Sort;
 use sameworld_core::error::Place as FilePlace;
 use sameworld_core::state::receipts::Format;
 use sameworld_core::{Error, Result};
@@ -76,11 +77,11 @@ impl Walk {
         match event {
             Event::Start(element) => self.open(&element)?,
             Event::End(_) => self.close(),
-            Event::Text(text) => self.hear(&text.xml10_content()),
-            Event::CData(text) => self.hear(&text.xml10_content()),
+            Event::Text(text) => self.add_text(&text.xml10_content()),
+            Event::CData(text) => self.add_text(&text.xml10_content()),
             Event::GeneralRef(name) => {
                 let written = format!("&{};", name.xml10_content());
-                self.hear(&quick_xml::escape::unescape(&written).unwrap_or("?".into()));
+                self.add_text(&quick_xml::escape::unescape(&written).unwrap_or("?".into()));
             }
             Event::DocType(declared) if declared.xml10_content().contains("<!ENTITY") => {
                 return Err(Error::input("this file declares entities, which are never expanded")
@@ -122,9 +123,12 @@ impl Walk {
         Ok(())
     }
 
-    fn hear(&mut self, text: &str) {
-        let has_room = |case: &&mut Case| case.wants_text && case.message.len() < limits::MESSAGE_CHARS;
-        self.case.as_mut().filter(has_room).into_iter().for_each(|case| case.message += text);
+    fn add_text(&mut self, text: &str) {
+        if let Some(case) =
+            self.case.as_mut().filter(|it| it.wants_text && it.message.len() < limits::MESSAGE_CHARS)
+        {
+            case.message += text;
+        }
     }
 
     fn close(&mut self) {
@@ -148,26 +152,19 @@ impl Walk {
         let cause = case.message.lines().map(str::trim).find(|line| !line.is_empty());
         let failure =
             format!("the test {} fails{}", case.id, cause.map(|c| format!(": {c}")).unwrap_or_default());
-        let about = |flaw: Claim, stance, said: &str| Claim {
-            stance,
-            level: Level::Error,
-            message: Claim::saying(said).message,
-            ..flaw
-        };
         let Case { id, mut flaws, .. } = case;
-        match outcome {
-            Outcome::Skipped => {}
-            Outcome::Passed if case.is_empty => {}
-            Outcome::Passed => {
-                let said = format!("the test {id} passes");
-                self.report.claims.extend(flaws.into_iter().map(|flaw| about(flaw, Stance::Refute, &said)));
-            }
-            Outcome::Failed => {
-                flaws.extend(flaws.is_empty().then(|| Claim { rule: Some(id.clone()), ..Claim::default() }));
-                self.report
-                    .claims
-                    .extend(flaws.into_iter().map(|flaw| about(flaw, Stance::Confirm, &failure)));
-            }
+        if outcome == Outcome::Failed && flaws.is_empty() {
+            flaws.push(Claim { rule: Some(id.clone()), ..Claim::default() });
+        }
+        for flaw in flaws {
+            let (stance, said) = match outcome {
+                Outcome::Failed => (Stance::Confirm, Claim::saying(&failure)),
+                Outcome::Passed if !case.is_empty => {
+                    (Stance::Refute, Claim::saying(&format!("the test {id} passes")))
+                }
+                _ => break,
+            };
+            self.report.claims.push(Claim { stance, level: Level::Error, message: said.message, ..flaw });
         }
         self.report.tests.push(Test { id, outcome });
     }
@@ -175,7 +172,7 @@ impl Walk {
     fn finish(mut self) -> Report {
         // Of several tests for one flaw, one that fails shows it, whatever the others say.
         let mut flaws = BTreeSet::new();
-        self.report.claims.sort_by_key(|claim| claim.stance);
+        self.report.claims.sort_on(|claim| claim.stance);
         self.report.claims.retain(|it| flaws.insert((it.place.clone(), it.rule.clone(), it.cwes.clone())));
         let TestCounts { tests, passed, failed, .. } = self.counts;
         let gaps = [

@@ -22,9 +22,8 @@ use crate::report::Report;
 pub fn read(file: &str, bytes: &[u8], expected: Option<Format>) -> Result<Report> {
     let text = without_fence(encoding::decode(file, bytes)?);
     if text.trim().is_empty() {
-        return Err(
-            Error::input(format!("{file} is empty")).hint("the tool may have stopped before it wrote")
-        );
+        let hint = "the tool may have stopped before it wrote";
+        return Err(Error::input(format!("{file} is empty")).hint(hint));
     }
     let format = detect(file, &text)?;
     if let Some(expected) = expected.filter(|expected| *expected != format) {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use sameworld_core::text::markdown as text;
+use sameworld_core::text::{join, markdown as text};
 
 use crate::arbitration::{Arbitration, Finding, SourceStatus, Standing};
 
@@ -17,10 +17,7 @@ pub fn markdown(arbitration: &Arbitration) -> Result<String, std::fmt::Error> {
         let mut findings = arbitration.with_status(status).peekable();
         if findings.peek().is_some() {
             writeln!(page, "\n## {}\n", heading(status))?;
-            writeln!(
-                page,
-                "| Id | Where | Level | Finding | Confidence | Sources |\n|---|---|---|---|---|---|"
-            )?;
+            page += "| Id | Where | Level | Finding | Confidence | Sources |\n|---|---|---|---|---|---|\n";
         }
         findings.try_for_each(|finding| writeln!(page, "{}", row(&finding_cells(finding))))?;
     }
@@ -39,7 +36,7 @@ fn heading(status: Standing) -> &'static str {
 }
 
 fn row(cells: &[String]) -> String {
-    format!("| {} |", Vec::from_iter(cells.iter().map(|cell| text(cell))).join(" | "))
+    format!("| {} |", join(cells.iter().map(|cell| text(cell)), " | "))
 }
 
 fn finding_cells(finding: &Finding) -> [String; 6] {
@@ -51,7 +48,7 @@ fn finding_cells(finding: &Finding) -> [String; 6] {
         finding.level.to_string(),
         finding.message.clone(),
         format!("{}: {}", finding.confidence, finding.reason),
-        Vec::from_iter(claims.chain(objections)).join("; "),
+        join(claims.chain(objections), "; "),
     ]
 }
 
@@ -61,6 +58,6 @@ fn report_cells(report: &SourceStatus) -> [String; 4] {
         format!("{}, {}{}", receipt.strength, receipt.binding, String::from_iter(tools))
     });
     let renew = (!report.is_whole()).then(|| format!("to renew it: {}", report.renew));
-    let remarks = Vec::from_iter(report.remarks().chain(renew)).join("; ");
+    let remarks = join(report.remarks().chain(renew), "; ");
     [report.source.clone(), report.status.as_str().replace('_', " "), evidence.unwrap_or_default(), remarks]
 }

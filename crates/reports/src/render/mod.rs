@@ -23,16 +23,13 @@ impl Output {
     pub const ENDINGS: &str = ".md, .json or .sarif";
 
     pub fn of_path(path: &str) -> Option<Self> {
-        let endings = [
-            (".md", Self::Markdown),
-            (".sarif", Self::Sarif),
-            (".sarif.json", Self::Sarif),
-            (".json", Self::Json),
-        ];
-        endings
-            .into_iter()
-            .find(|(ending, _)| path.to_lowercase().ends_with(ending))
-            .map(|(_, output)| output)
+        let path = path.to_lowercase();
+        match path.rsplit_once('.')? {
+            (_, "md") => Some(Self::Markdown),
+            (_, "sarif") => Some(Self::Sarif),
+            (stem, "json") => Some(if stem.ends_with(".sarif") { Self::Sarif } else { Self::Json }),
+            _ => None,
+        }
     }
 }
 

@@ -57,13 +57,8 @@ impl Declaration {
             }
         }
         let squashed = lines.iter().filter_map(|line| line.strip_prefix("* "));
-        let own_titles = lines
-            .first()
-            .copied()
-            .into_iter()
-            .chain(squashed)
-            .map(|line| without_number(line).to_owned())
-            .collect();
+        let subjects = lines.first().copied().into_iter().chain(squashed);
+        let own_titles = subjects.map(|line| without_number(line).to_owned()).collect();
         Self { is_general: is_said && hashes.is_empty() && !is_quoting, text, hashes, own_titles }
     }
 
@@ -85,12 +80,8 @@ fn titles(line: &str) -> impl Iterator<Item = &str> {
     let after_verb =
         [TRAILER, "revert:", "revert "].into_iter().filter_map(|verb| Some(line.split_once(verb)?.1));
     let outermost = line.split_once('"').and_then(|(_, rest)| Some(rest.rsplit_once('"')?.0));
-    line.split('"')
-        .skip(1)
-        .step_by(2)
-        .chain(outermost)
-        .chain(after_verb)
-        .map(|title| without_number(title.trim()))
+    let quoted = line.split('"').skip(1).step_by(2);
+    quoted.chain(outermost).chain(after_verb).map(|title| without_number(title.trim()))
 }
 
 /// A quotation may leave out the subject's scope, as in `runtime: `.

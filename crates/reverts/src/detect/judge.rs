@@ -66,13 +66,13 @@ pub fn judge(suspect: &Suspect, work: &[FileChange]) -> Vec<Ruling> {
             rulings.push(Ruling { id: HunkId { change, hunk: number }, weight: hunk.weight(), fate });
         }
     }
-    see_through_lookalikes(suspect, &pairs, &mut rulings);
+    recheck_lookalikes(suspect, &pairs, &mut rulings);
     rulings
 }
 
 /// Two authors' new functions or test files can be so alike that one seems to have become the
 /// other. It has not if it uses a name which an undone hunk brought in, and which the suspect lacks.
-fn see_through_lookalikes(suspect: &Suspect, pairs: &[Option<Pair>], rulings: &mut [Ruling]) {
+fn recheck_lookalikes(suspect: &Suspect, pairs: &[Option<Pair>], rulings: &mut [Ruling]) {
     if rulings.iter().all(|ruling| ruling.fate != Fate::Reworked) {
         return;
     }

@@ -129,17 +129,15 @@ impl<'a> Log<'a> {
     fn diff_tree(&self, arguments: &[&str], input: String) -> Result<HashMap<String, Vec<FileChange>>> {
         let run = |renames: &str| {
             let limit = format!("-l{}", limits::RENAME_CANDIDATES);
-            let options = [
+            let git = self.git().args([
                 "diff-tree",
                 "-r",
                 "-z",
                 "--raw",
                 "--no-abbrev",
                 "--ignore-submodules=none",
-                renames,
-                &limit,
-            ];
-            self.git().args(options).args(arguments).input(input.clone().into_bytes()).bytes()
+            ]);
+            git.args([renames, &limit]).args(arguments).input(input.clone().into_bytes()).bytes()
         };
         // Only exact renames can be found among files that a partial clone lacks.
         let output = run("-M").or_else(|_| run("-M100%"));

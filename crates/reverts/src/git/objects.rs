@@ -32,12 +32,8 @@ impl Objects {
 
     /// One for each thread.
     pub fn reader(&self) -> Reader<'_> {
-        Reader {
-            objects: self,
-            blobs: RefCell::new(self.store.reader()),
-            recent: RefCell::default(),
-            fetches_into: None,
-        }
+        let blobs = RefCell::new(self.store.reader());
+        Reader { objects: self, blobs, recent: RefCell::default(), fetches_into: None }
     }
 
     /// One that has git download what a partial clone lacks.

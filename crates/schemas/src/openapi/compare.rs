@@ -28,8 +28,9 @@ pub fn compare(old: &Api, new: &Api, work: &Work<'_>) -> Result<Vec<Change>> {
         }
         let mut findings = compare_parts(before, after, &mut shapes)?;
         findings.extend(Security::compare(&before.security, &after.security, before.flow, work)?);
-        findings
-            .extend((name != new_name).then(|| Finding::new(false, format!("is now written {new_name}"))));
+        if name != new_name {
+            findings.push(Finding::new(false, format!("is now written {new_name}")));
+        }
         changes.extend(Change::all_within(name, findings));
     }
     changes.extend(added.into_values().flatten().map(|name| Change::added(name)));
@@ -40,9 +41,8 @@ fn compare_parts(old: &Operation, new: &Operation, shapes: &mut Comparison<'_>) 
     let mut findings = Vec::new();
     for (way, before, after) in side_by_side(&old.parts, &new.parts) {
         // What came or went with a whole part is told with that part.
-        if (1..way.len())
-            .any(|end| old.parts.contains_key(&way[..end]) != new.parts.contains_key(&way[..end]))
-        {
+        let is_in_one = |end| old.parts.contains_key(&way[..end]) != new.parts.contains_key(&way[..end]);
+        if (1..way.len()).any(is_in_one) {
             continue;
         }
         let place = way.join(" ");
@@ -50,15 +50,12 @@ fn compare_parts(old: &Operation, new: &Operation, shapes: &mut Comparison<'_>) 
             (Some(before), Some(after)) => {
                 if before.required != after.required {
                     let when = if after.required { "now" } else { "no longer" };
-                    findings.push(Finding::new(
-                        after.flow.breaks(after.required),
-                        format!("{place} is {when} required"),
-                    ));
+                    let breaking = after.flow.breaks(after.required);
+                    findings.push(Finding::new(breaking, format!("{place} is {when} required")));
                 }
                 if let Some((old, new)) = before.shape.zip(after.shape) {
-                    findings.extend(
-                        shapes.findings(old, new, after.flow)?.iter().map(|found| found.within(&place)),
-                    );
+                    let inside = shapes.findings(old, new, after.flow)?;
+                    findings.extend(inside.iter().map(|found| found.within(&place)));
                 }
             }
             (Some(part), None) => findings.push(came_or_went(&place, part, false)),

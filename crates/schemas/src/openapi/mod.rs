@@ -8,18 +8,20 @@ use std::collections::BTreeMap;
 
 pub use compare::compare;
 pub use read::read;
+use sameworld_base::collections::Gather;
+use sameworld_base::text::join;
 use security::Security;
 
 use crate::change::signature;
 use crate::shape::{Flow, Graph, ShapeId};
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Api {
     graph: Graph,
     operations: BTreeMap<String, Operation>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Operation {
     /// The name without those of its path parameters, which never travel.
     route: String,
@@ -30,7 +32,7 @@ struct Operation {
     security: Security,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Part {
     kind: Kind,
     flow: Flow,
@@ -56,7 +58,7 @@ enum Kind {
 
 impl Api {
     pub fn signatures(&self) -> BTreeMap<String, String> {
-        self.operations.iter().map(|(name, operation)| (name.clone(), self.signature(operation))).collect()
+        self.operations.iter().map(|(name, operation)| (name.clone(), self.signature(operation))).gather()
     }
 
     fn signature(&self, operation: &Operation) -> String {
@@ -65,6 +67,6 @@ impl Api {
             let shape = part.shape.map(|id| format!(": {}", self.graph.describe(id))).unwrap_or_default();
             format!("{}{required}{shape}", way.join(" "))
         });
-        signature(&format!("({})", parts.chain(operation.security.describe()).collect::<Vec<_>>().join("; ")))
+        signature(&format!("({})", join(parts.chain(operation.security.describe()), "; ")))
     }
 }

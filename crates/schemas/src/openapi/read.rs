@@ -31,10 +31,8 @@ pub fn read<'a>(files: &Files<'a>, root: Node<'a>) -> Result<Api> {
     }
     for (name, item) in reader.map(root, "webhooks")? {
         let name = format!("webhook {name}");
-        reader.path_item(
-            &Address { route: name.clone(), name, variables: Vec::new(), flow: Flow::Emitted },
-            item,
-        )?;
+        let at = Address { route: name.clone(), name, variables: Vec::new(), flow: Flow::Emitted };
+        reader.path_item(&at, item)?;
     }
     // A schema that no operation uses is no contract, but a dangling `$ref` in it is still a mistake.
     let used = files.referenced();
@@ -133,9 +131,8 @@ impl<'a> Reader<'a, '_> {
                 continue;
             };
             // An operation's own parameters come first, since they replace those of the path.
-            for parameter in
-                operation.items_of("parameters").chain(field("parameters").into_iter().flat_map(Node::items))
-            {
+            let shared = field("parameters").into_iter().flat_map(Node::items);
+            for parameter in operation.items_of("parameters").chain(shared) {
                 self.parameter(at, parameter)?;
             }
             self.operation(at.flow, operation)?;

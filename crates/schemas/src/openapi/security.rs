@@ -1,9 +1,11 @@
 //! The ways to be let in to an operation. A scheme is known by what it demands, so renaming it is free.
 
 use std::collections::BTreeSet;
+use std::iter::once;
 
 use sameworld_base::Result;
-use sameworld_base::text::list;
+use sameworld_base::collections::Gather;
+use sameworld_base::text::{join, list};
 
 use crate::change::Finding;
 use crate::files::{Files, Node, Target};
@@ -11,10 +13,10 @@ use crate::limits::Work;
 use crate::shape::Flow;
 
 /// Any one entry lets a caller in, and takes all of its credentials.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Security(Vec<Vec<Credential>>);
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Credential {
     name: String,
     terms: BTreeSet<String>,
@@ -34,19 +36,17 @@ impl Security {
             files.work.spend(1)?;
             let mut credentials = Vec::new();
             for (name, scopes) in requirement.entries() {
-                let terms =
-                    match root.component("securitySchemes", name).map(|s| files.follow(s)).transpose()? {
-                        Some(Target::Local(scheme)) => terms(scheme),
-                        Some(Target::Remote(address)) => BTreeSet::from([format!("$ref {address}")]),
-                        None => {
-                            files.cannot_establish(
-                                root.path(),
-                                &format!("the security scheme `{name}` is not declared"),
-                            );
-                            BTreeSet::from([name.to_owned()])
-                        }
-                    };
-                let scopes: BTreeSet<String> = scopes.items().map(|scope| scope.value.to_string()).collect();
+                let scheme = root.component("securitySchemes", name).map(|scheme| files.follow(scheme));
+                let terms = match scheme.transpose()? {
+                    Some(Target::Local(scheme)) => terms(scheme),
+                    Some(Target::Remote(address)) => once(format!("$ref {address}")).gather(),
+                    None => {
+                        let what = format!("the security scheme `{name}` is not declared");
+                        files.cannot_establish(root.path(), &what);
+                        once(name.to_owned()).gather()
+                    }
+                };
+                let scopes: BTreeSet<String> = scopes.items().map(|scope| scope.value.to_string()).gather();
                 let name = name.to_owned();
                 terms.iter().chain(&scopes).chain([&name]).try_for_each(|text| files.work.spend_on(text))?;
                 credentials.push(Credential { name, terms, scopes });
@@ -57,16 +57,10 @@ impl Security {
     }
 
     pub fn describe(&self) -> Option<String> {
-        let spell =
-            |credential: &Credential| list(credential.terms.iter().chain(&credential.scopes), usize::MAX);
-        let ways = self
-            .0
-            .iter()
-            .map(|way| Vec::from_iter(way.iter().map(spell).collect::<BTreeSet<_>>()).join(" and "));
-        let ways: BTreeSet<String> = ways.collect();
-        ways.iter()
-            .any(|way| !way.is_empty())
-            .then(|| format!("security [{}]", Vec::from_iter(ways).join("] or [")))
+        let spell = |credential: &Credential| join(credential.terms.iter().chain(&credential.scopes), ", ");
+        let way = |all: &Vec<Credential>| join(all.iter().map(spell).gather::<BTreeSet<_>>(), " and ");
+        let ways: BTreeSet<String> = self.0.iter().map(way).gather();
+        ways.iter().any(|way| !way.is_empty()).then(|| format!("security [{}]", join(&ways, "] or [")))
     }
 
     fn size(&self) -> usize {
@@ -80,18 +74,15 @@ impl Security {
         work.spend(old.size().saturating_mul(new.size()))?;
         let (held, demanded) = flow.inner_outer(old, new);
         let is_redefined = |own: &&Credential| {
-            demanded
-                .0
-                .iter()
-                .flatten()
-                .any(|other| other.name == own.name && !own.terms.is_subset(&other.terms))
+            let mut all = demanded.0.iter().flatten();
+            all.any(|other| other.name == own.name && !own.terms.is_subset(&other.terms))
         };
         let is_let_in = |way: &Vec<Credential>| {
             let valid: Vec<&Credential> = way.iter().filter(|own| !is_redefined(own)).collect();
             let is_held = |wanted: &Credential| {
                 valid
                     .iter()
-                    .any(|own| own.terms.is_subset(&wanted.terms) && wanted.scopes.is_subset(&own.scopes))
+                    .any(|it| it.terms.is_subset(&wanted.terms) && wanted.scopes.is_subset(&it.scopes))
             };
             demanded.0.iter().any(|wanted| wanted.iter().all(is_held))
         };
@@ -102,10 +93,8 @@ impl Security {
             }
             Some(way) => {
                 let names = list(way.iter().map(|own| format!("`{}`", own.name)), 5);
-                Finding::new(
-                    true,
-                    format!("security changed: credentials for {names} do not fit both versions"),
-                )
+                let message = format!("security changed: credentials for {names} do not fit both versions");
+                Finding::new(true, message)
             }
         }))
     }

@@ -40,9 +40,8 @@ fn compare_members(old: &Declaration, new: &Declaration, work: &Work<'_>) -> Res
                 if before.number != after.number {
                     find(true, &format!("was renumbered from {} to {}", before.number, after.number));
                 }
-                for (key, was, is) in
-                    side_by_side(&before.traits, &after.traits).filter(|(_, was, is)| was != is)
-                {
+                let traits = side_by_side(&before.traits, &after.traits);
+                for (key, was, is) in traits.filter(|(_, was, is)| was != is) {
                     let [was, is] = [was, is].map(|value| value.map_or("none", String::as_str));
                     find(true, &format!("changed its {key} from {was} to {is}"));
                 }

@@ -8,14 +8,16 @@ use std::ops::RangeInclusive;
 
 pub use compare::compare;
 pub use read::read;
+use sameworld_base::collections::{Gather, Sort};
+use sameworld_base::text::join;
 
 use crate::change::signature;
 
 /// By full name, such as `shop.v1.Order` or `shop.v1.Orders.Get`.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Declarations(BTreeMap<String, Declaration>);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 struct Declaration {
     /// `message`, `enum`, or all there is to say of an rpc or an option. Any change to it breaks.
     head: String,
@@ -44,18 +46,14 @@ impl Member {
 impl Declaration {
     fn describe(&self) -> String {
         let mut members: Vec<_> = self.members.iter().collect();
-        members.sort_by_key(|(_, member)| member.number);
-        let members: Vec<String> = members.iter().map(|(name, member)| member.describe(name)).collect();
-        if members.is_empty() {
-            self.head.clone()
-        } else {
-            format!("{} {{ {} }}", self.head, members.join("; "))
-        }
+        members.sort_on(|(_, member)| member.number);
+        let members = join(members.iter().map(|(name, member)| member.describe(name)), "; ");
+        if members.is_empty() { self.head.clone() } else { format!("{} {{ {members} }}", self.head) }
     }
 }
 
 impl Declarations {
     pub fn signatures(&self) -> BTreeMap<String, String> {
-        self.0.iter().map(|(name, declaration)| (name.clone(), signature(&declaration.describe()))).collect()
+        self.0.iter().map(|(name, declaration)| (name.clone(), signature(&declaration.describe()))).gather()
     }
 }

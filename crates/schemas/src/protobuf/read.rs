@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use prost_types::field_descriptor_proto::Label;
 use prost_types::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, FileDescriptorProto};
+use sameworld_base::collections::Gather;
 use sameworld_base::error::Place;
 use sameworld_base::{Error, Result};
 
@@ -46,10 +47,7 @@ pub fn read(files: &Files<'_>, path: &str, text: &str) -> Result<Declarations> {
             let request = side(method.client_streaming(), method.input_type())?;
             let head =
                 format!("rpc {request} returns {}", side(method.server_streaming(), method.output_type())?);
-            reader.declare(
-                reader.qualify(&scope, method.name())?,
-                Declaration { head, ..Default::default() },
-            )?;
+            reader.declare_head(reader.qualify(&scope, method.name())?, head)?;
         }
     }
     for option in file.options.iter().flat_map(|options| &options.uninterpreted_option) {
@@ -58,8 +56,7 @@ pub fn read(files: &Files<'_>, path: &str, text: &str) -> Result<Declarations> {
         {
             let head =
                 format!("{}{}", String::from_utf8_lossy(option.string_value()), option.identifier_value());
-            reader
-                .declare(format!("option {}", part.name_part), Declaration { head, ..Default::default() })?;
+            reader.declare_head(format!("option {}", part.name_part), head)?;
         }
     }
     Ok(Declarations(reader.found))
@@ -123,6 +120,11 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
+    /// For one without members.
+    fn declare_head(&mut self, name: String, head: String) -> Result<()> {
+        self.declare(name, Declaration { head, ..Declaration::default() })
+    }
+
     /// Notes every type and declares the enums. Messages are returned, as their fields need all the types.
     fn index(
         &mut self,
@@ -148,25 +150,20 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn enumeration(&mut self, name: String, item: &EnumDescriptorProto) -> Result<()> {
-        let mut declaration = Declaration {
-            head: "enum".to_owned(),
-            members: BTreeMap::new(),
-            reserved_numbers: item.reserved_range.iter().map(|range| range.start()..=range.end()).collect(),
-            reserved_names: item.reserved_name.clone(),
-        };
+        let mut members = BTreeMap::new();
         for (index, value) in item.value.iter().enumerate() {
+            let mut member = Member { number: value.number(), traits: BTreeMap::new() };
             // In proto2 an unset field takes the first value, whatever its number.
-            let is_default = index == 0 && self.file.syntax() != "proto3";
-            let traits = BTreeMap::from_iter(is_default.then(|| ("role", "default".to_owned())));
-            if declaration
-                .members
-                .insert(value.name().to_owned(), Member { number: value.number(), traits })
-                .is_some()
-            {
+            if index == 0 && self.file.syntax() != "proto3" {
+                member.traits.insert("role", "default".to_owned());
+            }
+            if members.insert(value.name().to_owned(), member).is_some() {
                 return Err(self.blame(value.name(), format!("`{name}` has `{}` twice", value.name())));
             }
         }
-        self.declare(name, declaration)
+        let reserved_numbers = item.reserved_range.iter().map(|range| range.start()..=range.end()).collect();
+        let (head, reserved_names) = ("enum".to_owned(), item.reserved_name.clone());
+        self.declare(name, Declaration { head, members, reserved_numbers, reserved_names })
     }
 
     fn message(&mut self, name: &str, message: &DescriptorProto) -> Result<()> {
@@ -180,25 +177,16 @@ impl<'a> Reader<'a, '_> {
                 member.traits.remove("cardinality");
                 member.traits.insert("oneof", oneof.name().to_owned());
             }
-            if !numbers.insert(field.number()) || members.insert(field.name().to_owned(), member).is_some() {
-                let message = format!(
-                    "`{name}` uses the name or the number of `{} = {}` twice",
-                    field.name(),
-                    field.number()
-                );
-                return Err(self.blame(field.name(), message));
+            let (own, number) = (field.name(), field.number());
+            if !numbers.insert(number) || members.insert(own.to_owned(), member).is_some() {
+                let message = format!("`{name}` uses the name or the number of `{own} = {number}` twice");
+                return Err(self.blame(own, message));
             }
         }
-        let reserved_numbers = message
-            .reserved_range
-            .iter()
-            .map(|range| range.start()..=range.end().saturating_sub(1))
-            .collect();
-        let reserved_names = message.reserved_name.clone();
-        self.declare(
-            name.to_owned(),
-            Declaration { head: "message".to_owned(), members, reserved_numbers, reserved_names },
-        )
+        let ranges = message.reserved_range.iter();
+        let reserved_numbers = ranges.map(|range| range.start()..=range.end().saturating_sub(1)).collect();
+        let (head, reserved_names) = ("message".to_owned(), message.reserved_name.clone());
+        self.declare(name.to_owned(), Declaration { head, members, reserved_numbers, reserved_names })
     }
 
     fn extensions(&mut self, scope: &str, fields: &[FieldDescriptorProto]) -> Result<()> {
@@ -206,7 +194,7 @@ impl<'a> Reader<'a, '_> {
             let extended = self.resolve(scope, field.extendee())?;
             let head =
                 format!("extend {extended} {{ {} }}", self.field(scope, field)?.describe(field.name()));
-            self.declare(self.qualify(scope, field.name())?, Declaration { head, ..Default::default() })?;
+            self.declare_head(self.qualify(scope, field.name())?, head)?;
         }
         Ok(())
     }
@@ -232,7 +220,7 @@ impl<'a> Reader<'a, '_> {
             ("default", field.default_value.clone()),
             ("JSON name", field.json_name.clone().filter(|name| *name != usual_json_name(field.name()))),
         ];
-        let traits = traits.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        let traits = traits.into_iter().filter_map(|(key, value)| Some((key, value?))).gather();
         Ok(Member { number: field.number(), traits })
     }
 

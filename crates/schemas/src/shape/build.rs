@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use sameworld_base::collections::Sort;
 use sameworld_base::{Error, Result};
 
 use super::keywords::{Merged, says_something};
@@ -31,12 +32,8 @@ pub struct Builder<'a, 'f> {
 
 impl<'a, 'f> Builder<'a, 'f> {
     pub fn new(files: &'f Files<'a>) -> Self {
-        Self {
-            files,
-            shapes: vec![Shape::default(), Shape::never()],
-            known: HashMap::new(),
-            pending: Vec::new(),
-        }
+        let shapes = vec![Shape::default(), Shape::never()];
+        Self { files, shapes, known: HashMap::new(), pending: Vec::new() }
     }
 
     pub fn add(&mut self, schema: Node<'a>, flow: Flow) -> Result<ShapeId> {
@@ -51,7 +48,7 @@ impl<'a, 'f> Builder<'a, 'f> {
         digest::graph(self.shapes, &self.files.work)
     }
 
-    fn gather(&self, mut pending: Vec<Node<'a>>) -> Result<Together<'a>> {
+    fn expand(&self, mut pending: Vec<Node<'a>>) -> Result<Together<'a>> {
         let (mut together, mut seen) = (Together::default(), HashSet::new());
         while let Some(node) = pending.pop() {
             self.files.work.spend(4 + node.entries().count())?;
@@ -77,7 +74,7 @@ impl<'a, 'f> Builder<'a, 'f> {
     }
 
     fn shape_of(&mut self, schemas: Vec<Node<'a>>, flow: Flow) -> Result<ShapeId> {
-        let together = self.gather(schemas)?;
+        let together = self.expand(schemas)?;
         self.intern(together, flow)
     }
 
@@ -148,7 +145,7 @@ impl<'a, 'f> Builder<'a, 'f> {
     /// Whether one of the alternatives applies already, as when a subtype includes the parent that lists it.
     fn is_decided(&self, list: Node<'a>, present: &HashSet<usize>) -> Result<bool> {
         for alternative in list.items() {
-            let own = self.gather(vec![alternative])?;
+            let own = self.expand(vec![alternative])?;
             let is_chosen = present.contains(&alternative.identity());
             let is_included =
                 own.remote.is_empty() && own.schemas.iter().all(|s| present.contains(&s.identity()));
@@ -169,9 +166,9 @@ impl<'a, 'f> Builder<'a, 'f> {
         let mut shape = Shape::default();
         shape.facts.exclusive = choice.exclusive;
         for alternative in choice.list.items() {
-            let mut together = self.gather(beside.iter().copied().chain([alternative]).collect())?;
+            let mut together = self.expand(beside.iter().copied().chain([alternative]).collect())?;
             together.remote.extend(remote);
-            together.remote.sort_unstable();
+            together.remote.sort_with(Ord::cmp);
             together.remote.dedup();
             // Even an alternative with nothing to say must be on record as the chosen one.
             if !says_something(alternative) {
@@ -192,7 +189,7 @@ impl<'a, 'f> Builder<'a, 'f> {
             Flow::Standalone => None,
         };
         for (link, schemas) in links {
-            let inner = self.gather(schemas)?;
+            let inner = self.expand(schemas)?;
             if let Link::Property(name) = &link {
                 self.files.work.spend_on(name)?;
                 if forbidding.is_some_and(|flag| inner.schemas.iter().any(|schema| schema.is_set(flag))) {
@@ -202,9 +199,9 @@ impl<'a, 'f> Builder<'a, 'f> {
                 }
             }
             let id = self.intern(inner, flow)?;
-            if id != ANY
-                || matches!(link, Link::Property(_) | Link::PropertiesMatching(_) | Link::Position(_))
-            {
+            let is_named =
+                matches!(link, Link::Property(_) | Link::PropertiesMatching(_) | Link::Position(_));
+            if id != ANY || is_named {
                 shape.links.insert(link, id);
             }
         }
@@ -254,14 +251,13 @@ impl<'a, 'f> Builder<'a, 'f> {
             };
             let together = match target {
                 Target::Local(node) => {
-                    let is_parent = node
-                        .get("discriminator")
-                        .is_some_and(|own| own.identity() == discriminator.identity());
+                    let is_parent =
+                        node.get("discriminator").map(Node::identity) == Some(discriminator.identity());
                     // A subtype inherits the mapping, but does not depend on its siblings.
                     if !is_parent && present.contains(&node.identity()) {
                         return Ok(());
                     }
-                    self.gather(vec![node])?
+                    self.expand(vec![node])?
                 }
                 Target::Remote(address) => Together { schemas: Vec::new(), remote: vec![address] },
             };

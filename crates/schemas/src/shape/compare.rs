@@ -5,9 +5,10 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use sameworld_base::Result;
+use sameworld_base::collections::Sort;
 use sameworld_base::text::shorten;
 
-use super::pair::{Pair, PrecomputedLayers, examine};
+use super::pair::{Examined, Pair, examine};
 use super::{Flow, Graph, ShapeId, Types};
 use crate::change::Finding;
 use crate::limits::{self, Work};
@@ -19,13 +20,13 @@ pub struct Comparison<'a> {
     old: &'a Graph,
     new: &'a Graph,
     work: &'a Work<'a>,
-    precomputed: HashMap<Pair, PrecomputedLayers>,
+    examined: HashMap<Pair, Examined>,
     broken: HashSet<Pair>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(old: &'a Graph, new: &'a Graph, work: &'a Work<'a>) -> Self {
-        Self { old, new, work, precomputed: HashMap::new(), broken: HashSet::new() }
+        Self { old, new, work, examined: HashMap::new(), broken: HashSet::new() }
     }
 
     pub fn findings(&mut self, old: ShapeId, new: ShapeId, flow: Flow) -> Result<Vec<Finding>> {
@@ -39,13 +40,13 @@ impl<'a> Comparison<'a> {
     fn explore(&mut self, root: Pair) -> Result<Vec<Pair>> {
         let (mut fresh, mut pending) = (Vec::new(), vec![root]);
         while let Some(pair) = pending.pop() {
-            if self.precomputed.contains_key(&pair) {
+            if self.examined.contains_key(&pair) {
                 continue;
             }
             self.work.spend(STEPS_PER_PAIR)?;
-            let precomputed = examine(self.old, self.new, pair, self.work)?;
-            pending.extend(precomputed.needs.iter().flat_map(|need| &need.options));
-            self.precomputed.insert(pair, precomputed);
+            let examined = examine(self.old, self.new, pair, self.work)?;
+            pending.extend(examined.needs.iter().flat_map(|need| &need.options));
+            self.examined.insert(pair, examined);
             fresh.push(pair);
         }
         Ok(fresh)
@@ -57,9 +58,9 @@ impl<'a> Comparison<'a> {
         let mut needed_by: HashMap<Pair, Vec<usize>> = HashMap::new();
         let mut pending = Vec::new();
         for &pair in fresh {
-            let precomputed = &self.precomputed[&pair];
-            pending.extend(precomputed.findings.iter().any(|finding| finding.breaking).then_some(pair));
-            for need in &precomputed.needs {
+            let examined = &self.examined[&pair];
+            pending.extend(examined.findings.iter().any(|finding| finding.breaking).then_some(pair));
+            for need in &examined.needs {
                 let open: Vec<&Pair> =
                     need.options.iter().filter(|option| !self.broken.contains(option)).collect();
                 open.iter().for_each(|option| needed_by.entry(**option).or_default().push(needs.len()));
@@ -82,11 +83,11 @@ impl<'a> Comparison<'a> {
         let (mut found, mut said) = (Vec::new(), HashSet::new());
         let (mut seen, mut pending) = (HashSet::from([root]), VecDeque::from([(root, String::new())]));
         while let Some((pair, path)) = pending.pop_front() {
-            let precomputed = &self.precomputed[&pair];
-            self.work.spend(1 + precomputed.findings.len() + precomputed.needs.len())?;
+            let examined = &self.examined[&pair];
+            self.work.spend(1 + examined.findings.len() + examined.needs.len())?;
             let place = path.strip_prefix('.').unwrap_or(&path);
-            found.extend(precomputed.findings.iter().map(|finding| finding.within(place)));
-            for need in &precomputed.needs {
+            found.extend(examined.findings.iter().map(|finding| finding.within(place)));
+            for need in &examined.needs {
                 let sound = need.options.iter().find(|option| !self.broken.contains(option));
                 match (sound, &need.options[..]) {
                     (Some(next), _) | (None, [next]) => {
@@ -100,7 +101,7 @@ impl<'a> Comparison<'a> {
             }
         }
         found.retain(|finding| said.insert((finding.breaking, finding.message.clone())));
-        found.sort_by_key(|finding| !finding.breaking);
+        found.sort_on(|finding| !finding.breaking);
         if found.len() > limits::CHANGES_PER_SCHEMA {
             let rest = found.split_off(limits::CHANGES_PER_SCHEMA);
             found.push(Finding::new(rest[0].breaking, format!("{} more changes", rest.len())));

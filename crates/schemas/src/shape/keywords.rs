@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sameworld_base::Result;
+use sameworld_base::collections::Gather;
 use serde_json::Value;
 
 use super::{Bound, Facts, Link, Measure, Types};
@@ -152,16 +153,13 @@ impl<'a> Merged<'a> {
             "enum" | "const" => {
                 let listed = if keyword == "enum" { value.as_array()? } else { std::slice::from_ref(value) };
                 let allowed = listed.iter().cloned().chain(nullable.then_some(Value::Null));
-                let mut allowed: BTreeMap<_, _> = allowed.map(|value| (value.to_string(), value)).collect();
-                allowed
-                    .retain(|json, _| facts.values.as_ref().is_none_or(|values| values.contains_key(json)));
-                facts.values = Some(allowed);
+                let is_allowed = |json: &String| facts.values.as_ref().is_none_or(|it| it.contains_key(json));
+                let allowed = allowed.map(|value| (value.to_string(), value));
+                facts.values = Some(allowed.filter(|(json, _)| is_allowed(json)).gather());
             }
             "required" => {
-                let names = value.as_array()?.iter();
-                facts
-                    .required
-                    .extend(names.map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned)));
+                let text = |name: &Value| name.as_str().map_or_else(|| name.to_string(), str::to_owned);
+                facts.required.extend(value.as_array()?.iter().map(text));
             }
             "format" => drop(facts.formats.insert(value.as_str()?.to_owned())),
             "multipleOf" => drop(facts.multiples.insert(value.as_f64()?.to_string())),

@@ -10,6 +10,7 @@ mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::Gather;
 use sameworld_base::text::{list, shorten};
 use serde_json::Value;
 
@@ -94,7 +95,7 @@ enum Link {
     Else,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 struct Shape {
     facts: Facts,
     links: BTreeMap<Link, ShapeId>,
@@ -121,7 +122,8 @@ impl Shape {
     }
 }
 
-#[derive(Clone, Debug)]
+/// The shapes of one version of a schema, which refer to each other by index.
+#[derive(Debug)]
 pub struct Graph {
     shapes: Vec<Shape>,
     /// Of each shape alone, with the names of its links.
@@ -138,7 +140,7 @@ impl Graph {
     }
 
     pub fn digests(&self) -> BTreeSet<u128> {
-        self.digests.iter().copied().collect()
+        self.digests.iter().copied().gather()
     }
 
     /// A few words for a person, and a digest unless they say everything.

@@ -27,19 +27,20 @@ pub struct Need {
     pub otherwise: String,
 }
 
+/// What differs in one pair, and the pairs inside on which its compatibility rests.
 #[derive(Default)]
-pub struct PrecomputedLayers {
+pub struct Examined {
     pub findings: Vec<Finding>,
     pub needs: Vec<Need>,
 }
 
-pub fn examine(old: &Graph, new: &Graph, pair: Pair, work: &Work<'_>) -> Result<PrecomputedLayers> {
+pub fn examine(old: &Graph, new: &Graph, pair: Pair, work: &Work<'_>) -> Result<Examined> {
     if old.digests[pair.old] == new.digests[pair.new] {
-        return Ok(PrecomputedLayers::default());
+        return Ok(Examined::default());
     }
     work.spend(old.weights[pair.old] + new.weights[pair.new])?;
     let (before, after) = (Side::new(old, pair.old, work)?, Side::new(new, pair.new, work)?);
-    let mut look = Look { old: &before, new: &after, pair, work, result: PrecomputedLayers::default() };
+    let mut look = Look { old: &before, new: &after, pair, work, result: Examined::default() };
     let (was, is) = (before.shape(), after.shape());
     if was.alternatives.is_empty() && is.alternatives.is_empty() {
         // Multiples are checked each against each.
@@ -114,7 +115,7 @@ struct Look<'a> {
     new: &'a Side<'a>,
     pair: Pair,
     work: &'a Work<'a>,
-    result: PrecomputedLayers,
+    result: Examined,
 }
 
 impl Look<'_> {
@@ -131,18 +132,17 @@ impl Look<'_> {
         self.result.needs.push(Need { options, step: link.to_string(), otherwise: String::new() });
     }
 
-    /// Needs `inner` to fit within one of `outers`.
-    fn need_one(&mut self, inner: ShapeId, outers: &[ShapeId], scope: Types, otherwise: String) {
+    /// Needs one of the `options`, in which an inner shape must fit within an outer one.
+    fn need_one(
+        &mut self,
+        options: impl Iterator<Item = (ShapeId, ShapeId)>,
+        scope: Types,
+        otherwise: String,
+    ) {
         let flow = self.pair.flow;
-        let pair = |&outer| {
-            let (old, new) = flow.inner_outer(inner, outer);
-            Pair { old, new, flow, scope }
-        };
-        self.result.needs.push(Need {
-            options: outers.iter().map(pair).collect(),
-            step: String::new(),
-            otherwise,
-        });
+        let versions = options.map(|(inner, outer)| flow.inner_outer(inner, outer));
+        let options = versions.map(|(old, new)| Pair { old, new, flow, scope }).collect();
+        self.result.needs.push(Need { options, step: String::new(), otherwise });
     }
 
     fn discriminator(&mut self) {
@@ -233,15 +233,11 @@ impl Look<'_> {
         for &id in outer.shape().conditions.iter().filter(|&&id| !known.contains(&outer.graph.digests[id])) {
             self.work.spend(inner.shape().conditions.len())?;
             let wanted = kind(&outer.graph.shapes[id]);
-            let alike =
-                inner.shape().conditions.iter().filter(|&&own| kind(&inner.graph.shapes[own]) == wanted);
-            let options = alike.map(|&own| {
-                let (old, new) = flow.inner_outer(own, id);
-                Pair { old, new, flow, ..self.pair }
-            });
+            let mut alike = inner.shape().conditions.clone();
+            alike.retain(|&own| kind(&inner.graph.shapes[own]) == wanted);
             let what = wanted.as_ref().map_or("(alternatives)".to_owned(), Link::to_string);
             let otherwise = format!("a condition {what} was {} or changed", verb(flow != Flow::Emitted));
-            self.result.needs.push(Need { options: options.collect(), step: String::new(), otherwise });
+            self.need_one(alike.into_iter().map(|own| (own, id)), self.pair.scope, otherwise);
         }
         Ok(())
     }
@@ -251,11 +247,8 @@ impl Look<'_> {
         let flow = self.pair.flow;
         let (inner, outer) = flow.inner_outer(self.old, self.new);
         let was_inclusive = !inner.shape().facts.exclusive && inner.is_ambiguous();
-        if was_inclusive
-            && outer.shape().facts.exclusive
-            && outer.is_ambiguous()
-            && outer.discriminating.is_none()
-        {
+        let is_exclusive = outer.shape().facts.exclusive && outer.is_ambiguous();
+        if was_inclusive && is_exclusive && outer.discriminating.is_none() {
             self.find(true, "`anyOf` and `oneOf` were swapped, and a value may fit several alternatives");
         }
         let (inner_digests, outer_digests) = (inner.digests(&inner.leaves), outer.digests(&outer.leaves));
@@ -268,12 +261,7 @@ impl Look<'_> {
         for &id in inner.leaves.iter().filter(|&&id| !outer_digests.contains(&inner.graph.digests[id])) {
             let shape = &inner.graph.shapes[id];
             self.work.spend(inner.graph.weights[id])?;
-            if shape
-                .facts
-                .values
-                .as_ref()
-                .is_some_and(|values| values.keys().all(|json| listed.contains(json)))
-            {
+            if shape.facts.values.as_ref().is_some_and(|all| all.keys().all(|json| listed.contains(json))) {
                 continue;
             }
             let what = format!("the alternative {}", inner.graph.sketch(id));
@@ -298,7 +286,7 @@ impl Look<'_> {
                 if is_record && options.iter().any(is_alike) {
                     options.retain(is_alike);
                 }
-                self.need_one(id, &options, scope, otherwise.clone());
+                self.need_one(options.into_iter().map(|other| (id, other)), scope, otherwise.clone());
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_base::collections::Gather;
 use sameworld_base::text::list;
 
 use super::{Bound, Facts, Flow, Types};
@@ -64,14 +65,15 @@ impl Rules<'_> {
                 let few = [(Types::NULL, "null"), (Types::BOOLEAN, "true"), (Types::BOOLEAN, "false")];
                 let few = few.into_iter().filter(|(types, _)| self.shared.overlaps(*types));
                 let is_few = (Types::NULL | Types::BOOLEAN).includes(self.shared);
-                return is_few.then(|| few.map(|(_, json)| json.to_owned()).collect());
+                return is_few.then(|| few.map(|(_, json)| json.to_owned()).gather());
             };
             let shared = values.iter().filter(|(_, value)| self.shared.overlaps(Types::of(value)));
-            Some(shared.map(|(json, _)| json.clone()).collect::<BTreeSet<_>>())
+            Some(shared.map(|(json, _)| json.clone()).gather::<BTreeSet<_>>())
         };
         match (listed(self.old), listed(self.new)) {
             (Some(old), Some(new)) => {
-                for (values, added) in [(&old - &new, false), (&new - &old, true)] {
+                for (own, other, added) in [(&old, &new, false), (&new, &old, true)] {
+                    let values = Vec::from_iter(own.difference(other));
                     if !values.is_empty() {
                         let verb = if added { "gained" } else { "lost" };
                         self.add(self.flow.breaks(!added), format!("the enum {verb} {}", list(values, 5)));
@@ -118,11 +120,8 @@ impl Rules<'_> {
             // Decimal steps such as 0.01 are not exact in binary.
             ratios.any(|ratio| (ratio - ratio.round()).abs() <= ratio.abs() * 4.0 * f64::EPSILON)
         };
-        let message = format!(
-            "multipleOf changed from {} to {}",
-            spell(&self.old.multiples),
-            spell(&self.new.multiples)
-        );
+        let (old, new) = (spell(&self.old.multiples), spell(&self.new.multiples));
+        let message = format!("multipleOf changed from {old} to {new}");
         self.add(!outer.multiples.iter().map(number).all(follows), message);
     }
 
@@ -131,10 +130,8 @@ impl Rules<'_> {
         let (old, new) = (&self.old.formats, &self.new.formats);
         if old != new && self.shared.overlaps(Types::STRING | Types::NUMBER) {
             let (inner, outer) = self.flow.inner_outer(old, new);
-            self.add(
-                !outer.is_subset(inner),
-                format!("the format changed from {} to {}", spell(old), spell(new)),
-            );
+            let message = format!("the format changed from {} to {}", spell(old), spell(new));
+            self.add(!outer.is_subset(inner), message);
         }
     }
 

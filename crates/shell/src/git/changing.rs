@@ -17,12 +17,8 @@ pub(super) fn classify(subcommand: &str, arguments: &[Word], input: Option<Strin
             let options = parse("-s --source --pathspec-from-file", "--staged --worktree");
             let staged = options.has("-S --staged");
             let worktree = options.has("-W --worktree") || !staged;
-            GitCommand::Restore {
-                staged,
-                worktree,
-                source: options.value("-s --source"),
-                paths: patched(options),
-            }
+            let source = options.value("-s --source");
+            GitCommand::Restore { staged, worktree, source, paths: patched(options) }
         }
         "checkout" => {
             checkout(parse("-b -B --orphan --pathspec-from-file", "--force --detach --ours --theirs"))
@@ -56,12 +52,8 @@ pub(super) fn classify(subcommand: &str, arguments: &[Word], input: Option<Strin
         "mv" => {
             let mut options = parse("", "--force --dry-run");
             let (force, dry_run) = (options.has(FORCE), options.has(DRY_RUN));
-            GitCommand::Move {
-                destination: options.operands.pop()?,
-                sources: options.operands,
-                force,
-                dry_run,
-            }
+            let destination = options.operands.pop()?;
+            GitCommand::Move { sources: options.operands, destination, force, dry_run }
         }
         "worktree" => {
             let options = parse("", "--force");
@@ -184,11 +176,8 @@ fn submodule(arguments: &[Word]) -> Option<GitCommand> {
     let removes = verb.text == "deinit";
     let resets = verb.text == "update" && !options.has("-m --merge -r --rebase");
     let recursive = removes || options.has("--recursive");
-    (options.has(FORCE) && (removes || resets)).then_some(GitCommand::SubmoduleDiscard {
-        paths: options.operands,
-        removes,
-        recursive,
-    })
+    let discards = options.has(FORCE) && (removes || resets);
+    discards.then_some(GitCommand::SubmoduleDiscard { paths: options.operands, removes, recursive })
 }
 
 fn stash(arguments: &[Word]) -> Option<GitCommand> {

@@ -95,20 +95,14 @@ impl Parser<'_> {
             while !self.eat("`") {
                 script.push(self.unescaped_character(quoted.then_some('"'))?);
             }
-            return Some(Part::Substitution {
-                list: self.within(&script, |parser| parser.script())?,
-                quoted,
-            });
+            let list = self.within(&script, |parser| parser.script())?;
+            return Some(Part::Substitution { list, quoted });
         }
         self.require("$")?;
         let (name, inner) = match self.peek() {
             Some('(') if self.rest.starts_with("((") => ("", vec![self.arithmetic()?]),
-            Some('(') => {
-                self.next_character();
-                return Some(Part::Substitution { list: self.substituted_list()?, quoted });
-            }
-            Some('{') => {
-                self.next_character();
+            _ if self.eat("(") => return Some(Part::Substitution { list: self.substituted_list()?, quoted }),
+            _ if self.eat("{") => {
                 // `${ command; }` runs a command in newer versions of bash.
                 self.peek().filter(|c| !" \t\n|".contains(*c))?;
                 let name = self.take_while(is_name_character);

@@ -62,11 +62,8 @@ impl Walker {
         self.record(words.to_vec(), action);
         self.state = next;
         let silent = listed("cd unset read exit break continue return", name);
-        Some(if silent && !arguments.iter().any(|word| word.text == "-") {
-            Stream::silent()
-        } else {
-            Stream::default()
-        })
+        let prints_folder = arguments.iter().any(|word| word.text == "-");
+        Some(if silent && !prints_folder { Stream::silent() } else { Stream::default() })
     }
 
     fn eval(&mut self, arguments: &[Word]) -> Stream {

@@ -43,10 +43,8 @@ impl Walker {
     }
 
     fn here_text(&mut self, word: &RawWord, ending: &str) -> Stream {
-        self.expand_whole(word)
-            .as_literal()
-            .map(|text| Stream::text([text, ending].concat()))
-            .unwrap_or_default()
+        let word = self.expand_whole(word);
+        word.as_literal().map(|text| Stream::text([text, ending].concat())).unwrap_or_default()
     }
 }
 

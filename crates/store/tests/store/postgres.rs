@@ -85,7 +85,7 @@ fn a_commit_whose_connection_is_lost_is_reported_as_it_ended() {
     commit(&mut store, "w", &batch(1, "stored")).unwrap();
     assert!(loss.lock().unwrap().replace(Loss::Request).is_none());
     let error = commit(&mut store, "w", &batch(2, "lost")).unwrap_err();
-    assert_eq!(error.hint.unwrap(), "nothing was stored; try again");
+    assert_eq!(error.hint.as_deref().unwrap(), "nothing was stored; try again");
 
     commit(&mut store, "w", &batch(2, "later")).unwrap();
     assert_eq!(keys(&mut store, "w"), ["later", "stored"]);

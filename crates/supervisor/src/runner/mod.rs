@@ -27,8 +27,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
+use sameworld_core::Result;
 use sameworld_core::names::Name;
-use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
 use sameworld_git::Snapshot;
 use sameworld_sandbox::process::Handle;
@@ -163,7 +163,7 @@ impl Run {
         let resume = self.journal.setup.resume_command();
         self.supervise(tell).map_err(|error| {
             let advice = error.hint.as_ref().map(|hint| format!("{hint}; ")).unwrap_or_default();
-            Error { hint: Some(format!("{advice}verified work is kept, and `{resume}` goes on")), ..error }
+            error.hint(format!("{advice}verified work is kept, and `{resume}` goes on"))
         })
     }
 

@@ -80,7 +80,8 @@ impl FinishedCheckout<'_> {
             |why: String| Error::input(format!("left a manifest {name} that cannot be read: {why}"));
         let bytes = sameworld_git::read_bounded(&path, MANIFEST_BYTES)
             .map_err(|cause| unusable(cause.to_string()))?;
-        let text = decode_up_to(&name, &bytes, MANIFEST_BYTES).map_err(|error| unusable(error.message))?;
+        let text = decode_up_to(&name, &bytes, MANIFEST_BYTES)
+            .map_err(|error| unusable(error.into_details().message))?;
         let fields = figures::parse(&text).map_err(unusable)?;
         if fields.len() > MOST_FIELDS {
             return Err(unusable(format!("it has over {MOST_FIELDS} values")));

@@ -309,7 +309,7 @@ impl Runner<'_, '_> {
             (_, _, Err(error)) if error.code != ErrorCode::BadInput => return Err(error),
             (Some(how), ..) => (failure, how),
             (None, Err(error), _) => (Failure::Output, format!("left files that cannot land: {error}")),
-            (None, _, Err(error)) => (Failure::Output, error.message),
+            (None, _, Err(error)) => (Failure::Output, error.into_details().message),
             (None, Ok(taken), Ok(node_outputs)) => {
                 let Some(unsound) = unsound else { return self.finished(node, taken, node_outputs, opened) };
                 self.observe(unsound.failure_of(node, Failure::Output, "ended, but its handoff"));

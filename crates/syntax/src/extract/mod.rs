@@ -22,7 +22,7 @@ pub fn module(language: &'static dyn Language, source: &str) -> Module {
         Err(problem) => return Module { problem: Some(problem), ..Module::default() },
     };
     let mut walker = Walker::new(language, source);
-    language.visit(&mut walker, tree.root_node());
+    walker.visit(tree.root_node());
     walker.module
 }
 
@@ -40,10 +40,8 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
     // Go's grammar needs a line break after the last declaration.
     let tree = parser.parse(format!("{source}\n"), None).ok_or("the parser gave up")?;
     if tree.root_node().has_error() {
-        return Err(format!(
-            "line {} cannot be parsed",
-            first_error(tree.root_node()).start_position().row + 1
-        ));
+        let line = first_error(tree.root_node()).start_position().row + 1;
+        return Err(format!("line {line} cannot be parsed"));
     }
     if is_too_deep(&tree) {
         return Err(format!("it is nested more than {SYNTAX_DEPTH} deep"));

@@ -35,11 +35,8 @@ impl Walker {
         let found = levels.filter_map(|(names, letter)| {
             let alike = names.iter().filter(|own| own.starts_with('\'') == is_lifetime);
             let (_, place) = alike.zip(1..).find(|(own, _)| *own == name)?;
-            Some(if is_lifetime {
-                format!("'{letter}{place}").to_lowercase()
-            } else {
-                format!("{letter}{place}")
-            })
+            let numbered = format!("{letter}{place}");
+            Some(if is_lifetime { format!("'{numbered}").to_lowercase() } else { numbered })
         });
         found.last()
     }

@@ -1,6 +1,5 @@
 //! What the walkers of all languages share: scopes, and the module being built.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use tree_sitter::Node;
@@ -8,7 +7,7 @@ use tree_sitter::Node;
 use super::spelling::EXCERPT_BYTES;
 use crate::language::Language;
 use crate::model::{
-    Argument, Definition, Form, Glob, Kind, Module, Plain, Reference, Root, Step, Use, Visibility,
+    Argument, Definition, Form, Glob, Kind, Module, Parameter, Plain, Reference, Root, Step, Use, Visibility,
 };
 
 /// The ways out of a function's body.
@@ -34,10 +33,12 @@ impl Local {
 
     /// A variable that is declared with a type.
     pub fn typed(reference: Option<Reference>, type_text: Option<&str>) -> Self {
-        Self {
-            reference: reference.unwrap_or(Reference::UNKNOWN),
-            plain: type_text.map(|text| Plain::Typed(text.to_owned())),
-        }
+        let plain = type_text.map(|text| Plain::Typed(text.to_owned()));
+        Self { reference: reference.unwrap_or(Reference::UNKNOWN), plain }
+    }
+
+    pub fn of_parameter(parameter: &Parameter) -> Self {
+        Self::typed(parameter.type_reference.clone(), parameter.type_text.as_deref())
     }
 }
 
@@ -88,12 +89,34 @@ impl Walker {
         }
     }
 
+    pub fn visit(&mut self, node: Node) {
+        self.language.visit(self, node);
+    }
+
+    pub fn visit_all<'t>(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) {
+        nodes.into_iter().for_each(|node| self.visit(node));
+    }
+
     pub fn visit_children(&mut self, node: Node) {
-        children(node).into_iter().for_each(|child| self.language.visit(self, child));
+        self.visit_all(children(node));
     }
 
     pub fn visit_field(&mut self, node: Node, name: &str) {
-        field(node, name).into_iter().for_each(|child| self.language.visit(self, child));
+        self.visit_all(field(node, name));
+    }
+
+    pub fn visit_fields(&mut self, node: Node, names: &[&str]) {
+        names.iter().for_each(|name| self.visit_field(node, name));
+    }
+
+    /// Visits what is called, but for the name that its call has recorded. `member` is the kind of node for
+    /// `a.b`, and the field that holds `a`.
+    pub fn visit_callee(&mut self, callee: Node, member: [&str; 2]) {
+        match callee.kind() {
+            "identifier" | "scoped_identifier" => {}
+            kind if kind == member[0] => self.visit_field(callee, member[1]),
+            _ => self.visit(callee),
+        }
     }
 
     pub fn text(&self, node: Node) -> String {
@@ -102,6 +125,11 @@ impl Walker {
 
     pub fn field_text(&self, node: Node, name: &str) -> String {
         field(node, name).map(|child| self.text(child)).unwrap_or_default()
+    }
+
+    /// The name of the member `name` of the type whose members are being defined.
+    pub fn member_name(&self, name: &str) -> String {
+        format!("{}.{name}", self.owner.as_deref().unwrap_or_default())
     }
 
     pub fn is_top_level(&self) -> bool {
@@ -155,6 +183,11 @@ impl Walker {
         }
     }
 
+    /// The name at `node` hides whatever else has that name.
+    pub fn hide(&mut self, node: Node) {
+        self.bind(self.text(node), Local::UNKNOWN);
+    }
+
     /// After a second, different assignment nothing is known: either may reach a later use.
     pub fn assign(&mut self, name: &str, local: Local) {
         match self.scopes.iter_mut().rev().find_map(|scope| scope.get_mut(name)) {
@@ -171,6 +204,13 @@ impl Walker {
                 self.declare(self.text(pattern), Local::UNKNOWN, Definition::default());
             }
             _ => children(pattern).into_iter().for_each(|child| self.bind_pattern(child)),
+        }
+    }
+
+    /// Binds the pattern in the first of the fields `names` that `node` has.
+    pub fn bind_field(&mut self, node: Node, names: &[&str]) {
+        if let Some(pattern) = names.iter().find_map(|name| field(node, name)) {
+            self.bind_pattern(pattern);
         }
     }
 
@@ -200,12 +240,9 @@ impl Walker {
 
     pub fn define(&mut self, name: String, mut definition: Definition) {
         definition.is_public &= !self.is_private;
-        let earlier = match self.module.definitions.entry(name) {
-            Entry::Vacant(place) => {
-                place.insert(definition);
-                return;
-            }
-            Entry::Occupied(place) => place.into_mut(),
+        let Some(earlier) = self.module.definitions.get_mut(&name) else {
+            self.module.definitions.insert(name, definition);
+            return;
         };
         earlier.is_public |= definition.is_public;
         earlier.visibility = definition.visibility.max(earlier.visibility.clone());
@@ -256,11 +293,8 @@ impl Walker {
 
     pub fn argument(&self, value: Node) -> Argument {
         let is_plain = |text: &String| text.chars().all(|c| c.is_alphanumeric() || "_.&".contains(c));
-        let written = Some(value)
-            .filter(|value| value.byte_range().len() <= EXCERPT_BYTES)
-            .map(|value| self.text(value));
-        let name =
-            written.filter(is_plain).and_then(|text| text.rsplit(['.', '&']).next().map(str::to_owned));
+        let written = (value.byte_range().len() <= EXCERPT_BYTES).then(|| self.text(value)).filter(is_plain);
+        let name = written.and_then(|text| text.rsplit(['.', '&']).next().map(str::to_owned));
         Argument { keyword: None, name, plain: self.plain(value) }
     }
 

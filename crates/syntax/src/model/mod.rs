@@ -7,6 +7,7 @@ mod uses;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_base::collections::Gather;
 use serde::{Deserialize, Serialize};
 
 pub use plain::{Category, Plain};
@@ -184,9 +185,8 @@ impl Callable {
     }
 
     pub fn find(&self, parameter: &Parameter) -> Option<&Parameter> {
-        self.parameters
-            .iter()
-            .find(|own| !own.plain_name().is_empty() && own.plain_name() == parameter.plain_name())
+        let name = Some(parameter.plain_name()).filter(|name| !name.is_empty())?;
+        self.parameters.iter().find(|own| own.plain_name() == name)
     }
 }
 
@@ -218,13 +218,19 @@ impl Module {
 }
 
 impl Definition {
+    pub fn function(callable: Callable) -> Self {
+        Self { kind: Kind::Function, callables: vec![callable], ..Self::default() }
+    }
     /// The name in this same file that an alias stands for.
     pub fn local_target(&self) -> Option<String> {
-        let target = self
-            .target
-            .as_ref()
-            .filter(|target| matches!(target.root, Root::Here(_)) && target.steps.len() == 1)?;
-        target.last_member().filter(|_| self.kind == Kind::Alias).map(str::to_owned)
+        match &self.target {
+            Some(target @ Reference { root: Root::Here(_), steps })
+                if self.kind == Kind::Alias && steps.len() == 1 =>
+            {
+                target.last_member().map(str::to_owned)
+            }
+            _ => None,
+        }
     }
 
     /// Code outside its crate can neither build it nor match it in full.
@@ -247,7 +253,7 @@ impl Definition {
     }
 
     pub fn base_names(&self) -> BTreeSet<&str> {
-        self.bases.iter().filter_map(Reference::last_member).collect()
+        self.bases.iter().filter_map(Reference::last_member).gather()
     }
 
     /// It has no written result type, and returns something that may be a promise or a coroutine.

@@ -39,6 +39,15 @@ pub enum Step {
     Parameter(usize),
 }
 
+impl Step {
+    fn name(&self) -> Option<&str> {
+        match self {
+            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
 impl Reference {
     pub const UNKNOWN: Self = Self { root: Root::Unknown, steps: Vec::new() };
     /// The top of the file itself.
@@ -67,19 +76,13 @@ impl Reference {
     }
 
     pub fn last_member(&self) -> Option<&str> {
-        match self.steps.last()? {
-            Step::Member(name) | Step::Field(name) | Step::Inherited(name) => Some(name),
-            _ => None,
-        }
+        self.steps.last()?.name()
     }
 
     /// Every name along the way, with those in an import's spelling.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let specifier = if let Root::Import(specifier) = &self.root { specifier.as_str() } else { "" };
-        words(specifier).chain(self.steps.iter().filter_map(|step| match step {
-            Step::Member(name) | Step::Field(name) | Step::Inherited(name) => Some(name.as_str()),
-            _ => None,
-        }))
+        words(specifier).chain(self.steps.iter().filter_map(Step::name))
     }
 
     pub fn known(self) -> Option<Self> {
@@ -87,6 +90,7 @@ impl Reference {
     }
 }
 
+/// One place where a file mentions, calls, builds or matches something.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Use {
     pub reference: Reference,

@@ -40,6 +40,7 @@ impl Found {
     }
 }
 
+/// What a reference leads to.
 #[derive(Clone, Debug)]
 pub enum Target {
     /// `inner` names a module inside the file. From inside, private names are in sight.
@@ -55,6 +56,7 @@ pub enum Target {
     },
 }
 
+/// Why a reference leads to no definition.
 #[derive(Clone, Debug)]
 pub enum Miss {
     /// The place where it would be is fully known, and it is not there.
@@ -175,7 +177,10 @@ impl<'a> Resolver<'a> {
         match (self.value_of(target)?, step) {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
                 let is_whole = name == "default" && !is_inside && self.parsed(&path)?.is_commonjs;
-                match self.in_module(&path, &inner, is_inside, name, is_path) {
+                match self
+                    .language
+                    .in_module(self, Query { path: &path, inner: &inner, is_inside, name, is_path })
+                {
                     Err(Miss::Absent { .. } | Miss::Unknown) if is_whole => Ok(outside(path)),
                     found => found,
                 }
@@ -204,11 +209,9 @@ impl<'a> Resolver<'a> {
             }
             (Target::Instance { of, .. }, Step::Unwrap) => Ok(Target::Instance { of, is_wrapped: false }),
             (module @ Target::Module { .. }, Step::Unwrap) => Ok(module),
-            (Target::Module { path, inner, .. }, Step::Instance | Step::Call) => self.step(
-                self.in_module(&path, &inner, false, "default", false).map_err(unknown)?,
-                step,
-                false,
-            ),
+            (Target::Module { path, inner, .. }, Step::Instance | Step::Call) => {
+                self.step(self.default_of(&path, &inner)?, step, false)
+            }
             (Target::Definition(of), Step::Instance | Step::Call) if of.definition.kind == Kind::Type => {
                 Ok(Target::Instance { of, is_wrapped: false })
             }
@@ -239,7 +242,7 @@ impl<'a> Resolver<'a> {
         if !matches!(step, Step::Inherited(_))
             && let Some(member) = self.language.in_type(self, owner, step, &key)?
         {
-            return self.require_sight(&member).map(|()| member);
+            return self.require_visible(&member).map(|()| member);
         }
         if let Some(member) = self.in_bases(owner, name)? {
             return Ok(member);
@@ -267,7 +270,7 @@ impl<'a> Resolver<'a> {
         Ok(inherited)
     }
 
-    pub(crate) fn require_sight(&self, found: &Found) -> Lookup<()> {
+    pub(crate) fn require_visible(&self, found: &Found) -> Lookup<()> {
         if self.language.sees(self, &found.path, &found.definition.visibility)? {
             return Ok(());
         }
@@ -301,9 +304,7 @@ impl<'a> Resolver<'a> {
         let found = match self.value_of(target)? {
             Target::Definition(found) => found,
             Target::Module { path, inner, .. } => {
-                return self.counted(|| {
-                    self.callable(self.in_module(&path, &inner, false, "default", false).map_err(unknown)?)
-                });
+                return self.counted(|| self.callable(self.default_of(&path, &inner)?));
             }
             Target::Instance { .. } => return Err(Miss::Unknown),
         };
@@ -330,8 +331,10 @@ impl<'a> Resolver<'a> {
         Ok(module.definitions.get(name).map(|own| Found::new(path, name, &module, own)))
     }
 
-    fn in_module(&self, path: &str, inner: &str, is_inside: bool, name: &str, is_path: bool) -> Lookup {
-        self.language.in_module(self, Query { path, inner, is_inside, name, is_path })
+    /// What a module stands for when it is called or used as a type.
+    fn default_of(&self, path: &str, inner: &str) -> Lookup {
+        let query = Query { path, inner, is_inside: false, name: "default", is_path: false };
+        self.language.in_module(self, query).map_err(unknown)
     }
 
     /// The definition that the module itself has under the name.
@@ -340,9 +343,9 @@ impl<'a> Resolver<'a> {
     }
 
     /// What the name stands for, given the definition that the module has for it.
-    pub(crate) fn settle(&self, query: Query, own: Option<Found>) -> Lookup {
+    pub(crate) fn finish(&self, query: Query, own: Option<Found>) -> Lookup {
         let Some(own) = own else { return self.beyond_definitions(query) };
-        self.require_sight(&own)?;
+        self.require_visible(&own)?;
         match &own.definition {
             Definition { kind: Kind::Alias, target: Some(target), is_opaque: false, .. } => {
                 self.resolve_as(query.path, target, query.is_path)
@@ -356,26 +359,20 @@ impl<'a> Resolver<'a> {
     fn beyond_definitions(&self, Query { path, inner, is_inside, name, is_path }: Query) -> Lookup {
         let module = self.parsed(path)?;
         let mut is_certain = !module.is_open;
-        let mut hidden = None;
-        for own in module.globs.iter().filter(|glob| glob.scope == inner) {
-            let glob = &own.module;
+        let (step, key) = (Step::Member(name.to_owned()), self.language.join(inner, name));
+        let mut miss = Miss::Absent { path: path.to_owned(), name: key.clone() };
+        for glob in module.globs.iter().filter(|glob| glob.scope == inner) {
             // The way to a glob's own module cannot lead through that glob.
-            if matches!(glob.root, Root::Here(_))
-                && glob.steps.first() == Some(&Step::Member(name.to_owned()))
-            {
+            if matches!(glob.module.root, Root::Here(_)) && glob.module.steps.first() == Some(&step) {
                 return Err(Miss::External);
             }
-            let step = Step::Member(name.to_owned());
-            match self
-                .resolve_as(path, glob, true)
-                .and_then(|source| self.counted(|| self.step(source, &step, is_path)))
-            {
+            let source = self.resolve_as(path, &glob.module, true);
+            match source.and_then(|source| self.counted(|| self.step(source, &step, is_path))) {
                 Err(Miss::Absent { .. }) => {}
-                Err(private @ Miss::Hidden { .. }) => hidden = Some(private),
+                Err(private @ Miss::Hidden { .. }) => miss = private,
                 Err(Miss::External | Miss::Unlocated { .. } | Miss::Unknown) => is_certain = false,
-                Ok(_) if !self.language.sees(self, path, &own.visibility)? => {
-                    hidden =
-                        Some(Miss::Hidden { path: path.to_owned(), name: self.language.join(inner, name) })
+                Ok(_) if !self.language.sees(self, path, &glob.visibility)? => {
+                    miss = Miss::Hidden { path: path.to_owned(), name: key.clone() }
                 }
                 decided => return decided,
             }
@@ -383,11 +380,7 @@ impl<'a> Resolver<'a> {
         if is_inside && self.language.spec().builtins.split(' ').any(|builtin| builtin == name) {
             return Err(Miss::External);
         }
-        Err(if is_certain {
-            hidden.unwrap_or(Miss::Absent { path: path.to_owned(), name: self.language.join(inner, name) })
-        } else {
-            Miss::Unknown
-        })
+        Err(if is_certain { miss } else { Miss::Unknown })
     }
 }
 

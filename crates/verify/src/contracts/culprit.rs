@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use sameworld_contracts::users::{Lead, Site};
 use sameworld_core::Result;
+use sameworld_core::collections::Sort;
 use sameworld_git::{Git, Revision};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::languages;
@@ -52,7 +53,7 @@ impl<'a> Search<'a> {
         }
         let revisions = self.history.get(range).map_or(&[][..], Vec::as_slice);
         let (merged, newest) = (cache.repository.files(self.merged)?, cache.tree(self.merged)?);
-        sites.sort_by(|one, other| one.path.cmp(&other.path));
+        sites.sort_with(|one, other| one.path.cmp(&other.path));
         let mut files = Vec::new();
         for of_one_file in sites.chunk_by(|one, other| one.path == other.path) {
             let mut file = Unsettled { path: of_one_file[0].path.clone(), ..Unsettled::default() };

@@ -6,6 +6,7 @@ use sameworld_contracts::at_risk::{self, AtRisk};
 use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
 use sameworld_contracts::snapshot::{FILE_NAME, Snapshot, promises_nothing};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
@@ -202,9 +203,9 @@ impl<'a> Examination<'a> {
         is_relisted: bool,
     ) -> Result<()> {
         let (old, merged) = (self.cache.tree(old)?, self.cache.tree(self.merged)?);
-        let (paths, mut touched) = (BTreeSet::from_iter(paths), BTreeSet::new());
+        let (paths, mut touched) = (paths.iter().gather::<BTreeSet<_>>(), BTreeSet::new());
         for path in &paths {
-            touched.extend(old.module(path)?.unwrap_or_default().definitions.keys().cloned());
+            touched.extend(old.module_or_empty(path)?.definitions.keys().cloned());
         }
         for (path, listed) in &snapshot.0 {
             let is_touched = |name: &String| is_relisted || paths.contains(path) || touched.contains(name);
@@ -265,7 +266,7 @@ impl<'a> Examination<'a> {
             }
             Ok(fitted)
         })?;
-        found.sort_by(|one, other| one.0.path.cmp(&other.0.path));
+        found.sort_with(|one, other| one.0.path.cmp(&other.0.path));
         for (site, standing, commit) in found {
             match standing {
                 Standing::Broken(breach) => self.report(&breach, Some(commit)),

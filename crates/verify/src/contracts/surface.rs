@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
+use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach, Signatures};
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_schemas::{self as schemas, Format, Schema};
 use sameworld_syntax::codebase::Codebase;
 
@@ -15,11 +16,7 @@ pub fn schema(code: &Codebase, path: &str) -> Result<Option<Result<Schema>>> {
     Ok(text.and_then(|text| Some(schemas::read(schemas::detect(path, &text)?, path, &text, &load))))
 }
 
-/// The inner error says why they are not known.
-pub fn signatures(
-    code: &Codebase,
-    path: &str,
-) -> Result<std::result::Result<BTreeMap<String, String>, String>> {
+pub fn signatures(code: &Codebase, path: &str) -> Result<Signatures> {
     Ok(match (code.module(path)?, schema(code, path)?) {
         (Some(_), _) => diff::signatures(code, path)?,
         (None, Some(read)) => read.map(|schema| schema.signatures()).map_err(|error| error.to_string()),
@@ -36,7 +33,7 @@ pub fn with_referring_schemas(code: &Codebase, paths: &[String]) -> Result<Vec<S
             let mut references = text.split("$ref").skip(1);
             references.any(|rest| !rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('#'))
         };
-        let given = BTreeSet::from_iter(paths);
+        let given = paths.iter().gather::<BTreeSet<_>>();
         for other in code.files.paths().filter(is_data).filter(|other| !given.contains(other)) {
             affected
                 .extend(code.files.read(other)?.filter(|text| has_outside_ref(text)).map(|_| other.clone()));

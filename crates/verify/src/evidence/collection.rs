@@ -200,7 +200,7 @@ fn hear(
     let mut report = match report_of(world, receipt)? {
         Ok(report) => report,
         Err(error) => {
-            (heard.status, heard.reason) = (Standing::SetAside, Some(error.message));
+            (heard.status, heard.reason) = (Standing::SetAside, Some(error.into_details().message));
             return Ok(None);
         }
     };

@@ -1,5 +1,6 @@
 //! The gate for handoffs.
 
+use sameworld_core::collections::Gather;
 use sameworld_core::event::{Body, Reading, Refusal};
 use sameworld_core::gate::{Kind, verdict_without_proposal};
 use sameworld_core::ledger::Ledger;
@@ -242,7 +243,7 @@ fn give_view(ledger: &mut Ledger, viewer: &Viewer, found: Examination) -> Result
     seen.retain(|key, _| key.is_outside());
     record_answers(ledger, &viewer.agent, &seen)?;
     let facts = Facts::seen_by(ledger.state(), &viewer.agent)?;
-    let facts = keys.iter().map(|key| Ok((key.clone(), facts.get(key)?.version))).collect::<Result<_>>()?;
+    let facts = keys.iter().map(|key| Result::Ok((key.clone(), facts.get(key)?.version))).try_gather()?;
     if !keys.is_empty() {
         let reading = Reading { view: viewer.view.clone(), facts, ..Reading::default() };
         ledger.record(&viewer.agent, Body::Read(reading))?;

@@ -1,5 +1,6 @@
 //! Constraints, given back word for word to an agent behind a hook.
 
+use sameworld_core::collections::Sort;
 use sameworld_core::event::Body;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
@@ -32,7 +33,7 @@ fn listing(state: &State, agent: &AgentId) -> Result<Option<(String, String)>> {
     if all.is_empty() || !agent.is_agent() {
         return Ok(None);
     }
-    all.sort_by_key(|(_, constraint)| constraint.binding);
+    all.sort_on(|(_, constraint)| constraint.binding);
     let lines: Vec<_> = all.iter().map(|(id, constraint)| constraint_line(id, constraint)).collect();
     let (mut text, mut left_out) =
         ("These constraints are in force, in these words, whatever a summary says:".to_owned(), 0);

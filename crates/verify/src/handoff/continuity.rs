@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::policy::Binding::Must;
 use sameworld_core::policy::{Constraint, Constraints};
 use sameworld_core::state::State;
@@ -177,7 +178,7 @@ impl Continuity<'_> {
             }
         }
         let own = carried.into_iter().filter(|(id, _)| !declared.contains_key(id));
-        Ok(if may_add { own.collect() } else { inherited })
+        Ok(if may_add { own.gather() } else { inherited })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::{AgentId, Key, OUTSIDE};
 use sameworld_core::policy::Policy;
@@ -104,7 +105,7 @@ pub fn draft_handoff(
         let words = [("constraint_id", id), ("statement", it.statement), ("binding", it.binding.to_string())];
         Json::object(words.map(|(name, text)| (name, text.into())))
     });
-    let sources: BTreeSet<_> = parts.objects.values().filter_map(|it| it.at("provenance").text()).collect();
+    let sources: BTreeSet<_> = parts.objects.values().filter_map(|it| it.at("provenance").text()).gather();
     let edge = |source: &str| Json::from_iter([source.to_owned(), authority.clone()]);
     let edges = Json::from_iter(sources.into_iter().map(edge));
     let members = [
@@ -162,7 +163,7 @@ fn written(
             || (other.session().is_some() && other.session() == agent.session())
     };
     let mut paths: BTreeSet<_> =
-        state.last_writers()?.into_iter().filter(|(_, by)| is_own(by)).map(|it| it.0).collect();
+        state.last_writers()?.into_iter().filter(|(_, by)| is_own(by)).map(|it| it.0).gather();
     let (Some(checkout), Some(tree)) = (&root.checkout, tree) else { return Ok(paths) };
     let (repository, workspace) = (checkout.repository(), checkout.name());
     for (member, _) in state.members()?.iter().filter(|(member, _)| is_own(member)) {
@@ -182,7 +183,7 @@ impl<'a> Parts<'a> {
     fn carried_from(old: &Json<'a>) -> Self {
         let by_id = |list: &str, id: &str| -> BTreeMap<String, Json<'a>> {
             let entry = |item: &Json<'a>| (item.at(id).text().unwrap_or_default().to_owned(), item.clone());
-            old.at(list).items().iter().map(entry).collect()
+            old.at(list).items().iter().map(entry).gather()
         };
         let mut parts = Self {
             objects: by_id("objects", "object_id"),

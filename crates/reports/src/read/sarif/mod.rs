@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
+use sameworld_core::collections::Gather;
 use sameworld_core::state::receipts::{Format, Tool};
 use sameworld_core::text::shorten;
 use sameworld_core::{Error, Result};
@@ -75,7 +76,7 @@ impl<'a> Reader<'a> {
     fn new(run: &'a Run, allowance: &'a Cell<Option<usize>>) -> Self {
         let mut reader = Self { run, rules: BTreeMap::new(), allowance };
         let rules = reader.components().flat_map(|component| &component.rules);
-        reader.rules = rules.map(|rule| (rule.id.as_str(), rule)).collect();
+        reader.rules = rules.map(|rule| (rule.id.as_str(), rule)).gather();
         reader
     }
 
@@ -99,20 +100,16 @@ impl<'a> Reader<'a> {
             let at = place.map(|place| format!(" at {place}")).unwrap_or_default();
             format!("{tool} reported an error{at}: {}", shorten(&self.text(&notice.message, None), 200))
         };
+        let is_error = |notice: &&Notification| {
+            notice.level.as_ref().is_some_and(|it| it.trim().eq_ignore_ascii_case("error"))
+        };
         let mut gaps = Vec::new();
         for invocation in &self.run.invocations {
             let notices = invocation
                 .tool_execution_notifications
                 .iter()
                 .chain(&invocation.tool_configuration_notifications);
-            gaps.extend(
-                notices
-                    .filter(|notice| {
-                        notice.level.as_ref().is_some_and(|level| level.trim().eq_ignore_ascii_case("error"))
-                    })
-                    .take_while(|_| self.may_copy())
-                    .map(describe),
-            );
+            gaps.extend(notices.filter(is_error).take_while(|_| self.may_copy()).map(describe));
             if invocation.execution_successful == Some(false) {
                 gaps.push(format!("{tool} says that its run failed"));
             }
@@ -171,15 +168,18 @@ impl<'a> Reader<'a> {
         };
         let template = message.text.clone().or_else(by_id).or_else(|| message.id.clone()).unwrap_or_default();
         self.count_copy(template.len());
+        if message.arguments.is_empty() {
+            return template;
+        }
         let mut pieces = template.split('{');
         let mut text = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces.take_while(|_| !message.arguments.is_empty()) {
+        for piece in pieces {
             let filled = piece.split_once('}').and_then(|(number, rest)| {
                 Some(format!("{}{rest}", shorten(message.arguments.get(number.parse::<usize>().ok()?)?, 200)))
             });
             text += &filled.unwrap_or_else(|| format!("{{{piece}"));
         }
-        if message.arguments.is_empty() { template } else { text }
+        text
     }
 
     fn place(&self, location: &schema::Location) -> Option<Place> {
@@ -196,13 +196,11 @@ impl<'a> Reader<'a> {
             None => item(&self.run.artifacts, artifact.index?)?.location.as_ref()?,
         };
         let (mut uri, mut base) = (artifact.uri.clone()?, &artifact.uri_base_id);
+        let bases = &self.run.original_uri_base_ids;
         for _ in 0..BASE_DEPTH {
-            let Some(above) = base.as_ref().and_then(|id| self.run.original_uri_base_ids.get(id)) else {
-                break;
-            };
-            if let Some(start) =
-                above.uri.as_ref().filter(|_| !is_absolute(&uri) && !uri.starts_with("file:"))
-            {
+            let Some(above) = base.as_ref().and_then(|id| bases.get(id)) else { break };
+            let is_relative = !is_absolute(&uri) && !uri.starts_with("file:");
+            if is_relative && let Some(start) = &above.uri {
                 uri = format!("{}/{uri}", start.strip_suffix('/').unwrap_or(start));
             }
             base = &above.uri_base_id;

@@ -10,7 +10,6 @@ fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(source: D)
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Log {
     pub version: String,
     pub runs: Option<Vec<Run>>,
@@ -34,7 +33,6 @@ pub struct Run {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct ToolSet {
     pub driver: Component,
     #[serde(default, deserialize_with = "or_empty")]
@@ -67,13 +65,13 @@ pub struct Rule {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Configuration {
     pub level: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Relationship {
     pub target: Reference,
 }
@@ -88,7 +86,7 @@ pub struct Reference {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Properties {
     #[serde(default, deserialize_with = "or_empty")]
     pub tags: Vec<String>,
@@ -139,13 +137,13 @@ pub struct SarifResult {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Suppression {
     pub status: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Message {
     pub text: Option<String>,
     pub id: Option<String>,
@@ -154,7 +152,7 @@ pub struct Message {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct Text {
     pub text: Option<String>,
 }
@@ -181,7 +179,7 @@ pub struct Region {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default)]
 pub struct ListedArtifact {
     pub location: Option<Artifact>,
 }

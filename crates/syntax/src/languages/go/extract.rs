@@ -1,7 +1,6 @@
 //! Go's definitions and uses.
 
 use std::collections::BTreeSet;
-use std::iter::repeat;
 
 use tree_sitter::Node;
 
@@ -22,7 +21,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "short_var_declaration" => variables(walker, children_of(node, "left"), None, field(node, "right")),
         "range_clause" | "receive_statement" => {
             walker.visit_field(node, "right");
-            field(node, "left").into_iter().for_each(|names| walker.bind_pattern(names));
+            walker.bind_field(node, &["left"]);
         }
         "block"
         | "if_statement"
@@ -33,7 +32,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
         | "type_case"
         | "communication_case"
         | "default_case" => walker.scoped(|walker| {
-            field(node, "alias").into_iter().for_each(|names| walker.bind_pattern(names));
+            walker.bind_field(node, &["alias"]);
             walker.visit_children(node);
         }),
         "call_expression" => call(walker, node),
@@ -69,6 +68,10 @@ fn instance(walker: &Walker, written: Node) -> Option<Reference> {
     reference(walker, written).then(Step::Instance).known()
 }
 
+fn names(walker: &Walker, node: Node) -> Vec<String> {
+    fields(node, "name").into_iter().map(|name| walker.text(name)).collect()
+}
+
 fn is_exported(name: &str) -> bool {
     name.split('.').all(|part| part.starts_with(char::is_uppercase))
 }
@@ -81,18 +84,20 @@ fn import(walker: &mut Walker, node: Node) {
     let path = walker.field_text(node, "path").replace(['"', '`'], "");
     let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
     let last = path.rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
-    match field(node, "name").map_or(last.to_owned(), |name| walker.text(name)) {
-        name if name == "." => {
-            walker.import_all(node, Reference::import(&path), false, Visibility::Everywhere)
-        }
-        name => walker.import(name, Reference::import(&path), false),
+    let name = field(node, "name").map_or(last.to_owned(), |name| walker.text(name));
+    match name.as_str() {
+        "." => walker.import_all(node, Reference::import(&path), false, Visibility::Everywhere),
+        _ => walker.import(name, Reference::import(&path), false),
     }
 }
 
 /// `a, b int` is two parameters, and a bare type is one.
 fn parameters(walker: &Walker, list: Vec<Node>) -> Vec<Parameter> {
     let declared = |node: Node| {
-        let names: Vec<String> = fields(node, "name").into_iter().map(|name| walker.text(name)).collect();
+        let mut names = names(walker, node);
+        if names.is_empty() {
+            names.push(String::new());
+        }
         let (written, is_rest) = (field(node, "type"), node.kind() == "variadic_parameter_declaration");
         let common = Parameter {
             passing: if is_rest { Passing::Rest } else { Passing::Position },
@@ -100,11 +105,7 @@ fn parameters(walker: &Walker, list: Vec<Node>) -> Vec<Parameter> {
             type_reference: written.filter(|_| !is_rest).and_then(|written| instance(walker, written)),
             ..Parameter::default()
         };
-        if names.is_empty() {
-            vec![common]
-        } else {
-            names.into_iter().map(|name| Parameter { name, ..common.clone() }).collect()
-        }
+        names.into_iter().map(move |name| Parameter { name, ..common.clone() })
     };
     list.into_iter().flat_map(declared).collect()
 }
@@ -140,13 +141,11 @@ fn function(walker: &mut Walker, node: Node, mut demands: BTreeSet<String>) {
     let name = walker.language.join(owner, &walker.field_text(node, "name"));
     let mut definition = Definition::default();
     walker.in_function(&name, |walker| {
-        field(node, "type_parameters").into_iter().for_each(|generics| walker.bind_pattern(generics));
+        walker.bind_field(node, &["type_parameters"]);
         definition = signature(walker, node);
-        ["parameters", "result"].into_iter().for_each(|part| walker.visit_field(node, part));
-        for parameter in
-            [receiver.clone(), parameters(walker, children_of(node, "parameters")), results(walker, node)]
-                .concat()
-        {
+        walker.visit_fields(node, &["parameters", "result"]);
+        let declared = parameters(walker, children_of(node, "parameters"));
+        for parameter in [receiver.clone(), declared, results(walker, node)].concat() {
             let type_text = parameter.type_text.as_deref().filter(|_| parameter.takes_position());
             walker.bind(parameter.name.clone(), Local::typed(parameter.type_reference.clone(), type_text));
         }
@@ -176,22 +175,16 @@ fn named_type(walker: &mut Walker, node: Node, demands: BTreeSet<String>) {
     };
     for member in members {
         let held = field(member, "type").unwrap_or(member);
-        let mut names: Vec<String> =
-            fields(member, "name").into_iter().map(|name| walker.text(name)).collect();
+        let mut names = names(walker, member);
         if names.is_empty() {
             // An embedded type lends its members. In a struct it is also a field of its own name.
             definition.bases.push(reference(walker, held));
             if is_interface {
                 continue;
             }
-            names.extend(
-                walker
-                    .spelling(held)
-                    .split('[')
-                    .next()
-                    .and_then(|text| text.rsplit(['.', '*']).next())
-                    .map(str::to_owned),
-            );
+            let spelled = walker.spelling(held);
+            let bare = spelled.split('[').next().and_then(|text| text.rsplit(['.', '*']).next());
+            names.extend(bare.map(str::to_owned));
         }
         let own = match member.kind() {
             "method_elem" => Definition { is_required: true, ..signature(walker, member) },
@@ -209,7 +202,7 @@ fn named_type(walker: &mut Walker, node: Node, demands: BTreeSet<String>) {
 }
 
 fn variables(walker: &mut Walker, names: Vec<Node>, written: Option<Node>, values: Option<Node>) {
-    written.into_iter().chain(values).for_each(|part| visit(walker, part));
+    walker.visit_all(written.into_iter().chain(values));
     let is_constant = values.and_then(|list| list.parent()).is_some_and(|own| own.kind() == "const_spec");
     let values = values.map(children).unwrap_or_default();
     let type_text = written.map(|written| walker.spelling(written));
@@ -227,12 +220,8 @@ fn variables(walker: &mut Walker, names: Vec<Node>, written: Option<Node>, value
     };
     for (name, local) in names.into_iter().zip((0..).map(local)).collect::<Vec<_>>() {
         let (name, target) = (walker.text(name), local.reference.clone().known());
-        let definition = Definition {
-            is_public: is_exported(&name),
-            type_text: type_text.clone(),
-            target,
-            ..Definition::default()
-        };
+        let (is_public, type_text) = (is_exported(&name), type_text.clone());
+        let definition = Definition { is_public, type_text, target, ..Definition::default() };
         walker.declare(name, local, definition);
     }
 }
@@ -240,32 +229,28 @@ fn variables(walker: &mut Walker, names: Vec<Node>, written: Option<Node>, value
 fn call(walker: &mut Walker, node: Node) {
     let Some(function) = field(node, "function") else { return };
     let items = children_of(node, "arguments");
-    let statement = node
-        .parent()
-        .filter(|list| list.kind() == "expression_list" && children(*list).len() == 1)
-        .and_then(|list| list.parent());
-    let assignment = statement
-        .filter(|statement| matches!(statement.kind(), "short_var_declaration" | "assignment_statement"));
-    let is_operand = node.parent().is_some_and(|parent| parent.kind() == "binary_expression");
-    let call = Call {
-        arguments: items
-            .iter()
-            .filter(|item| item.kind() != "variadic_argument")
-            .map(|item| walker.argument(*item))
-            .collect(),
-        is_spread: items.iter().any(|item| item.kind() == "variadic_argument"),
-        is_awaited: None,
-        receivers: assignment
-            .map(|assignment| children_of(assignment, "left").len())
-            .or(is_operand.then_some(1)),
-    };
+    let (spread, plain): (Vec<_>, Vec<_>) =
+        items.into_iter().partition(|item| item.kind() == "variadic_argument");
+    let arguments = plain.into_iter().map(|item| walker.argument(item)).collect();
+    let call =
+        Call { arguments, is_spread: !spread.is_empty(), is_awaited: None, receivers: receivers(node) };
     walker.record(node, reference(walker, function), Form::Call(call));
-    match function.kind() {
-        "identifier" => {}
-        "selector_expression" => walker.visit_field(function, "operand"),
-        _ => visit(walker, function),
-    }
+    walker.visit_callee(function, ["selector_expression", "operand"]);
     walker.visit_field(node, "arguments");
+}
+
+/// How many results the code around `call` takes, where it shows that.
+fn receivers(call: Node) -> Option<usize> {
+    let parent = call.parent()?;
+    match parent.kind() {
+        "binary_expression" => Some(1),
+        "expression_list" if children(parent).len() == 1 => {
+            let statement = parent.parent()?;
+            let assigns = matches!(statement.kind(), "short_var_declaration" | "assignment_statement");
+            assigns.then(|| children_of(statement, "left").len())
+        }
+        _ => None,
+    }
 }
 
 /// `written` is the literal's type, which one inside a list or a map may leave out.
@@ -297,17 +282,16 @@ fn generic(walker: &mut Walker, node: Node, walk: fn(&mut Walker, Node, BTreeSet
     let receiver = children_of(node, "receiver").first().map(|own| walker.field_text(*own, "type"));
     let names = match receiver {
         Some(receiver) => words(&receiver).skip(1).map(str::to_owned).collect(),
-        None => declared.iter().flat_map(|own| fields(*own, "name")).map(|name| walker.text(name)).collect(),
+        None => declared.iter().flat_map(|own| names(walker, *own)).collect(),
     };
     walker.with_generics(names, |walker| {
-        let constraints =
-            declared.iter().flat_map(|own| fields(*own, "name").into_iter().zip(repeat(field(*own, "type"))));
-        let demands = constraints
-            .filter_map(|(name, bound)| {
-                Some(format!("{}: {}", walker.spelling(name), walker.spelling(bound?)))
-            })
-            .filter(|demand| !demand.ends_with(": any"))
-            .collect();
+        let mut demands = BTreeSet::new();
+        for own in declared {
+            let Some(bound) = field(own, "type").map(|bound| walker.spelling(bound)) else { continue };
+            let each =
+                fields(own, "name").into_iter().map(|name| format!("{}: {bound}", walker.spelling(name)));
+            demands.extend(each.filter(|demand| !demand.ends_with(": any")));
+        }
         walk(walker, node, demands)
     });
 }

@@ -9,6 +9,7 @@ use crate::codebase::Codebase;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::{Walker, children, field, fields};
 use crate::language::{Feature, Language, Spec};
+use crate::model::Plain::{Fraction, Integer, Text, Truth};
 use crate::model::{Definition, Kind, Plain, Step};
 use crate::packages::{folder_of, folders_above};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
@@ -16,6 +17,14 @@ use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
 const SPEC: Spec = Spec {
     endings: &["go"],
     features: &[Feature::ExactTypes, Feature::StructuralTypes, Feature::FolderNamespace],
+    literals: &[
+        ("int_literal", Integer),
+        ("float_literal", Fraction),
+        ("raw_string_literal", Text),
+        ("interpreted_string_literal", Text),
+        ("true", Truth),
+        ("false", Truth),
+    ],
     builtins: BUILTINS,
     package_files: &["go.mod"],
     ..Spec::new("go", || tree_sitter_go::LANGUAGE.into())
@@ -34,16 +43,6 @@ impl Language for Go {
 
     fn visit(&self, walker: &mut Walker, node: Node) {
         extract::visit(walker, node)
-    }
-
-    fn literal(&self, _walker: &Walker, node: Node) -> Option<Plain> {
-        match node.kind() {
-            "int_literal" => Some(Plain::Integer),
-            "float_literal" => Some(Plain::Fraction),
-            "raw_string_literal" | "interpreted_string_literal" => Some(Plain::Text),
-            "true" | "false" => Some(Plain::Truth),
-            _ => None,
-        }
     }
 
     fn spell_part(&self, speller: &mut Speller, node: Node) -> bool {
@@ -75,10 +74,8 @@ impl Language for Go {
         if let Some(own) = has_above("go.mod").filter(|own| *own != root && has_above("go.work").is_none()) {
             let module = specifier.strip_suffix(rest).unwrap_or(specifier).trim_end_matches('/');
             let manifest = code.text(&format!("{own}go.mod"))?;
-            if !manifest
-                .lines()
-                .any(|line| line.contains("=>") && line.split_whitespace().any(|word| word == module))
-            {
+            let replaces = |line: &str| line.contains("=>") && line.split_whitespace().any(|it| it == module);
+            if !manifest.lines().any(replaces) {
                 return Ok(None);
             }
         }
@@ -99,7 +96,7 @@ impl Language for Go {
             Some(import) if query.is_inside && import.definition.kind == Kind::Alias => Some(import),
             _ => in_package(resolver, query.path, query.name)?,
         };
-        resolver.settle(query, own)
+        resolver.finish(query, own)
     }
 
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
@@ -114,7 +111,7 @@ impl Language for Go {
         match (given, given.suits_loosely(wanted)?) {
             (_, false) => Some(false),
             (Plain::Typed(own), true) => Some(own == wanted),
-            (Plain::Fraction, true) => wanted.starts_with('f').then_some(true),
+            (Fraction, true) => wanted.starts_with('f').then_some(true),
             _ => Some(true),
         }
     }

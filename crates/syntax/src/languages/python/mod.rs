@@ -8,6 +8,7 @@ use tree_sitter::Node;
 use crate::codebase::Codebase;
 use crate::extract::walker::Walker;
 use crate::language::{Feature, Language, Spec};
+use crate::model::Plain::{Fraction, Integer, Text, Truth};
 use crate::model::{Category, Definition, Kind, Plain, Reference, Root};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Miss, Query, Resolver, outside};
@@ -15,6 +16,13 @@ use crate::resolve::{Lookup, Miss, Query, Resolver, outside};
 const SPEC: Spec = Spec {
     endings: &["py", "pyi"],
     features: &[Feature::PublicImports],
+    literals: &[
+        ("integer", Integer),
+        ("float", Fraction),
+        ("string", Text),
+        ("true", Truth),
+        ("false", Truth),
+    ],
     import_separator: '.',
     constructor: Some("__init__"),
     builtins: BUILTINS,
@@ -52,23 +60,12 @@ impl Language for Python {
         extract::visit(walker, node)
     }
 
-    fn literal(&self, _walker: &Walker, node: Node) -> Option<Plain> {
-        match node.kind() {
-            "integer" => Some(Plain::Integer),
-            "float" => Some(Plain::Fraction),
-            "string" => Some(Plain::Text),
-            "true" | "false" => Some(Plain::Truth),
-            _ => None,
-        }
-    }
-
     fn locate(&self, code: &Codebase, from: &str, specifier: &str) -> Result<Option<String>> {
         let name = specifier.trim_start_matches('.');
         let (dots, stem) = (specifier.len() - name.len(), name.replace('.', "/"));
         if dots > 0 {
-            return Ok(folders_above(from)
-                .nth(dots - 1)
-                .and_then(|folder| module(code, &joined(folder, &stem)?)));
+            let folder = folders_above(from).nth(dots - 1);
+            return Ok(folder.and_then(|folder| module(code, &joined(folder, &stem)?)));
         }
         let outside_packages =
             folders_above(from).filter(|folder| !code.has(&format!("{folder}__init__.py")));
@@ -76,9 +73,8 @@ impl Language for Python {
             outside_packages.chain([""]).flat_map(|folder| [folder.to_owned(), format!("{folder}src/")]);
         let roots = near.chain(code.package(self, name.split('.').next().unwrap_or_default())?);
         // A real module anywhere goes before a mere folder of that name.
-        Ok(roots
-            .filter_map(|root| module(code, &format!("{root}{stem}")))
-            .min_by_key(|found| found.ends_with('/')))
+        let modules = roots.filter_map(|root| module(code, &format!("{root}{stem}")));
+        Ok(modules.min_by_key(|found| found.ends_with('/')))
     }
 
     fn marked_package<'a>(&self, code: &Codebase, folder: &'a str, file: &str) -> Option<(String, &'a str)> {
@@ -117,21 +113,19 @@ impl Language for Python {
         {
             return Ok(outside(submodule));
         }
-        resolver.settle(query, own)
+        resolver.finish(query, own)
     }
 
     /// Anybody may import an import, but few take another project's names that way.
     fn is_shared(&self, code: &Codebase, path: &str, _name: &str, definition: &Definition) -> bool {
-        match (definition.kind, &definition.target) {
-            (Kind::Alias, Some(target)) => {
-                self.is_package_init(path)
-                    || !matches!(
-                        Resolver::new(code, self).resolve(path, target),
-                        Err(Miss::External | Miss::Unlocated { .. })
-                    )
-            }
-            (kind, _) => kind != Kind::Alias,
-        }
+        let is_foreign = |target| {
+            matches!(
+                Resolver::new(code, self).resolve(path, target),
+                Err(Miss::External | Miss::Unlocated { .. })
+            )
+        };
+        definition.kind != Kind::Alias
+            || definition.target.as_ref().is_some_and(|it| self.is_package_init(path) || !is_foreign(it))
     }
 
     fn suits(&self, given: &Plain, wanted: &str) -> Option<bool> {
@@ -145,8 +139,7 @@ impl Language for Python {
 /// `stem` is a path without `.py`.
 fn module(code: &Codebase, stem: &str) -> Option<String> {
     let folder = if stem.is_empty() { String::new() } else { format!("{stem}/") };
-    let file = [format!("{folder}__init__.py"), format!("{stem}.py"), format!("{stem}.pyi")]
-        .into_iter()
-        .find(|path| code.has(path));
+    let files = [format!("{folder}__init__.py"), format!("{stem}.py"), format!("{stem}.pyi")];
+    let file = files.into_iter().find(|path| code.has(path));
     file.or_else(|| code.under(&folder).any(|path| path.ends_with(".py")).then(|| folder.clone()))
 }

@@ -100,12 +100,12 @@ impl Language for Rust {
         match own {
             // A function's namesake may be a crate or a module.
             Some(own) if is_path && own.definition.kind == Kind::Function => {
-                resolver.require_sight(&own).and(Err(Miss::Unknown))
+                resolver.require_visible(&own).and(Err(Miss::Unknown))
             }
             // It may be another crate, of this tree or not.
             None if is_inside && is_path => match self.locate(resolver.code, path, name)? {
                 Some(root) => Ok(outside(root)),
-                None => match resolver.settle(query, None) {
+                None => match resolver.finish(query, None) {
                     Err(Miss::Absent { .. } | Miss::Hidden { .. } | Miss::Unknown)
                         if name.starts_with(char::is_lowercase)
                             && resolver.code.is_dependency(self, path, name)? =>
@@ -115,7 +115,7 @@ impl Language for Rust {
                     other => other,
                 },
             },
-            own => resolver.settle(query, own),
+            own => resolver.finish(query, own),
         }
     }
 

@@ -11,27 +11,24 @@ use crate::resolve::{Lookup, Miss, Query, Resolver, Target, Viewer, outside};
 fn child_file(code: &Codebase, file: &str, path: &str) -> Option<String> {
     let path = path.replace("::", "/");
     let folders = [format!("{}/", file.trim_end_matches(".rs")), folder_of(file).to_owned()];
-    let candidates = folders
-        .into_iter()
-        .flat_map(|folder| [format!("{folder}{path}.rs"), format!("{folder}{path}/mod.rs")]);
-    candidates.into_iter().find(|child| child != file && code.has(child))
+    let files = folders.map(|folder| [format!("{folder}{path}.rs"), format!("{folder}{path}/mod.rs")]);
+    files.into_iter().flatten().find(|child| child != file && code.has(child))
+}
+
+/// The folder in which `file` is a module, and the key of its declaration.
+fn declaration(file: &str) -> (&str, String) {
+    let stem = file.trim_end_matches(".rs").trim_end_matches("/mod");
+    let (folder, name) = stem.split_at(folder_of(stem).len());
+    (folder, format!("{name}::"))
 }
 
 /// The file that declares `file` as its module.
 fn parent_file(code: &Codebase, file: &str) -> Result<Option<String>> {
-    let stem = file.trim_end_matches(".rs").trim_end_matches("/mod");
-    let folder = folder_of(stem);
+    let (folder, key) = declaration(file);
     let beside = ["mod.rs", "lib.rs", "main.rs"].map(|name| format!("{folder}{name}"));
-    for parent in beside
-        .into_iter()
-        .chain([format!("{}.rs", folder.trim_end_matches('/'))])
-        .filter(|parent| parent != file)
-    {
-        let declared = format!("{}::", &stem[folder.len()..]);
-        if code
-            .module(&parent)?
-            .is_some_and(|module| module.definitions.contains_key(&declared) || module.problem.is_some())
-        {
+    let above = format!("{}.rs", folder.trim_end_matches('/'));
+    for parent in beside.into_iter().chain([above]).filter(|parent| parent != file) {
+        if code.module(&parent)?.is_some_and(|it| it.definitions.contains_key(&key) || it.problem.is_some()) {
             return Ok(Some(parent));
         }
     }
@@ -40,19 +37,14 @@ fn parent_file(code: &Codebase, file: &str) -> Result<Option<String>> {
 
 pub fn is_for_tests(code: &Codebase, path: &str) -> Result<bool> {
     let Some(parent) = parent_file(code, path)? else { return Ok(false) };
-    let stem = path.trim_end_matches(".rs").trim_end_matches("/mod");
-    let (module, declared) =
-        (code.module(&parent)?.unwrap_or_default(), format!("{}::", &stem[folder_of(stem).len()..]));
-    Ok(module.definitions.get(&declared).is_some_and(|own| own.is_for_tests)
+    let module = code.module_or_empty(&parent)?;
+    Ok(module.definitions.get(&declaration(path).1).is_some_and(|own| own.is_for_tests)
         || (folder_of(&parent).len() < folder_of(path).len() && is_for_tests(code, &parent)?))
 }
 
 /// The module that the name stands for, if any.
-pub fn module(
-    resolver: &Resolver,
-    Query { path, inner, name, .. }: Query,
-    is_path: bool,
-) -> Lookup<Option<Target>> {
+pub fn module(resolver: &Resolver, query: Query, is_path: bool) -> Lookup<Option<Target>> {
+    let Query { path, inner, name, .. } = query;
     let inline =
         |inner: &str| Target::Module { path: path.to_owned(), inner: inner.to_owned(), is_inside: false };
     Ok(Some(match name {
@@ -63,7 +55,10 @@ pub fn module(
         _ => {
             let key = resolver.language.join(inner, name);
             let declared = resolver.defined(path, &format!("{key}::"))?;
-            declared.iter().filter(|_| is_path).try_for_each(|declared| resolver.require_sight(declared))?;
+            declared
+                .iter()
+                .filter(|_| is_path)
+                .try_for_each(|declared| resolver.require_visible(declared))?;
             match declared.map(|declared| declared.definition) {
                 Some(declared) if declared.is_opaque => return Err(Miss::Unknown),
                 Some(declared) if declared.is_open => {

@@ -104,17 +104,8 @@ fn standard_method(owner: &Found, method: &str) -> Option<Found> {
         "default" => (None, "Self"),
         _ => return None,
     };
-    let callable = Callable {
-        receiver: receiver.map(str::to_owned),
-        returns: vec![returns.to_owned()],
-        ..Callable::default()
-    };
-    let definition = Definition {
-        kind: Kind::Function,
-        is_public: true,
-        callables: vec![callable],
-        returns_receiver: returns == "Self",
-        ..Definition::default()
-    };
+    let (receiver, returns_receiver) = (receiver.map(str::to_owned), returns == "Self");
+    let callable = Callable { receiver, returns: vec![returns.to_owned()], ..Callable::default() };
+    let definition = Definition { is_public: true, returns_receiver, ..Definition::function(callable) };
     Some(Found { name: format!("{}::{method}", owner.name), definition, ..owner.clone() })
 }

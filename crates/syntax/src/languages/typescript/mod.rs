@@ -12,13 +12,21 @@ use crate::extract::walker::{Walker, field};
 use crate::language::Feature::{Exports, InferredLiterals, OptionalFields, PathImports, Untyped};
 use crate::language::{Language, Spec};
 use crate::languages;
-use crate::model::{Definition, Kind, Plain, Reference};
+use crate::model::Plain::{Integer, Text, Truth};
+use crate::model::{Definition, Kind, Reference};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Query, Resolver};
 
 pub const TYPESCRIPT: Dialect = Dialect(Spec {
     endings: &["ts", "mts", "cts"],
     features: &[Exports, PathImports, InferredLiterals, OptionalFields],
+    literals: &[
+        ("number", Integer),
+        ("string", Text),
+        ("template_string", Text),
+        ("true", Truth),
+        ("false", Truth),
+    ],
     constructor: Some("constructor"),
     builtins: BUILTINS,
     package_files: &["package.json", "tsconfig.json", "index.ts"],
@@ -63,15 +71,6 @@ impl Language for Dialect {
         extract::visit(walker, node)
     }
 
-    fn literal(&self, _walker: &Walker, node: Node) -> Option<Plain> {
-        match node.kind() {
-            "number" => Some(Plain::Integer),
-            "string" | "template_string" => Some(Plain::Text),
-            "true" | "false" => Some(Plain::Truth),
-            _ => None,
-        }
-    }
-
     fn spell_part(&self, speller: &mut Speller, node: Node) -> bool {
         match (node.kind(), field(node, "pattern")) {
             ("union_type" | "intersection_type", _) => {
@@ -95,21 +94,17 @@ impl Language for Dialect {
         } else {
             stems.extend(aliases(code, from, specifier)?);
             if let Some((root, rest)) = code.package_path(self, specifier)? {
-                stems.extend(
-                    [format!("src/{rest}"), rest.to_owned()].iter().filter_map(|inner| joined(&root, inner)),
-                );
+                stems.extend(joined(&root, &format!("src/{rest}")).into_iter().chain(joined(&root, rest)));
             }
         }
-        let candidates = stems.iter().flat_map(|stem| {
+        let mut candidates = stems.iter().flat_map(|stem| {
             // TypeScript imports `./a.ts` as `./a.js`.
             let bare = ENDINGS.iter().find_map(|ending| stem.strip_suffix(ending)).unwrap_or(stem);
             let index = if stem.is_empty() { "index".to_owned() } else { format!("{stem}/index") };
-            let endings = [bare.to_owned(), index]
-                .into_iter()
-                .flat_map(|stem| ENDINGS.map(|ending| format!("{stem}{ending}")));
-            std::iter::once(stem.clone()).chain(endings)
+            let files = [bare, &index].map(|stem| ENDINGS.map(|ending| format!("{stem}{ending}")));
+            std::iter::once(stem.clone()).chain(files.into_iter().flatten())
         });
-        Ok(candidates.into_iter().find(|path| code.has(path) && languages::of(path).is_some()))
+        Ok(candidates.find(|path| code.has(path) && languages::of(path).is_some()))
     }
 
     fn package_name(&self, manifest: &str) -> Option<String> {
@@ -121,7 +116,7 @@ impl Language for Dialect {
     }
 
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup {
-        resolver.settle(query, resolver.own(query)?.filter(|own| query.is_inside || own.definition.is_public))
+        resolver.finish(query, resolver.own(query)?.filter(|own| query.is_inside || own.definition.is_public))
     }
 
     fn reference_to(&self, path: &str, name: &str) -> Reference {
@@ -144,9 +139,7 @@ impl Language for Dialect {
 
 /// What `paths` and `baseUrl` in the nearest configuration that has them make of `specifier`.
 fn aliases(code: &Codebase, from: &str, specifier: &str) -> Result<Vec<String>> {
-    for (folder, name) in
-        folders_above(from).flat_map(|folder| [(folder, "tsconfig.json"), (folder, "jsconfig.json")])
-    {
+    for (folder, name) in folders_above(from).flat_map(|it| [(it, "tsconfig.json"), (it, "jsconfig.json")]) {
         let options = json(&code.text(&format!("{folder}{name}"))?)["compilerOptions"].take();
         let (base, paths) = (options["baseUrl"].as_str(), options["paths"].as_object());
         if base.is_none() && paths.is_none() {
@@ -160,10 +153,8 @@ fn aliases(code: &Codebase, from: &str, specifier: &str) -> Result<Vec<String>> 
             Some(targets[0].as_str()?.replace('*', matched))
         });
         let root = format!("{folder}{}", base.unwrap_or_default());
-        return Ok(mapped
-            .chain(base.map(|_| specifier.to_owned()))
-            .filter_map(|path| joined(&root, &path))
-            .collect());
+        let stems = mapped.chain(base.map(|_| specifier.to_owned()));
+        return Ok(stems.filter_map(|path| joined(&root, &path)).collect());
     }
     Ok(Vec::new())
 }

@@ -36,8 +36,12 @@ pub fn decorated(walker: &mut Walker, node: Node) {
     field(node, "definition").into_iter().for_each(|inner| define(walker, inner, &names));
 }
 
-pub fn is_public(name: &str) -> bool {
-    name.split('.').all(|part| !part.starts_with('_') || (part.starts_with("__") && part.ends_with("__")))
+/// Its name says whether it is public.
+pub fn define_named(walker: &mut Walker, name: String, definition: Definition) {
+    let is_public = name
+        .split('.')
+        .all(|part| !part.starts_with('_') || (part.starts_with("__") && part.ends_with("__")));
+    walker.define(name, Definition { is_public, ..definition });
 }
 
 pub fn qualified(walker: &Walker, name: &str) -> String {
@@ -70,11 +74,13 @@ fn function(walker: &mut Walker, node: Node, decorators: &[String]) {
         }
         for parameter in &parameters {
             let is_single = parameter.takes_position() || parameter.takes_name();
-            let local = Local::typed(parameter.type_reference.clone(), parameter.type_text.as_deref());
-            walker.bind(parameter.name.clone(), if is_single { local } else { Local::UNKNOWN });
+            walker.bind(
+                parameter.name.clone(),
+                if is_single { Local::of_parameter(parameter) } else { Local::UNKNOWN },
+            );
         }
         walker.privately(!INITIALIZERS.contains(&own_name.as_str()), |walker| {
-            ["parameters", "return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part))
+            walker.visit_fields(node, &["parameters", "return_type", "body"])
         });
     });
     if !is_defined {
@@ -92,14 +98,7 @@ fn function(walker: &mut Walker, node: Node, decorators: &[String]) {
     let target = annotation.and_then(|annotation| instance(walker, annotation));
     let receiver = receiver.filter(|_| !has(&["classmethod"]));
     let returns_receiver = receiver.as_ref().is_some_and(|own| returned.iter().eq([&own.name]));
-    let common = Definition {
-        is_public: is_public(&name),
-        target,
-        raises,
-        returned,
-        returns_receiver,
-        ..Definition::default()
-    };
+    let common = Definition { target, raises, returned, returns_receiver, ..Definition::default() };
     let callable = Callable {
         parameters,
         returns: returns.iter().cloned().collect(),
@@ -109,19 +108,13 @@ fn function(walker: &mut Walker, node: Node, decorators: &[String]) {
     // `__new__` is handed its class even when it is called on a value.
     let is_opaque = own_name == "__new__"
         || decorators.iter().any(|decorator| !TRANSPARENT.contains(&decorator.as_str()));
-    walker.define(
-        name,
-        match has(&PROPERTIES) {
-            true => Definition { kind: Kind::Field, type_text: returns, ..common },
-            false => Definition {
-                kind: Kind::Function,
-                callables: vec![callable],
-                is_opaque,
-                is_required: has(&["abstractmethod"]),
-                ..common
-            },
-        },
-    );
+    let definition = if has(&PROPERTIES) {
+        Definition { kind: Kind::Field, type_text: returns, ..common }
+    } else {
+        let is_required = has(&["abstractmethod"]);
+        Definition { kind: Kind::Function, callables: vec![callable], is_opaque, is_required, ..common }
+    };
+    define_named(walker, name, definition);
 }
 
 fn parameters(walker: &Walker, function: Node) -> Vec<Parameter> {
@@ -183,23 +176,27 @@ fn class(walker: &mut Walker, node: Node, decorators: &[String]) {
         bases.into_iter().filter(|base| !is_marker(base)).map(unsubscripted).collect();
     let is_open = decorators.iter().any(|decorator| !TRANSPARENT.contains(&decorator.as_str()));
     let inherits = !bases.is_empty();
-    walker.define(
+    define_named(
+        walker,
         name.clone(),
-        Definition { kind: Kind::Type, is_public: is_public(&name), bases, is_open, ..Definition::default() },
+        Definition { kind: Kind::Type, bases, is_open, ..Definition::default() },
     );
     walker.with_owner(Some(name.clone()), |walker| walker.visit_field(node, "body"));
 
     let constructor = format!("{name}.__init__");
     if is_record && !walker.module.definitions.contains_key(&constructor) {
-        let parameters = children_of(node, "body")
-            .into_iter()
-            .filter_map(|statement| record_field(walker, statement))
-            .collect();
-        let callables =
-            vec![Callable { parameters, receiver: Some("self".to_owned()), ..Callable::default() }];
+        let fields = children_of(node, "body").into_iter().filter_map(|it| record_field(walker, it));
+        let callable = Callable {
+            parameters: fields.collect(),
+            receiver: Some("self".to_owned()),
+            ..Callable::default()
+        };
         // Inherited fields come first, and they are not in this file.
-        let common = Definition { is_public: is_public(&name), is_opaque: inherits, ..Definition::default() };
-        walker.define(constructor, Definition { kind: Kind::Function, callables, ..common });
+        define_named(
+            walker,
+            constructor,
+            Definition { is_opaque: inherits, ..Definition::function(callable) },
+        );
     }
 }
 
@@ -208,23 +205,14 @@ fn record_field(walker: &Walker, statement: Node) -> Option<Parameter> {
     let assignment = first(statement).filter(|inner| inner.kind() == "assignment")?;
     let type_text = type_text(walker, field(assignment, "type")?);
     let value = field(assignment, "right").map(|value| walker.spelling(value));
-    let settings = value
-        .as_deref()
-        .filter(|value| value.starts_with("field(") || value.starts_with("dataclasses.field("));
-    if type_text.contains("ClassVar")
-        || type_text.contains("KW_ONLY")
-        || settings.is_some_and(|text| text.contains("init=False"))
-    {
+    let is_field = |value: &&str| value.starts_with("field(") || value.starts_with("dataclasses.field(");
+    let settings = value.as_deref().filter(is_field);
+    let is_marker = type_text.contains("ClassVar") || type_text.contains("KW_ONLY");
+    if is_marker || settings.is_some_and(|text| text.contains("init=False")) {
         return None;
     }
     let default = value.clone().filter(|_| settings.is_none_or(|text| text.contains("default")));
     let (name, passing) = (walker.field_text(assignment, "left"), Passing::PositionOrName);
-    Some(Parameter {
-        name,
-        passing,
-        is_optional: default.is_some(),
-        default,
-        type_text: Some(type_text),
-        ..Parameter::default()
-    })
+    let (is_optional, type_text) = (default.is_some(), Some(type_text));
+    Some(Parameter { name, passing, is_optional, default, type_text, ..Parameter::default() })
 }

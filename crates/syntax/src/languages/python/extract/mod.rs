@@ -4,9 +4,10 @@ mod definitions;
 
 use tree_sitter::Node;
 
+use crate::extract::spelling::is_word;
 use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, fields, first};
 use crate::model::{Call, Definition, Form, Kind, Reference, Step, Visibility};
-use definitions::{decorated, is_public, qualified};
+use definitions::{decorated, define_named, qualified};
 
 /// Code that catches one of these is probing for an interface, or testing that it is gone.
 const PROBES: [&str; 4] = ["ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"];
@@ -39,24 +40,17 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "as_pattern_target" | "case_pattern" => walker.bind_pattern(node),
         "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
             // The clauses bind the names that the body, written before them, uses.
-            walker.scoped(|walker| {
-                children(node).into_iter().skip(1).chain(first(node)).for_each(|part| visit(walker, part))
-            });
+            walker.scoped(|walker| walker.visit_all(children(node).into_iter().skip(1).chain(first(node))));
         }
         "for_statement" | "for_in_clause" | "named_expression" => {
-            field(node, "left")
-                .or(field(node, "name"))
-                .into_iter()
-                .for_each(|target| walker.bind_pattern(target));
+            walker.bind_field(node, &["left", "name"]);
             walker.visit_children(node);
         }
         "raise_statement" => {
             let raised = first(node).map(|raised| walker.text(field(raised, "function").unwrap_or(raised)));
             let name = raised.as_deref().and_then(|name| name.rsplit('.').next());
-            walker
-                .exits
-                .raises
-                .extend(name.filter(|name| name.starts_with(char::is_uppercase)).map(str::to_owned));
+            let class = name.filter(|name| name.starts_with(char::is_uppercase));
+            walker.exits.raises.extend(class.map(str::to_owned));
             walker.visit_children(node);
         }
         "try_statement" | "with_statement" | "if_statement" => guarded(walker, node),
@@ -85,9 +79,7 @@ fn guarded(walker: &mut Walker, node: Node) {
 /// `with A() as a` gives `a` what `__enter__` returns.
 fn with_item(walker: &mut Walker, node: Node) {
     let pattern = first(node).filter(|pattern| pattern.kind() == "as_pattern");
-    let name = pattern
-        .and_then(|pattern| first(field(pattern, "alias")?))
-        .filter(|name| name.kind() == "identifier");
+    let name = pattern.and_then(|it| first(field(it, "alias")?)).filter(|name| name.kind() == "identifier");
     let Some((manager, name)) = pattern.and_then(first).zip(name) else { return walker.visit_children(node) };
     visit(walker, manager);
     let is_async = node.parent().and_then(|clause| child(clause.parent()?, "async")).is_some();
@@ -141,14 +133,11 @@ fn reference(walker: &Walker, node: Node) -> Reference {
 /// A value of the annotated type. `X | None` counts as `X`.
 fn instance(walker: &Walker, annotation: Node) -> Option<Reference> {
     let text = type_text(walker, annotation);
-    let name = text
-        .strip_suffix("|None")
-        .or_else(|| text.strip_prefix("Optional[")?.strip_suffix(']'))
-        .unwrap_or(&text);
-    let mut parts =
-        name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.').then(|| name.split('.'))?;
-    let root = if name == "Self" { walker.own_type() } else { walker.name(parts.clone().next()?) };
-    parts.next();
+    let optional = || text.strip_prefix("Optional[")?.strip_suffix(']');
+    let name = text.strip_suffix("|None").or_else(optional).unwrap_or(&text);
+    let mut parts = name.chars().all(|c| is_word(c) || c == '.').then(|| name.split('.'))?;
+    let first = parts.next()?;
+    let root = if name == "Self" { walker.own_type() } else { walker.name(first) };
     parts.fold(root, Reference::member).then(Step::Instance).known()
 }
 
@@ -180,13 +169,11 @@ fn import(walker: &mut Walker, node: Node) {
 }
 
 fn assignment(walker: &mut Walker, node: Node) {
-    let (Some(left), annotation, value) = (field(node, "left"), field(node, "type"), field(node, "right"))
-    else {
-        return;
-    };
-    annotation.into_iter().for_each(|annotation| visit(walker, annotation));
+    let Some(left) = field(node, "left") else { return };
+    let (annotation, value) = (field(node, "type"), field(node, "right"));
+    walker.visit_all(annotation);
     let next_use = walker.module.uses.len();
-    value.into_iter().for_each(|value| visit(walker, value));
+    walker.visit_all(value);
     walker.results.remove(&walker.text(left));
     let is_recorded =
         |call: Node| walker.module.uses.get(next_use).is_some_and(|used| used.text == walker.excerpt(call));
@@ -196,9 +183,7 @@ fn assignment(walker: &mut Walker, node: Node) {
     let type_text = annotation.map(|annotation| type_text(walker, annotation));
     let local = match (annotation, value) {
         (None, Some(value)) => Local { reference: reference(walker, value), plain: walker.plain(value) },
-        _ => {
-            Local::typed(annotation.and_then(|annotation| instance(walker, annotation)), type_text.as_deref())
-        }
+        _ => Local::typed(annotation.and_then(|it| instance(walker, it)), type_text.as_deref()),
     };
     let is_own = |object: Node| walker.owner.is_some() && reference(walker, object) == walker.own_instance();
     let own_name = match left.kind() {
@@ -209,25 +194,16 @@ fn assignment(walker: &mut Walker, node: Node) {
             // A class that is added to from outside has members that its body does not show.
             let class = walker.field_text(left, "object");
             walker.module.definitions.entry(class).and_modify(|own| own.is_open |= own.kind == Kind::Type);
-            return first(left).into_iter().for_each(|object| visit(walker, object));
+            return walker.visit_all(first(left));
         }
         _ => return children(left).into_iter().for_each(|part| unpack(walker, part)),
     };
     if own_name == "__all__" {
         return export(walker, value);
     }
-    let (name, kind) =
-        (qualified(walker, &own_name), if walker.owner.is_some() { Kind::Field } else { Kind::Value });
-    walker.define(
-        name.clone(),
-        Definition {
-            kind,
-            is_public: is_public(&name),
-            type_text,
-            target: local.reference.known(),
-            ..Definition::default()
-        },
-    );
+    let kind = if walker.owner.is_some() { Kind::Field } else { Kind::Value };
+    let definition = Definition { kind, type_text, target: local.reference.known(), ..Definition::default() };
+    define_named(walker, qualified(walker, &own_name), definition);
 }
 
 /// One target of `a, self.b = …`.
@@ -237,8 +213,7 @@ fn unpack(walker: &mut Walker, target: Node) {
         "identifier" if walker.is_top_level() => (walker.text(target), Kind::Value),
         _ => return walker.bind_pattern(target),
     };
-    let name = qualified(walker, &name);
-    walker.define(name.clone(), Definition { kind, is_public: is_public(&name), ..Definition::default() });
+    define_named(walker, qualified(walker, &name), Definition { kind, ..Definition::default() });
 }
 
 /// An import that `__all__` lists is part of the module's own interface.
@@ -264,10 +239,6 @@ fn call(walker: &mut Walker, node: Node) {
     }
     walker.module.is_open |= matches!(walker.text(function).as_str(), "globals" | "exec");
     walker.record(node, reference(walker, function), Form::Call(call));
-    match function.kind() {
-        "identifier" => {}
-        "attribute" => walker.visit_field(function, "object"),
-        _ => visit(walker, function),
-    }
+    walker.visit_callee(function, ["attribute", "object"]);
     visit(walker, list);
 }

@@ -1,5 +1,6 @@
 //! Rust's items: functions, types, modules and imports.
 
+use sameworld_base::collections::Gather;
 use tree_sitter::Node;
 
 use super::marks::{self, has_attribute, has_modifier, shown_as_written};
@@ -16,9 +17,7 @@ pub fn declare(walker: &mut Walker, node: Node) {
             "impl_item" => implementation(walker, node),
             "use_declaration" => {
                 let shown = shown_as_written(walker, node);
-                field(node, "argument")
-                    .into_iter()
-                    .for_each(|tree| import(walker, tree, walker.here(), &shown));
+                import(walker, field(node, "argument"), walker.here(), &shown);
             }
             _ => named_item(walker, node),
         })
@@ -43,18 +42,16 @@ fn named_item(walker: &mut Walker, node: Node) {
             shape(walker, node, &name, &shown)
         }
         "const_item" | "static_item" | "type_item" => {
-            walker.scoped(|walker| {
-                ["type", "value"].into_iter().for_each(|part| walker.visit_field(node, part))
-            });
-            let (type_text, is_open) =
-                (written.map(|written| walker.spelling(written)), node.kind() == "type_item");
-            let target = written.filter(|_| !is_open).and_then(|written| instance(walker, written));
-            Definition {
-                kind: if is_open { Kind::Type } else { Kind::Value },
-                type_text,
-                target,
-                is_open,
-                ..Definition::default()
+            walker.scoped(|walker| walker.visit_fields(node, &["type", "value"]));
+            let type_text = written.map(|written| walker.spelling(written));
+            if node.kind() == "type_item" {
+                Definition { kind: Kind::Type, type_text, is_open: true, ..Definition::default() }
+            } else {
+                Definition {
+                    type_text,
+                    target: written.and_then(|it| instance(walker, it)),
+                    ..Definition::default()
+                }
             }
         }
         _ => return walker.visit_children(node),
@@ -70,10 +67,8 @@ fn named_item(walker: &mut Walker, node: Node) {
     let is_required = in_trait.is_some() && node.kind() == "function_signature_item";
     let visibility = if is_opaque { Visibility::Everywhere } else { shown.visibility };
     if walker.is_top_level() {
-        walker.define(
-            name,
-            Definition { is_public: shown.is_public, visibility, is_opaque, is_required, ..definition },
-        );
+        let is_public = shown.is_public;
+        walker.define(name, Definition { is_public, visibility, is_opaque, is_required, ..definition });
     }
 }
 
@@ -103,14 +98,12 @@ fn function(walker: &mut Walker, node: Node, name: &str) -> Definition {
             }
         }
         let returned = field(node, "return_type");
-        callable
-            .returns
-            .extend(returned.map(|returned| walker.spelling(returned)).filter(|text| text != "()"));
+        callable.returns.extend(returned.map(|it| walker.spelling(it)).filter(|text| text != "()"));
         target = returned.and_then(|returned| instance(walker, returned));
-        ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
+        walker.visit_fields(node, &["return_type", "body"]);
     });
-    let promises = has_modifier(node, "const").then(|| "const".to_owned()).into_iter().collect();
-    Definition { kind: Kind::Function, callables: vec![callable], target, promises, ..Definition::default() }
+    let promises = has_modifier(node, "const").then(|| "const".to_owned()).into_iter().gather();
+    Definition { target, promises, ..Definition::function(callable) }
 }
 
 fn receiver(walker: &Walker, written: Node) -> String {
@@ -141,7 +134,7 @@ fn parameter(walker: &mut Walker, node: Node) -> Option<Parameter> {
 fn shape(walker: &mut Walker, node: Node, name: &str, shown: &Definition) -> Definition {
     let supertraits =
         children_of(node, "bounds").into_iter().map(|bound| format!("Self: {}", walker.spelling(bound)));
-    let mut definition = Definition { kind: Kind::Type, promises: supertraits.collect(), ..shown.clone() };
+    let mut definition = Definition { kind: Kind::Type, promises: supertraits.gather(), ..shown.clone() };
     definition.is_open = !definition.promises.is_empty();
     definition.demands = definition.promises.clone();
     definition.demands.extend(has_attribute(walker, node, &["non_exhaustive"]).then(|| SEALED.to_owned()));
@@ -198,7 +191,7 @@ fn fields(walker: &mut Walker, node: Node, name: &str, owner: &mut Definition) {
 }
 
 fn implementation(walker: &mut Walker, node: Node) {
-    ["trait", "type"].into_iter().for_each(|part| walker.visit_field(node, part));
+    walker.visit_fields(node, &["trait", "type"]);
     let written = field(node, "type").map(|written| field(written, "type").unwrap_or(written));
     let own_name =
         written.map(|written| walker.text(field(written, "name").unwrap_or(written))).unwrap_or_default();
@@ -235,20 +228,21 @@ fn module(walker: &mut Walker, node: Node) {
     walker.namespace = outer;
 }
 
-fn import(walker: &mut Walker, tree: Node, base: Reference, shown: &Definition) {
+fn import(walker: &mut Walker, tree: Option<Node>, base: Reference, shown: &Definition) {
+    let Some(tree) = tree else { return };
     let extend = |path: Option<Node>| {
         let text = path.map(|path| walker.spelling(path)).unwrap_or_default();
         text.split("::").filter(|part| !matches!(*part, "" | "self")).fold(base.clone(), Reference::member)
     };
     let (target, alias) = match tree.kind() {
         "use_list" => {
-            return children(tree).into_iter().for_each(|inner| import(walker, inner, base.clone(), shown));
+            return children(tree)
+                .into_iter()
+                .for_each(|inner| import(walker, Some(inner), base.clone(), shown));
         }
         "scoped_use_list" => {
             let base = extend(field(tree, "path"));
-            return field(tree, "list")
-                .into_iter()
-                .for_each(|list| import(walker, list, base.clone(), shown));
+            return import(walker, field(tree, "list"), base, shown);
         }
         "use_wildcard" => {
             let module = extend(first(tree));

@@ -25,13 +25,8 @@ pub fn shown_as_written(walker: &Walker, item: Node) -> Definition {
 
 pub fn attributes(walker: &Walker, node: Node) -> Vec<String> {
     let earlier = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    let attributes = earlier
-        .filter(|sibling| !sibling.is_extra())
-        .take_while(|sibling| sibling.kind() == "attribute_item");
-    attributes
-        .filter_map(first)
-        .map(|attribute| walker.text(attribute).split_whitespace().collect())
-        .collect()
+    let attributes = earlier.filter(|it| !it.is_extra()).take_while(|it| it.kind() == "attribute_item");
+    attributes.filter_map(first).map(|it| walker.text(it).split_whitespace().collect()).collect()
 }
 
 pub fn has_attribute(walker: &Walker, node: Node, starts: &[&str]) -> bool {

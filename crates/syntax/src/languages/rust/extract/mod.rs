@@ -53,21 +53,15 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "let_declaration" | "let_condition" => variable(walker, node),
         "block" => walker.scoped(|walker| {
             // An item can be used above its declaration.
-            for name in children(node)
-                .into_iter()
-                .filter(|item| item.kind().ends_with("_item"))
-                .filter_map(|item| field(item, "name"))
-            {
-                walker.bind(walker.text(name), Local::UNKNOWN);
-            }
+            let items = children(node).into_iter().filter(|item| item.kind().ends_with("_item"));
+            items.filter_map(|item| field(item, "name")).for_each(|name| walker.hide(name));
             walker.visit_children(node);
         }),
         "closure_expression" | "match_arm" | "for_expression" | "if_expression" | "while_expression" => {
             walker.scoped(|walker| {
-                field(node, "pattern")
-                    .or(field(node, "parameters"))
-                    .into_iter()
-                    .for_each(|pattern| bind(walker, pattern));
+                if let Some(pattern) = field(node, "pattern").or(field(node, "parameters")) {
+                    bind(walker, pattern);
+                }
                 walker.visit_children(node);
             })
         }
@@ -79,16 +73,15 @@ pub fn visit(walker: &mut Walker, node: Node) {
 /// Binds a pattern's variables, but not the types and variants that it names.
 fn bind(walker: &mut Walker, pattern: Node) {
     match pattern.kind() {
-        "identifier" | "shorthand_field_identifier"
-            if walker.text(pattern).starts_with(char::is_uppercase) => {}
-        "identifier" | "shorthand_field_identifier" => walker.bind(walker.text(pattern), Local::UNKNOWN),
+        "identifier" | "shorthand_field_identifier" => {
+            if !walker.text(pattern).starts_with(char::is_uppercase) {
+                walker.hide(pattern);
+            }
+        }
         "scoped_identifier" | "scoped_type_identifier" => {}
         _ => {
             let guard = field(pattern, "condition");
-            children(pattern)
-                .into_iter()
-                .filter(|part| Some(*part) != guard)
-                .for_each(|part| bind(walker, part));
+            children(pattern).into_iter().filter(|it| Some(*it) != guard).for_each(|it| bind(walker, it));
         }
     }
 }
@@ -104,10 +97,9 @@ fn reference(walker: &Walker, node: Node) -> Reference {
                 Some(path)
                     if path.child_count() == 0 && walker.text(path).starts_with(char::is_lowercase) =>
                 {
-                    walker.local(&format!("{}::", walker.text(path))).map_or_else(
-                        || walker.here().member(&walker.text(path)),
-                        |used| used.reference.clone(),
-                    )
+                    let module = walker.text(path);
+                    let used = walker.local(&format!("{module}::"));
+                    used.map_or_else(|| walker.here().member(&module), |used| used.reference.clone())
                 }
                 path => of(path),
             };
@@ -155,7 +147,7 @@ fn instance(walker: &Walker, written: Node) -> Option<Reference> {
 }
 
 fn variable(walker: &mut Walker, node: Node) {
-    ["type", "value", "alternative"].into_iter().for_each(|part| walker.visit_field(node, part));
+    walker.visit_fields(node, &["type", "value", "alternative"]);
     let Some(pattern) = field(node, "pattern") else { return };
     let local = match (field(node, "type"), field(node, "value")) {
         (Some(written), _) => Local::typed(instance(walker, written), Some(&walker.spelling(written))),
@@ -181,11 +173,7 @@ fn call(walker: &mut Walker, node: Node) {
     walker.record(node, callee(walker, function), Form::Call(call));
     let function =
         field(function, "function").filter(|_| function.kind() == "generic_function").unwrap_or(function);
-    match function.kind() {
-        "identifier" | "scoped_identifier" => {}
-        "field_expression" => walker.visit_field(function, "value"),
-        _ => visit(walker, function),
-    }
+    walker.visit_callee(function, ["field_expression", "value"]);
     walker.visit_field(node, "arguments");
 }
 

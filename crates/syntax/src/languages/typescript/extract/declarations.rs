@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_base::collections::Gather;
 use tree_sitter::Node;
 
-use super::{build, instance, objects, reference, unquoted, usage, visit};
+use super::{build, instance, objects, reference, unquoted, usage};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::language::Feature;
 use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility};
@@ -13,9 +14,8 @@ use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Referen
 /// `given` names a function or class that is assigned to a variable or exported.
 pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
     let is_statement = node.kind().ends_with("_declaration") || node.kind() == "function_signature";
-    let name = given
-        .map(str::to_owned)
-        .or_else(|| field(node, "name").filter(|_| is_statement).map(|name| walker.text(name)));
+    let own_name = || field(node, "name").filter(|_| is_statement).map(|name| walker.text(name));
+    let name = given.map(str::to_owned).or_else(own_name);
     match node.kind() {
         "function_declaration"
         | "generator_function_declaration"
@@ -44,13 +44,13 @@ pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
             walker.declare(walker.field_text(node, "name"), Local::UNKNOWN, Definition::default());
             walker.visit_field(node, "body");
         }
-        _ => match given
-            .filter(|_| walker.is_top_level())
-            .and_then(|name| Some((name, objects::literal(walker, node)?)))
+        _ if let Some(name) = given
+            && walker.is_top_level()
+            && let Some(object) = objects::literal(walker, node) =>
         {
-            Some((name, object)) => objects::define(walker, object, name, false),
-            None => return false,
-        },
+            objects::define(walker, object, name, false)
+        }
+        _ => return false,
     }
     true
 }
@@ -72,7 +72,7 @@ fn generic(walker: &mut Walker, node: Node, walk: impl FnOnce(&mut Walker)) -> B
             let bound = first(field(*own, "constraint")?)?;
             Some(format!("{}: {}", walker.spelling(field(*own, "name")?), walker.spelling(bound)))
         };
-        declared.iter().filter_map(constraint).collect()
+        declared.iter().filter_map(constraint).gather()
     })
 }
 
@@ -97,7 +97,7 @@ pub fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) ->
             if let Some(result) = field(node, "body").filter(|body| body.kind() != "statement_block") {
                 walker.note_return(Some(result));
             }
-            ["return_type", "body"].into_iter().for_each(|part| walker.visit_field(node, part));
+            walker.visit_fields(node, &["return_type", "body"]);
         });
         (definition.raises, definition.returned) = (exits.raises, exits.returned);
     });
@@ -140,7 +140,7 @@ fn uses_arguments(walker: &Walker, node: Node) -> bool {
 fn parameter(walker: &mut Walker, node: Node) -> Parameter {
     let pattern = field(node, "pattern").unwrap_or(node);
     let (annotation, default) = (field(node, "type"), field(node, "value"));
-    annotation.into_iter().chain(default).for_each(|part| visit(walker, part));
+    walker.visit_all(annotation.into_iter().chain(default));
     let is_rest = pattern.kind() == "rest_pattern";
     let is_named = is_rest || matches!(pattern.kind(), "identifier" | "this");
     let parameter = Parameter {
@@ -154,25 +154,20 @@ fn parameter(walker: &mut Walker, node: Node) -> Parameter {
     };
     walker.bind_pattern(pattern);
     if pattern.kind() == "identifier" {
-        walker.bind(
-            parameter.name.clone(),
-            Local::typed(parameter.type_reference.clone(), parameter.type_text.as_deref()),
-        );
+        walker.bind(parameter.name.clone(), Local::of_parameter(&parameter));
     }
     parameter
 }
 
 fn variable(walker: &mut Walker, node: Node) {
-    let (Some(pattern), annotation, value) = (field(node, "name"), field(node, "type"), field(node, "value"))
-    else {
-        return;
-    };
+    let Some(pattern) = field(node, "name") else { return };
+    let (annotation, value) = (field(node, "type"), field(node, "value"));
     let name = walker.text(pattern);
     let is_plain = pattern.kind() == "identifier";
     if is_plain && annotation.is_none() && value.is_some_and(|value| declare(walker, value, Some(&name))) {
         return;
     }
-    annotation.into_iter().chain(value).for_each(|part| visit(walker, part));
+    walker.visit_all(annotation.into_iter().chain(value));
     let held = value.map_or(Reference::UNKNOWN, |value| reference(walker, value));
     if !is_plain {
         return unpack(walker, pattern, &held);
@@ -182,10 +177,9 @@ fn variable(walker: &mut Walker, node: Node) {
         Some(annotation) => Local::typed(instance(walker, annotation), type_text.as_deref()),
         None => Local { reference: held, plain: value.and_then(|value| walker.plain(value)) },
     };
-    value
-        .filter(|_| annotation.is_some())
-        .into_iter()
-        .for_each(|value| build(walker, value, local.reference.clone()));
+    if let (Some(_), Some(value)) = (annotation, value) {
+        build(walker, value, local.reference.clone());
+    }
     let definition =
         Definition { type_text, target: local.reference.clone().known(), ..Definition::default() };
     walker.declare(name, local, definition);
@@ -210,11 +204,9 @@ fn unpack(walker: &mut Walker, pattern: Node, held: &Reference) {
 /// A class, an interface, an enum or a type alias.
 fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
     let owner = name.clone().filter(|_| walker.is_top_level());
-    let heritage = child(node, "class_heritage").and_then(|heritage| child(heritage, "extends_clause"));
-    let bases = heritage
-        .map(|clause| fields(clause, "value"))
-        .or(child(node, "extends_type_clause").map(children))
-        .unwrap_or_default();
+    let (heritage, extension) = (child(node, "class_heritage"), child(node, "extends_type_clause"));
+    let classes = heritage.and_then(|it| child(it, "extends_clause")).map(|clause| fields(clause, "value"));
+    let bases = classes.or(extension.map(children)).unwrap_or_default();
     let body = field(node, "body").or(field(node, "value"));
     let members = body.filter(|body| node.kind() != "type_alias_declaration" || body.kind() == "object_type");
     let is_interface = matches!(node.kind(), "interface_declaration" | "type_alias_declaration");
@@ -230,15 +222,10 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
         definition.demands = generic(walker, node, |walker| {
             definition.type_text =
                 body.filter(|_| members.is_none()).map(|aliased| type_text(walker, aliased));
-            child(node, "class_heritage")
-                .into_iter()
-                .chain(child(node, "extends_type_clause"))
-                .for_each(|part| visit(walker, part));
+            walker.visit_all(heritage.into_iter().chain(extension));
             match members {
-                Some(members) => {
-                    children(members).into_iter().for_each(|item| member(walker, item, is_interface))
-                }
-                None => body.into_iter().for_each(|aliased| visit(walker, aliased)),
+                Some(all) => children(all).into_iter().for_each(|item| member(walker, item, is_interface)),
+                None => walker.visit_all(body),
             }
         });
     });
@@ -247,21 +234,16 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
 }
 
 fn member(walker: &mut Walker, node: Node, is_interface: bool) {
-    let Some(own_name) =
-        field(node, "name").or(Some(node).filter(|node| node.kind() == "property_identifier"))
-    else {
-        return walker.visit_children(node);
-    };
-    let name = format!("{}.{}", walker.owner.clone().unwrap_or_default(), unquoted(walker, own_name));
+    let own_name = field(node, "name").or((node.kind() == "property_identifier").then_some(node));
+    let Some(own_name) = own_name else { return walker.visit_children(node) };
+    let name = walker.member_name(&unquoted(walker, own_name));
     let this = if child(node, "static").is_some() { walker.own_type() } else { walker.own_instance() };
     let (annotation, value) = (field(node, "type"), field(node, "value"));
-    let callable = Some(node)
-        .filter(|_| node.kind().contains("method"))
-        .or(value.filter(|value| value.kind() == "arrow_function"));
-    let definition = match callable.map(|callable| function(walker, callable, &name, this)) {
-        Some(method) => method,
+    let arrow = value.filter(|value| value.kind() == "arrow_function");
+    let definition = match if node.kind().contains("method") { Some(node) } else { arrow } {
+        Some(callable) => function(walker, callable, &name, this),
         None => {
-            annotation.into_iter().chain(value).for_each(|part| visit(walker, part));
+            walker.visit_all(annotation.into_iter().chain(value));
             held_field(walker, annotation, value)
         }
     };
@@ -286,12 +268,8 @@ pub fn held_field(walker: &Walker, annotation: Option<Node>, value: Option<Node>
         Some(annotation) => instance(walker, annotation),
         None => value.and_then(|value| reference(walker, value).known()),
     };
-    Definition {
-        kind: Kind::Field,
-        type_text: annotation.map(|annotation| type_text(walker, annotation)),
-        target,
-        ..Definition::default()
-    }
+    let type_text = annotation.map(|annotation| type_text(walker, annotation));
+    Definition { kind: Kind::Field, type_text, target, ..Definition::default() }
 }
 
 fn define_member(walker: &mut Walker, node: Node, name: String, mut definition: Definition) {
@@ -313,8 +291,7 @@ fn define_member(walker: &mut Walker, node: Node, name: String, mut definition: 
 pub fn assigned_field(walker: &mut Walker, left: Node, value: Option<Node>) {
     let is_own = first(left)
         .is_some_and(|object| object.kind() == "this" && reference(walker, object) == walker.own_instance());
-    let name =
-        format!("{}.{}", walker.owner.clone().unwrap_or_default(), walker.field_text(left, "property"));
+    let name = walker.member_name(&walker.field_text(left, "property"));
     if is_own && !walker.module.definitions.contains_key(&name) {
         // One that only other methods set is part of their bodies.
         let is_private = !walker.within.ends_with(".constructor");

@@ -39,7 +39,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
         }
         // These name a type for the rest of the type around them.
         "infer_type" | "mapped_type_clause" => {
-            first(node).into_iter().for_each(|name| walker.bind(walker.text(name), Local::UNKNOWN));
+            first(node).into_iter().for_each(|name| walker.hide(name));
             walker.visit_children(node);
         }
         "throw_statement" => {
@@ -47,18 +47,14 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.exits.raises.extend(thrown.map(|class| walker.spelling(class)));
             walker.visit_children(node);
         }
-        "statement_block" | "for_statement" | "for_in_statement" | "catch_clause" | "switch_body" => walker
-            .scoped(|walker| {
-                field(node, "left")
-                    .or(field(node, "parameter"))
-                    .into_iter()
-                    .for_each(|pattern| walker.bind_pattern(pattern));
+        "statement_block" | "for_statement" | "for_in_statement" | "catch_clause" | "switch_body" => {
+            walker.scoped(|walker| {
+                walker.bind_field(node, &["left", "parameter"]);
                 // A function or class can be used above its declaration.
-                for name in children(node).into_iter().filter_map(|statement| field(statement, "name")) {
-                    walker.bind(walker.text(name), Local::UNKNOWN);
-                }
+                children(node).into_iter().filter_map(|it| field(it, "name")).for_each(|it| walker.hide(it));
                 walker.visit_children(node);
-            }),
+            })
+        }
         _ if declarations::declare(walker, node, None) => {}
         _ => walker.visit_children(node),
     }
@@ -68,10 +64,8 @@ pub fn visit(walker: &mut Walker, node: Node) {
 fn forget_expected_errors(walker: &mut Walker) {
     let is_mark = |line: &str| line.contains("@ts-expect-error") || line.contains("@ts-ignore");
     let lines: Vec<bool> = walker.source.lines().map(is_mark).collect();
-    walker
-        .module
-        .uses
-        .retain(|used| used.line.checked_sub(2).and_then(|above| lines.get(above)) != Some(&true));
+    let is_expected = |line: usize| line.checked_sub(2).and_then(|above| lines.get(above)) == Some(&true);
+    walker.module.uses.retain(|used| !is_expected(used.line));
 }
 
 fn reference(walker: &Walker, node: Node) -> Reference {
@@ -131,11 +125,8 @@ fn call(walker: &mut Walker, node: Node) {
     // Awaiting a plain value is harmless here, and so is dropping a promise.
     let is_awaited =
         awaiting(node).filter(|_| node.parent().is_some_and(|parent| parent.kind() == "binary_expression"));
-    let mut call = Call {
-        is_awaited,
-        is_spread: list.is_some_and(|list| list.kind() != "arguments"),
-        ..Call::default()
-    };
+    let is_spread = list.is_some_and(|list| list.kind() != "arguments");
+    let mut call = Call { is_awaited, is_spread, ..Call::default() };
     for item in list.map(children).unwrap_or_default() {
         call.is_spread |= item.kind() == "spread_element";
         if !call.is_spread {
@@ -147,12 +138,8 @@ fn call(walker: &mut Walker, node: Node) {
         Some(module) => walker.record(node, module, Form::Mention),
         None => walker.record(node, callee, Form::Call(call)),
     }
-    match function.kind() {
-        "identifier" => {}
-        "member_expression" => walker.visit_field(function, "object"),
-        _ => visit(walker, function),
-    }
-    field(node, "type_arguments").into_iter().chain(list).for_each(|part| visit(walker, part));
+    walker.visit_callee(function, ["member_expression", "object"]);
+    walker.visit_all(field(node, "type_arguments").into_iter().chain(list));
 }
 
 /// Records an object literal as a value of the type that `expected` leads to.

@@ -46,15 +46,11 @@ fn bring_in(walker: &mut Walker, node: Node, name: String, target: Reference, is
 
 /// The module of `require("x")` or `import("x")`.
 pub fn required(walker: &Walker, call: Node) -> Option<Reference> {
-    let is_loader = matches!(
-        walker.text(field(call, "function").filter(|name| name.child_count() <= 1)?).as_str(),
-        "require" | "import"
-    );
-    let specifier = children_of(call, "arguments")
-        .first()
-        .copied()
-        .filter(|argument| is_loader && argument.kind() == "string")?;
-    Some(Reference::import(&unquoted(walker, specifier)))
+    let function = field(call, "function").filter(|name| name.child_count() <= 1)?;
+    let specifier = *children_of(call, "arguments").first()?;
+    let loads =
+        matches!(walker.text(function).as_str(), "require" | "import") && specifier.kind() == "string";
+    loads.then(|| Reference::import(&unquoted(walker, specifier)))
 }
 
 pub fn export(walker: &mut Walker, node: Node) {
@@ -81,11 +77,8 @@ pub fn export(walker: &mut Walker, node: Node) {
 /// Handles `module.exports = …` and `exports.name = …`, and returns false for any other assignment.
 pub fn export_commonjs(walker: &mut Walker, node: Node) -> bool {
     let left = walker.field_text(node, "left");
-    let Some((rest, value)) =
-        left.trim_start_matches("module.").strip_prefix("exports").zip(field(node, "right"))
-    else {
-        return false;
-    };
+    let rest = left.trim_start_matches("module.").strip_prefix("exports");
+    let Some((rest, value)) = rest.zip(field(node, "right")) else { return false };
     walker.module.is_commonjs = true;
     match rest.strip_prefix('.') {
         Some(name) => export_value(walker, name, value),
@@ -139,10 +132,8 @@ fn export_value(walker: &mut Walker, name: &str, value: Node) {
     if !declarations::declare(walker, value, Some(name)) {
         visit(walker, value);
         if target != walker.name(name) {
-            walker.define(
-                name.to_owned(),
-                Definition { kind: Kind::Alias, target: target.known(), ..Definition::default() },
-            );
+            let alias = Definition { kind: Kind::Alias, target: target.known(), ..Definition::default() };
+            walker.define(name.to_owned(), alias);
         }
     }
     // Made public at the end, since the definition may come further down.
@@ -165,19 +156,15 @@ pub fn publish(walker: &mut Walker, program: Node) {
         exported.extend(unaliased.chain(declared).flat_map(|node| declared_names(walker, node)));
     }
     let definitions = &mut walker.module.definitions;
-    exported
-        .iter()
-        .for_each(|name| definitions.get_mut(name).into_iter().for_each(|found| found.is_public = true));
+    for name in exported {
+        definitions.entry(name).and_modify(|found| found.is_public = true);
+    }
 
     // What is exported under another name shows its members all the same.
-    let aliased =
-        definitions.values().filter(|alias| alias.is_public).filter_map(|alias| alias.local_target());
-    let shown: BTreeSet<String> = definitions
-        .iter()
-        .filter(|(_, found)| found.is_public)
-        .map(|(name, _)| name.clone())
-        .chain(aliased)
-        .collect();
+    let mut shown = BTreeSet::new();
+    for (name, found) in definitions.iter().filter(|(_, found)| found.is_public) {
+        shown.extend(found.local_target().into_iter().chain([name.clone()]));
+    }
     for (name, member) in definitions.iter_mut() {
         member.is_public &= name.split_once('.').is_none_or(|(owner, _)| shown.contains(owner));
     }

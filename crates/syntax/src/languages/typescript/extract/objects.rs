@@ -43,10 +43,8 @@ pub fn define(walker: &mut Walker, object: Node, name: &str, is_public: bool) {
             }
         }
     });
-    walker.define(
-        name.to_owned(),
-        Definition { kind: Kind::Object, is_public, is_open, ..Definition::default() },
-    );
+    let definition = Definition { kind: Kind::Object, is_public, is_open, ..Definition::default() };
+    walker.define(name.to_owned(), definition);
 }
 
 /// Handles `Class.name = …` at the top of a file, and returns false for any other assignment.
