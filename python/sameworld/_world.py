@@ -6,9 +6,8 @@ import os
 
 from ._errors import BadInput, accepted
 from ._folder import program_folder, usual_folder
-from ._transaction import Reservation, Transaction, quietly
+from ._transaction import Reservation, Transaction
 from ._values import amount_text, amounts, checked_key, duration, json_copy
-from ._verdict import FILE_KEY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -233,12 +232,7 @@ class Agent:
         return self._read_file(os.fspath(path), or_near=False)
 
     def _read_file(self, name: str, or_near: bool) -> str | None:
-        try:
-            text: str | None = self._read("file/read", path=name, or_near=or_near)["text"]
-        except BadInput:
-            # A file that is no longer text could never be read again, and would stay stale for ever.
-            quietly(lambda: self.forget(f"{FILE_KEY}{os.path.normpath(name)}"))
-            raise
+        text: str | None = self._read("file/read", path=name, or_near=or_near)["text"]
         return text
 
     def write_file(self, path: Path, text: str) -> Verdict:

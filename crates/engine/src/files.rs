@@ -1,10 +1,14 @@
-//! What `brief` and `status` say of live checkouts. The crate `workspace` finds it out.
+//! What `brief`, `status` and `undo` know of live checkouts. The crate `workspace` finds it out.
 
+use sameworld_core::Result;
+use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::list;
-use sameworld_core::work::Presence;
+use sameworld_core::work::{Change, Presence};
 use serde::{Deserialize, Serialize};
+
+use crate::World;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FileBrief {
@@ -53,4 +57,25 @@ pub struct WorkStatus {
     pub files: Vec<RepoPath>,
     /// The files that it has read and that have changed since.
     pub stale: Vec<RepoPath>,
+}
+
+impl World {
+    /// The change of files that `seq` is, or that the verdict `seq` let a file tool or an undo make, with its event.
+    pub fn change_of_files(&mut self, seq: u64) -> Result<Option<(u64, Change)>> {
+        let named = self.event(seq)?;
+        match named.body {
+            Body::Change(change) => return Ok(Some((seq, change))),
+            Body::Commit(commit) if commit.act.is_some() => {}
+            _ => return Ok(None),
+        }
+        // The events of one transaction have one time.
+        for next in seq + 1.. {
+            match self.event(next).ok().filter(|event| event.time == named.time).map(|event| event.body) {
+                Some(Body::Change(change)) if change.by.is(&named.agent) => return Ok(Some((next, change))),
+                Some(Body::Change(_) | Body::Probe(_) | Body::Observation(_)) => {}
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
 }

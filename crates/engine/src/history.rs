@@ -133,7 +133,7 @@ impl World {
             };
             if blame.changes.is_empty() && blame.archived.is_none() {
                 return Err(Error::not_found(format!("nothing in this world has changed {resource}"))
-                    .hint("check the name, and --world if it belongs to a run"));
+                    .hint("check the name, and --world if it belongs to a run. A file's change is logged once a hook meets it"));
             }
             blame.more = blame.changes.len() > limit;
             if blame.current.is_none() && !blame.more && blame.archived.is_none() {

@@ -92,8 +92,8 @@ impl World {
         let commit = match self.event(event)?.body {
             Body::Commit(commit) => commit,
             other => {
-                let error = cannot(&format!("it is a {}, not a commit", other.kind()));
-                return Err(error.hint("`sameworld log --kind commit` lists those that can"));
+                let error = cannot(&format!("its kind is {}, not a commit", other.kind()));
+                return Err(error.hint("`sameworld blame` gives the events that changed a fact or a file"));
             }
         };
         if let Some(landing) = commit.landing.filter(|landing| !landing.changes.is_empty()) {

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::World;
 use crate::files::FileBrief;
-use crate::probes::Due;
+use crate::probes::{Due, is_known_by_text};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Fact")]
@@ -139,9 +139,10 @@ impl World {
         self.brief_on(viewer, false)
     }
 
-    /// A file's hash does not show what it holds. With `skip_files`, a changed file stays stale.
+    /// A file's hash does not show what it holds. So a file whose text the agent has read stays stale, and
+    /// with `skip_files` every file does.
     pub fn brief_on(&mut self, viewer: &Viewer, skip_files: bool) -> Result<Brief> {
-        let unanswered = self.probe_for_brief(viewer)?;
+        let (unanswered, home) = (self.probe_for_brief(viewer)?, self.home());
         self.change(Durability::Deferred, |ledger| {
             let state = ledger.state();
             let facts = Facts::seen_by(state, &viewer.agent)?;
@@ -151,8 +152,9 @@ impl World {
             let mut brief = Brief { notices: state.notices(&viewer.agent)?, unanswered, ..Brief::default() };
             let mut room = limits::BRIEF_BYTES;
             for moved in comparison.moved.values() {
-                let is_shown =
-                    moved.now.value.is_short() && !(skip_files && moved.key.outside_file().is_some());
+                let is_shown = moved.now.value.is_short()
+                    && !(skip_files && moved.key.outside_file().is_some())
+                    && !is_known_by_text(state, &viewer.agent, &home, &moved.key)?;
                 match room.checked_sub(printed_size(moved)).filter(|_| is_shown) {
                     Some(left) => {
                         room = left;

@@ -21,7 +21,7 @@ use sameworld_core::text::shorten;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Note, Party, Via};
-use sameworld_core::{Error, Result, limits};
+use sameworld_core::{Error, ErrorCode, Result, limits};
 use sameworld_engine::probes::record_answers_from;
 use sameworld_engine::proposals::submit;
 use sameworld_engine::reads::record_reading;
@@ -29,6 +29,7 @@ use sameworld_engine::{Site, World, WriteLock};
 use sameworld_git::{WorkTree, cannot, real_path, replace_file};
 use sameworld_handoff::json::Digest;
 use sameworld_ownership::edit::{Edit, Replacement};
+use sameworld_ownership::seen::SeenText;
 use sameworld_ownership::text::Text;
 use sameworld_store::Durability;
 use sha2::{Digest as _, Sha256};
@@ -55,7 +56,8 @@ pub struct Target {
     key: Key,
     /// The folder from which `key` names it.
     home: PathBuf,
-    checkout: LiveCheckout,
+    /// `None` in a run, where each node has a checkout of its own and lands it as a whole.
+    checkout: Option<LiveCheckout>,
 }
 
 /// The checkout around `folder`, or outside git the policy's folder.
@@ -65,7 +67,7 @@ pub fn project(site: &Site, folder: &Path) -> WorkTree {
 }
 
 /// `name` starts from the top of the [`project`].
-pub fn target(world: &World, site: &Site, folder: &Path, name: &str) -> Result<Target> {
+pub fn target(world: &mut World, site: &Site, folder: &Path, name: &str) -> Result<Target> {
     if name.trim().is_empty() || name.contains(char::is_control) {
         return Err(Error::input(format!("{:?} is not a path", shorten(name, 80))));
     }
@@ -86,15 +88,29 @@ pub fn target(world: &World, site: &Site, folder: &Path, name: &str) -> Result<T
     let viewed = file.strip_prefix(world.home()).unwrap_or(&file);
     let key = Key::outside(&format!("file:{}", viewed.display())).map_err(|error| error.about(name))?;
     let path = RepoPath::from_bytes(inner.as_os_str().as_encoded_bytes());
+    let checkout = world.inspect(|ledger, _| ledger.state().run())?.is_none().then_some(checkout);
     Ok(Target { path, key, home: world.home(), file, checkout })
 }
 
 /// `None` if there is no such file, which enters the view as well.
 pub fn read_file(world: &mut World, viewer: &Viewer, target: &Target) -> Result<Option<String>> {
-    world.change_with_lookups(Durability::Deferred, |ledger, lock| {
-        let text = target.look(ledger, lock, &viewer.agent)?;
-        target.see(ledger, viewer).map(|()| text)
-    })
+    world.change_with_lookups(Durability::Deferred, |ledger, lock| match target.text() {
+        Ok(text) => {
+            target.look(ledger, lock, &viewer.agent, text.as_deref())?;
+            target.see(ledger, lock, viewer).map(|()| Ok(text))
+        }
+        // The agent learns that the file is no longer text, and could never read it again to be fresh.
+        Err(error)
+            if error.code == ErrorCode::BadInput
+                && ledger.state().view(viewer)?.seen.contains_key(&target.key) =>
+        {
+            let keys = [target.key.clone()].into();
+            ledger
+                .record(&viewer.agent, Body::Forget { view: viewer.view.clone(), keys })
+                .map(|()| Err(error))
+        }
+        Err(error) => Err(error),
+    })?
 }
 
 pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: &Change) -> Result<Verdict> {
@@ -105,14 +121,16 @@ pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: 
     }
     let replaced = Cell::new(None);
     let outcome = world.at_gate(viewer, &Proposal::default(), |ledger, lock| {
-        let before = target.look(ledger, lock, agent)?;
+        let before = target.text()?;
+        target.look(ledger, lock, agent, before.as_deref())?;
         let after = change.apply(before.as_deref(), path);
         let was_read = ledger.state().view(viewer)?.seen.contains_key(key);
         let is_whole = matches!(change, Change::Whole(_));
         let is_blind = is_whole && !was_read && before.is_some() && before.as_ref() != after.as_ref().ok();
         let mut conflicts = Vec::from_iter(is_blind.then(|| blind_write(path)));
-        conflicts
-            .extend(target.observe(ledger, lock, |txn| txn.look(path).map(|it| txn.claim_against(&it)))?);
+        conflicts.extend(
+            target.observe(ledger, lock, |txn| txn.look(path).map(|it| txn.claim_against(&it)))?.flatten(),
+        );
         let intent = Intent::FileWrite { path: path.clone(), key: key.clone(), conflicts };
         let verdict = submit(ledger, viewer, &Proposal::with_intent(intent))?;
         // A stale view comes first: it is why a quoted text is not there.
@@ -126,20 +144,26 @@ pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: 
             ledger.record(agent, Body::Probe(vec![write]))?;
             let text = |text: &String| Text::new(text.as_bytes());
             let before = before.as_ref().map_or_else(Text::absent, text);
-            target.observe(ledger, lock, |txn| txn.write_for(agent, path, &before, text(&after)))?;
+            if target
+                .observe(ledger, lock, |txn| txn.write_for(agent, path, &before, text(&after)))?
+                .is_none()
+            {
+                replace_file(file, after.as_bytes())?;
+            }
             replaced.set(Some(before));
         }
         // Who replaced a part of a file has not seen the rest.
         if is_whole || was_read {
-            target.see(ledger, viewer)?;
+            target.see(ledger, lock, viewer)?;
         }
         Ok(verdict)
     });
     // The store has failed, and a write that is not in the log must not stay.
     if let Some(before) = replaced.take().filter(|_| outcome.is_err()) {
-        before
-            .bytes()
-            .map_or_else(|| target.checkout.tree.remove(path), |bytes| replace_file(file, bytes))?;
+        before.bytes().map_or_else(
+            || fs::remove_file(file).map_err(cannot("remove", file)),
+            |bytes| replace_file(file, bytes),
+        )?;
     }
     outcome
 }
@@ -198,16 +222,15 @@ impl Target {
         ledger: &mut Ledger,
         lock: &WriteLock,
         work: impl FnOnce(&mut WorkspaceTxn) -> Result<T>,
-    ) -> Result<T> {
-        WorkspaceTxn::run(ledger, lock, &self.checkout, &AgentId::supervisor(), work)
+    ) -> Result<Option<T>> {
+        let run = |checkout| WorkspaceTxn::run(ledger, lock, checkout, &AgentId::supervisor(), work);
+        self.checkout.as_ref().map(run).transpose()
     }
 
-    /// Reads the file, and records how it has changed since it was last observed.
-    fn look(&self, ledger: &mut Ledger, lock: &WriteLock, agent: &AgentId) -> Result<Option<String>> {
-        let text = self.text()?;
-        self.observe(ledger, lock, |txn| txn.look(&self.path).map(drop))?;
-        let answers = [(self.key.clone(), text.as_deref().map(hash))].into();
-        record_answers_from(ledger, agent, &answers, Some(&self.home)).map(|()| text)
+    /// Records how the file, which holds `text`, has changed since it was last observed.
+    fn look(&self, ledger: &mut Ledger, lock: &WriteLock, agent: &AgentId, text: Option<&str>) -> Result<()> {
+        self.observe(ledger, lock, |txn| txn.look(&self.path))?;
+        record_answers_from(ledger, agent, &[(self.key.clone(), text.map(hash))].into(), Some(&self.home))
     }
 
     fn text(&self) -> Result<Option<String>> {
@@ -225,7 +248,15 @@ impl Target {
         String::from_utf8(bytes).map(Some).map_err(|_| Error::input(format!("{path} is not UTF-8 text")))
     }
 
-    fn see(&self, ledger: &mut Ledger, viewer: &Viewer) -> Result<()> {
+    fn see(&self, ledger: &mut Ledger, lock: &WriteLock, viewer: &Viewer) -> Result<()> {
+        // By this a brief knows that the agent relies on the file's text, which a hash does not show.
+        self.observe(ledger, lock, |txn| {
+            if txn.state().sight(&viewer.agent, &txn.checkout.id, &self.path)?.is_none() {
+                let observed = txn.read(&self.path)?;
+                txn.note(txn.sighting(&viewer.agent, &observed, &SeenText::whole(&observed.text), None)?);
+            }
+            Ok(())
+        })?;
         let facts = [(self.key.clone(), Facts::shared(ledger.state()).get(&self.key)?.version)].into();
         record_reading(ledger, viewer, Reading { facts, ..Reading::default() })
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use sameworld_core::event::{Body, Event};
+use sameworld_core::event::Event;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::Name;
 use sameworld_core::resource::Resource;
@@ -233,15 +233,15 @@ impl Undo {
             return context.ask(request);
         }
         let (mut world, viewer) = context.open()?;
-        let change = match world.event(self.event)?.body {
-            Body::Change(change) => change,
+        let (event, change) = match world.change_of_files(self.event)? {
+            Some(found) => found,
             _ if self.files.is_empty() => return context.ask_in(request, || Ok(world)),
             _ => return Err(Error::input(format!("event {} changed no file of a checkout", self.event))),
         };
         let (site, folder) = (&context.site, &context.folder);
         let mut guard =
             Guard::new(&mut world, &site.store, project(site, folder), viewer.agent, folder, &SETTINGS_FILES);
-        let verdict = guard.undo(self.event, &change, &self.files, request.id)?;
+        let verdict = guard.undo(event, &change, &self.files, request.id)?;
         Ok(Undone { tainted: world.tainted_by(verdict.seq)?, verdict })
     }
 

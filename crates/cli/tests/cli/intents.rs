@@ -141,7 +141,7 @@ fn a_write_that_the_store_does_not_take_leaves_its_file_as_it_was() {
     for name in ["x", "new"] {
         let mut world = World::new(disk.open(), "default".parse().unwrap());
         let viewer = Viewer::standing("scribe".parse().unwrap());
-        let target = file_tools::target(&world, &site, &folder, name).unwrap();
+        let target = file_tools::target(&mut world, &site, &folder, name).unwrap();
         file_tools::read_file(&mut world, &viewer, &target).unwrap();
         disk.arm(0, Crash::BeforeCommit);
         file_tools::change_file(&mut world, &viewer, &target, &Change::Whole("lost\n".into())).unwrap_err();
@@ -192,4 +192,48 @@ fn done_is_not_held_by_another_agents_protected_change_unless_it_needs_it() {
     edit("coder", "x", "1", "one");
     team.person("echo true >>tests/t");
     assert_eq!(codes(&done("coder")), ["PROTECTED_PATH"]);
+}
+
+#[test]
+fn a_brief_does_not_stand_in_for_reading_a_file_again() {
+    let team = Team::new();
+    ask(&team, "coder", "file/read", json!({"path": "x"}));
+    team.person("sameworld get outside:file:x --agent watcher");
+    team.agent("a").change("x", "two", "TWO");
+    team.person("sameworld brief --agent coder; sameworld brief --agent watcher");
+    assert_eq!(
+        codes(&ask(&team, "coder", "file/write", json!({"path": "x", "text": LINES}))),
+        ["STALE_READ"]
+    );
+    team.person("sameworld propose --agent watcher --set k=1");
+}
+
+#[test]
+fn undo_takes_the_number_that_a_write_or_an_undo_gave() {
+    let team = Team::new();
+    let write = ask(&team, "scribe", "file/edit", json!({"path": "x", "old": "two", "new": "TWO"}));
+    let undo = team.json(&format!("undo {}", write["seq"]));
+    assert_eq!(team.text("x"), LINES);
+    team.person(&format!("sameworld undo {}", undo["seq"]));
+    has(&team.text("x"), &["TWO"]);
+}
+
+#[test]
+fn audit_takes_a_runs_withdrawal_of_stale_output_as_meant() {
+    let plan = r#"
+[nodes.api]
+run = ["sh", "-c", "sed 's/.*/the function & takes one item and returns its price/' x >api.md"]
+read = ["x"]
+write = ["api.md"]
+derived = true
+[nodes.code]
+run = ["sh", "-c", "echo nine >x"]
+after = ["api"]
+write = ["x"]
+"#;
+    let team = Team::with("", &[("plan.toml", plan)], "");
+    team.agent("a").read("x");
+    team.person("sameworld run plan.toml");
+    has(&team.person("git log sameworld/run-1"), &["Withdraws the output of api", "Reverts: "]);
+    team.person("sameworld audit main..sameworld/run-1");
 }

@@ -79,6 +79,12 @@ pub struct Command {
     /// The stash before it, if it may add to that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stash: Option<Vec<String>>,
+    /// It adds or removes an entry, which gives the others new numbers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shifts_stash: bool,
+    /// It takes an entry by its number.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reads_stash: bool,
     /// The files that it brings back from another party's stash entry, each with that party.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unstashes: Vec<(RepoPath, AgentId)>,

@@ -21,6 +21,7 @@ use sameworld_handoff::Json;
 use sameworld_sandbox::process::{cancel_token, secrets, supervise_unmasked};
 use sha2::{Digest as _, Sha256};
 
+pub(crate) use outside::is_known_by_text;
 pub use outside::{Due, record_answers, record_answers_from};
 
 use crate::{World, read_document};

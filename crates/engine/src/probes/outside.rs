@@ -64,14 +64,32 @@ pub fn record_answers_from(
 /// The agent whose logged change is the file's last.
 fn author_of(state: &State, file: &Path) -> Result<Option<AgentId>> {
     let Some(saved) = sameworld_git::changed_at(file) else { return Ok(None) };
-    for (id, workspace) in state.workspaces()? {
-        let Some(path) = workspace.top.and_then(|top| file.strip_prefix(top.as_str()).ok()) else { continue };
-        let record = state.file(&id, &RepoPath::from_bytes(path.as_os_str().as_encoded_bytes()))?;
-        if let Some(record) = record.filter(|record| record.time >= saved.into()) {
+    for (workspace, path) in names_of(state, file)? {
+        if let Some(record) = state.file(&workspace, &path)?.filter(|record| record.time >= saved.into()) {
             return Ok(record.by.as_ref().and_then(Party::agent).cloned());
         }
     }
     Ok(None)
+}
+
+/// Whether `key` is a file whose text `agent` has been shown. Its new hash then tells that agent nothing.
+pub(crate) fn is_known_by_text(state: &State, agent: &AgentId, home: &Path, key: &Key) -> Result<bool> {
+    let Some(file) = key.outside_file() else { return Ok(false) };
+    for (workspace, path) in names_of(state, &home.join(file))? {
+        if state.sight(agent, &workspace, &path)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Each workspace that holds `file`, with its name there.
+fn names_of(state: &State, file: &Path) -> Result<Vec<(String, RepoPath)>> {
+    let named = state.workspaces()?.into_iter().filter_map(|(id, workspace)| {
+        let path = file.strip_prefix(workspace.top?.as_str()).ok()?;
+        Some((id, RepoPath::from_bytes(path.as_os_str().as_encoded_bytes())))
+    });
+    Ok(named.collect())
 }
 
 /// The outside resources among `keys`, and those that any of them is derived from.

@@ -192,9 +192,15 @@ impl Runner<'_, '_> {
         };
         let others: BTreeSet<&AgentId> =
             changes.iter().map(|change| &change.by).filter(|by| *by != agent).collect();
-        match others.is_empty() {
-            true => subject,
-            false => format!("{subject}\n\nWithdraws the output of {}.", list(others, 20)),
+        if others.is_empty() {
+            return subject;
         }
+        // So that `audit` does not take it for an accident.
+        let withdrawn = self
+            .landers
+            .iter()
+            .filter(|(_, node)| others.contains(&self.journal.machine.plan().nodes[**node].name));
+        let trailers = String::from_iter(withdrawn.map(|(commit, _)| format!("\nReverts: {commit}")));
+        format!("{subject}\n\nWithdraws the output of {}.\n{trailers}", list(&others, 20))
     }
 }

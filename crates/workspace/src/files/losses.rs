@@ -175,13 +175,23 @@ impl WorkspaceTxn<'_, '_> {
         let person = AgentId::person();
         let is_command = via == Via::Shell && by.agent().is_some() && !self.has_switched;
         // What tests and builds write is their output, also if a person ran them last.
-        if is_command && cause.may_lose_work && !cause.only_checks && !self.checkout.is_setup_file(path) {
-            let own = record
-                .marks
-                .iter()
-                .filter(|mark| mark.state == MarkState::Uncommitted && mark.by.is(&person));
-            for mark in own.filter(|_| !self.lookups.is_integrating()) {
-                lines.entry(&person).or_default().push(mark.lines.clone());
+        let persons =
+            record.marks.iter().filter(|it| it.state == MarkState::Uncommitted && it.by.is(&person));
+        let persons = Vec::from_iter(persons.map(|mark| mark.lines.clone()));
+        let mut is_reset = false;
+        if is_command
+            && !persons.is_empty()
+            && !cause.only_checks
+            && !self.checkout.is_setup_file(path)
+            && !self.lookups.is_integrating()
+        {
+            // However small the edit was, a command that puts the committed file back has not touched it up.
+            let is_committed =
+                |blob| self.lookups.text_of(path, record, Some(&blob)).version == after.version;
+            is_reset =
+                cause.means == Means::BlindCommand && self.lookups.committed(path).is_some_and(is_committed);
+            if cause.may_lose_work || is_reset {
+                lines.insert(&person, persons);
             }
         }
         let mut undone = BTreeMap::new();
@@ -199,6 +209,7 @@ impl WorkspaceTxn<'_, '_> {
                 overwrite::reverted(path, before, after, &lines, &self.checkout.versions.load(origin))
             };
             let hunks = match after.exists() {
+                true if is_reset && owner.is_person() => Some(lost),
                 true => match own.chain([&record.base]).map(reverted).find(|hunks| !hunks.is_empty()) {
                     None => {
                         Some(self.wiped(observed, before, owner, cause)?).filter(|hunks| !hunks.is_empty())

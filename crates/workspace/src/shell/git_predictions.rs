@@ -325,6 +325,10 @@ impl StepContext<'_> {
                     taking,
                     ..self.taking(files(paths), reach)
                 })];
+                let keeps_index = |step: &Step| step.arguments().iter().any(|word| word.text == "--index");
+                if self.later.iter().any(|step| surely_pops(step) && !keeps_index(step)) {
+                    predictions.insert(0, Prediction::PopWithoutIndex(files(paths)));
+                }
                 if *ignored && taking == WorkAction::Stash {
                     predictions.insert(0, Prediction::StashIgnored(files(paths)));
                 }

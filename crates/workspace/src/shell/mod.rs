@@ -97,6 +97,9 @@ impl Guard<'_> {
                         Some(Err(error)) => txn.objections_without_survey(predictions, error)?,
                         None => Objections::default(),
                     };
+                    if objections.history.is_empty() {
+                        objections.act.stale.extend(txn.stash_race(&command)?);
+                    }
                     warnings.append(&mut txn.warnings);
                     command.unlisted = std::mem::take(&mut objections.unlisted);
                     command.unstashes = std::mem::take(&mut objections.unstashes);
@@ -243,6 +246,11 @@ impl Guard<'_> {
 fn command_of(predictions: &[Prediction]) -> Command {
     let mut command = Command::default();
     for prediction in predictions {
+        command.reads_stash |= matches!(prediction, Prediction::Unstash { .. });
+        command.shifts_stash |= match prediction {
+            Prediction::Removal(take) => take.command == "git stash",
+            other => matches!(other, Prediction::Unstash { drops: true, .. }),
+        };
         match prediction {
             Prediction::Anything => command.is_open_ended = true,
             Prediction::Switch => (command.is_open_ended, command.switches) = (true, true),
@@ -323,6 +331,13 @@ impl WorkspaceTxn<'_, '_> {
                     }
                 }
                 Prediction::Rewrite(_) => {}
+                Prediction::PopWithoutIndex(files) => {
+                    let fix =
+                        "end the line with `git stash pop --index`, which puts the index back too".to_owned();
+                    found
+                        .history
+                        .extend(self.judge_restaging(files, staging)?.map(|it| Finding { fix, ..it }));
+                }
                 Prediction::Edit(path, edit) => found.act.stale.extend(self.judge_shell_edit(path, edit)?),
                 Prediction::Unstash { entry, applies, drops } => {
                     self.judge_unstash(stash, entry.as_ref(), *applies, *drops, &mut found)

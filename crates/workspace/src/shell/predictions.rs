@@ -65,6 +65,8 @@ pub enum Prediction {
         index: Option<PathBuf>,
     },
     Unstage(Selection),
+    /// It stashes these files, and brings back only what was on disk.
+    PopWithoutIndex(Selection),
     /// It changes the index in a way that is not followed.
     UnknownIndexChange,
     /// It moves the branch to this revision, and keeps the index.

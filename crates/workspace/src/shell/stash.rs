@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use sameworld_core::files::RepoPath;
 use sameworld_core::text::{shell_word, shorten};
 use sameworld_core::verdict::{Code, Finding};
-use sameworld_core::work::{Note, Party, Presence};
+use sameworld_core::work::{Call, Command, Note, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_git::{StashEntry, WorkTree};
 use sameworld_ownership::uncommitted::Relation;
@@ -79,6 +79,26 @@ impl WorkspaceTxn<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Entries are judged by their numbers when a line starts, so no other line may change those while it runs.
+    pub(super) fn stash_race(&self, own: &Command) -> Result<Option<Finding>> {
+        if !own.reads_stash && !own.shifts_stash {
+            return Ok(None);
+        }
+        let collides = |other: &Command| {
+            (own.reads_stash && other.shifts_stash) || (own.shifts_stash && other.reads_stash)
+        };
+        let mut calls = self.state().calls(self.ledger.now())?.into_iter();
+        let rival =
+            calls.find(|call| call.agent != *self.agent && call.command.as_ref().is_some_and(collides));
+        Ok(rival.map(|Call { agent, .. }| {
+            let message = format!(
+                "{agent} is running a command that uses git's stash. All worktrees share that, so one of you could take the other's entry"
+            );
+            let fix = "try again when it has ended. For a clean baseline now, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`";
+            Finding { by: Some(agent), ..Finding::new(Code::PathClaimed, "stash:0", message, fix) }
+        }))
     }
 
     /// What comes back from another's entry stays that party's work.

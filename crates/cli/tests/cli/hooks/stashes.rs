@@ -1,5 +1,7 @@
 //! Whose work comes back from the stash.
 
+use serde_json::json;
+
 use super::{Team, has};
 
 #[test]
@@ -20,4 +22,43 @@ fn work_that_returns_after_many_stashes_or_merged_keeps_its_owner() {
     a.run("git restore x").refused(&["a person in x"]);
     a.run("git clean -f").refused(&["a person in new"]);
     a.run("git restore y").silent();
+}
+
+#[test]
+fn two_lines_that_stash_and_pop_do_not_run_at_once() {
+    let scene = |team: &Team, line: &str| {
+        let (c, d) = (team.in_worktree("c"), team.in_worktree("d"));
+        c.change("x", "two", "by c");
+        d.change("y", "two", "by d");
+        let (_, call) = c.begin("Bash", json!({"command": "git stash; make; git stash pop"}));
+        c.execute("git stash").unwrap();
+        let said = d.run(line);
+        c.finish(call, c.execute("git stash pop"));
+        (said, team.person("cat ../c/x ../c/y"))
+    };
+    let (_, files) = scene(&Team::observed(), "git stash");
+    assert!(files.contains("by d") && !files.contains("by c"));
+    for line in ["git stash", "git stash; make; git stash pop"] {
+        let team = Team::new();
+        let (said, files) = scene(&team, line);
+        said.refused(&["PATH_CLAIMED", "claude/c is running a command that uses git's stash"]);
+        has(&files, &["by c"]);
+        let mut d = team.agent("d");
+        d.folder.set_file_name("d");
+        d.run("git stash -q; git stash pop -q").passes();
+    }
+    scene(&Team::new(), "git stash list; git rebase -q --autostash main").0.passes();
+}
+
+#[test]
+fn a_pop_must_bring_back_lines_that_a_person_has_only_in_the_index() {
+    let scene = |team: &Team, line: &str| {
+        team.person("sed -i s/two/staged/ x; git add x; sed -i s/staged/later/ x");
+        (team.agent("a").run(line), team.person("git show :x").contains("staged"))
+    };
+    let line = "git stash -q; git stash pop -q";
+    assert!(!scene(&Team::observed(), line).1);
+    scene(&Team::new(), line).0.refused(&["only in git's index", "pop --index"]);
+    let (said, is_kept) = scene(&Team::new(), &format!("{line} --index"));
+    assert!(said.refusal.is_none() && is_kept);
 }

@@ -168,3 +168,17 @@ fn what_a_person_has_only_in_the_index_is_not_swept_away() {
     a.run("git reset -q -- y; git add x").silent();
     a.run("git reset").silent();
 }
+
+#[test]
+fn a_script_that_resets_a_persons_small_edit_is_told_of_and_one_that_touches_it_up_is_not() {
+    let scene = |edit: &str, script: &str| {
+        let team = Team::with("", &[("a.py", "if count == 1 and all(items):\n    go()\n")], "");
+        team.person(&format!("sed -i '{edit}' a.py"));
+        team.project.write("script.sh", script);
+        team.agent("a").run("sh ~/script.sh")
+    };
+    for edit in ["s/==/>=/", "s/all/any/"] {
+        scene(edit, "git checkout -- .").tells(&["overwrote uncommitted work of a person in a.py"]);
+        scene(edit, "sed -i s/items/parts/ a.py").silent();
+    }
+}
