@@ -226,7 +226,8 @@ impl Machine {
     /// The gate judges only the snapshot of this attempt, and not that of the checkpoint that it went on from.
     pub(super) fn check_checkpoints(&mut self, node: NodeId) {
         let state = &self.nodes[node];
-        let is_known = state.given.checkpoint.is_some() && state.reads.opened.is_some();
+        let is_known = state.given.checkpoint.is_some()
+            && (state.reads.opened.is_some() || state.work.has_unknown_reads);
         if let Some(change) = self.change_since_checkpoints(node).filter(|_| is_known && !self.is_observing())
         {
             let moved = vec![Resource::File(change.path.clone())];

@@ -27,6 +27,9 @@ pub struct Work {
     pub files: Vec<FileChange>,
     /// `None` if its reads were not observed.
     pub opened: Option<Opened>,
+    /// Observing them failed, so its checkpoints too depend on the whole tree.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_unknown_reads: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub facts: FactUse,
     /// Its uses include those that earlier attempts landed and that are still there.

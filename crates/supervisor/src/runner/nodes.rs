@@ -330,8 +330,19 @@ impl Runner<'_, '_> {
     ) -> Result<()> {
         files.sort_with(|left, right| left.path.cmp(&right.path));
         let facts = self.world.attempt_facts(&self.plan().nodes[node].name)?;
+        let is_observed = opened.is_some();
         let (contracts, opened) = (self.read_contracts(node, tree)?, self.keep_reads(node, opened)?);
-        let mut work = Work { files, opened, facts, contracts, artifacts, manifest, requests: Vec::new() };
+        let has_unknown_reads = is_observed && opened.is_none();
+        let mut work = Work {
+            files,
+            opened,
+            has_unknown_reads,
+            facts,
+            contracts,
+            artifacts,
+            manifest,
+            ..Work::default()
+        };
         if let Some(attempt) = self.attempts.get_mut(&node) {
             work.requests = std::mem::take(&mut attempt.requests);
             attempt.remember(&work);
@@ -345,14 +356,18 @@ impl Runner<'_, '_> {
         let (file, has_metrics) =
             (self.node_file(node, "opened.json"), self.plan().nodes[node].watch.metrics.is_some());
         let Some(Ok(own)) = opened.as_mut().filter(|_| has_metrics) else { return Ok(opened) };
-        let goes_on = self.attempts.get(&node).is_none_or(|attempt| attempt.given.checkpoint.is_some());
-        if let Ok(earlier) = serde_json::from_slice::<Opened>(&fs::read(&file).unwrap_or_default())
-            && goes_on
-        {
+        let number = self.attempt_number(node);
+        if self.attempts.get(&node).is_none_or(|attempt| attempt.given.checkpoint.is_some()) {
+            // An attempt leaves no record if it could not be observed, or if its supervisor was killed.
+            let record = serde_json::from_slice::<(u32, Opened)>(&fs::read(&file).unwrap_or_default());
+            let Some((_, earlier)) = record.ok().filter(|(last, _)| last.checked_add(1) == Some(number))
+            else {
+                return Ok(Some(Err("what it opened before its checkpoint is not known".to_owned())));
+            };
             own.files.extend(earlier.files);
             own.folders.extend(earlier.folders);
         }
-        write_file(&file, &serde_json::to_vec(own).unwrap_or_default()).map(|()| opened)
+        write_file(&file, &serde_json::to_vec(&(number, own)).unwrap_or_default()).map(|()| opened)
     }
 
     fn keep_reads(&mut self, node: NodeId, observed: Reads) -> Result<Option<Opened>> {

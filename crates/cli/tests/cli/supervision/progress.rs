@@ -229,3 +229,36 @@ fn an_unrelated_new_file_does_not_cost_a_python_job_its_work() {
     project.plan("", &[("train", train, PATIENT), ("notes", "await_file imported; touch notes.md", "")]);
     assert_eq!(nodes(&run(&project, 0)), ["notes verified 1", "train verified 1"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_checkpoint_whose_reads_are_not_known_depends_on_the_whole_tree() {
+    // The data is opened only before the checkpoint: by an attempt whose supervisor is killed, or through git.
+    for (look, end, settings, edited, model, attempts) in [
+        ("cat data", "sleep 600", "", "data", "new\n", 3),
+        ("cat data", "sleep 600", "read = ['data']", "other", "old\n", 2),
+        ("git show HEAD:data", "exit 1", "", "data", "new\n", 3),
+        ("cat data", "exit 1", "", "other", "old\n", 2),
+    ] {
+        let project = Project::new();
+        project.write("source/data", "old\n");
+        let train = format!(
+            r#"if first; then {look} >$SAMEWORLD_SCRATCH/c; echo '{{"step": 1, "checkpoint": "c"}}' >$SAMEWORLD_METRICS
+await_step '[0-9]: checkpointed'; touch $PROJECT/read; await_landings editor; echo >$PROJECT/edited; {end}; fi
+cat ${{SAMEWORLD_CHECKPOINT-data}} >model"#
+        );
+        let editor = format!("await_file read; echo new >{edited}");
+        project.plan("", &[("train", &train, &format!("{PATIENT}\n{settings}")), ("editor", &editor, "")]);
+        let summary = if end == "exit 1" {
+            run(&project, 0)
+        } else {
+            let mut running = project.start_run("edited");
+            running.kill().unwrap();
+            running.wait().unwrap();
+            project.ok("run plan.toml --resume")
+        };
+        assert_eq!(project.read("out/tree/model"), model, "{look}; {end}");
+        assert_eq!(summary["nodes"]["train"]["attempts"], attempts, "{look}; {end}");
+        super::assert_replays(&project);
+    }
+}
