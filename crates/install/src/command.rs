@@ -1,4 +1,4 @@
-//! The shell line that a host runs. It passes when the program is gone, so that no agent is trapped.
+//! The shell line that a host runs. It only warns when the program is gone, so that no agent is trapped.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -8,7 +8,11 @@ use sameworld_core::{Error, Result};
 use sameworld_hosts::Host;
 use sameworld_hosts::setup::Timing;
 
+use crate::record::{FOLDER, PROGRAM_LINK};
+
 pub const PROGRAM_NAME: &str = "sameworld";
+pub const WARNING: &str =
+    "echo 'sameworld was not found, so nothing is guarded: put it on PATH, or run sameworld init again' >&2";
 const BY_PATH: &str = "test -x ";
 const BY_NAME: &str = "command -v sameworld ";
 
@@ -21,17 +25,22 @@ pub enum Launch<'a> {
 }
 
 impl Launch<'_> {
-    pub fn line(self, host: Host, timing: Timing) -> String {
-        let Self::ByPath(program) = self else {
-            return format!("{BY_NAME}>/dev/null && exec {PROGRAM_NAME} hook {host}; exit 0");
-        };
-        let otherwise = match timing {
-            // Every host shows exit code 1 as a warning, and goes on.
-            Timing::Start => "echo 'sameworld has moved: run sameworld init again' >&2; exit 1",
-            _ => "exit 0",
-        };
-        let program = shell_word(program);
-        format!("{BY_PATH}{program} && exec {program} hook {host}; {otherwise}")
+    pub fn line(self, host: Host, event: &str, timing: Timing) -> String {
+        let by_name = format!("{BY_NAME}>/dev/null && exec {PROGRAM_NAME} hook {host}; ");
+        // A host shows exit code 1 as a warning, and goes on. Before a tool, some take it for a refusal.
+        let is_told = matches!(timing, Timing::Start | Timing::Finish) && event != "PreToolUse";
+        let warn = is_told.then(|| format!("{WARNING}; exit 1"));
+        match (self, warn) {
+            (Self::ByPath(program), warn) => {
+                let (program, otherwise) = (shell_word(program), warn.as_deref().unwrap_or("exit 0"));
+                format!("{BY_PATH}{program} && exec {program} hook {host}; {by_name}{otherwise}")
+            }
+            // A team-mate who never ran `init` has lost nothing.
+            (Self::ByName, Some(warn)) => format!(
+                r#"{by_name}test -L "$(git rev-parse --git-common-dir 2>/dev/null)/{FOLDER}/{PROGRAM_LINK}" || exit 0; {warn}"#
+            ),
+            (Self::ByName, None) => format!("{by_name}exit 0"),
+        }
     }
 }
 

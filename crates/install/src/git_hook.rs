@@ -9,6 +9,7 @@ use sameworld_hosts::setup::{Clue, shell_variables};
 
 use crate::block;
 use crate::change::is_executable;
+use crate::command::WARNING;
 use crate::layout::git_path;
 use crate::record::{FOLDER, PROGRAM_LINK};
 
@@ -45,7 +46,10 @@ impl GitHook {
     /// `users` are the repositories that share the script.
     pub fn body(self, users: &BTreeSet<String>) -> String {
         let users: String = users.iter().map(|user| format!("{USED_BY}{user}\n")).collect();
-        let find = format!(r#"sameworld="$(git rev-parse --git-common-dir)/{FOLDER}/{PROGRAM_LINK}""#);
+        let find = format!(
+            r#"sameworld="$(git rev-parse --git-common-dir)/{FOLDER}/{PROGRAM_LINK}"
+  [ -x "$sameworld" ] || [ ! -L "$sameworld" ] || sameworld="$(command -v sameworld)" || {WARNING}"#
+        );
         let name = self.name();
         // One of these is set in an agent's shell.
         let of_hosts = shell_variables().filter(|(_, clue)| *clue != Clue::Call).map(|(name, _)| name);

@@ -93,8 +93,12 @@ impl Settings {
 
     /// Entries that are already right stay as they are, with any timeout that the user gave them.
     pub(crate) fn with_entries(&self, launch: Launch) -> Result<Self> {
-        let lines =
-            self.host.profile().events.iter().map(|&(event, timing)| (event, launch.line(self.host, timing)));
+        let lines = self
+            .host
+            .profile()
+            .events
+            .iter()
+            .map(|&(event, timing)| (event, launch.line(self.host, event, timing)));
         let entries = self.entries()?;
         let present: BTreeSet<_> =
             entries.iter().map(|entry| (&*entry.event, entry.command.clone())).collect();
@@ -117,7 +121,7 @@ impl Settings {
                 // Hosts cap this one, and warn about a larger value.
                 Timing::End => None,
             };
-            let entry = self.host.hook_entry(launch.line(self.host, timing), seconds);
+            let entry = self.host.hook_entry(launch.line(self.host, event, timing), seconds);
             let json = settings.json()?;
             settings.text = json.append(descend(&json, &[HOOKS, event])?, None, &entry)?;
         }

@@ -11,6 +11,7 @@ use sameworld_hosts::setup::Worktrees;
 
 use super::{Check, Code, RUN_INIT, Subject, age, init_in, modified, probe, switches};
 use crate::command::{self, PROGRAM_NAME};
+use crate::init::gap_in_own_worktrees;
 use crate::layout::Layout;
 use crate::settings::{Entry, Settings};
 
@@ -52,6 +53,8 @@ pub fn examine(host: Host, layout: &Layout, site: &Site) -> Result<Vec<Check>> {
         checks.push(subject.verified(format!("its hooks answer in {}", count(answered, "worktree"))));
     }
     checks.extend(problems);
+    let gap = gap_in_own_worktrees(host, layout)?;
+    checks.extend(gap.map(|(gap, fix)| subject.unsure(Code::WorktreeUncovered, gap, fix)));
     checks.push(match last_call {
         Some(time) => Check {
             last_call: Some(time.into()),

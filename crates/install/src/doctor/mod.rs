@@ -98,7 +98,10 @@ pub fn examine(folder: &Path, site: &Site, world: Name) -> Result<Diagnosis> {
         Err(error) => checks.push(install.broken(Code::NotInstalled, error)),
         Ok(None) => checks.push(install.failed(Code::NotInstalled, "this repository has no hooks", RUN_INIT)),
         Ok(Some(record)) if !is_executable(Path::new(&record.program)) => {
-            let message = format!("the hooks run {}, which is gone, so they pass everything", record.program);
+            let message = format!(
+                "the hooks run {}, which is gone, so they guard only where PATH has another",
+                record.program
+            );
             checks.push(install.failed(Code::ProgramMoved, message, RUN_INIT));
         }
         Ok(Some(record)) => {

@@ -49,6 +49,11 @@ impl Init {
             let is_at_hand = [&layout.current, &layout.main].into_iter().flatten().any(|top| top == worktree);
             planner.cover(worktree, if is_at_hand { Reach::Tracked } else { Reach::Untracked })?;
         }
+        for host in planner.record.hosts.clone() {
+            if let Some((gap, fix)) = gap_in_own_worktrees(host, layout)? {
+                planner.note(format!("{gap}: {fix}"));
+            }
+        }
         planner.finish()
     }
 
@@ -56,6 +61,19 @@ impl Init {
         let _lock = self.layout.lock()?;
         self.plan()?.carry_out()
     }
+}
+
+/// What leaves the worktrees that `host` makes by itself unguarded, and the fix. It runs no hook of git there.
+pub(crate) fn gap_in_own_worktrees(host: Host, layout: &Layout) -> Result<Option<(String, String)>> {
+    let Profile { folder, title, worktrees, .. } = host.profile();
+    let Some(main) = layout.main.as_deref().filter(|_| *worktrees == Worktrees::Main) else {
+        return Ok(None);
+    };
+    let gap = format!(
+        "{title} has no hooks in a worktree that it makes itself, until git tracks a file in {folder}/"
+    );
+    let fix = format!("`touch {folder}/.gitkeep && git add -f {folder}/.gitkeep`, and commit it");
+    Ok((!layout.is_tracked(&main.join(folder))?).then_some((gap, fix)))
 }
 
 fn is_in_use(host: &Profile, worktree: &Path) -> bool {
@@ -74,7 +92,7 @@ pub fn refresh(folder: &Path) -> Result<Plan> {
     let (Some(record), Some(worktree)) = (Record::load(&layout.common)?, &layout.current) else {
         return Ok(Plan::default());
     };
-    let mut planner = Planner::new(&layout, Some(record));
+    let mut planner = Planner { is_refresh: true, ..Planner::new(&layout, Some(record)) };
     planner.cover(worktree, Reach::Untracked)?;
     planner.finish()?.carry_out()
 }
@@ -104,6 +122,7 @@ struct Planner<'a> {
     /// Worktrees share their hooks, and may share settings through links.
     settled: BTreeSet<PathBuf>,
     ignored: BTreeSet<String>,
+    is_refresh: bool,
 }
 
 impl<'a> Planner<'a> {
@@ -117,6 +136,7 @@ impl<'a> Planner<'a> {
             plan: Plan::default(),
             settled: BTreeSet::new(),
             ignored: BTreeSet::new(),
+            is_refresh: false,
         }
     }
 
@@ -147,12 +167,16 @@ impl<'a> Planner<'a> {
         if !is_tracked {
             self.ignore(&path);
         }
-        if new.text == old.text || (is_tracked && !self.may_change_tracked(&path, reach)) {
+        // A host may skip a changed entry until a person trusts it, so only a person replaces those that work.
+        let entries = old.entries()?;
+        let has_entry = |(event, _): &(&str, _)| entries.iter().any(|entry| entry.event == *event);
+        let is_kept = self.is_refresh && host.profile().events.iter().all(has_entry);
+        if is_kept || new.text == old.text || (is_tracked && !self.may_change_tracked(&path, reach)) {
             return Ok(());
         }
         if !exists(&path) {
             self.record.remember(&path, Before::Absent);
-        } else if old.entries()?.is_empty() {
+        } else if entries.is_empty() {
             let comes_back = old.round_trip_of(&old.text)? == old.text;
             self.record.remember(&path, if comes_back { Before::Present } else { Before::Text(old.text) });
         }

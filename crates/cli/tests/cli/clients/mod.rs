@@ -196,3 +196,16 @@ fn gits_hook_stops_a_script_that_commits_another_agents_work_and_passes_the_agen
     assert!(requests[3].contains("FOREIGN_WORK"));
     assert_eq!(session.home.in_repo("git status --porcelain"), "M README");
 }
+
+#[test]
+#[ignore = "needs Claude Code and Codex; scripts/test installs them and runs this"]
+fn a_program_that_is_gone_blocks_no_client() {
+    for session in [Client::Claude, Client::Codex].into_iter().filter_map(Session::new) {
+        let host = session.client.name();
+        let init =
+            format!("cp '{}' ../gone; ../gone init --host {host}; rm ../gone", crate::support::PROGRAM);
+        session.home.in_repo(&init);
+        session.run(&[session.read(), session.edit(ORIGINAL, THEIRS)]);
+        assert_eq!(session.home.read(&session.file()), THEIRS, "{host}");
+    }
+}

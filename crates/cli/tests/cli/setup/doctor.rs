@@ -12,12 +12,16 @@ fn check_with(home: &Home, field: &str, value: &str) -> Option<Value> {
 
 /// Runs Claude Code's installed hook for `event`.
 fn fire(home: &Home, event: &str) -> Reply {
+    fire_after(home, "", event)
+}
+
+fn fire_after(home: &Home, setup: &str, event: &str) -> Reply {
     let settings: Value = serde_json::from_str(&home.read(CLAUDE)).unwrap();
     let payload =
         json!({"hook_event_name": event, "session_id": "s", "source": "startup", "cwd": home.path("repo")});
     home.write("payload", payload.to_string());
     home.try_in_repo(&format!(
-        "exec <../payload; {}",
+        "{setup} exec <../payload; {}",
         settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap()
     ))
 }
@@ -52,6 +56,66 @@ fn a_moved_program_traps_nobody_and_is_found() {
     home.init("");
     home.assert_healthy();
     assert!(!home.read(CLAUDE).contains("s here"));
+}
+
+#[test]
+fn hooks_fall_back_on_path_and_warn_only_where_init_ran() {
+    for is_tracked in [false, true] {
+        let home = Home::new();
+        home.install_program("old/sameworld");
+        if is_tracked {
+            home.write(CLAUDE, "{}\n");
+            home.in_repo("git add -Af; git commit -qm settings");
+        }
+        home.in_repo("../old/sameworld init --host claude; mv ../old ../new");
+        for event in ["SessionStart", "Stop"] {
+            let reply = fire(&home, event);
+            assert!(reply.exit == 1 && reply.stderr.contains("nothing is guarded"), "{}", reply.stderr);
+        }
+        assert_eq!(fire(&home, "PreToolUse").exit, 0);
+        let called = home.path("repo/.git/sameworld/hooks/claude");
+        assert!(!called.exists());
+        assert_eq!(fire_after(&home, "PATH=$HOME/new:$PATH;", "SessionStart").exit, 0);
+        assert!(called.exists());
+        // A team-mate's clone has the file and no more.
+        home.in_repo("rm -r .git/sameworld-install");
+        assert_eq!(fire(&home, "SessionStart").stderr.is_empty(), is_tracked);
+    }
+}
+
+#[test]
+fn entries_of_the_first_release_outlast_a_refresh_and_are_replaced_or_removed() {
+    for old in
+        ["test -x /a/sameworld && exec /a/sameworld", "command -v sameworld >/dev/null && exec sameworld"]
+    {
+        let home = Home::new();
+        home.init("--host claude");
+        let new = home.read(CLAUDE);
+        let mut settings: Value = serde_json::from_str(&new).unwrap();
+        for groups in settings["hooks"].as_object_mut().unwrap().values_mut() {
+            groups[0]["hooks"][0]["command"] = json!(format!("{old} hook claude; exit 0"));
+        }
+        home.write(CLAUDE, settings.to_string());
+        assert_eq!(home.init("--refresh")["changes"], json!([]));
+        home.init("");
+        assert_eq!(home.read(CLAUDE).parse::<Value>().unwrap(), new.parse::<Value>().unwrap());
+        home.write(CLAUDE, settings.to_string());
+        home.uninstall();
+        assert_eq!(home.read(CLAUDE), "{}");
+    }
+}
+
+#[test]
+fn init_and_doctor_name_the_worktrees_that_codex_makes_until_the_fix_is_applied() {
+    let home = Home::new();
+    assert!(!home.init("--host claude")["notes"].to_string().contains("makes itself"));
+    assert!(home.init("--host codex")["notes"].to_string().contains("makes itself"));
+    let gap = check_with(&home, "code", "WORKTREE_UNCOVERED").unwrap();
+    home.in_repo(gap["fix"].as_str().unwrap().split('`').nth(1).unwrap());
+    home.in_repo("git commit -qm codex; git -c core.hooksPath=/dev/null worktree add -q ../own");
+    assert!(home.path("own/.codex").is_dir());
+    assert!(!home.call("-C repo doctor").stdout.contains("makes itself"));
+    assert!(!home.init("")["notes"].to_string().contains("makes itself"));
 }
 
 #[test]

@@ -51,7 +51,16 @@ fn only_an_agents_commit_starts_the_program_and_only_a_refusal_stops_it() {
     }
     let reply =
         home.try_in_repo(&format!("rm ../stand-in; SAMEWORLD_AGENT=a {COMMIT}; git worktree add -q ../w"));
-    assert_eq!((reply.exit, &*reply.stderr), (0, ""));
+    assert_eq!((reply.exit, reply.stderr.matches("nothing is guarded").count()), (0, 2));
+    assert_eq!(home.try_in_repo(COMMIT).stderr, "");
+
+    home.write_script("bin/sameworld", "#!/bin/sh\necho \"$1\" >>\"$HOME/calls\"\n");
+    let work = format!("PATH=$HOME/bin:$PATH; SAMEWORLD_AGENT=a {COMMIT}; git worktree add -q ../w$$");
+    assert_eq!(home.calls(&work), ["hook", "init"]);
+    // As in another repository that shares the hooks.
+    home.in_repo("rm -r .git/sameworld-install");
+    assert!(home.calls(&work).is_empty());
+    assert_eq!(home.try_in_repo(&format!("SAMEWORLD_AGENT=a {COMMIT}")).stderr, "");
 }
 
 #[test]
