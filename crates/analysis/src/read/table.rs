@@ -20,6 +20,8 @@ pub struct Table<'a> {
     separator: u8,
     /// The offset of the header.
     start: usize,
+    /// The fewest cells that reach the columns which a row needs.
+    least_width: usize,
     pub header: Vec<String>,
 }
 
@@ -61,7 +63,7 @@ impl<'a> Table<'a> {
             for separator in SEPARATORS {
                 let cells = reader(line, separator).records().flatten().next().unwrap_or_default();
                 let header = cells.iter().map(|cell| clean(cell).to_owned()).collect();
-                let table = Self { file, text, separator, start, header };
+                let table = Self { file, text, separator, start, least_width: 2, header };
                 let found = required.iter().filter(|names| table.has(names)).count();
                 let score = (found, table.header.iter().filter(|name| !name.is_empty()).count());
                 if best.as_ref().is_none_or(|(best, _)| score > *best) {
@@ -74,8 +76,10 @@ impl<'a> Table<'a> {
             }
         }
         let wanted = || format!("it needs the columns {}", list(required.iter().map(|names| names[0]), 9));
-        let (_, table) = best.ok_or_else(|| Error::input(format!("{file} is empty")).hint(wanted()))?;
-        required.iter().try_for_each(|names| table.required(names).map(drop))?;
+        let (_, mut table) = best.ok_or_else(|| Error::input(format!("{file} is empty")).hint(wanted()))?;
+        for names in required {
+            table.least_width = table.least_width.max(table.required(names)? + 1);
+        }
         Ok(table)
     }
 
@@ -119,6 +123,15 @@ impl<'a> Table<'a> {
         error.at(Place::new(self.file, self.text, self.start..self.text.len()))
     }
 
+    /// Whether a line inside a quoted cell could be a row. In prose, a space follows a separator or digits surround a comma.
+    fn is_like_row(&self, line: &str) -> bool {
+        let separates = |around: &&[u8]| {
+            let is_number = around[1] == b',' && around[0].is_ascii_digit() && around[2].is_ascii_digit();
+            around[1] == self.separator && around[2] != b' ' && !is_number
+        };
+        line.trim().as_bytes().windows(3).filter(separates).count() + 1 >= self.least_width
+    }
+
     /// Visits the rows that hold data. An error points at the row.
     pub fn each_row(&self, visit: &mut dyn FnMut(&Row) -> Result<()>) -> Result<()> {
         let mut reader = reader(&self.text[self.start..], self.separator);
@@ -138,11 +151,19 @@ impl<'a> Table<'a> {
             let is_whole_row = |line: &str| {
                 (width.max(2)..=self.header.len()).contains(&line.split(char::from(self.separator)).count())
             };
+            let joins_rows = || {
+                raw.lines().filter(|line| !line.trim().is_empty()).all(is_whole_row)
+                    || cells
+                        .iter()
+                        .filter(|cell| cell.contains('\n'))
+                        .flat_map(str::lines)
+                        .any(|line| self.is_like_row(line))
+            };
             let outcome = if spans_lines && (is_comment || raw.matches('"').count() % 2 == 1) {
                 Err(Error::input("a quote in this row is never closed"))
-            } else if spans_lines && raw.lines().filter(|line| !line.trim().is_empty()).all(is_whole_row) {
+            } else if spans_lines && joins_rows() {
                 Err(Error::input("a quote in this row joins it to the next row")
-                    .hint(r#"remove the quote, or write a cell such as "5 inch as """5 inch""#))
+                    .hint(r#"remove the quote, or write a cell such as "5 inch as """5 inch"; in a note, put a space after each separator"#))
             } else if is_comment
                 || is_empty_from(0)
                 || is_header()

@@ -17,6 +17,7 @@ fn tables_as_people_save_them_read_like_clean_ones() {
         "from,to,factor,date,generated,factory\nm,mm,1000,1\n# m,mm,10\n# a, b, c, d, e, f, g\nmm,in,0.04\nin,m,0.0254",
         "from,to,factor,note\nm,mm,1000,\"two,\nlines\"\nmm,#in,0.04\n#in,m,0.0254",
         "from;to;factor\nm;mm;1.000\nkm;mm;1.000.000\nmm;in;0,04\nin;m;0,0254",
+        "from,to,factor,note\nm,mm,1.016,\"a,b\"\nmm,m,1,\"See:\none, two, and 1,000,000\nmore,\"",
         "from;to;factor\nm;mm;1.016\nmm;m;1.0",
         "from,to,factor\nm,mm,1.016\nmm,m,1",
         r#"{"Base": "m", "Rates": {"m": 1.016}, "meta": {"code": 200}}"#,
@@ -56,6 +57,9 @@ fn bad_input_names_its_row_and_its_cause() {
         ("links", "from,to,relation\na:1,b:1,identical\nb:1,a:2,identical", 2, "no link: `identical`"),
         ("links", "<Alignment>\n<Cell><relation>eq</relation></Cell></Alignment>", 2, "no link: `eq`"),
         ("links", "from\tto\tlabel\na:1\tb:1\t\"5 inch\na:2\tb:1\tsix\"\n", 2, "joins it to the next"),
+        ("translations", "from,to,factor,note\nm,mm,1,\"5 inch\nin,m,2\nmm,in,3,six\"\n", 2, "joins it"),
+        ("translations", "from,to,factor,note,by\nm,mm,1,\"5 inch\nin,m,2,six\"\n", 2, "joins it"),
+        ("links", "from\tto\tlabel\na:1\tb:1\t\"5 inch\na:2\tb:1\tsix\"\t\t\n", 2, "joins it"),
         (
             "worlds",
             "{\"f\":1,\"actions\":1}\n{\"F\":1,\"actions\":1}\n{\"f\":1,\"F\":2,\"actions\":1}",
