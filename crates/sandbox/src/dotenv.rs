@@ -8,6 +8,11 @@ use sameworld_git::{Git, WorkTree, entries, read_bounded, real_path};
 
 const FILE_BYTES: usize = 1 << 20;
 
+/// From now on, this process masks the secrets in the files that a command in `folder` may load. It starts git.
+pub fn mask_dotenv(folder: &Path) {
+    crate::process::add_secrets(variables(&files(folder)));
+}
+
 /// Those of the checkout around `folder` and of its main one. Outside git, those in `folder`.
 pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
     let tree = WorkTree::around(&real_path(folder));

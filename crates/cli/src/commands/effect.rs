@@ -13,6 +13,7 @@ use sameworld_core::secrets::Secrets;
 use sameworld_core::state::effects::EffectStatus;
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result};
+use sameworld_sandbox::mask_dotenv;
 use sameworld_sandbox::process::secrets;
 use sameworld_service::operations::effects::{Claim, Claimed, Complete, Release, Show};
 
@@ -105,6 +106,7 @@ impl Effect {
             }
             Self::Complete { key, result } => {
                 // A server does not know this machine's secrets.
+                mask_dotenv(&context.folder);
                 let result =
                     secrets().mask_value(parse_flag(result.as_deref(), "--result")?.unwrap_or_default());
                 context.ask(complete(key.parse()?, result, false))?
@@ -131,6 +133,7 @@ fn run_once(context: &Context, screen: &mut Screen, request: &Request, command: 
     if answer.is_claimed() {
         // The policy was met with the claim, and no change to its file since may lose the outcome.
         let (key, open) = (answer.key.clone(), || context.history());
+        mask_dotenv(&context.folder);
         let (status, output) = match spawn(command) {
             Ok(child) => finish(child, secrets(), screen)?,
             Err(error) => return context.ask_in(Release { key }, open).and(Err(error)),

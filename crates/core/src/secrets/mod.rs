@@ -13,6 +13,7 @@ mod wording;
 use std::cmp::Reverse;
 use std::fmt;
 
+pub use recognize::SHORTEST;
 pub use sameworld_base::masks::is_same;
 use sameworld_base::masks::{FENCE, mark_of};
 use shapes::{CONTEXT_BYTES, shape_at};

@@ -25,7 +25,8 @@ const ABOUT: &str = "FILE PATH DIR FOLDER SOCK SOCKET NAME USER USERNAME EMAIL U
 const COMMON: &str = "anonymous changeme database development disabled external internal localhost optional \
     password postgres postgresql production required undefined unlimited";
 const FILE_ENDINGS: [&str; 8] = [".json", ".pem", ".key", ".p12", ".crt", ".txt", ".yaml", ".toml"];
-const SHORTEST: usize = 6;
+/// No shorter value is a secret.
+pub const SHORTEST: usize = 6;
 /// For a value of letters alone.
 const SHORTEST_WORD: usize = 8;
 /// For a number, and for a URL's user that has no password.

@@ -11,13 +11,14 @@ use std::time::Duration;
 
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::{Part, Probe, probe_pattern};
-use sameworld_core::secrets::is_same;
+use sameworld_core::secrets::{SHORTEST, is_same};
 use sameworld_core::state::facts::Facts;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::value::Value;
 use sameworld_core::{Error, Result, limits};
 use sameworld_git::{cannot, each_chunk, temporary_folder};
 use sameworld_handoff::Json;
+use sameworld_sandbox::mask_dotenv;
 use sameworld_sandbox::process::{cancel_token, secrets, supervise_unmasked};
 use sha2::{Digest as _, Sha256};
 
@@ -83,6 +84,14 @@ impl World {
                 });
             }
         };
+        // Finding the files is slow, and most answers are hashes, counts or short words.
+        let is_long =
+            |answer: &Answer| answer.value.as_ref().is_some_and(|it| it.to_string().len() >= SHORTEST);
+        if !matches!(probe, Probe::File { part: Part::Hash | Part::Lines, .. })
+            && answer.as_ref().map_or(true, is_long)
+        {
+            mask_dotenv(top);
+        }
         self.masked(answer.map_err(|mut error| {
             error.message = secrets().mask(&error.message);
             error
@@ -156,6 +165,7 @@ fn run(words: &[String], top: &Path, timeout: Duration) -> Result<Answer> {
     let finished = supervise_unmasked(command, &output, Some(timeout), &cancel_token)?;
     let program = words.first().map_or("", String::as_str);
     if !finished.succeeded() {
+        mask_dotenv(top);
         let errors = secrets().mask(&read_document(&errors).unwrap_or_default());
         let last = errors.lines().rfind(|line| !line.trim().is_empty());
         let cause =

@@ -213,3 +213,25 @@ fn a_handoff_does_not_depart_from_its_predecessor_by_a_mask() {
     }
     assert_eq!(holding(&project, "Tr0ub4dor", ".git/sameworld"), "");
 }
+
+#[test]
+fn effects_and_probes_mask_the_secrets_of_an_ignored_env_file() {
+    let project = repository(
+        "[probes]\nall = { run = ['cat', '.env'] }\none = { file = '.env', match = 'PASSWORD=(.*)' }\n\
+         broken = { run = ['sh', '-c', 'cat .env >&2; exit 1'] }\n",
+    );
+    project.write(".gitignore", ".env\n");
+    project.write(".env", "REGION=north-east-1\nDB_PASSWORD=Tr0ub4dor-1\n");
+    has(&project.ok("effect run show -- cat .env").to_string(), &["Tr0ub4dor-1"]);
+    has(&project.ok("effect show show").to_string(), &["north-east-1", "***DB_PASSWORD"]);
+    project.ok("effect claim other");
+    project.ok(r#"effect complete other --result '"Tr0ub4dor-1"'"#);
+    for probe in ["all", "one"] {
+        project.ok(&format!("get outside:{probe} --agent a"));
+    }
+    has(&project.call("get outside:broken").stderr, &["***DB_PASSWORD"]);
+    project.ok("propose --agent a --set x=1");
+    project.write(".env", "REGION=north-east-1\nDB_PASSWORD=Tr0ub4dor-2\n");
+    project.expect(1, "propose --agent a --set y=1");
+    assert_eq!(holding(&project, "Tr0ub4dor", ".git/sameworld"), "");
+}
