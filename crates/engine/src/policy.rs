@@ -64,6 +64,10 @@ impl World {
         self.inspect(|ledger, _| ledger.state().policy())
     }
 
+    fn policy_digest(&mut self) -> Result<Option<String>> {
+        self.inspect(|ledger, _| ledger.state().policy_digest())
+    }
+
     /// Adopts the world's first policy, for a caller in `folder` with `file` in sight. After that it only compares,
     /// so no agent can loosen its own gate.
     pub fn sync_policy(
@@ -72,8 +76,8 @@ impl World {
         file: Option<&Path>,
         agent: &AgentId,
     ) -> Result<FileStanding> {
-        let in_force = match self.policy()? {
-            None if self.begin_policy(folder, file, agent)? => self.policy()?,
+        let in_force = match self.policy_digest()? {
+            None if self.begin_policy(folder, file, agent)? => self.policy_digest()?,
             in_force => in_force,
         };
         let standing = match (&in_force, file) {
@@ -81,7 +85,11 @@ impl World {
             // It waits for a person. An agent may be writing it, and must be able to go on.
             (None, Some(file)) => load(file).map_or_else(FileStanding::Broken, |_| FileStanding::Differs),
             (Some(_), None) => FileStanding::Missing,
-            (Some(in_force), Some(file)) => compare(in_force, file).unwrap_or_else(FileStanding::Broken),
+            (Some(in_force), Some(file)) => match parse_if_changed(file, in_force) {
+                Ok(None) => FileStanding::InForce,
+                Ok(Some(changed)) => standing(&self.policy_in_force()?, &changed.policy),
+                Err(error) => FileStanding::Broken(error),
+            },
         };
         self.unless_run(standing)
     }
@@ -124,7 +132,7 @@ impl World {
     pub fn sync_policy_file(&mut self, file: Option<&Path>, agent: &AgentId) -> Result<FileStanding> {
         match file.and_then(Path::parent) {
             Some(folder) => self.sync_policy(folder, file, agent),
-            None if self.policy()?.is_none() => Ok(FileStanding::InForce),
+            None if self.policy_digest()?.is_none() => Ok(FileStanding::InForce),
             None => self.unless_run(FileStanding::Missing),
         }
     }
@@ -164,8 +172,10 @@ impl World {
     pub fn adopt_policy(&mut self, agent: &AgentId, mut adoption: Adoption) -> Result<bool> {
         require_person(agent, "policy adopt")?;
         if adoption.origin.is_none() {
-            let in_sight = self.site().and_then(|site| load(site.policy_file.as_deref()?).ok());
-            adoption.origin = in_sight.filter(|it| it.digest == adoption.digest).and_then(|it| it.origin);
+            let has_text =
+                |file: &&Path| read_document(file).is_ok_and(|text| digest(&[&text]) == adoption.digest);
+            let in_sight = self.site().and_then(|site| site.policy_file.as_deref());
+            adoption.origin = in_sight.filter(has_text).and_then(origin_of);
         }
         adoption.path = self.site().and_then(Site::policy_file_of_guest);
         self.change(Durability::Synced, |ledger| {
@@ -224,12 +234,9 @@ impl World {
     }
 }
 
-fn compare(in_force: &Adoption, file: &Path) -> Result<FileStanding> {
+fn parse_if_changed(file: &Path, known_digest: &str) -> Result<Option<Adoption>> {
     let text = read_document(file)?;
-    if digest(&[&text]) == in_force.digest {
-        return Ok(FileStanding::InForce);
-    }
-    Ok(standing(&in_force.policy, &parse(file, &text)?.policy))
+    if digest(&[&text]) == known_digest { Ok(None) } else { parse(file, &text).map(Some) }
 }
 
 fn standing(in_force: &Policy, in_file: &Policy) -> FileStanding {

@@ -73,9 +73,15 @@ impl Policy {
                 let file = chosen(file)?;
                 let (text, name) = (read_document(&file)?, Some(file.to_string_lossy().into_owned()));
                 // Checked first, so that a broken file leaves no store behind.
-                idle_patterns(&parse(&file, &text)?.policy, &context.folder)?.into_iter().for_each(warn);
-                let adopted = context
-                    .ask_in(Adopt { text, file: name }, || context.site.open(context.world_name()?))?;
+                let adoption = parse(&file, &text)?;
+                idle_patterns(&adoption.policy, &context.folder)?.into_iter().for_each(warn);
+                let adopted = if context.server()?.is_some() {
+                    context.ask(Adopt { text, file: name })?
+                } else {
+                    let (agent, mut world) =
+                        (context.viewer()?.agent, context.site.open(context.world_name()?)?);
+                    Adopted { file: adoption.file.clone(), adopted: world.adopt_policy(&agent, adoption)? }
+                };
                 screen.answer(&adopted, |screen, Adopted { file, adopted }| {
                     let when = if *adopted { "now" } else { "already" };
                     screen.line(format!("The policy in {file} is {when} in force."));

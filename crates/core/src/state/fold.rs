@@ -3,6 +3,8 @@
 //! Stored logs are folded again by `log verify`, so what an event of a released format does here
 //! must never change.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, write_of};
@@ -10,14 +12,28 @@ use super::views::{Listing, Viewer};
 use super::{State, Table};
 use crate::error::Result;
 use crate::event::{Adoption, Body, Commit, Event, Reading, RunState};
-use crate::names::{AgentId, Label};
-use crate::policy::Policy;
+use crate::names::{AgentId, Label, Name};
+use crate::policy::{Network, Policy};
 use crate::verdict::{Decision, Layer, Verdict};
 
 const POLICY: Table<Adoption> = Table::new("policy");
+const OUTLINE: Table<Outline> = Table::new("policy");
 const RUN: Table<RunState> = Table::new("run");
 const AGENTS: Table<AgentId> = Table::new("agent");
 const ACCEPTED: Table<Accepted> = Table::new("id");
+
+/// The parts of an [`Adoption`] that every command needs. Decoding all of it compiles each pattern and rule.
+#[derive(Deserialize)]
+struct Outline {
+    digest: String,
+    policy: Networks,
+}
+
+#[derive(Deserialize)]
+struct Networks {
+    #[serde(default)]
+    coherence: BTreeMap<Name, Network>,
+}
 
 /// What is remembered of an accepted proposal that had an id.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +50,15 @@ impl State<'_> {
     /// The policy in force.
     pub fn policy(&self) -> Result<Policy> {
         Ok(self.adoption()?.map(|adoption| adoption.policy).unwrap_or_default())
+    }
+
+    /// Of the text that the policy in force came from.
+    pub fn policy_digest(&self) -> Result<Option<String>> {
+        Ok(self.get(&OUTLINE, &[])?.map(|outline| outline.digest))
+    }
+
+    pub(super) fn networks(&self) -> Result<BTreeMap<Name, Network>> {
+        Ok(self.get(&OUTLINE, &[])?.map(|outline| outline.policy.coherence).unwrap_or_default())
     }
 
     /// The run that this world belongs to.

@@ -29,7 +29,7 @@ impl State<'_> {
         if !writes.iter().any(Write::is_change) {
             return Ok(());
         }
-        for network in self.policy()?.coherence.values() {
+        for network in self.networks()?.values() {
             for Write { key, before, after } in
                 writes.iter().filter(|write| write.is_change() && network.covers(&write.key))
             {
@@ -44,11 +44,11 @@ impl State<'_> {
 
     /// Follows a change of policy, before that is stored.
     pub(super) fn index_networks(&mut self, new: &Policy) -> Result<()> {
-        let old = self.policy()?;
+        let old = self.networks()?;
         let id = |network: &Network| (network.kind, network.prefix.clone());
         let [before, after] =
-            [&old, new].map(|policy| policy.coherence.values().map(id).gather::<BTreeSet<_>>());
-        for network in old.coherence.values().filter(|network| !after.contains(&id(network))) {
+            [&old, &new.coherence].map(|networks| networks.values().map(id).gather::<BTreeSet<_>>());
+        for network in old.values().filter(|network| !after.contains(&id(network))) {
             self.clear(&JOINTS, &[&network.prefix, ""])?;
         }
         for network in new.coherence.values().filter(|network| !before.contains(&id(network))) {

@@ -102,8 +102,9 @@ impl Checker<'_> {
 
     /// The patterns of `scope` as they read from the subfolder that holds the policy file of `check`, if one does.
     pub(super) fn in_own_folder(&mut self, check: &Check, scope: &Scope) -> Result<Vec<Pattern>> {
-        let in_sight = self.world.site().and_then(|site| load(site.policy_file.as_deref()?).ok());
-        let mut adoptions = self.world.policy()?.into_iter().chain(in_sight);
+        let in_force = self.world.policy()?;
+        let in_sight = self.world.site().and_then(|site| site.policy_file.as_deref());
+        let mut adoptions = in_force.into_iter().chain(in_sight.into_iter().flat_map(load));
         let own = adoptions.find(|it| it.origin.is_some() && it.policy.checks.values().any(|it| it == check));
         let path = own.and_then(|it| it.origin).map(|origin| origin.path).unwrap_or_default();
         let Some((folder, _)) = path.rsplit_once('/') else { return Ok(Vec::new()) };
