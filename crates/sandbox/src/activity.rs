@@ -1,10 +1,14 @@
-//! Whether a running command still changes files.
+//! Whether a running command still changes files, and what it has opened so far.
 
 use std::fs;
+use std::io::{PipeWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use sameworld_core::files::Opened;
 
 /// File times come from a coarser clock than ours.
 const CLOCK_SLACK: Duration = Duration::from_millis(20);
@@ -14,7 +18,17 @@ const CLOCK_SLACK: Duration = Duration::from_millis(20);
 /// A checkout whose reads are observed is not walked, since that would count as the command's listing.
 /// Its watch reports changes instead, and the new folders that it does not cover.
 #[derive(Debug, Default)]
-pub struct Activity(Mutex<State>);
+pub struct Activity(Mutex<State>, Mutex<Reads>);
+
+#[derive(Debug, Default)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "reads are observed only on Linux"))]
+pub(crate) enum Reads {
+    #[default]
+    Unknown,
+    /// The watch answers each byte once it has caught up, and ends with the pipe.
+    Watched(PipeWriter, Receiver<Opened>),
+    Ended(Opened),
+}
 
 #[derive(Debug, Default)]
 struct State {
@@ -54,6 +68,19 @@ impl Activity {
             }
         }
         false
+    }
+
+    /// All that it opened before this call, if that is known.
+    pub fn opened(&self) -> Option<Opened> {
+        match &mut *self.reads() {
+            Reads::Unknown => None,
+            Reads::Watched(ask, answers) => ask.write_all(&[0]).ok().and_then(|()| answers.recv().ok()),
+            Reads::Ended(opened) => Some(opened.clone()),
+        }
+    }
+
+    pub(crate) fn reads(&self) -> MutexGuard<'_, Reads> {
+        self.1.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn start(&self) {

@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
 use std::{fs, io, thread};
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -16,7 +17,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 use sameworld_core::files::{Opened, RepoPath};
 
-use crate::Activity;
+use crate::activity::{Activity, Reads};
 
 /// Past this many files and folders, the whole tree is the shorter description.
 const MOST_PATHS: usize = 10_000;
@@ -47,18 +48,24 @@ pub(crate) fn observe<T>(
         why
     };
     let started = Watch::start(top, activity).and_then(|watch| Ok((watch, io::pipe()?)));
-    let (watch, (ended, end)) = match started {
+    let (watch, (asked, ask)) = match started {
         Ok(started) => started,
         Err(cause) => {
             let why = give_up(format!("its checkout could not be watched: {cause}"));
             return (command(), Err(why));
         }
     };
+    let ((tell, answers), unasked) = (mpsc::channel(), Activity::default());
+    let asker = activity.unwrap_or(&unasked);
+    *asker.reads() = Reads::Watched(ask, answers);
     thread::scope(|threads| {
-        let listener = threads.spawn(move || watch.listen(&ended).map_err(give_up));
+        let listener = threads.spawn(move || watch.listen(asked, &tell).map_err(give_up));
         let result = command();
-        drop(end);
-        (result, listener.join().unwrap_or_else(|_| Err("the watch broke off".to_owned())))
+        let mut reads = asker.reads();
+        *reads = Reads::Unknown;
+        let opened = listener.join().unwrap_or_else(|_| Err("the watch broke off".to_owned()));
+        *reads = opened.clone().map_or(Reads::Unknown, Reads::Ended);
+        (result, opened)
     })
 }
 
@@ -91,20 +98,25 @@ impl<'a> Watch<'a> {
         Ok(Self { objects: watch(Path::new(BORROWED_OBJECTS))?, folders, inotify, top, activity })
     }
 
-    /// Until `ended` is closed, and then for what is still queued.
-    fn listen(&self, ended: &io::PipeReader) -> Result<Opened, String> {
+    /// Until `asked` is closed, and then for what is still queued.
+    fn listen(&self, asked: io::PipeReader, tell: &Sender<Opened>) -> Result<Opened, String> {
         let broken = |cause: Errno| format!("the watch broke off: {cause}");
         let (mut opened, mut buffer) = (Opened::default(), vec![MaybeUninit::uninit(); 1 << 16]);
         let (mut events, mut is_over) = (inotify::Reader::new(&self.inotify, &mut buffer), false);
+        let mut is_asked = false;
         loop {
             match events.next() {
                 Ok(event) => self.note(&event, &mut opened)?,
                 Err(Errno::AGAIN) if is_over => return Ok(opened),
+                Err(Errno::AGAIN) if std::mem::take(&mut is_asked) => drop(tell.send(opened.clone())),
                 Err(Errno::AGAIN | Errno::INTR) => {
                     let mut both =
-                        [PollFd::new(ended, PollFlags::IN), PollFd::new(&self.inotify, PollFlags::IN)];
+                        [PollFd::new(&asked, PollFlags::IN), PollFd::new(&self.inotify, PollFlags::IN)];
                     rustix::io::retry_on_intr(|| poll(&mut both, None)).map_err(broken)?;
-                    is_over = !both[0].revents().is_empty();
+                    if !both[0].revents().is_empty() {
+                        is_asked = rustix::io::read(&asked, &mut [0]).map_err(broken)? == 1;
+                        is_over = !is_asked;
+                    }
                 }
                 Err(cause) => return Err(broken(cause)),
             }

@@ -306,7 +306,7 @@ impl Runner<'_, '_> {
                         "was not started, since the handoff",
                     ));
                 }
-                Message::Sign(node, sign) => self.signalled(node, sign?),
+                Message::Sign(node, sign) => self.signalled(node, sign?)?,
                 Message::Checked(node, result) => {
                     self.working.remove(&node);
                     self.check_ended(node, result?)?;

@@ -30,6 +30,9 @@ use super::{Message, Progress, Runner};
 use crate::machine::{Checkpoint, Failure, Given, Observation, Request, Work};
 use crate::plan::{Node, NodeId, at_step};
 
+/// What a node had opened at its last checkpoint, or `null` if that is not known.
+const OPENED: &str = "opened.json";
+
 /// What a command opened, or why that is not known. `None` if it was not observed.
 type Reads = Option<std::result::Result<Opened, String>>;
 
@@ -171,11 +174,12 @@ impl Runner<'_, '_> {
         self.attempts.insert(node, attempt);
 
         let manifest = spec.experiment.iter().map(|experiment| at_step(&experiment.manifest, step));
+        let is_watched = spec.watch.tick.is_some() || spec.watch.metrics.is_some();
         let mut job = Job {
             outputs: spec.reporting.report.iter().cloned().chain(manifest).collect(),
             untracked: spec.artifacts.iter().map(|path| at_step(path, step)).collect(),
             is_observed: spec.is_observed(),
-            activity: spec.watch.tick.map(|_| Arc::clone(&activity)),
+            activity: is_watched.then(|| Arc::clone(&activity)),
             ..self.job(node, &spec.run, "run", &snapshot)
         };
         job.arguments.extend(spec.is_arbiter.then(|| format!("--snapshot={}", snapshot.tree)));
@@ -195,7 +199,7 @@ impl Runner<'_, '_> {
             let metrics = spec.watch.metrics.as_ref().map(|name| scratch.join(name));
             // The monitor has told all before the command's end is told.
             let ran = std::thread::scope(|threads| {
-                let monitor = (spec.watch.tick.is_some() || spec.watch.metrics.is_some()).then(|| {
+                let monitor = is_watched.then(|| {
                     threads.spawn(|| {
                         let tell = &|sign| drop(sender.send(Message::Sign(node, sign)));
                         Monitor {
@@ -243,9 +247,9 @@ impl Runner<'_, '_> {
         self.world.open_attempt(&spec.name, Assignment { attempt, snapshot, reads, write, retracts })
     }
 
-    pub(super) fn signalled(&mut self, node: NodeId, sign: Sign) {
+    pub(super) fn signalled(&mut self, node: NodeId, sign: Sign) -> Result<()> {
         let name = self.plan().nodes[node].name.clone();
-        let Some(attempt) = self.attempts.get_mut(&node) else { return };
+        let Some(attempt) = self.attempts.get_mut(&node) else { return Ok(()) };
         let observation = match sign {
             Sign::Tick { step } => {
                 let (has_spent, mut has_changed) = (std::mem::take(&mut attempt.has_spent), false);
@@ -258,18 +262,25 @@ impl Runner<'_, '_> {
             }
             Sign::Checkpoint(checkpoint) => {
                 let Checkpoint { step, value, .. } = checkpoint;
+                if self.plan().nodes[node].is_observed() {
+                    self.record_reads(node)?;
+                }
                 (self.tell)(Progress::Checkpointed { node: name, step, value });
                 Observation::Checkpointed { node, checkpoint }
             }
             Sign::Fault { step, why } => Observation::Faulted { node, step, why: secrets().mask(&why) },
-            Sign::Unreadable(why) => return (self.tell)(Progress::Unreadable { node: name, why }),
+            Sign::Unreadable(why) => {
+                (self.tell)(Progress::Unreadable { node: name, why });
+                return Ok(());
+            }
         };
         self.observe(observation);
+        Ok(())
     }
 
     pub(super) fn command_ended(&mut self, node: NodeId, ran: Ran) -> Result<()> {
         let (Ran { finished, taken, node_outputs, unsound, opened, report }, plan) = (ran, self.plan());
-        let opened = self.with_earlier_reads(node, opened)?;
+        let opened = self.with_earlier_reads(node, opened);
         let Node { name, is_arbiter, .. } = &plan.nodes[node];
         let fault = match &report {
             Some(report) => report.fault(),
@@ -351,23 +362,30 @@ impl Runner<'_, '_> {
         Ok(())
     }
 
-    /// An attempt that goes on from a checkpoint depends on all that the attempts before it opened.
-    fn with_earlier_reads(&self, node: NodeId, mut opened: Reads) -> Result<Reads> {
-        let (file, has_metrics) =
-            (self.node_file(node, "opened.json"), self.plan().nodes[node].watch.metrics.is_some());
-        let Some(Ok(own)) = opened.as_mut().filter(|_| has_metrics) else { return Ok(opened) };
-        let number = self.attempt_number(node);
-        if self.attempts.get(&node).is_none_or(|attempt| attempt.given.checkpoint.is_some()) {
-            // An attempt leaves no record if it could not be observed, or if its supervisor was killed.
-            let record = serde_json::from_slice::<(u32, Opened)>(&fs::read(&file).unwrap_or_default());
-            let Some((_, earlier)) = record.ok().filter(|(last, _)| last.checked_add(1) == Some(number))
-            else {
-                return Ok(Some(Err("what it opened before its checkpoint is not known".to_owned())));
+    /// Comes before the log has the checkpoint, so that the record covers each one wherever the supervisor is killed.
+    fn record_reads(&self, node: NodeId) -> Result<()> {
+        let opened = self.attempts.get(&node).and_then(|attempt| attempt.activity.opened());
+        let record = self.with_earlier_reads(node, opened.map(Ok)).and_then(|it| it.ok());
+        let (file, text) = (self.node_file(node, OPENED), serde_json::to_vec(&record).unwrap_or_default());
+        if fs::read(&file).is_ok_and(|old| old == text) {
+            return Ok(());
+        }
+        disk::write(&file, &text).map_err(cannot("write", &file))
+    }
+
+    /// An attempt that goes on from a checkpoint depends on all that was opened before that.
+    fn with_earlier_reads(&self, node: NodeId, mut opened: Reads) -> Reads {
+        if let Some(Ok(own)) = &mut opened
+            && self.attempts.get(&node).is_some_and(|attempt| attempt.given.checkpoint.is_some())
+        {
+            let record = fs::read(self.node_file(node, OPENED)).unwrap_or_default();
+            let Ok(earlier) = serde_json::from_slice::<Opened>(&record) else {
+                return Some(Err("what it opened before its checkpoint is not known".to_owned()));
             };
             own.files.extend(earlier.files);
             own.folders.extend(earlier.folders);
         }
-        write_file(&file, &serde_json::to_vec(&(number, own)).unwrap_or_default()).map(|()| opened)
+        opened
     }
 
     fn keep_reads(&mut self, node: NodeId, observed: Reads) -> Result<Option<Opened>> {

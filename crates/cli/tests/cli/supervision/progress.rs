@@ -232,11 +232,12 @@ fn an_unrelated_new_file_does_not_cost_a_python_job_its_work() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_checkpoint_whose_reads_are_not_known_depends_on_the_whole_tree() {
+fn what_a_checkpoint_was_made_from_counts_after_a_kill_and_where_it_was_not_seen() {
     // The data is opened only before the checkpoint: by an attempt whose supervisor is killed, or through git.
     for (look, end, settings, edited, model, attempts) in [
         ("cat data", "sleep 600", "", "data", "new\n", 3),
         ("cat data", "sleep 600", "read = ['data']", "other", "old\n", 2),
+        ("cat data", "sleep 600", "", "other", "old\n", 2),
         ("git show HEAD:data", "exit 1", "", "data", "new\n", 3),
         ("cat data", "exit 1", "", "other", "old\n", 2),
     ] {
