@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ids::BlobId;
 use crate::names::AgentId;
 use crate::pattern::Scope;
 use crate::spelled_enum;
@@ -73,7 +74,7 @@ impl fmt::Display for RepoPath {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileVersion {
     pub mode: String,
-    pub hash: String,
+    pub hash: BlobId,
 }
 
 /// `None` on either side means that there is no such file.

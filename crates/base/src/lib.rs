@@ -5,6 +5,7 @@ pub mod collections;
 pub mod document;
 pub mod error;
 pub mod files;
+pub mod ids;
 pub mod limits;
 pub mod masks;
 pub mod names;

@@ -4,6 +4,7 @@ use std::env;
 use std::io::{IsTerminal, stdin};
 use std::path::{Path, PathBuf};
 
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Label, Name};
 use sameworld_core::pattern::is_slip_of_setting;
 use sameworld_core::state::views::Viewer;
@@ -136,12 +137,12 @@ impl Context {
             return Ok(revision);
         };
         let own = Repository::around(&self.folder).and_then(|(repository, _)| repository.tree(name));
-        Ok(own.ok().or(revision))
+        Ok(own.ok().map(|tree| tree.to_string()).or(revision))
     }
 
     /// The tree of the files around `folder`, so that no server answers for others. `None` outside a project, and
     /// where this process looks at them itself.
-    pub fn tree_for_server(&self, folder: &Path) -> Result<Option<String>> {
+    pub fn tree_for_server(&self, folder: &Path) -> Result<Option<TreeId>> {
         let Location::Server(_) = self.site.location else { return Ok(None) };
         let site = Site::find(folder, None)?;
         if site.policy_file.is_none() && WorkTree::around(folder).is_none() {

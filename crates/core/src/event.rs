@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::files::{FileChange, Opened, RepoPath};
+use crate::ids::CommitId;
 use crate::incident::Incident;
 use crate::names::{AgentId, Key, Label, Name};
 use crate::pattern::Pattern;
@@ -272,7 +273,7 @@ pub struct RunState {
     /// The git directory that holds its branch.
     pub repository: String,
     pub branch: String,
-    pub commit: String,
+    pub commit: CommitId,
     pub nodes: Vec<AgentId>,
     /// The nodes that owe a report.
     pub reporters: Vec<AgentId>,

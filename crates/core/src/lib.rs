@@ -18,7 +18,7 @@ pub mod verdict;
 pub mod work;
 
 pub use sameworld_base::{
-    Error, ErrorCode, Result, amount, collections, document, error, files, inline_schema, limits, names,
+    Error, ErrorCode, Result, amount, collections, document, error, files, ids, inline_schema, limits, names,
     pattern, read_flattened, resource, schema, slow_work, spelled_enum, text, time, value,
 };
 pub use sameworld_rules as rules;

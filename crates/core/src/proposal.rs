@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::amount::Amount;
 use crate::error::{Error, Result};
 use crate::files::{FileChange, RepoPath};
+use crate::ids::{CommitId, TreeId};
 use crate::limits;
 use crate::names::{AgentId, Key, Label, Name};
 use crate::state::budgets::Transfer;
@@ -149,8 +150,8 @@ impl Intent {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Landing {
-    pub commit: String,
-    pub tree: String,
+    pub commit: CommitId,
+    pub tree: TreeId,
     pub changes: Vec<FileChange>,
     /// The branch that it moves, outside a run.
     #[serde(default, skip_serializing_if = "Option::is_none")]

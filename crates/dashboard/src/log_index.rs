@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use sameworld_core::event::{Body, Commit, Event};
 use sameworld_core::files::FileChange;
+use sameworld_core::ids::TreeId;
 use sameworld_core::incident::{Incident, Rung};
 use sameworld_core::names::AgentId;
 use sameworld_core::state::rulings::{Ruling, Scorecard};
@@ -83,7 +84,7 @@ pub struct Case {
 pub struct Moment {
     pub seq: u64,
     pub time: Timestamp,
-    pub tree: String,
+    pub tree: TreeId,
     pub receipts: Vec<u64>,
     /// How many of them were about that version. It is worked out when it is first shown.
     pub current: Option<usize>,

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use sameworld_core::collections::Sort;
 use sameworld_core::event::{Body, Event, Kind, Record};
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::pattern::Pattern;
@@ -87,7 +88,7 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
 }
 
 impl World {

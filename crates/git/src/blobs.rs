@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::{BlobId, CommitId};
 use sameworld_core::{Error, Result};
 
 use crate::Repository;
@@ -18,12 +19,12 @@ pub struct Blobs(Conversation);
 /// One commit's change to one file. A side with no such file has no hash.
 #[derive(Clone, Debug)]
 pub struct Revision {
-    pub commit: String,
+    pub commit: CommitId,
     pub author: String,
     pub subject: String,
     pub path: String,
-    pub before: Option<String>,
-    pub after: Option<String>,
+    pub before: Option<BlobId>,
+    pub after: Option<BlobId>,
 }
 
 impl Blobs {
@@ -32,7 +33,7 @@ impl Blobs {
     }
 
     /// The start of a blob, up to `most_bytes`.
-    pub fn read(&mut self, hash: &str, most_bytes: u64) -> Result<Vec<u8>> {
+    pub fn read(&mut self, hash: &BlobId, most_bytes: u64) -> Result<Vec<u8>> {
         self.content("blob", hash, most_bytes).map_err(unreadable(hash))
     }
 
@@ -68,7 +69,7 @@ impl Blobs {
         self.content("tree", hash, u64::MAX).map_err(unreadable(hash))
     }
 
-    pub(crate) fn require(&mut self, hash: &str) -> Result<()> {
+    pub(crate) fn require(&mut self, hash: &BlobId) -> Result<()> {
         self.header("info", hash).map(drop).map_err(unreadable(hash))
     }
 }
@@ -83,13 +84,13 @@ impl Repository {
     }
 
     /// The regular files of a tree, with their hashes. Links and submodules are left out.
-    pub fn files(&self, tree: &str) -> Result<BTreeMap<String, String>> {
+    pub fn files(&self, tree: &str) -> Result<BTreeMap<String, BlobId>> {
         let listing = self.reader().args(["ls-tree", "-r", "-z", "--full-tree", tree]).bytes()?;
         let file = |entry: &[u8]| {
             let entry = RepoPath::from_bytes(entry);
             let (header, path) =
                 entry.as_str().split_once('\t').filter(|(header, _)| header.starts_with("100"))?;
-            Some((path.to_owned(), header.rsplit(' ').next()?.to_owned()))
+            Some((path.to_owned(), header.rsplit(' ').next()?.into()))
         };
         Ok(entries(&listing).filter_map(file).collect())
     }
@@ -120,8 +121,8 @@ impl Repository {
             } else if let ([hash, author, subject], [_, _, before, after, _], Some(path)) =
                 (&commit[..], &part.split_whitespace().collect::<Vec<_>>()[..], parts.next())
             {
-                let blob = |hash: &str| hash.bytes().any(|digit| digit != b'0').then(|| hash.to_owned());
-                let (commit, author, subject) = (hash.clone(), author.clone(), subject.trim().to_owned());
+                let blob = |hash: &str| hash.bytes().any(|digit| digit != b'0').then(|| hash.into());
+                let (commit, author, subject) = (hash.into(), author.clone(), subject.trim().to_owned());
                 let path = RepoPath::from_bytes(path).to_string();
                 revisions.push(Revision {
                     commit,

@@ -162,6 +162,11 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim().to_owned())
     }
 
+    /// For a command that prints the hash of one object.
+    pub fn id<T: From<String>>(self) -> Result<T> {
+        self.text().map(T::from)
+    }
+
     pub fn run(self) -> Result<()> {
         self.bytes().map(drop)
     }

@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path};
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 use tempfile::TempDir;
@@ -15,7 +16,7 @@ use crate::{Repository, temporary_folder, write_file};
 
 pub struct Merge {
     /// It holds conflict markers where there are conflicts.
-    pub tree: String,
+    pub tree: TreeId,
     pub conflicts: Vec<RepoPath>,
 }
 
@@ -33,9 +34,9 @@ impl Identity {
 }
 
 impl Repository {
-    pub fn merge_base(&self, left: &str, right: &str) -> Result<String> {
+    pub fn merge_base(&self, left: &str, right: &str) -> Result<CommitId> {
         if let Some(base) = self.git().args(["merge-base", left, right]).text_if_found()? {
-            return Ok(base);
+            return Ok(base.into());
         }
         let error = Error::input("the two branches have no commit in common");
         if self.is_shallow()? {
@@ -49,7 +50,7 @@ impl Repository {
     }
 
     /// A working tree in which git finds the attributes that `ours` gives the files of a merge with `theirs`.
-    fn folder_for_merging(&self, ours: &str, theirs: &str) -> Result<TempDir> {
+    fn folder_for_merging(&self, ours: &CommitId, theirs: &CommitId) -> Result<TempDir> {
         let (folder, mut blobs) = (temporary_folder()?, self.blobs()?);
         let changes = self.changes(ours, theirs, &AgentId::supervisor())?;
         let paths = Vec::from_iter(changes.iter().map(|change| change.path.to_bytes()));
@@ -79,7 +80,7 @@ impl Repository {
     }
 
     /// Merges as git would in a clean checkout of `ours`.
-    pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
+    pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
         let folder = self.folder_for_merging(ours, theirs)?;
         let git = self.git().work_tree(folder.path()).args([
             "merge-tree",
@@ -93,8 +94,11 @@ impl Repository {
         let (code, output) =
             git.answer(&[0, 1]).map_err(|error| error.hint("merging needs git 2.38 or later"))?;
         let mut parts = entries(&output).map(RepoPath::from_bytes);
-        let tree =
-            parts.next().ok_or_else(|| Error::system("run git merge-tree", "it gave no tree"))?.to_string();
+        let tree = parts
+            .next()
+            .ok_or_else(|| Error::system("run git merge-tree", "it gave no tree"))?
+            .as_str()
+            .into();
         let mut conflicts: Vec<RepoPath> = parts.collect();
         // Some conflicts, such as a folder renamed two ways, name no file.
         conflicts.extend((code == 1 && conflicts.is_empty()).then(|| RepoPath::from(".")));
@@ -104,25 +108,25 @@ impl Repository {
     /// A commit that reads as the user's own where git knows who they are. An agent stays its author.
     pub fn commit_merge(
         &self,
-        tree: &str,
-        parents: &[&str],
+        tree: &TreeId,
+        parents: &[&CommitId],
         agent: &AgentId,
         message: &str,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let author = if agent.is_person() { self.user_or(agent)? } else { Identity::of(agent) };
-        self.commit_tree(tree, parents, &author, &self.user_or(&AgentId::supervisor())?, message).text()
+        self.commit_tree(tree, parents, &author, &self.user_or(&AgentId::supervisor())?, message).id()
     }
 
     /// One commit of `tree` on `target`, in place of those that `branch` has beyond it. It keeps
     /// their authors and their last date, so the same call gives the same hash.
     pub fn commit_squash(
         &self,
-        tree: &str,
-        target: &str,
-        branch: &str,
+        tree: &TreeId,
+        target: &CommitId,
+        branch: &CommitId,
         agent: &AgentId,
         message: &str,
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let mut authors = self.authors(&format!("{target}..{branch}"))?.into_iter();
         let author = authors.next().unwrap_or_else(|| Identity::of(agent));
         let credits: String =
@@ -133,7 +137,7 @@ impl Repository {
         self.commit_tree(tree, &[target], &author, &self.user_or(&AgentId::supervisor())?, message.trim_end())
             .env("GIT_AUTHOR_DATE", date("--format=%aI")?)
             .env("GIT_COMMITTER_DATE", date("--format=%cI")?)
-            .text()
+            .id()
     }
 
     /// Each once, oldest first. Who only merged wrote none of the work.
@@ -162,8 +166,8 @@ impl Repository {
 
     pub(crate) fn commit_tree(
         &self,
-        tree: &str,
-        parents: &[&str],
+        tree: &TreeId,
+        parents: &[&CommitId],
         author: &Identity,
         committer: &Identity,
         message: &str,
@@ -179,7 +183,7 @@ impl Repository {
     }
 
     /// Whether sameworld made `commit`, with `parent` as its only parent.
-    pub fn is_own_child(&self, commit: &str, parent: &str) -> Result<bool> {
+    pub fn is_own_child(&self, commit: &CommitId, parent: &CommitId) -> Result<bool> {
         let git = self.git().args(["rev-list", "-1", "--no-commit-header", "--format=%P %ce", commit, "--"]);
         Ok(git.text()? == format!("{parent} {}", Identity::of(&AgentId::supervisor()).email))
     }
@@ -202,7 +206,7 @@ mod tests {
         git(&["init", "--quiet", "--bare"]);
         git(&["config", "user.name", name]);
         git(&["config", "user.email", email]);
-        let commit = repository.commit_merge(&git(&["mktree"]), &[], agent, "Merge").unwrap();
+        let commit = repository.commit_merge(&repository.empty_tree().unwrap(), &[], agent, "Merge").unwrap();
         git(&["rev-list", "--no-commit-header", "--format=%an <%ae>, %cn <%ce>", &commit])
     }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::ids::CommitId;
 
 use crate::Repository;
 use crate::git::{Git, entries};
@@ -39,12 +40,15 @@ impl Repository {
     }
 
     /// The commit at `reference`, if there is such a ref.
-    pub(crate) fn tip(&self, reference: &str) -> Result<Option<String>> {
-        self.git().args(["rev-parse", "--quiet", "--verify", reference]).text_if_found()
+    pub(crate) fn tip(&self, reference: &str) -> Result<Option<CommitId>> {
+        self.git()
+            .args(["rev-parse", "--quiet", "--verify", reference])
+            .text_if_found()
+            .map(|tip| tip.map(CommitId::from))
     }
 
     /// Whether `commit` is in the history of `reference`. Neither has to exist.
-    pub fn contains(&self, reference: &str, commit: &str) -> Result<bool> {
+    pub fn contains(&self, reference: &str, commit: &CommitId) -> Result<bool> {
         let (Some(tip), Some(commit)) = (self.tip(reference)?, self.tip(&format!("{commit}^{{commit}}"))?)
         else {
             return Ok(false);
@@ -53,15 +57,15 @@ impl Repository {
     }
 
     /// Syncs what `commit` adds to its parent first.
-    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+    pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         self.sync_commit(commit)?;
         self.update_ref().args([name, commit]).run()?;
         self.sync_ref(name)
     }
 
     /// Moves a ref only if it is still at `expected`; `None` expects it not to exist. `commit` must be synced.
-    pub fn move_ref(&self, name: &str, commit: &str, expected: Option<&str>) -> Result<()> {
-        self.update_ref().args([name, commit, expected.unwrap_or_default()]).run()?;
+    pub fn move_ref(&self, name: &str, commit: &CommitId, expected: Option<&CommitId>) -> Result<()> {
+        self.update_ref().args([name, commit, expected.map_or("", CommitId::as_str)]).run()?;
         self.sync_ref(name)
     }
 
@@ -77,9 +81,9 @@ impl Repository {
     }
 
     /// Syncs the objects that `commit` adds to its parent. git syncs only packed ones by default.
-    pub fn sync_commit(&self, commit: &str) -> Result<()> {
+    pub fn sync_commit(&self, commit: &CommitId) -> Result<()> {
         let options = ["-r", "-t", "-z", "--root", "--always", "--no-renames", "--format=%H %T"];
-        let output = self.git().args(["diff-tree"]).args(options).args([commit]).bytes()?;
+        let output = self.git().args(["diff-tree"]).args(options).args([commit.as_str()]).bytes()?;
         let mut parts = entries(&output).map(String::from_utf8_lossy);
         let header = parts.next().unwrap_or_default();
         // A change is `:MODE MODE OLD NEW STATUS` and then its path.

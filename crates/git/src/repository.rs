@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::ids::{BlobId, CommitId, TreeId};
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::Landing;
 use sameworld_core::{Error, Result};
@@ -33,8 +34,8 @@ const VERBATIM: &str = "* -text -filter -ident -working-tree-encoding\n";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
-    pub commit: String,
-    pub tree: String,
+    pub commit: CommitId,
+    pub tree: TreeId,
 }
 
 impl Snapshot {
@@ -182,7 +183,7 @@ impl Repository {
             Error::not_found(format!("`{revision}` is no commit of this repository"))
                 .hint("check the name; a new repository has no commit, and a shallow clone only some")
         })?;
-        Ok(Snapshot { tree: resolve(format!("{commit}^{{tree}}"))?, commit })
+        Ok(Snapshot { tree: resolve(format!("{commit}^{{tree}}"))?.into(), commit: commit.into() })
     }
 
     /// The mode of `path` in `tree`, if it is there.
@@ -191,7 +192,7 @@ impl Repository {
     }
 
     /// The hash of the regular file at `path` in `tree`.
-    pub fn blob_of(&self, tree: &str, path: &str) -> Result<Option<String>> {
+    pub fn blob_of(&self, tree: &str, path: &str) -> Result<Option<BlobId>> {
         Ok(self
             .entry(tree, path)?
             .filter(|version| version.mode.starts_with("100"))
@@ -200,8 +201,11 @@ impl Repository {
 
     fn entry(&self, tree: &str, path: &str) -> Result<Option<FileVersion>> {
         let listing = self.reader().args(["ls-tree", "-z", "--full-tree", tree, "--", path]).text()?;
-        let mut words = listing.split_whitespace().map(str::to_owned);
-        Ok(words.next().zip(words.nth(1)).map(|(mode, hash)| FileVersion { mode, hash }))
+        let mut words = listing.split_whitespace();
+        Ok(words
+            .next()
+            .zip(words.nth(1))
+            .map(|(mode, hash)| FileVersion { mode: mode.into(), hash: hash.into() }))
     }
 
     /// A first commit of the files in the plain folder `folder`.
@@ -212,11 +216,11 @@ impl Repository {
     }
 
     /// The tree of the files in `folder`.
-    pub fn import(&self, folder: &Path, leave_out: &[String]) -> Result<String> {
+    pub fn import(&self, folder: &Path, leave_out: &[String]) -> Result<TreeId> {
         let index = ScratchIndex::new()?;
         let git = || self.git().work_tree(folder).index(&index.path());
         stage_everything(git, leave_out)?;
-        git().args(["write-tree"]).text()
+        git().args(["write-tree"]).id()
     }
 
     /// How `new` differs from `old`, as the work of `by`. A rename is a deletion and an addition.
@@ -261,9 +265,15 @@ impl Repository {
         Ok(Snapshot { commit: self.commit(&tree, &[&parent.commit], author, message)?, tree })
     }
 
-    pub fn commit(&self, tree: &str, parents: &[&str], author: &AgentId, message: &str) -> Result<String> {
+    pub fn commit(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        author: &AgentId,
+        message: &str,
+    ) -> Result<CommitId> {
         let [author, committer] = [author, &AgentId::supervisor()].map(Identity::of);
-        self.commit_tree(tree, parents, &author, &committer, message).text()
+        self.commit_tree(tree, parents, &author, &committer, message).id()
     }
 
     /// A unified diff of `paths` between two trees.

@@ -175,12 +175,12 @@ impl Repository {
         self.snapshot(FIRST)
     }
 
-    /// Copies what the repository lacks of a snapshot's `tree` into it, so that the user's git can show that tree.
-    pub fn keep(&self, tree: &str) -> Result<()> {
+    /// Copies what the repository lacks of a snapshot's tree or commit into it, so that the user's git can show that.
+    pub fn keep(&self, revision: &str) -> Result<()> {
         let packs = self.common_dir().join("objects/pack");
         fs::create_dir_all(&packs).map_err(cannot("create", &packs))?;
         let git = self.reader().args(["pack-objects", "--quiet", "--revs", "--local", "--non-empty"]);
-        git.args([packs.join("pack")]).input(format!("{tree}\n").into_bytes()).run()?;
+        git.args([packs.join("pack")]).input(format!("{revision}\n").into_bytes()).run()?;
         sync_each(&[packs])
     }
 }

@@ -9,6 +9,7 @@ use gix_hash::ObjectId;
 use gix_object::tree::{Entry, EntryMode};
 use gix_object::{Tree, TreeRef, WriteTo};
 use sameworld_core::files::{FileChange, FileVersion};
+use sameworld_core::ids::TreeId;
 use sameworld_core::{Error, Result};
 use tempfile::TempDir;
 
@@ -26,7 +27,7 @@ type Edit<'a> = (&'a [u8], Option<&'a FileVersion>);
 
 impl Repository {
     /// A file takes the place of a folder that is in its way, and the other way round.
-    pub(crate) fn tree_with(&self, tree: &str, changes: &[FileChange]) -> Result<String> {
+    pub(crate) fn tree_with(&self, tree: &TreeId, changes: &[FileChange]) -> Result<TreeId> {
         let drafts = temporary_folder()?;
         let writer = self.git().args(WRITE_TREE).args(["--stdin-paths"]);
         let mut trees = Trees {
@@ -51,7 +52,7 @@ impl Repository {
         }
         edits.sort_by_key(|(_, after)| after.is_some());
         let content = trees.edit(Some(tree), edits)?;
-        trees.write(&content)
+        trees.write(&content).map(TreeId::from)
     }
 }
 
@@ -121,7 +122,7 @@ impl Trees<'_> {
         }
         let content = self.edit(entry.as_ref().map(|folder| folder.hash.as_str()), inner)?;
         let hash = (!content.is_empty()).then(|| self.write(&content)).transpose()?;
-        Ok(hash.map(|hash| FileVersion { mode: FOLDER.to_owned(), hash }))
+        Ok(hash.map(|hash| FileVersion { mode: FOLDER.to_owned(), hash: hash.into() }))
     }
 
     fn write(&mut self, content: &[u8]) -> Result<String> {
@@ -137,7 +138,7 @@ impl Trees<'_> {
 
 fn version_of(entry: &Entry) -> FileVersion {
     let mode = if entry.mode.is_tree() { FOLDER.to_owned() } else { format!("{:o}", entry.mode) };
-    FileVersion { mode, hash: entry.oid.to_string() }
+    FileVersion { mode, hash: entry.oid.to_string().into() }
 }
 
 fn entry_of(name: &[u8], FileVersion { mode, hash }: &FileVersion) -> Result<Entry> {
@@ -175,7 +176,7 @@ mod tests {
             let (folder, repository) = repository(format);
             let git = || repository.git().index(&folder.path().join("index"));
             let blob = git().args(["hash-object", "-w", "--stdin"]).text().unwrap();
-            let mut tree = git().args(["write-tree"]).text().unwrap();
+            let mut tree: TreeId = git().args(["write-tree"]).id().unwrap();
             let mut known = vec![b"a".to_vec()];
             for _ in 0..100 {
                 let changes = Vec::from_iter((0..random.usize(1..8)).map(|_| {
@@ -188,17 +189,17 @@ mod tests {
                 }));
                 tree = repository.tree_with(&tree, &changes).unwrap();
                 stage_changes(git(), &changes, tree.len()).unwrap();
-                assert_eq!(tree, git().args(["write-tree"]).text().unwrap(), "{changes:?}");
+                assert_eq!(tree, git().args(["write-tree"]).id().unwrap(), "{changes:?}");
             }
             let all = Vec::from_iter(known.iter().map(|path| change(path, None)));
-            assert_eq!(repository.tree_with(&tree, &all).unwrap(), git().args(["mktree"]).text().unwrap());
+            assert_eq!(repository.tree_with(&tree, &all).unwrap(), git().args(["mktree"]).id().unwrap());
         }
     }
 
     #[test]
     fn a_lost_file_and_a_path_into_git_are_refused() {
         let (_folder, repository) = repository("sha1");
-        let empty = repository.git().args(["mktree"]).text().unwrap();
+        let empty: TreeId = repository.git().args(["mktree"]).id().unwrap();
         let lost = "1".repeat(40);
         let error =
             |path| repository.tree_with(&empty, &[change(path, Some(("100644", &lost)))]).unwrap_err();

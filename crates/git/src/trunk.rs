@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
 
 use crate::{Repository, Snapshot};
@@ -84,7 +85,7 @@ impl Repository {
 
     /// Another line that work is cut from, of which `commit` has commits that the branch `target` lacks.
     /// `own` is the ref of `commit`, which may be such a line itself.
-    pub fn line_under(&self, commit: &str, own: Option<&str>, target: &str) -> Result<Option<String>> {
+    pub fn line_under(&self, commit: &CommitId, own: Option<&str>, target: &str) -> Result<Option<String>> {
         let branches = self.branches()?;
         let own = branches.iter().find(|branch| Some(branch.reference.as_str()) == own).map(Branch::line);
         let mut lines =
@@ -97,7 +98,7 @@ impl Repository {
         'lines: for branch in branches.iter().filter(|branch| lines.contains(&branch.name.as_str())) {
             let Ok(fork) = self.merge_base(commit, &branch.reference) else { continue };
             // git's pre-push hook names the line by its hash.
-            if own.is_none() && self.tip(&branch.reference)?.as_deref() == Some(commit) {
+            if own.is_none() && self.tip(&branch.reference)?.as_ref() == Some(commit) {
                 return Ok(None);
             }
             for target in &targets {
@@ -139,7 +140,7 @@ impl Repository {
     }
 
     /// `trunk` may be behind one of the `lines`, and an unfinished merge may bring in more of any.
-    fn newest_fork(&self, mut fork: String, trunk: &str, lines: &[&Branch]) -> Result<String> {
+    fn newest_fork(&self, mut fork: CommitId, trunk: &str, lines: &[&Branch]) -> Result<CommitId> {
         let merged = self.tip("MERGE_HEAD")?;
         for line in lines {
             for tip in ["HEAD"].into_iter().chain(merged.as_deref()) {

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 
@@ -28,7 +29,7 @@ impl Repository {
         match head {
             Some(head) if head.tree == tree => Ok(head),
             _ => {
-                let parents = Vec::from_iter(head.iter().map(|head| head.commit.as_str()));
+                let parents = Vec::from_iter(head.iter().map(|head| &head.commit));
                 Ok(Snapshot {
                     commit: self.commit(&tree, &parents, &AgentId::supervisor(), "Working tree")?,
                     tree,
@@ -37,7 +38,7 @@ impl Repository {
         }
     }
 
-    fn working_tree(&self, top: &Path, leave_out: &[String], head: Option<&Snapshot>) -> Result<String> {
+    fn working_tree(&self, top: &Path, leave_out: &[String], head: Option<&Snapshot>) -> Result<TreeId> {
         let (own, scratch) = (self.git_dir.join("index"), ScratchIndex::new()?);
         if own.exists() {
             copy_with_time(&own, &scratch.path()).map_err(cannot("copy", &own))?;
@@ -53,25 +54,25 @@ impl Repository {
         let mut untracked = stage_tracked(git, leave_out)?;
         untracked.retain(|entry| !entry.ends_with(b"/"));
         stage_files(git(), &Vec::from_iter(untracked.iter().map(Vec::as_slice)))?;
-        git().args(["write-tree"]).text()
+        git().args(["write-tree"]).id()
     }
 
     /// The tree of a commit, or a tree itself.
-    pub fn tree(&self, revision: &str) -> Result<String> {
+    pub fn tree(&self, revision: &str) -> Result<TreeId> {
         let name = format!("{revision}^{{tree}}");
-        self.reader().args(["rev-parse", "--verify", "--end-of-options", &name]).text().map_err(|_| {
+        self.reader().args(["rev-parse", "--verify", "--end-of-options", &name]).id().map_err(|_| {
             Error::not_found(format!("`{revision}` is no commit or tree of this repository"))
                 .hint("`sameworld evidence snapshot` prints the tree of the files as they are now")
         })
     }
 
     /// Whether `tree` and all its folders are still there.
-    pub fn has_tree(&self, tree: &str) -> bool {
+    pub fn has_tree(&self, tree: &TreeId) -> bool {
         self.reader().args(["ls-tree", "-rd", "--name-only", "--end-of-options", tree]).run().is_ok()
     }
 
-    pub fn empty_tree(&self) -> Result<String> {
-        self.git().args(["mktree"]).text()
+    pub fn empty_tree(&self) -> Result<TreeId> {
+        self.git().args(["mktree"]).id()
     }
 
     pub fn files_of(&self, tree: &str) -> Result<Vec<(RepoPath, FileVersion)>> {
@@ -80,10 +81,10 @@ impl Repository {
     }
 
     /// The commits that lead to `commit` by first parents, newest first, back to and with `oldest`.
-    pub fn line_of_descent(&self, commit: &str, oldest: &str) -> Result<Vec<String>> {
+    pub fn line_of_descent(&self, commit: &CommitId, oldest: &CommitId) -> Result<Vec<CommitId>> {
         let later =
             self.git().args(["rev-list", "--first-parent", &format!("{oldest}..{commit}"), "--"]).text()?;
-        Ok(later.lines().chain([oldest]).map(str::to_owned).collect())
+        Ok(later.lines().map(CommitId::from).chain([oldest.clone()]).collect())
     }
 }
 

@@ -13,6 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
 
 pub use processes::is_running;
@@ -34,7 +35,7 @@ pub struct WorkTree {
 #[derive(Clone, Debug, Default)]
 pub struct Status {
     /// `None` before the first commit.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// Tracked files come first.
     pub entries: Vec<Entry>,
     /// Only if asked for. A folder that is ignored as a whole is one name, with a slash at its end.
@@ -61,7 +62,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug)]
 pub struct StashEntry {
-    pub commit: String,
+    pub commit: CommitId,
     pub subject: String,
 }
 
@@ -223,10 +224,10 @@ impl WorkTree {
             despite_writers(|| status_of(self.git()?).args(["--untracked-files=all"]).args(ignored).bytes())?;
         let commit = entries(&output).find_map(|line| line.strip_prefix(b"# branch.oid "));
         let commit =
-            commit.filter(|id| *id != b"(initial)").map(|id| String::from_utf8_lossy(id).into_owned());
+            commit.filter(|id| *id != b"(initial)").map(|id| CommitId::from(String::from_utf8_lossy(id)));
         let mut listed: Vec<Entry> = entries(&output).filter_map(status_entry).collect();
         // Before the first commit, each file of the index is listed.
-        let hash = commit.as_ref().or(listed.iter().find_map(|entry| Some(&entry.staged.as_ref()?.hash)));
+        let hash = commit.as_deref().or(listed.iter().find_map(|entry| Some(&*entry.staged.as_ref()?.hash)));
         if let Some(hash) = hash {
             let mut hidden = self.hidden_changes(hash.len() / 2)?;
             let paths: BTreeSet<&RepoPath> = hidden.iter().map(|entry| &entry.path).collect();
@@ -246,9 +247,9 @@ impl WorkTree {
     }
 
     /// How an index differs from `commit`. Without a file, that is the checkout's own index.
-    pub fn staged(&self, commit: Option<&str>, index: Option<&Path>) -> Result<Vec<Entry>> {
+    pub fn staged(&self, commit: Option<&CommitId>, index: Option<&Path>) -> Result<Vec<Entry>> {
         let empty = || self.git()?.args(["hash-object", "-t", "tree", "--stdin"]).text();
-        let base = commit.map_or_else(empty, |commit| Ok(commit.to_owned()))?;
+        let base = commit.map_or_else(empty, |commit| Ok(commit.to_string()))?;
         let git = index.into_iter().fold(self.git()?, Git::index);
         let options =
             ["--cached", "-z", "--no-renames", "--ita-invisible-in-index", "--ignore-submodules=all"];
@@ -288,9 +289,9 @@ impl WorkTree {
         Ok(entries(&listing).map(RepoPath::from_bytes).collect())
     }
 
-    pub fn commit_of(&self, revision: &str) -> Option<String> {
+    pub fn commit_of(&self, revision: &str) -> Option<CommitId> {
         let name = format!("{revision}^{{commit}}");
-        self.git().ok()?.args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).text().ok()
+        self.git().ok()?.args(["rev-parse", "--verify", "--quiet", "--end-of-options", &name]).id().ok()
     }
 
     /// Whether a pattern ignores `path`, be it tracked or not. `None` if git cannot tell.
@@ -329,7 +330,7 @@ fn status_of(git: Git) -> Git {
 
 fn version(mode: &[u8], hash: &[u8]) -> Option<FileVersion> {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    (mode != b"000000").then(|| FileVersion { mode: text(mode), hash: text(hash) })
+    (mode != b"000000").then(|| FileVersion { mode: text(mode), hash: text(hash).into() })
 }
 
 /// One entry of `git status --porcelain=v2 -z`.

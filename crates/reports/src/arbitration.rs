@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use sameworld_core::collections::{Gather, Sort};
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::state::receipts::{Binding, Receipt, Strength, Tool};
 use sameworld_core::state::rulings::{Cited, Dispute, Ruling};
@@ -68,7 +69,7 @@ pub struct Arbitration {
     /// It lets a saved report be told from the code beside it.
     format: String,
     pub outcome: Outcome,
-    pub tree: String,
+    pub tree: TreeId,
     pub consistency: Consistency,
     /// How the code departs from its contract snapshot.
     pub departures: Vec<String>,
@@ -223,12 +224,12 @@ impl Finding {
 }
 
 impl Arbitration {
-    pub fn stopped(tree: String, departures: Vec<String>) -> Self {
+    pub fn stopped(tree: TreeId, departures: Vec<String>) -> Self {
         Self { outcome: Outcome::Stopped, departures, ..Self::new(tree, Vec::new(), Vec::new(), &[], &[]) }
     }
 
     pub fn new(
-        tree: String,
+        tree: TreeId,
         reports: Vec<SourceStatus>,
         mut current: Vec<SourceReport>,
         disputes: &[Dispute],

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use sameworld_core::collections::Sort;
+use sameworld_core::ids::TreeId;
 use sameworld_core::state::rulings::{Dispute, Judged, Ruling};
 
 use crate::arbitration::{Confidence, Finding, Objection, Standing};
 
 /// A ruling goes before any dispute. `tree` is the version that `findings` are about.
-pub fn apply_rulings(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings: &[Ruling], tree: &str) {
+pub fn apply_rulings(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings: &[Ruling], tree: &TreeId) {
     let mut disputed = HashMap::<&str, Vec<&Dispute>>::new();
     for dispute in disputes {
         for print in &dispute.finding.fingerprints {
@@ -42,7 +43,7 @@ pub fn apply_rulings(findings: &mut Vec<Finding>, disputes: &[Dispute], rulings:
         }
     }
     // On the very version that a person looked at, their word stands even if no report has the flaw.
-    for ruling in oldest_first.into_iter().rev().filter(|ruling| ruling.tree == tree) {
+    for ruling in oldest_first.into_iter().rev().filter(|ruling| ruling.tree == *tree) {
         let is_listed = !ruling.finding.fingerprints.iter().all(|print| reported.insert(print));
         if !is_listed && ruling.ruling != Judged::FalsePositive {
             let (id, message) = (ruling.finding.id.clone(), ruling.finding.summary.clone());

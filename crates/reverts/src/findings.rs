@@ -1,6 +1,7 @@
 //! What the detection reports.
 
 use sameworld_base::Error;
+use sameworld_base::ids::CommitId;
 
 use crate::limits::TEXT_BYTES;
 
@@ -16,7 +17,7 @@ sameworld_base::spelled_enum! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Revert {
     /// The undoing commit.
-    pub commit: String,
+    pub commit: CommitId,
     pub kind: Kind,
     /// Newest first.
     pub undone: Vec<Undone>,
@@ -24,7 +25,7 @@ pub struct Revert {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Undone {
-    pub commit: String,
+    pub commit: CommitId,
     pub author: String,
     pub subject: String,
     /// `path:line` or `path` of each undone hunk, as the undone commit left the file.

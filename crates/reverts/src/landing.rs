@@ -178,13 +178,13 @@ impl Landing<'_> {
         let undone = |loss: &Loss| {
             let commit = &timeline.steps[loss.step].commit;
             Undone {
-                commit: commit.id.clone(),
+                commit: commit.id.as_str().into(),
                 author: commit.author.clone(),
                 subject: commit.subject().to_owned(),
                 places: losses::places(timeline, loss, self.reader).iter().map(ToString::to_string).collect(),
             }
         };
-        self.reverts.push(Revert { commit, kind, undone: lost.iter().map(undone).collect() });
+        self.reverts.push(Revert { commit: commit.into(), kind, undone: lost.iter().map(undone).collect() });
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 
 use std::process::Command;
 
+use sameworld_base::ids::TreeId;
 use sameworld_reverts::{Gap, Review, corrected_tree, review_landing};
 
 const STEPS: &str = include_str!("steps.sh");
@@ -43,8 +44,9 @@ impl Landing {
         review_landing(&self.folder.path().join(".git"), &target, &branch, &self.merged_tree()).unwrap()
     }
 
-    fn corrected(&self) -> Option<String> {
-        corrected_tree(&self.folder.path().join(".git"), &self.merged_tree(), &self.review().reverts).unwrap()
+    fn corrected(&self) -> Option<TreeId> {
+        corrected_tree(&self.folder.path().join(".git"), &self.merged_tree().into(), &self.review().reverts)
+            .unwrap()
     }
 
     /// `commit kind undone...` for each revert, by the names of tags.
@@ -65,7 +67,7 @@ impl Landing {
         let corrected = self.corrected();
         let expected =
             self.shell(&format!("git checkout -q --detach main; {script}; git add -A; git write-tree"));
-        assert_eq!(corrected, Some(expected));
+        assert_eq!(corrected, Some(expected.into()));
     }
 }
 
@@ -95,7 +97,7 @@ fn the_same_work_merged_or_rebased_is_clean() {
     assert_eq!(landing.reverts(), CLEAN);
     landing.shell("git reset -q --soft main; save squashed");
     assert_eq!(landing.reverts(), CLEAN);
-    assert_eq!(landing.corrected(), Some(landing.merged_tree()));
+    assert_eq!(landing.corrected(), Some(landing.merged_tree().into()));
 }
 
 #[test]
@@ -165,7 +167,7 @@ fn an_older_revert_is_a_note_that_is_not_corrected() {
         "feature; {STOCK}; git checkout -qb work; take_out feature; save removal; own_work; save own"
     ));
     assert_eq!(landing.reverts(), ["removal undeclared feature"]);
-    assert_eq!(landing.corrected(), Some(landing.merged_tree()));
+    assert_eq!(landing.corrected(), Some(landing.merged_tree().into()));
 }
 
 #[test]

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sameworld_core::Result;
 use sameworld_core::files::{FileChange, Opened, RepoPath};
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use sameworld_git::{
@@ -25,7 +26,7 @@ use crate::command_runner::{CommandRunner, Job};
 /// What a command left in its checkout.
 #[derive(Clone, Debug, Default)]
 pub struct Taken {
-    pub tree: String,
+    pub tree: TreeId,
     pub changes: Vec<FileChange>,
     /// Files among its outputs that do not count, because git ignores them.
     pub ignored: Vec<RepoPath>,
@@ -47,7 +48,7 @@ pub struct Checkout<'a> {
 struct Folder {
     temporary: TempDir,
     /// The tree that its index and tracked files were last found to be.
-    holds: Mutex<Option<String>>,
+    holds: Mutex<Option<TreeId>>,
 }
 
 /// Checkouts that no command is using. Bringing one up to date costs far less than writing every file.
@@ -93,7 +94,7 @@ impl<'a> Checkout<'a> {
     pub fn changes(&self, by: &AgentId, outputs: Option<&Scope>) -> Result<Taken> {
         stage_everything(|| self.git(), &self.left_out)?;
         let ignored = outputs.map(|outputs| self.stage_ignored(outputs)).transpose()?.unwrap_or_default();
-        let tree = self.git().args(["write-tree"]).text()?;
+        let tree: TreeId = self.git().args(["write-tree"]).id()?;
         *self.folder.holds() = Some(tree.clone());
         Ok(Taken { changes: self.runner.repository.changes(&self.snapshot.tree, &tree, by)?, tree, ignored })
     }
@@ -170,12 +171,12 @@ impl Folder {
         self.temporary.path().join("index")
     }
 
-    fn holds(&self) -> MutexGuard<'_, Option<String>> {
+    fn holds(&self) -> MutexGuard<'_, Option<TreeId>> {
         self.holds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Leaves exactly the files of `tree`, whatever the last command did.
-    fn renew(&self, repository: &Repository, tree: &str) -> Result<()> {
+    fn renew(&self, repository: &Repository, tree: &TreeId) -> Result<()> {
         let own = self.tree().join(".git");
         fs::remove_dir_all(&own).map_err(cannot("remove", &own))?;
         self.update(repository, tree)?;
@@ -188,7 +189,7 @@ impl Folder {
     }
 
     /// Where it is known what the files are, only those that differ are looked at.
-    fn update(&self, repository: &Repository, tree: &str) -> Result<()> {
+    fn update(&self, repository: &Repository, tree: &TreeId) -> Result<()> {
         let git = || repository.git().work_tree(&self.tree()).index(&self.index());
         let clean = || git().args(["clean", "-qffdx"]).run();
         let known = self.holds().take();

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use sameworld_core::amount::Amount;
 use sameworld_core::event::Kind;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::Pattern;
 
@@ -98,6 +99,12 @@ impl Field for String {
             Input::Json(_) => input.deserialize("text"),
             Input::Query(_) => input.text().map(str::to_owned),
         }
+    }
+}
+
+impl Field for TreeId {
+    fn read(input: &Input) -> Result<Self> {
+        String::read(input).map(Self::from)
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use sameworld_core::ids::TreeId;
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
 use sameworld_engine::history::Filter;
@@ -116,7 +117,7 @@ impl Outbox {
     }
 
     /// Adds the run's files, whole or not at all. Then all of the folder is on the disk.
-    pub fn export(&self, repository: &Repository, tree: &str) -> Result<()> {
+    pub fn export(&self, repository: &Repository, tree: &TreeId) -> Result<()> {
         let (draft, path) = (self.folder.join(TREE_DRAFT), self.folder.join(TREE));
         repository.export(tree, &draft)?;
         disk::sync_tree(&draft).and_then(|()| fs::rename(&draft, &path)).map_err(cannot("write", &path))?;

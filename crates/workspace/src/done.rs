@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::Name;
 use sameworld_core::policy::{Mode, Policy};
 use sameworld_core::proposal::{HookCall, Proposal};
@@ -158,7 +159,7 @@ impl Guard<'_> {
             Ok((act, txn.seat(txn.agent)?.base, txn.state().policy()?))
         })?;
         // After a switch or a reset, an earlier base may be no ancestor any more.
-        let is_below = |base: &String| {
+        let is_below = |base: &CommitId| {
             checkout.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base)
         };
         let faults = match scan.map(|scan| base.filter(is_below).or(scan.commit)) {
@@ -188,7 +189,7 @@ impl Guard<'_> {
     fn run_checks(
         &mut self,
         checkout: &LiveCheckout,
-        base: &str,
+        base: &CommitId,
         policy: &Policy,
         cancel_token: &CancelToken,
     ) -> Result<Option<Faults>> {

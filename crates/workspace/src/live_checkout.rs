@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ids::{BlobId, CommitId};
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::state::State;
@@ -27,7 +28,7 @@ const IN_GIT: &str = "git:";
 pub const GIT_LINK: &str = "120000";
 const GIT_PROGRAM: &str = "100755";
 
-type FileReader = Box<dyn FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>>>;
+type FileReader = Box<dyn FnMut(&RepoPath, &BlobId, u64) -> Result<Vec<u8>>>;
 
 pub struct LiveCheckout {
     pub tree: WorkTree,
@@ -36,7 +37,7 @@ pub struct LiveCheckout {
     pub versions: Versions,
     blobs: RefCell<Option<Blobs>>,
     /// By the top of their checkout or submodule, and the commit whose attributes they apply.
-    files: RefCell<BTreeMap<(PathBuf, Option<String>), FileReader>>,
+    files: RefCell<BTreeMap<(PathBuf, Option<CommitId>), FileReader>>,
     pub surveyed: Moment,
     pub modes_seen: Moment,
     pub past: PastCommands,
@@ -136,9 +137,9 @@ impl LiveCheckout {
     /// The start of the file that git would check out from a blob, under the attributes of `commit`.
     pub fn content(
         &self,
-        commit: Option<&str>,
+        commit: Option<&CommitId>,
         path: &RepoPath,
-        blob: &str,
+        blob: &BlobId,
         is_link: bool,
         most_bytes: u64,
     ) -> Result<Option<Vec<u8>>> {
@@ -150,7 +151,7 @@ impl LiveCheckout {
             require_trusted(&tree.top)?;
             return tree.repository().blobs()?.find(blob, most_bytes);
         }
-        let (mut readers, commit) = (self.files.borrow_mut(), commit.filter(|_| is_own).map(str::to_owned));
+        let (mut readers, commit) = (self.files.borrow_mut(), commit.filter(|_| is_own).cloned());
         let reader = readers.entry((tree.top.clone(), commit.clone()));
         let read = reader.or_insert_with(|| Box::new(tree.file_reader(commit)));
         read(&path, blob, most_bytes).map(Some)
@@ -169,7 +170,7 @@ impl LiveCheckout {
 }
 
 /// A file that is known only by its blob.
-pub fn left_in_git(version: &FileVersion, commit: Option<&str>) -> Text {
+pub fn left_in_git(version: &FileVersion, commit: Option<&CommitId>) -> Text {
     let attributes = commit.map(|commit| format!("@{commit}")).unwrap_or_default();
     Text::opaque(format!("{IN_GIT}{}{attributes}", version.hash))
 }

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use std::rc::Rc;
 
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ids::{BlobId, CommitId};
 use sameworld_core::work::{FileRecord, Mode, Version};
 use sameworld_core::{Result, limits};
 use sameworld_engine::WriteLock;
@@ -57,18 +58,18 @@ impl Lookups<'_> {
         self.ask(("committed", path), |tree| tree.committed(path))
     }
 
-    pub fn commit_of(&self, revision: &str) -> Option<String> {
+    pub fn commit_of(&self, revision: &str) -> Option<CommitId> {
         self.ask(("commit", revision), |tree| tree.commit_of(revision))
     }
 
     /// Writes the blob that `git add` would make of `text`. `None` if it is opaque, or a filter rejects it.
-    pub fn store_blob(&self, path: &RepoPath, text: &Text) -> Option<String> {
+    pub fn store_blob(&self, path: &RepoPath, text: &Text) -> Option<BlobId> {
         self.ask(("store", path, &text.version), |tree| tree.store_blob(path, text.bytes()?).ok())
     }
 
     /// Whether git would store `text` as this blob.
     pub fn is_stored_as(&self, path: &RepoPath, text: &Text, version: Option<&FileVersion>) -> bool {
-        text.version.as_ref() == version.map(|version| &version.hash)
+        text.version.as_deref() == version.map(|version| &*version.hash)
             || self
                 .ask(("stored", path, &text.version, version), |tree| is_stored_as(tree, path, text, version))
     }
@@ -81,7 +82,7 @@ impl Lookups<'_> {
     /// The same under the attributes of a commit.
     pub fn checked_out_as_in(
         &self,
-        commit: Option<&str>,
+        commit: Option<&CommitId>,
         path: &RepoPath,
         version: Option<&FileVersion>,
     ) -> Text {
@@ -97,7 +98,7 @@ impl Lookups<'_> {
 
     /// The same. Most often the file has been on disk just as its blob is, and git is not asked.
     pub fn text_of(&self, path: &RepoPath, record: &FileRecord, version: Option<&FileVersion>) -> Text {
-        let hash = version.map(|version| version.hash.clone());
+        let hash = version.map(|version| version.hash.to_string());
         let kept =
             [&record.base, &record.version].contains(&&hash).then(|| self.checkout.versions.load(&hash));
         kept.filter(|text| !text.is_opaque()).unwrap_or_else(|| self.checked_out(path, version))
@@ -109,8 +110,8 @@ impl Lookups<'_> {
         let Some(hash) = version.as_ref().filter(|_| kept.is_opaque()) else { return kept };
         if let Some((blob, commit)) = self.source_of(&kept) {
             let mode = if versions::is_link(mode) { GIT_LINK } else { "" };
-            let version = FileVersion { mode: mode.into(), hash: blob.into() };
-            return self.checked_out_as_in(commit, path, Some(&version));
+            let version = FileVersion { mode: mode.into(), hash: blob };
+            return self.checked_out_as_in(commit.as_ref(), path, Some(&version));
         }
         let is_it = |text: &Text| text.version == *version;
         let raw = self
@@ -124,7 +125,7 @@ impl Lookups<'_> {
         if let Some((blob, commit)) = self.source_of(text) {
             // It may be too large to hold for another try.
             self.lock.keep()?;
-            let whole = |_: &WorkTree| self.checkout.content(commit, path, blob, false, u64::MAX);
+            let whole = |_: &WorkTree| self.checkout.content(commit.as_ref(), path, &blob, false, u64::MAX);
             return self.ask(("fetch", path, &text.version), whole);
         }
         let copy = text.is_opaque().then(|| self.checkout.versions.large(&text.version)).flatten();
@@ -132,9 +133,9 @@ impl Lookups<'_> {
     }
 
     /// The blob behind a text that was left in git, and the commit of its attributes unless that was pruned.
-    fn source_of<'t>(&self, text: &'t Text) -> Option<(&'t str, Option<&'t str>)> {
+    fn source_of(&self, text: &Text) -> Option<(BlobId, Option<CommitId>)> {
         let commit = text.version.as_deref()?.split_once('@').map(|(_, commit)| commit);
-        Some((blob_behind(&text.version)?, commit.filter(|commit| self.commit_of(commit).is_some())))
+        Some((blob_behind(&text.version)?.into(), commit.and_then(|commit| self.commit_of(commit))))
     }
 }
 
@@ -142,6 +143,6 @@ impl Lookups<'_> {
 pub fn is_stored_as(tree: &WorkTree, path: &RepoPath, text: &Text, version: Option<&FileVersion>) -> bool {
     let hash = version.map(|version| &version.hash);
     let is_converted =
-        |(bytes, hash): (&[u8], &String)| tree.blob_of(path, bytes).is_ok_and(|it| it == *hash);
-    text.version.as_ref() == hash || text.bytes().zip(hash).is_some_and(is_converted)
+        |(bytes, hash): (&[u8], &BlobId)| tree.blob_of(path, bytes).is_ok_and(|it| it == *hash);
+    text.version.as_deref() == hash.map(BlobId::as_str) || text.bytes().zip(hash).is_some_and(is_converted)
 }

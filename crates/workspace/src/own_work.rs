@@ -51,7 +51,7 @@ pub fn without_others_protected_changes(
 
 /// A change that no hook and no file tool saw looks like a person's, and may be `agent`'s own.
 fn is_all_by_others(change: &FileChange, record: &FileRecord, agent: &AgentId) -> bool {
-    let hash = |version: &Option<FileVersion>| version.as_ref().map(|version| version.hash.clone());
+    let hash = |version: &Option<FileVersion>| version.as_ref().map(|version| version.hash.to_string());
     let mut authors = record.marks.iter().filter(|mark| mark.is_open()).map(|mark| mark.by.agent());
     record.base == hash(&change.before)
         && record.version == hash(&change.after)

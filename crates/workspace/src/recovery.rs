@@ -194,7 +194,7 @@ impl WorkspaceTxn<'_, '_> {
     fn before(&self, FileStep { path, before, mode_before, .. }: &FileStep) -> (Text, Mode) {
         // An event that records no mode may name the committed blob in place of the file.
         let committed = (mode_before.is_none() && before.is_some()).then(|| self.lookups.committed(path));
-        match committed.flatten().filter(|blob| Some(&blob.hash) == before.as_ref()) {
+        match committed.flatten().filter(|blob| Some(&*blob.hash) == before.as_deref()) {
             Some(blob) => {
                 (self.lookups.checked_out(path, Some(&blob)), self.checkout.mode_as_of(path, &blob, None))
             }

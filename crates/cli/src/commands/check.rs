@@ -44,7 +44,8 @@ impl Check {
         let examination = match context.server()? {
             Some(_) => {
                 let own = |name: &str| Repository::around(&context.folder).ok()?.0.snapshot(name).ok();
-                let base = check.base.as_deref().and_then(own).map(|base| base.commit).or(check.base);
+                let base =
+                    check.base.as_deref().and_then(own).map(|base| base.commit.to_string()).or(check.base);
                 context.ask(evidence::Check { base, ..check })?
             }
             None => check_here(check, context)?,

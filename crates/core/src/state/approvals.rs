@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{State, Table};
 use crate::collections::{Gather, Sort};
 use crate::error::Result;
+use crate::ids::TreeId;
 use crate::limits;
 use crate::names::AgentId;
 use crate::text::short_digest;
@@ -25,8 +26,8 @@ pub struct Review {
     /// The branch, the node or the folder that holds the work.
     pub work: String,
     /// The trees before and after it.
-    pub base: String,
-    pub tree: String,
+    pub base: TreeId,
+    pub tree: TreeId,
     pub items: Vec<ReviewItem>,
 }
 

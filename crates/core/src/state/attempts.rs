@@ -10,6 +10,7 @@ use super::{State, Table, sortable};
 use crate::collections::Gather;
 use crate::error::Result;
 use crate::files::{FileChange, Opened, ReadSet, RepoPath};
+use crate::ids::TreeId;
 use crate::names::{AgentId, Key};
 use crate::pattern::{Pattern, Scope};
 use crate::text::digest;
@@ -23,7 +24,7 @@ const LANDINGS: Table<Landed> = Table::new("landing");
 pub struct Assignment {
     pub attempt: u32,
     /// The tree that it works on.
-    pub snapshot: String,
+    pub snapshot: TreeId,
     pub reads: ReadSet,
     pub write: Option<Scope>,
     /// Facts of its earlier output. It starts without them, and they go unless it writes them again.

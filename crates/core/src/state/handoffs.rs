@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{State, Table};
 use crate::error::Result;
 use crate::event::Event;
+use crate::ids::{CommitId, TreeId};
 use crate::names::AgentId;
 use crate::policy::Constraints;
 use crate::text::digest;
@@ -41,8 +42,8 @@ pub struct Issue {
     pub digest: String,
     pub handoff_id: String,
     pub world_digest: String,
-    pub commit: Option<String>,
-    pub tree: Option<String>,
+    pub commit: Option<CommitId>,
+    pub tree: Option<TreeId>,
     pub probes: Vec<String>,
     pub checked: usize,
     pub failed: usize,

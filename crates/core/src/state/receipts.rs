@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{State, Table, sortable};
 use crate::error::Result;
 use crate::files::ReadSet;
+use crate::ids::{BlobId, TreeId};
 use crate::limits;
 use crate::names::{AgentId, Name};
 use crate::spelled_enum;
@@ -61,9 +62,9 @@ pub struct Receipt {
     pub source: String,
     pub binding: Binding,
     pub strength: Strength,
-    pub tree: String,
+    pub tree: TreeId,
     /// The hash of the tree's contract snapshot.
-    pub contracts: Option<String>,
+    pub contracts: Option<BlobId>,
     pub inputs: ReadSet,
     /// Of a check: the digests of its definition, and of that with its tool's version and its inputs.
     pub definition: Option<String>,

@@ -8,6 +8,7 @@ use super::obligations::{Notice, NoticeCode};
 use super::{State, Table};
 use crate::collections::Sort;
 use crate::error::Result;
+use crate::ids::TreeId;
 use crate::names::AgentId;
 use crate::resource::Resource;
 use crate::spelled_enum;
@@ -51,7 +52,7 @@ pub struct Ruling {
     pub finding: Cited,
     pub ruling: Judged,
     /// The version that was looked at.
-    pub tree: String,
+    pub tree: TreeId,
     pub reason: Option<String>,
     /// When the finding was first reported, and when it was ruled on.
     pub reported: Option<Timestamp>,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Version;
 use crate::files::RepoPath;
+use crate::ids::CommitId;
 use crate::limits;
 use crate::names::AgentId;
 use crate::time::Timestamp;
@@ -78,7 +79,7 @@ pub struct Command {
     pub asks: Vec<Vec<String>>,
     /// The stash before it, if it may add to that.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stash: Option<Vec<String>>,
+    pub stash: Option<Vec<CommitId>>,
     /// It adds or removes an entry, which gives the others new numbers.
     #[serde(skip_serializing_if = "is_default")]
     pub shifts_stash: bool,

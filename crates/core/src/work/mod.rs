@@ -14,6 +14,7 @@ pub use calls::{Call, Claim, Command};
 pub use marks::{Mark, MarkState, Splice};
 
 use crate::files::RepoPath;
+use crate::ids::CommitId;
 use crate::names::AgentId;
 use crate::spelled_enum;
 use crate::state::obligations::Notice;
@@ -239,7 +240,7 @@ pub struct Workspace {
     /// Its folder, spelled like a path of a tree so that any name survives.
     pub top: Option<RepoPath>,
     /// `HEAD` at the last survey.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     pub branch: String,
     pub switched_by: Option<Party>,
 }
@@ -250,7 +251,7 @@ pub struct AgentCheckout {
     /// The branch that it takes to be checked out.
     pub branch: String,
     /// `HEAD` before it first moved it, since it was last done.
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
 }
 
 spelled_enum! {
@@ -345,7 +346,7 @@ pub enum Note {
         call: String,
     },
     Stashed {
-        commit: String,
+        commit: CommitId,
     },
     /// The agent's context was cut or restored, so it no longer holds the text of what it read.
     LostContext,

@@ -33,7 +33,7 @@ enum Difference {
 
 impl From<&FileChange> for Change {
     fn from(file: &FileChange) -> Self {
-        let hash = |version: &Option<FileVersion>| version.as_ref().map(|version| version.hash.clone());
+        let hash = |version: &Option<FileVersion>| version.as_ref().map(|version| version.hash.to_string());
         let difference = Difference::Texts(hash(&file.before), hash(&file.after));
         Self { subject: format!("file:{}", file.path), verb: file.verb(), difference }
     }

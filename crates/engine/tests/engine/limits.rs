@@ -2,6 +2,7 @@
 
 use sameworld_core::amount::Amount;
 use sameworld_core::files::{FileChange, FileVersion};
+use sameworld_core::ids::TreeId;
 use sameworld_core::limits;
 use sameworld_core::names::{AgentId, Key, Label, Name};
 use sameworld_core::pattern::Pattern;
@@ -109,7 +110,8 @@ fn a_request_that_gave_way_is_not_approved_and_comes_back() {
         let (name, before) = (number.to_string(), FileVersion { mode: "100644".into(), hash: "0".into() });
         let change =
             FileChange { path: (&*name).into(), before: Some(before), after: None, by: author.clone() };
-        let work = Work { agent: &author, name: &name, base: "", tree: "", is_dry_run: false };
+        let tree = &TreeId::default();
+        let work = Work { agent: &author, name: &name, base: tree, tree, is_dry_run: false };
         let mut precomputed = PrecomputedLayers::default();
         checks::review(&mut bench.world, &work, protected_changes(&policy, &[change]), &mut precomputed)
             .unwrap();

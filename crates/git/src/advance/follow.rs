@@ -40,7 +40,7 @@ impl Repository {
                 let folder = worktree.join(submodule);
                 let git = || Git::in_folder(&folder).settings(["core.hooksPath=/dev/null"]);
                 let is_old = git_dir_of(&folder).is_some()
-                    && git().args(["rev-parse", "HEAD"]).text().is_ok_and(|head| head == **old);
+                    && git().args(["rev-parse", "HEAD"]).text().is_ok_and(|head| head == old.as_str());
                 // git refuses to overwrite an edit.
                 let checkout = ["checkout", "--quiet", "--detach", "--no-overwrite-ignore", new];
                 if is_old && git().env("GIT_NO_LAZY_FETCH", "1").args(checkout).run().is_err() {

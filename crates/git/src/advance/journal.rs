@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +29,8 @@ pub struct Journal {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     reference: String,
-    old: String,
-    new: String,
+    old: CommitId,
+    new: CommitId,
     /// The name of the folders with the drafts.
     drafts: String,
     /// The git folder from which the ref is moved.

@@ -15,6 +15,7 @@ mod update;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::{Error, Result};
 
@@ -34,9 +35,9 @@ const DRAFTS: &str = ".sameworld-landing-";
 
 pub struct Advance<'a> {
     pub branch: &'a str,
-    pub old: &'a str,
+    pub old: &'a CommitId,
     /// A descendant of `old`.
-    pub new: &'a str,
+    pub new: &'a CommitId,
     /// The top of the caller's working tree.
     pub here: &'a Path,
 }
@@ -77,7 +78,7 @@ impl Repository {
                 Err(error) if settled.is_err() => {
                     Err(error.hint("mend that; the next sameworld command then puts the files back"))
                 }
-                _ if settled.clone().and_then(|_| self.tip(&reference))?.as_deref() != Some(advance.old) => {
+                _ if settled.clone().and_then(|_| self.tip(&reference))?.as_ref() != Some(advance.old) => {
                     Ok(Moved::Overtaken)
                 }
                 Ok(None) => continue,

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
 
 use super::DRAFTS;
@@ -85,7 +86,12 @@ impl Update {
     }
 
     /// Writes the drafts. Returns why the working tree cannot follow without loss, if so.
-    pub fn prepare(&mut self, old: &str, new: &str, changes: &[FileChange]) -> Result<Option<String>> {
+    pub fn prepare(
+        &mut self,
+        old: &CommitId,
+        new: &CommitId,
+        changes: &[FileChange],
+    ) -> Result<Option<String>> {
         let unfinished =
             ["--no-walk", "--ignore-missing", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "--"];
         if !self.repository.git().args(["rev-list"]).args(unfinished).bytes()?.is_empty() {
@@ -224,7 +230,7 @@ impl Update {
     }
 
     /// Takes back as much as was applied, unless the user has gone on from there.
-    pub fn take_back(&self, old: &str, new: &str) -> Result<()> {
+    pub fn take_back(&self, old: &CommitId, new: &CommitId) -> Result<()> {
         let has_new_index = self.old_index().exists() && !self.new_index().exists();
         if IndexLock::of(&self.repository).is_held() {
             if has_new_index {
@@ -238,7 +244,7 @@ impl Update {
                 let paths = entries(&tracked).filter(|path| missing.contains(*path));
                 return git().args(["checkout-index", "-z", "--stdin"]).paths(paths).run();
             }
-        } else if self.repository.tip("HEAD")?.as_deref() != Some(old) {
+        } else if self.repository.tip("HEAD")?.as_ref() != Some(old) {
             return Ok(());
         } else if has_new_index {
             // Somebody removed the lock, and may have staged other files since.

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdout};
 
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ids::{BlobId, CommitId};
 use sameworld_core::{Error, Result, slow_work};
 
 use super::{WorkTree, real_path, version};
@@ -27,11 +28,11 @@ impl WorkTree {
     /// share one git process. The attributes are those of `commit`, or else those on disk.
     pub fn file_reader(
         &self,
-        commit: Option<String>,
-    ) -> impl FnMut(&RepoPath, &str, u64) -> Result<Vec<u8>> + use<> {
+        commit: Option<CommitId>,
+    ) -> impl FnMut(&RepoPath, &BlobId, u64) -> Result<Vec<u8>> + use<> {
         let (tree, mut running) = (self.clone(), None);
         move |path, blob, most_bytes| {
-            let mut reader = running.take().map_or_else(|| Reader::start(&tree, commit.as_deref()), Ok)?;
+            let mut reader = running.take().map_or_else(|| Reader::start(&tree, commit.as_ref()), Ok)?;
             let content = reader.read(path, blob, most_bytes);
             // A filter that fails ends git.
             running = content.is_ok().then_some(reader);
@@ -40,28 +41,28 @@ impl WorkTree {
     }
 
     /// The blob that `git add` would make of these bytes at `path`.
-    pub fn blob_of(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
-        self.hasher(path, bytes)?.text()
+    pub fn blob_of(&self, path: &RepoPath, bytes: &[u8]) -> Result<BlobId> {
+        self.hasher(path, bytes)?.id()
     }
 
     /// The same, and that blob is written.
-    pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<String> {
-        self.hasher(path, bytes)?.args(["-w"]).text()
+    pub fn store_blob(&self, path: &RepoPath, bytes: &[u8]) -> Result<BlobId> {
+        self.hasher(path, bytes)?.args(["-w"]).id()
     }
 
     /// The same, into a repository [`Repository::for_snapshots`].
-    pub fn store_blob_in(&self, snapshots: &Repository, path: &RepoPath, bytes: &[u8]) -> Result<String> {
-        self.hasher(path, bytes)?.env("GIT_OBJECT_DIRECTORY", snapshots.objects()).args(["-w"]).text()
+    pub fn store_blob_in(&self, snapshots: &Repository, path: &RepoPath, bytes: &[u8]) -> Result<BlobId> {
+        self.hasher(path, bytes)?.env("GIT_OBJECT_DIRECTORY", snapshots.objects()).args(["-w"]).id()
     }
 
     /// The same for regular files as they are on disk, with few git processes.
-    pub fn store_files(&self, paths: &[&RepoPath]) -> Result<Vec<String>> {
+    pub fn store_files(&self, paths: &[&RepoPath]) -> Result<Vec<BlobId>> {
         let mut blobs = Vec::new();
         for paths in paths.chunks(PATHS_PER_CALL) {
             let names = || paths.iter().map(|path| OsString::from_vec(path.to_bytes()));
             let listing =
                 despite_writers(|| self.git()?.args(["hash-object", "-w", "--"]).args(names()).text())?;
-            blobs.extend(listing.lines().map(str::to_owned));
+            blobs.extend(listing.lines().map(BlobId::from));
         }
         Ok(blobs)
     }
@@ -155,10 +156,10 @@ struct Reader {
 }
 
 impl Reader {
-    fn start(tree: &WorkTree, commit: Option<&str>) -> Result<Self> {
+    fn start(tree: &WorkTree, commit: Option<&CommitId>) -> Result<Self> {
         let mut git = commit
             .into_iter()
-            .fold(tree.git()?, |git, commit| git.env("GIT_ATTR_SOURCE", commit))
+            .fold(tree.git()?, |git, commit| git.env("GIT_ATTR_SOURCE", commit.as_str()))
             .settings(WITHOUT_DOWNLOADS)
             .args(["cat-file", "--batch", "--filters", "-z"])
             .spawn()?;
@@ -168,7 +169,7 @@ impl Reader {
         Ok(Self { git, answers: BufReader::new(answers), end })
     }
 
-    fn read(&mut self, path: &RepoPath, blob: &str, most_bytes: u64) -> io::Result<Vec<u8>> {
+    fn read(&mut self, path: &RepoPath, blob: &BlobId, most_bytes: u64) -> io::Result<Vec<u8>> {
         slow_work::starts("git");
         let request = [blob.as_bytes(), b" ", &path.to_bytes(), b"\0", self.end.as_bytes(), b"\0"].concat();
         self.git.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(&request)?;

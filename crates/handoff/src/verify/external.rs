@@ -1,5 +1,6 @@
 //! The last layer: what a receipt, or a look at the real world, says of the handoff.
 
+use sameworld_base::ids::{CommitId, TreeId};
 use sameworld_base::text::{count, shorten};
 use serde::{Deserialize, Serialize};
 
@@ -20,9 +21,9 @@ pub enum Outside<'a> {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Look {
     pub by: String,
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// Of the files as they were, uncommitted changes included.
-    pub tree: Option<String>,
+    pub tree: Option<TreeId>,
     pub probes: Vec<String>,
     /// Claims that were held against something: the root, artifacts and objects.
     pub checked: usize,
@@ -47,8 +48,9 @@ impl Look {
     pub fn provenance(&self) -> String {
         let mut text = format!("sameworld for {}; {}", self.by, self.coverage());
         let probes = (!self.probes.is_empty()).then(|| self.probes.join(", "));
-        for (label, value) in [("commit", &self.commit), ("tree", &self.tree), ("probes", &probes)] {
-            text.extend(value.as_ref().map(|value| format!("; {label} {value}")));
+        let (commit, tree) = (self.commit.as_deref(), self.tree.as_deref());
+        for (label, value) in [("commit", commit), ("tree", tree), ("probes", probes.as_deref())] {
+            text.extend(value.map(|value| format!("; {label} {value}")));
         }
         text
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::pattern::{ResourcePattern, Scope};
 use sameworld_core::state::receipts::{Format, Receipt};
@@ -32,7 +33,7 @@ operations! {
         /// What protected files and test counts are compared with; by default the fork from the main line.
         base: Option<String>,
         /// The tree of your own files. It is an error if the server's differ.
-        tree: Option<String>,
+        tree: Option<TreeId>,
     }
     /// Take a report made elsewhere, as declared and not measured.
     Add("evidence/add", Work) -> Added as AnyObject {
@@ -68,7 +69,7 @@ operations! {
         /// Also give it in these formats, under `rendered`.
         render: Vec<Output>,
         /// The tree of your own files, for when there is no `snapshot`. It is an error if the server lacks it.
-        tree: Option<String>,
+        tree: Option<TreeId>,
     }
     /// Object to a finding. It is then not settled until a person rules.
     Object("dispute", Work) -> Dispute as AnyObject {
@@ -134,7 +135,7 @@ impl Operation for Check {
         };
         let policy = checks::policy_with_checks(session.world, &self.names)?;
         let source = CheckedSource::around(session.folder()?, session.site, &policy)?;
-        let snapshot = &source.snapshot_like(&policy, self.tree.as_deref())?;
+        let snapshot = &source.snapshot_like(&policy, self.tree.as_ref())?;
         let base = match &self.base {
             Some(revision) => Some(source.repository.snapshot(revision)?),
             None => source.usual_base(&policy, snapshot)?,
@@ -204,7 +205,7 @@ fn arbitrate(session: &mut Session, snapshot: Option<&str>) -> Result<(CheckedSo
 impl Operation for Arbitrate {
     fn run(self, session: &mut Session) -> Result<Arbitrated> {
         let source = evidence::checked_source_if(session.world, session.folder(), session.site)?;
-        let tree = match (self.snapshot.as_deref(), self.tree.as_deref()) {
+        let tree = match (self.snapshot.as_deref(), self.tree.as_ref()) {
             (None, Some(own)) => {
                 match source.snapshot_like(&session.world.policy_in_force()?, Some(own)) {
                     Ok(same) => same.tree,

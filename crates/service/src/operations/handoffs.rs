@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::collections::Gather;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Label};
 use sameworld_core::policy::Constraints;
 use sameworld_core::state::views::Viewer;
@@ -32,14 +33,14 @@ operations! {
         /// Look at the files and probes now, and ignore the receipt in it.
         look: bool,
         /// The tree of your own files. It is an error if the server's differ.
-        tree: Option<String>,
+        tree: Option<TreeId>,
     }
     /// Look at the files and probes, and record a receipt that accepts or rejects a handoff.
     Attest("handoff/receipt", Work) -> Issued as AnyObject {
         /// The handoff.
         handoff: Document,
         /// The tree of your own files. It is an error if the server's differ.
-        tree: Option<String>,
+        tree: Option<TreeId>,
     }
     /// Give a sealed handoff with all that the log and the probes know.
     Draft("handoff/draft", Work) -> Drafted {
@@ -56,7 +57,7 @@ operations! {
         /// More files, by their paths from the top of the checkout.
         artifacts: Vec<String>,
         /// The tree of your own files. It is an error if the server's differ.
-        tree: Option<String>,
+        tree: Option<TreeId>,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
     }
@@ -67,7 +68,7 @@ operations! {
         /// What to call it in the answer.
         file: Option<String>,
         /// The tree of your own files. It is an error if the server's differ.
-        tree: Option<String>,
+        tree: Option<TreeId>,
         /// As a person: accept it for this agent, although it departs from its predecessor.
         approve_for: Option<AgentId>,
         /// A private view, instead of the agent's standing one.
@@ -89,7 +90,7 @@ pub struct Binding {
     pub constraints: Constraints,
 }
 
-fn handoff_root(session: &mut Session, tree: Option<&str>) -> Result<HandoffRoot> {
+fn handoff_root(session: &mut Session, tree: Option<&TreeId>) -> Result<HandoffRoot> {
     let folder = session.folder()?;
     if tree.is_some() {
         let policy = session.world.policy_in_force()?;
@@ -109,7 +110,7 @@ impl Operation for Verify {
             Err(report) => return Ok(*report),
         };
         let look = || {
-            let root = handoff_root(session, self.tree.as_deref())?;
+            let root = handoff_root(session, self.tree.as_ref())?;
             handoff::look_at(session.world, &handoff, &root, session.agent())
         };
         let look = self.look.then(look).transpose()?;
@@ -126,7 +127,7 @@ impl Operation for Attest {
     fn run(self, session: &mut Session) -> Result<Issued> {
         let given = Json::parse(NAME, self.handoff.0.get())?;
         let handoff = verify::well_formed(NAME, &given).map_err(|report| report.as_error())?;
-        let root = handoff_root(session, self.tree.as_deref())?;
+        let root = handoff_root(session, self.tree.as_ref())?;
         handoff::issue_receipt(session.world, &handoff, &root, session.agent())
     }
 }
@@ -144,7 +145,7 @@ impl Operation for Draft {
             decisions: self.decisions.into_iter().map(|(id, choice)| (id.to_string(), choice)).gather(),
             artifacts: &self.artifacts,
         };
-        let root = handoff_root(session, self.tree.as_deref())?;
+        let root = handoff_root(session, self.tree.as_ref())?;
         let drafted =
             handoff::draft_handoff(session.world, &session.viewer(self.view), &root, &draft_request)?;
         let text =
@@ -157,8 +158,7 @@ impl Operation for Accept {
     fn run(self, session: &mut Session) -> Result<Admission> {
         let approver = self.approve_for.is_some().then(|| session.agent());
         let viewer = Viewer { agent: self.approve_for.unwrap_or(session.agent().clone()), view: self.view };
-        let (name, root) =
-            (self.file.as_deref().unwrap_or(NAME), handoff_root(session, self.tree.as_deref())?);
+        let (name, root) = (self.file.as_deref().unwrap_or(NAME), handoff_root(session, self.tree.as_ref())?);
         let admission = handoff::admit(session.world, name, self.handoff.0.get(), &root, &viewer, approver)?;
         session.note(&admission.verdict);
         Ok(admission)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileChange, Opened, RepoPath};
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::proposal::ContractUse;
@@ -16,8 +17,8 @@ use crate::plan::{Extension, NodeId, Plan};
 /// The tip of the run's branch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Head {
-    pub commit: String,
-    pub tree: String,
+    pub commit: CommitId,
+    pub tree: TreeId,
 }
 
 /// What a node's command left behind.

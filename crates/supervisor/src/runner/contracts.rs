@@ -1,6 +1,7 @@
 //! Observes what a node's work does with contracts.
 
 use sameworld_core::Result;
+use sameworld_core::ids::TreeId;
 use sameworld_core::proposal::ContractUse;
 use sameworld_verify::landing::attempt::{Attempt, Writing};
 
@@ -8,7 +9,7 @@ use super::Runner;
 use crate::plan::NodeId;
 
 impl Runner<'_, '_> {
-    pub(super) fn read_contracts(&mut self, node: NodeId, tree: String) -> Result<ContractUse> {
+    pub(super) fn read_contracts(&mut self, node: NodeId, tree: TreeId) -> Result<ContractUse> {
         let Some(attempt) = self.attempts.get_mut(&node) else { return Ok(ContractUse::default()) };
         for (before, after) in self.unread_landings.remove(&node).unwrap_or_default() {
             self.landed_uses

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sameworld_core::Result;
 use sameworld_core::files::ReadSet;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Mode;
@@ -64,7 +65,7 @@ impl Runner<'_, '_> {
     pub(super) fn review(
         &self,
         agent: &AgentId,
-        tree: &str,
+        tree: &TreeId,
         concerns: Vec<Concern>,
         precomputed: &mut PrecomputedLayers,
     ) -> Result<()> {
@@ -76,7 +77,7 @@ impl Runner<'_, '_> {
         checks::review(&mut self.stage.site.open(World::DEFAULT.parse()?)?, &work, concerns, precomputed)
     }
 
-    pub(super) fn departures(&self, tree: &str) -> Result<Vec<String>> {
+    pub(super) fn departures(&self, tree: &TreeId) -> Result<Vec<String>> {
         departures(&self.stage.source.repository, &self.contract_cache, tree)
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::list;
@@ -46,7 +47,7 @@ pub fn verify(
     producer: &AgentId,
     owed: &[String],
     folder: &Path,
-    tree: &str,
+    tree: &TreeId,
 ) -> Result<Option<Unsound>> {
     for path in owed {
         let (mut world, handoff_root) =

@@ -28,6 +28,7 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use sameworld_core::Result;
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::Name;
 use sameworld_engine::{Site, World};
 use sameworld_git::Snapshot;
@@ -252,9 +253,9 @@ struct Runner<'run, 'threads> {
     contract_cache: ContractCache,
     /// The uses of contracts that each node has landed, and the landings of an earlier runner that may hold more.
     landed_uses: BTreeMap<NodeId, Vec<UseSite>>,
-    unread_landings: BTreeMap<NodeId, Vec<(String, String)>>,
+    unread_landings: BTreeMap<NodeId, Vec<(TreeId, TreeId)>>,
     /// Who landed each commit.
-    landers: BTreeMap<String, NodeId>,
+    landers: BTreeMap<CommitId, NodeId>,
     /// Of each input, when it was last hashed.
     stamps: BTreeMap<String, Option<String>>,
     remarks: BTreeMap<NodeId, Remarks>,

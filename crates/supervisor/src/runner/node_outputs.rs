@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use sameworld_core::collections::Gather;
+use sameworld_core::ids::TreeId;
 use sameworld_core::pattern::link_path;
 use sameworld_core::text::decode_up_to;
 use sameworld_core::{Error, Result};
@@ -31,7 +32,7 @@ pub struct FinishedCheckout<'a> {
     pub step: Option<u64>,
     pub checkout: &'a Path,
     pub repository: &'a Repository,
-    pub tree: &'a str,
+    pub tree: &'a TreeId,
     /// The run's folder.
     pub folder: &'a Path,
 }

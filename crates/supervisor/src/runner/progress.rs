@@ -7,6 +7,7 @@ use sameworld_core::Result;
 use sameworld_core::collections::Gather;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::files::{FileChange, RepoPath};
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::incident::Incident;
 use sameworld_core::names::{AgentId, Key, Name};
 use sameworld_core::pattern::Pattern;
@@ -25,7 +26,7 @@ pub enum Progress {
         world: Name,
         nodes: usize,
         mode: Mode,
-        tree: String,
+        tree: TreeId,
         caveat: Option<Caveat>,
         /// For a run that goes on: how many processes its last supervisor had left.
         orphans: Option<usize>,
@@ -33,7 +34,7 @@ pub enum Progress {
     Started {
         node: AgentId,
         attempt: u32,
-        tree: String,
+        tree: TreeId,
         /// The step of the checkpoint that it goes on from.
         from: Option<u64>,
         /// Whose step it reacts to.
@@ -93,7 +94,7 @@ pub enum Progress {
 #[derive(Clone, Debug)]
 pub struct Landing {
     pub node: AgentId,
-    pub tree: String,
+    pub tree: TreeId,
     /// With the withdrawals of others' outputs.
     pub files: Vec<FileChange>,
     pub facts: Vec<Key>,
@@ -115,8 +116,8 @@ pub struct Summary {
     /// The branch that is checked out in the source.
     #[serde(skip)]
     pub source_branch: Option<String>,
-    pub commit: String,
-    pub tree: String,
+    pub commit: CommitId,
+    pub tree: TreeId,
     /// The folder with each node's output and scratch files.
     pub logs: String,
     #[serde(skip)]

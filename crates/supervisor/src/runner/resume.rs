@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::event::Body;
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::verdict::Decision;
 use sameworld_core::{Error, Result};
 use sameworld_engine::World;
@@ -18,9 +19,9 @@ use crate::plan::NodeId;
 pub struct Past {
     pub attempts: BTreeMap<NodeId, Attempt>,
     /// Who landed each commit.
-    pub landers: BTreeMap<String, NodeId>,
+    pub landers: BTreeMap<CommitId, NodeId>,
     /// The trees before and after each node's landings.
-    pub landings: BTreeMap<NodeId, Vec<(String, String)>>,
+    pub landings: BTreeMap<NodeId, Vec<(TreeId, TreeId)>>,
     /// Each attempt that the last step gave up, and what else of that step is safe to do twice.
     pub unfinished: Vec<(Action, Option<Attempt>)>,
     /// Whose landing was under way.
@@ -28,7 +29,7 @@ pub struct Past {
     /// A landing that the gate has committed, and that the machine has not heard of.
     pub judged: Option<Judged>,
     /// Where the branch may still be. A run of format 1 recorded a landing before it moved the branch.
-    pub earlier_commit: Option<String>,
+    pub earlier_commit: Option<CommitId>,
 }
 
 impl Past {

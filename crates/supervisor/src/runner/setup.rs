@@ -99,7 +99,7 @@ impl Stage {
         let head = &past.judged.as_ref().map_or(machine.head(), |judged| &judged.head).commit;
         let (repository, name) = (&stage.source.repository, setup.branch());
         let branch = RunBranch { repository, name, head, detached: Vec::new() };
-        branch.settle(past.earlier_commit.as_deref(), past.lander.is_some() && past.judged.is_none())?;
+        branch.settle(past.earlier_commit.as_ref(), past.lander.is_some() && past.judged.is_none())?;
         Ok(stage)
     }
 

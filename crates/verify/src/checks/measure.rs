@@ -5,6 +5,7 @@ use std::time::Duration;
 use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
 use sameworld_core::files::{ReadSet, RepoPath};
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::Name;
 use sameworld_core::pattern::{Pattern, ResourcePattern, Scope};
 use sameworld_core::policy::{Check, REPORT_PLACEHOLDER, Reporting};
@@ -148,7 +149,7 @@ impl Checker<'_> {
     }
 
     /// One of the newest `receipts` whose tree differs from `tree` only in saved arbitrations.
-    fn but_for_arbitrations(&self, receipts: Vec<Receipt>, tree: &str) -> Result<Option<Receipt>> {
+    fn but_for_arbitrations(&self, receipts: Vec<Receipt>, tree: &TreeId) -> Result<Option<Receipt>> {
         let mut input_changes =
             InputChanges::new(&self.command_runner.repository, tree, Default::default(), Default::default());
         for receipt in receipts.into_iter().take(COMPARED_RECEIPTS) {
@@ -211,7 +212,7 @@ impl Checker<'_> {
         Ok(command_runner)
     }
 
-    fn inputs(&mut self, check: &Check, tree: &str) -> Result<Inputs> {
+    fn inputs(&mut self, check: &Check, tree: &TreeId) -> Result<Inputs> {
         let (repository, has_ruleset) = (&self.command_runner.repository, !check.ruleset.0.is_empty());
         let files = match check.inputs.is_some() || has_ruleset {
             true => repository.files_of(tree)?,
@@ -243,7 +244,7 @@ impl Checker<'_> {
         Ok(Inputs {
             version: match &scope {
                 Some(scope) => version_of(&|path| scope.covers_file(path) || path.as_str() == CONTRACTS),
-                None => tree.to_owned(),
+                None => tree.to_string(),
             },
             ruleset: has_ruleset.then(|| version_of(&|path| check.ruleset.covers_file(path))),
             scope,

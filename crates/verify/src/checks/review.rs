@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sameworld_core::event::Body;
 use sameworld_core::files::FileChange;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::state::approvals::{Review, ReviewItem};
@@ -28,8 +29,8 @@ pub struct Work<'a> {
     pub agent: &'a AgentId,
     /// Its branch, node or folder.
     pub name: &'a str,
-    pub base: &'a str,
-    pub tree: &'a str,
+    pub base: &'a TreeId,
+    pub tree: &'a TreeId,
     pub is_dry_run: bool,
 }
 

@@ -2,6 +2,7 @@
 
 use sameworld_core::files::FileChange;
 use sameworld_core::gate::{Kind, verdict_without_proposal};
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::{Check, FILE_NAME, Policy};
 use sameworld_core::state::receipts::Format;
@@ -31,12 +32,12 @@ pub struct CheckRequest<'a> {
 pub struct Examination {
     #[serde(flatten)]
     pub verdict: Verdict,
-    pub tree: String,
-    pub base: Option<String>,
+    pub tree: TreeId,
+    pub base: Option<TreeId>,
     pub receipts: Vec<Used>,
 }
 
-sameworld_core::read_flattened!(Examination { verdict, tree: String, base: Option<String>, receipts: Vec<Used> });
+sameworld_core::read_flattened!(Examination { verdict, tree: TreeId, base: Option<TreeId>, receipts: Vec<Used> });
 
 impl CheckedSource {
     /// What `snapshot` is compared with: its fork from the main line. In a plain folder, that is the files as the
@@ -63,7 +64,7 @@ impl CheckedSource {
         policy: &Policy,
         snapshot: &Snapshot,
         changes: &[FileChange],
-    ) -> Result<String> {
+    ) -> Result<TreeId> {
         let is_left_out = |change: &&FileChange| {
             self.repository.is_large_and_uncommitted(change)
                 && protected_changes(policy, std::slice::from_ref(change)).is_empty()

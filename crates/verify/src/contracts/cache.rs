@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::{BlobId, TreeId};
 use sameworld_core::names::AgentId;
 use sameworld_core::text::decode_lossy;
 use sameworld_core::{Result, limits};
@@ -30,7 +31,7 @@ pub struct ContractCache {
     pub(super) repository: Repository,
     blobs: Rc<RefCell<Blobs>>,
     cache: Rc<dyn Cache>,
-    trees: RefCell<Vec<(String, Rc<Codebase>)>>,
+    trees: RefCell<Vec<(TreeId, Rc<Codebase>)>>,
 }
 
 impl ContractCache {
@@ -42,7 +43,7 @@ impl ContractCache {
         Ok(Self { repository: repository.clone(), blobs, cache: Rc::new(cache), trees: RefCell::default() })
     }
 
-    pub(super) fn tree(&self, hash: &str) -> Result<Rc<Codebase>> {
+    pub(super) fn tree(&self, hash: &TreeId) -> Result<Rc<Codebase>> {
         let mut trees = self.trees.borrow_mut();
         let code = match trees.iter().position(|(known, _)| known == hash) {
             Some(index) => trees.remove(index).1,
@@ -63,24 +64,24 @@ impl ContractCache {
     }
 
     /// The code base of these blobs, by path.
-    pub(super) fn codebase(&self, hashes: BTreeMap<String, String>) -> Codebase {
+    pub(super) fn codebase(&self, hashes: BTreeMap<String, BlobId>) -> Codebase {
         let files = GitFiles { hashes, blobs: Rc::clone(&self.blobs) };
         Codebase::new(Rc::new(files), Rc::clone(&self.cache))
     }
 
     /// Empty for a file that is not there.
-    pub(super) fn blob(&self, hash: Option<&str>) -> Result<String> {
+    pub(super) fn blob(&self, hash: Option<&BlobId>) -> Result<String> {
         hash.map_or(Ok(String::new()), |hash| text_of(&self.blobs, hash))
     }
 
     /// A file at the top of `tree`, such as its policy.
-    pub fn top_file(&self, tree: &str, name: &str) -> Result<Option<Vec<u8>>> {
+    pub fn top_file(&self, tree: &TreeId, name: &str) -> Result<Option<Vec<u8>>> {
         let hash = self.repository.blob_of(tree, name)?;
         hash.map(|hash| self.blobs.borrow_mut().read(&hash, READ_BYTES)).transpose()
     }
 
     /// The files that differ and may have contracts.
-    pub(super) fn changed_paths(&self, old: &str, new: &str) -> Result<Vec<String>> {
+    pub(super) fn changed_paths(&self, old: &TreeId, new: &TreeId) -> Result<Vec<String>> {
         let changes = self.repository.changes(old, new, &AgentId::supervisor())?;
         let paths = changes.iter().map(|change| change.path.to_string());
         Ok(paths.filter(|path| is_source(path) || sameworld_schemas::may_be_schema(path)).collect())
@@ -88,7 +89,7 @@ impl ContractCache {
 }
 
 /// A stray byte in a comment must not hide a file's contracts.
-fn text_of(blobs: &RefCell<Blobs>, hash: &str) -> Result<String> {
+fn text_of(blobs: &RefCell<Blobs>, hash: &BlobId) -> Result<String> {
     Ok(decode_lossy(&blobs.borrow_mut().read(hash, READ_BYTES)?))
 }
 
@@ -97,7 +98,7 @@ fn on_disk(top: &Path, path: &str) -> PathBuf {
 }
 
 struct GitFiles {
-    hashes: BTreeMap<String, String>,
+    hashes: BTreeMap<String, BlobId>,
     blobs: Rc<RefCell<Blobs>>,
 }
 

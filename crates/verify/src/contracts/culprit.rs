@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use sameworld_contracts::users::{Lead, Site};
 use sameworld_core::Result;
 use sameworld_core::collections::Sort;
+use sameworld_core::ids::{BlobId, TreeId};
 use sameworld_git::{Git, Revision};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::languages;
@@ -19,13 +20,13 @@ pub const SEARCHED_COMMITS: usize = 300;
 /// A search through the history of a merged tree, which keeps what it has read for the next range.
 pub struct Search<'a> {
     cache: &'a ContractCache,
-    merged: &'a str,
+    merged: &'a TreeId,
     history: BTreeMap<String, Vec<Revision>>,
     losses: Losses<'a>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(cache: &'a ContractCache, merged: &'a str) -> Self {
+    pub fn new(cache: &'a ContractCache, merged: &'a TreeId) -> Self {
         Self { cache, merged, history: BTreeMap::new(), losses: Losses { cache, by_change: BTreeMap::new() } }
     }
 
@@ -166,7 +167,7 @@ impl<'a> Undone<'a> {
 /// The words of the lines that each change to a file removed. They are much cheaper to learn than its definitions.
 struct Losses<'a> {
     cache: &'a ContractCache,
-    by_change: BTreeMap<[Option<String>; 2], BTreeSet<String>>,
+    by_change: BTreeMap<[Option<BlobId>; 2], BTreeSet<String>>,
 }
 
 /// Stands for a lost `export *` or the like, which may have brought in any name.
@@ -177,7 +178,7 @@ impl Losses<'_> {
         Ok(match self.by_change.entry([before.clone(), after.clone()]) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
-                let [before, after] = [before, after].map(|hash| self.cache.blob(hash.as_deref()));
+                let [before, after] = [before, after].map(|hash| self.cache.blob(hash.as_ref()));
                 place.insert(lost_words(&before?, &after?))
             }
         })

@@ -7,6 +7,7 @@ use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
 use sameworld_contracts::snapshot::{FILE_NAME, Snapshot, promises_nothing};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
 use sameworld_core::collections::{Gather, Sort};
+use sameworld_core::ids::TreeId;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{decode, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
@@ -20,7 +21,7 @@ use super::{ContractCache, is_source, surface};
 /// One side of a merge.
 pub struct Side<'a> {
     /// The tree that its uses were written in, and those uses.
-    pub tree: &'a str,
+    pub tree: &'a TreeId,
     pub sites: &'a [Site],
     /// The commits of the other side, as git spells a range.
     pub others: &'a str,
@@ -31,7 +32,7 @@ pub struct Side<'a> {
 /// The layer's findings, gathered side by side.
 pub struct Examination<'a> {
     cache: &'a ContractCache,
-    merged: &'a str,
+    merged: &'a TreeId,
     /// By contract and place, so that one line is reported once.
     findings: BTreeMap<(String, String), Finding>,
     unknown: BTreeSet<(String, String)>,
@@ -44,7 +45,7 @@ pub struct Examination<'a> {
 }
 
 impl<'a> Examination<'a> {
-    pub fn new(cache: &'a ContractCache, merged: &'a str) -> Self {
+    pub fn new(cache: &'a ContractCache, merged: &'a TreeId) -> Self {
         let (findings, unknown, has_looked, own_commits, is_up_to_date) = Default::default();
         let search = Search::new(cache, merged);
         Self { cache, merged, findings, unknown, has_looked, search, own_commits, is_up_to_date }
@@ -56,7 +57,7 @@ impl<'a> Examination<'a> {
 
     /// Checks the uses in the target's tree `old` that the landing leaves in place. `recent` are checked
     /// whatever they name.
-    pub(crate) fn check_existing(&mut self, old: &str, mut recent: Vec<Site>) -> Result<()> {
+    pub(crate) fn check_existing(&mut self, old: &TreeId, mut recent: Vec<Site>) -> Result<()> {
         let paths = self.cache.changed_paths(old, self.merged)?;
         if !paths.iter().any(|path| is_source(path)) {
             return Ok(());
@@ -135,7 +136,7 @@ impl<'a> Examination<'a> {
     }
 
     /// Checks the files that the landing changes, which is from the tree `old` to the merged one.
-    pub fn check_files(&mut self, old: &str, incoming: &str) -> Result<()> {
+    pub fn check_files(&mut self, old: &TreeId, incoming: &TreeId) -> Result<()> {
         let paths = self.cache.changed_paths(old, self.merged)?;
         let listed = self.cache.top_file(self.merged, FILE_NAME)?;
         let is_relisted = listed != self.cache.top_file(old, FILE_NAME)?;
@@ -189,7 +190,7 @@ impl<'a> Examination<'a> {
         Judgement::checked(Layer::Contracts, findings, Decision::Repair).with_notes(notes)
     }
 
-    fn reads_in(&self, tree: &str, path: &str) -> Result<bool> {
+    fn reads_in(&self, tree: &TreeId, path: &str) -> Result<bool> {
         Ok(surface::schema(&*self.cache.tree(tree)?, path)?.is_none_or(|read| read.is_ok()))
     }
 
@@ -198,7 +199,7 @@ impl<'a> Examination<'a> {
     fn check_snapshot(
         &mut self,
         snapshot: &Snapshot,
-        old: &str,
+        old: &TreeId,
         paths: &[String],
         is_relisted: bool,
     ) -> Result<()> {

@@ -17,6 +17,7 @@ use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
 pub use sameworld_contracts::users::Site as UseSite;
 use sameworld_contracts::users::contract_id;
 use sameworld_core::event::{Body, Reading};
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{ContractChange, ContractUse};
 use sameworld_core::text::list;
@@ -126,7 +127,7 @@ impl ContractCache {
     }
 
     /// The uses that the tree `new` has and `old` has not.
-    pub fn added_uses(&self, old: &str, new: &str) -> Result<Vec<UseSite>> {
+    pub fn added_uses(&self, old: &TreeId, new: &TreeId) -> Result<Vec<UseSite>> {
         let paths = self.changed_paths(old, new)?;
         if !paths.iter().any(|path| is_source(path)) {
             return Ok(Vec::new());
@@ -135,13 +136,13 @@ impl ContractCache {
     }
 
     /// Those of `sites` that are still in `tree`.
-    pub fn surviving(&self, sites: &[UseSite], tree: &str) -> Result<Vec<UseSite>> {
+    pub fn surviving(&self, sites: &[UseSite], tree: &TreeId) -> Result<Vec<UseSite>> {
         let find = |site: &UseSite| site.find_in(&*self.tree(tree)?, &[]);
         sites.iter().filter_map(|site| find(site).transpose()).collect()
     }
 
     /// What the change from `old` to `new` does to contracts, and which ones its `sites` use.
-    pub fn contract_use(&self, old: &str, new: &str, sites: &[UseSite]) -> Result<ContractUse> {
+    pub fn contract_use(&self, old: &TreeId, new: &TreeId, sites: &[UseSite]) -> Result<ContractUse> {
         let mut used = BTreeSet::new();
         for site in sites {
             used.extend(site.contracts(&*self.tree(new)?)?);
@@ -149,7 +150,7 @@ impl ContractCache {
         Ok(ContractUse { used, changed: self.changed_contracts(old, new)? })
     }
 
-    pub fn changed_contracts(&self, old: &str, new: &str) -> Result<BTreeMap<String, ContractChange>> {
+    pub fn changed_contracts(&self, old: &TreeId, new: &TreeId) -> Result<BTreeMap<String, ContractChange>> {
         let (paths, mut changed) = (self.changed_paths(old, new)?, BTreeMap::new());
         if paths.is_empty() {
             return Ok(changed);

@@ -7,6 +7,7 @@ use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
 use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Check;
 use sameworld_core::state::State;
@@ -41,7 +42,7 @@ struct ReportSource {
 pub fn departures(
     repository: &Repository,
     contract_cache: &ContractCache,
-    tree: &str,
+    tree: &TreeId,
 ) -> Result<Vec<String>> {
     if contract_cache.top_file(tree, CONTRACTS)?.is_none() {
         return Ok(Vec::new());
@@ -52,7 +53,7 @@ pub fn departures(
 }
 
 /// It records nothing: the same evidence always gives the same answer.
-pub fn arbitrate(world: &mut World, checked_source: &CheckedSource, tree: &str) -> Result<Arbitration> {
+pub fn arbitrate(world: &mut World, checked_source: &CheckedSource, tree: &TreeId) -> Result<Arbitration> {
     let departures = departures(
         &checked_source.repository,
         &ContractCache::new(&checked_source.repository, &checked_source.store)?,
@@ -87,7 +88,7 @@ pub fn arbitrate(world: &mut World, checked_source: &CheckedSource, tree: &str) 
 pub fn current_among(
     world: &mut World,
     checked_source: &CheckedSource,
-    tree: &str,
+    tree: &TreeId,
     events: &[u64],
 ) -> Result<usize> {
     let mut receipts = Vec::new();
@@ -138,7 +139,7 @@ impl ReportSource {
     fn sort_out(
         mut self,
         input_changes: &mut InputChanges,
-        tree: &str,
+        tree: &TreeId,
     ) -> Result<(SourceStatus, BTreeSet<RepoPath>)> {
         let has_reported = !self.receipts.is_empty();
         if let Some(definition) = self.check.as_ref().map(definition_of) {
@@ -146,7 +147,7 @@ impl ReportSource {
         }
         let mut chosen = None;
         for (age, receipt) in self.receipts.iter().enumerate() {
-            if age < COMPARED || receipt.tree == tree {
+            if age < COMPARED || receipt.tree == *tree {
                 let moved = input_changes.moved(receipt)?;
                 let is_current = moved.as_ref().is_some_and(Vec::is_empty);
                 chosen = chosen.filter(|_| !is_current).or(Some((receipt.clone(), moved)));
@@ -192,7 +193,7 @@ impl ReportSource {
 fn hear(
     world: &mut World,
     checked_source: &CheckedSource,
-    listed: &mut BTreeMap<String, Files>,
+    listed: &mut BTreeMap<TreeId, Files>,
     heard: &mut SourceStatus,
     moved: &BTreeSet<RepoPath>,
 ) -> Result<Option<SourceReport>> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use sameworld_core::event::Body;
 use sameworld_core::files::ReadSet;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Label};
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Reporting;
@@ -98,7 +99,7 @@ fn declared_tree(
     file: &Path,
     snapshot: Option<&str>,
     label: Option<&str>,
-) -> Result<String> {
+) -> Result<TreeId> {
     // A name such as HEAD would fit every version in turn.
     let is_hash = |label: &&str| label.len() >= 7 && label.bytes().all(|digit| digit.is_ascii_hexdigit());
     let own = label.filter(is_hash).and_then(|label| checked_source.repository.tree(label).ok());

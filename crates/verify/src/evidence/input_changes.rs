@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
 use sameworld_core::files::{FileChange, RepoPath};
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_git::Repository;
@@ -12,19 +13,19 @@ use sameworld_reports::render::{Output, RECOGNISED_BYTES, is_arbitration};
 
 pub struct InputChanges<'a> {
     repository: &'a Repository,
-    tree: &'a str,
+    tree: &'a TreeId,
     /// In a run: whose work each file is.
     writers: BTreeMap<RepoPath, AgentId>,
     /// Reports are about the code, not part of it.
     reports: BTreeSet<String>,
     /// By the older tree. `None` if git no longer has it.
-    differences: BTreeMap<String, Option<Vec<FileChange>>>,
+    differences: BTreeMap<TreeId, Option<Vec<FileChange>>>,
 }
 
 impl<'a> InputChanges<'a> {
     pub fn new(
         repository: &'a Repository,
-        tree: &'a str,
+        tree: &'a TreeId,
         writers: BTreeMap<RepoPath, AgentId>,
         reports: BTreeSet<String>,
     ) -> Self {
@@ -46,7 +47,7 @@ impl<'a> InputChanges<'a> {
         Ok(changes.map(|changes| changes.iter().filter(is_input).map(|change| change.path.clone()).collect()))
     }
 
-    fn changes_since(&self, old: &str) -> Result<Vec<FileChange>> {
+    fn changes_since(&self, old: &TreeId) -> Result<Vec<FileChange>> {
         let (mut changes, mut blobs) = (Vec::new(), None);
         for change in self.repository.changes(old, self.tree, &AgentId::supervisor())? {
             let mut is_ours = Output::of_path(change.path.as_str()).is_some();

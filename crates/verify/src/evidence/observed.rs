@@ -4,6 +4,7 @@ use std::path::Path;
 
 use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Reporting;
 use sameworld_core::secrets::Secrets;
@@ -151,7 +152,7 @@ impl Observed {
         source: String,
         agent: &AgentId,
         repository: &Repository,
-        tree: &str,
+        tree: &TreeId,
     ) -> Result<Receipt> {
         let ((status, problem), written) = (self.result(), self.readable());
         let format = written.map(|it| it.report.format).or(self.reporting.format);

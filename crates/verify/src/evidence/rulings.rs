@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::event::Body;
+use sameworld_core::ids::TreeId;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
 use sameworld_core::state::rulings::{Cited, Dispute, Judged, Ruling};
@@ -122,7 +123,7 @@ fn withdraw_its_evidence(ledger: &mut Ledger, agent: &AgentId, dispute: &Dispute
         .try_for_each(|source| ledger.record(agent, Body::Withdrawal { source: source.clone() }))
 }
 
-fn missed(checked_source: &CheckedSource, tree: &str, place: &Place) -> Result<Cited> {
+fn missed(checked_source: &CheckedSource, tree: &TreeId, place: &Place) -> Result<Cited> {
     if checked_source.repository.mode_of(tree, &place.path)?.is_none() {
         return Err(
             Error::not_found(format!("the tree has no {}", place.path)).hint("write the path from its top")

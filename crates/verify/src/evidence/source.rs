@@ -5,6 +5,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::files::FileChange;
+use sameworld_core::ids::{BlobId, TreeId};
 use sameworld_core::names::AgentId;
 use sameworld_core::pattern::Scope;
 use sameworld_core::policy::Policy;
@@ -61,7 +62,7 @@ impl CheckedSource {
     }
 
     /// The tree of `snapshot` without its uncommitted handoffs, by which two checkouts of the same work may differ.
-    pub fn tree_of_work(&self, snapshot: &Snapshot) -> Result<String> {
+    pub fn tree_of_work(&self, snapshot: &Snapshot) -> Result<TreeId> {
         let (repository, author) = (&self.repository, AgentId::supervisor());
         let head = repository.tree("HEAD").or_else(|_| repository.empty_tree())?;
         let changes = repository.changes(&head, &snapshot.tree, &author)?;
@@ -71,10 +72,10 @@ impl CheckedSource {
     }
 
     /// [`Self::snapshot`], for a caller elsewhere who would take the answer to be about its own files, `tree`.
-    pub fn snapshot_like(&self, policy: &Policy, tree: Option<&str>) -> Result<Snapshot> {
+    pub fn snapshot_like(&self, policy: &Policy, tree: Option<&TreeId>) -> Result<Snapshot> {
         let own = self.snapshot(policy)?;
         match tree.filter(|_| !matches!(self.kind, Kind::Run { .. })) {
-            Some(tree) if tree != own.tree && tree != self.tree_of_work(&own)? => Err(Error::input(format!(
+            Some(tree) if *tree != own.tree && *tree != self.tree_of_work(&own)? => Err(Error::input(format!(
                 "the server has other files than you: its tree is {:.12}, and yours is {tree:.12}",
                 own.tree
             ))
@@ -96,7 +97,7 @@ impl CheckedSource {
         inside(&self.top, file)
     }
 
-    pub(super) fn files(&self, tree: &str) -> Result<Files> {
+    pub(super) fn files(&self, tree: &TreeId) -> Result<Files> {
         let repository = &self.repository;
         let versions = repository.files_of(tree)?.into_iter();
         let hashes = versions
@@ -134,7 +135,7 @@ pub fn checked_source_if(world: &mut World, folder: Result<&Path>, site: &Site) 
 }
 
 /// The tree of `revision`, else of the files as they are now.
-pub fn tree_at(world: &mut World, checked_source: &CheckedSource, revision: Option<&str>) -> Result<String> {
+pub fn tree_at(world: &mut World, checked_source: &CheckedSource, revision: Option<&str>) -> Result<TreeId> {
     match revision {
         Some(revision) => checked_source.repository.tree(revision),
         None => Ok(checked_source.snapshot(&world.policy_in_force()?)?.tree),
@@ -142,9 +143,9 @@ pub fn tree_at(world: &mut World, checked_source: &CheckedSource, revision: Opti
 }
 
 pub(super) struct Files {
-    tree: String,
+    tree: TreeId,
     /// Links and submodules have no text.
-    hashes: BTreeMap<String, Option<String>>,
+    hashes: BTreeMap<String, Option<BlobId>>,
     blobs: Blobs,
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Key, OUTSIDE};
 use sameworld_core::policy::Policy;
 use sameworld_core::state::State;
@@ -78,8 +79,8 @@ pub fn draft_handoff(
 
     let tree = root.tree(world, &policy);
     let (authority, base) = match (attempt.map(|it| it.assignment.snapshot), root.head()) {
-        (Some(snapshot), _) => (format!("tree@{snapshot}"), Some(snapshot)),
-        (None, Some(head)) => (format!("repo@{head}"), Some(head)),
+        (Some(snapshot), _) => (format!("tree@{snapshot}"), Some(snapshot.to_string())),
+        (None, Some(head)) => (format!("repo@{head}"), Some(head.to_string())),
         (None, None) => ("folder".to_owned(), None),
     };
     for (key, probe) in &policy.probes {
@@ -169,8 +170,11 @@ fn written(
     for (member, _) in state.members()?.iter().filter(|(member, _)| is_own(member)) {
         paths.extend(state.touched(member, &workspace)?.into_iter().map(|(path, _)| path));
     }
-    let base = base.map_or_else(|| repository.empty_tree(), |base| Ok(base.to_owned()))?;
-    for change in repository.changes(&base, tree, agent)? {
+    let base: &str = match base {
+        Some(base) => base,
+        None => &repository.empty_tree()?,
+    };
+    for change in repository.changes(base, tree, agent)? {
         let marks = state.file(&workspace, &change.path)?.unwrap_or_default().marks;
         let authors: Vec<_> = marks.iter().filter_map(|mark| mark.by.agent()).collect();
         paths.extend((authors.is_empty() || authors.into_iter().any(is_own)).then_some(change.path));
@@ -254,10 +258,17 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
-    fn add_checks(&mut self, state: &State, policy: &Policy, root: &HandoffRoot, tree: &str) -> Result<()> {
+    fn add_checks(
+        &mut self,
+        state: &State,
+        policy: &Policy,
+        root: &HandoffRoot,
+        tree: &TreeId,
+    ) -> Result<()> {
         for name in policy.checks.keys() {
             if let Some(receipt) = passed_on(root, tree, state.receipts(&Receipt::source_of_check(name))?)? {
-                let value = Json::object([("status", "passed".into()), ("tree", receipt.tree.into())]);
+                let value =
+                    Json::object([("status", "passed".into()), ("tree", receipt.tree.to_string().into())]);
                 self.add_object(format!("{CHECK}{name}"), "check", value, LOG);
             }
         }

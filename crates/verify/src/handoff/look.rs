@@ -5,6 +5,7 @@ use std::path::Path;
 
 use sameworld_core::Result;
 use sameworld_core::event::RunState;
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::{AgentId, Key};
 use sameworld_core::pattern::relative_path;
 use sameworld_core::policy::{Policy, Probe};
@@ -182,7 +183,7 @@ impl Examiner<'_> {
             return Ok(Claim::Unknown(format!("{id} names no run that passed")));
         };
         let receipts = world.inspect(|ledger, _| ledger.state().receipts(id))?;
-        if !receipts.iter().any(|it| it.tree == tree && it.status == Status::Verified) {
+        if !receipts.iter().any(|it| it.tree.as_str() == tree && it.status == Status::Verified) {
             return Ok(Claim::Fails(format!("{id}: the log has no run that passed on the tree {tree:.12}")));
         }
         Ok(match &self.found.look.tree {
@@ -195,7 +196,11 @@ impl Examiner<'_> {
 }
 
 /// The newest of a check's `receipts` whose inputs are as in `tree`, if it passed.
-pub(super) fn passed_on(root: &HandoffRoot, tree: &str, receipts: Vec<Receipt>) -> Result<Option<Receipt>> {
+pub(super) fn passed_on(
+    root: &HandoffRoot,
+    tree: &TreeId,
+    receipts: Vec<Receipt>,
+) -> Result<Option<Receipt>> {
     let Some(repository) = root.checkout.as_ref().map(WorkTree::repository) else { return Ok(None) };
     let mut input_changes = InputChanges::new(&repository, tree, Default::default(), Default::default());
     for receipt in receipts {
@@ -262,7 +267,7 @@ fn authority_claim(name: &str, root: &HandoffRoot, look: &Look, run: Option<&Run
         let range = format!("{}..refs/heads/{}", run.commit, run.branch);
         let later = Git::new(repository.git_dir()).args(["log", "--format=%H %T", &range, "--"]).text()?;
         let start = repository.snapshot(&run.commit)?;
-        let own = [&start.commit, &start.tree].into_iter().chain(&look.tree).map(String::as_str);
+        let own = [&*start.commit, &*start.tree].into_iter().chain(look.tree.as_deref());
         return Ok(match later.split_whitespace().chain(own).any(is_named) {
             true => Claim::Holds,
             false => Claim::Fails(format!("the authority root {shown} is no snapshot of this run")),
@@ -299,7 +304,7 @@ fn authority_claim(name: &str, root: &HandoffRoot, look: &Look, run: Option<&Run
 }
 
 /// What a root's name stands for. Several remotes may have a branch of that name.
-fn commits_named(checkout: &WorkTree, root: &str) -> Result<Vec<String>> {
+fn commits_named(checkout: &WorkTree, root: &str) -> Result<Vec<CommitId>> {
     let name = revision(root);
     if name.is_empty() || name.chars().any(|c| c.is_control() || " ~^?*[\\{".contains(c)) {
         return Ok(Vec::new());
@@ -313,7 +318,7 @@ fn commits_named(checkout: &WorkTree, root: &str) -> Result<Vec<String>> {
     let (repository, pattern) = (checkout.repository(), format!("refs/remotes/*/{name}"));
     let found =
         Git::new(repository.git_dir()).args(["for-each-ref", "--format=%(objectname)", &pattern]).text()?;
-    Ok(found.lines().map(str::to_owned).collect())
+    Ok(found.lines().map(CommitId::from).collect())
 }
 
 pub(super) fn is_ancestor(checkout: &WorkTree, hash: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::pattern::relative_path;
 use sameworld_core::policy::{Part, Policy};
 use sameworld_core::value::Value;
@@ -19,7 +20,7 @@ pub struct HandoffRoot {
     pub(super) top: PathBuf,
     pub(super) checkout: Option<WorkTree>,
     /// The tree that the folder is known to hold.
-    tree: Option<String>,
+    tree: Option<TreeId>,
 }
 
 impl HandoffRoot {
@@ -36,7 +37,7 @@ impl HandoffRoot {
     }
 
     /// A folder that holds exactly the files of `tree`.
-    pub fn of_tree(folder: &Path, tree: &str) -> Self {
+    pub fn of_tree(folder: &Path, tree: &TreeId) -> Self {
         let top = real_path(folder);
         let checkout = WorkTree::around(&top).filter(|checkout| checkout.top == top);
         Self { top, checkout, tree: Some(tree.to_owned()) }
@@ -56,12 +57,12 @@ impl HandoffRoot {
         }
     }
 
-    pub(super) fn head(&self) -> Option<String> {
+    pub(super) fn head(&self) -> Option<CommitId> {
         self.checkout.as_ref()?.commit_of("HEAD")
     }
 
     /// Its files as they are now. `None` outside git, and where git cannot store them.
-    pub(super) fn tree(&self, world: &World, policy: &Policy) -> Option<String> {
+    pub(super) fn tree(&self, world: &World, policy: &Policy) -> Option<TreeId> {
         self.tree.clone().or_else(|| {
             let source = CheckedSource::around(&self.checkout.as_ref()?.top, world.site()?, policy).ok()?;
             Some(source.snapshot(policy).ok()?.tree)

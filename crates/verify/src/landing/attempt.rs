@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use sameworld_core::Result;
 use sameworld_core::files::FileChange;
+use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Policy;
 use sameworld_core::proposal::{ContractUse, Landing};
@@ -18,7 +19,7 @@ use crate::contracts::{ContractCache, Examination, Side, UseSite};
 #[derive(Default)]
 pub struct Writing {
     /// Its checkout as it left it.
-    pub tree: String,
+    pub tree: TreeId,
     pub sites: Vec<UseSite>,
     pub contracts: ContractUse,
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sameworld_core::Result;
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::Name;
 use sameworld_core::policy::{Check, FILE_NAME, Mode, Policy};
 use sameworld_core::proposal::Landing;
@@ -36,7 +37,7 @@ impl Examiner<'_> {
         incoming: &Snapshot,
         cancel_token: &CancelToken,
         tell: &mut dyn FnMut(Step),
-    ) -> Result<(Candidate, Option<String>)> {
+    ) -> Result<(Candidate, Option<CommitId>)> {
         let Self { repository, request, target, .. } = self;
         // The target's own policy judges, so that no branch can loosen its own gate.
         let targets = self.policy_of(head, target);

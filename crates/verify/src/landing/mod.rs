@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::event::Commit;
 use sameworld_core::files::FileChange;
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::digest;
 use sameworld_core::verdict::Verdict;
@@ -76,10 +77,10 @@ pub struct Outcome {
     #[serde(skip)]
     pub changes: Vec<FileChange>,
     /// Where the target stands now.
-    pub commit: String,
+    pub commit: CommitId,
     /// For a stale base: a commit on the target with the branch's own work alone.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub corrected: Option<String>,
+    pub corrected: Option<CommitId>,
 }
 
 /// A dry run records nothing and moves nothing, and its target may be any revision.

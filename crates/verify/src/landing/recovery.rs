@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::event::{Body, Commit, Kind};
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::text::digest;
 use sameworld_core::verdict::Verdict;
@@ -26,7 +27,7 @@ pub(super) struct Pending {
     pub world: Name,
     pub agent: AgentId,
     pub target: String,
-    pub commit: String,
+    pub commit: CommitId,
     pub event: Commit,
 }
 
@@ -34,7 +35,7 @@ pub(super) struct Pending {
 #[derive(Debug)]
 pub enum Recovered {
     TakenBack { reference: String },
-    Recorded { target: String, commit: String },
+    Recorded { target: String, commit: CommitId },
 }
 
 impl Pending {

@@ -1,6 +1,7 @@
 //! The `history` layer of a landing: what it undoes, and the corrected commit.
 
 use sameworld_core::Result;
+use sameworld_core::ids::CommitId;
 use sameworld_core::text::{list, shell_word, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_git::Snapshot;
@@ -15,7 +16,7 @@ impl Examiner<'_> {
         incoming: &Snapshot,
         merged: &Snapshot,
         messages: &str,
-    ) -> Result<(Judgement, Option<String>)> {
+    ) -> Result<(Judgement, Option<CommitId>)> {
         let Self { repository, request, target, .. } = self;
         let review = review_landing(repository.git_dir(), &head.commit, &incoming.commit, &merged.tree)?;
         if let Some(gap) = review.obstacle {

@@ -1,5 +1,6 @@
 //! The branch that `land` moves when none is named.
 
+use sameworld_core::ids::CommitId;
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result};
 use sameworld_git::Repository;
@@ -8,7 +9,7 @@ const USUAL_TARGETS: [&str; 2] = ["main", "master"];
 const NAME_IT: &str = "name the target with --into";
 
 /// For landing `source`, which is at `commit`. It may be a branch that only a remote has.
-pub fn usual_target(repository: &Repository, source: &str, commit: &str) -> Result<String> {
+pub fn usual_target(repository: &Repository, source: &str, commit: &CommitId) -> Result<String> {
     let (target, own) = (main_line(repository)?, repository.full_name_of(source)?);
     if own == Some(format!("refs/heads/{target}")) {
         let others: &[&str] = if USUAL_TARGETS.contains(&target.as_str()) { &[] } else { &USUAL_TARGETS };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::shell_word;
 use sameworld_core::{Error, Result, limits};
@@ -17,17 +18,17 @@ use crate::submodule::Submodule;
 const SUBMODULE: &str = "160000";
 
 pub struct Scan {
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     pub entries: BTreeMap<RepoPath, Entry>,
     /// As in [`sameworld_git::Status`].
     pub ignored: Vec<RepoPath>,
     /// Those whose files it lists too, each with its commit.
-    pub submodules: Vec<(Submodule, Option<String>)>,
+    pub submodules: Vec<(Submodule, Option<CommitId>)>,
     /// The end of the log before it was made. It says nothing of what changed after that.
     pub(super) seq: u64,
     pub(super) began: SystemTime,
     /// `HEAD` at the survey before, and how the tree has changed since that.
-    pub(super) earlier: Option<String>,
+    pub(super) earlier: Option<CommitId>,
     pub(super) moved: BTreeMap<RepoPath, FileChange>,
 }
 
@@ -56,8 +57,10 @@ impl Scan {
 
 impl LiveCheckout {
     /// How the tree has changed between two commits. One that has been pruned leaves nothing to compare with.
-    pub fn moved(&self, old: Option<&str>, new: Option<&str>) -> BTreeMap<RepoPath, FileChange> {
-        let changes = |(old, new)| self.tree.repository().changes(old, new, &AgentId::person()).ok();
+    pub fn moved(&self, old: Option<&CommitId>, new: Option<&CommitId>) -> BTreeMap<RepoPath, FileChange> {
+        let changes = |(old, new): (&CommitId, &CommitId)| {
+            self.tree.repository().changes(old, new, &AgentId::person()).ok()
+        };
         let is_file = |version: &Option<FileVersion>| version.as_ref().is_none_or(|it| it.mode != SUBMODULE);
         let moved = old.zip(new).and_then(changes).into_iter().flatten();
         moved.filter(|it| is_file(&it.before) && is_file(&it.after)).map(|it| (it.path.clone(), it)).collect()
@@ -101,7 +104,7 @@ impl Guard<'_> {
         if entries.len() > limits::SURVEYED_FILES {
             return Err(too_many(checkout, &entries));
         }
-        let moved = checkout.moved(earlier.as_deref(), status.commit.as_deref());
+        let moved = checkout.moved(earlier.as_ref(), status.commit.as_ref());
         Ok(Scan {
             commit: status.commit,
             entries,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::ids::CommitId;
 use sameworld_core::work::{AgentCheckout, Call, FileRecord, Mark, Note, Party, Via};
 use sameworld_core::{Result, limits};
 use sameworld_engine::FOLDER_IN_GIT;
@@ -136,14 +137,14 @@ impl WorkspaceTxn<'_, '_> {
     }
 
     /// The commit whose attributes held at the last survey. `None` if some of them were uncommitted.
-    fn earlier_attributes<'s>(&self, scan: &'s Scan, open: &BTreeSet<RepoPath>) -> Option<&'s str> {
+    fn earlier_attributes<'s>(&self, scan: &'s Scan, open: &BTreeSet<RepoPath>) -> Option<&'s CommitId> {
         let has_own = open.iter().any(|path| is_named(path, ".gitattributes"));
-        let is_there = |commit: &&str| {
-            scan.commit.as_deref() == Some(commit)
+        let is_there = |commit: &&CommitId| {
+            scan.commit.as_ref() == Some(commit)
                 || !scan.moved.is_empty()
                 || self.lookups.commit_of(commit).is_some()
         };
-        scan.earlier.as_deref().filter(|_| !has_own).filter(is_there)
+        scan.earlier.as_ref().filter(|_| !has_own).filter(is_there)
     }
 
     /// The known files that a sparse checkout may have taken in or left out. git lists none of them.
@@ -190,7 +191,7 @@ impl WorkspaceTxn<'_, '_> {
     }
 
     /// Gives each file that has no record one of how it was committed at the last survey.
-    fn find_all(&mut self, scan: &Scan, paths: &[&RepoPath], attributes: Option<&str>) -> Result<()> {
+    fn find_all(&mut self, scan: &Scan, paths: &[&RepoPath], attributes: Option<&CommitId>) -> Result<()> {
         let mut room = limits::SURVEYED_BYTES;
         for path in paths {
             if self.state().file(&self.checkout.id, path)?.is_none() {
@@ -212,7 +213,7 @@ impl WorkspaceTxn<'_, '_> {
         path: &RepoPath,
         version: Option<&FileVersion>,
         mode: Option<&String>,
-        attributes: Option<&str>,
+        attributes: Option<&CommitId>,
         room: &mut u64,
     ) -> Result<()> {
         let text = match version {
@@ -267,13 +268,13 @@ impl WorkspaceTxn<'_, '_> {
         scan: &Scan,
         entry: &Entry,
         record: &FileRecord,
-        attributes: Option<&str>,
+        attributes: Option<&CommitId>,
     ) -> Result<()> {
         let (path, earlier) = (&entry.path, scan.earlier_version(&entry.path));
         let start = if record.has_open_marks() { &record.base } else { &record.version };
         // Then the record began with the committed file, and its marks cover all that happened since.
         let is_start = |version: Option<&FileVersion>| {
-            version.map(|it| &it.hash) == start.as_ref()
+            version.map(|it| &*it.hash) == start.as_deref()
                 || version.is_some_and(|it| blob_behind(start) == Some(it.hash.as_str()))
         };
         if is_start(earlier) || is_start(entry.committed.as_ref()) {

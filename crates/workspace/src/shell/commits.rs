@@ -5,6 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::proposal::Proposal;
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
@@ -25,7 +26,7 @@ const MOST_BLOCKED_FOR_REVERTS: usize = 2000;
 
 /// A commit that is about to be made.
 pub struct Candidate<'a> {
-    pub parent: Option<&'a str>,
+    pub parent: Option<&'a CommitId>,
     pub files: &'a [Staged],
     /// `None` leaves the search for silent reverts out.
     pub message: Option<&'a str>,
@@ -40,11 +41,11 @@ impl Guard<'_> {
             return Ok(Answer::default());
         }
         let parent = checkout.tree.commit_of("HEAD");
-        let staged = checkout.tree.staged(parent.as_deref(), index)?;
+        let staged = checkout.tree.staged(parent.as_ref(), index)?;
         let files: Vec<Staged> = staged.into_iter().map(|entry| Staged { entry, is_named: None }).collect();
         // For `commit -a`, git fills its lock file. The index itself still tells what was staged before.
         let is_all = index.is_some_and(|index| index.ends_with("index.lock"));
-        let before = is_all.then(|| checkout.tree.staged(parent.as_deref(), None)).transpose()?;
+        let before = is_all.then(|| checkout.tree.staged(parent.as_ref(), None)).transpose()?;
         let before: Option<BTreeSet<RepoPath>> =
             before.map(|it| it.into_iter().map(|entry| entry.path).collect());
         self.at(&checkout, |txn| {
@@ -58,9 +59,8 @@ impl Guard<'_> {
             }
             let (earlier, mut files, mut room) =
                 (&txn.workspace.commit, files.clone(), limits::SURVEYED_BYTES);
-            let moved = txn
-                .lookups
-                .ask(("moved", earlier), |_| checkout.moved(earlier.as_deref(), parent.as_deref()));
+            let moved =
+                txn.lookups.ask(("moved", earlier), |_| checkout.moved(earlier.as_ref(), parent.as_ref()));
             for Staged { entry, is_named } in &mut files {
                 if txn.state().file(&checkout.id, &entry.path)?.is_none() {
                     let earlier = moved.get(&entry.path).map_or(&entry.committed, |change| &change.before);
@@ -85,7 +85,7 @@ impl Guard<'_> {
             }
             let mut found = Objections::default();
             txn.judge_commit(
-                &Candidate { parent: parent.as_deref(), files: &files, message, amends: false },
+                &Candidate { parent: parent.as_ref(), files: &files, message, amends: false },
                 &mut found,
             )?;
             Ok(txn.rule("commit", found, &Proposal::default())?.0.map(Answer::of).unwrap_or_default())
@@ -108,7 +108,7 @@ impl WorkspaceTxn<'_, '_> {
         }
         let message = commit.message.as_deref().filter(|_| !commit.amends);
         self.judge_commit(
-            &Candidate { parent: staging.parent.as_deref(), files: &files, message, amends: commit.amends },
+            &Candidate { parent: staging.parent.as_ref(), files: &files, message, amends: commit.amends },
             found,
         )?;
         staging.is_index_unknown = true;

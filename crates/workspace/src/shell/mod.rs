@@ -20,6 +20,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
@@ -143,7 +144,7 @@ impl Guard<'_> {
             let scan =
                 command.changes_files().then(|| self.scan_with(&checkout, false, named_by(&predictions)));
             let new_entries =
-                |before: &Vec<String>| Some(Stashes::of(&checkout, &predictions).ok()?.made_since(before));
+                |before: &Vec<CommitId>| Some(Stashes::of(&checkout, &predictions).ok()?.made_since(before));
             let stashed = command.stash.as_ref().and_then(new_entries).unwrap_or_default();
             let answer = self.at(&checkout, |txn| {
                 let mut answer = Answer::default();

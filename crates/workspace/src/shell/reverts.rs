@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
+use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::AgentId;
 use sameworld_core::text::{list, shorten};
 use sameworld_core::verdict::{Code, Finding};
@@ -69,14 +70,14 @@ impl WorkspaceTxn<'_, '_> {
 struct Search<'a> {
     tree: &'a WorkTree,
     agent: &'a AgentId,
-    parent: &'a str,
+    parent: &'a CommitId,
     message: &'a str,
     files: &'a [Staged],
     suspects: BTreeSet<RepoPath>,
 }
 
 /// A tree that undoes nothing, and the arguments with which `git restore` takes files from it.
-type Restore = (String, String);
+type Restore = (TreeId, String);
 
 impl Search<'_> {
     fn run(&self) -> Result<(Vec<Undone>, Option<Restore>)> {

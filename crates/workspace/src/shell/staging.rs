@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_git::{Entry, WorkTree};
 use sameworld_ownership::select::Selection;
@@ -16,7 +17,7 @@ use crate::submodule::Submodule;
 
 #[derive(Default)]
 pub struct Staging {
-    pub parent: Option<String>,
+    pub parent: Option<CommitId>,
     pub files: BTreeMap<RepoPath, Staged>,
     index: Option<PathBuf>,
     submodule: Option<Submodule>,
@@ -112,7 +113,7 @@ impl Staging {
         self.is_index_unknown |= !index.as_deref().is_some_and(Path::is_file);
         if !self.is_index_unknown {
             self.follow(&Prediction::Unstage(Selection::everything()), lookups)?;
-            let staged = |tree: &WorkTree| tree.staged(self.parent.as_deref(), index.as_deref());
+            let staged = |tree: &WorkTree| tree.staged(self.parent.as_ref(), index.as_deref());
             for entry in lookups.ask(("staged", &self.parent, index), staged)? {
                 self.files.insert(
                     entry.path.clone(),

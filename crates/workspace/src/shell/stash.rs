@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::text::{shell_word, shorten};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{Call, Command, Note, Party, Presence};
@@ -43,12 +44,12 @@ impl Stashes {
         stashes.collect::<Result<_>>().map(Self)
     }
 
-    pub fn commits(&self) -> Vec<String> {
+    pub fn commits(&self) -> Vec<CommitId> {
         self.0.values().flat_map(|(_, entries)| entries).map(|entry| entry.commit.clone()).collect()
     }
 
     /// An entry names the branch that it was made on, which tells two worktrees' new entries apart.
-    pub fn made_since(&self, before: &[String]) -> Vec<String> {
+    pub fn made_since(&self, before: &[CommitId]) -> Vec<CommitId> {
         let mut made = Vec::new();
         for (tree, entries) in self.0.values() {
             let branch =
@@ -72,7 +73,7 @@ impl WorkspaceTxn<'_, '_> {
         stashes.0.iter().map(|(path, (_, entries))| Ok((path.clone(), stack(entries)?))).collect()
     }
 
-    pub(super) fn own_stash_entries(&mut self, commits: &[String]) -> Result<()> {
+    pub(super) fn own_stash_entries(&mut self, commits: &[CommitId]) -> Result<()> {
         for commit in commits {
             if self.state().stash_owner(commit)?.is_none() {
                 self.note(Note::Stashed { commit: commit.clone() });
@@ -128,7 +129,7 @@ impl WorkspaceTxn<'_, '_> {
 
 impl Stack {
     pub fn push_own(&mut self) {
-        let entry = StashEntry { commit: String::new(), subject: "this line's".to_owned() };
+        let entry = StashEntry { commit: CommitId::default(), subject: "this line's".to_owned() };
         self.0.insert(0, Owned { entry, owner: Party::person(), relation: Relation::Own });
     }
 

@@ -35,7 +35,7 @@ fn a_supervisor_is_told_in_words_what_is_wrong_with_a_handoff() {
     let project = super::repository(POLICY);
     let bytes = project.draft("h.json", "--agent a").to_string().into_bytes();
     let mut world = Site::find(&project.path(""), None).unwrap().open("default".parse().unwrap()).unwrap();
-    let scene = HandoffRoot::of_tree(&project.path(""), &project.shell("git rev-parse HEAD^{tree}"));
+    let scene = HandoffRoot::of_tree(&project.path(""), &project.shell("git rev-parse HEAD^{tree}").into());
     let mut failures = |bytes: &[u8]| {
         handoff::verify_handoff(&mut world, "h.json", bytes, &scene, &"a".parse().unwrap()).unwrap()
     };

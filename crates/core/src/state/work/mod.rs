@@ -5,6 +5,7 @@ mod fold;
 use super::{State, Table};
 use crate::error::Result;
 use crate::files::RepoPath;
+use crate::ids::CommitId;
 use crate::names::AgentId;
 use crate::time::Timestamp;
 use crate::work::{AgentCheckout, AgentSession, Call, FileRecord, FileView, UnseenOverwrite, Workspace};
@@ -97,7 +98,7 @@ impl State<'_> {
         Ok(calls)
     }
 
-    pub fn stash_owner(&self, commit: &str) -> Result<Option<AgentId>> {
+    pub fn stash_owner(&self, commit: &CommitId) -> Result<Option<AgentId>> {
         self.get(&STASHES, &[commit])
     }
 }

@@ -89,7 +89,7 @@ struct Scene<'a> {
 }
 
 fn head(commit: usize) -> Head {
-    Head { commit: commit.to_string(), tree: commit.to_string() }
+    Head { commit: commit.to_string().into(), tree: commit.to_string().into() }
 }
 
 fn run(trace: &mut Trace<Step>, mode: &str) {

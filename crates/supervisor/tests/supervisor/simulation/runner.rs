@@ -53,7 +53,7 @@ pub struct Runner<'s, 'a> {
 }
 
 fn version(value: u8) -> FileVersion {
-    FileVersion { mode: "100644".into(), hash: value.to_string() }
+    FileVersion { mode: "100644".into(), hash: value.to_string().into() }
 }
 
 pub fn fact_of(node: usize) -> Key {
@@ -68,7 +68,7 @@ impl<'s, 'a> Runner<'s, 'a> {
 
     pub fn recover(&mut self, past: Past) -> Result<()> {
         let logged = &past.judged.as_ref().map_or(self.journal.machine.head(), |judged| &judged.head).commit;
-        let branch = self.scene.branch.to_string();
+        let branch = head(self.scene.branch).commit;
         assert!(*logged == branch || past.earlier_commit == Some(branch), "the branch does not fit the log");
         self.scene.branch = logged.parse().unwrap();
         assert_eq!(self.scene.trees[self.scene.branch], self.scene.model.tree, "a landing is forgotten");
@@ -177,7 +177,8 @@ impl<'s, 'a> Runner<'s, 'a> {
     }
 
     fn open_attempt(&mut self, node: usize, attempt: u32, given: Given) -> Result<()> {
-        let (spec, snapshot) = (&self.journal.machine.plan().nodes[node], self.scene.branch.to_string());
+        let (spec, snapshot) =
+            (&self.journal.machine.plan().nodes[node], self.scene.branch.to_string().into());
         let (reads, retracts) = (spec.reads.clone(), given.retracts);
         self.world.open_attempt(&spec.name, Assignment { attempt, snapshot, reads, write: None, retracts })
     }
