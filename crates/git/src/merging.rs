@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::AgentId;
@@ -55,7 +56,7 @@ impl Repository {
         let changes = self.changes(ours, theirs, &AgentId::supervisor())?;
         let paths = Vec::from_iter(changes.iter().map(|change| change.path.to_bytes()));
         let above = paths.iter().flat_map(|path| Path::new(OsStr::from_bytes(path)).ancestors().skip(1));
-        for file in BTreeSet::from_iter(above).into_iter().map(|above| above.join(".gitattributes")) {
+        for file in above.gather::<BTreeSet<_>>().into_iter().map(|above| above.join(".gitattributes")) {
             if file.components().all(|part| matches!(part, Component::Normal(_)))
                 && let Some(text) = blobs.find(&format!("{ours}:{}", file.display()), u64::MAX)?
             {
@@ -67,7 +68,7 @@ impl Repository {
         if !drivers.is_empty() {
             let git = self.git().work_tree(folder.path()).args(["check-attr", "-z", "--stdin", "merge"]);
             let answer = git.paths(&paths).bytes()?;
-            let names = BTreeSet::from_iter(answer.split(|&byte| byte == 0).skip(2).step_by(3));
+            let names: BTreeSet<_> = answer.split(|&byte| byte == 0).skip(2).step_by(3).gather();
             let is_used = |key: &str| {
                 let name = key.strip_prefix("merge.").and_then(|key| key.strip_suffix(".driver"));
                 name.is_none_or(|name| names.contains(name.as_bytes()))

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Sort;
 use sameworld_core::files::FileChange;
 
 use crate::git::{Git, cannot};
@@ -77,7 +78,7 @@ impl SnapshotStore {
         if objects.iter().all(|(time, ..)| *time < self.opened) {
             return;
         }
-        objects.sort_by_key(|(time, ..)| std::cmp::Reverse(*time));
+        objects.sort_on(|(time, ..)| std::cmp::Reverse(*time));
         let mut taken = 0;
         for (time, found, path) in objects {
             // git packs only huge files here, and does not renew a pack.

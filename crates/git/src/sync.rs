@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 
 use crate::cannot;
 
@@ -66,7 +67,7 @@ pub fn sync_tree(top: &Path) -> io::Result<()> {
 
 /// Syncs those of `paths` that exist. They are files or folders on one file system.
 pub(crate) fn sync_each(paths: &[PathBuf]) -> Result<()> {
-    let paths = BTreeSet::from_iter(paths.iter().filter(|path| path.exists()));
+    let paths: BTreeSet<_> = paths.iter().filter(|path| path.exists()).gather();
     if let Some(first) = paths.first().filter(|_| paths.len() > MOST_SINGLE_SYNCS) {
         return sync_file_system(first);
     }

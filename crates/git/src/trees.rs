@@ -8,6 +8,7 @@ use std::fs;
 use gix_hash::ObjectId;
 use gix_object::tree::{Entry, EntryMode};
 use gix_object::{Tree, TreeRef, WriteTo};
+use sameworld_core::collections::Sort;
 use sameworld_core::files::{FileChange, FileVersion};
 use sameworld_core::ids::TreeId;
 use sameworld_core::{Error, Result};
@@ -50,7 +51,7 @@ impl Repository {
             }
             edits.push((bytes.as_slice(), after.as_ref()));
         }
-        edits.sort_by_key(|(_, after)| after.is_some());
+        edits.sort_on(|(_, after)| after.is_some());
         let content = trees.edit(Some(tree), edits)?;
         trees.write(&content).map(TreeId::from)
     }
@@ -92,7 +93,7 @@ impl Trees<'_> {
                 entries.push(entry_of(name, &now)?);
             }
         }
-        entries.sort();
+        entries.sort_with(Ord::cmp);
         let mut content = Vec::new();
         Tree { entries }.write_to(&mut content).map_err(|cause| Error::system("write a git tree", cause))?;
         Ok(content)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
 
@@ -220,7 +221,7 @@ fn named_trunks<'b>(branches: &'b [Branch], configured: Option<&str>, is_partial
     // In a clone of one branch, git takes that branch for the remote's main line.
     if !is_partial || !has_one_line(branches) {
         let mut heads = named(REMOTE, &["HEAD"]);
-        heads.sort_by_key(|head| head.reference != "refs/remotes/origin/HEAD");
+        heads.sort_on(|head| head.reference != "refs/remotes/origin/HEAD");
         trunks.extend(heads);
     }
     trunks.extend([LOCAL, REMOTE].into_iter().flat_map(|place| named(place, configured.as_slice())));
@@ -230,5 +231,5 @@ fn named_trunks<'b>(branches: &'b [Branch], configured: Option<&str>, is_partial
 }
 
 fn has_one_line(branches: &[Branch]) -> bool {
-    BTreeSet::from_iter(branches.iter().map(|it| &it.name).filter(|name| *name != "HEAD")).len() <= 1
+    branches.iter().map(|it| &it.name).filter(|name| *name != "HEAD").gather::<BTreeSet<_>>().len() <= 1
 }

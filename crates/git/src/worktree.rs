@@ -12,6 +12,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
@@ -230,7 +231,7 @@ impl WorkTree {
         let hash = commit.as_deref().or(listed.iter().find_map(|entry| Some(&*entry.staged.as_ref()?.hash)));
         if let Some(hash) = hash {
             let mut hidden = self.hidden_changes(hash.len() / 2)?;
-            let paths: BTreeSet<&RepoPath> = hidden.iter().map(|entry| &entry.path).collect();
+            let paths: BTreeSet<&RepoPath> = hidden.iter().map(|entry| &entry.path).gather();
             listed.retain(|entry| !paths.contains(&entry.path));
             hidden.append(&mut listed);
             listed = hidden;

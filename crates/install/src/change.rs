@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use sameworld_core::collections::Sort;
 use sameworld_core::{Result, spelled_enum};
 use sameworld_engine::storage::disk;
 use sameworld_git::cannot;
@@ -135,6 +136,6 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 pub(crate) fn entries_of(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
+    paths.sort_with(Ord::cmp);
     paths
 }

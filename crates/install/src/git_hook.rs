@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_hosts::setup::{Clue, shell_variables};
 
 use crate::block;
@@ -109,7 +110,7 @@ pub fn aside(folder: &Path) -> PathBuf {
 
 pub fn users(script: &[u8]) -> BTreeSet<String> {
     let body = block::body(script).unwrap_or_default();
-    body.lines().filter_map(|line| line.strip_prefix(USED_BY)).map(str::to_owned).collect()
+    body.lines().filter_map(|line| line.strip_prefix(USED_BY)).map(str::to_owned).gather()
 }
 
 /// Whether `script` is a file of its own that git runs with a POSIX shell.

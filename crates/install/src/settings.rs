@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
+use sameworld_core::collections::Gather;
 use sameworld_core::{Error, Result, text};
 use sameworld_hosts::Host;
 use sameworld_hosts::setup::{Syntax, Timing};
@@ -101,8 +102,8 @@ impl Settings {
             .map(|&(event, timing)| (event, launch.line(self.host, event, timing)));
         let entries = self.entries()?;
         let present: BTreeSet<_> =
-            entries.iter().map(|entry| (&*entry.event, entry.command.clone())).collect();
-        if entries.len() == present.len() && present == lines.collect() {
+            entries.iter().map(|entry| (&*entry.event, entry.command.clone())).gather();
+        if entries.len() == present.len() && present == lines.gather() {
             return Ok(self.clone());
         }
         let mut settings = self.without_entries()?;

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_git::real_path;
 use sameworld_hosts::Host;
 
@@ -35,7 +36,7 @@ impl Uninstall {
 
         let in_worktree =
             |top| Host::ALL.iter().map(move |&host| (real_path(&host.profile().settings_in(top)), host));
-        let settings: BTreeMap<_, _> = layout.worktrees.iter().flat_map(|top| in_worktree(top)).collect();
+        let settings: BTreeMap<_, _> = layout.worktrees.iter().flat_map(|top| in_worktree(top)).gather();
         for (path, host) in settings {
             remover.remove_settings(host, &path)?;
         }
@@ -83,7 +84,7 @@ impl Remover<'_> {
     fn hook_folders(&self) -> Result<BTreeSet<PathBuf>> {
         let is_hook = |file: &PathBuf| GitHook::ALL.iter().any(|hook| file.ends_with(hook.name()));
         let mut folders: BTreeSet<_> =
-            self.record.files().filter(is_hook).filter_map(|file| file.parent().map(real_path)).collect();
+            self.record.files().filter(is_hook).filter_map(|file| file.parent().map(real_path)).gather();
         folders.insert(real_path(&self.layout.common.join("hooks")));
         for worktree in &self.layout.worktrees {
             let HookFolders { git, husky } = HookFolders::of(worktree)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::text::short_digest;
@@ -80,7 +81,7 @@ fn is(call: &Call, test: impl Fn(&Command) -> bool) -> bool {
 
 /// A command in the background runs while people work too, so it never proves who it was.
 fn one_of<'a>(calls: impl Iterator<Item = &'a Call> + Clone) -> Option<Party> {
-    let agents: BTreeSet<_> = calls.clone().map(|call| call.agent.clone()).collect();
+    let agents: BTreeSet<_> = calls.clone().map(|call| call.agent.clone()).gather();
     let is_waited_for = calls.into_iter().any(|call| !is(call, |command| command.is_background));
     match agents.len() {
         0 => None,

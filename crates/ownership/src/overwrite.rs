@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashSet;
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::names::AgentId;
@@ -143,7 +144,7 @@ impl Comparison<'_> {
     /// Who made `changes`.
     pub fn authors(&self, changes: &[Hunk]) -> Vec<Party> {
         let marks = changes.iter().flat_map(|hunk| marks_on(&self.record.marks, &hunk.new));
-        let others: BTreeSet<&Party> = marks.map(|mark| &mark.by).filter(|by| !by.is(self.agent)).collect();
+        let others: BTreeSet<&Party> = marks.map(|mark| &mark.by).filter(|by| !by.is(self.agent)).gather();
         match others.is_empty() {
             true => vec![self.record.by.clone().unwrap_or_else(Party::person)],
             false => others.into_iter().cloned().collect(),
@@ -219,7 +220,7 @@ pub fn still_lost(before: &Text, places: &[Range<u32>], now: &Text) -> Vec<Hunk>
     for place in places.iter().map(widen) {
         lost.extend(touching(&all, |hunk| &hunk.old, &place).iter().filter(|hunk| is_hit(hunk, &place)));
     }
-    lost.sort_by_key(|hunk| hunk.old.start);
+    lost.sort_on(|hunk| hunk.old.start);
     lost.dedup();
     lost.into_iter().cloned().collect()
 }
@@ -272,7 +273,7 @@ fn take_back(before: &Text, after: &Text, now: &Text) -> Option<Text> {
     let (base, old, new) = (after.lines(), before.lines(), now.lines());
     let mut parts: Vec<_> =
         back.iter().map(|hunk| (hunk, &old)).chain(later.iter().map(|hunk| (hunk, &new))).collect();
-    parts.sort_by_key(|(hunk, _)| hunk.old.start);
+    parts.sort_on(|(hunk, _)| hunk.old.start);
     let (mut lines, mut next) = (Vec::<&[u8]>::new(), 0);
     for (hunk, source) in parts {
         lines.extend(base[next..hunk.old.start].iter().chain(&source[hunk.new.clone()]));

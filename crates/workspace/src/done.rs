@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::Name;
@@ -225,14 +226,14 @@ impl Guard<'_> {
         } else {
             repository.commit_changes(&base, &own, &agent, "One agent's changes")?
         };
-        let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).collect();
+        let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).gather();
         let (mut findings, failures): (Vec<_>, Vec<_>) =
             examine(&tree, Some(&base))?.into_iter().partition(Finding::needs_review);
         findings.retain(|finding| finding.code != Code::ProtectedPath || own.contains(&finding.subject));
         let mut is_own_doing = false;
         if !failures.is_empty() {
             let subjects =
-                |findings: Vec<Finding>| findings.into_iter().map(|it| it.subject).collect::<BTreeSet<_>>();
+                |findings: Vec<Finding>| findings.into_iter().map(|it| it.subject).gather::<BTreeSet<_>>();
             let (now, before) = (subjects(examine(&current, None)?), subjects(examine(&base, None)?));
             for mut failure in failures.into_iter().filter(|it| now.contains(&it.subject)) {
                 let is_old = before.contains(&failure.subject);

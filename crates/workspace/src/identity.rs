@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::short_digest;
 use sameworld_core::work::{Call, Command};
@@ -60,7 +61,7 @@ pub fn identify(world: &mut World, clues: &Clues, purpose: &Purpose) -> Result<O
             let fits = |call: &&Call| {
                 clues.fit(&call.agent) && call.command.as_ref().is_some_and(|command| test(call, command))
             };
-            calls.iter().filter(fits).map(|call| call.agent.clone()).collect()
+            calls.iter().filter(fits).map(|call| call.agent.clone()).gather()
         };
         let mut found = agents(&|call, _| clues.call.as_ref() == Some(&call.id));
         if found.is_empty() {
@@ -79,7 +80,7 @@ pub fn identify(world: &mut World, clues: &Clues, purpose: &Purpose) -> Result<O
         {
             let asks =
                 |call: &&Call| call.command.as_ref().is_some_and(|command| command.asks.contains(words));
-            found = calls.iter().filter(asks).map(|call| call.agent.clone()).collect();
+            found = calls.iter().filter(asks).map(|call| call.agent.clone()).gather();
         }
         // A script may be what runs this.
         if found.is_empty() && !clues.is_empty() {

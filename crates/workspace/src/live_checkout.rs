@@ -6,6 +6,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use sameworld_core::collections::Sort;
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::ids::{BlobId, CommitId};
 use sameworld_core::names::AgentId;
@@ -90,7 +91,7 @@ impl LiveCheckout {
     /// Those of the files that `agent` changed last which were touched since. So it soon hears if one is undone.
     pub fn disturbed(&self, state: &State, agent: &AgentId) -> Result<Vec<RepoPath>> {
         let mut touched = state.touched(agent, &self.id)?;
-        touched.sort_by_key(|(_, seq)| std::cmp::Reverse(*seq));
+        touched.sort_on(|(_, seq)| std::cmp::Reverse(*seq));
         let mut disturbed = Vec::new();
         for (path, _) in touched.into_iter().take(limits::WATCHED_FILES) {
             let is_disturbed =

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::Label;
 use sameworld_core::proposal::{Intent, Proposal};
@@ -62,9 +63,9 @@ impl Guard<'_> {
             })?);
         }
         // A file that was moved goes back, since deleting it alone would lose it.
-        let sources: BTreeSet<&RepoPath> = steps.iter().flat_map(|step| &step.moved_from).collect();
+        let sources: BTreeSet<&RepoPath> = steps.iter().flat_map(|step| &step.moved_from).gather();
         steps.extend(change.files.iter().filter(|step| sources.contains(&step.path)));
-        steps.sort_by_key(|step| &step.path);
+        steps.sort_on(|step| &step.path);
         steps.dedup_by_key(|step| &step.path);
         let agent = &self.agent;
         self.world.change_with_lookups(Durability::Synced, |ledger, lock| {
@@ -231,7 +232,7 @@ impl WorkspaceTxn<'_, '_> {
         self.checkout.versions.sync(&replaced)?;
         folders.into_iter().try_for_each(|folder| self.checkout.tree.tidy(&folder.into()))?;
         // Removals come first, so that a file can take the place of a folder, and a folder that of a file.
-        goals.sort_by_key(|(_, goal)| goal.text.exists());
+        goals.sort_on(|(_, goal)| goal.text.exists());
         let mut draft = self.draft(Party::Known(self.agent.clone()), Via::Undo);
         for (FileStep { path, notices, .. }, goal) in goals {
             let mut observed = self.read(path)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
 use sameworld_core::work::{Mark, Note, Presence};
@@ -65,8 +66,7 @@ impl WorkspaceTxn<'_, '_> {
         {
             let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
             let mut parties = Vec::new();
-            for party in marks.into_iter().filter(Mark::is_open).map(|mark| mark.by).collect::<BTreeSet<_>>()
-            {
+            for party in marks.into_iter().filter(Mark::is_open).map(|mark| mark.by).gather::<BTreeSet<_>>() {
                 let may = self.agent.is_person()
                     || matches!(self.relation(&party)?, Relation::Own | Relation::Other(Presence::Left));
                 let list = if may { &mut released.released } else { &mut released.kept };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
@@ -81,10 +82,10 @@ fn uncommitted_files(
         return Ok(owned);
     };
     let submodules = owned.values().flatten().filter_map(|path| Submodule::around(tree, path));
-    let submodules = BTreeMap::from_iter(submodules.map(|it| (it.path.clone(), it)));
+    let submodules: BTreeMap<_, _> = submodules.map(|it| (it.path.clone(), it)).gather();
     let inner = submodules.values().flat_map(|it| it.status(false)).flat_map(|it| it.entries);
     let dirty =
-        BTreeMap::from_iter(status.entries.into_iter().chain(inner).map(|it| (it.path, it.committed)));
+        status.entries.into_iter().chain(inner).map(|it| (it.path, it.committed)).gather::<BTreeMap<_, _>>();
     for (party, files) in &mut owned {
         let mut kept = Vec::new();
         for (path, committed) in files.iter().filter_map(|path| dirty.get_key_value(path)) {

@@ -7,6 +7,7 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Sort;
 use sameworld_core::files::RepoPath;
 use serde::{Deserialize, Serialize};
 
@@ -178,7 +179,7 @@ impl Swaps {
                 swaps.push(Swap { path: change.path.clone(), removes, adds });
             }
         }
-        swaps.sort_by(|left, right| {
+        swaps.sort_with(|left, right| {
             (left.adds.is_some(), &right.path).cmp(&(right.adds.is_some(), &left.path))
         });
         let folders =

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::{Error, Result};
@@ -125,7 +126,7 @@ impl Update {
             return Ok(Some(format!("the staged file {file} would be overwritten")));
         }
         // git accepts a staged file only if it is the new one already. What is in the working tree then stays.
-        let staged = BTreeSet::from_iter(staged.iter().map(|[_, path]| *path));
+        let staged: BTreeSet<_> = staged.iter().map(|[_, path]| *path).gather();
         let changes = changes.iter().filter(|change| !staged.contains(change.path.to_bytes().as_slice()));
         let outside = self.outside_of_sparse_checkout()?;
         self.changes = changes.map(|change| self.change(change, &outside)).collect();
@@ -276,7 +277,7 @@ fn displaced(added: &BTreeSet<RepoPath>, changes: &[FileChange]) -> Option<RepoP
     let folders = |path: &RepoPath| {
         Vec::from_iter(path.as_str().match_indices('/').map(|(end, _)| RepoPath::from(&path.as_str()[..end])))
     };
-    let written = BTreeSet::from_iter(changes.iter().filter(|it| it.after.is_some()).map(|it| &it.path));
+    let written: BTreeSet<_> = changes.iter().filter(|it| it.after.is_some()).map(|it| &it.path).gather();
     let below_a_file = added.iter().find(|file| folders(file).iter().any(|folder| written.contains(folder)));
     below_a_file
         .cloned()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::text::{count, list};
 use sameworld_engine::Site;
 use sameworld_hosts::Host;
@@ -103,7 +104,7 @@ fn load(host: Host, worktree: &Path, layout: &Layout) -> std::result::Result<Loa
 fn try_out(host: Host, loaded: &Loaded, worktree: &Path) -> Result<Option<Check>> {
     let subject = Subject::from(host);
     let file = loaded.file.display();
-    for line in loaded.entries.iter().map(|entry| &entry.command).collect::<BTreeSet<_>>() {
+    for line in loaded.entries.iter().map(|entry| &entry.command).gather::<BTreeSet<_>>() {
         if command::is_by_name(line) && which::which(PROGRAM_NAME).is_err() {
             let message = format!("{file} is shared, so it runs sameworld by name, and PATH has none");
             return Ok(Some(subject.failed(Code::ProgramMoved, message, "put sameworld on PATH")));

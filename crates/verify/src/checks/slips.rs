@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::pattern::{Pattern, Scope, words};
 use sameworld_core::policy::{Check, FILE_NAME, Policy};
@@ -109,7 +110,7 @@ impl Checker<'_> {
         let path = own.and_then(|it| it.origin).map(|origin| origin.path).unwrap_or_default();
         let Some((folder, _)) = path.rsplit_once('/') else { return Ok(Vec::new()) };
         let moved = scope.files().filter_map(|pattern| format!("file:{folder}/{pattern}").parse().ok());
-        Ok(Scope(moved.collect()).files().cloned().collect())
+        Ok(Scope(moved.gather()).files().cloned().collect())
     }
 }
 
@@ -127,7 +128,7 @@ fn widened(idle: &Pattern, protect: &Scope, files: &[RepoPath]) -> Vec<Pattern> 
     } else if !files.iter().any(is_protected) && protect.files().all(|it| it.corrections(files).is_empty()) {
         BTreeSet::from(["**".to_owned()])
     } else if !idle.is_literal() && is_of_tests(idle.folder()) && inside().next().is_some() {
-        BTreeSet::from_iter((!inside().any(is_protected)).then(|| format!("{}**", idle.folder())))
+        (!inside().any(is_protected)).then(|| format!("{}**", idle.folder())).into_iter().gather()
     } else if is_one_file || files.iter().any(|file| file.is_under(top)) {
         BTreeSet::new()
     } else {
@@ -141,8 +142,8 @@ fn widened(idle: &Pattern, protect: &Scope, files: &[RepoPath]) -> Vec<Pattern> 
         };
         // Where some tests are protected, the others were left out on purpose.
         let (met, open): (Vec<_>, Vec<_>) = files.iter().partition(|file| is_protected(file));
-        &BTreeSet::from_iter(open.into_iter().filter_map(tests_at))
-            - &met.into_iter().filter_map(tests_at).collect()
+        &open.into_iter().filter_map(tests_at).gather::<BTreeSet<_>>()
+            - &met.into_iter().filter_map(tests_at).gather()
     };
     if meant.is_empty() || !idle.corrections(files).is_empty() {
         return Vec::new();

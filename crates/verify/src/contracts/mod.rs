@@ -16,6 +16,7 @@ pub use sameworld_contracts::snapshot::FILE_NAME as SNAPSHOT_FILE;
 use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
 pub use sameworld_contracts::users::Site as UseSite;
 use sameworld_contracts::users::contract_id;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::ids::TreeId;
 use sameworld_core::names::AgentId;
@@ -45,7 +46,7 @@ pub struct Listing {
 
 impl Listing {
     pub fn ids(&self) -> BTreeSet<String> {
-        self.files.iter().flat_map(|(path, names)| names.keys().map(|name| contract_id(path, name))).collect()
+        self.files.iter().flat_map(|(path, names)| names.keys().map(|name| contract_id(path, name))).gather()
     }
 }
 

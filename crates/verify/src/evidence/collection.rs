@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::TreeId;
@@ -70,7 +71,7 @@ pub fn arbitrate(world: &mut World, checked_source: &CheckedSource, tree: &TreeI
         rulings.extend(lasting.inspect(|ledger, _| ledger.state().rulings())?);
     }
     let receipts = report_sources.iter().flat_map(|report_source| &report_source.receipts);
-    let paths = receipts.filter_map(|receipt| receipt.report.as_ref()?.path.clone()).collect();
+    let paths = receipts.filter_map(|receipt| receipt.report.as_ref()?.path.clone()).gather();
     let mut input_changes = InputChanges::new(&checked_source.repository, tree, writers, paths);
 
     let (mut reports, mut testimonies, mut listed) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -98,7 +99,7 @@ pub fn current_among(
         }
     }
     let writers = world.inspect(|ledger, _| writers(ledger.state()))?;
-    let paths = receipts.iter().filter_map(|receipt| receipt.report.as_ref()?.path.clone()).collect();
+    let paths = receipts.iter().filter_map(|receipt| receipt.report.as_ref()?.path.clone()).gather();
     let mut input_changes = InputChanges::new(&checked_source.repository, tree, writers, paths);
     let mut is_current = |receipt| Ok(input_changes.moved(receipt)?.is_some_and(|moved| moved.is_empty()));
     receipts.iter().map(|receipt| is_current(receipt).map(usize::from)).sum()

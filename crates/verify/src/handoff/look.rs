@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::RunState;
 use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::{AgentId, Key};
@@ -222,7 +223,7 @@ fn uncovered(handoff: &Handoff, root: &HandoffRoot, look: &Look) -> Result<Vec<S
     }
     let deleted = handoff.objects.iter().filter_map(|object| object.id.strip_prefix(DELETED));
     let named = handoff.artifacts.iter().map(|(path, _)| *path).chain(deleted);
-    let covered: BTreeSet<String> = named.filter_map(|path| relative_path(path).ok()).collect();
+    let covered: BTreeSet<String> = named.filter_map(|path| relative_path(path).ok()).gather();
     let changes = checkout.repository().changes(head, tree, &AgentId::supervisor())?;
     let paths = changes.iter().map(|change| &change.path);
     let paths = paths.filter(|path| !covered.contains(path.as_str()) && !root.is_handoff(path));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::Name;
 use sameworld_core::policy::{Check, FILE_NAME, Mode, Policy};
@@ -83,7 +84,7 @@ impl Examiner<'_> {
                 if let (Some(concern), Ok(landed)) = (&loosened, landed)
                     && checks::is_approved(world, concern)?
                 {
-                    policy.checks = further.into_iter().chain(landed.checks).collect();
+                    policy.checks = further.into_iter().chain(landed.checks).gather();
                 }
                 concerns.extend(loosened);
                 if !policy.checks.is_empty() {

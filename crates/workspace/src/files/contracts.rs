@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 use sameworld_contracts::diff::{Difference, Reach, compare_file};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shorten};
@@ -63,7 +64,7 @@ fn broken_words(path: &RepoPath, old: &Text, new: &Text) -> Result<Vec<String>> 
     compare_file(&alone(path, old), &alone(path, new), path.as_str(), Reach::All, &mut difference)?;
     let names = difference.changes.iter().filter(|change| change.breaking).map(|change| &change.name);
     let words: BTreeSet<&str> =
-        names.flat_map(|name| name.split(['.', ':'])).filter(|word| !word.is_empty()).collect();
+        names.flat_map(|name| name.split(['.', ':'])).filter(|word| !word.is_empty()).gather();
     Ok(words.into_iter().map(str::to_owned).collect())
 }
 
@@ -96,8 +97,8 @@ fn breaches(
     let cache = cache();
     let code = |texts: BTreeMap<String, Text>| {
         let is_there = |path: &&String| texts.get(*path).is_none_or(Text::exists);
-        let paths = paths.iter().chain(texts.keys()).filter(is_there).cloned().collect();
-        let texts = texts.iter().filter_map(|(path, text)| Some((path.clone(), source(text)?))).collect();
+        let paths = paths.iter().chain(texts.keys()).filter(is_there).cloned().gather();
+        let texts = texts.iter().filter_map(|(path, text)| Some((path.clone(), source(text)?))).gather();
         Codebase::new(Rc::new(Overlay { top: top.to_owned(), paths, texts }), Rc::clone(&cache))
     };
     let [before, merged] = [before, after].map(|text| code([(own.to_owned(), text.clone())].into()));
@@ -165,7 +166,7 @@ impl WorkspaceTxn<'_, '_> {
         let mut believed: BTreeMap<String, Text> = suspects
             .iter()
             .map(|(path, sight)| (path.to_string(), self.checkout.versions.load(&sight.version)))
-            .collect();
+            .gather();
         let meant =
             self.own_seen_text(observed)?.map(|seen_text| seen_text.after_change(&observed.text, after).text);
         believed.insert(own.clone(), meant.unwrap_or_else(|| after.clone()));
@@ -186,11 +187,11 @@ impl WorkspaceTxn<'_, '_> {
     fn surroundings(&mut self, own: &RepoPath) -> Result<BTreeSet<String>> {
         let viewed = self.view()?.into_iter().map(|(path, _)| path.to_string());
         let mut paths: BTreeSet<String> =
-            viewed.chain([own.to_string()]).filter(|path| is_source(path)).collect();
+            viewed.chain([own.to_string()]).filter(|path| is_source(path)).gather();
         let folders_of = |path: &String| {
             path.match_indices('/').map(|(end, _)| path[..=end].to_owned()).collect::<Vec<_>>()
         };
-        let folders: BTreeSet<String> = paths.iter().flat_map(folders_of).chain([String::new()]).collect();
+        let folders: BTreeSet<String> = paths.iter().flat_map(folders_of).chain([String::new()]).gather();
         paths.extend(
             folders.iter().flat_map(|folder| package_files().map(move |name| format!("{folder}{name}"))),
         );

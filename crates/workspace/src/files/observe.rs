@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::event::Body;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::AgentId;
@@ -244,10 +245,10 @@ impl WorkspaceTxn<'_, '_> {
 /// A file that appears with the very content of one that went was moved. Returns the paths that were left.
 fn pair_moves(steps: &mut [FileStep]) -> BTreeSet<RepoPath> {
     let gone = steps.iter().filter(|step| step.after.is_none());
-    let mut gone: BTreeMap<_, _> = gone.map(|step| (step.before.clone(), step.path.clone())).collect();
+    let mut gone: BTreeMap<_, _> = gone.map(|step| (step.before.clone(), step.path.clone())).gather();
     for step in steps.iter_mut().filter(|step| step.before.is_none()) {
         step.moved_from = gone.remove(&step.after);
         step.is_older &= step.moved_from.is_none();
     }
-    steps.iter().filter_map(|step| step.moved_from.clone()).collect()
+    steps.iter().filter_map(|step| step.moved_from.clone()).gather()
 }

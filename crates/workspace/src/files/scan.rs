@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
@@ -133,10 +134,10 @@ impl Guard<'_> {
             let targets = calls.filter_map(|call| call.command).flat_map(|command| command.targets);
             let folder = |path: RepoPath| Some(RepoPath::from(path.as_str().rsplit_once('/')?.0));
             let folders = ledger.state().open_files(&checkout.id)?.into_iter().filter_map(folder);
-            Ok(BTreeSet::from_iter(targets.chain(folders)))
+            Ok(targets.chain(folders).gather::<BTreeSet<_>>())
         })?);
         let around = paths.iter().filter_map(|path| Submodule::around(&checkout.tree, path));
-        let found = BTreeMap::from_iter(around.map(|it| (it.path.clone(), it)));
+        let found: BTreeMap<_, _> = around.map(|it| (it.path.clone(), it)).gather();
         let is_ours =
             |it: &Submodule| self.holder_of(&it.tree.top).is_some_and(|holder| holder.id == checkout.id);
         Ok(found.into_values().filter(is_ours).collect())

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::work::{AgentCheckout, Call, FileRecord, Mark, Note, Party, Via};
@@ -23,7 +24,7 @@ use crate::versions;
 impl WorkspaceTxn<'_, '_> {
     /// Logs every change that `scan` leads to, and brings ownership in line with it.
     pub fn survey(&mut self, scan: &Scan) -> Result<()> {
-        let mut paths: BTreeSet<RepoPath> = self.state().open_files(&self.checkout.id)?.into_iter().collect();
+        let mut paths: BTreeSet<RepoPath> = self.state().open_files(&self.checkout.id)?.into_iter().gather();
         let attributes = self.earlier_attributes(scan, &paths);
         paths.extend(scan.entries.keys().cloned());
         let in_or_out = self.moved_by_cone()?;
@@ -328,7 +329,7 @@ impl WorkspaceTxn<'_, '_> {
             return Ok(());
         }
         let committers = self.calls.iter().filter(|call| call.command.as_ref().is_some_and(|it| it.commits));
-        for agent in committers.map(|call| call.agent.clone()).collect::<BTreeSet<_>>() {
+        for agent in committers.map(|call| call.agent.clone()).gather::<BTreeSet<_>>() {
             let seat = self.seat(&agent)?;
             if seat.base.is_none() {
                 self.note(Note::Seat { agent, seat: AgentCheckout { base: scan.earlier.clone(), ..seat } });

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::proposal::Proposal;
@@ -47,7 +48,7 @@ impl Guard<'_> {
         let is_all = index.is_some_and(|index| index.ends_with("index.lock"));
         let before = is_all.then(|| checkout.tree.staged(parent.as_ref(), None)).transpose()?;
         let before: Option<BTreeSet<RepoPath>> =
-            before.map(|it| it.into_iter().map(|entry| entry.path).collect());
+            before.map(|it| it.into_iter().map(|entry| entry.path).gather());
         self.at(&checkout, |txn| {
             // A script may have changed and committed files with no hook in between.
             let is_watched = txn.calls.iter().any(|call| call.agent == *txn.agent && call.command.is_some());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shell_word};
@@ -49,7 +50,7 @@ impl WorkspaceTxn<'_, '_> {
     pub(super) fn judge_removal(&mut self, take: &Removal, taken: &[Entry]) -> Result<Option<Finding>> {
         let (mut blocked, mut own, mut diff) = (Vec::new(), Vec::new(), None);
         let (mut taking, mut taken) = (take.taking, Vec::from_iter(taken));
-        taken.sort_by_key(|entry| entry.is_hidden);
+        taken.sort_on(|entry| entry.is_hidden);
         for entry in taken {
             let record = self.state().file(&self.checkout.id, &entry.path)?.unwrap_or_default();
             if !self.has_foreign_marks(&record) {
@@ -214,7 +215,7 @@ pub(super) fn foreign_work(
     blocked: &[UncommittedWork],
     taking: WorkAction,
 ) -> Option<Finding> {
-    let owners: BTreeSet<&Party> = blocked.iter().flat_map(|work| work.objectors(taking)).collect();
+    let owners: BTreeSet<&Party> = blocked.iter().flat_map(|work| work.objectors(taking)).gather();
     let share = |owner: &&Party| {
         let files = blocked.iter().filter(|work| work.objectors(taking).contains(owner));
         format!("{owner} in {}", list(files.map(|work| &work.path), 8))

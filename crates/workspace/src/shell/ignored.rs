@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shell_word};
@@ -34,7 +35,7 @@ impl WorkspaceTxn<'_, '_> {
     ) -> Result<()> {
         let (folders, loose): (Vec<_>, Vec<_>) =
             scan.ignored.iter().partition(|path| path.as_str().ends_with('/'));
-        let mut files: BTreeSet<RepoPath> = loose.into_iter().cloned().collect();
+        let mut files: BTreeSet<RepoPath> = loose.into_iter().cloned().gather();
         if take.reach == (Reach::Untracked { folders: true }) {
             let is_inside = |path: &RepoPath| folders.iter().any(|it| path.as_str().starts_with(it.as_str()));
             files.extend(self.viewed_by_anybody()?.into_iter().filter(is_inside));

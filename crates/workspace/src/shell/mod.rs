@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::time::Duration;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
@@ -162,7 +163,7 @@ impl Guard<'_> {
                     None => {}
                 }
                 if line.is_past_limit() {
-                    let rewritten = BTreeSet::from_iter(txn.rewritten.iter().map(|(path, _)| path.clone()));
+                    let rewritten: BTreeSet<_> = txn.rewritten.iter().map(|(path, _)| path.clone()).gather();
                     let debts = txn.debts(|path| rewritten.contains(path))?;
                     answer
                         .context

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::text::{list, shell_word, short_digest};
 use sameworld_core::work::{FileRecord, Mark, Party};
@@ -134,7 +135,7 @@ impl WorkspaceTxn<'_, '_> {
         if staged.is_empty() {
             return steps;
         }
-        let staged: BTreeMap<&RepoPath, &Entry> = staged.iter().map(|entry| (&entry.path, entry)).collect();
+        let staged: BTreeMap<&RepoPath, &Entry> = staged.iter().map(|entry| (&entry.path, entry)).gather();
         let (mut plain, mut restaged) =
             (Vec::from_iter(share.whole.iter().map(|(path, _)| *path)), Vec::new());
         for part in &share.parts {

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::ids::{CommitId, TreeId};
 use sameworld_core::names::AgentId;
@@ -33,7 +34,7 @@ impl WorkspaceTxn<'_, '_> {
         };
         // From here on, files have the names that their own repository gives them.
         let (tree, suspects) =
-            (self.judged_tree(), suspects.iter().map(|path| self.name_for_git(path)).collect());
+            (self.judged_tree(), suspects.iter().map(|path| self.name_for_git(path)).gather());
         let mut files = commit.files.to_vec();
         files.iter_mut().for_each(|file| file.entry.path = self.name_for_git(&file.entry.path));
         let stamps =
@@ -120,7 +121,7 @@ impl Search<'_> {
         };
         let named = files.iter().filter(|file| file.is_named.is_some()).map(|file| &file.entry.path);
         let plain = Vec::from_iter(named.filter(is_plain));
-        let mut blobs = BTreeMap::from_iter(plain.iter().copied().zip(tree.store_files(&plain)?));
+        let mut blobs: BTreeMap<_, _> = plain.iter().copied().zip(tree.store_files(&plain)?).gather();
         let mut changes = Vec::new();
         for Staged { entry, is_named } in files {
             let mut after = entry.staged.clone();

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::files::RepoPath;
 use sameworld_ownership::select::Operand;
 use sameworld_ownership::shown::Output;
@@ -82,6 +83,6 @@ fn expand(pattern: &Path) -> Vec<PathBuf> {
         found = matches.map(|entry| entry.path()).collect();
     }
     found.retain(|path| path.is_file());
-    found.sort();
+    found.sort_with(Ord::cmp);
     found
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
@@ -42,7 +43,7 @@ impl Staging {
             .iter()
             .filter(|(path, _)| scan.submodule_of(path) == submodule)
             .map(|(path, entry)| (path.clone(), Staged { entry: entry.clone(), is_named: None }));
-        Self { parent, files: files.collect(), submodule: submodule.cloned(), ..Self::default() }
+        Self { parent, files: files.gather(), submodule: submodule.cloned(), ..Self::default() }
     }
 
     pub fn of_untracked(paths: BTreeSet<RepoPath>) -> Self {
@@ -50,7 +51,7 @@ impl Staging {
             let entry = Entry { is_untracked: true, ..Entry::at(&path.to_bytes()) };
             (path, Staged { entry, is_named: None })
         };
-        Self { files: paths.into_iter().map(untracked).collect(), ..Self::default() }
+        Self { files: paths.into_iter().map(untracked).gather(), ..Self::default() }
     }
 
     pub fn follow(&mut self, prediction: &Prediction, lookups: Lookups) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::text::{shell_word, shorten};
@@ -34,14 +35,15 @@ struct Owned {
 
 impl Stashes {
     pub fn of(checkout: &LiveCheckout, predictions: &[Prediction]) -> Result<Self> {
-        let mut trees = BTreeMap::from([(None, &checkout.tree)]);
+        let mut trees = BTreeMap::new();
+        trees.insert(None, &checkout.tree);
         for prediction in predictions {
             if let Prediction::Enter(Some(submodule)) = prediction {
                 trees.insert(Some(submodule.path.clone()), &submodule.tree);
             }
         }
         let stashes = trees.into_iter().map(|(path, tree)| Ok((path, (tree.clone(), tree.stash()?))));
-        stashes.collect::<Result<_>>().map(Self)
+        stashes.try_gather().map(Self)
     }
 
     pub fn commits(&self) -> Vec<CommitId> {
@@ -70,7 +72,7 @@ impl WorkspaceTxn<'_, '_> {
             Ok(Owned { entry: entry.clone(), relation: self.relation(&owner)?, owner })
         };
         let stack = |entries: &[StashEntry]| entries.iter().map(owned).collect::<Result<_>>().map(Stack);
-        stashes.0.iter().map(|(path, (_, entries))| Ok((path.clone(), stack(entries)?))).collect()
+        stashes.0.iter().map(|(path, (_, entries))| Ok((path.clone(), stack(entries)?))).try_gather()
     }
 
     pub(super) fn own_stash_entries(&mut self, commits: &[CommitId]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::files::RepoPath;
 use sameworld_git::real_path;
 use sameworld_ownership::select::{Operand, Selection};
@@ -55,7 +56,7 @@ pub fn with_submodules(
         );
     }
     reached.retain(|it| from.is_none_or(|from| from.holds(&it.path)));
-    reached.sort_by(|one, other| one.path.cmp(&other.path));
+    reached.sort_with(|one, other| one.path.cmp(&other.path));
     reached.dedup();
     // git puts a submodule back on its commit, whatever it does to other files.
     let reach = if take.reach == Reach::All { Reach::All } else { Reach::Tracked };
