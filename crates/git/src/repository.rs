@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use sameworld_core::files::{FileChange, FileVersion, RepoPath};
 use sameworld_core::ids::{BlobId, CommitId, TreeId};
@@ -49,6 +49,8 @@ pub struct Repository {
     pub(crate) git_dir: PathBuf,
     /// If set, new objects go there and not into the repository.
     pub(crate) snapshots: Option<Arc<SnapshotStore>>,
+    /// The last two trees that were compared, with git's answer. Each layer of a landing asks for the same.
+    last_difference: Arc<Mutex<(String, Vec<u8>)>>,
 }
 
 /// Where a run starts from.
@@ -135,7 +137,7 @@ impl Repository {
 
     /// The repository that [`Self::git_dir`] named.
     pub fn at(git_dir: PathBuf) -> Self {
-        Self { git_dir, snapshots: None }
+        Self { git_dir, snapshots: None, last_difference: Arc::default() }
     }
 
     /// The repository whose git folder a run recorded. git trusted it when the run began.
@@ -177,13 +179,15 @@ impl Repository {
     }
 
     pub fn snapshot(&self, revision: &str) -> Result<Snapshot> {
-        let resolve =
-            |name: String| self.git().args(["rev-parse", "--verify", "--end-of-options", &name]).text();
-        let commit = resolve(format!("{revision}^{{commit}}")).map_err(|_| {
-            Error::not_found(format!("`{revision}` is no commit of this repository"))
-                .hint("check the name; a new repository has no commit, and a shallow clone only some")
-        })?;
-        Ok(Snapshot { tree: resolve(format!("{commit}^{{tree}}"))?.into(), commit: commit.into() })
+        let name = format!("{revision}^{{commit}}\0");
+        let output = self.git().args(["cat-file", "--batch", "-z"]).input(name.into_bytes()).bytes();
+        let output = output.unwrap_or_default();
+        // The answer starts `ID commit SIZE`, and the commit `tree ID`.
+        match String::from_utf8_lossy(&output).split_whitespace().take(5).collect::<Vec<_>>()[..] {
+            [commit, "commit", _, "tree", tree] => Ok(Snapshot { commit: commit.into(), tree: tree.into() }),
+            _ => Err(Error::not_found(format!("`{revision}` is no commit of this repository"))
+                .hint("check the name; a new repository has no commit, and a shallow clone only some")),
+        }
     }
 
     /// The mode of `path` in `tree`, if it is there.
@@ -228,10 +232,15 @@ impl Repository {
         if old == new {
             return Ok(Vec::new());
         }
-        let output = self
-            .reader()
-            .args(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new])
-            .bytes()?;
+        let last = || self.last_difference.lock().unwrap_or_else(PoisonError::into_inner);
+        // A name such as `HEAD` may mean another tree by now.
+        let are_ids =
+            [old, new].iter().all(|it| it.len() >= 40 && it.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let trees = format!("{old} {new}");
+        let known = Some(last()).filter(|last| are_ids && last.0 == trees).map(|last| last.1.clone());
+        let options = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new];
+        let output = known.map_or_else(|| self.reader().args(options).bytes(), Ok)?;
+        *last() = (trees, output.clone());
         let version = |mode: &str, hash: &str| {
             (mode != "000000").then(|| FileVersion { mode: mode.into(), hash: hash.into() })
         };

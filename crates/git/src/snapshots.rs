@@ -110,7 +110,9 @@ impl Repository {
     /// The same repository, for snapshots of uncommitted files. No ref may be made to lead to what it writes.
     pub fn for_snapshots(&self) -> Result<Self> {
         let snapshots = Some(Arc::new(SnapshotStore::open(self.snapshot_folder())?));
-        Ok(Self { git_dir: self.git_dir.clone(), snapshots })
+        let mut repository = self.clone();
+        repository.snapshots = snapshots;
+        Ok(repository)
     }
 
     /// Each user has their own, since untracked files are private.

@@ -63,7 +63,7 @@ fn export(context: &Context, mut write: impl FnMut(&str) -> Result<()>) -> Resul
         }
     };
     let (mut done, mut written) = (Transfer::default(), HashSet::new());
-    let mut exposed = HashSet::new();
+    let (variables, mut exposed) = (secrets().without_shapes(), HashSet::new());
     loop {
         let page = ask(history::Export { after: Some(done.events) })?;
         page.lost.iter().for_each(|seq| warn(format!("the store has lost the report of receipt {seq}")));
@@ -73,7 +73,7 @@ fn export(context: &Context, mut write: impl FnMut(&str) -> Result<()>) -> Resul
         for event in &page.events {
             write(&format!("{event}\n"))?;
             done.events += 1;
-            if let Some(name) = secrets().found_in(event).filter(|name| exposed.insert(*name)) {
+            if let Some(name) = variables.found_in(event).filter(|name| exposed.insert(*name)) {
                 warn(format!(
                     "event {} holds the value of {name}, which its hash keeps from being masked",
                     done.events

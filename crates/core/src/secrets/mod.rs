@@ -91,6 +91,11 @@ impl Secrets {
         Self { has_shapes: self.has_shapes, ..Self::of(all) }
     }
 
+    /// The values of variables alone, which are far quicker to look for.
+    pub fn without_shapes(&self) -> Self {
+        Self { has_shapes: false, ..self.clone() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.all.is_empty() && !self.has_shapes
     }
@@ -169,6 +174,9 @@ impl Secrets {
 
     /// Where the next one starts, and unless later bytes must decide, its name and its length.
     fn next_in(&self, bytes: &[u8], from: usize, is_open: bool) -> Option<(usize, Option<(&str, usize)>)> {
+        if self.is_empty() {
+            return None;
+        }
         for start in from..bytes.len() {
             let (before, rest) = bytes.split_at(start);
             let is_end = follows_ellipsis(bytes, start);
