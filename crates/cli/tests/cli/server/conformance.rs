@@ -67,6 +67,9 @@ fn transcript(new_database: fn() -> Option<Database>, way: Way) -> Vec<String> {
             );
             // A next step repeats the store that was named.
             let url = store.trim_start_matches("--store ");
+            // A store outside the project records where its policy came from.
+            let file = project.path("sameworld.toml").canonicalize().unwrap();
+            let text = text.replace(&format!(",\"path\":{file:?}"), "");
             printed.push(timeless(&text.replace(&format!(" --store={url}"), "")));
         }
         printed.extend([project.read("paid"), timeless(&project.read("out/review.md"))]);
