@@ -287,7 +287,10 @@ fn blame_fact(ledger: &Ledger, snapshot: &dyn Snapshot, key: &Key, limit: usize)
     while seq > 0 && changes.len() <= limit {
         let Some(event) = event_in_reach(snapshot, seq, &mut archived)? else { break };
         let Some(write) = writes_of(&event).find(|write| write.key == *key) else { break };
-        changes.push(step(&event, describe(write.before.content(), write.after.content())));
+        let change = step(&event, describe(write.before.content(), write.after.content()));
+        // A file's new hash has the author that a hook or a file tool saw.
+        let author = write.after.by.clone().filter(|_| key.outside_file().is_some());
+        changes.push(Step { by: author.unwrap_or(change.by.clone()), ..change });
         seq = write.before.seq;
     }
     let sources = fact.derived_at.map(|seq| state.derivation(seq)).transpose()?.unwrap_or_default().sources;

@@ -34,6 +34,9 @@ pub struct Status {
     pub world: Name,
     pub events: u64,
     pub mode: Mode,
+    /// The mode is that of `init --observe`, and all else is enforced.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_hooks_observe: bool,
     pub run: Option<RunState>,
     pub agents: Vec<AgentStatus>,
     /// The checkouts in which hooks have run.
@@ -89,6 +92,7 @@ impl World {
                 world,
                 events: if is_begun { ledger.head().seq } else { 0 },
                 mode: mode_of(state)?,
+                only_hooks_observe: mode_of(state)? != state.policy()?.gate.mode,
                 workspaces: checkouts(ledger, site.as_ref())?,
                 run: state.run()?,
                 agents: agents(ledger)?,

@@ -35,4 +35,6 @@ pub use repository::{
 };
 pub use temporary::{remove_folder, temporary_folder, temporary_folder_in};
 pub use trees::SUBMODULE;
-pub use worktree::{Entry, StashEntry, Status, WorkTree, changed_at, is_running, real_path, status_entry};
+pub use worktree::{
+    Entry, StashEntry, Status, WorkTree, changed_at, is_running, real_path, stamp, stamp_of, status_entry,
+};

@@ -1,4 +1,4 @@
-//! A live checkout. No lock of git's is taken, and its index is never written.
+//! A live checkout. No lock of git's is taken, and only an undo writes its index.
 
 mod files;
 pub(crate) mod hidden;
@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use sameworld_core::collections::Gather;
@@ -69,10 +69,21 @@ pub struct StashEntry {
 
 /// When a file last changed. Unlike the time of modification, this cannot be copied or set.
 pub fn changed_at(file: &Path) -> Option<std::time::SystemTime> {
-    use std::os::unix::fs::MetadataExt;
     let found = file.symlink_metadata().ok()?;
     let since = std::time::Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?);
     std::time::UNIX_EPOCH.checked_add(since)
+}
+
+/// Changes whenever the file does. `None` on a file system whose times are too coarse for that.
+pub fn stamp(file: &Path) -> Option<String> {
+    match fs::symlink_metadata(file) {
+        Ok(found) => (found.ctime_nsec() != 0).then(|| stamp_of(&found)),
+        Err(_) => Some("absent".to_owned()),
+    }
+}
+
+pub fn stamp_of(found: &fs::Metadata) -> String {
+    format!("{:x}.{:x}.{:x}.{:x}", found.len(), found.ino(), found.ctime(), found.ctime_nsec())
 }
 
 /// `path` without symbolic links, as far as it exists.

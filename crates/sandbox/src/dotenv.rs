@@ -13,6 +13,17 @@ pub fn mask_dotenv(folder: &Path) {
     crate::process::add_secrets(variables(&files(folder)));
 }
 
+/// The same for the files right in `folder`. It starts no process.
+pub fn mask_dotenv_in(folder: &Path) {
+    let files = folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    crate::process::add_secrets(variables(&Vec::from_iter(files.filter(|file| is_dotenv(file)))));
+}
+
+fn is_dotenv(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".env") || name.starts_with(".env")
+}
+
 /// Those of the checkout around `folder` and of its main one. Outside git, those in `folder`.
 pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
     let tree = WorkTree::around(&real_path(folder));
@@ -31,10 +42,7 @@ pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
     found.extend(
         folder.read_dir().into_iter().filter(|_| tree.is_none()).flatten().flatten().map(|it| it.path()),
     );
-    found.retain(|file| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        name.ends_with(".env") || name.starts_with(".env")
-    });
+    found.retain(|file| is_dotenv(file));
     found
 }
 

@@ -17,7 +17,7 @@ mod watch;
 pub use activity::Activity;
 pub use checkout::{Checkout, Taken};
 pub use command_runner::{CommandRunner, Job};
-pub use dotenv::mask_dotenv;
+pub use dotenv::{mask_dotenv, mask_dotenv_in};
 pub use orphans::end_orphans;
 
 #[cfg(target_os = "linux")]

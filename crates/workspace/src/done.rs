@@ -38,6 +38,8 @@ struct Shares {
     is_shared: bool,
     /// A person has new files here. They are more often the task than a rival.
     has_new_files: bool,
+    /// The files in which its lines cannot be told from another's, so that both are checked.
+    entangled: Vec<RepoPath>,
 }
 
 /// What the checks hold against an agent.
@@ -202,7 +204,7 @@ impl Guard<'_> {
         let (repository, agent) = (&checked_source.repository, self.agent.clone());
         let (base, current) = (repository.snapshot(base)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
-        let Shares { own, is_shared, has_new_files } =
+        let Shares { own, is_shared, has_new_files, entangled } =
             self.at(checkout, |txn| txn.shares(repository, changes.clone()))?;
         if own.is_empty() {
             return Ok(None);
@@ -239,8 +241,14 @@ impl Guard<'_> {
                 let is_old = before.contains(&failure.subject);
                 if is_old {
                     failure.fix = FAILS_ANYWAY.to_owned();
+                } else if !entangled.is_empty() {
+                    failure.fix = format!(
+                        "your lines in {} adjoin another party's, so the check ran with both; `sameworld blame` says whose. \
+                         Mend it if the fault is in yours, and else say that it fails",
+                        list(&entangled, 8)
+                    );
                 }
-                is_own_doing |= !is_old;
+                is_own_doing |= !is_old && entangled.is_empty();
                 findings.extend((!is_old || !is_shared).then_some(failure));
             }
         }
@@ -315,7 +323,11 @@ impl WorkspaceTxn<'_, '_> {
             let old = self.lookups.text_of(&change.path, &record, change.before.as_ref());
             let new = self.checkout.recorded_text(&change.path, &record);
             let marks: Vec<&Mark> = record.marks.iter().collect();
-            let part = Authorship::trace(&old, &new, &new, &marks).only(|party| own.contains(party));
+            let authorship = Authorship::trace(&old, &new, &new, &marks);
+            let part = authorship.only(|party| own.contains(party));
+            if has_others && authorship.is_entangled(|party| own.contains(party)) {
+                shares.entangled.push(change.path.clone());
+            }
             shares.is_shared |= has_others && (part.version != new.version || new.is_opaque());
             match part.bytes() {
                 _ if part.version == new.version => shares.own.push(change),

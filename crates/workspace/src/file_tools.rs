@@ -124,7 +124,14 @@ pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: 
         let before = target.text()?;
         target.look(ledger, lock, agent, before.as_deref())?;
         let after = change.apply(before.as_deref(), path);
-        let was_read = ledger.state().view(viewer)?.seen.contains_key(key);
+        let seen = ledger.state().view(viewer)?.seen.get(key).map(|seen| seen.version);
+        let is_fresh = seen == Some(Facts::shared(ledger.state()).get(key)?.version);
+        // `get` and a handoff put a file into the view by its hash, which does not show what a write would replace.
+        let knows_only_hash = target.observe(ledger, lock, |txn| {
+            let sight = txn.state().sight(agent, &txn.checkout.id, path)?;
+            Ok(is_fresh && sight.map(|it| it.version) != Some(txn.read(path)?.text.version))
+        })?;
+        let was_read = seen.is_some() && knows_only_hash != Some(true);
         let is_whole = matches!(change, Change::Whole(_));
         let is_blind = is_whole && !was_read && before.is_some() && before.as_ref() != after.as_ref().ok();
         let mut conflicts = Vec::from_iter(is_blind.then(|| blind_write(path)));
@@ -155,6 +162,8 @@ pub fn change_file(world: &mut World, viewer: &Viewer, target: &Target, change: 
         // Who replaced a part of a file has not seen the rest.
         if is_whole || was_read {
             target.see(ledger, lock, viewer)?;
+        } else if seen.is_some() {
+            target.enter_view(ledger, viewer)?;
         }
         Ok(verdict)
     });
@@ -248,15 +257,20 @@ impl Target {
         String::from_utf8(bytes).map(Some).map_err(|_| Error::input(format!("{path} is not UTF-8 text")))
     }
 
+    /// The agent has all of its text.
     fn see(&self, ledger: &mut Ledger, lock: &WriteLock, viewer: &Viewer) -> Result<()> {
-        // By this a brief knows that the agent relies on the file's text, which a hash does not show.
         self.observe(ledger, lock, |txn| {
-            if txn.state().sight(&viewer.agent, &txn.checkout.id, &self.path)?.is_none() {
-                let observed = txn.read(&self.path)?;
+            let observed = txn.read(&self.path)?;
+            let sight = txn.state().sight(&viewer.agent, &txn.checkout.id, &self.path)?;
+            if sight.is_none_or(|it| it.version != observed.text.version) {
                 txn.note(txn.sighting(&viewer.agent, &observed, &SeenText::whole(&observed.text), None)?);
             }
             Ok(())
         })?;
+        self.enter_view(ledger, viewer)
+    }
+
+    fn enter_view(&self, ledger: &mut Ledger, viewer: &Viewer) -> Result<()> {
         let facts = [(self.key.clone(), Facts::shared(ledger.state()).get(&self.key)?.version)].into();
         record_reading(ledger, viewer, Reading { facts, ..Reading::default() })
     }

@@ -3,7 +3,7 @@
 //! Each file is replaced in one step, and the log learns of it at the end. So an undo that was cut off leaves
 //! files that are old or new, and the same undo finds which are which.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::collections::{Gather, Sort};
@@ -17,7 +17,7 @@ use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Change, FileStep, Mode, Party, Via};
 use sameworld_core::{Error, Result};
 use sameworld_engine::proposals::submit;
-use sameworld_git::real_path;
+use sameworld_git::{WorkTree, real_path};
 use sameworld_ownership::overwrite::without;
 use sameworld_ownership::text::Text;
 use sameworld_ownership::uncommitted::is_hand_kept;
@@ -68,10 +68,42 @@ impl Guard<'_> {
         steps.sort_on(|step| &step.path);
         steps.dedup_by_key(|step| &step.path);
         let agent = &self.agent;
-        self.world.change_with_lookups(Durability::Synced, |ledger, lock| {
+        let verdict = self.world.change_with_lookups(Durability::Synced, |ledger, lock| {
             WorkspaceTxn::run(ledger, lock, &checkout, agent, |txn| txn.undo(event, &steps, id.clone()))
-        })
+        })?;
+        if verdict.is_accepted() {
+            restage_returned(&checkout.tree, &steps).map_err(|error| {
+                error.hint(
+                    "the files are back, but git still has their removal staged; run the same undo again",
+                )
+            })?;
+        }
+        Ok(verdict)
     }
+}
+
+/// After `git rm` or `git mv`, the next commit would delete a file that has come back.
+fn restage_returned(tree: &WorkTree, steps: &[&FileStep]) -> Result<()> {
+    let exists = |path: &RepoPath| versions::mode(&tree.path_of(path)).is_some();
+    let returned = BTreeSet::from_iter(
+        steps.iter().filter(|it| it.after.is_none() && exists(&it.path)).map(|it| &it.path),
+    );
+    let Some(head) = (!returned.is_empty()).then(|| tree.commit_of("HEAD")).flatten() else { return Ok(()) };
+    let staged = tree.staged(Some(&head), None)?;
+    let staged = BTreeMap::from_iter(staged.iter().map(|entry| (&entry.path, entry)));
+    let moved = steps.iter().filter(|step| !exists(&step.path));
+    let moved =
+        BTreeMap::from_iter(moved.filter_map(|step| step.moved_from.as_ref().zip(staged.get(&step.path))));
+    let mut entries = Vec::new();
+    for path in returned {
+        let Some(removal) = staged.get(path).filter(|it| it.staged.is_none() && !it.is_unmerged) else {
+            continue;
+        };
+        let arrival = moved.get(path).filter(|it| it.committed.is_none());
+        entries.push((path, arrival.map_or(&removal.committed, |it| &it.staged).as_ref()));
+        entries.extend(arrival.map(|it| (&it.path, None)));
+    }
+    tree.restage(&entries)
 }
 
 /// A link at the end of `path` is the file itself.

@@ -5,6 +5,8 @@ use sameworld_core::verdict::{Finding, Verdict};
 use sameworld_core::work::FileRecord;
 use sameworld_git::WorkTree;
 use sameworld_ownership::uncommitted::is_hand_kept;
+use sameworld_sandbox::mask_dotenv_in;
+use sameworld_sandbox::process::secrets;
 
 use super::transaction::WorkspaceTxn;
 
@@ -22,6 +24,12 @@ pub(crate) fn is_of_unknown_origin(record: &FileRecord) -> bool {
 }
 
 impl WorkspaceTxn<'_, '_> {
+    /// A diff for the log. Somebody may have pasted a key from `.env` into any file.
+    pub fn masked(&self, diff: &str) -> String {
+        mask_dotenv_in(&self.checkout.tree.top);
+        secrets().mask(diff)
+    }
+
     pub fn withholds(&self, path: &RepoPath) -> bool {
         let record = self.state().file(&self.checkout.id, path).ok().flatten().unwrap_or_default();
         is_of_unknown_origin(&record)
@@ -37,10 +45,13 @@ impl Withheld {
     pub fn from<'a>(txn: &WorkspaceTxn, findings: impl Iterator<Item = &'a mut Finding>) -> Self {
         let mut withheld = Vec::new();
         for finding in findings.filter(|finding| finding.detail.is_some()) {
-            if finding.subject.strip_prefix("file:").is_some_and(|path| txn.withholds(&path.into())) {
+            let is_private =
+                finding.subject.strip_prefix("file:").is_some_and(|path| txn.withholds(&path.into()));
+            let stored = finding.detail.as_ref().filter(|_| !is_private).map(|diff| txn.masked(diff));
+            if is_private {
                 withheld.push(finding.clone());
-                finding.detail = None;
             }
+            finding.detail = stored;
         }
         Self(withheld)
     }

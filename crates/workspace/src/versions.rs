@@ -12,7 +12,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use sameworld_core::text::digest;
 use sameworld_core::work::{Mode, Version};
 use sameworld_core::{Error, Result, limits};
-pub use sameworld_git::changed_at;
+use sameworld_git::stamp_of;
+pub use sameworld_git::{changed_at, stamp};
 use sameworld_ownership::text::Text;
 use sameworld_store::disk;
 
@@ -157,14 +158,6 @@ fn large_name(version: &Version) -> String {
     format!("{}.large", version.as_deref().unwrap_or_default())
 }
 
-/// Changes whenever the file does. `None` on a file system whose times are too coarse for that.
-pub fn stamp(file: &Path) -> Option<String> {
-    match fs::symlink_metadata(file) {
-        Ok(found) => (found.ctime_nsec() != 0).then(|| stamp_of(&found)),
-        Err(_) => Some("absent".to_owned()),
-    }
-}
-
 /// When the file was made, under whatever name. Where the system does not say, its last change.
 pub fn born_at(file: &Path) -> Option<SystemTime> {
     let born = fs::symlink_metadata(file).ok()?.created().ok();
@@ -197,10 +190,6 @@ pub fn is_link(mode: Mode) -> bool {
 /// The room that reading and keeping a file of this size takes. A large one is not read.
 pub fn cost(size: u64) -> u64 {
     if size > limits::KEPT_FILE_BYTES { 0 } else { size.max(LEAST_COST) }
-}
-
-fn stamp_of(found: &fs::Metadata) -> String {
-    format!("{:x}.{:x}.{:x}.{:x}", found.len(), found.ino(), found.ctime(), found.ctime_nsec())
 }
 
 /// A file as git would see it: a link is its target's name, and a folder or a pipe is no file.

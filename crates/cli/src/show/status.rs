@@ -10,7 +10,8 @@ use crate::screen::{Screen, Tone};
 const LISTED_KEYS: usize = 5;
 
 pub fn describe(screen: &mut Screen, status: &Status) {
-    let size = format!(": {}, {} mode", count(status.events, "event"), status.mode);
+    let reach = if status.only_hooks_observe { " for hooks alone" } else { "" };
+    let size = format!(": {}, {} mode{reach}", count(status.events, "event"), status.mode);
     screen.labelled(Tone::Strong, format!("world {}", status.world), size);
     if let Some(run) = &status.run {
         let outcome = run.outcome.map_or("not finished", |outcome| outcome.as_str());

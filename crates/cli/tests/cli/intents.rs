@@ -205,7 +205,12 @@ fn a_brief_does_not_stand_in_for_reading_a_file_again() {
         codes(&ask(&team, "coder", "file/write", json!({"path": "x", "text": LINES}))),
         ["STALE_READ"]
     );
-    team.person("sameworld propose --agent watcher --set k=1");
+    team.person("sameworld propose --agent watcher --set k=1; sameworld get outside:file:x --agent coder");
+    let write = || ask(&team, "coder", "file/write", json!({"path": "x", "text": LINES}));
+    assert_eq!(codes(&write()), ["BLIND_WRITE"]);
+    ask(&team, "coder", "file/read", json!({"path": "x"}));
+    assert_eq!(write()["verdict"], "accept");
+    assert_eq!(team.json("blame outside:file:x")["changes"][0]["by"], "coder");
 }
 
 #[test]

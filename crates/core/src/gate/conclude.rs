@@ -75,6 +75,10 @@ impl Case<'_> {
             Layer::Contracts | Layer::History => {
                 (Decision::Reject, "see this layer's notes, and land the work through `sameworld land`")
             }
+            Layer::Evidence if self.intent().kind() == Kind::Facts => (
+                Decision::Reject,
+                "checks judge only landings and `done`; ask a person to take `evidence` out of `require`",
+            ),
             Layer::Evidence => {
                 (Decision::Reject, "ask a person to add a check to the policy, or `accept` to the node")
             }

@@ -18,7 +18,7 @@ use sameworld_core::state::facts::Facts;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::text::{shell_operand, suggest};
 use sameworld_core::value::Value;
-use sameworld_core::work::Party;
+use sameworld_core::work::{FileRecord, Party};
 use sameworld_core::{Error, ErrorCode, Result};
 use sameworld_store::Durability;
 
@@ -64,8 +64,11 @@ pub fn record_answers_from(
 /// The agent whose logged change is the file's last.
 fn author_of(state: &State, file: &Path) -> Result<Option<AgentId>> {
     let Some(saved) = sameworld_git::changed_at(file) else { return Ok(None) };
+    let stamp = sameworld_git::stamp(file);
+    let is_last =
+        |record: &FileRecord| record.time >= saved.into() || (stamp.is_some() && record.stamp == stamp);
     for (workspace, path) in names_of(state, file)? {
-        if let Some(record) = state.file(&workspace, &path)?.filter(|record| record.time >= saved.into()) {
+        if let Some(record) = state.file(&workspace, &path)?.filter(is_last) {
             return Ok(record.by.as_ref().and_then(Party::agent).cloned());
         }
     }

@@ -84,6 +84,19 @@ impl WorkTree {
         }
     }
 
+    /// Sets these entries of the index. `None` removes one.
+    pub fn restage(&self, entries: &[(&RepoPath, Option<&FileVersion>)]) -> Result<()> {
+        // git wants a hash of the right length also for a removal.
+        let Some(any_blob) = entries.iter().find_map(|(_, version)| Some(&(*version)?.hash)) else {
+            return Ok(());
+        };
+        let line = |(path, version): &(&RepoPath, Option<&FileVersion>)| {
+            let (mode, hash) = version.map_or(("0", any_blob), |it| (&it.mode, &it.hash));
+            [format!("{mode} {hash}\t").into_bytes(), path.to_bytes()].concat()
+        };
+        self.git()?.args(["update-index", "-z", "--index-info"]).paths(entries.iter().map(line)).run()
+    }
+
     /// Makes `path` a file or a link, in one step that lasts. It follows no link, and takes an empty folder's place.
     pub fn put(&self, path: &RepoPath, content: &[u8], mode: Option<u32>) -> Result<()> {
         let file = self.path_of(path);

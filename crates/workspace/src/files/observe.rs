@@ -179,7 +179,10 @@ impl WorkspaceTxn<'_, '_> {
         let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
             let diff =
                 text::show(&before, after, if shows_lines { hunks } else { &[] }, limits::SHOWN_DIFF_LINES).0;
-            let message = format!("{by} undid your edit to {path}.\n{diff}");
+            let message = format!(
+                "{by} undid your edit to {path}.\n{}",
+                if shows_lines { self.masked(&diff) } else { diff }
+            );
             let subject = Resource::File(path.clone());
             (owner.clone(), Notice { code: NoticeCode::Undone, subject, by: by.name(), seq: 0, message })
         };

@@ -120,7 +120,7 @@ impl WorkspaceTxn<'_, '_> {
             let changes = comparison.changes();
             if !changes.is_empty() && waiting.iter().all(|notice| notice.subject != subject) {
                 let shown: &[_] = if self.withholds(&path) { &[] } else { &changes };
-                let diff = comparison.diff(shown, NOTICE_DIFF_LINES).0;
+                let diff = self.masked(&comparison.diff(shown, NOTICE_DIFF_LINES).0);
                 let message = format!("{}.\n{diff}", comparison.news(&changes)).trim_end().to_owned();
                 let by = comparison.authors(&changes).first().map_or_else(AgentId::unknown, Party::name);
                 self.note(Note::Notice(Notice {

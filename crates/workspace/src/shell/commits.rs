@@ -24,6 +24,8 @@ use crate::transaction::WorkspaceTxn;
 use crate::{Answer, Guard};
 
 const MOST_BLOCKED_FOR_REVERTS: usize = 2000;
+/// To what its own background command changed.
+const ONLY_CANDIDATE: Relation = Relation::Doubtful { is_only_candidate: true };
 
 /// A commit that is about to be made.
 pub struct Candidate<'a> {
@@ -182,7 +184,7 @@ impl WorkspaceTxn<'_, '_> {
                 let has_persons = work.owners.iter().any(|(_, relation)| *relation == Relation::Person);
                 if work.has_own() && has_persons && !work.is_setup_file {
                     with_persons.push((&file.entry, record, work, [old, new, on_disk]));
-                } else if work.has_own() {
+                } else if work.has_own() || work.owners.iter().any(|(_, it)| *it == ONLY_CANDIDATE) {
                     share.whole.push((path, on_disk.exists()));
                 }
                 continue;

@@ -296,3 +296,17 @@ fn a_persons_line_beside_the_agents_comes_along_and_a_far_one_does_not() {
     a.run(offered(&reason, "next:")).silent();
     assert_eq!(team.person("git show HEAD:x"), LINES.replace("one\ntwo", "near\nTWO").trim());
 }
+
+#[test]
+fn what_an_agents_background_command_changed_is_offered_as_its_own() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    b.change("y", "two", "TWO");
+    a.call("Bash", serde_json::json!({"command": "make", "run_in_background": true}), || {
+        Ok(serde_json::json!({"backgroundTaskId": "1"}))
+    });
+    team.put("x", "made\n");
+    let reason = a.run("git commit -qam all").refused(&["claude/b in y"]);
+    a.run(offered(&reason, "next:")).passes();
+    assert_eq!(committed(&team, "main"), "x");
+}

@@ -165,3 +165,12 @@ fn what_a_merge_brings_or_another_has_committed_is_not_the_agents() {
     b.run("git commit -qm broken z").silent();
     a.stop().silent();
 }
+
+#[test]
+fn an_agent_whose_lines_adjoin_anothers_is_not_told_that_the_failure_is_its_own() {
+    let team = Team::with("[checks.t]\nrun = ['grep', '-q', 'eight', 'x']\n", &[], "");
+    let (a, b) = team.agents();
+    a.change("x", "eight\n", "eight\nharmless\n");
+    b.change("x", "eight", "broken");
+    a.stop().refused(&["CHECK_FAILED", "your lines in x adjoin another party's"]);
+}

@@ -79,3 +79,17 @@ fn nor_is_a_copy_of_one_but_a_file_that_an_agent_wrote_is() {
         assert!(stored.contains("+visible") && !stored.contains("copied-secret"), "{line}");
     }
 }
+
+#[test]
+fn a_key_that_is_pasted_from_dotenv_into_a_tracked_file_stays_out_of_the_log() {
+    let team = Team::with("", &[(".gitignore", ".env\n"), (".env", "API_KEY=zq81mm40kd77pp12\n")], "");
+    let (a, b) = team.agents();
+    b.read("x").passes();
+    a.change("x", "two", "key = zq81mm40kd77pp12");
+    b.run("git stash").refused(&["+key = "]);
+    b.edit("x", "eight", "8").passes();
+    team.person("git checkout x");
+    a.read("y").tells(&["undid your edit"]);
+    let log = team.person("sameworld log --json");
+    assert!(log.contains("key = ***API_KEY***") && !log.contains("zq81"), "{log}");
+}

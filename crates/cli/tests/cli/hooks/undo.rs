@@ -151,3 +151,15 @@ fn undo_restores_what_it_can_and_names_the_rest() {
     has(&said, &["large", "is not kept", "the rest is undone: x"]);
     assert_eq!([team.text("x"), team.person("wc -c <moved")], [LINES, "9437184"]);
 }
+
+#[test]
+fn a_file_that_comes_back_after_git_mv_or_git_rm_is_in_the_index_again() {
+    for (line, name) in [("git mv x moved", "moved"), ("git rm -q y", "y")] {
+        let team = Team::new();
+        team.person("echo staged >>x; git add x; echo later >>x; git rm -q --cached z");
+        let before = team.person("git status --porcelain; git ls-files -s");
+        team.agent("a").run(line).passes();
+        team.undo_last_change(name);
+        assert_eq!(team.person("git status --porcelain; git ls-files -s"), before);
+    }
+}
