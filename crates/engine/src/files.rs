@@ -72,7 +72,7 @@ impl World {
         for next in seq + 1.. {
             match self.event(next).ok().filter(|event| event.time == named.time).map(|event| event.body) {
                 Some(Body::Change(change)) if change.by.is(&named.agent) => return Ok(Some((next, change))),
-                Some(Body::Change(_) | Body::Probe(_) | Body::Observation(_)) => {}
+                Some(Body::Change(_) | Body::Probe(_) | Body::Observation(_) | Body::Read(_)) => {}
                 _ => break,
             }
         }

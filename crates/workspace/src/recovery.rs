@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::collections::{Gather, Sort};
+use sameworld_core::event::{Body, Reading};
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::Label;
 use sameworld_core::proposal::{Intent, Proposal};
@@ -267,6 +268,14 @@ impl WorkspaceTxn<'_, '_> {
         goals.sort_on(|(_, goal)| goal.text.exists());
         let mut draft = self.draft(Party::Known(self.agent.clone()), Via::Undo);
         for (FileStep { path, notices, .. }, goal) in goals {
+            // Whoever has not heard of the loss yet has nothing to bring back.
+            for (owner, told) in notices {
+                let mut notices = self.state().notices(owner)?;
+                notices.retain(|notice| notice.seq == event && notice.subject == told.subject);
+                if !notices.is_empty() {
+                    self.ledger.record(owner, Body::Read(Reading { notices, ..Reading::default() }))?;
+                }
+            }
             let mut observed = self.read(path)?;
             if !self.has_reached(&observed, &goal)? {
                 if observed.text.is_opaque() {

@@ -113,7 +113,7 @@ fn compare_twins(store: &str, seeds: u64) -> Vec<String> {
             let [expected, found] = [&mut plain, &mut compacted].map(|bench| {
                 let answer =
                     act(&mut bench.world, choices.clone(), undoable).unwrap_or_else(|error| json!(error));
-                answer.to_string().replace("a compaction,", "a budget_reset,")
+                answer.to_string().replace("is compaction,", "is budget_reset,")
             });
             assert_eq!(found, expected, "seed {seed}, step {step}");
             answers.extend((archived > 0).then_some(found));

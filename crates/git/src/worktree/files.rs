@@ -75,8 +75,17 @@ impl WorkTree {
 
     /// The file in `HEAD`. `None` also if git cannot tell.
     pub fn committed(&self, path: &RepoPath) -> Option<FileVersion> {
+        self.version_in("HEAD", path)
+    }
+
+    /// The file as the merge that is under way left it, with its conflict markers.
+    pub fn as_merged(&self, path: &RepoPath) -> Option<FileVersion> {
+        self.version_in("AUTO_MERGE", path)
+    }
+
+    fn version_in(&self, revision: &str, path: &RepoPath) -> Option<FileVersion> {
         let (tree, path) = self.holder(path);
-        let git = tree.git().ok()?.args(["ls-tree", "-z", "HEAD", "--"]);
+        let git = tree.git().ok()?.args(["ls-tree", "-z", revision, "--"]);
         let entry = git.args([OsString::from_vec(path.to_bytes())]).bytes().ok()?;
         match entry.splitn(4, |byte| b" \t".contains(byte)).collect::<Vec<_>>()[..] {
             [mode, b"blob", hash, _] => version(mode, hash),

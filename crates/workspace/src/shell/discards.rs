@@ -77,7 +77,22 @@ impl WorkspaceTxn<'_, '_> {
             if entry.is_hidden && !work.objectors(WorkAction::Discard).is_empty() {
                 taking = WorkAction::Discard;
             }
-            // What a merge left in conflict is in its commits.
+            // What a merge left is in its commits, but a resolution by hand is in none.
+            if !take.stashes
+                && (entry.is_unmerged || self.is_integrating())
+                && let Some(merged) =
+                    self.lookups.ask(("merged", &entry.path), |tree| tree.as_merged(&entry.path))
+            {
+                let merged = text_of(&Some(merged));
+                let by_hand =
+                    UncommittedWork { owners: self.owners(&record, &merged, &file, &file)?, ..work.clone() };
+                if !by_hand.objectors(WorkAction::Discard).is_empty() {
+                    taking = WorkAction::Discard;
+                    diff.get_or_insert_with(|| short_diff(&entry.path, &merged, &file));
+                    blocked.push(by_hand);
+                    continue;
+                }
+            }
             match work.objectors(if entry.is_unmerged { WorkAction::Disturb } else { taking }).is_empty() {
                 true => own.extend(work.has_own().then_some(&entry.path)),
                 false => {

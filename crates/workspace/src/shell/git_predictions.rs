@@ -218,6 +218,7 @@ impl StepContext<'_> {
                     (Integration::Rebase, Phase::Abort | Phase::Skip) => {
                         Some(self.disturb(Reach::Tracked, false))
                     }
+                    (_, Phase::Abort | Phase::Skip) => Some(self.disturb(Reach::Staged, false)),
                     (_, Phase::Continue) => Some(Prediction::Commit(Commit {
                         files: Selection::default(),
                         is_only: false,

@@ -139,7 +139,7 @@ impl Staging {
                 Reach::All => true,
                 Reach::Tracked => !is_untracked || entry.committed.is_some(),
                 Reach::Unstaged => !is_untracked && entry.is_modified && is_named.is_none(),
-                Reach::Staged => entry.staged != entry.committed,
+                Reach::Staged => entry.staged != entry.committed || entry.is_unmerged,
                 Reach::Untracked { folders } => match entry.path.as_str().rsplit_once('/') {
                     Some((folder, _)) if is_untracked && !folders => {
                         lookups.ask(("folder", folder), |tree| is_in_tracked_folder(tree, &entry.path))

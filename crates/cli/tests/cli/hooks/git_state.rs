@@ -82,3 +82,27 @@ fn a_submodule_that_keeps_its_own_git_folder_is_checked_for_staleness() {
     team.person("echo mine >>lib/x");
     a.write("lib/x", "new\n").refused(&["STALE_READ"]);
 }
+
+#[test]
+fn a_persons_resolution_of_a_conflict_is_their_work_and_the_bare_conflict_is_not() {
+    let scene = |team: &Team, start: &str, resolve: &str, line: &str| {
+        team.person(&format!(
+            "git switch -qc side; sed -i s/two/side/ x y; git commit -qam side; git switch -q main
+             sed -i s/two/main/ x; git commit -qam main; git {start} side || {resolve}"
+        ));
+        team.agent("a").run(line)
+    };
+    for (start, resolve, line) in [
+        ("merge", "echo resolved >x", "git checkout HEAD -- x"),
+        ("merge", "echo resolved >>x", "git merge --abort"),
+        ("merge", "{ echo resolved >x; git add x; }", "git merge --abort"),
+        ("cherry-pick", "echo resolved >x", "git cherry-pick --abort"),
+        ("rebase", "echo resolved >x", "git rebase --abort"),
+    ] {
+        let unguarded = Team::observed();
+        scene(&unguarded, start, resolve, line).passes();
+        assert!(!unguarded.text("x").contains("resolved"), "{line}");
+        scene(&Team::new(), start, resolve, line).refused(&["a person in x", "FOREIGN_WORK"]);
+        scene(&Team::new(), start, "true", line).passes();
+    }
+}

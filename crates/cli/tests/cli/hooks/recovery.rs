@@ -121,3 +121,14 @@ fn lines_that_an_edit_replaced_are_their_authors_again_after_an_undo() {
     b.run("git commit -qam all").refused(&["claude/a in x"]);
     a.run("git commit -qam mine").passes();
 }
+
+#[test]
+fn an_agent_is_not_told_of_a_loss_that_was_undone_before_it_heard_of_it() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.change("x", "two", "TWO");
+    b.run_script("git checkout .");
+    team.undo_last_change("x");
+    a.read("y").silent();
+    has(&team.text("x"), &["TWO"]);
+}
