@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{PipeWriter, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -19,6 +19,18 @@ const CLOCK_SLACK: Duration = Duration::from_millis(20);
 /// Its watch reports changes instead, and the new folders that it does not cover.
 #[derive(Debug, Default)]
 pub struct Activity(Mutex<State>, Mutex<Reads>);
+
+/// How the reads of a command in the checkout `top` are observed.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "reads are observed only on Linux"))]
+pub(crate) struct Observer<'a> {
+    pub top: &'a Path,
+    /// Folders that are no part of the tree.
+    pub skipped: &'a [String],
+    /// Otherwise a read through git makes the whole tree count.
+    pub allows_git: bool,
+    pub activity: Option<&'a Activity>,
+}
 
 #[derive(Debug, Default)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "reads are observed only on Linux"))]

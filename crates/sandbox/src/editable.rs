@@ -1,71 +1,77 @@
-//! A Python package that is installed in editable mode points at the user's own files. Left so, a command
-//! in a checkout would import those, and its result would be about the wrong tree.
+//! A Python package that is installed in editable mode points at the user's own files. Left so, a command that uses
+//! an environment outside its checkout would import those, and its result would be about the wrong tree.
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+
+use sameworld_git::write_file;
 
 use crate::command_runner::{CommandRunner, Job};
+use crate::listing::inside;
+use crate::tools::{named_prefixes, prefixes, site_folders};
+
+/// Python runs it as it starts. Without it, a module that the tree has lost would still be found among the user's.
+const SITE_CUSTOMIZE: &str = r#"
+def _move(path):
+    return _MOVES.get(path, path)
+
+
+sys.path[:] = [_move(path) for path in sys.path if path != os.path.dirname(__file__)]
+for _name, _module in list(sys.modules.items()):
+    if _name.startswith("__editable__") and hasattr(_module, "MAPPING"):
+        _module.MAPPING.update({name: _move(path) for name, path in _module.MAPPING.items()})
+
+# The environment may have one of its own.
+_this = sys.modules.pop(__name__)
+try:
+    import sitecustomize
+except ImportError:
+    sys.modules[__name__] = _this
+"#;
 
 impl CommandRunner {
-    /// A `PYTHONPATH` that puts the same folders of `checkout` first, if any environment in sight needs one.
-    pub(crate) fn python_path(&self, checkout: &Path, job: &Job) -> Option<OsString> {
-        let main_tree = self.repository.common_dir().parent().map(Path::to_owned);
-        let tops = Vec::from_iter([Some(self.source.clone()), main_tree].into_iter().flatten());
-        let in_checkout = |folder: PathBuf| {
-            let own = checkout.join(tops.iter().find_map(|top| folder.strip_prefix(top).ok())?);
-            own.is_dir().then_some(own)
-        };
-        let installed = self.environments(job).into_iter().flat_map(|prefix| editable_folders(&prefix));
-        let inherited = folders_in("PYTHONPATH");
-        let mut first: Vec<PathBuf> =
-            inherited.iter().cloned().chain(installed).filter_map(in_checkout).collect();
-        if first.is_empty() {
-            return None;
+    /// What must come first on `PYTHONPATH` so that every environment in sight imports from `checkout`.
+    pub(crate) fn python_path(&self, checkout: &Path, job: &Job) -> Vec<PathBuf> {
+        let usual = [".venv", "venv"].map(|name| self.source.join(name));
+        let (mut moves, mut first) = (BTreeMap::new(), Vec::new());
+        let prefixes = prefixes()
+            .into_iter()
+            .chain(named_prefixes(job))
+            .chain(usual.into_iter().filter(|_| self.setup_of(job).is_empty()));
+        for (path, is_package) in prefixes.flat_map(|prefix| editable_paths(&prefix)) {
+            let Some(own) = self.in_project(&path).map(|path| checkout.join(path)) else { continue };
+            let folder = if is_package { own.parent().unwrap_or(&own) } else { &own };
+            first
+                .extend((folder.is_dir() && !first.iter().any(|it| it == folder)).then(|| folder.to_owned()));
+            moves.insert(path.to_string_lossy().into_owned(), own.to_string_lossy().into_owned());
         }
-        first.dedup();
-        env::join_paths(first.iter().chain(&inherited)).ok()
-    }
-
-    /// The prefixes whose Python the job may come to run. One too many does no harm.
-    fn environments(&self, job: &Job) -> BTreeSet<PathBuf> {
-        let in_source = self.links.iter().map(String::as_str).chain([".venv", "venv"]);
-        let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().flat_map(folders_in);
-        let words = [&job.program].into_iter().chain(&job.arguments);
-        let named = words.filter_map(|word| Some(Path::new(word).parent()?.to_owned()));
-        let of_programs =
-            named.chain(folders_in("PATH")).filter(|bin| bin.is_absolute() && bin.ends_with("bin"));
-        let of_programs = of_programs.filter_map(|bin| Some(bin.parent()?.to_owned()));
-        in_source.map(|name| self.source.join(name)).chain(active).chain(of_programs).collect()
+        if let Some(moves) = serde_json::to_string(&moves).ok().filter(|_| !moves.is_empty()) {
+            let (folder, text) =
+                (checkout.join(".git/python"), format!("import os\nimport sys\n\n_MOVES = {moves}\n\n"));
+            let written = write_file(&folder.join("sitecustomize.py"), (text + SITE_CUSTOMIZE).as_bytes());
+            first.extend(written.ok().map(|()| folder));
+        }
+        first
     }
 }
 
-fn folders_in(variable: &str) -> Vec<PathBuf> {
-    env::var_os(variable).iter().flat_map(env::split_paths).collect()
-}
-
-/// The folders that the environment at `prefix` imports from, besides its own.
-fn editable_folders(prefix: &Path) -> Vec<PathBuf> {
-    let inside =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut folders = Vec::new();
-    let is_python =
-        |folder: &PathBuf| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"py"));
-    let sites = |python: PathBuf| ["site-packages", "dist-packages"].map(|site| python.join(site));
-    for file in inside(prefix.join("lib")).filter(is_python).flat_map(sites).flat_map(inside) {
+/// The paths that the environment at `prefix` imports from besides its own, and whether each is one package.
+fn editable_paths(prefix: &Path) -> Vec<(PathBuf, bool)> {
+    let mut paths = Vec::new();
+    for file in site_folders(prefix).flat_map(inside) {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let text = || fs::read_to_string(&file).unwrap_or_default();
         if name.ends_with(".pth") {
-            folders.extend(text().lines().map(PathBuf::from));
+            paths.extend(text().lines().map(|line| (PathBuf::from(line), false)));
         } else if name.starts_with("__editable__") && name.ends_with("_finder.py") {
             // setuptools maps each package to its own folder.
             let text = text();
             let packages =
                 text.lines().filter(|line| line.starts_with("MAPPING")).flat_map(|line| line.split('\''));
-            folders.extend(packages.filter_map(|package| Some(Path::new(package).parent()?.to_owned())));
+            paths.extend(packages.map(|package| (PathBuf::from(package), true)));
         }
     }
-    folders.retain(|folder| folder.is_absolute() && !folder.starts_with(prefix));
-    folders
+    paths.retain(|(path, _)| path.is_absolute() && !path.starts_with(prefix));
+    paths
 }

@@ -1,24 +1,39 @@
 //! Runs commands on a snapshot, each in a private checkout and a process group of its own. Internal to sameworld.
 
 mod activity;
+mod caches;
 mod checkout;
 mod command_runner;
 #[cfg(target_os = "linux")]
 mod confine;
+mod copy;
 mod dotenv;
 mod editable;
+mod listing;
+mod manifests;
+mod mounts;
+mod needs;
 mod orphans;
+mod own_git;
+mod pool;
 pub mod process;
+mod spares;
+mod tools;
 #[cfg(not(target_os = "linux"))]
 mod unwatched;
+mod variables;
+mod warm;
 #[cfg(target_os = "linux")]
 mod watch;
 
 pub use activity::Activity;
 pub use checkout::{Checkout, Taken};
-pub use command_runner::{CommandRunner, Job};
+pub use command_runner::{CommandRunner, Job, SETUP_FAILED};
 pub use dotenv::{mask_dotenv, mask_dotenv_in};
+pub use needs::Needs;
 pub use orphans::end_orphans;
+pub use own_git::left_out_of;
+pub use pool::clear_warm_checkouts;
 
 #[cfg(target_os = "linux")]
 pub use confine::confined;

@@ -1,13 +1,14 @@
 //! What stands in for inotify and Landlock on systems other than Linux.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sameworld_core::files::Opened;
 use sameworld_core::{Error, Result};
 
+use crate::activity::Observer;
+
 pub(crate) fn observe<T>(
-    top: &Path,
-    activity: Option<&crate::Activity>,
+    Observer { top, activity, .. }: Observer,
     command: impl FnOnce() -> T,
 ) -> (T, std::result::Result<Opened, String>) {
     activity.into_iter().for_each(|activity| activity.look_in(top.to_owned()));

@@ -17,7 +17,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 use sameworld_core::files::{Opened, RepoPath};
 
-use crate::activity::{Activity, Reads};
+use crate::activity::{Activity, Observer, Reads};
 
 /// Past this many files and folders, the whole tree is the shorter description.
 const MOST_PATHS: usize = 10_000;
@@ -29,7 +29,7 @@ struct Watch<'a> {
     activity: Option<&'a Activity>,
     inotify: OwnedFd,
     folders: HashMap<i32, Folder>,
-    objects: i32,
+    objects: Option<i32>,
 }
 
 struct Folder {
@@ -37,17 +37,14 @@ struct Folder {
     subfolders: BTreeSet<String>,
 }
 
-/// Runs `command`, and says what was opened under `top` meanwhile, or why that is not known.
-pub(crate) fn observe<T>(
-    top: &Path,
-    activity: Option<&Activity>,
-    command: impl FnOnce() -> T,
-) -> (T, Result<Opened, String>) {
+/// Runs `command`, and says what was opened in its checkout meanwhile, or why that is not known.
+pub(crate) fn observe<T>(observer: Observer, command: impl FnOnce() -> T) -> (T, Result<Opened, String>) {
+    let Observer { top, activity, .. } = observer;
     let give_up = |why: String| {
         activity.into_iter().for_each(|activity| activity.look_in(top.to_owned()));
         why
     };
-    let started = Watch::start(top, activity).and_then(|watch| Ok((watch, io::pipe()?)));
+    let started = Watch::start(observer).and_then(|watch| Ok((watch, io::pipe()?)));
     let (watch, (asked, ask)) = match started {
         Ok(started) => started,
         Err(cause) => {
@@ -74,14 +71,15 @@ fn repo_path(path: &Path) -> RepoPath {
 }
 
 impl<'a> Watch<'a> {
-    fn start(top: &'a Path, activity: Option<&'a Activity>) -> io::Result<Self> {
+    fn start(Observer { top, skipped, allows_git, activity }: Observer<'a>) -> io::Result<Self> {
         // All folders are listed before any is watched, so that this listing is not taken for the command's.
         let (mut found, mut pending) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(path) = pending.pop() {
             let mut subfolders = BTreeSet::new();
             for entry in fs::read_dir(top.join(&path))? {
                 let entry = entry?;
-                if entry.file_type()?.is_dir() && entry.file_name() != ".git" {
+                let is_skipped = || skipped.iter().any(|it| Path::new(it) == path.join(entry.file_name()));
+                if entry.file_type()?.is_dir() && entry.file_name() != ".git" && !is_skipped() {
                     subfolders.insert(repo_path(entry.file_name().as_ref()).to_string());
                     pending.push(path.join(entry.file_name()));
                 }
@@ -95,7 +93,8 @@ impl<'a> Watch<'a> {
         let watch = |path: &Path| inotify::add_watch(&inotify, top.join(path), wanted);
         let folders =
             found.into_iter().map(|folder| Ok((watch(&folder.path)?, folder))).collect::<io::Result<_>>()?;
-        Ok(Self { objects: watch(Path::new(BORROWED_OBJECTS))?, folders, inotify, top, activity })
+        let objects = (!allows_git).then(|| watch(Path::new(BORROWED_OBJECTS))).transpose()?;
+        Ok(Self { objects, folders, inotify, top, activity })
     }
 
     /// Until `asked` is closed, and then for what is still queued.
@@ -129,7 +128,10 @@ impl<'a> Watch<'a> {
         {
             return Err("it opened too many files to follow".to_owned());
         }
-        if event.wd() == self.objects && kind.contains(ReadFlags::OPEN) && !kind.contains(ReadFlags::ISDIR) {
+        if Some(event.wd()) == self.objects
+            && kind.contains(ReadFlags::OPEN)
+            && !kind.contains(ReadFlags::ISDIR)
+        {
             return Err("it read through git".to_owned());
         }
         let Some(folder) = self.folders.get(&event.wd()) else { return Ok(()) };

@@ -11,6 +11,8 @@ use sameworld_core::text::{count, list};
 use sameworld_core::time::parse_duration;
 use sameworld_engine::require_person;
 use sameworld_engine::storage::{BackedUp, KEPT_EVENTS};
+use sameworld_git::Repository;
+use sameworld_sandbox::clear_warm_checkouts;
 use sameworld_supervisor::runner::StaleCheckouts;
 use serde::Serialize;
 
@@ -88,6 +90,7 @@ struct Cleaned {
     applied: bool,
     views: Vec<Expired>,
     checkouts: Vec<StaleCheckouts>,
+    warm_checkouts: Vec<PathBuf>,
     cached_files: usize,
 }
 
@@ -139,11 +142,17 @@ fn clean(context: &Context, agent: &AgentId, older_than: &str, dry_run: bool) ->
         folder,
         saved: Vec::new(),
     }));
+    let own = Repository::find(&context.folder)?.map(|(repository, _)| repository.common_dir());
+    let git_dirs = Vec::from_iter(own.into_iter().chain([context.site.store.join("sources.git")]));
+    cleaned.warm_checkouts = clear_warm_checkouts(&git_dirs, age, dry_run)?;
     cleaned.cached_files = context.site.clear_cache(age, dry_run)?;
     Ok(cleaned)
 }
 
-fn describe(screen: &mut Screen, Cleaned { applied, views, checkouts, cached_files }: &Cleaned) {
+fn describe(
+    screen: &mut Screen,
+    Cleaned { applied, views, checkouts, warm_checkouts, cached_files }: &Cleaned,
+) {
     let verb = if *applied { "Removed" } else { "Would remove" };
     if !views.is_empty() {
         let names = views.iter().map(|Expired { viewer: Viewer { agent, view }, .. }| match view {
@@ -156,10 +165,13 @@ fn describe(screen: &mut Screen, Cleaned { applied, views, checkouts, cached_fil
         screen.line(format!("{verb} the checkouts of {world} in {}", folder.display()));
         saved.iter().for_each(|reference| screen.line(format!("  kept at {reference}")));
     }
+    if !warm_checkouts.is_empty() {
+        screen.line(format!("{verb} {}", count(warm_checkouts.len(), "warm checkout")));
+    }
     if *cached_files > 0 {
         screen.line(format!("{verb} {}", count(*cached_files, "cached file")));
     }
-    if views.is_empty() && checkouts.is_empty() && *cached_files == 0 {
+    if views.is_empty() && checkouts.is_empty() && warm_checkouts.is_empty() && *cached_files == 0 {
         screen.line("Nothing is that old.");
     }
 }

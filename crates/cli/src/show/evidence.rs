@@ -22,6 +22,9 @@ pub fn examination(screen: &mut Screen, Examination { verdict, tree, receipts, .
             (tone, &result(receipt)),
             (Tone::Faint, &origin),
         ]);
+        if !receipt.flaky.is_empty() {
+            screen.labelled(Tone::Warning, "  flaky", format!(": {}", list(&receipt.flaky, LISTED)));
+        }
     }
     let (tone, word) = match (verdict.would_be, verdict.verdict) {
         (Some(decision), _) => (Tone::Warning, format!("accepted, but enforcing would answer `{decision}`")),

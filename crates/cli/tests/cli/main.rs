@@ -10,6 +10,7 @@ mod clients;
 mod coherence;
 mod contracts;
 mod crashes;
+mod environment;
 mod evidence;
 mod examples;
 mod facts;

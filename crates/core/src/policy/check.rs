@@ -9,13 +9,15 @@ use crate::document::{Fields, Item};
 use crate::error::{Error, Result};
 use crate::pattern::{ResourcePattern, Scope, is_slip_of_setting, link_path, relative_path};
 use crate::state::receipts::{Format, Strength};
+use crate::verdict::is_default;
 
 /// In a check's command, it stands for a new file outside the tree.
 pub const REPORT_PLACEHOLDER: &str = "{report}";
 
-const KEYS: [&str; 13] = [
+const MOST_RETRIES: u32 = 10;
+const KEYS: [&str; 16] = [
     "run", "required", "timeout", "link", "format", "report", "strength", "inputs", "ruleset", "version",
-    "per_file", "protect", "env",
+    "per_file", "protect", "env", "setup", "cache", "retries",
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,8 +26,17 @@ pub struct Check {
     pub run: Vec<String>,
     pub required: bool,
     pub timeout_ms: Option<u64>,
-    /// Ignored folders, such as `.venv`, that its checkout gets as symbolic links.
+    /// Ignored folders, such as `.venv`, of which its checkout gets a private copy.
     pub link: Vec<String>,
+    /// A command that builds the dependencies in its checkout.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setup: Vec<String>,
+    /// Ignored folders that its checkout keeps from one run to the next.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache: Vec<String>,
+    /// How often it runs again after a failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retries: u32,
     pub env: BTreeMap<String, String>,
     #[serde(flatten)]
     pub reporting: Reporting,
@@ -89,6 +100,9 @@ impl Check {
                 .optional("timeout", Item::duration)?
                 .and_then(|limit| limit.as_millis().try_into().ok()),
             link: fields.items_of("link").iter().map(link).collect::<Result<_>>()?,
+            setup: fields.optional("setup", read_words)?.unwrap_or_default(),
+            cache: fields.items_of("cache").iter().map(read_cache).collect::<Result<_>>()?,
+            retries: fields.optional("retries", |item| item.whole_number(0..=MOST_RETRIES))?.unwrap_or(0),
             env: fields.entries_of("env")?.iter().map(read_variable).try_gather()?,
             reporting: Reporting::read(&fields)?,
             inputs: fields.optional("inputs", read_files)?,
@@ -141,7 +155,17 @@ fn mistyped_placeholder(word: &str) -> Option<&str> {
     })
 }
 
-pub(super) fn read_words(item: &Item) -> Result<Vec<String>> {
+fn read_cache(item: &Item) -> Result<String> {
+    let text = item.text()?;
+    link_path(text).ok().filter(|path| !path.contains(['*', '?', '{'])).ok_or_else(|| {
+        item.blame(
+            Error::input(format!("`{text}` does not name one folder"))
+                .hint("name an ignored one such as build"),
+        )
+    })
+}
+
+pub fn read_words(item: &Item) -> Result<Vec<String>> {
     item.command()?;
     item.texts()
 }

@@ -69,6 +69,14 @@ pub struct Receipt {
     /// Of a check: the digests of its definition, and of that with its tool's version and its inputs.
     pub definition: Option<String>,
     pub key: Option<String>,
+    /// Of a check: the digest of its tools, variables and dependencies, and, if it asked git, that of the history.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub environment: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history: Option<String>,
+    /// What failed before it passed: tests, or else whole tries.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flaky: Vec<String>,
     pub command: Vec<String>,
     pub tools: Vec<Tool>,
     /// The digest of the files that hold its rules.

@@ -64,13 +64,13 @@ impl Runner<'_, '_> {
             own.chain(theirs).filter(|(_, path, _)| !is_to_be_made(path)).map(|(owner, path, hash)| {
                 (path.clone(), self.stage.folder.join(artifact_path(&plan.nodes[owner], path, hash)))
             });
-        let inputs = spec.inputs.iter().map(|input| (input.path.clone(), plan.source.join(&input.path)));
         Job {
             program: command.program.clone(),
             arguments: command.arguments.clone(),
             environment,
             overrides,
-            placed: artifacts.chain(inputs).collect(),
+            placed: artifacts.collect(),
+            links: spec.inputs.iter().map(|input| input.path.clone()).collect(),
             timeout: spec.timeout,
             log: self.node_file(node, &format!("{number}-{role}.log")),
             writable: spec

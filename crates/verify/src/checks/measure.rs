@@ -1,6 +1,6 @@
 //! One check on one snapshot: finds its receipt, or runs it and makes one.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use sameworld_contracts::snapshot::FILE_NAME as CONTRACTS;
 use sameworld_core::Result;
@@ -8,32 +8,17 @@ use sameworld_core::files::{ReadSet, RepoPath};
 use sameworld_core::ids::TreeId;
 use sameworld_core::names::Name;
 use sameworld_core::pattern::{Pattern, ResourcePattern, Scope};
-use sameworld_core::policy::{Check, REPORT_PLACEHOLDER, Reporting};
+use sameworld_core::policy::Check;
 use sameworld_core::state::receipts::{Receipt, Tool};
-use sameworld_core::text::{digest, shorten};
+use sameworld_core::text::{digest, list, shorten};
 use sameworld_core::verdict::Status;
-use sameworld_git::{Snapshot, temporary_folder_in};
+use sameworld_git::Snapshot;
 use sameworld_reports::report::{Claim, Report, Stance, Test};
 use sameworld_sandbox::process::Ending;
-use sameworld_sandbox::{CommandRunner, Job};
 
-use super::{Checker, Reuse};
-use crate::evidence::{self, InputChanges, Observed, Written, definition_of};
-
-/// Through these, a caller's shell would choose which tests run. Only a check's own `env` may set them.
-const NOT_INHERITED: [&str; 11] = [
-    "PYTEST_ADDOPTS",
-    "PYTEST_PLUGINS",
-    "PYTHONOPTIMIZE",
-    "TOXENV",
-    "GOFLAGS",
-    "GTEST_FILTER",
-    "MAVEN_ARGS",
-    "MOCHA_OPTIONS",
-    "NEXTEST_PROFILE",
-    "SPEC_OPTS",
-    "TESTBRIDGE_TEST_ONLY",
-];
+use super::tries::{EDITS_ITS_TREE, Try};
+use super::{Checker, NAMED_FAILURES, Reuse};
+use crate::evidence::{self, InputChanges, definition_of};
 
 /// A check may have run on the base, and on one agent's share, since it ran on the working tree.
 const COMPARED_RECEIPTS: usize = 3;
@@ -42,6 +27,16 @@ pub struct Measured {
     pub receipt: Receipt,
     report: Option<Report>,
     pub is_reused: bool,
+    /// Says which linked folder was made for other manifests than the tree's.
+    pub misfit: Option<String>,
+}
+
+/// What a receipt is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Verdict,
+    /// To compare with. The refs have always moved since the base was checked, so its history does not count.
+    Base,
 }
 
 /// What a check depends on in one tree.
@@ -62,15 +57,31 @@ impl Measured {
         !self.tests().is_empty() && self.receipt.status == Status::Verified
     }
 
-    pub fn flaws(&self) -> Option<Vec<String>> {
-        let root =
-            self.receipt.report.as_ref()?.root.as_ref().map(|root| format!("{root}/")).unwrap_or_default();
-        let flaws = self.report.as_ref()?.claims.iter().filter(|claim| claim.stance == Stance::Confirm);
+    /// In words, those that the report of `base` does not have too.
+    pub fn flaws(&self, base: Option<&Self>) -> Vec<String> {
+        let mut old = BTreeMap::<_, usize>::new();
+        for (identity, _) in base.iter().flat_map(|base| base.identified_flaws()) {
+            *old.entry(identity).or_default() += 1;
+        }
+        let mut is_old =
+            |identity| old.get_mut(&identity).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+        self.identified_flaws().into_iter().filter_map(|(it, words)| (!is_old(it)).then_some(words)).collect()
+    }
+
+    /// A flaw is known by its test or rule and its file, since lines move.
+    fn identified_flaws(&self) -> Vec<(String, String)> {
+        let root = self.receipt.report.as_ref().and_then(|report| report.root.as_ref());
+        let root = root.map(|root| format!("{root}/")).unwrap_or_default();
+        let local = |place: &str| place.rsplit(&root).next().unwrap_or_default().to_owned();
+        let flaws =
+            self.report.iter().flat_map(|it| &it.claims).filter(|claim| claim.stance == Stance::Confirm);
         let describe = |claim: &Claim| {
-            let place = claim.place.as_ref().map(|place| format!("{place} ")).unwrap_or_default();
-            format!("{}{}", place.rsplit(&root).next().unwrap_or_default(), shorten(&claim.message, 100))
+            let file = claim.place.as_ref().map(|place| local(&place.path)).unwrap_or_default();
+            let place = claim.place.as_ref().map(|place| local(&format!("{place} "))).unwrap_or_default();
+            let name = claim.rule.as_ref().unwrap_or(&claim.message);
+            (format!("{file} {name}"), format!("{place}{}", shorten(&claim.message, 100)))
         };
-        Some(flaws.map(describe).collect())
+        flaws.map(describe).collect()
     }
 }
 
@@ -81,14 +92,18 @@ impl Checker<'_> {
         name: &Name,
         check: &Check,
         snapshot: &Snapshot,
-        reuse: Reuse,
+        purpose: Purpose,
     ) -> Result<Option<Measured>> {
-        let command_runner = self.workshop_for(check, snapshot)?;
-        let source = Receipt::source_of_check(name);
+        let reuse =
+            if purpose == Purpose::Base && self.reuse != Reuse::Only { Reuse::Any } else { self.reuse };
+        let (command_runner, source) = (self.command_runner, Receipt::source_of_check(name));
+        let needs = command_runner.needs(snapshot, &self.job(check, &check.run, snapshot, name.as_str()))?;
+        let (environment, misfit) = (Some(needs.digest()), needs.misfit.clone());
         let mut tool = None;
         if let Some(program) = check.version.first() {
             let job = self.job(check, &check.version, snapshot, &format!("{name}.version"));
-            let (finished, _checkout) = command_runner.run(snapshot, &job, self.cancel_token)?;
+            let (finished, _checkout) =
+                command_runner.run_with(Some(&needs), snapshot, &job, self.cancel_token)?;
             if finished.ending == Ending::Stopped {
                 return Ok(None);
             }
@@ -114,6 +129,11 @@ impl Checker<'_> {
             }
         };
         let mut receipts = self.world.receipts(&source)?;
+        receipts.retain(|receipt| receipt.environment == environment);
+        if purpose == Purpose::Verdict && receipts.iter().any(|receipt| receipt.history.is_some()) {
+            let history = command_runner.history(snapshot)?;
+            receipts.retain(|receipt| receipt.history.as_ref().is_none_or(|own| *own == history));
+        }
         let newest = match receipts.iter().position(|receipt| receipt.key == key) {
             Some(found) => Some(receipts.swap_remove(found)),
             // What lands is checked exactly as it is.
@@ -126,26 +146,34 @@ impl Checker<'_> {
         if let Some(receipt) = newest.filter(may_stand_in)
             && let Ok(report) = evidence::report_of(self.world, &receipt)?
         {
-            return Ok(Some(Measured { receipt, report, is_reused: true }));
+            return Ok(Some(Measured { receipt, report, is_reused: true, misfit }));
         }
         if reuse == Reuse::Only {
             return Ok(None);
         }
 
-        let Some(observed) = self.run(name, check, &command_runner, snapshot)? else { return Ok(None) };
+        let Some((tried, flaky)) = self.try_check(name, check, &needs, snapshot)? else { return Ok(None) };
+        let Try { observed, has_read_history, edited } = tried;
         let mut receipt = Receipt {
             definition: Some(definition_of(check)),
             key,
+            environment,
+            history: has_read_history.then(|| command_runner.history(snapshot)).transpose()?,
+            flaky,
             ruleset,
             inputs: ReadSet { scope, ..ReadSet::default() },
             command: check.run.clone(),
             ..observed.receipt(source, self.agent, &command_runner.repository, &snapshot.tree)?
         };
+        if !edited.is_empty() {
+            let problem = format!("{EDITS_ITS_TREE}: {}", list(&edited, NAMED_FAILURES));
+            (receipt.status, receipt.problem) = (Status::NotEstablished, Some(problem));
+        }
         receipt.tools.extend(tool);
         if !self.is_dry_run {
             receipt = self.world.keep_receipt(receipt, observed.bytes())?;
         }
-        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false }))
+        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false, misfit }))
     }
 
     /// One of the newest `receipts` whose tree differs from `tree` only in saved arbitrations.
@@ -158,58 +186,6 @@ impl Checker<'_> {
             }
         }
         Ok(None)
-    }
-
-    fn run(
-        &self,
-        name: &Name,
-        check: &Check,
-        command_runner: &CommandRunner,
-        snapshot: &Snapshot,
-    ) -> Result<Option<Observed>> {
-        let outside = temporary_folder_in(&command_runner.temporary)?;
-        let fresh = outside.path().join("report");
-        let fill = |word: &String| word.replace(REPORT_PLACEHOLDER, &fresh.to_string_lossy());
-        let command = Vec::from_iter(check.run.iter().map(fill));
-        let Reporting { report, .. } = &check.reporting;
-        let job = Job {
-            outputs: report.clone().into_iter().collect(),
-            ..self.job(check, &command, snapshot, name.as_str())
-        };
-        let (finished, checkout) = command_runner.run(snapshot, &job, self.cancel_token)?;
-        if finished.ending == Ending::Stopped {
-            return Ok(None);
-        }
-        let file = report.as_ref().map_or(fresh, |path| checkout.path().join(path));
-        let written = check.has_report().then(|| Written::take(&file, &checkout.path(), &check.reporting));
-        Ok(Some(Observed::new(finished, written, &check.reporting)))
-    }
-
-    fn job(&self, check: &Check, command: &[String], snapshot: &Snapshot, log: &str) -> Job {
-        let version = ("SAMEWORLD_SNAPSHOT", snapshot.tree.as_str().into());
-        let dropped = NOT_INHERITED.map(|name| (name.to_owned(), None));
-        let own = check.env.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
-        Job {
-            program: command.first().cloned().unwrap_or_default(),
-            arguments: command.iter().skip(1).cloned().collect(),
-            environment: self.environment.iter().cloned().chain([version]).collect(),
-            overrides: dropped.into_iter().chain(own).collect(),
-            timeout: check.timeout_ms.map(Duration::from_millis),
-            log: self.log.with_extension(format!("{log}.log")),
-            ..Job::default()
-        }
-    }
-
-    fn workshop_for(&self, check: &Check, snapshot: &Snapshot) -> Result<CommandRunner> {
-        let mut command_runner = self.command_runner.clone();
-        for link in &check.link {
-            let is_free = !command_runner.links.contains(link)
-                && command_runner.repository.mode_of(&snapshot.tree, link)?.is_none();
-            command_runner
-                .links
-                .extend((is_free && command_runner.source.join(link).exists()).then(|| link.clone()));
-        }
-        Ok(command_runner)
     }
 
     fn inputs(&mut self, check: &Check, tree: &TreeId) -> Result<Inputs> {

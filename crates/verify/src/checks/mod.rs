@@ -3,13 +3,14 @@
 mod measure;
 mod review;
 mod slips;
+mod tries;
 mod working;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::policy::{Check, Policy};
+use sameworld_core::policy::Policy;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{list, shell_operand};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Status};
@@ -18,7 +19,7 @@ use sameworld_engine::World;
 use sameworld_git::Snapshot;
 use sameworld_reports::losses::Losses;
 use sameworld_sandbox::process::{CancelToken, Ending};
-use sameworld_sandbox::{CommandRunner, Job};
+use sameworld_sandbox::{CommandRunner, Job, SETUP_FAILED};
 use serde::{Deserialize, Serialize};
 
 pub use review::{Concern, Work, approve, protected_changes, review, review_to_approve, reviews};
@@ -26,9 +27,12 @@ pub(crate) use review::{is_approved, loosened_policy};
 pub use slips::idle_patterns;
 pub use working::{CheckRequest, Examination, check, policy_with_checks};
 
-use measure::Measured;
+use measure::{Measured, Purpose};
+use tries::{EDITS_ITS_TREE, edited_code};
 
 const NAMED_FAILURES: usize = 5;
+const NOT_STARTED: &str = "could not start: ";
+const FAILS_ON_BASE: &str = "It already fails on the base";
 
 /// Which earlier receipts stand in for a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,10 +93,15 @@ impl Checker<'_> {
     ) -> Result<Option<Checked>> {
         let (mut tally, mut concerns, mut receipts) = (Tally::default(), Vec::new(), Vec::new());
         if let Some(job) = accept {
-            let (finished, _checkout) = self.command_runner.run(snapshot, job, self.cancel_token)?;
+            let job = Job { caches: Some(Vec::new()), ..job.clone() };
+            let (finished, checkout) = self.command_runner.run(snapshot, &job, self.cancel_token)?;
             match &finished.ending {
                 Ending::Stopped => return Ok(None),
-                Ending::Exited(0) => tally.has_verified = true,
+                Ending::Exited(0) => {
+                    let edited = edited_code(&checkout)?;
+                    let problem = format!("{EDITS_ITS_TREE}: {}", list(&edited, NAMED_FAILURES));
+                    tally.add((!edited.is_empty()).then(|| failure("accept", &problem, "")), true);
+                }
                 ending => tally.findings.push(failure("accept", &ending.to_string(), &finished.tail)),
             }
         }
@@ -100,7 +109,7 @@ impl Checker<'_> {
             self.policy.checks.iter().filter(|(name, _)| names.is_empty() || names.contains(name))
         {
             let is_required = check.required || !names.is_empty();
-            let measured = match self.measure(name, check, snapshot, self.reuse)? {
+            let measured = match self.measure(name, check, snapshot, Purpose::Verdict)? {
                 Some(measured) => measured,
                 None if self.reuse == Reuse::Only => {
                     tally.add(Some(self.unrecorded(name)?), is_required);
@@ -108,19 +117,30 @@ impl Checker<'_> {
                 }
                 None => return Ok(None),
             };
-            tally.add(finding_of(name, &measured), is_required);
-            if let Some(base) =
-                base.filter(|base| is_required && base.tree != snapshot.tree && measured.has_tests())
-            {
-                match self.losses(name, check, base, &measured)? {
-                    Some(losses) => concerns.extend(Concern::of_losses(name, &losses)),
-                    None if self.reuse == Reuse::Only => tally.notes.push(Finding::new(
+            let base = base.filter(|base| is_required && base.tree != snapshot.tree);
+            let is_compared = measured.has_tests() || measured.receipt.status == Status::Failed;
+            let before = match base.filter(|_| is_compared) {
+                Some(base) => match self.measure(name, check, base, Purpose::Base)? {
+                    None if self.reuse != Reuse::Only => return Ok(None),
+                    before => before,
+                },
+                None => None,
+            };
+            tally.add(finding_of(name, &measured, base.zip(before.as_ref())), is_required);
+            if base.is_some() && measured.has_tests() {
+                match before {
+                    Some(before) => {
+                        concerns.extend(Concern::of_losses(
+                            name,
+                            &Losses::between(before.tests(), measured.tests()),
+                        ));
+                    }
+                    None => tally.notes.push(Finding::new(
                         Code::NotEstablished,
                         Receipt::source_of_check(name),
                         format!("`{name}` has no receipt on the base, so no lost test would be seen"),
                         command_for(name),
                     )),
-                    None => return Ok(None),
                 }
             }
             receipts.push(Used { receipt: measured.receipt, reused: measured.is_reused });
@@ -131,23 +151,12 @@ impl Checker<'_> {
         Ok(Some(Checked { evidence: tally.judgement(), concerns, receipts }))
     }
 
-    fn losses(
-        &mut self,
-        name: &Name,
-        check: &Check,
-        base: &Snapshot,
-        now: &Measured,
-    ) -> Result<Option<Losses>> {
-        let reuse = if self.reuse == Reuse::Only { Reuse::Only } else { Reuse::Any };
-        Ok(self.measure(name, check, base, reuse)?.map(|before| Losses::between(before.tests(), now.tests())))
-    }
-
     fn unrecorded(&mut self, name: &Name) -> Result<Finding> {
         let source = Receipt::source_of_check(name);
         let (code, message) = match self.world.receipts(&source)?.first() {
             Some(_) => (
                 Code::EvidenceStale,
-                format!("the check `{name}` has no receipt for this tree, only for others"),
+                format!("the check `{name}` has no receipt for this tree and environment, only for others"),
             ),
             None => (Code::EvidenceMissing, format!("the check `{name}` has never run")),
         };
@@ -164,9 +173,15 @@ pub fn interrupted() -> Error {
 }
 
 fn failure(name: &str, problem: &str, output: &str) -> Finding {
-    let fix = match problem.starts_with("could not start") {
-        true => "install its program, or `link` the ignored folder that holds it",
-        false => "change the work, so that the check passes",
+    let fix = match problem.strip_prefix(NOT_STARTED) {
+        Some(cause) if cause.starts_with(SETUP_FAILED) => {
+            "make the dependencies install: the output says what is amiss"
+        }
+        Some(_) => "install its program, or give the check a `setup` or a `link` that provides it",
+        None if problem.starts_with(EDITS_ITS_TREE) => {
+            "run its command yourself and commit what it changes, or have it only report"
+        }
+        None => "change the work, so that the check passes",
     };
     let finding = Finding::new(
         Code::CheckFailed,
@@ -177,14 +192,40 @@ fn failure(name: &str, problem: &str, output: &str) -> Finding {
     Finding { detail: Some(output.to_owned()).filter(|output| !output.is_empty()), ..finding }
 }
 
-fn finding_of(name: &Name, measured: &Measured) -> Option<Finding> {
+/// `base` is what the same check gave there.
+fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measured)>) -> Option<Finding> {
     let Receipt { status, problem, output, .. } = &measured.receipt;
-    let mut finding = failure(name.as_str(), problem.as_ref()?, output);
+    let problem = problem.as_ref()?;
+    let mut finding = failure(name.as_str(), problem, output);
     if *status == Status::NotEstablished {
         finding.code = Code::EvidenceMissing;
-        finding.fix = "make its tool really run and write a whole report; nothing else counts".to_owned();
-    } else if let Some(flaws) = measured.flaws().filter(|flaws| !flaws.is_empty()) {
-        finding.message += &format!(": {}", list(flaws, NAMED_FAILURES));
+        if !problem.starts_with(EDITS_ITS_TREE) {
+            finding.fix = "make its tool really run and write a whole report; nothing else counts".to_owned();
+        }
+    } else {
+        let red = base.filter(|(_, before)| before.receipt.status == Status::Failed);
+        let (all, new) = (measured.flaws(None), measured.flaws(red.map(|(_, before)| before)));
+        let named = if new.is_empty() { &all } else { &new };
+        if !named.is_empty() {
+            finding.message += &format!(": {}", list(named, NAMED_FAILURES));
+        }
+        if let Some((base, before)) = red {
+            // With no report, only the way in which it ended can tell one failure from another.
+            let is_same = new.is_empty() && all.is_empty() == before.flaws(None).is_empty();
+            if is_same && before.receipt.problem.as_ref() == Some(problem) {
+                finding.message +=
+                    &format!(". {FAILS_ON_BASE}, commit {:.7}, without this work", base.commit);
+                if !problem.starts_with(NOT_STARTED) {
+                    finding.fix = "mend it on the base first, and then try this work again".to_owned();
+                }
+            } else {
+                finding.message +=
+                    &format!(". The base, commit {:.7}, fails it too, but in another way", base.commit);
+            }
+        }
+        if let Some(misfit) = &measured.misfit {
+            finding.fix += &format!("; {misfit}, so install there, or give the check a `setup`");
+        }
     }
     if measured.is_reused {
         finding.fix += &format!("; if the cause was outside the tree, `sameworld check --fresh {name}`");

@@ -32,9 +32,9 @@ pub use source::{CheckedSource, checked_source, checked_source_if, tree_at};
 
 /// A receipt holds only for the command that made it. What merely judges its result may change.
 pub(crate) fn definition_of(check: &Check) -> String {
-    let Check { run, env, link, reporting, inputs, ruleset, version, .. } = check;
+    let Check { run, env, link, reporting, inputs, ruleset, version, setup, .. } = check;
     let parts = (run, env, link, reporting, inputs, ruleset, version);
-    digest(&[&serde_json::to_string(&parts).unwrap_or_default()])
+    digest(&[&serde_json::to_string(&parts).unwrap_or_default(), &setup.join("\0")])
 }
 
 /// In-toto statements for the receipts of these events, or for the newest measured one of each source.

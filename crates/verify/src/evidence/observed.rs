@@ -87,6 +87,10 @@ impl Observed {
         self.readable().map(|written| written.bytes.as_slice())
     }
 
+    pub(crate) fn report(&self) -> Option<&Report> {
+        self.readable().map(|written| &written.report)
+    }
+
     pub fn into_report(self) -> Option<Report> {
         Some(self.written?.ok()?.report)
     }
@@ -128,7 +132,7 @@ impl Observed {
         ending.chain(unread).map(|what| format!("it {what}")).chain(own).collect()
     }
 
-    fn result(&self) -> (Status, Option<String>) {
+    pub(crate) fn result(&self) -> (Status, Option<String>) {
         let failed_tests =
             |report: &Report| matches!(report.counts, Counts::Tests(counts) if counts.failed > 0);
         let (status, problem) = match (&self.finished, &self.written) {
@@ -170,6 +174,9 @@ impl Observed {
             inputs: Default::default(),
             definition: None,
             key: None,
+            environment: None,
+            history: None,
+            flaky: Vec::new(),
             command: Vec::new(),
             tools: written.map(|it| it.report.tools.clone()).unwrap_or_default(),
             ruleset: None,

@@ -1,0 +1,126 @@
+//! `link` and `inputs` are private copies that lead to the tree under judgement.
+
+use super::*;
+use crate::support::nodes;
+
+#[test]
+fn a_workspace_link_leads_to_the_judged_tree() {
+    for link in ["../lib", "\"$PWD/lib\""] {
+        let project = repository(
+            "link = ['node_modules']",
+            "grep -q good node_modules/lib/code; grep -q good app/node_modules/lib/code",
+            &format!(
+                "mkdir -p lib node_modules app/node_modules; echo good >lib/code; echo {{}} >app/package.json
+                ln -s {link} node_modules/lib; ln -s ../../lib app/node_modules/lib"
+            ),
+        );
+        branch(&project, "bad", "echo bad >lib/code");
+        branch(&project, "gone", "git rm -q lib/code");
+        branch(&project, "fine", "echo more >>lib/code");
+        expect(&project, 1, "sw land bad");
+        expect(&project, 1, "sw land gone");
+        expect(&project, 0, "sw land fine");
+    }
+}
+
+#[test]
+fn an_editable_install_and_its_scripts_lead_to_the_judged_tree() {
+    let install = r#"mkdir src; echo 'x = 1' >src/one.py; echo 'y = 1' >src/two.py; python3 -m venv --without-pip "$V"
+        echo "$PWD/src" >"$(echo "$V"/lib/*/site-packages)/own.pth"
+        printf '#!%s/bin/python\nimport one, two\nassert one.x == 1\n' "$V" >"$V/bin/tool"; chmod +x "$V/bin/tool""#;
+    for (keys, test, place, path) in [
+        ("link = ['.venv']", ".venv/bin/tool", "$PWD/.venv", ""),
+        ("", "tool", "$PWD/.venv", "$PWD/.venv/bin:"),
+        ("", "tool", "$HOME/outside", "$HOME/outside/bin:"),
+    ] {
+        let project = repository(keys, test, &format!("V={place}; {install}"));
+        branch(&project, "bad", "echo 'x = 2' >src/one.py");
+        branch(&project, "gone", "git rm -q src/two.py");
+        branch(&project, "fine", "echo 'y = 2' >src/two.py");
+        for (name, exit) in [("bad", 1), ("gone", 1), ("fine", 0)] {
+            expect(&project, exit, &format!("export PATH={path}$PATH; sw land {name}"));
+        }
+    }
+}
+
+#[test]
+fn what_a_check_does_to_a_link_reaches_neither_the_user_nor_the_next_check() {
+    let test = "test \"$(cat deps/a deps/in/b)\" = \"$(printf '1\\n2')\"; test ! -e deps/new; test -L deps/l; . ./spoil.sh";
+    let project = repository(
+        "link = ['deps']",
+        test,
+        "mkdir -p deps/in; echo 1 >deps/a; echo 2 >deps/in/b; ln -s a deps/l; : >spoil.sh",
+    );
+    let before = contents(&project, "source/deps");
+    for spoil in [
+        "echo 3 >deps/a",
+        "cp -p deps/a t; echo 3 >deps/a; touch -r t deps/a",
+        "echo 3 >deps/l; touch deps/new",
+        "rm -r deps/in; touch deps/in",
+        "chmod 500 deps/in",
+        "rm deps/a; mkdir deps/a",
+        "rm -r deps",
+        "rm -r deps; ln -s \"$PROJECT/source/deps\" deps",
+        ":",
+    ] {
+        project.write("source/spoil.sh", spoil);
+        expect(&project, 0, "sw check");
+        assert_eq!(contents(&project, "source/deps"), before, "{spoil}");
+    }
+}
+
+#[test]
+fn a_link_comes_from_the_checkout_whose_manifests_fit() {
+    let project = repository(
+        "link = ['deps']",
+        "for it in $(cat package.json); do test -e deps/$it; done",
+        "mkdir deps; touch deps/old; echo old >package.json",
+    );
+    branch(&project, "fresh", "touch note");
+    expect(&project, 0, "cd ../fresh; sw check");
+
+    branch(&project, "adds", "echo new >>package.json");
+    let refusal = words(&expect(&project, 1, "sw land adds"));
+    assert!(refusal.contains("source, which has another package.json"), "{refusal}");
+    project.shell("mkdir adds/deps; touch adds/deps/old adds/deps/new");
+    expect(&project, 0, "sw land adds");
+}
+
+#[test]
+fn a_linked_build_folder_is_never_newer_than_the_sources() {
+    let test = "if [ code -nt build/code ]; then cp code build/code; fi; grep -q good build/code";
+    let project = repository("link = ['build']", test, "mkdir build; echo bad >build/code; echo bad >code");
+    expect(&project, 1, "sw check");
+    project.write("source/build/code", "good");
+    // Some shells compare whole seconds.
+    project.shell("touch -d '1 second ago' source/build/code; touch -d '1 hour ago' .cache/sameworld/checkouts/*/tree/code");
+    expect(&project, 1, "sw check");
+}
+
+fn run_with_inputs(size: &str) -> Project {
+    let project = Project::new();
+    project.write("source/.gitignore", "data\nbig\n");
+    project.shell(&format!("cd source; mkdir data; echo 1 >data/a; truncate -s {size} data/pad big"));
+    project.commit_source();
+    let script = "grep -q 1 data/a; echo 2 >data/a; grep -q 2 data/a; rm data/pad; echo 2 >big || :
+        du -sk .. | cut -f1 >room; find ../tree -maxdepth 1 -type l >links";
+    project
+        .plan("", &[("write", script, "inputs = ['data', 'big']\naccept = ['grep', '-q', '1', 'data/a']")]);
+    let before = contents(&project, "source/data source/big");
+    assert_eq!(nodes(&project.run(0)), ["write verified 1"]);
+    assert_eq!(contents(&project, "source/data source/big"), before);
+    assert_eq!(project.read("out/tree/links"), "");
+    project
+}
+
+#[test]
+fn a_node_cannot_change_its_inputs() {
+    run_with_inputs("1K");
+}
+
+#[test]
+#[ignore = "needs unshare"]
+fn large_inputs_are_private_without_being_copied() {
+    let project = run_with_inputs("257M");
+    assert_eq!(project.shell("find .cache -size +1M"), "");
+}

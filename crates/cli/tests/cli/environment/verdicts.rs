@@ -1,0 +1,72 @@
+//! Whose failure it is, and what counts as a pass.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::codes;
+
+const JUNIT: &str = "report = 'report.xml'";
+/// Each file in `tests/` is a test, which fails unless it is empty.
+const RUNNER: &str = r#"{ echo '<testsuite>'; for it in tests/*; do
+    echo "<testcase name='$it'>$(test ! -s $it || echo '<failure/>')</testcase>"; done; echo '</testsuite>'; } >report.xml
+    ! grep -q failure report.xml"#;
+
+#[test]
+fn a_failure_of_the_target_is_not_blamed_on_the_branch() {
+    let project = repository("", "test -e mended; test ! -e broken || exit 7", ":");
+    branch(&project, "innocent", "touch note");
+    branch(&project, "mends", "touch mended");
+    branch(&project, "breaks", "touch broken");
+    for line in ["sw land innocent", "cd ../innocent; sw check"] {
+        let said = words(&expect(&project, 1, line));
+        assert!(said.contains("already fails on") && !said.contains("change the work"), "{said}");
+    }
+    expect(&project, 0, "sw land mends");
+    let said = words(&expect(&project, 1, "sw land breaks"));
+    assert!(!said.contains("already") && said.contains("change the work"), "{said}");
+    expect(&project, 0, "sw land innocent");
+}
+
+#[test]
+fn a_new_failure_is_told_from_an_old_one() {
+    let project = repository(JUNIT, RUNNER, "mkdir tests; echo >tests/old; touch tests/other");
+    branch(&project, "innocent", "touch note");
+    branch(&project, "breaks", "echo >tests/other");
+    assert!(words(&expect(&project, 1, "sw land innocent")).contains("already fails on"));
+    let said = words(&expect(&project, 1, "sw land breaks"));
+    assert!(
+        said.contains("tests/other") && !said.contains("tests/old") && said.contains("change the work"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_pass_on_a_later_try_is_recorded_as_flaky() {
+    let third = "mkdir tests; touch tests/steady tests/shaky; [ $(wc -l <\"$PROJECT/runs\") = 3 ] || echo >tests/shaky";
+    for (keys, flaky) in [
+        (JUNIT, json!(["tests/shaky"])),
+        ("", json!(["try 1 exited with code 1", "try 2 exited with code 1"])),
+    ] {
+        let test = format!("{third}\n{RUNNER}");
+        let project = repository(&format!("{keys}\nretries = 2"), &test, ":");
+        assert_eq!(expect(&project, 0, "sw check")["receipts"][0]["flaky"], flaky);
+        assert_eq!(expect(&project, 0, "sw status")["flaky"][0]["failed"], flaky);
+
+        let project = repository(&format!("{keys}\nretries = 1"), &test, ":");
+        assert_eq!(codes(&expect(&project, 1, "sw check")), ["CHECK_FAILED"]);
+        assert_eq!(lines(&project, "runs"), 2);
+    }
+    let project = repository("retries = 2", ":", ":");
+    assert_eq!(expect(&project, 0, "sw check")["receipts"][0]["flaky"], Value::Null);
+    assert_eq!(lines(&project, "runs"), 1);
+}
+
+#[test]
+fn a_check_that_mends_the_code_first_has_not_passed_on_it() {
+    let test = "sed -i s/bad/good/ code.py; echo $$ >last.log; grep good code.py";
+    let project = repository("", test, "echo bad >code.py; touch last.log");
+    let verdict = expect(&project, 1, "sw check");
+    assert_eq!(codes(&verdict), ["EVIDENCE_MISSING"]);
+    assert!(words(&verdict).contains("changed the code that it was to check: code.py"), "{verdict}");
+    expect(&project, 0, "echo good >code.py; sw check");
+}

@@ -1,0 +1,197 @@
+//! What a command needs besides its tree: linked folders, a setup, tools and variables.
+
+use std::path::{Path, PathBuf};
+
+use sameworld_core::Result;
+use sameworld_core::collections::Sort;
+use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::text::digest;
+use sameworld_git::{Snapshot, WorkTree, read_bounded, real_path};
+
+use crate::command_runner::{CommandRunner, Job};
+use crate::listing::{Entry, hash, list};
+use crate::manifests::{folder_of, is_manifest, name_of};
+use crate::tools::named_stamp;
+use crate::variables::folders_in;
+
+const MANIFEST_BYTES: usize = 64 << 20;
+/// Tools fill these in `node_modules` whenever they run.
+const TOOL_CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
+
+/// What a job would get on one snapshot, as it is now.
+pub struct Needs {
+    pub(crate) files: Vec<(RepoPath, FileVersion)>,
+    pub(crate) links: Vec<Link>,
+    pub(crate) setup: Vec<String>,
+    /// The digest of the setup command with its variables and the manifests.
+    pub(crate) setup_key: String,
+    /// The digests of the tools with the variables, and of the linked files.
+    pub(crate) environment: String,
+    pub(crate) linked: String,
+    /// Of the files that the command names.
+    named: u64,
+    /// Says which link was made for other manifests than the snapshot's.
+    pub misfit: Option<String>,
+}
+
+/// An ignored file or folder of the user's, of which a checkout gets a private copy.
+pub(crate) struct Link {
+    /// In the checkout.
+    pub path: String,
+    /// The user's own, without symbolic links.
+    pub source: PathBuf,
+    pub entries: Vec<Entry>,
+}
+
+impl Needs {
+    /// Changes with anything outside the tree that could change the job's result.
+    pub fn digest(&self) -> String {
+        digest(&[&self.environment, &self.linked, &self.setup_key, &self.named.to_string()])
+    }
+
+    /// Python's builds ask git for the version, which follows the tags.
+    pub(crate) fn is_python(&self) -> bool {
+        self.files.iter().any(|(path, _)| ["pyproject.toml", "setup.py"].contains(&name_of(path.as_str())))
+    }
+}
+
+impl Link {
+    fn stamp(&self) -> u64 {
+        let is_modules = name_of(&self.path) == "node_modules";
+        let is_cache = |entry: &Entry| TOOL_CACHES.iter().any(|it| is_modules && entry.path.starts_with(it));
+        let lasting = self.entries.iter().filter(|entry| !entry.is_bytecode && !is_cache(entry));
+        lasting.map(|it| hash(&(&self.path, it.path.as_os_str(), it.stamp()))).fold(0, u64::wrapping_add)
+    }
+}
+
+impl CommandRunner {
+    pub fn needs(&self, snapshot: &Snapshot, job: &Job) -> Result<Needs> {
+        let (setup, wanted) = (self.setup_of(job).to_vec(), self.wanted_links(job));
+        let has_dependencies = !setup.is_empty() || !wanted.is_empty();
+        let files = if has_dependencies { self.repository.files_of(&snapshot.tree)? } else { Vec::new() };
+        let (links, misfit) = self.find_links(&wanted, &files)?;
+        let variables = self.variables_digest(job);
+        let mut setup_key = String::new();
+        if !setup.is_empty() {
+            let is_input = |path: &str| is_manifest(path) || setup.iter().any(|word| word == path);
+            let inputs = files.iter().filter(|(path, _)| is_input(path.as_str()));
+            let versions = String::from_iter(inputs.map(|(path, at)| format!("{} {path}\0", at.hash)));
+            setup_key = digest(&[&format!("{setup:?}"), &variables, &versions]);
+        }
+        Ok(Needs {
+            environment: digest(&[&variables, &self.tools_stamp(&wanted).to_string()]),
+            named: named_stamp(job),
+            linked: links.iter().map(Link::stamp).fold(0, u64::wrapping_add).to_string(),
+            misfit: misfit.filter(|_| setup.is_empty()),
+            files,
+            links,
+            setup,
+            setup_key,
+        })
+    }
+
+    pub(crate) fn setup_of<'a>(&'a self, job: &'a Job) -> &'a [String] {
+        if job.setup.is_empty() { &self.setup } else { &job.setup }
+    }
+
+    /// With the Python environment that is active in the user's folder, since the command would use it.
+    pub(crate) fn wanted_links(&self, job: &Job) -> Vec<String> {
+        let active =
+            folders_in("PATH").into_iter().filter(|_| self.setup_of(job).is_empty()).filter_map(|bin| {
+                let prefix = bin.parent()?;
+                let path = self.in_project(prefix)?.to_str().filter(|path| !path.is_empty())?;
+                prefix.join("pyvenv.cfg").is_file().then(|| path.to_owned())
+            });
+        self.links.iter().chain(&job.links).cloned().chain(active).collect()
+    }
+
+    /// The user's checkouts of this repository, the nearest first.
+    pub(crate) fn homes(&self) -> &[PathBuf] {
+        self.homes.get_or_init(|| {
+            let real = real_path(&self.source);
+            let mut homes = vec![self.source.clone()];
+            if let Some(tree) = WorkTree::around(&real).filter(|tree| tree.top == real) {
+                let is_linked = tree.git_dir != tree.common_dir;
+                homes.extend(is_linked.then(|| tree.repository().main_top().ok().flatten()).flatten());
+                homes.extend(tree.linked_tops().into_iter().filter(|top| *top != real));
+            }
+            homes.extend((real != self.source).then_some(real));
+            homes
+        })
+    }
+
+    /// `path` from the top of the user's checkout that holds it. One checkout may lie inside another.
+    pub(crate) fn in_project<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        self.homes()
+            .iter()
+            .filter_map(|top| path.strip_prefix(top).ok())
+            .min_by_key(|it| it.as_os_str().len())
+    }
+
+    /// Each link comes from the nearest checkout that has it and whose manifests are most like those of `files`.
+    fn find_links(
+        &self,
+        wanted: &[String],
+        files: &[(RepoPath, FileVersion)],
+    ) -> Result<(Vec<Link>, Option<String>)> {
+        let is_in = |home: &Path| wanted.iter().any(|link| home.join(link).exists());
+        let homes = Vec::from_iter(self.homes().iter().filter(|home| is_in(home)));
+        let mut homes = Vec::from_iter(homes.iter().zip(self.other_manifests(&homes, files)?));
+        homes.sort_with(|(_, one), (_, other)| one.len().cmp(&other.len()));
+
+        let mut paths = wanted.to_vec();
+        // In a workspace, each package has a folder of its own.
+        for top in wanted.iter().filter_map(|link| link.strip_suffix("node_modules")) {
+            let packages = files.iter().map(|(path, _)| path.as_str());
+            let packages = packages.filter(|path| name_of(path) == "package.json" && path.starts_with(top));
+            paths.extend(
+                packages.map(|path| format!("{}node_modules", path.trim_end_matches("package.json"))),
+            );
+        }
+        paths.sort_with(Ord::cmp);
+
+        let (mut links, mut misfit) = (Vec::<Link>::new(), None);
+        for path in paths {
+            let is_tracked = files.iter().any(|(file, _)| file.as_str() == path || file.is_under(&path));
+            if is_tracked || links.iter().any(|outer| Path::new(&path).starts_with(&outer.path)) {
+                continue;
+            }
+            // A package's folder fits only the one of its workspace, so both come from one checkout.
+            let tried = if wanted.contains(&path) { homes.len() } else { 1 };
+            let found = homes.iter().take(tried).find(|(home, _)| home.join(&path).exists());
+            let Some((home, others)) = found else { continue };
+            if let Some(manifest) = others.iter().find(|it| folder_of(it) == folder_of(&path)) {
+                let home = home.display();
+                misfit.get_or_insert(format!("`{path}` is linked from {home}, which has another {manifest}"));
+            }
+            let source = real_path(&home.join(&path));
+            links.push(Link { entries: list(&source)?, path, source });
+        }
+        Ok((links, misfit))
+    }
+
+    /// For each of `homes`, the manifests among `files` that it lacks or has in another version.
+    fn other_manifests(
+        &self,
+        homes: &[&PathBuf],
+        files: &[(RepoPath, FileVersion)],
+    ) -> Result<Vec<Vec<String>>> {
+        let mut others = vec![Vec::new(); homes.len()];
+        let is_compared =
+            |(path, at): &&(RepoPath, FileVersion)| is_manifest(path.as_str()) && at.mode.starts_with("100");
+        let manifests = Vec::from_iter(files.iter().filter(is_compared));
+        if homes.is_empty() || manifests.is_empty() {
+            return Ok(others);
+        }
+        let mut blobs = self.repository.blobs()?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+        for (path, at) in manifests {
+            let judged = text(&blobs.read(&at.hash, MANIFEST_BYTES as u64)?);
+            for (home, others) in homes.iter().zip(&mut others) {
+                let own = read_bounded(&home.join(path.as_str()), MANIFEST_BYTES);
+                others.extend((!own.is_ok_and(|own| text(&own) == judged)).then(|| path.to_string()));
+            }
+        }
+        Ok(others)
+    }
+}

@@ -1,0 +1,324 @@
+//! A checkout that outlives its command, with its dependencies and the build results that are safe to keep.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use sameworld_core::Result;
+use sameworld_core::files::{Opened, RepoPath};
+use sameworld_core::ids::TreeId;
+use sameworld_core::text::digest;
+use sameworld_git::{Git, entries};
+use serde::{Deserialize, Serialize};
+
+use crate::caches::{Changes, cargo_parts, is_cargo_target};
+use crate::command_runner::{CommandRunner, Job};
+use crate::copy::Copier;
+use crate::listing::{BYTECODE, Entry, hash, inside, list, remove};
+use crate::manifests::{folder_of, is_manifest};
+use crate::mounts::{Mount, is_too_large_to_copy, link_to};
+use crate::needs::Needs;
+use crate::pool::Slot;
+
+pub(crate) struct Warm<'a> {
+    runner: &'a CommandRunner,
+    slot: Slot,
+    state: State,
+    /// Those that the job names, or `None` if it keeps no build results.
+    caches: Option<Vec<String>>,
+    /// The links that are copied, and those that are not.
+    copied: Vec<String>,
+    large: Vec<String>,
+    pub mounts: Vec<Mount>,
+    /// False while the files and the state may disagree.
+    is_sound: bool,
+}
+
+/// What the last command left.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    environment: String,
+    linked: String,
+    has_ended: bool,
+    installed: Option<Installed>,
+    /// One for each file of the dependencies, as it was before any command ran.
+    marks: Vec<u64>,
+}
+
+/// The result of a setup.
+#[derive(Serialize, Deserialize)]
+struct Installed {
+    /// The untracked files and folders that it left.
+    paths: Vec<RepoPath>,
+    /// `None` is the whole tree.
+    reads: Option<Reads>,
+    /// The digest of what it read.
+    version: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reads {
+    files: BTreeSet<String>,
+    /// The folders in which a new file could matter.
+    listed: BTreeSet<String>,
+}
+
+impl<'a> Warm<'a> {
+    pub fn take(runner: &'a CommandRunner, needs: &Needs, job: &Job) -> Result<Self> {
+        let links = Vec::from_iter(needs.links.iter().map(|link| &link.path));
+        let variables = Vec::from_iter(job.overrides.iter().filter(|(_, value)| value.is_some()));
+        let (mut slot, state) =
+            runner.take_slot(&format!("{links:?} {variables:?} {:?} {}", job.caches, needs.setup_key))?;
+        if job.caches.is_none() {
+            slot.show_in(&runner.temporary)?;
+        }
+        Ok(Self {
+            runner,
+            slot,
+            state: serde_json::from_slice(&state).unwrap_or_default(),
+            caches: job.caches.clone(),
+            copied: Vec::new(),
+            large: Vec::new(),
+            mounts: Vec::new(),
+            is_sound: false,
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.slot.folder
+    }
+
+    fn tree(&self) -> PathBuf {
+        self.folder().join("tree")
+    }
+
+    fn index(&self) -> PathBuf {
+        self.folder().join("index")
+    }
+
+    fn git(&self) -> Git {
+        self.runner.repository.git().work_tree(&self.tree()).index(&self.index())
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.state.installed.is_some()
+    }
+
+    /// The links, and what the setup made.
+    pub fn dependencies(&self) -> Vec<String> {
+        let installed = self.state.installed.iter().flat_map(|it| &it.paths).map(RepoPath::to_string);
+        installed.chain(self.copied.iter().chain(&self.large).cloned()).collect()
+    }
+
+    pub fn note_ending(&mut self, has_ended: bool) {
+        self.state.has_ended = has_ended;
+    }
+
+    /// Leaves the files of `tree`, the links, and what still holds of the last setup and the last build.
+    /// A command that `can_write` outside its checkout gets no symbolic link to the user's files.
+    pub fn renew(&mut self, tree: &TreeId, needs: &Needs, can_write: bool) -> Result<()> {
+        let is_same = self.state.environment == needs.environment && self.state.linked == needs.linked;
+        let has_setup = !needs.setup.is_empty();
+        if has_setup && !(is_same && self.restore_installed(tree, needs)?) {
+            (self.state.installed, self.state.marks) = (None, Vec::new());
+        }
+        let (large, mut copied): (Vec<_>, Vec<_>) =
+            needs.links.iter().partition(|link| is_too_large_to_copy(link, has_setup));
+        self.copied = needs.links.iter().map(|link| link.path.clone()).collect();
+        let is_new_environment = !is_same || (has_setup && !self.is_installed());
+        // A linked build folder may be newer than sources that it was not built from.
+        self.update_files(tree, is_new_environment, self.state.linked != needs.linked)?;
+
+        let (checkout, layers) = (self.tree(), self.folder().join("layers"));
+        let copier = |link| Copier::new(link, self.runner.homes(), &checkout);
+        remove(&layers)?;
+        for (number, link) in large.into_iter().enumerate() {
+            let place = checkout.join(&link.path);
+            if !can_write {
+                link_to(&link.source, &place)?;
+            } else if let Some(mount) =
+                Mount::new(link, &copier(link), layers.join(number.to_string()), place)?
+            {
+                self.mounts.push(mount);
+            } else {
+                copied.push(link);
+                continue;
+            }
+            self.copied.retain(|path| *path != link.path);
+            self.large.push(link.path.clone());
+        }
+        // After a setup, the marks of its result stand for the copies too.
+        let is_copied = |path: &String| {
+            self.state.installed.iter().flat_map(|it| &it.paths).any(|it| it.as_str() == path)
+        };
+        copied.retain(|link| !is_copied(&link.path));
+        let (old, mut marks) = (HashSet::from_iter(self.state.marks.iter().copied()), Vec::new());
+        for link in copied {
+            marks.extend(copier(link).update(&checkout.join(&link.path), &old)?);
+        }
+        if !self.is_installed() {
+            self.state.marks = marks;
+        }
+        (self.state.environment, self.state.linked) = (needs.environment.clone(), needs.linked.clone());
+        self.is_sound = true;
+        Ok(())
+    }
+
+    /// Keeps what a setup that `opened` these files has left, and takes back its changes to the tree.
+    pub fn keep_installed(&mut self, tree: &TreeId, needs: &Needs, opened: Option<Opened>) -> Result<()> {
+        self.is_sound = false;
+        self.runner.repository.check_out(tree, &self.tree(), &self.index())?;
+        let named = self.caches.iter().flatten().chain(&self.large);
+        let apart = Vec::from_iter(named.map(|path| self.tree().join(path)));
+        let mut paths = self.untracked(&apart)?;
+        paths.retain(|path| {
+            let is_only_cache =
+                path.ends_with(BYTECODE) || (is_cargo_target(path) && cargo_parts(path).1.is_empty());
+            !is_only_cache && !apart.contains(path)
+        });
+        let tree_folder = self.tree();
+        let named = paths.iter().filter_map(|path| path.strip_prefix(&tree_folder).ok());
+        let mut paths = Vec::from_iter(named.map(|path| RepoPath::from_bytes(path.as_os_str().as_bytes())));
+        paths.retain(|path| !self.copied.iter().any(|link| link == path.as_str()));
+        paths.extend(self.copied.iter().map(|link| RepoPath::from(link.as_str())));
+
+        let reads = opened.map(|opened| {
+            let tracked = needs.files.iter().map(|(path, _)| path).filter(|path| opened.files.contains(path));
+            let files = BTreeSet::from_iter(tracked.map(RepoPath::to_string));
+            // Installers list every folder in search of manifests.
+            let used =
+                BTreeSet::from_iter(files.iter().filter(|path| !is_manifest(path)).map(|it| folder_of(it)));
+            let listed = opened.folders.keys().filter(|folder| used.contains(folder.as_str()));
+            Reads { listed: listed.map(RepoPath::to_string).collect(), files }
+        });
+        let mut installed = Installed { paths, reads, version: String::new() };
+        installed.version = self.version_of(&installed, tree, needs)?;
+        self.state.marks = self.files_of(&installed)?.iter().map(|(mark, _)| *mark).collect();
+        (self.state.installed, self.is_sound) = (Some(installed), true);
+        Ok(())
+    }
+
+    /// Whether the last setup holds for `tree` and its files are untouched. What was added to them is removed.
+    fn restore_installed(&self, tree: &TreeId, needs: &Needs) -> Result<bool> {
+        let Some(installed) = &self.state.installed else { return Ok(false) };
+        if installed.version != self.version_of(installed, tree, needs)? {
+            return Ok(false);
+        }
+        let marks = HashSet::<_>::from_iter(&self.state.marks);
+        // A command may have left a folder that cannot be read.
+        let Ok(files) = self.files_of(installed) else { return Ok(false) };
+        let (same, added): (Vec<_>, Vec<_>) = files.into_iter().partition(|(mark, _)| marks.contains(mark));
+        let is_whole = same.len() == self.state.marks.len();
+        added.iter().filter(|_| is_whole).try_for_each(|(_, path)| remove(path))?;
+        Ok(is_whole)
+    }
+
+    fn files_of(&self, installed: &Installed) -> Result<Vec<(u64, PathBuf)>> {
+        let mut files = Vec::new();
+        for root in installed.paths.iter().map(|path| self.tree().join(OsStr::from_bytes(&path.to_bytes()))) {
+            let marked = |entry: Entry| {
+                let path = entry.under(&root);
+                (hash(&(path.as_os_str(), entry.stamp())), path)
+            };
+            files.extend(list(&root)?.into_iter().filter(|entry| !entry.is_bytecode).map(marked));
+        }
+        Ok(files)
+    }
+
+    fn version_of(&self, installed: &Installed, tree: &TreeId, needs: &Needs) -> Result<String> {
+        let Some(Reads { files, listed }) = &installed.reads else { return Ok(tree.to_string()) };
+        let parents = BTreeSet::from_iter(installed.paths.iter().map(|path| folder_of(path.as_str())));
+        let mut seen = BTreeSet::new();
+        for (path, at) in &needs.files {
+            let path = path.as_str();
+            // A symbolic link or a submodule is followed without being opened.
+            if files.contains(path) || !at.mode.starts_with("100") {
+                seen.insert(format!("{} {} {path}\0", at.mode, at.hash));
+            }
+            let ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+            let names = ends
+                .map(|end| &path[..end])
+                .filter(|it| listed.contains(folder_of(it)) || parents.contains(it));
+            seen.extend(names.map(|name| format!("{name}\0")));
+        }
+        let tags = if needs.is_python() { self.runner.tags()? } else { String::new() };
+        Ok(digest(&[&String::from_iter(seen), &tags]))
+    }
+
+    fn update_files(&self, tree: &TreeId, is_new_environment: bool, mut rewrites_all: bool) -> Result<()> {
+        let (checkout, repository) = (self.tree(), &self.runner.repository);
+        remove(&checkout.join(".git"))?;
+        if !checkout.exists() {
+            return repository.check_out(tree, &checkout, &self.index());
+        }
+        let changes =
+            Changes { is_new_environment, was_cut_off: !self.state.has_ended, ..self.changes(tree)? };
+        rewrites_all |= changes.paths().any(|path| path.ends_with(".gitattributes"));
+        if rewrites_all {
+            remove(&self.index())?;
+        }
+        repository.check_out(tree, &checkout, &self.index())?;
+
+        let named = self.caches.iter().flatten().filter(|_| changes.spare_a_named_cache()).cloned();
+        let kept = Vec::from_iter(named.chain(self.dependencies()).map(|path| checkout.join(path)));
+        let mut rebuilds_crates = false;
+        for path in self.untracked(&kept)?.into_iter().filter(|path| !kept.contains(path)) {
+            if self.caches.is_some() && is_cargo_target(&path) {
+                rebuilds_crates |= changes.expire_cargo(&path, &checkout)?;
+            } else if self.caches.is_none() || rewrites_all || !path.ends_with(BYTECODE) {
+                remove(&path)?;
+            }
+        }
+        changes.expire_bytecode(&checkout)?;
+        if rebuilds_crates && !rewrites_all {
+            let tracked = self.git().args(["ls-files", "-z"]).bytes()?;
+            let sources = entries(&tracked).filter(|path| path.ends_with(b".rs"));
+            sources.map(OsStr::from_bytes).try_for_each(|path| remove(&checkout.join(path)))?;
+            repository.check_out(tree, &checkout, &self.index())?;
+        }
+        Ok(())
+    }
+
+    /// How `tree` differs from the files. It needs no object of the last tree, which may be gone.
+    fn changes(&self, tree: &TreeId) -> Result<Changes> {
+        let options = ["diff-index", "-z", "--name-status", "--no-renames", "--ignore-submodules=none", tree];
+        let (listing, mut changes) = (self.git().args(options).bytes()?, Changes::default());
+        for [status, path] in Vec::from_iter(entries(&listing)).as_chunks().0 {
+            // git says how the files differ from the tree.
+            let kind = match *status {
+                b"A" => &mut changes.deleted,
+                b"D" => &mut changes.added,
+                _ => &mut changes.edited,
+            };
+            kind.push(RepoPath::from_bytes(path).to_string());
+        }
+        Ok(changes)
+    }
+
+    /// The outermost untracked files and folders, but for folders that hold one of `apart`: those are looked into.
+    fn untracked(&self, apart: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let listing = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
+        let named = entries(&listing).map(|path| OsStr::from_bytes(path.strip_suffix(b"/").unwrap_or(path)));
+        let (mut found, mut pending) = (Vec::new(), Vec::from_iter(named.map(|path| self.tree().join(path))));
+        while let Some(path) = pending.pop() {
+            let holds_one = !apart.contains(&path) && apart.iter().any(|it| it.starts_with(&path));
+            if holds_one && !path.is_symlink() && path.is_dir() {
+                pending.extend(inside(&path));
+            } else {
+                found.push(path);
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Drop for Warm<'_> {
+    fn drop(&mut self) {
+        if self.is_sound
+            && let Ok(state) = serde_json::to_vec(&self.state)
+        {
+            self.slot.release(&state);
+        }
+    }
+}
