@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use sameworld_core::collections::Sort;
@@ -122,17 +122,9 @@ impl<'a> Copier<'a> {
 
     /// Where the copy of the symbolic link `from` leads.
     fn target_of(&self, from: &Path) -> io::Result<PathBuf> {
-        let (written, mut target) = (fs::read_link(from)?, from.parent().unwrap_or(from).to_owned());
-        let mut stays_inside = true;
-        for part in written.components() {
-            match part {
-                Component::ParentDir => drop(target.pop()),
-                part => target.push(part),
-            }
-            stays_inside &= target.starts_with(&self.link.source);
-        }
+        let Some(target) = self.link.way_out(from)? else { return fs::read_link(from) };
         let moved = self.moves.iter().find_map(|(old, new)| Some(new.join(target.strip_prefix(old).ok()?)));
-        Ok(if stays_inside { written } else { moved.unwrap_or(target) })
+        Ok(moved.unwrap_or(target))
     }
 
     /// `None` if it is no text, or names none of the user's folders.

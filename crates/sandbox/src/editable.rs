@@ -57,7 +57,7 @@ impl CommandRunner {
 }
 
 /// The paths that the environment at `prefix` imports from besides its own, and whether each is one package.
-fn editable_paths(prefix: &Path) -> Vec<(PathBuf, bool)> {
+pub(crate) fn editable_paths(prefix: &Path) -> Vec<(PathBuf, bool)> {
     let mut paths = Vec::new();
     for file in site_folders(prefix).flat_map(inside) {
         let name = file.file_name().unwrap_or_default().to_string_lossy();

@@ -1,6 +1,7 @@
 //! What a command needs besides its tree: linked folders, a setup, tools and variables.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+use std::{fs, io};
 
 use sameworld_core::Result;
 use sameworld_core::collections::Sort;
@@ -28,8 +29,8 @@ pub struct Needs {
     /// The digests of the tools with the variables, and of the linked files.
     pub(crate) environment: String,
     pub(crate) linked: String,
-    /// Of the files that the command names.
-    named: u64,
+    /// Of the files outside the project that it names, imports or has links to.
+    outside: u64,
     /// Says which link was made for other manifests than the snapshot's.
     pub misfit: Option<String>,
 }
@@ -46,7 +47,7 @@ pub(crate) struct Link {
 impl Needs {
     /// Changes with anything outside the tree that could change the job's result.
     pub fn digest(&self) -> String {
-        digest(&[&self.environment, &self.linked, &self.setup_key, &self.named.to_string()])
+        digest(&[&self.environment, &self.linked, &self.setup_key, &self.outside.to_string()])
     }
 
     /// Python's builds ask git for the version, which follows the tags.
@@ -56,6 +57,19 @@ impl Needs {
 }
 
 impl Link {
+    /// Where the symbolic link `file` leads, unless its way stays in this folder.
+    pub fn way_out(&self, file: &Path) -> io::Result<Option<PathBuf>> {
+        let (mut target, mut leaves) = (file.parent().unwrap_or(file).to_owned(), false);
+        for part in fs::read_link(file)?.components() {
+            match part {
+                Component::ParentDir => drop(target.pop()),
+                part => target.push(part),
+            }
+            leaves |= !target.starts_with(&self.source);
+        }
+        Ok(leaves.then_some(target))
+    }
+
     fn stamp(&self) -> u64 {
         let is_modules = name_of(&self.path) == "node_modules";
         let is_cache = |entry: &Entry| TOOL_CACHES.iter().any(|it| is_modules && entry.path.starts_with(it));
@@ -80,7 +94,7 @@ impl CommandRunner {
         }
         Ok(Needs {
             environment: digest(&[&variables, &self.tools_stamp(&wanted).to_string()]),
-            named: named_stamp(job),
+            outside: named_stamp(job).wrapping_add(self.code_stamp(job, &links)),
             linked: links.iter().map(Link::stamp).fold(0, u64::wrapping_add).to_string(),
             misfit: misfit.filter(|_| setup.is_empty()),
             files,

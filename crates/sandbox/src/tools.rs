@@ -4,13 +4,18 @@ use std::collections::BTreeSet;
 use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::command_runner::{CommandRunner, Job};
+use crate::editable::editable_paths;
 use crate::listing::{BYTECODE, hash, inside, stamp};
+use crate::needs::Link;
 use crate::variables::folders_in;
 
 /// They change when the system's libraries do.
 const SYSTEM_FILES: [&str; 2] = ["/etc/ld.so.cache", "/var/lib/dpkg/status"];
+const IMPORTED: [&str; 7] = ["cjs", "js", "mjs", "node", "py", "so", "zip"];
+const MOST_OUTSIDE: usize = 100_000;
 
 impl CommandRunner {
     /// Changes when a program on `PATH` or a Python package is installed, replaced or removed.
@@ -22,16 +27,51 @@ impl CommandRunner {
         prefixes.retain(|prefix| !is_linked(prefix));
         bins.retain(|bin| bin.is_absolute() && !is_linked(bin));
 
-        let searched = ["PYTHONPATH", "NODE_PATH"].into_iter().flat_map(folders_in);
-        let searched = searched.filter(|folder| folder.is_absolute() && self.in_project(folder).is_none());
-        let mut files =
-            Vec::from_iter(SYSTEM_FILES.map(PathBuf::from).into_iter().chain(searched.flat_map(inside)));
+        let mut files = Vec::from(SYSTEM_FILES.map(PathBuf::from));
         // What chooses a version.
         files.extend(rustup_home().map(|home| home.join("settings.toml")));
         files.extend(
             bins.iter().filter(|it| it.ends_with("shims")).map(|shims| shims.with_file_name("version")),
         );
         stamp_of(&prefixes, bins, files)
+    }
+
+    /// The same for other projects that are used in place: through a search path, an editable install or a link.
+    pub(crate) fn code_stamp(&self, job: &Job, links: &[Link]) -> u64 {
+        let environments =
+            prefixes().into_iter().chain(named_prefixes(job)).chain(links.iter().map(|it| it.source.clone()));
+        let editable = environments.flat_map(|prefix| editable_paths(&prefix)).map(|(path, _)| path);
+        let imported = ["PYTHONPATH", "NODE_PATH"].into_iter().flat_map(folders_in).chain(editable);
+        let linked = links.iter().flat_map(|link| {
+            let symbolic = link.entries.iter().filter(|entry| entry.found.is_symlink());
+            symbolic.filter_map(|entry| link.way_out(&entry.under(&link.source)).ok()?)
+        });
+        let places =
+            BTreeSet::from_iter(imported.map(|path| (path, true)).chain(linked.map(|path| (path, false))));
+        let is_outside = |path: &Path| {
+            path.is_absolute()
+                && self.in_project(path).is_none()
+                && !links.iter().any(|it| path.starts_with(&it.source))
+        };
+        let (mut pending, mut sum) =
+            (Vec::from_iter(places.into_iter().filter(|(path, _)| is_outside(path))), 0u64);
+        for _ in 0..MOST_OUTSIDE {
+            let Some((path, is_only_code)) = pending.pop() else { return sum };
+            let Ok(found) = path.metadata() else { continue };
+            if found.is_dir() {
+                let is_own = |it: &PathBuf| {
+                    let name = it.file_name().unwrap_or_default().to_string_lossy();
+                    !name.starts_with('.') && name != BYTECODE && !it.is_symlink()
+                };
+                pending.extend(inside(&path).filter(is_own).map(|inner| (inner, is_only_code)));
+            } else if !is_only_code
+                || path.extension().is_some_and(|own| IMPORTED.iter().any(|it| own == *it))
+            {
+                sum = sum.wrapping_add(hash(&(path, stamp(&found))));
+            }
+        }
+        // What was not looked at may have changed.
+        hash(&SystemTime::now())
     }
 }
 
@@ -48,7 +88,15 @@ fn stamp_of(prefixes: &BTreeSet<PathBuf>, bins: Vec<PathBuf>, files: Vec<PathBuf
     let programs = programs.filter(|(found, _)| found.is_file() && found.permissions().mode() & 0o111 != 0);
     let packages = prefixes.iter().flat_map(|prefix| site_folders(prefix)).flat_map(inside);
     let others = packages.chain(files).filter(|path| !path.ends_with(BYTECODE)).filter_map(found);
-    programs.chain(others).map(|(found, path)| hash(&(path, stamp(&found)))).fold(0, u64::wrapping_add)
+    programs
+        .chain(others)
+        .map(|(found, path)| {
+            // A package's folder changes with its bytecode, but its record only when it is installed.
+            let installed =
+                path.extension().is_some_and(|it| it == "dist-info").then(|| found.modified().ok());
+            hash(&(path, stamp(&found), installed))
+        })
+        .fold(0, u64::wrapping_add)
 }
 
 /// The installations whose programs a command may come to run. One too many does no harm.

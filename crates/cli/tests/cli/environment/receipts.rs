@@ -4,10 +4,18 @@ use super::*;
 
 #[test]
 fn a_receipt_is_reused_only_while_the_variables_tools_and_links_are_the_same() {
-    let project = repository("link = ['deps']", ":", "mkdir deps; touch deps/a");
+    let project = repository(
+        "link = ['deps']",
+        ":",
+        "mkdir -p deps ../near/in ../far/in; touch deps/a; ln -s ../../near deps",
+    );
     project.shell("mkdir -p tools/bin tools/lib/python3.11/site-packages; echo 1 >tools/bin/tool; chmod +x tools/bin/tool");
     let is_reused = |change: &str| {
-        let verdict = expect(&project, 0, &format!("export PATH=$HOME/tools/bin:$PATH; {change}; sw check"));
+        let verdict = expect(
+            &project,
+            0,
+            &format!("export PATH=$HOME/tools/bin:$PATH PYTHONPATH=$HOME/far; {change}; sw check"),
+        );
         verdict["receipts"][0]["reused"].as_bool().unwrap()
     };
     assert!(!is_reused(":"));
@@ -20,6 +28,8 @@ fn a_receipt_is_reused_only_while_the_variables_tools_and_links_are_the_same() {
         "export SKIP_DB=1",
         "echo 2 >deps/a",
         "touch deps/b",
+        "touch ../near/in/new",
+        "touch ../far/in/new.py",
         "echo 2 >../tools/bin/tool",
         "mkdir ../tools/lib/python3.11/site-packages/six-2.dist-info",
     ] {
