@@ -13,7 +13,7 @@ use sameworld_core::time::parse_duration;
 use sameworld_core::value::Value;
 use sameworld_core::verdict::{Code, Decision, Layer};
 use sameworld_engine::PrecomputedLayers;
-use sameworld_verify::checks::{self, Work, protected_changes};
+use sameworld_verify::checks::{self, Concern, Work};
 
 use crate::{Bench, agent, codes};
 
@@ -105,7 +105,6 @@ fn a_rule_that_takes_too_many_steps_refuses() {
 #[test]
 fn a_request_that_gave_way_is_not_approved_and_comes_back() {
     let (mut bench, author) = (Bench::new("[checks.c]\nrun = ['true']\nprotect = ['*']"), agent("a").agent);
-    let policy = bench.world.policy_in_force().unwrap();
     let mut request = |number: usize| {
         let (name, before) = (number.to_string(), FileVersion { mode: "100644".into(), hash: "0".into() });
         let change =
@@ -113,8 +112,8 @@ fn a_request_that_gave_way_is_not_approved_and_comes_back() {
         let tree = &TreeId::default();
         let work = Work { agent: &author, name: &name, base: tree, tree, is_dry_run: false };
         let mut precomputed = PrecomputedLayers::default();
-        checks::review(&mut bench.world, &work, protected_changes(&policy, &[change]), &mut precomputed)
-            .unwrap();
+        let concerns = vec![Concern::of_file(&change, "it is protected")];
+        checks::review(&mut bench.world, &work, concerns, &mut precomputed).unwrap();
         assert_eq!(precomputed.protected.len(), 1);
         checks::reviews(&mut bench.world).unwrap().iter().any(|review| review.work == "0")
     };

@@ -13,6 +13,7 @@ use sameworld_core::text::{count, digest, list};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{PrecomputedLayers, World, require_person};
+use sameworld_git::Repository;
 use sameworld_reports::losses::Losses;
 use sameworld_store::Durability;
 
@@ -36,7 +37,7 @@ pub struct Work<'a> {
 
 impl Concern {
     /// One approval of a file's new content covers every reason to protect it.
-    pub(super) fn of_file(change: &FileChange, why: &str) -> Self {
+    pub fn of_file(change: &FileChange, why: &str) -> Self {
         let content = change.after.as_ref().map(|version| format!("{} {}", version.mode, version.hash));
         let item = ReviewItem {
             id: digest(&[change.path.as_str(), "\0", &content.unwrap_or_default()]),
@@ -44,6 +45,10 @@ impl Concern {
             message: format!("{} is {}, and {why}", change.path, change.verb()),
         };
         Self { code: Code::ProtectedPath, item }
+    }
+
+    pub(super) fn is_about(&self, change: &FileChange) -> bool {
+        self.item.subject == format!("file:{}", change.path)
     }
 
     pub(super) fn of_losses(name: &Name, losses: &Losses) -> impl Iterator<Item = Self> {
@@ -67,7 +72,12 @@ impl Concern {
 }
 
 /// `changes` start from the base, so a file with no earlier version is new. That is free, unless it configures a check.
-pub fn protected_changes(policy: &Policy, changes: &[FileChange]) -> Vec<Concern> {
+pub fn protected_changes(
+    _repository: &Repository,
+    policy: &Policy,
+    _trees: [&TreeId; 2],
+    changes: &[FileChange],
+) -> Result<Vec<Concern>> {
     let why = |change: &FileChange, (name, check): (&Name, &Check)| match &change.path {
         path if check.ruleset.covers_file(path) => Some(format!("it configures the check `{name}`")),
         path => (change.before.is_some() && check.protect.covers_file(path))
@@ -75,7 +85,7 @@ pub fn protected_changes(policy: &Policy, changes: &[FileChange]) -> Vec<Concern
     };
     let concern =
         |change| Some(Concern::of_file(change, &policy.checks.iter().find_map(|check| why(change, check))?));
-    changes.iter().filter_map(concern).collect()
+    Ok(changes.iter().filter_map(concern).collect())
 }
 
 /// A landed policy judges all later work, so what it does to the checks needs a person. `None` cannot be read.

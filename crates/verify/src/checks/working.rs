@@ -15,7 +15,7 @@ use sameworld_git::Snapshot;
 use sameworld_sandbox::process::CancelToken;
 use serde::Serialize;
 
-use super::{Checker, Reuse, Used, Work, interrupted, protected_changes, reviews};
+use super::{Checker, Concern, Reuse, Used, Work, interrupted, protected_changes, reviews};
 use crate::evidence::CheckedSource;
 
 pub struct CheckRequest<'a> {
@@ -61,13 +61,13 @@ impl CheckedSource {
     /// requests leave no pile of them in the repository.
     fn tree_for_review(
         &self,
-        policy: &Policy,
         snapshot: &Snapshot,
         changes: &[FileChange],
+        concerns: &[Concern],
     ) -> Result<TreeId> {
         let is_left_out = |change: &&FileChange| {
             self.repository.is_large_and_uncommitted(change)
-                && protected_changes(policy, std::slice::from_ref(change)).is_empty()
+                && !concerns.iter().any(|concern| concern.is_about(change))
         };
         let reversed = Vec::from_iter(changes.iter().filter(is_left_out).map(FileChange::reversed));
         Ok(self.repository.commit_changes(snapshot, &reversed, &AgentId::supervisor(), "For review")?.tree)
@@ -118,12 +118,14 @@ pub fn check(
     let mut precomputed = PrecomputedLayers { evidence: checked.evidence, ..PrecomputedLayers::default() };
     if let Some(base) = base {
         let changes = checked_source.repository.changes(&base.tree, &snapshot.tree, agent)?;
-        let concerns = [protected_changes(&policy, &changes), checked.concerns].concat();
+        let trees = [&base.tree, &snapshot.tree];
+        let mut concerns = protected_changes(&checked_source.repository, &policy, trees, &changes)?;
+        concerns.extend(checked.concerns);
         if !concerns.is_empty() {
             let branch =
                 checked_source.repository.current_branch().filter(|_| !checked_source.is_plain_folder());
             let name = &branch.unwrap_or_else(|| checked_source.top.to_string_lossy().into_owned());
-            let tree = &checked_source.tree_for_review(&policy, snapshot, &changes)?;
+            let tree = &checked_source.tree_for_review(snapshot, &changes, &concerns)?;
             let work = Work { agent, name, base: &base.tree, tree, is_dry_run: false };
             crate::checks::review(world, &work, concerns, &mut precomputed)?;
             if reviews(world)?.iter().any(|review| review.tree == *tree) {

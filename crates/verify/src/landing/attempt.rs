@@ -85,12 +85,12 @@ pub fn protected_since(
     landing: &Landing,
 ) -> Result<Vec<Concern>> {
     let own = Vec::from_iter(landing.changes.iter().filter(|change| change.by == *node).cloned());
-    if protected_changes(policy, &own).is_empty() {
+    if own.is_empty() {
         return Ok(Vec::new());
     }
     let mut since_start = repository.changes(&start.tree, &landing.tree, node)?;
     since_start.retain(|change| own.iter().any(|own| own.path == change.path));
-    Ok(protected_changes(policy, &since_start))
+    protected_changes(repository, policy, [&start.tree, &landing.tree], &since_start)
 }
 
 /// The tree on which an attempt is checked. Tests that it was given by the nodes in `needed` must judge it, even as

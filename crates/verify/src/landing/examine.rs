@@ -77,7 +77,8 @@ impl Examiner<'_> {
                     self.contracts([&base, head, incoming, &merged], &messages)?;
                 (precomputed.history, corrected) = self.history(head, incoming, &merged, &messages)?;
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
-                let mut concerns = protected_changes(&policy, &landing.changes);
+                let mut concerns =
+                    protected_changes(repository, &policy, [&head.tree, &merged.tree], &landing.changes)?;
                 let landed = self.policy_of(&merged, request.branch);
                 let loosened = loosened_policy(targets.as_ref().ok(), landed.as_ref().ok(), &landing.changes);
                 // Otherwise a check that can no longer pass could never be mended.
