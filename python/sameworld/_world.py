@@ -8,6 +8,7 @@ from ._errors import BadInput, accepted
 from ._folder import program_folder, usual_folder
 from ._transaction import Reservation, Transaction
 from ._values import amount_text, amounts, checked_key, duration, json_copy
+from ._verdict import Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from ._pool import Pool
     from ._tools import ToolDecorator
     from ._values import Amount, Duration
-    from ._verdict import Verdict
 
     Path = str | os.PathLike[str]
 
@@ -247,9 +247,13 @@ class Agent:
         """Runs these checks of the policy, or all, on the files as they are. A required one must pass."""
         return accepted(self._ask("check", {"names": names}), "sameworld: the checks do not pass.")
 
-    def done(self, checks: Iterable[str] | None = None) -> Verdict:
-        """Raises unless the view still holds and `checks` pass, by default the policy's required ones."""
-        return accepted(self._ask_in_view("done", checks=check_names(checks)), NOT_DONE)
+    def done(self, checks: Iterable[str] | None = None, *, unfinished: str | None = None) -> Verdict:
+        """Raises unless the view still holds and `checks` pass, by default the policy's required ones.
+
+        With a reason in `unfinished`, a refusal for failing checks alone is logged with it, and returned.
+        """
+        answer = self._ask_in_view("done", checks=check_names(checks), unfinished=unfinished)
+        return Verdict(answer) if "unfinished" in answer else accepted(answer, NOT_DONE)
 
     def add_evidence(self, /, report: Path, *, snapshot: str | None = None, **options: Any) -> dict[str, Any]:
         """Hands in a SARIF, JUnit, rdjson or findings file, with the commit that it is about."""

@@ -27,6 +27,9 @@ pub const FINDINGS_PER_LAYER: usize = 50;
 
 pub const RECEIPTS_PER_SOURCE: usize = 64;
 pub const OPEN_REVIEWS: usize = 100;
+pub const UNFINISHED_AGENTS: usize = 100;
+/// How long `status` lists an agent that stopped with a failing check.
+pub const UNFINISHED_SHOWN: Duration = Duration::from_secs(7 * 24 * 3600);
 pub const REASON_CHARS: usize = 2000;
 
 pub const CONSTRAINT_CHARS: usize = 4096;

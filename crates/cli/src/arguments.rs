@@ -66,6 +66,8 @@ pub enum Command {
     Hook(work::Hook),
     /// Let any agent commit or discard the uncommitted work in some files
     Release(work::Release),
+    /// As an agent: say why you stop with a failing check, such as a test written first
+    Unfinished(work::Unfinished),
     /// Run a team of commands on a code base, and let only coherent work land
     Run(run::Run),
     #[command(flatten)]

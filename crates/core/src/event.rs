@@ -27,6 +27,7 @@ use crate::state::obligations::Notice;
 use crate::state::priority::Streak;
 use crate::state::receipts::Receipt;
 use crate::state::rulings::{Dispute, Ruling};
+use crate::state::unfinished::Pause;
 use crate::state::views::Viewer;
 use crate::text::digest;
 use crate::time::Timestamp;
@@ -113,6 +114,8 @@ pub enum Body {
     Compaction(Compaction),
     /// A person dropped these views for their age.
     Expiry(Vec<Viewer>),
+    /// An agent stops with a failing check, and says why.
+    Unfinished(Pause),
 }
 
 spelled_enum! {
@@ -149,6 +152,7 @@ spelled_enum! {
         Observing = "observing",
         Compaction = "compaction",
         Expiry = "expiry",
+        Unfinished = "unfinished",
     }
 }
 
@@ -315,6 +319,7 @@ impl Body {
             Self::Observing(_) => Kind::Observing,
             Self::Compaction(_) => Kind::Compaction,
             Self::Expiry(_) => Kind::Expiry,
+            Self::Unfinished(_) => Kind::Unfinished,
         }
     }
 

@@ -19,6 +19,7 @@ pub mod tokens;
 pub mod tools;
 pub mod trace;
 pub mod transfer;
+pub mod unfinished;
 mod unjudged;
 pub mod verify;
 mod world;

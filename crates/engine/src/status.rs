@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use sameworld_core::Result;
 use sameworld_core::event::{Event, RunState};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, Name};
@@ -12,8 +11,10 @@ use sameworld_core::state::budgets::Statement;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::facts::Facts;
 use sameworld_core::state::rulings::{Dispute, Scorecard};
+use sameworld_core::state::unfinished::Unfinished;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Decision, Finding, Verdict};
+use sameworld_core::{Result, limits};
 use sameworld_store::Snapshot;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,9 @@ pub struct Status {
     pub recent_refusals: Vec<Refused>,
     /// Work that waits for a person's approval.
     pub reviews: Vec<Review>,
+    /// Agents that stop with a failing check, and why.
+    #[serde(default)]
+    pub unfinished: Vec<Unfinished>,
     pub disputes: Vec<Dispute>,
     pub rulings: Scorecard,
     pub worlds: Vec<Name>,
@@ -88,6 +92,8 @@ impl World {
             let state = ledger.state();
             let mut effects = state.effects(ledger.now())?;
             effects.retain(|effect| matches!(effect.status, EffectStatus::InFlight | EffectStatus::Unknown));
+            let mut unfinished = state.unfinished()?;
+            unfinished.retain(|it| ledger.now() < it.time.after(limits::UNFINISHED_SHOWN));
             Ok(Status {
                 world,
                 events: if is_begun { ledger.head().seq } else { 0 },
@@ -101,6 +107,7 @@ impl World {
                 effects,
                 recent_refusals: recent_refusals(ledger, snapshot)?,
                 reviews: state.reviews()?,
+                unfinished,
                 disputes: state.disputes()?,
                 rulings: Scorecard::of(&state.rulings()?),
                 worlds,

@@ -19,6 +19,7 @@ pub mod sync;
 mod temporary;
 mod trees;
 mod trunk;
+mod upstream;
 mod working;
 mod worktree;
 

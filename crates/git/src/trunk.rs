@@ -31,7 +31,7 @@ impl Branch {
 }
 
 impl Repository {
-    /// The fork of `HEAD` from the main line. `None` before the first commit. It is an error if git's state does not
+    /// The fork of `HEAD` from the main line, or the merge of several. `None` before the first commit. It is an error if git's state does not
     /// tell, since `HEAD` in its place would hide all that the branch has committed.
     pub fn fork_from_trunk(&self) -> Result<Option<Snapshot>> {
         if self.is_unborn()? {
@@ -42,8 +42,8 @@ impl Repository {
         for trunk in self.trunks(&branches, configured.as_deref(), is_shallow)? {
             match self.merge_base("HEAD", &trunk) {
                 Ok(fork) => {
-                    let lines = self.shared_lines(&trunk, &branches, configured.as_deref());
-                    return self.snapshot(&self.newest_fork(fork, &trunk, &lines)?).map(Some);
+                    let lines = self.shared_lines(&trunk, &branches, configured.as_deref())?;
+                    return self.with_lines(self.snapshot(&fork)?, &trunk, &lines).map(Some);
                 }
                 Err(error) if is_shallow => return Err(error.about(format!("cannot compare with {trunk}"))),
                 // A branch with a history of its own, or one that is gone.
@@ -124,6 +124,13 @@ impl Repository {
         Ok(remote.min_by_key(|it| !it.starts_with("origin/")).map(str::to_owned))
     }
 
+    /// The refs of the branch `name` on each remote.
+    pub(crate) fn remote_copies(&self, name: &str) -> Result<Vec<String>> {
+        let copies =
+            self.branches()?.into_iter().filter(|it| it.name == name && it.reference.starts_with(REMOTE));
+        Ok(copies.map(|branch| branch.reference).collect())
+    }
+
     /// `trunk` here and on the remotes, and the other lines that work is cut from. The current branch is never
     /// among those, since as a base it would hide its own commits.
     fn shared_lines<'b>(
@@ -131,30 +138,56 @@ impl Repository {
         trunk: &str,
         branches: &'b [Branch],
         configured: Option<&str>,
-    ) -> Vec<&'b Branch> {
+    ) -> Result<Vec<&'b Branch>> {
         let own = branches.iter().find(|branch| branch.reference == trunk).map(Branch::line);
         let (current, heads) = (self.current_branch(), branches.iter().filter_map(|it| it.target.as_deref()));
         let mut others = Vec::from_iter(heads.chain(configured).chain([INTEGRATION]));
         // What is being merged into the main line is the work to judge, wherever it comes from.
         others.retain(|name| current.as_deref().is_none_or(|it| it != *name && Some(it) != own));
-        branches.iter().filter(|it| Some(it.line()) == own || others.contains(&it.line())).collect()
+        let tracked = trunk.strip_prefix(LOCAL).map(|name| self.upstream_of(name)).transpose()?.flatten();
+        // A remote may call the main line otherwise.
+        let is_namesake = |it: &Branch| {
+            it.reference.starts_with(REMOTE)
+                && USUAL_NAMES.contains(&it.line())
+                && !branches.iter().any(|local| local.name == it.line() && local.reference.starts_with(LOCAL))
+        };
+        let is_shared = |it: &&Branch| {
+            Some(it.line()) == own
+                || others.contains(&it.line())
+                || Some(&it.reference) == tracked.as_ref()
+                || is_namesake(it)
+        };
+        Ok(branches.iter().filter(is_shared).collect())
     }
 
-    /// `trunk` may be behind one of the `lines`, and an unfinished merge may bring in more of any.
-    fn newest_fork(&self, mut fork: CommitId, trunk: &str, lines: &[&Branch]) -> Result<CommitId> {
-        let merged = self.tip("MERGE_HEAD")?;
-        for line in lines {
-            for tip in ["HEAD"].into_iter().chain(merged.as_deref()) {
-                if (line.reference != trunk || tip != "HEAD")
-                    && let Ok(other) = self.merge_base(tip, &line.reference)
-                    && other != fork
-                    && self.contains(&other, &fork)?
+    /// `trunk` may be behind any of the `lines`, or the branch that the current one was cut from and tracks. An
+    /// unfinished merge may bring in more of each.
+    fn with_lines(&self, mut base: Snapshot, trunk: &str, lines: &[&Branch]) -> Result<Snapshot> {
+        let (merged, current) = (self.tip("MERGE_HEAD")?, self.current_branch());
+        let tracked = current.as_deref().map(|name| self.upstream_of(name)).transpose()?.flatten();
+        // Its own copy on a remote is the work itself.
+        let is_other = |line: &String| {
+            line.strip_prefix(REMOTE)
+                .and_then(|it| it.split_once('/'))
+                .is_some_and(|it| Some(it.1) != current.as_deref())
+        };
+        for tip in ["HEAD"].into_iter().chain(merged.as_deref()) {
+            for line in lines.iter().filter(|line| line.reference != trunk || tip != "HEAD") {
+                if let Ok(fork) = self.merge_base(tip, &line.reference)
+                    && fork != base.commit
                 {
-                    fork = other;
+                    base = self.joined(&base, &fork)?;
                 }
             }
+            if let Some((line, name)) = tracked.as_ref().filter(|it| is_other(it)).zip(current.as_deref())
+                && let Ok(fork) = self.merge_base(tip, line)
+                && fork != base.commit
+                && !self.has_own(name, &base.commit, &fork)?
+            {
+                base = self.joined(&base, &fork)?;
+            }
         }
-        Ok(fork)
+        Ok(base)
     }
 
     /// The refs that may be the main line, the likeliest first.

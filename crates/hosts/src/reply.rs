@@ -3,12 +3,15 @@
 use sameworld_core::limits;
 use sameworld_core::text::printable;
 use sameworld_core::verdict::{Finding, Verdict};
-use sameworld_workspace::Answer;
+use sameworld_workspace::{Answer, is_excusable};
 
 use crate::{Host, Moment};
 
 /// Room for the next step, whatever else is cut.
 const DETAIL_BYTES: usize = limits::ANSWER_BYTES / 3;
+
+const WAY_OUT: &str = "If you mean to stop with a failing check, as with a test written first, run \
+    `sameworld unfinished \"REASON\"` with your reason and stop again. The person is told.";
 
 /// What a hook has to say, before a host gives it its form.
 #[derive(Default)]
@@ -36,7 +39,12 @@ impl Reply {
             Moment::Stop | Moment::Report => "sameworld: this work is not done yet.",
             _ => "sameworld refused this call; nothing was changed.",
         };
-        let refusal = answer.refusal.map(|verdict| reason(lead, &verdict));
+        let refusal = answer.refusal.map(|verdict| match moment {
+            Moment::Stop | Moment::Report if is_excusable(&verdict) => {
+                format!("{}\n{WAY_OUT}", reason(lead, &verdict))
+            }
+            _ => reason(lead, &verdict),
+        });
         match moment {
             // At a stop, the only way to tell an agent something is to let it go on.
             Moment::Stop => Self {

@@ -10,6 +10,7 @@ use crate::extract::spelling::Speller;
 use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Query, Resolver};
+use crate::suite::TestRules;
 
 /// A programming language: how its files are read, how its names resolve, and what fits its signatures.
 pub trait Language: Debug {
@@ -17,6 +18,11 @@ pub trait Language: Debug {
 
     /// Records what `node`, and all below it, defines and uses.
     fn visit(&self, walker: &mut Walker, node: Node);
+
+    /// How its test runners read a file. Without that, any change to a protected file needs a person.
+    fn test_rules(&self) -> Option<&dyn TestRules> {
+        None
+    }
 
     /// The type of `node`, if it is a literal number, text or boolean.
     fn literal(&self, _walker: &Walker, node: Node) -> Option<Plain> {

@@ -10,3 +10,4 @@ pub mod languages;
 pub mod model;
 mod packages;
 pub mod resolve;
+pub mod suite;

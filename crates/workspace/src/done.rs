@@ -10,10 +10,12 @@ use sameworld_core::names::Name;
 use sameworld_core::policy::{Mode, Policy};
 use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::state::obligations::NoticeCode;
-use sameworld_core::text::list;
+use sameworld_core::state::unfinished::Stage;
+use sameworld_core::text::{list, printable};
 use sameworld_core::verdict::{Code, Finding, Verdict};
 use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
+use sameworld_engine::unfinished::{self, is_excusable};
 use sameworld_engine::{PrecomputedLayers, Site};
 use sameworld_git::{Repository, Snapshot, WorkTree};
 use sameworld_ownership::authors::Authorship;
@@ -89,20 +91,25 @@ impl Guard<'_> {
         if is_final {
             self.end_calls()?;
         }
-        let (mut answer, mut patience) = (Answer::default(), 0);
+        let said = self.world.inspect(|ledger, _| ledger.state().unfinished_of(agent))?;
+        let reason = said.filter(|it| it.stage == Stage::Announced).map(|it| it.reason);
+        let (mut answer, mut patience, mut excused) = (Answer::default(), 0, None);
         for checkout in self.used_checkouts()? {
-            if let Some((verdict, holds)) = self
-                .judge_work(&checkout, cancel_token)?
-                .filter(|(it, holds)| !it.is_accepted() && *holds >= patience)
-            {
-                (answer.refusal, patience) = (Some(verdict), holds);
+            match self.judge_work(&checkout, cancel_token)? {
+                Some((verdict, _)) if reason.is_some() && is_excusable(&verdict) => excused = Some(verdict),
+                Some((verdict, holds)) if !verdict.is_accepted() && holds >= patience => {
+                    (answer.refusal, patience) = (Some(verdict), holds);
+                }
+                _ => {}
             }
         }
-        let unfinished = answer.refusal.take_if(|_| member.holds >= patience);
-        if let Some(verdict) = &unfinished {
+        let let_go = answer.refusal.take_if(|_| member.holds >= patience);
+        if let Some(verdict) = &let_go {
             let why = list(verdict.findings().map(|it| format!("{} ({})", it.message, it.fix)), 3);
             answer.warnings.push(format!("sameworld let {agent} stop, but its work is not done: {why}"));
         }
+        let is_unfinished = let_go.is_some() || excused.is_some();
+        let reason = reason.filter(|_| is_unfinished);
         answer.context = self.at(&Rc::clone(&self.home), |txn| {
             let mut context = Vec::new();
             let is_enforced =
@@ -121,10 +128,17 @@ impl Guard<'_> {
             if answer.refusal.is_some() || !context.is_empty() {
                 txn.note(Note::Held);
             } else if is_final {
-                if let Some(to) = txn.parent_of(agent)?.filter(|_| unfinished.is_some()) {
+                if let Some(to) = txn.parent_of(agent)?.filter(|_| is_unfinished) {
                     txn.note(Note::HandedOver { to });
                 }
-                txn.note(Note::Done);
+                // Without `Done`, its next stop is judged for this work too.
+                match &reason {
+                    Some(reason) => unfinished::record(txn.ledger, agent, Stage::Stopped, reason.clone())?,
+                    None => txn.note(Note::Done),
+                }
+                if !is_unfinished {
+                    unfinished::close(txn.ledger, agent)?;
+                }
                 txn.note(Note::Presence(if agent.subagent().is_some() {
                     Presence::Left
                 } else {
@@ -133,6 +147,16 @@ impl Guard<'_> {
             }
             Ok(context)
         })?;
+        if let Some(reason) =
+            reason.filter(|_| is_final && answer.refusal.is_none() && answer.context.is_empty())
+        {
+            let failures = excused.iter().chain(&let_go).flat_map(Verdict::findings).map(|it| &it.message);
+            answer.warnings.push(format!(
+                "sameworld: {agent} stopped, and its work is not done: {}. Its reason: {}",
+                list(failures, 3),
+                printable(&reason)
+            ));
+        }
         Ok(answer)
     }
 
@@ -161,14 +185,10 @@ impl Guard<'_> {
             };
             Ok((act, txn.seat(txn.agent)?.base, txn.state().policy()?))
         })?;
-        // After a switch or a reset, an earlier base may be no ancestor any more.
-        let is_below = |base: &CommitId| {
-            checkout.tree.repository().merge_base(base, "HEAD").is_ok_and(|fork| fork == *base)
-        };
-        let faults = match scan.map(|scan| base.filter(is_below).or(scan.commit)) {
+        let faults = match scan.map(|scan| scan.commit.map(|head| base.unwrap_or(head))) {
             _ if !policy.checks.values().any(|check| check.required) => None,
             Ok(None) => None,
-            Ok(Some(base)) => match self.run_checks(checkout, &base, &policy, cancel_token) {
+            Ok(Some(start)) => match self.run_checks(checkout, &start, &policy, cancel_token) {
                 Err(error) if error.message == interrupted().message => Some(Faults::unfinished()),
                 faults => faults?,
             },
@@ -192,7 +212,7 @@ impl Guard<'_> {
     fn run_checks(
         &mut self,
         checkout: &LiveCheckout,
-        base: &CommitId,
+        start: &CommitId,
         policy: &Policy,
         cancel_token: &CancelToken,
     ) -> Result<Option<Faults>> {
@@ -202,7 +222,7 @@ impl Guard<'_> {
             policy,
         )?;
         let (repository, agent) = (&checked_source.repository, self.agent.clone());
-        let (base, current) = (repository.snapshot(base)?, checked_source.snapshot(policy)?);
+        let (base, current) = (repository.base_of_turn(start)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
         let Shares { own, is_shared, has_new_files, entangled } =
             self.at(checkout, |txn| txn.shares(repository, changes.clone()))?;

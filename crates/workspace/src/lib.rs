@@ -49,6 +49,7 @@ pub(crate) use checkouts::checkouts;
 pub use identity::{Clues, Purpose, identify, is_hooked};
 pub use own_work::without_others_protected_changes;
 pub use release::{Released, Share};
+pub use sameworld_engine::unfinished::is_excusable;
 pub(crate) use secrets::{is_of_unknown_origin, is_secret};
 pub use shell::Line;
 pub use status::status;

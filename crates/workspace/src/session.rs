@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use sameworld_core::Result;
+use sameworld_core::state::unfinished::Stage;
 use sameworld_core::work::{Note, Presence};
+use sameworld_engine::unfinished;
 use sameworld_verify::handoff::{self, is_owed_constraints, tell_constraints};
 
 use super::attribution::still_runs;
@@ -40,6 +42,12 @@ impl Guard<'_> {
         self.end_calls()?;
         let checkout = Rc::clone(&self.home);
         let context = self.at(&checkout, |txn| {
+            // The stop that it announced was cut off.
+            if let Some(said) =
+                txn.state().unfinished_of(txn.agent)?.filter(|it| it.stage == Stage::Announced)
+            {
+                unfinished::record(txn.ledger, txn.agent, Stage::Over, said.reason)?;
+            }
             txn.note(Note::Prompted);
             let switched =
                 txn.branch_change()?.map(|finding| format!("{}: {}.", finding.code, finding.message));

@@ -59,6 +59,7 @@ pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
         Command::Setup(command) => command.run(context, screen),
         Command::Hook(command) => Ok(crate::hook::run(&command.arguments)),
         Command::Release(command) => command.run(context, screen),
+        Command::Unfinished(command) => command.run(context, screen),
         Command::Run(command) => command.run(context, screen),
         Command::Steer(command) => command.run(context, screen),
         Command::Replay(command) => command.run(screen),

@@ -1,4 +1,4 @@
-//! `hook` and `release`.
+//! `hook`, `release` and `unfinished`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,6 +7,7 @@ use clap::Args;
 use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
 use sameworld_hosts::Host;
+use sameworld_service::operations::steps;
 use sameworld_workspace::{Released, Share};
 
 use crate::Exit;
@@ -32,6 +33,26 @@ pub struct Release {
     /// Files or folders
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+It holds for your next stop only. The reason is logged and shown to the person, and the work does not count as done.
+
+Example:
+  sameworld unfinished \"test_refund is written first, as asked; the code comes next\"")]
+pub struct Unfinished {
+    /// Which check fails, and why that is meant
+    reason: String,
+}
+
+impl Unfinished {
+    pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
+        screen.answer(&context.ask(steps::Unfinished { reason: self.reason })?, |screen, _| {
+            screen.line("Recorded. You may stop once with a failing check; say that the work is not done.");
+        });
+        Ok(Exit::Clean)
+    }
 }
 
 impl Release {

@@ -14,7 +14,7 @@ const LISTED: usize = 4;
 pub fn describe(screen: &mut Screen, event: &Event) {
     let tone = match event.body {
         Body::Commit(_) => Tone::Good,
-        Body::Refusal(_) | Body::Incident(_) => Tone::Warning,
+        Body::Refusal(_) | Body::Incident(_) | Body::Unfinished(_) => Tone::Warning,
         _ => Tone::Plain,
     };
     screen.spans(&[
@@ -84,6 +84,7 @@ pub fn summary(body: &Body) -> String {
             let agents = list(views.iter().map(|it| &it.agent), LISTED);
             format!("{} of {agents}", count(views.len(), "old view"))
         }
+        Body::Unfinished(pause) => super::status::pause_text(pause.stage, &pause.reason),
         Body::Observing(true) => "hooks refuse nothing".to_owned(),
         Body::Observing(false) => "hooks follow the policy".to_owned(),
         Body::Incident(incident) => {

@@ -1,5 +1,6 @@
 //! A world at a glance. A part with nothing to say is left out.
 
+use sameworld_core::state::unfinished::{Stage, Unfinished};
 use sameworld_core::text::{count, list};
 use sameworld_engine::files::WorkStatus;
 use sameworld_engine::status::{AgentStatus, Status};
@@ -25,6 +26,16 @@ pub fn describe(screen: &mut Screen, status: &Status) {
         screen.line("");
         screen.labelled(Tone::Strong, &workspace.folder, format!(" on {}", workspace.branch));
         screen.table(["agent", "state", "uncommitted", "stale on"], workspace.work.iter().map(work_row));
+    }
+    if !status.unfinished.is_empty() {
+        screen.line("");
+    }
+    for Unfinished { agent, stage, reason, seq, .. } in &status.unfinished {
+        screen.labelled(
+            Tone::Warning,
+            "not done",
+            format!(": {agent} {} (event {seq})", pause_text(*stage, reason)),
+        );
     }
     if !status.budgets.is_empty() {
         screen.line("");
@@ -56,6 +67,14 @@ pub fn describe(screen: &mut Screen, status: &Status) {
     if !others.is_empty() {
         screen.line("");
         screen.line(format!("other worlds (see them with --world): {}", list(others, 20)));
+    }
+}
+
+pub fn pause_text(stage: Stage, reason: &str) -> String {
+    match stage {
+        Stage::Announced => format!("means to stop with a failing check: {reason}"),
+        Stage::Stopped => format!("stopped with a failing check: {reason}"),
+        Stage::Over => format!("no longer says: {reason}"),
     }
 }
 

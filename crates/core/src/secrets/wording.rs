@@ -23,6 +23,7 @@ impl Secrets {
                     _ => None,
                 }));
             }
+            Body::Unfinished(pause) => pause.reason = self.mask(&pause.reason),
             Body::Incident(incident) => {
                 let evidence = incident.evidence.iter_mut().map(|evidence| &mut evidence.message);
                 self.mask_each(evidence.chain([&mut incident.message]));

@@ -138,6 +138,7 @@ impl State<'_> {
             Body::Change(change) => self.apply_change(change, event),
             Body::Observation(seen) => self.apply_observation(event, seen),
             Body::Observing(is_on) => self.set_observing(*is_on),
+            Body::Unfinished(pause) => self.apply_pause(event, pause),
             Body::Compaction(_) => Ok(()),
             Body::Expiry(views) => views.iter().try_for_each(|view| self.expire(view)),
         }

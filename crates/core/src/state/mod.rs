@@ -17,6 +17,7 @@ pub mod priority;
 pub mod receipts;
 pub mod rulings;
 pub mod statement_index;
+pub mod unfinished;
 pub mod views;
 mod work;
 

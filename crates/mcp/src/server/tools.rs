@@ -78,6 +78,13 @@ pub const ALL: &[Tool] = &[
         "Run the project's required checks, such as its tests, on the files as they are now. Call it before you say that work is done.",
     ),
     tool(
+        "unfinished",
+        "unfinished",
+        false,
+        "Say why you stop while a check fails, such as a test that you were asked to write first. \
+         The person is shown the reason, and the work does not count as done.",
+    ),
+    tool(
         "findings",
         "arbitrate",
         true,

@@ -6,10 +6,11 @@ use sameworld_core::Result;
 use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::verdict::{Decision, Verdict};
+use sameworld_engine::unfinished::checked_reason;
 use sameworld_sandbox::process::cancel_token;
 use sameworld_workspace::without_others_protected_changes;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::evidence::Check;
 use crate::operation::operations;
@@ -39,11 +40,18 @@ operations! {
         view: Option<Label>,
     }
     /// Ask whether the agent's work is done: all that it read still holds, and the checks pass.
-    Done("done", Work) -> Verdict {
+    Done("done", Work) -> Ending {
         /// By default the policy's required ones. An empty list runs none.
         checks: Option<Vec<Name>>,
+        /// Why the agent stops even if a check fails. The verdict stays a refusal.
+        unfinished: Option<String>,
         /// A private view, instead of the agent's standing one.
         view: Option<Label>,
+    }
+    /// Say why the agent stops with a failing check. That is shown to a person, and never counts as done.
+    Unfinished("unfinished", Decide) -> Recorded {
+        /// Which check fails, and why that is meant.
+        reason: String,
     }
 }
 
@@ -61,6 +69,27 @@ pub enum Admitted {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Merged {
     pub merged: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Ending {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// The reason that was given, if only failing checks refuse. The agent may stop then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Recorded {
+    pub unfinished: String,
+}
+
+impl Operation for Unfinished {
+    fn run(self, session: &mut Session) -> Result<Recorded> {
+        let agent = session.agent().clone();
+        Ok(Recorded { unfinished: session.world.announce_unfinished(&agent, &self.reason)? })
+    }
 }
 
 impl Operation for Admit {
@@ -82,10 +111,12 @@ impl Operation for Merge {
 }
 
 impl Operation for Done {
-    fn run(self, session: &mut Session) -> Result<Verdict> {
+    fn run(self, session: &mut Session) -> Result<Ending> {
+        let reason = self.unfinished.as_deref().map(checked_reason).transpose()?;
         let checks = session.world.policy_in_force()?.checks.into_iter();
-        let required = checks.filter(|(_, check)| check.required).map(|(name, _)| name);
-        let names = self.checks.unwrap_or_else(|| required.collect());
+        let required = Vec::from_iter(checks.filter(|(_, check)| check.required).map(|(name, _)| name));
+        let names = self.checks.unwrap_or_else(|| required.clone());
+        let has_all = required.iter().all(|name| names.contains(name));
         let mut checked = None;
         if !names.is_empty() {
             let whole = Check { names: names.clone(), fresh: false, no_run: false, base: None, tree: None }
@@ -102,7 +133,13 @@ impl Operation for Done {
                 cancel_token,
             )?);
         }
-        let verdict = session.world.judge_done(&session.viewer(self.view), checked.as_ref())?;
-        Ok(session.decided(verdict))
+        let viewer = session.viewer(self.view);
+        let verdict = session.world.judge_done(&viewer, checked.as_ref())?;
+        // A verdict that rests on some of the checks leaves open what was said of the others.
+        let unfinished = match verdict.is_accepted() && !has_all {
+            true => None,
+            false => session.world.settle_unfinished(&viewer.agent, &verdict, reason)?,
+        };
+        Ok(Ending { verdict: session.decided(verdict), unfinished })
     }
 }

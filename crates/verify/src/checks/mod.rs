@@ -1,6 +1,7 @@
 //! The `evidence` layer: commands that must pass on exactly the tree that is judged.
 
 mod measure;
+mod protection;
 mod review;
 mod slips;
 mod working;
@@ -21,7 +22,8 @@ use sameworld_sandbox::process::{CancelToken, Ending};
 use sameworld_sandbox::{CommandRunner, Job};
 use serde::{Deserialize, Serialize};
 
-pub use review::{Concern, Work, approve, protected_changes, review, review_to_approve, reviews};
+pub use protection::protected_changes;
+pub use review::{Concern, Work, approve, review, review_to_approve, reviews};
 pub(crate) use review::{is_approved, loosened_policy};
 pub use slips::idle_patterns;
 pub use working::{CheckRequest, Examination, check, policy_with_checks};

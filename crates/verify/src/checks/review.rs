@@ -6,14 +6,13 @@ use sameworld_core::event::Body;
 use sameworld_core::files::FileChange;
 use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::policy::{Check, FILE_NAME, Policy};
+use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::state::approvals::{Review, ReviewItem};
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{count, digest, list};
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Error, Result};
 use sameworld_engine::{PrecomputedLayers, World, require_person};
-use sameworld_git::Repository;
 use sameworld_reports::losses::Losses;
 use sameworld_store::Durability;
 
@@ -47,7 +46,7 @@ impl Concern {
         Self { code: Code::ProtectedPath, item }
     }
 
-    pub(super) fn is_about(&self, change: &FileChange) -> bool {
+    pub(crate) fn is_about(&self, change: &FileChange) -> bool {
         self.item.subject == format!("file:{}", change.path)
     }
 
@@ -69,23 +68,6 @@ impl Concern {
             Self { code, item }
         })
     }
-}
-
-/// `changes` start from the base, so a file with no earlier version is new. That is free, unless it configures a check.
-pub fn protected_changes(
-    _repository: &Repository,
-    policy: &Policy,
-    _trees: [&TreeId; 2],
-    changes: &[FileChange],
-) -> Result<Vec<Concern>> {
-    let why = |change: &FileChange, (name, check): (&Name, &Check)| match &change.path {
-        path if check.ruleset.covers_file(path) => Some(format!("it configures the check `{name}`")),
-        path => (change.before.is_some() && check.protect.covers_file(path))
-            .then(|| format!("the check `{name}` protects it")),
-    };
-    let concern =
-        |change| Some(Concern::of_file(change, &policy.checks.iter().find_map(|check| why(change, check))?));
-    Ok(changes.iter().filter_map(concern).collect())
 }
 
 /// A landed policy judges all later work, so what it does to the checks needs a person. `None` cannot be read.

@@ -12,6 +12,7 @@ use sameworld_core::text::list;
 use sameworld_engine::policy::load;
 use sameworld_git::{Snapshot, WorkTree};
 
+use super::protection::Protection;
 use super::{Checker, Concern};
 
 /// A path with one of these words holds tests, or what they expect.
@@ -53,31 +54,38 @@ impl Checker<'_> {
         }
         let repository = &self.command_runner.repository;
         let changes = repository.changes(&base.tree, &snapshot.tree, self.agent)?;
+        let protection = Protection::new(repository, [&base.tree, &snapshot.tree]);
         let (mut files, mut concerns) = (Vec::new(), Vec::new());
         for (name, check) in guarding {
-            for (key, scope, covers_new) in
+            for (key, scope, is_ruleset) in
                 [("ruleset", &check.ruleset, true), ("protect", &check.protect, false)]
             {
                 let mut open = Vec::from_iter(&changes);
-                open.retain(|change| {
-                    (covers_new || change.before.is_some()) && !scope.covers_file(&change.path)
-                });
+                open.retain(|change| !scope.covers_file(&change.path));
                 let paths = || open.iter().map(|change| &change.path);
-                let mut protect = |meant: &Pattern, written: &str| {
+                let mut protect = |meant: &Pattern, written: &str| -> Result<()> {
                     let why = format!("`{key}` of the check `{name}` has {written} is read as {meant}");
                     let mut covered = Vec::from_iter(open.iter().filter(|it| meant.covers_file(&it.path)));
                     // The pattern must be free to be mended.
                     covered.retain(|it| meant.as_str() != "**" || it.path.as_str() != FILE_NAME);
-                    concerns.extend(covered.iter().map(|change| Concern::of_file(change, &why)));
+                    for change in covered {
+                        concerns.extend(match is_ruleset {
+                            true => Some(Concern::of_file(change, &why)),
+                            false => {
+                                protection.concern(change, &why, &|path| meant.covers_file(&path.into()))?
+                            }
+                        });
+                    }
+                    Ok(())
                 };
                 for meant in self.in_own_folder(check, scope)? {
-                    protect(&meant, "a pattern that may start in its policy's folder, and so");
+                    protect(&meant, "a pattern that may start in its policy's folder, and so")?;
                 }
                 for pattern in scope.files().filter(|_| !open.is_empty()) {
                     // Most patterns need no list of files.
                     let place = pattern.prefix().trim_end_matches('/');
                     let is_plain = pattern.is_literal() || pattern.as_str() == format!("{place}/**");
-                    let is_far = covers_new && pattern.corrections(paths()).is_empty();
+                    let is_far = is_ruleset && pattern.corrections(paths()).is_empty();
                     if is_far || (is_plain && repository.mode_of(&base.tree, place)?.is_some()) {
                         continue;
                     }
@@ -90,9 +98,9 @@ impl Checker<'_> {
                     }
                     let added = changes.iter().filter(|change| change.before.is_none()).count();
                     for part in pattern.idle_parts(&files[..files.len() - added]) {
-                        let wider = if covers_new { Vec::new() } else { widened(&part, scope, &files) };
+                        let wider = if is_ruleset { Vec::new() } else { widened(&part, scope, &files) };
                         for meant in [part.corrections(paths()), wider].concat() {
-                            protect(&meant, &format!("{part}, which matches no file and"));
+                            protect(&meant, &format!("{part}, which matches no file and"))?;
                         }
                     }
                 }

@@ -129,7 +129,8 @@ pub fn check(
             let work = Work { agent, name, base: &base.tree, tree, is_dry_run: false };
             crate::checks::review(world, &work, concerns, &mut precomputed)?;
             if reviews(world)?.iter().any(|review| review.tree == *tree) {
-                checked_source.repository.keep(tree)?;
+                // The base may be a merge that no commit of the user's has.
+                [tree, &base.tree].into_iter().try_for_each(|tree| checked_source.repository.keep(tree))?;
             }
         }
     }

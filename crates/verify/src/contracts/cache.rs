@@ -97,9 +97,23 @@ fn on_disk(top: &Path, path: &str) -> PathBuf {
     top.join(OsString::from_vec(RepoPath::from(path).to_bytes()))
 }
 
-struct GitFiles {
+pub(crate) struct GitFiles {
     hashes: BTreeMap<String, BlobId>,
     blobs: Rc<RefCell<Blobs>>,
+}
+
+impl GitFiles {
+    pub fn of_both(repository: &Repository, [old, new]: [&TreeId; 2]) -> Result<[Self; 2]> {
+        let blobs = Rc::new(RefCell::new(repository.blobs()?));
+        let of =
+            |tree: &TreeId| repository.files(tree).map(|hashes| Self { hashes, blobs: Rc::clone(&blobs) });
+        Ok([of(old)?, of(new)?])
+    }
+
+    /// The start of any blob of the repository.
+    pub fn bytes(&self, hash: &BlobId, most_bytes: u64) -> Result<Vec<u8>> {
+        self.blobs.borrow_mut().read(hash, most_bytes)
+    }
 }
 
 impl Files for GitFiles {

@@ -32,6 +32,7 @@ use sameworld_syntax::languages;
 use serde::Serialize;
 
 pub use cache::ContractCache;
+pub(crate) use cache::GitFiles;
 pub use layer::{Examination, Side};
 
 /// Signatures by file and name.

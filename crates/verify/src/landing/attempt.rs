@@ -76,7 +76,8 @@ pub fn policy_for(
     policy
 }
 
-/// `protect` covers the files of the run's first commit, so a node may change tests that the run has added.
+/// `protect` covers the tests of the run's first commit, so a node may change those that the run has added. It
+/// answers only for its own change to a file.
 pub fn protected_since(
     start: &Snapshot,
     repository: &Repository,
@@ -85,12 +86,14 @@ pub fn protected_since(
     landing: &Landing,
 ) -> Result<Vec<Concern>> {
     let own = Vec::from_iter(landing.changes.iter().filter(|change| change.by == *node).cloned());
-    if own.is_empty() {
-        return Ok(Vec::new());
+    let trees = [&start.tree, &landing.tree];
+    let concerns = protected_changes(repository, policy, trees, &own)?;
+    if concerns.is_empty() {
+        return Ok(concerns);
     }
     let mut since_start = repository.changes(&start.tree, &landing.tree, node)?;
-    since_start.retain(|change| own.iter().any(|own| own.path == change.path));
-    protected_changes(repository, policy, [&start.tree, &landing.tree], &since_start)
+    since_start.retain(|change| concerns.iter().any(|concern| concern.is_about(change)));
+    protected_changes(repository, policy, trees, &since_start)
 }
 
 /// The tree on which an attempt is checked. Tests that it was given by the nodes in `needed` must judge it, even as

@@ -11,7 +11,7 @@ use sameworld_ownership::attribution::mentions;
 use sameworld_shell::{Action, Analysis, Git, GitCommand, How, Step, Word, analyze};
 
 /// These change no file of the checkout.
-const QUIET_COMMANDS: [&str; 19] = [
+const QUIET_COMMANDS: [&str; 20] = [
     "approve",
     "arbitrate",
     "audit",
@@ -31,9 +31,10 @@ const QUIET_COMMANDS: [&str; 19] = [
     "propose",
     "release",
     "status",
+    "unfinished",
 ];
 /// These must work when every budget is empty.
-const FREE_COMMANDS: [&str; 3] = ["brief", "status", "doctor"];
+const FREE_COMMANDS: [&str; 4] = ["brief", "status", "doctor", "unfinished"];
 const OPTIONS_WITH_VALUES: [&str; 5] = ["--agent", "--view", "--world", "--store", "-C"];
 const LAUNCHERS: [&str; 8] = ["python", "python3", "-m", "uv", "poetry", "npx", "run", "exec"];
 const CHECKS: &str = "pytest, unittest, tox, mypy, pyright, ruff check, cargo test, cargo nextest, cargo check, cargo clippy, \

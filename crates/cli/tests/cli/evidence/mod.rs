@@ -1,5 +1,6 @@
 //! Checks, receipts, reports and their arbitration.
 
+mod additions;
 mod arbitration;
 mod checks;
 mod in_runs;

@@ -24,7 +24,9 @@ mod submodules;
 mod traps;
 mod undo;
 mod undo_faults;
+mod unfinished;
 mod unsurveyed;
+mod upstream;
 mod wiped;
 mod write_lock;
 

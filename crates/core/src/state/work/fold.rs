@@ -18,6 +18,11 @@ impl State<'_> {
         self.put(&OBSERVING, &[], &is_on)
     }
 
+    pub(in crate::state) fn end_holds(&mut self, agent: &AgentId) -> Result<()> {
+        let Some(member) = self.member(agent)? else { return Ok(()) };
+        self.put(&MEMBERS, &[agent.as_str()], &(agent.clone(), AgentSession { holds: 0, ..member }))
+    }
+
     pub(in crate::state) fn apply_change(&mut self, change: &Change, event: &Event) -> Result<()> {
         let seq = event.seq;
         let Change { workspace, by, via, files, .. } = change;

@@ -1,6 +1,7 @@
 //! Go.
 
 mod extract;
+mod suite;
 
 use sameworld_base::Result;
 use tree_sitter::Node;
@@ -13,6 +14,7 @@ use crate::model::Plain::{Fraction, Integer, Text, Truth};
 use crate::model::{Definition, Kind, Plain, Step};
 use crate::packages::{folder_of, folders_above};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
+use crate::suite::TestRules;
 
 const SPEC: Spec = Spec {
     endings: &["go"],
@@ -39,6 +41,10 @@ pub struct Go;
 impl Language for Go {
     fn spec(&self) -> &Spec {
         &SPEC
+    }
+
+    fn test_rules(&self) -> Option<&dyn TestRules> {
+        Some(self)
     }
 
     fn visit(&self, walker: &mut Walker, node: Node) {

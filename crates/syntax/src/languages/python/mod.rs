@@ -1,6 +1,7 @@
 //! Python.
 
 mod extract;
+mod suite;
 
 use sameworld_base::Result;
 use tree_sitter::Node;
@@ -12,6 +13,7 @@ use crate::model::Plain::{Fraction, Integer, Text, Truth};
 use crate::model::{Category, Definition, Kind, Plain, Reference, Root};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Miss, Query, Resolver, outside};
+use crate::suite::TestRules;
 
 const SPEC: Spec = Spec {
     endings: &["py", "pyi"],
@@ -54,6 +56,10 @@ pub struct Python;
 impl Language for Python {
     fn spec(&self) -> &Spec {
         &SPEC
+    }
+
+    fn test_rules(&self) -> Option<&dyn TestRules> {
+        Some(self)
     }
 
     fn visit(&self, walker: &mut Walker, node: Node) {

@@ -2,6 +2,7 @@
 
 mod extract;
 mod modules;
+mod suite;
 mod traits;
 
 use sameworld_base::Result;
@@ -14,6 +15,7 @@ use crate::extract::walker::{Walker, field};
 use crate::language::{Feature, Language, Spec};
 use crate::model::{Category, Kind, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver, outside};
+use crate::suite::TestRules;
 
 const SPEC: Spec = Spec {
     endings: &["rs"],
@@ -36,6 +38,10 @@ pub struct Rust;
 impl Language for Rust {
     fn spec(&self) -> &Spec {
         &SPEC
+    }
+
+    fn test_rules(&self) -> Option<&dyn TestRules> {
+        Some(self)
     }
 
     fn visit(&self, walker: &mut Walker, node: Node) {

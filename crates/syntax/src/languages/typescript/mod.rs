@@ -1,6 +1,7 @@
 //! TypeScript, and JavaScript as its dialect.
 
 mod extract;
+mod suite;
 
 use sameworld_base::Result;
 use serde_json::Value;
@@ -16,6 +17,7 @@ use crate::model::Plain::{Integer, Text, Truth};
 use crate::model::{Definition, Kind, Reference};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Query, Resolver};
+use crate::suite::TestRules;
 
 pub const TYPESCRIPT: Dialect = Dialect(Spec {
     endings: &["ts", "mts", "cts"],
@@ -65,6 +67,10 @@ pub struct Dialect(Spec);
 impl Language for Dialect {
     fn spec(&self) -> &Spec {
         &self.0
+    }
+
+    fn test_rules(&self) -> Option<&dyn TestRules> {
+        Some(self)
     }
 
     fn visit(&self, walker: &mut Walker, node: Node) {
