@@ -16,19 +16,22 @@ impl Repository {
     /// The base for the work of one turn, which began at `start`: that commit, with all that has come in since from
     /// a remote or from the main line. After a switch or a reset, it is `HEAD` instead.
     pub fn base_of_turn(&self, start: &CommitId) -> Result<Snapshot> {
+        let (head, merged) = (self.snapshot("HEAD")?, self.tip("MERGE_HEAD")?);
+        if head.commit == *start && merged.is_none() {
+            return Ok(head);
+        }
         let current = self.current_branch();
-        let own = self.made_on(current.as_deref(), Some(start))?;
+        let own = &self.made_on(current.as_deref(), Some(start))? | &self.made_on(None, Some(start))?;
         let start = match self.contains("HEAD", start)? {
             true => start.clone(),
-            false => self.rebased(start)?.map_or_else(|| self.snapshot("HEAD").map(|it| it.commit), Ok)?,
+            false => self.rebased(start)?.unwrap_or(head.commit.clone()),
         };
         let trunk = self.trunk_name()?.filter(|name| Some(name) != current.as_ref());
         let trunk = trunk.map(|name| self.tip(&format!("refs/heads/{name}"))).transpose()?.flatten();
         let mut base = self.snapshot(&start)?;
-        for tip in
-            [self.tip("HEAD")?, self.tip("MERGE_HEAD")?].into_iter().flatten().filter(|tip| *tip != start)
-        {
-            let walk = self.git().args(["rev-list", "--boundary", &tip, "--not", "--remotes", start.as_str()]);
+        for tip in [head.commit].into_iter().chain(merged).filter(|tip| *tip != start) {
+            let walk =
+                self.git().args(["rev-list", "--boundary", &tip, "--not", "--remotes", start.as_str()]);
             let private = walk.args(trunk.as_deref()).args(["--"]).text()?;
             let edges = private.lines().filter_map(|line| line.strip_prefix('-'));
             for published in edges.chain(private.is_empty().then_some(tip.as_str())) {
@@ -86,7 +89,7 @@ impl Repository {
         Ok(!self.among(&self.made_on(Some(branch), None)?, base, other)?.is_empty())
     }
 
-    /// The identities of the commits that were made on `branch`, or on a detached `HEAD`, since it was at `start`.
+    /// The identities of the commits that were made on `branch`, or else in this checkout, since it was at `start`.
     fn made_on(&self, branch: Option<&str>, start: Option<&CommitId>) -> Result<BTreeSet<String>> {
         let reference = branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
         if self.tip(&reference)?.is_none() {

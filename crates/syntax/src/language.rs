@@ -19,6 +19,11 @@ pub trait Language: Debug {
     /// Records what `node`, and all below it, defines and uses.
     fn visit(&self, walker: &mut Walker, node: Node);
 
+    /// `source`, with what the grammar wrongly refuses respelled in as many bytes.
+    fn for_parser(&self, source: &str) -> String {
+        source.to_owned()
+    }
+
     /// How its test runners read a file. Without that, any change to a protected file needs a person.
     fn test_rules(&self) -> Option<&dyn TestRules> {
         None

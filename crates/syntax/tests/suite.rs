@@ -36,7 +36,9 @@ impl Project<'_> {
     fn judges(&self, cases: &[(&str, &str, &str)]) {
         let wrong = cases.iter().filter_map(|(place, text, expected)| {
             let found = self.objection(place, text);
-            let is_right = found.as_ref().map_or(expected.is_empty(), |it| !expected.is_empty() && it.contains(expected));
+            let is_right = found
+                .as_ref()
+                .map_or(expected.is_empty(), |it| !expected.is_empty() && it.contains(expected));
             (!is_right).then(|| format!("{place} {text:?}: {found:?}, not {expected:?}\n"))
         });
         let wrong = String::from_iter(wrong);
@@ -125,6 +127,7 @@ fn what_could_change_a_python_test_is_named_with_its_line() {
         ("<end>", "pytestmark = pytest.mark.skip\n", "`pytestmark`"),
         ("<end>", "def setup_module(): pass\n", "`setup_module`"),
         ("<end>", "def pytest_generate_tests(metafunc): pass\n", "applies to"),
+        ("<member>", "    @pytest.fixture\n    def engine(self): pass\n", "tests/conftest.py"),
         ("<member>", "    def setUp(self): pass\n", "`setUp`"),
         ("<member>", "    __test__ = False\n", "`__test__`"),
         ("<member>", "    def assertEqual(self, a, b): pass\n", "`assertEqual`"),
@@ -159,6 +162,8 @@ fn a_new_python_file_is_free_unless_it_reaches_existing_tests() {
         ("tests/deep/conftest.py", "@pytest.fixture\ndef mailer(): pass\n", "tests/deep/test_b.py"),
         ("tests/deep/__init__.py", "raise SkipTest\n", "runs before"),
         ("tests/pytest.ini", "", "is run"),
+        ("tests/test_new.py", "import calc\ncalc.add = max\n", "line 2 alters `calc`"),
+        ("tests/test_new.py", "pytest_plugins = ['extras']\n", "plugins"),
         ("tests/calc.py", "", "the module `calc`"),
         ("tests/calc/__init__.py", "", "the module `calc`"),
         ("tests/test_a/__init__.py", "", "the module `test_a`"),
@@ -214,6 +219,16 @@ describe('sums', () => {
         ("test/__mocks__/fs.js", "", "a mock"),
         ("test/calc.js", "", "test/calc.ts"),
         ("test/vitest.config.ts", "", "is run"),
+    ]);
+}
+
+#[test]
+fn a_function_that_declares_tests_is_a_group() {
+    let file = "export const shared = (make) => {\n  it('a', () => make())\n<member>}\n";
+    Project(&[("common.ts", file)]).judges(&[
+        ("<member>", "  it('b', () => {})\n", ""),
+        ("<member>", "  beforeEach(() => {})\n", "`beforeEach`"),
+        ("<member>", "  function make() {}\n", "gives `make`"),
     ]);
 }
 
@@ -280,7 +295,7 @@ mod more {
     let other = ("tests/b.rs", "use common::*;\nfn b() { drop(tool()); }\n");
     Project(&[("tests/a.rs", file), common, other]).judges(&[
         ("<end>", "/// New.\n#[test]\n#[ignore]\nfn total() {}\n#[tokio::test]\nasync fn double() {}\n", ""),
-        ("<member>", "    #[test]\n    fn new() {}\n", ""),
+        ("<member>", "    #[test]\n    fn new() { let a = str![[\"a\"]]; }\n", ""),
         ("<end>", "mod new {\n    #![allow(unused)]\n    use super::*;\n    #[test]\n    fn adds() {}\n}\nmod file;\n", ""),
         ("<end>", "const MOST: u8 = 1;\nstruct Row;\nimpl Drop for Row { fn drop(&mut self) {} }\nimpl Row { fn double() {} }\nrgtest!(new, || {});\n", ""),
         ("<names>", ", mul, io::{self, Write as _}", ""),

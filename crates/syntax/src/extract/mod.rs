@@ -10,7 +10,7 @@ use crate::model::Module;
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 pub const SOURCE_BYTES: usize = 1 << 20;
 /// The walkers recurse, and must fit a thread's stack.
 const SYNTAX_DEPTH: usize = 250;
@@ -38,7 +38,7 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
     let mut parser = Parser::new();
     parser.set_language(&(language.spec().grammar)()).map_err(|cause| cause.to_string())?;
     // Go's grammar needs a line break after the last declaration.
-    let tree = parser.parse(format!("{source}\n"), None).ok_or("the parser gave up")?;
+    let tree = parser.parse(language.for_parser(source) + "\n", None).ok_or("the parser gave up")?;
     if tree.root_node().has_error() {
         let line = first_error(tree.root_node()).start_position().row + 1;
         return Err(format!("line {line} cannot be parsed"));

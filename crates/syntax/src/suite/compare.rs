@@ -10,7 +10,6 @@ struct Added<'o> {
     item: &'o Item,
     /// That block before and after.
     blocks: [&'o Block; 2],
-    is_top: bool,
 }
 
 /// Why `new` is more than `old` with harmless additions. Effects that reach less far than `least` are harmless.
@@ -20,12 +19,12 @@ pub fn objection(
     [old, new]: [&Block; 2],
     least: Reach,
 ) -> Result<Option<String>> {
-    let added = match align(old, new, true) {
+    let added = match align(old, new) {
         Ok(added) => added,
         Err(why) => return Ok(Some(why)),
     };
     let own = defined(added.iter().map(|it| it.item));
-    for Added { item, blocks: [old, new], is_top } in &added {
+    for Added { item, blocks: [old, new] } in &added {
         let found = effect(item, least, &own).or_else(|| repeated_title(item, &[old]));
         if found.is_some() {
             return Ok(found);
@@ -43,11 +42,10 @@ pub fn objection(
                 Some(format!("gives `{name}`, which the existing code relies on, a new meaning"))
             } else {
                 let is_kin = |_: &str, text: &str| new.kin.iter().any(|mark| text.contains(mark));
-                let other = match is_top {
-                    true => rules.sharer(place, old, item, name)?,
-                    false if new.kin.is_empty() => None,
-                    false => place.mention(name, &|path| (place.is_protected)(path), &is_kin)?,
-                };
+                let mut other = rules.sharer(place, old, item, name)?;
+                if other.is_none() && !new.kin.is_empty() {
+                    other = place.mention(name, place.is_protected, &is_kin)?;
+                }
                 other.map(|path| format!("defines `{name}`, which has a meaning in {path} already"))
             };
             if let Some(why) = why {
@@ -59,14 +57,14 @@ pub fn objection(
 }
 
 /// The items of `new` that are left once each of `old` is found there, in order.
-fn align<'o>(old: &'o Block, new: &'o Block, is_top: bool) -> std::result::Result<Vec<Added<'o>>, String> {
+fn align<'o>(old: &'o Block, new: &'o Block) -> std::result::Result<Vec<Added<'o>>, String> {
     let (mut added, mut rest) = (Vec::new(), &new.items[..]);
-    let as_added = |item| Added { item, blocks: [old, new], is_top };
+    let as_added = |item| Added { item, blocks: [old, new] };
     for wanted in &old.items {
         let (mut found, mut fault) = (None, None);
         // Two groups may have the same head.
         for (index, item) in rest.iter().enumerate().filter(|(_, item)| item.is_like(wanted)) {
-            match wanted.inner.as_ref().zip(item.inner.as_ref()).map(|(old, new)| align(old, new, false)) {
+            match wanted.inner.as_ref().zip(item.inner.as_ref()).map(|(old, new)| align(old, new)) {
                 Some(Err(why)) => fault = fault.or(Some(why)),
                 inner => {
                     found = Some((index, inner.and_then(std::result::Result::ok).unwrap_or_default()));

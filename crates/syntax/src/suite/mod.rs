@@ -22,7 +22,7 @@ const DATA_FOLDERS: &str = "testdata test-data test_data data fixture fixtures _
 pub trait TestRules {
     fn outline(&self, text: &str, root: Node) -> Block;
 
-    /// Another file for which `name` would get a new meaning, when `item` binds it at the top of the file `old`.
+    /// Another file for which `name` would get a new meaning, when `item` binds it in the block `old`.
     fn sharer(&self, _place: &Place, _old: &Block, _item: &Item, _name: &str) -> Result<Option<String>> {
         Ok(None)
     }
@@ -53,7 +53,10 @@ impl Place<'_> {
         let Some((language, rules)) = self.rules() else {
             return Ok(Some("tests are not told apart in this kind of file".to_owned()));
         };
-        if let Some(folder) = self.folder().split('/').find(|folder| is_among(DATA_FOLDERS, folder)) {
+        // A package may be named `data`, and have tests.
+        let is_test = self.name().split(['_', '.']).any(|word| is_among("test spec conftest", word));
+        let is_data = |folder: &&str| is_among(DATA_FOLDERS, folder) && !(is_test && *folder == "data");
+        if let Some(folder) = self.folder().split('/').find(is_data) {
             return Ok(Some(format!("a file under {folder}/ counts as the tests' data")));
         }
         match [old, new].map(|text| outline_of(language, rules, text)) {
@@ -140,7 +143,11 @@ impl Place<'_> {
     }
 }
 
-fn outline_of(language: &dyn Language, rules: &dyn TestRules, text: &str) -> std::result::Result<Block, String> {
+fn outline_of(
+    language: &dyn Language,
+    rules: &dyn TestRules,
+    text: &str,
+) -> std::result::Result<Block, String> {
     let text = strip_bom(text);
     // It ends a comment for some compilers, and not for the parser.
     if let Some(index) = text.lines().position(|line| line.contains('\r')) {

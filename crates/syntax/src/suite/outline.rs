@@ -155,7 +155,8 @@ impl<'s> Source<'s> {
                 inner.insert(self.of(child).to_owned());
             }
             if !inner.is_empty() {
-                declared(child).iter().for_each(|name| drop(inner.remove(name)));
+                let own = declared(child);
+                inner.retain(|name| !own.contains(name));
             }
             names.extend(inner);
         }

@@ -1,6 +1,7 @@
 //! Which changes under `protect` and `ruleset` need a person.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 
 use sameworld_core::Result;
 use sameworld_core::files::{FileChange, FileVersion};
@@ -8,6 +9,7 @@ use sameworld_core::ids::TreeId;
 use sameworld_core::policy::Policy;
 use sameworld_git::Repository;
 use sameworld_syntax::extract::SOURCE_BYTES;
+use sameworld_syntax::files::{Files, Paths};
 use sameworld_syntax::suite::Place;
 
 use super::Concern;
@@ -40,7 +42,7 @@ pub(super) struct Protection<'a> {
     repository: &'a Repository,
     trees: [&'a TreeId; 2],
     /// Most work touches no protected file, and lists no tree.
-    files: OnceCell<Result<[GitFiles; 2]>>,
+    files: OnceCell<Result<[Remembered; 2]>>,
 }
 
 impl<'a> Protection<'a> {
@@ -61,12 +63,16 @@ impl<'a> Protection<'a> {
             (Some(old), Some(new)) if old.mode != new.mode => Some("its mode changes".to_owned()),
             (Some(old), _) if !is_file(old) => Some("it is no regular file".to_owned()),
             (old, Some(new)) => {
-                let files = self.files.get_or_init(|| GitFiles::of_both(self.repository, self.trees));
+                let files = self.files.get_or_init(|| {
+                    Ok(GitFiles::of_both(self.repository, self.trees)?
+                        .map(|files| Remembered { files, texts: RefCell::default() }))
+                });
                 let [before, after] = files.as_ref().map_err(Clone::clone)?;
                 let place = Place { path: change.path.as_str(), before, after, is_protected };
                 // A lenient reading could make two texts the same.
                 let text = |version: &FileVersion| {
                     before
+                        .files
                         .bytes(&version.hash, SOURCE_BYTES as u64 + 4)
                         .map(|bytes| String::from_utf8(bytes).ok())
                 };
@@ -80,5 +86,26 @@ impl<'a> Protection<'a> {
             }
         };
         Ok(objection.map(|objection| Concern::of_file(change, &format!("{why}: {objection}"))))
+    }
+}
+
+/// Each new name is looked for in the same files.
+struct Remembered {
+    files: GitFiles,
+    texts: RefCell<BTreeMap<String, Option<String>>>,
+}
+
+impl Files for Remembered {
+    fn paths_from(&self, first: &str) -> Paths<'_> {
+        self.files.paths_from(first)
+    }
+
+    fn read(&self, path: &str) -> Result<Option<String>> {
+        if let Some(text) = self.texts.borrow().get(path) {
+            return Ok(text.clone());
+        }
+        let text = self.files.read(path)?;
+        self.texts.borrow_mut().insert(path.to_owned(), text.clone());
+        Ok(text)
     }
 }

@@ -3,7 +3,8 @@
 use super::{branch, repository};
 use crate::support::{Project, codes, findings};
 
-const ADD: &str = "sed -i '1s/$/, sub/' tests/test_a.py; printf 'def test_b():\\n    assert sub\\n' >> tests/test_a.py";
+const ADD: &str =
+    "sed -i '1s/$/, sub/' tests/test_a.py; printf 'def test_b():\\n    assert sub\\n' >> tests/test_a.py";
 const SKIP: &str = "printf 'pytestmark = pytest.mark.skip\\n' >> tests/test_a.py";
 
 fn project(pattern: &str) -> Project {
@@ -48,4 +49,15 @@ fn check_judges_uncommitted_additions() {
     project.ok("-C source check");
     project.shell(&format!("cd source; {SKIP}"));
     waits(&project, "-C source check", "line 6");
+}
+
+#[test]
+fn a_node_adds_a_test_freely_and_cannot_switch_one_off() {
+    for (script, is_free) in [(ADD, true), (SKIP, false)] {
+        let project = project("tests/**");
+        project.plan("", &[("tester", script, "")]);
+        project.run(if is_free { 0 } else { 3 });
+        let waiting = project.ok("status --world run-1")["reviews"].to_string();
+        assert_eq!(waiting.contains("pytestmark"), !is_free, "{waiting}");
+    }
 }

@@ -17,7 +17,10 @@ fn a_reason_lets_one_stop_pass_is_shown_and_is_not_done() {
     let refusal = a.stop().refused(&["CHECK_FAILED"]);
     a.run(&offered(&refusal, "If you mean").replace("REASON", "the test comes first")).passes();
     a.stop().tells(&["not done", "`tests`", "the test comes first"]);
-    has(&team.person("sameworld status"), &["not done", "stopped with a failing check: the test comes first"]);
+    has(
+        &team.person("sameworld status"),
+        &["not done", "stopped with a failing check: the test comes first"],
+    );
     let log = team.person("sameworld log");
     assert!(log.contains("stopped with a failing check") && !log.contains("is done"), "{log}");
 

@@ -3,8 +3,10 @@
 use super::{Agent, Team};
 
 /// Each line of `x` is a test.
-const RUNNER: &str = "{ echo '<testsuite>'; sed 's/.*/<testcase name=\"&\"\\/>/' x; echo '</testsuite>'; } > \"$1\"\n";
-const POLICY: &str = "[checks.tests]\nrun = ['sh', 'run.sh', '{report}']\nformat = 'junit'\nprotect = ['tests/**']\n";
+const RUNNER: &str =
+    "{ echo '<testsuite>'; sed 's/.*/<testcase name=\"&\"\\/>/' x; echo '</testsuite>'; } > \"$1\"\n";
+const POLICY: &str =
+    "[checks.tests]\nrun = ['sh', 'run.sh', '{report}']\nformat = 'junit'\nprotect = ['tests/**']\n";
 const TESTS: &str = "def test_a():\n    assert 1\n\n\ndef test_b():\n    assert 2\n";
 const ADD: &str = "printf '\\n\\ndef test_c():\\n    assert 3\\n' >> tests/test_a.py; git commit -qam add";
 const WEAKEN: &str = "sed -i 's/assert 2/pass/' tests/test_a.py; git commit -qam weaken";

@@ -153,6 +153,7 @@ fn item(source: Source, prefix: &[Node], node: Node, named: &[Node]) -> Item {
             item.affects(node, Reach::OtherFiles, DIRECTIVE)
         }
         "comment" => item.affects(node, Reach::File, "adds a build tag, which can switch off the whole file"),
+        kind if kind.ends_with("_statement") => item.affects(node, Reach::File, RUNS_ON_LOAD),
         "var_spec" | "var_declaration" => {
             let calls = below(node, |it| it.kind() == "func_literal")
                 .into_iter()

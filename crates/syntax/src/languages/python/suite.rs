@@ -32,7 +32,7 @@ const PURE: &str = "compile dict list set frozenset tuple range str bytes int fl
     find_spec which hasattr getattr system field version";
 /// Calls that reach beyond their statement when the file is loaded.
 const IMPURE: &str = "importorskip skip xfail exit setattr delattr exec globals chdir putenv seed start simplefilter \
-    filterwarnings reload";
+    filterwarnings reload pop clear append extend insert remove update";
 
 impl TestRules for Python {
     fn outline(&self, text: &str, root: Node) -> Block {
@@ -42,9 +42,8 @@ impl TestRules for Python {
             objects.extend(bound(source, node));
         }
         let classes = Vec::from_iter(below(root, is_function).into_iter().filter(is_class));
-        let reader = Reader { source, objects, classes };
-        let mut taken = reader.uses(root);
-        taken.extend(requests(source, root));
+        let reader = Reader { source, objects, classes, requests: requests(source, root) };
+        let taken = &reader.uses(root) | &reader.requests;
         Block { items: reader.items(root, false), taken, kin: Vec::new() }
     }
 
@@ -120,7 +119,10 @@ impl TestRules for Python {
                 &imports,
             )?,
         };
-        Ok(user.map_or(Newcomer::Apart, |path| {
+        let is_loaded = (name.starts_with("test") || name.ends_with("_test.py"))
+            && place.protected_in("", FAMILY).next().is_some();
+        let otherwise = if is_loaded { Newcomer::Beside(Reach::OtherFiles) } else { Newcomer::Apart };
+        Ok(user.map_or(otherwise, |path| {
             Newcomer::Above(format!("it can take the place of the module `{module}` for {path}"))
         }))
     }
@@ -165,6 +167,13 @@ fn is_function(node: Node) -> bool {
 
 fn is_class(node: &Node) -> bool {
     node.kind() == "class_definition"
+}
+
+/// What runs of `node` as the file is loaded, without the class body `left_out`.
+fn on_load<'t>(node: Node<'t>, left_out: Option<Node>) -> Vec<Node<'t>> {
+    let is_later =
+        |it: Node| Some(it) == left_out || (is_field(it, "body") && it.parent().is_some_and(is_function));
+    below(node, is_later).into_iter().filter(|it| !is_later(*it)).collect()
 }
 
 /// The function or class under its decorators.
@@ -312,6 +321,7 @@ struct Reader<'s, 't> {
     /// What the file defines at its top, without imports.
     objects: Names,
     classes: Vec<Node<'t>>,
+    requests: Names,
 }
 
 impl Reader<'_, '_> {
@@ -369,17 +379,21 @@ impl Reader<'_, '_> {
         let body = field(inner, "body").filter(|_| is_class(&inner));
         let mut item = source.item(&[], node, body);
         bound(source, node).iter().for_each(|name| item.bind(name));
+        let on_load = on_load(node, body);
+        let calls = Vec::from_iter(on_load.iter().copied().filter(|it| it.kind() == "call"));
+        let walruses = on_load.iter().filter(|it| it.kind() == "named_expression");
+        item.binds.extend(walruses.map(|it| source.field(*it, "name").to_owned()));
         let is_constant =
             first(node).is_some_and(|it| it.kind() == "assignment") && node.kind() == "expression_statement";
         match inner.kind() {
             "function_definition" | "class_definition" | "type_alias_statement" => {}
             "comment" | "future_import_statement" => item.affects(node, Reach::Block, DIRECTIVE),
-            _ if is_constant && self.calls_on_load(node, None).iter().all(|it| self.is_pure(*it)) => {}
+            _ if is_constant && calls.iter().all(|it| self.is_pure(*it)) => {}
             _ if is_constant || !is_in_class => item.affects(node, Reach::Block, RUNS_ON_LOAD),
             _ => item.affects(node, Reach::File, RUNS_ON_LOAD),
         }
         self.decorate(node, &mut item);
-        for call in self.calls_on_load(node, body) {
+        for call in calls {
             let callee = source.field(call, "function");
             let is_mark =
                 callee.contains("mark.") || call.parent().is_some_and(|it| it.kind() == "decorator");
@@ -388,6 +402,15 @@ impl Reader<'_, '_> {
             }
         }
         self.find_leaks(node, body, &[], &mut item);
+        // pytest loads every file before it runs the first test.
+        for target in on_load.into_iter().flat_map(assigned).filter(|it| it.kind() != "identifier") {
+            if let Some(name) = words(source.of(target)).next().filter(|name| !self.objects.contains(*name)) {
+                item.affects(target, Reach::OtherFiles, format!("alters `{name}` before any test runs"));
+            }
+        }
+        if item.binds.iter().any(|name| name == "pytest_plugins") {
+            item.affects(node, Reach::OtherFiles, "loads plugins for the whole run");
+        }
         item.inner = body.map(|body| self.class(inner, body));
         item
     }
@@ -420,13 +443,6 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// Without those in the class body `left_out`.
-    fn calls_on_load<'t>(&self, node: Node<'t>, left_out: Option<Node>) -> Vec<Node<'t>> {
-        let is_later =
-            |it: Node| Some(it) == left_out || (is_field(it, "body") && it.parent().is_some_and(is_function));
-        below(node, is_later).into_iter().filter(|it| it.kind() == "call" && !is_later(*it)).collect()
-    }
-
     fn is_pure(&self, call: Node) -> bool {
         let callee = self.source.field(call, "function");
         let name = words(callee).last().unwrap_or_default();
@@ -449,7 +465,7 @@ impl Reader<'_, '_> {
         let own = more.as_deref().unwrap_or(own);
         let callee = source.field(node, "function");
         if is_among("pytest.exit os._exit", callee) {
-            item.affects(node, Reach::File, ENDS_THE_RUN);
+            item.affects(node, Reach::OtherFiles, ENDS_THE_RUN);
         }
         let altered = match node.kind() {
             "global_statement" => children(node),
@@ -488,10 +504,11 @@ impl Reader<'_, '_> {
         let start = Vec::from_iter(self.classes.iter().copied().filter(|it| it.id() == class.id()));
         let heirs = closure(start, &|known, other| bases(other).contains(&name(known)));
         let family = closure(heirs, &|known, other| bases(known).contains(&name(other)));
-        let mut block = Block { items: self.items(body, true), ..Block::default() };
+        let mut block =
+            Block { items: self.items(body, true), taken: self.requests.clone(), kin: Vec::new() };
         for member in &family {
             let Some(inside) = field(*member, "body") else { continue };
-            block.taken.extend(bound(source, inside).into_iter().chain(requests(source, *member)));
+            block.taken.extend(bound(source, inside));
             let own =
                 all_below(inside).into_iter().filter(|it| is_among("self cls", source.field(*it, "object")));
             block.taken.extend(own.map(|it| source.field(it, "attribute").to_owned()));
@@ -499,9 +516,8 @@ impl Reader<'_, '_> {
             block.kin.extend(foreign.flat_map(|base| [format!("class {base}("), format!("class {base}:")]));
         }
         // Decorators and defaults see the class's names.
-        let is_later = |it: Node| is_field(it, "body") && it.parent().is_some_and(is_function);
         let seen =
-            below(body, is_later).into_iter().filter(|it| matches!(it.kind(), "decorator" | "assignment"));
+            on_load(body, None).into_iter().filter(|it| matches!(it.kind(), "decorator" | "assignment"));
         block.taken.extend(seen.flat_map(|it| self.uses(it)));
         block.kin.extend([format!("{})", name(class)), format!("({},", name(class))]);
         block

@@ -40,6 +40,11 @@ impl Language for Rust {
         &SPEC
     }
 
+    /// The grammar takes the macro `str!` for the type.
+    fn for_parser(&self, source: &str) -> String {
+        source.replace("str!", "sTr!")
+    }
+
     fn test_rules(&self) -> Option<&dyn TestRules> {
         Some(self)
     }

@@ -160,8 +160,9 @@ fn item(source: Source, prefix: &[Node], node: Node) -> Item {
     }
     let invocation = first(node).filter(|_| node.kind() == "expression_statement").unwrap_or(node);
     match invocation.kind() {
+        "inner_attribute_item" if source.of(node).starts_with("#![allow(") => {}
         "inner_attribute_item" => item.affects(node, Reach::Block, "adds an attribute for the whole module"),
-        "attribute_item" | "foreign_mod_item" => {
+        "attribute_item" | "foreign_mod_item" | "let_declaration" => {
             item.affects(node, Reach::Block, "adds something that is no test")
         }
         "impl_item" => {

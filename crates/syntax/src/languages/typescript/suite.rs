@@ -161,7 +161,7 @@ fn chain<'s>(source: Source<'s>, node: Node) -> Vec<&'s str> {
 /// What a statement is to a runner.
 enum Role<'t> {
     Test(Node<'t>),
-    /// With its title. A loop has none.
+    /// With its title. A loop or a function has none.
     Group(Option<Node<'t>>, Node<'t>),
     Other,
 }
@@ -233,6 +233,23 @@ impl Reader<'_> {
         if matches!(node.kind(), "for_in_statement" | "for_statement") {
             return block(node).map_or(Role::Other, |body| Role::Group(None, body));
         }
+        // A function that declares tests, for several files to share.
+        let declaration = field(node, "declaration").unwrap_or(node);
+        let value = match children(declaration)[..] {
+            [only] if only.kind() == "variable_declarator" => field(only, "value"),
+            _ => Some(declaration),
+        };
+        if let Some(body) = value.filter(|it| is_function(*it)).and_then(block) {
+            let is_test = |it: Node<'t>| {
+                it.kind() == "expression_statement"
+                    && matches!(self.role(it), Role::Test(_) | Role::Group(Some(_), _))
+            };
+            return if children(body).into_iter().any(is_test) {
+                Role::Group(None, body)
+            } else {
+                Role::Other
+            };
+        }
         let call = first(node).filter(|_| node.kind() == "expression_statement");
         let Some(call) =
             call.map(|it| if it.kind() == "await_expression" { first(it).unwrap_or(it) } else { it })
@@ -288,7 +305,7 @@ impl Reader<'_> {
         on_load.iter().for_each(|part| self.find_load_effects(*part, &mut item));
         match (&role, &item.inner) {
             // A loop is no scope for the runner, so its hooks are those of the block around it.
-            (Role::Group(None, _), Some(inner)) => {
+            (Role::Group(None, _), Some(inner)) if item.binds.is_empty() => {
                 item.effects.extend(inner.items.iter().flat_map(|it| it.effects.clone()));
             }
             (Role::Other, _) => self.judge_statement(node, &on_load, &mut item),
