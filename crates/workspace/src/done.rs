@@ -30,7 +30,7 @@ use super::transaction::WorkspaceTxn;
 use super::{Answer, Guard};
 
 const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
-    fresh checkout, so ignored folders such as `.venv` need `link` in the policy";
+    private checkout, so its dependencies need `setup` or `link` in the policy";
 
 /// The working tree's changes, sorted by whose they are.
 #[derive(Default)]
@@ -169,6 +169,7 @@ impl Guard<'_> {
         let agent = &self.agent;
         let has_worked = self.world.inspect(|ledger, _| {
             Ok(!ledger.state().touched(agent, &checkout.id)?.is_empty()
+                || ledger.state().seat(agent, &checkout.id)?.is_some_and(|seat| seat.has_integrated)
                 || has_missed_survey(ledger, agent, &checkout.id)?)
         })?;
         if !has_worked {
@@ -325,6 +326,7 @@ impl WorkspaceTxn<'_, '_> {
             shares.is_shared |= presence(&member, self.ledger.now()) != Presence::Left
                 && self.state().seat(&other, &self.checkout.id)?.is_some();
         }
+        let has_integrated = self.seat(self.agent)?.has_integrated;
         for change in changes {
             let record = self.state().file(&self.checkout.id, &change.path)?.unwrap_or_default();
             let (mut own, mut has_others) = (BTreeSet::<&Party>::new(), false);
@@ -338,6 +340,9 @@ impl WorkspaceTxn<'_, '_> {
             }
             if own.is_empty() {
                 shares.is_shared |= has_others;
+                shares
+                    .own
+                    .extend((has_integrated && !has_others && !record.has_open_marks()).then_some(change));
                 continue;
             }
             let old = self.lookups.text_of(&change.path, &record, change.before.as_ref());

@@ -67,6 +67,8 @@ pub struct WorkspaceTxn<'v, 'l> {
     pub has_switched: bool,
     /// A sparse checkout was found to hold other files just now.
     pub has_new_cone: bool,
+    /// Whether git had each `.env` or its like before the changes that the last survey found.
+    pub was_tracked: BTreeMap<RepoPath, bool>,
     pub ended: Option<EndedCommand>,
     /// The files that a survey found changed by this agent's command, with their versions before.
     pub rewritten: Vec<(RepoPath, Version)>,
@@ -102,6 +104,7 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
             workspace,
             has_switched: false,
             has_new_cone: false,
+            was_tracked: BTreeMap::new(),
             ended: None,
             rewritten: Vec::new(),
             warnings: Vec::new(),
@@ -226,7 +229,7 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
     }
 
     pub fn seat(&self, agent: &AgentId) -> Result<AgentCheckout> {
-        let fresh = || AgentCheckout { branch: self.workspace.branch.clone(), base: None };
+        let fresh = || AgentCheckout { branch: self.workspace.branch.clone(), ..AgentCheckout::default() };
         Ok(self.state().seat(agent, &self.checkout.id)?.unwrap_or_else(fresh))
     }
 

@@ -252,6 +252,9 @@ pub struct AgentCheckout {
     pub branch: String,
     /// `HEAD` before it first moved it, since it was last done.
     pub base: Option<CommitId>,
+    /// Since then it has merged, picked or reverted commits, whose lines have no owner.
+    #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
+    pub has_integrated: bool,
 }
 
 spelled_enum! {

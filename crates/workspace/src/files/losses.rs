@@ -101,7 +101,10 @@ impl WorkspaceTxn<'_, '_> {
         } else {
             cause.is_named
         };
-        if is_made_by_agent || is_meant || self.lookups.tracks(path) {
+        if is_made_by_agent
+            || is_meant
+            || self.was_tracked.get(path).copied().unwrap_or_else(|| self.lookups.tracks(path))
+        {
             return Vec::new();
         }
         let all = std::slice::from_ref(&(1..ALL_LINES));
@@ -230,7 +233,7 @@ impl WorkspaceTxn<'_, '_> {
                 undone.extend(Some((self.heir(owner)?, hunks)).filter(|(heir, _)| !by.may_be(heir)));
             }
         }
-        if is_command && is_hand_kept(path) {
+        if matches!(via, Via::Shell | Via::Git) && by.agent().is_some() && is_hand_kept(path) {
             let hunks = self.lost_settings(observed, before, cause);
             if !hunks.is_empty() {
                 undone.insert(person.clone(), hunks);

@@ -7,6 +7,7 @@ mod observe;
 mod older;
 mod prompts;
 mod reads;
+mod rewind;
 mod scan;
 mod survey;
 mod view;

@@ -31,6 +31,8 @@ pub struct Scan {
     /// `HEAD` at the survey before, and how the tree has changed since that.
     pub(super) earlier: Option<CommitId>,
     pub(super) moved: BTreeMap<RepoPath, FileChange>,
+    /// `HEAD` has gone back, and left changes of its commits uncommitted.
+    pub(super) is_rewound: bool,
 }
 
 impl Scan {
@@ -106,7 +108,13 @@ impl Guard<'_> {
             return Err(too_many(checkout, &entries));
         }
         let moved = checkout.moved(earlier.as_ref(), status.commit.as_ref());
+        let is_rewound = moved.keys().any(|path| entries.contains_key(path))
+            && earlier
+                .as_ref()
+                .zip(status.commit.as_ref())
+                .is_some_and(|(old, new)| checkout.tree.repository().contains(old, new).unwrap_or(false));
         Ok(Scan {
+            is_rewound,
             commit: status.commit,
             entries,
             ignored: status.ignored,

@@ -12,7 +12,7 @@ use sameworld_git::Entry;
 use sameworld_ownership::authors::Authorship;
 use sameworld_ownership::rewrite::touched_up;
 use sameworld_ownership::text::Text;
-use sameworld_ownership::uncommitted::Relation;
+use sameworld_ownership::uncommitted::{Relation, is_hand_kept};
 
 use super::older::is_named;
 use super::{ObservedFile, Scan};
@@ -61,6 +61,11 @@ impl WorkspaceTxn<'_, '_> {
             // A file that is known line by line stays so.
             let known =
                 self.state().file(&self.checkout.id, path)?.filter(|it| it.seq > 0 || it.stamp.is_some());
+            if is_hand_kept(path) && (scan.moved.contains_key(path) || scan.entries.contains_key(path)) {
+                let is_staged = known.as_ref().is_some_and(|record| record.is_listed)
+                    && scan.entries.get(path).is_none_or(|entry| !entry.is_untracked);
+                self.was_tracked.insert(path.clone(), is_staged || scan.earlier_version(path).is_some());
+            }
             let is_followed = known.is_some_and(|record| self.checkout.versions.has(&record.version));
             let observed = self.read_up_to(path, if is_followed { u64::MAX } else { room })?;
             room = room
@@ -129,6 +134,11 @@ impl WorkspaceTxn<'_, '_> {
                 }
                 _ => {}
             }
+        }
+        if scan.is_rewound && !self.lookups.is_integrating() {
+            self.flush()?;
+            let mut listed = scan.moved.keys().filter_map(|path| scan.entries.get(path));
+            listed.try_for_each(|entry| self.own_uncommitted_again(scan, entry))?;
         }
         self.see_commit(scan)?;
         self.drop_lapsed_calls()?;

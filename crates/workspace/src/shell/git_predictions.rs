@@ -49,19 +49,16 @@ impl StepContext<'_> {
             let is_exact = |checkout: &Rc<LiveCheckout>| exact.as_ref() == Some(&checkout.tree.top);
             let has_exact = places.iter().any(is_exact);
             places.retain(|it| {
-                *force
-                    && (is_exact(it)
-                        || (!has_exact && path.as_literal().is_some_and(|end| it.tree.top.ends_with(end))))
+                is_exact(it)
+                    || (!has_exact && path.as_literal().is_some_and(|end| it.tree.top.ends_with(end)))
             });
-            return places
-                .into_iter()
-                .flat_map(|checkout| {
-                    at(
-                        &checkout,
-                        with_submodules(&checkout, None, self.take(Selection::everything(), Reach::All)),
-                    )
-                })
-                .collect();
+            // Without `--force` git refuses over uncommitted work, but not over ignored files.
+            let removal = |checkout: Rc<LiveCheckout>| {
+                let take = force.then(|| self.take(Selection::everything(), Reach::All));
+                let taken = take.into_iter().flat_map(|take| with_submodules(&checkout, None, take));
+                at(&checkout, taken.chain([Prediction::RemoveCheckout]).collect())
+            };
+            return places.into_iter().flat_map(removal).collect();
         }
         let mut predictions = self.of_command(git, &checkout);
         // An earlier step may make or replace that file.
@@ -100,7 +97,8 @@ impl StepContext<'_> {
             })
         };
         let deleted = self.guard.linked_checkouts().into_iter().filter(is_deleted);
-        deleted.map(|inner| (inner, self.take(Selection::everything(), Reach::All))).collect()
+        let removal = || vec![self.take(Selection::everything(), Reach::All), Prediction::RemoveCheckout];
+        deleted.flat_map(|inner| at(&inner, removal())).collect()
     }
 
     /// All files of the repository that the step runs in.

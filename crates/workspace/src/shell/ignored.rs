@@ -1,6 +1,7 @@
 //! `git clean -x`. Most ignored files are a build's, so it is refused only over those that are plainly not.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
@@ -101,6 +102,33 @@ impl WorkspaceTxn<'_, '_> {
             ));
         }
         self.checkout.versions.sync(copies.iter().take(SYNCED_COPIES))
+    }
+
+    /// A `.env` or its like goes with its checkout, and `undo` has no place to bring it back to. A copy is no loss.
+    pub(super) fn judge_removal_of_settings(&mut self, scan: &Scan) -> Result<Option<Finding>> {
+        let (tree, mut blocked) = (&self.checkout.tree, Vec::new());
+        let mut others = tree.linked_tops();
+        others.extend(self.lookups.ask("main top", |tree| tree.repository().main_top().ok().flatten()));
+        others.retain(|top| *top != tree.top);
+        for path in self.hand_kept_among(scan) {
+            let version = |file: &Path| versions::read_up_to(file, u64::MAX).version;
+            let (file, name) = (tree.path_of(&path), path.as_str());
+            if file.is_symlink() || others.iter().any(|top| version(&top.join(name)) == version(&file)) {
+                continue;
+            }
+            let owners = Vec::from_iter(self.keeper(&path)?);
+            let work =
+                UncommittedWork { is_chosen: false, is_known: true, is_setup_file: false, path, owners };
+            blocked.extend(Some(work).filter(is_protected));
+        }
+        let files =
+            blocked.iter().map(|work| shell_word(&tree.path_of(&work.path).to_string_lossy()).to_string());
+        let fix = format!(
+            "no other checkout has a copy, so move it to where it is kept. If you were asked to delete it, first run `rm {}` by itself.",
+            Vec::from_iter(files).join(" ")
+        );
+        let finding = foreign_work("removing this checkout would delete", &blocked, WorkAction::Discard);
+        Ok(finding.map(|finding| Finding { fix, ..finding }))
     }
 
     /// `git stash --all` takes a person's settings, and the hosts' with these hooks.

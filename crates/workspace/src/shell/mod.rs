@@ -25,7 +25,7 @@ use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::verdict::{Decision, Finding, Judgement, Layer, Verdict};
-use sameworld_core::work::{Call, Command, Note};
+use sameworld_core::work::{AgentCheckout, Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_engine::PrecomputedLayers;
 use sameworld_ownership::edit::Edit;
@@ -71,8 +71,9 @@ impl Guard<'_> {
         }
         let mut plans = Vec::new();
         for (checkout, predictions) in groups {
+            let lists_ignored = line.cleans_ignored() || predictions.iter().any(Prediction::may_drop_ignored);
             let scan = (!predictions.is_empty())
-                .then(|| self.scan_with(&checkout, line.cleans_ignored(), named_by(&predictions)));
+                .then(|| self.scan_with(&checkout, lists_ignored, named_by(&predictions)));
             let uses_stash = predictions.iter().any(Prediction::uses_stash);
             plans.push(match uses_stash.then(|| Stashes::of(&checkout, &predictions)).transpose() {
                 Ok(stashes) => (checkout, predictions, scan, stashes.unwrap_or_default()),
@@ -289,6 +290,11 @@ impl Prediction {
         }
     }
 
+    /// git overwrites or deletes an ignored file without a word.
+    fn may_drop_ignored(&self) -> bool {
+        matches!(self, Self::Switch | Self::Integrate | Self::RemoveCheckout)
+    }
+
     fn uses_stash(&self) -> bool {
         self.stashes() || matches!(self, Self::Unstash { .. })
     }
@@ -333,6 +339,13 @@ impl WorkspaceTxn<'_, '_> {
                     }
                 }
                 Prediction::Rewrite(_) => {}
+                Prediction::RemoveCheckout => found.history.extend(self.judge_removal_of_settings(scan)?),
+                Prediction::Integrate => {
+                    let seat = self.seat(self.agent)?;
+                    let base = seat.base.or_else(|| scan.commit.clone());
+                    let seat = AgentCheckout { base, has_integrated: true, ..seat };
+                    found.notes.push(Note::Seat { agent: self.agent.clone(), seat });
+                }
                 Prediction::PopWithoutIndex(files) => {
                     let fix =
                         "end the line with `git stash pop --index`, which puts the index back too".to_owned();

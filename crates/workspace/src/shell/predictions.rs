@@ -56,6 +56,8 @@ pub enum Prediction {
         take: Removal,
         is_only: bool,
     },
+    /// It deletes the whole checkout, with its ignored files.
+    RemoveCheckout,
     /// It stashes the ignored files among these, and the line does not bring them back.
     StashIgnored(Selection),
     Edit(RepoPath, Edit),
@@ -285,6 +287,9 @@ impl StepContext<'_> {
         let Some((checkout, operand)) = self.operand(word, is_deep) else { return Vec::new() };
         let alter = |operand| vec![(Rc::clone(&checkout), Prediction::Alter(Selection::of([operand])))];
         match how {
+            How::Remove { recursive: true } if operand.root().as_str().is_empty() && !word.is_glob() => {
+                at(&checkout, vec![self.discard(operand), Prediction::RemoveCheckout])
+            }
             How::Remove { .. } => vec![(checkout, self.discard(operand))],
             How::RemoveFound(tests) => match found(&operand.root(), tests).filter(|_| !word.is_glob()) {
                 Some(matches) => vec![(checkout, self.discard(matches))],
@@ -329,7 +334,8 @@ impl StepContext<'_> {
             checkout.tree.top != folder && pattern.covers(&(*checkout.tree.top.to_string_lossy()).into())
         };
         let places = self.guard.linked_checkouts().into_iter().filter(is_under);
-        places.map(|checkout| (checkout, self.discard(Operand::literal("".into(), true)))).collect()
+        let removal = || vec![self.discard(Operand::literal("".into(), true)), Prediction::RemoveCheckout];
+        places.flat_map(|checkout| at(&checkout, removal())).collect()
     }
 
     /// `git show HEAD:x > x`.

@@ -33,6 +33,9 @@ impl WorkspaceTxn<'_, '_> {
             self.record_private_files(scan)?;
             named.extend(self.hand_kept_in(&"".into()));
         }
+        if predictions.iter().any(|it| matches!(it, Prediction::Switch | Prediction::Integrate)) {
+            named.extend(self.hand_kept_among(scan));
+        }
         for prediction in predictions {
             match prediction {
                 Prediction::Removal(Removal { files, stashes: false, .. }) => {
@@ -95,6 +98,12 @@ impl WorkspaceTxn<'_, '_> {
         let entries = std::fs::read_dir(tree.path_of(folder)).into_iter().flatten().flatten();
         let paths = entries.filter_map(|entry| tree.name_of(&entry.path()));
         paths.filter(|path| is_hand_kept(path) && tree.path_of(path).is_file()).collect()
+    }
+
+    /// Those that lie outside ignored folders, if `scan` lists ignored files.
+    pub(super) fn hand_kept_among(&self, scan: &Scan) -> Vec<RepoPath> {
+        let is_kept = |path: &&RepoPath| is_hand_kept(path) && self.checkout.tree.path_of(path).is_file();
+        scan.ignored.iter().filter(is_kept).cloned().collect()
     }
 
     /// A script may replace any tracked file, and git does not know which of them only some may read.

@@ -12,6 +12,7 @@ mod ignored;
 mod indirect;
 mod limits;
 mod modes;
+mod moved_head;
 mod older;
 mod ownership;
 mod prompts;

@@ -16,7 +16,8 @@ fn an_old_session_loses_its_view_and_keeps_its_work() {
     b.read("x").silent();
     let cached = format!(".git/sameworld/contracts/{}", "0".repeat(64));
     [&*cached, ".git/sameworld/contracts/mine.proto"].iter().for_each(|file| team.put(file, ""));
-    let nothing = json!({"applied": true, "views": [], "checkouts": [], "cached_files": 0});
+    let nothing =
+        json!({"applied": true, "views": [], "checkouts": [], "warm_checkouts": [], "cached_files": 0});
     assert_eq!(team.json("store clean"), nothing);
     failure(&team.project, "-C repo store clean --agent a", "NOT_PERMITTED");
 

@@ -50,9 +50,10 @@ fn an_input_that_changes_under_a_node_makes_it_run_again() {
 
 #[test]
 fn a_node_that_keeps_writing_into_its_input_or_leaves_a_loop_of_links_is_given_up() {
-    for (script, words) in
-        [("echo >>big/data", "must not write into its inputs"), ("ln -s . weights/loop", "unusable")]
-    {
+    for (script, words) in [
+        ("echo >>$PROJECT/source/big/data", "must not write into its inputs"),
+        ("ln -s . weights/loop", "unusable"),
+    ] {
         let summary = run(&pipeline(&format!("mkdir weights; echo >weights/w; {script}")), 1);
         assert_eq!(nodes(&summary), ["other verified 1", "score blocked 0", "train failed 3"]);
         assert!(column(&summary["incidents"], "message")[2].contains(words), "{summary}");

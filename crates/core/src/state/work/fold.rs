@@ -125,7 +125,8 @@ impl State<'_> {
                 member.holds = 0;
                 self.clear(&TOUCHED, &[own, ""])?;
                 for (workspace, seat) in self.seats(&event.agent)? {
-                    self.put(&SEATS, &[own, &workspace], &AgentCheckout { base: None, ..seat })?;
+                    let seat = AgentCheckout { base: None, has_integrated: false, ..seat };
+                    self.put(&SEATS, &[own, &workspace], &seat)?;
                 }
             }
             Note::HandedOver { to } => self.hand_over(&event.agent, to)?,
@@ -140,8 +141,10 @@ impl State<'_> {
             for (path, seq) in self.touched(from, &workspace)? {
                 self.put(&TOUCHED, &[to.as_str(), &workspace, path.as_str()], &(path.clone(), seq))?;
             }
-            let base = seat.base.or(self.seat(from, &workspace)?.and_then(|seat| seat.base));
-            self.put(&SEATS, &[to.as_str(), &workspace], &AgentCheckout { base, ..seat })?;
+            let left = self.seat(from, &workspace)?.unwrap_or_default();
+            let (base, has_integrated) =
+                (seat.base.or(left.base), seat.has_integrated || left.has_integrated);
+            self.put(&SEATS, &[to.as_str(), &workspace], &AgentCheckout { base, has_integrated, ..seat })?;
         }
         Ok(())
     }

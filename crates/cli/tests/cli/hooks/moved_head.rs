@@ -1,0 +1,106 @@
+//! What git does to files as it moves `HEAD` or removes a worktree.
+
+use super::{Team, offered};
+
+#[test]
+fn lines_that_a_person_takes_out_of_a_commit_are_protected_again() {
+    for reset in ["git reset -q HEAD~1", "git reset -q --soft HEAD~1", "git reset -q HEAD~1; echo more >>z"] {
+        let team = Team::new();
+        let (a, b) = team.agents();
+        a.change("x", "two", "2");
+        team.person("echo note >>y; echo new >new; git add -A; git commit -qm wip");
+        b.run("python3 -c pass").passes();
+        team.person(reset);
+        b.run("git checkout HEAD -- x").refused(&["FOREIGN_WORK", "claude/a in x"]);
+        b.run("git checkout HEAD -- y").refused(&["FOREIGN_WORK", "person in y"]);
+        b.run("rm new").refused(&["FOREIGN_WORK", "person in new"]);
+        a.run("git commit -qm mine x").passes();
+    }
+}
+
+#[test]
+fn an_agent_owns_what_it_takes_out_of_commits_and_may_squash_it() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    team.person("echo note >>y; git commit -qam first");
+    a.change("x", "two", "2");
+    a.run("git commit -qam second").passes();
+    a.run("git reset -q --soft HEAD~2").passes();
+    b.run("git commit -qam theirs").refused(&["FOREIGN_WORK", "claude/a in x, y"]);
+    a.run("git commit -qm squashed").passes();
+    b.run("git reset -q --hard").passes();
+}
+
+const IGNORES: [(&str, &str); 2] = [(".gitignore", ".env\nbuild\n"), ("web/page", "")];
+
+#[test]
+fn a_persons_settings_that_git_overwrites_are_kept_and_both_are_told() {
+    for command in ["git checkout -q old", "git merge -q old", "git cherry-pick old"] {
+        for file in [".env", "web/.env"] {
+            let team = Team::with("", &IGNORES, "");
+            team.person(&format!(
+                "git switch -qc old; echo A=0 >{file}; git add -f {file}; git commit -qm oops; git switch -q main
+                echo KEY=mine >{file}"
+            ));
+            let said = team.agent("a").run(command).passes();
+            assert_eq!(team.text(file), "A=0\n");
+            team.person(offered(&said.context, &format!("of a person in {file}")));
+            assert_eq!(team.text(file), "KEY=mine\n", "{command}");
+        }
+    }
+}
+
+#[test]
+fn settings_that_git_has_may_come_and_go_with_a_branch() {
+    let team = Team::with("", &IGNORES, "");
+    team.person(
+        "git switch -qc old; echo A=0 >.env; git add -f .env; git commit -qm oops; git switch -qc older",
+    );
+    team.person("echo B=1 >.env; git commit -qam other");
+    let a = team.agent("a");
+    for branch in ["old", "main", "older"] {
+        a.run("python3 -c pass").silent();
+        a.run(&format!("git switch -q {branch}")).silent();
+    }
+}
+
+#[test]
+fn a_worktree_is_not_removed_with_the_only_copy_of_anothers_settings() {
+    for command in
+        ["git worktree remove ../in/w", "git worktree remove -f w", "rm -rf ../in/w", "rm -rf ../in"]
+    {
+        let setup =
+            "echo KEY=1 >.env; git worktree add -q ../in/w; cp .env ../in/w; echo KEY=2 >../in/w/web/.env";
+        let team = Team::with("", &IGNORES, "");
+        team.person(setup);
+        let a = team.agent("a");
+        let reason = a.run(command).refused(&["FOREIGN_WORK", "person in web/.env"]);
+        a.run(offered(&reason, "first run")).passes();
+        a.run(command).passes();
+
+        let team = Team::with("", &IGNORES, "--observe");
+        team.person(setup);
+        team.agent("a").run(command).passes();
+        assert!(!team.project.path("in/w").exists());
+    }
+}
+
+#[test]
+fn a_stop_is_judged_for_what_the_agent_merged_picked_or_reverted() {
+    for (command, breaks) in [
+        ("git merge --squash bad", true),
+        ("git merge --no-ff --no-edit bad", true),
+        ("git cherry-pick bad", true),
+        ("git revert --no-edit HEAD", true),
+        ("git merge --no-edit fine", false),
+    ] {
+        let team = Team::with("[checks.t]\nrun = ['grep', '-q', 'good', 'x']\n", &[], "");
+        team.person(
+            "echo good >>x; git commit -qam mend; git switch -qc bad; echo bad >x; git commit -qam bad
+            git switch -qc fine main; echo more >>x; git commit -qam fine; git switch -q main",
+        );
+        let a = team.agent("a");
+        a.run(command).passes();
+        assert_eq!(a.stop().refusal.is_some_and(|it| it.contains("CHECK_FAILED")), breaks, "{command}");
+    }
+}
