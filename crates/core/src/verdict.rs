@@ -122,8 +122,8 @@ spelled_enum! {
         /// A required check has never run, or left no whole report.
         /// Next: run `sameworld check`, and see that the tool really scans or tests something.
         EvidenceMissing = "EVIDENCE_MISSING",
-        /// A required check has run only on other files.
-        /// Next: run `sameworld check`.
+        /// A required check has run only on other files, or a run's derived output rests on files that have changed.
+        /// Next: run `sameworld check`, or the `sameworld run` that the finding gives.
         EvidenceStale = "EVIDENCE_STALE",
         /// Tests that ran on the base are gone.
         /// Next: put them back, or have a person run `sameworld approve`.
@@ -131,6 +131,9 @@ spelled_enum! {
         /// Tests that ran on the base are skipped.
         /// Next: let them run, or have a person run `sameworld approve`.
         TestsSkipped = "TESTS_SKIPPED",
+        /// The work comes from a run that is not complete, or is only a part of one.
+        /// Next: finish the run, or have a person run `sameworld approve`.
+        RunIncomplete = "RUN_INCOMPLETE",
         /// The handoff fails one of its first seven layers.
         /// Next: see `sameworld handoff verify`, and have its producer mend and seal it.
         HandoffInvalid = "HANDOFF_INVALID",

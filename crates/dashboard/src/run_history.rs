@@ -168,6 +168,11 @@ impl RunHistory {
                 (Some(node), "found that the code departs from its contracts".to_owned())
             }
             Observation::FellBack { .. } => (None, "The branch went back to a coherent commit".to_owned()),
+            Observation::Rechecked { promises, breach, .. } => {
+                let verb = if breach.is_some() { "fails" } else { "still passes" };
+                (promises.first().map(|it| it.node()), format!("{verb} its check on the final tree"))
+            }
+            Observation::Merging { other, .. } => (None, format!("The run takes in commit {}", other.commit)),
             Observation::Interrupted => (None, "The run was interrupted".to_owned()),
             Observation::Resumed { .. } => (None, "A new supervisor took over".to_owned()),
             Observation::Ended => (None, "The run ended".to_owned()),

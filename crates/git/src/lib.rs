@@ -14,6 +14,7 @@ mod reading;
 mod refs;
 mod replace;
 mod repository;
+mod runs;
 mod snapshots;
 pub mod sync;
 mod temporary;

@@ -183,10 +183,11 @@ impl Repository {
             .input(format!("{message}\n").into_bytes())
     }
 
-    /// Whether sameworld made `commit`, with `parent` as its only parent.
+    /// Whether sameworld made `commit`, with `parent` as its first parent.
     pub fn is_own_child(&self, commit: &CommitId, parent: &CommitId) -> Result<bool> {
         let git = self.git().args(["rev-list", "-1", "--no-commit-header", "--format=%P %ce", commit, "--"]);
-        Ok(git.text()? == format!("{parent} {}", Identity::of(&AgentId::supervisor()).email))
+        let (found, own) = (git.text()?, Identity::of(&AgentId::supervisor()).email);
+        Ok(found.starts_with(&format!("{parent} ")) && found.ends_with(&format!(" {own}")))
     }
 
     /// The messages of the commits in `range`, oldest first.

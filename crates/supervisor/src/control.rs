@@ -63,9 +63,17 @@ impl RunControl {
 
     /// Whether a supervisor had it on this machine, and none has it now. It creates nothing.
     pub fn is_left(site: &Site, world: &Name) -> bool {
-        let lock = File::open(folder_of(site, world).join(LOCK));
+        Self::is_free(site, world) == Some(true)
+    }
+
+    pub(crate) fn is_held(site: &Site, world: &Name) -> bool {
+        Self::is_free(site, world) == Some(false)
+    }
+
+    fn is_free(site: &Site, world: &Name) -> Option<bool> {
+        let lock = File::open(folder_of(site, world).join(LOCK)).ok()?;
         // Closing would not free it while a child that is just starting has a copy.
-        lock.is_ok_and(|lock| lock.try_lock_shared().is_ok() && lock.unlock().is_ok())
+        Some(lock.try_lock_shared().is_ok() && lock.unlock().is_ok())
     }
 
     /// A process that a killed supervisor was just starting holds the lock for a moment longer.

@@ -18,7 +18,8 @@ use crate::machine::{Action, Head, Machine, Observation};
 use crate::plan::Plan;
 
 /// Of the journal's form, and of the decisions that the machine takes from it.
-const VERSION: u32 = 1;
+/// Since 2, `accept` and the checks must hold on the final tree.
+const VERSION: u32 = 2;
 
 /// Where a run lives.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,10 +114,15 @@ impl Journal {
             let error = Error::new(ErrorCode::StoreTooNew, "a newer sameworld made this run");
             return Err(error.hint("upgrade sameworld; nothing was changed"));
         }
-        let Frozen::<Plan> { setup, plan, .. } = decode(raw)?;
-        plan.is_sound()
-            .then(|| Self::new(setup, plan))
-            .ok_or_else(|| Error::store("the run's plan is damaged"))
+        let Frozen::<Plan> { version, setup, plan } = decode(raw)?;
+        if !plan.is_sound() {
+            return Err(Error::store("the run's plan is damaged"));
+        }
+        let mut journal = Self::new(setup, plan);
+        if version < 2 {
+            journal.machine.waive_promises();
+        }
+        Ok(journal)
     }
 
     /// Tells the machine, and returns its actions with the record of the step.

@@ -6,6 +6,7 @@
 pub mod control;
 pub mod journal;
 pub mod machine;
+mod origins;
 mod outbox;
 pub mod plan;
 pub mod replay;

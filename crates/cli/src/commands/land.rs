@@ -10,6 +10,7 @@ use sameworld_engine::Site;
 use sameworld_engine::policy::{load, require_no_misnamed_policy};
 use sameworld_git::Behind;
 use sameworld_sandbox::process::cancel_token;
+use sameworld_supervisor::runner::runs_behind;
 use sameworld_verify::landing::{self, Outcome, Recovered, Request, Step};
 
 use super::on_interrupt;
@@ -42,6 +43,7 @@ impl Land {
         }
         let mut world =
             if self.dry_run { context.history()? } else { context.site.open(context.world_name()?)? };
+        let executable = super::run::options(None)?.executable;
         let request = Request {
             folder: &context.folder,
             site: &context.site,
@@ -49,6 +51,7 @@ impl Land {
             branch: &self.branch,
             into: self.into.as_deref(),
             is_dry_run: self.dry_run,
+            find_runs: &|arrival| runs_behind(arrival, &executable),
         };
         let (handle, cancel_token) = cancel_token();
         let mut handle = Some(handle);
@@ -59,8 +62,10 @@ impl Land {
                 let mut handle = handle.take();
                 on_interrupt(move || drop(handle.take())).unwrap_or_else(warn);
             }
-            has_checked |= matches!(step, Step::RunsChecks);
-            tell(&step);
+            // A run's checks follow the policy's under the same line.
+            if !(matches!(step, Step::RunsChecks) && std::mem::replace(&mut has_checked, true)) {
+                tell(&step);
+            }
         })?;
         if outcome.landed
             && let Some(mut guard) = context.guard(&mut world, &agent)

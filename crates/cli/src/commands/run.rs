@@ -43,6 +43,9 @@ pub struct Run {
     /// Go on with the latest run of this plan, or with --world, and keep what it has verified
     #[arg(long, conflicts_with = "observe")]
     resume: bool,
+    /// With --resume: first merge this branch or commit into the run, and renew what that makes stale
+    #[arg(long, value_name = "BRANCH", requires = "resume")]
+    onto: Vec<String>,
     /// Serve its dashboard, on a free port unless one is named, until Ctrl-C
     #[arg(long, value_name = "ADDR", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     watch: Option<String>,
@@ -63,11 +66,15 @@ impl Run {
         let watch = self.watch.map(|address| Watch::bind(context, address)).transpose()?;
         let run = match earlier {
             Some(world) => {
-                let run = runner::Run::resume(world, site, options)?;
+                let mut run = runner::Run::resume(world, site, options)?;
+                self.onto.iter().try_for_each(|revision| run.merge_first(revision))?;
                 if read_document(&self.plan).is_ok_and(|text| digest(&[&text]) != run.plan().policy.digest) {
                     warn("the plan file has changed; the run goes on with the plan that it began with");
                 }
                 run
+            }
+            None if !self.onto.is_empty() => {
+                return Err(Error::not_found("this plan has no run to resume").hint("leave out --onto"));
             }
             None => {
                 let mut plan = Plan::load(&self.plan)?;

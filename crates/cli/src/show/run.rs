@@ -115,6 +115,14 @@ impl<'a> Narrator<'a> {
                 self.step(&node, Tone::Plain, "passes its check", "")
             }
             Progress::Checked { node, output, .. } => self.failure(&node, "fails its check", &output),
+            Progress::Rechecking { tree } => {
+                let text = format!(" on snapshot {}, what passed on earlier ones", short(&tree));
+                self.step(&AgentId::supervisor(), Tone::Plain, "checks again", &text);
+            }
+            Progress::Broken { nodes, output } => nodes
+                .iter()
+                .take(1)
+                .for_each(|node| self.failure(node, "no longer passes its check", &output)),
             Progress::Landed(landing) => self.landed(&landing),
             Progress::Incident(incident) => self.incident(&incident),
         }
@@ -136,10 +144,13 @@ impl<'a> Narrator<'a> {
         let tree = short(tree);
         if node.is_agent() {
             self.step(node, Tone::Good, "lands", &format!(" as snapshot {tree}: {changes}{remark}"));
+        } else if landing.is_merge {
+            self.step(node, Tone::Good, "merges", &format!(" the commits of others: snapshot {tree}"));
         } else if !files.is_empty() {
             self.step(node, Tone::Warning, "withdraws", &format!(" what no longer holds: snapshot {tree}"));
         }
-        for maker in withdrawn.iter().map(|change| &change.by).collect::<BTreeSet<_>>() {
+        let makers = withdrawn.iter().map(|change| &change.by).filter(|by| **by != AgentId::unknown());
+        for maker in makers.collect::<BTreeSet<_>>() {
             let paths = withdrawn.iter().filter(|change| change.by == *maker).map(|change| &change.path);
             let paths = list(paths, LISTED_FILES);
             self.aside(&format!("with it, the output of {maker} leaves the tree: {paths}"));
@@ -236,6 +247,10 @@ pub fn summary(screen: &mut Screen, summary: &Summary, out: Option<&Path>) {
                 ": its `read` names {}, which matched no file, so no later change could make it stale. Correct that, or remove it.",
                 list(&node.remarks.idle_reads, 8)
             );
+            screen.labelled(Tone::Warning, name, text);
+        }
+        if node.remarks.has_broken_accept {
+            let text = ": its `accept` fails on the final tree. If that need hold only when it lands, give it `recheck = false`.";
             screen.labelled(Tone::Warning, name, text);
         }
         if let Some(words) = &node.remarks.arbitration {

@@ -20,7 +20,7 @@ fn chain(edit: &str) -> Project {
             (
                 "editor",
                 &format!("await_landings page; {edit}"),
-                "read = ['code']\naccept = ['sh', '-c', 'test ! -e count && test ! -e page']",
+                "read = ['code']\naccept = ['sh', '-c', 'test ! -e count && test ! -e page']\nrecheck = false",
             ),
         ],
     );

@@ -15,7 +15,7 @@ use super::node::{Output, Phase, Strikes};
 use super::orders::{Order, Task};
 use super::responses::extend_chain;
 use super::taint::Wipe;
-use super::{Lander, Machine, Reading};
+use super::{Head, Lander, Machine, Reading};
 use crate::plan::NodeId;
 
 /// A landing with all that would follow from it.
@@ -31,11 +31,17 @@ pub struct Pending {
     /// Derived from a stale node. They may yet turn out to hold.
     parked: BTreeSet<NodeId>,
     pub wipe: Option<Wipe>,
+    /// A commit of others, whose changes these are.
+    pub merges: Option<Head>,
     /// The runner has been asked to take it through the gate.
     pub is_asked: bool,
 }
 
 impl Pending {
+    pub fn merge(other: Head, changes: Vec<FileChange>) -> Self {
+        Self { changes, merges: Some(other), ..Self::default() }
+    }
+
     pub fn has_consequences(&self) -> bool {
         !self.stale.is_empty()
     }
@@ -99,7 +105,7 @@ impl Machine {
         })
     }
 
-    fn with_consequences(&self, mut landing: Pending) -> Pending {
+    pub(super) fn with_consequences(&self, mut landing: Pending) -> Pending {
         let (lander, mut withdrawals) = (landing.lander, Vec::new());
         let own_paths: BTreeSet<&RepoPath> = landing.changes.iter().map(|change| &change.path).collect();
         for (node, state) in self.nodes.iter().enumerate() {
@@ -271,6 +277,7 @@ impl Machine {
             match (&reason.order, lander) {
                 (Some(order), _) => self.nodes[node].rounds.clone_from(&order.rounds),
                 (None, Some(_)) => self.nodes[node].rounds.clone_from(&rounds),
+                (None, None) if landing.merges.is_some() => self.nodes[node].rounds.clear(),
                 (None, None) => *self.nodes[node].rounds.entry(node).or_default() += 1,
             }
             let is_revision = reason.order.as_ref().is_some_and(|order| order.task == Task::Revise);

@@ -5,6 +5,7 @@
 
 mod arbiter;
 mod cascade;
+mod commits;
 mod comparability;
 mod graph;
 mod incidents;
@@ -12,6 +13,7 @@ mod node;
 mod orders;
 mod oscillation;
 mod progress;
+mod promises;
 mod protected_outputs;
 mod protocol;
 mod responses;
@@ -29,7 +31,9 @@ use sameworld_core::names::{AgentId, Key};
 use sameworld_core::policy::Mode;
 use sameworld_core::verdict::Decision;
 
+pub use commits::{RunCommit, mark_of};
 pub use comparability::STATED;
+pub use promises::{Breach, Promise};
 pub use protocol::{
     Action, Checkpoint, Failure, Feedback, Given, Head, Item, Judged, Lander, Manifest, Observation, Request,
     Work,
@@ -40,6 +44,7 @@ use crate::plan::{NodeId, Plan};
 use cascade::Pending;
 use node::{NodeState, Phase};
 use orders::Order;
+use promises::Promises;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum RunPhase {
@@ -56,6 +61,9 @@ pub struct Machine {
     nodes: Vec<NodeState>,
     ids: BTreeMap<AgentId, NodeId>,
     head: Head,
+    commits: Vec<RunCommit>,
+    merged: Option<Head>,
+    promises: Promises,
     /// Each file's landed changes, oldest first, with the step of each.
     layers: BTreeMap<RepoPath, Vec<(u64, FileChange)>>,
     /// The hash of each input, by path.
@@ -84,6 +92,9 @@ impl Machine {
             nodes: Vec::new(),
             ids: BTreeMap::new(),
             head,
+            commits: Vec::new(),
+            merged: None,
+            promises: Promises::default(),
             layers: BTreeMap::new(),
             inputs: BTreeMap::new(),
             landing: None,
@@ -101,11 +112,19 @@ impl Machine {
         machine
     }
 
+    /// It decides as version 1 did, for which a node stayed verified whatever landed after it.
+    pub fn waive_promises(&mut self) {
+        self.promises.are_waived = true;
+    }
+
     /// The run is over when no started command and no landing is left to observe.
     pub fn observe(&mut self, observation: Observation) -> Vec<Action> {
         self.step += 1;
         match observation {
-            Observation::Began if self.run_phase == RunPhase::Paused => self.run_phase = RunPhase::Running,
+            Observation::Began if self.run_phase == RunPhase::Paused => {
+                self.run_phase = RunPhase::Running;
+                self.promises.forget_breaches();
+            }
             Observation::Began => {}
             Observation::Finished { node, .. }
             | Observation::Failed { node, .. }
@@ -142,6 +161,8 @@ impl Machine {
             Observation::Requested { by, request } => self.requested(by, request),
             Observation::Incoherent { node, departures } => self.arbitration_stopped(node, &departures),
             Observation::FellBack { nodes, head } => self.fell_back(&nodes, head),
+            Observation::Rechecked { promises, tree, breach } => self.rechecked(promises, tree, breach),
+            Observation::Merging { other, changes } => self.merge(other, changes),
             Observation::Interrupted => {
                 self.run_phase = RunPhase::Interrupted;
                 (0..self.nodes.len()).for_each(|node| self.suspend(node));
@@ -178,9 +199,14 @@ impl Machine {
 
     fn judged(&mut self, Judged { decision, findings, head }: Judged) {
         let Some(landing) = self.landing.take() else { return };
-        self.head = head;
+        let parent = std::mem::replace(&mut self.head, head).commit;
         match (decision, landing.lander.node()) {
-            (Decision::Accept, _) => self.landed(landing, &findings),
+            (Decision::Accept, node) => {
+                self.note_commit(&parent, &landing);
+                let is_on_head = self.needed_by(&landing).is_empty();
+                node.into_iter().for_each(|node| self.promise(node, is_on_head));
+                self.landed(landing, &findings);
+            }
             (_, Some(node)) => {
                 self.nodes[node].phase = Phase::Queued { since: self.step };
                 match self.nodes[node].then {

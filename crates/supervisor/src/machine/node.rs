@@ -90,6 +90,10 @@ pub struct NodeState {
     pub attempts: u32,
     pub started_at: u64,
     pub strikes: Strikes,
+    /// How often its landed work broke a promise. Landing does not clear that, as it does the strikes.
+    pub breaches: u32,
+    /// How many commits the branch had after its last landing.
+    pub landed_after: usize,
     /// The step at which it got priority.
     pub starved_at: Option<u64>,
     /// How often each node appears in the chain of landings that made it run again.

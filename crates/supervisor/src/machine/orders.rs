@@ -85,7 +85,7 @@ impl Machine {
         while let Some(order) = self.orders.pop_front() {
             let (node, state) = (order.node, &mut self.nodes[order.node]);
             if order.task == Task::Reopen {
-                (state.history.banned, state.strikes) = (None, Strikes::default());
+                (state.history.banned, state.strikes, state.breaches) = (None, Strikes::default(), 0);
             }
             state.strikes.renewals += u32::from(order.task == Task::Renew && state.is_at_work());
             let has_begun = state.output.is_some() || state.is_in_attempt() || state.curve.latest.is_some();

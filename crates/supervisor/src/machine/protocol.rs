@@ -12,6 +12,7 @@ use sameworld_core::text::count;
 use sameworld_core::verdict::{Decision, Finding, is_default};
 use serde::{Deserialize, Serialize};
 
+use super::{Breach, Promise};
 use crate::plan::{Extension, NodeId, Plan};
 
 /// The tip of the run's branch.
@@ -168,6 +169,17 @@ pub enum Observation {
         nodes: BTreeSet<NodeId>,
         head: Head,
     },
+    /// One command, which stands for these promises, was run on what was then the head.
+    Rechecked {
+        promises: Vec<Promise>,
+        tree: TreeId,
+        breach: Option<Breach>,
+    },
+    /// The branch is to take in a commit of others, which makes these changes to the head.
+    Merging {
+        other: Head,
+        changes: Vec<FileChange>,
+    },
     Interrupted,
     /// A new supervisor took over, and no command is running. `judged` is what the last one did not get to record.
     /// Requests are carried out, and no node starts before the next [`Self::Began`].
@@ -191,6 +203,9 @@ impl Observation {
             | Self::Faulted { node, .. }
             | Self::SpendRefused { node, .. }
             | Self::Incoherent { node, .. } => *node < count,
+            Self::Rechecked { promises, breach, .. } => {
+                promises.iter().map(|it| it.node()).chain(breach.iter().map(|it| it.by)).all(|it| it < count)
+            }
             Self::FellBack { nodes, .. } => nodes.iter().all(|node| *node < count),
             Self::Requested { request, .. } => request.is_sound(count),
             _ => true,

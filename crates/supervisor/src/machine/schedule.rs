@@ -91,13 +91,17 @@ impl Machine {
         let (lander, changes, is_new_output) =
             (landing.lander, landing.changes.clone(), landing.is_new_output);
         lander.node().into_iter().for_each(|node| self.nodes[node].phase = Phase::Landing);
+        self.actions.push(Action::Land { lander, changes, is_new_output, needed: self.needed_by(landing) });
+    }
+
+    /// The nodes whose outputs `landing` withdraws although its own check needs them.
+    pub(super) fn needed_by(&self, Pending { lander, changes, .. }: &Pending) -> BTreeSet<AgentId> {
         let makers: BTreeSet<_> = changes.iter().map(|change| &change.by).collect();
         let is_needed = |maker: &&AgentId| {
             let pair = lander.node().zip(self.ids.get(*maker));
             pair.is_some_and(|(node, &maker)| node != maker && self.plan.needs(node, maker))
         };
-        let needed = makers.into_iter().filter(is_needed).cloned().collect();
-        self.actions.push(Action::Land { lander, changes, is_new_output, needed });
+        makers.into_iter().filter(is_needed).cloned().collect()
     }
 
     fn sweep(&mut self) -> Option<Pending> {

@@ -27,7 +27,7 @@ spelled_enum! {
         Failed = "failed",
         /// It never landed, because a node that it needs failed.
         Blocked = "blocked",
-        /// It landed, but what it was built on no longer stands.
+        /// It landed, but what it was built on no longer stands, or its check no longer passes.
         Stale = "stale",
         Interrupted = "interrupted",
         /// These two only while the run goes on.
@@ -96,11 +96,16 @@ impl Machine {
                 best: state.curve.best.clone().filter(|_| has_ended && !is_doubted),
             }
         };
-        (0..self.nodes.len()).map(standing).collect()
+        let mut standings = Vec::from_iter((0..self.nodes.len()).map(standing));
+        // All has landed, and the run was stopped before it had checked the final tree.
+        if self.has_ended() && standings.iter().all(|it| it.status.is_done()) {
+            self.unconfirmed().iter().for_each(|it| standings[it.node()].status = NodeStatus::Interrupted);
+        }
+        standings
     }
 
     /// The nodes that an order has yet to reach, and all below them.
-    fn doubted(&self) -> Vec<bool> {
+    pub(super) fn doubted(&self) -> Vec<bool> {
         let mut doubted: Vec<bool> =
             self.nodes.iter().map(|it| it.has_result() && it.recall.is_some()).collect();
         let wiped =
@@ -122,7 +127,7 @@ impl Machine {
             Phase::Dormant if is_over => NodeStatus::Skipped,
             Phase::Dormant => NodeStatus::Waiting,
             _ if is_settled && state.is_unverified => NodeStatus::Unverified,
-            _ if is_settled => NodeStatus::Verified,
+            _ if is_settled => self.status_by_breach(node).unwrap_or(NodeStatus::Verified),
             _ if !is_over && state.is_in_attempt() => NodeStatus::Running,
             _ if !is_over && state.cut.is_none() => NodeStatus::Waiting,
             _ if !state.landed_chain.is_empty() => NodeStatus::Stale,

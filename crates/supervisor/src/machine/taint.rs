@@ -177,7 +177,8 @@ impl Machine {
             (Strikes::default(), OutputHistory::default(), 0, chain);
         (state.rounds, state.recall) = (order.rounds.clone(), None);
         state.feedback =
-            format!("Your earlier work was withdrawn, because {}. Do it anew.\n", order.why).into();
+            format!("Your earlier work was withdrawn, because {}. Do it anew.\n{}", order.why, order.detail)
+                .into();
         if !is_spared {
             (state.curve, state.items) = (Curve::default(), Vec::new());
         }

@@ -152,6 +152,9 @@ pub struct Node {
     pub name: AgentId,
     pub run: Command,
     pub accept: Option<Command>,
+    /// Its `accept` need hold only when it lands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_accepted_once: bool,
     pub edges: Edges,
     pub reads: ReadSet,
     /// The patterns of its `read` that only files yet to be made can match.
@@ -181,6 +184,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// What must still pass on the final tree, and where the run lands.
+    pub fn lasting_accept(&self) -> Option<&Command> {
+        self.accept.as_ref().filter(|_| !self.is_accepted_once)
+    }
+
     /// An arbiter reads the tree through the repository, not in its checkout.
     pub fn is_observed(&self) -> bool {
         self.reads.scope.is_none() && !self.is_arbiter

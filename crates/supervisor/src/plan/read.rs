@@ -31,7 +31,7 @@ const MOST_LEFT_OUT: usize = 4_000_000;
 const CPU: &str = "cpu";
 /// Agents mostly wait for a model, so this does not follow the number of cores.
 const DEFAULT_CPU_SLOTS: u32 = 8;
-const NODE_KEYS: [&str; 32] = [
+const NODE_KEYS: [&str; 33] = [
     "run",
     "after",
     "stream",
@@ -46,6 +46,7 @@ const NODE_KEYS: [&str; 32] = [
     "artifacts",
     "derived",
     "accept",
+    "recheck",
     "timeout",
     "slots",
     "freshness",
@@ -236,6 +237,10 @@ impl Plan {
                 fields.optional("write", Item::scope)?,
             ),
         };
+        if let Some(item) = fields.get("recheck").filter(|_| fields.get("accept").is_none()) {
+            let error = Error::input("`recheck` is about a node's `accept`, and this one has none");
+            return Err(item.blame_key(error.hint("remove it, or add `accept = [\"PROGRAM\"]`")));
+        }
         let level = self.policy.policy.gate.freshness.filter(|_| !is_arbiter).unwrap_or_default();
         let outputs =
             |key| fields.items_of(key).iter().map(|item| read_output(item, fields)).collect::<Result<_>>();
@@ -246,6 +251,7 @@ impl Plan {
             name,
             run,
             accept: fields.optional("accept", |item| read_command(item, plan_dir))?,
+            is_accepted_once: !fields.optional("recheck", Item::flag)?.unwrap_or(true),
             edges,
             awaited_reads: scope.iter().flat_map(Scope::files).cloned().collect(),
             reads: ReadSet {

@@ -16,7 +16,8 @@ use sameworld_verify::checks::{Checked, Checker, Reuse};
 use sameworld_verify::landing::{Candidate, Landed, RunBranch, attempt};
 
 use super::{Message, Progress, Runner, progress};
-use crate::machine::{Failure, Judged, Lander, Observation};
+use crate::machine::{Failure, Judged, Lander, Observation, mark_of};
+use crate::origins::TRAILER;
 use crate::plan::NodeId;
 
 /// A landing that the machine has asked for, and of whose verdict it has not heard.
@@ -41,7 +42,12 @@ impl Runner<'_, '_> {
         let spec = lander.node().map(|node| &plan.nodes[node]);
         let agent = spec.map_or_else(AgentId::supervisor, |spec| spec.name.clone());
         let message = self.commit_message(lander, &agent, &changes);
-        let snapshot = self.stage.source.repository.commit_changes(&self.head, &changes, &agent, &message)?;
+        let repository = &self.stage.source.repository;
+        let mut snapshot = repository.commit_changes(&self.head, &changes, &agent, &message)?;
+        if let Some(other) = self.journal.machine.merging() {
+            let parents = [&self.head.commit, &other.commit];
+            snapshot.commit = repository.commit(&snapshot.tree, &parents, &agent, &message)?;
+        }
         let is_derived = spec.is_some_and(|spec| spec.derived);
         let Snapshot { commit, tree } = snapshot;
         let mut landing = Landing { commit, tree, changes, ..Landing::default() };
@@ -86,6 +92,7 @@ impl Runner<'_, '_> {
         );
         self.working.insert(node, Some(handle));
         self.landing = Some(open);
+        let base = self.base();
         let check = move || {
             let mut checker = Checker {
                 world: &mut stage.site.open(stage.world.clone())?,
@@ -98,7 +105,7 @@ impl Runner<'_, '_> {
                 is_dry_run: false,
                 cancel_token: &cancel_token,
             };
-            checker.judge(&[], &snapshot, Some(&stage.source.start), spec.accept.as_ref().map(|_| &job))
+            checker.judge(&[], &snapshot, Some(&base), spec.accept.as_ref().map(|_| &job))
         };
         self.threads.spawn(move || sender.send(Message::Checked(node, check())).is_ok());
         Ok(())
@@ -117,7 +124,7 @@ impl Runner<'_, '_> {
         precomputed.evidence = evidence;
         let (policy, source) = (&self.journal.machine.plan().policy.policy, &self.stage.source);
         let concerns =
-            [attempt::protected_since(&source.start, &source.repository, policy, agent, landing)?, concerns]
+            [attempt::protected_since(&self.base(), &source.repository, policy, agent, landing)?, concerns]
                 .concat();
         self.review(agent, &landing.tree, concerns, precomputed)?;
         let has_request =
@@ -159,6 +166,7 @@ impl Runner<'_, '_> {
             facts,
             is_new_output,
             is_restored,
+            is_merge: self.journal.machine.merging().is_some(),
         }));
         Ok(())
     }
@@ -185,15 +193,20 @@ impl Runner<'_, '_> {
     }
 
     fn commit_message(&self, lander: Lander, agent: &AgentId, changes: &[FileChange]) -> String {
+        let machine = &self.journal.machine;
         let subject = match lander {
             Lander::Fresh(node) => format!("Land {agent}, attempt {}", self.attempt_number(node)),
             Lander::Restored(_) => format!("Restore the output of {agent}, whose inputs are unchanged"),
-            Lander::Supervisor => "Withdraw outputs that no longer hold".to_owned(),
+            Lander::Supervisor => match machine.merging() {
+                Some(other) => format!("Merge {} into the run", other.commit),
+                None => "Withdraw outputs that no longer hold".to_owned(),
+            },
         };
-        let others: BTreeSet<&AgentId> =
-            changes.iter().map(|change| &change.by).filter(|by| *by != agent).collect();
+        let run = format!("{TRAILER}{} {}", self.stage.world, mark_of(&self.head.commit, changes));
+        let is_other = |by: &&AgentId| *by != agent && machine.id_of(by.as_str()).is_some();
+        let others: BTreeSet<&AgentId> = changes.iter().map(|change| &change.by).filter(is_other).collect();
         if others.is_empty() {
-            return subject;
+            return format!("{subject}\n\n{run}");
         }
         // So that `audit` does not take it for an accident.
         let withdrawn = self
@@ -201,6 +214,6 @@ impl Runner<'_, '_> {
             .iter()
             .filter(|(_, node)| others.contains(&self.journal.machine.plan().nodes[**node].name));
         let trailers = String::from_iter(withdrawn.map(|(commit, _)| format!("\nReverts: {commit}")));
-        format!("{subject}\n\nWithdraws the output of {}.\n{trailers}", list(&others, 20))
+        format!("{subject}\n\nWithdraws the output of {}.\n{trailers}\n{run}", list(&others, 20))
     }
 }

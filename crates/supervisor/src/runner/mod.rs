@@ -5,17 +5,20 @@
 
 mod artifact_store;
 mod contracts;
+mod delivery;
 mod evidence;
 pub mod figures;
 mod handoffs;
 mod jobs;
 mod landing;
+mod merge;
 pub mod metrics;
 mod monitor;
 mod node_outputs;
 mod nodes;
 mod outside;
 mod progress;
+mod recheck;
 mod resume;
 mod setup;
 mod stale_checkouts;
@@ -36,6 +39,7 @@ use sameworld_sandbox::process::Handle;
 use sameworld_verify::checks::Checked;
 use sameworld_verify::contracts::{ContractCache, UseSite};
 
+pub use delivery::runs_behind;
 pub use progress::{Caveat, Landing, NodeSummary, Progress, Remarks, Summary};
 pub use resume::Past;
 pub use stale_checkouts::StaleCheckouts;
@@ -47,6 +51,7 @@ use crate::outbox::{self, Outbox};
 use crate::plan::{NodeId, Plan};
 use handoffs::Unsound;
 use landing::OpenLanding;
+use merge::Onto;
 use monitor::Sign;
 use nodes::{Attempt, Ran};
 use setup::Stage;
@@ -68,6 +73,8 @@ enum Message {
     Sign(NodeId, Result<Sign>),
     /// `None` if its checks were stopped.
     Checked(NodeId, Result<Option<Checked>>),
+    Rechecked(Observation),
+    RecheckEnded(Result<()>),
     Interrupt,
 }
 
@@ -90,6 +97,7 @@ pub struct Run {
     stage: Stage,
     world: World,
     out: Option<PathBuf>,
+    onto: VecDeque<Onto>,
     channel: (Sender<Message>, Receiver<Message>),
 }
 
@@ -113,6 +121,7 @@ impl Run {
             stage,
             world,
             out: options.out,
+            onto: VecDeque::new(),
             channel: mpsc::channel(),
         })
     }
@@ -144,6 +153,7 @@ impl Run {
             stage,
             world,
             out,
+            onto: VecDeque::new(),
             channel: mpsc::channel(),
         })
     }
@@ -182,32 +192,13 @@ impl Run {
             orphans: self.past.as_ref().map(|_| stage.orphans),
         });
         let mut outbox = self.out.take().map(|out| Outbox::open(out, &self.journal)).transpose()?;
-        let contract_cache = ContractCache::new(&stage.source.repository, &stage.site.store)?;
         let remarks = thread::scope(|threads| {
-            let mut runner = Runner {
-                log_read_to: self.journal.seen,
-                journal: &mut self.journal,
-                stage,
-                world: &mut self.world,
-                outbox: outbox.as_mut(),
-                threads,
-                sender: &self.channel.0,
-                tell,
-                head,
-                attempts: BTreeMap::new(),
-                working: BTreeMap::new(),
-                landing: None,
-                contract_cache,
-                landed_uses: BTreeMap::new(),
-                unread_landings: BTreeMap::new(),
-                landers: BTreeMap::new(),
-                stamps: BTreeMap::new(),
-                remarks: BTreeMap::new(),
-                observations: VecDeque::new(),
-            };
+            let mut runner =
+                Runner::new(&mut self.journal, stage, &mut self.world, threads, &self.channel.0, tell)?;
+            (runner.head, runner.outbox) = (head, outbox.as_mut());
             // After an error, dropping `working` stops every command before the scope waits for its thread.
             self.past.take().into_iter().try_for_each(|past| runner.recover(past))?;
-            runner.drive(self.starts_nodes, &self.channel.1).map(|()| runner.remarks)
+            runner.drive(self.starts_nodes, self.onto, &self.channel.1).map(|()| runner.remarks)
         })?;
 
         let mut summary = Summary::of(&self.journal, &stage.source.repository, &stage.folder, remarks);
@@ -248,6 +239,8 @@ struct Runner<'run, 'threads> {
     attempts: BTreeMap<NodeId, Attempt>,
     /// The nodes that have a command running. Dropping a handle stops it.
     working: BTreeMap<NodeId, Option<Handle>>,
+    /// While promises are checked. Dropping the handle stops that.
+    rechecking: Option<Option<Handle>>,
     /// The landing whose check is running.
     landing: Option<OpenLanding>,
     contract_cache: ContractCache,
@@ -264,26 +257,65 @@ struct Runner<'run, 'threads> {
     log_read_to: u64,
 }
 
-impl Runner<'_, '_> {
-    fn drive(&mut self, starts_nodes: bool, messages: &Receiver<Message>) -> Result<()> {
+impl<'run, 'threads> Runner<'run, 'threads> {
+    fn new(
+        journal: &'threads mut Journal,
+        stage: &'run Stage,
+        world: &'threads mut World,
+        threads: &'threads Scope<'threads, 'run>,
+        sender: &'run Sender<Message>,
+        tell: &'threads mut dyn FnMut(Progress),
+    ) -> Result<Self> {
+        Ok(Self {
+            log_read_to: journal.seen,
+            head: snapshot(journal.machine.head()),
+            journal,
+            stage,
+            world,
+            outbox: None,
+            threads,
+            sender,
+            tell,
+            attempts: BTreeMap::new(),
+            working: BTreeMap::new(),
+            rechecking: None,
+            landing: None,
+            contract_cache: ContractCache::new(&stage.source.repository, &stage.site.store)?,
+            landed_uses: BTreeMap::new(),
+            unread_landings: BTreeMap::new(),
+            landers: BTreeMap::new(),
+            stamps: BTreeMap::new(),
+            remarks: BTreeMap::new(),
+            observations: VecDeque::new(),
+        })
+    }
+
+    fn drive(
+        &mut self,
+        starts_nodes: bool,
+        mut onto: VecDeque<Onto>,
+        messages: &Receiver<Message>,
+    ) -> Result<()> {
         // These come first, so that no node starts on what they take back.
         self.look_at_inputs(0..self.plan().nodes.len());
         self.read_log()?;
-        if starts_nodes {
+        let mut begins_later = !onto.is_empty();
+        if starts_nodes && !begins_later {
             self.observe(Observation::Began);
         }
         loop {
-            while let Some((observation, seq)) = self.observations.pop_front() {
-                self.journal.seen = self.journal.seen.max(seq);
-                self.step(observation)?;
-            }
+            self.take_observations()?;
             if self.read_log()? {
                 continue;
             }
-            if self.working.is_empty() {
-                if self.journal.machine.wants_fallback() {
+            if self.working.is_empty() && self.rechecking.is_none() {
+                if let Some(onto) = onto.pop_front() {
+                    self.merge(&onto)?;
+                } else if std::mem::take(&mut begins_later) {
+                    self.observe(Observation::Began);
+                } else if self.journal.machine.wants_fallback() {
                     self.fall_back()?;
-                } else if !self.look_at_inputs(0..self.plan().nodes.len()) {
+                } else if !self.look_at_inputs(0..self.plan().nodes.len()) && !self.start_recheck()? {
                     return self.step(Observation::Ended);
                 }
                 continue;
@@ -312,9 +344,26 @@ impl Runner<'_, '_> {
                     self.working.remove(&node);
                     self.check_ended(node, result?)?;
                 }
-                Message::Interrupt => self.observe(Observation::Interrupted),
+                Message::Rechecked(found) => self.rechecked(found),
+                Message::RecheckEnded(result) => {
+                    self.rechecking = None;
+                    result?;
+                }
+                Message::Interrupt => {
+                    onto.clear();
+                    self.rechecking.iter_mut().for_each(|handle| *handle = None);
+                    self.observe(Observation::Interrupted);
+                }
             }
         }
+    }
+
+    fn take_observations(&mut self) -> Result<()> {
+        while let Some((observation, seq)) = self.observations.pop_front() {
+            self.journal.seen = self.journal.seen.max(seq);
+            self.step(observation)?;
+        }
+        Ok(())
     }
 
     fn plan(&self) -> Arc<Plan> {

@@ -28,6 +28,7 @@ use super::node_outputs::{FinishedCheckout, NodeOutputs};
 use super::setup::Stage;
 use super::{Message, Progress, Runner};
 use crate::machine::{Checkpoint, Failure, Given, Observation, Request, Work};
+use crate::origins::KEPT;
 use crate::plan::{Node, NodeId, at_step};
 
 /// What a node had opened at its last checkpoint, or `null` if that is not known.
@@ -432,7 +433,7 @@ impl Runner<'_, '_> {
             return Ok(None);
         }
         let (name, reference) = (&self.plan().nodes[node].name, self.saved_ref(node, *number));
-        let message = format!("Keep attempt {number} of {name}, which did not land");
+        let message = format!("{KEPT}{number} of {name}, which did not land");
         repository
             .set_ref(&reference, &repository.commit_changes(snapshot, files, name, &message)?.commit)?;
         Ok(Some(reference))

@@ -17,7 +17,7 @@ use sameworld_git::{Repository, Source};
 use serde::Serialize;
 
 use crate::journal::Journal;
-use crate::machine::{NodeStatus, Standing};
+use crate::machine::{NodeStatus, Promise, Standing};
 use crate::plan::{NodeId, Plan};
 
 #[derive(Clone, Debug)]
@@ -79,6 +79,15 @@ pub enum Progress {
         passed: bool,
         output: String,
     },
+    /// All has landed, and what passed on earlier trees is run on this one.
+    Rechecking {
+        tree: TreeId,
+    },
+    /// What these nodes promised does not hold on it.
+    Broken {
+        nodes: Vec<AgentId>,
+        output: String,
+    },
     /// Its reads could not be observed, so the whole tree counts.
     Unobserved {
         node: AgentId,
@@ -100,6 +109,8 @@ pub struct Landing {
     pub facts: Vec<Key>,
     pub is_new_output: bool,
     pub is_restored: bool,
+    /// It takes in the commits of others.
+    pub is_merge: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -135,7 +146,9 @@ impl Summary {
         let standings = machine.standings();
         let outcome = machine.outcome(&standings).unwrap_or(RunOutcome::Incomplete);
         let nodes = machine.plan().nodes.iter().zip(standings).enumerate().map(|(id, (node, standing))| {
-            (node.name.clone(), NodeSummary { standing, remarks: remarks.remove(&id).unwrap_or_default() })
+            let has_broken_accept = machine.is_broken(Promise::Accept(id));
+            let remarks = Remarks { has_broken_accept, ..remarks.remove(&id).unwrap_or_default() };
+            (node.name.clone(), NodeSummary { standing, remarks })
         });
         Self {
             world: setup.world.clone(),
@@ -197,4 +210,6 @@ pub struct Remarks {
     pub arbitration: Option<String>,
     /// The patterns of its `read` that matched no file, and so could never make it stale.
     pub idle_reads: Vec<String>,
+    /// It fails on the final tree.
+    pub has_broken_accept: bool,
 }

@@ -33,9 +33,14 @@ pub struct Past {
 }
 
 impl Past {
-    pub fn of(world: &mut World) -> Result<(Journal, Self)> {
+    pub(crate) fn read(world: &mut World) -> Result<(Journal, Self)> {
         let mut past = Self::default();
-        let journal = Journal::load_with(world, |machine, entry| past.take(machine, entry))?;
+        Ok((Journal::load_with(world, |machine, entry| past.take(machine, entry))?, past))
+    }
+
+    /// Of a run that can go on.
+    pub fn of(world: &mut World) -> Result<(Journal, Self)> {
+        let (journal, past) = Self::read(world)?;
         if journal.machine.has_fallen_back() {
             let error =
                 Error::input(format!("{} fell back to an earlier snapshot, and cannot go on", world.name()));

@@ -12,6 +12,7 @@ use sameworld_engine::{Site, World};
 use sameworld_git::{Repository, Source, cannot, temporary_folder};
 use sameworld_sandbox::{CommandRunner, end_orphans};
 use sameworld_verify::landing::RunBranch;
+use sameworld_verify::landing::runs::Arrival;
 use tempfile::TempDir;
 
 use super::jobs::SCRATCH;
@@ -20,6 +21,7 @@ use super::{Options, head, snapshot};
 use crate::control::{RunControl, folder_of};
 use crate::journal::{Journal, Setup, freeze};
 use crate::machine::Head;
+use crate::origins::leave_address;
 use crate::plan::Plan;
 
 /// In the run's folder, a link to its supervisor's temporary one. No node's name starts with a dot.
@@ -37,7 +39,8 @@ pub struct Stage {
     pub orphans: usize,
     /// Holds the checkouts, so it goes after the command runner.
     _temporary: TempDir,
-    _run_control: RunControl,
+    /// A landing only borrows the stage, and the run may be going on.
+    run_control: Option<RunControl>,
 }
 
 impl Stage {
@@ -80,6 +83,7 @@ impl Stage {
         let hint = "a run needs the branch sameworld/WORLD: rename a branch that is in its way, or choose another --world";
         let branch = format!("refs/heads/{}", setup.branch());
         source.repository.move_ref(&branch, &setup.start.commit, None).map_err(|error| error.hint(hint))?;
+        leave_address(&source, site, &setup.world)?;
         let run_control = RunControl::insist(site, &setup.world)?;
         Ok((Self::new(source, plan, &setup, run_control, site, options)?, world, setup))
     }
@@ -114,13 +118,37 @@ impl Stage {
         let folder = folder_of(site, &setup.world);
         let (orphans, link) = (end_orphans(SCRATCH, &folder, None), folder.join(TEMPORARY));
         remove_temporary(&link);
-        let temporary = temporary_folder()?;
-        symlink(temporary.path(), &link).map_err(cannot("create", &link))?;
+        let mut stage = Self::without_control(source, plan, setup, site, &options.executable)?;
+        symlink(&stage.command_runner.temporary, &link).map_err(cannot("create", &link))?;
+        (stage.orphans, stage.run_control) = (orphans, Some(run_control));
+        Ok(stage)
+    }
+
+    /// For the run's checks in a landing. The worktree that it ran from may be gone.
+    pub fn for_landing(journal: &Journal, arrival: &Arrival, site: &Site, executable: &Path) -> Result<Self> {
+        let Journal { setup, machine, .. } = journal;
+        let (repository, start) = (arrival.repository.clone(), snapshot(&setup.start));
+        let source = Source { repository, start, is_private: false, caveat: None };
+        let mut stage = Self::without_control(source, machine.plan(), setup, site, executable)?;
+        if !stage.command_runner.source.exists() {
+            arrival.top.clone_into(&mut stage.command_runner.source);
+        }
+        Ok(stage)
+    }
+
+    fn without_control(
+        source: Source,
+        plan: &Plan,
+        setup: &Setup,
+        site: &Site,
+        executable: &Path,
+    ) -> Result<Self> {
+        let (folder, temporary) = (folder_of(site, &setup.world), temporary_folder()?);
         let links = plan.links.iter().map(|link| link.path.clone()).collect();
         let mut command_runner = CommandRunner::new(source.repository.clone(), plan.source.clone(), links);
         temporary.path().clone_into(&mut command_runner.temporary);
         let (world, site, path) =
-            (setup.world.clone(), site.clone(), path_with(&options.executable, temporary.path())?);
+            (setup.world.clone(), site.clone(), path_with(executable, temporary.path())?);
         Ok(Self {
             source,
             command_runner,
@@ -128,15 +156,18 @@ impl Stage {
             site,
             folder,
             path,
-            orphans,
+            orphans: 0,
             _temporary: temporary,
-            _run_control: run_control,
+            run_control: None,
         })
     }
 }
 
 impl Drop for Stage {
     fn drop(&mut self) {
+        if self.run_control.is_none() {
+            return;
+        }
         end_orphans(SCRATCH, &self.folder, None);
         // What is left only takes room.
         let _ = fs::remove_file(self.folder.join(TEMPORARY));

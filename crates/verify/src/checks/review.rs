@@ -36,6 +36,10 @@ pub struct Work<'a> {
 }
 
 impl Concern {
+    pub(crate) fn new(code: Code, item: ReviewItem) -> Self {
+        Self { code, item }
+    }
+
     /// One approval of a file's new content covers every reason to protect it.
     pub fn of_file(change: &FileChange, why: &str) -> Self {
         let content = change.after.as_ref().map(|version| format!("{} {}", version.mode, version.hash));

@@ -16,6 +16,7 @@ use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_git::{Repository, Snapshot};
 use sameworld_sandbox::process::CancelToken;
 
+use super::runs::Arrival;
 use super::{Candidate, Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
 use crate::contracts::ContractCache;
@@ -94,9 +95,25 @@ impl Examiner<'_> {
                     precomputed.evidence = checked.evidence;
                     concerns.extend(checked.concerns);
                 }
-                let Request { agent, branch, is_dry_run, .. } = **request;
+                let Request { agent, branch, site, is_dry_run, .. } = **request;
+                let arrival = Arrival {
+                    repository,
+                    site,
+                    top: &self.homes[0],
+                    branch,
+                    target,
+                    head,
+                    incoming,
+                    merged: &merged,
+                    messages: &messages,
+                    changes: &landing.changes,
+                };
+                let mut runs = self.runs(world, &arrival, &policy, cancel_token, tell)?;
+                runs.add_to(&mut precomputed.evidence);
+                concerns.append(&mut runs.concerns);
                 let work = Work { agent, name: branch, base: &head.tree, tree: &merged.tree, is_dry_run };
                 checks::review(world, &work, concerns, &mut precomputed)?;
+                runs.name_next_steps(&mut precomputed.evidence);
                 (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
         }

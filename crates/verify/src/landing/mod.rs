@@ -8,6 +8,7 @@ mod pipeline;
 mod recovery;
 mod reverts;
 mod run_branch;
+pub mod runs;
 mod target;
 
 use std::fs::{self, File};
@@ -47,6 +48,7 @@ pub struct Request<'a> {
     pub branch: &'a str,
     pub into: Option<&'a str>,
     pub is_dry_run: bool,
+    pub find_runs: runs::FindRuns<'a>,
 }
 
 #[derive(Debug)]
