@@ -6,17 +6,31 @@ use sameworld_core::ids::{CommitId, TreeId};
 use crate::Repository;
 
 impl Repository {
-    /// The commits that `new` has and `old` lacks.
-    pub fn commits_between(&self, old: &CommitId, new: &CommitId) -> Result<Vec<CommitId>> {
-        let commits = self.git().args(["rev-list", &format!("{old}..{new}"), "--"]).text()?;
-        Ok(commits.lines().map(CommitId::from).collect())
+    /// The commits that `new` has and all of `old` lack.
+    pub fn commits_beyond(&self, new: &CommitId, old: &[CommitId]) -> Result<Vec<CommitId>> {
+        Ok(self.walk(new, old, "%H")?.lines().map(CommitId::from).collect())
+    }
+
+    pub fn messages_beyond(&self, new: &CommitId, old: &[CommitId]) -> Result<String> {
+        self.walk(new, old, "%B")
     }
 
     /// The refs under `prefix` that lead to such a commit.
-    pub fn refs_between(&self, prefix: &str, old: &CommitId, new: &CommitId) -> Result<Vec<String>> {
+    pub fn refs_beyond(&self, prefix: &str, new: &CommitId, old: &[CommitId]) -> Result<Vec<String>> {
+        let commits = self.commits_beyond(new, old)?;
+        let refs = self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).text()?;
+        let refs = refs.lines().filter_map(|line| line.split_once(' '));
+        Ok(refs
+            .filter(|(tip, _)| commits.contains(&(*tip).into()))
+            .map(|(_, name)| name.to_owned())
+            .collect())
+    }
+
+    fn walk(&self, new: &CommitId, old: &[CommitId], format: &str) -> Result<String> {
+        let ends = old.iter().fold(format!("{new}\n"), |ends, commit| ends + "^" + commit + "\n");
         let git =
-            self.git().args(["for-each-ref", "--format=%(refname)", "--merged", new, "--no-merged", old]);
-        Ok(git.args([prefix]).text()?.lines().map(str::to_owned).collect())
+            self.git().args(["rev-list", "--no-commit-header", &format!("--format={format}"), "--stdin"]);
+        git.input(ends.into_bytes()).text()
     }
 
     /// Whether a file of `tree` holds one of `words`.

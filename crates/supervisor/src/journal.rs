@@ -45,7 +45,7 @@ impl Setup {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Frozen<P> {
-    version: u32,
+    pub version: u32,
     pub setup: Setup,
     pub plan: P,
 }

@@ -1,11 +1,14 @@
 //! Which runs the commits of a landing come from. Their messages tell, so other landings open no run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use sameworld_core::event::Body;
+use sameworld_core::Result;
+use sameworld_core::event::{Body, Kind};
+use sameworld_core::ids::CommitId;
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::{Error, Result};
+use sameworld_engine::history::Filter;
 use sameworld_engine::{FOLDER_IN_GIT, Location, Site, World};
 use sameworld_git::{Repository, Source};
 use sameworld_verify::landing::runs::Arrival;
@@ -19,8 +22,8 @@ use crate::runner::Past;
 
 /// A line of each commit of a run, before its world and the landing's mark.
 pub const TRAILER: &str = "Sameworld-Run: ";
-/// How the messages of version 1 begin, which have no trailer.
-const SUBJECTS: [&str; 3] = ["Land ", "Restore the output of ", "Withdraw outputs that no longer hold"];
+/// Besides `Land`, how the messages of landings begin. Those of version 1 have no trailer.
+const SUBJECTS: [&str; 2] = ["Restore the output of ", "Withdraw outputs that no longer hold"];
 pub const KEPT: &str = "Keep attempt ";
 const REFS: &str = "refs/sameworld/";
 
@@ -67,15 +70,20 @@ pub fn leave_address(source: &Source, site: &Site, world: &Name) -> Result<()> {
 
 /// The runs behind `arrival`, and those that its commits name and whose log is not at hand.
 pub fn find(arrival: &Arrival) -> Result<(Vec<Origin>, Vec<Name>)> {
-    let (mut traces, mut commits) = (traces(arrival)?, BTreeSet::new());
-    let lines = || arrival.messages.lines();
-    let subjects = lines().filter(|line| {
-        SUBJECTS.iter().any(|it| line.starts_with(it))
-            && (!line.starts_with("Land ") || line.contains(", attempt "))
-    });
+    let Arrival { repository, head, incoming, .. } = arrival;
+    if !arrival.messages.contains(TRAILER)
+        && !arrival.messages.lines().any(|line| is_of_landing(line) || line.starts_with(KEPT))
+        && named_run(arrival).is_none()
+    {
+        return Ok(Default::default());
+    }
+    let known = [vec![head.commit.clone()], landed_before(arrival)?].concat();
+    let messages = repository.messages_beyond(&incoming.commit, &known)?;
+    let (mut traces, mut commits) = (traces(arrival, &messages, &known)?, BTreeSet::new());
     let named = BTreeSet::from_iter(traces.keys().cloned());
-    if subjects.count() > lines().filter(|line| line.starts_with(TRAILER)).count() {
-        commits.extend(arrival.repository.commits_between(&arrival.head.commit, &arrival.incoming.commit)?);
+    let count = |is_meant: fn(&str) -> bool| messages.lines().filter(|line| is_meant(line)).count();
+    if count(is_of_landing) > count(|line| line.starts_with(TRAILER)) {
+        commits.extend(repository.commits_beyond(&incoming.commit, &known)?);
         for name in arrival.site.open_without_creating(World::DEFAULT.parse()?)?.worlds()? {
             traces.entry(name).or_default();
         }
@@ -87,7 +95,7 @@ pub fn find(arrival: &Arrival) -> Result<(Vec<Origin>, Vec<Name>)> {
             |it: &RunCommit| traces.marks.contains(&it.mark) || commits.contains(&it.head.commit);
         let before = origins.len();
         for site in sites(arrival, &name, named.contains(&name))? {
-            let Some((world, journal, past)) = load(&site, &name)? else { continue };
+            let Some((world, journal, past)) = load(&site, &name, named.contains(&name))? else { continue };
             let machine = &journal.machine;
             let attempt = |kept: &String| {
                 let (node, number) = kept.rsplit_once('-')?;
@@ -111,8 +119,35 @@ pub fn find(arrival: &Arrival) -> Result<(Vec<Origin>, Vec<Name>)> {
     Ok((origins, unknown))
 }
 
-fn traces(arrival: &Arrival) -> Result<BTreeMap<Name, Traces>> {
-    let Arrival { repository, head, incoming, messages, branch, .. } = arrival;
+fn is_of_landing(line: &str) -> bool {
+    match line.strip_prefix("Land ") {
+        Some(rest) => rest.contains(", attempt "),
+        None => SUBJECTS.iter().any(|it| line.starts_with(it)),
+    }
+}
+
+fn named_run(arrival: &Arrival) -> Option<Name> {
+    arrival.branch.trim_start_matches("refs/heads/").strip_prefix("sameworld/")?.parse().ok()
+}
+
+/// The commits under the branch to which `land` has moved some target. The runs in them were judged then, and the
+/// work that has come since is not bound by their plans.
+fn landed_before(Arrival { repository, site, world, head, incoming, .. }: &Arrival) -> Result<Vec<CommitId>> {
+    let brought = repository.commits_beyond(&incoming.commit, std::slice::from_ref(&head.commit))?;
+    let (brought, mut landed) = (BTreeSet::from_iter(brought), Vec::new());
+    let commits = Filter { kinds: vec![Kind::Commit], ..Filter::default() };
+    site.open_without_creating((*world).clone())?.log(&commits, |_, event| {
+        if let Body::Commit(commit) = event.body {
+            let to = commit.landing.filter(|it| it.target.is_some()).map(|it| it.commit);
+            landed.extend(to.filter(|it| *it != incoming.commit && brought.contains(it)));
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    Ok(landed)
+}
+
+/// `messages` are those of the commits beyond the `known` ones.
+fn traces(arrival: &Arrival, messages: &str, known: &[CommitId]) -> Result<BTreeMap<Name, Traces>> {
     let mut traces: BTreeMap<Name, Traces> = BTreeMap::new();
     // `git merge --squash` indents the messages that it quotes.
     for line in messages.lines().filter_map(|line| line.trim().strip_prefix(TRAILER)) {
@@ -120,13 +155,11 @@ fn traces(arrival: &Arrival) -> Result<BTreeMap<Name, Traces>> {
             traces.entry(name).or_default().marks.insert(mark.to_owned());
         }
     }
-    if let Some(Ok(name)) =
-        branch.trim_start_matches("refs/heads/").strip_prefix("sameworld/").map(str::parse)
-    {
+    if let Some(name) = named_run(arrival) {
         traces.entry(name).or_default().is_named = true;
     }
     if messages.lines().any(|line| line.starts_with(KEPT)) {
-        for reference in repository.refs_between(REFS, &head.commit, &incoming.commit)? {
+        for reference in arrival.repository.refs_beyond(REFS, &arrival.incoming.commit, known)? {
             let parts = reference.strip_prefix(REFS).and_then(|it| it.split_once('/'));
             if let Some((Ok(name), kept)) = parts.map(|(name, kept)| (name.parse(), kept)) {
                 traces.entry(name).or_default().kept.push(kept.to_owned());
@@ -151,18 +184,17 @@ fn sites(Arrival { repository, site, top, .. }: &Arrival, name: &Name, is_named:
     Ok(sites)
 }
 
-/// `None` if that world is no run, or none of a git repository.
-fn load(site: &Site, name: &Name) -> Result<Option<(World, Journal, Past)>> {
+/// `None` if that world is no run. Unless it `is_named`, only one whose commits have no trailer is worth reading.
+fn load(site: &Site, name: &Name, is_named: bool) -> Result<Option<(World, Journal, Past)>> {
     let mut world = site.open_without_creating(name.clone())?;
-    let is_run = world.world_summary()?.run.is_some();
-    let is_private = |world: &mut World| match world.event(PLAN_EVENT).map(|event| event.body) {
-        Ok(Body::Plan(raw)) => decode::<Frozen<IgnoredAny>>(&raw).is_ok_and(|it| it.setup.is_private),
-        _ => false,
-    };
-    if !is_run || is_private(&mut world) {
+    if world.world_summary()?.run.is_none() {
         return Ok(None);
     }
-    let (journal, past) =
-        Past::read(&mut world).map_err(|error: Error| error.about(format!("the run {name}")))?;
+    let Body::Plan(raw) = world.event(PLAN_EVENT)?.body else { return Ok(None) };
+    let Frozen::<IgnoredAny> { version, setup, .. } = decode(&raw)?;
+    if setup.is_private || (version > 1 && !is_named) {
+        return Ok(None);
+    }
+    let (journal, past) = Past::read(&mut world).map_err(|error| error.about(format!("the run {name}")))?;
     Ok(Some((world, journal, past)))
 }

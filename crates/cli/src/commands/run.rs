@@ -66,8 +66,7 @@ impl Run {
         let watch = self.watch.map(|address| Watch::bind(context, address)).transpose()?;
         let run = match earlier {
             Some(world) => {
-                let mut run = runner::Run::resume(world, site, options)?;
-                self.onto.iter().try_for_each(|revision| run.merge_first(revision))?;
+                let run = runner::Run::resume(world, site, Options { onto: self.onto, ..options })?;
                 if read_document(&self.plan).is_ok_and(|text| digest(&[&text]) != run.plan().policy.digest) {
                     warn("the plan file has changed; the run goes on with the plan that it began with");
                 }
@@ -98,7 +97,7 @@ impl Run {
 
 pub fn options(out: Option<PathBuf>) -> Result<Options> {
     let executable = std::env::current_exe().map_err(|cause| Error::system("find this program", cause))?;
-    Ok(Options { out, executable })
+    Ok(Options { out, executable, onto: Vec::new() })
 }
 
 /// Narrates the run until it ends, by itself or by Ctrl-C.

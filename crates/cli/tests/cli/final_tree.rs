@@ -27,7 +27,10 @@ fn the_node_that_breaks_an_earlier_accept_is_told_and_mends_it() {
     let project = limits("", "if told 'too big'; then echo 5; else echo 2; fi >limit", &later);
     let summary = project.run(0);
     assert_eq!(incidents(&summary)[0], "tidy FALSE_COMPLETION bounce");
-    assert_eq!(summary["incidents"][0]["message"], "since tidy landed, the `accept` of grow exited with 1");
+    assert_eq!(
+        summary["incidents"][0]["message"],
+        "since tidy landed, the `accept` of grow exited with code 1"
+    );
     assert_eq!(nodes(&summary)[3..], ["grow verified 1", "tidy verified 2"]);
     assert_eq!(project.read("out/tree/limit"), "5\n");
     assert!(project.ok("replay out/events.jsonl")["divergence"].is_null());

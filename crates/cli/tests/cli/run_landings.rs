@@ -70,7 +70,7 @@ fn accept_judges_the_merged_tree_and_the_run_can_mend_it() {
         refusal(&project, &format!("-C source land {name} --into main"), 1, &["CHECK_FAILED"]);
     }
     let finding = refusal(&project, LAND, 1, &["CHECK_FAILED"]);
-    assert_eq!(finding["message"], "run-1: the `accept` of fix exited with 1");
+    assert_eq!(finding["message"], "run-1: the `accept` of fix exited with code 1");
     paste(&project, &finding);
     assert_eq!(project.shell("cat source/src/a source/src/b"), "2\n3");
     project.ok("-C source log verify --world run-1");
@@ -143,12 +143,32 @@ fn a_stale_report_is_refused_with_the_command_that_renews_it_alone() {
 
 #[test]
 fn a_commit_on_top_of_the_run_makes_its_output_stale_too() {
-    let project = repository("", &[("copy", "cat src/b >copy", "derived = true")]);
+    for branch in ["mine", "sameworld/run-1"] {
+        let project = repository("", &[("copy", "cat src/b >copy", "derived = true")]);
+        run(&project, 0);
+        commit(&project, &format!("git checkout -qB {branch} sameworld/run-1; echo 7 >src/b"));
+        project.shell("git -C source checkout -q main");
+        paste(&project, &refusal(&project, &format!("-C source land {branch}"), 1, &["EVIDENCE_STALE"]));
+        assert_eq!(project.read("source/copy"), "7\n");
+    }
+}
+
+#[test]
+fn a_later_run_or_an_earlier_landing_answers_for_it_instead() {
+    let project = repository("", &[SCAN]);
     run(&project, 0);
-    commit(&project, "git checkout -qb mine sameworld/run-1; echo 7 >src/b");
-    project.shell("git -C source checkout -q main");
-    paste(&project, &refusal(&project, "-C source land mine", 1, &["EVIDENCE_STALE"]));
-    assert_eq!(project.read("source/copy"), "7\n");
+    commit(&project, "git checkout -qb mine sameworld/run-1; echo 7 >src/a");
+    refusal(&project, "-C source land mine --into main", 1, &["EVIDENCE_STALE"]);
+    // It finds the same, and so has no commit of its own.
+    run(&project, 0);
+    project.ok("-C source land sameworld/run-2 --into main --dry-run");
+
+    project.shell("git -C source checkout -qb develop main");
+    project.ok("-C source land sameworld/run-1 --into develop");
+    commit(&project, "echo 8 >src/b");
+    project.ok("-C source land develop --into main --dry-run");
+    commit(&project, "git checkout -q main; echo 9 >src/b");
+    refusal(&project, LAND, 1, &["EVIDENCE_STALE"]);
 }
 
 #[test]

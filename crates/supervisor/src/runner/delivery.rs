@@ -11,6 +11,7 @@ use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::{list, shell_operand, shell_word};
 use sameworld_core::verdict::Code;
+use sameworld_git::Snapshot;
 use sameworld_verify::landing::runs::{Arrival, RunChecks, RunWork, Stale, Unfinished};
 
 use super::Runner;
@@ -19,31 +20,59 @@ use super::setup::Stage;
 use crate::control::RunControl;
 use crate::machine::{Machine, NodeStatus, Promise};
 use crate::origins::{self, Origin};
-use crate::plan::NodeId;
+use crate::plan::{Node, NodeId};
 
 const NAMED_NODES: usize = 5;
 
 /// `executable` is this program, which checks get on their PATH.
 pub fn runs_behind(arrival: &Arrival, executable: &Path) -> Result<Vec<RunWork>> {
     let (origins, unknown) = origins::find(arrival)?;
-    let known = origins.into_iter().map(|origin| origin.into_work(arrival, executable));
+    let changes =
+        origins.iter().map(|it| it.changes_to(arrival, arrival.merged)).collect::<Result<Vec<_>>>()?;
+    // A later run may have made an output anew, and found the same.
+    let current =
+        origins.iter().zip(&changes).flat_map(|(it, changes)| current_nodes(&it.journal.machine, changes));
+    let current = BTreeSet::from_iter(current);
+    let known = origins.into_iter().zip(changes).map(|(mut origin, changes)| {
+        let mut stale = origin.stale_outputs(&changes, arrival)?;
+        stale.retain(|it| !current.contains(&it.node));
+        let (name, renewal) = (origin.world.name().clone(), origin.renewal(arrival)?);
+        let unfinished = origin.unfinished(arrival)?;
+        Ok(RunWork {
+            name,
+            unfinished,
+            stale,
+            renewal,
+            checks: Some(origin.into_checks(arrival, executable)?),
+        })
+    });
     known.chain(unknown.into_iter().map(|name| Ok(RunWork::unknown(name)))).collect()
 }
 
 impl Origin {
-    fn into_work(mut self, arrival: &Arrival, executable: &Path) -> Result<RunWork> {
-        let Arrival { repository, merged, .. } = arrival;
+    fn changes_to(&self, arrival: &Arrival, other: &Snapshot) -> Result<Vec<FileChange>> {
+        arrival.repository.changes(&self.journal.machine.head().tree, &other.tree, &AgentId::unknown())
+    }
+
+    /// `changes` lead to the merged tree. An output that the branch has replaced, or that the target has already, is
+    /// not the run's to answer for.
+    fn stale_outputs(&self, changes: &[FileChange], arrival: &Arrival) -> Result<Vec<Stale>> {
         let machine = &self.journal.machine;
-        let changes = repository.changes(&machine.head().tree, &merged.tree, &AgentId::unknown())?;
-        let (stale, renewal) = (stale_outputs(machine, &changes, arrival.changes), self.renewal(arrival)?);
-        let (name, unfinished) = (self.world.name().clone(), self.unfinished(arrival)?);
-        let checks = Some(self.into_checks(arrival, executable)?);
-        Ok(RunWork { name, unfinished, stale, renewal, checks })
+        let paths = |changes: &[FileChange]| BTreeSet::from_iter(changes.iter().map(|it| it.path.clone()));
+        let brought = &paths(arrival.changes) - &paths(&self.changes_to(arrival, arrival.incoming)?);
+        let stale = machine.outdated_after(changes).into_iter().map(|(node, moved)| Stale {
+            node: machine.plan().nodes[node].name.clone(),
+            files: paths(machine.output_files(node)).intersection(&brought).cloned().collect(),
+            moved: moved.into_iter().cloned().collect(),
+        });
+        Ok(stale.filter(|it| !it.files.is_empty()).collect())
     }
 
     /// The end of a command that is about this run, wherever in the repository it is pasted.
     fn store_flag(&self, arrival: &Arrival) -> String {
-        match self.site.store == origins::usual_store(arrival.repository) {
+        match self.site.store == origins::usual_store(arrival.repository)
+            && self.site.store == arrival.site.store
+        {
             true => String::new(),
             false => format!(" --store {}", shell_word(&self.site.store.to_string_lossy())),
         }
@@ -176,23 +205,13 @@ impl Origin {
     }
 }
 
-/// `changes` lead from the run's head to the merged tree. An output that they replace, or that the target has
-/// already, is not the landing's to answer for.
-fn stale_outputs(machine: &Machine, changes: &[FileChange], landing: &[FileChange]) -> Vec<Stale> {
-    let paths = |changes: &[FileChange]| BTreeSet::from_iter(changes.iter().map(|it| it.path.clone()));
-    let (changed, lands) = (paths(changes), paths(landing));
-    let stale = machine.outdated_after(changes).into_iter().filter_map(|(node, moved)| {
-        let spec = &machine.plan().nodes[node];
-        let is_brought = |it: &&FileChange| {
-            // A file that was there before the node wrote it still holds its work after a merge.
-            lands.contains(&it.path) && (it.before.is_some() || !changed.contains(&it.path))
-        };
-        let files =
-            Vec::from_iter(machine.output_files(node).iter().filter(is_brought).map(|it| it.path.clone()));
-        let moved = moved.into_iter().cloned().collect();
-        (!files.is_empty()).then(|| Stale { node: spec.name.clone(), files, moved })
-    });
-    stale.collect()
+/// The derived nodes whose results still hold after `changes`.
+fn current_nodes(machine: &Machine, changes: &[FileChange]) -> Vec<AgentId> {
+    let (outdated, standings) = (machine.outdated_after(changes), machine.standings());
+    let is_current = |(id, node): &(NodeId, &Node)| {
+        node.derived && standings[*id].status == NodeStatus::Verified && !outdated.contains_key(id)
+    };
+    machine.plan().nodes.iter().enumerate().filter(is_current).map(|(_, node)| node.name.clone()).collect()
 }
 
 /// Such an attempt is landed by itself where its node does not make the approved change again.

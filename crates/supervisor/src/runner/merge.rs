@@ -1,11 +1,15 @@
 //! `--onto`: takes the commits of others into the run's branch.
 
+use std::collections::VecDeque;
+
 use sameworld_core::names::AgentId;
 use sameworld_core::text::list;
 use sameworld_core::{Error, Result};
 use sameworld_git::{Repository, Snapshot};
+use sameworld_verify::landing::RunBranch;
 
-use super::{Run, Runner, head, snapshot};
+use super::{Runner, head, snapshot};
+use crate::journal::Journal;
 use crate::machine::Observation;
 
 const NAMED_FILES: usize = 5;
@@ -13,24 +17,39 @@ const NAMED_FILES: usize = 5;
 /// A revision, as it was named and as it stood then.
 pub type Onto = (String, Snapshot);
 
-impl Run {
-    /// Has the run merge `revision` before any node starts.
-    pub fn merge_first(&mut self, revision: &str) -> Result<()> {
-        let Self { journal, stage, .. } = self;
-        if journal.setup.is_private {
+/// A wrong name and a conflict are told before anything has changed.
+pub fn resolve(journal: &Journal, revisions: &[String]) -> Result<VecDeque<Onto>> {
+    let Journal { setup, machine, .. } = journal;
+    let repository = Repository::at(setup.git_dir.clone());
+    let find = |revision: &String| {
+        if setup.is_private {
             let error =
-                Error::input(format!("{} began from a plain folder, which has no commits", stage.world));
+                Error::input(format!("{} began from a plain folder, which has no commits", setup.world));
             return Err(error.hint("leave out --onto, or start a new run"));
         }
-        let repository = &stage.source.repository;
         // git would take a tag of that name.
         let branch = repository.has_branch(revision)?.then(|| format!("refs/heads/{revision}"));
-        let onto = (revision.to_owned(), repository.snapshot(branch.as_deref().unwrap_or(revision))?);
-        // A conflict is told before anything has changed.
-        merging(repository, &snapshot(journal.machine.head()), &onto)?;
-        self.onto.push_back(onto);
-        Ok(())
+        let onto = (revision.clone(), repository.snapshot(branch.as_deref().unwrap_or(revision))?);
+        merging(&repository, &snapshot(machine.head()), &onto).map(|_| onto)
+    };
+    revisions.iter().map(find).collect()
+}
+
+/// If somebody has committed on the run's own branch, and that is to be merged, the branch goes back for it.
+pub fn make_way(journal: &Journal, onto: &VecDeque<Onto>) -> Result<()> {
+    let Journal { setup, machine, .. } = journal;
+    let (repository, own) = (&Repository::at(setup.git_dir.clone()), &machine.head().commit);
+    for (_, Snapshot { commit, .. }) in onto.iter().filter(|(_, it)| it.commit != *own) {
+        if repository
+            .snapshot(&format!("refs/heads/{}", setup.branch()))
+            .is_ok_and(|tip| tip.commit == *commit)
+        {
+            repository.set_ref(&format!("refs/sameworld/{}/added", setup.world), commit)?;
+            RunBranch { repository, name: setup.branch(), head: commit, detached: Vec::new() }
+                .move_to(own)?;
+        }
     }
+    Ok(())
 }
 
 /// `None` if `own` has it already.

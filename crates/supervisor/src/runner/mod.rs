@@ -64,6 +64,8 @@ pub struct Options {
     pub out: Option<PathBuf>,
     /// This program, which nodes get on their PATH.
     pub executable: PathBuf,
+    /// The revisions that a resumed run merges before any node starts.
+    pub onto: Vec<String>,
 }
 
 enum Message {
@@ -139,6 +141,8 @@ impl Run {
         let (journal, past) = Past::of(&mut world)?;
         let out = options.out.clone().or_else(|| journal.setup.out.clone());
         out.iter().try_for_each(|out| outbox::prepare(out))?;
+        let onto = merge::resolve(&journal, &options.onto)?;
+        merge::make_way(&journal, &onto)?;
         let stage = Stage::for_old_run(&journal, &past, run_control, site, &options)?;
         world.note_run(setup::run_state(
             &journal.setup,
@@ -153,7 +157,7 @@ impl Run {
             stage,
             world,
             out,
-            onto: VecDeque::new(),
+            onto,
             channel: mpsc::channel(),
         })
     }

@@ -80,7 +80,7 @@ impl Runner<'_, '_> {
         }
         (self.tell)(Progress::Rechecking { tree: tree.clone() });
         let sender = self.sender.clone();
-        self.examine_aside(move |examiner| {
+        self.examine_aside(true, move |examiner| {
             for (held_after, trial) in open {
                 let breach = examiner.examine(&trial, held_after)?;
                 // The others wait for the tree that mends this one.
@@ -110,14 +110,20 @@ impl Runner<'_, '_> {
         if let Some(node) = plan.nodes.iter().position(|node| node.is_arbiter) {
             let job = self.job(node, &plan.nodes[node].run, "recheck", &self.head);
             let trial = Trial { promises: vec![Promise::Checks(node)], job };
-            self.examine_aside(move |examiner| examiner.failure(&trial, &examiner.head).map(drop));
+            self.examine_aside(false, move |examiner| examiner.failure(&trial, &examiner.head).map(drop));
         }
     }
 
-    fn examine_aside(&mut self, work: impl FnOnce(&Examiner) -> Halting<()> + Send + 'static) {
+    fn examine_aside(
+        &mut self,
+        only_required: bool,
+        work: impl FnOnce(&Examiner) -> Halting<()> + Send + 'static,
+    ) {
         let ((handle, cancel_token), machine, sender) = (cancel_token(), &self.journal.machine, self.sender);
         let (commits, head) = (machine.commits().to_vec(), self.head.clone());
-        let examiner = Examiner { stage: self.stage, plan: self.plan(), commits, head, cancel_token };
+        let mut policy = machine.plan().policy.policy.clone();
+        policy.checks.retain(|_, check| check.required || !only_required);
+        let examiner = Examiner { stage: self.stage, plan: self.plan(), policy, commits, head, cancel_token };
         self.rechecking = Some(Some(handle));
         self.threads.spawn(move || {
             let error = work(&examiner).err().flatten();
@@ -142,6 +148,7 @@ type Halting<T> = std::result::Result<T, Option<sameworld_core::Error>>;
 struct Examiner<'a> {
     stage: &'a Stage,
     plan: Arc<Plan>,
+    policy: Policy,
     commits: Vec<RunCommit>,
     head: Snapshot,
     cancel_token: CancelToken,
@@ -228,7 +235,7 @@ impl Examiner<'_> {
         let (stage, none) = (self.stage, Policy::default());
         let (policy, accept) = match promises[0] {
             Promise::Accept(_) => (&none, Some(job)),
-            Promise::Checks(_) => (&self.plan.policy.policy, None),
+            Promise::Checks(_) => (&self.policy, None),
         };
         let mut checker = Checker {
             world: &mut stage.site.open(stage.world.clone())?,

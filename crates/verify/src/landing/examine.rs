@@ -99,6 +99,7 @@ impl Examiner<'_> {
                 let arrival = Arrival {
                     repository,
                     site,
+                    world: &world.name().clone(),
                     top: &self.homes[0],
                     branch,
                     target,

@@ -31,6 +31,8 @@ pub type FindRuns<'a> = &'a dyn Fn(&Arrival) -> Result<Vec<RunWork>>;
 pub struct Arrival<'a> {
     pub repository: &'a Repository,
     pub site: &'a Site,
+    /// The one that records the landing.
+    pub world: &'a Name,
     /// Of the lander's working tree.
     pub top: &'a Path,
     pub branch: &'a str,
