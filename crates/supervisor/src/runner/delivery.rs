@@ -192,7 +192,6 @@ impl Origin {
         }
         Ok(RunChecks {
             world,
-            command_runner: stage.command_runner.clone(),
             policy: plan.policy.policy.clone(),
             is_bound,
             start: stage.source.start.clone(),
@@ -200,7 +199,7 @@ impl Origin {
             accepts,
             environment,
             log: stage.command_runner.temporary.join("check"),
-            _folders: Box::new(stage),
+            stage: Box::new(stage),
         })
     }
 }

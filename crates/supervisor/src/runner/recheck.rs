@@ -136,10 +136,10 @@ impl Runner<'_, '_> {
 fn likeness(job: &Job, plan: &Plan) -> Option<String> {
     let folder = plan.folder.to_string_lossy();
     let may_ask = |word: &String| word.to_lowercase().contains("sameworld") || word.contains(&*folder);
-    let Job { program, arguments, placed, timeout, writable, .. } = job;
+    let Job { program, arguments, links, placed, timeout, writable, .. } = job;
     let shared = Vec::from_iter(job.environment.iter().filter(|(name, _)| !OWN_VARIABLES.contains(name)));
     (!arguments.iter().chain([program]).any(may_ask))
-        .then(|| format!("{:?}", (program, arguments, shared, placed, timeout, writable)))
+        .then(|| format!("{:?}", (program, arguments, shared, links, placed, timeout, writable)))
 }
 
 /// The error is `None` if it was stopped.

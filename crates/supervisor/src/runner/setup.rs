@@ -163,6 +163,12 @@ impl Stage {
     }
 }
 
+impl AsRef<CommandRunner> for Stage {
+    fn as_ref(&self) -> &CommandRunner {
+        &self.command_runner
+    }
+}
+
 impl Drop for Stage {
     fn drop(&mut self) {
         if self.run_control.is_none() {

@@ -3,4 +3,5 @@
 
 mod late_changes;
 mod limits;
+mod promises;
 mod simulation;

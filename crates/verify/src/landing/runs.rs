@@ -1,7 +1,6 @@
 //! A landing that brings the work of a run: the run must be complete, its derived outputs current, and its checks
 //! must pass on the merged tree.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -74,7 +73,6 @@ pub struct Stale {
 /// A plan's checks, with all that the run gave them.
 pub struct RunChecks {
     pub world: World,
-    pub command_runner: CommandRunner,
     pub policy: Policy,
     /// False for reports alone, which its checks do not hold up.
     pub is_bound: bool,
@@ -85,8 +83,8 @@ pub struct RunChecks {
     pub accepts: Vec<(Vec<AgentId>, Job)>,
     pub environment: Vec<(&'static str, OsString)>,
     pub log: PathBuf,
-    /// The commands need them. They go last.
-    pub _folders: Box<dyn Any>,
+    /// It also holds the folders that the commands need.
+    pub stage: Box<dyn AsRef<CommandRunner>>,
 }
 
 impl RunWork {
@@ -176,10 +174,10 @@ impl Examiner<'_> {
             if let Some(checks) = checks.filter(|_| !is_refused) {
                 let before = found.findings.len();
                 self.run_checks(&name, checks, arrival, checked, &mut found, (cancel_token, tell))?;
-                let failed = found.findings[before..].iter_mut().filter(|it| it.code == Code::CheckFailed);
-                failed
-                    .filter(|it| !it.message.contains("could not start"))
-                    .for_each(|it| it.fix = format!("have its nodes mend that: {renewal}"));
+                // Any other next step is about the tools or the target, which the run's nodes cannot mend.
+                let failed =
+                    found.findings[before..].iter_mut().filter(|it| it.fix.starts_with("change the work"));
+                failed.for_each(|it| it.fix = format!("have its nodes mend that: {renewal}"));
             }
         }
         Ok(found)
@@ -214,8 +212,8 @@ impl Examiner<'_> {
             return Ok(());
         }
         tell(Step::RunsChecks);
-        let RunChecks { world, command_runner, policy, environment, log, accepts, base, .. } = &mut run;
-        let (agent, none) = (self.request.agent, Policy::default());
+        let RunChecks { world, stage, policy, environment, log, accepts, base, .. } = &mut run;
+        let (command_runner, agent, none) = ((**stage).as_ref(), self.request.agent, Policy::default());
         let accepts = accepts
             .iter()
             .map(|(nodes, job)| (&none, Some((nodes, Job { log: log.clone(), ..job.clone() }))));
