@@ -22,8 +22,13 @@ use crate::runner::Past;
 
 /// A line of each commit of a run, before its world and the landing's mark.
 pub const TRAILER: &str = "Sameworld-Run: ";
-/// Besides `Land`, how the messages of landings begin. Those of version 1 have no trailer.
-const SUBJECTS: [&str; 2] = ["Restore the output of ", "Withdraw outputs that no longer hold"];
+/// How the subjects of landings begin and go on. The commits of version 1 have no trailer.
+const SUBJECTS: [(&str, &str); 4] = [
+    ("Land ", ", attempt "),
+    ("Restore the output of ", ", whose inputs"),
+    ("Withdraw outputs ", "that no longer hold"),
+    ("Merge ", " into the run"),
+];
 pub const KEPT: &str = "Keep attempt ";
 const REFS: &str = "refs/sameworld/";
 
@@ -120,10 +125,7 @@ pub fn find(arrival: &Arrival) -> Result<(Vec<Origin>, Vec<Name>)> {
 }
 
 fn is_of_landing(line: &str) -> bool {
-    match line.strip_prefix("Land ") {
-        Some(rest) => rest.contains(", attempt "),
-        None => SUBJECTS.iter().any(|it| line.starts_with(it)),
-    }
+    SUBJECTS.iter().any(|(start, later)| line.strip_prefix(start).is_some_and(|rest| rest.contains(later)))
 }
 
 fn named_run(arrival: &Arrival) -> Option<Name> {

@@ -25,7 +25,7 @@ pub fn response(incident: &Incident) -> String {
         (_, Rung::Fuse) => "the node is given up, and so is all that needs it",
         (Class::TaintInvalidation, _) => "all that rests on it leaves the tree, and is made anew",
         (Class::StaleCascade, _) => "it will run again on the new snapshot",
-        (Class::FalseCompletion, _) if incident.blamed != incident.node => {
+        (Class::FalseCompletion, rung) if incident.blamed != incident.node || rung == Rung::BlameRouting => {
             "the work goes back, with what was said of it"
         }
         _ => "none of that attempt lands; it is told why and will run again",

@@ -26,7 +26,7 @@ fn the_node_that_breaks_an_earlier_accept_is_told_and_mends_it() {
     ];
     let project = limits("", "if told 'too big'; then echo 5; else echo 2; fi >limit", &later);
     let summary = project.run(0);
-    assert_eq!(incidents(&summary)[0], "tidy FALSE_COMPLETION bounce");
+    assert_eq!(incidents(&summary)[0], "tidy FALSE_COMPLETION blame_routing");
     assert_eq!(
         summary["incidents"][0]["message"],
         "since tidy landed, the `accept` of grow exited with code 1"
@@ -42,12 +42,12 @@ fn the_node_that_breaks_an_earlier_accept_is_told_and_mends_it() {
 
 #[test]
 fn one_that_does_not_is_given_up_and_can_be_reopened() {
-    let project = limits("", r#"if [ -e "$PROJECT/mended" ]; then echo 6; else echo 2; fi >limit"#, &[]);
-    assert_eq!(nodes(&project.run(1)), ["grow stale 1", "tidy failed 3"]);
+    let project = limits("", r#"if [ -e "$PROJECT/mended" ]; then echo 6; else echo 2; fi >limit"#, &[("use", "true", "after = ['tidy']")]);
+    assert_eq!(nodes(&project.run(1)), ["grow stale 1", "tidy failed 3", "use stale 1"]);
     assert!(project.call("run plan.toml --resume").stdout.contains("give it `recheck = false`"));
     project.write("mended", "");
     project.ok("reopen tidy");
-    assert_eq!(nodes(&project.ok("run plan.toml --resume")), ["grow verified 1", "tidy verified 4"]);
+    assert_eq!(nodes(&project.ok("run plan.toml --resume")), ["grow verified 1", "tidy verified 4", "use verified 2"]);
 }
 
 #[test]

@@ -248,3 +248,23 @@ fn an_attempt_that_was_kept_for_approval_lands_with_that_alone() {
     project.ok(kept);
     assert_eq!(project.shell("cat source/src/a source/src/b"), "2\n13");
 }
+
+#[test]
+fn a_merge_that_was_cut_off_after_the_branch_had_moved_is_made_again() {
+    let project = repository("", &[SCAN]);
+    run(&project, 0);
+    commit(&project, "echo evil >src/b");
+    // This git kills the supervisor that called it, once it has moved the run's branch.
+    let git = project.shell("command -v git");
+    let wrapper = format!(
+        "#!/bin/sh\n{git} \"$@\"; code=$?\ncase \"$*\" in *update-ref*heads/sameworld*) kill -9 $PPID;; esac\nexit $code"
+    );
+    project.write("bin/git", wrapper);
+    project.shell(&format!(
+        "chmod +x bin/git; cd source; PATH=$PROJECT/bin:$PATH {PROGRAM} run ../plan.toml --resume --onto main || true
+         git merge-base --is-ancestor main sameworld/run-1"
+    ));
+    paste(&project, &refusal(&project, LAND, 3, &["RUN_INCOMPLETE"]));
+    project.ok(LAND);
+    assert!(project.read("source/scan.json").contains("is evil"));
+}

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use sameworld_core::ids::TreeId;
 use sameworld_core::incident::{Class, Evidence, Incident, Rung};
-use sameworld_core::names::AgentId;
 use sameworld_core::verdict::Code;
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +117,7 @@ impl Machine {
         };
         let evidence = vec![Evidence::new(Code::CheckFailed, self.subject(first.node()), &message)];
         let detail = format!("{message}.\n{}\nChange your work so that this passes too.", output.trim_end());
-        let incident = self.incident(by, Class::FalseCompletion, Rung::Bounce, message.clone());
+        let incident = self.incident(by, Class::FalseCompletion, Rung::BlameRouting, message.clone());
         let incident = self.caused_by(&self.name(by).clone(), Incident { evidence, ..incident });
         if self.is_observing() {
             promises.iter().for_each(|it| self.nodes[it.node()].is_unverified = true);
@@ -135,7 +134,7 @@ impl Machine {
             return self.report(by, Incident { rung: Rung::Fuse, ..incident }, Some(Phase::Failed));
         }
         self.report(by, incident, Some(Phase::Due));
-        let judge = if first.node() == by { AgentId::supervisor() } else { self.name(first.node()).clone() };
+        let judge = self.name(first.node()).clone();
         let rounds = BTreeMap::new();
         self.orders.push_back(Order {
             task: Task::Revise,
@@ -150,9 +149,11 @@ impl Machine {
     /// What a breach makes of a node that would be verified.
     pub(super) fn status_by_breach(&self, node: NodeId) -> Option<NodeStatus> {
         let broken = &self.promises.broken;
-        match broken.values().any(|given_up| *given_up == Some(node)) {
-            true => Some(NodeStatus::Failed),
-            false => broken.keys().any(|it| it.node() == node).then_some(NodeStatus::Stale),
+        if broken.values().any(|given_up| *given_up == Some(node)) {
+            return Some(NodeStatus::Failed);
         }
+        let needs = |&other: &NodeId| !self.plan.nodes[node].is_arbiter && self.plan.needs(node, other);
+        let is_stale = broken.keys().any(|it| it.node() == node) || broken.values().flatten().any(needs);
+        is_stale.then_some(NodeStatus::Stale)
     }
 }
