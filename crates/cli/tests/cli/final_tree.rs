@@ -42,12 +42,19 @@ fn the_node_that_breaks_an_earlier_accept_is_told_and_mends_it() {
 
 #[test]
 fn one_that_does_not_is_given_up_and_can_be_reopened() {
-    let project = limits("", r#"if [ -e "$PROJECT/mended" ]; then echo 6; else echo 2; fi >limit"#, &[("use", "true", "after = ['tidy']")]);
+    let project = limits(
+        "",
+        r#"if [ -e "$PROJECT/mended" ]; then echo 6; else echo 2; fi >limit"#,
+        &[("use", "true", "after = ['tidy']")],
+    );
     assert_eq!(nodes(&project.run(1)), ["grow stale 1", "tidy failed 3", "use stale 1"]);
     assert!(project.call("run plan.toml --resume").stdout.contains("give it `recheck = false`"));
     project.write("mended", "");
     project.ok("reopen tidy");
-    assert_eq!(nodes(&project.ok("run plan.toml --resume")), ["grow verified 1", "tidy verified 4", "use verified 2"]);
+    assert_eq!(
+        nodes(&project.ok("run plan.toml --resume")),
+        ["grow verified 1", "tidy verified 4", "use verified 2"]
+    );
 }
 
 #[test]
@@ -187,4 +194,16 @@ fn a_run_that_is_stopped_in_its_last_check_is_not_complete() {
         }
         assert_eq!(nodes(&project.ok("run plan.toml --resume")), ["a verified 1", "b verified 1"]);
     }
+}
+
+#[test]
+fn a_check_that_passed_with_the_last_report_does_not_run_again() {
+    let project = Project::new();
+    let scan = ("scan", r#"echo '{"findings": []}' >scan.json"#, "after = ['edit']\nreport = 'scan.json'");
+    project.plan(
+        "[checks.tests]\nrun = ['sh', '-c', 'echo >>$PROJECT/runs']",
+        &[("edit", "touch code", ""), scan],
+    );
+    project.run(0);
+    assert_eq!(project.read("runs").lines().count(), 2);
 }
