@@ -55,6 +55,7 @@ const REQUIRED: &[&str] = &[
     "ended blocked",
     "ended stale",
     "reopening",
+    "broken promise",
 ];
 
 #[derive(Debug)]

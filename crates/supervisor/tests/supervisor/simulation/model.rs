@@ -5,10 +5,21 @@ use super::plans::{Blueprint, HUNG_TICKS, STARTUP_TICKS, Tree};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Happened {
-    Finished { node: usize, output: u8 },
+    Finished {
+        node: usize,
+        output: u8,
+    },
     Failed(usize),
     TimedOut(usize),
-    Tick { node: usize, step: Option<u64> },
+    Tick {
+        node: usize,
+        step: Option<u64>,
+    },
+    /// The landed work of `node` fails the check of `owner` on the final tree.
+    Broke {
+        node: usize,
+        owner: usize,
+    },
     Reopened(usize),
     Interrupted,
     Resumed,
@@ -37,6 +48,7 @@ struct Node {
     landed: Option<u8>,
     laps: u32,
     hangs: u32,
+    breaches: u32,
     step: Option<u64>,
     frozen_ticks: u32,
 }
@@ -55,6 +67,8 @@ impl Node {
 pub struct Model<'a> {
     plan: &'a Blueprint,
     nodes: Vec<Node>,
+    /// The nodes whose check has failed since the last landing.
+    broken: Vec<usize>,
     pub tree: Tree,
     pub spent: u32,
     pub incidents: usize,
@@ -63,7 +77,7 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(plan: &'a Blueprint) -> Self {
         let nodes = vec![Node { is_due: true, ..Node::default() }; plan.specs.len()];
-        Self { plan, nodes, tree: Tree::new(), spent: 0, incidents: 0 }
+        Self { plan, nodes, broken: Vec::new(), tree: Tree::new(), spent: 0, incidents: 0 }
     }
 
     pub fn step(&mut self, happened: Happened, decisions: &[Decided]) {
@@ -124,12 +138,18 @@ impl<'a> Model<'a> {
                     return Some((node, "HUNG_RESTART", state.hangs > self.plan.specs[node].hung_restarts));
                 }
             }
+            Happened::Broke { node, owner } => {
+                self.broken.push(owner);
+                self.nodes[node].breaches += 1;
+                return Some((node, "FALSE_COMPLETION", false));
+            }
             Happened::Reopened(node) => {
                 self.nodes[node] = Node { is_given_up: false, laps: 0, hangs: 0, ..self.nodes[node] }
             }
             Happened::Interrupted => self.nodes.iter_mut().for_each(|it| it.is_due |= it.is_in_attempt()),
             // Running nodes start again and lose no lap. Finished work goes on to land.
             Happened::Resumed => {
+                self.broken.clear();
                 self.nodes.iter_mut().for_each(|it| it.is_due |= std::mem::take(&mut it.is_running))
             }
             Happened::Tick { .. } | Happened::Other => {}
@@ -182,9 +202,9 @@ impl<'a> Model<'a> {
     /// The gate has committed a landing of `lander`, or of the supervisor, and `tree` is the result.
     pub fn commit(&mut self, lander: Option<usize>, tree: &Tree) {
         if let Some(node) = lander {
-            let Node { work, attempts, .. } = self.nodes[node];
+            let Node { work, attempts, breaches, .. } = self.nodes[node];
             assert!(work.is_some() && tree.get(&node) == work.as_ref(), "n{node} did not land what it made");
-            self.nodes[node] = Node { attempts, landed: work, ..Node::default() };
+            self.nodes[node] = Node { attempts, breaches, landed: work, ..Node::default() };
         }
         for (node, spec) in self.plan.specs.iter().enumerate() {
             let (before, after) = (self.tree.get(&node), tree.get(&node));
@@ -197,6 +217,7 @@ impl<'a> Model<'a> {
                 assert!(is_current, "a commit holds a stale output of n{node}: {tree:?}");
             }
         }
+        self.broken.retain(|_| lander.is_none() && self.tree == *tree);
         self.tree.clone_from(tree);
     }
 
@@ -207,6 +228,12 @@ impl<'a> Model<'a> {
             self.nodes[node].landed,
             "n{node} is verified and not in the tree"
         );
+    }
+
+    /// Whether it would get another lap if its landed work broke a check.
+    pub fn could_mend(&self, node: usize) -> bool {
+        let state = &self.nodes[node];
+        state.stands() && self.may_work(node) && state.breaches + 1 < self.plan.specs[node].laps
     }
 
     pub fn given_up(&self) -> Vec<usize> {
@@ -225,7 +252,7 @@ impl<'a> Model<'a> {
             match self.nodes[node].landed {
                 _ if given_up.contains(&node) => "failed",
                 None if is_cut_off => "blocked",
-                Some(_) if is_cut_off => "stale",
+                Some(_) if is_cut_off || self.broken.contains(&node) => "stale",
                 _ => "verified",
             }
         };

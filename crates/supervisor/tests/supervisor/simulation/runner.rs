@@ -14,7 +14,7 @@ use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict
 use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_supervisor::journal::{self, Journal};
 use sameworld_supervisor::machine::{
-    Action, Checkpoint, Failure, Given, Judged, Lander, NodeStatus, Observation, Request, Work,
+    Action, Breach, Checkpoint, Failure, Given, Judged, Lander, NodeStatus, Observation, Request, Work,
 };
 use sameworld_supervisor::runner::Past;
 
@@ -95,6 +95,9 @@ impl<'s, 'a> Runner<'s, 'a> {
                 self.step(observation, happened)?;
             }
             let working = self.commands.len() + usize::from(self.candidate.is_some());
+            if working == 0 && self.recheck() {
+                continue;
+            }
             if working == 0 {
                 return self.step(Observation::Ended, Happened::Other).map(|()| !self.is_interrupted);
             }
@@ -108,6 +111,21 @@ impl<'s, 'a> Runner<'s, 'a> {
                 _ => self.end_check()?,
             }
         }
+    }
+
+    /// Returns whether a promise was left to check.
+    fn recheck(&mut self) -> bool {
+        let (machine, scene) = (&self.journal.machine, &mut *self.scene);
+        let Some(&promise) = machine.wants_rechecked().first() else { return false };
+        let culprit = scene.rng.usize(..scene.plan.specs.len());
+        let by = (scene.has_trouble() && scene.model.could_mend(culprit)).then_some(culprit);
+        by.iter().for_each(|_| scene.trace.met("broken promise"));
+        let breach = by.map(|by| Breach { by, message: String::new(), output: String::new() });
+        let found =
+            Observation::Rechecked { promises: vec![promise], tree: machine.head().tree.clone(), breach };
+        let happened = by.map_or(Happened::Other, |node| Happened::Broke { node, owner: promise.node() });
+        self.observations.push_back((found, happened));
+        true
     }
 
     fn step(&mut self, observation: Observation, happened: Happened) -> Result<()> {
