@@ -20,6 +20,7 @@ pub mod sync;
 mod temporary;
 mod trees;
 mod trunk;
+mod upstream;
 mod working;
 mod worktree;
 
