@@ -24,6 +24,9 @@ pub struct Report {
     #[serde(skip)]
     pub based_on: Vec<String>,
     pub claims: Vec<Claim>,
+    /// The tests that failed and then passed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
     #[serde(skip)]
     pub tests: Vec<Test>,
 }
@@ -39,7 +42,7 @@ pub enum Counts {
     Tests(TestCounts),
 }
 
-/// Cases by the elements that they hold, so one may count as both failed and skipped.
+/// Tests by the elements of the try that decides them, so one may count as both failed and skipped.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct TestCounts {
     pub tests: usize,
@@ -108,9 +111,9 @@ pub struct Place {
 
 impl Report {
     pub(crate) fn new(format: Format) -> Self {
-        let (tools, label, gaps, based_on, claims, tests) = Default::default();
+        let (tools, label, gaps, based_on, claims, flaky, tests) = Default::default();
         let counts = Counts::Results { results: 0, inactive: 0 };
-        Self { format, counts, tools, label, gaps, based_on, claims, tests }
+        Self { format, counts, tools, label, gaps, based_on, claims, flaky, tests }
     }
 
     pub fn has_flaws(&self) -> bool {

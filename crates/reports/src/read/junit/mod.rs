@@ -1,4 +1,6 @@
-//! JUnit XML. It has no single schema and its totals often lie, so the cases are counted.
+//! JUnit XML. It has no single schema and its totals often lie, so the tests are counted.
+
+mod tries;
 
 use std::collections::BTreeSet;
 
@@ -11,6 +13,7 @@ use sameworld_core::{Error, Result};
 
 use crate::limits;
 use crate::report::{Claim, Counts, Level, Outcome, Report, Stance, Test, TestCounts};
+use tries::Suite;
 
 /// A case's property that names the flaw that it tests for, as `PLACE RULE`.
 const FLAW_PROPERTY: &str = "sameworld.finding";
@@ -18,6 +21,12 @@ const FLAW_PROPERTY: &str = "sameworld.finding";
 #[derive(Default)]
 struct Case {
     id: String,
+    class: String,
+    name: String,
+    /// Its `file` and `line`, which tell namesakes apart.
+    place: [Option<String>; 2],
+    /// The index of the suite that holds it.
+    suite: usize,
     depth: usize,
     has_failure: bool,
     has_error: bool,
@@ -25,7 +34,12 @@ struct Case {
     is_disabled: bool,
     /// Its runner counted its assertions, and there were none.
     is_empty: bool,
+    /// A try before its last one failed.
+    has_failed_before: bool,
+    /// Its failure's stack trace has a method of its class and name.
+    is_in_trace: bool,
     message: String,
+    is_in_failure: bool,
     /// Inside a failure that has no `message`.
     wants_text: bool,
     flaws: Vec<Claim>,
@@ -35,15 +49,19 @@ struct Walk {
     report: Report,
     counts: TestCounts,
     depth: usize,
-    has_root: bool,
+    suites: Vec<Suite>,
+    /// The index and depth of each suite that has not ended.
+    open_suites: Vec<(usize, usize)>,
+    cases: Vec<Case>,
     case: Option<Case>,
-    /// A suite's own totals or elements say that something failed.
+    /// A suite has a failure of its own.
     suite_failed: bool,
 }
 
 pub fn read(file: &str, text: &str) -> Result<Report> {
-    let (counts, depth, has_root, case, suite_failed) = Default::default();
-    let mut walk = Walk { report: Report::new(Format::Junit), counts, depth, has_root, case, suite_failed };
+    let (counts, depth, suites, open_suites, cases, case, suite_failed) = Default::default();
+    let report = Report::new(Format::Junit);
+    let mut walk = Walk { report, counts, depth, suites, open_suites, cases, case, suite_failed };
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     loop {
@@ -87,7 +105,7 @@ impl Walk {
                 return Err(Error::input("this file declares entities, which are never expanded")
                     .hint("remove its DOCTYPE; a test report needs none"));
             }
-            Event::Eof if self.depth > 0 || !self.has_root => {
+            Event::Eof if self.depth > 0 || self.suites.is_empty() => {
                 return Err(not_xml("it ends before its last element does").hint(super::CUT_OFF));
             }
             Event::Eof => return Ok(true),
@@ -103,39 +121,47 @@ impl Walk {
             return Err(Error::input(format!("this is not JUnit XML: it starts with <{name}>"))
                 .hint("a test report starts with <testsuites> or <testsuite>"));
         }
-        (self.depth, self.has_root) = (self.depth + 1, true);
+        self.depth += 1;
         if self.depth > limits::XML_DEPTH {
             return Err(Error::input(format!("elements nest over {} deep", limits::XML_DEPTH)));
         }
+        if self.cases.len().max(self.suites.len()) > limits::ENTRIES {
+            return Err(Error::input(format!("it has over {} entries", limits::ENTRIES)).hint("split it"));
+        }
+        let suite = self.open_suites.last().map_or(0, |(index, _)| *index);
         match (&mut self.case, name.as_str()) {
             (Some(_), "testcase") => return Err(Error::input("a <testcase> is inside another")),
-            (Some(case), _) => case.open(&name, element)?,
-            (None, "testcase") => self.case = Some(Case::new(element, self.depth)?),
+            (Some(case), _) => {
+                case.open(&name, element)?;
+                self.open_suites.iter().for_each(|(index, _)| self.suites[*index].note_try(&name));
+            }
+            (None, "testcase") => self.case = Some(Case::new(element, suite, self.depth)?),
             (None, "failure" | "error") => self.suite_failed = true,
             (None, _) if is_suite => {
-                for total in ["failures", "errors"] {
-                    let number = attribute(element, total)?.and_then(|number| number.parse::<u64>().ok());
-                    self.suite_failed |= number > Some(0);
-                }
+                self.open_suites.push((self.suites.len(), self.depth));
+                self.suites.push(Suite::new(element)?);
             }
-            (None, _) => {}
+            (None, _) => self.suites[suite].open(&name, element)?,
         }
         Ok(())
     }
 
     fn add_text(&mut self, text: &str) {
-        if let Some(case) =
-            self.case.as_mut().filter(|it| it.wants_text && it.message.len() < limits::MESSAGE_CHARS)
-        {
+        let Some(case) = self.case.as_mut().filter(|it| it.is_in_failure) else { return };
+        let is_own_frame = |line: &str| {
+            let method = line.trim_start().strip_prefix("at ")?.split_once('(')?.0.rsplit('/').next()?;
+            Some(method.rsplit_once('.')? == (&case.class, &case.name))
+        };
+        case.is_in_trace |= text.lines().any(|line| is_own_frame(line) == Some(true));
+        if case.wants_text && case.message.len() < limits::MESSAGE_CHARS {
             case.message += text;
         }
     }
 
     fn close(&mut self) {
-        self.case.iter_mut().for_each(|case| case.wants_text = false);
-        if let Some(case) = self.case.take_if(|case| case.depth == self.depth) {
-            self.count(case);
-        }
+        self.case.iter_mut().for_each(|case| (case.is_in_failure, case.wants_text) = (false, false));
+        self.cases.extend(self.case.take_if(|case| case.depth == self.depth));
+        self.open_suites.pop_if(|(_, depth)| *depth == self.depth);
         self.depth = self.depth.saturating_sub(1);
     }
 
@@ -144,7 +170,7 @@ impl Walk {
         counts.tests += 1;
         counts.passed += usize::from(outcome == Outcome::Passed);
         counts.failed += usize::from(outcome == Outcome::Failed);
-        counts.failures += usize::from(case.has_failure);
+        counts.failures += usize::from(case.has_failure || (outcome == Outcome::Failed && !case.has_error));
         counts.errors += usize::from(case.has_error);
         counts.skipped += usize::from(case.is_skipped);
         counts.disabled += usize::from(case.is_disabled);
@@ -153,13 +179,16 @@ impl Walk {
         let failure =
             format!("the test {} fails{}", case.id, cause.map(|c| format!(": {c}")).unwrap_or_default());
         let Case { id, mut flaws, .. } = case;
+        if outcome == Outcome::Passed && case.has_failed_before {
+            self.report.flaky.push(id.clone());
+        }
         if outcome == Outcome::Failed && flaws.is_empty() {
             flaws.push(Claim { rule: Some(id.clone()), ..Claim::default() });
         }
         for flaw in flaws {
             let (stance, said) = match outcome {
                 Outcome::Failed => (Stance::Confirm, Claim::saying(&failure)),
-                Outcome::Passed if !case.is_empty => {
+                Outcome::Passed if !case.is_empty && !case.has_failed_before => {
                     (Stance::Refute, Claim::saying(&format!("the test {id} passes")))
                 }
                 _ => break,
@@ -170,6 +199,10 @@ impl Walk {
     }
 
     fn finish(mut self) -> Report {
+        for test in tries::merge(std::mem::take(&mut self.cases), &self.suites) {
+            self.count(test);
+        }
+        self.suite_failed |= self.suites.iter().any(Suite::has_unlisted_failure);
         // Of several tests for one flaw, one that fails shows it, whatever the others say.
         let mut flaws = BTreeSet::new();
         self.report.claims.sort_on(|claim| claim.stance);
@@ -186,11 +219,15 @@ impl Walk {
 }
 
 impl Case {
-    fn new(element: &BytesStart, depth: usize) -> Result<Self> {
-        let names = [attribute(element, "classname")?, attribute(element, "name")?];
+    fn new(element: &BytesStart, suite: usize, depth: usize) -> Result<Self> {
+        let (class, name) = (attribute(element, "classname")?, attribute(element, "name")?);
         let status = attribute(element, "status")?.unwrap_or_default().to_lowercase();
         Ok(Self {
-            id: Vec::from_iter(names.into_iter().flatten()).join("::"),
+            id: Vec::from_iter(class.iter().chain(&name).map(String::as_str)).join("::"),
+            class: class.unwrap_or_default(),
+            name: name.unwrap_or_default(),
+            place: [attribute(element, "file")?, attribute(element, "line")?],
+            suite,
             depth,
             is_disabled: matches!(status.as_str(), "disabled" | "notrun" | "skipped"),
             has_failure: matches!(status.as_str(), "fail" | "failed" | "failure"),
@@ -202,9 +239,12 @@ impl Case {
 
     fn open(&mut self, name: &str, element: &BytesStart) -> Result<()> {
         self.is_skipped |= name == "skipped";
-        self.has_failure |= name == "failure";
-        self.has_error |= name == "error";
-        if matches!(name, "failure" | "error") && self.message.is_empty() {
+        // Surefire's elements: `rerun…` are the tries of a test that never passed, `flaky…` of one that did.
+        self.has_failure |= name == "failure" || (name == "rerunfailure" && !self.has_error);
+        self.has_error |= name == "error" || (name == "rerunerror" && !self.has_failure);
+        self.has_failed_before |= matches!(name, "flakyfailure" | "flakyerror");
+        self.is_in_failure = matches!(name, "failure" | "error");
+        if self.is_in_failure && self.message.is_empty() {
             self.message = attribute(element, "message")?.unwrap_or_default();
             self.wants_text = self.message.is_empty();
         }
@@ -222,6 +262,7 @@ impl Case {
     fn outcome(&self) -> Outcome {
         match (self.has_failure || self.has_error, self.is_skipped || self.is_disabled) {
             (true, _) => Outcome::Failed,
+            (false, true) if self.has_failed_before => Outcome::Failed,
             (false, true) => Outcome::Skipped,
             (false, false) => Outcome::Passed,
         }
