@@ -54,6 +54,13 @@ pub(crate) enum Effect {
 }
 
 impl Plan {
+    /// For showing: the changes of `first`, and all of `second`.
+    pub fn joined(first: Option<Self>, second: Option<Self>) -> Self {
+        let mut plan = second.unwrap_or_default();
+        plan.changes.splice(..0, first.into_iter().flat_map(|first| first.changes));
+        plan
+    }
+
     pub(crate) fn push(&mut self, path: &Path, effect: Effect, what: impl Into<String>) {
         let is_moved = self.changes.iter().any(|change| change.path == path && change.action == Action::Move);
         let action = match effect {

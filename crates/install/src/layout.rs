@@ -78,6 +78,6 @@ pub fn git_path(worktree: &Path, name: &str) -> Result<PathBuf> {
     Ok(real_path(&worktree.join(git_in(worktree).args(["rev-parse", "--git-path", name]).text()?)))
 }
 
-fn git_in(worktree: &Path) -> Git {
+pub fn git_in(worktree: &Path) -> Git {
     Git::with_users_settings(&worktree.join(".git")).work_tree(worktree)
 }

@@ -1,4 +1,4 @@
-//! Installing, removing and testing hooks. Internal to sameworld.
+//! Installing, removing and testing hooks, and offering checks. Internal to sameworld.
 
 pub mod block;
 mod change;
@@ -8,6 +8,7 @@ mod git_hook;
 mod init;
 mod json;
 mod layout;
+mod offer;
 mod record;
 mod settings;
 mod uninstall;
@@ -15,5 +16,6 @@ mod uninstall;
 pub use change::{Action, Change, Plan};
 pub use git_hook::PROBE_VARIABLE;
 pub use init::{Init, is_installed, refresh};
+pub use offer::Offer;
 pub use settings::Settings;
 pub use uninstall::Uninstall;

@@ -1,12 +1,14 @@
 //! `init`, `uninstall` and `doctor`.
 
 use std::io::{IsTerminal, stdin, stdout};
+use std::path::Path;
 
 use clap::{Args, Subcommand};
+use sameworld_core::policy::FILE_NAME;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{policy, require_person};
 use sameworld_hosts::Host;
-use sameworld_install::{Plan, doctor};
+use sameworld_install::{Offer, Plan, doctor};
 use serde::Serialize;
 
 use super::parse_all;
@@ -17,7 +19,7 @@ use crate::{Exit, show};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Setup {
-    /// Guard the coding agents in this repository with hooks
+    /// Guard the coding agents in this repository with hooks, and offer a check for its tests
     Init(Init),
     /// Remove the hooks, and restore what was there. The log stays
     #[command(after_help = "Example:\n  sameworld uninstall --dry-run")]
@@ -31,6 +33,7 @@ pub enum Setup {
 #[command(after_help = "\
 Examples:
   sameworld init
+  sameworld init --checks
   sameworld init --host claude,codex --observe")]
 pub struct Init {
     #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
@@ -39,8 +42,11 @@ pub struct Init {
     /// Refuse nothing, and log what would have been refused
     #[arg(long)]
     observe: bool,
+    /// Also write the offered checks into sameworld.toml, if it has none, and put them in force
+    #[arg(long)]
+    checks: bool,
     /// Only give this worktree what it lacks of the last init; for scripts
-    #[arg(long, conflicts_with_all = ["hosts", "observe", "dry_run"])]
+    #[arg(long, conflicts_with_all = ["hosts", "observe", "checks", "dry_run"])]
     refresh: bool,
     #[command(flatten)]
     consent: Consent,
@@ -70,6 +76,11 @@ pub struct Installed {
     pub observe: bool,
     /// The file that is adopted; null when there is none.
     pub policy: Option<String>,
+    /// Null when the policy has checks already.
+    pub offer: Option<Offer>,
+    /// Whether the offer was asked to go into the policy file.
+    #[serde(skip)]
+    pub takes_offer: bool,
 }
 
 impl Setup {
@@ -112,24 +123,43 @@ impl Init {
                 .hint("set SAMEWORLD_STORE or SAMEWORLD_WORLD, here and for the agents"));
         }
         let hosts = parse_all(&self.hosts).map_err(|error| error.about("--host"))?;
-        let init = sameworld_install::Init::new(&context.folder, hosts)?;
-        if context.site.policy_file.is_none() {
+        // Checks serve `land` too, so they need no coding agent.
+        let init = match sameworld_install::Init::new(&context.folder, hosts)? {
+            None if !self.checks => return Err(sameworld_install::Init::no_host()),
+            init => init,
+        };
+        let in_sight = context.site.policy_file.as_deref();
+        if in_sight.is_none() {
             policy::require_no_misnamed_policy(&context.folder)?;
         }
-        let adoption = context.site.policy_file.as_deref().map(policy::load).transpose()?;
-        let mut policy = adoption.as_ref().map(|adoption| adoption.file.clone());
-        let outcome = self.consent.obtain(screen, init.plan()?, || {
+        let mut adoption = in_sight.map(policy::load).transpose()?;
+        let lacks_checks = adoption.as_ref().is_none_or(|it| it.policy.checks.is_empty());
+        let offer = match lacks_checks.then(|| Offer::find(&context.folder, in_sight)).transpose() {
+            // A bare repository gets its hooks all the same.
+            Err(_) if !self.checks => None,
+            offer => offer?,
+        };
+        let taken = offer.as_ref().filter(|_| self.checks);
+        let file = taken.map(Offer::policy_file).or(in_sight.map(Path::to_owned));
+        let mut policy = file.as_ref().map(|_| FILE_NAME.to_owned());
+        let hooks = init.as_ref().map(|init| init.plan()).transpose()?;
+        let plan = Plan::joined(taken.map(Offer::plan).transpose()?, hooks);
+        let outcome = self.consent.obtain(screen, plan, || {
             let mut world = context.site.open(context.world_name()?)?;
-            if let Some((file, adoption)) = context.site.policy_file.as_deref().zip(adoption)
+            let written = taken.map(Offer::apply).transpose()?;
+            if written.is_some() {
+                adoption = file.as_deref().map(policy::load).transpose()?;
+            }
+            if let Some((file, adoption)) = file.as_deref().zip(adoption)
                 && let Some(warning) = world.adopt_at_start(file, adoption)?.warning()
             {
                 crate::screen::warn(warning);
                 policy = None;
             }
             sameworld_workspace::set_observing(&mut world, &person, self.observe)?;
-            init.apply()
+            Ok(Plan::joined(written, init.map(|init| init.apply()).transpose()?))
         })?;
-        let installed = Installed { outcome, observe: self.observe, policy };
+        let installed = Installed { outcome, observe: self.observe, policy, offer, takes_offer: self.checks };
         screen.answer(&installed, show::setup::installed);
         Ok(self.consent.exit(&installed.outcome))
     }

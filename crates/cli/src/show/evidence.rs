@@ -73,6 +73,9 @@ pub fn report(screen: &mut Screen, report: &Report) {
         screen.line(format!("  {}  {}", Vec::from_iter(head).join(" "), claim.message));
     }
     more(screen, report.claims.len());
+    if !report.flaky.is_empty() {
+        screen.labelled(Tone::Warning, "  passed on a later try: ", list(&report.flaky, LISTED));
+    }
     gaps(screen, &report.gaps);
 }
 

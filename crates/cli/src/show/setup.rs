@@ -1,10 +1,11 @@
 //! What `init` and `uninstall` change, and what `doctor` finds.
 
-use sameworld_core::text::list;
+use sameworld_core::policy::FILE_NAME;
+use sameworld_core::text::{list, shell_word};
 use sameworld_core::verdict::Status;
 use sameworld_engine::Site;
-use sameworld_install::Plan;
 use sameworld_install::doctor::Diagnosis;
+use sameworld_install::{Offer, Plan};
 
 use crate::commands::setup::{Installed, Outcome};
 use crate::screen::{Screen, Tone};
@@ -24,18 +25,67 @@ pub fn plan(screen: &mut Screen, plan: &Plan) {
     plan.notes.iter().for_each(|note| screen.labelled(Tone::Warning, "note: ", brief(note)));
 }
 
-pub fn installed(screen: &mut Screen, Installed { outcome, observe, policy }: &Installed) {
-    if !outcome.applied {
-        return screen.line(UNCHANGED);
+pub fn installed(screen: &mut Screen, installed: &Installed) {
+    let Installed { outcome: Outcome { applied, plan }, observe, policy, offer, takes_offer } = installed;
+    if !applied {
+        screen.line(UNCHANGED);
+    } else if plan.hosts.is_empty() {
+        screen.line(
+            "No coding agent was found, so there are no hooks; `sameworld init --host claude` adds some.",
+        );
+    } else {
+        let hosts = list(plan.hosts.iter().map(|host| host.title()), usize::MAX);
+        let of_checks = usize::from(*takes_offer && offer.is_some());
+        let when = if plan.changes.len() == of_checks { "already" } else { "now" };
+        screen.line(format!("The hooks for {hosts} are {when} in place."));
+        if *observe {
+            screen.line("They refuse nothing; `sameworld status` lists what they would have refused.");
+        }
+        screen.line("Restart any running agents. `sameworld doctor` tries the hooks out.");
     }
-    let hosts = list(outcome.plan.hosts.iter().map(|host| host.title()), usize::MAX);
-    let when = if outcome.plan.changes.is_empty() { "already" } else { "now" };
-    screen.line(format!("The hooks for {hosts} are {when} in place."));
-    policy.iter().for_each(|file| screen.line(format!("The policy in {file} is in force.")));
-    if *observe {
-        screen.line("They refuse nothing; `sameworld status` lists what they would have refused.");
+    if let Some(file) = policy.as_ref().filter(|_| *applied) {
+        screen.line(format!("The policy in {file} is in force."));
     }
-    screen.line("Restart any running agents. `sameworld doctor` tries the hooks out.");
+    match offer {
+        Some(offer) => offered(screen, offer, installed),
+        None if *takes_offer => screen.line("The policy has checks already, so none was added."),
+        None => {}
+    }
+}
+
+fn offered(screen: &mut Screen, offer: &Offer, Installed { outcome, observe, takes_offer, .. }: &Installed) {
+    let is_taken = *takes_offer && outcome.applied;
+    if offer.can_be_taken() {
+        let place = |folder: &str| if folder == "." { String::new() } else { format!(" in {folder}") };
+        let tools =
+            list(offer.checks.iter().map(|it| format!("{}{}", it.tool, place(&it.folder))), usize::MAX);
+        screen.line("");
+        screen.line(match is_taken {
+            true => format!("For {tools}, {FILE_NAME} now has:"),
+            false => format!("No check guards your tests yet. For {tools}, this can go into {FILE_NAME}:"),
+        });
+        screen.block("  ", &offer.toml);
+    }
+    offer.notes.iter().for_each(|note| screen.labelled(Tone::Warning, "note: ", note));
+    if is_taken {
+        let file = offer.policy_file();
+        let is_here = std::env::current_dir().is_ok_and(|here| file.parent() == Some(&here));
+        let folder = file
+            .parent()
+            .filter(|_| !is_here)
+            .map(|top| format!(" -C {}", shell_word(&top.to_string_lossy())));
+        let at = folder.unwrap_or_default();
+        screen.line("Try it, and commit it on your main line, where `land` and new worktrees find it.");
+        let commit = format!("git{at} add {FILE_NAME} && git{at} commit -m 'Add checks' {FILE_NAME}");
+        screen.labelled(Tone::Strong, "next: ", format!("sameworld{at} check && {commit}"));
+    } else if offer.can_be_taken() {
+        screen.line("Work then lands, and an agent stops, only once it passes.");
+        screen.labelled(
+            Tone::Strong,
+            "next: ",
+            format!("sameworld init --checks{}", if *observe { " --observe" } else { "" }),
+        );
+    }
 }
 
 pub fn uninstalled(screen: &mut Screen, outcome: &Outcome, site: &Site) {

@@ -24,19 +24,25 @@ pub struct Init {
 }
 
 impl Init {
-    /// With no `hosts`, it takes those of the last time, or else the ones in use.
-    pub fn new(folder: &Path, mut hosts: Vec<Host>) -> Result<Self> {
+    /// With no `hosts`, it takes those of the last time, or else the ones in use. `None` if there are none.
+    pub fn new(folder: &Path, mut hosts: Vec<Host>) -> Result<Option<Self>> {
         let layout = Layout::around(folder)?;
         if hosts.is_empty() && Record::load(&layout.common)?.is_none() {
             let top = layout.current.as_deref().unwrap_or(folder);
             hosts.extend(Host::ALL.iter().filter(|host| is_in_use(host.profile(), top)));
             if hosts.is_empty() {
-                let others = Vec::from_iter(Host::ALL[1..].iter().map(|host| host.as_str())).join(", ");
-                return Err(Error::not_found("no coding agent was found on this machine")
-                    .hint(format!("name one: sameworld init --host {} (or {others})", Host::ALL[0])));
+                return Ok(None);
             }
         }
-        Ok(Self { layout, hosts })
+        Ok(Some(Self { layout, hosts }))
+    }
+
+    pub fn no_host() -> Error {
+        let others = Vec::from_iter(Host::ALL[1..].iter().map(|host| host.as_str())).join(", ");
+        Error::not_found("no coding agent was found on this machine").hint(format!(
+            "name one: sameworld init --host {} (or {others}); for checks alone: sameworld init --checks",
+            Host::ALL[0]
+        ))
     }
 
     pub fn plan(&self) -> Result<Plan> {

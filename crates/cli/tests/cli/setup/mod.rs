@@ -3,6 +3,7 @@
 mod command;
 mod doctor;
 mod git_hooks;
+mod offers;
 mod settings;
 mod worktrees;
 
