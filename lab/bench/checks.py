@@ -57,7 +57,9 @@ def compare(program: str, project: Path, scratch: Path) -> None:
         rounds.append((own, sum(in_place(twin, check, "run") for check in checks)))
     (cold, _), *warm = rounds
     own, peer = map(median, zip(*warm))
-    print(f"{project.name}: first check {cold:.2f} s; warm {own:.2f} s; in place {peer:.2f} s; edits {source}")
+    print(
+        f"{project.name}: first check {cold:.2f} s; warm {own:.2f} s; in place {peer:.2f} s; edits {source}"
+    )
     at_most(f"{project.name}: seconds for a warm check", own, round(1.3 * peer + 1, 2))
 
 

@@ -192,6 +192,7 @@ fn a_workspace_runs_its_members_and_builds_what_they_import() {
     assert_eq!(run(&[root, app, idle]), "npm --workspace=packages/app run test");
     assert_eq!(run(&[root, pnpm, app, idle]), "pnpm -r --filter=!./packages/idle run test");
     assert!(offer(&[root, pnpm, app, idle]).notes[0].contains("leaves out packages/idle"));
+    assert!(run(&[root, app, lib]).contains("=packages/lib --workspace=packages/app run build && "));
     assert_eq!(run(&[root, pnpm, app, lib]), "pnpm -r run build && pnpm -r run test");
     assert_eq!(run(&[root, pnpm, app, lib, ("packages/lib/dist/a.js", "")]), "pnpm -r run test");
 }

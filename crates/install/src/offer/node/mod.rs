@@ -57,7 +57,7 @@ fn propose(folder: &Folder) -> Result<Proposed> {
             .find(|it| members.iter().any(|member| member.script(it).is_some()))
         {
             _ if root.script("build").is_some() => proposed.run.push(manager.run("build", &[])),
-            Some(script) => proposed.run.push(manager.run_in_members(script, &[], &[])),
+            Some(script) => proposed.run.push(manager.build_members(script, folder, &members)),
             None => proposed.run.extend(root.script("prepare").map(|_| manager.run("prepare", &[]))),
         }
     }
@@ -146,6 +146,20 @@ impl Manager {
     fn run(self, script: &str, arguments: &[String]) -> Step {
         let dashes = if self == Self::Npm && !arguments.is_empty() { "--" } else { "" };
         [step(&format!("{} run {script} {dashes}", self.program())), arguments.to_vec()].concat()
+    }
+
+    /// npm goes by the order that it is given, and the others by the members' dependencies.
+    fn build_members(self, script: &str, root: &Folder, members: &[Package]) -> Step {
+        if matches!(self, Self::Pnpm | Self::Berry) {
+            return self.run_in_members(script, &[], &[]);
+        }
+        let (mut words, mut rest) = (step("npm --if-present"), Vec::from_iter(members));
+        while !rest.is_empty() {
+            let is_ready = |member: &&Package| !rest.iter().any(|other| member.uses(other));
+            let next = rest.remove(rest.iter().position(is_ready).unwrap_or(0));
+            words.push(format!("--workspace={}", next.path_from(root)));
+        }
+        [words, step(&format!("run {script}"))].concat()
     }
 
     /// In each member that has the script, also those that come later, but not in the `bad` ones.

@@ -126,13 +126,16 @@ impl<'a> Package<'a> {
         })
     }
 
+    pub fn uses(&self, other: &Self) -> bool {
+        let lists = ["dependencies", "devDependencies", "peerDependencies"];
+        other.json["name"]
+            .as_str()
+            .is_some_and(|name| lists.iter().any(|it| self.json[it].get(name).is_some()))
+    }
+
     /// Whether a member or a test imports what only a build makes.
     pub fn needs_build(&self, members: &[Self]) -> bool {
         let all = || members.iter().chain([self]);
-        let is_used = |name: &str| {
-            let lists = ["dependencies", "devDependencies", "peerDependencies"];
-            all().any(|user| lists.iter().any(|list| user.json[list].get(name).is_some()))
-        };
         all().any(|package| {
             let Some(output) = package.unbuilt_folder() else { return false };
             let name = package.json["name"].as_str();
@@ -146,7 +149,8 @@ impl<'a> Package<'a> {
             };
             let mut tests =
                 package.folder.files().filter(|path| path.contains("test") || path.contains("spec"));
-            name.is_some_and(is_used) || tests.any(|path| package.folder.read(path).is_ok_and(imports))
+            all().any(|user| user.uses(package))
+                || tests.any(|path| package.folder.read(path).is_ok_and(imports))
         })
     }
 
