@@ -69,10 +69,8 @@ impl Proposed {
         }
         let of_names = names.iter().map(|name| format!("**/{name}"));
         patterns.extend(of_names.filter(|pattern| rest.iter().copied().any(glob(pattern))));
-        let escape = |c: char| if "\\*?[]{}".contains(c) { format!("\\{c}") } else { c.to_string() };
-        let kind = if self.folder.contains(':') { "file:" } else { "" };
-        let start = String::from_iter(self.folder.chars().map(escape));
-        self.protect.extend(patterns.iter().map(|pattern| format!("{kind}{start}{pattern}")));
+        let start = self.folder.replace(['\\', '*', '[', ']', '{', '}', ':'], "?");
+        self.protect.extend(patterns.iter().map(|pattern| format!("{start}{pattern}")));
         self
     }
 
