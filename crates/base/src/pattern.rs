@@ -156,7 +156,7 @@ pub fn normal_path(path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// A path in a tree that a symbolic link may take.
+/// A path in a tree that a linked folder may take.
 pub fn link_path(text: &str) -> Result<String> {
     let path = relative_path(text)?;
     if path.is_empty() || path.split('/').any(|part| part == ".git") {

@@ -1,5 +1,6 @@
 //! The state of a world at a glance.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use sameworld_core::event::{Event, RunState};
@@ -52,6 +53,8 @@ pub struct Status {
     /// Agents that stop with a failing check, and why.
     #[serde(default)]
     pub unfinished: Vec<Unfinished>,
+    #[serde(default)]
+    pub flaky: Vec<Flaky>,
     pub disputes: Vec<Dispute>,
     pub rulings: Scorecard,
     pub worlds: Vec<Name>,
@@ -66,6 +69,15 @@ pub struct AgentStatus {
     pub keeps: Vec<Key>,
     pub notices: usize,
     pub has_priority: bool,
+}
+
+/// A check that has passed only on a later try.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flaky {
+    pub source: String,
+    /// The receipts in which it did, newest first, and what had failed.
+    pub receipts: Vec<u64>,
+    pub failed: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,12 +120,25 @@ impl World {
                 recent_refusals: recent_refusals(ledger, snapshot)?,
                 reviews: state.reviews()?,
                 unfinished,
+                flaky: flaky(ledger)?,
                 disputes: state.disputes()?,
                 rulings: Scorecard::of(&state.rulings()?),
                 worlds,
             })
         })
     }
+}
+
+fn flaky(ledger: &Ledger) -> Result<Vec<Flaky>> {
+    let (state, mut all) = (ledger.state(), Vec::new());
+    for source in state.sources()?.into_iter().filter(|source| source.starts_with("check:")) {
+        let mut receipts = state.receipts(&source)?;
+        receipts.retain(|receipt| !receipt.flaky.is_empty());
+        let failed = receipts.iter().flat_map(|receipt| receipt.flaky.clone()).collect();
+        all.push(Flaky { source, receipts: receipts.iter().map(|receipt| receipt.seq).collect(), failed });
+    }
+    all.retain(|flaky| !flaky.receipts.is_empty());
+    Ok(all)
 }
 
 fn agents(ledger: &Ledger) -> Result<Vec<AgentStatus>> {

@@ -3,7 +3,7 @@
 use sameworld_core::state::unfinished::{Stage, Unfinished};
 use sameworld_core::text::{count, list};
 use sameworld_engine::files::WorkStatus;
-use sameworld_engine::status::{AgentStatus, Status};
+use sameworld_engine::status::{AgentStatus, Flaky, Status};
 
 use super::{arbitration, budget, effect, evidence, facts};
 use crate::screen::{Screen, Tone};
@@ -35,6 +35,17 @@ pub fn describe(screen: &mut Screen, status: &Status) {
             Tone::Warning,
             "not done",
             format!(": {agent} {} (event {seq})", pause_text(*stage, reason)),
+        );
+    }
+    if !status.flaky.is_empty() {
+        screen.line("");
+    }
+    for Flaky { source, receipts, failed } in &status.flaky {
+        let (times, failed) = (count(receipts.len(), "time"), list(failed, LISTED_KEYS));
+        screen.labelled(
+            Tone::Warning,
+            "flaky",
+            format!(": {source} passed on a later try {times}: {failed}"),
         );
     }
     if !status.budgets.is_empty() {

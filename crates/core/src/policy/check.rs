@@ -165,7 +165,7 @@ fn read_cache(item: &Item) -> Result<String> {
     })
 }
 
-pub fn read_words(item: &Item) -> Result<Vec<String>> {
+pub(super) fn read_words(item: &Item) -> Result<Vec<String>> {
     item.command()?;
     item.texts()
 }

@@ -40,6 +40,9 @@ pub struct Plan {
     /// The folder of the plan file.
     pub folder: PathBuf,
     pub links: Vec<Link>,
+    /// A program and its arguments, which build the dependencies in a checkout.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<String>,
     pub slots: BTreeMap<Name, u32>,
     /// What a node has unless it says otherwise.
     pub defaults: Watch,
@@ -138,7 +141,7 @@ fn needs<'a>(after: impl Fn(NodeId) -> &'a BTreeSet<NodeId>, node: NodeId, neede
     false
 }
 
-/// A path of the source that checkouts get as a symbolic link.
+/// A path of the source of which checkouts get a private copy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Link {
     pub path: String,

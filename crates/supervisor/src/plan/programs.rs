@@ -14,14 +14,16 @@ use super::{Command, Link, Plan, blame};
 const PLAN_DIR: &str = "{plan_dir}";
 const SCRIPT_ENDINGS: [&str; 6] = [".py", ".sh", ".js", ".mjs", ".ts", ".rb"];
 
-pub fn read_command(item: &Item, plan_dir: &Path) -> Result<Command> {
+/// A setup may yet install a program that is named without a path.
+pub fn read_command(item: &Item, plan_dir: &Path, has_setup: bool) -> Result<Command> {
     let (first, rest) = &item.command()?;
     let expand = |word: &Item| Ok(word.text()?.replace(PLAN_DIR, &plan_dir.to_string_lossy()));
     let arguments = rest.iter().map(expand).collect::<Result<_>>()?;
     let command = Command { program: expand(first)?, arguments, place: Some(first.place()) };
 
     // The runner puts `sameworld` on every node's PATH.
-    if !command.is_in_tree() && command.program != "sameworld" && which::which(&command.program).is_err() {
+    let may_come = command.program == "sameworld" || (has_setup && !command.program.contains(['/', ' ']));
+    if !command.is_in_tree() && !may_come && which::which(&command.program).is_err() {
         let hint = match command.program.as_str() {
             program if program.contains('/') => "check the path, and that the file is executable",
             program if program.contains(' ') => "give the program and each argument as items of their own",
@@ -50,7 +52,7 @@ impl Command {
 }
 
 impl Plan {
-    /// All that checkouts get from the source as symbolic links.
+    /// All that checkouts get from the source as private copies.
     pub fn linked(&self) -> impl Iterator<Item = &Link> {
         self.links.iter().chain(self.nodes.iter().flat_map(|node| &node.inputs))
     }
@@ -80,7 +82,7 @@ impl Plan {
         source: &Source,
         may_appear: impl Fn(&RepoPath) -> bool,
     ) -> Result<()> {
-        if !command.is_in_tree() {
+        if !command.is_in_tree() || !self.setup.is_empty() {
             return Ok(());
         }
         let blame = |error: Error| blame(command.place.as_ref(), error);

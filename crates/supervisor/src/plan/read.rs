@@ -82,12 +82,13 @@ impl Plan {
         let document = Document::parse(file, text)?;
         let root = document.root().fields(&[&["run", "nodes"], &policy::TABLES[..]].concat())?;
         let run = root.optional("run", |run| {
-            run.fields(&["source", "slots", "link", "tick", "metric", "thresholds"])
+            run.fields(&["source", "slots", "link", "setup", "tick", "metric", "thresholds"])
         })?;
         let setting = |key| run.as_ref().and_then(|run| run.get(key));
 
         let source = setting("source").map_or(Ok(plan_dir.to_owned()), |item| read_source(item, plan_dir))?;
         let links = setting("link").map(Item::items).unwrap_or_default();
+        let setup = setting("setup").map(|item| read_command(item, plan_dir, false)).transpose()?;
         let mut slots = cpu_slots(DEFAULT_CPU_SLOTS)?;
         for entry in setting("slots").map(Item::entries).transpose()?.unwrap_or_default() {
             slots.insert(entry.parse_key()?, entry.whole_number(1..=MOST_SLOTS)?);
@@ -114,6 +115,7 @@ impl Plan {
         let mut plan = Self {
             folder: plan_dir.to_owned(),
             links: read_links(&links, &source)?,
+            setup: setup.map(|it| [vec![it.program], it.arguments].concat()).unwrap_or_default(),
             defaults: run.as_ref().map_or(Ok(Watch::default()), |run| Watch::default().overlaid_with(run))?,
             nodes: Vec::new(),
             policy: Adoption { file: name, digest: digest(&[text]), policy, origin: None, path: None },
@@ -233,7 +235,11 @@ impl Plan {
         let (run, write) = match arbiter {
             Some((run, outputs)) => (run, Some(outputs)),
             None => (
-                read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
+                read_command(
+                    fields.required("run", "[\"python3\", \"agent.py\"]")?,
+                    plan_dir,
+                    !self.setup.is_empty(),
+                )?,
                 fields.optional("write", Item::scope)?,
             ),
         };
@@ -250,7 +256,7 @@ impl Plan {
         let node = Node {
             name,
             run,
-            accept: fields.optional("accept", |item| read_command(item, plan_dir))?,
+            accept: fields.optional("accept", |item| read_command(item, plan_dir, !self.setup.is_empty()))?,
             is_accepted_once: !fields.optional("recheck", Item::flag)?.unwrap_or(true),
             edges,
             awaited_reads: scope.iter().flat_map(Scope::files).cloned().collect(),

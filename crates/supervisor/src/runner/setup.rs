@@ -146,6 +146,7 @@ impl Stage {
         let (folder, temporary) = (folder_of(site, &setup.world), temporary_folder()?);
         let links = plan.links.iter().map(|link| link.path.clone()).collect();
         let mut command_runner = CommandRunner::new(source.repository.clone(), plan.source.clone(), links);
+        command_runner.setup.clone_from(&plan.setup);
         temporary.path().clone_into(&mut command_runner.temporary);
         let (world, site, path) =
             (setup.world.clone(), site.clone(), path_with(executable, temporary.path())?);

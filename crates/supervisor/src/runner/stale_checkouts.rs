@@ -9,7 +9,7 @@ use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
 use sameworld_engine::{Site, World};
 use sameworld_git::{Repository, cannot};
-use sameworld_sandbox::end_orphans;
+use sameworld_sandbox::{end_orphans, left_out_of};
 use serde::Serialize;
 
 use super::jobs::SCRATCH;
@@ -39,9 +39,10 @@ impl StaleCheckouts {
         if !is_dry_run {
             end_orphans(SCRATCH, &own, None);
             for home in fs::read_dir(&folder).map_err(cannot("read", &folder))? {
-                let files = home.map_err(cannot("read", &folder))?.path().join("tree");
+                let home = home.map_err(cannot("read", &folder))?.path();
+                let files = home.join("tree");
                 let keep = || {
-                    let tree = repository.import(&files, &[])?;
+                    let tree = repository.import(&files, &left_out_of(&home))?;
                     let commit = repository.commit(
                         &tree,
                         &[],

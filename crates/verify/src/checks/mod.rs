@@ -218,7 +218,7 @@ fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measur
                 finding.message +=
                     &format!(". {FAILS_ON_BASE}, commit {:.7}, without this work", base.commit);
                 if !problem.starts_with(NOT_STARTED) {
-                    finding.fix = "mend it on the base first, and then try this work again".to_owned();
+                    finding.fix = "have it mended on the base and try again, unless mending it is the task of this work".to_owned();
                 }
             } else {
                 finding.message +=

@@ -69,6 +69,7 @@ impl Checker<'_> {
             let Some(tried) = self.try_once(name, check, needs, snapshot)? else { return Ok(None) };
             let (status, problem) = tried.observed.result();
             if status == Status::Verified {
+                failed.extend(tried.observed.report().into_iter().flat_map(|report| report.flaky.clone()));
                 let flaky = failed.iter().take(MOST_FLAKY).map(|it: &String| shorten(it, 200).into());
                 return Ok(Some((tried, flaky.collect())));
             }

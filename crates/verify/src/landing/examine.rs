@@ -26,7 +26,7 @@ pub struct Examiner<'a> {
     pub contract_cache: &'a ContractCache,
     pub request: &'a Request<'a>,
     pub target: &'a str,
-    /// Where a check's linked folders are looked for.
+    /// The lander's working tree, and then the main one.
     pub homes: &'a [PathBuf],
 }
 
@@ -198,11 +198,8 @@ impl Examiner<'_> {
         cancel_token: &CancelToken,
     ) -> Result<Checked> {
         let Request { agent, site, is_dry_run, .. } = *self.request;
-        let links = || policy.checks.values().flat_map(|check| &check.link);
-        let home =
-            self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
         let scratch = Scratch::new(&site.store, world.name())?;
-        let command_runner = &scratch.command_runner(self.repository, home.cloned().unwrap_or_default());
+        let command_runner = &scratch.command_runner(self.repository, self.homes[0].clone());
         let (environment, log, reuse) = (Vec::new(), scratch.log(), Reuse::Passes);
         Checker { world, command_runner, agent, policy, environment, log, reuse, is_dry_run, cancel_token }
             .judge(&[], merged, Some(head), None)?
