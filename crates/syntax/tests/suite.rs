@@ -171,6 +171,18 @@ fn a_new_python_file_is_free_unless_it_reaches_existing_tests() {
 }
 
 #[test]
+fn a_member_may_override_what_a_library_or_an_heir_has() {
+    let heir = ("test_b.py", "class TestB(TestA):\n    def test_b(self):\n        self.get_url()\n");
+    Project(&[("test_a.py", "class TestA(web.Case):\n    def test_a(self): pass\n<member>"), heir]).judges(
+        &[
+            ("<member>", "    def test_new(self): pass\n    def _helper(self): pass\n", ""),
+            ("<member>", "    def get_app(self): pass\n", "the base class `Case`"),
+            ("<member>", "    def test_b(self): pass\n", "test_b.py"),
+        ],
+    );
+}
+
+#[test]
 fn typescript() {
     let file = "<top>import { add<names> } from './calc'
 const { join } = require('path')

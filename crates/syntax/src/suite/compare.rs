@@ -8,8 +8,8 @@ use super::{Place, TestRules};
 /// A new item of an existing block.
 struct Added<'o> {
     item: &'o Item,
-    /// That block before and after.
-    blocks: [&'o Block; 2],
+    /// That block, as it was.
+    old: &'o Block,
 }
 
 /// Why `new` is more than `old` with harmless additions. Effects that reach less far than `least` are harmless.
@@ -24,7 +24,7 @@ pub fn objection(
         Err(why) => return Ok(Some(why)),
     };
     let own = defined(added.iter().map(|it| it.item));
-    for Added { item, blocks: [old, new] } in &added {
+    for Added { item, old } in &added {
         let found = effect(item, least, &own).or_else(|| repeated_title(item, &[old]));
         if found.is_some() {
             return Ok(found);
@@ -41,12 +41,8 @@ pub fn objection(
             } else if old.taken.contains(name) {
                 Some(format!("gives `{name}`, which the existing code relies on, a new meaning"))
             } else {
-                let is_kin = |_: &str, text: &str| new.kin.iter().any(|mark| text.contains(mark));
-                let mut other = rules.sharer(place, old, item, name)?;
-                if other.is_none() && !new.kin.is_empty() {
-                    other = place.mention(name, place.is_protected, &is_kin)?;
-                }
-                other.map(|path| format!("defines `{name}`, which has a meaning in {path} already"))
+                let other = rules.sharer(place, old, item, name)?;
+                other.map(|path| format!("defines `{name}`, which may have a meaning in {path} already"))
             };
             if let Some(why) = why {
                 return Ok(Some(format!("line {} {why}", item.line)));
@@ -59,7 +55,7 @@ pub fn objection(
 /// The items of `new` that are left once each of `old` is found there, in order.
 fn align<'o>(old: &'o Block, new: &'o Block) -> std::result::Result<Vec<Added<'o>>, String> {
     let (mut added, mut rest) = (Vec::new(), &new.items[..]);
-    let as_added = |item| Added { item, blocks: [old, new] };
+    let as_added = |item| Added { item, old };
     for wanted in &old.items {
         let (mut found, mut fault) = (None, None);
         // Two groups may have the same head.

@@ -22,7 +22,7 @@ const DATA_FOLDERS: &str = "testdata test-data test_data data fixture fixtures _
 pub trait TestRules {
     fn outline(&self, text: &str, root: Node) -> Block;
 
-    /// Another file for which `name` would get a new meaning, when `item` binds it in the block `old`.
+    /// Another file, or a class, for which `name` would get a new meaning, when `item` binds it in the block `old`.
     fn sharer(&self, _place: &Place, _old: &Block, _item: &Item, _name: &str) -> Result<Option<String>> {
         Ok(None)
     }

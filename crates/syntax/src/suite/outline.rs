@@ -13,8 +13,9 @@ pub struct Block {
     pub items: Vec<Item>,
     /// The names that its code relies on, and that a new item would capture.
     pub taken: Names,
-    /// Texts that mark another file as one with which it shares members, such as that of its base class.
-    pub kin: Vec<String>,
+    /// For a class: its name, and those of its base classes that are defined elsewhere.
+    pub name: Option<String>,
+    pub bases: Vec<String>,
 }
 
 /// A statement, a definition with its attributes, or one name of an import.

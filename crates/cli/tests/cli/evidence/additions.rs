@@ -56,8 +56,7 @@ fn a_node_adds_a_test_freely_and_cannot_switch_one_off() {
     for (script, is_free) in [(ADD, true), (SKIP, false)] {
         let project = project("tests/**");
         project.plan("", &[("tester", script, "")]);
-        project.run(if is_free { 0 } else { 3 });
-        let waiting = project.ok("status --world run-1")["reviews"].to_string();
-        assert_eq!(waiting.contains("pytestmark"), !is_free, "{waiting}");
+        let summary = project.run(if is_free { 0 } else { 1 }).to_string();
+        assert_eq!(summary.contains("line 4 defines `pytestmark`"), !is_free, "{summary}");
     }
 }

@@ -21,7 +21,8 @@ const HOOKS: &str = "pytestmark collect_ignore collect_ignore_glob load_tests se
     tearDownClass setUpModule tearDownModule asyncSetUp asyncTearDown setUpTestData";
 /// What `TestCase` has, besides its assertions.
 const INHERITED: &str = "run debug id fail skipTest subTest addCleanup doCleanups enterContext failureException \
-    countTestCases defaultTestResult shortDescription _callTestMethod _callSetUp _callTearDown";
+    countTestCases defaultTestResult shortDescription _callTestMethod _callSetUp _callTearDown client client_class \
+    databases fixtures";
 /// Fixtures of pytest and its usual plugins, which other fixtures ask for out of sight.
 const FIXTURES: &str = "request pytestconfig monkeypatch tmp_path tmp_path_factory tmpdir tmpdir_factory capsys capfd caplog \
     recwarn event_loop event_loop_policy anyio_backend django_db_setup";
@@ -44,11 +45,11 @@ impl TestRules for Python {
         let classes = Vec::from_iter(below(root, is_function).into_iter().filter(is_class));
         let reader = Reader { source, objects, classes, requests: requests(source, root) };
         let taken = &reader.uses(root) | &reader.requests;
-        Block { items: reader.items(root, false), taken, kin: Vec::new() }
+        Block { items: reader.items(root, false), taken, ..Block::default() }
     }
 
     fn sharer(&self, place: &Place, old: &Block, item: &Item, name: &str) -> Result<Option<String>> {
-        if let Some(path) = autouse_behind(place, item)? {
+        if let Some(path) = autouse_behind(place, item)?.or(relative(place, old, name)?) {
             return Ok(Some(path));
         }
         // A fixture overrides those of the folders above, for all tests below.
@@ -126,6 +127,26 @@ impl TestRules for Python {
             Newcomer::Above(format!("it can take the place of the module `{module}` for {path}"))
         }))
     }
+}
+
+/// Where else a new member `name` of `class` may be known: in a base class, or in an heir.
+fn relative(place: &Place, class: &Block, name: &str) -> Result<Option<String>> {
+    for base in &class.bases {
+        let defines =
+            |_: &str, text: &str| ["(", ":"].iter().any(|end| text.contains(&format!("class {base}{end}")));
+        if let Some(path) = place.mention(name, &|_| true, &defines)? {
+            return Ok(Some(path));
+        }
+        let may_override = !name.starts_with("test") && !name.starts_with('_');
+        if may_override && place.mention(base, &|_| true, &defines)?.is_none() {
+            return Ok(Some(format!("the base class `{base}`")));
+        }
+    }
+    let Some(own) = &class.name else { return Ok(None) };
+    let inherits = |_: &str, text: &str| {
+        text.lines().any(|line| line.starts_with("class ") && words(line).skip(2).any(|word| word == own))
+    };
+    place.mention(name, place.is_protected, &inherits)
 }
 
 /// The file in which what `item` imports is a fixture that every test gets.
@@ -505,21 +526,23 @@ impl Reader<'_, '_> {
         let heirs = closure(start, &|known, other| bases(other).contains(&name(known)));
         let family = closure(heirs, &|known, other| bases(known).contains(&name(other)));
         let mut block =
-            Block { items: self.items(body, true), taken: self.requests.clone(), kin: Vec::new() };
+            Block { items: self.items(body, true), taken: self.requests.clone(), ..Block::default() };
         for member in &family {
             let Some(inside) = field(*member, "body") else { continue };
             block.taken.extend(bound(source, inside));
             let own =
                 all_below(inside).into_iter().filter(|it| is_among("self cls", source.field(*it, "object")));
             block.taken.extend(own.map(|it| source.field(it, "attribute").to_owned()));
-            let foreign = bases(*member).into_iter().filter(|it| !is_among("object TestCase", it));
-            block.kin.extend(foreign.flat_map(|base| [format!("class {base}("), format!("class {base}:")]));
+            let foreign = bases(*member)
+                .into_iter()
+                .filter(|it| !is_among("object TestCase IsolatedAsyncioTestCase", it));
+            block.bases.extend(foreign.filter(|base| !self.objects.contains(*base)).map(str::to_owned));
         }
         // Decorators and defaults see the class's names.
         let seen =
             on_load(body, None).into_iter().filter(|it| matches!(it.kind(), "decorator" | "assignment"));
         block.taken.extend(seen.flat_map(|it| self.uses(it)));
-        block.kin.extend([format!("{})", name(class)), format!("({},", name(class))]);
+        block.name = Some(name(class).to_owned());
         block
     }
 }

@@ -90,7 +90,7 @@ fn block(source: Source, body: Node) -> Block {
     let all = all_below(body.parent().and_then(|it| it.parent()).unwrap_or(body));
     let members = all.into_iter().filter(|it| it.kind().ends_with("identifier") && is_member(*it));
     taken.extend(members.map(|it| format!(".{}", source.of(it))));
-    Block { items, taken, kin: Vec::new() }
+    Block { items, taken, ..Block::default() }
 }
 
 /// The variables of a function, but for those whose names it also calls.

@@ -191,7 +191,7 @@ impl Reader<'_> {
             }
             _ => parameters(source, it),
         };
-        Block { items, taken: source.free_names(body, &is_use, &own), kin: Vec::new() }
+        Block { items, taken: source.free_names(body, &is_use, &own), ..Block::default() }
     }
 
     /// One item for each name, if `node` is an import or a `require`.
