@@ -78,10 +78,15 @@ impl Examiner<'_> {
                     self.contracts([&base, head, incoming, &merged], &messages)?;
                 (precomputed.history, corrected) = self.history(head, incoming, &merged, &messages)?;
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
-                let mut concerns =
-                    protected_changes(repository, &policy, [&head.tree, &merged.tree], &landing.changes)?;
+                // What the target lacks of its remote is not the branch's doing.
+                let known = repository.base_of_landing([head, incoming], target, request.branch)?;
+                let own = match known == *head {
+                    true => landing.changes.clone(),
+                    false => repository.changes(&known.tree, &merged.tree, request.agent)?,
+                };
+                let mut concerns = protected_changes(repository, &policy, [&known.tree, &merged.tree], &own)?;
                 let landed = self.policy_of(&merged, request.branch);
-                let loosened = loosened_policy(targets.as_ref().ok(), landed.as_ref().ok(), &landing.changes);
+                let loosened = loosened_policy(targets.as_ref().ok(), landed.as_ref().ok(), &own);
                 // Otherwise a check that can no longer pass could never be mended.
                 if let (Some(concern), Ok(landed)) = (&loosened, landed)
                     && checks::is_approved(world, concern)?
@@ -91,7 +96,7 @@ impl Examiner<'_> {
                 concerns.extend(loosened);
                 if !policy.checks.is_empty() {
                     tell(Step::RunsChecks);
-                    let checked = self.check(world, &policy, [head, &merged], cancel_token)?;
+                    let checked = self.check(world, &policy, [&known, &merged], cancel_token)?;
                     precomputed.evidence = checked.evidence;
                     concerns.extend(checked.concerns);
                 }

@@ -76,3 +76,19 @@ fn neither_a_rebase_nor_a_push_hides_the_agents_own_change() {
         assert!(a.run("sameworld check").output.contains("changes `test_b`"));
     }
 }
+
+#[test]
+fn a_landing_on_a_target_that_is_behind_its_remote() {
+    let team = team("origin", "main");
+    let (a, b) = (team.in_worktree("a"), team.in_worktree("b"));
+    b.run(&format!("{WEAKEN}; git rebase -q origin/main")).passes();
+    let refusal = b.run("sameworld land b").output;
+    assert!(refusal.contains("changes `test_b`") && !refusal.contains("TESTS_LOST"), "{refusal}");
+    // A push to a remote of its own approves nothing.
+    b.run("git init -q --bare ../own; git remote add own ../own; git push -q own HEAD:main").passes();
+    assert!(b.run("sameworld land b").output.contains("changes `test_b`"));
+
+    a.run(&format!("{ADD}; git rebase -q origin/main")).passes();
+    a.run("sameworld land a").passes();
+    assert!(team.text("tests/test_a.py").contains("test_c"));
+}
