@@ -1,8 +1,8 @@
 //! The state of a world at a glance.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use sameworld_core::Result;
 use sameworld_core::event::{Event, RunState};
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::{AgentId, Key, Name};
@@ -12,8 +12,10 @@ use sameworld_core::state::budgets::Statement;
 use sameworld_core::state::effects::{Effect, EffectStatus};
 use sameworld_core::state::facts::Facts;
 use sameworld_core::state::rulings::{Dispute, Scorecard};
+use sameworld_core::state::unfinished::Unfinished;
 use sameworld_core::state::views::Viewer;
 use sameworld_core::verdict::{Decision, Finding, Verdict};
+use sameworld_core::{Result, limits};
 use sameworld_store::Snapshot;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +50,11 @@ pub struct Status {
     pub recent_refusals: Vec<Refused>,
     /// Work that waits for a person's approval.
     pub reviews: Vec<Review>,
+    /// Agents that stop with a failing check, and why.
+    #[serde(default)]
+    pub unfinished: Vec<Unfinished>,
+    #[serde(default)]
+    pub flaky: Vec<Flaky>,
     pub disputes: Vec<Dispute>,
     pub rulings: Scorecard,
     pub worlds: Vec<Name>,
@@ -62,6 +69,15 @@ pub struct AgentStatus {
     pub keeps: Vec<Key>,
     pub notices: usize,
     pub has_priority: bool,
+}
+
+/// A check that has passed only on a later try.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flaky {
+    pub source: String,
+    /// The receipts in which it did, newest first, and what had failed.
+    pub receipts: Vec<u64>,
+    pub failed: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +104,8 @@ impl World {
             let state = ledger.state();
             let mut effects = state.effects(ledger.now())?;
             effects.retain(|effect| matches!(effect.status, EffectStatus::InFlight | EffectStatus::Unknown));
+            let mut unfinished = state.unfinished()?;
+            unfinished.retain(|it| ledger.now() < it.time.after(limits::UNFINISHED_SHOWN));
             Ok(Status {
                 world,
                 events: if is_begun { ledger.head().seq } else { 0 },
@@ -101,12 +119,26 @@ impl World {
                 effects,
                 recent_refusals: recent_refusals(ledger, snapshot)?,
                 reviews: state.reviews()?,
+                unfinished,
+                flaky: flaky(ledger)?,
                 disputes: state.disputes()?,
                 rulings: Scorecard::of(&state.rulings()?),
                 worlds,
             })
         })
     }
+}
+
+fn flaky(ledger: &Ledger) -> Result<Vec<Flaky>> {
+    let (state, mut all) = (ledger.state(), Vec::new());
+    for source in state.sources()?.into_iter().filter(|source| source.starts_with("check:")) {
+        let mut receipts = state.receipts(&source)?;
+        receipts.retain(|receipt| !receipt.flaky.is_empty());
+        let failed = receipts.iter().flat_map(|receipt| receipt.flaky.clone()).collect();
+        all.push(Flaky { source, receipts: receipts.iter().map(|receipt| receipt.seq).collect(), failed });
+    }
+    all.retain(|flaky| !flaky.receipts.is_empty());
+    Ok(all)
 }
 
 fn agents(ledger: &Ledger) -> Result<Vec<AgentStatus>> {

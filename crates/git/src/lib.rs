@@ -14,11 +14,13 @@ mod reading;
 mod refs;
 mod replace;
 mod repository;
+mod runs;
 mod snapshots;
 pub mod sync;
 mod temporary;
 mod trees;
 mod trunk;
+mod upstream;
 mod working;
 mod worktree;
 

@@ -40,6 +40,9 @@ pub struct Plan {
     /// The folder of the plan file.
     pub folder: PathBuf,
     pub links: Vec<Link>,
+    /// A program and its arguments, which build the dependencies in a checkout.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<String>,
     pub slots: BTreeMap<Name, u32>,
     /// What a node has unless it says otherwise.
     pub defaults: Watch,
@@ -138,7 +141,7 @@ fn needs<'a>(after: impl Fn(NodeId) -> &'a BTreeSet<NodeId>, node: NodeId, neede
     false
 }
 
-/// A path of the source that checkouts get as a symbolic link.
+/// A path of the source of which checkouts get a private copy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Link {
     pub path: String,
@@ -152,6 +155,9 @@ pub struct Node {
     pub name: AgentId,
     pub run: Command,
     pub accept: Option<Command>,
+    /// Its `accept` need hold only when it lands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_accepted_once: bool,
     pub edges: Edges,
     pub reads: ReadSet,
     /// The patterns of its `read` that only files yet to be made can match.
@@ -181,6 +187,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// What must still pass on the final tree, and where the run lands.
+    pub fn lasting_accept(&self) -> Option<&Command> {
+        self.accept.as_ref().filter(|_| !self.is_accepted_once)
+    }
+
     /// An arbiter reads the tree through the repository, not in its checkout.
     pub fn is_observed(&self) -> bool {
         self.reads.scope.is_none() && !self.is_arbiter

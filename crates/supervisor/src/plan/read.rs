@@ -31,7 +31,7 @@ const MOST_LEFT_OUT: usize = 4_000_000;
 const CPU: &str = "cpu";
 /// Agents mostly wait for a model, so this does not follow the number of cores.
 const DEFAULT_CPU_SLOTS: u32 = 8;
-const NODE_KEYS: [&str; 32] = [
+const NODE_KEYS: [&str; 33] = [
     "run",
     "after",
     "stream",
@@ -46,6 +46,7 @@ const NODE_KEYS: [&str; 32] = [
     "artifacts",
     "derived",
     "accept",
+    "recheck",
     "timeout",
     "slots",
     "freshness",
@@ -81,12 +82,13 @@ impl Plan {
         let document = Document::parse(file, text)?;
         let root = document.root().fields(&[&["run", "nodes"], &policy::TABLES[..]].concat())?;
         let run = root.optional("run", |run| {
-            run.fields(&["source", "slots", "link", "tick", "metric", "thresholds"])
+            run.fields(&["source", "slots", "link", "setup", "tick", "metric", "thresholds"])
         })?;
         let setting = |key| run.as_ref().and_then(|run| run.get(key));
 
         let source = setting("source").map_or(Ok(plan_dir.to_owned()), |item| read_source(item, plan_dir))?;
         let links = setting("link").map(Item::items).unwrap_or_default();
+        let setup = setting("setup").map(|item| read_command(item, plan_dir, false)).transpose()?;
         let mut slots = cpu_slots(DEFAULT_CPU_SLOTS)?;
         for entry in setting("slots").map(Item::entries).transpose()?.unwrap_or_default() {
             slots.insert(entry.parse_key()?, entry.whole_number(1..=MOST_SLOTS)?);
@@ -113,6 +115,7 @@ impl Plan {
         let mut plan = Self {
             folder: plan_dir.to_owned(),
             links: read_links(&links, &source)?,
+            setup: setup.map(|it| [vec![it.program], it.arguments].concat()).unwrap_or_default(),
             defaults: run.as_ref().map_or(Ok(Watch::default()), |run| Watch::default().overlaid_with(run))?,
             nodes: Vec::new(),
             policy: Adoption { file: name, digest: digest(&[text]), policy, origin: None, path: None },
@@ -232,10 +235,18 @@ impl Plan {
         let (run, write) = match arbiter {
             Some((run, outputs)) => (run, Some(outputs)),
             None => (
-                read_command(fields.required("run", "[\"python3\", \"agent.py\"]")?, plan_dir)?,
+                read_command(
+                    fields.required("run", "[\"python3\", \"agent.py\"]")?,
+                    plan_dir,
+                    !self.setup.is_empty(),
+                )?,
                 fields.optional("write", Item::scope)?,
             ),
         };
+        if let Some(item) = fields.get("recheck").filter(|_| fields.get("accept").is_none()) {
+            let error = Error::input("`recheck` is about a node's `accept`, and this one has none");
+            return Err(item.blame_key(error.hint("remove it, or add `accept = [\"PROGRAM\"]`")));
+        }
         let level = self.policy.policy.gate.freshness.filter(|_| !is_arbiter).unwrap_or_default();
         let outputs =
             |key| fields.items_of(key).iter().map(|item| read_output(item, fields)).collect::<Result<_>>();
@@ -245,7 +256,8 @@ impl Plan {
         let node = Node {
             name,
             run,
-            accept: fields.optional("accept", |item| read_command(item, plan_dir))?,
+            accept: fields.optional("accept", |item| read_command(item, plan_dir, !self.setup.is_empty()))?,
+            is_accepted_once: !fields.optional("recheck", Item::flag)?.unwrap_or(true),
             edges,
             awaited_reads: scope.iter().flat_map(Scope::files).cloned().collect(),
             reads: ReadSet {

@@ -1,6 +1,7 @@
 //! The `evidence` layer: commands that must pass on exactly the tree that is judged.
 
 mod measure;
+mod protection;
 mod review;
 mod slips;
 mod tries;
@@ -22,7 +23,8 @@ use sameworld_sandbox::process::{CancelToken, Ending};
 use sameworld_sandbox::{CommandRunner, Job, SETUP_FAILED};
 use serde::{Deserialize, Serialize};
 
-pub use review::{Concern, Work, approve, protected_changes, review, review_to_approve, reviews};
+pub use protection::protected_changes;
+pub use review::{Concern, Work, approve, review, review_to_approve, reviews};
 pub(crate) use review::{is_approved, loosened_policy};
 pub use slips::idle_patterns;
 pub use working::{CheckRequest, Examination, check, policy_with_checks};
@@ -216,7 +218,7 @@ fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measur
                 finding.message +=
                     &format!(". {FAILS_ON_BASE}, commit {:.7}, without this work", base.commit);
                 if !problem.starts_with(NOT_STARTED) {
-                    finding.fix = "mend it on the base first, and then try this work again".to_owned();
+                    finding.fix = "have it mended on the base and try again, unless mending it is the task of this work".to_owned();
                 }
             } else {
                 finding.message +=

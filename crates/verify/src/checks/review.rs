@@ -6,7 +6,7 @@ use sameworld_core::event::Body;
 use sameworld_core::files::FileChange;
 use sameworld_core::ids::TreeId;
 use sameworld_core::names::{AgentId, Name};
-use sameworld_core::policy::{Check, FILE_NAME, Policy};
+use sameworld_core::policy::{FILE_NAME, Policy};
 use sameworld_core::state::approvals::{Review, ReviewItem};
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::{count, digest, list};
@@ -35,8 +35,12 @@ pub struct Work<'a> {
 }
 
 impl Concern {
+    pub(crate) fn new(code: Code, item: ReviewItem) -> Self {
+        Self { code, item }
+    }
+
     /// One approval of a file's new content covers every reason to protect it.
-    pub(super) fn of_file(change: &FileChange, why: &str) -> Self {
+    pub fn of_file(change: &FileChange, why: &str) -> Self {
         let content = change.after.as_ref().map(|version| format!("{} {}", version.mode, version.hash));
         let item = ReviewItem {
             id: digest(&[change.path.as_str(), "\0", &content.unwrap_or_default()]),
@@ -44,6 +48,10 @@ impl Concern {
             message: format!("{} is {}, and {why}", change.path, change.verb()),
         };
         Self { code: Code::ProtectedPath, item }
+    }
+
+    pub(crate) fn is_about(&self, change: &FileChange) -> bool {
+        self.item.subject == format!("file:{}", change.path)
     }
 
     pub(super) fn of_losses(name: &Name, losses: &Losses) -> impl Iterator<Item = Self> {
@@ -64,18 +72,6 @@ impl Concern {
             Self { code, item }
         })
     }
-}
-
-/// `changes` start from the base, so a file with no earlier version is new. That is free, unless it configures a check.
-pub fn protected_changes(policy: &Policy, changes: &[FileChange]) -> Vec<Concern> {
-    let why = |change: &FileChange, (name, check): (&Name, &Check)| match &change.path {
-        path if check.ruleset.covers_file(path) => Some(format!("it configures the check `{name}`")),
-        path => (change.before.is_some() && check.protect.covers_file(path))
-            .then(|| format!("the check `{name}` protects it")),
-    };
-    let concern =
-        |change| Some(Concern::of_file(change, &policy.checks.iter().find_map(|check| why(change, check))?));
-    changes.iter().filter_map(concern).collect()
 }
 
 /// A landed policy judges all later work, so what it does to the checks needs a person. `None` cannot be read.

@@ -16,6 +16,7 @@ use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_git::{Repository, Snapshot};
 use sameworld_sandbox::process::CancelToken;
 
+use super::runs::Arrival;
 use super::{Candidate, Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
 use crate::contracts::ContractCache;
@@ -25,7 +26,7 @@ pub struct Examiner<'a> {
     pub contract_cache: &'a ContractCache,
     pub request: &'a Request<'a>,
     pub target: &'a str,
-    /// Where a check's linked folders are looked for.
+    /// The lander's working tree, and then the main one.
     pub homes: &'a [PathBuf],
 }
 
@@ -77,7 +78,8 @@ impl Examiner<'_> {
                     self.contracts([&base, head, incoming, &merged], &messages)?;
                 (precomputed.history, corrected) = self.history(head, incoming, &merged, &messages)?;
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
-                let mut concerns = protected_changes(&policy, &landing.changes);
+                let mut concerns =
+                    protected_changes(repository, &policy, [&head.tree, &merged.tree], &landing.changes)?;
                 let landed = self.policy_of(&merged, request.branch);
                 let loosened = loosened_policy(targets.as_ref().ok(), landed.as_ref().ok(), &landing.changes);
                 // Otherwise a check that can no longer pass could never be mended.
@@ -93,9 +95,26 @@ impl Examiner<'_> {
                     precomputed.evidence = checked.evidence;
                     concerns.extend(checked.concerns);
                 }
-                let Request { agent, branch, is_dry_run, .. } = **request;
+                let Request { agent, branch, site, is_dry_run, .. } = **request;
+                let arrival = Arrival {
+                    repository,
+                    site,
+                    world: &world.name().clone(),
+                    top: &self.homes[0],
+                    branch,
+                    target,
+                    head,
+                    incoming,
+                    merged: &merged,
+                    messages: &messages,
+                    changes: &landing.changes,
+                };
+                let mut runs = self.runs(world, &arrival, &policy, cancel_token, tell)?;
+                runs.add_to(&mut precomputed.evidence);
+                concerns.append(&mut runs.concerns);
                 let work = Work { agent, name: branch, base: &head.tree, tree: &merged.tree, is_dry_run };
                 checks::review(world, &work, concerns, &mut precomputed)?;
+                runs.name_next_steps(&mut precomputed.evidence);
                 (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
         }
@@ -179,11 +198,8 @@ impl Examiner<'_> {
         cancel_token: &CancelToken,
     ) -> Result<Checked> {
         let Request { agent, site, is_dry_run, .. } = *self.request;
-        let links = || policy.checks.values().flat_map(|check| &check.link);
-        let home =
-            self.homes.iter().min_by_key(|home| links().filter(|link| !home.join(link).exists()).count());
         let scratch = Scratch::new(&site.store, world.name())?;
-        let command_runner = &scratch.command_runner(self.repository, home.cloned().unwrap_or_default());
+        let command_runner = &scratch.command_runner(self.repository, self.homes[0].clone());
         let (environment, log, reuse) = (Vec::new(), scratch.log(), Reuse::Passes);
         Checker { world, command_runner, agent, policy, environment, log, reuse, is_dry_run, cancel_token }
             .judge(&[], merged, Some(head), None)?

@@ -12,6 +12,7 @@ mod ignored;
 mod indirect;
 mod limits;
 mod modes;
+mod moved_head;
 mod older;
 mod ownership;
 mod prompts;
@@ -24,7 +25,9 @@ mod submodules;
 mod traps;
 mod undo;
 mod undo_faults;
+mod unfinished;
 mod unsurveyed;
+mod upstream;
 mod wiped;
 mod write_lock;
 

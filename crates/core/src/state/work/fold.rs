@@ -18,6 +18,11 @@ impl State<'_> {
         self.put(&OBSERVING, &[], &is_on)
     }
 
+    pub(in crate::state) fn end_holds(&mut self, agent: &AgentId) -> Result<()> {
+        let Some(member) = self.member(agent)? else { return Ok(()) };
+        self.put(&MEMBERS, &[agent.as_str()], &(agent.clone(), AgentSession { holds: 0, ..member }))
+    }
+
     pub(in crate::state) fn apply_change(&mut self, change: &Change, event: &Event) -> Result<()> {
         let seq = event.seq;
         let Change { workspace, by, via, files, .. } = change;
@@ -120,7 +125,8 @@ impl State<'_> {
                 member.holds = 0;
                 self.clear(&TOUCHED, &[own, ""])?;
                 for (workspace, seat) in self.seats(&event.agent)? {
-                    self.put(&SEATS, &[own, &workspace], &AgentCheckout { base: None, ..seat })?;
+                    let seat = AgentCheckout { base: None, has_integrated: false, ..seat };
+                    self.put(&SEATS, &[own, &workspace], &seat)?;
                 }
             }
             Note::HandedOver { to } => self.hand_over(&event.agent, to)?,
@@ -135,8 +141,10 @@ impl State<'_> {
             for (path, seq) in self.touched(from, &workspace)? {
                 self.put(&TOUCHED, &[to.as_str(), &workspace, path.as_str()], &(path.clone(), seq))?;
             }
-            let base = seat.base.or(self.seat(from, &workspace)?.and_then(|seat| seat.base));
-            self.put(&SEATS, &[to.as_str(), &workspace], &AgentCheckout { base, ..seat })?;
+            let left = self.seat(from, &workspace)?.unwrap_or_default();
+            let (base, has_integrated) =
+                (seat.base.or(left.base), seat.has_integrated || left.has_integrated);
+            self.put(&SEATS, &[to.as_str(), &workspace], &AgentCheckout { base, has_integrated, ..seat })?;
         }
         Ok(())
     }
