@@ -55,6 +55,7 @@ def compare(program: str, project: Path, scratch: Path) -> None:
                 print(COMMENTS[source.suffix], number, file=file)
         own = measure([program, "check", "--base=HEAD"], cwd=top, keep_output=True).seconds
         rounds.append((own, sum(in_place(twin, check, "run") for check in checks)))
+    measure([program, "store", "clean", "--older-than=1ms"], cwd=top)
     (cold, _), *warm = rounds
     own, peer = map(median, zip(*warm))
     print(

@@ -77,8 +77,13 @@ impl Offer {
         let missing = found.iter().filter_map(|it| it.program).filter(|it| which::which(it).is_err());
         let missing = BTreeSet::from_iter(missing).into_iter();
         notes.extend(missing.map(|program| format!("`{program}` is not on PATH, and the check needs it")));
-        if !found.is_empty() && tree.folder("").has(".gitmodules") {
-            notes.push("submodules are empty where a check runs, so tests that need them will fail".into());
+        let all = tree.folder("");
+        // Only a submodule is both a file to git and a folder on the disk.
+        let is_hollow = |path: &str| all.path(path).read_dir().is_ok_and(|mut it| it.next().is_none());
+        if !found.is_empty() && all.has(".gitmodules") && all.files().any(is_hollow) {
+            notes.push(
+                "a submodule is empty, also for a check: `git submodule update --init` fills it".into(),
+            );
         }
         let names = names_for(&found);
         let tables = Vec::from_iter(found.iter().zip(&names).map(|(it, name)| it.table(name)));

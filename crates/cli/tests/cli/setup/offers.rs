@@ -140,3 +140,14 @@ fn nothing_is_written_where_there_is_no_offer_or_the_policy_is_elsewhere() {
     home.in_repo("git add -A; git commit -qm policy; rm sameworld.toml");
     assert!(refusal(&home, "repo").contains("restore sameworld.toml"));
 }
+
+#[test]
+fn a_submodule_is_noted_while_it_is_empty() {
+    let home = with_crate();
+    home.in_repo("git -c protocol.file.allow=always submodule -q add \"$PWD\" data; git commit -qm data");
+    let is_noted =
+        || home.init("--host claude --dry-run")["offer"]["notes"].to_string().contains("submodule");
+    assert!(!is_noted());
+    home.in_repo("git submodule -q deinit data");
+    assert!(is_noted());
+}
