@@ -36,6 +36,8 @@ const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that i
 #[derive(Default)]
 struct Shares {
     own: Vec<FileChange>,
+    /// What its merges brought. That must pass the checks, but asking for its approval is left to `land`.
+    merged: Vec<FileChange>,
     /// Another party is at work here too, so a failure need not be this agent's.
     is_shared: bool,
     /// A person has new files here. They are more often the task than a rival.
@@ -225,9 +227,9 @@ impl Guard<'_> {
         let (repository, agent) = (&checked_source.repository, self.agent.clone());
         let (base, current) = (repository.base_of_turn(start)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
-        let Shares { own, is_shared, has_new_files, entangled } =
+        let Shares { own, merged, is_shared, has_new_files, entangled } =
             self.at(checkout, |txn| txn.shares(repository, changes.clone()))?;
-        if own.is_empty() {
+        if own.is_empty() && merged.is_empty() {
             return Ok(None);
         }
         let names: Vec<Name> =
@@ -247,12 +249,15 @@ impl Guard<'_> {
         let tree = if is_alone {
             current.clone()
         } else {
-            repository.commit_changes(&base, &own, &agent, "One agent's changes")?
+            repository.commit_changes(&base, &[&own[..], &merged].concat(), &agent, "One agent's changes")?
         };
         let own: BTreeSet<String> = own.iter().map(|change| format!("file:{}", change.path)).gather();
         let (mut findings, failures): (Vec<_>, Vec<_>) =
             examine(&tree, Some(&base))?.into_iter().partition(Finding::needs_review);
-        findings.retain(|finding| finding.code != Code::ProtectedPath || own.contains(&finding.subject));
+        findings.retain(|finding| match finding.code {
+            Code::ProtectedPath => own.contains(&finding.subject),
+            _ => !own.is_empty(),
+        });
         let mut is_own_doing = false;
         if !failures.is_empty() {
             let subjects =
@@ -341,7 +346,7 @@ impl WorkspaceTxn<'_, '_> {
             if own.is_empty() {
                 shares.is_shared |= has_others;
                 shares
-                    .own
+                    .merged
                     .extend((has_integrated && !has_others && !record.has_open_marks()).then_some(change));
                 continue;
             }

@@ -187,7 +187,7 @@ impl Observed {
             status,
             problem,
             gaps: self.gaps(),
-            output: tail[tail.ceil_char_boundary(tail.len().saturating_sub(KEPT_OUTPUT_BYTES))..].to_owned(),
+            output: last_lines(tail).to_owned(),
             report: written.map(|Written { bytes, report, root }| StoredReport {
                 format: report.format,
                 sha256: sha256(bytes),
@@ -197,6 +197,13 @@ impl Observed {
             }),
         })
     }
+}
+
+/// As many whole lines as are kept, or else the end of the last one.
+fn last_lines(output: &str) -> &str {
+    let end = &output[output.ceil_char_boundary(output.len().saturating_sub(KEPT_OUTPUT_BYTES))..];
+    let whole = end.split_once('\n').map(|(_, rest)| rest).filter(|rest| !rest.trim().is_empty());
+    whole.filter(|_| end.len() < output.len()).unwrap_or(end)
 }
 
 fn unfinished(report: &Report) -> String {
