@@ -20,5 +20,5 @@ pub use analysis::{Action, Analysis, Change, FindTests, How, Runs, Step, Transfe
 pub use git::{Clean, Commit, Git, GitCommand, GitOverrides, Integration, Phase, ResetMode, Stash};
 pub use search_output::parse_search_output;
 pub use shown::{Lines, Search, SearchHit, Shown};
-pub use walk::analyze;
+pub use walk::{analyze, analyze_with_failures};
 pub use word::{Folder, Word, WordKind};

@@ -22,6 +22,7 @@ impl Walker {
         let mut next = self.state.clone();
         let mut action = Action::ReadOnly;
         match name {
+            "cd" | "pushd" if self.failing.contains(&self.analysis.steps.len()) => {}
             "cd" | "pushd" | "popd" => change_folder(&mut next, name, &options()),
             _ if listed(DECLARATIONS, name) => declare(&mut next, name, &options()),
             "unset" => options().operands.iter().for_each(|name| next.unset(&name.text)),

@@ -16,7 +16,12 @@ use crate::{Action, Analysis, Folder, Runs, Step, Word, syntax};
 
 /// Says what `line` will show and what it may change. What is not understood may change anything.
 pub fn analyze(line: &str) -> Analysis {
-    let mut walker = Walker::default();
+    analyze_with_failures(line, &[])
+}
+
+/// The same, if each `cd` whose step has one of these indices fails.
+pub fn analyze_with_failures(line: &str, failing: &[usize]) -> Analysis {
+    let mut walker = Walker { failing: failing.to_vec(), ..Walker::default() };
     let output = walker.script(line);
     if walker.exhausted() {
         walker.cut();
@@ -38,6 +43,7 @@ struct Walker {
     runs: Runs,
     /// The states at each `break`, `continue` and `return` of the innermost loop or function.
     jumps: Vec<State>,
+    failing: Vec<usize>,
     depth: usize,
     commands: usize,
     words: usize,

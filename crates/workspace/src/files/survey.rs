@@ -14,7 +14,7 @@ use sameworld_ownership::rewrite::touched_up;
 use sameworld_ownership::text::Text;
 use sameworld_ownership::uncommitted::{Relation, is_hand_kept};
 
-use super::older::is_named;
+use super::older::{Circumstances, is_named};
 use super::{ObservedFile, Scan};
 use crate::live_checkout::{blob_behind, left_in_git};
 use crate::submodule::Submodule;
@@ -124,7 +124,9 @@ impl WorkspaceTxn<'_, '_> {
         for path in &paths {
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             match scan.entries.get(path) {
-                Some(entry) if !record.is_listed => self.list_surveyed(scan, entry, &record, attributes)?,
+                Some(entry) if !record.is_listed => {
+                    self.list_surveyed(scan, entry, &record, attributes, &around)?
+                }
                 None if (record.is_listed || record.has_open_marks())
                     && !is_newer.contains(path)
                     && self.is_clean(scan, path, &record)
@@ -280,6 +282,7 @@ impl WorkspaceTxn<'_, '_> {
         entry: &Entry,
         record: &FileRecord,
         attributes: Option<&CommitId>,
+        around: &Circumstances,
     ) -> Result<()> {
         let (path, earlier) = (&entry.path, scan.earlier_version(&entry.path));
         let start = if record.has_open_marks() { &record.base } else { &record.version };
@@ -293,7 +296,15 @@ impl WorkspaceTxn<'_, '_> {
             return Ok(());
         }
         let observed = self.read(path)?;
-        if observed.is_recorded() {
+        let is_agents = || self.earlier_author(path, &observed.text.version).agent().is_some();
+        if observed.is_recorded()
+            && record.marks.is_empty()
+            && is_agents()
+            && self.was_unlisted(&observed, scan, around)
+        {
+            let lines = Authorship::trace(&Text::default(), &observed.text, &observed.text, &[]).unmarked();
+            self.note(Note::Listed { path: path.clone(), by: Party::unseen(), lines });
+        } else if observed.is_recorded() {
             self.list(&observed, earlier, &self.lookups.checked_out_as_in(attributes, path, earlier))?;
         }
         Ok(())

@@ -103,13 +103,16 @@ impl WorkspaceTxn<'_, '_> {
         commit: &Commit,
         found: &mut Objections,
     ) -> Result<()> {
-        let files = staging.commit(commit, self.lookups)?;
+        let mut files = staging.commit(commit, self.lookups)?;
         // git's hook cannot see which files the line spelled out.
         found.notes.extend(self.sweeps(&files)?);
         if staging.is_index_unknown {
-            return Ok(());
+            files.retain(|file| staging.has_integrated && file.is_named.is_some());
+            if files.is_empty() {
+                return Ok(());
+            }
         }
-        let message = commit.message.as_deref().filter(|_| !commit.amends);
+        let message = commit.message.as_deref().filter(|_| !commit.amends && !staging.is_index_unknown);
         self.judge_commit(
             &Candidate { parent: staging.parent.as_ref(), files: &files, message, amends: commit.amends },
             found,
@@ -141,7 +144,15 @@ impl WorkspaceTxn<'_, '_> {
 
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
         let is_integrating = self.is_integrating();
-        let taking = if is_integrating { WorkAction::Disturb } else { WorkAction::Commit };
+        // A person's resolution belongs in a merge, but their work on a file that it does not touch does not.
+        let mut is_merge_alone = is_integrating;
+        for Staged { entry, is_named } in commit.files.iter().filter(|_| is_integrating) {
+            if *is_named == Some(false) && !entry.is_unmerged && entry.staged == entry.committed {
+                let marks = self.state().file(&self.checkout.id, &entry.path)?.unwrap_or_default().marks;
+                is_merge_alone &= !marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+            }
+        }
+        let taking = if is_merge_alone { WorkAction::Disturb } else { WorkAction::Commit };
         let (mut blocked, mut share, mut suspects, mut diff) =
             (Vec::new(), OwnShare::default(), BTreeSet::new(), None);
         let (mut moved, mut with_persons) = (Vec::new(), Vec::new());

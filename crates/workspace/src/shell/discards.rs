@@ -121,7 +121,9 @@ impl WorkspaceTxn<'_, '_> {
                 continue;
             }
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
-            let is_persons = record.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+            // Where the file is as it was committed, nothing tells who staged those lines.
+            let is_persons = !record.has_open_marks()
+                || record.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
             let text_of = |version: &Option<_>| self.lookups.text_of(path, &record, version.as_ref());
             if is_persons
                 && record.is_swept.is_none()

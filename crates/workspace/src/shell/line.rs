@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::folders::analyze_in;
 use sameworld_core::limits;
 use sameworld_core::text::short_digest;
 use sameworld_git::WorkTree;
@@ -66,7 +67,7 @@ impl Line {
 
     /// The same, in a shell whose host keeps the project's folder in `variable`.
     pub fn in_project(text: &str, folder: &Path, variable: Option<&str>) -> Self {
-        let analysis = analyze(&with_folders(text, folder, variable));
+        let analysis = analyze_in(&with_folders(text, folder, variable), folder);
         let may_discard_unseen = (analysis.is_cut && has_discarding_word(text))
             || (analysis.has_unlisted_words && analysis.steps.iter().any(discards_unknown_files));
         let replaced_unseen =

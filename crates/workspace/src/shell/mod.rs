@@ -2,6 +2,7 @@
 
 mod commits;
 mod discards;
+mod folders;
 mod git_predictions;
 mod ignored;
 mod line;
@@ -29,7 +30,7 @@ use sameworld_core::work::{AgentCheckout, Call, Command, Note};
 use sameworld_core::{Result, limits};
 use sameworld_engine::PrecomputedLayers;
 use sameworld_ownership::edit::Edit;
-use sameworld_ownership::uncommitted::{is_by_product, is_hand_kept};
+use sameworld_ownership::uncommitted::{WorkAction, is_by_product, is_hand_kept};
 
 pub(super) use discards::operands;
 pub use line::Line;
@@ -38,7 +39,7 @@ use super::files::Scan;
 use super::live_checkout::LiveCheckout;
 use super::transaction::{EndedCommand, WorkspaceTxn};
 use super::{Answer, Guard, Outcome, ToolCall, by_checkout, durability};
-use predictions::{Prediction, Removal};
+use predictions::{Prediction, Reach, Removal};
 use staging::Staging;
 use stash::Stashes;
 use submodules::named_by;
@@ -175,7 +176,8 @@ impl Guard<'_> {
                     answer.warnings.push(loss.for_person);
                 }
                 answer.context.extend(txn.shell_broken_uses()?);
-                txn.own_stash_entries(&stashed)?;
+                let mut entries = scan.iter().flatten().flat_map(|scan| scan.entries.values());
+                txn.own_stash_entries(&stashed, entries.any(|entry| entry.is_unmerged))?;
                 txn.end(&call.id);
                 if command.changes_files() && (goes_on || line.runs_unknown()) {
                     let orphans = checkout.tree.orphans(txn.ledger.now().since(since));
@@ -322,6 +324,12 @@ impl WorkspaceTxn<'_, '_> {
                 Prediction::Removal(take) => {
                     let taken = staging.taken_by(take, self.lookups)?;
                     found.history.extend(self.judge_removal(take, &taken)?);
+                    if found.history.is_empty()
+                        && take.reach == Reach::Tracked
+                        && take.taking == WorkAction::Discard
+                    {
+                        found.history.extend(self.judge_restaging(&take.files, staging)?);
+                    }
                     if take.stashes && (has_changed_files || !taken.is_empty()) {
                         stash.push_own();
                     }
@@ -341,6 +349,7 @@ impl WorkspaceTxn<'_, '_> {
                 Prediction::Rewrite(_) => {}
                 Prediction::RemoveCheckout => found.history.extend(self.judge_removal_of_settings(scan)?),
                 Prediction::Integrate => {
+                    staging.has_integrated = true;
                     let seat = self.seat(self.agent)?;
                     let base = seat.base.or_else(|| scan.commit.clone());
                     let seat = AgentCheckout { base, has_integrated: true, ..seat };
@@ -357,7 +366,11 @@ impl WorkspaceTxn<'_, '_> {
                 Prediction::Unstash { entry, applies, drops } => {
                     self.judge_unstash(stash, entry.as_ref(), *applies, *drops, &mut found)
                 }
-                Prediction::Commit(commit) => self.judge_planned_commit(staging, commit, &mut found)?,
+                Prediction::Commit(commit) => {
+                    let restaged = self.judge_restaging(&commit.files, staging)?;
+                    self.judge_planned_commit(staging, commit, &mut found)?;
+                    found.history.extend(restaged.filter(|_| found.history.is_empty()));
+                }
                 Prediction::StashIgnored(files) => found.history.extend(self.judge_stash_of_ignored(files)),
                 Prediction::Unstage(files) | Prediction::Stage { files, index: None, .. } => {
                     found.history.extend(self.judge_restaging(files, staging)?);

@@ -88,7 +88,7 @@ impl WorkspaceTxn<'_, '_> {
             let others = self.pathspecs(blocked.iter().map(|work| &work.path));
             return format!(
                 "stage your files, then unstage theirs with `{git} reset -q -- {others}`, and go on without `-a`. \
-                 A rebase goes on only once their changes to tracked files are committed or set aside."
+                 If this is a rebase, it goes on only once their changes to tracked files are committed or set aside."
             );
         } else if !entangled.is_empty() {
             return format!(

@@ -13,6 +13,7 @@ use sameworld_ownership::uncommitted::WorkAction;
 use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 
 use super::Line;
+use super::folders::missing_folder;
 use super::line::{hooks, writes};
 use super::submodules::{inside, with_submodules};
 use crate::live_checkout::LiveCheckout;
@@ -138,6 +139,8 @@ impl Guard<'_> {
     pub(super) fn predictions(&self, line: &Line) -> Predictions {
         let home = std::env::home_dir();
         let replaced = Some(line.replaced_unseen.clone()).filter(|names| !names.is_empty());
+        let is_missing = |index| missing_folder(line.steps(), index, &self.folder).is_some();
+        let may_stay = line.may_write() && (0..line.steps().len()).any(is_missing);
         let steps =
             line.steps().iter().enumerate().filter(|(_, step)| writes(step) || !hooks(step).is_empty());
         steps
@@ -151,6 +154,7 @@ impl Guard<'_> {
                 }
                 .predictions()
             })
+            .chain(may_stay.then(|| (Rc::clone(&self.home), Prediction::Anything)))
             .chain(line.may_discard_unseen.then(|| (Rc::clone(&self.home), Prediction::Unfollowed)))
             .chain(replaced.map(|names| (Rc::clone(&self.home), Prediction::MayReplace(names))))
             .collect()

@@ -24,6 +24,8 @@ pub struct Staging {
     submodule: Option<Submodule>,
     /// A step could not be followed, so only git's hook can judge a commit.
     pub is_index_unknown: bool,
+    /// A step may have begun a merge, in which git's hook judges no commit.
+    pub has_integrated: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -75,9 +75,18 @@ impl WorkspaceTxn<'_, '_> {
         stashes.0.iter().map(|(path, (_, entries))| Ok((path.clone(), stack(entries)?))).try_gather()
     }
 
-    pub(super) fn own_stash_entries(&mut self, commits: &[CommitId]) -> Result<()> {
+    /// An entry that was to come back at once, and met a conflict, stays the person's if it has their lines.
+    pub(super) fn own_stash_entries(&mut self, commits: &[CommitId], has_conflict: bool) -> Result<()> {
         for commit in commits {
-            if self.state().stash_owner(commit)?.is_none() {
+            let entry = StashEntry { commit: commit.clone(), subject: String::new() };
+            let files = has_conflict
+                .then(|| self.lookups.ask(("stashed", commit), |tree| tree.stashed_files(&entry)));
+            let mut is_persons = false;
+            for path in files.into_iter().flatten().flatten() {
+                let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
+                is_persons |= marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+            }
+            if !is_persons && self.state().stash_owner(commit)?.is_none() {
                 self.note(Note::Stashed { commit: commit.clone() });
             }
         }

@@ -104,3 +104,75 @@ fn a_stop_is_judged_for_what_the_agent_merged_picked_or_reverted() {
         assert_eq!(a.stop().refusal.is_some_and(|it| it.contains("CHECK_FAILED")), breaks, "{command}");
     }
 }
+
+#[test]
+fn settings_that_lose_their_ignore_rule_with_a_switch_are_not_the_agents() {
+    for command in ["git checkout -q old", "git reset -q --hard old"] {
+        let team = Team::new();
+        team.person(
+            "git branch old; echo .env >>.gitignore; git commit -qam rule; echo KEY=1 >.env; sleep 0.05",
+        );
+        let a = team.agent("a");
+        a.run(command).passes();
+        a.run("git add -A && git commit -qm all").refused(&["FOREIGN_WORK", ".env"]);
+        a.run("git clean -fd").refused(&["FOREIGN_WORK", ".env"]);
+    }
+}
+
+#[test]
+fn a_merge_on_the_same_line_does_not_let_a_commit_take_others_work() {
+    for merge in ["git merge -q --squash up", "git merge -q --no-ff --no-commit up", "git revert -n HEAD"] {
+        let team = Team::new();
+        team.person("echo 1 >>z; git commit -qam z; git switch -qc up; touch c; git add c; git commit -qm c; git switch -q main");
+        let a = team.agent("a");
+        team.person("echo note >>y");
+        a.run(&format!("{merge} && git commit -qam all")).refused(&["FOREIGN_WORK", "person in y"]);
+        a.run(merge).passes();
+        a.run("git commit -qam all").refused(&["FOREIGN_WORK", "person in y"]);
+        a.run("git commit -qm merged").passes();
+    }
+}
+
+#[test]
+fn an_autostash_that_met_a_conflict_stays_with_whoever_wrote_its_lines() {
+    for is_persons in [true, false] {
+        let team = Team::new();
+        team.person("git switch -qc up; echo theirs >>x; git commit -qam up; git switch -q main");
+        let a = team.agent("a");
+        drop(if is_persons { team.person("echo mine >>x") } else { a.run("echo mine >>x").output });
+        a.run("git merge --autostash up").passes();
+        let said = a.run("git checkout --ours x && git add x && git stash drop");
+        assert_eq!(said.refusal.is_some_and(|it| it.contains("FOREIGN_WORK")), is_persons);
+    }
+}
+
+#[test]
+fn lines_in_the_index_alone_are_guarded_though_the_file_is_as_committed() {
+    let team = Team::new();
+    team.person("echo staged >>x; git add x; git restore --source=HEAD x");
+    let a = team.agent("a");
+    for command in ["git reset", "git add -A", "git reset --hard", "git commit -qam all"] {
+        a.run(command).refused(&["FOREIGN_WORK", "only in git's index"]);
+    }
+    a.run("git reset -q -- x").passes();
+}
+
+#[test]
+fn what_follows_a_cd_that_fails_is_judged_where_the_shell_stays() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.person("echo note >>x");
+    for line in [
+        "cd ../gone; git reset --hard",
+        "cd sub\ngit checkout -- .",
+        "git fetch -q .; cd a; cd b; true && rm x",
+    ] {
+        a.run(line).refused(&["FOREIGN_WORK", "person in x"]);
+    }
+    for line in ["cd ../gone && git reset --hard", "git worktree add -q ../new; cd ../new; git reset --hard"]
+    {
+        assert_eq!(a.run(line).refusal, None);
+    }
+    assert!(team.text("x").ends_with("note\n"));
+    a.run("set +e; python3 -c pass; cd ../gone; git reset --hard").tells(&["of a person in x"]);
+}
