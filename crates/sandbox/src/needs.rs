@@ -31,8 +31,17 @@ pub struct Needs {
     pub(crate) linked: String,
     /// Of the files outside the project that it names, imports or has links to.
     outside: u64,
-    /// Says which link was made for other manifests than the snapshot's.
-    pub misfit: Option<String>,
+    /// Of the link that fits the snapshot least, unless there is a setup.
+    pub origin: Option<Origin>,
+}
+
+/// Where a link was taken from.
+#[derive(Clone)]
+pub struct Origin {
+    pub link: String,
+    pub home: PathBuf,
+    /// One that is not as the snapshot has it there.
+    pub other_manifest: Option<String>,
 }
 
 /// An ignored file or folder of the user's, of which a checkout gets a private copy.
@@ -83,7 +92,7 @@ impl CommandRunner {
         let (setup, wanted) = (self.setup_of(job).to_vec(), self.wanted_links(job));
         let has_dependencies = !setup.is_empty() || !wanted.is_empty();
         let files = if has_dependencies { self.repository.files_of(&snapshot.tree)? } else { Vec::new() };
-        let (links, misfit) = self.find_links(&wanted, &files)?;
+        let (links, origin) = self.find_links(&wanted, &files)?;
         let variables = self.variables_digest(job);
         let mut setup_key = String::new();
         if !setup.is_empty() {
@@ -96,7 +105,7 @@ impl CommandRunner {
             environment: digest(&[&variables, &self.tools_stamp(&wanted).to_string()]),
             outside: named_stamp(job).wrapping_add(self.code_stamp(job, &links)),
             linked: links.iter().map(Link::stamp).fold(0, u64::wrapping_add).to_string(),
-            misfit: misfit.filter(|_| setup.is_empty()),
+            origin: origin.filter(|_| setup.is_empty()),
             files,
             links,
             setup,
@@ -147,7 +156,7 @@ impl CommandRunner {
         &self,
         wanted: &[String],
         files: &[(RepoPath, FileVersion)],
-    ) -> Result<(Vec<Link>, Option<String>)> {
+    ) -> Result<(Vec<Link>, Option<Origin>)> {
         let is_in = |home: &Path| wanted.iter().any(|link| home.join(link).exists());
         let homes = Vec::from_iter(self.homes().iter().filter(|home| is_in(home)));
         let mut homes = Vec::from_iter(homes.iter().zip(self.other_manifests(&homes, files)?));
@@ -164,7 +173,7 @@ impl CommandRunner {
         }
         paths.sort_with(Ord::cmp);
 
-        let (mut links, mut misfit) = (Vec::<Link>::new(), None);
+        let (mut links, mut origins) = (Vec::<Link>::new(), Vec::new());
         for path in paths {
             let is_tracked = files.iter().any(|(file, _)| file.as_str() == path || file.is_under(&path));
             if is_tracked || links.iter().any(|outer| Path::new(&path).starts_with(&outer.path)) {
@@ -174,14 +183,12 @@ impl CommandRunner {
             let tried = if wanted.contains(&path) { homes.len() } else { 1 };
             let found = homes.iter().take(tried).find(|(home, _)| home.join(&path).exists());
             let Some((home, others)) = found else { continue };
-            if let Some(manifest) = others.iter().find(|it| folder_of(it) == folder_of(&path)) {
-                let home = home.display();
-                misfit.get_or_insert(format!("`{path}` is linked from {home}, which has another {manifest}"));
-            }
+            let other_manifest = others.iter().find(|it| folder_of(it) == folder_of(&path)).cloned();
+            origins.push(Origin { link: path.clone(), home: home.to_path_buf(), other_manifest });
             let source = real_path(&home.join(&path));
             links.push(Link { entries: list(&source)?, path, source });
         }
-        Ok((links, misfit))
+        Ok((links, origins.into_iter().min_by_key(|origin| origin.other_manifest.is_none())))
     }
 
     /// For each of `homes`, the manifests among `files` that it lacks or has in another version.

@@ -8,6 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use rustix::process::geteuid;
 use sameworld_core::Result;
 use sameworld_core::collections::Sort;
 use sameworld_core::text::digest;
@@ -34,10 +35,21 @@ pub(crate) struct Slot {
 }
 
 fn cache_folder() -> Option<PathBuf> {
-    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME")
-        .or_else(|| Some(absolute("HOME").filter(|it| it.is_dir())?.join(".cache")))?;
-    Some(real_path(&cache.join("sameworld/checkouts")))
+    let folder =
+        |name| env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute()).map(|it| real_path(&it));
+    // Who sets it has chosen a disk for such files. macOS sets it for everybody.
+    let chosen =
+        || folder("TMPDIR").filter(|it| cfg!(target_os = "linux") && it.is_dir() && it != Path::new("/tmp"));
+    let in_home = || Some(real_path(&folder("HOME").filter(|home| home.is_dir())?.join(".cache")));
+    match (folder("XDG_CACHE_HOME"), chosen()) {
+        (None, Some(temporary)) => Some(temporary.join(format!("sameworld.{}", geteuid().as_raw()))),
+        (cache, _) => Some(cache.or_else(in_home)?.join("sameworld/checkouts")),
+    }
+}
+
+/// In a folder that all may write, a stranger could have made it.
+fn is_own_folder(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == geteuid().as_raw())
 }
 
 impl CommandRunner {
@@ -116,14 +128,14 @@ fn unwanted(pool: &Path, most_age: impl Fn(&Path) -> Duration) -> Vec<Slot> {
 
 impl Slot {
     fn wait_for(folder: &Path) -> std::io::Result<Self> {
+        is_own_folder(folder).then_some(()).ok_or(std::io::ErrorKind::PermissionDenied)?;
         let lock = File::open(folder)?;
         lock.lock().map(|()| Self { folder: folder.to_owned(), lock, link: None })
     }
 
     /// `None` if it is in use, or not this user's.
     fn lock(folder: PathBuf) -> Option<Self> {
-        let user = rustix::process::geteuid().as_raw();
-        folder.symlink_metadata().ok().filter(|found| found.is_dir() && found.uid() == user)?;
+        is_own_folder(&folder).then_some(())?;
         let lock = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok())?;
         Some(Self { folder, lock, link: None })
     }

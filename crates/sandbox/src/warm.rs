@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
@@ -123,8 +124,6 @@ impl<'a> Warm<'a> {
         if has_setup && !(is_same && self.restore_installed(tree, needs)?) {
             (self.state.installed, self.state.marks) = (None, Vec::new());
         }
-        let (large, mut copied): (Vec<_>, Vec<_>) =
-            needs.links.iter().partition(|link| is_too_large_to_copy(link, has_setup));
         self.copied = needs.links.iter().map(|link| link.path.clone()).collect();
         let is_new_environment = !is_same || (has_setup && !self.is_installed());
         // A linked build folder may be newer than sources that it was not built from.
@@ -132,6 +131,12 @@ impl<'a> Warm<'a> {
 
         let (checkout, layers) = (self.tree(), self.folder().join("layers"));
         let copier = |link| Copier::new(link, self.runner.homes(), &checkout);
+        let own = |link| self.runner.own_packages(link, needs, &checkout);
+        let own_packages = Vec::from_iter(needs.links.iter().flat_map(own));
+        let (large, mut copied): (Vec<_>, Vec<_>) = needs
+            .links
+            .iter()
+            .partition(|link| is_too_large_to_copy(link, has_setup) && own(link).is_empty());
         remove(&layers)?;
         for (number, link) in large.into_iter().enumerate() {
             let place = checkout.join(&link.path);
@@ -160,6 +165,14 @@ impl<'a> Warm<'a> {
         if !self.is_installed() {
             self.state.marks = marks;
         }
+        own_packages.iter().try_for_each(|package| package.renew(needs, &checkout, || self.git()))?;
+        if has_setup && !self.is_installed() {
+            // uv reuses what it has built at this path while the manifests' times are the same.
+            let manifests =
+                needs.files.iter().map(|(path, _)| path.as_str()).filter(|path| is_manifest(path));
+            manifests.map(|path| checkout.join(path)).try_for_each(|path| remove(&path))?;
+            self.runner.repository.check_out(tree, &checkout, &self.index())?;
+        }
         (self.state.environment, self.state.linked) = (needs.environment.clone(), needs.linked.clone());
         self.is_sound = true;
         Ok(())
@@ -168,6 +181,12 @@ impl<'a> Warm<'a> {
     /// Keeps what a setup that `opened` these files has left, and takes back its changes to the tree.
     pub fn keep_installed(&mut self, tree: &TreeId, needs: &Needs, opened: Option<Opened>) -> Result<()> {
         self.is_sound = false;
+        // pnpm takes the files of a local package as hard links, without opening them.
+        let is_linked = |path: &&str| {
+            self.tree().join(path).symlink_metadata().is_ok_and(|it| it.is_file() && it.nlink() > 1)
+        };
+        let linked = Vec::from_iter(needs.files.iter().map(|(path, _)| path.as_str()).filter(is_linked));
+        linked.iter().try_for_each(|path| remove(&self.tree().join(path)))?;
         self.runner.repository.check_out(tree, &self.tree(), &self.index())?;
         let named = self.caches.iter().flatten().chain(&self.large);
         let apart = Vec::from_iter(named.map(|path| self.tree().join(path)));
@@ -185,10 +204,15 @@ impl<'a> Warm<'a> {
 
         let reads = opened.map(|opened| {
             let tracked = needs.files.iter().map(|(path, _)| path).filter(|path| opened.files.contains(path));
-            let files = BTreeSet::from_iter(tracked.map(RepoPath::to_string));
+            let files =
+                BTreeSet::from_iter(tracked.map(RepoPath::as_str).chain(linked.clone()).map(str::to_owned));
             // Installers list every folder in search of manifests.
-            let used =
-                BTreeSet::from_iter(files.iter().filter(|path| !is_manifest(path)).map(|it| folder_of(it)));
+            let sources = files.iter().map(String::as_str).filter(|path| !is_manifest(path)).chain(linked);
+            let folders = |path: &'_ str| {
+                let outer = path.match_indices('/').map(|(end, _)| &path[..end]);
+                Vec::from_iter(outer.chain([folder_of(path)]).map(str::to_owned))
+            };
+            let used = BTreeSet::from_iter(sources.flat_map(folders));
             let listed = opened.folders.keys().filter(|folder| used.contains(folder.as_str()));
             Reads { listed: listed.map(RepoPath::to_string).collect(), files }
         });

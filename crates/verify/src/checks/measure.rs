@@ -14,6 +14,7 @@ use sameworld_core::text::{digest, list, shorten};
 use sameworld_core::verdict::Status;
 use sameworld_git::Snapshot;
 use sameworld_reports::report::{Claim, Report, Stance, Test};
+use sameworld_sandbox::Origin;
 use sameworld_sandbox::process::Ending;
 
 use super::tries::{EDITS_ITS_TREE, Try};
@@ -27,8 +28,7 @@ pub struct Measured {
     pub receipt: Receipt,
     report: Option<Report>,
     pub is_reused: bool,
-    /// Says which linked folder was made for other manifests than the tree's.
-    pub misfit: Option<String>,
+    pub origin: Option<Origin>,
 }
 
 /// What a receipt is wanted for.
@@ -98,7 +98,7 @@ impl Checker<'_> {
             if purpose == Purpose::Base && self.reuse != Reuse::Only { Reuse::Any } else { self.reuse };
         let (command_runner, source) = (self.command_runner, Receipt::source_of_check(name));
         let needs = command_runner.needs(snapshot, &self.job(check, &check.run, snapshot, name.as_str()))?;
-        let (environment, misfit) = (Some(needs.digest()), needs.misfit.clone());
+        let (environment, origin) = (Some(needs.digest()), needs.origin.clone());
         let mut tool = None;
         if let Some(program) = check.version.first() {
             let job = self.job(check, &check.version, snapshot, &format!("{name}.version"));
@@ -146,7 +146,7 @@ impl Checker<'_> {
         if let Some(receipt) = newest.filter(may_stand_in)
             && let Ok(report) = evidence::report_of(self.world, &receipt)?
         {
-            return Ok(Some(Measured { receipt, report, is_reused: true, misfit }));
+            return Ok(Some(Measured { receipt, report, is_reused: true, origin }));
         }
         if reuse == Reuse::Only {
             return Ok(None);
@@ -173,7 +173,7 @@ impl Checker<'_> {
         if !self.is_dry_run {
             receipt = self.world.keep_receipt(receipt, observed.bytes())?;
         }
-        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false, misfit }))
+        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false, origin }))
     }
 
     /// One of the newest `receipts` whose tree differs from `tree` only in saved arbitrations.

@@ -20,7 +20,7 @@ use sameworld_engine::World;
 use sameworld_git::Snapshot;
 use sameworld_reports::losses::Losses;
 use sameworld_sandbox::process::{CancelToken, Ending};
-use sameworld_sandbox::{CommandRunner, Job, SETUP_FAILED};
+use sameworld_sandbox::{CommandRunner, Job, Origin, SETUP_FAILED};
 use serde::{Deserialize, Serialize};
 
 pub use protection::protected_changes;
@@ -225,8 +225,18 @@ fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measur
                     &format!(". The base, commit {:.7}, fails it too, but in another way", base.commit);
             }
         }
-        if let Some(misfit) = &measured.misfit {
-            finding.fix += &format!("; {misfit}, so install there, or give the check a `setup`");
+        if let Some(Origin { link, home, other_manifest }) = &measured.origin {
+            let (origin, remedy) =
+                (format!("`{link}` is linked from {}", home.display()), "give the check a `setup`");
+            if let Some(manifest) = other_manifest {
+                finding.fix +=
+                    &format!("; {origin}, which has another {manifest}, so install there, or {remedy}");
+            } else if red.is_some() {
+                finding.fix = format!(
+                    "{origin}: if it is out of date, install there or {remedy}. If not, {}",
+                    finding.fix
+                );
+            }
         }
     }
     if measured.is_reused {

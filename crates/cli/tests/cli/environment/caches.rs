@@ -112,3 +112,17 @@ fn a_repository_keeps_at_most_nine_idle_checkouts() {
     }
     assert_eq!(project.shell("ls .cache/sameworld/checkouts | wc -l"), "9");
 }
+
+#[test]
+fn warm_checkouts_lie_where_the_user_has_chosen_but_never_behind_a_strangers_link() {
+    let project = repository("", ":", ":");
+    let place = |variables: &str| {
+        expect(&project, 0, &format!("export {variables}; sw check --fresh"));
+        project.shell("tail -n 1 runs")
+    };
+    project.shell("mkdir -p disk trap mine/kept; ln -s ../mine trap/sameworld.$(id -u)");
+    assert!(place("TMPDIR=$HOME/disk").contains("/disk/sameworld."));
+    assert!(place("TMPDIR=$HOME/disk XDG_CACHE_HOME=$HOME/cache").contains("/cache/sameworld/checkouts/"));
+    assert!(place("TMPDIR=$HOME/trap").contains("/trap/sameworld-"));
+    assert_eq!(project.shell("ls mine"), "kept");
+}

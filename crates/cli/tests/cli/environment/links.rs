@@ -124,3 +124,38 @@ fn large_inputs_are_private_without_being_copied() {
     let project = run_with_inputs("257M");
     assert_eq!(project.shell("find .cache -size +1M"), "");
 }
+
+#[test]
+fn an_installed_copy_of_the_projects_own_code_is_made_anew() {
+    let python = r#"D=.venv/lib/site-packages; S=src/own; mkdir -p $D/own $D/own-1.dist-info
+        echo "{\"url\": \"file://$PWD\", \"dir_info\": {}}" >$D/own-1.dist-info/direct_url.json
+        printf 'own/%s,,\n' a.py b.py build >$D/own-1.dist-info/RECORD; D=$D/own"#;
+    let node = |place: &str| {
+        format!(
+            r#"D=node_modules/{place}; S=src/own; mkdir -p $D $S; echo '{{"name": "own"}}' | tee $S/package.json >$D/package.json
+            echo '{{"dependencies": {{"own": "file:./src/own"}}}}' >package.json"#
+        )
+    };
+    for install in [python.to_owned(), node("own"), node(".pnpm/own@file+src+own/node_modules/own")] {
+        let project = repository(
+            "link = ['.venv', 'node_modules']",
+            "cd \"$(cat place)\"; test -e b.py; test -e build; ! grep -r bad .",
+            &format!(
+                "{install}; mkdir -p $S; touch $S/a.py $S/b.py $D/a.py $D/b.py $D/build; echo $D >place"
+            ),
+        );
+        let changes =
+            ["echo bad >src/own/a.py", "echo bad >src/own/c.py", "rm src/own/b.py", "echo 1 >src/own/a.py"];
+        for (number, change) in changes.into_iter().enumerate() {
+            branch(&project, &format!("b{number}"), change);
+            expect(&project, i32::from(number < 3), &format!("sw land b{number}"));
+        }
+    }
+}
+
+#[test]
+fn a_link_that_may_be_out_of_date_is_named_when_the_base_fails_too() {
+    let project = repository("link = ['deps']", "test -e deps/new", "mkdir deps");
+    branch(&project, "innocent", "touch note");
+    assert!(words(&expect(&project, 1, "sw land innocent")).contains("source: if it is out of date"));
+}

@@ -47,6 +47,27 @@ fn a_setup_runs_again_when_anything_that_it_read_changes() {
 }
 
 #[test]
+fn a_package_that_a_setup_took_without_reading_it_or_from_a_cache_is_not_stale() {
+    let cached = r#"key="$PROJECT/wheel$(stat -c %Z%y pyproject.toml)"; test -e "$key" || cp -r lib "$key"; cp -r "$key" deps"#;
+    for install in ["mkdir deps; ln lib/* deps", cached] {
+        let project = repository(
+            SETUP,
+            "! grep -r bad deps",
+            &format!("mkdir lib; touch lib/a pyproject.toml; echo '{install}' >install.sh"),
+        );
+        for (change, exit) in
+            [(":", 0), ("echo bad >lib/a", 1), ("echo good >lib/a", 0), ("echo bad >lib/b", 1)]
+        {
+            expect(
+                &project,
+                exit,
+                &format!("{change}; git add -A; git commit -qm next --allow-empty; sw check"),
+            );
+        }
+    }
+}
+
+#[test]
 fn what_a_check_does_to_the_dependencies_does_not_last() {
     let project = repository(
         SETUP,
