@@ -2,6 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
 COPY crates crates
 COPY dev dev
 RUN cargo build --release --locked --package sameworld

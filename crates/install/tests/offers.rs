@@ -202,7 +202,7 @@ fn cargo_is_locked_where_git_has_the_lock_file() {
     let (manifest, lock) = (("Cargo.toml", "[workspace]"), ("Cargo.lock", ""));
     assert_eq!(commands(&[manifest, lock, ("a/Cargo.toml", "")]), ["", "cargo test --workspace --locked"]);
     let ignored = [("Cargo.toml", "[package]"), lock, (".gitignore", "Cargo.lock"), ("fuzz/Cargo.toml", "")];
-    assert_eq!(commands(&ignored), ["cargo generate-lockfile", "cargo test"]);
+    assert_eq!(commands(&ignored), ["cargo generate-lockfile", "cargo test --workspace"]);
 }
 
 #[test]

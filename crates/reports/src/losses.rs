@@ -15,7 +15,8 @@ pub struct Losses {
 
 impl Losses {
     pub fn between(before: &[Test], after: &[Test]) -> Self {
-        let (before, after) = (by_id(before), by_id(after));
+        let (mut before, after) = (by_id(before), by_id(after));
+        before.retain(|id, old| old.passed > 0 || after.contains_key(id) || !stood_for_module(id, &after));
         let [was, is] = [&before, &after].map(|tests| tests.values().map(|it| it.count()).sum());
         let mut losses = Self { counts: (was, is), ..Self::default() };
         let added = after.keys().filter(|id| !before.contains_key(*id));
@@ -33,6 +34,12 @@ impl Losses {
         }
         losses
     }
+}
+
+/// pytest lists a module that failed to load or was skipped whole as one test, and Go a package that did not build.
+fn stood_for_module(id: &str, now: &BTreeMap<&str, Namesakes>) -> bool {
+    let is_inside = |other: &&str| other.strip_prefix(id).is_some_and(|rest| rest.starts_with(['.', ':']));
+    class_and_name(id).1 == "TestMain" || (!id.contains("::") && now.keys().any(is_inside))
 }
 
 fn class_and_name(id: &str) -> (&str, &str) {

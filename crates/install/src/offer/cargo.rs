@@ -13,7 +13,8 @@ fn propose(folder: &Folder) -> Result<Proposed> {
     let text = folder.read("Cargo.toml")?;
     let is_workspace = Document::parse("Cargo.toml", &text)?.root().entry("workspace").is_some();
     let mut proposed = Proposed::new("Cargo", "cargo", folder);
-    let mut run = step(if is_workspace { "cargo test --workspace" } else { "cargo test" });
+    // Also for one crate, since a branch may add more.
+    let mut run = step("cargo test --workspace");
     if folder.tracks("Cargo.lock") {
         run.push("--locked".into());
     } else {

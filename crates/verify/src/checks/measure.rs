@@ -13,7 +13,7 @@ use sameworld_core::state::receipts::{Receipt, Tool};
 use sameworld_core::text::{digest, list, shorten};
 use sameworld_core::verdict::Status;
 use sameworld_git::Snapshot;
-use sameworld_reports::report::{Claim, Report, Stance, Test};
+use sameworld_reports::report::{Claim, Outcome, Report, Stance, Test};
 use sameworld_sandbox::Origin;
 use sameworld_sandbox::process::Ending;
 
@@ -23,6 +23,7 @@ use crate::evidence::{self, InputChanges, definition_of};
 
 /// A check may have run on the base, and on one agent's share, since it ran on the working tree.
 const COMPARED_RECEIPTS: usize = 3;
+const SEARCHED_COMMITS: &str = "--max-count=100";
 
 pub struct Measured {
     pub receipt: Receipt,
@@ -174,6 +175,28 @@ impl Checker<'_> {
             receipt = self.world.keep_receipt(receipt, observed.bytes())?;
         }
         Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false, origin }))
+    }
+
+    /// If the check broke off on `base` before any test passed: the tests of its last pass in the history of `base`.
+    pub(super) fn tests_before_breakage(
+        &mut self,
+        base: &Snapshot,
+        there: &Measured,
+    ) -> Result<Option<Vec<Test>>> {
+        if there.receipt.status == Status::Verified
+            || there.tests().iter().any(|it| it.outcome == Outcome::Passed)
+        {
+            return Ok(None);
+        }
+        let options = ["rev-list", "--first-parent", SEARCHED_COMMITS, "--no-commit-header", "--format=%T"];
+        let trees = self.command_runner.repository.git().args(options).args([base.commit.as_str()]).text()?;
+        let mut passes = self.world.receipts(&there.receipt.source)?;
+        passes.retain(|it| it.status == Status::Verified && it.definition == there.receipt.definition);
+        let Some(pass) = trees.lines().find_map(|tree| passes.iter().find(|it| it.tree.as_str() == tree))
+        else {
+            return Ok(None);
+        };
+        Ok(evidence::report_of(self.world, pass)?.ok().flatten().map(|report| report.tests))
     }
 
     /// One of the newest `receipts` whose tree differs from `tree` only in saved arbitrations.

@@ -129,13 +129,12 @@ impl Checker<'_> {
                 None => None,
             };
             tally.add(finding_of(name, &measured, base.zip(before.as_ref())), is_required);
-            if base.is_some() && measured.has_tests() {
+            if let Some(base) = base.filter(|_| measured.has_tests()) {
                 match before {
                     Some(before) => {
-                        concerns.extend(Concern::of_losses(
-                            name,
-                            &Losses::between(before.tests(), measured.tests()),
-                        ));
+                        let earlier = self.tests_before_breakage(base, &before)?;
+                        let tests = earlier.as_deref().unwrap_or(before.tests());
+                        concerns.extend(Concern::of_losses(name, &Losses::between(tests, measured.tests())));
                     }
                     None => tally.notes.push(Finding::new(
                         Code::NotEstablished,

@@ -93,7 +93,10 @@ impl WorkspaceTxn<'_, '_> {
                     continue;
                 }
             }
-            match work.objectors(if entry.is_unmerged { WorkAction::Disturb } else { taking }).is_empty() {
+            // A conflict with a stash entry has lines that are in no commit.
+            let has_stash = || self.lookups.ask("has stash", |tree| tree.commit_of("refs/stash").is_some());
+            let is_of_merge = entry.is_unmerged && (self.is_integrating() || !has_stash());
+            match work.objectors(if is_of_merge { WorkAction::Disturb } else { taking }).is_empty() {
                 true => own.extend(work.has_own().then_some(&entry.path)),
                 false => {
                     diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));

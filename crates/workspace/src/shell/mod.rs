@@ -176,8 +176,9 @@ impl Guard<'_> {
                     answer.warnings.push(loss.for_person);
                 }
                 answer.context.extend(txn.shell_broken_uses()?);
-                let mut entries = scan.iter().flatten().flat_map(|scan| scan.entries.values());
-                txn.own_stash_entries(&stashed, entries.any(|entry| entry.is_unmerged))?;
+                let left_in_stash = txn.own_stash_entries(&stashed, since)?;
+                answer.context.extend(left_in_stash.clone());
+                answer.warnings.extend(left_in_stash);
                 txn.end(&call.id);
                 if command.changes_files() && (goes_on || line.runs_unknown()) {
                     let orphans = checkout.tree.orphans(txn.ledger.now().since(since));

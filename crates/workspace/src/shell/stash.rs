@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
-use sameworld_core::text::{shell_word, shorten};
+use sameworld_core::text::{list, shell_word, shorten};
+use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding};
-use sameworld_core::work::{Call, Command, Note, Party, Presence};
+use sameworld_core::work::{Call, Command, Mark, Note, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_git::{StashEntry, WorkTree};
 use sameworld_ownership::uncommitted::Relation;
@@ -75,22 +76,42 @@ impl WorkspaceTxn<'_, '_> {
         stashes.0.iter().map(|(path, (_, entries))| Ok((path.clone(), stack(entries)?))).try_gather()
     }
 
-    /// An entry that was to come back at once, and met a conflict, stays the person's if it has their lines.
-    pub(super) fn own_stash_entries(&mut self, commits: &[CommitId], has_conflict: bool) -> Result<()> {
+    /// An entry that was to come back at once and did not stays the person's if it has their lines. Returns what to
+    /// tell of that. The line that made `commits` began at `since`.
+    pub(super) fn own_stash_entries(
+        &mut self,
+        commits: &[CommitId],
+        since: Timestamp,
+    ) -> Result<Option<String>> {
+        let mut persons = Vec::new();
         for commit in commits {
-            let entry = StashEntry { commit: commit.clone(), subject: String::new() };
-            let files = has_conflict
-                .then(|| self.lookups.ask(("stashed", commit), |tree| tree.stashed_files(&entry)));
-            let mut is_persons = false;
-            for path in files.into_iter().flatten().flatten() {
-                let marks = self.state().file(&self.checkout.id, &path)?.unwrap_or_default().marks;
-                is_persons |= marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+            let (entry, before) =
+                (StashEntry { commit: commit.clone(), subject: String::new() }, persons.len());
+            for path in
+                self.lookups.ask(("stashed", commit), |tree| tree.stashed_files(&entry)).unwrap_or_default()
+            {
+                let record = self.state().file(&self.checkout.id, &path)?.unwrap_or_default();
+                let taken = record
+                    .parked
+                    .last()
+                    .filter(|_| record.time >= since)
+                    .into_iter()
+                    .flat_map(|(_, marks)| marks);
+                let is_persons = |mark: &Mark| mark.is_open() && mark.by == Party::person();
+                persons.extend(record.marks.iter().chain(taken).any(is_persons).then_some(path));
             }
-            if !is_persons && self.state().stash_owner(commit)?.is_none() {
+            if persons.len() == before && self.state().stash_owner(commit)?.is_none() {
                 self.note(Note::Stashed { commit: commit.clone() });
             }
         }
-        Ok(())
+        Ok((!persons.is_empty()).then(|| {
+            format!(
+                "A command of {} left a person's uncommitted work in git's stash: {}. Unless those files have it already, \
+                 `git stash pop 'stash@{{0}}'` brings it back once no conflict is open.",
+                self.agent,
+                list(&persons, 8)
+            )
+        }))
     }
 
     /// Entries are judged by their numbers when a line starts, so no other line may change those while it runs.

@@ -70,3 +70,25 @@ fn a_check_that_mends_the_code_first_has_not_passed_on_it() {
     assert!(words(&verdict).contains("changed the code that it was to check: code.py"), "{verdict}");
     expect(&project, 0, "echo good >code.py; sw check");
 }
+
+#[test]
+fn a_module_that_failed_to_load_on_the_base_is_no_test_and_hides_no_loss() {
+    // As pytest does, it then lists only that module.
+    let runner = r#"{ echo '<testsuite>'; if [ -e broken -a ! -e mended ]; then echo '<testcase classname="" name="t.a"><error/></testcase>'
+        else for it in $(cat names); do echo "<testcase classname='t.$it' name='$it'/>"; done; fi; echo '</testsuite>'; } >report.xml"#;
+    for has_passed in [true, false] {
+        let project = repository(JUNIT, runner, "echo a b >names");
+        if has_passed {
+            expect(&project, 0, "sw check");
+        }
+        project.shell("cd source; touch broken; git add -A; git commit -qm red");
+        branch(
+            &project,
+            "hides",
+            &format!("touch mended; echo {} >names", if has_passed { "a" } else { "b" }),
+        );
+        branch(&project, "mends", "touch mended");
+        assert_eq!(codes(&expect(&project, 3, "sw land hides")), ["TESTS_LOST"]);
+        expect(&project, 0, "sw land mends");
+    }
+}

@@ -176,3 +176,29 @@ fn what_follows_a_cd_that_fails_is_judged_where_the_shell_stays() {
     assert!(team.text("x").ends_with("note\n"));
     a.run("set +e; python3 -c pass; cd ../gone; git reset --hard").tells(&["of a person in x"]);
 }
+
+#[test]
+fn a_persons_work_that_a_pop_did_not_bring_back_stays_theirs() {
+    let team = Team::new();
+    team.person("git switch -qc up; echo theirs >>x; git commit -qam up; git switch -q main; echo ours >>x; git commit -qam ours");
+    team.person("echo precious >>y");
+    let a = team.agent("a");
+    let said = a.run("set +e; git stash; git rebase up; git stash pop; true");
+    a.run("git rebase --abort").passes();
+    a.run("git stash drop").refused(&["FOREIGN_WORK", "person"]);
+    a.run(offered(&said.context, "have it already")).passes();
+    assert!(team.text("y").ends_with("precious\n"));
+}
+
+#[test]
+fn a_persons_lines_in_a_conflict_with_the_stash_are_not_discarded() {
+    let team = Team::new();
+    team.person(
+        "git switch -qc up; echo theirs >>x; git commit -qam up; git switch -q main; echo precious >>x",
+    );
+    let a = team.agent("a");
+    a.run("git merge --autostash up").passes();
+    for command in ["git reset --hard", "git checkout --ours x", "git restore --staged --worktree x"] {
+        a.run(command).refused(&["FOREIGN_WORK", "person in x"]);
+    }
+}
