@@ -174,7 +174,14 @@ impl WorkTree {
         Ok(Git::with_users_settings(&self.git_dir).work_tree(&self.top))
     }
 
-    fn is_set(&self, setting: &str) -> bool {
+    /// The stash entry that a merge or a rebase holds until it ends.
+    pub fn autostash(&self) -> Option<CommitId> {
+        let held = |folder: &str| fs::read_to_string(self.git_dir.join(folder).join("autostash")).ok();
+        let of_rebase = held("rebase-merge").or_else(|| held("rebase-apply"));
+        self.commit_of(of_rebase.as_deref().map_or("MERGE_AUTOSTASH", str::trim))
+    }
+
+    pub fn is_set(&self, setting: &str) -> bool {
         self.git()
             .and_then(|git| git.args(["config", "--type=bool", setting]).text())
             .is_ok_and(|value| value == "true")

@@ -7,6 +7,7 @@ use sameworld_core::amount::Amount;
 use sameworld_core::names::{Label, Name};
 use sameworld_core::verdict::{Decision, Verdict};
 use sameworld_engine::unfinished::checked_reason;
+use sameworld_sandbox::mask_dotenv;
 use sameworld_sandbox::process::cancel_token;
 use sameworld_workspace::without_others_protected_changes;
 use schemars::JsonSchema;
@@ -87,6 +88,7 @@ pub struct Recorded {
 
 impl Operation for Unfinished {
     fn run(self, session: &mut Session) -> Result<Recorded> {
+        session.folder().into_iter().for_each(mask_dotenv);
         let agent = session.agent().clone();
         Ok(Recorded { unfinished: session.world.announce_unfinished(&agent, &self.reason)? })
     }
@@ -113,6 +115,7 @@ impl Operation for Merge {
 impl Operation for Done {
     fn run(self, session: &mut Session) -> Result<Ending> {
         let reason = self.unfinished.as_deref().map(checked_reason).transpose()?;
+        session.folder().into_iter().filter(|_| reason.is_some()).for_each(mask_dotenv);
         let checks = session.world.policy_in_force()?.checks.into_iter();
         let required = Vec::from_iter(checks.filter(|(_, check)| check.required).map(|(name, _)| name));
         let names = self.checks.unwrap_or_else(|| required.clone());

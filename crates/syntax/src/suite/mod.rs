@@ -27,6 +27,9 @@ pub trait TestRules {
         Ok(None)
     }
 
+    /// Whether a runner takes settings from a file with this path, for all the tests below it.
+    fn is_settings(&self, path: &str) -> bool;
+
     /// What a new file, of any kind, is to the existing tests of this language.
     fn newcomer(&self, place: &Place) -> Result<Newcomer>;
 }
@@ -86,6 +89,13 @@ impl Place<'_> {
         Ok(None)
     }
 
+    /// Whether protected tests of this file's own language lie in or below its folder.
+    pub fn is_above_tests(&self) -> bool {
+        self.rules().is_some_and(|(language, _)| {
+            self.protected_in(self.folder(), language.spec().family).next().is_some()
+        })
+    }
+
     fn rules(&self) -> Option<(&'static dyn Language, &'static dyn TestRules)> {
         languages::of(self.path).and_then(|language| Some((language, language.test_rules()?)))
     }
@@ -141,6 +151,13 @@ impl Place<'_> {
             None => Newcomer::Apart,
         }
     }
+}
+
+/// Such a file reaches the tests below it, whether or not it is protected itself.
+pub fn is_settings(path: &str) -> bool {
+    languages::families()
+        .into_iter()
+        .any(|family| family.test_rules().is_some_and(|rules| rules.is_settings(path)))
 }
 
 fn outline_of(

@@ -7,6 +7,7 @@ mod slips;
 mod tries;
 mod working;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -193,6 +194,13 @@ fn failure(name: &str, problem: &str, output: &str) -> Finding {
     Finding { detail: Some(output.to_owned()).filter(|output| !output.is_empty()), ..finding }
 }
 
+/// Numbers do not count, since times and counts always differ.
+fn has_new_lines(output: &str, earlier: &str) -> bool {
+    let words = |line: &str| line.replace(|it: char| !it.is_alphabetic(), "");
+    let known = BTreeSet::from_iter(earlier.lines().chain([""]).map(words));
+    output.lines().any(|line| !known.contains(&words(line)))
+}
+
 /// `base` is what the same check gave there.
 fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measured)>) -> Option<Finding> {
     let Receipt { status, problem, output, .. } = &measured.receipt;
@@ -216,7 +224,12 @@ fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measur
             if is_same && before.receipt.problem.as_ref() == Some(problem) {
                 finding.message +=
                     &format!(". {FAILS_ON_BASE}, commit {:.7}, without this work", base.commit);
-                if !problem.starts_with(NOT_STARTED) {
+                if all.is_empty() && has_new_lines(output, &before.receipt.output) {
+                    finding.message += ", though with other output";
+                    finding.fix =
+                        "mend what the output shows of this work; the rest must be mended on the base"
+                            .to_owned();
+                } else if !problem.starts_with(NOT_STARTED) {
                     finding.fix = "have it mended on the base and try again, unless mending it is the task of this work".to_owned();
                 }
             } else {

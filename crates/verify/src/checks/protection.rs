@@ -10,7 +10,7 @@ use sameworld_core::policy::Policy;
 use sameworld_git::Repository;
 use sameworld_syntax::extract::SOURCE_BYTES;
 use sameworld_syntax::files::{Files, Paths};
-use sameworld_syntax::suite::Place;
+use sameworld_syntax::suite::{Place, is_settings};
 
 use super::Concern;
 use crate::contracts::GitFiles;
@@ -32,6 +32,10 @@ pub fn protected_changes(
         } else if let Some((name, _)) = checks().find(|(_, check)| check.protect.covers_file(&change.path)) {
             let why = format!("the check `{name}` protects it");
             concerns.extend(protection.concern(change, &why, &is_protected)?);
+        } else if checks().any(|(_, check)| !check.protect.0.is_empty())
+            && protection.steers(change, &is_protected)?
+        {
+            concerns.extend(protection.concern(change, "it reaches protected tests", &is_protected)?);
         }
     }
     Ok(concerns)
@@ -50,6 +54,26 @@ impl<'a> Protection<'a> {
         Self { repository, trees, files: OnceCell::new() }
     }
 
+    /// Whether `change` adds a runner's settings, or edits a `conftest.py`. Other settings that exist stay free, since
+    /// they also hold dependencies and the build.
+    fn steers(&self, change: &FileChange, is_protected: &dyn Fn(&str) -> bool) -> Result<bool> {
+        let path = change.path.as_str();
+        if change.after.is_none() || !is_settings(path) {
+            return Ok(false);
+        }
+        let [before, after] = self.files()?;
+        let place = Place { path, before, after, is_protected };
+        Ok(change.before.is_none() || (path.ends_with("conftest.py") && place.is_above_tests()))
+    }
+
+    fn files(&self) -> Result<&[Remembered; 2]> {
+        let files = self.files.get_or_init(|| {
+            Ok(GitFiles::of_both(self.repository, self.trees)?
+                .map(|files| Remembered { files, texts: RefCell::default() }))
+        });
+        files.as_ref().map_err(Clone::clone)
+    }
+
     /// `None` if `change` leaves the existing tests as they are. `why` says what protects its file.
     pub fn concern(
         &self,
@@ -63,11 +87,7 @@ impl<'a> Protection<'a> {
             (Some(old), Some(new)) if old.mode != new.mode => Some("its mode changes".to_owned()),
             (Some(old), _) if !is_file(old) => Some("it is no regular file".to_owned()),
             (old, Some(new)) => {
-                let files = self.files.get_or_init(|| {
-                    Ok(GitFiles::of_both(self.repository, self.trees)?
-                        .map(|files| Remembered { files, texts: RefCell::default() }))
-                });
-                let [before, after] = files.as_ref().map_err(Clone::clone)?;
+                let [before, after] = self.files()?;
                 let place = Place { path: change.path.as_str(), before, after, is_protected };
                 // A lenient reading could make two texts the same.
                 let text = |version: &FileVersion| {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use sameworld_core::files::RepoPath;
-use sameworld_git::real_path;
+use sameworld_git::{WorkTree, real_path};
 use sameworld_ownership::select::{Operand, Selection};
 use sameworld_ownership::uncommitted::WorkAction;
 use sameworld_shell::{
@@ -224,7 +224,9 @@ impl StepContext<'_> {
                         index,
                         message: None,
                     })),
-                    (_, Phase::Start) if *autostash == Some(true) => Some(self.disturb(Reach::Tracked, true)),
+                    (_, Phase::Start) if autostash.unwrap_or_else(|| self.autostashes(&tree, kind)) => {
+                        Some(self.disturb(Reach::Tracked, true))
+                    }
                     _ => None,
                 };
                 taken
@@ -243,6 +245,25 @@ impl StepContext<'_> {
                 vec![self.take(all(), Reach::Tracked), Prediction::UnknownIndexChange, Prediction::Anything]
             }
             _ => vec![Prediction::UnknownIndexChange, Prediction::Anything],
+        }
+    }
+
+    /// Whether git's settings, or those that the step gives it, have it stash first.
+    fn autostashes(&self, tree: &WorkTree, kind: &Integration) -> bool {
+        let words = Vec::from_iter(self.step.arguments().iter().map(|word| word.text.to_lowercase()));
+        let has = |word: &str| words.iter().any(|it| it == word);
+        let is_on = |key: &str| {
+            has(key) || has(&format!("{key}=true")) || (!has(&format!("{key}=false")) && tree.is_set(key))
+        };
+        let rebases = || has("--rebase") || has("-r") || (!has("--no-rebase") && is_on("pull.rebase"));
+        match kind {
+            Integration::Rebase => is_on("rebase.autostash"),
+            Integration::Merge => is_on("merge.autostash"),
+            Integration::Pull => {
+                is_on("pull.autostash")
+                    || is_on(if rebases() { "rebase.autostash" } else { "merge.autostash" })
+            }
+            _ => false,
         }
     }
 

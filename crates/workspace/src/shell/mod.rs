@@ -148,7 +148,10 @@ impl Guard<'_> {
                 command.changes_files().then(|| self.scan_with(&checkout, false, named_by(&predictions)));
             let new_entries =
                 |before: &Vec<CommitId>| Some(Stashes::of(&checkout, &predictions).ok()?.made_since(before));
-            let stashed = command.stash.as_ref().and_then(new_entries).unwrap_or_default();
+            let mut stashed = command.stash.as_ref().and_then(new_entries).unwrap_or_default();
+            stashed.extend(
+                (command.integrates && command.stash.is_some()).then(|| checkout.tree.autostash()).flatten(),
+            );
             let answer = self.at(&checkout, |txn| {
                 let mut answer = Answer::default();
                 if txn.own_call(&call.id).is_none() {

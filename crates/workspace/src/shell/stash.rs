@@ -106,8 +106,9 @@ impl WorkspaceTxn<'_, '_> {
         }
         Ok((!persons.is_empty()).then(|| {
             format!(
-                "A command of {} left a person's uncommitted work in git's stash: {}. Unless those files have it already, \
-                 `git stash pop 'stash@{{0}}'` brings it back once no conflict is open.",
+                "A command of {} left a person's uncommitted work in git's stash: {}. An `--autostash` comes back with \
+                 `--continue` or `--abort`. Otherwise, unless those files have it already, `git stash pop 'stash@{{0}}'` brings it back \
+                 once no conflict is open.",
                 self.agent,
                 list(&persons, 8)
             )

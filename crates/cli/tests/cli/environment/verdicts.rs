@@ -92,3 +92,38 @@ fn a_module_that_failed_to_load_on_the_base_is_no_test_and_hides_no_loss() {
         expect(&project, 0, "sw land mends");
     }
 }
+
+#[test]
+fn without_a_report_other_output_is_not_put_down_to_the_base_alone() {
+    let project = repository("", "echo took $$ ms; cat faults; exit 1", "echo old >faults");
+    branch(&project, "innocent", "touch note");
+    branch(&project, "other", "echo new >faults");
+    assert!(words(&expect(&project, 1, "sw land innocent")).contains("have it mended on the base"));
+    assert!(
+        words(&expect(&project, 1, "sw land other")).contains("other output / mend what the output shows")
+    );
+}
+
+#[test]
+fn settings_above_protected_tests_are_judged_though_they_are_not_protected() {
+    let project = repository(
+        "protect = ['**/*_test.go', 'py/tests/**']",
+        ":",
+        "mkdir -p pk py/tests; echo 'package pk' >pk/a_test.go; touch py/tests/test_a.py py/conftest.py py/pyproject.toml",
+    );
+    let hook = "echo 'def pytest_runtest_call(item): pass'";
+    for (number, (change, exit)) in [
+        ("echo 'module pk' >pk/go.mod".to_owned(), 3),
+        (format!("{hook} >conftest.py"), 3),
+        (format!("{hook} >>py/conftest.py"), 3),
+        ("touch pytest.ini".to_owned(), 3),
+        (format!("mkdir new; touch new/go.mod; {hook} >new/conftest.py"), 0),
+        ("echo 'def helper(): pass' >>py/conftest.py; echo >>py/pyproject.toml".to_owned(), 0),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        branch(&project, &format!("b{number}"), &change);
+        expect(&project, exit, &format!("sw land b{number} --dry-run"));
+    }
+}

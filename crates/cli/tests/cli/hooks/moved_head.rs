@@ -202,3 +202,34 @@ fn a_persons_lines_in_a_conflict_with_the_stash_are_not_discarded() {
         a.run(command).refused(&["FOREIGN_WORK", "person in x"]);
     }
 }
+
+#[test]
+fn an_autostash_from_gits_settings_is_judged_and_told_like_one_on_the_line() {
+    for (setting, command) in [
+        ("rebase.autoStash", "git rebase up"),
+        ("rebase.autoStash", "git pull --rebase . up"),
+        ("merge.autoStash", "git merge up"),
+        ("other.setting", "git -c rebase.autoStash=true rebase up"),
+    ] {
+        let team = Team::new();
+        team.person(&format!(
+            "git config {setting} true; git switch -qc up; echo theirs >>x; git commit -qam up
+            git switch -q main; echo ours >>x; git commit -qam ours"
+        ));
+        let (a, b) = team.agents();
+        a.change("y", "two", "2");
+        b.run(command).refused(&["FOREIGN_WORK", "claude/a in y"]);
+        a.run("git commit -qam mine").passes();
+        team.person("echo precious >>z");
+        b.run(&format!("{command} || true")).tells(&["a person's uncommitted work in git's stash: z"]);
+    }
+}
+
+#[test]
+fn the_reason_for_an_unfinished_stop_keeps_no_secret_of_the_env_file() {
+    let team = Team::with("[checks.t]\nrun = ['false']\n", &IGNORES, "");
+    team.person("echo DB_PASSWORD=Hunter7Fake9xyz >.env");
+    team.agent("a").run("sameworld unfinished 'login fails with Hunter7Fake9xyz'").passes();
+    let log = team.person("sameworld log --json");
+    assert!(log.contains("login fails with") && !log.contains("Hunter7"), "{log}");
+}

@@ -51,10 +51,14 @@ impl TestRules for Go {
         block
     }
 
+    fn is_settings(&self, path: &str) -> bool {
+        matches!(path.rsplit('/').next(), Some("go.mod" | "go.work"))
+    }
+
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         let mut tests = place.protected_in(place.folder(), "go").filter(|path| path.ends_with("_test.go"));
         Ok(match place.name() {
-            "go.mod" | "go.work" => place.as_settings(place.folder(), "go"),
+            _ if self.is_settings(place.path) => place.as_settings(place.folder(), "go"),
             name if name.ends_with(".go") && tests.any(|path| place.is_beside(path)) => {
                 Newcomer::Beside(Reach::OtherFiles)
             }

@@ -83,6 +83,11 @@ impl TestRules for Python {
         place.mention(name, &|path| is_starred(path) || (place.is_protected)(path), &is_joined)
     }
 
+    fn is_settings(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        is_among(SETTINGS, name) || name == "conftest.py"
+    }
+
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         let (folder, name) = (place.folder(), place.name());
         if is_among(SETTINGS, name) {

@@ -39,11 +39,12 @@ impl TestRules for Rust {
         place.mention(name, &|path| (place.is_protected)(path), &takes)
     }
 
+    fn is_settings(&self, path: &str) -> bool {
+        folder_of_settings(path).is_some()
+    }
+
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
-        let tools = [".cargo/config.toml", ".cargo/config", ".config/nextest.toml", "Cargo.toml"];
-        let folder = tools.iter().find_map(|name| place.path.strip_suffix(name));
-        let folder = folder.filter(|it| it.is_empty() || it.ends_with('/'));
-        Ok(folder.map_or(Newcomer::Apart, |folder| place.as_settings(folder, "rust")))
+        Ok(folder_of_settings(place.path).map_or(Newcomer::Apart, |folder| place.as_settings(folder, "rust")))
     }
 }
 
@@ -189,4 +190,11 @@ fn item(source: Source, prefix: &[Node], node: Node) -> Item {
         all_below(node).into_iter().filter(|it| source.field(*it, "function").ends_with("process::exit"));
     exits.for_each(|call| item.affects(call, Reach::File, ENDS_THE_RUN));
     item
+}
+
+/// The folder for which the file at `path` holds settings, if it does.
+fn folder_of_settings(path: &str) -> Option<&str> {
+    let tools = [".cargo/config.toml", ".cargo/config", ".config/nextest.toml", "Cargo.toml"];
+    let folder = tools.iter().find_map(|name| path.strip_suffix(name));
+    folder.filter(|it| it.is_empty() || it.ends_with('/'))
 }

@@ -46,8 +46,13 @@ impl TestRules for Dialect {
         Reader { source, variables }.block(root)
     }
 
+    fn is_settings(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        SETTINGS.split(' ').any(|start| name.starts_with(start))
+    }
+
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
-        if SETTINGS.split(' ').any(|start| place.name().starts_with(start)) {
+        if self.is_settings(place.path) {
             return Ok(place.as_settings(place.folder(), FAMILY));
         }
         let Some(stem) = ENDINGS.iter().find_map(|ending| place.path.strip_suffix(ending)) else {
