@@ -66,7 +66,11 @@ impl CommandRunner {
         for name in REPOSITORY_VARIABLES.iter().chain(&BUILD_FOLDERS) {
             command.env_remove(name);
         }
-        command.envs(NO_HARD_LINKS.iter().filter(|_| self.may_install(job)).copied());
+        // npm warns of a setting that only pnpm knows.
+        let is_npms =
+            checkout.join("package-lock.json").exists() && !checkout.join("pnpm-lock.yaml").exists();
+        let is_wanted = |name: &str| self.may_install(job) && !(is_npms && name.starts_with("npm"));
+        command.envs(NO_HARD_LINKS.into_iter().filter(|(name, _)| is_wanted(name)));
         command.envs(shared_cargo_folders().into_iter().map(|name| (name, checkout.join("target"))));
         let has_setup = !self.setup_of(job).is_empty();
         for name in SEARCH_PATHS {

@@ -13,7 +13,7 @@ use sameworld_core::state::obligations::NoticeCode;
 use sameworld_core::state::unfinished::Stage;
 use sameworld_core::text::{list, printable};
 use sameworld_core::verdict::{Code, Finding, Verdict};
-use sameworld_core::work::{Mark, MarkState, Note, Party, Presence};
+use sameworld_core::work::{AgentCheckout, Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::unfinished::{self, is_excusable};
 use sameworld_engine::{PrecomputedLayers, Site};
@@ -331,7 +331,8 @@ impl WorkspaceTxn<'_, '_> {
             shares.is_shared |= presence(&member, self.ledger.now()) != Presence::Left
                 && self.state().seat(&other, &self.checkout.id)?.is_some();
         }
-        let has_integrated = self.seat(self.agent)?.has_integrated;
+        let AgentCheckout { has_integrated, is_swept, .. } = self.seat(self.agent)?;
+        shares.is_shared |= is_swept;
         for change in changes {
             let record = self.state().file(&self.checkout.id, &change.path)?.unwrap_or_default();
             let (mut own, mut has_others) = (BTreeSet::<&Party>::new(), false);

@@ -255,6 +255,9 @@ pub struct AgentCheckout {
     /// Since then it has merged, picked or reverted commits, whose lines have no owner.
     #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
     pub has_integrated: bool,
+    /// Since then another party has committed its work, maybe with their own.
+    #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
+    pub is_swept: bool,
 }
 
 spelled_enum! {

@@ -22,6 +22,8 @@ const COARSE_TICK: Duration = Duration::from_secs(2);
 pub(super) struct Circumstances {
     /// What the files held that are gone.
     gone: BTreeSet<Version>,
+    /// Those of them that were a person's `.env` or its like.
+    pub gone_settings: BTreeSet<Version>,
     has_new_rules: bool,
 }
 
@@ -37,15 +39,25 @@ pub(super) fn is_named(path: &RepoPath, name: &str) -> bool {
 
 impl WorkspaceTxn<'_, '_> {
     pub(super) fn circumstances(&self, scan: &Scan, touched: &[&RepoPath]) -> Result<Circumstances> {
-        let mut gone = BTreeSet::new();
+        let (mut gone, mut gone_settings) = (BTreeSet::new(), BTreeSet::new());
         for path in touched.iter().filter(|path| versions::mode(&self.checkout.tree.path_of(path)).is_none())
         {
-            gone.extend(self.state().file(&self.checkout.id, path)?.map(|record| record.version));
+            let Some(record) = self.state().file(&self.checkout.id, path)? else { continue };
+            let is_agents =
+                record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.by.agent().is_some());
+            if is_hand_kept(path)
+                && !is_agents
+                && record.version.is_some()
+                && scan.earlier_version(path).is_none()
+            {
+                gone_settings.insert(record.version.clone());
+            }
+            gone.insert(record.version);
         }
         let has_new_rules =
             touched.iter().copied().chain(scan.moved.keys()).any(|it| is_named(it, ".gitignore"))
                 || self.has_changed_since_survey(&self.checkout.tree.common_dir.join("info/exclude"));
-        Ok(Circumstances { gone, has_new_rules })
+        Ok(Circumstances { gone, gone_settings, has_new_rules })
     }
 
     pub(super) fn has_changed_since_survey(&self, file: &Path) -> bool {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileVersion, RepoPath};
 use sameworld_core::ids::CommitId;
+use sameworld_core::names::AgentId;
 use sameworld_core::work::{AgentCheckout, Call, FileRecord, Mark, Note, Party, Via};
 use sameworld_core::{Result, limits};
 use sameworld_engine::FOLDER_IN_GIT;
@@ -114,7 +115,8 @@ impl WorkspaceTxn<'_, '_> {
             let credit =
                 commands.find_map(|it| it.unstashed_for(path)).filter(|_| via == Via::Shell).cloned();
             let draft = drafts.entry((by.clone(), via)).or_insert_with(|| self.draft(by, via));
-            draft.credit = credit;
+            draft.credit =
+                credit.or(around.gone_settings.contains(&observed.text.version).then(AgentId::person));
             self.add_step(draft, &observed)?;
             // The status may be older than this change, so only the next survey can call the file clean.
             is_newer.extend((via == Via::Tool).then_some(path));
@@ -350,10 +352,22 @@ impl WorkspaceTxn<'_, '_> {
             return Ok(());
         }
         let committers = self.calls.iter().filter(|call| call.command.as_ref().is_some_and(|it| it.commits));
-        for agent in committers.map(|call| call.agent.clone()).gather::<BTreeSet<_>>() {
-            let seat = self.seat(&agent)?;
-            if seat.base.is_none() {
-                self.note(Note::Seat { agent, seat: AgentCheckout { base: scan.earlier.clone(), ..seat } });
+        let committers: BTreeSet<AgentId> = committers.map(|call| call.agent.clone()).gather();
+        let mut swept = BTreeSet::new();
+        // An agent answers for its work also if somebody else has committed it.
+        for (agent, _) in self.state().members()?.into_iter().filter(|_| !self.has_switched) {
+            let touched = self.state().touched(&agent, &self.checkout.id)?;
+            let is_moved = touched.iter().any(|(path, _)| scan.moved.contains_key(path));
+            let is_mover = self.calls.iter().any(|call| call.agent == agent && call.command.is_some());
+            swept.extend((is_moved && !is_mover).then_some(agent));
+        }
+        for agent in &committers | &swept {
+            let old = self.seat(&agent)?;
+            let (base, is_swept) =
+                (old.base.clone().or(scan.earlier.clone()), old.is_swept || swept.contains(&agent));
+            let seat = AgentCheckout { base, is_swept, ..old.clone() };
+            if seat != old {
+                self.note(Note::Seat { agent, seat });
             }
         }
         self.workspace.commit.clone_from(&scan.commit);

@@ -233,3 +233,28 @@ fn the_reason_for_an_unfinished_stop_keeps_no_secret_of_the_env_file() {
     let log = team.person("sameworld log --json");
     assert!(log.contains("login fails with") && !log.contains("Hunter7"), "{log}");
 }
+
+#[test]
+fn a_persons_settings_stay_theirs_when_an_agent_moves_them() {
+    for place in [".env.bak", "prod.env", "web/aside"] {
+        let team = Team::with("", &IGNORES, "");
+        team.person("echo KEY=1 >.env");
+        let a = team.agent("a");
+        a.run(&format!("mv .env {place}")).passes();
+        a.run("git add -A && git commit -qm all").refused(&["FOREIGN_WORK", "person"]);
+        a.run("git clean -fd").refused(&["FOREIGN_WORK", "person"]);
+        a.run(&format!("mv {place} .env")).silent();
+    }
+}
+
+#[test]
+fn a_stop_is_judged_for_work_that_a_person_has_committed() {
+    for (line, breaks) in [("bad", true), ("fine", false)] {
+        let team = Team::with("[checks.t]\nrun = ['sh', '-c', '! grep bad x y']\n", &[], "");
+        let a = team.agent("a");
+        a.run("python3 -c pass").passes();
+        a.change("x", "two", line);
+        team.person("echo bad >>y; git commit -qam person");
+        assert_eq!(a.stop().refusal.is_some(), breaks);
+    }
+}

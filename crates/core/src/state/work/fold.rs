@@ -125,7 +125,7 @@ impl State<'_> {
                 member.holds = 0;
                 self.clear(&TOUCHED, &[own, ""])?;
                 for (workspace, seat) in self.seats(&event.agent)? {
-                    let seat = AgentCheckout { base: None, has_integrated: false, ..seat };
+                    let seat = AgentCheckout { branch: seat.branch, ..AgentCheckout::default() };
                     self.put(&SEATS, &[own, &workspace], &seat)?;
                 }
             }
