@@ -111,7 +111,7 @@ impl WorkspaceTxn<'_, '_> {
         let mut hunks = overwrite::wiped(path, before, after, all);
         let is_agents =
             |line| marks_on(&record.marks, &(line..line + 1)).any(|mark| mark.by.agent().is_some());
-        hunks.retain(|hunk| !hunk.old.clone().all(is_agents));
+        hunks.retain(|hunk| !hunk.old.clone().filter(|line| *line > 0).all(is_agents));
         hunks
     }
 

@@ -60,6 +60,11 @@ impl WorkspaceTxn<'_, '_> {
         if !observed.is_recorded() && !self.is_being_written(&observed) {
             let (by, via) = self.author(path, &observed.text.version);
             self.log_change(&mut observed, by, via)?;
+            if via == Via::Outside && self.is_committed(&observed) {
+                self.note(Note::Settled(path.clone()));
+                self.flush()?;
+                observed.record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            }
         } else if observed.is_recorded()
             && (observed.stamp != observed.record.stamp || observed.mode != observed.record.mode)
         {
@@ -71,6 +76,16 @@ impl WorkspaceTxn<'_, '_> {
             self.flush()?;
         }
         Ok(observed)
+    }
+
+    /// git is asked only if it has written its index since the file changed, as a commit, a pull or a checkout does.
+    fn is_committed(&self, ObservedFile { path, record, text, .. }: &ObservedFile) -> bool {
+        let tree = &self.checkout.tree;
+        let [index, file] =
+            [tree.git_dir.join("index"), tree.path_of(path)].map(|it| versions::changed_at(&it));
+        let is_same = |blob| self.lookups.text_of(path, record, Some(&blob)).version == text.version;
+        index.zip(file).is_some_and(|(index, file)| index >= file)
+            && self.lookups.committed(path).is_some_and(is_same)
     }
 
     /// Logs the step from a file's record to its text, and brings that record up to date.

@@ -258,3 +258,24 @@ fn a_stop_is_judged_for_work_that_a_person_has_committed() {
         assert_eq!(a.stop().refusal.is_some(), breaks);
     }
 }
+
+#[test]
+fn a_line_that_a_person_has_committed_is_not_theirs_when_an_agent_touches_it_up() {
+    for (commit, is_theirs) in [("git commit -qam person", false), ("git add x", true)] {
+        let team = Team::new();
+        let a = team.agent("a");
+        a.read("x");
+        team.person(&format!("sed -i 's/two/import sys, re/' x; {commit}"));
+        a.change("x", "import sys", "import sys, os");
+        assert_eq!(a.run("git checkout HEAD -- x").refusal.is_some(), is_theirs);
+    }
+}
+
+#[test]
+fn deleting_settings_that_hold_only_an_agents_lines_is_no_loss_of_the_persons() {
+    let team = Team::with("", &IGNORES, "");
+    team.person("echo KEY=1 >.env");
+    let a = team.agent("a");
+    a.run("echo OTHER=changeme >.env").tells(&["of a person in .env"]);
+    a.run("rm -f .env*").silent();
+}
