@@ -39,7 +39,7 @@ fn assert_lands(reply: Reply) {
 fn plain_init_shows_the_offer_and_holds_nobody() {
     let home = with_crate();
     let said = home.call("-C repo init --host claude --observe").stdout;
-    assert!(said.contains("run = [\"cargo\", \"test\", \"--locked\"]"), "{said}");
+    assert!(said.contains("run = [\"cargo\", \"test\", \"--workspace\", \"--locked\"]"), "{said}");
     assert!(said.ends_with("next: sameworld init --checks --observe\n"), "{said}");
     assert_eq!(home.init("")["offer"]["checks"], json!([{"name": "tests", "tool": "Cargo", "folder": "."}]));
     assert_eq!(home.in_repo("git status --porcelain"), "");
