@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use sameworld_core::event::{Body, Commit, Event};
-use sameworld_core::files::FileChange;
+use sameworld_core::files::{FileChange, name_of};
 use sameworld_core::ids::TreeId;
 use sameworld_core::incident::{Incident, Rung};
 use sameworld_core::names::AgentId;
@@ -176,11 +176,11 @@ impl LogIndex {
                 label.into_iter().for_each(|label| add(agent, Shape::Read, label));
             }
             Body::Observation(_) => {
-                let label = brief(files_read.iter().map(|path| file_name(path.as_str())));
+                let label = brief(files_read.iter().map(|path| name_of(path.as_str())));
                 label.into_iter().for_each(|label| add(agent, Shape::Read, label));
             }
             Body::Change(change) => {
-                let label = brief(change.files.iter().map(|file| file_name(file.path.as_str())));
+                let label = brief(change.files.iter().map(|file| name_of(file.path.as_str())));
                 add(&change.by.name(), Shape::Write, label.unwrap_or_default());
             }
             Body::Probe(writes) => {
@@ -198,7 +198,7 @@ impl LogIndex {
                 self.add(event, agent, Shape::Read, label.unwrap_or("the tree"), &text);
             }
             Body::Opened(opened) => {
-                let label = brief(opened.files.iter().map(|path| file_name(path.as_str())));
+                let label = brief(opened.files.iter().map(|path| name_of(path.as_str())));
                 let read = self.attempts.get(agent).copied().and_then(|seq| self.mark_mut(seq));
                 read.into_iter().for_each(|mark| mark.label = line(label.as_deref().unwrap_or("no file")));
             }
@@ -249,7 +249,7 @@ impl LogIndex {
 
     fn committed(&mut self, event: &Event, commit: &Commit, text: &str) {
         let files = commit.files().iter();
-        let own = files.filter(|file| file.by == event.agent).map(|file| file_name(file.path.as_str()));
+        let own = files.filter(|file| file.by == event.agent).map(|file| name_of(file.path.as_str()));
         let written = brief(own.chain(commit.writes.iter().map(|write| write.key.as_str())));
         let landed = commit.landing.as_ref().and_then(|landing| match landing.changes.len() {
             0 => event.agent.is_agent().then(|| "no file".to_owned()),
@@ -393,10 +393,6 @@ fn trim<T>(items: &mut Vec<T>) -> Option<T> {
 
 pub fn line(text: &str) -> String {
     shorten(text, limits::LINE_CHARS).into_owned()
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// `cart.py +2`.

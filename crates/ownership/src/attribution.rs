@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use sameworld_core::collections::Gather;
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, name_of};
 use sameworld_core::limits;
 use sameworld_core::text::short_digest;
 use sameworld_core::work::{Call, Command, Party, Version, Via};
@@ -34,7 +34,7 @@ pub fn of_change(
     let naming = calls.iter().filter(|call| may_have(call) || is(call, |command| command.names(path)));
     let able = calls.iter().filter(|call| is(call, |command| command.may_change(path)));
     // People go on editing while the tests run, and while any call is slow or waits for permission.
-    let name = file_name(path.as_str());
+    let name = name_of(path.as_str());
     let is_involved = |command: &Command| {
         command.integrates || command.switches || command.mentions.contains(&short_digest(&[name]))
     };
@@ -56,10 +56,6 @@ pub fn mentions(line: &str) -> Vec<String> {
     let names: BTreeSet<&str> =
         words.filter(|word| word.len() <= NAME_BYTES && is_handwritten(word)).collect();
     names.into_iter().take(limits::NAMED_BY_COMMAND).map(|name| short_digest(&[name])).collect()
-}
-
-pub(crate) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
 }
 
 /// Whether a file of this name is source code or the like.

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, name_of};
 use sameworld_core::limits;
 use sameworld_core::names::AgentId;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{AgentSession, Party, Presence};
 
-use crate::attribution::file_name;
 use crate::text::Text;
 
 const HEADER_BYTES: usize = 256;
@@ -68,7 +67,7 @@ pub fn is_generated(path: &RepoPath, text: &Text) -> bool {
 
 /// An ignored file that holds somebody's secrets or settings, which no build makes again.
 pub fn is_hand_kept(path: &RepoPath) -> bool {
-    let name = file_name(path.as_str());
+    let name = name_of(path.as_str());
     let endings = [".env", ".envrc", ".local", ".tfvars", ".tfstate"];
     (name.starts_with(".env.") || endings.iter().any(|it| name.ends_with(it))) && !is_by_product(path)
 }

@@ -1,9 +1,10 @@
 //! The check for one project, and its table in a policy file.
 
+use sameworld_core::files::name_of;
 use sameworld_core::policy::REPORT_PLACEHOLDER;
 use sameworld_core::text::{join, shell_operand, shell_word};
 
-use super::tree::{Folder, file_name, glob};
+use super::tree::{Folder, glob};
 
 /// A program and its arguments.
 pub(super) type Step = Vec<String>;
@@ -53,14 +54,14 @@ impl Proposed {
         for name in folders {
             let (at_top, anywhere) = (format!("{name}/"), glob(&format!("**/{name}/**")));
             let inside =
-                Vec::from_iter(rest.iter().filter(|path| anywhere(path) && is_source(file_name(path))));
+                Vec::from_iter(rest.iter().filter(|path| anywhere(path) && is_source(name_of(path))));
             if inside.is_empty() {
                 continue;
             }
             let start = if inside.iter().all(|path| path.starts_with(&at_top)) { "" } else { "**/" };
             let is_direct = glob(&format!("{start}{name}/*"));
             let has_manifest = sources != "*"
-                && rest.iter().any(|path| is_direct(path) && lists_dependencies(file_name(path)));
+                && rest.iter().any(|path| is_direct(path) && lists_dependencies(name_of(path)));
             let pattern =
                 format!("{start}{name}/**{}", if has_manifest { format!("/{sources}") } else { "".into() });
             let covers = glob(&pattern);

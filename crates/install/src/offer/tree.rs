@@ -130,10 +130,6 @@ impl<'a> Folder<'a> {
     }
 }
 
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// As a policy reads a pattern over files. A bad one matches nothing.
 pub(super) fn glob(pattern: &str) -> impl Fn(&str) -> bool + use<> {
     let pattern = format!("file:{pattern}").parse();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use sameworld_core::Result;
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, name_of};
 use sameworld_core::pattern::{Pattern, ResourcePattern, Scope};
 use sameworld_core::text::list;
 use sameworld_git::Source;
@@ -118,7 +118,7 @@ fn is_variant(idle: &Pattern, written: &[Pattern], files: &[RepoPath]) -> bool {
 impl Node {
     /// Such as `setup.cfg` beside `src/**`, in a project that has none.
     fn reads_optional_file(&self, pattern: &Pattern, files: &[RepoPath]) -> bool {
-        let name = pattern.as_str().rsplit('/').next().unwrap_or_default();
+        let name = name_of(pattern.as_str());
         let mut own =
             self.reads.scope.iter().flat_map(Scope::files).filter(|it| it.as_str() != SNAPSHOT_FILE);
         name.contains('.')

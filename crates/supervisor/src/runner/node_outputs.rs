@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use sameworld_core::collections::Gather;
+use sameworld_core::files::name_of;
 use sameworld_core::ids::TreeId;
 use sameworld_core::pattern::link_path;
 use sameworld_core::text::decode_up_to;
@@ -39,7 +40,7 @@ pub struct FinishedCheckout<'a> {
 
 /// Where the run keeps an artifact, from its folder.
 pub fn artifact_path(node: &Node, path: &str, hash: &str) -> String {
-    format!("{}/kept/{hash}/{}", node.name, path.rsplit('/').next().unwrap_or(path))
+    format!("{}/kept/{hash}/{}", node.name, name_of(path))
 }
 
 impl FinishedCheckout<'_> {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::files::name_of;
 use sameworld_core::{Error, Result};
 
 use crate::offer::proposed::{Step, step};
-use crate::offer::tree::{Folder, file_name};
+use crate::offer::tree::Folder;
 
 pub(super) enum Runner {
     /// With the folders that it leaves out.
@@ -22,7 +23,7 @@ impl Runner {
             name.ends_with("_test.py") || name == "tests.py" || name == "test.py" || name.starts_with("test_")
         };
         let mut tests =
-            Vec::from_iter(folder.files().filter(|it| it.ends_with(".py") && is_test(file_name(it))));
+            Vec::from_iter(folder.files().filter(|it| it.ends_with(".py") && is_test(name_of(it))));
         let project_of = |path| inner_project(folder, path).filter(|_| !is_workspace);
         let others = BTreeSet::from_iter(tests.iter().filter_map(|path| project_of(path)));
         let pytest = Self::Pytest(others.into_iter().map(str::to_owned).collect());
@@ -37,7 +38,7 @@ impl Runner {
         if tests.is_empty() && !has_others() {
             return Err(Error::not_found("it has no file like test_*.py of its own"));
         }
-        if is_pytest_declared || is_configured || folder.files().any(|it| file_name(it) == "conftest.py") {
+        if is_pytest_declared || is_configured || folder.files().any(|it| name_of(it) == "conftest.py") {
             return Ok(pytest);
         }
         if folder.mentions("manage.py", "django") {
@@ -46,7 +47,7 @@ impl Runner {
         // unittest passes over what it cannot find without a word, so pytest runs those.
         let is_for_unittest = |path: &&str| {
             let text = folder.read(path).unwrap_or_default();
-            file_name(path).starts_with("test")
+            name_of(path).starts_with("test")
                 && !text.contains("\ndef test")
                 && !text.contains("import pytest")
         };
@@ -81,7 +82,7 @@ fn start_for<'a>(folder: &Folder, path: &'a str) -> &'a str {
 /// The folder of another project that holds the file. What lies in a folder of tests is theirs.
 fn inner_project<'a>(folder: &Folder, path: &'a str) -> Option<&'a str> {
     let above = path.match_indices('/').map(|(at, _)| &path[..at]);
-    above.take_while(|it| !file_name(it).starts_with("test")).find(|it| {
+    above.take_while(|it| !name_of(it).starts_with("test")).find(|it| {
         ["pyproject.toml", "setup.py", "requirements.txt"]
             .iter()
             .any(|name| folder.has(&format!("{it}/{name}")))

@@ -1,6 +1,7 @@
 //! Python.
 
 mod extract;
+mod outline;
 mod suite;
 
 use sameworld_base::Result;
