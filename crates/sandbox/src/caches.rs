@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::files::{folder_of, name_of};
 
 use crate::listing::{BYTECODE, inside, remove};
-use crate::manifests::{folder_of, is_manifest, name_of};
+use crate::manifests::is_manifest;
 
 /// In the folder of a Cargo profile, these are found by hash. Cargo links the rest to them again at no cost.
 const CARGO_KEEPS: [&str; 5] = [".fingerprint", "build", "deps", "incremental", ".cargo-lock"];

@@ -11,10 +11,11 @@ use std::thread;
 
 use sameworld_core::collections::Sort;
 use sameworld_core::{Error, Result};
-use sameworld_git::cannot;
+use sameworld_git::{cannot, real_path};
 
 use crate::listing::{Entry, hash, list, remove, stamp, unless_gone};
 use crate::needs::Link;
+use crate::outer_links::OuterLinks;
 
 /// A larger file is no script and no setting.
 const REWRITTEN_BYTES: u64 = 1 << 20;
@@ -22,6 +23,10 @@ const MOST_THREADS: usize = 8;
 
 pub(crate) struct Copier<'a> {
     link: &'a Link,
+    outer: &'a OuterLinks,
+    checkout: &'a Path,
+    /// Where the copy lies.
+    pub place: PathBuf,
     /// The user's folders, the longest first, each with its place in the checkout.
     moves: Vec<(PathBuf, PathBuf)>,
 }
@@ -37,16 +42,19 @@ pub(crate) fn may_name_a_folder(entry: &Entry) -> bool {
 }
 
 impl<'a> Copier<'a> {
-    pub fn new(link: &'a Link, homes: &[PathBuf], checkout: &Path) -> Self {
+    pub fn new(link: &'a Link, outer: &'a OuterLinks, homes: &[PathBuf], checkout: &'a Path) -> Self {
+        let place = outer.place_of(&link.source, checkout).filter(|_| Path::new(&link.path).is_absolute());
+        let place = place.unwrap_or_else(|| checkout.join(&link.path));
         let mut moves = Vec::from_iter(homes.iter().map(|home| (home.clone(), checkout.to_owned())));
-        moves.push((link.source.clone(), checkout.join(&link.path)));
+        moves.push((link.source.clone(), place.clone()));
         moves.sort_with(|(one, _), (other, _)| other.as_os_str().len().cmp(&one.as_os_str().len()));
-        Self { link, moves }
+        Self { link, outer, checkout, place, moves }
     }
 
-    /// Makes `root` a copy of the link, and returns a mark for each of its files. A file with one of the `marks` of
+    /// Makes its place a copy of the link, and returns a mark for each of its files. A file with one of the `marks` of
     /// an earlier call has changed neither here nor there, and stays.
-    pub fn update(&self, root: &Path, marks: &HashSet<u64>) -> Result<Vec<u64>> {
+    pub fn update(&self, marks: &HashSet<u64>) -> Result<Vec<u64>> {
+        let root = &self.place;
         let mut missing =
             HashMap::<_, _>::from_iter(self.link.entries.iter().map(|it| (it.path.as_os_str(), it)));
         let mut kept = Vec::new();
@@ -60,7 +68,7 @@ impl<'a> Copier<'a> {
                 remove(&copy.under(root))?;
                 // What was in a removed folder must not count as kept.
                 if copy.found.is_dir() && original.is_some() {
-                    return self.update(root, marks);
+                    return self.update(marks);
                 }
             }
         }
@@ -123,8 +131,11 @@ impl<'a> Copier<'a> {
     /// Where the copy of the symbolic link `from` leads.
     fn target_of(&self, from: &Path) -> io::Result<PathBuf> {
         let Some(target) = self.link.way_out(from)? else { return fs::read_link(from) };
-        let moved = self.moves.iter().find_map(|(old, new)| Some(new.join(target.strip_prefix(old).ok()?)));
-        Ok(moved.unwrap_or(target))
+        let moved = |target: &Path| {
+            self.moves.iter().find_map(|(old, new)| Some(new.join(target.strip_prefix(old).ok()?)))
+        };
+        let by_real_path = |real: PathBuf| moved(&real).or_else(|| self.outer.place_of(&real, self.checkout));
+        Ok(moved(&target).or_else(|| by_real_path(real_path(&target))).unwrap_or(target))
     }
 
     /// `None` if it is no text, or names none of the user's folders.

@@ -14,6 +14,7 @@ mod manifests;
 mod mounts;
 mod needs;
 mod orphans;
+mod outer_links;
 mod own_git;
 mod own_packages;
 mod pool;

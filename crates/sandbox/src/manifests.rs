@@ -1,5 +1,7 @@
 //! The files that say which dependencies a project has.
 
+use sameworld_core::files::name_of;
+
 const NAMES: [&str; 31] = [
     ".node-version",
     ".npmrc",
@@ -40,13 +42,4 @@ pub(crate) fn is_manifest(path: &str) -> bool {
     NAMES.contains(&name)
         || name.ends_with(".lock")
         || (name.ends_with(".txt") && path.contains("requirements"))
-}
-
-pub(crate) fn name_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
-/// Empty at the top.
-pub(crate) fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

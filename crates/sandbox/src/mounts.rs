@@ -42,7 +42,7 @@ pub(crate) fn is_too_large_to_copy(link: &Link, has_setup: bool) -> bool {
 
 impl Mount {
     /// `None` if this system cannot mount it.
-    pub fn new(link: &Link, copier: &Copier, layer: PathBuf, place: PathBuf) -> Result<Option<Self>> {
+    pub fn new(link: &Link, copier: &Copier, layer: PathBuf) -> Result<Option<Self>> {
         // An overlay would hide a file system that is mounted inside the link.
         let mut devices = link.entries.iter().filter(|it| it.found.is_dir()).map(|it| it.found.dev());
         if !cfg!(target_os = "linux") || devices.next().is_some_and(|own| devices.any(|it| it != own)) {
@@ -65,7 +65,7 @@ impl Mount {
             fs::create_dir_all(upper.join(folder)).map_err(cannot("write in", &upper))?;
         }
         copier.write(&upper, rewritten())?;
-        let mount = Self { place, ..tried };
+        let mount = Self { place: copier.place.clone(), ..tried };
         mount.close().map(|()| Some(mount))
     }
 

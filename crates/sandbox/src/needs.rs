@@ -5,13 +5,14 @@ use std::{fs, io};
 
 use sameworld_core::Result;
 use sameworld_core::collections::Sort;
-use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::files::{FileVersion, RepoPath, folder_of, name_of};
 use sameworld_core::text::digest;
 use sameworld_git::{Snapshot, WorkTree, read_bounded, real_path};
 
 use crate::command_runner::{CommandRunner, Job};
 use crate::listing::{Entry, hash, list};
-use crate::manifests::{folder_of, is_manifest, name_of};
+use crate::manifests::is_manifest;
+use crate::outer_links::OuterLinks;
 use crate::tools::named_stamp;
 use crate::variables::folders_in;
 
@@ -23,6 +24,7 @@ const TOOL_CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
 pub struct Needs {
     pub(crate) files: Vec<(RepoPath, FileVersion)>,
     pub(crate) links: Vec<Link>,
+    pub(crate) outer: OuterLinks,
     pub(crate) setup: Vec<String>,
     /// The digest of the setup command with its variables and the manifests.
     pub(crate) setup_key: String,
@@ -46,7 +48,7 @@ pub struct Origin {
 
 /// An ignored file or folder of the user's, of which a checkout gets a private copy.
 pub(crate) struct Link {
-    /// In the checkout.
+    /// In the checkout, or absolute for one of the [`OuterLinks`].
     pub path: String,
     /// The user's own, without symbolic links.
     pub source: PathBuf,
@@ -93,7 +95,8 @@ impl CommandRunner {
         let has_dependencies = !setup.is_empty() || !wanted.is_empty();
         let files = if has_dependencies { self.repository.files_of(&snapshot.tree)? } else { Vec::new() };
         let (links, origin) = self.find_links(&wanted, &files)?;
-        let variables = self.variables_digest(job);
+        let (outer, variables) = (self.outer_links(&links)?, self.variables_digest(job));
+        let stamps = [named_stamp(job), self.code_stamp(job, &links, &outer.programs)];
         let mut setup_key = String::new();
         if !setup.is_empty() {
             let is_input = |path: &str| is_manifest(path) || setup.iter().any(|word| word == path);
@@ -103,11 +106,12 @@ impl CommandRunner {
         }
         Ok(Needs {
             environment: digest(&[&variables, &self.tools_stamp(&wanted).to_string()]),
-            outside: named_stamp(job).wrapping_add(self.code_stamp(job, &links)),
+            outside: outer.links.values().map(Link::stamp).chain(stamps).fold(0, u64::wrapping_add),
             linked: links.iter().map(Link::stamp).fold(0, u64::wrapping_add).to_string(),
             origin: origin.filter(|_| setup.is_empty()),
             files,
             links,
+            outer,
             setup,
             setup_key,
         })

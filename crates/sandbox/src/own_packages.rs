@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use sameworld_core::Result;
+use sameworld_core::files::{folder_of, name_of};
 use sameworld_git::{Git, cannot, entries, write_file};
 use serde_json::Value;
 
 use crate::command_runner::CommandRunner;
 use crate::listing::{BYTECODE, remove};
-use crate::manifests::{folder_of, name_of};
 use crate::needs::{Link, Needs};
 
 /// One package or module. Its paths start at the top of the checkout.

@@ -37,17 +37,14 @@ impl CommandRunner {
     }
 
     /// The same for other projects that are used in place: through a search path, an editable install or a link.
-    pub(crate) fn code_stamp(&self, job: &Job, links: &[Link]) -> u64 {
+    pub(crate) fn code_stamp(&self, job: &Job, links: &[Link], programs: &[PathBuf]) -> u64 {
         let environments =
             prefixes().into_iter().chain(named_prefixes(job)).chain(links.iter().map(|it| it.source.clone()));
         let editable = environments.flat_map(|prefix| editable_paths(&prefix)).map(|(path, _)| path);
         let imported = ["PYTHONPATH", "NODE_PATH"].into_iter().flat_map(folders_in).chain(editable);
-        let linked = links.iter().flat_map(|link| {
-            let symbolic = link.entries.iter().filter(|entry| entry.found.is_symlink());
-            symbolic.filter_map(|entry| link.way_out(&entry.under(&link.source)).ok()?)
-        });
-        let places =
-            BTreeSet::from_iter(imported.map(|path| (path, true)).chain(linked.map(|path| (path, false))));
+        let places = BTreeSet::from_iter(
+            imported.map(|path| (path, true)).chain(programs.iter().map(|path| (path.clone(), false))),
+        );
         let is_outside = |path: &Path| {
             path.is_absolute()
                 && self.in_project(path).is_none()

@@ -16,10 +16,11 @@ use serde::{Deserialize, Serialize};
 use crate::caches::{Changes, is_cargo_target};
 use crate::command_runner::{CommandRunner, Job};
 use crate::copy::Copier;
-use crate::listing::{BYTECODE, inside, remove};
+use crate::listing::{BYTECODE, hash, inside, remove};
 use crate::manifests::is_manifest;
 use crate::mounts::{Mount, is_too_large_to_copy, link_to};
-use crate::needs::Needs;
+use crate::needs::{Link, Needs};
+use crate::outer_links::{OuterLinks, folder_beside};
 use crate::pool::Slot;
 use setup::Installed;
 
@@ -46,6 +47,9 @@ struct State {
     installed: Option<Installed>,
     /// One for each file of the dependencies, as it was before any command ran.
     marks: Vec<u64>,
+    /// The same for the outer links, and the hash of which those are.
+    outer_marks: Vec<u64>,
+    outer_sources: u64,
 }
 
 impl<'a> Warm<'a> {
@@ -81,6 +85,10 @@ impl<'a> Warm<'a> {
         self.folder().join("index")
     }
 
+    fn layers(&self) -> PathBuf {
+        self.folder().join("layers")
+    }
+
     fn git(&self) -> Git {
         self.runner.repository.git().work_tree(&self.tree()).index(&self.index())
     }
@@ -112,42 +120,31 @@ impl<'a> Warm<'a> {
         // A linked build folder may be newer than sources that it was not built from.
         self.update_files(tree, is_new_environment, self.state.linked != needs.linked)?;
 
-        let (checkout, layers) = (self.tree(), self.folder().join("layers"));
-        let copier = |link| Copier::new(link, self.runner.homes(), &checkout);
-        let own = |link| self.runner.own_packages(link, needs, &checkout);
-        let own_packages = Vec::from_iter(needs.links.iter().flat_map(own));
-        let (large, mut copied): (Vec<_>, Vec<_>) = needs
-            .links
-            .iter()
-            .partition(|link| is_too_large_to_copy(link, has_setup) && own(link).is_empty());
-        remove(&layers)?;
-        for (number, link) in large.into_iter().enumerate() {
-            let place = checkout.join(&link.path);
-            if !can_write {
-                link_to(&link.source, &place)?;
-            } else if let Some(mount) =
-                Mount::new(link, &copier(link), layers.join(number.to_string()), place)?
+        let checkout = self.tree();
+        remove(&self.layers())?;
+        let (mut own_packages, mut marks) = (Vec::new(), Vec::new());
+        let old = HashSet::from_iter(self.state.marks.iter().copied());
+        for link in &needs.links {
+            let copier = Copier::new(link, &needs.outer, self.runner.homes(), &checkout);
+            let own = self.runner.own_packages(link, needs, &checkout);
+            // After a setup, the marks of its result stand for the copies too.
+            let is_copied =
+                self.state.installed.iter().flat_map(|it| &it.paths).any(|it| it.as_str() == link.path);
+            if own.is_empty()
+                && is_too_large_to_copy(link, has_setup)
+                && self.mount(link, &copier, can_write)?
             {
-                self.mounts.push(mount);
-            } else {
-                copied.push(link);
-                continue;
+                self.copied.retain(|path| *path != link.path);
+                self.large.push(link.path.clone());
+            } else if !is_copied {
+                marks.extend(copier.update(&old)?);
             }
-            self.copied.retain(|path| *path != link.path);
-            self.large.push(link.path.clone());
-        }
-        // After a setup, the marks of its result stand for the copies too.
-        let is_copied = |path: &String| {
-            self.state.installed.iter().flat_map(|it| &it.paths).any(|it| it.as_str() == path)
-        };
-        copied.retain(|link| !is_copied(&link.path));
-        let (old, mut marks) = (HashSet::from_iter(self.state.marks.iter().copied()), Vec::new());
-        for link in copied {
-            marks.extend(copier(link).update(&checkout.join(&link.path), &old)?);
+            own_packages.extend(own);
         }
         if !self.is_installed() {
             self.state.marks = marks;
         }
+        self.renew_outer_links(&needs.outer, can_write)?;
         own_packages.iter().try_for_each(|package| package.renew(needs, &checkout, || self.git()))?;
         if has_setup && !self.is_installed() {
             // uv reuses what it has built at this path while the manifests' times are the same.
@@ -159,6 +156,30 @@ impl<'a> Warm<'a> {
         (self.state.environment, self.state.linked) = (needs.environment.clone(), needs.linked.clone());
         self.is_sound = true;
         Ok(())
+    }
+
+    fn renew_outer_links(&mut self, outer: &OuterLinks, can_write: bool) -> Result<()> {
+        let (checkout, sources) = (self.tree(), hash(&Vec::from_iter(outer.links.keys())));
+        if std::mem::replace(&mut self.state.outer_sources, sources) != sources {
+            remove(&folder_beside(&checkout))?;
+        }
+        let old = HashSet::from_iter(std::mem::take(&mut self.state.outer_marks));
+        for link in outer.links.values() {
+            let copier = Copier::new(link, outer, self.runner.homes(), &checkout);
+            if !(is_too_large_to_copy(link, false) && self.mount(link, &copier, can_write)?) {
+                self.state.outer_marks.extend(copier.update(&old)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Provides a link without a copy. False if this system cannot.
+    fn mount(&mut self, link: &Link, copier: &Copier, can_write: bool) -> Result<bool> {
+        if !can_write {
+            return link_to(&link.source, &copier.place).map(|()| true);
+        }
+        let mount = Mount::new(link, copier, self.layers().join(hash(&link.path).to_string()))?;
+        Ok(mount.map(|mount| self.mounts.push(mount)).is_some())
     }
 
     fn update_files(&self, tree: &TreeId, is_new_environment: bool, mut rewrites_all: bool) -> Result<()> {

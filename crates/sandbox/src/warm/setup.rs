@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use sameworld_core::Result;
-use sameworld_core::files::{Opened, RepoPath};
+use sameworld_core::files::{Opened, RepoPath, folder_of};
 use sameworld_core::ids::TreeId;
 use sameworld_core::text::digest;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::Warm;
 use crate::caches::{cargo_parts, is_cargo_target};
 use crate::listing::{BYTECODE, Entry, hash, list, remove};
-use crate::manifests::{folder_of, is_manifest};
+use crate::manifests::is_manifest;
 use crate::needs::Needs;
 
 /// The result of a setup.

@@ -159,3 +159,43 @@ fn a_link_that_may_be_out_of_date_is_named_when_the_base_fails_too() {
     branch(&project, "innocent", "touch note");
     assert!(words(&expect(&project, 1, "sw land innocent")).contains("source: if it is out of date"));
 }
+
+fn check_through_outer_links(size: &str) -> Project {
+    let test = "grep -q 1 deps/set/a; grep -q 1 deps/set/far; grep -q 1 deps/file; deps/bin/tool
+        grep -q 1 \"$(realpath node_modules/own)/../../node_modules/hoisted\"
+        for it in set/a set/far set/new file gone; do echo 2 >deps/$it; done; echo 2 >node_modules/own/x
+        grep -q 2 deps/set/a";
+    let project = repository(
+        "link = ['deps', 'node_modules']",
+        test,
+        &format!(
+            "mkdir -p deps/bin node_modules ../out/set ../out/repo/packages/own ../out/repo/node_modules
+            (cd ../out; for it in set/a far file repo/node_modules/hoisted; do echo 1 >$it; done
+            truncate -s {size} set/pad; ln -s ../far set/far)
+            ln -s ../../out/set deps/set; ln -s \"$PROJECT/out/file\" \"$PROJECT/out/gone\" deps
+            ln -s /bin/true deps/bin/tool; ln -s ../../out/repo/packages/own node_modules/own"
+        ),
+    );
+    let before = contents(&project, "out");
+    for line in ["sw check", "sw check --fresh", "sw check"] {
+        expect(&project, 0, line);
+        assert_eq!(contents(&project, "out"), before);
+    }
+    assert_eq!(lines(&project, "runs"), 2);
+    expect(&project, 1, "echo 3 >../out/far; sw check");
+    project
+}
+
+#[test]
+fn a_check_cannot_write_through_a_link_that_leads_out_of_the_project() {
+    let project = check_through_outer_links("1K");
+    project.shell("echo 1 >out/far; cd source; sh -e test.sh; grep -q 2 ../out/set/a");
+    let said = reply(&project, "ln -s \"$HOME\" deps/home; sw check");
+    assert!(said.exit == 2 && said.stdout.contains("deps/home leads to"), "{}{}", said.stdout, said.stderr);
+}
+
+#[test]
+#[ignore = "needs unshare"]
+fn a_large_folder_outside_the_project_is_private_without_being_copied() {
+    assert_eq!(check_through_outer_links("257M").shell("find .cache -size +1M"), "");
+}
