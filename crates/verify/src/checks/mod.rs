@@ -35,6 +35,8 @@ use tries::{EDITS_ITS_TREE, edited_code};
 
 const NAMED_FAILURES: usize = 5;
 const NOT_STARTED: &str = "could not start: ";
+/// The next step where neither the tools nor the base are at fault.
+pub(crate) const CHANGE_THE_WORK: &str = "change the work, so that the check passes";
 const FAILS_ON_BASE: &str = "It already fails on the base";
 
 /// Which earlier receipts stand in for a run.
@@ -73,6 +75,15 @@ pub struct Used {
     #[serde(flatten)]
     pub receipt: Receipt,
     pub reused: bool,
+}
+
+/// Why a check gave no pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    SetupFailed,
+    NotStarted,
+    EditsItsTree,
+    Failed,
 }
 
 /// What the checks have found so far.
@@ -175,15 +186,11 @@ pub fn interrupted() -> Error {
 }
 
 fn failure(name: &str, problem: &str, output: &str) -> Finding {
-    let fix = match problem.strip_prefix(NOT_STARTED) {
-        Some(cause) if cause.starts_with(SETUP_FAILED) => {
-            "make the dependencies install: the output says what is amiss"
-        }
-        Some(_) => "install its program, or give the check a `setup` or a `link` that provides it",
-        None if problem.starts_with(EDITS_ITS_TREE) => {
-            "run its command yourself and commit what it changes, or have it only report"
-        }
-        None => "change the work, so that the check passes",
+    let fix = match Cause::of(problem) {
+        Cause::SetupFailed => "make the dependencies install: the output says what is amiss",
+        Cause::NotStarted => "install its program, or give the check a `setup` or a `link` that provides it",
+        Cause::EditsItsTree => "run its command yourself and commit what it changes, or have it only report",
+        Cause::Failed => CHANGE_THE_WORK,
     };
     let finding = Finding::new(
         Code::CheckFailed,
@@ -191,7 +198,19 @@ fn failure(name: &str, problem: &str, output: &str) -> Finding {
         format!("the check `{name}` {problem}"),
         fix,
     );
-    Finding { detail: Some(output.to_owned()).filter(|output| !output.is_empty()), ..finding }
+    Finding { detail: Some(without_colours(output)).filter(|output| !output.is_empty()), ..finding }
+}
+
+/// Some tools colour their output also when it goes to no terminal.
+fn without_colours(output: &str) -> String {
+    let mut parts = output.split("\u{1b}[");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        match part.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';').strip_prefix('m') {
+            Some(rest) => text + rest,
+            None => text + "\u{1b}[" + part,
+        }
+    })
 }
 
 /// Numbers do not count, since times and counts always differ.
@@ -208,53 +227,70 @@ fn finding_of(name: &Name, measured: &Measured, base: Option<(&Snapshot, &Measur
     let mut finding = failure(name.as_str(), problem, output);
     if *status == Status::NotEstablished {
         finding.code = Code::EvidenceMissing;
-        if !problem.starts_with(EDITS_ITS_TREE) {
+        if Cause::of(problem) != Cause::EditsItsTree {
             finding.fix = "make its tool really run and write a whole report; nothing else counts".to_owned();
         }
     } else {
         let red = base.filter(|(_, before)| before.receipt.status == Status::Failed);
-        let (all, new) = (measured.flaws(None), measured.flaws(red.map(|(_, before)| before)));
-        let named = if new.is_empty() { &all } else { &new };
-        if !named.is_empty() {
-            finding.message += &format!(": {}", list(named, NAMED_FAILURES));
-        }
-        if let Some((base, before)) = red {
-            // With no report, only the way in which it ended can tell one failure from another.
-            let is_same = new.is_empty() && all.is_empty() == before.flaws(None).is_empty();
-            if is_same && before.receipt.problem.as_ref() == Some(problem) {
-                finding.message +=
-                    &format!(". {FAILS_ON_BASE}, commit {:.7}, without this work", base.commit);
-                if all.is_empty() && has_new_lines(output, &before.receipt.output) {
-                    finding.message += ", though with other output";
-                    finding.fix =
-                        "mend what the output shows of this work; the rest must be mended on the base"
-                            .to_owned();
-                } else if !problem.starts_with(NOT_STARTED) {
-                    finding.fix = "have it mended on the base and try again, unless mending it is the task of this work".to_owned();
-                }
-            } else {
-                finding.message +=
-                    &format!(". The base, commit {:.7}, fails it too, but in another way", base.commit);
-            }
-        }
-        if let Some(Origin { link, home, other_manifest }) = &measured.origin {
-            let (origin, remedy) =
-                (format!("`{link}` is linked from {}", home.display()), "give the check a `setup`");
-            if let Some(manifest) = other_manifest {
-                finding.fix +=
-                    &format!("; {origin}, which has another {manifest}, so install there, or {remedy}");
-            } else if red.is_some() {
-                finding.fix = format!(
-                    "{origin}: if it is out of date, install there or {remedy}. If not, {}",
-                    finding.fix
-                );
-            }
+        compare_with_base(&mut finding, measured, red);
+        if let Some(origin) = &measured.origin {
+            name_origin(&mut finding, origin, red.is_some());
         }
     }
     if measured.is_reused {
         finding.fix += &format!("; if the cause was outside the tree, `sameworld check --fresh {name}`");
     }
     Some(finding)
+}
+
+/// Names what has failed. `red` is the base, if the check fails there too.
+fn compare_with_base(finding: &mut Finding, measured: &Measured, red: Option<(&Snapshot, &Measured)>) {
+    let (all, new) = (measured.flaws(None), measured.flaws(red.map(|(_, before)| before)));
+    let named = if new.is_empty() { &all } else { &new };
+    if !named.is_empty() {
+        finding.message += &format!(": {}", list(named, NAMED_FAILURES));
+    }
+    let Some((Snapshot { commit, .. }, before)) = red else { return };
+    let Receipt { problem, output, .. } = &measured.receipt;
+    // With no report, only the way in which it ended can tell one failure from another.
+    let is_same = new.is_empty() && all.is_empty() == before.flaws(None).is_empty();
+    if !is_same || before.receipt.problem != *problem {
+        finding.message += &format!(". The base, commit {commit:.7}, fails it too, but in another way");
+        return;
+    }
+    finding.message += &format!(". {FAILS_ON_BASE}, commit {commit:.7}, without this work");
+    if all.is_empty() && has_new_lines(output, &before.receipt.output) {
+        finding.message += ", though with other output";
+        finding.fix =
+            "mend what the output shows of this work; the rest must be mended on the base".to_owned();
+    } else if matches!(problem.as_deref().map(Cause::of), Some(Cause::Failed | Cause::EditsItsTree)) {
+        finding.fix =
+            "have it mended on the base and try again, unless mending it is the task of this work".to_owned();
+    }
+}
+
+/// Says where the dependencies came from, if they may be the cause.
+fn name_origin(finding: &mut Finding, Origin { link, home, other_manifest }: &Origin, is_base_red: bool) {
+    let (origin, remedy) =
+        (format!("`{link}` is linked from {}", home.display()), "give the check a `setup`");
+    if let Some(manifest) = other_manifest {
+        finding.fix += &format!("; {origin}, which has another {manifest}, so install there, or {remedy}");
+    } else if is_base_red {
+        finding.fix =
+            format!("{origin}: if it is out of date, install there or {remedy}. If not, {}", finding.fix);
+    }
+}
+
+impl Cause {
+    /// A receipt stores it as words.
+    fn of(problem: &str) -> Self {
+        match problem.strip_prefix(NOT_STARTED) {
+            Some(cause) if cause.starts_with(SETUP_FAILED) => Self::SetupFailed,
+            Some(_) => Self::NotStarted,
+            None if problem.starts_with(EDITS_ITS_TREE) => Self::EditsItsTree,
+            None => Self::Failed,
+        }
+    }
 }
 
 impl Tally {

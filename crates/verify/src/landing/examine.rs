@@ -10,12 +10,13 @@ use sameworld_core::names::Name;
 use sameworld_core::policy::{Check, FILE_NAME, Mode, Policy};
 use sameworld_core::proposal::Landing;
 use sameworld_core::text::{decode, shell_word};
-use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::verdict::{Code, Finding, Status};
 use sameworld_engine::storage::Scratch;
 use sameworld_engine::{PrecomputedLayers, World};
 use sameworld_git::{Repository, Snapshot};
 use sameworld_sandbox::process::CancelToken;
 
+use super::reverts::offer_declaration;
 use super::runs::Arrival;
 use super::{Candidate, Request, Step};
 use crate::checks::{self, Checked, Checker, Reuse, Work, interrupted, loosened_policy, protected_changes};
@@ -96,7 +97,14 @@ impl Examiner<'_> {
                 concerns.extend(loosened);
                 if !policy.checks.is_empty() {
                     tell(Step::RunsChecks);
-                    let checked = self.check(world, &policy, [&known, &merged], cancel_token)?;
+                    let checked = self.check(world, &policy, &merged, Some(&known), cancel_token)?;
+                    if !precomputed.history.result.findings.is_empty()
+                        && checked.evidence.result.status == Status::Verified
+                        && self.check(world, &policy, head, None, cancel_token)?.evidence.result.status
+                            == Status::Failed
+                    {
+                        offer_declaration(&mut precomputed.history, target);
+                    }
                     precomputed.evidence = checked.evidence;
                     concerns.extend(checked.concerns);
                 }
@@ -199,7 +207,8 @@ impl Examiner<'_> {
         &self,
         world: &mut World,
         policy: &Policy,
-        [head, merged]: [&Snapshot; 2],
+        snapshot: &Snapshot,
+        base: Option<&Snapshot>,
         cancel_token: &CancelToken,
     ) -> Result<Checked> {
         let Request { agent, site, is_dry_run, .. } = *self.request;
@@ -207,7 +216,7 @@ impl Examiner<'_> {
         let command_runner = &scratch.command_runner(self.repository, self.homes[0].clone());
         let (environment, log, reuse) = (Vec::new(), scratch.log(), Reuse::Passes);
         Checker { world, command_runner, agent, policy, environment, log, reuse, is_dry_run, cancel_token }
-            .judge(&[], merged, Some(head), None)?
+            .judge(&[], snapshot, base, None)?
             .ok_or_else(interrupted)
     }
 }

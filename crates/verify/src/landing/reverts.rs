@@ -9,6 +9,21 @@ use sameworld_reverts::{Kind, Revert, Undone, corrected_tree, review_landing};
 
 use super::examine::Examiner;
 
+/// For work that passes the checks which `target` fails. What it undoes is then likely the cause, and without the
+/// revert it would be refused for that failure.
+pub(super) fn offer_declaration(history: &mut Judgement, target: &str) {
+    let findings = &mut history.result.findings;
+    let undone =
+        Vec::from_iter(findings.iter().filter_map(|it| it.subject.strip_prefix("commit:"))).join(", ");
+    for finding in findings {
+        finding.fix = format!(
+            "{target} fails its checks, and this work passes them. If you undid that to mend it, run \
+             `git commit --allow-empty --only -m 'Reverts: {undone}'` on your branch and land again. If not, {}",
+            finding.fix.split("; if you mean it").next().unwrap_or_default()
+        );
+    }
+}
+
 impl Examiner<'_> {
     pub(super) fn history(
         &self,

@@ -175,8 +175,9 @@ impl Examiner<'_> {
                 let before = found.findings.len();
                 self.run_checks(&name, checks, arrival, checked, &mut found, (cancel_token, tell))?;
                 // Any other next step is about the tools or the target, which the run's nodes cannot mend.
-                let failed =
-                    found.findings[before..].iter_mut().filter(|it| it.fix.starts_with("change the work"));
+                let failed = found.findings[before..]
+                    .iter_mut()
+                    .filter(|it| it.fix.starts_with(crate::checks::CHANGE_THE_WORK));
                 failed.for_each(|it| it.fix = format!("have its nodes mend that: {renewal}"));
             }
         }

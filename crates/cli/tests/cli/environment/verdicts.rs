@@ -127,3 +127,29 @@ fn settings_above_protected_tests_are_judged_though_they_are_not_protected() {
         expect(&project, exit, &format!("sw land b{number} --dry-run"));
     }
 }
+
+#[test]
+fn colours_are_left_out_of_a_failure() {
+    let project = repository("", r"printf '\033[1;31mbad\033[0m \033[2J'; false", ":");
+    assert_eq!(findings(&expect(&project, 1, "sw check"))[0]["detail"], "bad \u{1b}[2J");
+}
+
+#[test]
+fn work_that_mends_the_target_by_a_revert_is_told_to_declare_it() {
+    for (file, lead) in [("broken.py", "to mend it, run"), ("fine.py", "your own work alone")] {
+        let project = repository("", "test ! -e broken.py", ":");
+        let code =
+            r"def total(order):\n    return sum(line.price for line in order)\nRATE = total([]) * 1.2\n";
+        branch(&project, "last", &format!("printf '{code}' >{file}"));
+        project.shell("cd source; git merge -q last");
+        branch(&project, "undoes", &format!("rm {file}; echo 'the work of this branch' >note"));
+        let said = words(&expect(&project, 1, "sw land undoes"));
+        let command = crate::hooks::offered(&said, lead);
+        assert_eq!(said.split('`').nth(1), Some(command));
+        match command.strip_prefix("sameworld") {
+            Some(rest) => expect(&project, 0, &format!("sw {rest}")),
+            None => expect(&project, 0, &format!("(cd ../undoes; {command} -q); sw land undoes")),
+        };
+        assert_eq!(project.path(&format!("source/{file}")).exists(), file == "fine.py");
+    }
+}
