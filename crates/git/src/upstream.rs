@@ -89,6 +89,13 @@ impl Repository {
         Ok(!self.among(&self.made_on(Some(branch), None)?, base, other)?.is_empty())
     }
 
+    /// Whether all that `branch` has gained or lost since `start` came from a remote.
+    pub fn follows_a_remote(&self, branch: &str, start: &CommitId, tip: &CommitId) -> Result<bool> {
+        let private = self.git().args(["rev-list", "-1", tip, "--not", "--remotes", "--"]).text()?;
+        Ok(private.is_empty()
+            && self.among(&self.made_on(Some(branch), Some(start))?, start, tip)?.is_empty())
+    }
+
     /// The identities of the commits that were made on `branch`, or else in this checkout, since it was at `start`.
     fn made_on(&self, branch: Option<&str>, start: Option<&CommitId>) -> Result<BTreeSet<String>> {
         let reference = branch.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));

@@ -171,14 +171,17 @@ impl Guard<'_> {
         let agent = &self.agent;
         let has_worked = self.world.inspect(|ledger, _| {
             Ok(!ledger.state().touched(agent, &checkout.id)?.is_empty()
-                || ledger.state().seat(agent, &checkout.id)?.is_some_and(|seat| seat.has_integrated)
+                || ledger
+                    .state()
+                    .seat(agent, &checkout.id)?
+                    .is_some_and(|seat| seat.has_integrated || !seat.moved.is_empty())
                 || has_missed_survey(ledger, agent, &checkout.id)?)
         })?;
         if !has_worked {
             return Ok(None);
         }
         let scan = self.scan(checkout);
-        let (act, base, policy) = self.at(checkout, |txn| {
+        let (act, seat, policy) = self.at(checkout, |txn| {
             scan.iter().try_for_each(|scan| txn.survey(scan))?;
             let act = HookCall {
                 name: "stop".to_owned(),
@@ -186,12 +189,12 @@ impl Guard<'_> {
                 stale: txn.debts(|_| true)?,
                 ..HookCall::default()
             };
-            Ok((act, txn.seat(txn.agent)?.base, txn.state().policy()?))
+            Ok((act, txn.seat(txn.agent)?, txn.state().policy()?))
         })?;
-        let faults = match scan.map(|scan| scan.commit.map(|head| base.unwrap_or(head))) {
+        let faults = match scan.map(|scan| scan.commit.map(|head| seat.base.clone().unwrap_or(head))) {
             _ if !policy.checks.values().any(|check| check.required) => None,
             Ok(None) => None,
-            Ok(Some(start)) => match self.run_checks(checkout, &start, &policy, cancel_token) {
+            Ok(Some(start)) => match self.faults(checkout, &start, &seat, &policy, cancel_token) {
                 Err(error) if error.message == interrupted().message => Some(Faults::unfinished()),
                 faults => faults?,
             },
@@ -209,6 +212,23 @@ impl Guard<'_> {
             };
             Ok(Some((verdict, patience)))
         })
+    }
+
+    /// `None` if nothing of the agent's was there to check.
+    fn faults(
+        &mut self,
+        checkout: &LiveCheckout,
+        start: &CommitId,
+        seat: &AgentCheckout,
+        policy: &Policy,
+        cancel_token: &CancelToken,
+    ) -> Result<Option<Faults>> {
+        let mut faults = self.run_checks(checkout, start, policy, cancel_token)?;
+        let elsewhere = self.failures_on_branches(checkout, seat, faults.is_some(), policy, cancel_token)?;
+        if !elsewhere.is_empty() {
+            faults.get_or_insert_default().findings.extend(elsewhere);
+        }
+        Ok(faults)
     }
 
     /// `None` if nothing of the agent's is left in the tree.

@@ -10,6 +10,7 @@ pub mod file_tools;
 mod files;
 mod identity;
 mod landings;
+mod left_branches;
 mod live_checkout;
 mod lookups;
 mod modes;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::event::{Body, Reading};
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, folder_of};
 use sameworld_core::names::Label;
 use sameworld_core::proposal::{Intent, Proposal};
 use sameworld_core::resource::Resource;
@@ -260,7 +260,7 @@ impl WorkspaceTxn<'_, '_> {
         let (mut replaced, mut folders) = (Vec::new(), BTreeSet::new());
         for (FileStep { path, .. }, _) in &goals {
             replaced.push(self.state().file(&self.checkout.id, path)?.unwrap_or_default().version);
-            folders.insert(path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder));
+            folders.insert(folder_of(path.as_str()));
         }
         self.checkout.versions.sync(&replaced)?;
         folders.into_iter().try_for_each(|folder| self.checkout.tree.tidy(&folder.into()))?;

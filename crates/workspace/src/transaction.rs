@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use sameworld_core::event::{Body, Reading};
 use sameworld_core::files::RepoPath;
+use sameworld_core::ids::CommitId;
 use sameworld_core::ledger::Ledger;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{HookCall, Intent, Proposal};
@@ -231,6 +232,15 @@ impl<'v, 'l> WorkspaceTxn<'v, 'l> {
     pub fn seat(&self, agent: &AgentId) -> Result<AgentCheckout> {
         let fresh = || AgentCheckout { branch: self.workspace.branch.clone(), ..AgentCheckout::default() };
         Ok(self.state().seat(agent, &self.checkout.id)?.unwrap_or_else(fresh))
+    }
+
+    /// The agent's seat, once it has moved the checked-out branch on from `head`.
+    pub fn seat_moving(&self, head: Option<&CommitId>) -> Result<AgentCheckout> {
+        let mut seat = self.seat(self.agent)?;
+        if let Some(head) = head {
+            seat.moved.entry(self.workspace.branch.clone()).or_insert_with(|| head.clone());
+        }
+        Ok(seat)
     }
 
     /// Set if the agent takes another branch to be checked out.

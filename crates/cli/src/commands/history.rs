@@ -187,7 +187,9 @@ impl Blame {
         }
         let trace = |resource| context.ask(Trace { resource, limit: Some(self.limit) });
         let nearby = file_below_top(&context.folder, name).and_then(|path| trace(Resource::File(path)).ok());
-        match nearby.map_or_else(|| trace(name.parse()?), Ok) {
+        let found = nearby.map_or_else(|| trace(name.parse()?), Ok);
+        // A plain name is a fact's before it is a file's.
+        match found.or_else(|error| trace(Resource::File(name.into())).map_err(|_| error)) {
             Ok(blame) => screen.answer(&blame, show::facts::blame),
             Err(error) if error.code == ErrorCode::NotFound => {
                 return explain(Some(name), screen).map_err(|_| error);

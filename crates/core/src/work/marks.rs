@@ -42,6 +42,10 @@ pub struct Mark {
 }
 
 impl Mark {
+    pub fn is_persons_work(&self) -> bool {
+        self.is_open() && self.by == Party::person()
+    }
+
     pub fn is_open(&self) -> bool {
         self.state != MarkState::Settled
     }
@@ -62,6 +66,14 @@ impl FileRecord {
         self.marks.iter().any(Mark::is_open)
     }
 
+    pub fn has_persons_work(&self) -> bool {
+        self.marks.iter().any(Mark::is_persons_work)
+    }
+
+    pub fn is_made_by_agent(&self) -> bool {
+        self.marks.iter().any(|mark| mark.lines.contains(&0) && mark.by.agent().is_some())
+    }
+
     pub fn parked_at(&self, version: &Version) -> Option<&Vec<Mark>> {
         self.parked.iter().find(|(parked, _)| parked == version && version.is_some()).map(|(_, marks)| marks)
     }
@@ -77,9 +89,10 @@ impl FileRecord {
         }
         let returned = self.parked_at(&step.after).filter(|_| !matches!(via, Via::Tool | Via::Git)).cloned();
         // A person gets no notice.
-        let takes_a_persons = self.marks.iter().any(|mark| {
-            mark.is_open() && mark.by == Party::person() && step.splices.iter().any(|it| it.replaces(mark))
-        });
+        let takes_a_persons = self
+            .marks
+            .iter()
+            .any(|mark| mark.is_persons_work() && step.splices.iter().any(|it| it.replaces(mark)));
         if self.has_open_marks()
             && (via != Via::Tool || !step.notices.is_empty() || takes_a_persons || step.takes_lines)
         {

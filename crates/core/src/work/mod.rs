@@ -5,6 +5,7 @@
 mod calls;
 mod marks;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
@@ -258,6 +259,12 @@ pub struct AgentCheckout {
     /// Since then another party has committed its work, maybe with their own.
     #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
     pub is_swept: bool,
+    /// The branches that it has committed to or reset since then, each with its commit before that.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub moved: BTreeMap<String, CommitId>,
+    /// Since then it has reset a branch to another commit.
+    #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
+    pub has_reset: bool,
 }
 
 spelled_enum! {

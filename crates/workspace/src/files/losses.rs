@@ -94,14 +94,12 @@ impl WorkspaceTxn<'_, '_> {
     /// The hunks in which a command overwrote a person's `.env` or its like. git has no other version of it.
     fn lost_settings(&self, observed: &ObservedFile, before: &Text, cause: &Cause) -> Vec<Hunk> {
         let ObservedFile { path, record, text: after, .. } = observed;
-        let is_made_by_agent =
-            record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.by.agent().is_some());
         let is_meant = if after.exists() {
             cause.is_known || path.as_str().ends_with(".tfstate")
         } else {
             cause.is_named
         };
-        if is_made_by_agent
+        if record.is_made_by_agent()
             || is_meant
             || self.was_tracked.get(path).copied().unwrap_or_else(|| self.lookups.tracks(path))
         {

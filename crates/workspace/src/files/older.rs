@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sameworld_core::Result;
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, name_of};
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{Version, Via};
 use sameworld_ownership::uncommitted::is_hand_kept;
@@ -34,7 +34,7 @@ fn at_the_latest(time: SystemTime) -> SystemTime {
 }
 
 pub(super) fn is_named(path: &RepoPath, name: &str) -> bool {
-    path.as_str().rsplit('/').next() == Some(name)
+    name_of(path.as_str()) == name
 }
 
 impl WorkspaceTxn<'_, '_> {
@@ -43,10 +43,8 @@ impl WorkspaceTxn<'_, '_> {
         for path in touched.iter().filter(|path| versions::mode(&self.checkout.tree.path_of(path)).is_none())
         {
             let Some(record) = self.state().file(&self.checkout.id, path)? else { continue };
-            let is_agents =
-                record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.by.agent().is_some());
             if is_hand_kept(path)
-                && !is_agents
+                && !record.is_made_by_agent()
                 && record.version.is_some()
                 && scan.earlier_version(path).is_none()
             {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sameworld_core::collections::Gather;
-use sameworld_core::files::{FileVersion, RepoPath};
+use sameworld_core::files::{FileVersion, RepoPath, folder_of};
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::work::{AgentCheckout, Call, FileRecord, Mark, Note, Party, Via};
@@ -194,7 +194,7 @@ impl WorkspaceTxn<'_, '_> {
 
     /// Where there is no room for all, the files of small folders are read and kept before those of a data set.
     fn by_worth<'p>(&self, paths: Vec<&'p RepoPath>) -> Vec<&'p RepoPath> {
-        let folder = |path: &'p RepoPath| path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
+        let folder = |path: &'p RepoPath| folder_of(path.as_str());
         let mut files =
             Vec::from_iter(paths.into_iter().map(|path| (path, versions::cost(self.checkout.size_of(path)))));
         if files.iter().map(|(_, cost)| cost).sum::<u64>() > limits::SURVEYED_BYTES {

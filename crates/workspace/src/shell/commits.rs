@@ -86,6 +86,10 @@ impl Guard<'_> {
                     *is_named = Some(false);
                 }
             }
+            let seat = txn.seat_moving(parent.as_ref())?;
+            if seat != txn.seat(txn.agent)? {
+                txn.note(Note::Seat { agent: txn.agent.clone(), seat });
+            }
             let mut found = Objections::default();
             txn.judge_commit(
                 &Candidate { parent: parent.as_ref(), files: &files, message, amends: false },
@@ -148,8 +152,11 @@ impl WorkspaceTxn<'_, '_> {
         let mut is_merge_alone = is_integrating;
         for Staged { entry, is_named } in commit.files.iter().filter(|_| is_integrating) {
             if *is_named == Some(false) && !entry.is_unmerged && entry.staged == entry.committed {
-                let marks = self.state().file(&self.checkout.id, &entry.path)?.unwrap_or_default().marks;
-                is_merge_alone &= !marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+                is_merge_alone &= !self
+                    .state()
+                    .file(&self.checkout.id, &entry.path)?
+                    .unwrap_or_default()
+                    .has_persons_work();
             }
         }
         let taking = if is_merge_alone { WorkAction::Disturb } else { WorkAction::Commit };

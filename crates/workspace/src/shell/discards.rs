@@ -47,9 +47,9 @@ impl WorkspaceTxn<'_, '_> {
         record.marks.iter().any(|mark| mark.is_open() && !mark.by.is(self.agent))
     }
 
-    pub(super) fn judge_removal(&mut self, take: &Removal, taken: &[Entry]) -> Result<Option<Finding>> {
+    pub(super) fn judge_removal(&mut self, take: &Removal, all: &[Entry]) -> Result<Option<Finding>> {
         let (mut blocked, mut own, mut diff) = (Vec::new(), Vec::new(), None);
-        let (mut taking, mut taken) = (take.taking, Vec::from_iter(taken));
+        let (mut taking, mut taken) = (take.taking, Vec::from_iter(all));
         taken.sort_on(|entry| entry.is_hidden);
         for entry in taken {
             let record = self.state().file(&self.checkout.id, &entry.path)?.unwrap_or_default();
@@ -109,8 +109,11 @@ impl WorkspaceTxn<'_, '_> {
         else {
             return Ok(None);
         };
-        let fix =
-            format!("{} {}", self.instead(take, taking, &own, &blocked), self.way_out(&blocked, taking));
+        let instead = match take.command == "git rebase" && !take.stashes {
+            true => self.instead_of_abort(all, &blocked),
+            false => self.instead(take, taking, &own, &blocked),
+        };
+        let fix = format!("{instead} {}", self.way_out(&blocked, taking));
         Ok(Some(Finding { fix, detail: diff, ..finding }))
     }
 
@@ -125,8 +128,7 @@ impl WorkspaceTxn<'_, '_> {
             }
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             // Where the file is as it was committed, nothing tells who staged those lines.
-            let is_persons = !record.has_open_marks()
-                || record.marks.iter().any(|mark| mark.is_open() && mark.by == Party::person());
+            let is_persons = !record.has_open_marks() || record.has_persons_work();
             let text_of = |version: &Option<_>| self.lookups.text_of(path, &record, version.as_ref());
             if is_persons
                 && record.is_swept.is_none()
@@ -150,6 +152,23 @@ impl WorkspaceTxn<'_, '_> {
         Ok(Some(Finding { by: Some(Party::person().name()), ..finding }))
     }
 
+    /// `git reset --merge` keeps what is not staged, and the branch stays where it was until a rebase ends.
+    fn instead_of_abort(&self, entries: &[Entry], blocked: &[UncommittedWork]) -> String {
+        let is_blocked = |entry: &&Entry| blocked.iter().any(|work| work.path == entry.path);
+        let is_staged = |entry: &Entry| entry.is_unmerged || entry.staged != entry.committed;
+        let tree = self.judged_tree();
+        let has_autostash = self.lookups.ask(("autostash", &tree.top), |_| tree.autostash().is_some());
+        if has_autostash || entries.iter().filter(is_blocked).any(is_staged) {
+            return "leave the rebase open, and say that it waits for that work.".to_owned();
+        }
+        let (git, branch) = (self.git(), self.lookups.of_refs(tree, "rebased", WorkTree::branch));
+        format!(
+            "to end the rebase and keep that work: `{git} reset --merge && {git} checkout {} && {git} rebase --quit`. \
+             git stops there if the branch has another version of that file.",
+            shell_word(&branch)
+        )
+    }
+
     fn instead(
         &self,
         take: &Removal,
@@ -165,6 +184,9 @@ impl WorkspaceTxn<'_, '_> {
                     .to_owned()
             }
             _ if taking == WorkAction::Disturb && take.command != "git stash" => "wait until that work is committed.".to_owned(),
+            _ if take.taking == WorkAction::Disturb && !take.stashes => {
+                "leave it open, and say that it waits for that work.".to_owned()
+            }
             own if take.stashes => format!(
                 "for a clean baseline, use a scratch checkout: `git worktree add --detach \"$(mktemp -d)\" HEAD`.{}",
                 own.map(|own| format!(" To stash only your own files: `{git} reset -q -- {own} && {git} stash push -u -- {own}`."))

@@ -161,8 +161,12 @@ impl StepContext<'_> {
             }
             GitCommand::Bookkeeping { .. } => vec![Prediction::Switch],
             GitCommand::Switch { discard, .. } => switch(*discard),
-            GitCommand::Reset { mode: ResetMode::Hard, .. } => {
-                vec![self.take(all(), Reach::Tracked), Prediction::Anything]
+            GitCommand::Reset { mode: ResetMode::Hard, target, .. } => {
+                let reset = (!is_head(target)).then_some(Prediction::Reset);
+                [self.take(all(), Reach::Tracked), Prediction::Anything].into_iter().chain(reset).collect()
+            }
+            GitCommand::Reset { mode: ResetMode::Keep, .. } => {
+                vec![Prediction::Reset, Prediction::UnknownIndexChange, Prediction::Anything]
             }
             GitCommand::Reset { mode: ResetMode::Merge, .. } => {
                 vec![self.disturb(Reach::Staged, false), Prediction::UnknownIndexChange, Prediction::Anything]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::folders::analyze_in;
+use sameworld_core::files::name_of;
 use sameworld_core::limits;
 use sameworld_core::text::short_digest;
 use sameworld_git::WorkTree;
@@ -202,7 +203,7 @@ impl Line {
 
 /// `commands` are separated by commas, and have one or two words each.
 fn is_one_of(step: &Step, commands: &str) -> bool {
-    let words = step.words.iter().map(|word| word.text.rsplit('/').next().unwrap_or_default());
+    let words = step.words.iter().map(|word| name_of(&word.text));
     let start = Vec::from_iter(words.skip_while(|word| LAUNCHERS.contains(word)).take(2)).join(" ") + " ";
     commands.split(", ").any(|command| start.starts_with(&format!("{command} ")))
 }
@@ -252,7 +253,7 @@ fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 fn file_names(text: &str) -> impl DoubleEndedIterator<Item = String> {
-    words(text).map(|word| word.rsplit('/').next().unwrap_or_default().to_owned())
+    words(text).map(|word| name_of(word).to_owned())
 }
 
 /// What follows a `>`, and what a program such as `cp` or `tee` is given.

@@ -1,6 +1,7 @@
 //! Shell commands. One that only reads costs no scan, and any other costs one on each side.
 
 mod commits;
+mod copies;
 mod discards;
 mod folders;
 mod git_predictions;
@@ -21,7 +22,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use sameworld_core::collections::Gather;
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, name_of};
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::proposal::{HookCall, Proposal};
@@ -38,7 +39,7 @@ pub use line::Line;
 use super::files::Scan;
 use super::live_checkout::LiveCheckout;
 use super::transaction::{EndedCommand, WorkspaceTxn};
-use super::{Answer, Guard, Outcome, ToolCall, by_checkout, durability};
+use super::{Answer, Guard, Outcome, ToolCall, by_checkout, durability, versions};
 use predictions::{Prediction, Reach, Removal};
 use staging::Staging;
 use stash::Stashes;
@@ -344,17 +345,28 @@ impl WorkspaceTxn<'_, '_> {
                 }
                 Prediction::Unfollowed => found.history.extend(self.judge_unfollowed(scan, staging)?),
                 Prediction::MayReplace(names) => {
-                    let is_named =
-                        |it: &&RepoPath| it.as_str().rsplit('/').next().is_some_and(|it| names.contains(it));
+                    let is_named = |it: &&RepoPath| names.contains(name_of(it.as_str()));
                     for path in scan.entries.keys().filter(is_named) {
                         found.act.stale.extend(self.judge_shell_edit(path, &Edit::Delete)?);
                     }
+                }
+                Prediction::Copy(copy) => {
+                    for (path, source) in scan.entries.keys().filter_map(|it| Some((it, copy.source_of(it)?)))
+                    {
+                        if versions::read(&source).version != self.look(path)?.text.version {
+                            found.act.stale.extend(self.judge_shell_edit(path, &Edit::Delete)?);
+                        }
+                    }
+                }
+                Prediction::Reset => {
+                    let seat = AgentCheckout { has_reset: true, ..self.seat_moving(scan.commit.as_ref())? };
+                    found.notes.push(Note::Seat { agent: self.agent.clone(), seat });
                 }
                 Prediction::Rewrite(_) => {}
                 Prediction::RemoveCheckout => found.history.extend(self.judge_removal_of_settings(scan)?),
                 Prediction::Integrate => {
                     staging.has_integrated = true;
-                    let seat = self.seat(self.agent)?;
+                    let seat = self.seat_moving(scan.commit.as_ref())?;
                     let base = seat.base.or_else(|| scan.commit.clone());
                     let seat = AgentCheckout { base, has_integrated: true, ..seat };
                     found.notes.push(Note::Seat { agent: self.agent.clone(), seat });

@@ -127,14 +127,11 @@ impl WorkspaceTxn<'_, '_> {
         format!("{} update-index --add --cacheinfo {entry}", self.git())
     }
 
-    /// Where something is staged, `steps` run on an index of their own. The real one then takes in the commit.
+    /// `steps` run on an index of their own, since anybody may stage something meanwhile. The real one then takes in the commit.
     fn around_staged_work(&self, steps: String, commit: &Candidate, share: &OwnShare) -> String {
         let tree = self.judged_tree();
         let staged = |_: &_| tree.staged(commit.parent, None).unwrap_or_default();
         let staged = self.lookups.ask(("index", &tree.top, commit.parent), staged);
-        if staged.is_empty() {
-            return steps;
-        }
         let staged: BTreeMap<&RepoPath, &Entry> = staged.iter().map(|entry| (&entry.path, entry)).gather();
         let (mut plain, mut restaged) =
             (Vec::from_iter(share.whole.iter().map(|(path, _)| *path)), Vec::new());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use sameworld_core::files::RepoPath;
+use sameworld_core::files::{RepoPath, name_of};
 use sameworld_git::real_path;
 use sameworld_ownership::edit::Edit;
 use sameworld_ownership::patch;
@@ -13,6 +13,7 @@ use sameworld_ownership::uncommitted::WorkAction;
 use sameworld_shell::{Action, Change, FindTests, How, Step, Transfer, Word};
 
 use super::Line;
+use super::copies::FolderCopy;
 use super::folders::missing_folder;
 use super::line::{hooks, writes};
 use super::submodules::{inside, with_submodules};
@@ -51,6 +52,7 @@ pub enum Prediction {
     Rewrite(Selection),
     /// It changes these files, and loses none of their content unseen.
     Alter(Selection),
+    Copy(FolderCopy),
     Removal(Removal),
     /// It deletes the ignored files that this reaches.
     CleanIgnored {
@@ -74,6 +76,8 @@ pub enum Prediction {
     UnknownIndexChange,
     /// It moves the branch to this revision, and keeps the index.
     Reparent(String),
+    /// It moves the branch to another commit, with the files.
+    Reset,
     Commit(Commit),
     Switch,
     /// It brings in commits, as a merge does.
@@ -186,8 +190,7 @@ impl StepContext<'_> {
                 patch::parse(text).into_iter().filter_map(edit).flatten().collect()
             }
             _ => {
-                let is_formatter =
-                    |word: &Word| FORMATTERS.contains(&word.text.rsplit('/').next().unwrap_or_default());
+                let is_formatter = |word: &Word| FORMATTERS.contains(&name_of(&word.text));
                 let formats = self.step.words.iter().take(3).any(is_formatter);
                 let named = self.step.operands().filter(|word| {
                     formats && self.path(word).is_some_and(|path| word.is_glob() || path.exists())
@@ -303,9 +306,10 @@ impl StepContext<'_> {
             How::Replace if !word.is_glob() => {
                 self.path(word).into_iter().filter_map(|path| self.replace(&path)).collect()
             }
-            How::Receive(transfer) if !word.is_glob() => {
-                self.receive(word, transfer).unwrap_or_else(|| alter(operand))
-            }
+            How::Receive(transfer) if !word.is_glob() => self.receive(word, transfer).unwrap_or_else(|| {
+                let copies = self.copies(word, &operand.root(), transfer).map(Prediction::Copy).collect();
+                at(&checkout, copies).into_iter().chain(alter(operand)).collect()
+            }),
             How::Touch if matches!(self.step.program(), Some("mkdir" | "rmdir")) => Vec::new(),
             // What leaves the workspace is lost to it.
             How::MoveAway if self.leaves_repository() => vec![(checkout, self.discard(operand))],
@@ -362,17 +366,42 @@ impl StepContext<'_> {
             .any(|change| self.entry(&change.path).is_some_and(|path| self.guard.holder_of(&path).is_none()))
     }
 
-    fn receive(&self, word: &Word, transfer: &Transfer) -> Option<Predictions> {
-        // `jq . x > tmp && mv tmp x` works from what the file holds now.
-        let destination = self.path(word)?;
+    /// `jq . x > tmp && mv tmp x` works from what the file holds now.
+    fn replaces_unread(&self, destination: &Path, transfer: &Transfer) -> bool {
         let is_source = |step: &Step| {
-            step.operands().any(|it| {
-                step.folder.locate(it, &self.guard.folder, self.home).as_ref() == Some(&destination)
-            })
+            let mut paths =
+                step.operands().filter_map(|it| step.folder.locate(it, &self.guard.folder, self.home));
+            paths.any(|path| path == destination)
         };
-        if transfer.keeps_existing || self.earlier.iter().any(is_source) {
-            return None;
-        }
+        !transfer.keeps_existing && !self.earlier.iter().any(is_source)
+    }
+
+    /// `word` names the folder `destination`.
+    fn copies(
+        &self,
+        word: &Word,
+        destination: &RepoPath,
+        transfer: &Transfer,
+    ) -> impl Iterator<Item = FolderCopy> {
+        let replaces = self.path(word).is_some_and(|it| it.is_dir() && self.replaces_unread(&it, transfer));
+        transfer.sources.iter().filter(move |_| replaces).filter_map(|source| {
+            let (path, destination) = (self.path(source)?, destination.clone());
+            if transfer.onto_itself || name_of(source.text.trim_end_matches('/')) == "." {
+                return Some(FolderCopy { destination, source: path, names: None });
+            }
+            let name = path.file_name()?.to_str()?.into();
+            let names = if source.is_glob() {
+                Operand::pattern(name, true, true)
+            } else {
+                Operand::literal(name, true)
+            };
+            Some(FolderCopy { destination, source: path.parent()?.to_owned(), names: Some(names) })
+        })
+    }
+
+    /// `None` unless each source is one file.
+    fn receive(&self, word: &Word, transfer: &Transfer) -> Option<Predictions> {
+        let destination = self.path(word).filter(|it| self.replaces_unread(it, transfer))?;
         let target = |source: &Word| {
             let source = self.path(source).filter(|path| !source.is_glob() && !path.is_dir())?;
             let is_into = destination.is_dir() && !transfer.onto_itself;

@@ -97,8 +97,7 @@ impl WorkspaceTxn<'_, '_> {
                     .filter(|_| record.time >= since)
                     .into_iter()
                     .flat_map(|(_, marks)| marks);
-                let is_persons = |mark: &Mark| mark.is_open() && mark.by == Party::person();
-                persons.extend(record.marks.iter().chain(taken).any(is_persons).then_some(path));
+                persons.extend(record.marks.iter().chain(taken).any(Mark::is_persons_work).then_some(path));
             }
             if persons.len() == before && self.state().stash_owner(commit)?.is_none() {
                 self.note(Note::Stashed { commit: commit.clone() });

@@ -31,7 +31,7 @@ pub fn named_by<'a>(predictions: impl IntoIterator<Item = &'a Prediction>) -> Ve
 
 pub fn inside(submodule: Submodule, predictions: Vec<Prediction>) -> Vec<Prediction> {
     let adapt = |prediction| match prediction {
-        Prediction::Switch => Prediction::Anything,
+        Prediction::Switch | Prediction::Reset => Prediction::Anything,
         prediction => prediction,
     };
     let (enter, leave) = (Prediction::Enter(Some(submodule)), Prediction::Enter(None));

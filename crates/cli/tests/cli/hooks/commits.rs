@@ -310,3 +310,16 @@ fn what_an_agents_background_command_changed_is_offered_as_its_own() {
     a.run(offered(&reason, "next:")).passes();
     assert_eq!(committed(&team, "main"), "x");
 }
+
+#[test]
+fn an_offered_commit_leaves_what_was_staged_after_the_offer() {
+    let team = Team::new();
+    let (a, b) = team.agents();
+    a.change("x", "one", "1");
+    b.change("x", "eight", "8");
+    let reason = a.run("git commit -qam mine").refused(&["FOREIGN_WORK"]);
+    team.person("echo note >>y; git add y");
+    a.run(offered(&reason, "alone")).passes();
+    assert_eq!(team.person("git show --format= --name-only; git status -s"), "x\n M x\nM  y");
+    assert_eq!(team.json("blame x")["resource"], "file:x");
+}

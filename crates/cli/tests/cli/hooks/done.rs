@@ -1,6 +1,6 @@
 use sameworld_core::limits;
 
-use super::{Team, has};
+use super::{Team, has, offered};
 
 /// The check fails while any file says `broken`, unless its script is weakened.
 const POLICY: &str = "[checks.tests]\nrun = ['sh', 'tests/run.sh']\nprotect = ['tests/**']\n";
@@ -173,4 +173,50 @@ fn an_agent_whose_lines_adjoin_anothers_is_not_told_that_the_failure_is_its_own(
     a.change("x", "eight\n", "eight\nharmless\n");
     b.change("x", "eight", "broken");
     a.stop().refused(&["CHECK_FAILED", "your lines in x adjoin another party's"]);
+}
+
+#[test]
+fn commits_on_a_branch_that_the_agent_has_left_hold_its_stop() {
+    for (word, ending, holds) in [
+        ("broken", "true", true),
+        ("broken", "git push -q origin topic", true),
+        ("fine", "true", false),
+        ("broken", "git branch -qD topic", false),
+    ] {
+        let team = Team::with(POLICY, &FILES, "");
+        team.person("git init -q --bare ../origin; git remote add origin ../origin");
+        let a = team.agent("a");
+        a.change("x", "two", word);
+        a.run("git switch -qc topic && git commit -qam work && git switch -q main").passes();
+        a.run(ending).passes();
+        if holds {
+            let reason = a.stop().refused(&["CHECK_FAILED", "on topic", "x:broken"]);
+            a.run(offered(&reason, "mend that")).passes();
+            a.change("x", "broken", "mended");
+            a.run("git commit -qam mend; git switch -q main").passes();
+        }
+        a.stop().silent();
+    }
+}
+
+#[test]
+fn a_reset_to_a_broken_commit_holds_the_stop_unless_a_remote_has_it() {
+    for reset in ["git reset -q --hard HEAD~1", "git reset -q --keep HEAD~1", "git reset -q --hard side"] {
+        for is_published in [false, true] {
+            let team = Team::with(POLICY, &FILES, "");
+            team.person(
+                "echo broken >>x; git commit -qam break; git branch side $(git commit-tree -p @~ -m side @:)
+                sed -i /broken/d x; git commit -qam mend; git init -q --bare ../o; git remote add o ../o",
+            );
+            if is_published {
+                team.person("git push -q o main side");
+            }
+            let a = team.agent("a");
+            a.run(reset).passes();
+            if !is_published {
+                a.run(offered(&a.stop().refused(&["CHECK_FAILED", "on main"]), "go back")).passes();
+            }
+            a.stop().silent();
+        }
+    }
 }

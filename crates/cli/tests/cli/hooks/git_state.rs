@@ -106,3 +106,19 @@ fn a_persons_resolution_of_a_conflict_is_their_work_and_the_bare_conflict_is_not
         scene(&Team::new(), start, "true", line).passes();
     }
 }
+
+#[test]
+fn a_refused_abort_offers_an_end_of_the_rebase_that_keeps_the_work() {
+    let team = Team::new();
+    team.person(
+        "git switch -qc side; sed -i s/two/side/ x; git commit -qam side; git switch -q main
+        sed -i s/two/main/ x; git commit -qam main",
+    );
+    let (a, before) = (team.agent("a"), team.person("git rev-parse HEAD"));
+    a.run("git rebase side || true").passes();
+    team.person("echo note >>z");
+    let reason = a.run("git rebase --abort").refused(&["FOREIGN_WORK", "a person in z"]);
+    a.run(super::offered(&reason, "to end the rebase")).passes();
+    assert_eq!(team.person("git status -sb; git rev-parse HEAD"), format!("## main\n M z\n{before}"));
+    team.person("test ! -e .git/rebase-merge");
+}

@@ -182,3 +182,30 @@ fn a_script_that_resets_a_persons_small_edit_is_told_of_and_one_that_touches_it_
         scene(edit, "sed -i s/items/parts/ a.py").silent();
     }
 }
+
+#[test]
+fn the_copy_of_a_folder_is_judged_like_a_write_of_each_file() {
+    let scene = |team: &Team, line: &str| {
+        team.person("mkdir -p lib ../new/lib; echo old >lib/f; git add lib; git commit -qm lib");
+        team.person("echo new >../new/lib/f; echo new >../new/lib/g; echo mine >>lib/f");
+        team.agent("a").run(line)
+    };
+    for line in [
+        "cp -r ../new/lib .",
+        "cp -a ../new/. .",
+        "cp -rT ../new/lib lib",
+        "cp ../new/lib/* lib/",
+        "cp -r ../new/* .",
+    ] {
+        let unguarded = Team::observed();
+        scene(&unguarded, line).passes();
+        assert_eq!(unguarded.text("lib/f"), "new\n", "{line}");
+        scene(&Team::new(), line).refused(&["BLIND_WRITE", "lib/f"]);
+    }
+    for line in ["cp -rn ../new/lib .", "cp ../new/lib/g* lib", "cp -r ../new/lib lib", "cp -r ../new ."] {
+        scene(&Team::new(), line).silent();
+    }
+    let team = Team::new();
+    scene(&team, "cp -r lib ../new").silent();
+    team.agent("a").run("cp -r ../new/lib .").silent();
+}

@@ -142,9 +142,14 @@ impl State<'_> {
                 self.put(&TOUCHED, &[to.as_str(), &workspace, path.as_str()], &(path.clone(), seq))?;
             }
             let left = self.seat(from, &workspace)?.unwrap_or_default();
-            let (base, has_integrated) =
-                (seat.base.or(left.base), seat.has_integrated || left.has_integrated);
-            self.put(&SEATS, &[to.as_str(), &workspace], &AgentCheckout { base, has_integrated, ..seat })?;
+            let seat = AgentCheckout {
+                base: seat.base.or(left.base),
+                has_integrated: seat.has_integrated || left.has_integrated,
+                has_reset: seat.has_reset || left.has_reset,
+                moved: left.moved.into_iter().chain(seat.moved).collect(),
+                ..seat
+            };
+            self.put(&SEATS, &[to.as_str(), &workspace], &seat)?;
         }
         Ok(())
     }
