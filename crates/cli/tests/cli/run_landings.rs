@@ -200,7 +200,18 @@ fn an_incomplete_run_lands_once_it_is_finished_or_approved() {
             paste(&project, &finding);
         }
         assert_eq!(project.ok(LAND)["landed"], true);
+        assert_eq!(project.ok(LAND)["landed"], false);
     }
+}
+
+#[test]
+fn a_run_that_failed_before_its_first_commit_is_refused_too() {
+    let project = repository("", &[("gate", r#"test -e "$PROJECT/mended""#, "")]);
+    run(&project, 1);
+    let finding = refusal(&project, LAND, 3, &["RUN_INCOMPLETE"]);
+    project.write("mended", "");
+    paste(&project, &finding);
+    assert_eq!(project.ok(LAND)["landed"], false);
 }
 
 #[test]

@@ -70,9 +70,18 @@ impl Examiner<'_> {
         };
         let mut corrected = None;
 
-        match self.merge(&base, head, incoming)? {
-            Err(conflicts) => precomputed.make_impossible(conflicts),
-            Ok(merged) if merged == *head => precomputed.policy = Some(Policy::default()),
+        let merge = match self.merge(&base, head, incoming)? {
+            Err(conflicts) => {
+                precomputed.make_impossible(conflicts);
+                None
+            }
+            // A run that has failed before its first commit is still not done.
+            Ok(merged) if merged == *head => {
+                let mut bare = Policy::default();
+                bare.gate.mode = policy.gate.mode;
+                precomputed.policy = Some(bare);
+                Some((merged, String::new(), Vec::new()))
+            }
             Ok(merged) => {
                 let messages = repository.messages(&format!("{}..{}", head.commit, incoming.commit))?;
                 (precomputed.contracts, landing.contracts) =
@@ -108,28 +117,33 @@ impl Examiner<'_> {
                     precomputed.evidence = checked.evidence;
                     concerns.extend(checked.concerns);
                 }
-                let Request { agent, branch, site, is_dry_run, .. } = **request;
-                let arrival = Arrival {
-                    repository,
-                    site,
-                    world: &world.name().clone(),
-                    top: &self.homes[0],
-                    branch,
-                    target,
-                    head,
-                    incoming,
-                    merged: &merged,
-                    messages: &messages,
-                    changes: &landing.changes,
-                };
-                let mut runs = self.runs(world, &arrival, &policy, cancel_token, tell)?;
-                runs.add_to(&mut precomputed.evidence);
-                concerns.append(&mut runs.concerns);
+                Some((merged, messages, concerns))
+            }
+        };
+        if let Some((merged, messages, mut concerns)) = merge {
+            let Request { agent, branch, site, is_dry_run, .. } = **request;
+            let arrival = Arrival {
+                repository,
+                site,
+                world: &world.name().clone(),
+                top: &self.homes[0],
+                branch,
+                target,
+                head,
+                incoming,
+                merged: &merged,
+                messages: &messages,
+                changes: &landing.changes,
+            };
+            let mut runs = self.runs(world, &arrival, &policy, cancel_token, tell)?;
+            runs.add_to(&mut precomputed.evidence);
+            concerns.append(&mut runs.concerns);
+            if merged != *head || !concerns.is_empty() {
                 let work = Work { agent, name: branch, base: &head.tree, tree: &merged.tree, is_dry_run };
                 checks::review(world, &work, concerns, &mut precomputed)?;
-                runs.name_next_steps(&mut precomputed.evidence);
-                (landing.commit, landing.tree) = (merged.commit, merged.tree);
             }
+            runs.name_next_steps(&mut precomputed.evidence);
+            (landing.commit, landing.tree) = (merged.commit, merged.tree);
         }
         let mut candidate =
             Candidate { agent: request.agent.clone(), landing, precomputed, is_derived: false };

@@ -171,7 +171,7 @@ impl Examiner<'_> {
                 let message = format!("{own}, which {node} made in {name}, rests on {moved}, changed since");
                 Finding::new(Code::EvidenceStale, format!("file:{}", files[0]), message, &renewal)
             }));
-            if let Some(checks) = checks.filter(|_| !is_refused) {
+            if let Some(checks) = checks.filter(|_| !is_refused && arrival.merged != arrival.head) {
                 let before = found.findings.len();
                 self.run_checks(&name, checks, arrival, checked, &mut found, (cancel_token, tell))?;
                 // Any other next step is about the tools or the target, which the run's nodes cannot mend.
