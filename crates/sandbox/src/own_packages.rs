@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{folder_of, name_of};
 use sameworld_git::{Git, cannot, entries, write_file};
 use serde_json::Value;
@@ -114,7 +115,7 @@ impl OwnPackage {
         let source = self.source.as_ref().unwrap_or(&self.installed);
         let counterpart =
             |file: &PathBuf| Some((under(source, file.strip_prefix(&self.installed).ok()?), file.clone()));
-        let mut lost = BTreeMap::<PathBuf, PathBuf>::from_iter(self.files.iter().filter_map(counterpart));
+        let mut lost = self.files.iter().filter_map(counterpart).gather::<BTreeMap<_, _>>();
         for (path, _) in needs.files.iter().filter(|(_, at)| at.mode.starts_with("100")) {
             let Ok(rest) = Path::new(path.as_str()).strip_prefix(source) else { continue };
             let (from, to) = (checkout.join(path.as_str()), checkout.join(under(&self.installed, rest)));

@@ -6,6 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use sameworld_core::collections::Gather;
+
 use crate::command_runner::{CommandRunner, Job};
 use crate::editable::editable_paths;
 use crate::listing::{BYTECODE, hash, inside, stamp};
@@ -42,9 +44,10 @@ impl CommandRunner {
             prefixes().into_iter().chain(named_prefixes(job)).chain(links.iter().map(|it| it.source.clone()));
         let editable = environments.flat_map(|prefix| editable_paths(&prefix)).map(|(path, _)| path);
         let imported = ["PYTHONPATH", "NODE_PATH"].into_iter().flat_map(folders_in).chain(editable);
-        let places = BTreeSet::from_iter(
-            imported.map(|path| (path, true)).chain(programs.iter().map(|path| (path.clone(), false))),
-        );
+        let places = imported
+            .map(|path| (path, true))
+            .chain(programs.iter().map(|path| (path.clone(), false)))
+            .gather::<BTreeSet<_>>();
         let is_outside = |path: &Path| {
             path.is_absolute()
                 && self.in_project(path).is_none()
@@ -79,7 +82,7 @@ pub(crate) fn named_stamp(job: &Job) -> u64 {
 
 fn stamp_of(prefixes: &BTreeSet<PathBuf>, bins: Vec<PathBuf>, files: Vec<PathBuf>) -> u64 {
     let bins = bins.into_iter().chain(prefixes.iter().map(|prefix| prefix.join("bin")));
-    let bins = BTreeSet::from_iter(bins.flat_map(|bin| bin.canonicalize()));
+    let bins = bins.flat_map(|bin| bin.canonicalize()).gather::<BTreeSet<_>>();
     let found = |path: PathBuf| Some((path.metadata().ok()?, path));
     let programs = bins.iter().flat_map(inside).filter_map(found);
     let programs = programs.filter(|(found, _)| found.is_file() && found.permissions().mode() & 0o111 != 0);
@@ -98,7 +101,8 @@ fn stamp_of(prefixes: &BTreeSet<PathBuf>, bins: Vec<PathBuf>, files: Vec<PathBuf
 
 /// The installations whose programs a command may come to run. One too many does no harm.
 pub(crate) fn prefixes() -> BTreeSet<PathBuf> {
-    let mut prefixes = BTreeSet::from_iter(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().flat_map(folders_in));
+    let mut prefixes =
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().flat_map(folders_in).gather::<BTreeSet<_>>();
     for folder in folders_in("PATH").into_iter().filter(|folder| folder.is_absolute()) {
         if folder.ends_with("bin") {
             prefixes.extend(folder.parent().map(Path::to_owned));

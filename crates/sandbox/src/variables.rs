@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::text::digest;
 use sameworld_git::REPOSITORY_VARIABLES;
 
@@ -116,7 +117,8 @@ impl CommandRunner {
     /// Of all that the job inherits or sets and that could matter. The user's checkouts count as one.
     pub(crate) fn variables_digest(&self, job: &Job) -> String {
         let text = |word: &OsStr| word.to_string_lossy().into_owned();
-        let mut variables = BTreeMap::from_iter(env::vars_os().map(|(name, value)| (text(&name), value)));
+        let mut variables =
+            env::vars_os().map(|(name, value)| (text(&name), value)).gather::<BTreeMap<_, _>>();
         for (name, value) in &job.overrides {
             match value {
                 Some(value) => variables.insert(name.clone(), OsString::from(value)),

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::{Body, Kind};
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::{AgentId, Name};
@@ -85,7 +86,7 @@ pub fn find(arrival: &Arrival) -> Result<(Vec<Origin>, Vec<Name>)> {
     let known = [vec![head.commit.clone()], landed_before(arrival)?].concat();
     let messages = repository.messages_beyond(&incoming.commit, &known)?;
     let (mut traces, mut commits) = (traces(arrival, &messages, &known)?, BTreeSet::new());
-    let named = BTreeSet::from_iter(traces.keys().cloned());
+    let named = traces.keys().cloned().gather::<BTreeSet<_>>();
     let count = |is_meant: fn(&str) -> bool| messages.lines().filter(|line| is_meant(line)).count();
     if count(is_of_landing) > count(|line| line.starts_with(TRAILER)) {
         commits.extend(repository.commits_beyond(&incoming.commit, &known)?);
@@ -136,7 +137,7 @@ fn named_run(arrival: &Arrival) -> Option<Name> {
 /// work that has come since is not bound by their plans.
 fn landed_before(Arrival { repository, site, world, head, incoming, .. }: &Arrival) -> Result<Vec<CommitId>> {
     let brought = repository.commits_beyond(&incoming.commit, std::slice::from_ref(&head.commit))?;
-    let (brought, mut landed) = (BTreeSet::from_iter(brought), Vec::new());
+    let (brought, mut landed) = (brought.into_iter().gather::<BTreeSet<_>>(), Vec::new());
     let commits = Filter { kinds: vec![Kind::Commit], ..Filter::default() };
     site.open_without_creating((*world).clone())?.log(&commits, |_, event| {
         if let Body::Commit(commit) = event.body {

@@ -86,15 +86,18 @@ impl Guard<'_> {
 /// After `git rm` or `git mv`, the next commit would delete a file that has come back.
 fn restage_returned(tree: &WorkTree, steps: &[&FileStep]) -> Result<()> {
     let exists = |path: &RepoPath| versions::mode(&tree.path_of(path)).is_some();
-    let returned = BTreeSet::from_iter(
-        steps.iter().filter(|it| it.after.is_none() && exists(&it.path)).map(|it| &it.path),
-    );
+    let returned = steps
+        .iter()
+        .filter(|it| it.after.is_none() && exists(&it.path))
+        .map(|it| &it.path)
+        .gather::<BTreeSet<_>>();
     let Some(head) = (!returned.is_empty()).then(|| tree.commit_of("HEAD")).flatten() else { return Ok(()) };
     let staged = tree.staged(Some(&head), None)?;
-    let staged = BTreeMap::from_iter(staged.iter().map(|entry| (&entry.path, entry)));
+    let staged = staged.iter().map(|entry| (&entry.path, entry)).gather::<BTreeMap<_, _>>();
     let moved = steps.iter().filter(|step| !exists(&step.path));
-    let moved =
-        BTreeMap::from_iter(moved.filter_map(|step| step.moved_from.as_ref().zip(staged.get(&step.path))));
+    let moved = moved
+        .filter_map(|step| step.moved_from.as_ref().zip(staged.get(&step.path)))
+        .gather::<BTreeMap<_, _>>();
     let mut entries = Vec::new();
     for path in returned {
         let Some(removal) = staged.get(path).filter(|it| it.staged.is_none() && !it.is_unmerged) else {

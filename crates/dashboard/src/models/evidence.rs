@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use sameworld_core::Result;
-use sameworld_core::collections::Sort;
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::state::approvals::Review;
 use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::shorten;
@@ -70,7 +70,7 @@ impl Reader<'_> {
         let repository = source.map(|source| &source.repository);
         let files = repository.and_then(|it| it.changes(&review.base, &review.tree, &review.agent).ok());
         let mut changes = Vec::from_iter(files.iter().flatten().map(Change::from));
-        let asked = BTreeSet::from_iter(review.items.iter().map(|item| &item.subject));
+        let asked = review.items.iter().map(|item| &item.subject).gather::<BTreeSet<_>>();
         changes.sort_on(|change| !asked.contains(&change.subject));
         let mut patches = self.patches(repository.map(|it| it.git_dir().to_owned()));
         json!({

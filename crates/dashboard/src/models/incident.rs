@@ -1,5 +1,6 @@
 //! One incident or refusal: what went wrong, who did it, and what is tainted.
 
+use sameworld_core::collections::Sort;
 use sameworld_core::event::{Body, Event};
 use sameworld_core::incident::{Evidence, Incident, Link, Undo};
 use sameworld_core::text::shell_word;
@@ -126,7 +127,7 @@ impl Reader<'_> {
             tainted
                 .extend(self.world.tainted_by(cause.seq)?.iter().map(|stale| format!("fact:{}", stale.key)));
         }
-        tainted.sort();
+        tainted.sort_with(Ord::cmp);
         tainted.dedup();
         let (message, undo) = (case.message.clone(), Undo { command, effect });
         Ok(Account { message, chain, evidence: Vec::new(), tainted, undo, mast: None })

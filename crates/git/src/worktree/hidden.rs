@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use std::fs;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 
 use super::{Entry, WorkTree};
@@ -50,7 +51,7 @@ impl WorkTree {
         let listing = self.git()?.args(["ls-files", "-z", "-v", "--sparse"]).bytes()?;
         let tagged = |tags: &[u8]| {
             let lines = entries(&listing).filter(|line| tags.contains(&line[0]));
-            BTreeSet::from_iter(lines.filter_map(|line| line.get(2..)).map(<[u8]>::to_vec))
+            lines.filter_map(|line| line.get(2..)).map(<[u8]>::to_vec).gather::<BTreeSet<_>>()
         };
         let (mut assumed, mut skipped) = (tagged(b"hs"), tagged(b"Ss"));
         // A sparse checkout marks what it leaves out, and git itself unmarks a file that is there after all.

@@ -11,7 +11,7 @@ mod tree;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use sameworld_core::collections::Sort;
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::policy::FILE_NAME;
 use sameworld_core::text::{list, shell_word};
 use sameworld_core::{Error, Result};
@@ -75,7 +75,7 @@ impl Offer {
             notes.push(format!("at most {MOST_CHECKS} checks are offered, so none for {rest}"));
         }
         let missing = found.iter().filter_map(|it| it.program).filter(|it| which::which(it).is_err());
-        let missing = BTreeSet::from_iter(missing).into_iter();
+        let missing = missing.gather::<BTreeSet<_>>().into_iter();
         notes.extend(missing.map(|program| format!("`{program}` is not on PATH, and the check needs it")));
         let all = tree.folder("");
         // Only a submodule is both a file to git and a folder on the disk.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::pattern::ResourcePattern;
 use sameworld_engine::read_document;
 use sameworld_git::entries;
@@ -100,7 +101,7 @@ impl<'a> Folder<'a> {
             let prefix = manifests.iter().find_map(|name| path.strip_suffix(name))?;
             Some(prefix).filter(|it| (it.is_empty() || it.ends_with('/')) && !it.split('/').any(is_aside))
         });
-        BTreeSet::from_iter(prefixes).into_iter().map(|prefix| self.inner(prefix)).collect()
+        prefixes.gather::<BTreeSet<_>>().into_iter().map(|prefix| self.inner(prefix)).collect()
     }
 
     pub fn has(&self, path: &str) -> bool {

@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{Opened, RepoPath, folder_of};
 use sameworld_core::ids::TreeId;
 use sameworld_core::text::digest;
@@ -63,15 +64,18 @@ impl Warm<'_> {
 
         let reads = opened.map(|opened| {
             let tracked = needs.files.iter().map(|(path, _)| path).filter(|path| opened.files.contains(path));
-            let files =
-                BTreeSet::from_iter(tracked.map(RepoPath::as_str).chain(linked.clone()).map(str::to_owned));
+            let files = tracked
+                .map(RepoPath::as_str)
+                .chain(linked.clone())
+                .map(str::to_owned)
+                .gather::<BTreeSet<_>>();
             // Installers list every folder in search of manifests.
             let sources = files.iter().map(String::as_str).filter(|path| !is_manifest(path)).chain(linked);
             let folders = |path: &'_ str| {
                 let outer = path.match_indices('/').map(|(end, _)| &path[..end]);
                 Vec::from_iter(outer.chain([folder_of(path)]).map(str::to_owned))
             };
-            let used = BTreeSet::from_iter(sources.flat_map(folders));
+            let used = sources.flat_map(folders).gather::<BTreeSet<_>>();
             let listed = opened.folders.keys().filter(|folder| used.contains(folder.as_str()));
             Reads { listed: listed.map(RepoPath::to_string).collect(), files }
         });
@@ -111,7 +115,7 @@ impl Warm<'_> {
 
     fn version_of(&self, installed: &Installed, tree: &TreeId, needs: &Needs) -> Result<String> {
         let Some(Reads { files, listed }) = &installed.reads else { return Ok(tree.to_string()) };
-        let parents = BTreeSet::from_iter(installed.paths.iter().map(|path| folder_of(path.as_str())));
+        let parents = installed.paths.iter().map(|path| folder_of(path.as_str())).gather::<BTreeSet<_>>();
         let mut seen = BTreeSet::new();
         for (path, at) in &needs.files {
             let path = path.as_str();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sameworld_core::collections::Sort;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::text::short_digest;
@@ -104,7 +105,7 @@ impl Machine {
             let inherited = spec.edges.after.iter().filter(is_source).filter_map(|it| outdated.get(it));
             let mut moved = Vec::from_iter(read.chain(inherited.flatten().copied()));
             moved.retain(|path| !output.created.contains(*path));
-            moved.sort();
+            moved.sort_with(Ord::cmp);
             moved.dedup();
             outdated.extend((!moved.is_empty()).then_some((node, moved)));
         }

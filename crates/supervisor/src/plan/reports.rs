@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sameworld_core::collections::Gather;
 use sameworld_core::document::{Fields, Item};
 use sameworld_core::files::{Freshness, ReadSet};
 use sameworld_core::pattern::Scope;
@@ -46,7 +47,8 @@ pub fn read_arbiter(item: &Item, fields: &Fields) -> Result<(Command, Scope)> {
 
 /// An arbiter waits for every report. With no `after`, it also waits for all that does not wait for an arbiter.
 pub fn place_arbiters(fields: &[Fields], edges: &mut [Edges]) -> Result<()> {
-    let with = |key| BTreeSet::from_iter((0..fields.len()).filter(|&node| fields[node].get(key).is_some()));
+    let with =
+        |key| (0..fields.len()).filter(|&node| fields[node].get(key).is_some()).gather::<BTreeSet<_>>();
     let (arbiters, reporters) = (with("arbitrate"), with("report"));
     let downstream = with_all_below(&arbiters, edges);
     if let Some(item) =

@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::event::RunOutcome;
 use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
@@ -32,7 +33,7 @@ pub fn runs_behind(arrival: &Arrival, executable: &Path) -> Result<Vec<RunWork>>
     // A later run may have made an output anew, and found the same.
     let current =
         origins.iter().zip(&changes).flat_map(|(it, changes)| current_nodes(&it.journal.machine, changes));
-    let current = BTreeSet::from_iter(current);
+    let current = current.gather::<BTreeSet<_>>();
     let known = origins.into_iter().zip(changes).map(|(mut origin, changes)| {
         let mut stale = origin.stale_outputs(&changes, arrival)?;
         stale.retain(|it| !current.contains(&it.node));
@@ -58,7 +59,7 @@ impl Origin {
     /// not the run's to answer for.
     fn stale_outputs(&self, changes: &[FileChange], arrival: &Arrival) -> Result<Vec<Stale>> {
         let machine = &self.journal.machine;
-        let paths = |changes: &[FileChange]| BTreeSet::from_iter(changes.iter().map(|it| it.path.clone()));
+        let paths = |changes: &[FileChange]| changes.iter().map(|it| it.path.clone()).gather::<BTreeSet<_>>();
         let brought = &paths(arrival.changes) - &paths(&self.changes_to(arrival, arrival.incoming)?);
         let stale = machine.outdated_after(changes).into_iter().map(|(node, moved)| Stale {
             node: machine.plan().nodes[node].name.clone(),

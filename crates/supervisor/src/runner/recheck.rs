@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use sameworld_core::Result;
+use sameworld_core::collections::{Gather, Sort};
 use sameworld_core::files::FileChange;
 use sameworld_core::names::AgentId;
 use sameworld_core::policy::Policy;
@@ -36,7 +37,7 @@ impl Runner<'_, '_> {
     /// Nodes with the same `accept` share one run of it, unless it may tell them apart.
     pub(super) fn trials(&self, mut promises: Vec<Promise>, tree: &Snapshot) -> Result<Vec<Trial>> {
         let (plan, machine) = (self.plan(), &self.journal.machine);
-        promises.sort_by_key(|it| std::cmp::Reverse(machine.landed_after(it.node())));
+        promises.sort_on(|it| std::cmp::Reverse(machine.landed_after(it.node())));
         let (mut trials, mut firsts, mut is_in_tree) = (Vec::<Trial>::new(), BTreeMap::new(), None);
         for promise in promises {
             let spec = &plan.nodes[promise.node()];
@@ -58,7 +59,7 @@ impl Runner<'_, '_> {
     /// Returns whether there is anything to check.
     pub(super) fn start_recheck(&mut self) -> Result<bool> {
         let machine = &self.journal.machine;
-        let due = BTreeSet::from_iter(machine.wants_rechecked());
+        let due = machine.wants_rechecked().into_iter().gather::<BTreeSet<_>>();
         if due.is_empty() {
             return Ok(false);
         }
@@ -198,7 +199,8 @@ impl Examiner<'_> {
         let RunCommit { head, node, withdrawn, .. } = &self.commits[good];
         let outputs = Vec::from_iter(withdrawn.iter().map(FileChange::reversed));
         let with_old = self.with(&snapshot(head), &outputs)?;
-        let renewed = BTreeSet::from_iter(self.up_to_head(&with_old)?.into_iter().map(|change| change.path));
+        let renewed =
+            self.up_to_head(&with_old)?.into_iter().map(|change| change.path).gather::<BTreeSet<_>>();
         match withdrawn.iter().find(|change| renewed.contains(&change.path)) {
             Some(change) if self.passes(trial, with_old)? => Ok(self.plan.find(change.by.as_str()).ok()),
             _ => Ok(*node),
@@ -210,7 +212,7 @@ impl Examiner<'_> {
         let commits = &self.commits[..count];
         let then = commits.last().map_or_else(|| self.stage.source.start.clone(), |it| snapshot(&it.head));
         let withdrawn = commits.iter().flat_map(|commit| &commit.withdrawn);
-        let left = BTreeMap::from_iter(withdrawn.map(|change| (&change.path, &change.after)));
+        let left = withdrawn.map(|change| (&change.path, &change.after)).gather::<BTreeMap<_, _>>();
         let mut returned = self.up_to_head(&then)?;
         returned.retain(|change| left.get(&change.path) == Some(&&change.before));
         self.with(&then, &returned)

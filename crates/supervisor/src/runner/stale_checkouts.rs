@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use sameworld_core::collections::Sort;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::time::Timestamp;
 use sameworld_core::{Error, Result};
@@ -60,7 +61,7 @@ impl StaleCheckouts {
                 };
                 saved.extend(files.is_dir().then(keep).transpose().map_err(unsaved)?);
             }
-            saved.sort();
+            saved.sort_with(Ord::cmp);
             saved.dedup();
             fs::remove_dir_all(&folder)
                 .and_then(|()| fs::remove_file(&link))

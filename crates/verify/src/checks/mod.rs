@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::Policy;
 use sameworld_core::state::receipts::Receipt;
@@ -216,7 +217,7 @@ fn without_colours(output: &str) -> String {
 /// Numbers do not count, since times and counts always differ.
 fn has_new_lines(output: &str, earlier: &str) -> bool {
     let words = |line: &str| line.replace(|it: char| !it.is_alphabetic(), "");
-    let known = BTreeSet::from_iter(earlier.lines().chain([""]).map(words));
+    let known = earlier.lines().chain([""]).map(words).gather::<BTreeSet<_>>();
     output.lines().any(|line| !known.contains(&words(line)))
 }
 

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::collections::Gather;
 use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::names::{AgentId, Name};
 use sameworld_core::policy::Policy;
@@ -249,7 +250,7 @@ impl Examiner<'_> {
             found.concerns.extend(checked.concerns);
         }
         let since = self.repository.changes(&base.tree, &merged.tree, agent)?;
-        let since = BTreeSet::from_iter(since.iter().map(|change| &change.path));
+        let since = since.iter().map(|change| &change.path).gather::<BTreeSet<_>>();
         let own = Vec::from_iter(changes.iter().filter(|change| since.contains(&change.path)).cloned());
         found.concerns.extend(protected_changes(self.repository, policy, [&head.tree, &merged.tree], &own)?);
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use sameworld_core::collections::Gather;
 use sameworld_core::files::name_of;
 use sameworld_core::{Error, Result};
 
@@ -25,7 +26,7 @@ impl Runner {
         let mut tests =
             Vec::from_iter(folder.files().filter(|it| it.ends_with(".py") && is_test(name_of(it))));
         let project_of = |path| inner_project(folder, path).filter(|_| !is_workspace);
-        let others = BTreeSet::from_iter(tests.iter().filter_map(|path| project_of(path)));
+        let others = tests.iter().filter_map(|path| project_of(path)).gather::<BTreeSet<_>>();
         let pytest = Self::Pytest(others.into_iter().map(str::to_owned).collect());
         tests.retain(|path| project_of(path).is_none());
         let is_configured = folder.has("pytest.ini")
@@ -53,7 +54,7 @@ impl Runner {
         };
         let is_unittest =
             tests.iter().all(is_for_unittest) && tests.iter().any(|path| folder.mentions(path, "TestCase"));
-        let starts = BTreeSet::from_iter(tests.iter().map(|path| start_for(folder, path)));
+        let starts = tests.iter().map(|path| start_for(folder, path)).gather::<BTreeSet<_>>();
         Ok(match starts.first() {
             Some(start) if is_unittest && starts.len() == 1 => Self::Unittest((*start).to_owned()),
             _ => pytest,
