@@ -9,6 +9,7 @@ mod confine;
 mod copy;
 mod dotenv;
 mod editable;
+mod installations;
 mod listing;
 mod manifests;
 mod mounts;

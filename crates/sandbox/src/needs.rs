@@ -10,13 +10,13 @@ use sameworld_core::text::digest;
 use sameworld_git::{Snapshot, WorkTree, read_bounded, real_path};
 
 use crate::command_runner::{CommandRunner, Job};
-use crate::listing::{Entry, hash, list};
+use crate::listing::{Entry, hash, inside, list};
 use crate::manifests::is_manifest;
 use crate::outer_links::OuterLinks;
 use crate::tools::named_stamp;
 use crate::variables::folders_in;
 
-const MANIFEST_BYTES: usize = 64 << 20;
+pub(crate) const MANIFEST_BYTES: usize = 64 << 20;
 /// Tools fill these in `node_modules` whenever they run.
 const TOOL_CACHES: [&str; 4] = [".cache", ".tmp", ".vite", ".vite-temp"];
 
@@ -33,8 +33,8 @@ pub struct Needs {
     pub(crate) linked: String,
     /// Of the files outside the project that it names, imports or has links to.
     outside: u64,
-    /// Of the link that fits the snapshot least, unless there is a setup.
-    pub origin: Option<Origin>,
+    /// Of the links, the one that fits the snapshot least first. There are none beside a setup.
+    pub origins: Vec<Origin>,
 }
 
 /// Where a link was taken from.
@@ -42,8 +42,12 @@ pub struct Needs {
 pub struct Origin {
     pub link: String,
     pub home: PathBuf,
-    /// One that is not as the snapshot has it there.
-    pub other_manifest: Option<String>,
+    /// A package manager fills it.
+    pub is_installation: bool,
+    /// Those of its manifests that are not as the snapshot has them there.
+    pub other_manifests: Vec<String>,
+    /// A lock file that was written there after it was filled.
+    pub newer_manifest: Option<String>,
 }
 
 /// An ignored file or folder of the user's, of which a checkout gets a private copy.
@@ -81,10 +85,14 @@ impl Link {
         Ok(leaves.then_some(target))
     }
 
+    /// False for what tools write whenever they run.
+    pub fn is_lasting(&self, entry: &Entry) -> bool {
+        let is_cache = || TOOL_CACHES.iter().any(|it| entry.path.starts_with(it));
+        !(entry.is_bytecode || (name_of(&self.path) == "node_modules" && is_cache()))
+    }
+
     fn stamp(&self) -> u64 {
-        let is_modules = name_of(&self.path) == "node_modules";
-        let is_cache = |entry: &Entry| TOOL_CACHES.iter().any(|it| is_modules && entry.path.starts_with(it));
-        let lasting = self.entries.iter().filter(|entry| !entry.is_bytecode && !is_cache(entry));
+        let lasting = self.entries.iter().filter(|entry| self.is_lasting(entry));
         lasting.map(|it| hash(&(&self.path, it.path.as_os_str(), it.stamp()))).fold(0, u64::wrapping_add)
     }
 }
@@ -94,7 +102,7 @@ impl CommandRunner {
         let (setup, wanted) = (self.setup_of(job).to_vec(), self.wanted_links(job));
         let has_dependencies = !setup.is_empty() || !wanted.is_empty();
         let files = if has_dependencies { self.repository.files_of(&snapshot.tree)? } else { Vec::new() };
-        let (links, origin) = self.find_links(&wanted, &files)?;
+        let (links, origins) = self.find_links(&wanted, &files)?;
         let (outer, variables) = (self.outer_links(&links)?, self.variables_digest(job));
         let stamps = [named_stamp(job), self.code_stamp(job, &links, &outer.programs)];
         let mut setup_key = String::new();
@@ -108,7 +116,7 @@ impl CommandRunner {
             environment: digest(&[&variables, &self.tools_stamp(&wanted).to_string()]),
             outside: outer.links.values().map(Link::stamp).chain(stamps).fold(0, u64::wrapping_add),
             linked: links.iter().map(Link::stamp).fold(0, u64::wrapping_add).to_string(),
-            origin: origin.filter(|_| setup.is_empty()),
+            origins: if setup.is_empty() { origins } else { Vec::new() },
             files,
             links,
             outer,
@@ -160,7 +168,7 @@ impl CommandRunner {
         &self,
         wanted: &[String],
         files: &[(RepoPath, FileVersion)],
-    ) -> Result<(Vec<Link>, Option<Origin>)> {
+    ) -> Result<(Vec<Link>, Vec<Origin>)> {
         let is_in = |home: &Path| wanted.iter().any(|link| home.join(link).exists());
         let homes = Vec::from_iter(self.homes().iter().filter(|home| is_in(home)));
         let mut homes = Vec::from_iter(homes.iter().zip(self.other_manifests(&homes, files)?));
@@ -185,14 +193,31 @@ impl CommandRunner {
             }
             // A package's folder fits only the one of its workspace, so both come from one checkout.
             let tried = if wanted.contains(&path) { homes.len() } else { 1 };
-            let found = homes.iter().take(tried).find(|(home, _)| home.join(&path).exists());
+            let having = homes.iter().take(tried).filter(|(home, _)| home.join(&path).exists());
+            let is_empty = |folder: PathBuf| folder.is_dir() && inside(folder).next().is_none();
+            let found = having.min_by_key(|(home, _)| is_empty(home.join(&path)));
             let Some((home, others)) = found else { continue };
-            let other_manifest = others.iter().find(|it| folder_of(it) == folder_of(&path)).cloned();
-            origins.push(Origin { link: path.clone(), home: home.to_path_buf(), other_manifest });
             let source = real_path(&home.join(&path));
-            links.push(Link { entries: list(&source)?, path, source });
+            let link = Link { entries: list(&source)?, path, source };
+            let manifests = files.iter().map(|(path, _)| path.as_str()).filter(|it| is_manifest(it));
+            let own = Vec::from_iter(manifests.filter(|it| link.is_filled_from(it)));
+            let is_own = |it: &&String| match own.is_empty() {
+                true => folder_of(it) == folder_of(&link.path),
+                false => own.contains(&it.as_str()),
+            };
+            let is_newer = |it: &&&str| it.contains("lock") && link.is_older_than(&home.join(it));
+            origins.push(Origin {
+                link: link.path.clone(),
+                home: home.to_path_buf(),
+                is_installation: !own.is_empty(),
+                other_manifests: others.iter().filter(is_own).cloned().collect(),
+                newer_manifest: own.iter().find(is_newer).map(|it| (*it).to_owned()),
+            });
+            links.push(link);
         }
-        Ok((links, origins.into_iter().min_by_key(|origin| origin.other_manifest.is_none())))
+        origins
+            .sort_on(|it| (!it.is_installation, it.other_manifests.is_empty(), it.newer_manifest.is_none()));
+        Ok((links, origins))
     }
 
     /// For each of `homes`, the manifests among `files` that it lacks or has in another version.

@@ -77,6 +77,17 @@ fn accept_judges_the_merged_tree_and_the_run_can_mend_it() {
 }
 
 #[test]
+fn a_check_of_the_policy_file_sends_the_work_back_to_the_run_too() {
+    let project = repository("", &[("fix", "if told 'too much'; then echo 2; else echo 4; fi >src/a", "")]);
+    project.write("source/sameworld.toml", format!("[checks.sum]\nrun = {SUM}"));
+    commit(&project, "true");
+    run(&project, 0);
+    commit(&project, "echo 3 >src/b");
+    paste(&project, &refusal(&project, LAND, 1, &["CHECK_FAILED"]));
+    assert_eq!(project.shell("cat source/src/a source/src/b"), "2\n3");
+}
+
+#[test]
 fn the_plans_checks_run_and_an_accept_of_one_moment_does_not() {
     let nodes = [("fix", "echo 4 >src/a", "accept = ['test', '!', '-s', 'notes']\nrecheck = false")];
     let project = repository(&format!("[checks.sum]\nrun = {SUM}"), &nodes);

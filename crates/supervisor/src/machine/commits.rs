@@ -19,6 +19,8 @@ pub struct RunCommit {
     /// `None` is the supervisor.
     pub node: Option<NodeId>,
     pub mark: String,
+    /// It took in commits from outside the run.
+    pub is_merge: bool,
     /// The outputs of other nodes that left the tree with it.
     pub withdrawn: Vec<FileChange>,
 }
@@ -66,7 +68,13 @@ impl Machine {
             let is_withdrawal = |it: &&FileChange| self.ids.get(&it.by).is_some_and(|&by| Some(by) != node);
             let withdrawn = landing.changes.iter().filter(is_withdrawal).cloned().collect();
             let mark = mark_of(parent, &landing.changes);
-            self.commits.push(RunCommit { head: self.head.clone(), node, mark, withdrawn });
+            self.commits.push(RunCommit {
+                head: self.head.clone(),
+                node,
+                mark,
+                is_merge: landing.merges.is_some(),
+                withdrawn,
+            });
         }
         if landing.merges.is_some() {
             self.merged.clone_from(&landing.merges);

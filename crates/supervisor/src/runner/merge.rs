@@ -63,7 +63,8 @@ fn merging(repository: &Repository, own: &Snapshot, (name, other): &Onto) -> Res
             Error::input(format!("{name} and the run both changed {}", list(merge.conflicts, NAMED_FILES)));
         return Err(error.hint(format!("start a new run with {name} checked out")));
     }
-    let changes = repository.changes(&own.tree, &merge.tree, &AgentId::unknown())?;
+    let by = format!("commits/{name}").parse().unwrap_or_else(|_| AgentId::unknown());
+    let changes = repository.changes(&own.tree, &merge.tree, &by)?;
     Ok(Some(Observation::Merging { other: head(other), changes }))
 }
 

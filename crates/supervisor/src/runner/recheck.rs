@@ -170,6 +170,9 @@ impl Examiner<'_> {
         let culprit = self.culprit(trial, held_after)?.filter(|&node| node != own);
         let message = match culprit {
             Some(node) => format!("since {} landed, {what}", name(node)),
+            None if self.commits.iter().skip(held_after).any(|it| it.is_merge) => {
+                format!("since the run took in new commits, {what}")
+            }
             None => format!("on the final tree, {what}"),
         };
         Ok(Some(Breach { by: culprit.unwrap_or(own), message, output: failure.detail.unwrap_or_default() }))

@@ -29,7 +29,7 @@ pub struct Measured {
     pub receipt: Receipt,
     report: Option<Report>,
     pub is_reused: bool,
-    pub origin: Option<Origin>,
+    pub origins: Vec<Origin>,
 }
 
 /// What a receipt is wanted for.
@@ -99,7 +99,7 @@ impl Checker<'_> {
             if purpose == Purpose::Base && self.reuse != Reuse::Only { Reuse::Any } else { self.reuse };
         let (command_runner, source) = (self.command_runner, Receipt::source_of_check(name));
         let needs = command_runner.needs(snapshot, &self.job(check, &check.run, snapshot, name.as_str()))?;
-        let (environment, origin) = (Some(needs.digest()), needs.origin.clone());
+        let (environment, origins) = (Some(needs.digest()), needs.origins.clone());
         let mut tool = None;
         if let Some(program) = check.version.first() {
             let job = self.job(check, &check.version, snapshot, &format!("{name}.version"));
@@ -147,7 +147,7 @@ impl Checker<'_> {
         if let Some(receipt) = newest.filter(may_stand_in)
             && let Ok(report) = evidence::report_of(self.world, &receipt)?
         {
-            return Ok(Some(Measured { receipt, report, is_reused: true, origin }));
+            return Ok(Some(Measured { receipt, report, is_reused: true, origins }));
         }
         if reuse == Reuse::Only {
             return Ok(None);
@@ -174,7 +174,7 @@ impl Checker<'_> {
         if !self.is_dry_run {
             receipt = self.world.keep_receipt(receipt, observed.bytes())?;
         }
-        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false, origin }))
+        Ok(Some(Measured { receipt, report: observed.into_report(), is_reused: false, origins }))
     }
 
     /// If the check broke off on `base` before any test passed: the tests of its last pass in the history of `base`.

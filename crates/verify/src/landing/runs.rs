@@ -103,6 +103,8 @@ pub(super) struct RunFindings {
     pub concerns: Vec<Concern>,
     /// For each run that is not complete, its subject and how to complete it.
     next_steps: Vec<(String, String)>,
+    /// The step that gives a failed check to the nodes of the last run.
+    renewal: Option<String>,
 }
 
 impl RunFindings {
@@ -116,6 +118,13 @@ impl RunFindings {
         evidence.result.findings.extend(own.result.findings);
         evidence.result.omitted += own.result.omitted;
         evidence.result.notes.append(&mut self.notes);
+        let Some(renewal) = &self.renewal else { return };
+        // Any other next step is about the tools or the target, which the run's nodes cannot mend.
+        for finding in
+            evidence.result.findings.iter_mut().filter(|it| it.fix.starts_with(checks::CHANGE_THE_WORK))
+        {
+            finding.fix = format!("have its nodes mend that: {renewal}");
+        }
     }
 
     /// A request for approval says to put the change back. A run is finished instead.
@@ -173,13 +182,8 @@ impl Examiner<'_> {
                 Finding::new(Code::EvidenceStale, format!("file:{}", files[0]), message, &renewal)
             }));
             if let Some(checks) = checks.filter(|_| !is_refused && arrival.merged != arrival.head) {
-                let before = found.findings.len();
                 self.run_checks(&name, checks, arrival, checked, &mut found, (cancel_token, tell))?;
-                // Any other next step is about the tools or the target, which the run's nodes cannot mend.
-                let failed = found.findings[before..]
-                    .iter_mut()
-                    .filter(|it| it.fix.starts_with(crate::checks::CHANGE_THE_WORK));
-                failed.for_each(|it| it.fix = format!("have its nodes mend that: {renewal}"));
+                found.renewal = Some(renewal);
             }
         }
         Ok(found)

@@ -199,3 +199,33 @@ fn a_check_cannot_write_through_a_link_that_leads_out_of_the_project() {
 fn a_large_folder_outside_the_project_is_private_without_being_copied() {
     assert_eq!(check_through_outer_links("257M").shell("find .cache -size +1M"), "");
 }
+
+#[test]
+fn a_pass_with_old_dependencies_does_not_land_their_change() {
+    let project = repository(
+        "link = ['data', 'node_modules']",
+        "test -e data/set; test ! -e node_modules/new -o -e node_modules/mended",
+        r#"mkdir data node_modules; touch data/set node_modules/old
+        printf '{\n"name": "own",\n"version": "1.0.0",\n"dependencies": {"chalk": "^4"}\n}' >package.json
+        printf '{\n"name": "own",\n"version": "1.0.0",\n"chalk": {\n"version": "4.0.0"\n}}' >package-lock.json"#,
+    );
+    branch(&project, "release", "mkdir data; sed -i s/1.0.0/4.0.0/ package*.json");
+    expect(&project, 0, "cd ../release; sw land release");
+    for (name, file) in [("range", "package.json"), ("lock", "package-lock.json")] {
+        branch(&project, name, &format!("sed -i '/chalk/,$s/4/5/' {file}"));
+        let said = words(&expect(&project, 1, &format!("sw land {name}")));
+        assert!(
+            said.contains(&format!("dependencies in {file}")) && said.contains("`node_modules`"),
+            "{said}"
+        );
+    }
+    let verdict =
+        expect(&project, 1, "mkdir ../lock/node_modules; touch ../lock/node_modules/new; sw land lock");
+    assert_eq!(crate::support::codes(&verdict), ["CHECK_FAILED"]);
+    expect(&project, 0, "touch ../lock/node_modules/mended; sw land lock");
+    let said = words(&expect(&project, 1, "rm data/set; sw check"));
+    assert!(
+        said.contains("`node_modules` is linked") && said.contains("older than package-lock.json"),
+        "{said}"
+    );
+}

@@ -100,7 +100,8 @@ fn without_a_report_other_output_is_not_put_down_to_the_base_alone() {
     branch(&project, "other", "echo new >faults");
     assert!(words(&expect(&project, 1, "sw land innocent")).contains("have it mended on the base"));
     assert!(
-        words(&expect(&project, 1, "sw land other")).contains("other output / mend what the output shows")
+        words(&expect(&project, 1, "sw land other"))
+            .contains("other output / have it mended on the base; if the output also")
     );
 }
 

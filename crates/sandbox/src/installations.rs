@@ -1,0 +1,116 @@
+//! Linked folders that a package manager fills from manifests, and whether they fit a tree.
+
+use std::path::Path;
+
+use sameworld_core::Result;
+use sameworld_core::files::{folder_of, name_of};
+use sameworld_git::Snapshot;
+use serde_json::Value;
+
+use crate::command_runner::CommandRunner;
+use crate::needs::{Link, MANIFEST_BYTES, Origin};
+
+const OF_NODE: [&str; 6] =
+    ["package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
+const OF_PYTHON: [&str; 8] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "Pipfile.lock",
+    "pylock.toml",
+];
+const OF_VENDORS: [&str; 3] = ["composer.lock", "Gemfile.lock", "go.mod"];
+/// A command with one of these words installs for itself.
+const INSTALLING: [&str; 6] = ["install", "ci", "sync", "uv", "tox", "nox"];
+
+impl Link {
+    /// Whether a package manager fills it from `manifest`.
+    pub fn is_filled_from(&self, manifest: &str) -> bool {
+        let name = name_of(manifest);
+        let is_its_kind = match self.path.split('/').find(|it| ["node_modules", "vendor"].contains(it)) {
+            Some("node_modules") => OF_NODE.contains(&name),
+            Some(_) => OF_VENDORS.contains(&name),
+            None => {
+                self.source.join("pyvenv.cfg").exists()
+                    && (OF_PYTHON.contains(&name) || name.ends_with(".txt"))
+            }
+        };
+        let is_beside = folder_of(manifest) == folder_of(self.path.trim_end_matches("/bundle"));
+        is_its_kind && (is_beside || Path::new(folder_of(manifest)).ends_with("requirements"))
+    }
+
+    /// Whether the file was written after all that the link holds.
+    pub fn is_older_than(&self, file: &Path) -> bool {
+        let lasting = self.entries.iter().filter(|entry| entry.found.is_dir() && self.is_lasting(entry));
+        let filled = lasting.filter_map(|entry| entry.found.modified().ok()).max();
+        file.metadata().and_then(|it| it.modified()).is_ok_and(|written| Some(written) > filled)
+    }
+}
+
+impl CommandRunner {
+    /// A manifest whose dependencies the work changes, while the link that `command` uses was installed without that.
+    pub fn uninstalled_change<'o>(
+        &self,
+        origin: &'o Origin,
+        command: &[String],
+        [base, work]: [&Snapshot; 2],
+    ) -> Result<Option<&'o str>> {
+        let mut words = command.iter().flat_map(|it| it.split(' ')).map(name_of);
+        let installs = words.clone().any(|it| INSTALLING.contains(&it)) && !words.any(|it| it == "--no-sync");
+        for manifest in origin.other_manifests.iter().filter(|_| origin.is_installation && !installs) {
+            let wanted = dependencies(manifest, |path| self.text_in(work, path))?;
+            let at_home =
+                |path: &str| Ok(std::fs::read_to_string(origin.home.join(path)).unwrap_or_default());
+            if wanted != dependencies(manifest, |path| self.text_in(base, path))?
+                && wanted != dependencies(manifest, at_home)?
+            {
+                return Ok(Some(manifest));
+            }
+        }
+        Ok(None)
+    }
+
+    fn text_in(&self, snapshot: &Snapshot, path: &str) -> Result<String> {
+        let Some(blob) = self.repository.blob_of(&snapshot.tree, path)? else { return Ok(String::new()) };
+        Ok(String::from_utf8_lossy(&self.repository.blobs()?.read(&blob, MANIFEST_BYTES as u64)?)
+            .into_owned())
+    }
+}
+
+/// The parts of a manifest that decide what is installed.
+fn dependencies(manifest: &str, read: impl Fn(&str) -> Result<String>) -> Result<Vec<String>> {
+    let text = read(manifest)?;
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    Ok(match name_of(manifest) {
+        "package.json" => {
+            let Ok(Value::Object(fields)) = serde_json::from_str(&text) else { return Ok(vec![text]) };
+            let decides =
+                |key: &str| key.ends_with("ependencies") || ["overrides", "resolutions"].contains(&key);
+            fields.iter().filter(|(key, _)| decides(key)).map(|(key, it)| format!("{key} {it}")).collect()
+        }
+        // A dependency that is added or dropped without a version shows in the lock file, or fails to import.
+        "pyproject.toml" | "setup.py" | "setup.cfg" => {
+            let has_version = |line: &&str| ["==", ">=", "<", "~=", "\"^"].iter().any(|it| line.contains(it));
+            lines.filter(has_version).filter(|line| !line.contains('@')).map(str::to_owned).collect()
+        }
+        // A release changes the project's own version in its lock file.
+        name => {
+            let project = if OF_NODE.contains(&name) { "package.json" } else { "pyproject.toml" };
+            let project = read(&format!("{}{project}", manifest.trim_end_matches(name)))?;
+            let is_version = |line: &&str| line.trim_start_matches('"').starts_with("version");
+            let own =
+                project.lines().map(str::trim).find(is_version).unwrap_or_default().trim_end_matches(',');
+            let mut kept: Vec<String> = Vec::new();
+            for line in lines {
+                // It follows the project's name, as a dependency's of the same number does not.
+                let is_own = line.trim_end_matches(',') == own
+                    && kept.last().is_some_and(|name| project.contains(name.trim_end_matches(',')));
+                kept.extend((!is_own).then(|| line.to_owned()));
+            }
+            kept
+        }
+    })
+}
