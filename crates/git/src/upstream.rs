@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use sameworld_core::Result;
 use sameworld_core::collections::Gather;
+use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
+use sameworld_core::time::Timestamp;
 
 use crate::{Repository, Snapshot};
 
@@ -87,6 +89,16 @@ impl Repository {
     /// Whether a commit that was made on `branch` is among those that `other` has beyond `base`.
     pub(crate) fn has_own(&self, branch: &str, base: &CommitId, other: &CommitId) -> Result<bool> {
         Ok(!self.among(&self.made_on(Some(branch), None)?, base, other)?.is_empty())
+    }
+
+    /// The parent of the oldest commit under `HEAD` that has changed one of `paths` since `time`.
+    pub fn before_changes(&self, paths: &[RepoPath], time: Timestamp) -> Result<Option<CommitId>> {
+        let since = format!("--max-age={}", time.since(Timestamp::default()).as_secs());
+        let walk = self.git().args(["rev-list", "--first-parent", "--min-parents=1", &since, "--stdin"]);
+        let names = paths.iter().map(RepoPath::to_bytes).filter(|name| !name.contains(&b'\n'));
+        let input = Vec::from_iter([b"HEAD\n--".to_vec()].into_iter().chain(names)).join(&b'\n');
+        let commits = walk.input(input).text()?;
+        commits.lines().last().map_or(Ok(None), |oldest| self.tip(&format!("{oldest}^")))
     }
 
     /// Whether all that `branch` has gained or lost since `start` came from a remote.

@@ -44,6 +44,8 @@ struct Shares {
     has_new_files: bool,
     /// The files in which its lines cannot be told from another's, so that both are checked.
     entangled: Vec<RepoPath>,
+    /// Those in which it is not known who made the change.
+    doubtful: Vec<RepoPath>,
 }
 
 /// What the checks hold against an agent.
@@ -96,7 +98,9 @@ impl Guard<'_> {
         let said = self.world.inspect(|ledger, _| ledger.state().unfinished_of(agent))?;
         let reason = said.filter(|it| it.stage == Stage::Announced).map(|it| it.reason);
         let (mut answer, mut patience, mut excused) = (Answer::default(), 0, None);
-        for checkout in self.used_checkouts()? {
+        let checkouts = self.used_checkouts()?;
+        self.take_over_branches(&checkouts)?;
+        for checkout in checkouts {
             match self.judge_work(&checkout, cancel_token)? {
                 Some((verdict, _)) if reason.is_some() && is_excusable(&verdict) => excused = Some(verdict),
                 Some((verdict, holds)) if !verdict.is_accepted() && holds >= patience => {
@@ -171,18 +175,20 @@ impl Guard<'_> {
         let agent = &self.agent;
         let has_worked = self.world.inspect(|ledger, _| {
             Ok(!ledger.state().touched(agent, &checkout.id)?.is_empty()
-                || ledger
-                    .state()
-                    .seat(agent, &checkout.id)?
-                    .is_some_and(|seat| seat.has_integrated || !seat.moved.is_empty())
+                || ledger.state().seat(agent, &checkout.id)?.is_some_and(|seat| {
+                    seat.has_integrated || seat.may_have_changed || !seat.moved.is_empty()
+                })
                 || has_missed_survey(ledger, agent, &checkout.id)?)
         })?;
         if !has_worked {
             return Ok(None);
         }
         let scan = self.scan(checkout);
+        if let Ok(scan) = &scan {
+            self.at(checkout, |txn| txn.survey(scan))?;
+            self.find_committed_work(checkout)?;
+        }
         let (act, seat, policy) = self.at(checkout, |txn| {
-            scan.iter().try_for_each(|scan| txn.survey(scan))?;
             let act = HookCall {
                 name: "stop".to_owned(),
                 files: txn.own_files()?,
@@ -247,7 +253,7 @@ impl Guard<'_> {
         let (repository, agent) = (&checked_source.repository, self.agent.clone());
         let (base, current) = (repository.base_of_turn(start)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
-        let Shares { own, merged, is_shared, has_new_files, entangled } =
+        let Shares { own, merged, is_shared, has_new_files, entangled, doubtful } =
             self.at(checkout, |txn| txn.shares(repository, changes.clone()))?;
         if own.is_empty() && merged.is_empty() {
             return Ok(None);
@@ -294,7 +300,13 @@ impl Guard<'_> {
                         list(&entangled, 8)
                     );
                 }
-                is_own_doing |= !is_old && entangled.is_empty();
+                if !is_old && !doubtful.is_empty() {
+                    failure.fix += &format!(
+                        ". {} changed while your command ran; if that was not your doing, say that it fails",
+                        list(&doubtful, 8)
+                    );
+                }
+                is_own_doing |= !is_old && entangled.is_empty() && doubtful.is_empty();
                 findings.extend((!is_old || !is_shared).then_some(failure));
             }
         }
@@ -371,6 +383,7 @@ impl WorkspaceTxn<'_, '_> {
                     .extend((has_integrated && !has_others && !record.has_open_marks()).then_some(change));
                 continue;
             }
+            shares.doubtful.extend(own.iter().all(|by| by.agent().is_none()).then(|| change.path.clone()));
             let old = self.lookups.text_of(&change.path, &record, change.before.as_ref());
             let new = self.checkout.recorded_text(&change.path, &record);
             let marks: Vec<&Mark> = record.marks.iter().collect();

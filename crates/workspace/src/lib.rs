@@ -5,12 +5,12 @@
 mod attribution;
 mod brief;
 mod checkouts;
+mod committed_work;
 mod done;
 pub mod file_tools;
 mod files;
 mod identity;
 mod landings;
-mod left_branches;
 mod live_checkout;
 mod lookups;
 mod modes;

@@ -18,9 +18,11 @@ pub fn describe(screen: &mut Screen, status: &Status) {
         let outcome = run.outcome.map_or("not finished", |outcome| outcome.as_str());
         screen.line(format!("a run of {} on the branch {}: {outcome}", run.plan, run.branch));
     }
-    if !status.agents.is_empty() {
+    let is_idle_person = |it: &AgentStatus| it.agent.is_person() && it.seen == 0 && it.keeps.is_empty();
+    let rows = Vec::from_iter(status.agents.iter().filter(|it| !is_idle_person(it)).map(agent_row));
+    if !rows.is_empty() {
         screen.line("");
-        screen.table(["agent", "reads", "state"], status.agents.iter().map(agent_row));
+        screen.table(["agent", "reads", "state"], rows);
     }
     for workspace in status.workspaces.iter().filter(|workspace| !workspace.work.is_empty()) {
         screen.line("");

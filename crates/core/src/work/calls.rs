@@ -47,6 +47,9 @@ pub struct Command {
     /// The files and folders that it says it changes. The empty path is the whole workspace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<RepoPath>,
+    /// Each `.env` or its like that it replaces as a whole.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<RepoPath>,
     /// It may change other files too.
     #[serde(skip_serializing_if = "is_default")]
     pub is_open_ended: bool,

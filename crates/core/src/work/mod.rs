@@ -265,6 +265,9 @@ pub struct AgentCheckout {
     /// Since then it has reset a branch to another commit.
     #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
     pub has_reset: bool,
+    /// Since then a file has changed during one of its commands, and it is not known by whom.
+    #[serde(default, skip_serializing_if = "crate::verdict::is_default")]
+    pub may_have_changed: bool,
 }
 
 spelled_enum! {

@@ -16,7 +16,7 @@ use sameworld_core::{Result, limits};
 use sameworld_engine::PrecomputedLayers;
 use sameworld_ownership::edit::Edit;
 use sameworld_ownership::text::Text;
-use sameworld_ownership::uncommitted::{Relation, is_by_product};
+use sameworld_ownership::uncommitted::{Relation, is_by_product, is_hand_kept};
 
 use super::ObservedFile;
 use super::contracts::Audience;
@@ -254,7 +254,9 @@ impl WorkspaceTxn<'_, '_> {
             true => observed.record.is_listed,
             false => {
                 committed.version != observed.text.version
-                    && (committed.exists() || !(is_by_product(path) || self.lookups.ignores(path)))
+                    && (committed.exists()
+                        || is_hand_kept(path)
+                        || !(is_by_product(path) || self.lookups.ignores(path)))
             }
         };
         let (mut owners, mut record) = (BTreeSet::<Party>::new(), observed.record.clone());

@@ -63,7 +63,8 @@ impl WorkspaceTxn<'_, '_> {
             Some(agent) if is_named => self.state().sight(agent, &self.checkout.id, path)?,
             _ => None,
         };
-        let is_known = sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty());
+        let is_known = sight.is_some_and(|it| it.version == before.version && it.unseen.is_empty())
+            && !commands.iter().any(|command| command.replaces.contains(path));
 
         let mut scripts =
             Vec::from_iter(commands.iter().flat_map(|it| &it.scripts).filter(|_| !is_named).cloned());

@@ -121,6 +121,9 @@ impl WorkspaceTxn<'_, '_> {
             // The status may be older than this change, so only the next survey can call the file clean.
             is_newer.extend((via == Via::Tool).then_some(path));
         }
+        for (by, _) in drafts.keys().filter(|(by, via)| by.agent().is_none() && *via == Via::Shell) {
+            self.note_suspects(by)?;
+        }
         drafts.into_values().try_for_each(|draft| self.record(draft))?;
 
         for path in &paths {
@@ -149,6 +152,21 @@ impl WorkspaceTxn<'_, '_> {
         self.flush()?;
         self.checkout.surveyed.set(self.lookups.lock, scan.began);
         self.renew_copies(scan)
+    }
+
+    /// Each agent whose command may have made a change of `by` answers for it at its stop. Tests change no source.
+    fn note_suspects(&mut self, by: &Party) -> Result<()> {
+        let may_write = |call: &&Call| {
+            call.command.as_ref().is_some_and(|it| it.changes_files() && !it.only_checks && !it.is_background)
+        };
+        let suspects = self.calls.iter().filter(may_write).map(|call| call.agent.clone());
+        for agent in suspects.filter(|agent| by.may_be(agent)).gather::<BTreeSet<_>>() {
+            let seat = self.seat(&agent)?;
+            if !seat.may_have_changed {
+                self.note(Note::Seat { agent, seat: AgentCheckout { may_have_changed: true, ..seat } });
+            }
+        }
+        self.flush()
     }
 
     /// The commit whose attributes held at the last survey. `None` if some of them were uncommitted.

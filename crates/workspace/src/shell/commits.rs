@@ -8,12 +8,14 @@ use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::proposal::Proposal;
-use sameworld_core::verdict::Finding;
+use sameworld_core::resource::Resource;
+use sameworld_core::text::{list, shell_word};
+use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
 use sameworld_git::WorkTree;
 use sameworld_ownership::authors::Authorship;
-use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_hand_kept};
 
 use super::Objections;
 use super::discards::{foreign_work, short_diff};
@@ -129,6 +131,25 @@ impl WorkspaceTxn<'_, '_> {
         self.sweeps(staging.files.values())
     }
 
+    /// Staging alone would put a `.env` or its like into git's objects, and into the next commit of anybody.
+    pub(super) fn judge_swept_settings(&self, staging: &Staging) -> Result<Option<Finding>> {
+        let mut swept = Vec::new();
+        for (path, file) in
+            staging.files.iter().filter(|(path, file)| file.entry.is_untracked && is_hand_kept(path))
+        {
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            swept.extend((file.is_named == Some(false) && !record.is_made_by_agent()).then_some(path));
+        }
+        let Some(first) = swept.first() else { return Ok(None) };
+        let message = format!("this would stage a person's {}, which may hold secrets", list(&swept, 8));
+        let others =
+            Vec::from_iter(swept.iter().map(|it| format!(":(top,exclude,literal){}", self.name_for_git(it))));
+        let others = Vec::from_iter(others.iter().map(|it| shell_word(it).to_string())).join(" ");
+        let fix = format!("name your own files, or end that `git add` with `{others}`");
+        let finding = Finding::new(Code::ForeignWork, Resource::File((*first).clone()), message, fix);
+        Ok(Some(Finding { by: Some(Party::person().name()), ..finding }))
+    }
+
     /// Remembers which files of others a line stages without naming them.
     fn sweeps<'a>(&self, files: impl IntoIterator<Item = &'a Staged>) -> Result<Vec<Note>> {
         let mut notes = Vec::new();
@@ -216,6 +237,9 @@ impl WorkspaceTxn<'_, '_> {
             if !old.exists() && !record.marks.iter().any(|mark| mark.lines.contains(&0) && mark.is_open()) {
                 moved.push(path);
             }
+            if file.is_named.is_none() && record.is_swept == Some(true) && !work.has_own() {
+                share.swept.push(path);
+            }
             diff.get_or_insert_with(|| short_diff(path, &old, &new));
             blocked.push(work);
         }
@@ -234,7 +258,14 @@ impl WorkspaceTxn<'_, '_> {
         found.act.stale.extend(self.debts(|path| commit.files.iter().any(|file| file.entry.path == *path))?);
         // That search reads every file, which is too slow for a data set that is refused anyway.
         let is_settled = is_integrating || blocked.len() > MOST_BLOCKED_FOR_REVERTS;
-        let reverts = if is_settled { Vec::new() } else { self.silent_reverts(commit, &suspects)? };
+        // It also writes them into git's objects, where another party's refused work must not get.
+        let withheld: BTreeSet<&RepoPath> = blocked.iter().map(|work| &work.path).gather();
+        let as_staged = |file: &Staged| Staged {
+            is_named: file.is_named.filter(|_| !withheld.contains(&file.entry.path)),
+            entry: file.entry.clone(),
+        };
+        let searched = Candidate { files: &Vec::from_iter(commit.files.iter().map(as_staged)), ..*commit };
+        let reverts = if is_settled { Vec::new() } else { self.silent_reverts(&searched, &suspects)? };
         if !reverts.is_empty() {
             found.history.extend(reverts);
         } else if let Some(finding) = foreign_work("this would commit", &blocked, taking) {

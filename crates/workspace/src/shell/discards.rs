@@ -13,7 +13,7 @@ use sameworld_git::{Entry, WorkTree};
 use sameworld_ownership::overwrite::has_own_lines;
 use sameworld_ownership::select::Selection;
 use sameworld_ownership::text::{self, Text};
-use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_hand_kept};
 
 use super::predictions::{Reach, Removal};
 use super::staging::{Staged, Staging};
@@ -245,7 +245,11 @@ impl WorkspaceTxn<'_, '_> {
     }
 }
 
+/// Of a `.env` or its like, the name is all that the agent needs.
 pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> String {
+    if is_hand_kept(path) {
+        return path.to_string();
+    }
     format!("{path}\n{}", text::show(old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2).0)
         .trim_end()
         .to_owned()

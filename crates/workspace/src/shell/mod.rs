@@ -266,7 +266,10 @@ fn command_of(predictions: &[Prediction]) -> Command {
             Prediction::Switch => (command.is_open_ended, command.switches) = (true, true),
             Prediction::Integrate => command.integrates = true,
             Prediction::Commit(_) => command.commits = true,
-            Prediction::Edit(path, _) => command.targets.push(path.clone()),
+            Prediction::Edit(path, edit) => {
+                command.targets.push(path.clone());
+                command.replaces.extend((edit.is_whole() && is_hand_kept(path)).then(|| path.clone()));
+            }
             // A pattern's folder holds more than it matches, so it is no evidence.
             Prediction::Alter(files)
             | Prediction::Removal(Removal { files, .. })
@@ -280,6 +283,7 @@ fn command_of(predictions: &[Prediction]) -> Command {
     }
     command.is_open_ended |= command.targets.len() > limits::NAMED_BY_COMMAND;
     command.targets.truncate(limits::NAMED_BY_COMMAND);
+    command.replaces.truncate(limits::NAMED_BY_COMMAND);
     command
 }
 
@@ -406,6 +410,7 @@ impl WorkspaceTxn<'_, '_> {
         found.act.files.extend(found.unlisted.iter().filter(is_changed).cloned());
         for staging in stagings.values() {
             found.notes.extend(self.staged_sweeps(staging)?);
+            found.history.extend(self.judge_swept_settings(staging)?.filter(|_| found.history.is_empty()));
         }
         Ok(found)
     }

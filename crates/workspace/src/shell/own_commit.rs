@@ -25,6 +25,8 @@ pub(super) struct OwnShare<'a> {
     parts: Vec<Part<'a>>,
     /// Files in which its lines cannot be told from another's. A commit without them may not work.
     pub entangled: Vec<&'a RepoPath>,
+    /// Others' files that an agent has staged without naming them.
+    pub swept: Vec<&'a RepoPath>,
     /// Files in which some of a person's lines come along.
     pub with_persons: Vec<&'a RepoPath>,
 }
@@ -74,7 +76,7 @@ impl WorkspaceTxn<'_, '_> {
         share: &OwnShare,
         blocked: &[UncommittedWork],
     ) -> String {
-        let OwnShare { whole, parts, entangled, with_persons } = share;
+        let OwnShare { whole, parts, entangled, swept, with_persons } = share;
         let caveat = match with_persons.is_empty() {
             true => String::new(),
             false => format!(
@@ -100,12 +102,18 @@ impl WorkspaceTxn<'_, '_> {
         let add = Some(self.pathspecs(present))
             .filter(|files| !files.is_empty())
             .map_or_else(String::new, |files| format!("{git} add -- {files} && "));
+        let unstage = match swept.len() {
+            1..=NAMED_FILES => format!(" && {git} reset -q -- {}", self.pathspecs(swept.iter().copied())),
+            _ => String::new(),
+        };
         if parts.is_empty() {
             let files = self.pathspecs(whole.iter().map(|(path, _)| *path));
             return match whole.is_empty() {
                 true => "none of it can be committed as yours alone, so leave it.".to_owned(),
                 false => {
-                    format!("commit your own changes alone: `{add}{git} commit {how} -- {files}`.{caveat}")
+                    format!(
+                        "commit your own changes alone: `{add}{git} commit {how} -- {files}{unstage}`.{caveat}"
+                    )
                 }
             };
         }
@@ -116,7 +124,7 @@ impl WorkspaceTxn<'_, '_> {
         let guard =
             commit.parent.map(|parent| format!("{git} diff --exit-code --stat {parent} HEAD -- {files} && "));
         format!(
-            "commit your own lines alone: `{}{}`.{caveat} If it only lists a file, that has a newer commit; try your commit again.",
+            "commit your own lines alone: `{}{}{unstage}`.{caveat} If it only lists a file, that has a newer commit; try your commit again.",
             guard.unwrap_or_default(),
             self.around_staged_work(steps, commit, share)
         )

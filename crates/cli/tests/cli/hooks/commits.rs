@@ -323,3 +323,35 @@ fn an_offered_commit_leaves_what_was_staged_after_the_offer() {
     assert_eq!(team.person("git show --format= --name-only; git status -s"), "x\n M x\nM  y");
     assert_eq!(team.json("blame x")["resource"], "file:x");
 }
+
+#[test]
+fn a_refusal_keeps_a_persons_settings_out_of_git_and_of_its_words() {
+    for line in ["git add -A && git commit -qm all", "git add ."] {
+        let scene = |team: &Team| {
+            team.person("echo TOKEN=hush >.env");
+            team.agent("a").change("x", "two", "2");
+            team.agent("a").run(line)
+        };
+        let is_stored =
+            |team: &Team| team.person("git cat-file -e $(git hash-object .env) && echo yes || :") == "yes";
+        let (unguarded, team) = (Team::observed(), Team::new());
+        scene(&unguarded).passes();
+        let reason = scene(&team).refused(&["FOREIGN_WORK", ".env"]);
+        assert!(is_stored(&unguarded) && !is_stored(&team) && !reason.contains("hush"), "{reason}");
+        if line == "git add ." {
+            team.agent("a").run(&format!("{line} {}", offered(&reason, "` with"))).silent();
+            assert_eq!(team.person("git status -s"), "M  x\n?? .env");
+        }
+    }
+}
+
+#[test]
+fn an_offered_commit_unstages_what_the_agent_swept_up() {
+    let team = Team::new();
+    let a = team.agent("a");
+    team.person("echo note >notes");
+    a.change("x", "two", "2");
+    a.run("git add .").passes();
+    a.run(offered(&a.run("git commit -qm mine").refused(&["notes"]), "alone")).passes();
+    assert_eq!(team.person("git status -s"), "?? notes");
+}

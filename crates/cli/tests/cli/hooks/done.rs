@@ -220,3 +220,56 @@ fn a_reset_to_a_broken_commit_holds_the_stop_unless_a_remote_has_it() {
         }
     }
 }
+
+#[test]
+fn a_branch_holds_the_stop_after_its_worktree_is_removed() {
+    for word in ["broken", "fine"] {
+        let team = Team::with(POLICY, &FILES, "");
+        let a = team.agent("a");
+        a.run("git worktree add -q ../topic").passes();
+        a.run(&format!("cd ../topic && echo {word} >>x && git commit -qam work")).passes();
+        a.run("git worktree remove ../topic").passes();
+        if word == "broken" {
+            a.stop().refused(&["CHECK_FAILED", "on topic"]);
+            a.run("git branch -qD topic").passes();
+        }
+        a.stop().silent();
+    }
+}
+
+#[test]
+fn an_edit_that_a_person_has_committed_still_holds_the_stop() {
+    for (word, before) in [("broken", "true"), ("broken", "git commit -q --amend -m other"), ("fine", "true")]
+    {
+        let team = Team::with(POLICY, &FILES, "");
+        let a = team.agent("a");
+        if before != "true" {
+            a.run("python3 -c pass").silent();
+        }
+        team.person(before);
+        a.change("x", "two", word);
+        team.person("git commit -qam checkpoint");
+        if word == "broken" {
+            a.stop().refused(&["CHECK_FAILED", "x:broken"]);
+        } else {
+            a.stop().silent();
+        }
+    }
+}
+
+#[test]
+fn a_change_that_may_be_of_its_command_holds_the_stop_briefly() {
+    let team = Team::with(POLICY, &FILES, "");
+    let (a, b) = team.agents();
+    let (_, script) = a.begin("Bash", serde_json::json!({"command": "python3 codemod.py"}));
+    let (_, tests) = b.begin("Bash", serde_json::json!({"command": "pytest"}));
+    team.person("echo broken >>x");
+    for (agent, call) in [(&a, script), (&b, tests)] {
+        agent.finish(call, Ok(serde_json::json!({"stdout": ""}))).passes();
+    }
+    b.stop().silent();
+    for _ in 0..limits::HELD_STOPS_BRIEFLY {
+        a.stop().refused(&["CHECK_FAILED", "x changed while your command ran"]);
+    }
+    a.stop().passes();
+}

@@ -209,3 +209,18 @@ fn the_copy_of_a_folder_is_judged_like_a_write_of_each_file() {
     scene(&team, "cp -r lib ../new").silent();
     team.agent("a").run("cp -r ../new/lib .").silent();
 }
+
+#[test]
+fn a_persons_ignored_settings_are_not_replaced_in_silence() {
+    let team = Team::with("", &[(".gitignore", ".env\n"), ("example", "TOKEN=\n")], "");
+    let a = team.agent("a");
+    team.person("echo TOKEN=hush >.env");
+    a.write(".env", "DEBUG=1\n").refused(&["BLIND_WRITE"]);
+    a.run("cat .env").passes();
+    let told = a.run("cp example .env").passes().context;
+    team.person(super::offered(&told, "of a person in .env"));
+    assert_eq!(team.text(".env"), "TOKEN=hush\n");
+    a.read(".env").passes();
+    a.run("sed -i s/hush/new/ .env").silent();
+    a.write(".env", "TOKEN=new\nDEBUG=1\n").silent();
+}

@@ -146,6 +146,7 @@ impl State<'_> {
                 base: seat.base.or(left.base),
                 has_integrated: seat.has_integrated || left.has_integrated,
                 has_reset: seat.has_reset || left.has_reset,
+                may_have_changed: seat.may_have_changed || left.may_have_changed,
                 moved: left.moved.into_iter().chain(seat.moved).collect(),
                 ..seat
             };
