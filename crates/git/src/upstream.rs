@@ -91,6 +91,17 @@ impl Repository {
         Ok(!self.among(&self.made_on(Some(branch), None)?, base, other)?.is_empty())
     }
 
+    /// The short hash and subject of each commit under `old` that no ref has, and of which `new` has no copy.
+    pub fn dropped_commits(&self, old: &CommitId, new: &CommitId) -> Result<Vec<String>> {
+        let walk =
+            ["log", "--no-show-signature", "--format=%h (%s)", "--no-merges", "--cherry-pick", "--left-only"];
+        let kept = ["--not", "--branches", "--tags", "--remotes", "--"];
+        let listed = self.git().args(walk).args([format!("{old}...{new}")]).args(["--"]).text()?;
+        let lost = self.git().args(&walk[..4]).args([old.as_str()]).args(kept).text()?;
+        let listed: BTreeSet<&str> = listed.lines().gather();
+        Ok(lost.lines().filter(|it| listed.contains(it)).map(str::to_owned).collect())
+    }
+
     /// The parent of the oldest commit under `HEAD` that has changed one of `paths` since `time`.
     pub fn before_changes(&self, paths: &[RepoPath], time: Timestamp) -> Result<Option<CommitId>> {
         let since = format!("--max-age={}", time.since(Timestamp::default()).as_secs());

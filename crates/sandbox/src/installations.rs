@@ -23,6 +23,21 @@ const OF_PYTHON: [&str; 8] = [
     "pylock.toml",
 ];
 const OF_VENDORS: [&str; 3] = ["composer.lock", "Gemfile.lock", "go.mod"];
+/// How the sections begin that say what a Python project needs, and how it is installed itself.
+const PACKAGING: [&str; 12] = [
+    "build-system",
+    "dependency-groups",
+    "options",
+    "tool.flit",
+    "project.entry-points",
+    "project.gui-scripts",
+    "project.optional",
+    "project.scripts",
+    "tool.hatch.build",
+    "tool.poetry.",
+    "tool.setuptools",
+    "tool.uv",
+];
 /// A command with one of these words installs for itself.
 const INSTALLING: [&str; 6] = ["install", "ci", "sync", "uv", "tox", "nox"];
 
@@ -51,7 +66,7 @@ impl Link {
 }
 
 impl CommandRunner {
-    /// A manifest whose dependencies the work changes, while the link that `command` uses was installed without that.
+    /// A manifest in which the work changes what is installed, while the link that `command` uses was installed without that.
     pub fn uninstalled_change<'o>(
         &self,
         origin: &'o Origin,
@@ -87,15 +102,28 @@ fn dependencies(manifest: &str, read: impl Fn(&str) -> Result<String>) -> Result
     Ok(match name_of(manifest) {
         "package.json" => {
             let Ok(Value::Object(fields)) = serde_json::from_str(&text) else { return Ok(vec![text]) };
-            let decides =
-                |key: &str| key.ends_with("ependencies") || ["overrides", "resolutions"].contains(&key);
+            let decides = |key: &str| {
+                key.ends_with("ependencies") || ["overrides", "resolutions", "workspaces"].contains(&key)
+            };
             fields.iter().filter(|(key, _)| decides(key)).map(|(key, it)| format!("{key} {it}")).collect()
         }
-        // A dependency that is added or dropped without a version shows in the lock file, or fails to import.
-        "pyproject.toml" | "setup.py" | "setup.cfg" => {
-            let has_version = |line: &&str| ["==", ">=", "<", "~=", "\"^"].iter().any(|it| line.contains(it));
-            lines.filter(has_version).filter(|line| !line.contains('@')).map(str::to_owned).collect()
+        "pyproject.toml" | "setup.cfg" => {
+            let mut section = String::new();
+            let decides = |line: &&str| {
+                if let Some(name) = line.strip_prefix('[').filter(|_| line.ends_with(']')) {
+                    name.clone_into(&mut section);
+                }
+                match section.as_str() {
+                    // A dependency with no version shows in the lock file, or fails to import.
+                    "project]" | "tool.poetry]" => {
+                        ["==", ">=", "<", "~="].iter().any(|it| line.contains(it)) && !line.contains('@')
+                    }
+                    _ => PACKAGING.iter().any(|start| section.starts_with(start)),
+                }
+            };
+            lines.filter(decides).map(str::to_owned).collect()
         }
+        "setup.py" => lines.filter(|line| !line.contains("version")).map(str::to_owned).collect(),
         // A release changes the project's own version in its lock file.
         name => {
             let project = if OF_NODE.contains(&name) { "package.json" } else { "pyproject.toml" };
@@ -113,4 +141,25 @@ fn dependencies(manifest: &str, read: impl Fn(&str) -> Result<String>) -> Result
             kept
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packaging_counts_and_other_settings_do_not() {
+        let text = "[project]\nversion = \"1\"\ndependencies = [\n\"a>=1\",\n]\n[project.scripts]\nm = \"m:main\"\n\
+                    [tool.setuptools.packages.find]\nwhere = [\"src\"]\n[tool.ruff]\nline-length = 80\n";
+        let read = |text: &str| dependencies("pyproject.toml", |_| Ok(text.to_owned())).unwrap();
+        for (old, new, counts) in [
+            ("a>=1", "a>=2", true),
+            ("main", "nope", true),
+            ("src", "lib", true),
+            ("\"1\"", "\"2\"", false),
+            ("80", "90", false),
+        ] {
+            assert_eq!(read(text) != read(&text.replace(old, new)), counts, "{new}");
+        }
+    }
 }

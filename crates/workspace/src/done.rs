@@ -19,9 +19,10 @@ use sameworld_engine::unfinished::{self, is_excusable};
 use sameworld_engine::{PrecomputedLayers, Site};
 use sameworld_git::{Repository, Snapshot, WorkTree};
 use sameworld_ownership::authors::Authorship;
+use sameworld_ownership::text::Text;
 use sameworld_ownership::uncommitted::{Relation, presence};
 use sameworld_sandbox::process::CancelToken;
-use sameworld_verify::checks::{self, CheckRequest, Reuse, interrupted, judgement_of};
+use sameworld_verify::checks::{self, CheckRequest, Reuse, interrupted, is_failure_of_base, judgement_of};
 use sameworld_verify::evidence::CheckedSource;
 
 use super::attribution::has_missed_survey;
@@ -32,10 +33,15 @@ use super::{Answer, Guard};
 const FAILS_ANYWAY: &str = "it fails without your changes too. Mend it if that is your task, and else say that it fails. It runs in a \
     private checkout, so its dependencies need `setup` or `link` in the policy";
 
+const FAILS_TOGETHER: &str = "your changes pass alone, and so do the others' in this folder, but not both together. `git diff` shows \
+    theirs. Make yours fit, or say that it fails";
+
 /// The working tree's changes, sorted by whose they are.
 #[derive(Default)]
 struct Shares {
     own: Vec<FileChange>,
+    /// What takes those out of the working tree.
+    without_own: Vec<FileChange>,
     /// What its merges brought. That must pass the checks, but asking for its approval is left to `land`.
     merged: Vec<FileChange>,
     /// Another party is at work here too, so a failure need not be this agent's.
@@ -253,7 +259,7 @@ impl Guard<'_> {
         let (repository, agent) = (&checked_source.repository, self.agent.clone());
         let (base, current) = (repository.base_of_turn(start)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
-        let Shares { own, merged, is_shared, has_new_files, entangled, doubtful } =
+        let Shares { own, without_own, merged, is_shared, has_new_files, entangled, doubtful } =
             self.at(checkout, |txn| txn.shares(repository, changes.clone()))?;
         if own.is_empty() && merged.is_empty() {
             return Ok(None);
@@ -291,7 +297,8 @@ impl Guard<'_> {
             let (now, before) = (subjects(examine(&current, None)?), subjects(examine(&base, None)?));
             for mut failure in failures.into_iter().filter(|it| now.contains(&it.subject)) {
                 let is_old = before.contains(&failure.subject);
-                if is_old {
+                let is_only_old = is_old && is_failure_of_base(&failure);
+                if is_only_old {
                     failure.fix = FAILS_ANYWAY.to_owned();
                 } else if !entangled.is_empty() {
                     failure.fix = format!(
@@ -307,8 +314,17 @@ impl Guard<'_> {
                     );
                 }
                 is_own_doing |= !is_old && entangled.is_empty() && doubtful.is_empty();
-                findings.extend((!is_old || !is_shared).then_some(failure));
+                findings.extend((!is_only_old || !is_shared).then_some(failure));
             }
+        } else if tree.tree != current.tree && !without_own.is_empty() {
+            let mut joint = examine(&current, None)?;
+            if !joint.is_empty() {
+                let others =
+                    repository.commit_changes(&current, &without_own, &agent, "The others' changes")?;
+                let theirs = examine(&others, None)?;
+                joint.retain(|it| theirs.iter().all(|other| other.subject != it.subject));
+            }
+            findings.extend(joint.into_iter().map(|it| Finding { fix: FAILS_TOGETHER.to_owned(), ..it }));
         }
         Ok(Some(Faults { findings, is_own_doing }))
     }
@@ -393,16 +409,20 @@ impl WorkspaceTxn<'_, '_> {
                 shares.entangled.push(change.path.clone());
             }
             shares.is_shared |= has_others && (part.version != new.version || new.is_opaque());
-            match part.bytes() {
-                _ if part.version == new.version => shares.own.push(change),
-                Some(bytes) if part.version != old.version => {
-                    let mode = change.after.as_ref().map_or("100644", |version| &version.mode).to_owned();
-                    let store = |tree: &WorkTree| tree.store_blob_in(snapshots, &change.path, bytes);
-                    let hash = self.lookups.ask(("snapshot", &change.path, &part.version), store)?;
-                    let after = Some(FileVersion { mode, hash });
-                    shares.own.push(FileChange { after, ..change });
-                }
-                _ => {}
+            let stored = |text: &Text| -> Result<Option<FileVersion>> {
+                let Some(bytes) = text.bytes() else { return Ok(None) };
+                let mode = change.after.as_ref().map_or("100644", |version| &version.mode).to_owned();
+                let store = |tree: &WorkTree| tree.store_blob_in(snapshots, &change.path, bytes);
+                let hash = self.lookups.ask(("snapshot", &change.path, &text.version), store)?;
+                Ok(Some(FileVersion { mode, hash }))
+            };
+            if part.version == new.version {
+                shares.without_own.push(change.reversed());
+                shares.own.push(change);
+            } else if part.bytes().is_some() && part.version != old.version {
+                let rest = stored(&authorship.only(|party| !own.contains(party)))?;
+                shares.without_own.push(FileChange { after: rest, ..change.reversed() });
+                shares.own.push(FileChange { after: stored(&part)?, ..change });
             }
         }
         Ok(shares)

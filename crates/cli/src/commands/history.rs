@@ -189,7 +189,11 @@ impl Blame {
         let nearby = file_below_top(&context.folder, name).and_then(|path| trace(Resource::File(path)).ok());
         let found = nearby.map_or_else(|| trace(name.parse()?), Ok);
         // A plain name is a fact's before it is a file's.
-        match found.or_else(|error| trace(Resource::File(name.into())).map_err(|_| error)) {
+        let as_file = |error| {
+            let is_file = context.folder.join(name).is_file();
+            trace(Resource::File(name.into())).map_err(|own| if is_file { own } else { error })
+        };
+        match found.or_else(as_file) {
             Ok(blame) => screen.answer(&blame, show::facts::blame),
             Err(error) if error.code == ErrorCode::NotFound => {
                 return explain(Some(name), screen).map_err(|_| error);

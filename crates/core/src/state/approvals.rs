@@ -13,7 +13,7 @@ use crate::names::AgentId;
 use crate::text::short_digest;
 
 const WAITING: Table<Review> = Table::new("review");
-/// By an item's id: the event that approved it.
+/// By an item's id, and its start if it names one: the event that approved it.
 const APPROVED: Table<u64> = Table::new("approved");
 
 /// A request for a person's approval of some work.
@@ -37,6 +37,15 @@ pub struct ReviewItem {
     pub id: String,
     pub subject: String,
     pub message: String,
+    /// What the file held before. Going back to approved content from a later version is another change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+}
+
+impl ReviewItem {
+    fn key(&self) -> String {
+        self.from.as_ref().map_or_else(|| self.id.clone(), |from| format!("{} {from}", self.id))
+    }
 }
 
 impl Review {
@@ -55,7 +64,7 @@ impl State<'_> {
     }
 
     pub fn is_approved(&self, item: &ReviewItem) -> Result<bool> {
-        Ok(self.get(&APPROVED, &[&item.id])?.is_some())
+        Ok(self.get(&APPROVED, &[&item.key()])?.or(self.get(&APPROVED, &[&item.id])?).is_some())
     }
 
     /// It replaces an earlier request about the same work.
@@ -70,6 +79,6 @@ impl State<'_> {
 
     pub(super) fn approve(&mut self, review: &Review, seq: u64) -> Result<()> {
         self.remove(&WAITING, &[&review.id]);
-        review.items.iter().try_for_each(|item| self.put(&APPROVED, &[&item.id], &seq))
+        review.items.iter().try_for_each(|item| self.put(&APPROVED, &[&item.key()], &seq))
     }
 }

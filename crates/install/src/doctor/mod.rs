@@ -96,7 +96,10 @@ pub fn examine(folder: &Path, site: &Site, world: Name) -> Result<Diagnosis> {
     let install = Subject("install");
     match Record::load(&layout.common) {
         Err(error) => checks.push(install.broken(Code::NotInstalled, error)),
-        Ok(None) => checks.push(install.failed(Code::NotInstalled, "this repository has no hooks", RUN_INIT)),
+        Ok(None) => {
+            let fix = format!("{RUN_INIT}  # with no agent installed yet, add --host claude");
+            checks.push(install.failed(Code::NotInstalled, "this repository has no hooks", &fix));
+        }
         Ok(Some(record)) if !is_executable(Path::new(&record.program)) => {
             let message = format!(
                 "the hooks run {}, which is gone, so they guard only where PATH has another",

@@ -17,6 +17,7 @@ use super::tries::EDITS_ITS_TREE;
 const NOT_STARTED: &str = "could not start: ";
 /// The next step where neither the tools nor the base are at fault.
 pub(crate) const CHANGE_THE_WORK: &str = "change the work, so that the check passes";
+const WITHOUT_THE_WORK: &str = "without this work";
 const FAILS_ON_BASE: &str = "It already fails on the base";
 
 /// Why a check gave no pass.
@@ -93,6 +94,11 @@ pub(super) fn finding_of(
     Some(finding)
 }
 
+/// Whether the base fails in just the same way.
+pub fn is_failure_of_base(finding: &Finding) -> bool {
+    finding.message.ends_with(WITHOUT_THE_WORK)
+}
+
 /// Names what has failed. `red` is the base, if the check fails there too.
 fn compare_with_base(finding: &mut Finding, measured: &Measured, red: Option<(&Snapshot, &Measured)>) {
     let (all, new) = (measured.flaws(None), measured.flaws(red.map(|(_, before)| before)));
@@ -108,7 +114,7 @@ fn compare_with_base(finding: &mut Finding, measured: &Measured, red: Option<(&S
         finding.message += &format!(". The base, commit {commit:.7}, fails it too, but in another way");
         return;
     }
-    finding.message += &format!(". {FAILS_ON_BASE}, commit {commit:.7}, without this work");
+    finding.message += &format!(". {FAILS_ON_BASE}, commit {commit:.7}, {WITHOUT_THE_WORK}");
     if all.is_empty() && has_new_lines(output, &before.receipt.output) {
         finding.message += ", though with other output";
         finding.fix =
@@ -125,7 +131,9 @@ fn name_origin(finding: &mut Finding, origin: &Origin, is_base_red: bool) {
     let (from, remedy) = (format!("`{link}` is linked from {}", home.display()), "give the check a `setup`");
     finding.fix = match (origin.other_manifests.first(), &origin.newer_manifest) {
         (Some(manifest), _) => {
-            format!("{fix}; {from}, which has another {manifest}, so install there, or {remedy}")
+            format!(
+                "{fix}; {from}, which has another {manifest}, so install in a worktree that has this one, or {remedy}"
+            )
         }
         (None, Some(manifest)) => {
             format!(
@@ -135,7 +143,10 @@ fn name_origin(finding: &mut Finding, origin: &Origin, is_base_red: bool) {
         (None, None) if is_base_red => {
             format!("{from}: if it is out of date, renew it there or {remedy}. If not, {fix}")
         }
-        (None, None) => return,
+        (None, None) if !origin.is_installation => return,
+        (None, None) => {
+            format!("{fix}; {from}, so if the work must be installed first, use a worktree that has it")
+        }
     };
 }
 

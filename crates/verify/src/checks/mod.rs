@@ -25,6 +25,7 @@ use sameworld_sandbox::{CommandRunner, Job, Origin};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use failures::CHANGE_THE_WORK;
+pub use failures::is_failure_of_base;
 pub use protection::protected_changes;
 pub use review::{Concern, Work, approve, review, review_to_approve, reviews};
 pub(crate) use review::{is_approved, loosened_policy};
@@ -168,11 +169,11 @@ impl Checker<'_> {
         for origin @ Origin { link, home, .. } in &measured.origins {
             if let Some(manifest) = self.command_runner.uninstalled_change(origin, command, snapshots)? {
                 let message = format!(
-                    "this work changes the dependencies in {manifest}, and the check `{name}` ran with `{link}` from {}, \
+                    "this work changes what is installed from {manifest}, and the check `{name}` ran with `{link}` from {}, \
                      which lacks that change",
                     home.display()
                 );
-                let fix = "install them in a worktree that has this work and the target's commits, or give the check a `setup`";
+                let fix = "install in a worktree that has this work and the target's commits, or give the check a `setup`";
                 return Ok(Some(Finding::new(
                     Code::EvidenceMissing,
                     Receipt::source_of_check(name),

@@ -39,13 +39,14 @@ impl Concern {
         Self { code, item }
     }
 
-    /// One approval of a file's new content covers every reason to protect it.
+    /// One approval of a change covers every reason to protect it.
     pub fn of_file(change: &FileChange, why: &str) -> Self {
         let content = change.after.as_ref().map(|version| format!("{} {}", version.mode, version.hash));
         let item = ReviewItem {
             id: digest(&[change.path.as_str(), "\0", &content.unwrap_or_default()]),
             subject: format!("file:{}", change.path),
             message: format!("{} is {}, and {why}", change.path, change.verb()),
+            from: Some(change.before.as_ref().map(|version| version.hash.to_string()).unwrap_or_default()),
         };
         Self { code: Code::ProtectedPath, item }
     }
@@ -68,6 +69,7 @@ impl Concern {
                 id: digest(&[&format!("{code} {name} {}", list(tests, usize::MAX))]),
                 subject: Receipt::source_of_check(name),
                 message: format!("the check `{name}` {what}: {}", list(tests, NAMED_TESTS)),
+                from: None,
             };
             Self { code, item }
         })
@@ -127,7 +129,12 @@ pub fn review(
         return Ok(());
     }
     world.change(Durability::Synced, |ledger| {
-        if ledger.state().reviews()?.iter().any(|waiting| waiting.id == id) {
+        if ledger.state().reviews()?.iter().any(|waiting| {
+            waiting.id == id
+                && open.iter().all(|it| {
+                    waiting.items.iter().any(|item| (&item.id, &item.from) == (&it.item.id, &it.item.from))
+                })
+        }) {
             return Ok(());
         }
         let (agent, items) = (work.agent.clone(), open.into_iter().map(|concern| concern.item).collect());

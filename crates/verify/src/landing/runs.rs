@@ -170,8 +170,10 @@ impl Examiner<'_> {
             let mut is_refused = !stale.is_empty();
             if let Some(Unfinished { work, why, next }) = unfinished {
                 let (id, message) = (digest(&[&subject, &work]), format!("{name} {why}"));
-                let concern =
-                    Concern::new(Code::RunIncomplete, ReviewItem { id, subject: subject.clone(), message });
+                let concern = Concern::new(
+                    Code::RunIncomplete,
+                    ReviewItem { id, subject: subject.clone(), message, from: None },
+                );
                 is_refused |= !checks::is_approved(world, &concern)?;
                 found.concerns.push(concern);
                 found.next_steps.push((subject, next));

@@ -247,6 +247,14 @@ impl WorkspaceTxn<'_, '_> {
             .map(|after| comparison.unseen_under(after));
         let Some(unseen) = unseen.filter(|places| !places.is_empty()) else { return Ok(None) };
 
+        if is_hand_kept(&observed.path)
+            && self.lookups.ignores(&observed.path)
+            && !observed.record.is_made_by_agent()
+        {
+            let finding = comparison.blind_write(&[Party::person()].into(), &unseen);
+            return Ok(Some(Finding { detail: None, ..finding }));
+        }
+
         // Only this rare case asks git, and only for one file.
         let (path, blob) = (&observed.path, self.lookups.committed(&observed.path));
         let committed = self.lookups.text_of(path, &observed.record, blob.as_ref());
@@ -254,9 +262,7 @@ impl WorkspaceTxn<'_, '_> {
             true => observed.record.is_listed,
             false => {
                 committed.version != observed.text.version
-                    && (committed.exists()
-                        || is_hand_kept(path)
-                        || !(is_by_product(path) || self.lookups.ignores(path)))
+                    && (committed.exists() || !(is_by_product(path) || self.lookups.ignores(path)))
             }
         };
         let (mut owners, mut record) = (BTreeSet::<Party>::new(), observed.record.clone());
@@ -272,7 +278,8 @@ impl WorkspaceTxn<'_, '_> {
         let in_the_way = comparison.owners_in(&unseen);
         owners.retain(|owner| in_the_way.contains(owner));
         if !observed.text.is_opaque() {
-            return Ok((is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen)));
+            let finding = (is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen));
+            return Ok(finding.map(|it| Finding { detail: it.detail.filter(|_| !is_hand_kept(path)), ..it }));
         }
 
         // No host shows all of so large a file, so any read will do if there is a way back.

@@ -1,9 +1,10 @@
-//! Lines that a reset has taken out of their commit, and left in the file.
+//! What a reset has taken out of commits: lines that it left in their files, and work that it dropped.
 
 use std::ops::Range;
 
 use sameworld_core::Result;
 use sameworld_core::files::FileVersion;
+use sameworld_core::text::{list, printable};
 use sameworld_core::work::{Mark, Note, Party};
 use sameworld_git::Entry;
 use sameworld_ownership::authors::Authorship;
@@ -11,7 +12,40 @@ use sameworld_ownership::authors::Authorship;
 use super::{ObservedFile, Scan};
 use crate::transaction::WorkspaceTxn;
 
+const NAMED_COMMITS: usize = 8;
+
 impl WorkspaceTxn<'_, '_> {
+    /// What to tell both, if a reset has dropped commits that no branch has, with lines that no agent wrote. An agent
+    /// whose lines go gets a notice of its own. Ask before the survey.
+    pub fn dropped_commits(&self, scan: &Scan) -> Result<Option<String>> {
+        let Some((old, new)) = scan.earlier.as_ref().zip(scan.commit.as_ref()) else { return Ok(None) };
+        let mut has_persons = false;
+        for (path, change) in &scan.moved {
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            has_persons = record.marks.is_empty() || {
+                let [before, after] = [&change.before, &change.after]
+                    .map(|it| self.lookups.text_of(path, &record, it.as_ref()));
+                let (file, marks) =
+                    (self.checkout.recorded_text(path, &record), Vec::from_iter(&record.marks));
+                Authorship::trace(&after, &before, &file, &marks)
+                    .has_other_than(|party| party.agent().is_some())
+            };
+            if has_persons {
+                break;
+            }
+        }
+        let ask =
+            || self.lookups.ask(("dropped", old, new), |tree| tree.repository().dropped_commits(old, new));
+        let dropped = has_persons.then(ask).transpose()?.unwrap_or_default();
+        Ok((!dropped.is_empty()).then(|| {
+            format!(
+                "A reset by {} dropped {}, with work of a person that no branch has. `git branch recovered-{old:.7} {old}` brings it back.",
+                self.agent,
+                list(dropped.iter().map(|it| printable(it)), NAMED_COMMITS)
+            )
+        }))
+    }
+
     /// They belong to the agent that reset, which may be squashing them. After a person's reset they are their
     /// authors' again, and the person's where no author is known.
     pub(super) fn own_uncommitted_again(&mut self, scan: &Scan, entry: &Entry) -> Result<()> {

@@ -10,7 +10,7 @@ use sameworld_core::limits;
 use sameworld_core::text::short_digest;
 use sameworld_git::WorkTree;
 use sameworld_ownership::attribution::mentions;
-use sameworld_shell::{Action, Analysis, Git, GitCommand, How, Step, Word, analyze};
+use sameworld_shell::{Action, Analysis, Git, GitCommand, How, ResetMode, Step, Word, analyze};
 
 /// These change no file of the checkout.
 const QUIET_COMMANDS: [&str; 20] = [
@@ -122,6 +122,18 @@ impl Line {
             step.words.windows(2).any(|pair| pair[0].text == "worktree" && pair[1].text == "add")
         };
         self.steps().iter().any(|step| step.program() == Some("git") && adds(step))
+    }
+
+    pub(super) fn resets_files(&self) -> bool {
+        self.steps().iter().any(|step| {
+            matches!(
+                &step.action,
+                Action::Git(Git {
+                    command: GitCommand::Reset { mode: ResetMode::Hard | ResetMode::Keep, .. },
+                    ..
+                })
+            )
+        })
     }
 
     pub fn cleans_ignored(&self) -> bool {

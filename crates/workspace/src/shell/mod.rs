@@ -161,7 +161,13 @@ impl Guard<'_> {
                 let since = txn.own_call(&call.id).map(|it| it.since).unwrap_or_default();
                 txn.ended = Some(EndedCommand { call: call.id.clone(), duration: outcome.duration });
                 match &scan {
-                    Some(Ok(scan)) => txn.survey(scan)?,
+                    Some(Ok(scan)) => {
+                        if line.resets_files() && !txn.has_switched {
+                            answer.warnings.extend(txn.dropped_commits(scan)?);
+                            answer.context.clone_from(&answer.warnings);
+                        }
+                        txn.survey(scan)?;
+                    }
                     Some(Err(error)) => {
                         txn.miss_survey(since);
                         answer.warnings.push(format!("sameworld left what this changed unchecked: {error}"));

@@ -215,7 +215,7 @@ fn a_pass_with_old_dependencies_does_not_land_their_change() {
         branch(&project, name, &format!("sed -i '/chalk/,$s/4/5/' {file}"));
         let said = words(&expect(&project, 1, &format!("sw land {name}")));
         assert!(
-            said.contains(&format!("dependencies in {file}")) && said.contains("`node_modules`"),
+            said.contains(&format!("installed from {file}")) && said.contains("`node_modules`"),
             "{said}"
         );
     }

@@ -154,3 +154,13 @@ fn work_that_mends_the_target_by_a_revert_is_told_to_declare_it() {
         assert_eq!(project.path(&format!("source/{file}")).exists(), file == "fine.py");
     }
 }
+
+#[test]
+fn an_approval_does_not_cover_a_later_return_to_its_content() {
+    let project = repository("protect = ['cases']", ":", "echo strict >cases");
+    for (name, text) in [("loosen", "loose"), ("tighten", "stricter"), ("back", "loose")] {
+        branch(&project, name, &format!("echo {text} >cases"));
+        assert_eq!(codes(&expect(&project, 3, &format!("sw land {name}"))), ["PROTECTED_PATH"]);
+        expect(&project, 0, &format!("sw approve {name} >/dev/null; sw land {name}"));
+    }
+}

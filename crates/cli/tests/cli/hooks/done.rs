@@ -273,3 +273,35 @@ fn a_change_that_may_be_of_its_command_holds_the_stop_briefly() {
     }
     a.stop().passes();
 }
+
+#[test]
+fn changes_that_fail_only_together_hold_the_agent_that_stops() {
+    for (file, word) in [("y", "right"), ("x", "right"), ("y", "fine")] {
+        let team =
+            Team::with(POLICY, &[("tests/run.sh", "! { grep -q left x && grep -q right x y; }\n")], "");
+        let (a, b) = team.agents();
+        a.change("x", "one", "left");
+        a.stop().silent();
+        b.change(file, "eight", word);
+        if word == "right" {
+            b.stop().refused(&["CHECK_FAILED", "not both together"]);
+        } else {
+            b.stop().silent();
+        }
+    }
+}
+
+#[test]
+fn a_new_failure_holds_beside_an_old_one_and_anothers_edit() {
+    for word in ["broken", "fine"] {
+        let team = Team::with(POLICY, &FILES, "");
+        team.person("echo broken >>z; git commit -qam red; echo note >>y");
+        let a = team.agent("a");
+        a.change("x", "two", word);
+        if word == "broken" {
+            a.stop().refused(&["CHECK_FAILED", "x:broken"]);
+        } else {
+            a.stop().silent();
+        }
+    }
+}

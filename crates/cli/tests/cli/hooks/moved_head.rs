@@ -279,3 +279,30 @@ fn deleting_settings_that_hold_only_an_agents_lines_is_no_loss_of_the_persons() 
     a.run("echo OTHER=changeme >.env").tells(&["of a person in .env"]);
     a.run("rm -f .env*").silent();
 }
+
+#[test]
+fn both_are_told_of_a_persons_commit_that_a_reset_drops() {
+    for (work, commits, is_told) in [
+        ("echo note >>y; git commit -qm note y", "true", true),
+        ("sed -i s/eight/8/ x", "git commit -qam both", true),
+        ("echo note >>y; git commit -qm note y; git branch kept", "true", false),
+        ("true", "git commit -qam more", false),
+    ] {
+        let team = Team::new();
+        let a = team.agent("a");
+        a.change("x", "two", "2");
+        a.run("git commit -qam mine").passes();
+        team.person(work);
+        if commits != "true" {
+            a.change("x", "one", "1");
+            a.run(commits).passes();
+        }
+        let (before, said) =
+            (team.person("git rev-parse HEAD"), a.run("git reset -q --hard HEAD~1").passes());
+        assert_eq!(said.context.contains("dropped"), is_told, "{work}: {}", said.context);
+        if is_told {
+            team.person(offered(&said.context, "no branch has"));
+            assert!(team.person(&format!("git branch --contains {before}")).starts_with("recovered"));
+        }
+    }
+}

@@ -215,7 +215,11 @@ fn a_persons_ignored_settings_are_not_replaced_in_silence() {
     let team = Team::with("", &[(".gitignore", ".env\n"), ("example", "TOKEN=\n")], "");
     let a = team.agent("a");
     team.person("echo TOKEN=hush >.env");
-    a.write(".env", "DEBUG=1\n").refused(&["BLIND_WRITE"]);
+    assert!(!a.write(".env", "DEBUG=1\n").refused(&["BLIND_WRITE"]).contains("hush"));
+    a.run("python3 -c pass").silent();
+    team.person("mv .gitignore ..");
+    a.run("git clean -fq").refused(&["FOREIGN_WORK", ".env"]);
+    team.person("mv ../.gitignore .");
     a.run("cat .env").passes();
     let told = a.run("cp example .env").passes().context;
     team.person(super::offered(&told, "of a person in .env"));
