@@ -108,16 +108,17 @@ fn dependencies(manifest: &str, read: impl Fn(&str) -> Result<String>) -> Result
             fields.iter().filter(|(key, _)| decides(key)).map(|(key, it)| format!("{key} {it}")).collect()
         }
         "pyproject.toml" | "setup.cfg" => {
-            let mut section = String::new();
+            let (mut section, mut key) = (String::new(), String::new());
             let decides = |line: &&str| {
                 if let Some(name) = line.strip_prefix('[').filter(|_| line.ends_with(']')) {
                     name.clone_into(&mut section);
+                } else if let Some((name, _)) =
+                    line.split_once('=').filter(|_| line.starts_with(char::is_alphabetic))
+                {
+                    name.trim().clone_into(&mut key);
                 }
                 match section.as_str() {
-                    // A dependency with no version shows in the lock file, or fails to import.
-                    "project]" | "tool.poetry]" => {
-                        ["==", ">=", "<", "~="].iter().any(|it| line.contains(it)) && !line.contains('@')
-                    }
+                    "project]" => ["dependencies", "requires", "scripts"].iter().any(|it| key.contains(it)),
                     _ => PACKAGING.iter().any(|start| section.starts_with(start)),
                 }
             };
@@ -149,11 +150,12 @@ mod tests {
 
     #[test]
     fn packaging_counts_and_other_settings_do_not() {
-        let text = "[project]\nversion = \"1\"\ndependencies = [\n\"a>=1\",\n]\n[project.scripts]\nm = \"m:main\"\n\
+        let text = "[project]\nversion = \"1\"\ndependencies = [\n\"a>=1\",\n\"bare\",\n]\n[project.scripts]\nm = \"m:main\"\n\
                     [tool.setuptools.packages.find]\nwhere = [\"src\"]\n[tool.ruff]\nline-length = 80\n";
         let read = |text: &str| dependencies("pyproject.toml", |_| Ok(text.to_owned())).unwrap();
         for (old, new, counts) in [
             ("a>=1", "a>=2", true),
+            ("bare", "", true),
             ("main", "nope", true),
             ("src", "lib", true),
             ("\"1\"", "\"2\"", false),

@@ -13,6 +13,7 @@ use sameworld_engine::history::Filter;
 use sameworld_engine::{FOLDER_IN_GIT, Location, Site, World};
 use sameworld_git::{Repository, Source};
 use sameworld_verify::landing::runs::Arrival;
+pub use sameworld_verify::landing::runs::TRAILER;
 use serde::de::IgnoredAny;
 
 use crate::control::PLAN_EVENT;
@@ -21,8 +22,6 @@ use crate::machine::RunCommit;
 use crate::plan::NodeId;
 use crate::runner::Past;
 
-/// A line of each commit of a run, before its world and the landing's mark.
-pub const TRAILER: &str = "Sameworld-Run: ";
 /// How the subjects of landings begin and go on. The commits of version 1 have no trailer.
 const SUBJECTS: [(&str, &str); 4] = [
     ("Land ", ", attempt "),

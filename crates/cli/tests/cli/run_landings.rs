@@ -88,6 +88,19 @@ fn a_check_of_the_policy_file_sends_the_work_back_to_the_run_too() {
 }
 
 #[test]
+fn a_node_that_takes_back_the_last_commit_has_no_stale_base() {
+    let project = repository("", &[("tidy", "rm src/c; echo 'the work of this node' >notes", "")]);
+    commit(
+        &project,
+        r"printf 'def total(order):\n    return sum(line.price for line in order)\nRATE = total([])\n' >src/c",
+    );
+    run(&project, 0);
+    project.shell("cd source; git branch copy $(git commit-tree -p main -m copy sameworld/run-1:)");
+    refusal(&project, "-C source land copy --into main", 1, &["SILENT_REVERT"]);
+    assert_eq!(project.ok(LAND)["landed"], true);
+}
+
+#[test]
 fn the_plans_checks_run_and_an_accept_of_one_moment_does_not() {
     let nodes = [("fix", "echo 4 >src/a", "accept = ['test', '!', '-s', 'notes']\nrecheck = false")];
     let project = repository(&format!("[checks.sum]\nrun = {SUM}"), &nodes);

@@ -84,9 +84,7 @@ pub(super) fn finding_of(
     } else {
         let red = base.filter(|(_, before)| before.receipt.status == Status::Failed);
         compare_with_base(&mut finding, measured, red);
-        if let Some(origin) = measured.origins.first() {
-            name_origin(&mut finding, origin, red.is_some());
-        }
+        name_origins(&mut finding, &measured.origins, red.is_some());
     }
     if measured.is_reused {
         finding.fix += &format!("; if the cause was outside the tree, `sameworld check --fresh {name}`");
@@ -126,9 +124,10 @@ fn compare_with_base(finding: &mut Finding, measured: &Measured, red: Option<(&S
 }
 
 /// Says where the dependencies came from, if they may be the cause.
-fn name_origin(finding: &mut Finding, origin: &Origin, is_base_red: bool) {
-    let (Origin { link, home, .. }, fix) = (origin, &finding.fix);
-    let (from, remedy) = (format!("`{link}` is linked from {}", home.display()), "give the check a `setup`");
+fn name_origins(finding: &mut Finding, origins: &[Origin], is_base_red: bool) {
+    let Some(origin) = origins.first() else { return };
+    let describe = |it: &Origin| format!("`{}` is linked from {}", it.link, it.home.display());
+    let (from, fix, remedy) = (describe(origin), &finding.fix, "give the check a `setup`");
     finding.fix = match (origin.other_manifests.first(), &origin.newer_manifest) {
         (Some(manifest), _) => {
             format!(
@@ -141,7 +140,8 @@ fn name_origin(finding: &mut Finding, origin: &Origin, is_base_red: bool) {
             )
         }
         (None, None) if is_base_red => {
-            format!("{from}: if it is out of date, renew it there or {remedy}. If not, {fix}")
+            let all = list(origins.iter().map(describe), NAMED_FAILURES);
+            format!("{all}: if it is out of date or not whole, renew it there or {remedy}. If not, {fix}")
         }
         (None, None) if !origin.is_installation => return,
         (None, None) => {

@@ -121,6 +121,7 @@ impl Checker<'_> {
                 }
                 None => return Ok(None),
             };
+            let has_no_work = base.is_some_and(|base| base.tree == snapshot.tree);
             let base = base.filter(|base| is_required && base.tree != snapshot.tree);
             let is_compared = measured.has_tests() || measured.receipt.status == Status::Failed;
             let before = match base.filter(|_| is_compared) {
@@ -130,10 +131,13 @@ impl Checker<'_> {
                 },
                 None => None,
             };
-            let finding = match (finding_of(name, &measured, base.zip(before.as_ref())), base) {
+            let mut finding = match (finding_of(name, &measured, base.zip(before.as_ref())), base) {
                 (None, Some(base)) => self.uninstalled(name, &check.run, &measured, [base, snapshot])?,
                 (finding, _) => finding,
             };
+            if let Some(Finding { fix, .. }) = finding.as_mut().filter(|_| has_no_work) {
+                *fix = fix.replace(CHANGE_THE_WORK, "this is the base itself, so mend it or its environment");
+            }
             tally.add(finding, is_required);
             if let Some(base) = base.filter(|_| measured.has_tests()) {
                 match before {

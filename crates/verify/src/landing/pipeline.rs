@@ -63,7 +63,7 @@ impl Candidate {
             "{target} is checked out in {}, which cannot be updated without loss",
             worktree.display()
         );
-        let fix = "wait until that work is committed or finished, then land again";
+        let fix = "wait until that work is committed or finished, then land again. An ignored file must be moved away by its owner";
         let finding = Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix);
         Finding { detail: Some(why), ..finding }
     }

@@ -8,6 +8,7 @@ use sameworld_git::Snapshot;
 use sameworld_reverts::{Kind, Revert, Undone, corrected_tree, review_landing};
 
 use super::examine::Examiner;
+use super::runs::TRAILER;
 
 /// For work that passes the checks which `target` fails. What it undoes is then likely the cause, and without the
 /// revert it would be refused for that failure.
@@ -37,8 +38,15 @@ impl Examiner<'_> {
         if let Some(gap) = review.obstacle {
             return Err(gap.into());
         }
-        let (stale, deliberate): (Vec<Revert>, Vec<Revert>) =
-            review.reverts.into_iter().partition(|revert| revert.kind == Kind::StaleBase);
+        // A node works on the very tree that its commit follows.
+        let is_of_run = |revert: &Revert| {
+            let message = repository.messages(&format!("{}^!", revert.commit)).unwrap_or_default();
+            message.lines().any(|line| line.starts_with(TRAILER))
+        };
+        let (stale, deliberate): (Vec<Revert>, Vec<Revert>) = review
+            .reverts
+            .into_iter()
+            .partition(|revert| revert.kind == Kind::StaleBase && !is_of_run(revert));
         let tree =
             if stale.is_empty() { None } else { corrected_tree(repository.git_dir(), &merged.tree, &stale)? };
         let corrected = tree
