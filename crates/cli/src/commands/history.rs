@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use sameworld_core::event::Body;
 use sameworld_core::event::Event;
 use sameworld_core::files::RepoPath;
 use sameworld_core::names::Name;
@@ -229,7 +230,7 @@ pub struct Undo {
 
 impl Undo {
     /// Files are put back by this process, so they need a local store.
-    fn undo(self, context: &Context) -> Result<Undone> {
+    fn undo(self, context: &Context, restored: &mut Vec<RepoPath>) -> Result<Undone> {
         let request = history::Undo {
             event: self.event,
             id: parse_flag(self.id.as_deref(), "--id")?,
@@ -244,17 +245,27 @@ impl Undo {
             _ if self.files.is_empty() => return context.ask_in(request, || Ok(world)),
             _ => return Err(Error::input(format!("event {} changed no file of a checkout", self.event))),
         };
+        let before = world.inspect(|ledger, _| Ok(ledger.head().seq))?;
         let (site, folder) = (&context.site, &context.folder);
         let mut guard =
             Guard::new(&mut world, &site.store, project(site, folder), viewer.agent, folder, &SETTINGS_FILES);
         let verdict = guard.undo(event, &change, &self.files, request.id)?;
+        for seq in before + 1..=world.inspect(|ledger, _| Ok(ledger.head().seq))? {
+            if let Body::Change(change) = world.event(seq)?.body
+                && change.undoes == Some(event)
+            {
+                restored.extend(change.files.into_iter().map(|step| step.path));
+            }
+        }
         Ok(Undone { tainted: world.tainted_by(verdict.seq)?, verdict })
     }
 
     pub fn run(self, context: &Context, screen: &mut Screen) -> Result<Exit> {
-        let undone = self.undo(context)?;
+        let mut restored = Vec::new();
+        let undone = self.undo(context, &mut restored)?;
         screen.answer(&undone, |screen, undone| {
             show::verdict::describe(screen, &undone.verdict);
+            restored.iter().for_each(|path| screen.line(format!("restored {path}")));
             undone.tainted.iter().for_each(|stale| show::facts::stale_derivation(screen, stale));
         });
         Ok(undone.verdict.verdict.into())

@@ -22,14 +22,17 @@ impl WorkspaceTxn<'_, '_> {
         let mut has_persons = false;
         for (path, change) in &scan.moved {
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
-            has_persons = record.marks.is_empty() || {
-                let [before, after] = [&change.before, &change.after]
-                    .map(|it| self.lookups.text_of(path, &record, it.as_ref()));
-                let (file, marks) =
-                    (self.checkout.recorded_text(path, &record), Vec::from_iter(&record.marks));
-                Authorship::trace(&after, &before, &file, &marks)
-                    .has_other_than(|party| party.agent().is_some())
-            };
+            // What a reset leaves in its file is not lost.
+            let is_undone = !scan.entries.contains_key(path);
+            has_persons = is_undone
+                && (record.marks.is_empty() || {
+                    let [before, after] = [&change.before, &change.after]
+                        .map(|it| self.lookups.text_of(path, &record, it.as_ref()));
+                    let (file, marks) =
+                        (self.checkout.recorded_text(path, &record), Vec::from_iter(&record.marks));
+                    Authorship::trace(&after, &before, &file, &marks)
+                        .has_other_than(|party| party.agent().is_some())
+                });
             if has_persons {
                 break;
             }
@@ -46,8 +49,7 @@ impl WorkspaceTxn<'_, '_> {
         }))
     }
 
-    /// They belong to the agent that reset, which may be squashing them. After a person's reset they are their
-    /// authors' again, and the person's where no author is known.
+    /// They are their authors' again, but an agent that resets takes over those of agents, since it may be squashing.
     pub(super) fn own_uncommitted_again(&mut self, scan: &Scan, entry: &Entry) -> Result<()> {
         let ObservedFile { path, record, text, .. } = self.read(&entry.path)?;
         if record.version != text.version {
@@ -64,13 +66,19 @@ impl WorkspaceTxn<'_, '_> {
 
         let resetter = self.earlier_author(&path, &text.version);
         let mut shares = Vec::new();
-        if resetter == Party::person() {
-            for mark in record.marks.iter().filter(|mark| !mark.is_open()) {
-                let shared = Vec::from_iter(lines.iter().filter_map(|range| common(range, &mark.lines)));
-                shares.push((mark.by.clone(), shared));
-            }
-            lines = unmarked(entry.committed.as_ref(), &all);
+        for mark in record.marks.iter().filter(|mark| !mark.is_open()) {
+            let shared = Vec::from_iter(lines.iter().filter_map(|range| common(range, &mark.lines)));
+            let is_taken_over = resetter != Party::person() && mark.by.agent().is_some();
+            shares.push((if is_taken_over { &resetter } else { &mark.by }.clone(), shared));
         }
+        let mut lines = unmarked(entry.committed.as_ref(), &all);
+        lines.retain(|range| !released.contains(range));
+        // Where agents' lines are known, the rest are a person's.
+        let resetter = match resetter.agent() {
+            Some(agent) if record.marks.is_empty() => Party::Unknown { among: vec![agent.clone()] },
+            Some(_) => Party::person(),
+            None => resetter,
+        };
         for (by, lines) in
             shares.into_iter().chain([(resetter, lines)]).filter(|(_, lines)| !lines.is_empty())
         {

@@ -240,7 +240,7 @@ impl WorkspaceTxn<'_, '_> {
             if file.is_named.is_none() && record.is_swept == Some(true) && !work.has_own() {
                 share.swept.push(path);
             }
-            diff.get_or_insert_with(|| short_diff(path, &old, &new));
+            diff = diff.or_else(|| short_diff(path, &old, &new));
             blocked.push(work);
         }
         // These could be committed whole, but what is offered as the agent's own leaves a person's lines out.

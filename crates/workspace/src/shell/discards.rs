@@ -88,7 +88,7 @@ impl WorkspaceTxn<'_, '_> {
                     UncommittedWork { owners: self.owners(&record, &merged, &file, &file)?, ..work.clone() };
                 if !by_hand.objectors(WorkAction::Discard).is_empty() {
                     taking = WorkAction::Discard;
-                    diff.get_or_insert_with(|| short_diff(&entry.path, &merged, &file));
+                    diff = diff.or_else(|| short_diff(&entry.path, &merged, &file));
                     blocked.push(by_hand);
                     continue;
                 }
@@ -99,7 +99,7 @@ impl WorkspaceTxn<'_, '_> {
             match work.objectors(if is_of_merge { WorkAction::Disturb } else { taking }).is_empty() {
                 true => own.extend(work.has_own().then_some(&entry.path)),
                 false => {
-                    diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));
+                    diff = diff.or_else(|| short_diff(&entry.path, &old, &new));
                     blocked.push(work);
                 }
             }
@@ -246,13 +246,9 @@ impl WorkspaceTxn<'_, '_> {
 }
 
 /// Of a `.env` or its like, the name is all that the agent needs.
-pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> String {
-    if is_hand_kept(path) {
-        return path.to_string();
-    }
-    format!("{path}\n{}", text::show(old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2).0)
-        .trim_end()
-        .to_owned()
+pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> Option<String> {
+    let diff = || text::show(old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2).0;
+    (!is_hand_kept(path)).then(|| format!("{path}\n{}", diff()).trim_end().to_owned())
 }
 
 /// One finding for all the files in the way, still without its next step.

@@ -10,7 +10,7 @@ use sameworld_core::limits;
 use sameworld_core::text::short_digest;
 use sameworld_git::WorkTree;
 use sameworld_ownership::attribution::mentions;
-use sameworld_shell::{Action, Analysis, Git, GitCommand, How, ResetMode, Step, Word, analyze};
+use sameworld_shell::{Action, Analysis, Git, GitCommand, How, Step, Word, analyze};
 
 /// These change no file of the checkout.
 const QUIET_COMMANDS: [&str; 20] = [
@@ -124,16 +124,10 @@ impl Line {
         self.steps().iter().any(|step| step.program() == Some("git") && adds(step))
     }
 
-    pub(super) fn resets_files(&self) -> bool {
-        self.steps().iter().any(|step| {
-            matches!(
-                &step.action,
-                Action::Git(Git {
-                    command: GitCommand::Reset { mode: ResetMode::Hard | ResetMode::Keep, .. },
-                    ..
-                })
-            )
-        })
+    pub(super) fn resets(&self) -> bool {
+        self.steps()
+            .iter()
+            .any(|step| matches!(&step.action, Action::Git(Git { command: GitCommand::Reset { .. }, .. })))
     }
 
     pub fn cleans_ignored(&self) -> bool {

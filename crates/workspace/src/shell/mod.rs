@@ -162,7 +162,7 @@ impl Guard<'_> {
                 txn.ended = Some(EndedCommand { call: call.id.clone(), duration: outcome.duration });
                 match &scan {
                     Some(Ok(scan)) => {
-                        if line.resets_files() && !txn.has_switched {
+                        if line.resets() && !txn.has_switched {
                             answer.warnings.extend(txn.dropped_commits(scan)?);
                             answer.context.clone_from(&answer.warnings);
                         }

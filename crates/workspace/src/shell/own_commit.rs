@@ -109,7 +109,7 @@ impl WorkspaceTxn<'_, '_> {
         if parts.is_empty() {
             let files = self.pathspecs(whole.iter().map(|(path, _)| *path));
             return match whole.is_empty() {
-                true => "none of it can be committed as yours alone, so leave it.".to_owned(),
+                true => "none of it is yours so far, so leave it. If this line first edits files, run that part alone.".to_owned(),
                 false => {
                     format!(
                         "commit your own changes alone: `{add}{git} commit {how} -- {files}{unstage}`.{caveat}"

@@ -26,7 +26,7 @@ fn an_agent_owns_what_it_takes_out_of_commits_and_may_squash_it() {
     a.change("x", "two", "2");
     a.run("git commit -qam second").passes();
     a.run("git reset -q --soft HEAD~2").passes();
-    b.run("git commit -qam theirs").refused(&["FOREIGN_WORK", "claude/a in x, y"]);
+    b.run("git commit -qam theirs").refused(&["FOREIGN_WORK", "claude/a in x"]);
     a.run("git commit -qm squashed").passes();
     b.run("git reset -q --hard").passes();
 }
@@ -305,4 +305,26 @@ fn both_are_told_of_a_persons_commit_that_a_reset_drops() {
             assert!(team.person(&format!("git branch --contains {before}")).starts_with("recovered"));
         }
     }
+}
+
+#[test]
+fn a_persons_commit_that_an_agent_undoes_is_not_the_agents_to_discard() {
+    for (file, owner) in [("y", "in y"), ("x", "a person in x")] {
+        let team = Team::new();
+        let a = team.agent("a");
+        a.change("x", "two", "2");
+        a.run("git commit -qam mine").passes();
+        team.person(&format!("echo note >>{file}; git commit -qam note"));
+        a.run("git reset -q HEAD~1").silent();
+        a.run("git checkout -- .").refused(&["FOREIGN_WORK", owner]);
+        a.run(&format!("git commit -qm again {file}")).passes();
+        a.run("git reset -q HEAD~1 && git checkout -- .").tells(&["dropped", "(again)"]);
+    }
+    let team = Team::new();
+    let a = team.agent("a");
+    a.change("x", "two", "2");
+    for line in ["git commit -qam mine", "git reset -q HEAD~1", "git checkout -- ."] {
+        a.run(line).silent();
+    }
+    assert!(team.person(&format!("sameworld undo {}", team.last_change("x")["seq"])).ends_with("restored x"));
 }
