@@ -16,7 +16,7 @@ use std::fmt;
 pub use recognize::SHORTEST;
 pub use sameworld_base::masks::is_same;
 use sameworld_base::masks::{FENCE, mark_of};
-use shapes::{CONTEXT_BYTES, shape_at};
+use shapes::{CONTEXT_BYTES, may_start_shape, shape_at};
 use spelling::{ESCAPES, Match, end_spelled_at, follows_ellipsis, spelled_at};
 
 use crate::limits;
@@ -180,11 +180,16 @@ impl Secrets {
         for start in from..bytes.len() {
             let (before, rest) = bytes.split_at(start);
             let is_end = follows_ellipsis(bytes, start);
+            let may_be_known = is_end || self.starts[usize::from(rest[0])];
+            let may_be_shape = self.has_shapes && may_start_shape(before, rest);
+            if !may_be_known && !may_be_shape {
+                continue;
+            }
             let find = if is_end { end_spelled_at } else { spelled_at };
-            let known = if is_end || self.starts[usize::from(rest[0])] { &self.all[..] } else { &[] };
+            let known = if may_be_known { &self.all[..] } else { &[] };
             let mut tries = known.iter().map(|it| (it.name.as_str(), find(&it.text, rest, is_open)));
             let found = tries.find(|(_, found)| *found != Match::No);
-            match found.or_else(|| self.has_shapes.then(|| shape_at(before, rest, is_open))) {
+            match found.or_else(|| may_be_shape.then(|| shape_at(before, rest, is_open))) {
                 None | Some((_, Match::No)) => {}
                 Some((_, Match::Undecided)) => return Some((start, None)),
                 Some((name, Match::Length(length))) => return Some((start, Some((name, length)))),

@@ -14,6 +14,37 @@ const LEADS: [&str; 5] =
 /// These start ordinary names and hashes too.
 const WEAK_PREFIXES: [&str; 4] = ["npm_", "pypi-", "hf_", "xai-"];
 
+/// By the first byte of one of the prefixes, a bit for each second byte.
+static PREFIX_PAIRS: [u128; 256] = {
+    let (mut pairs, mut index) = ([0; 256], 0);
+    while index < PREFIXES.len() {
+        let prefix = PREFIXES[index].as_bytes();
+        pairs[prefix[0] as usize] |= 1 << prefix[1];
+        index += 1;
+    }
+    pairs
+};
+
+fn is_before_key(byte: u8) -> bool {
+    matches!(byte, b' ' | b'"' | b'\'' | b'\\' | b':' | b'=' | b'>')
+}
+
+/// False for nearly every place in a text, and never where [`shape_at`] finds something.
+#[inline]
+pub fn may_start_shape(before: &[u8], rest: &[u8]) -> bool {
+    let seconds = PREFIX_PAIRS[usize::from(rest[0])];
+    let may_be_token = seconds != 0 && rest.get(1).is_none_or(|second| seconds >> (second & 127) & 1 == 1);
+    let may_follow_lead = || {
+        let last = before.iter().rev().take(8).find(|byte| !is_before_key(**byte));
+        matches!(last, Some(b'y' | b'Y' | b'n' | b'N' | b'/'))
+    };
+    let (first, previous) = (rest[0], before.last().copied().unwrap_or_default());
+    may_be_token
+        || first == b'-'
+        || (previous == b':' && !before.ends_with(b"\":"))
+        || (first > b'"' && !previous.is_ascii_alphanumeric() && may_follow_lead())
+}
+
 /// The name for a secret that starts at `rest`, and its length. With `is_open`, more bytes may follow.
 pub fn shape_at(before: &[u8], rest: &[u8], is_open: bool) -> (&'static str, Match) {
     // An escape such as `\n`, `%3D` or a terminal's colour ends in a letter too.
@@ -65,7 +96,7 @@ fn token(_: &[u8], rest: &[u8]) -> Option<(usize, Option<usize>)> {
 }
 
 fn key_after_lead(before: &[u8], rest: &[u8]) -> Option<(usize, Option<usize>)> {
-    let end = before.iter().rev().take(8).position(|byte| !b" \"'\\:=>".contains(byte))?;
+    let end = before.iter().rev().take(8).position(|byte| !is_before_key(*byte))?;
     let name = &before[..before.len() - end];
     let ends_with =
         |lead: &&str| name[name.len().saturating_sub(lead.len())..].eq_ignore_ascii_case(lead.as_bytes());
@@ -116,4 +147,27 @@ fn private_key(_: &[u8], rest: &[u8]) -> Option<(usize, Option<usize>)> {
         }
     }
     Some((at, end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_test_misses_no_shape() {
+        let key = "aB3".repeat(14);
+        let starts = PREFIXES.iter().chain(&LEADS).chain(&["db://u", "db://", "-----BEGIN PRIVATE KEY-----"]);
+        let mut found = 0;
+        for start in starts {
+            for (lead, between) in [("", ""), ("\\n", ":"), ("\"", "\":\""), ("x ", " => "), ("%3D", "\":")] {
+                let text = format!("{lead}{start}{between}{key}@host");
+                for (before, rest) in (0..text.len()).map(|at| text.as_bytes().split_at(at)) {
+                    let is_shape = matches!(shape_at(before, rest, false).1, Match::Length(_));
+                    assert!(!is_shape || may_start_shape(before, rest), "{text} at {}", before.len());
+                    found += usize::from(is_shape);
+                }
+            }
+        }
+        assert!(found > PREFIXES.len());
+    }
 }

@@ -69,8 +69,11 @@ pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
 }
 
 /// Whether an ellipsis, or a longer row of dots, ends right before `at`.
+#[inline]
 pub fn follows_ellipsis(bytes: &[u8], at: usize) -> bool {
-    at.checked_sub(ELLIPSIS_BYTES).is_some_and(|start| ELLIPSES.contains(&&bytes[start..at]))
+    // It is asked at every byte, so the last one decides first.
+    at >= ELLIPSIS_BYTES
+        && ELLIPSES.iter().any(|it| it[ELLIPSIS_BYTES - 1] == bytes[at - 1] && bytes[..at].ends_with(it))
         && bytes[at] != b'.'
 }
 
