@@ -10,6 +10,7 @@ use sameworld_engine::budgets::statements;
 use sameworld_engine::files::{FileBrief, FileNews};
 use sameworld_ownership::overwrite::still_lost;
 use sameworld_ownership::text;
+use sameworld_ownership::uncommitted::is_hand_kept;
 
 use super::Guard;
 use super::transaction::{WorkspaceTxn, work_in};
@@ -93,7 +94,8 @@ impl WorkspaceTxn<'_, '_> {
                 debt.event,
                 shell_operand(path.as_str())
             );
-            let detail = Some(text::show(&before, &now, &lost, limits::SHOWN_DIFF_LINES).0);
+            let detail =
+                (!is_hand_kept(&path)).then(|| text::show(&before, &now, &lost, limits::SHOWN_DIFF_LINES).0);
             let finding = Finding::new(Code::StaleRead, Resource::File(path), message, fix);
             findings.push(Finding { detail, ..finding.caused_by(Some(debt.owner.name()), debt.event) });
         }

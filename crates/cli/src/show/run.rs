@@ -11,6 +11,7 @@ use sameworld_core::names::AgentId;
 use sameworld_core::policy::Mode;
 use sameworld_core::text::{count, list, shell_word, shorten};
 use sameworld_supervisor::machine::{NodeStatus, Standing};
+use sameworld_supervisor::runner::is_from_outside;
 use sameworld_supervisor::runner::{Caveat, Landing, Progress, Summary};
 
 use super::short;
@@ -149,7 +150,7 @@ impl<'a> Narrator<'a> {
         } else if !files.is_empty() {
             self.step(node, Tone::Warning, "withdraws", &format!(" what no longer holds: snapshot {tree}"));
         }
-        let makers = withdrawn.iter().map(|change| &change.by).filter(|by| **by != AgentId::unknown());
+        let makers = withdrawn.iter().map(|change| &change.by).filter(|by| !is_from_outside(by));
         for maker in makers.collect::<BTreeSet<_>>() {
             let paths = withdrawn.iter().filter(|change| change.by == *maker).map(|change| &change.path);
             let paths = list(paths, LISTED_FILES);

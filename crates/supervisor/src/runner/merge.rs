@@ -52,6 +52,14 @@ pub fn make_way(journal: &Journal, onto: &VecDeque<Onto>) -> Result<()> {
     Ok(())
 }
 
+/// Before the name of what is merged in, as the author of its changes.
+const OUTSIDE: &str = "commits/";
+
+/// Whether `by` stands for commits that a run has taken in.
+pub fn is_from_outside(by: &AgentId) -> bool {
+    by.as_str().starts_with(OUTSIDE) || *by == AgentId::unknown()
+}
+
 /// `None` if `own` has it already.
 fn merging(repository: &Repository, own: &Snapshot, (name, other): &Onto) -> Result<Option<Observation>> {
     if repository.merge_base(&own.commit, &other.commit)? == other.commit {
@@ -63,7 +71,7 @@ fn merging(repository: &Repository, own: &Snapshot, (name, other): &Onto) -> Res
             Error::input(format!("{name} and the run both changed {}", list(merge.conflicts, NAMED_FILES)));
         return Err(error.hint(format!("start a new run with {name} checked out")));
     }
-    let by = format!("commits/{name}").parse().unwrap_or_else(|_| AgentId::unknown());
+    let by = format!("{OUTSIDE}{name}").parse().unwrap_or_else(|_| AgentId::unknown());
     let changes = repository.changes(&own.tree, &merge.tree, &by)?;
     Ok(Some(Observation::Merging { other: head(other), changes }))
 }

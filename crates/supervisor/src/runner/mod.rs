@@ -40,6 +40,7 @@ use sameworld_verify::checks::Checked;
 use sameworld_verify::contracts::{ContractCache, UseSite};
 
 pub use delivery::runs_behind;
+pub use merge::is_from_outside;
 pub use progress::{Caveat, Landing, NodeSummary, Progress, Remarks, Summary};
 pub use resume::Past;
 pub use stale_checkouts::StaleCheckouts;

@@ -143,7 +143,7 @@ fn name_origins(finding: &mut Finding, origins: &[Origin], is_base_red: bool) {
             let all = list(origins.iter().map(describe), NAMED_FAILURES);
             format!("{all}: if it is out of date or not whole, renew it there or {remedy}. If not, {fix}")
         }
-        (None, None) if !origin.is_installation => return,
+        (None, None) if !origin.is_installation || origin.link.ends_with("node_modules") => return,
         (None, None) => {
             format!("{fix}; {from}, so if the work must be installed first, use a worktree that has it")
         }

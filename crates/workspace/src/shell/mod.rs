@@ -423,13 +423,15 @@ impl WorkspaceTxn<'_, '_> {
 
     /// What replaces a whole file is not known, so it is judged like a deletion.
     fn judge_shell_edit(&mut self, path: &RepoPath, edit: &Edit) -> Result<Option<Finding>> {
-        if self.own_sight(path)?.is_none() && self.state().file(&self.checkout.id, path)?.is_none() {
+        let is_unknown =
+            self.own_sight(path)?.is_none() && self.state().file(&self.checkout.id, path)?.is_none();
+        if is_unknown && !is_hand_kept(path) {
             return Ok(None);
         }
         let observed = self.look(path)?;
         let finding = self.overwrite(&observed, edit, edit.apply(&observed.text).as_ref(), false)?;
         // Everybody's commands write to the same logs.
-        Ok(finding.filter(|_| !is_by_product(path) && !self.lookups.ignores(path)))
+        Ok(finding.filter(|_| is_hand_kept(path) || !(is_by_product(path) || self.lookups.ignores(path))))
     }
 
     /// Takes what was found through the gate. A line with nothing to judge leaves no verdict in the log.

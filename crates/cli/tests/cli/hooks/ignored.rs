@@ -64,6 +64,7 @@ fn secrets_that_a_command_names_are_copied_first() {
     let team = team("");
     for line in ["rm .env", "cp x .env"] {
         team.put(".env", line);
+        team.agent("a").read(".env").passes();
         team.agent("a").run(line).passes();
         bring_back(&team, ".env");
         assert_eq!(team.text(".env"), line);

@@ -276,6 +276,7 @@ fn deleting_settings_that_hold_only_an_agents_lines_is_no_loss_of_the_persons() 
     let team = Team::with("", &IGNORES, "");
     team.person("echo KEY=1 >.env");
     let a = team.agent("a");
+    a.read(".env").passes();
     a.run("echo OTHER=changeme >.env").tells(&["of a person in .env"]);
     a.run("rm -f .env*").silent();
 }

@@ -137,8 +137,9 @@ fn a_persons_ignored_settings_come_back_after_any_command_that_overwrites_them()
         let told = team.agent("a").run(line).passes().context;
         (team, told)
     };
-    for line in ["rm -f .env.*", "cp example .env.local", "sh ~/setup"] {
+    for line in ["rm -f .env.*", "sh ~/setup"] {
         let (team, told) = scene(line);
+        assert!(!team.agent("a").stop().refusal.unwrap_or_default().contains("precious"));
         team.agent("a").run(offered(&told, "of a person in .env.local")).silent();
         assert_eq!(team.text(".env.local"), "KEY=precious\n");
     }
@@ -216,6 +217,9 @@ fn a_persons_ignored_settings_are_not_replaced_in_silence() {
     let a = team.agent("a");
     team.person("echo TOKEN=hush >.env");
     assert!(!a.write(".env", "DEBUG=1\n").refused(&["BLIND_WRITE"]).contains("hush"));
+    for line in ["cp example .env", "echo A=1 >.env"] {
+        assert!(!a.run(line).refused(&["BLIND_WRITE"]).contains("hush"));
+    }
     a.run("python3 -c pass").silent();
     team.person("mv .gitignore ..");
     a.run("git clean -fq").refused(&["FOREIGN_WORK", ".env"]);

@@ -62,12 +62,23 @@ fn propose(folder: &Folder) -> Result<Proposed> {
         }
     }
     proposed.run.push(tests);
-    let folders = ["test", "tests", "__tests__", "__snapshots__"];
+    let folders = ["test", "tests", "test-d", "spec", "__tests__", "__snapshots__"];
     Ok(proposed.protecting(
         folder,
         &folders,
         "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,snap}",
-        &["*.test.*", "*.spec.*", "test.js", "test.mjs", "test.ts"],
+        &[
+            "*.test.*",
+            "*.spec.*",
+            "*.test-d.*",
+            "*.tst.*",
+            "*.cy.*",
+            "test.js",
+            "test.cjs",
+            "test.mjs",
+            "test.ts",
+            "test.tsx",
+        ],
     ))
 }
 
