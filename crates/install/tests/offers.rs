@@ -264,3 +264,12 @@ fn what_gets_no_check_is_named() {
     let many = offer(&Vec::from_iter(names.iter().map(|name| (name.as_str(), ""))));
     assert!(many.checks.len() == 8 && many.notes[0].ends_with("none for c8"), "{:?}", many.notes);
 }
+
+#[test]
+fn tests_of_types_are_protected_too() {
+    let package = ("package.json", r#"{"scripts": {"test": "ava && tsd"}}"#);
+    let check = only(&[package, ("test.js", ""), ("index.test-d.ts", ""), ("index.d.ts", "")]);
+    let covered =
+        ["test.js", "index.test-d.ts", "index.d.ts"].map(|it| check.protect.covers_file(&it.into()));
+    assert_eq!(covered, [true, true, false]);
+}
