@@ -38,6 +38,8 @@ const PACKAGING: [&str; 12] = [
     "tool.setuptools",
     "tool.uv",
 ];
+/// In a lock file, the version follows the name within so many lines.
+const ENTRY_LINES: usize = 4;
 /// A command with one of these words installs for itself.
 const INSTALLING: [&str; 6] = ["install", "ci", "sync", "uv", "tox", "nox"];
 
@@ -63,6 +65,47 @@ impl Link {
         let filled = lasting.filter_map(|entry| entry.found.modified().ok()).max();
         file.metadata().and_then(|it| it.modified()).is_ok_and(|written| Some(written) > filled)
     }
+
+    /// A package that it holds in a version which `lock`, the text of a lock file, does not name beside it.
+    pub fn outdated_package(&self, lock: &str) -> Option<String> {
+        let installed = |path: &Path| -> Option<(String, String)> {
+            let text = path.to_str()?;
+            if let Some(record) = name_of(text).strip_suffix(".dist-info") {
+                let (name, version) = record.split_once('-')?;
+                let is_own = self.source.join(path).join("direct_url.json").exists();
+                return (!is_own).then(|| {
+                    (format!("name = \"{}\"", name.to_lowercase().replace('_', "-")), version.to_owned())
+                });
+            }
+            let depth = if text.starts_with('@') { 2 } else { 1 };
+            (name_of(&self.path) == "node_modules" && path.iter().count() == depth).then_some(())?;
+            let folder = self.source.join(path);
+            // A package of the workspace has no version in the lock file.
+            folder.canonicalize().ok()?.iter().any(|it| it == "node_modules").then_some(())?;
+            let manifest: Value =
+                serde_json::from_slice(&std::fs::read(folder.join("package.json")).ok()?).ok()?;
+            Some((text.to_owned(), manifest["version"].as_str()?.to_owned()))
+        };
+        let is_outdated = |(name, version): &(String, String)| {
+            let starts = [
+                format!("\"node_modules/{name}\""),
+                format!(" {name}@"),
+                format!("'{name}@"),
+                format!("\"{name}@"),
+                format!("\n{name}@"),
+                format!("\n{name}\n"),
+            ];
+            let mut entries = starts.iter().flat_map(|start| lock.match_indices(start.as_str())).peekable();
+            let names_version =
+                |(at, _): (usize, &str)| lock[at..].lines().take(ENTRY_LINES).any(|it| it.contains(version));
+            entries.peek().is_some() && !entries.any(names_version)
+        };
+        let mut packages =
+            self.entries.iter().filter(|it| !it.found.is_file()).filter_map(|it| installed(&it.path));
+        packages.find(is_outdated).map(|(name, version)| {
+            format!("{} {version}", name.trim_start_matches("name = ").trim_matches('"'))
+        })
+    }
 }
 
 impl CommandRunner {
@@ -73,8 +116,7 @@ impl CommandRunner {
         command: &[String],
         [base, work]: [&Snapshot; 2],
     ) -> Result<Option<&'o str>> {
-        let mut words = command.iter().flat_map(|it| it.split(' ')).map(name_of);
-        let installs = words.clone().any(|it| INSTALLING.contains(&it)) && !words.any(|it| it == "--no-sync");
+        let installs = installs_for_itself(command);
         for manifest in origin.other_manifests.iter().filter(|_| origin.is_installation && !installs) {
             let wanted = dependencies(manifest, |path| self.text_in(work, path))?;
             let at_home =
@@ -93,6 +135,11 @@ impl CommandRunner {
         Ok(String::from_utf8_lossy(&self.repository.blobs()?.read(&blob, MANIFEST_BYTES as u64)?)
             .into_owned())
     }
+}
+
+pub fn installs_for_itself(command: &[String]) -> bool {
+    let mut words = command.iter().flat_map(|it| it.split(' ')).map(name_of);
+    words.clone().any(|it| INSTALLING.contains(&it)) && !words.any(|it| it == "--no-sync")
 }
 
 /// The parts of a manifest that decide what is installed.

@@ -33,6 +33,7 @@ pub use activity::Activity;
 pub use checkout::{Checkout, Taken};
 pub use command_runner::{CommandRunner, Job, SETUP_FAILED};
 pub use dotenv::{mask_dotenv, mask_dotenv_in};
+pub use installations::installs_for_itself;
 pub use needs::{Needs, Origin};
 pub use orphans::end_orphans;
 pub use own_git::left_out_of;

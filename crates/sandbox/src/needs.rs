@@ -48,6 +48,8 @@ pub struct Origin {
     pub other_manifests: Vec<String>,
     /// A lock file that was written there after it was filled.
     pub newer_manifest: Option<String>,
+    /// A package that it holds in another version than that file has.
+    pub outdated_package: Option<String>,
 }
 
 /// An ignored file or folder of the user's, of which a checkout gets a private copy.
@@ -206,12 +208,17 @@ impl CommandRunner {
                 false => own.contains(&it.as_str()),
             };
             let is_newer = |it: &&&str| it.contains("lock") && link.is_older_than(&home.join(it));
+            let newer = own.iter().find(is_newer);
+            let lock = newer
+                .filter(|it| !others.iter().any(|other| other == **it))
+                .and_then(|it| fs::read_to_string(home.join(it)).ok());
             origins.push(Origin {
                 link: link.path.clone(),
                 home: home.to_path_buf(),
                 is_installation: !own.is_empty(),
                 other_manifests: others.iter().filter(is_own).cloned().collect(),
-                newer_manifest: own.iter().find(is_newer).map(|it| (*it).to_owned()),
+                newer_manifest: newer.map(|it| (*it).to_owned()),
+                outdated_package: lock.and_then(|lock| link.outdated_package(&lock)),
             });
             links.push(link);
         }

@@ -8,7 +8,7 @@ use sameworld_core::state::receipts::Receipt;
 use sameworld_core::text::list;
 use sameworld_core::verdict::{Code, Finding, Status};
 use sameworld_git::Snapshot;
-use sameworld_sandbox::{Origin, SETUP_FAILED};
+use sameworld_sandbox::{Origin, SETUP_FAILED, installs_for_itself};
 
 use super::NAMED_FAILURES;
 use super::measure::Measured;
@@ -90,6 +90,19 @@ pub(super) fn finding_of(
         finding.fix += &format!("; if the cause was outside the tree, `sameworld check --fresh {name}`");
     }
     Some(finding)
+}
+
+/// A pass with other versions than the lock file has is none.
+pub(super) fn outdated_link(name: &Name, command: &[String], measured: &Measured) -> Option<Finding> {
+    measured.origins.iter().filter(|_| !installs_for_itself(command)).find_map(|origin| {
+        let (package, lock) = origin.outdated_package.as_ref().zip(origin.newer_manifest.as_ref())?;
+        let message = format!(
+            "the check `{name}` ran with {package} from `{}`, and {lock} has another version",
+            origin.link
+        );
+        let fix = format!("install in {}, or give the check a `setup`", origin.home.display());
+        Some(Finding::new(Code::EvidenceMissing, Receipt::source_of_check(name), message, fix))
+    })
 }
 
 /// Whether the base fails in just the same way.

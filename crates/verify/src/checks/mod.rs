@@ -32,7 +32,7 @@ pub(crate) use review::{is_approved, loosened_policy};
 pub use slips::idle_patterns;
 pub use working::{CheckRequest, Examination, check, policy_with_checks};
 
-use failures::{failure, finding_of};
+use failures::{failure, finding_of, outdated_link};
 use measure::{Measured, Purpose};
 use tries::{EDITS_ITS_TREE, edited_code};
 
@@ -135,6 +135,7 @@ impl Checker<'_> {
                 (None, Some(base)) => self.uninstalled(name, &check.run, &measured, [base, snapshot])?,
                 (finding, _) => finding,
             };
+            finding = finding.or_else(|| outdated_link(name, &check.run, &measured));
             if let Some(Finding { fix, .. }) = finding.as_mut().filter(|_| has_no_work) {
                 *fix = fix.replace(CHANGE_THE_WORK, "this is the base itself, so mend it or its environment");
             }

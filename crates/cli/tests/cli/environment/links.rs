@@ -229,3 +229,34 @@ fn a_pass_with_old_dependencies_does_not_land_their_change() {
         "{said}"
     );
 }
+
+#[test]
+fn a_link_that_a_landed_lock_file_has_outdated_gives_no_pass() {
+    let npm = (
+        "node_modules",
+        "package-lock.json",
+        r#"{\n"node_modules/ms": {\n"version": "%s"}}"#,
+        r#"mkdir -p node_modules/ms; echo "{\"version\": \"$V\"}" >node_modules/ms/package.json"#,
+    );
+    let uv = (
+        ".venv",
+        "uv.lock",
+        r#"[[package]]\nname = "ms"\nversion = "%s"\n"#,
+        "mkdir -p .venv/lib/ms-$V.dist-info; touch .venv/pyvenv.cfg",
+    );
+    for (link, lock, text, install) in [npm, uv] {
+        let install = |version| format!("V={version}; rm -rf {link}; {install}; touch -d @1 $(find {link})");
+        let write = |version| format!("printf '{text}' {version} >{lock}");
+        let project = repository(
+            &format!("link = ['{link}']"),
+            ":",
+            &format!("{}; {}", write("0.7.1"), install("0.7.1")),
+        );
+        branch(&project, "bump", &format!("{}; {}", write("2.1.3"), install("2.1.3")));
+        branch(&project, "later", "touch note");
+        expect(&project, 0, "sw land bump");
+        let said = words(&expect(&project, 1, "sw land later"));
+        assert!(said.contains("ms 0.7.1") && said.contains("install in"), "{said}");
+        expect(&project, 0, &format!("{}; sw land later", install("2.1.3")));
+    }
+}
