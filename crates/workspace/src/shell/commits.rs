@@ -138,16 +138,18 @@ impl WorkspaceTxn<'_, '_> {
             staging.files.iter().filter(|(path, file)| file.entry.is_untracked && is_hand_kept(path))
         {
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
-            swept.extend((file.is_named == Some(false) && !record.is_made_by_agent()).then_some(path));
+            // One that a command has made may be a copy.
+            let is_harmless = record.is_typed
+                || [".example", ".sample", ".template"].iter().any(|it| path.as_str().ends_with(it));
+            swept.extend((file.is_named == Some(false) && !is_harmless).then_some(path));
         }
         let Some(first) = swept.first() else { return Ok(None) };
-        let message = format!("this would stage a person's {}, which may hold secrets", list(&swept, 8));
+        let message = format!("this would stage {}, which may hold secrets", list(&swept, 8));
         let others =
             Vec::from_iter(swept.iter().map(|it| format!(":(top,exclude,literal){}", self.name_for_git(it))));
         let others = Vec::from_iter(others.iter().map(|it| shell_word(it).to_string())).join(" ");
         let fix = format!("name your own files, or end that `git add` with `{others}`");
-        let finding = Finding::new(Code::ForeignWork, Resource::File((*first).clone()), message, fix);
-        Ok(Some(Finding { by: Some(Party::person().name()), ..finding }))
+        Ok(Some(Finding::new(Code::ForeignWork, Resource::File((*first).clone()), message, fix)))
     }
 
     /// Remembers which files of others a line stages without naming them.

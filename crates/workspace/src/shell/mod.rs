@@ -393,7 +393,8 @@ impl WorkspaceTxn<'_, '_> {
                     self.judge_unstash(stash, entry.as_ref(), *applies, *drops, &mut found)
                 }
                 Prediction::Commit(commit) => {
-                    let restaged = self.judge_restaging(&commit.files, staging)?;
+                    let restaged =
+                        self.judge_restaging(&commit.files, staging)?.or(self.judge_swept_settings(staging)?);
                     self.judge_planned_commit(staging, commit, &mut found)?;
                     found.history.extend(restaged.filter(|_| found.history.is_empty()));
                 }

@@ -355,3 +355,15 @@ fn an_offered_commit_unstages_what_the_agent_swept_up() {
     a.run(offered(&a.run("git commit -qm mine").refused(&["notes"]), "alone")).passes();
     assert_eq!(team.person("git status -s"), "?? notes");
 }
+
+#[test]
+fn a_copy_of_settings_is_not_swept_into_a_commit() {
+    for (copy, is_refused) in [(".env.bak", true), (".env.example", false)] {
+        let team = Team::with("", &[(".gitignore", ".env\n")], "");
+        let a = team.agent("a");
+        team.person("echo TOKEN=hush >.env");
+        a.run(&format!("cp .env {copy}")).passes();
+        let refusal = a.run("git add -A && git commit -qm work").refusal;
+        assert_eq!(refusal.is_some_and(|it| it.contains(copy)), is_refused);
+    }
+}
