@@ -163,10 +163,14 @@ fn the_test_script_must_be_real_and_must_end() {
     assert_eq!(run("'test': 'jest --watchAll=false'"), "npm run test");
     assert_eq!(run("'test': 'npm run w', 'w': 'ava --watch', 'test:ci': 'ava'"), "npm run test:ci");
     assert_eq!(run("'test': 'jest --watch'"), "npm run test -- --watch=false --watchAll=false");
-    for script in ["'test': 'tsc && TZ=UTC vitest run'", "'test': 'mocha spec'", "'test': 'node --test'"] {
+    for script in
+        ["'test': 'tsc && TZ=UTC vitest run'", "'test': 'mocha -R dot spec'", "'test': 'node --test'"]
+    {
         assert!(run(script).contains("{report}"), "{script}");
     }
-    for script in ["'test': 'vitest && eslint'", "'test': 'mocha -R dot'", "'test': 'node --test spec'"] {
+    for script in
+        ["'test': 'vitest && eslint'", "'test': 'vitest run --reporter=dot'", "'test': 'node --test spec'"]
+    {
         assert_eq!(run(script), "npm run test");
     }
     for (scripts, why) in [

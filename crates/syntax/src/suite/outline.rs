@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use sameworld_base::text::shorten;
 use tree_sitter::Node;
 
+/// The kinds of node whose commas say nothing that their items do not.
+const LISTS: &str = "argument_list arguments parameters formal_parameters list tuple set dictionary object";
+
 pub type Names = BTreeSet<String>;
 
 /// A file, a class, a module or a group of tests.
@@ -124,6 +127,15 @@ impl<'s> Source<'s> {
 
     fn spell(self, node: Node, body: Option<Node>, tokens: &mut Vec<(String, usize)>) {
         if Some(node) == body || (self.is_trivia)(self, node) {
+            return;
+        }
+        // Formatters choose the quotes, and the comma after the last item.
+        let inside = self.of(node).strip_prefix('\'').and_then(|it| it.strip_suffix('\''));
+        if let Some(plain) = inside.filter(|it| node.kind() == "string" && !it.contains(['\'', '"'])) {
+            return tokens.push((format!("\"{plain}\""), line(node)));
+        }
+        let is_in_list = || node.parent().is_some_and(|it| is_among(LISTS, it.kind()));
+        if node.kind() == "," && is_in_list() {
             return;
         }
         if node.child_count() == 0 || node.is_extra() || node.kind().contains("string") {

@@ -130,6 +130,21 @@ fn settings_above_protected_tests_are_judged_though_they_are_not_protected() {
 }
 
 #[test]
+fn a_formatted_test_needs_no_approval() {
+    let project = repository(
+        "protect = ['test_a.py']",
+        ":",
+        r#"printf "def test_a():\n    assert f('a', [1])\n" >test_a.py"#,
+    );
+    for (name, call, exit) in
+        [("other", r#""a", (1,)"#, 3), ("joined", r#""a" [1]"#, 3), ("formatted", r#"\n"a",\n[1,],\n"#, 0)]
+    {
+        branch(&project, name, &format!(r"printf 'def test_a():\n    assert f({call})\n' >test_a.py"));
+        expect(&project, exit, &format!("sw land {name}"));
+    }
+}
+
+#[test]
 fn colours_are_left_out_of_a_failure() {
     let project = repository("", r"printf '\033[1;31mbad\033[0m \033[2J'; false", ":");
     assert_eq!(findings(&expect(&project, 1, "sw check"))[0]["detail"], "bad \u{1b}[2J");

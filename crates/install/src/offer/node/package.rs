@@ -112,9 +112,14 @@ impl<'a> Package<'a> {
             word.contains("reporter") || word.contains("outputFile") || ["-R", "--"].contains(word)
         };
         step(match &words[..] {
+            // Of several reporters, mocha takes the last.
+            ["mocha", rest @ ..]
+                if !rest.iter().any(|it| it.contains("reporter-option") || ["-O", "--"].contains(it)) =>
+            {
+                "--reporter=xunit --reporter-option=output={report}"
+            }
             _ if words.iter().any(is_chosen) => "",
             ["vitest", ..] => "--reporter=default --reporter=junit --outputFile.junit={report}",
-            ["mocha", ..] => "--reporter=xunit --reporter-option=output={report}",
             // Node takes no option after a file.
             ["node", flags @ ..]
                 if flags.contains(&"--test") && flags.iter().all(|it| it.starts_with('-')) =>
