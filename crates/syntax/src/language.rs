@@ -6,6 +6,7 @@ use sameworld_base::Result;
 use tree_sitter::Node;
 
 use crate::codebase::Codebase;
+use crate::declared::Declared;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
@@ -18,6 +19,16 @@ pub trait Language: Debug {
 
     /// Records what `node`, and all below it, defines and uses.
     fn visit(&self, walker: &mut Walker, node: Node);
+
+    /// The names that must differ from one another directly in `scope`, which is any node of the tree.
+    fn declared_in(&self, _source: &str, _scope: Node) -> Vec<Declared> {
+        Vec::new()
+    }
+
+    /// A name for all the files whose shared declarations must differ from those of `path`.
+    fn namespace(&self, _code: &Codebase, _path: &str) -> Option<String> {
+        None
+    }
 
     /// `source`, with what the grammar wrongly refuses respelled in as many bytes.
     fn for_parser(&self, source: &str) -> String {

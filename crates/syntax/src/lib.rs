@@ -3,6 +3,7 @@
 //! All that differs by language is behind [`language::Language`], with one module for each in [`languages`].
 
 pub mod codebase;
+pub mod declared;
 pub mod extract;
 pub mod files;
 pub mod language;
