@@ -25,7 +25,7 @@ pub struct Declared {
 impl Declared {
     /// The name that `node` spells.
     pub fn at(source: &str, node: Node, space: &'static str) -> Self {
-        Self::named(source.get(node.byte_range()).unwrap_or_default(), node, space)
+        Self::named(text(source, node), node, space)
     }
 
     pub fn named(name: &str, node: Node, space: &'static str) -> Self {
@@ -40,6 +40,10 @@ impl Declared {
             && meet
             && (self.value.is_none() || self.value != other.value)
     }
+}
+
+pub fn text<'s>(source: &'s str, node: Node) -> &'s str {
+    source.get(node.byte_range()).unwrap_or_default()
 }
 
 /// Each of `declared` that clashes with an earlier one, after that one. `of` gives an item's declaration.

@@ -25,6 +25,11 @@ pub trait Language: Debug {
         Vec::new()
     }
 
+    /// The declarations of a file that the compiler refuses because nothing uses them.
+    fn unused(&self, _source: &str, _root: Node) -> Vec<Declared> {
+        Vec::new()
+    }
+
     /// A name for all the files whose shared declarations must differ from those of `path`.
     fn namespace(&self, _code: &Codebase, _path: &str) -> Option<String> {
         None

@@ -10,7 +10,7 @@ use crate::model::Module;
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 pub const SOURCE_BYTES: usize = 1 << 20;
 /// The walkers recurse, and must fit a thread's stack.
 const SYNTAX_DEPTH: usize = 250;

@@ -22,6 +22,16 @@ pub fn of(path: &str) -> Option<&'static dyn Language> {
     ALL.iter().copied().find(|language| language.spec().endings.contains(&ending))
 }
 
+/// The endings of source code in the languages that are not here.
+const UNREAD: &str = "asm astro c cc cjsx clj cljs coffee cpp cr cs cu cxx d dart elm erl ex exs f90 fs gleam groovy h \
+    hh hpp hs java jl kt kts lua m ml mm nim php pl pm purs r R rb rkt scala sol svelte swift v vb vue zig";
+
+/// Whether the file is source code whose contracts cannot be read.
+pub fn is_unread_source(path: &str) -> bool {
+    let is_listed = |(_, ending): (&str, &str)| UNREAD.split(' ').any(|listed| listed == ending);
+    of(path).is_none() && path.rsplit_once('.').is_some_and(is_listed)
+}
+
 /// The languages without their dialects, which share their packages.
 pub fn families() -> impl Iterator<Item = &'static dyn Language> {
     ALL.iter().copied().filter(|language| language.spec().name == language.spec().family)

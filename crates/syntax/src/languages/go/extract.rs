@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
+use crate::declared::text;
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::model::{
     Argument, Call, Callable, Definition, Form, Kind, Parameter, Passing, Plain, Reference, Step, Visibility,
@@ -80,14 +81,24 @@ fn define(walker: &mut Walker, name: String, definition: Definition) {
     walker.define(name.clone(), Definition { is_public: is_exported(&name), ..definition });
 }
 
-fn import(walker: &mut Walker, node: Node) {
-    let path = walker.field_text(node, "path").replace(['"', '`'], "");
+fn import_path<'s>(source: &'s str, spec: Node) -> &'s str {
+    field(spec, "path").map_or("", |path| text(source, path)).trim_matches(['"', '`'])
+}
+
+/// The name by which a file knows an imported package.
+pub fn import_name<'s>(source: &'s str, spec: Node) -> &'s str {
     let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
-    let last = path.rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
-    let name = field(node, "name").map_or(last.to_owned(), |name| walker.text(name));
-    match name.as_str() {
-        "." => walker.import_all(node, Reference::import(&path), false, Visibility::Everywhere),
-        _ => walker.import(name, Reference::import(&path), false),
+    let last = import_path(source, spec).rsplit('/').find(|part| !is_version(part)).unwrap_or_default();
+    // `gopkg.in/yaml.v3` is `yaml`, and `go-isatty` is `isatty`.
+    let usual = last.trim_start_matches("go-").split(['.', '-']).next().unwrap_or(last);
+    field(spec, "name").map_or(usual, |name| text(source, name))
+}
+
+fn import(walker: &mut Walker, node: Node) {
+    let package = Reference::import(import_path(&walker.source, node));
+    match import_name(&walker.source, node).to_owned() {
+        name if name == "." => walker.import_all(node, package, false, Visibility::Everywhere),
+        name => walker.import(name, package, false),
     }
 }
 

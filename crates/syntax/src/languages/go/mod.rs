@@ -1,5 +1,6 @@
 //! Go.
 
+mod declared;
 mod extract;
 mod suite;
 
@@ -7,6 +8,7 @@ use sameworld_base::Result;
 use tree_sitter::Node;
 
 use crate::codebase::Codebase;
+use crate::declared::Declared;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::{Walker, children, field, fields};
 use crate::language::{Feature, Language, Spec};
@@ -41,6 +43,18 @@ pub struct Go;
 impl Language for Go {
     fn spec(&self) -> &Spec {
         &SPEC
+    }
+
+    fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
+        declared::declared_in(source, scope)
+    }
+
+    fn unused(&self, source: &str, root: Node) -> Vec<Declared> {
+        declared::unused(source, root)
+    }
+
+    fn namespace(&self, code: &Codebase, path: &str) -> Option<String> {
+        declared::namespace(code, path)
     }
 
     fn test_rules(&self) -> Option<&dyn TestRules> {

@@ -1,5 +1,6 @@
 //! Python.
 
+mod declared;
 mod extract;
 mod outline;
 mod suite;
@@ -8,6 +9,7 @@ use sameworld_base::Result;
 use tree_sitter::Node;
 
 use crate::codebase::Codebase;
+use crate::declared::Declared;
 use crate::extract::walker::Walker;
 use crate::language::{Feature, Language, Spec};
 use crate::model::Plain::{Fraction, Integer, Text, Truth};
@@ -57,6 +59,10 @@ pub struct Python;
 impl Language for Python {
     fn spec(&self) -> &Spec {
         &SPEC
+    }
+
+    fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
+        declared::declared_in(source, scope)
     }
 
     fn test_rules(&self) -> Option<&dyn TestRules> {

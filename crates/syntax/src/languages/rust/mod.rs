@@ -1,5 +1,6 @@
 //! Rust.
 
+mod declared;
 mod extract;
 mod modules;
 mod suite;
@@ -10,6 +11,7 @@ use sameworld_base::document::Document;
 use tree_sitter::Node;
 
 use crate::codebase::Codebase;
+use crate::declared::Declared;
 use crate::extract::spelling::{Speller, is_word};
 use crate::extract::walker::{Walker, field};
 use crate::language::{Feature, Language, Spec};
@@ -43,6 +45,10 @@ impl Language for Rust {
     /// The grammar takes the macro `str!` for the type.
     fn for_parser(&self, source: &str) -> String {
         source.replace("str!", "sTr!")
+    }
+
+    fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
+        declared::declared_in(source, scope)
     }
 
     fn test_rules(&self) -> Option<&dyn TestRules> {
