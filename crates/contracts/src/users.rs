@@ -78,6 +78,8 @@ enum Trace {
     External,
     Unknown,
     TooFar,
+    /// It leads into a file that did not parse.
+    Unread(String),
 }
 
 const GONE: &str = "it is no longer there";
@@ -86,6 +88,10 @@ const PRIVATE: &str = "it is private now";
 impl Site {
     pub fn line(&self) -> usize {
         self.used.line
+    }
+
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path, self.used.line)
     }
 
     pub fn text(&self) -> &str {
@@ -176,7 +182,9 @@ impl Site {
                 let name = words(&specifier).filter(|word| !is_ending(word)).last().unwrap_or_default();
                 Lead { name: name.to_owned(), path: None }
             }
-            Trace::Module(_) | Trace::External | Trace::Unknown | Trace::TooFar => Lead::default(),
+            Trace::Module(_) | Trace::External | Trace::Unknown | Trace::TooFar | Trace::Unread(_) => {
+                Lead::default()
+            }
         })
     }
 
@@ -214,6 +222,9 @@ impl Site {
             Standing::NotEstablished(format!("{} can no longer be traced", contract_id(&was.path, &was.name)))
         };
         Ok(match (before, self.trace(merged)?) {
+            (Trace::Unread(why), _) | (_, Trace::Unread(why)) => {
+                Standing::NotEstablished(format!("it leads to {why}"))
+            }
             (Trace::Found(was, old), Trace::Found(now, new)) => self.weigh_versions((&was, old), (&now, new)),
             (Trace::Gone { .. } | Trace::Unlocated { .. }, Trace::Found(now, fit)) => {
                 fit.faults.first().map_or(Standing::Fine, |fault| self.misfit(&now, fault))
@@ -311,7 +322,7 @@ impl Site {
             Miss::Unlocated { from, specifier } => Ok(Trace::Unlocated { from, specifier }),
             Miss::External => Ok(Trace::External),
             Miss::Unknown if resolver.has_given_up() => Ok(Trace::TooFar),
-            Miss::Unknown => Ok(Trace::Unknown),
+            Miss::Unknown => Ok(resolver.unread.take().map_or(Trace::Unknown, Trace::Unread)),
             Miss::Failed(error) => Err(error),
         })
     }

@@ -107,6 +107,12 @@ spelled_enum! {
         /// A use does not fit its contract, or code departs from the contract snapshot.
         /// Next: bring in the other side and change the use, or renew the snapshot.
         ContractBroken = "CONTRACT_BROKEN",
+        /// The merged tree has a fault that neither side had: a name twice or undefined, a repeated key or migration number.
+        /// Next: bring in the other side, and mend the places that the finding names.
+        MergeBroken = "MERGE_BROKEN",
+        /// The work adds conflict markers to a file.
+        /// Next: settle the conflict and remove the markers.
+        ConflictMarkers = "CONFLICT_MARKERS",
         /// The change undoes the newest commits under it, and does not say so.
         /// Next: take the corrected commit, or declare it with a `Reverts: HASH` line.
         SilentRevert = "SILENT_REVERT",

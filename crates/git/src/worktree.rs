@@ -282,6 +282,12 @@ impl WorkTree {
         Ok(entries(&output).collect::<Vec<_>>().as_chunks().0.iter().filter_map(entry).collect())
     }
 
+    /// The tracked text files with a line that matches this regular expression.
+    pub fn files_with_lines(&self, pattern: &str) -> Result<Vec<RepoPath>> {
+        let git = self.git()?.args(["grep", "-I", "-l", "-z", "--no-color", "-E", "-e", pattern]);
+        Ok(entries(&git.answer(&[0, 1])?.1).map(RepoPath::from_bytes).collect())
+    }
+
     /// Whether git would run one of these hooks. True also if it cannot tell.
     pub fn has_hook(&self, names: &[&str]) -> bool {
         let Ok(folder) = self.git().and_then(|git| git.args(["rev-parse", "--git-path", "hooks"]).bytes())

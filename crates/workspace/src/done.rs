@@ -12,7 +12,7 @@ use sameworld_core::proposal::{HookCall, Proposal};
 use sameworld_core::state::obligations::NoticeCode;
 use sameworld_core::state::unfinished::Stage;
 use sameworld_core::text::{list, printable};
-use sameworld_core::verdict::{Code, Finding, Verdict};
+use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer, Verdict};
 use sameworld_core::work::{AgentCheckout, Mark, MarkState, Note, Party, Presence};
 use sameworld_core::{Error, Result, limits};
 use sameworld_engine::unfinished::{self, is_excusable};
@@ -203,7 +203,12 @@ impl Guard<'_> {
             };
             Ok((act, txn.seat(txn.agent)?, txn.state().policy()?))
         })?;
-        let faults = match scan.map(|scan| scan.commit.map(|head| seat.base.clone().unwrap_or(head))) {
+        let start = scan.map(|scan| scan.commit.map(|head| seat.base.clone().unwrap_or(head)));
+        let markers = match &start {
+            Ok(Some(start)) => self.markers_left(checkout, &seat, start)?,
+            _ => Vec::new(),
+        };
+        let faults = match start {
             _ if !policy.checks.values().any(|check| check.required) => None,
             Ok(None) => None,
             Ok(Some(start)) => match self.faults(checkout, &start, &seat, &policy, cancel_token) {
@@ -212,8 +217,13 @@ impl Guard<'_> {
             },
             Err(error) => Some(Faults::unchecked(&error)),
         };
-        let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing);
-        let precomputed = faults.map_or_else(PrecomputedLayers::default, Faults::precomputed);
+        // An agent may stop in the middle of a merge to ask which side is right.
+        let is_own_doing = faults.as_ref().is_some_and(|faults| faults.is_own_doing)
+            || (!markers.is_empty() && !checkout.tree.is_integrating());
+        let mut precomputed = faults.map_or_else(PrecomputedLayers::default, Faults::precomputed);
+        if !markers.is_empty() {
+            precomputed.history = Judgement::checked(Layer::History, markers, Decision::Repair);
+        }
         self.at(checkout, |txn| {
             let verdict = txn.submit(act.clone(), &Proposal::default(), &precomputed)?;
             let is_mendable = is_own_doing || verdict.findings().any(|it| it.code == Code::StaleRead);

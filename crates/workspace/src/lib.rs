@@ -13,6 +13,7 @@ mod identity;
 mod landings;
 mod live_checkout;
 mod lookups;
+mod markers;
 mod modes;
 mod moment;
 mod own_work;

@@ -178,7 +178,7 @@ fn read_variable(entry: &Item) -> Result<(String, String)> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-fn read_files(item: &Item) -> Result<Scope> {
+pub(super) fn read_files(item: &Item) -> Result<Scope> {
     let file = |(item, pattern): (&Item, ResourcePattern)| match pattern {
         ResourcePattern::Fact(_) => {
             Err(item.blame(Error::input("a check sees only files").hint("write a pattern such as src/**")))

@@ -52,6 +52,15 @@ pub struct Policy {
     pub constraints: Constraints,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tools: Vec<Tool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub land: Land,
+}
+
+/// What a landing asks beyond the checks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Land {
+    /// Files whose numbers must differ within their folder, as those of migrations must.
+    pub sequences: Scope,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -142,6 +151,7 @@ impl Policy {
     /// can: it is a command, and its report may overrule another.
     pub fn only_tightens(&self, other: &Self) -> bool {
         let mut rest = self.clone();
+        rest.land.sequences.0.retain(|pattern| other.land.sequences.0.contains(pattern));
         // Anything new could be what a required layer lacks.
         if other.gate.require.is_empty() {
             rest.budgets.retain(|name, _| other.budgets.contains_key(name));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::check::read_files;
 use super::{Budget, Check, Constraint, Counted, Policy, Probe, Role, Rule, Tool};
 use crate::amount::Amount;
 use crate::collections::Gather;
@@ -14,7 +15,7 @@ use crate::state::budgets::UNASSIGNED;
 use crate::text::suggest;
 use crate::verdict::Layer;
 
-pub const TABLES: [&str; 10] = [
+pub const TABLES: [&str; 11] = [
     "gate",
     "roles",
     "budgets",
@@ -25,6 +26,7 @@ pub const TABLES: [&str; 10] = [
     "probes",
     "constraints",
     "tools",
+    "land",
 ];
 
 impl Policy {
@@ -62,6 +64,11 @@ impl Policy {
             .map(|item| read_rule(item, &mut names, &self.probes))
             .collect::<Result<_>>()?;
         replace_namesakes(&mut self.rules, rules, |rule| &rule.name);
+        if let Some(land) = root.get("land")
+            && let Some(patterns) = land.fields(&["sequences"])?.get("sequences")
+        {
+            self.land.sequences.0.extend(read_files(patterns)?.0);
+        }
         if let Some(gate) = root.get("gate") {
             self.read_gate(gate)?;
         }

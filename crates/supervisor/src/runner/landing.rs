@@ -55,6 +55,7 @@ impl Runner<'_, '_> {
         if let Lander::Fresh(node) = lander {
             attempt::judge_contracts(
                 &self.contract_cache,
+                &plan.policy.policy,
                 self.written_by(node),
                 &mut landing,
                 &mut precomputed,

@@ -114,13 +114,15 @@ pub struct Resolver<'a> {
     depth: Cell<u32>,
     lookups: Cell<u32>,
     has_given_up: Cell<bool>,
+    /// A file on the way that did not parse, and why.
+    pub unread: RefCell<Option<String>>,
     pub(crate) viewer: RefCell<Viewer>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(code: &'a Codebase, language: &'a dyn Language) -> Self {
-        let (depth, lookups, has_given_up, viewer) = Default::default();
-        Self { code, language, depth, lookups, has_given_up, viewer }
+        let (depth, lookups, has_given_up, unread, viewer) = Default::default();
+        Self { code, language, depth, lookups, has_given_up, unread, viewer }
     }
 
     /// Whether a lookup has ended at a limit.
@@ -320,10 +322,10 @@ impl<'a> Resolver<'a> {
     }
 
     pub(crate) fn parsed(&self, path: &str) -> Lookup<Rc<Module>> {
-        match self.code.module(path)? {
-            Some(module) if module.problem.is_some() => Err(Miss::Unknown),
-            module => Ok(module.unwrap_or_default()),
-        }
+        let module = self.code.module_or_empty(path)?;
+        let Some(problem) = &module.problem else { return Ok(module) };
+        self.unread.replace(Some(format!("{path}: {problem}")));
+        Err(Miss::Unknown)
     }
 
     pub(crate) fn defined(&self, path: &str, name: &str) -> Lookup<Option<Found>> {

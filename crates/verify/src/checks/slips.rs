@@ -22,7 +22,8 @@ const TEST_WORDS: [&str; 10] =
 /// Says how each pattern that matches no file of the checkout around `folder` is read. Outside git there are none.
 pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
     let has_patterns =
-        policy.checks.values().any(|check| check.inputs.is_some() || !check.protect.0.is_empty());
+        policy.checks.values().any(|check| check.inputs.is_some() || !check.protect.0.is_empty())
+            || !policy.land.sequences.0.is_empty();
     let Some(tree) = WorkTree::around(folder).filter(|_| has_patterns) else { return Ok(Vec::new()) };
     let (files, mut warnings) = (tree.repository().working_files(&tree.top)?, Vec::new());
     for (name, check) in &policy.checks {
@@ -40,6 +41,15 @@ pub fn idle_patterns(policy: &Policy, folder: &Path) -> Result<Vec<String>> {
                 meant => warn("protect", &pattern, &format!("it is read as {}", list(meant, 3))),
             }
         }
+    }
+    for pattern in policy.land.sequences.idle_parts(&files) {
+        let reading = match pattern.corrections(&files) {
+            meant if meant.is_empty() => "it covers nothing yet".to_owned(),
+            meant => format!("it is read as {}", list(meant, 3)),
+        };
+        warnings.push(format!(
+            "`sequences` has {pattern}, which matches no file from the repository's top, so {reading}"
+        ));
     }
     Ok(warnings)
 }

@@ -21,15 +21,15 @@ use sameworld_syntax::model::Module;
 
 use super::is_source;
 
-/// A landing looks at four trees.
-const KEPT_TREES: usize = 6;
+/// A landing looks at four trees, and at four more for each merge inside its branch.
+const KEPT_TREES: usize = 8;
 const KEPT_MODULES: usize = 5000;
 const READ_BYTES: u64 = limits::DOCUMENT_BYTES as u64 + 1;
 
 /// A repository's recently used trees as code bases, which share their parsed files.
 pub struct ContractCache {
     pub(super) repository: Repository,
-    blobs: Rc<RefCell<Blobs>>,
+    pub(super) blobs: Rc<RefCell<Blobs>>,
     cache: Rc<dyn Cache>,
     trees: RefCell<Vec<(TreeId, Rc<Codebase>)>>,
 }

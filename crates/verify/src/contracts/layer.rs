@@ -7,15 +7,22 @@ use sameworld_contracts::diff::{self, Change, ChangeKind, Difference, Reach};
 use sameworld_contracts::snapshot::{FILE_NAME, Snapshot, promises_nothing};
 use sameworld_contracts::users::{Breach, Site, Standing, contract_id};
 use sameworld_core::collections::{Gather, Sort};
-use sameworld_core::ids::TreeId;
+use sameworld_core::files::FileChange;
+use sameworld_core::ids::{CommitId, TreeId};
+use sameworld_core::names::AgentId;
+use sameworld_core::pattern::Scope;
 use sameworld_core::resource::Resource;
-use sameworld_core::text::{decode, shorten};
+use sameworld_core::text::{decode, list, shorten};
 use sameworld_core::verdict::{Code, Decision, Finding, Judgement, Layer};
 use sameworld_core::{Result, limits};
-use sameworld_git::Revision;
+use sameworld_flaws::{Cause, Flaw, Flaws, Place};
+use sameworld_git::{Join, Revision};
 use sameworld_syntax::codebase::Codebase;
+use sameworld_syntax::languages::is_unread_source;
 
 use super::culprit::{SEARCHED_COMMITS, Search};
+use super::markers::{MARKER_BYTES, added_markers, is_vouched_for};
+use super::merges::{Blame, SEARCHED_JOINS, Sides};
 use super::{ContractCache, is_source, surface};
 
 /// One side of a merge.
@@ -42,13 +49,28 @@ pub struct Examination<'a> {
     own_commits: Option<&'a str>,
     /// The branch already holds all of its target.
     is_up_to_date: bool,
+    /// New uses that do not fit, and that no commit was found to have broken.
+    suspects: Vec<Site>,
+    broken_files: BTreeSet<String>,
 }
 
 impl<'a> Examination<'a> {
     pub fn new(cache: &'a ContractCache, merged: &'a TreeId) -> Self {
-        let (findings, unknown, has_looked, own_commits, is_up_to_date) = Default::default();
+        let (findings, unknown, has_looked, own_commits, is_up_to_date, suspects, broken_files) =
+            Default::default();
         let search = Search::new(cache, merged);
-        Self { cache, merged, findings, unknown, has_looked, search, own_commits, is_up_to_date }
+        Self {
+            cache,
+            merged,
+            findings,
+            unknown,
+            has_looked,
+            search,
+            own_commits,
+            is_up_to_date,
+            suspects,
+            broken_files,
+        }
     }
 
     pub(crate) fn of_branch(self, own_commits: &'a str, is_up_to_date: bool) -> Self {
@@ -114,7 +136,9 @@ impl<'a> Examination<'a> {
         for range in &ranges {
             suspects = self.trace_back(suspects, &merged, range)?;
         }
-        self.note_untraced(&suspects, &merged, &ranges)
+        self.note_untraced(&suspects, &merged, &ranges)?;
+        self.suspects.append(&mut suspects);
+        Ok(())
     }
 
     /// A use that plainly does not fit may have fitted before the commits that were searched.
@@ -173,13 +197,98 @@ impl<'a> Examination<'a> {
         Ok(())
     }
 
-    /// `excused` are the contracts that somebody has vouched for, by id or by name.
-    pub fn judgement(self, excused: &[&str]) -> Judgement {
-        let is_excused = |finding: &Finding| {
-            let mut rests = excused.iter().filter_map(|name| finding.subject.strip_suffix(name));
-            rests.any(|rest| rest.ends_with([':', '#']))
-        };
-        let (mut notes, findings): (Vec<Finding>, _) = self.findings.into_values().partition(is_excused);
+    /// Refuses the conflict markers that `changes` add, and notes the source code in them that cannot be read.
+    pub fn check_text(&mut self, changes: &[FileChange]) -> Result<()> {
+        let (findings, unsearched) = added_markers(&mut self.cache.blobs.borrow_mut(), changes)?;
+        for finding in findings {
+            self.findings.insert((finding.subject.clone(), "markers".to_owned()), finding);
+        }
+        for path in unsearched {
+            self.note_file(
+                path.as_str(),
+                &format!("only {} MiB were searched for markers", MARKER_BYTES >> 20),
+            );
+        }
+        let unread =
+            Vec::from_iter(changes.iter().map(|it| it.path.as_str()).filter(|it| is_unread_source(it)));
+        if let Some(first) = unread.first() {
+            let why = format!("contracts are not read from the language of {}", list(&unread, 3));
+            self.unknown.insert((first.to_string(), why));
+        }
+        Ok(())
+    }
+
+    /// Refuses what the merged tree, which `commit` has, has wrong and neither of `sides` had. The same goes for each
+    /// of `joins`, which put two sides together earlier.
+    pub(crate) fn check_merge(
+        &mut self,
+        commit: &CommitId,
+        sides: &Sides,
+        joins: &[Join],
+        numbered: &Scope,
+    ) -> Result<()> {
+        let (cache, first_step) = (self.cache, self.first_step());
+        let mut blame = Blame { repository: &cache.repository, merged: commit, first_step, described: 0 };
+        let Flaws { found, unread } = cache.flaws(sides, self.merged, numbered)?;
+        unread.iter().for_each(|(path, why)| self.note_file(path, why));
+        self.report_flaws(&mut blame, &found, sides, None)?;
+        for join in joins.iter().take(SEARCHED_JOINS) {
+            let Some(sides) = Sides::of(&cache.repository, &join.sides)? else { continue };
+            self.trace_to_join(join, &sides)?;
+            let found = cache.surviving_flaws(&sides, join, self.merged, numbered)?;
+            self.report_flaws(&mut blame, &found, &sides, Some(&join.result))?;
+        }
+        if joins.len() > SEARCHED_JOINS {
+            let why = format!("only the branch's newest {SEARCHED_JOINS} merges were looked at");
+            self.unknown.insert((".".to_owned(), why));
+        }
+        Ok(())
+    }
+
+    fn report_flaws(
+        &mut self,
+        blame: &mut Blame,
+        flaws: &[Flaw],
+        sides: &Sides,
+        join: Option<&CommitId>,
+    ) -> Result<()> {
+        for flaw in flaws {
+            let key = (flaw.fault.clone(), flaw.places.last().map(Place::to_string).unwrap_or_default());
+            // A broken contract in that file is most likely the same fault, and says more.
+            let is_told = matches!(flaw.cause, Cause::Removal { .. })
+                && flaw.places.iter().any(|place| self.broken_files.contains(&place.path));
+            if !is_told && !self.findings.contains_key(&key) {
+                self.findings.insert(key, blame.finding(flaw, sides, join)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports the uses that fitted a side of a merge commit, which no other commit broke.
+    fn trace_to_join(&mut self, join: &Join, sides: &Sides) -> Result<()> {
+        for tree in sides.trees.iter().filter(|_| !self.suspects.is_empty()).collect::<Vec<_>>() {
+            let (side, merged) = (self.cache.tree(tree)?, self.cache.tree(self.merged)?);
+            for site in std::mem::take(&mut self.suspects) {
+                let earlier = side.with_file_of(&merged, &site.path);
+                match site.fits(&earlier)?.then(|| site.judge_between(&earlier, &merged)).transpose()? {
+                    Some(Standing::Broken(breach)) => {
+                        self.report_as(&breach, &format!("the merge {}", join.result), None)
+                    }
+                    _ => self.suspects.push(site),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn first_step(&self) -> &'static str {
+        if self.is_up_to_date { "" } else { "bring in the other side, and " }
+    }
+
+    /// A trailer in `messages` makes a note of the finding that it vouches for.
+    pub fn judgement(self, messages: &str) -> Judgement {
+        let (mut notes, findings): (Vec<Finding>, _) =
+            self.findings.into_values().partition(|finding| is_vouched_for(finding, messages));
         if findings.is_empty() && !self.has_looked && self.unknown.is_empty() {
             return Judgement::not_established(Layer::Contracts);
         }
@@ -283,26 +392,29 @@ impl<'a> Examination<'a> {
     }
 
     fn note(&mut self, site: &Site, why: &str) {
-        self.unknown.insert((site.path.clone(), format!("{}:{}: {why}", site.path, site.line())));
+        self.unknown.insert((site.path.clone(), format!("{}: {why}", site.place())));
     }
 
     fn report(&mut self, breach: &Breach, culprit: Option<Revision>) {
-        let Breach { site, contract_path, contract_name, fault, signature } = breach;
-        let (place, id) =
-            (format!("{}:{}", site.path, site.line()), contract_id(contract_path, contract_name));
         let changer = match &culprit {
             Some(Revision { commit, subject, .. }) => format!("commit {commit} ({})", shorten(subject, 60)),
             None => "the other side".to_owned(),
         };
+        self.report_as(breach, &changer, culprit.and_then(|revision| revision.author.parse().ok()));
+    }
+
+    fn report_as(&mut self, breach: &Breach, changer: &str, by: Option<AgentId>) {
+        let Breach { site, contract_path, contract_name, fault, signature } = breach;
+        let (place, id) = (site.place(), contract_id(contract_path, contract_name));
         let used = shorten(site.text(), 80);
         let message = format!("`{used}` at {place} does not fit {id}, which {changer} changed: {fault}");
-        let first = if self.is_up_to_date { "" } else { "bring in the other side, and " };
+        let first = self.first_step();
         let fix = match signature {
             Some(signature) => format!("{first}change {place} to fit {contract_name}: {signature}"),
             None => format!("{first}change {place} to use what replaced it"),
         };
         let finding = Finding::new(Code::ContractBroken, Resource::Contract(id.clone()), message, fix);
-        let by = culprit.and_then(|revision| revision.author.parse().ok());
+        self.broken_files.insert(site.path.clone());
         self.findings.entry((id, place)).or_insert(Finding { by, ..finding });
     }
 

@@ -3,6 +3,8 @@
 mod cache;
 mod culprit;
 mod layer;
+mod markers;
+mod merges;
 mod surface;
 
 use std::cell::RefCell;
@@ -34,6 +36,8 @@ use serde::Serialize;
 pub use cache::ContractCache;
 pub(crate) use cache::GitFiles;
 pub use layer::{Examination, Side};
+pub use markers::{conflict_markers, is_vouched_for, may_have_markers};
+pub(crate) use merges::Sides;
 
 /// Signatures by file and name.
 #[derive(Debug, Default, Serialize)]

@@ -50,7 +50,7 @@ pub fn departures(
     }
     let mut examination = Examination::new(contract_cache, tree);
     examination.check_files(&repository.empty_tree()?, tree)?;
-    Ok(examination.judgement(&[]).result.findings.into_iter().map(|finding| finding.message).collect())
+    Ok(examination.judgement("").result.findings.into_iter().map(|finding| finding.message).collect())
 }
 
 /// It records nothing: the same evidence always gives the same answer.

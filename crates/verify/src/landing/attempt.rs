@@ -13,7 +13,7 @@ use sameworld_git::{Repository, Snapshot};
 
 use super::Candidate;
 use crate::checks::{Concern, protected_changes};
-use crate::contracts::{ContractCache, Examination, Side, UseSite};
+use crate::contracts::{ContractCache, Examination, Side, Sides, UseSite};
 
 /// The code that an attempt wrote.
 #[derive(Default)]
@@ -36,6 +36,7 @@ pub struct Attempt<'a> {
 /// Judges the node's own uses. Those of others that it breaks go stale instead, so that any order converges.
 pub fn judge_contracts(
     contract_cache: &ContractCache,
+    policy: &Policy,
     attempt: Option<Attempt>,
     landing: &mut Landing,
     precomputed: &mut PrecomputedLayers,
@@ -46,6 +47,13 @@ pub fn judge_contracts(
         let others = format!("{}..{}", snapshot.commit, head.commit);
         examination.check_side(&Side { tree, sites, others: &others, is_incoming: true })?;
         examination.check_files(&head.tree, tree)?;
+        examination.check_text(&landing.changes)?;
+        if snapshot.tree != head.tree {
+            let own = format!("{}..{}", head.commit, landing.commit);
+            let (base, trees) = (snapshot.tree.clone(), [head.tree.clone(), tree.clone()]);
+            let sides = Sides { base, trees, ranges: [others.clone(), own] };
+            examination.check_merge(&landing.commit, &sides, &[], &policy.land.sequences)?;
+        }
         if !contracts.used.is_empty() {
             for (id, change) in contract_cache.changed_contracts(&snapshot.tree, &head.tree)? {
                 if contracts.used.contains(&id) && (change.breaking || is_derived) {
@@ -55,7 +63,7 @@ pub fn judge_contracts(
         }
         landing.contracts = contracts.clone();
     }
-    precomputed.contracts = examination.judgement(&[]);
+    precomputed.contracts = examination.judgement("");
     Ok(())
 }
 

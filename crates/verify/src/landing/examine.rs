@@ -84,10 +84,10 @@ impl Examiner<'_> {
             }
             Ok(merged) => {
                 let messages = repository.messages(&format!("{}..{}", head.commit, incoming.commit))?;
-                (precomputed.contracts, landing.contracts) =
-                    self.contracts([&base, head, incoming, &merged], &messages)?;
-                (precomputed.history, corrected) = self.history(head, incoming, &merged, &messages)?;
                 landing.changes = repository.changes(&head.tree, &merged.tree, request.agent)?;
+                (precomputed.contracts, landing.contracts) =
+                    self.contracts([&base, head, incoming, &merged], &landing.changes, &messages, &policy)?;
+                (precomputed.history, corrected) = self.history(head, incoming, &merged, &messages)?;
                 // What the target lacks of its remote is not the branch's doing.
                 let known = repository.base_of_landing([head, incoming], target, request.branch)?;
                 let own = match known == *head {

@@ -42,12 +42,16 @@ impl Guard<'_> {
     /// For git's hook. `index` is the one that git is about to commit.
     pub fn before_commit(&mut self, index: Option<&Path>, message: Option<&str>) -> Result<Answer> {
         let checkout = Rc::clone(&self.home);
-        if checkout.tree.is_integrating() {
-            return Ok(Answer::default());
-        }
         let parent = checkout.tree.commit_of("HEAD");
         let staged = checkout.tree.staged(parent.as_ref(), index)?;
         let files: Vec<Staged> = staged.into_iter().map(|entry| Staged { entry, is_named: None }).collect();
+        if checkout.tree.is_integrating() {
+            return self.at(&checkout, |txn| {
+                let found =
+                    Objections { history: txn.markers_in_commit(&files, message)?, ..Objections::default() };
+                Ok(txn.rule("commit", found, &Proposal::default())?.0.map(Answer::of).unwrap_or_default())
+            });
+        }
         // For `commit -a`, git fills its lock file. The index itself still tells what was staged before.
         let is_all = index.is_some_and(|index| index.ends_with("index.lock"));
         let before = is_all.then(|| checkout.tree.staged(parent.as_ref(), None)).transpose()?;
@@ -170,6 +174,7 @@ impl WorkspaceTxn<'_, '_> {
     }
 
     fn judge_commit(&mut self, commit: &Candidate, found: &mut Objections) -> Result<()> {
+        found.history.extend(self.markers_in_commit(commit.files, commit.message)?);
         let is_integrating = self.is_integrating();
         // A person's resolution belongs in a merge, but their work on a file that it does not touch does not.
         let mut is_merge_alone = is_integrating;

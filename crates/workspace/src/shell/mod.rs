@@ -41,6 +41,7 @@ use super::live_checkout::LiveCheckout;
 use super::transaction::{EndedCommand, WorkspaceTxn};
 use super::{Answer, Guard, Outcome, ToolCall, by_checkout, durability, versions};
 use predictions::{Prediction, Reach, Removal};
+pub(crate) use staging::Staged;
 use staging::Staging;
 use stash::Stashes;
 use submodules::named_by;

@@ -11,6 +11,7 @@ mod hosts;
 mod ignored;
 mod indirect;
 mod limits;
+mod markers;
 mod modes;
 mod moved_head;
 mod older;

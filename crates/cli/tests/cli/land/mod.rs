@@ -3,6 +3,7 @@
 mod atomic;
 mod checkouts;
 mod contracts;
+mod flaws;
 
 use serde_json::Value;
 

@@ -2,13 +2,14 @@
 
 use super::files;
 
-const PURE_CRATES: [&str; 11] = [
+const PURE_CRATES: [&str; 12] = [
     "base",
     "rules",
     "core",
     "analysis",
     "syntax",
     "contracts",
+    "flaws",
     "schemas",
     "reports",
     "handoff",

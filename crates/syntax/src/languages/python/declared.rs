@@ -69,6 +69,7 @@ fn mark_shadowing(source: &str, statements: &[Node], declared: &mut [Vec<Declare
         at_once: bool,
         in_a_function: bool,
         replacements: usize,
+        value: Option<String>,
     }
     let mut by_name: HashMap<String, Uses> = HashMap::new();
     for (statement, declared) in statements.iter().zip(declared) {
@@ -87,7 +88,19 @@ fn mark_shadowing(source: &str, statements: &[Node], declared: &mut [Vec<Declare
         for own in declared {
             let uses = by_name.entry(own.name.clone()).or_default();
             let is_meant = own_mentions.contains(own.name.as_str()) || (uses.at_once && !uses.in_a_function);
-            *uses = Uses { replacements: uses.replacements + usize::from(is_meant), ..Uses::default() };
+            // A package often offers the names of its modules again.
+            let is_above =
+                |one: &String, other: &String| one.ends_with('.') && other.starts_with(one.as_str());
+            if uses
+                .value
+                .as_ref()
+                .zip(own.value.as_ref())
+                .is_some_and(|(a, b)| is_above(a, b) || is_above(b, a))
+            {
+                own.value = uses.value.clone();
+            }
+            let replacements = uses.replacements + usize::from(is_meant);
+            *uses = Uses { replacements, value: own.value.clone(), ..Uses::default() };
             own.condition = uses.replacements.to_string();
         }
     }
@@ -126,16 +139,17 @@ fn defined(source: &str, statement: Node) -> Option<Declared> {
 }
 
 fn imports(source: &str, statement: Node) -> Vec<Declared> {
-    let module = field(statement, "module_name").map(|module| text(source, module));
+    let module = match field(statement, "module_name").map_or("", |module| text(source, module)) {
+        "typing_extensions" | "collections.abc" => "typing",
+        module => module.trim_end_matches('.'),
+    };
     let import = |item: Node| {
         let written = text(source, field(item, "name").unwrap_or(item));
         let (name, target) = match field(item, "alias") {
             Some(alias) => (text(source, alias), written),
             None => written.split('.').next().map_or((written, written), |package| (package, package)),
         };
-        // A package often offers the names of its modules again, so only the package counts.
-        let package = module.map(|module| module.split('.').next().unwrap_or_default());
-        Declared { value: Some(format!("{package:?} {target}")), ..Declared::named(name, item, "name") }
+        Declared { value: Some(format!("{target} from {module}.")), ..Declared::named(name, item, "name") }
     };
     fields(statement, "name").into_iter().map(import).collect()
 }
