@@ -6,10 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
+use sameworld_core::files::RepoPath;
 
 use crate::discover::git_dir_of;
 use crate::git::entries;
-use crate::{Repository, real_path};
+use crate::{Repository, WorkTree, is_litter, real_path};
 
 /// A working tree whose `HEAD` names the branch.
 pub(crate) struct CheckedOut {
@@ -69,6 +70,17 @@ impl Repository {
             return Ok(None);
         }
         Ok(self.top_among(self.listing()?.places()))
+    }
+
+    /// The uncommitted files of each working tree that has the branch `reference` checked out, as far as git can tell.
+    pub fn uncommitted_on(&self, reference: &str) -> Vec<(PathBuf, Vec<RepoPath>)> {
+        let uncommitted = |CheckedOut { top, .. }| {
+            let tree = WorkTree::around(&top?)?;
+            let files = tree.status(false).ok()?.entries.into_iter().map(|entry| entry.path);
+            Some((tree.top, Vec::from_iter(files.filter(|path| !is_litter(path)))))
+                .filter(|(_, files)| !files.is_empty())
+        };
+        self.checkouts_of(reference, None).into_iter().flatten().filter_map(uncommitted).collect()
     }
 
     /// The top of the main working tree, if there is one and it can be found.

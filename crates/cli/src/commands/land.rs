@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 use sameworld_core::Result;
 use sameworld_core::policy::FILE_NAME;
-use sameworld_core::text::shell_word;
+use sameworld_core::text::{list, shell_word};
 use sameworld_engine::Site;
 use sameworld_engine::policy::{load, require_no_misnamed_policy};
 use sameworld_git::Behind;
@@ -109,6 +109,11 @@ fn describe_recovery(recovered: &Recovered) -> String {
 
 fn tell(step: &Step) {
     match step {
+        Step::Omits(worktree, files) => warn(format!(
+            "uncommitted work in {} is no part of this landing: {}",
+            worktree.display(),
+            list(files, 5)
+        )),
         Step::WaitsForTurn => Screen::stderr().line("Waiting for another landing to finish."),
         Step::Recovered(recovered) => warn(describe_recovery(recovered)),
         Step::RunsChecks => Screen::stderr().line("Running the checks on the merged tree."),

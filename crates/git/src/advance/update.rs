@@ -284,10 +284,15 @@ fn displaced(added: &BTreeSet<RepoPath>, changes: &[FileChange]) -> Option<RepoP
         .or_else(|| written.into_iter().flat_map(folders).find(|folder| added.contains(folder)))
 }
 
-/// git's reason, if `error` is its refusal to lose work.
+/// The reason in plain words, if `error` is its refusal to lose work.
 fn refusal(error: Error) -> Result<String> {
     match error.message.split_once(": ") {
-        Some((_, why)) if REFUSALS.iter().any(|words| why.contains(words)) => Ok(why.to_owned()),
+        Some((_, why)) if REFUSALS.iter().any(|words| why.contains(words)) => {
+            Ok(match why.split_once('\'').and_then(|(_, rest)| rest.rsplit_once('\'')) {
+                Some((file, _)) => format!("{file} has uncommitted changes there"),
+                None => "a conflict is not settled there".to_owned(),
+            })
+        }
         _ => Err(error),
     }
 }

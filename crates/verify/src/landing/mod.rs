@@ -15,7 +15,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use sameworld_core::event::Commit;
-use sameworld_core::files::FileChange;
+use sameworld_core::files::{FileChange, RepoPath};
 use sameworld_core::ids::CommitId;
 use sameworld_core::names::AgentId;
 use sameworld_core::text::digest;
@@ -53,6 +53,8 @@ pub struct Request<'a> {
 
 #[derive(Debug)]
 pub enum Step {
+    /// A working tree of the branch has these files uncommitted.
+    Omits(PathBuf, Vec<RepoPath>),
     WaitsForTurn,
     Recovered(Recovered),
     RunsChecks,
@@ -109,6 +111,9 @@ pub fn land_branch(
             return Err(Error::not_found(format!("there is no local branch `{target}`")).hint(hint));
         }
     };
+    for (worktree, files) in as_branch.iter().flat_map(|name| repository.uncommitted_on(name)) {
+        tell(Step::Omits(worktree, files));
+    }
     let _turn = (!request.is_dry_run).then(|| wait_for_turn(&repository, &target, tell)).transpose()?;
     let contract_cache = ContractCache::new(&repository, &request.site.store)?;
     let homes: Vec<PathBuf> = std::iter::once(top.clone()).chain(repository.main_top()?).collect();

@@ -63,7 +63,10 @@ impl Candidate {
             "{target} is checked out in {}, which cannot be updated without loss",
             worktree.display()
         );
-        let fix = "wait until that work is committed or finished, then land again. An ignored file must be moved away by its owner";
+        let fix = match why.contains("ignored file") {
+            true => "have its owner move that file away, then land again",
+            false => "wait until that work is committed or finished, then land again",
+        };
         let finding = Finding::new(Code::ForeignWork, format!("branch:{target}"), message, fix);
         Finding { detail: Some(why), ..finding }
     }

@@ -37,7 +37,8 @@ fn a_conflict_is_committed_only_once_it_is_settled() {
 fn markers_that_one_line_makes_and_commits_meet_gits_hook_or_else_the_stop() {
     let team = Team::new();
     let a = diverged(&team);
-    let line = "git rebase main; git add -A; GIT_EDITOR=true git rebase --continue || echo failed";
+    let line =
+        "git rebase main || true; git add -A; GIT_EDITOR=true git rebase --continue 2>&1 || echo failed";
     has(&a.run(line).passes().output, &["CONFLICT_MARKERS", "failed"]);
     a.run("git rebase --abort").passes();
     team.person("rm .git/hooks/prepare-commit-msg");

@@ -211,3 +211,13 @@ fn a_new_file_gets_the_group_of_a_shared_folder() {
     project.ok("land work");
     assert_eq!(git(&project, "stat -c %g team/a team/new/b own"), "1234\n1234\n0");
 }
+
+#[test]
+fn what_the_branchs_worktree_has_not_committed_is_named() {
+    let project = repository(&[("a", "1\n")]);
+    branch(&project, "work", &[("a", "2\n")]);
+    git(&project, "git worktree add -q ignored-tree work");
+    assert_eq!(project.call("land work --dry-run").stderr, "");
+    project.write("ignored-tree/forgotten.py", "");
+    has(&project.call("land work").stderr, &["no part of this landing: forgotten.py"]);
+}
