@@ -87,7 +87,7 @@ impl Codebase {
     }
 
     /// False only if the file's text lacks `word`, which is much cheaper to learn than its module.
-    pub(crate) fn may_contain(&self, path: &str, word: &str) -> Result<bool> {
+    pub fn may_contain(&self, path: &str, word: &str) -> Result<bool> {
         if !self.texts.borrow().contains_key(path) {
             self.texts.borrow_mut().insert(path.to_owned(), self.text(path)?);
         }

@@ -1,5 +1,6 @@
 //! The trait that each language implements.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use sameworld_base::Result;
@@ -12,6 +13,9 @@ use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Query, Resolver};
 use crate::suite::TestRules;
+
+/// The features of a package that its users can turn on, each with the others that come with it.
+pub type Switches = BTreeMap<String, BTreeSet<String>>;
 
 /// A programming language: how its files are read, how its names resolve, and what fits its signatures.
 pub trait Language: Debug {
@@ -70,6 +74,16 @@ pub trait Language: Debug {
     /// The name that imports the package of a manifest with this text.
     fn package_name(&self, _manifest: &str) -> Option<String> {
         None
+    }
+
+    /// The features in the manifest `path`, which has this text.
+    fn switches(&self, _path: &str, _manifest: &str) -> Result<Switches> {
+        Ok(Switches::new())
+    }
+
+    /// What the declarations of the file in other files demand of the users of all that it defines.
+    fn demands_around(&self, _code: &Codebase, _path: &str) -> Result<BTreeSet<String>> {
+        Ok(BTreeSet::new())
     }
 
     /// The name and the root folder of a package that `file` in `folder` marks without being a manifest.

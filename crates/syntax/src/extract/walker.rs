@@ -48,6 +48,10 @@ pub struct Walker {
     pub source: String,
     /// Where `source` starts in the file, while a macro's arguments are read.
     pub first_line: usize,
+    /// How many macros' arguments are being read.
+    pub macro_depth: usize,
+    /// Of the node being visited.
+    line: usize,
     pub module: Module,
     /// The inline module, in Rust.
     pub namespace: String,
@@ -75,6 +79,8 @@ impl Walker {
             language,
             source: source.to_owned(),
             first_line: 1,
+            macro_depth: 0,
+            line: 1,
             module,
             namespace,
             owner: None,
@@ -90,7 +96,14 @@ impl Walker {
     }
 
     pub fn visit(&mut self, node: Node) {
+        let outer = self.line;
+        self.line = self.line_of(node);
         self.language.visit(self, node);
+        self.line = outer;
+    }
+
+    pub fn line_of(&self, node: Node) -> usize {
+        self.first_line + node.start_position().row
     }
 
     pub fn visit_all<'t>(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) {
@@ -240,6 +253,9 @@ impl Walker {
 
     pub fn define(&mut self, name: String, mut definition: Definition) {
         definition.is_public &= !self.is_private;
+        if definition.line == 0 {
+            definition.line = self.line;
+        }
         let Some(earlier) = self.module.definitions.get_mut(&name) else {
             self.module.definitions.insert(name, definition);
             return;
@@ -251,6 +267,7 @@ impl Walker {
         if earlier.target != definition.target && earlier.type_text.is_none() {
             earlier.target = None;
         }
+        earlier.terms.demands.retain(|demand| definition.terms.demands.contains(demand));
         earlier.callables.extend(definition.callables);
         earlier.raises.extend(definition.raises);
         earlier.returned.extend(definition.returned);
@@ -307,7 +324,7 @@ impl Walker {
             _ => true,
         };
         if is_traceable && !self.is_guarded {
-            let (line, text) = (self.first_line + node.start_position().row, self.excerpt(node));
+            let (line, text) = (self.line_of(node), self.excerpt(node));
             self.module.uses.push(Use { reference, form, line, text, within: self.within.clone() });
         }
     }

@@ -2,6 +2,7 @@
 
 mod plain;
 mod signature;
+mod terms;
 mod uses;
 
 use std::cell::OnceCell;
@@ -11,6 +12,7 @@ use sameworld_base::collections::Gather;
 use serde::{Deserialize, Serialize};
 
 pub use plain::{Category, Plain};
+pub use terms::{Claim, Generic, GenericKind, Terms};
 pub use uses::{Argument, Call, Form, Identity, Reference, Root, Step, Use};
 
 /// The demand of a Rust type that is `non_exhaustive` or has a field that is not `pub`.
@@ -24,6 +26,9 @@ pub struct Module {
     pub globs: Vec<Glob>,
     /// Rust's types by name, each with a trait that it implements or derives. A blanket `impl` has no name.
     pub implementations: Vec<(String, Reference)>,
+    pub claims: Vec<Claim>,
+    /// The types that it names in macros, which may implement anything for them.
+    pub handed_to_macros: BTreeSet<String>,
     /// It may define names that its text does not show, through macros or `__getattr__`.
     pub is_open: bool,
     /// Its default import is the module itself.
@@ -69,12 +74,18 @@ pub enum Kind {
     Module,
     /// A variable that holds an object literal, whose entries are its members.
     Object,
+    /// It goes by `name!`.
+    Macro,
 }
 
 /// A function, type, field, value, import or module, as its users see it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Definition {
     pub kind: Kind,
+    /// For messages. It is no part of the contract.
+    pub line: usize,
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub terms: Terms,
     pub is_public: bool,
     pub visibility: Visibility,
     /// One for each overload.

@@ -22,6 +22,7 @@ impl Definition {
             Kind::Alias => "re-export".to_owned(),
             Kind::Module => "module".to_owned(),
             Kind::Object => "object".to_owned(),
+            Kind::Macro => "macro".to_owned(),
         };
         let bases = self.base_names().into_iter().map(|base| format!("extends {base}"));
         let marks: Vec<String> = bases.chain(self.demands.union(&self.promises).cloned()).collect();

@@ -12,6 +12,7 @@ use crate::model::{
 };
 
 pub fn visit(walker: &mut Walker, node: Node) {
+    super::claims::record(walker, node);
     match node.kind() {
         "import_spec" => import(walker, node),
         "function_declaration" | "method_declaration" | "func_literal" => generic(walker, node, function),
@@ -51,7 +52,7 @@ pub fn visit(walker: &mut Walker, node: Node) {
     }
 }
 
-fn reference(walker: &Walker, node: Node) -> Reference {
+pub fn reference(walker: &Walker, node: Node) -> Reference {
     let of = |inner: Option<Node>| inner.map_or(Reference::UNKNOWN, |inner| reference(walker, inner));
     match node.kind() {
         "identifier" | "type_identifier" | "package_identifier" => walker.name(&walker.text(node)),
@@ -121,7 +122,7 @@ fn parameters(walker: &Walker, list: Vec<Node>) -> Vec<Parameter> {
     list.into_iter().flat_map(declared).collect()
 }
 
-fn results(walker: &Walker, function: Node) -> Vec<Parameter> {
+pub fn results(walker: &Walker, function: Node) -> Vec<Parameter> {
     match field(function, "result") {
         Some(list) if list.kind() == "parameter_list" => parameters(walker, children(list)),
         Some(single) => {
@@ -181,6 +182,7 @@ fn named_type(walker: &mut Walker, node: Node, demands: BTreeSet<String>) {
         _ => {
             definition.type_text = Some(walker.spelling(written));
             definition.is_open = true;
+            definition.terms.stands_for = definition.type_text.clone().filter(|_| node.kind() == "type_alias");
             Vec::new()
         }
     };

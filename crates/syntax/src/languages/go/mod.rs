@@ -1,6 +1,7 @@
 //! Go.
 
 mod declared;
+mod claims;
 mod extract;
 mod suite;
 

@@ -2,9 +2,13 @@
 
 mod declared;
 mod extract;
+mod features;
+mod macros;
 mod modules;
 mod suite;
 mod traits;
+
+use std::collections::BTreeSet;
 
 use sameworld_base::Result;
 use sameworld_base::document::Document;
@@ -14,9 +18,9 @@ use crate::codebase::Codebase;
 use crate::declared::Declared;
 use crate::extract::spelling::{Speller, is_word};
 use crate::extract::walker::{Walker, field};
-use crate::language::{Feature, Language, Spec};
+use crate::language::{Feature, Language, Spec, Switches};
 use crate::model::{Category, Kind, Plain, Reference, Step, Visibility};
-use crate::resolve::{Found, Lookup, Miss, Query, Resolver, outside};
+use crate::resolve::{Found, Lookup, Miss, Query, Resolver, Target, outside};
 use crate::suite::TestRules;
 
 const SPEC: Spec = Spec {
@@ -33,6 +37,12 @@ const BUILTINS: &str = "AsMut AsRef Box Clone Copy Default DoubleEndedIterator D
     FnMut FnOnce From FromIterator Future Into IntoFuture IntoIterator Iterator None Ok Option Ord PartialEq \
     PartialOrd Result Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec align_of alloc bool \
     char core drop f32 f64 i128 i16 i32 i64 i8 isize size_of size_of_val std str u128 u16 u32 u64 u8 usize";
+const RESPELLED: [(&str, &str); 4] = [
+    ("str!", "sTr!"),
+    (" safe fn ", "      fn "),
+    (" safe static ", "      static "),
+    (" unsafe static ", "        static "),
+];
 
 #[derive(Debug)]
 pub struct Rust;
@@ -42,9 +52,9 @@ impl Language for Rust {
         &SPEC
     }
 
-    /// The grammar takes the macro `str!` for the type.
+    /// The grammar takes the macro `str!` for the type, and lacks some marks of `extern` blocks.
     fn for_parser(&self, source: &str) -> String {
-        source.replace("str!", "sTr!")
+        RESPELLED.iter().fold(source.to_owned(), |source, (written, read)| source.replace(written, read))
     }
 
     fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
@@ -101,12 +111,23 @@ impl Language for Rust {
         file == "Cargo.toml"
     }
 
+    fn switches(&self, path: &str, manifest: &str) -> Result<Switches> {
+        features::read(path, manifest)
+    }
+
+    fn demands_around(&self, code: &Codebase, path: &str) -> Result<BTreeSet<String>> {
+        Ok(modules::declarations(code, path)?.into_iter().flat_map(|module| module.terms.demands).collect())
+    }
+
     fn is_for_tests(&self, code: &Codebase, path: &str) -> Result<bool> {
-        modules::is_for_tests(code, path)
+        Ok(modules::declarations(code, path)?.iter().any(|module| module.is_for_tests))
     }
 
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup {
         let Query { path, is_inside, name, is_path, .. } = query;
+        if name.ends_with('!') {
+            return macros::find(resolver, query);
+        }
         let own = resolver.own(query)?;
         let is_module_meant = is_path || own.is_none();
         if let Some(module) = modules::module(resolver, query, is_module_meant)?
@@ -131,6 +152,13 @@ impl Language for Rust {
                     }
                     other => other,
                 },
+            },
+            // An import names a macro without its `!`.
+            None if !is_path && !is_inside => match resolver.finish(query, None) {
+                Err(miss @ Miss::Absent { .. }) => {
+                    macros::in_package(resolver, path, name)?.map(Target::Definition).ok_or(miss)
+                }
+                other => other,
             },
             own => resolver.finish(query, own),
         }

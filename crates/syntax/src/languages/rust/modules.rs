@@ -3,7 +3,7 @@
 use sameworld_base::Result;
 
 use crate::codebase::Codebase;
-use crate::model::Visibility;
+use crate::model::{Definition, Visibility};
 use crate::packages::folder_of;
 use crate::resolve::{Lookup, Miss, Query, Resolver, Target, Viewer, outside};
 
@@ -35,11 +35,14 @@ fn parent_file(code: &Codebase, file: &str) -> Result<Option<String>> {
     Ok(None)
 }
 
-pub fn is_for_tests(code: &Codebase, path: &str) -> Result<bool> {
-    let Some(parent) = parent_file(code, path)? else { return Ok(false) };
-    let module = code.module_or_empty(&parent)?;
-    Ok(module.definitions.get(&declaration(path).1).is_some_and(|own| own.is_for_tests)
-        || (folder_of(&parent).len() < folder_of(path).len() && is_for_tests(code, &parent)?))
+/// The `mod` item that declares the file, the one that declares its parent, and so on.
+pub fn declarations(code: &Codebase, path: &str) -> Result<Vec<Definition>> {
+    let Some(parent) = parent_file(code, path)? else { return Ok(Vec::new()) };
+    let mut found = Vec::from_iter(code.module_or_empty(&parent)?.definitions.get(&declaration(path).1).cloned());
+    if folder_of(&parent).len() < folder_of(path).len() {
+        found.extend(declarations(code, &parent)?);
+    }
+    Ok(found)
 }
 
 /// The module that the name stands for, if any.

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::{instance, reference, type_text};
 use crate::extract::walker::{Exits, Local, Walker, child, children, children_of, field, first};
-use crate::model::{Callable, Definition, Kind, Parameter, Passing, Reference};
+use crate::model::{Callable, Definition, Kind, Parameter, Passing, Reference, Terms, words};
 
 /// Decorators that leave a function's parameters as they are written.
 const TRANSPARENT: [&str; 11] = [
@@ -108,12 +108,14 @@ fn function(walker: &mut Walker, node: Node, decorators: &[String]) {
     // `__new__` is handed its class even when it is called on a value.
     let is_opaque = own_name == "__new__"
         || decorators.iter().any(|decorator| !TRANSPARENT.contains(&decorator.as_str()));
-    let definition = if has(&PROPERTIES) {
+    let mut definition = if has(&PROPERTIES) {
         Definition { kind: Kind::Field, type_text: returns, ..common }
     } else {
         let is_required = has(&["abstractmethod"]);
         Definition { kind: Kind::Function, callables: vec![callable], is_opaque, is_required, ..common }
     };
+    definition.terms.is_abstract = has(&["abstractmethod", "abstractproperty"]);
+    definition.terms.is_override = has(&["override"]);
     define_named(walker, name, definition);
 }
 
@@ -176,10 +178,13 @@ fn class(walker: &mut Walker, node: Node, decorators: &[String]) {
         bases.into_iter().filter(|base| !is_marker(base)).map(unsubscripted).collect();
     let is_open = decorators.iter().any(|decorator| !TRANSPARENT.contains(&decorator.as_str()));
     let inherits = !bases.is_empty();
+    let is_abstract =
+        words(&walker.field_text(node, "superclasses")).any(|word| ["ABC", "ABCMeta", "Protocol"].contains(&word));
+    let terms = Terms { is_abstract, ..Terms::default() };
     define_named(
         walker,
         name.clone(),
-        Definition { kind: Kind::Type, bases, is_open, ..Definition::default() },
+        Definition { kind: Kind::Type, bases, is_open, terms, ..Definition::default() },
     );
     walker.with_owner(Some(name.clone()), |walker| walker.visit_field(node, "body"));
 

@@ -4,22 +4,27 @@ use sameworld_base::collections::Gather;
 use tree_sitter::Node;
 
 use super::marks::{self, has_attribute, has_modifier, shown_as_written};
-use super::{bind, instance, reference, visit};
+use super::{bind, instance, reference, terms, visit};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, first};
 use crate::model::{
-    Callable, Definition, Form, Kind, Parameter, Reference, SEALED, Visibility, split_member,
+    Callable, Claim, Definition, Form, Kind, Parameter, Reference, SEALED, Visibility, split_member,
 };
 
 pub fn declare(walker: &mut Walker, node: Node) {
     walker.privately(marks::is_for_tests(walker, node), |walker| {
-        walker.with_generics(marks::generic_names(walker, node), |walker| match node.kind() {
-            "mod_item" => module(walker, node),
-            "impl_item" => implementation(walker, node),
-            "use_declaration" => {
-                let shown = shown_as_written(walker, node);
-                import(walker, field(node, "argument"), walker.here(), &shown);
+        walker.with_generics(marks::generic_names(walker, node), |walker| {
+            marks::record(walker, node);
+            let bounded = ["type_parameters", "bounds"].map(|name| field(node, name));
+            walker.visit_all(bounded.into_iter().chain([child(node, "where_clause")]).flatten());
+            match node.kind() {
+                "mod_item" => module(walker, node),
+                "impl_item" => implementation(walker, node),
+                "use_declaration" => {
+                    let shown = shown_as_written(walker, node);
+                    import(walker, field(node, "argument"), walker.here(), &shown);
+                }
+                _ => named_item(walker, node),
             }
-            _ => named_item(walker, node),
         })
     });
 }
@@ -34,11 +39,7 @@ fn named_item(walker: &mut Walker, node: Node) {
     let shown = shown_as_written(walker, in_trait.unwrap_or(node));
     let mut definition = match node.kind() {
         "function_item" | "function_signature_item" => function(walker, node, &name),
-        "struct_item" | "union_item" | "enum_item" | "trait_item" => {
-            for derived in marks::derived(walker, node) {
-                let own = (walker.field_text(node, "name"), walker.here().member(&derived));
-                walker.module.implementations.push(own);
-            }
+        "struct_item" | "union_item" | "enum_item" | "trait_item" | "associated_type" => {
             shape(walker, node, &name, &shown)
         }
         "const_item" | "static_item" | "type_item" => {
@@ -64,11 +65,20 @@ fn named_item(walker: &mut Walker, node: Node) {
     definition.demands.extend(has_modifier(node, "unsafe").then(|| "unsafe".to_owned()));
     // What a trait's implementation defines is the trait's contract, and a derive could replace it.
     let is_opaque = in_impl.is_some_and(|container| field(container, "trait").is_some());
-    let is_required = in_trait.is_some() && node.kind() == "function_signature_item";
+    let is_required = in_trait.is_some()
+        && (matches!(node.kind(), "function_signature_item" | "associated_type")
+            || (node.kind() == "const_item" && field(node, "value").is_none()));
     let visibility = if is_opaque { Visibility::Everywhere } else { shown.visibility };
+    let (is_public, line, terms) = (shown.is_public, walker.line_of(node), terms::of(walker, node));
+    let definition = Definition { line, terms, is_public, visibility, is_opaque, is_required, ..definition };
+    let own_name = walker.field_text(node, "name");
+    if let Some(members) = walker.module.claims.first_mut().and_then(|block| block.members.as_mut())
+        && is_opaque
+    {
+        members.insert(own_name, definition.clone());
+    }
     if walker.is_top_level() {
-        let is_public = shown.is_public;
-        walker.define(name, Definition { is_public, visibility, is_opaque, is_required, ..definition });
+        walker.define(name, definition);
     }
 }
 
@@ -88,7 +98,6 @@ fn function(walker: &mut Walker, node: Node, name: &str) -> Definition {
     let mut callable = Callable { is_async: has_modifier(node, "async"), ..Callable::default() };
     let mut target = None;
     walker.in_function(name, |walker| {
-        walker.generics.concat().into_iter().for_each(|generic| walker.bind(generic, Local::UNKNOWN));
         for written in children_of(node, "parameters") {
             if written.kind() == "self_parameter" || walker.field_text(written, "pattern") == "self" {
                 callable.receiver = Some(receiver(walker, written));
@@ -127,6 +136,7 @@ fn parameter(walker: &mut Walker, node: Node) -> Option<Parameter> {
     let local = Local::typed(instance(walker, written), Some(&type_text));
     bind(walker, pattern);
     walker.bind(name.clone(), local);
+    visit(walker, pattern);
     Some(Parameter { name, type_text: Some(type_text), ..Parameter::default() })
 }
 
@@ -135,7 +145,8 @@ fn shape(walker: &mut Walker, node: Node, name: &str, shown: &Definition) -> Def
     let supertraits =
         children_of(node, "bounds").into_iter().map(|bound| format!("Self: {}", walker.spelling(bound)));
     let mut definition = Definition { kind: Kind::Type, promises: supertraits.gather(), ..shown.clone() };
-    definition.is_open = !definition.promises.is_empty();
+    definition.is_open = !definition.promises.is_empty() || node.kind() == "associated_type";
+    definition.is_interface = node.kind() == "trait_item";
     definition.demands = definition.promises.clone();
     definition.demands.extend(has_attribute(walker, node, &["non_exhaustive"]).then(|| SEALED.to_owned()));
     let Some(body) = field(node, "body") else { return definition };
@@ -148,11 +159,13 @@ fn shape(walker: &mut Walker, node: Node, name: &str, shown: &Definition) -> Def
                 let name = format!("{name}::{own_name}");
                 definition.listed.extend((!has_attribute(walker, variant, &["cfg("])).then_some(own_name));
                 let own = shape(walker, variant, &name, shown);
+                let own = Definition { line: walker.line_of(variant), terms: terms::of(walker, variant), ..own };
+                walker.visit_field(variant, "value");
                 owner.iter().for_each(|_| walker.define(name.clone(), own.clone()));
             }
         }
         _ if owner.is_some() => fields(walker, node, name, &mut definition),
-        _ => {}
+        _ => walker.visit_children(body),
     }
     definition
 }
@@ -179,6 +192,8 @@ fn fields(walker: &mut Walker, node: Node, name: &str, owner: &mut Definition) {
         parameters.push(Parameter { type_text: type_text.clone(), ..Parameter::default() });
         let own = Definition {
             kind: Kind::Field,
+            line: walker.line_of(member),
+            terms: terms::of(walker, member),
             is_public: owner.is_public && shown.is_public,
             is_required: node.kind() != "union_item" && !has_attribute(walker, member, &["cfg("]),
             type_text,
@@ -208,8 +223,34 @@ fn implementation(walker: &mut Walker, node: Node) {
     let owner = walker.is_top_level().then(|| walker.language.join(&walker.namespace, &own_name));
     let outer = std::mem::take(&mut walker.self_type);
     walker.self_type = field(node, "type").map(|written| walker.spelling(written)).unwrap_or_default();
+    // While its body is walked, the block is the first claim.
+    let own = Vec::from_iter(claim(walker, node, &own_name));
+    let earlier = std::mem::replace(&mut walker.module.claims, own);
     walker.with_owner(owner, |walker| walker.visit_field(node, "body"));
+    let inside = std::mem::replace(&mut walker.module.claims, earlier);
+    walker.module.claims.extend(inside);
     walker.self_type = outer;
+}
+
+fn claim(walker: &Walker, block: Node, type_name: &str) -> Option<Claim> {
+    let (implemented, written) = (field(block, "trait")?, field(block, "type")?);
+    let claim = Claim::new(walker.line_of(block), reference(walker, written), reference(walker, implemented));
+    let is_blanket = marks::generic_names(walker, block).iter().any(|generic| generic == type_name);
+    let mut around = std::iter::successors(Some(block), Node::parent);
+    Some(Claim {
+        type_name: match claim.type_name.is_empty() {
+            _ if is_blanket => String::new(),
+            true => walker.excerpt(written),
+            false => claim.type_name.clone(),
+        },
+        is_borrowed: written.kind() == "reference_type",
+        spelled: walker.spelling(implemented),
+        members: Some(Default::default()),
+        // `impl !Trait` has no members.
+        is_expanded: terms::is_expanded(walker, block) || child(block, "!").is_some(),
+        is_for_tests: around.any(|item| marks::is_for_tests(walker, item)),
+        ..claim
+    })
 }
 
 fn module(walker: &mut Walker, node: Node) {
@@ -220,6 +261,7 @@ fn module(walker: &mut Walker, node: Node) {
         is_open: field(node, "body").is_none(),
         is_opaque: marks::attributes(walker, node).iter().any(|attribute| attribute.contains("path=")),
         is_for_tests: marks::is_for_tests(walker, node),
+        terms: terms::of(walker, node),
         ..shown_as_written(walker, node)
     };
     walker.define(format!("{name}::"), definition);

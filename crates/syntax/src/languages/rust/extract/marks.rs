@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
+use super::macros;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
-use crate::model::{Definition, Visibility};
+use crate::model::{Claim, Definition, Visibility, own_name};
 
 /// A definition that says only who may use it.
 pub fn shown(walker: &Walker, modifier: Option<Node>) -> Definition {
@@ -23,10 +24,39 @@ pub fn shown_as_written(walker: &Walker, item: Node) -> Definition {
     shown(walker, child(item, "visibility_modifier"))
 }
 
-pub fn attributes(walker: &Walker, node: Node) -> Vec<String> {
+pub fn attribute_nodes(node: Node) -> Vec<Node> {
     let earlier = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    let attributes = earlier.filter(|it| !it.is_extra()).take_while(|it| it.kind() == "attribute_item");
-    attributes.filter_map(first).map(|it| walker.text(it).split_whitespace().collect()).collect()
+    // In a tuple, a field's visibility stands between it and its attributes.
+    let earlier = earlier.filter(|it| !it.is_extra() && it.kind() != "visibility_modifier");
+    earlier.take_while(|it| it.kind() == "attribute_item").filter_map(first).collect()
+}
+
+/// Without spaces.
+pub fn attributes(walker: &Walker, node: Node) -> Vec<String> {
+    attribute_nodes(node).into_iter().map(|it| attribute_text(walker, it)).collect()
+}
+
+fn attribute_text(walker: &Walker, attribute: Node) -> String {
+    fn tokens(walker: &Walker, node: Node) -> String {
+        let mut text = walker.text(node);
+        if text.contains(['/']) && node.child_count() > 0 && !node.kind().ends_with("literal") {
+            let parts = node.children(&mut node.walk()).filter(|part| !part.is_extra()).collect::<Vec<_>>();
+            text = parts.into_iter().map(|part| tokens(walker, part)).collect();
+        }
+        text
+    }
+    tokens(walker, attribute).split_whitespace().collect()
+}
+
+/// The name and the arguments of `name(a,b(c,d))`.
+pub fn applied(attribute: &str) -> (&str, Vec<&str>) {
+    let Some((name, rest)) = attribute.split_once('(') else { return (attribute, Vec::new()) };
+    let mut depth = 0;
+    let arguments = rest.strip_suffix(')').unwrap_or(rest).split(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0 && c == ','
+    });
+    (name, arguments.filter(|argument| !argument.is_empty()).collect())
 }
 
 pub fn has_attribute(walker: &Walker, node: Node, starts: &[&str]) -> bool {
@@ -37,13 +67,41 @@ pub fn is_for_tests(walker: &Walker, node: Node) -> bool {
     has_attribute(walker, node, &["cfg(test)", "cfg(all(test,"])
 }
 
-/// The last name of each trait that `derive` lists, also under `cfg_attr`.
+/// The paths that one attribute derives, also under `cfg_attr`.
+fn derived_by(walker: &Walker, attribute: Node) -> Vec<String> {
+    let text = attribute_text(walker, attribute);
+    let (name, arguments) = applied(&text);
+    let lists = match name {
+        "cfg_attr" => arguments.into_iter().map(applied).collect(),
+        _ => vec![(name, arguments)],
+    };
+    lists.into_iter().filter(|(name, _)| *name == "derive").flat_map(|(_, paths)| paths).map(str::to_owned).collect()
+}
+
+/// The last name of each trait that the item derives.
 pub fn derived(walker: &Walker, node: Node) -> Vec<String> {
-    let attributes = attributes(walker, node);
-    let lists =
-        attributes.iter().filter_map(|attribute| attribute.split_once("derive(")?.1.split(')').next());
-    let names = lists.flat_map(|list| list.split(',')).filter_map(|path| path.rsplit(':').next());
-    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    let paths = attribute_nodes(node).into_iter().flat_map(|attribute| derived_by(walker, attribute));
+    paths.map(|path| own_name(&path).to_owned()).collect()
+}
+
+/// Records the derives and attribute macros that the item uses, and what it claims by its derives.
+pub fn record(walker: &mut Walker, node: Node) {
+    let has_derives = !derived(walker, node).is_empty();
+    for attribute in attribute_nodes(node).into_iter().rev() {
+        for path in derived_by(walker, attribute) {
+            macros::mention(walker, attribute, &path);
+            let name = walker.field_text(node, "name");
+            let derived = walker.here().member(own_name(&path));
+            let claim = Claim::new(walker.line_of(attribute), walker.name(&name), derived.clone());
+            let is_for_tests = attribute_text(walker, attribute).starts_with("cfg_attr(test,");
+            walker.module.claims.push(Claim { is_expanded: true, is_for_tests, ..claim });
+            walker.module.implementations.push((name, derived));
+        }
+        // Beside a derive, an attribute may be one of its helpers.
+        if let Some(path) = first(attribute).filter(|_| !has_derives) {
+            macros::mention(walker, attribute, &walker.excerpt(path));
+        }
+    }
 }
 
 pub fn has_modifier(node: Node, word: &str) -> bool {

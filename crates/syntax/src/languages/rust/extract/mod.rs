@@ -1,44 +1,31 @@
 //! Rust: expressions and their uses.
 
 mod items;
+mod macros;
 mod marks;
 mod matches;
+mod terms;
 
 use tree_sitter::Node;
 
 use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, first};
 use crate::model::{Call, Form, Reference, Step};
 
-/// Macros whose arguments are ordinary expressions. Any other may give its tokens a meaning of its own.
-const EXPRESSION_MACROS: [&str; 16] = [
-    "assert",
-    "assert_eq",
-    "assert_ne",
-    "debug_assert",
-    "debug_assert_eq",
-    "dbg",
-    "eprint",
-    "eprintln",
-    "format",
-    "matches",
-    "panic",
-    "print",
-    "println",
-    "vec",
-    "write",
-    "writeln",
-];
-
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {
-        "attribute_item" | "inner_attribute_item" | "macro_definition" | "lifetime" | "label" => {}
-        "macro_invocation" => macro_arguments(walker, node),
+        "attribute_item" | "inner_attribute_item" | "extern_crate_declaration" | "lifetime" | "label" => {}
+        "visibility_modifier" => {}
+        "macro_definition" => macros::define(walker, node),
+        "macro_invocation" => macros::invocation(walker, node),
+        "type_binding" => walker.visit_fields(node, &["type_arguments", "type"]),
         "call_expression" => call(walker, node),
         "struct_expression" => literal(walker, node),
+        "identifier" | "type_identifier" if is_own_parameter(walker, node) => {}
         "identifier" | "type_identifier" => walker.mention_name(node),
         "scoped_identifier" | "scoped_type_identifier" | "field_expression" => {
             walker.record(node, reference(walker, node), Form::Mention);
             walker.visit_field(node, "value");
+            visit_within_path(walker, node);
         }
         "match_expression" => {
             matches::record(walker, node);
@@ -55,9 +42,21 @@ pub fn visit(walker: &mut Walker, node: Node) {
             // An item can be used above its declaration.
             let items = children(node).into_iter().filter(|item| item.kind().ends_with("_item"));
             items.filter_map(|item| field(item, "name")).for_each(|name| walker.hide(name));
+            for own in children(node).into_iter().filter(|item| item.kind() == "macro_definition") {
+                walker.bind(format!("{}!", walker.field_text(own, "name")), Local::UNKNOWN);
+            }
             walker.visit_children(node);
         }),
-        "closure_expression" | "match_arm" | "for_expression" | "if_expression" | "while_expression" => {
+        "for_expression" => walker.scoped(|walker| {
+            walker.visit_field(node, "value");
+            field(node, "pattern").into_iter().for_each(|pattern| bind(walker, pattern));
+            walker.visit_fields(node, &["pattern", "body"]);
+        }),
+        "if_expression" => {
+            walker.scoped(|walker| walker.visit_fields(node, &["condition", "consequence"]));
+            walker.visit_field(node, "alternative");
+        }
+        "closure_expression" | "match_arm" | "while_expression" => {
             walker.scoped(|walker| {
                 if let Some(pattern) = field(node, "pattern").or(field(node, "parameters")) {
                     bind(walker, pattern);
@@ -65,9 +64,33 @@ pub fn visit(walker: &mut Walker, node: Node) {
                 walker.visit_children(node);
             })
         }
-        kind if kind.ends_with("_item") || kind == "use_declaration" => items::declare(walker, node),
+        kind if kind.ends_with("_item") || matches!(kind, "use_declaration" | "associated_type") => items::declare(walker, node),
         _ => walker.visit_children(node),
     }
+}
+
+/// Whether the name is `Self`, or a type parameter of an item around it.
+fn is_own_parameter(walker: &Walker, name: Node) -> bool {
+    let name = walker.text(name);
+    name == "Self" || walker.generics.iter().any(|names| names.contains(&name))
+}
+
+/// Visits the types inside a path, as in `Vec::<A>::new` and `<A as B>::c`.
+fn visit_within_path(walker: &mut Walker, path: Node) {
+    match field(path, "path") {
+        Some(inner) if inner.kind() == "bracketed_type" => walker.visit(inner),
+        Some(inner) => {
+            walker.visit_field(inner, "type_arguments");
+            visit_within_path(walker, inner);
+        }
+        None => {}
+    }
+}
+
+/// The start of a path.
+fn module(walker: &Walker, name: &str) -> Reference {
+    let imported = walker.local(&format!("{name}::"));
+    imported.map_or_else(|| walker.here().member(name), |imported| imported.reference.clone())
 }
 
 /// Binds a pattern's variables, but not the types and variants that it names.
@@ -90,6 +113,7 @@ fn reference(walker: &Walker, node: Node) -> Reference {
     let of = |inner: Option<Node>| inner.map_or(Reference::UNKNOWN, |inner| reference(walker, inner));
     match node.kind() {
         "identifier" | "type_identifier" if walker.text(node) == "Self" => walker.own_type(),
+        "identifier" | "type_identifier" if is_own_parameter(walker, node) => Reference::UNKNOWN,
         "identifier" | "type_identifier" | "crate" | "super" | "self" => walker.name(&walker.text(node)),
         "scoped_identifier" | "scoped_type_identifier" => {
             let base = match field(node, "path") {
@@ -97,9 +121,7 @@ fn reference(walker: &Walker, node: Node) -> Reference {
                 Some(path)
                     if path.child_count() == 0 && walker.text(path).starts_with(char::is_lowercase) =>
                 {
-                    let module = walker.text(path);
-                    let used = walker.local(&format!("{module}::"));
-                    used.map_or_else(|| walker.here().member(&module), |used| used.reference.clone())
+                    module(walker, &walker.text(path))
                 }
                 path => of(path),
             };
@@ -171,8 +193,10 @@ fn call(walker: &mut Walker, node: Node) {
         receivers: None,
     };
     walker.record(node, callee(walker, function), Form::Call(call));
+    walker.visit_field(function, "type_arguments");
     let function =
         field(function, "function").filter(|_| function.kind() == "generic_function").unwrap_or(function);
+    visit_within_path(walker, function);
     walker.visit_callee(function, ["field_expression", "value"]);
     walker.visit_field(node, "arguments");
 }
@@ -187,22 +211,6 @@ fn literal(walker: &mut Walker, node: Node) {
     };
     let fields = named.filter_map(given).collect();
     walker.record(node, reference(walker, node), Form::Build { fields, is_open });
+    field(node, "name").into_iter().for_each(|name| walker.visit_field(name, "type_arguments"));
     walker.visit_field(node, "body");
-}
-
-/// A macro's arguments are mere tokens to the grammar, so they are parsed again as a list.
-fn macro_arguments(walker: &mut Walker, node: Node) {
-    walker.module.is_open |= walker.is_top_level();
-    let Some(tokens) = child(node, "token_tree") else { return };
-    let is_nested = walker.first_line > 1;
-    if is_nested || !EXPRESSION_MACROS.contains(&walker.field_text(node, "macro").as_str()) {
-        return;
-    }
-    let text = walker.text(tokens);
-    let source = format!("fn f() {{ [{}] }}", text.get(1..text.len() - 1).unwrap_or_default());
-    let Ok(tree) = crate::extract::parse(walker.language, &source) else { return };
-    let outer = std::mem::replace(&mut walker.source, source);
-    walker.first_line += tokens.start_position().row;
-    first(tree.root_node()).into_iter().for_each(|function| walker.visit_field(function, "body"));
-    (walker.source, walker.first_line) = (outer, 1);
 }
