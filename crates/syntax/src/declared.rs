@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tree_sitter::{Node, Tree};
-
 use crate::language::Language;
+use crate::tree::{Node, Tree};
 
 /// A declaration of a name that must be the only one in its scope.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,11 +60,12 @@ pub fn clashes<T>(declared: &[T], of: impl Fn(&T) -> &Declared) -> Vec<[&T; 2]> 
 
 /// The clashes in every scope of a file.
 pub fn repeats(language: &dyn Language, source: &str, tree: &Tree) -> Vec<[Declared; 2]> {
-    let (mut pairs, mut open) = (Vec::new(), vec![tree.root_node()]);
-    while let Some(node) = open.pop() {
-        let declared = language.declared_in(source, node);
-        pairs.extend(clashes(&declared, |own| own).into_iter().map(|pair| pair.map(Declared::clone)));
-        open.extend(node.named_children(&mut node.walk()));
-    }
+    let mut pairs = Vec::new();
+    tree.with_stack(|| {
+        for node in tree.root_node().descendants().filter(Node::is_named) {
+            let declared = language.declared_in(source, node);
+            pairs.extend(clashes(&declared, |own| own).into_iter().map(|pair| pair.map(Declared::clone)));
+        }
+    });
     pairs
 }

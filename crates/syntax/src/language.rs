@@ -3,7 +3,6 @@
 use std::fmt::Debug;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -12,6 +11,7 @@ use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Query, Resolver};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 /// A programming language: how its files are read, how its names resolve, and what fits its signatures.
 pub trait Language: Debug {

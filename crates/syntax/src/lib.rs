@@ -12,3 +12,4 @@ pub mod model;
 mod packages;
 pub mod resolve;
 pub mod suite;
+pub mod tree;

@@ -1,9 +1,9 @@
 //! Syntax as text that is the same whatever its layout, comments and quotes.
 
 use sameworld_base::text::short_digest;
-use tree_sitter::Node;
 
 use super::walker::Walker;
+use crate::tree::Node;
 
 pub const EXCERPT_BYTES: usize = 160;
 /// A longer type is cut, and ends with its digest, so that a change in the rest still shows.

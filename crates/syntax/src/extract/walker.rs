@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use tree_sitter::Node;
-
 use super::spelling::EXCERPT_BYTES;
 use crate::language::Language;
 use crate::model::{
     Argument, Definition, Form, Glob, Kind, Module, Parameter, Plain, Reference, Root, Step, Use, Visibility,
 };
+use crate::tree::Node;
 
 /// The ways out of a function's body.
 #[derive(Default)]

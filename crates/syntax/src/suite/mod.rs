@@ -5,13 +5,13 @@ pub(crate) mod outline;
 
 use sameworld_base::Result;
 use sameworld_base::text::strip_bom;
-use tree_sitter::Node;
 
 use crate::extract::parse;
 use crate::files::Files;
 use crate::language::Language;
 use crate::languages;
 use crate::packages::folder_of;
+use crate::tree::Node;
 use outline::{Block, Item, Reach, is_among, words};
 
 /// Source files in such a folder are read by tests, so even a comment in one counts.
@@ -170,5 +170,5 @@ fn outline_of(
     if let Some(index) = text.lines().position(|line| line.contains('\r')) {
         return Err(format!("line {} has a stray carriage return", index + 1));
     }
-    parse(language, text).map(|tree| rules.outline(text, tree.root_node()))
+    parse(language, text).map(|tree| tree.with_stack(|| rules.outline(text, tree.root_node())))
 }

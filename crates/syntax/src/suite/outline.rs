@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::tree::Node;
 use sameworld_base::text::shorten;
-use tree_sitter::Node;
 
 /// The kinds of node whose commas say nothing that their items do not.
 const LISTS: &str = "argument_list arguments parameters formal_parameters list tuple set dictionary object";

@@ -19,7 +19,7 @@ const PURE_CRATES: [&str; 11] = [
 const PURE_LIBRARIES: &str = "\
     batsat blake3 csv encoding_rs foldhash gix-hash gix-object globset humantime imara-diff jsonc-parser memchr num-rational num-traits \
     percent-encoding prost-types protox-parse quick-xml regex saphyr-parser schemars serde serde_json sha2 shlex \
-    strsim toml tree-sitter unicode-normalization";
+    stacker strsim toml tree-sitter unicode-normalization";
 /// The ways out of the standard library, and the methods of those libraries that take a path.
 const IMPURE: &str = "\
     std::{ std::* std::fs std::io std::env std::net std::os std::process std::thread std::random \

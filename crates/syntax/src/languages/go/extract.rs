@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::model::{
     Argument, Call, Callable, Definition, Form, Kind, Parameter, Passing, Plain, Reference, Step, Visibility,
     words,
 };
+use crate::tree::Node;
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {

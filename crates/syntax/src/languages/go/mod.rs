@@ -4,7 +4,6 @@ mod extract;
 mod suite;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::extract::spelling::Speller;
@@ -15,6 +14,7 @@ use crate::model::{Definition, Kind, Plain, Step};
 use crate::packages::{folder_of, folders_above};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["go"],

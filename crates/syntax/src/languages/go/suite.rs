@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use super::{BUILTINS, Go};
 use crate::extract::walker::{field, fields};
@@ -12,6 +11,7 @@ use crate::suite::outline::{
     words,
 };
 use crate::suite::{Newcomer, Place, TestRules};
+use crate::tree::Node;
 
 /// Calls that only make a value. So do conversions, and functions named `New…` or `Must…`.
 const PURE: &str =

@@ -5,7 +5,6 @@ mod outline;
 mod suite;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::extract::walker::Walker;
@@ -15,6 +14,7 @@ use crate::model::{Category, Definition, Kind, Plain, Reference, Root};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Miss, Query, Resolver, outside};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["py", "pyi"],

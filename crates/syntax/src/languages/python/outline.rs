@@ -1,12 +1,11 @@
 //! The outline of a Python file of tests: what each statement binds and uses, and what it does when the file is loaded.
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{children, children_of, field, fields, first};
 use crate::suite::outline::{
     Block, DIRECTIVE, ENDS_THE_RUN, Effect, Item, Names, RUNS_ON_LOAD, Reach, Source, all_below, below,
     is_among, is_field, line, words,
 };
+use crate::tree::Node;
 
 /// Names that a runner looks for.
 const HOOKS: &str = "pytestmark collect_ignore collect_ignore_glob load_tests setup teardown setup_module teardown_module \

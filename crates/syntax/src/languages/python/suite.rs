@@ -1,7 +1,6 @@
 //! What pytest and unittest make of a file.
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use super::Python;
 use super::outline::{bound, fixture, is_trivia, outline, requests};
@@ -9,6 +8,7 @@ use crate::extract::parse;
 use crate::extract::walker::children;
 use crate::suite::outline::{Block, Item, Reach, Source, is_among, words};
 use crate::suite::{Newcomer, Place, TestRules};
+use crate::tree::Node;
 
 const FAMILY: &str = "python";
 const SETTINGS: &str = "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini setup.cfg pyproject.toml sitecustomize.py \
@@ -31,14 +31,16 @@ impl TestRules for Python {
         let is_below = |path: &str| place.name() == "conftest.py" && path.starts_with(place.folder());
         let asks = |_: &str, text: &str| {
             let source = Source { text, is_trivia };
-            parse(self, text).map_or(true, |tree| requests(source, tree.root_node()).contains(name))
+            parse(self, text)
+                .map_or(true, |tree| tree.with_stack(|| requests(source, tree.root_node()).contains(name)))
         };
         if let Some(path) = place.mention(name, &|path| is_above(path) || is_below(path), &asks)? {
             return Ok(Some(path));
         }
         // A star import joins the names of two files. Both may well import the same.
         let means_other = |text: &str| {
-            let block = parse(self, text).map(|tree| self.outline(text, tree.root_node()));
+            let block =
+                parse(self, text).map(|tree| tree.with_stack(|| self.outline(text, tree.root_node())));
             block.map_or(true, |block| {
                 match block.items.iter().find(|it| it.binds.iter().any(|it| it == name)) {
                     Some(other) => other.origin.is_none() || other.origin != item.origin,
@@ -137,7 +139,7 @@ fn autouse_behind(place: &Place, item: &Item) -> Result<Option<String>> {
         let source = Source { text: &text, is_trivia };
         let mut definitions =
             children(tree.root_node()).into_iter().filter(|it| bound(source, *it) == [name]);
-        if definitions.any(|it| fixture(source, it).is_some_and(|it| it.is_autouse)) {
+        if tree.with_stack(|| definitions.any(|it| fixture(source, it).is_some_and(|it| it.is_autouse))) {
             return Ok(Some(path.clone()));
         }
     }

@@ -7,7 +7,6 @@ mod traits;
 
 use sameworld_base::Result;
 use sameworld_base::document::Document;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::extract::spelling::{Speller, is_word};
@@ -16,6 +15,7 @@ use crate::language::{Feature, Language, Spec};
 use crate::model::{Category, Kind, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver, outside};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["rs"],

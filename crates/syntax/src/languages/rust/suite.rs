@@ -1,7 +1,6 @@
 //! What `cargo test` makes of a file.
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use super::Rust;
 use crate::extract::walker::{children, children_of, field, first};
@@ -9,6 +8,7 @@ use crate::suite::outline::{
     Block, ENDS_THE_RUN, Item, Reach, Source, all_below, is_among, is_field, line, words,
 };
 use crate::suite::{Newcomer, Place, TestRules};
+use crate::tree::Node;
 
 /// Attributes by which an item acts on code that does not name it.
 const WIDE: &str =
@@ -34,7 +34,7 @@ impl TestRules for Rust {
             };
             (is_child || text.contains(&star))
                 && crate::extract::parse(self, text)
-                    .map_or(true, |tree| relies(self.outline(text, tree.root_node())))
+                    .map_or(true, |tree| relies(tree.with_stack(|| self.outline(text, tree.root_node()))))
         };
         place.mention(name, &|path| (place.is_protected)(path), &takes)
     }

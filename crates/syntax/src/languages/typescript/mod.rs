@@ -5,7 +5,6 @@ mod suite;
 
 use sameworld_base::Result;
 use serde_json::Value;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::extract::spelling::Speller;
@@ -18,6 +17,7 @@ use crate::model::{Definition, Kind, Reference};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Query, Resolver};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 pub const TYPESCRIPT: Dialect = Dialect(Spec {
     endings: &["ts", "mts", "cts"],

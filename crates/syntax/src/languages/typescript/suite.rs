@@ -1,7 +1,6 @@
 //! What Jest, Vitest, Mocha, Playwright and node:test make of a file.
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use super::{Dialect, ENDINGS};
 use crate::extract::walker::{child, children, children_of, field, first};
@@ -10,6 +9,7 @@ use crate::suite::outline::{
     is_field, line, words,
 };
 use crate::suite::{Newcomer, Place, TestRules};
+use crate::tree::Node;
 
 const FAMILY: &str = "typescript";
 /// How the names of the runners' settings start.

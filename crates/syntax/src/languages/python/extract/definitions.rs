@@ -1,10 +1,9 @@
 //! Python's functions and classes.
 
-use tree_sitter::Node;
-
 use super::{instance, reference, type_text};
 use crate::extract::walker::{Exits, Local, Walker, child, children, children_of, field, first};
 use crate::model::{Callable, Definition, Kind, Parameter, Passing, Reference};
+use crate::tree::Node;
 
 /// Decorators that leave a function's parameters as they are written.
 const TRANSPARENT: [&str; 11] = [

@@ -2,11 +2,10 @@
 
 mod definitions;
 
-use tree_sitter::Node;
-
 use crate::extract::spelling::is_word;
 use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, fields, first};
 use crate::model::{Call, Definition, Form, Kind, Reference, Step, Visibility};
+use crate::tree::Node;
 use definitions::{decorated, define_named, qualified};
 
 /// Code that catches one of these is probing for an interface, or testing that it is gone.

@@ -1,7 +1,6 @@
 //! Rust's items: functions, types, modules and imports.
 
 use sameworld_base::collections::Gather;
-use tree_sitter::Node;
 
 use super::marks::{self, has_attribute, has_modifier, shown_as_written};
 use super::{bind, instance, reference, visit};
@@ -9,6 +8,7 @@ use crate::extract::walker::{Local, Walker, child, children, children_of, field,
 use crate::model::{
     Callable, Definition, Form, Kind, Parameter, Reference, SEALED, Visibility, split_member,
 };
+use crate::tree::Node;
 
 pub fn declare(walker: &mut Walker, node: Node) {
     walker.privately(marks::is_for_tests(walker, node), |walker| {

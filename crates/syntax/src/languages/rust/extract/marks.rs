@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Definition, Visibility};
+use crate::tree::Node;
 
 /// A definition that says only who may use it.
 pub fn shown(walker: &Walker, modifier: Option<Node>) -> Definition {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use tree_sitter::Node;
-
 use super::reference;
 use crate::extract::walker::{Walker, child, children, children_of, field};
 use crate::model::{Form, Reference};
+use crate::tree::Node;
 
 /// Records a `match` that has no arm for everything else, once for each enum that its patterns name.
 pub fn record(walker: &mut Walker, node: Node) {

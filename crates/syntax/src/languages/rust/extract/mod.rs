@@ -4,10 +4,9 @@ mod items;
 mod marks;
 mod matches;
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, first};
 use crate::model::{Call, Form, Reference, Step};
+use crate::tree::Node;
 
 /// Macros whose arguments are ordinary expressions. Any other may give its tokens a meaning of its own.
 const EXPRESSION_MACROS: [&str; 16] = [
@@ -203,6 +202,6 @@ fn macro_arguments(walker: &mut Walker, node: Node) {
     let Ok(tree) = crate::extract::parse(walker.language, &source) else { return };
     let outer = std::mem::replace(&mut walker.source, source);
     walker.first_line += tokens.start_position().row;
-    first(tree.root_node()).into_iter().for_each(|function| walker.visit_field(function, "body"));
+    tree.with_stack(|| first(tree.root_node()).map(|function| walker.visit_field(function, "body")));
     (walker.source, walker.first_line) = (outer, 1);
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use sameworld_base::collections::Gather;
-use tree_sitter::Node;
 
 use super::{build, instance, objects, reference, unquoted, usage};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::language::Feature;
 use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility};
+use crate::tree::Node;
 
 /// Handles a node that declares something, and returns false for any other.
 /// `given` names a function or class that is assigned to a variable or exported.

@@ -5,10 +5,9 @@ mod modules;
 mod objects;
 mod usage;
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Local, Walker, awaiting, children, children_of, field, first};
 use crate::model::{Argument, Call, Form, Reference, Step};
+use crate::tree::Node;
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {

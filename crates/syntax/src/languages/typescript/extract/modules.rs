@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use super::{declarations, objects, reference, unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, fields, first};
 use crate::model::{Definition, Form, Kind, Reference, Visibility};
+use crate::tree::Node;
 
 /// The name of what a module itself is: `export default x`, or `module.exports = x`.
 pub const DEFAULT: &str = "default";

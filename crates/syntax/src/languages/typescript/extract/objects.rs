@@ -1,12 +1,11 @@
 //! Object literals that a file holds under a name, whose entries are contracts like a class's members.
 
-use tree_sitter::Node;
-
 use super::declarations::{function, held_field, is_function};
 use super::{unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::language::Feature;
 use crate::model::{Definition, Kind, words};
+use crate::tree::Node;
 
 /// `None` for an entry whose key the text does not give.
 pub fn key(walker: &Walker, entry: Node) -> Option<String> {

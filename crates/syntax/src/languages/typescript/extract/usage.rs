@@ -1,9 +1,8 @@
 //! What a JavaScript function does with a parameter, which shows whether callers may leave it out.
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Walker, child, children, field};
 use crate::model::Usage;
+use crate::tree::Node;
 
 pub fn of(walker: &Walker, function: Node, name: &str) -> Usage {
     if is_documented_as_optional(walker, function, name) {
