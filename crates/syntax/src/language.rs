@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -13,6 +12,7 @@ use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Query, Resolver};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 /// The features of a package that its users can turn on, each with the others that come with it.
 pub type Switches = BTreeMap<String, BTreeSet<String>>;
@@ -219,6 +219,10 @@ pub enum Feature {
     Untyped,
     /// A type is known by its members, and embeds its bases.
     StructuralTypes,
+    /// A type may stand in quotes.
+    QuotedTypes,
+    /// A class is abstract without saying so, as long as nobody builds it.
+    UnmarkedAbstractClasses,
     /// A literal takes its type from the parameter that it is passed for.
     InferredLiterals,
     /// A field that is not required may be missing when it is read.

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use tree_sitter::Node;
-
 use super::spelling::EXCERPT_BYTES;
 use crate::language::Language;
 use crate::model::{
     Argument, Definition, Form, Glob, Kind, Module, Parameter, Plain, Reference, Root, Step, Use, Visibility,
 };
+use crate::tree::Node;
 
 /// The ways out of a function's body.
 #[derive(Default)]
@@ -268,6 +267,10 @@ impl Walker {
             earlier.target = None;
         }
         earlier.terms.demands.retain(|demand| definition.terms.demands.contains(demand));
+        if earlier.is_required != definition.is_required {
+            let next = earlier.callables.len();
+            earlier.terms.unlike_overloads.extend(next..next + definition.callables.len());
+        }
         earlier.callables.extend(definition.callables);
         earlier.raises.extend(definition.raises);
         earlier.returned.extend(definition.returned);

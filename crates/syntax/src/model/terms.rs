@@ -24,6 +24,8 @@ pub struct Terms {
     pub supertraits: Vec<Reference>,
     /// The type for which it is only another name.
     pub stands_for: Option<String>,
+    /// The overloads that are required where the definition is not, or the other way round, by their place.
+    pub unlike_overloads: Vec<usize>,
     /// Only some builds have it.
     pub is_conditional: bool,
     /// A macro may add to it, or rewrite it.

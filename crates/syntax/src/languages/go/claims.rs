@@ -1,8 +1,7 @@
 //! The places where Go's text says that a type implements an interface.
 
-use tree_sitter::Node;
-
 use super::extract::{reference, results};
+use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Claim, Reference, Step};
 

@@ -12,7 +12,6 @@ use std::collections::BTreeSet;
 
 use sameworld_base::Result;
 use sameworld_base::document::Document;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -22,6 +21,7 @@ use crate::language::{Feature, Language, Spec, Switches};
 use crate::model::{Category, Kind, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver, Target, outside};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["rs"],

@@ -1,8 +1,7 @@
 //! Python's functions and classes.
 
-use tree_sitter::Node;
-
 use super::{instance, reference, type_text};
+use crate::tree::Node;
 use crate::extract::walker::{Exits, Local, Walker, child, children, children_of, field, first};
 use crate::model::{Callable, Definition, Kind, Parameter, Passing, Reference, Terms, words};
 

@@ -1,7 +1,6 @@
 //! Rust's items: functions, types, modules and imports.
 
 use sameworld_base::collections::Gather;
-use tree_sitter::Node;
 
 use super::marks::{self, has_attribute, has_modifier, shown_as_written};
 use super::{bind, instance, reference, terms, visit};
@@ -9,6 +8,7 @@ use crate::extract::walker::{Local, Walker, child, children, children_of, field,
 use crate::model::{
     Callable, Claim, Definition, Form, Kind, Parameter, Reference, SEALED, Visibility, split_member,
 };
+use crate::tree::Node;
 
 pub fn declare(walker: &mut Walker, node: Node) {
     walker.privately(marks::is_for_tests(walker, node), |walker| {
@@ -181,6 +181,7 @@ fn fields(walker: &mut Walker, node: Node, name: &str, owner: &mut Definition) {
         }
         let Some(written) = (if is_tuple { Some(member) } else { field(member, "type") }) else { continue };
         visit(walker, written);
+        let terms = terms::of(walker, modifier.unwrap_or(member));
         let shown = match node.kind() {
             "enum_variant" => Definition { is_public: true, ..Definition::default() },
             _ => marks::shown(walker, modifier.take().or(child(member, "visibility_modifier"))),
@@ -193,7 +194,7 @@ fn fields(walker: &mut Walker, node: Node, name: &str, owner: &mut Definition) {
         let own = Definition {
             kind: Kind::Field,
             line: walker.line_of(member),
-            terms: terms::of(walker, member),
+            terms,
             is_public: owner.is_public && shown.is_public,
             is_required: node.kind() != "union_item" && !has_attribute(walker, member, &["cfg("]),
             type_text,

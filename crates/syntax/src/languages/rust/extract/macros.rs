@@ -1,9 +1,8 @@
 //! Macros: their definitions, and the uses in their arguments.
 
 use sameworld_base::collections::Gather;
-use tree_sitter::Node;
-
 use super::{marks, reference, terms};
+use crate::tree::Node;
 use crate::extract::spelling::is_word;
 use crate::extract::walker::{Walker, child, children, field, first};
 use crate::model::{Definition, Form, Kind, Step, words};
@@ -142,13 +141,13 @@ fn visit_code(walker: &mut Walker, start: Node, code: &str) -> bool {
     walker.first_line = line;
     walker.macro_depth += 1;
     let body = first(tree.root_node()).and_then(|function| field(function, "body"));
-    match body.and_then(first).filter(|list| list.kind() == "array_expression") {
+    tree.with_stack(|| match body.and_then(first).filter(|list| list.kind() == "array_expression") {
         // In `name = value`, the name is the macro's own.
         Some(list) => walker.visit_all(children(list).into_iter().map(|argument| {
             field(argument, "right").filter(|_| argument.kind() == "assignment_expression").unwrap_or(argument)
         })),
         None => walker.visit_all(body),
-    }
+    });
     walker.macro_depth -= 1;
     (walker.source, walker.first_line) = outer;
     true

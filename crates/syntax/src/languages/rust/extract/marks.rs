@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tree_sitter::Node;
-
 use super::macros;
+use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Claim, Definition, Visibility, own_name};
 
@@ -26,8 +25,7 @@ pub fn shown_as_written(walker: &Walker, item: Node) -> Definition {
 
 pub fn attribute_nodes(node: Node) -> Vec<Node> {
     let earlier = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    // In a tuple, a field's visibility stands between it and its attributes.
-    let earlier = earlier.filter(|it| !it.is_extra() && it.kind() != "visibility_modifier");
+    let earlier = earlier.filter(|it| !it.is_extra());
     earlier.take_while(|it| it.kind() == "attribute_item").filter_map(first).collect()
 }
 
@@ -37,15 +35,13 @@ pub fn attributes(walker: &Walker, node: Node) -> Vec<String> {
 }
 
 fn attribute_text(walker: &Walker, attribute: Node) -> String {
-    fn tokens(walker: &Walker, node: Node) -> String {
-        let mut text = walker.text(node);
-        if text.contains(['/']) && node.child_count() > 0 && !node.kind().ends_with("literal") {
-            let parts = node.children(&mut node.walk()).filter(|part| !part.is_extra()).collect::<Vec<_>>();
-            text = parts.into_iter().map(|part| tokens(walker, part)).collect();
-        }
-        text
+    let (mut text, mut done) = (String::new(), attribute.start_byte());
+    for comment in attribute.descendants().filter(|part| part.is_extra()) {
+        text += walker.source.get(done..comment.start_byte()).unwrap_or_default();
+        done = done.max(comment.end_byte());
     }
-    tokens(walker, attribute).split_whitespace().collect()
+    text += walker.source.get(done..attribute.end_byte()).unwrap_or_default();
+    text.split_whitespace().collect()
 }
 
 /// The name and the arguments of `name(a,b(c,d))`.

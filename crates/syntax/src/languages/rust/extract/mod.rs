@@ -6,10 +6,9 @@ mod marks;
 mod matches;
 mod terms;
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, first};
 use crate::model::{Call, Form, Reference, Step};
+use crate::tree::Node;
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {

@@ -1,8 +1,7 @@
 //! What an item's attributes, generics and layout promise, beside its signature.
 
-use tree_sitter::Node;
-
 use super::{macros, marks, reference};
+use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Generic, GenericKind, Terms, words};
 
