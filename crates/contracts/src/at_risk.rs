@@ -53,7 +53,7 @@ impl Names {
 }
 
 /// What an import calls the file.
-fn module_name(path: &str) -> &str {
+pub(crate) fn module_name(path: &str) -> &str {
     let mut parts = path.rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
     let is_folder_stem = |part: &str| languages::ALL.iter().any(|it| it.spec().folder_stem == Some(part));
     parts.find(|part| !is_folder_stem(part)).unwrap_or("index")
@@ -102,7 +102,7 @@ pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> 
 }
 
 /// Of a very large file, only the start is read.
-fn may_name(text: &str, names: &BTreeSet<String>) -> bool {
+pub(crate) fn may_name(text: &str, names: &BTreeSet<String>) -> bool {
     text.len() > DOCUMENT_BYTES || words(text).any(|word| names.contains(word))
 }
 
@@ -142,7 +142,7 @@ fn changed_names(
     for glob in &before.globs {
         if !after.globs.iter().any(|kept| kept.module == glob.module && kept.visibility >= glob.visibility) {
             let is_shared = glob.is_public || language.has(Feature::PublicImports);
-            glob_names(old, language, path, glob)?
+            glob_names(old, path, glob)?
                 .iter()
                 .flatten()
                 .for_each(|it| names.add(path, it, is_shared));

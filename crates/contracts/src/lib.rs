@@ -6,5 +6,7 @@
 pub mod at_risk;
 pub mod diff;
 mod fit;
+pub mod implementers;
+mod lineage;
 pub mod snapshot;
 pub mod users;

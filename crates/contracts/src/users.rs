@@ -10,7 +10,8 @@ use sameworld_syntax::languages;
 use sameworld_syntax::model::{Definition, Form, Identity, Kind, Root, Use, own_name, split_member, words};
 use sameworld_syntax::resolve::{Found, Lookup, Miss, Resolver, Target};
 
-use crate::diff::definition::{changed_mark, keeps_type};
+use crate::diff::definition::changed_mark;
+use crate::diff::types::Types;
 use crate::fit::{self, Drift, Fit, data};
 
 /// A contract's name across a tree: `PATH#NAME`.
@@ -264,6 +265,7 @@ impl Site {
         if !new.faults.is_empty() || (old.has_doubt && new.has_doubt && is_unchanged()) {
             return Standing::Suspect(self.clone());
         }
+        let types = Types::as_spelled(self.language);
         let drift = match &self.used.form {
             _ if is_same => return Standing::Fine,
             // It was written for the new form.
@@ -277,7 +279,7 @@ impl Site {
             Form::Mention => {
                 let is_field = |own: &Definition| own.kind == Kind::Field;
                 let is_retyped =
-                    before.is_data() && after.is_data() && !keeps_type(before, after, self.language);
+                    before.is_data() && after.is_data() && !types.keeps_type(before, after);
                 let is_optional_now =
                     self.language.has(Feature::OptionalFields) && before.is_required && !after.is_required;
                 return match is_retyped || is_optional_now || is_field(before) != is_field(after) {
@@ -289,7 +291,7 @@ impl Site {
         match drift {
             Drift::Misbound(fault) => self.misfit(now, &fault),
             Drift::Unknown(why) => unsettled(now, &why),
-            Drift::None => changed_mark(before, after).map_or(Standing::Fine, |why| unsettled(now, &why)),
+            Drift::None => changed_mark(before, after, types).map_or(Standing::Fine, |why| unsettled(now, &why)),
         }
     }
 

@@ -22,6 +22,7 @@ use crate::screen::{Screen, Tone};
     after_help = "\
 Examples:
   sameworld contract diff main HEAD
+  sameworld contract diff v1.2.0 HEAD --breaking
   sameworld contract diff api-v1.yaml api-v2.yaml
   sameworld contract snapshot"
 )]
@@ -32,6 +33,9 @@ pub enum Contract {
         old: String,
         /// The same, after the change
         new: String,
+        /// Show only the changes that are breaking
+        #[arg(long)]
+        breaking: bool,
     },
     /// List the working tree's contracts; an agent is told when one of them changes
     Show {
@@ -57,17 +61,20 @@ impl Contract {
             Ok::<_, Error>((ContractCache::new(&repository, &context.site.store)?, top))
         };
         match self {
-            Self::Diff { old, new } => {
+            Self::Diff { old, new, breaking } => {
                 let is_file = |name: &str| Path::new(name).is_file();
                 let are_files = is_file(&old) || is_file(&new);
-                let difference = match are_files {
+                let mut difference = match are_files {
                     true => diff_files(Path::new(&old), Path::new(&new))?,
                     false => open()
                         .map_err(|error| error.about(format!("{old} is no file")))?
                         .0
                         .diff_revisions(&old, &new)?,
                 };
-                screen.answer(&difference, describe);
+                difference.put_breaking_first();
+                let changed = difference.changes.len();
+                difference.changes.retain(|change| change.breaking || !breaking);
+                screen.answer(&difference, |screen, difference| describe(screen, difference, changed));
                 // A file that could not be compared must not read as compatible.
                 let is_unread = difference.has_unread_file
                     || (are_files && is_source(&new) && !difference.not_established.is_empty());
@@ -114,7 +121,8 @@ fn from_top(top: &Path, path: &Path) -> Result<String> {
     inside.ok_or_else(|| Error::not_found(format!("{} is not in this repository", path.display())))
 }
 
-fn describe(screen: &mut Screen, difference: &Difference) {
+/// `changed` also counts the changes that are left out.
+fn describe(screen: &mut Screen, difference: &Difference, changed: usize) {
     for change in &difference.changes {
         let (tone, word) =
             if change.breaking { (Tone::Bad, "breaking  ") } else { (Tone::Good, "compatible") };
@@ -130,7 +138,7 @@ fn describe(screen: &mut Screen, difference: &Difference) {
         }
     }
     if difference.changes.is_empty() && difference.not_established.is_empty() {
-        screen.line("No contract changed.");
+        screen.line(if changed == 0 { "No contract changed." } else { "No change is breaking." });
     }
     unknown(screen, &difference.not_established);
 }

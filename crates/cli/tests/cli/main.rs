@@ -8,6 +8,7 @@ mod budgets;
 mod cascade;
 mod clients;
 mod coherence;
+mod contract_diff;
 mod contracts;
 mod crashes;
 mod environment;

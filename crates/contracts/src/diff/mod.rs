@@ -1,14 +1,19 @@
 //! How the contracts of a file differ between two versions, and which differences break their users.
 
+mod aliases;
+mod claims;
 pub(crate) mod definition;
+mod features;
 pub(crate) mod surroundings;
+mod terms;
 pub(crate) mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use definition::Harm;
-use sameworld_base::collections::Gather;
+pub use features::manifest_language;
+use sameworld_base::collections::{Gather, Sort};
 use sameworld_base::text::list;
 use sameworld_base::{Result, spelled_enum};
 use sameworld_syntax::codebase::Codebase;
@@ -18,6 +23,8 @@ use sameworld_syntax::model::{Definition, Glob, Kind, Module, Parameter, Visibil
 use sameworld_syntax::resolve::{Found, Lookup, Miss, Resolver, Target};
 use serde::Serialize;
 use surroundings::glob_name;
+use types::Types;
+use types::meaning::Meanings;
 
 const RE_EXPORT: &str = "re-export";
 
@@ -62,6 +69,11 @@ impl Difference {
     pub fn push(&mut self, change: Change) {
         self.breaking |= change.breaking;
         self.changes.push(change);
+    }
+
+    /// Otherwise they stay in the order of their files and names.
+    pub fn put_breaking_first(&mut self) {
+        self.changes.sort_on(|change| !change.breaking);
     }
 
     /// Adds a change that is described as harmless, unless there is `harm` in it.
@@ -121,7 +133,7 @@ pub fn reachable_signature(code: &Codebase, path: &str, name: &str) -> Result<Op
     Ok(found.filter(|own| own.is_public).map(|own| own.signature()))
 }
 
-/// Adds the changes of the source file `path` to `difference`.
+/// Adds the changes of the source file or manifest `path` to `difference`.
 pub fn compare_file(
     old: &Codebase,
     new: &Codebase,
@@ -129,7 +141,12 @@ pub fn compare_file(
     reach: Reach,
     difference: &mut Difference,
 ) -> Result<()> {
-    let Some(language) = languages::of(path) else { return Ok(()) };
+    let Some(language) = languages::of(path) else {
+        if languages::is_unread_source(path) {
+            difference.push_unread_file(format!("{path}: contracts are not read from its language"));
+        }
+        return if reach == Reach::Public { features::compare(old, new, path, difference) } else { Ok(()) };
+    };
     let (before, after) = (module_of(old, path, reach)?, module_of(new, path, reach)?);
     if let Some(problem) = after.problem.as_ref().or(before.problem.as_ref()) {
         difference.push_unread_file(format!("{path}: {problem}"));
@@ -137,6 +154,9 @@ pub fn compare_file(
     }
     let versions = Versions { old, new, path, language, reach, before, after };
     versions.compare_definitions(difference)?;
+    if reach == Reach::Public && language.has(Feature::Traits) {
+        versions.compare_claims(difference)?;
+    }
     versions.compare_globs(difference)
 }
 
@@ -163,6 +183,11 @@ impl Versions<'_> {
                 Some(own) => Some(self.followed(new, &self.after, name, own)?),
                 None => self.elsewhere(name)?,
             };
+            let new_own = match (&old_own, new_own) {
+                (Some(was), Some(now)) => Some(self.successor(&was.definition, now)?),
+                (Some(_), None) => self.behind_alias(name)?,
+                (None, now) => now,
+            };
             let owner = split_member(name).map(|(owner, _)| owner);
             let is_told_with_owner =
                 reach == Reach::Public && owner.is_some_and(|it| removed_owners.contains(it));
@@ -174,17 +199,22 @@ impl Versions<'_> {
                 (Some(_), None) if is_told_with_owner => continue,
                 (Some(gone), None) => {
                     removed_owners.insert(name);
-                    (ChangeKind::Removed, Some(self.removal_harm(name, &gone.definition)))
+                    (ChangeKind::Removed, self.removal_harm(name, &gone.definition))
                 }
                 (None, _) if shares_folder && reachable(old, path, name)?.is_some() => continue,
                 (None, added) => {
                     let member = owner.and_then(|owner| was.get(owner)).zip(added.as_ref());
-                    (ChangeKind::Added, member.and_then(|(owner, own)| self.addition_harm(name, owner, own)))
+                    let harm = match member {
+                        Some((owner, _)) if reach == Reach::Public && self.is_sealed_trait(path, owner)? => None,
+                        member => member.and_then(|(owner, own)| self.addition_harm(name, owner, own)),
+                    };
+                    (ChangeKind::Added, harm)
                 }
             };
             let raised = new_own.as_ref().map(|own| &own.definition.raises).filter(|it| !it.is_empty());
             let harmless = match (kind, raised) {
                 (ChangeKind::Added, _) => "it is new".to_owned(),
+                (ChangeKind::Removed, _) => "it is gone, and its class is built as before".to_owned(),
                 (ChangeKind::Raises, Some(raised)) => format!("it now raises {} by name", list(raised, 6)),
                 (ChangeKind::Raises, None) => "it now raises nothing by name".to_owned(),
                 _ => "it changed, and still serves its users".to_owned(),
@@ -244,26 +274,36 @@ impl Versions<'_> {
     }
 
     fn compare(&self, name: &str, was: &Found, now: &Found) -> Result<Option<(ChangeKind, Option<Harm>)>> {
+        let meanings = Meanings::new(self.new, self.language);
+        let found = self.compare_with(name, was, now, Types::new(&meanings, [(self.old, was), (self.new, now)]));
+        meanings.check().and(found)
+    }
+
+    fn compare_with(&self, name: &str, was: &Found, now: &Found, types: Types) -> Result<Option<(ChangeKind, Option<Harm>)>> {
         let (old, new) = (&was.definition, &now.definition);
         if self.reach == Reach::All && was.is(now) && new.visibility < old.visibility {
             return Ok(Some((ChangeKind::Changed, Some(Harm::Breaks("it is more private now".to_owned())))));
         }
-        if old.signature() == new.signature()
+        let unlisted = match self.reach {
+            Reach::Public => self.terms_harm(was, now, types)?.or_else(|| aliases::replacement_harm(was, now)),
+            Reach::All => None,
+        };
+        if unlisted.is_none() && old.signature() == new.signature()
             && (!old.is_sealed() || self.reach == Reach::Public || old.callables == new.callables)
         {
             return Ok((old.raises != new.raises).then_some((ChangeKind::Raises, None)));
         }
-        let harm = match definition::harm(old, new, self.language, self.reach == Reach::Public) {
+        let harm = match definition::harm(old, new, types, self.reach == Reach::Public) {
             None if old.kind == Kind::Type && new.kind == Kind::Type => self.base_harm(was, now)?,
             None if self.language.has(Feature::OptionalFields) && old.is_required && !new.is_required => {
                 self.optional_harm(name)
             }
             harm => harm,
         };
-        Ok(Some((ChangeKind::Changed, harm)))
+        Ok(Some((ChangeKind::Changed, if matches!(harm, Some(Harm::Breaks(_))) { harm } else { unlisted.or(harm) })))
     }
 
-    fn removal_harm(&self, name: &str, gone: &Definition) -> Harm {
+    fn removal_harm(&self, name: &str, gone: &Definition) -> Option<Harm> {
         let owners = split_member(name)
             .and_then(|(owner, _)| self.before.definitions.get(owner).zip(self.after.definitions.get(owner)));
         let may_be_supplied = owners.is_some_and(|(was, now)| {
@@ -273,10 +313,16 @@ impl Versions<'_> {
             !now.base_names().is_subset(&was.base_names())
         });
         let found = || look_up(self.new, self.language, self.path, name);
-        if may_be_supplied && matches!(found(), Err(Miss::Unknown | Miss::External)) {
-            return Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned());
+        // A class without a constructor has one that takes nothing, or else its base's.
+        let takes_nothing = is_constructor(name) && gone.callables.iter().all(|own| own.parameters.is_empty());
+        if takes_nothing && owners.is_some_and(|(_, now)| now.bases.is_empty()) && !self.after.definitions.contains_key(name) {
+            return None;
         }
-        Harm::Breaks("it is gone".to_owned())
+        let may_be_inherited = takes_nothing && owners.is_some_and(|(_, now)| !now.bases.is_empty());
+        if (may_be_supplied || may_be_inherited) && matches!(found(), Err(Miss::Unknown | Miss::External)) {
+            return Some(Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned()));
+        }
+        Some(Harm::Breaks("it is gone".to_owned()))
     }
 
     /// A required member, a variant, or a first constructor with a required parameter.

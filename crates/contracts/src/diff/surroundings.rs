@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use sameworld_base::Result;
 use sameworld_syntax::codebase::Codebase;
-use sameworld_syntax::language::{Feature, Language};
+use sameworld_syntax::language::Feature;
 use sameworld_syntax::model::{Definition, Glob, Kind, Reference, Root, Step, split_member, words};
-use sameworld_syntax::resolve::{Found, Miss, Resolver, Target};
+use sameworld_syntax::resolve::{Found, Target};
 
 use super::Versions;
 use super::definition::Harm;
+use crate::lineage::{self, resolved};
 
 pub fn glob_name(glob: &Glob) -> String {
     let source = match &glob.module.root {
@@ -19,22 +20,9 @@ pub fn glob_name(glob: &Glob) -> String {
     format!("{}{}* from {source}", glob.scope, if glob.scope.is_empty() { "" } else { "::" })
 }
 
-fn resolved(
-    code: &Codebase,
-    language: &dyn Language,
-    path: &str,
-    reference: &Reference,
-) -> Result<Option<Target>> {
-    match Resolver::new(code, language).resolve(path, reference) {
-        Err(Miss::Failed(error)) => Err(error),
-        other => Ok(other.ok()),
-    }
-}
-
 /// The public names that a glob in `path` brings in. `None` if its module is not in this tree.
 pub fn glob_names(
     code: &Codebase,
-    language: &dyn Language,
     path: &str,
     glob: &Glob,
 ) -> Result<Option<BTreeSet<String>>> {
@@ -42,7 +30,7 @@ pub fn glob_names(
     // Globs can go in circles.
     let mut followed = BTreeSet::new();
     while let Some((from, reference)) = pending.pop() {
-        let (path, scope) = match resolved(code, language, &from, &reference)? {
+        let (path, scope) = match resolved(code, &from, &reference)? {
             Some(Target::Module { path, inner, .. }) => (path, inner),
             Some(Target::Definition(found)) => (found.path, found.name),
             _ => return Ok(None),
@@ -51,7 +39,7 @@ pub fn glob_names(
             continue;
         }
         let module = code.module_or_empty(&path)?;
-        for (name, _) in module.definitions.iter().filter(|(name, own)| own.is_public && *name != "default") {
+        for (name, _) in module.definitions.iter().filter(|(name, own)| own.is_public && *name != "default" && own.kind != Kind::Macro) {
             let (owner, own) = split_member(name).unwrap_or(("", name.trim_end_matches("::")));
             names.extend((owner == scope).then(|| own.to_owned()));
         }
@@ -64,31 +52,15 @@ pub fn glob_names(
 /// A type's name, with its definition if that is in this tree.
 type Ancestor = (String, Option<Found>);
 
-fn ancestors(code: &Codebase, language: &dyn Language, of: &Found) -> Result<Vec<Ancestor>> {
-    let (mut found, mut pending) = (Vec::new(), vec![of.clone()]);
-    // Bases can go in circles.
-    let mut followed = BTreeSet::new();
-    while let Some(next) = pending.pop() {
-        if !followed.insert((next.path.clone(), next.name.clone())) {
-            continue;
-        }
-        for base in &next.definition.bases {
-            match resolved(code, language, &next.path, base)? {
-                Some(Target::Definition(own)) => {
-                    found.push((own.name.clone(), Some(own.clone())));
-                    pending.push(own);
-                }
-                _ => found.extend(base.last_member().map(|name| (name.to_owned(), None))),
-            }
-        }
-    }
-    Ok(found)
+fn ancestors(code: &Codebase, of: &Found) -> Result<Vec<Ancestor>> {
+    let bases = lineage::ancestors(code, of)?.into_iter().filter(|own| own.is_base && !own.name.is_empty());
+    Ok(bases.map(|own| (own.name, own.found)).collect())
 }
 
 impl Versions<'_> {
     /// For a glob that the new version lacks.
     pub(super) fn glob_harm(&self, glob: &Glob) -> Result<Option<Harm>> {
-        let Some(names) = glob_names(self.old, self.language, self.path, glob)? else {
+        let Some(names) = glob_names(self.old, self.path, glob)? else {
             let is_new_export = |(name, own): (&String, &Definition)| {
                 own.is_public && !self.before.definitions.contains_key(name)
             };
@@ -113,11 +85,21 @@ impl Versions<'_> {
 
     /// A lost base breaks those who use it as one, and an interface's new base those who implement it.
     pub(super) fn base_harm(&self, was: &Found, now: &Found) -> Result<Option<Harm>> {
-        let (old, new) = (ancestors(self.old, self.language, was)?, ancestors(self.new, self.language, now)?);
+        let (old, new) = (ancestors(self.old, was)?, ancestors(self.new, now)?);
         let only_in = |own: &[Ancestor], other: &[Ancestor]| -> Vec<Ancestor> {
             own.iter().filter(|(name, _)| other.iter().all(|(kept, _)| kept != name)).cloned().collect()
         };
-        let (lost, gained) = (only_in(&old, &new), only_in(&new, &old));
+        let (mut lost, mut gained) = (only_in(&old, &new), only_in(&new, &old));
+        // A base that was renamed is the same base.
+        for (name, base) in lost.clone() {
+            let Some(base) = base else { continue };
+            let Some(now) = super::reachable(self.new, &base.path, &base.name)? else { continue };
+            let now = self.successor(&base.definition, now)?;
+            if new.iter().any(|(kept, _)| *kept == now.name) {
+                lost.retain(|(own, _)| *own != name);
+                gained.retain(|(own, _)| *own != now.name);
+            }
+        }
         let is_replaced = gained.iter().any(|(_, base)| base.is_none());
         let is_structural = self.language.has(Feature::StructuralTypes);
         let is_nominal = !was.definition.is_interface && !is_structural;
@@ -151,7 +133,7 @@ impl Versions<'_> {
     fn has_members(&self, code: &Codebase, owner: &Found, of: &Found) -> Result<bool> {
         let own = owner.name.split('.').fold(Reference::TOP, Reference::member).then(Step::Instance);
         for (member, _) in of.module.fields_of(&of.name).filter(|(name, _)| !name.starts_with(['_', '#'])) {
-            if resolved(code, self.language, &owner.path, &own.clone().member(member))?.is_none() {
+            if resolved(code, &owner.path, &own.clone().member(member))?.is_none() {
                 return Ok(false);
             }
         }

@@ -7,7 +7,7 @@ use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::model::{Argument, Call, Callable, Kind, Parameter, Passing, Plain, Usage};
 use sameworld_syntax::resolve::Found;
 
-use crate::diff::types::{keeps_receiver, returns_as_before, takes};
+use crate::diff::types::{Types, keeps_receiver};
 
 #[derive(Default)]
 pub struct Fit {
@@ -34,7 +34,7 @@ pub enum Drift {
 
 fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
     let suits = argument.plain.as_ref().zip(new).and_then(|(given, new)| language.suits(given, new));
-    suits == Some(true) || (takes(old, new, language) && (old.is_some() || new.is_none()))
+    suits == Some(true) || (Types::as_spelled(language).takes(old, new) && (old.is_some() || new.is_none()))
 }
 
 /// The fault of passing `argument` for `place`, if its type certainly is not the one wanted.
@@ -123,7 +123,7 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
         None if old.is_async != new.is_async && call.is_awaited != Some(new.is_async) => {
             "the text does not show whether the result is awaited as it must be".to_owned()
         }
-        None if !returns_as_before(old, new, language) => "its return type changed".to_owned(),
+        None if !Types::as_spelled(language).returns_as_before(old, new) => "its return type changed".to_owned(),
         None if !keeps_receiver(old, new) => "its receiver changed".to_owned(),
         None if call.is_spread && old.parameters != new.parameters => {
             "the call unpacks its arguments".to_owned()

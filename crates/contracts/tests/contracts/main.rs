@@ -4,7 +4,10 @@
 mod at_risk;
 mod diffs;
 mod grafts;
+mod implementers;
 mod limits;
+mod respellings;
+mod rust_terms;
 mod subtle_diffs;
 mod subtle_uses;
 mod uses;

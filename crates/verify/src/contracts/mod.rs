@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use sameworld_contracts::diff::compare_file;
+use sameworld_contracts::diff::{compare_file, manifest_language};
 pub use sameworld_contracts::diff::{Change, ChangeKind, Difference, Reach};
 pub use sameworld_contracts::snapshot::FILE_NAME as SNAPSHOT_FILE;
 use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
@@ -28,6 +28,7 @@ use sameworld_git::write_file;
 use sameworld_store::Durability;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::files::Texts;
+use sameworld_syntax::language::Feature;
 use sameworld_syntax::languages;
 use serde::Serialize;
 
@@ -61,8 +62,9 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     let (old_text, new_text) = (read_document(old)?, read_document(new)?);
     let [old_name, new_name] = [old, new].map(Path::to_string_lossy);
     let mut difference = Difference::default();
-    if let Some(language) = languages::of(&new_name) {
-        if languages::of(&old_name).is_some_and(|other| !other.mixes_with(language)) {
+    let has_features = manifest_language(&new_name).is_some_and(|language| language.has(Feature::Traits));
+    if is_source(&new_name) || languages::is_unread_source(&new_name) || has_features {
+        if languages::of(&old_name).zip(languages::of(&new_name)).is_some_and(|(old, new)| !old.mixes_with(new)) {
             return Err(Error::input(format!("{old_name} and {new_name} are in different languages")));
         }
         let path = new.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -89,8 +91,9 @@ impl ContractCache {
     /// The public contracts that differ between two revisions. Tests promise nothing, and are left out.
     pub fn diff_revisions(&self, old: &str, new: &str) -> Result<Difference> {
         let (old, new) = (self.repository.snapshot(old)?.tree, self.repository.snapshot(new)?.tree);
-        let mut paths = self.changed_paths(&old, &new)?;
-        paths.retain(|path| !promises_nothing(path));
+        let changes = self.repository.changes(&old, &new, &AgentId::supervisor())?;
+        let paths = changes.iter().map(|change| change.path.to_string());
+        let paths: Vec<String> = paths.filter(|path| !promises_nothing(path)).collect();
         surface::compare(&*self.tree(&old)?, &*self.tree(&new)?, &paths, Reach::Public)
     }
 
