@@ -11,7 +11,7 @@ use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Query, Resolver};
 use crate::suite::TestRules;
-use crate::tree::Node;
+use crate::tree::{Node, Parser};
 
 /// A programming language: how its files are read, how its names resolve, and what fits its signatures.
 pub trait Language: Debug {
@@ -144,7 +144,7 @@ pub struct Spec {
     pub name: &'static str,
     /// The name of the language of which this is a dialect, or else its own.
     pub family: &'static str,
-    pub grammar: fn() -> tree_sitter::Language,
+    pub parser: Parser,
     pub endings: &'static [&'static str],
     pub features: &'static [Feature],
     /// The kinds of node that are literals, with their types.
@@ -171,10 +171,14 @@ pub struct Spec {
 
 impl Spec {
     pub const fn new(name: &'static str, grammar: fn() -> tree_sitter::Language) -> Self {
+        Self::with_parser(name, Parser::Grammar(grammar))
+    }
+
+    pub const fn with_parser(name: &'static str, parser: Parser) -> Self {
         Self {
             name,
             family: name,
-            grammar,
+            parser,
             endings: &[],
             features: &[],
             literals: &[],

@@ -5,11 +5,11 @@ pub(crate) mod walker;
 
 use crate::language::Language;
 use crate::model::Module;
-use crate::tree::{self, Tree};
+use crate::tree::Tree;
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 pub const SOURCE_BYTES: usize = 1 << 20;
 
 pub fn module(language: &'static dyn Language, source: &str) -> Module {
@@ -32,6 +32,5 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
         return Err("it is not text".to_owned());
     }
     sameworld_base::slow_work::starts("the parser");
-    tree::parse_with_grammar(&(language.spec().grammar)(), &language.for_parser(source))
-        .map_err(|why| why.to_string())
+    language.spec().parser.parse(&language.for_parser(source)).map_err(|why| why.to_string())
 }

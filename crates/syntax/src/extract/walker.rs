@@ -199,7 +199,7 @@ impl Walker {
     /// Every name in a pattern hides whatever else has that name.
     pub fn bind_pattern(&mut self, pattern: Node) {
         match pattern.kind() {
-            "identifier" | "shorthand_field_identifier" | "shorthand_property_identifier_pattern" => {
+            "identifier" | "shorthand_field_identifier" => {
                 self.declare(self.text(pattern), Local::UNKNOWN, Definition::default());
             }
             _ => children(pattern).into_iter().for_each(|child| self.bind_pattern(child)),

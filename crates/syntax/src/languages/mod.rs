@@ -9,6 +9,7 @@ use crate::language::Language;
 
 pub const ALL: &[&dyn Language] = &[
     &python::Python,
+    &typescript::DECLARATIONS,
     &typescript::TYPESCRIPT,
     &typescript::TSX,
     &typescript::JAVASCRIPT,
@@ -16,10 +17,10 @@ pub const ALL: &[&dyn Language] = &[
     &go::Go,
 ];
 
-/// The language of a file, by its ending.
+/// The language of a file, by its ending. The first in `ALL` that fits wins.
 pub fn of(path: &str) -> Option<&'static dyn Language> {
-    let (_, ending) = path.rsplit_once('.')?;
-    ALL.iter().copied().find(|language| language.spec().endings.contains(&ending))
+    let fits = |ending: &&str| path.strip_suffix(ending).is_some_and(|stem| stem.ends_with('.'));
+    ALL.iter().copied().find(|language| language.spec().endings.iter().any(fits))
 }
 
 /// The languages without their dialects, which share their packages.

@@ -8,12 +8,27 @@ use std::iter::successors;
 use std::ops::Range;
 
 pub(crate) use builder::Builder;
-pub(crate) use grammar::parse as parse_with_grammar;
 
 /// How deep code may nest. The links of a chain, as in `a + b + …`, `a.b().c()…` or `else if`, do not count.
 const MOST_NESTING: u32 = 250;
 /// How deep a tree may be with those links.
-pub(crate) const MOST_DEPTH: usize = 20_000;
+const MOST_DEPTH: usize = 20_000;
+
+/// How a language's text becomes a tree.
+#[derive(Debug)]
+pub enum Parser {
+    Grammar(fn() -> tree_sitter::Language),
+    Own(fn(&str) -> Result<Tree, Unparsed>),
+}
+
+impl Parser {
+    pub(crate) fn parse(&self, source: &str) -> Result<Tree, Unparsed> {
+        match self {
+            Self::Grammar(grammar) => grammar::parse(&grammar(), source),
+            Self::Own(parse) => parse(source),
+        }
+    }
+}
 
 /// Why a text has no tree.
 #[derive(Debug, PartialEq)]

@@ -53,9 +53,9 @@ fn foreign_dependencies(name: &str) -> Vec<String> {
     let lines = manifest.split("\n[").filter(is_for_program).flat_map(|table| table.lines().skip(1));
     let is_pure = |used: &str| match used.strip_prefix("sameworld-") {
         Some(own) => PURE_CRATES.contains(&own),
-        // A grammar is only tables and a scanner.
+        // A parser only reads the text that it is given.
         None => {
-            (name == "syntax" && used.starts_with("tree-sitter-"))
+            (name == "syntax" && (used.starts_with("tree-sitter-") || used.starts_with("oxc_")))
                 || PURE_LIBRARIES.split_whitespace().any(|pure| pure == used)
         }
     };

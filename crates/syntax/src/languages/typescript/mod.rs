@@ -1,12 +1,20 @@
 //! TypeScript, and JavaScript as its dialect.
 
+mod builtins;
+mod declared;
 mod extract;
+mod names;
+mod parse;
 mod suite;
 
+use std::collections::BTreeSet;
+
+use oxc_span::SourceType;
 use sameworld_base::Result;
 use serde_json::Value;
 
 use crate::codebase::Codebase;
+use crate::declared::Declared;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::{Walker, field};
 use crate::language::Feature::{Exports, InferredLiterals, OptionalFields, PathImports, Untyped};
@@ -17,7 +25,7 @@ use crate::model::{Definition, Kind, Reference};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Query, Resolver};
 use crate::suite::TestRules;
-use crate::tree::Node;
+use crate::tree::{Node, Parser};
 
 pub const TYPESCRIPT: Dialect = Dialect(Spec {
     endings: &["ts", "mts", "cts"],
@@ -30,36 +38,34 @@ pub const TYPESCRIPT: Dialect = Dialect(Spec {
         ("false", Truth),
     ],
     constructor: Some("constructor"),
-    builtins: BUILTINS,
+    builtins: builtins::ALL,
     package_files: &["package.json", "tsconfig.json", "index.ts"],
     root_files: &["index.ts", "index.js"],
     folder_stem: Some("index"),
-    ..Spec::new("typescript", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into())
+    ..Spec::with_parser("typescript", Parser::Own(|source| parse::parse(source, SourceType::ts())))
+});
+/// In these, all is as if it stood after `declare`.
+pub const DECLARATIONS: Dialect = Dialect(Spec {
+    name: "typescript declarations",
+    parser: Parser::Own(|source| parse::parse(source, SourceType::d_ts())),
+    endings: &["d.ts", "d.mts", "d.cts"],
+    ..TYPESCRIPT.0
 });
 pub const TSX: Dialect = Dialect(Spec {
     name: "tsx",
-    grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+    parser: Parser::Own(|source| parse::parse(source, SourceType::tsx())),
     endings: &["tsx"],
     ..TYPESCRIPT.0
 });
-/// The grammar of TSX includes JavaScript's.
 pub const JAVASCRIPT: Dialect = Dialect(Spec {
     name: "javascript",
+    parser: Parser::Own(parse::javascript),
     endings: &["js", "jsx", "mjs", "cjs"],
     features: &[Exports, PathImports, InferredLiterals, OptionalFields, Untyped],
-    ..TSX.0
+    ..TYPESCRIPT.0
 });
 /// The endings that an import may leave out, in the order in which they are tried.
 const ENDINGS: [&str; 9] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts"];
-const BUILTINS: &str = "AbortController AbortSignal Array ArrayBuffer Awaited BigInt Blob Boolean Buffer Date Error \
-    Event EventTarget Exclude Extract File FormData Function Headers Infinity Intl JSON Map Math NaN NoInfer \
-    NonNullable Number Object Omit Parameters Partial Pick Promise Proxy RangeError ReadableStream Readonly \
-    Record Reflect RegExp Request Required Response ReturnType Set String Symbol TextDecoder TextEncoder \
-    TypeError URL URLSearchParams Uint8Array WeakMap WeakSet WebSocket __dirname __filename after afterAll \
-    afterEach arguments atob before beforeAll beforeEach btoa clearImmediate clearInterval clearTimeout console \
-    crypto describe document escape expect exports fetch global globalThis isFinite isNaN it jest module \
-    navigator parseFloat parseInt performance process queueMicrotask require setImmediate setInterval \
-    setTimeout structuredClone test vi window";
 
 #[derive(Debug)]
 pub struct Dialect(Spec);
@@ -75,6 +81,10 @@ impl Language for Dialect {
 
     fn visit(&self, walker: &mut Walker, node: Node) {
         extract::visit(walker, node)
+    }
+
+    fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
+        declared::in_scope(source, scope, !self.0.features.contains(&Untyped))
     }
 
     fn spell_part(&self, speller: &mut Speller, node: Node) -> bool {
@@ -141,6 +151,12 @@ impl Language for Dialect {
         let is_promise = |text: &String| text.starts_with("new Promise") || text.starts_with("Promise.");
         function.returned.iter().all(is_promise).then_some(true)
     }
+}
+
+/// The lines under `@ts-expect-error` or `@ts-ignore`.
+fn expected_errors(source: &str) -> BTreeSet<usize> {
+    let is_mark = |line: &str| line.contains("@ts-expect-error") || line.contains("@ts-ignore");
+    source.lines().zip(2..).filter(|(line, _)| is_mark(line)).map(|(_, next)| next).collect()
 }
 
 /// What `paths` and `baseUrl` in the nearest configuration that has them make of `specifier`.

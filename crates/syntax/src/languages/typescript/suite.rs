@@ -2,11 +2,11 @@
 
 use sameworld_base::Result;
 
-use super::{Dialect, ENDINGS};
+use super::{Dialect, ENDINGS, names};
 use crate::extract::walker::{child, children, children_of, field, first};
 use crate::suite::outline::{
     Block, DIRECTIVE, ENDS_THE_RUN, Item, Names, RUNS_ON_LOAD, Reach, Source, all_below, below, is_among,
-    is_field, line, words,
+    line, words,
 };
 use crate::suite::{Newcomer, Place, TestRules};
 use crate::tree::Node;
@@ -95,27 +95,13 @@ fn is_trivia(source: Source, node: Node) -> bool {
 }
 
 fn is_function(node: Node) -> bool {
-    node.is_named()
-        && (matches!(node.kind(), "arrow_function" | "method_definition")
-            || node.kind().starts_with("function_") && node.kind() != "function_type"
-            || node.kind().starts_with("generator_function"))
+    matches!(node.kind(), "arrow_function" | "method_definition")
+        || node.kind().starts_with("function_") && node.kind() != "function_type"
 }
 
 /// The names that a pattern binds.
 fn pattern(source: Source, node: Node) -> Vec<String> {
-    let is_aside = |it: Node| {
-        is_field(it, "right")
-            || it.kind() == "type_annotation"
-            || (is_field(it, "value") && it.parent().is_some_and(|it| it.kind().ends_with("parameter")))
-    };
-    let is_name = |it: &Node| {
-        matches!(it.kind(), "identifier" | "type_identifier" | "shorthand_property_identifier_pattern")
-    };
-    below(node, is_aside)
-        .into_iter()
-        .filter(|it| is_name(it) && !is_aside(*it))
-        .map(|it| source.of(it).to_owned())
-        .collect()
+    names::bound(node).into_iter().map(|it| source.of(it).to_owned()).collect()
 }
 
 /// What a function, a `catch` or a loop binds for its body.
@@ -127,13 +113,7 @@ fn parameters(source: Source, node: Node) -> Vec<String> {
 
 /// The names that a statement declares.
 fn declared(source: Source, node: Node) -> Vec<String> {
-    let node = field(node, "declaration").unwrap_or(node);
-    let parts = match node.kind() {
-        "lexical_declaration" | "variable_declaration" => children(node),
-        kind if kind.ends_with("_declaration") => vec![node],
-        _ => Vec::new(),
-    };
-    parts.into_iter().filter_map(|it| field(it, "name")).flat_map(|it| pattern(source, it)).collect()
+    names::declared(node).into_iter().map(|it| source.of(it).to_owned()).collect()
 }
 
 /// The module of `const NAME = require(…)`.
@@ -223,7 +203,7 @@ impl Reader<'_> {
                 format!("{spelled} from '{module}'")
             };
             let mut item = Item::import(it, format!("import {origin}"), "", origin);
-            item.binds = pattern(source, field(it, "alias").unwrap_or(it));
+            item.binds = pattern(source, it);
             item.binds.retain(|name| !(is_among(RUNNERS, module) && name == spelled));
             item
         };
@@ -239,7 +219,7 @@ impl Reader<'_> {
             return block(node).map_or(Role::Other, |body| Role::Group(None, body));
         }
         // A function that declares tests, for several files to share.
-        let declaration = field(node, "declaration").unwrap_or(node);
+        let declaration = names::declaration(node);
         let value = match children(declaration)[..] {
             [only] if only.kind() == "variable_declarator" => field(only, "value"),
             _ => Some(declaration),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sameworld_base::collections::Gather;
 
-use super::{build, instance, objects, reference, unquoted, usage};
+use super::{bind, build, instance, names, objects, reference, unquoted, usage, visit_marks};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::language::Feature;
 use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility};
@@ -18,19 +18,17 @@ pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
     let name = given.map(str::to_owned).or_else(own_name);
     match node.kind() {
         "function_declaration"
-        | "generator_function_declaration"
         | "function_signature"
         | "function_expression"
-        | "generator_function"
         | "arrow_function"
         | "method_definition"
         | "function_type"
+        | "call_signature"
         | "method_signature" => {
             let definition = function(walker, node, name.as_deref().unwrap_or_default(), Reference::UNKNOWN);
             name.into_iter().for_each(|name| walker.declare(name, Local::UNKNOWN, definition.clone()));
         }
         "class_declaration"
-        | "abstract_class_declaration"
         | "class"
         | "interface_declaration"
         | "type_alias_declaration"
@@ -39,16 +37,16 @@ pub fn declare(walker: &mut Walker, node: Node, given: Option<&str>) -> bool {
         {
             shape(walker, node, name)
         }
-        "variable_declarator" => variable(walker, node),
-        "internal_module" | "module" if node.is_named() => {
+        "variable_declarator" | "import_alias" => variable(walker, node),
+        "namespace_declaration" => {
             walker.declare(walker.field_text(node, "name"), Local::UNKNOWN, Definition::default());
-            walker.visit_field(node, "body");
+            walker.scoped(|walker| visit_body(walker, node));
         }
         _ if let Some(name) = given
             && walker.is_top_level()
             && let Some(object) = objects::literal(walker, node) =>
         {
-            objects::define(walker, object, name, false)
+            objects::define(walker, node, object, name, false)
         }
         _ => return false,
     }
@@ -66,10 +64,11 @@ fn generic(walker: &mut Walker, node: Node, walk: impl FnOnce(&mut Walker)) -> B
     walker.with_generics(names.clone(), |walker| {
         walker.scoped(|walker| {
             names.into_iter().for_each(|name| walker.bind(name, Local::UNKNOWN));
+            walker.visit_field(node, "type_parameters");
             walk(walker);
         });
         let constraint = |own: &Node| {
-            let bound = first(field(*own, "constraint")?)?;
+            let bound = field(*own, "constraint")?;
             Some(format!("{}: {}", walker.spelling(field(*own, "name")?), walker.spelling(bound)))
         };
         declared.iter().filter_map(constraint).gather()
@@ -77,16 +76,15 @@ fn generic(walker: &mut Walker, node: Node, walk: impl FnOnce(&mut Walker)) -> B
 }
 
 pub fn is_function(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "function_expression" | "generator_function" | "arrow_function" | "method_definition"
-    )
+    matches!(node.kind(), "function_expression" | "arrow_function" | "method_definition")
 }
 
 /// A function, or the field that an accessor stands for.
 pub fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) -> Definition {
     let mut definition = Definition { kind: Kind::Function, ..Definition::default() };
+    visit_marks(walker, node);
     definition.demands = generic(walker, node, |walker| {
+        hide_own_name(walker, node, name);
         let exits = walker.in_function(name, |walker| {
             if node.kind() != "arrow_function" || this != Reference::UNKNOWN {
                 walker.bind("this".to_owned(), Local::of(this));
@@ -97,7 +95,8 @@ pub fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) ->
             if let Some(result) = field(node, "body").filter(|body| body.kind() != "statement_block") {
                 walker.note_return(Some(result));
             }
-            walker.visit_fields(node, &["return_type", "body"]);
+            walker.visit_field(node, "return_type");
+            visit_body(walker, node);
         });
         (definition.raises, definition.returned) = (exits.raises, exits.returned);
     });
@@ -109,8 +108,23 @@ pub fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) ->
     definition
 }
 
+/// The name of a function or class that is an expression holds only inside it.
+fn hide_own_name(walker: &mut Walker, node: Node, given: &str) {
+    let name = field(node, "name").filter(|_| matches!(node.kind(), "function_expression" | "class"));
+    if let Some(name) = name.filter(|name| walker.text(*name) != given) {
+        walker.hide(name);
+    }
+}
+
+/// Visits the body of a function or a namespace, in the scope that its `var`s get.
+fn visit_body(walker: &mut Walker, node: Node) {
+    let Some(body) = field(node, "body") else { return };
+    names::hoisted(body).into_iter().for_each(|name| walker.hide(name));
+    walker.visit(body);
+}
+
 fn callable(walker: &mut Walker, node: Node, is_named: bool) -> Callable {
-    let written = children_of(node, "parameters").into_iter().chain(field(node, "parameter"));
+    let written = children_of(node, "parameters").into_iter();
     let mut parameters: Vec<Parameter> = written.map(|written| parameter(walker, written)).collect();
     parameters.retain(|parameter| parameter.name != "this");
     if walker.language.has(Feature::Untyped) && is_named {
@@ -140,6 +154,7 @@ fn uses_arguments(walker: &Walker, node: Node) -> bool {
 fn parameter(walker: &mut Walker, node: Node) -> Parameter {
     let pattern = field(node, "pattern").unwrap_or(node);
     let (annotation, default) = (field(node, "type"), field(node, "value"));
+    visit_marks(walker, node);
     walker.visit_all(annotation.into_iter().chain(default));
     let is_rest = pattern.kind() == "rest_pattern";
     let is_named = is_rest || matches!(pattern.kind(), "identifier" | "this");
@@ -152,7 +167,7 @@ fn parameter(walker: &mut Walker, node: Node) -> Parameter {
         type_reference: annotation.and_then(|annotation| instance(walker, annotation)),
         ..Parameter::default()
     };
-    walker.bind_pattern(pattern);
+    bind(walker, pattern);
     if pattern.kind() == "identifier" {
         walker.bind(parameter.name.clone(), Local::of_parameter(&parameter));
     }
@@ -190,13 +205,14 @@ fn unpack(walker: &mut Walker, pattern: Node, held: &Reference) {
     for entry in children(pattern) {
         let (key, name) = (field(entry, "key").unwrap_or(entry), field(entry, "value").unwrap_or(entry));
         if pattern.kind() == "object_pattern"
+            && key.kind() != "computed_property_name"
             && matches!(name.kind(), "identifier" | "shorthand_property_identifier_pattern")
         {
             let target = held.clone().member(&unquoted(walker, key));
             walker.record(entry, target.clone(), Form::Mention);
             walker.import(walker.text(name), target, false);
         } else {
-            walker.bind_pattern(entry);
+            bind(walker, entry);
         }
     }
 }
@@ -204,9 +220,7 @@ fn unpack(walker: &mut Walker, pattern: Node, held: &Reference) {
 /// A class, an interface, an enum or a type alias.
 fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
     let owner = name.clone().filter(|_| walker.is_top_level());
-    let (heritage, extension) = (child(node, "class_heritage"), child(node, "extends_type_clause"));
-    let classes = heritage.and_then(|it| child(it, "extends_clause")).map(|clause| fields(clause, "value"));
-    let bases = classes.or(extension.map(children)).unwrap_or_default();
+    let bases = fields(node, "base");
     let body = field(node, "body").or(field(node, "value"));
     let members = body.filter(|body| node.kind() != "type_alias_declaration" || body.kind() == "object_type");
     let is_interface = matches!(node.kind(), "interface_declaration" | "type_alias_declaration");
@@ -220,9 +234,13 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
     name.iter().for_each(|name| walker.bind(name.clone(), Local::UNKNOWN));
     walker.with_owner(owner, |walker| {
         definition.demands = generic(walker, node, |walker| {
+            hide_own_name(walker, node, name.as_deref().unwrap_or_default());
             definition.type_text =
                 body.filter(|_| members.is_none()).map(|aliased| type_text(walker, aliased));
-            walker.visit_all(heritage.into_iter().chain(extension));
+            // Decorators, bases and interfaces.
+            walker.visit_all(
+                children(node).into_iter().filter(|it| matches!(it.field_name(), None | Some("base"))),
+            );
             match members {
                 Some(all) => children(all).into_iter().for_each(|item| member(walker, item, is_interface)),
                 None => walker.visit_all(body),
@@ -234,25 +252,31 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
 }
 
 fn member(walker: &mut Walker, node: Node, is_interface: bool) {
-    let own_name = field(node, "name").or((node.kind() == "property_identifier").then_some(node));
-    let Some(own_name) = own_name else { return walker.visit_children(node) };
+    let Some(own_name) = field(node, "name") else { return walker.visit(node) };
+    if node.kind() == "enum_member" {
+        walker.hide(own_name);
+    }
     let name = walker.member_name(&unquoted(walker, own_name));
     let this = if child(node, "static").is_some() { walker.own_type() } else { walker.own_instance() };
     let (annotation, value) = (field(node, "type"), field(node, "value"));
     let arrow = value.filter(|value| value.kind() == "arrow_function");
-    let definition = match if node.kind().contains("method") { Some(node) } else { arrow } {
+    let is_method = node.kind().contains("method");
+    if !is_method {
+        visit_marks(walker, node);
+        walker.visit_fields(node, &["index_type", "type"]);
+    }
+    let definition = match if is_method { Some(node) } else { arrow } {
         Some(callable) => function(walker, callable, &name, this),
         None => {
-            walker.visit_all(annotation.into_iter().chain(value));
+            walker.visit_all(value);
             held_field(walker, annotation, value)
         }
     };
     let is_required = (is_interface && child(node, "?").is_none()) || child(node, "abstract").is_some();
     define_member(walker, node, name, Definition { is_required, ..definition });
 
-    // `constructor(readonly x: T)` also declares a field.
     for parameter in children_of(node, "parameters") {
-        if child(parameter, "accessibility_modifier").or(child(parameter, "readonly")).is_some() {
+        if names::is_field(parameter) {
             let name = format!(
                 "{}.{}",
                 walker.owner.clone().unwrap_or_default(),

@@ -5,16 +5,23 @@ mod modules;
 mod objects;
 mod usage;
 
+use super::{expected_errors, names};
 use crate::extract::walker::{Local, Walker, awaiting, children, children_of, field, first};
-use crate::model::{Argument, Call, Form, Reference, Step};
+use crate::model::{Argument, Call, Definition, Form, Reference, Step};
+use crate::suite::outline::below;
 use crate::tree::Node;
 
 pub fn visit(walker: &mut Walker, node: Node) {
     match node.kind() {
         "program" => {
             walker.visit_children(node);
+            for name in names::hoisted(node) {
+                walker.module.definitions.entry(walker.text(name)).or_default();
+            }
             modules::publish(walker, node);
-            forget_expected_errors(walker);
+            // These lines are not meant to fit.
+            let expected = expected_errors(&walker.source);
+            walker.module.uses.retain(|used| !expected.contains(&used.line));
         }
         "import_statement" => modules::import(walker, node),
         "export_statement" => modules::export(walker, node),
@@ -31,40 +38,56 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.note_return(first(node));
             walker.visit_children(node);
         }
-        "member_expression" | "nested_type_identifier" => {
+        "member_expression" => {
             modules::watch_exports(walker, node);
             walker.record(node, reference(walker, node), Form::Mention);
             walker.visit_field(node, "object");
         }
         // These name a type for the rest of the type around them.
         "infer_type" | "mapped_type_clause" => {
-            first(node).into_iter().for_each(|name| walker.hide(name));
+            let declared = first(node).filter(|_| node.kind() == "infer_type").unwrap_or(node);
+            field(declared, "name").into_iter().for_each(|name| walker.hide(name));
             walker.visit_children(node);
         }
+        "conditional_type" | "index_signature" => walker.scoped(|walker| {
+            field(node, "name").into_iter().for_each(|name| walker.hide(name));
+            walker.visit_children(node);
+        }),
+        "tuple_member" => walker.visit_field(node, "type"),
+        "jsx_closing_element" => {}
         "throw_statement" => {
             let thrown = first(node).and_then(|thrown| field(thrown, "constructor"));
             walker.exits.raises.extend(thrown.map(|class| walker.spelling(class)));
             walker.visit_children(node);
         }
-        "statement_block" | "for_statement" | "for_in_statement" | "catch_clause" | "switch_body" => {
-            walker.scoped(|walker| {
-                walker.bind_field(node, &["left", "parameter"]);
-                // A function or class can be used above its declaration.
-                children(node).into_iter().filter_map(|it| field(it, "name")).for_each(|it| walker.hide(it));
-                walker.visit_children(node);
-            })
-        }
+        "catch_clause" => walker.scoped(|walker| {
+            field(node, "parameter").into_iter().for_each(|pattern| bind(walker, pattern));
+            walker
+                .visit_all(children(node).into_iter().filter(|part| part.field_name() != Some("parameter")));
+        }),
+        _ if let Some(statements) = names::statements(node) => walker.scoped(|walker| {
+            // A name can be used above its declaration.
+            statements.into_iter().flat_map(names::declared).for_each(|name| walker.hide(name));
+            walker.visit_children(node);
+        }),
         _ if declarations::declare(walker, node, None) => {}
         _ => walker.visit_children(node),
     }
 }
 
-/// A line under `@ts-expect-error` or `@ts-ignore` is not meant to fit.
-fn forget_expected_errors(walker: &mut Walker) {
-    let is_mark = |line: &str| line.contains("@ts-expect-error") || line.contains("@ts-ignore");
-    let lines: Vec<bool> = walker.source.lines().map(is_mark).collect();
-    let is_expected = |line: usize| line.checked_sub(2).and_then(|above| lines.get(above)) == Some(&true);
-    walker.module.uses.retain(|used| !is_expected(used.line));
+/// Declares the names in a pattern, and visits what its keys and defaults use.
+fn bind(walker: &mut Walker, pattern: Node) {
+    for name in names::bound(pattern) {
+        walker.declare(walker.text(name), Local::UNKNOWN, Definition::default());
+    }
+    let is_used = |part: Node| part.field_name() == Some("right") || part.field_name() == Some("key");
+    walker.visit_all(below(pattern, is_used).into_iter().filter(|part| *part != pattern && is_used(*part)));
+}
+
+/// Visits the decorators of a declaration, and its name if that is computed.
+fn visit_marks(walker: &mut Walker, node: Node) {
+    let is_mark = |part: &Node| matches!(part.kind(), "decorator" | "computed_property_name");
+    walker.visit_all(node.children(&mut node.walk()).filter(is_mark));
 }
 
 fn reference(walker: &Walker, node: Node) -> Reference {
@@ -77,7 +100,6 @@ fn reference(walker: &Walker, node: Node) -> Reference {
             walker.own_instance().then(Step::Inherited(walker.field_text(node, "property")))
         }
         "member_expression" => of(field(node, "object")).member(&walker.field_text(node, "property")),
-        "nested_type_identifier" => of(field(node, "module")).member(&walker.field_text(node, "name")),
         "generic_type" => of(field(node, "name")),
         "call_expression" => {
             modules::required(walker, node).unwrap_or_else(|| of(field(node, "function")).then(Step::Call))

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{declarations, objects, reference, unquoted, visit};
-use crate::extract::walker::{Walker, child, children, children_of, field, fields, first};
+use super::{declarations, names, objects, reference, unquoted, visit, visit_marks};
+use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Definition, Form, Kind, Reference, Visibility};
 use crate::tree::Node;
 
@@ -34,6 +34,8 @@ fn specifiers(walker: &mut Walker, list: Node, module: &Reference, is_public: bo
         let target = module.clone().member(&unquoted(walker, name));
         if target != walker.name(&local) {
             bring_in(walker, specifier, local, target, is_public);
+        } else {
+            walker.mention_name(name);
         }
     }
 }
@@ -55,20 +57,25 @@ pub fn required(walker: &Walker, call: Node) -> Option<Reference> {
 pub fn export(walker: &mut Walker, node: Node) {
     let source = field(node, "source").map(|source| Reference::import(&unquoted(walker, source)));
     if let Some(clause) = child(node, "export_clause") {
-        return specifiers(walker, clause, &source.unwrap_or_else(|| walker.here()), true);
+        return match source {
+            None if !walker.is_top_level() => {
+                children(clause).into_iter().for_each(|specifier| walker.visit_field(specifier, "name"))
+            }
+            _ => specifiers(walker, clause, &source.unwrap_or_else(|| walker.here()), true),
+        };
     }
-    match (source, child(node, "namespace_export").and_then(first), field(node, "declaration")) {
+    visit_marks(walker, node);
+    match (source, field(node, "alias"), field(node, "declaration")) {
         (Some(module), Some(name), _) => walker.import(walker.text(name), module, true),
         (Some(module), None, _) => walker.import_all(node, module, true, Visibility::Everywhere),
         (None, _, Some(declaration)) => {
-            fields(node, "decorator").into_iter().for_each(|decorator| walker.visit_children(decorator));
             visit(walker, declaration);
             if child(node, "default").is_some() {
                 walker.import(DEFAULT.to_owned(), walker.name(&walker.field_text(declaration, "name")), true);
             }
         }
         (None, _, None) => {
-            children(node).last().into_iter().for_each(|value| export_value(walker, DEFAULT, *value))
+            field(node, "value").into_iter().for_each(|value| export_value(walker, DEFAULT, value))
         }
     }
 }
@@ -152,7 +159,10 @@ pub fn publish(walker: &mut Walker, program: Node) {
         let unaliased =
             listed.unwrap_or_default().into_iter().filter(|specifier| field(*specifier, "alias").is_none());
         let declared = field(statement, "declaration").filter(|_| child(statement, "default").is_none());
-        exported.extend(unaliased.chain(declared).flat_map(|node| declared_names(walker, node)));
+        let names = unaliased
+            .filter_map(|it| field(it, "name"))
+            .chain(declared.into_iter().flat_map(names::declared));
+        exported.extend(names.map(|name| walker.text(name)));
     }
     let definitions = &mut walker.module.definitions;
     for name in exported {
@@ -166,15 +176,5 @@ pub fn publish(walker: &mut Walker, program: Node) {
     }
     for (name, member) in definitions.iter_mut() {
         member.is_public &= name.split_once('.').is_none_or(|(owner, _)| shown.contains(owner));
-    }
-}
-
-fn declared_names(walker: &Walker, node: Node) -> Vec<String> {
-    match (node.kind(), field(node, "name")) {
-        ("identifier" | "type_identifier" | "shorthand_property_identifier_pattern", _) => {
-            vec![walker.text(node)]
-        }
-        (_, Some(name)) => declared_names(walker, name),
-        _ => children(node).into_iter().flat_map(|part| declared_names(walker, part)).collect(),
     }
 }

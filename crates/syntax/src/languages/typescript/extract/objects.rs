@@ -1,5 +1,7 @@
 //! Object literals that a file holds under a name, whose entries are contracts like a class's members.
 
+use std::iter::successors;
+
 use super::declarations::{function, held_field, is_function};
 use super::{unquoted, visit};
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
@@ -26,7 +28,12 @@ pub fn literal<'t>(walker: &Walker, value: Node<'t>) -> Option<Node<'t>> {
     }
 }
 
-pub fn define(walker: &mut Walker, object: Node, name: &str, is_public: bool) {
+/// `object` is the [`literal`] of `value`.
+pub fn define(walker: &mut Walker, value: Node, object: Node, name: &str, is_public: bool) {
+    // The type after each `satisfies`.
+    for inner in successors(Some(object), Node::parent).take_while(|inner| *inner != value) {
+        walker.visit_all(successors(inner.next_sibling(), Node::next_sibling).filter(Node::is_named));
+    }
     // JavaScript may add an entry anywhere.
     let mut is_open = walker.language.has(Feature::Untyped);
     walker.with_owner(Some(name.to_owned()), |walker| {
@@ -67,7 +74,7 @@ pub fn assign_member(walker: &mut Walker, assignment: Node) -> bool {
 
 fn define_entry(walker: &mut Walker, value: Node, name: String) {
     if let Some(inner) = literal(walker, value) {
-        return define(walker, inner, &name, true);
+        return define(walker, value, inner, &name, true);
     }
     let definition = if is_function(value) {
         let this = walker.own_type();

@@ -56,7 +56,7 @@ fn at(variable: Node, parent: Node) -> Usage {
     match parent.kind() {
         _ if has_sign(parent, &TESTS) || is_condition(variable) => Usage::Tested,
         "parenthesized_expression" if is_condition(parent) => Usage::Tested,
-        _ if child(parent, "optional_chain").or(child(parent, "?.")).is_some() => Usage::Tested,
+        _ if child(parent, "?.").is_some() => Usage::Tested,
         "binary_expression"
         | "unary_expression"
         | "augmented_assignment_expression"
