@@ -1,5 +1,6 @@
 //! Python.
 
+mod declared;
 mod extract;
 mod outline;
 mod suite;
@@ -7,6 +8,7 @@ mod suite;
 use sameworld_base::Result;
 
 use crate::codebase::Codebase;
+use crate::declared::Declared;
 use crate::extract::walker::Walker;
 use crate::language::{Feature, Language, Spec};
 use crate::model::Plain::{Fraction, Integer, Text, Truth};
@@ -57,6 +59,10 @@ pub struct Python;
 impl Language for Python {
     fn spec(&self) -> &Spec {
         &SPEC
+    }
+
+    fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
+        declared::declared_in(source, scope)
     }
 
     fn test_rules(&self) -> Option<&dyn TestRules> {

@@ -43,14 +43,14 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.record(node, reference(walker, node), Form::Mention);
             walker.visit_field(node, "object");
         }
-        // These name a type for the rest of the type around them.
-        "infer_type" | "mapped_type_clause" => {
-            let declared = first(node).filter(|_| node.kind() == "infer_type").unwrap_or(node);
-            field(declared, "name").into_iter().for_each(|name| walker.hide(name));
+        "conditional_type" => walker.scoped(|walker| {
+            let parts = field(node, "constraint").into_iter().flat_map(|pattern| pattern.descendants());
+            let inferred = parts.filter(|part| part.kind() == "infer_type").filter_map(first);
+            inferred.filter_map(|it| field(it, "name")).for_each(|name| walker.hide(name));
             walker.visit_children(node);
-        }
-        "conditional_type" | "index_signature" => walker.scoped(|walker| {
-            field(node, "name").into_iter().for_each(|name| walker.hide(name));
+        }),
+        "index_signature" => walker.scoped(|walker| {
+            field(node, "name").or(field(node, "key")).into_iter().for_each(|name| walker.hide(name));
             walker.visit_children(node);
         }),
         "tuple_member" => walker.visit_field(node, "type"),

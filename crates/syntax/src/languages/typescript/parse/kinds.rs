@@ -63,7 +63,6 @@ impl<'a> Marks<'a> {
             A::NullLiteral(_) => "null",
             A::NumericLiteral(_) | A::BigIntLiteral(_) => "number",
             A::StringLiteral(_) => "string",
-            A::RegExpLiteral(_) => "regex",
             A::TSThisType(_) => "this_type",
             A::TSAnyKeyword(_)
             | A::TSBigIntKeyword(_)
@@ -361,7 +360,9 @@ impl<'a> Marks<'a> {
                 self.maybe("constraint", it.constraint.as_ref()).maybe("value", it.default.as_ref());
             }
             A::TSConditionalType(it) => {
-                self.node("conditional_type", span).field("consequence", &it.true_type);
+                self.node("conditional_type", span)
+                    .field("constraint", &it.extends_type)
+                    .field("consequence", &it.true_type);
                 self.field("alternative", &it.false_type);
             }
             A::TSNamedTupleMember(it) => {
@@ -515,9 +516,7 @@ impl<'a> Marks<'a> {
     fn mapped_type(&mut self, mapped: &TSMappedType) {
         let span = mapped.span;
         let inside = self.token_after(span.start + 1).merge(self.token_before(span.end - 1));
-        let clause = mapped.key.span.merge(mapped.name_type.as_ref().unwrap_or(&mapped.constraint).span());
-        self.node("object_type", span).node("index_signature", inside);
-        self.node("mapped_type_clause", clause).field("name", &mapped.key);
+        self.node("object_type", span).node("index_signature", inside).field("key", &mapped.key);
     }
 }
 
@@ -535,6 +534,7 @@ fn names_a_type(parent: A, span: Span) -> bool {
 /// The kind of a node that has no fields.
 fn plain_kind(node: A, parent: A) -> Option<&'static str> {
     Some(match node {
+        A::RegExpLiteral(_) => "regex",
         A::ArrayExpression(_) => "array",
         A::ObjectExpression(_) => "object",
         A::SpreadElement(_) => "spread_element",

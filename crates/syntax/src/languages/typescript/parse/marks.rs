@@ -116,13 +116,40 @@ impl Marks<'_> {
             Kind::Public | Kind::Protected | Kind::Private => {
                 return self.leaf("accessibility_modifier", span);
             }
+            Kind::RegExp => return self.regex(span),
             Kind::JSXText => return self.jsx_text(span),
             kind => return self.push(kind.to_str(), span, Shape::Token),
         };
         let text = Span::new(span.start + 1, span.end - closing.len() as u32);
         self.push(opening, Span::new(span.start, text.start), Shape::Token);
-        self.leaf("string_fragment", text);
+        self.template_text(text);
         self.push(closing, Span::new(text.end, span.end), Shape::Token);
+    }
+
+    /// Each escape is a part of its own. Signatures spell a default by its parts.
+    fn template_text(&mut self, mut span: Span) {
+        while let Some((plain, rest)) = span.source_text(self.source).split_once('\\') {
+            let length = match rest.as_bytes() {
+                [b'u', b'{', ..] => rest.find('}').map_or(1, |at| at + 1),
+                [b'u', ..] => 5,
+                [b'x', ..] => 3,
+                _ => 1,
+            };
+            let escape =
+                Span::sized(span.start + plain.len() as u32, 1 + rest.ceil_char_boundary(length) as u32);
+            self.leaf("string_fragment", Span::new(span.start, escape.start));
+            self.leaf("escape_sequence", escape);
+            span.start = escape.end;
+        }
+        self.leaf("string_fragment", span);
+    }
+
+    fn regex(&mut self, span: Span) {
+        let end = span.start + span.source_text(self.source).rfind('/').unwrap_or(1) as u32;
+        self.push("/", Span::sized(span.start, 1), Shape::Token);
+        self.leaf("regex_pattern", Span::new(span.start + 1, end));
+        self.push("/", Span::sized(end, 1), Shape::Token);
+        self.leaf("regex_flags", Span::new(end + 1, span.end));
     }
 
     /// White space around a line break is layout, so each line is a text of its own.

@@ -2,6 +2,7 @@
 
 mod kinds;
 mod marks;
+mod stack;
 
 use oxc_allocator::Allocator;
 use oxc_parser::config::TokensParserConfig;
@@ -19,7 +20,7 @@ pub fn javascript(source: &str) -> Result<Tree, Unparsed> {
 }
 
 pub fn parse(source: &str, dialect: SourceType) -> Result<Tree, Unparsed> {
-    stacker::grow(stack_bytes(source)?, || {
+    stacker::grow(stack::bytes_for(source)?, || {
         let allocator = Allocator::default();
         // CommonJS runs a file as the body of a function.
         let options =
@@ -31,33 +32,6 @@ pub fn parse(source: &str, dialect: SourceType) -> Result<Tree, Unparsed> {
             None => marks::tree(source, &parsed),
         }
     })
-}
-
-/// The parser recurses with no limit, so it gets a stack on which each word and sign could open a level.
-/// Only the part that it uses takes memory.
-fn stack_bytes(source: &str) -> Result<usize, Unparsed> {
-    const BRACKET_BYTES: usize = 4 << 10;
-    const OTHER_BYTES: usize = 1 << 10;
-    // Far above the limit of nesting, since brackets in texts and comments count here too.
-    const MOST_OPEN: usize = 5000;
-    let (mut bytes, mut open, mut is_in_word) = (256 << 10, 0_usize, false);
-    for byte in source.bytes() {
-        let is_word = byte.is_ascii_alphanumeric();
-        bytes += match byte {
-            b'(' | b'[' | b'{' | b'<' => BRACKET_BYTES,
-            b')' | b']' | b'}' | b',' | b';' | b'"' | b'\'' | b'_' => 0,
-            _ if byte.is_ascii_punctuation() || (byte.is_ascii_lowercase() && !is_in_word) => OTHER_BYTES,
-            _ => 0,
-        };
-        match byte {
-            b'(' | b'[' | b'{' if open == MOST_OPEN => return Err(Unparsed::Nesting),
-            b'(' | b'[' | b'{' => open += 1,
-            b')' | b']' | b'}' => open = open.saturating_sub(1),
-            _ => {}
-        }
-        is_in_word = is_word;
-    }
-    Ok(bytes)
 }
 
 /// The line of the first error that counts.
