@@ -1,14 +1,25 @@
 //! Whether a new version of one definition serves the users of the old.
 
 use sameworld_syntax::language::Feature;
-use sameworld_syntax::model::{Callable, Definition, Kind, Parameter, Usage, words};
+use sameworld_syntax::model::{Callable, Definition, Kind, Parameter, Passing, Usage, words};
 
+use super::types::text::{is_word, with_words};
 use super::types::{Types, keeps_receiver};
 
 pub enum Harm {
     Breaks(String),
     /// It may break users, and the text does not settle it.
     Unknown(String),
+}
+
+impl Harm {
+    /// The same harm, but no longer certain.
+    pub fn doubted(self, because: &str) -> Self {
+        match self {
+            Self::Breaks(why) => Self::Unknown(format!("{why}, but {because}")),
+            unknown => unknown,
+        }
+    }
 }
 
 fn breaks(why: impl Into<String>) -> Option<Harm> {
@@ -29,20 +40,14 @@ pub fn changed_mark(old: &Definition, new: &Definition, types: Types) -> Option<
 
 /// With `is_outside`, only users in other crates count.
 pub fn harm(old: &Definition, new: &Definition, types: Types, is_outside: bool) -> Option<Harm> {
-    let is_generic_now = types.language.has(Feature::Traits) && old.kind == Kind::Function && !old.is_required;
-    let new = &if is_generic_now { with_anonymous_generics(old, new) } else { new.clone() };
+    let new = &without_new_generics(old, new, types);
     if let Some(why) = changed_mark(old, new, types) {
         return breaks(why);
     }
     if is_outside && old.is_sealed() && new.kind == Kind::Type {
         None
     } else if !old.callables.is_empty() && !new.callables.is_empty() {
-        // Each old overload needs a new one that serves all its callers.
-        let unserved = |was| {
-            let harms = new.callables.iter().map(|now| callable_harm(old, was, now, types));
-            harms.collect::<Option<Vec<_>>>()?.into_iter().next()
-        };
-        old.callables.iter().find_map(unserved)
+        overloads_harm(old, new, types)
     } else if old.kind != new.kind {
         // A variable or an import may well hold the same function or type.
         let is_other = !new.is_data() && !old.is_data()
@@ -54,26 +59,64 @@ pub fn harm(old: &Definition, new: &Definition, types: Types, is_outside: bool) 
         breaks("it is required now")
     } else {
         (!types.keeps_type(old, new) || old.callables != new.callables)
-            .then(|| Harm::Breaks("its type changed".to_owned()))
+            .then(|| retyped("its type", old.type_text.as_deref(), new.type_text.as_deref(), types))
     }
 }
 
-/// `new`, with each new type parameter that only stands for one parameter's type written as `impl Bounds`.
-fn with_anonymous_generics(old: &Definition, new: &Definition) -> Definition {
+/// `new`, with its bounds in place of each type parameter that `old` had not.
+fn without_new_generics(old: &Definition, new: &Definition, types: Types) -> Definition {
     let mut new = new.clone();
-    let [callable] = &mut new.callables[..] else { return new };
-    let earlier = old.signature();
+    if old.kind != Kind::Function || old.is_required {
+        return new;
+    }
+    let [earlier, written] = [old.signature(), new.callables.iter().map(Callable::to_string).collect()];
     let count = |text: &str, name: &str| words(text).filter(|word| *word == name).count();
-    let written = callable.to_string();
-    for type_text in callable.parameters.iter_mut().filter_map(|parameter| parameter.type_text.as_mut()) {
-        let subject = format!("{type_text}: ");
-        let bounds: Vec<&str> = new.demands.iter().filter_map(|demand| demand.strip_prefix(&subject)).collect();
-        if !bounds.is_empty() && count(&written, type_text) == 1 && count(&earlier, type_text) == 0 {
-            *type_text = format!("impl {}", bounds.join("+"));
-            new.demands.retain(|demand| !demand.starts_with(&subject));
+    let subjects = new.demands.iter().filter_map(|demand| Some(demand.split_once(": ")?.0.to_owned()));
+    for subject in subjects.filter(|it| it.chars().all(is_word) && count(&earlier, it) == 0).collect::<Vec<_>>() {
+        let start = format!("{subject}: ");
+        let bounds: Vec<&str> = new.demands.iter().filter_map(|demand| demand.strip_prefix(&start)).collect();
+        let meant = match count(&written, &subject) {
+            1 if types.language.has(Feature::Traits) => format!("impl {}", bounds.join("+")),
+            1.. if !types.language.has(Feature::ExactTypes) => format!("({})", bounds.join("&")),
+            _ => continue,
+        };
+        for Callable { parameters, returns, .. } in &mut new.callables {
+            for text in parameters.iter_mut().filter_map(|own| own.type_text.as_mut()).chain(returns) {
+                *text = with_words(text, &|word| (word == subject).then(|| meant.clone()));
+            }
         }
+        new.demands.retain(|demand| !demand.starts_with(&start));
     }
     new
+}
+
+/// Each old overload needs a new one that serves all its callers.
+fn overloads_harm(old: &Definition, new: &Definition, types: Types) -> Option<Harm> {
+    let unserved = |(place, was): (usize, &Callable)| {
+        let harms = new.callables.iter().map(|now| callable_harm(old, was, now, types));
+        let mut harms = harms.collect::<Option<Vec<_>>>()?;
+        let doubt = harms.iter().position(|harm| matches!(harm, Harm::Unknown(_)));
+        Some((place, harms.swap_remove(doubt.unwrap_or(place.min(harms.len() - 1)))))
+    };
+    let harms: Vec<(usize, Harm)> = old.callables.iter().enumerate().filter_map(unserved).collect();
+    // The last overload is the implementation. Python runs it, and TypeScript shows it to nobody.
+    let last = old.callables.len() - 1;
+    let is_told = |place: usize| match last > 0 && !old.is_required {
+        true if types.language.has(Feature::QuotedTypes) => harms.iter().any(|(own, _)| *own == last),
+        true if types.language.has(Feature::OptionalFields) => place < last || new.callables.len() <= last,
+        _ => true,
+    };
+    let is_certain = |(place, harm): &(usize, Harm)| matches!(harm, Harm::Breaks(_)) && is_told(*place);
+    match harms.iter().position(is_certain) {
+        Some(index) => harms.into_iter().nth(index).map(|(_, harm)| harm),
+        None => harms.into_iter().next().map(|(_, harm)| harm.doubted("its other overloads may make up for it")),
+    }
+}
+
+/// For a type that was not found to serve as the old one did.
+fn retyped(what: &str, old: Option<&str>, new: Option<&str>, types: Types) -> Harm {
+    let harm = Harm::Breaks(format!("{what} changed"));
+    if types.are_computed(old, new) { harm.doubted("only a type checker can compare the two") } else { harm }
 }
 
 /// Why some call that fits `old`, an overload of `of`, would not fit `new`.
@@ -95,6 +138,8 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, types: Types) 
     let (positions, mut matched) = (new.positional(), Vec::new());
     for (index, was) in old.parameters.iter().enumerate() {
         let name = was.label(index);
+        // By custom, `_x` is not passed by its name, nor at all if it can be left out.
+        let is_private = was.passing == Passing::PositionOrName && was.name.starts_with('_');
         let now = match (was.takes_position(), was.takes_name()) {
             (true, _) => positions.get(index).copied(),
             (false, true) => new.parameters.iter().find(|now| now.takes_name() && now.name == was.name),
@@ -102,26 +147,29 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, types: Types) 
         };
         let now = match now {
             Some(now) => now,
+            None if was.passing == Passing::Position && is_taken_by_rest(of, was, new, types) => continue,
             None if new.find(was).is_some() => {
                 return breaks(format!("{name} can no longer be passed by position"));
             }
-            None if was.usage == Usage::Unused => continue,
+            None if was.usage == Usage::Unused || (is_private && was.is_optional) => continue,
             None => return breaks(format!("{name} is gone")),
         };
         if was.plain_name() != now.plain_name() && (new.find(was).is_some() || old.find(now).is_some()) {
             let other = &now.name;
             return breaks(format!("the parameters are in another order: `{other}` stands where {name} did"));
         }
-        // By custom, nobody passes `_x` by its name.
-        let is_named = was.takes_name() && !(was.takes_position() && was.name.starts_with('_'));
-        if is_named && !(now.takes_name() && now.name == was.name) {
+        if was.takes_name() && !is_private && !(now.takes_name() && now.name == was.name) {
             return breaks(format!("{name} can no longer be passed by that name"));
         }
         if now.is_required() && was.is_optional {
             return breaks(format!("{name} is required now"));
         }
-        if !types.accepts(of, was.type_text.as_deref(), now.type_text.as_deref()) {
-            return breaks(format!("the type of {name} changed"));
+        let (before, after) = (was.type_text.as_deref(), now.type_text.as_deref());
+        if !types.accepts(of, before, after) {
+            match retyped(&format!("the type of {name}"), before, after, types) {
+                Harm::Unknown(why) => doubt = Some(why),
+                certain => return Some(certain),
+            }
         }
         matched.push(now);
     }
@@ -135,6 +183,16 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, types: Types) 
     if types.returns_as_before(old, new) {
         doubt.map(Harm::Unknown)
     } else {
-        breaks("its return type changed")
+        let [before, after] = [old, new].map(|own| own.returns.first().map(String::as_str));
+        Some(retyped("its return type", before, after, types))
     }
+}
+
+/// Whether the new version takes the argument for `was` among any number of them.
+fn is_taken_by_rest(of: &Definition, was: &Parameter, new: &Callable, types: Types) -> bool {
+    let Some(rest) = new.parameters.iter().find(|own| own.passing == Passing::Rest) else { return false };
+    // TypeScript writes the type of the whole list.
+    let is_listed = types.language.has(Feature::OptionalFields);
+    let passed = was.type_text.as_ref().map(|text| if is_listed { format!("({text})[]") } else { text.clone() });
+    !of.is_required && types.accepts(of, passed.as_deref(), rest.type_text.as_deref())
 }

@@ -211,6 +211,12 @@ impl Versions<'_> {
                     (ChangeKind::Added, harm)
                 }
             };
+            let harm = match (harm, &old_own) {
+                (Some(harm), Some(was)) if reach == Reach::Public && self.was_hidden(name, was)? => {
+                    Some(harm.doubted("it was hidden from the documentation"))
+                }
+                (harm, _) => harm,
+            };
             let raised = new_own.as_ref().map(|own| &own.definition.raises).filter(|it| !it.is_empty());
             let harmless = match (kind, raised) {
                 (ChangeKind::Added, _) => "it is new".to_owned(),
@@ -296,11 +302,24 @@ impl Versions<'_> {
         let harm = match definition::harm(old, new, types, self.reach == Reach::Public) {
             None if old.kind == Kind::Type && new.kind == Kind::Type => self.base_harm(was, now)?,
             None if self.language.has(Feature::OptionalFields) && old.is_required && !new.is_required => {
-                self.optional_harm(name)
+                self.readers_harm(name, "optional")
             }
+            Some(_) if self.is_wider_field(was, new, types) => self.readers_harm(name, "wider"),
             harm => harm,
         };
         Ok(Some((ChangeKind::Changed, if matches!(harm, Some(Harm::Breaks(_))) { harm } else { unlisted.or(harm) })))
+    }
+
+    /// Whether the only change to a field of a TypeScript interface is that it holds more.
+    fn is_wider_field(&self, was: &Found, new: &Definition, types: Types) -> bool {
+        let old = &was.definition;
+        let owner = split_member(&was.name).and_then(|(owner, _)| was.module.definitions.get(owner));
+        let as_before = Definition { type_text: old.type_text.clone(), ..new.clone() };
+        self.language.has(Feature::OptionalFields)
+            && owner.is_some_and(|owner| owner.is_interface)
+            && (old.kind, new.kind) == (Kind::Field, Kind::Field)
+            && definition::harm(old, &as_before, types, false).is_none()
+            && types.takes(old.type_text.as_deref(), new.type_text.as_deref())
     }
 
     fn removal_harm(&self, name: &str, gone: &Definition) -> Option<Harm> {

@@ -140,8 +140,8 @@ impl Versions<'_> {
         Ok(true)
     }
 
-    /// A field that became optional still serves those who write it, but not those who read it.
-    pub(super) fn optional_harm(&self, name: &str) -> Option<Harm> {
+    /// A field that became optional or wider, as `how` says, still serves those who write it, but not those who read it.
+    pub(super) fn readers_harm(&self, name: &str, how: &str) -> Option<Harm> {
         let (owner, _) = split_member(name)?;
         let names_it = |text: &String| words(text).any(|word| word == owner);
         let all = || self.after.definitions.values();
@@ -153,9 +153,9 @@ impl Versions<'_> {
             callables().flat_map(|own| &own.parameters).any(|own| own.type_text.iter().any(names_it));
         let is_held = all().any(|own| own.type_text.iter().any(names_it) || own.base_names().contains(owner));
         if is_returned {
-            return Some(Harm::Breaks(format!("it is optional now, and {owner} is returned")));
+            return Some(Harm::Breaks(format!("it is {how} now, and {owner} is returned")));
         }
         (is_held || !is_taken)
-            .then(|| Harm::Unknown(format!("it is optional now, which breaks users if they read {owner}")))
+            .then(|| Harm::Unknown(format!("it is {how} now, which breaks users if they read {owner}")))
     }
 }

@@ -21,7 +21,7 @@ impl Versions<'_> {
             return Ok(None);
         }
         let demanded = self.demanded(was)?;
-        if demanded.contains(HIDDEN) || old.kind != new.kind || old.is_opaque || new.is_opaque {
+        if old.kind != new.kind || old.is_opaque || new.is_opaque {
             return Ok(None);
         }
         let (before, after) = (&old.terms, &new.terms);
@@ -37,6 +37,12 @@ impl Versions<'_> {
         let reordered = || reordered(&before.order, &after.order);
         let why = gained.or(lost).or_else(reordered).or(reset).or_else(|| generics_harm(old, new));
         Ok(why.or(unaliased).or(required).map(Harm::Breaks).or_else(|| rules_harm(old, new)))
+    }
+
+    /// `was` is what `name` stood for. A re-export shows what a hidden module holds.
+    pub(super) fn was_hidden(&self, name: &str, was: &Found) -> Result<bool> {
+        let here = Found::new(self.path, name, &self.before, &was.definition);
+        Ok(self.demanded(&here)?.contains(HIDDEN))
     }
 
     /// What the old version asked of its users, by itself or through the types and modules around it.

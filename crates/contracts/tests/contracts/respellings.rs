@@ -66,11 +66,42 @@ fn typescript() {
             ("(d: Dog) => void", "((d: Dog) => void) | string", "compatible"),
             ("(d: Dog) => void", "(d: Animal) => void", "breaks"),
             ("(d: Dog) => void", "() => void", "breaks"),
+            ("f(id: string", "f<I extends string>(id: I", "compatible"),
+            ("f(id: string", "f<I extends number>(id: I", "breaks"),
             ("): Animal", "): Dog", "compatible"),
             ("constructor() {}", "", "compatible"),
             ("constructor() {}", "private constructor() {}", "breaks"),
         ],
     );
+}
+
+#[test]
+fn typescript_options_overloads_and_computed_types() {
+    let old = "export interface In { i: string }\nexport interface Out { o: string }\nexport function f(a: In, b: In): Out {}\n\
+        export function g(s: string): void\nexport function g(n: number): void\nexport function g(x: any) {}\n\
+        export type K<T> = keyof T\n";
+    check(
+        "m.ts",
+        old,
+        &[
+            ("i: string", "i: string | number", "compatible"),
+            ("o: string", "o: string | number", "breaks"),
+            ("a: In, b: In", "...all: In[]", "compatible"),
+            ("a: In, b: In", "...all: string[]", "breaks"),
+            ("x: any", "x: string | number", "unknown"),
+            ("keyof T", "Extract<keyof T, string>", "unknown"),
+            ("keyof T", "string", "breaks"),
+        ],
+    );
+}
+
+#[test]
+fn a_name_from_outside_is_the_same_through_any_import() {
+    let old = "mod a { pub use style::*; }\nmod b { pub use style::Style as Look; }\npub fn f(s: style::Style) {}\n";
+    let cases = [("a::Style", "compatible"), ("crate::b::Look", "compatible"), ("other::Style", "breaks")];
+    for (path, verdict) in cases {
+        check("lib.rs", old, &[("s: style::Style", &format!("s: {path}"), verdict)]);
+    }
 }
 
 #[test]

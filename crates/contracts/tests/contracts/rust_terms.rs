@@ -71,7 +71,7 @@ fn attributes_and_layout() {
             ("pub fn f", "#[cfg(feature = \"x\")] pub fn f", "breaks"),
             ("pub fn g", "#[cfg(feature = \"x\")] pub fn g", "same"),
             ("pub fn f", "#[target_feature(enable = \"avx\")] pub fn f", "breaks"),
-            ("#[repr(C)] pub struct H", "pub struct H", "same"),
+            ("#[repr(C)] pub struct H", "pub struct H", "unknown"),
             ("safe fn", "fn", "breaks"),
         ],
     );

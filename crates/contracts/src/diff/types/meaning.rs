@@ -5,8 +5,8 @@ use std::cell::{Cell, RefCell};
 use sameworld_base::{Error, Result};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
-use sameworld_syntax::model::{Definition, Kind, Reference, Root, own_name, split_member};
-use sameworld_syntax::resolve::Found;
+use sameworld_syntax::model::{Definition, Kind, Reference, Root, Step, own_name, split_member};
+use sameworld_syntax::resolve::{Found, Target};
 
 use super::text::{applied, bracketed, function, is_word, split_outside, with_words};
 use crate::diff::reachable;
@@ -19,7 +19,7 @@ const EXPANSIONS: u32 = 200;
 const MOST_BYTES: usize = 16_000;
 /// Modules whose types go by their bare names.
 const TYPING: [&str; 4] = ["typing.", "typing_extensions.", "collections.abc.", "builtins."];
-const OLD_NAMES: [(&str, &str); 11] = [
+const OLD_NAMES: [(&str, &str); 15] = [
     ("List", "list"),
     ("Dict", "dict"),
     ("Set", "set"),
@@ -27,6 +27,10 @@ const OLD_NAMES: [(&str, &str); 11] = [
     ("Tuple", "tuple"),
     ("Type", "type"),
     ("Text", "str"),
+    ("ContextManager", "contextlib.AbstractContextManager"),
+    ("AsyncContextManager", "contextlib.AbstractAsyncContextManager"),
+    ("Pattern", "re.Pattern"),
+    ("Match", "re.Match"),
     ("Deque", "deque"),
     ("collections.deque", "deque"),
     ("DefaultDict", "collections.defaultdict"),
@@ -114,7 +118,7 @@ impl<'a> Meanings<'a> {
     fn meant(&self, code: &'a Codebase, at: &Found, path: &str, rest: &mut &str, depth: usize) -> String {
         let found = self.noted(lineage::definition(code, &at.path, &reference_at(at, path)));
         let Some(mut found) = found.filter(|found| !found.definition.is_opaque) else {
-            return self.outside_name(at, path);
+            return self.outside_name(code, at, path);
         };
         let mut home = code;
         // A type that was moved or renamed is still the same.
@@ -160,20 +164,47 @@ impl<'a> Meanings<'a> {
         self.types.borrow().get(name.strip_prefix('#')?.parse::<usize>().ok()?).cloned()
     }
 
+    fn is_builtin(&self, name: &str) -> bool {
+        self.language.spec().builtins.split(' ').any(|own| own == name)
+    }
+
+    /// The way to something outside the tree, past the imports in the tree that pass it on.
+    fn origin(&self, code: &Codebase, path: &str, mut written: Reference, depth: usize) -> Reference {
+        // The longest start of the way that is a module of the tree.
+        let mut rest = Vec::new();
+        let (file, scope, name) = loop {
+            let Some(Step::Member(name)) = written.steps.pop() else { break (String::new(), String::new(), None) };
+            match self.noted(lineage::resolved(code, path, &written)) {
+                Some(Target::Module { path, inner, .. }) => break (path, inner, Some(name)),
+                _ => rest.insert(0, Step::Member(name)),
+            }
+        };
+        let start = name.map_or(written, |name| {
+            let module = self.noted(code.module_or_empty(&file));
+            let mut globs = module.globs.iter().filter(|glob| glob.scope == scope);
+            // A type parameter goes by a letter and a number.
+            let may_be_imported = name.starts_with(char::is_uppercase) && name.len() > 2 && name != "Self";
+            let imported = match module.definitions.get(&self.language.join(&scope, &name)) {
+                Some(own) => own.target.clone().filter(|_| own.kind == Kind::Alias),
+                None if !may_be_imported || self.is_builtin(&name) => None,
+                None => globs.next().filter(|_| globs.next().is_none()).map(|only| only.module.clone().member(&name)),
+            };
+            match imported {
+                Some(target) if depth > 0 => self.origin(code, &file, target, depth - 1),
+                _ => Reference::TOP.member(&name),
+            }
+        });
+        rest.into_iter().fold(start, Reference::then)
+    }
+
     /// The usual name of a type from outside the tree, however it is imported.
-    fn outside_name(&self, at: &Found, path: &str) -> String {
-        let written = reference_at(at, path);
-        let mut parts: Vec<&str> = written.names().collect();
-        let (Root::Here(scope), Some(head)) = (&written.root, parts.first()) else { return path.to_owned() };
-        let import = at.module.definitions.get(&self.language.join(scope, head));
-        if let Some(Definition { kind: Kind::Alias, target: Some(target), .. }) = import {
-            parts.splice(..1, target.names());
-        }
-        let is_builtin = |name: &str| self.language.spec().builtins.split(' ').any(|own| own == name);
+    fn outside_name(&self, code: &Codebase, at: &Found, path: &str) -> String {
+        let origin = self.origin(code, &at.path, reference_at(at, path), DEPTH);
+        let parts: Vec<&str> = origin.names().collect();
         let full = match parts[..] {
             ["std" | "core" | "alloc", module, .., name] if self.language.has(Feature::Traits) => {
                 let is_namesake = ["fmt", "io", "thread"].contains(&module);
-                if is_builtin(name) && !is_namesake { name.to_owned() } else { format!("std::{module}::{name}") }
+                if self.is_builtin(name) && !is_namesake { name.to_owned() } else { format!("std::{module}::{name}") }
             }
             ["byte"] if self.language.has(Feature::StructuralTypes) => "uint8".to_owned(),
             ["rune"] if self.language.has(Feature::StructuralTypes) => "int32".to_owned(),

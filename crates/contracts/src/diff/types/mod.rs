@@ -9,7 +9,7 @@ use loose::Containment;
 use meaning::{Meanings, usual_annotation};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
-use sameworld_syntax::model::{Callable, Definition, Kind};
+use sameworld_syntax::model::{Callable, Definition, Kind, words};
 use sameworld_syntax::resolve::Found;
 
 /// Compares the types in two versions of a definition.
@@ -53,6 +53,13 @@ impl<'a> Types<'a> {
             let [old, new] = self.meant([old, new]);
             exact::is_same(&old, &new)
         }
+    }
+
+    /// Whether both are types that TypeScript computes from others.
+    pub fn are_computed(&self, old: Option<&str>, new: Option<&str>) -> bool {
+        let computes = |text: &String| words(text).any(|word| ["extends", "keyof", "typeof", "in"].contains(&word));
+        let texts = old.zip(new).filter(|_| self.language.has(Feature::OptionalFields));
+        texts.is_some_and(|texts| self.meant(texts.into()).iter().all(computes))
     }
 
     /// Whether a place of the type `new` holds whatever one of `old` did.

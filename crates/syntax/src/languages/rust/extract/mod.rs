@@ -68,10 +68,10 @@ pub fn visit(walker: &mut Walker, node: Node) {
     }
 }
 
-/// Whether the name is `Self`, or a type parameter of an item around it.
+/// Whether the name is `Self`, `_`, or a type parameter of an item around it.
 fn is_own_parameter(walker: &Walker, name: Node) -> bool {
     let name = walker.text(name);
-    name == "Self" || walker.generics.iter().any(|names| names.contains(&name))
+    name == "Self" || name == "_" || walker.generics.iter().any(|names| names.contains(&name))
 }
 
 /// Visits the types inside a path, as in `Vec::<A>::new` and `<A as B>::c`.

@@ -36,7 +36,6 @@ pub fn of(walker: &Walker, node: Node) -> Terms {
             });
             terms.settings.insert("its ABI".to_owned(), abi);
         }
-        "const_item" => terms.promises.extend(["const".to_owned()]),
         "static_item" if child(node, "mutable_specifier").is_some() => fix("mut", &mut terms),
         "type_item" => terms.stands_for = field(node, "type").map(|aliased| walker.spelling(aliased)),
         "struct_item" | "enum_item" | "union_item" | "trait_item" | "enum_variant" => {
@@ -158,9 +157,14 @@ fn shape(walker: &Walker, node: Node, terms: &mut Terms) {
         let shown = members.iter().filter(|member| is_public(member));
         terms.order = shown.filter_map(|member| Some(walker.text(field(*member, "name")?))).collect();
     }
-    if kind == "enum" {
+    // An enum that may gain variants in any place promises no numbers, but through a `repr`.
+    if kind == "enum" && (has_repr(terms) || !marks::has_attribute(walker, node, &["non_exhaustive"])) {
         discriminants(walker, members, terms);
     }
+}
+
+fn has_repr(terms: &Terms) -> bool {
+    terms.promises.iter().any(|mark| mark.starts_with("repr("))
 }
 
 /// Users see them through a `repr`, or by a cast if no variant has or may gain a field.
@@ -170,7 +174,7 @@ fn discriminants(walker: &Walker, mut variants: Vec<Node>, terms: &mut Terms) {
         field(*variant, "body").is_none_or(|fields| children(fields).is_empty())
             && !marks::has_attribute(walker, *variant, &["non_exhaustive"])
     };
-    if !terms.promises.iter().any(|mark| mark.starts_with("repr(")) && !variants.iter().all(is_plain) {
+    if !has_repr(terms) && !variants.iter().all(is_plain) {
         return;
     }
     let mut next = Some(0);
