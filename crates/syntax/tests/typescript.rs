@@ -34,6 +34,7 @@ const VALID: &[(&str, &str)] = &[
     ("ts", "type A<T> = { -readonly [K in keyof T as `x${K}`]-?: T[K]; } /* end */"),
     ("ts", "class A {\n  // @ts-expect-error\n  f(a?: 1, b: 2) {}\n}"),
     ("d.ts", "export const a: number\nexport function f(): void\nexport as namespace A"),
+    ("d.ts", "declare module 'a' { declare const b: 1 }"),
     ("tsx", "const a = <A.B<C> {...d} e:f='é' g>\n  it's {h} &amp;\n  <></>{/* i */}\n</A.B>"),
     ("js", "#!/usr/bin/env node\nif (a) return\nwith (b) { c = 010 }\nvar await = /[/]/v, d = e < f > (g)"),
     ("mjs", "const a = await b; for await (const c of d) tag`\\u${e}\\`\\é`"),
@@ -66,6 +67,7 @@ fn a_syntax_error_is_reported_with_its_line() {
         ("ts", "export {}\nfunction f() { await g() }", 2),
         ("ts", "class A {\n  // a comment\n  f(a?: 1, b: 2) {}\n}", 3),
         ("ts", "// @ts-ignore\nlet a = ,", 2),
+        ("d.ts", "let a\nlet b: 1 | ;", 2),
         ("js", "let a\nfunction f(a: number) {}", 2),
         ("js", "let a = {\n  b: 1\n  c: 2\n}", 3),
         ("jsx", "let a = <b>\n</c>", 2),
@@ -105,7 +107,17 @@ fn signatures_keep_their_spelling() {
         export interface I { [key: string]: { [P in K]?: 1 } }";
     let definitions = module(language("ts"), text).definitions;
     let listed = Vec::from_iter(definitions.iter().map(|(name, it)| format!("{name} {}", it.signature())));
-    assert_eq!(listed, [""]);
+    let wanted = [
+        "C type [extends B]",
+        "C.constructor (p: T1)",
+        "C.p field: T1 [protected]",
+        "C.x field: 1 [static]",
+        "G type = (_:T1, ...r:T1[])=>{readonly a?:T1, b(_:1):void}",
+        "I type",
+        "I.key required field: {[P in K]?:1}",
+        "f (a: \"x\"|T1, b = /, /g, c = `a\\n b${d}`, *e: [n:T1][]) -> a is T1 [T1: A]",
+    ];
+    assert_eq!(listed, wanted);
 }
 
 fn clashing(ending: &str, text: &str) -> BTreeSet<String> {
@@ -135,7 +147,7 @@ const TYPED: &[[&str; 3]] = &[
     ["a", "import { a } from 'b'; import a from 'c'", "import { a } from 'b'; import { a as c } from 'b'"],
     ["a", "import * as a from 'b'; function a() {}", "import { a } from 'b'; type a = typeof a"],
     ["A", "import type { A } from 'b'; import { A } from 'b'", "import type { A } from 'b'; const A = 1"],
-    ["A", "import { type A } from 'b'; interface A {}", "import { type A as B } from 'b'; interface A {}"],
+    ["A", "import { type A } from 'b'; interface A {}", "import type A from 'b'; interface A {}"],
     [
         "default",
         "export default 1; export default 2",
@@ -155,6 +167,11 @@ const TYPED: &[[&str; 3]] = &[
     ["A", "export type { A } from 'b'; export interface A {}", "export interface A {} export interface A {}"],
     ["f", "class A { f() {} f(a) {} }", "class A { f(): 1; f(a?) {} static f() {} #f() {} }"],
     ["a", "class A { a = 1; a() {} }", "class A { a = 1; b() { let a } } class B { a = 1 }"],
+    [
+        "constructor",
+        "class A { constructor() {} constructor() {} }",
+        "class A { ['constructor']!: 1; constructor() {} }",
+    ],
     ["a", "class A { get a() {} get a() {} }", "class A { get a() {} set a(b) {} }"],
     ["a", "class A { a; constructor(private a) {} }", "class A { a; constructor(a) {} }"],
     ["a", "interface A { a: 1; a?: 1 }", "interface A { a(): 1; a(b): 2; [a: string]: 1; [a: number]: 1 }"],

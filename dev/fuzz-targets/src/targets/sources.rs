@@ -1,4 +1,4 @@
-//! What is taken from tree-sitter's trees, from type annotations and from packages' manifests.
+//! What is taken from syntax trees, from type annotations and from packages' manifests.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -40,21 +40,22 @@ pub const ALL: &str = "\
     HTMLDivElement HTMLElement HTMLElementEventMap HTMLElementTagNameMap HTMLFormElement HTMLHeadingElement \
     HTMLIFrameElement HTMLImageElement HTMLInputElement HTMLLIElement HTMLLabelElement HTMLLinkElement \
     HTMLMediaElement HTMLMetaElement HTMLOptionElement HTMLParagraphElement HTMLScriptElement \
-    HTMLSelectElement HTMLSpanElement HTMLStyleElement HTMLTableElement HTMLTemplateElement \
-    HTMLTextAreaElement HTMLUListElement HTMLVideoElement HashChangeEvent Headers HeadersInit IDBDatabase \
-    Image ImageBitmap ImageData InputEvent IntersectionObserver IntersectionObserverEntry JsonWebKey \
-    KeyboardEvent Location MediaQueryList MediaQueryListEvent MediaStream MessageChannel MessageEvent \
-    MessagePort MouseEvent MutationObserver MutationRecord Navigator Node NodeFilter NodeList NodeListOf \
-    Notification OffscreenCanvas Path2D PerformanceObserver PointerEvent PopStateEvent ProgressEvent \
-    PromiseRejectionEvent Range ReadableStream ReadableStreamDefaultController ReadableStreamDefaultReader \
-    Request RequestCredentials RequestInfo RequestInit ResizeObserver ResizeObserverEntry Response \
-    ResponseInit SVGElement SVGPathElement SVGSVGElement Selection ShadowRoot SharedWorker Storage \
-    StorageEvent SubmitEvent SubtleCrypto Text TextDecoder TextDecoderStream TextEncoder TextEncoderStream \
-    TouchEvent TransformStream TransitionEvent UIEvent URL URLPattern URLSearchParams VoidFunction WebSocket \
-    WheelEvent Window WindowEventMap Worker WritableStream WritableStreamDefaultWriter XMLHttpRequest \
-    XMLSerializer addEventListener alert atob btoa caches cancelAnimationFrame cancelIdleCallback \
-    clearInterval clearTimeout console createImageBitmap crypto customElements devicePixelRatio \
-    dispatchEvent document fetch getComputedStyle history importScripts indexedDB localStorage location \
-    matchMedia navigator performance postMessage queueMicrotask removeEventListener reportError \
-    requestAnimationFrame requestIdleCallback self sessionStorage setInterval setTimeout structuredClone \
-    window";
+    HTMLSelectElement HTMLSpanElement HTMLStyleElement HTMLTableCellElement HTMLTableElement \
+    HTMLTableRowElement HTMLTemplateElement HTMLTextAreaElement HTMLUListElement HTMLVideoElement \
+    HashChangeEvent Headers HeadersInit IDBDatabase Image ImageBitmap ImageData InputEvent \
+    IntersectionObserver IntersectionObserverEntry JsonWebKey KeyboardEvent Location MediaQueryList \
+    MediaQueryListEvent MediaStream MessageChannel MessageEvent MessagePort MouseEvent MutationObserver \
+    MutationRecord Navigator Node NodeFilter NodeList NodeListOf Notification OffscreenCanvas ParentNode \
+    Path2D PerformanceObserver PointerEvent PopStateEvent ProgressEvent PromiseRejectionEvent Range \
+    ReadableStream ReadableStreamDefaultController ReadableStreamDefaultReader Request RequestCredentials \
+    RequestInfo RequestInit ResizeObserver ResizeObserverEntry Response ResponseInit SVGElement \
+    SVGPathElement SVGSVGElement Selection ShadowRoot SharedWorker Storage StorageEvent SubmitEvent \
+    SubtleCrypto Text TextDecoder TextDecoderStream TextEncoder TextEncoderStream TouchEvent TransformStream \
+    TransformStreamDefaultController TransitionEvent UIEvent URL URLPattern URLSearchParams VoidFunction \
+    WebSocket WheelEvent Window WindowEventMap Worker WorkerGlobalScope WritableStream \
+    WritableStreamDefaultWriter XMLHttpRequest XMLSerializer addEventListener alert atob btoa caches \
+    cancelAnimationFrame cancelIdleCallback clearInterval clearTimeout console createImageBitmap crypto \
+    customElements devicePixelRatio dispatchEvent document fetch getComputedStyle history importScripts \
+    indexedDB localStorage location matchMedia navigator performance postMessage queueMicrotask \
+    removeEventListener reportError requestAnimationFrame requestIdleCallback self sessionStorage \
+    setInterval setTimeout structuredClone window";

@@ -3,7 +3,7 @@
 //! Declarations that merge have the same [`Declared::value`], which says how.
 
 use super::names::{bound, declaration, declared, is_field, statements};
-use crate::declared::Declared;
+use crate::declared::{Declared, text};
 use crate::extract::walker::{child, children, children_of, field, first};
 use crate::tree::Node;
 
@@ -36,20 +36,19 @@ struct List<'s> {
 
 impl<'s> List<'s> {
     fn text(&self, node: Node) -> &'s str {
-        self.source.get(node.byte_range()).unwrap_or_default()
+        text(self.source, node)
     }
 
     /// A name or a key without its quotes. `None` for one that may differ each time that it is computed.
     fn key(&self, key: Node) -> Option<&'s str> {
         let is_fixed = |part: Node| {
-            !part.is_named() || part.kind().ends_with("identifier") || part.kind() == "member_expression"
+            !part.is_named()
+                || part.kind().ends_with("identifier")
+                || matches!(part.kind(), "member_expression" | "string")
         };
         match key.kind() {
             "string" => self.text(key).get(1..key.byte_range().len() - 1),
-            "computed_property_name" => match first(key)? {
-                inner if inner.kind() == "string" => self.key(inner),
-                inner => inner.descendants().all(is_fixed).then(|| self.text(key)),
-            },
+            "computed_property_name" => first(key)?.descendants().all(is_fixed).then(|| self.text(key)),
             _ => Some(self.text(key)),
         }
     }
@@ -69,13 +68,15 @@ impl<'s> List<'s> {
 
     /// Only `var` may declare a parameter again in the body.
     fn parameters(&mut self, body: Node) {
-        let list = body.parent().and_then(|owner| field(owner, "parameters").or(field(owner, "parameter")));
+        let owner = body.parent().filter(|_| body.field_name() == Some("body"));
+        let list = owner.and_then(|owner| field(owner, "parameters").or(field(owner, "parameter")));
         list.into_iter().flat_map(bound).for_each(|name| self.add(name, "name", Some("var")));
     }
 
     fn statement(&mut self, node: Node) {
         for name in declared(node) {
-            let is_type = |part: Option<Node>| part.is_some_and(|part| child(part, "type").is_some());
+            let is_marked = |part: Node| child(part, "type").is_some();
+            let listed = name.parent().filter(|item| item.kind() == "import_specifier");
             let spaces: &[_] = match node.kind() {
                 "lexical_declaration" | "function_declaration" => &[("name", None)],
                 "variable_declaration" => &[("name", Some("var"))],
@@ -83,9 +84,11 @@ impl<'s> List<'s> {
                 "interface_declaration" => &[("type", Some("interface"))],
                 "type_alias_declaration" => &[("type", None)],
                 "enum_declaration" => &[("name", Some("enum")), ("type", Some("enum"))],
-                "import_statement" | "import_alias" if is_type(Some(node)) || is_type(name.parent()) => {
+                "import_statement" if listed.is_some_and(|item| is_marked(node) || is_marked(item)) => {
                     &[("import", None), ("type", Some("import"))]
                 }
+                // A default may be a value, of which only the type is wanted.
+                "import_statement" if is_marked(node) => &[("import", None)],
                 // It may be only a value, beside which a type can have its name.
                 "import_statement" | "import_alias" => &[("import", None), ("name", Some("import"))],
                 // Overloads and namespaces merge.
@@ -125,9 +128,8 @@ impl<'s> List<'s> {
         };
         let space = |is_type: bool| if is_type { "exported type" } else { "export" };
         if child(statement, "default").or(child(statement, "=")).is_some() {
-            let is_overload = field(field(node, "value").unwrap_or(node), "parameters").is_some()
-                && field(field(node, "value").unwrap_or(node), "body").is_none();
-            if !is_overload && !is_type(node) {
+            let value = field(node, "value").unwrap_or(node);
+            if value.kind() != "function_signature" && !is_type(node) {
                 self.add_named("default", statement, "export", None);
             }
         } else if node.kind() != "namespace_declaration" {

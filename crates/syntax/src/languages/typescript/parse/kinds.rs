@@ -30,7 +30,7 @@ impl<'a> Marks<'a> {
         } else if let Some(kind) = plain_kind(node, parent) {
             self.node(kind, node.span());
         } else {
-            // Each of these passes on what is not its own.
+            // It hands any other node to `pattern`, and so on down to `type_part`.
             self.expression(node, node.span());
         }
     }
@@ -280,9 +280,9 @@ impl<'a> Marks<'a> {
                     // The method stands for it.
                     Some(A::MethodDefinition(own)) if own.value.span == span => return,
                     Some(A::ObjectProperty(own)) if own.method || own.kind != PropertyKind::Init => return,
+                    _ if it.body.is_none() => "function_signature",
                     _ if it.is_expression() || it.id.is_none() => "function_expression",
-                    _ if it.body.is_some() => "function_declaration",
-                    _ => "function_signature",
+                    _ => "function_declaration",
                 };
                 self.node(kind, span).maybe("name", it.id.as_ref()).function(it)
             }

@@ -27,7 +27,7 @@ pub fn parse(source: &str, dialect: SourceType) -> Result<Tree, Unparsed> {
             ParseOptions { allow_return_outside_function: dialect.is_javascript(), ..Default::default() };
         let parser = Parser::new(&allocator, source, dialect.with_unambiguous(true));
         let parsed = parser.with_options(options).with_config(TokensParserConfig).parse();
-        match first_error(source, &parsed) {
+        match first_error(source, dialect, &parsed) {
             Some(line) => Err(Unparsed::Line(line)),
             None => marks::tree(source, &parsed),
         }
@@ -35,24 +35,23 @@ pub fn parse(source: &str, dialect: SourceType) -> Result<Tree, Unparsed> {
 }
 
 /// The line of the first error that counts.
-fn first_error(source: &str, parsed: &ParserReturn) -> Option<usize> {
-    let expected = super::expected_errors(source);
-    let mut places = Vec::new();
-    for error in parsed.diagnostics.errors() {
-        // `declared_in` finds these, with both places.
-        if error.message.starts_with("Duplicated export") || error.code.number.as_deref() == Some("2528") {
-            continue;
-        }
-        let label = error.labels.iter().find(|label| label.primary()).or(error.labels.first());
-        let offset = label.map_or(0, |label| label.offset() as usize).min(source.trim_end().len());
-        places.push((offset, error.code.is_some()));
+fn first_error(source: &str, dialect: SourceType, parsed: &ParserReturn) -> Option<usize> {
+    if parsed.diagnostics.is_empty() {
+        return None;
     }
-    places.sort();
-    // One with a code breaks a rule of TypeScript's checker, which a comment can switch off.
-    let lines = places.into_iter().map(|(offset, has_code)| {
-        (source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1, has_code)
+    let expected = super::expected_errors(source);
+    let breaks = Vec::from_iter(source.trim_end().match_indices('\n').map(|(offset, _)| offset));
+    let lines = parsed.diagnostics.errors().filter_map(|error| {
+        let label = error.labels.iter().find(|label| label.primary()).or(error.labels.first());
+        let line = 1 + label.map_or(0, |label| breaks.partition_point(|at| *at < label.offset() as usize));
+        // `declared_in` finds these, with both places.
+        let is_clash =
+            error.message.starts_with("Duplicated export") || error.code.number.as_deref() == Some("2528");
+        // A code stands for a rule of TypeScript's checker. A comment can switch that off, and
+        // most projects leave their declaration files unchecked.
+        let is_excused =
+            error.code.is_some() && (expected.contains(&line) || dialect.is_typescript_definition());
+        (parsed.panicked || !(is_clash || is_excused)).then_some(line)
     });
-    let mut counted =
-        lines.filter(|(line, has_code)| parsed.panicked || !has_code || !expected.contains(line));
-    counted.next().map(|(line, _)| line).or(parsed.panicked.then_some(1))
+    lines.min()
 }

@@ -5,6 +5,7 @@ use crate::tree::Unparsed;
 /// With room to spare in a build without optimisation.
 const BRACKET_BYTES: usize = 8 << 10;
 const SIGN_BYTES: usize = 3 << 10;
+const LEAST_BYTES: usize = 256 << 10;
 /// Only the part that is used takes memory.
 const MOST_BYTES: usize = 1 << 30;
 /// Far above the limit of nesting, since the brackets may be in a text.
@@ -12,7 +13,7 @@ const MOST_OPEN: usize = 5000;
 
 /// Enough for each sign and keyword to open a level that lasts until a bracket surely closes it.
 pub fn bytes_for(source: &str) -> Result<usize, Unparsed> {
-    let (mut bytes, mut most, mut previous) = (256 << 10, 0, b' ');
+    let (mut bytes, mut most, mut previous) = (0, 0, b' ');
     // The bytes before each bracket that is open.
     let mut open = Vec::new();
     for byte in source.bytes() {
@@ -37,5 +38,5 @@ pub fn bytes_for(source: &str) -> Result<usize, Unparsed> {
             return Err(Unparsed::Nesting);
         }
     }
-    Ok(most.max(bytes))
+    Ok(LEAST_BYTES + most)
 }
