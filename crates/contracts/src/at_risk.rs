@@ -142,10 +142,7 @@ fn changed_names(
     for glob in &before.globs {
         if !after.globs.iter().any(|kept| kept.module == glob.module && kept.visibility >= glob.visibility) {
             let is_shared = glob.is_public || language.has(Feature::PublicImports);
-            glob_names(old, path, glob)?
-                .iter()
-                .flatten()
-                .for_each(|it| names.add(path, it, is_shared));
+            glob_names(old, path, glob)?.iter().flatten().for_each(|it| names.add(path, it, is_shared));
         }
     }
     Ok(())

@@ -289,8 +289,7 @@ impl Site {
             Form::Match { .. } => Drift::None,
             Form::Mention => {
                 let is_field = |own: &Definition| own.kind == Kind::Field;
-                let is_retyped =
-                    before.is_data() && after.is_data() && !types.keeps_type(before, after);
+                let is_retyped = before.is_data() && after.is_data() && !types.keeps_type(before, after);
                 let is_optional_now =
                     self.language.has(Feature::OptionalFields) && before.is_required && !after.is_required;
                 return match is_retyped || is_optional_now || is_field(before) != is_field(after) {
@@ -302,7 +301,9 @@ impl Site {
         match drift {
             Drift::Misbound(fault) => self.misfit(now, &fault),
             Drift::Unknown(why) => unsettled(now, &why),
-            Drift::None => changed_mark(before, after, types).map_or(Standing::Fine, |why| unsettled(now, &why)),
+            Drift::None => {
+                changed_mark(before, after, types).map_or(Standing::Fine, |why| unsettled(now, &why))
+            }
         }
     }
 

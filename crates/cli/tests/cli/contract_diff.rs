@@ -16,7 +16,8 @@ fn breaking_changes_come_first_and_can_be_shown_alone() {
 #[test]
 fn source_code_that_is_not_read_is_never_unchanged() {
     let project = repository(&[("lib.py", ""), ("lib.swift", ""), ("notes.txt", "")]);
-    for (name, file, code) in [("swift", "lib.swift", 2), ("broken", "lib.py", 2), ("notes", "notes.txt", 0)] {
+    for (name, file, code) in [("swift", "lib.swift", 2), ("broken", "lib.py", 2), ("notes", "notes.txt", 0)]
+    {
         branch(&project, name, &[(file, "func area(")]);
         let difference = project.expect(code, &format!("contract diff main {name}"));
         assert_eq!(difference["not_established"].to_string().contains(file), code == 2, "{difference}");
@@ -29,5 +30,8 @@ fn source_code_that_is_not_read_is_never_unchanged() {
 fn a_feature_of_a_crate_is_a_contract() {
     let project = repository(&[("Cargo.toml", "[features]\nfast = []\n")]);
     branch(&project, "dropped", &[("Cargo.toml", "[features]\n")]);
-    assert_eq!(column(&project.expect(1, "contract diff main dropped")["changes"], "name"), ["features.fast"]);
+    assert_eq!(
+        column(&project.expect(1, "contract diff main dropped")["changes"], "name"),
+        ["features.fast"]
+    );
 }

@@ -49,7 +49,8 @@ fn title(claim: &Claim) -> String {
 impl Versions<'_> {
     pub(super) fn compare_claims(&self, difference: &mut Difference) -> Result<()> {
         for claim in &self.before.claims {
-            let kept = self.after.claims.iter().filter(|own| key(own) == key(claim) && own.of.root == claim.of.root);
+            let kept =
+                self.after.claims.iter().filter(|own| key(own) == key(claim) && own.of.root == claim.of.root);
             let (kind, harm) = match kept.collect::<Vec<_>>()[..] {
                 [] if self.is_promised(claim)? => (ChangeKind::Removed, self.loss_harm(claim)?),
                 [kept] => (ChangeKind::Changed, self.associated_harm(claim, kept)?),
@@ -72,7 +73,8 @@ impl Versions<'_> {
         let mut is_about_the_tree = false;
         for reference in [claim.of.clone(), claim.interface.clone()].into_iter().chain(named) {
             let Some(found) = lineage::definition(self.old, self.path, &reference)? else { continue };
-            let is_there = reachable(self.new, &found.path, &found.name)?.is_some_and(|now| now.definition.is_public);
+            let is_there =
+                reachable(self.new, &found.path, &found.name)?.is_some_and(|now| now.definition.is_public);
             let own = &found.definition;
             if !own.is_public || !is_there || own.terms.demands.contains("doc(hidden)") {
                 return Ok(false);
@@ -89,13 +91,17 @@ impl Versions<'_> {
         let at = place(self.old, self.path, claim)?;
         let wanted = without_lifetimes(&meanings.spell(self.old, &at, &arguments(claim)), false);
         let of = match lineage::definition(self.old, self.path, &claim.of)? {
-            Some(was) => reachable(self.new, &was.path, &was.name)?.map(|now| self.unaliased(now)).transpose()?,
+            Some(was) => {
+                reachable(self.new, &was.path, &was.name)?.map(|now| self.unaliased(now)).transpose()?
+            }
             None => None,
         };
         let type_name = of.as_ref().map_or(claim.type_name.as_str(), |own| own_name(&own.name));
         let is_about_it = |path: &str, other: &Reference, spelled: &str| -> Result<bool> {
             Ok(spelled == type_name
-                && lineage::definition(self.new, path, other)?.zip(of.as_ref()).is_none_or(|(own, of)| own.is(of)))
+                && lineage::definition(self.new, path, other)?
+                    .zip(of.as_ref())
+                    .is_none_or(|(own, of)| own.is(of)))
         };
         let arguments_of = |path: &str, other: &Claim| -> Result<String> {
             let meant = meanings.spell(self.new, &place(self.new, path, other)?, &arguments(other));
@@ -119,15 +125,18 @@ impl Versions<'_> {
             return Ok(None);
         }
         let is_alike = |_: &str, other: &Claim| {
-            Ok(other.type_name == type_name || words(&other.spelled).any(|word| word == type_name || word == "Self"))
+            Ok(other.type_name == type_name
+                || words(&other.spelled).any(|word| word == type_name || word == "Self"))
         };
         let is_implied = match IMPLIED.iter().find(|(own, _)| *own == name) {
             Some((_, other)) => other.is_empty() || search(other, &is_alike)? != Some(false),
             None => false,
         };
         // A derive from outside may implement any trait, but none of those that the language derives.
-        let is_derived = of.as_ref().is_some_and(|own| own.definition.terms.is_expanded) && claim.members.is_some();
-        let is_certain = found.is_some() && !is_implied && !is_derived && search(name, &is_wider)? == Some(false);
+        let is_derived =
+            of.as_ref().is_some_and(|own| own.definition.terms.is_expanded) && claim.members.is_some();
+        let is_certain =
+            found.is_some() && !is_implied && !is_derived && search(name, &is_wider)? == Some(false);
         meanings.check()?;
         Ok(Some(match is_certain {
             true => Harm::Breaks("it is gone".to_owned()),
@@ -139,7 +148,9 @@ impl Versions<'_> {
     fn associated_harm(&self, old: &Claim, new: &Claim) -> Result<Option<Harm>> {
         for (name, was) in old.members.iter().flatten().filter(|(_, own)| own.kind == Kind::Type) {
             let now = new.members.as_ref().and_then(|members| members.get(name)?.type_text.as_ref());
-            let Some((was, now)) = was.type_text.as_ref().zip(now).filter(|(was, now)| was != now) else { continue };
+            let Some((was, now)) = was.type_text.as_ref().zip(now).filter(|(was, now)| was != now) else {
+                continue;
+            };
             let meanings = Meanings::new(self.new, self.language);
             let before = meanings.spell(self.old, &place(self.old, self.path, old)?, was);
             let after = meanings.spell(self.new, &place(self.new, self.path, new)?, now);

@@ -72,7 +72,9 @@ fn without_new_generics(old: &Definition, new: &Definition, types: Types) -> Def
     let [earlier, written] = [old.signature(), new.callables.iter().map(Callable::to_string).collect()];
     let count = |text: &str, name: &str| words(text).filter(|word| *word == name).count();
     let subjects = new.demands.iter().filter_map(|demand| Some(demand.split_once(": ")?.0.to_owned()));
-    for subject in subjects.filter(|it| it.chars().all(is_word) && count(&earlier, it) == 0).collect::<Vec<_>>() {
+    for subject in
+        subjects.filter(|it| it.chars().all(is_word) && count(&earlier, it) == 0).collect::<Vec<_>>()
+    {
         let start = format!("{subject}: ");
         let bounds: Vec<&str> = new.demands.iter().filter_map(|demand| demand.strip_prefix(&start)).collect();
         let meant = match count(&written, &subject) {
@@ -109,7 +111,9 @@ fn overloads_harm(old: &Definition, new: &Definition, types: Types) -> Option<Ha
     let is_certain = |(place, harm): &(usize, Harm)| matches!(harm, Harm::Breaks(_)) && is_told(*place);
     match harms.iter().position(is_certain) {
         Some(index) => harms.into_iter().nth(index).map(|(_, harm)| harm),
-        None => harms.into_iter().next().map(|(_, harm)| harm.doubted("its other overloads may make up for it")),
+        None => {
+            harms.into_iter().next().map(|(_, harm)| harm.doubted("its other overloads may make up for it"))
+        }
     }
 }
 
@@ -193,6 +197,7 @@ fn is_taken_by_rest(of: &Definition, was: &Parameter, new: &Callable, types: Typ
     let Some(rest) = new.parameters.iter().find(|own| own.passing == Passing::Rest) else { return false };
     // TypeScript writes the type of the whole list.
     let is_listed = types.language.has(Feature::OptionalFields);
-    let passed = was.type_text.as_ref().map(|text| if is_listed { format!("({text})[]") } else { text.clone() });
+    let passed =
+        was.type_text.as_ref().map(|text| if is_listed { format!("({text})[]") } else { text.clone() });
     !of.is_required && types.accepts(of, passed.as_deref(), rest.type_text.as_deref())
 }

@@ -16,14 +16,17 @@ pub fn manifest_language(path: &str) -> Option<&'static dyn Language> {
 
 /// A package that came or went as a whole is told by its source files.
 pub fn compare(old: &Codebase, new: &Codebase, path: &str, difference: &mut Difference) -> Result<()> {
-    let Some(language) = manifest_language(path).filter(|_| old.has(path) && new.has(path)) else { return Ok(()) };
-    let (before, after) = match (language.switches(path, &old.text(path)?), language.switches(path, &new.text(path)?)) {
-        (Ok(before), Ok(after)) => (before, after),
-        (_, Err(error)) | (Err(error), _) => {
-            difference.push_unread_file(error.to_string());
-            return Ok(());
-        }
+    let Some(language) = manifest_language(path).filter(|_| old.has(path) && new.has(path)) else {
+        return Ok(());
     };
+    let (before, after) =
+        match (language.switches(path, &old.text(path)?), language.switches(path, &new.text(path)?)) {
+            (Ok(before), Ok(after)) => (before, after),
+            (_, Err(error)) | (Err(error), _) => {
+                difference.push_unread_file(error.to_string());
+                return Ok(());
+            }
+        };
     for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
         let versions = [&before, &after].map(|features| features.get(name));
         let (kind, breaking, message) = match versions {
@@ -35,7 +38,8 @@ pub fn compare(old: &Codebase, new: &Codebase, path: &str, difference: &mut Diff
             [_, None] => (ChangeKind::Removed, true, "it is gone".to_owned()),
             [None, _] => (ChangeKind::Added, false, "it is new".to_owned()),
         };
-        let [before, after] = versions.map(|own| own.map(|enabled| format!("feature [{}]", list(enabled, usize::MAX))));
+        let [before, after] =
+            versions.map(|own| own.map(|enabled| format!("feature [{}]", list(enabled, usize::MAX))));
         let (file, name) = (path.to_owned(), format!("features.{name}"));
         difference.push(Change { file, name, kind, breaking, message, before, after });
     }

@@ -205,7 +205,11 @@ impl Versions<'_> {
                 (None, added) => {
                     let member = owner.and_then(|owner| was.get(owner)).zip(added.as_ref());
                     let harm = match member {
-                        Some((owner, _)) if reach == Reach::Public && self.is_sealed_trait(path, owner)? => None,
+                        Some((owner, _))
+                            if reach == Reach::Public && self.is_sealed_trait(path, owner)? =>
+                        {
+                            None
+                        }
                         member => member.and_then(|(owner, own)| self.addition_harm(name, owner, own)),
                     };
                     (ChangeKind::Added, harm)
@@ -281,20 +285,30 @@ impl Versions<'_> {
 
     fn compare(&self, name: &str, was: &Found, now: &Found) -> Result<Option<(ChangeKind, Option<Harm>)>> {
         let meanings = Meanings::new(self.new, self.language);
-        let found = self.compare_with(name, was, now, Types::new(&meanings, [(self.old, was), (self.new, now)]));
+        let found =
+            self.compare_with(name, was, now, Types::new(&meanings, [(self.old, was), (self.new, now)]));
         meanings.check().and(found)
     }
 
-    fn compare_with(&self, name: &str, was: &Found, now: &Found, types: Types) -> Result<Option<(ChangeKind, Option<Harm>)>> {
+    fn compare_with(
+        &self,
+        name: &str,
+        was: &Found,
+        now: &Found,
+        types: Types,
+    ) -> Result<Option<(ChangeKind, Option<Harm>)>> {
         let (old, new) = (&was.definition, &now.definition);
         if self.reach == Reach::All && was.is(now) && new.visibility < old.visibility {
             return Ok(Some((ChangeKind::Changed, Some(Harm::Breaks("it is more private now".to_owned())))));
         }
         let unlisted = match self.reach {
-            Reach::Public => self.terms_harm(was, now, types)?.or_else(|| aliases::replacement_harm(was, now)),
+            Reach::Public => {
+                self.terms_harm(was, now, types)?.or_else(|| aliases::replacement_harm(was, now))
+            }
             Reach::All => None,
         };
-        if unlisted.is_none() && old.signature() == new.signature()
+        if unlisted.is_none()
+            && old.signature() == new.signature()
             && (!old.is_sealed() || self.reach == Reach::Public || old.callables == new.callables)
         {
             return Ok((old.raises != new.raises).then_some((ChangeKind::Raises, None)));
@@ -307,7 +321,10 @@ impl Versions<'_> {
             Some(_) if self.is_wider_field(was, new, types) => self.readers_harm(name, "wider"),
             harm => harm,
         };
-        Ok(Some((ChangeKind::Changed, if matches!(harm, Some(Harm::Breaks(_))) { harm } else { unlisted.or(harm) })))
+        Ok(Some((
+            ChangeKind::Changed,
+            if matches!(harm, Some(Harm::Breaks(_))) { harm } else { unlisted.or(harm) },
+        )))
     }
 
     /// Whether the only change to a field of a TypeScript interface is that it holds more.
@@ -333,13 +350,19 @@ impl Versions<'_> {
         });
         let found = || look_up(self.new, self.language, self.path, name);
         // A class without a constructor has one that takes nothing, or else its base's.
-        let takes_nothing = is_constructor(name) && gone.callables.iter().all(|own| own.parameters.is_empty());
-        if takes_nothing && owners.is_some_and(|(_, now)| now.bases.is_empty()) && !self.after.definitions.contains_key(name) {
+        let takes_nothing =
+            is_constructor(name) && gone.callables.iter().all(|own| own.parameters.is_empty());
+        if takes_nothing
+            && owners.is_some_and(|(_, now)| now.bases.is_empty())
+            && !self.after.definitions.contains_key(name)
+        {
             return None;
         }
         let may_be_inherited = takes_nothing && owners.is_some_and(|(_, now)| !now.bases.is_empty());
         if (may_be_supplied || may_be_inherited) && matches!(found(), Err(Miss::Unknown | Miss::External)) {
-            return Some(Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned()));
+            return Some(Harm::Unknown(
+                "it is gone, but a trait, a macro or a base may supply it".to_owned(),
+            ));
         }
         Some(Harm::Breaks("it is gone".to_owned()))
     }

@@ -21,11 +21,7 @@ pub fn glob_name(glob: &Glob) -> String {
 }
 
 /// The public names that a glob in `path` brings in. `None` if its module is not in this tree.
-pub fn glob_names(
-    code: &Codebase,
-    path: &str,
-    glob: &Glob,
-) -> Result<Option<BTreeSet<String>>> {
+pub fn glob_names(code: &Codebase, path: &str, glob: &Glob) -> Result<Option<BTreeSet<String>>> {
     let (mut names, mut pending) = (BTreeSet::new(), vec![(path.to_owned(), glob.module.clone())]);
     // Globs can go in circles.
     let mut followed = BTreeSet::new();
@@ -39,7 +35,11 @@ pub fn glob_names(
             continue;
         }
         let module = code.module_or_empty(&path)?;
-        for (name, _) in module.definitions.iter().filter(|(name, own)| own.is_public && *name != "default" && own.kind != Kind::Macro) {
+        for (name, _) in module
+            .definitions
+            .iter()
+            .filter(|(name, own)| own.is_public && *name != "default" && own.kind != Kind::Macro)
+        {
             let (owner, own) = split_member(name).unwrap_or(("", name.trim_end_matches("::")));
             names.extend((owner == scope).then(|| own.to_owned()));
         }

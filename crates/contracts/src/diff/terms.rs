@@ -16,7 +16,8 @@ const HIDDEN: &str = "doc(hidden)";
 impl Versions<'_> {
     pub(super) fn terms_harm(&self, was: &Found, now: &Found, types: Types) -> Result<Option<Harm>> {
         let (old, new) = (&was.definition, &now.definition);
-        let loses_default = new.is_required && !old.is_required && old.kind == new.kind && old.kind != Kind::Field;
+        let loses_default =
+            new.is_required && !old.is_required && old.kind == new.kind && old.kind != Kind::Field;
         if old.terms == new.terms && !loses_default {
             return Ok(None);
         }
@@ -26,14 +27,19 @@ impl Versions<'_> {
         }
         let (before, after) = (&old.terms, &new.terms);
         let gained = after.demands.difference(&demanded).next().map(|it| format!("it is now marked `{it}`"));
-        let lost = before.promises.difference(&after.promises).next().map(|it| format!("it is no longer marked `{it}`"));
+        let lost = before
+            .promises
+            .difference(&after.promises)
+            .next()
+            .map(|it| format!("it is no longer marked `{it}`"));
         let reset = before.settings.iter().find_map(|(what, old)| {
             let new = after.settings.get(what).filter(|new| !types.are_same(old, new))?;
             Some(format!("{what} was `{old}`, and is `{new}` now"))
         });
         let unaliased = (old.kind == Kind::Type && before.stands_for.is_some() && after.stands_for.is_none())
             .then(|| "it is a type of its own now, and no alias".to_owned());
-        let required = (loses_default && !self.has_sealed_owner(was)?).then(|| "it has no default any more".to_owned());
+        let required =
+            (loses_default && !self.has_sealed_owner(was)?).then(|| "it has no default any more".to_owned());
         let reordered = || reordered(&before.order, &after.order);
         let why = gained.or(lost).or_else(reordered).or(reset).or_else(|| generics_harm(old, new));
         Ok(why.or(unaliased).or(required).map(Harm::Breaks).or_else(|| rules_harm(old, new)))
@@ -67,12 +73,17 @@ impl Versions<'_> {
         for supertrait in &own.terms.supertraits {
             let Some(found) = lineage::definition(self.old, path, supertrait)? else { continue };
             let (module, name) = (&found.module, own_name(&found.name));
-            let around = split_member(&found.name).and_then(|(it, _)| module.definitions.get(&format!("{it}::")));
+            let around =
+                split_member(&found.name).and_then(|(it, _)| module.definitions.get(&format!("{it}::")));
             let is_passed_on = module.globs.iter().any(|glob| glob.is_public)
                 || module.definitions.values().any(|own| {
-                    own.is_public && own.kind == Kind::Alias && own.target.iter().any(|it| it.last_member() == Some(name))
+                    own.is_public
+                        && own.kind == Kind::Alias
+                        && own.target.iter().any(|it| it.last_member() == Some(name))
                 });
-            if !found.definition.is_public || around.map_or(name == "Sealed", |it| !it.is_public && !is_passed_on) {
+            if !found.definition.is_public
+                || around.map_or(name == "Sealed", |it| !it.is_public && !is_passed_on)
+            {
                 return Ok(true);
             }
         }
@@ -81,28 +92,36 @@ impl Versions<'_> {
 }
 
 fn reordered(old: &[String], new: &[String]) -> Option<String> {
-    let [was, now] = [(old, new), (new, old)].map(|(own, other)| own.iter().filter(|name| other.contains(name)).collect::<Vec<_>>());
+    let [was, now] = [(old, new), (new, old)]
+        .map(|(own, other)| own.iter().filter(|name| other.contains(name)).collect::<Vec<_>>());
     let (first, second) = was.into_iter().zip(now).find(|(was, now)| was != now)?;
     Some(format!("`{second}` comes before `{first}` now, which changes its layout or how it sorts"))
 }
 
 fn generics_harm(old: &Definition, new: &Definition) -> Option<String> {
-    let [(old_lifetimes, was), (new_lifetimes, now)] = [old, new].map(|own| -> (Vec<&Generic>, Vec<&Generic>) {
-        own.terms.generics.iter().partition(|generic| generic.kind == GenericKind::Lifetime)
-    });
+    let [(old_lifetimes, was), (new_lifetimes, now)] =
+        [old, new].map(|own| -> (Vec<&Generic>, Vec<&Generic>) {
+            own.terms.generics.iter().partition(|generic| generic.kind == GenericKind::Lifetime)
+        });
     // A call need not spell a function's generics, and cannot if it had none.
     if old.kind == Kind::Function && was.is_empty() && !old.is_required {
         return None;
     }
     if old.kind == Kind::Type && old_lifetimes.len() != new_lifetimes.len() {
-        return Some(format!("it has {} lifetime parameters, and had {}", new_lifetimes.len(), old_lifetimes.len()));
+        return Some(format!(
+            "it has {} lifetime parameters, and had {}",
+            new_lifetimes.len(),
+            old_lifetimes.len()
+        ));
     }
     if let Some(gone) = was.get(now.len()) {
         return Some(format!("it has fewer generic parameters: `{}` is gone", gone.name));
     }
     let has = |all: &[&Generic], wanted: &Generic| all.iter().any(|own| own.name == wanted.name);
     now.iter().enumerate().find_map(|(place, own)| match was.get(place) {
-        Some(other) if other.kind != own.kind || (other.name != own.name && has(&was, own) && has(&now, other)) => {
+        Some(other)
+            if other.kind != own.kind || (other.name != own.name && has(&was, own) && has(&now, other)) =>
+        {
             Some(format!("the generic parameter `{}` stands where `{}` did", own.name, other.name))
         }
         other if !own.has_default && other.is_none_or(|other| other.has_default) => {

@@ -123,7 +123,9 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
         None if old.is_async != new.is_async && call.is_awaited != Some(new.is_async) => {
             "the text does not show whether the result is awaited as it must be".to_owned()
         }
-        None if !Types::as_spelled(language).returns_as_before(old, new) => "its return type changed".to_owned(),
+        None if !Types::as_spelled(language).returns_as_before(old, new) => {
+            "its return type changed".to_owned()
+        }
         None if !keeps_receiver(old, new) => "its receiver changed".to_owned(),
         None if call.is_spread && old.parameters != new.parameters => {
             "the call unpacks its arguments".to_owned()

@@ -15,7 +15,12 @@ use crate::lineage;
 /// Traits from outside that a type has only if its own crate says so.
 const WRITTEN_OUT: &str = "Clone Copy Debug Default Display Eq Hash Ord PartialEq PartialOrd";
 
-pub fn gaps(code: &Codebase, path: &str, claim: &Claim, members: &BTreeMap<String, Definition>) -> Result<Vec<Gap>> {
+pub fn gaps(
+    code: &Codebase,
+    path: &str,
+    claim: &Claim,
+    members: &BTreeMap<String, Definition>,
+) -> Result<Vec<Gap>> {
     let is_plain = |own: &Found| {
         own.definition.kind == Kind::Type && !own.definition.is_opaque && !own.definition.terms.is_expanded
     };
@@ -31,7 +36,10 @@ pub fn gaps(code: &Codebase, path: &str, claim: &Claim, members: &BTreeMap<Strin
     for (name, own) in declared.map_while(|(name, own)| Some((name.strip_prefix(&prefix)?, own))) {
         // A type with no size may leave out what needs one.
         let is_waived = own.terms.is_conditional || (of.is_none() && own.demands.contains("Self: Sized"));
-        gaps.extend((own.is_required && !is_waived && !members.contains_key(name)).then(|| debtor.lacks(&interface, name)));
+        gaps.extend(
+            (own.is_required && !is_waived && !members.contains_key(name))
+                .then(|| debtor.lacks(&interface, name)),
+        );
     }
     let module = code.module_or_empty(path)?;
     let scope = if let Root::Here(scope) = &claim.interface.root { scope.as_str() } else { "" };
@@ -52,11 +60,17 @@ pub fn gaps(code: &Codebase, path: &str, claim: &Claim, members: &BTreeMap<Strin
     let Some(of) = of.filter(|own| is_nominal(own) && !claim.is_borrowed) else { return Ok(gaps) };
     for supertrait in &interface.definition.terms.supertraits {
         let found = lineage::definition(code, &interface.path, supertrait)?;
-        let name = found.as_ref().map(|own| own_name(&own.name)).or(supertrait.last_member()).unwrap_or_default();
+        let name =
+            found.as_ref().map(|own| own_name(&own.name)).or(supertrait.last_member()).unwrap_or_default();
         let is_known = found.is_some() || WRITTEN_OUT.split(' ').any(|own| own == name);
-        let is_wanted = |_: &str, other: &Claim| Ok(other.type_name.is_empty() || other.type_name == own_name(&of.name));
+        let is_wanted =
+            |_: &str, other: &Claim| Ok(other.type_name.is_empty() || other.type_name == own_name(&of.name));
         if is_known && is_claimed(code, &of.path, own_name(&of.name), name, &is_wanted)? == Some(false) {
-            gaps.push(debtor.gap(&interface, name, format!("it does not implement `{name}`, which the trait needs")));
+            gaps.push(debtor.gap(
+                &interface,
+                name,
+                format!("it does not implement `{name}`, which the trait needs"),
+            ));
         }
     }
     Ok(gaps)
@@ -72,7 +86,8 @@ pub fn is_claimed(
     is_wanted: &dyn Fn(&str, &Claim) -> Result<bool>,
 ) -> Result<Option<bool>> {
     let family = |path: &str| languages::of(path).map(|language| language.spec().family);
-    let others = code.files.paths().map(String::as_str).filter(|path| *path != near && family(path) == family(near));
+    let others =
+        code.files.paths().map(String::as_str).filter(|path| *path != near && family(path) == family(near));
     let mut is_certain = true;
     for path in [near].into_iter().chain(others) {
         if !code.may_contain(path, name)? && !code.may_contain(path, type_name)? {
@@ -85,10 +100,13 @@ pub fn is_claimed(
             }
         }
         let renames = |(key, own): (&String, &Definition)| {
-            let imported = own.target.as_ref().filter(|_| own.kind == Kind::Alias).and_then(|it| it.last_member());
+            let imported =
+                own.target.as_ref().filter(|_| own.kind == Kind::Alias).and_then(|it| it.last_member());
             let aliased = own.terms.stands_for.as_deref().filter(|_| !own.is_opaque);
             let meant = imported.or(aliased.and_then(|text| text.split('<').next()).map(own_name));
-            let is_used = |claim: &Claim| [Some(claim.type_name.as_str()), claim.interface.last_member()].contains(&Some(own_name(key)));
+            let is_used = |claim: &Claim| {
+                [Some(claim.type_name.as_str()), claim.interface.last_member()].contains(&Some(own_name(key)))
+            };
             meant.is_some_and(|meant| meant != own_name(key) && [name, type_name].contains(&meant))
                 && module.claims.iter().any(is_used)
         };

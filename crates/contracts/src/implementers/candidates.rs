@@ -17,11 +17,16 @@ use crate::at_risk::may_name;
 pub fn candidates(before: &Codebase, after: &Codebase, paths: &[String]) -> Result<Vec<String>> {
     let (mut names, mut families, mut files) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     for (path, language) in paths.iter().filter_map(|path| Some((path, languages::of(path)?))) {
-        names.extend(changed_types(&*before.module_or_empty(path)?, &*after.module_or_empty(path)?, language));
+        names.extend(changed_types(
+            &*before.module_or_empty(path)?,
+            &*after.module_or_empty(path)?,
+            language,
+        ));
         families.insert(language.spec().family);
         files.extend(after.has(path).then(|| path.clone()));
     }
-    let is_akin = |path: &&String| languages::of(path).is_some_and(|own| families.contains(own.spec().family));
+    let is_akin =
+        |path: &&String| languages::of(path).is_some_and(|own| families.contains(own.spec().family));
     let mut sought = BTreeSet::new();
     // Each round follows the names one step further, such as into an alias or a subclass.
     while names.len() > sought.len() {
@@ -40,7 +45,8 @@ pub fn candidates(before: &Codebase, after: &Codebase, paths: &[String]) -> Resu
 }
 
 fn changed_types(before: &Module, after: &Module, language: &dyn Language) -> BTreeSet<String> {
-    let facts = |own: &Definition| (own.signature(), is_required(own), own.terms.is_abstract, own.bases.clone());
+    let facts =
+        |own: &Definition| (own.signature(), is_required(own), own.terms.is_abstract, own.bases.clone());
     let mut names = BTreeSet::new();
     for name in before.definitions.keys().chain(after.definitions.keys()) {
         let (was, now) = (before.definitions.get(name), after.definitions.get(name));
@@ -52,7 +58,8 @@ fn changed_types(before: &Module, after: &Module, language: &dyn Language) -> BT
         let own = was.filter(|own| own.kind == Kind::Type).map(|_| name.as_str());
         // In Rust, nothing but a trait passes on what it requires.
         let binds = |name: &&str| {
-            !language.has(Feature::Traits) || before.definitions.get(*name).is_some_and(|own| own.is_interface)
+            !language.has(Feature::Traits)
+                || before.definitions.get(*name).is_some_and(|own| own.is_interface)
         };
         names.extend(owner.into_iter().chain(own).filter(binds).map(|name| own_name(name).to_owned()));
     }
@@ -70,7 +77,8 @@ fn derived_names(module: &Module, path: &str, names: &BTreeSet<String>) -> Vec<S
     let mut derived = Vec::new();
     for (name, own) in &module.definitions {
         let parameters = own.callables.iter().flat_map(|callable| &callable.parameters);
-        let taken = parameters.filter(|_| has(Feature::StructuralTypes)).filter_map(|it| it.type_reference.as_ref());
+        let taken =
+            parameters.filter(|_| has(Feature::StructuralTypes)).filter_map(|it| it.type_reference.as_ref());
         let imported = own.target.iter().filter(|_| own.kind == Kind::Alias);
         derived.extend(imported.chain(&own.bases).chain(taken).any(is_named).then_some(name));
     }

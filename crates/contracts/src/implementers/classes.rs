@@ -54,7 +54,8 @@ pub fn of_class(code: &Codebase, class: &Found) -> Result<Vec<Gap>> {
 
 pub fn of_claim(code: &Codebase, path: &str, claim: &Claim) -> Result<Vec<Gap>> {
     let interface = lineage::definition(code, path, &claim.interface)?;
-    let Some(interface) = interface.filter(|own| own.definition.is_interface && !own.definition.is_opaque) else {
+    let Some(interface) = interface.filter(|own| own.definition.is_interface && !own.definition.is_opaque)
+    else {
         return Ok(Vec::new());
     };
     let of = lineage::definition(code, path, &claim.of)?;
@@ -82,7 +83,13 @@ struct Owed {
     is_uncertain: bool,
 }
 
-fn owed_by_value(code: &Codebase, debtor: Debtor, of: &Found, is_pointer: bool, interface: &Found) -> Result<Owed> {
+fn owed_by_value(
+    code: &Codebase,
+    debtor: Debtor,
+    of: &Found,
+    is_pointer: bool,
+    interface: &Found,
+) -> Result<Owed> {
     let mut all = Owed::default();
     let embedded = lineage::ancestors(code, interface)?.into_iter().map(|parent| parent.found);
     for part in [Some(interface.clone())].into_iter().chain(embedded) {
@@ -91,7 +98,11 @@ fn owed_by_value(code: &Codebase, debtor: Debtor, of: &Found, is_pointer: bool, 
             continue;
         };
         let owed = owed(code, debtor, of, &part)?;
-        for method in owed.supplied.iter().filter(|it| !is_pointer && it.definition.demands.contains("pointer receiver")) {
+        for method in owed
+            .supplied
+            .iter()
+            .filter(|it| !is_pointer && it.definition.demands.contains("pointer receiver"))
+        {
             let name = own_name(&method.name);
             all.misfits.push(debtor.gap(&part, name, format!("only a pointer to it has `{name}`")));
         }
@@ -105,7 +116,8 @@ fn owed_by_value(code: &Codebase, debtor: Debtor, of: &Found, is_pointer: bool, 
 /// What `of` owes for the members that `interface` itself requires.
 fn owed(code: &Codebase, debtor: Debtor, of: &Found, interface: &Found) -> Result<Owed> {
     let mut owed = Owed::default();
-    let is_owed = |own: &Found| is_required(&own.definition) || overloads(&own.definition, true).next().is_some();
+    let is_owed =
+        |own: &Found| is_required(&own.definition) || overloads(&own.definition, true).next().is_some();
     for (name, required) in members(interface).filter(|(_, member)| is_owed(member)) {
         let supply = Supply::of(code, of, name)?;
         let Some(nearest) = supply.members.first() else {
@@ -119,10 +131,13 @@ fn owed(code: &Codebase, debtor: Debtor, of: &Found, interface: &Found) -> Resul
         let line = if is_own && nearest.path == debtor.path { nearest.definition.line } else { debtor.line };
         // What an unknown base supplies may be one more overload.
         let may_overload = supply.is_uncertain && of.language().has(Feature::ExactTypes);
-        for wanted in overloads(&required.definition, true).filter(|_| !may_overload && !is_universal(&required)) {
+        for wanted in
+            overloads(&required.definition, true).filter(|_| !may_overload && !is_universal(&required))
+        {
             let fault = misfit(code, &required, wanted, &supply.members)?;
             // An abstract class may leave an overload to its subclasses.
-            let is_overload = of.language().has(Feature::ExactTypes) && !of.language().has(Feature::StructuralTypes);
+            let is_overload =
+                of.language().has(Feature::ExactTypes) && !of.language().has(Feature::StructuralTypes);
             let gaps = if is_overload { &mut owed.lacking } else { &mut owed.misfits };
             gaps.extend(fault.map(|fault| Debtor { line, ..debtor }.gap(interface, name, fault)));
         }
@@ -132,14 +147,26 @@ fn owed(code: &Codebase, debtor: Debtor, of: &Found, interface: &Found) -> Resul
 }
 
 /// The members that are marked as overriding, and that no ancestor has.
-fn overrides_nothing(code: &Codebase, debtor: Debtor, class: &Found, ancestors: &[Parent]) -> Result<Vec<Gap>> {
-    let is_known = |own: &&Found| own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque;
+fn overrides_nothing(
+    code: &Codebase,
+    debtor: Debtor,
+    class: &Found,
+    ancestors: &[Parent],
+) -> Result<Vec<Gap>> {
+    let is_known = |own: &&Found| {
+        own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque
+    };
     let known = ancestors.iter().map(|parent| parent.found.as_ref().filter(is_known));
     let Some(ancestors) = known.collect::<Option<Vec<&Found>>>() else { return Ok(Vec::new()) };
     let mut gaps = Vec::new();
-    for (name, member) in members(class).filter(|(_, own)| own.definition.terms.is_override && !is_universal(own)) {
-        let named = ancestors.iter().flat_map(|owner| members(owner).filter(|(own, _)| *own == name).map(move |it| (*owner, it.1)));
-        let (mut blamed, mut fault) = (ancestors.first().copied(), Some(format!("its `{name}` overrides nothing")));
+    for (name, member) in
+        members(class).filter(|(_, own)| own.definition.terms.is_override && !is_universal(own))
+    {
+        let named = ancestors
+            .iter()
+            .flat_map(|owner| members(owner).filter(|(own, _)| *own == name).map(move |it| (*owner, it.1)));
+        let (mut blamed, mut fault) =
+            (ancestors.first().copied(), Some(format!("its `{name}` overrides nothing")));
         for (owner, inherited) in named {
             let mut faults = Vec::new();
             for wanted in &inherited.definition.callables {

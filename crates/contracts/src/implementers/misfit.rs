@@ -11,13 +11,19 @@ use crate::diff::types::meaning::Meanings;
 use crate::diff::types::text::{is_word, without_lifetimes};
 
 /// Why none of `members` implements `wanted`, which is an overload of `required`.
-pub fn misfit(code: &Codebase, required: &Found, wanted: &Callable, members: &[Found]) -> Result<Option<String>> {
+pub fn misfit(
+    code: &Codebase,
+    required: &Found,
+    wanted: &Callable,
+    members: &[Found],
+) -> Result<Option<String>> {
     let language = required.language();
     // A decorator may change what a function takes. Rust marks all that implements a trait alike.
     let is_hidden = |own: &Found| {
         own.definition.callables.is_empty() || (own.definition.is_opaque && !language.has(Feature::Traits))
     };
-    let is_overloaded = |own: &Found| own.definition.callables.len() > 1 && !language.has(Feature::ExactTypes);
+    let is_overloaded =
+        |own: &Found| own.definition.callables.len() > 1 && !language.has(Feature::ExactTypes);
     if members.iter().chain([required]).any(|own| is_hidden(own) || is_overloaded(own)) {
         return Ok(None);
     }
@@ -31,7 +37,8 @@ pub fn misfit(code: &Codebase, required: &Found, wanted: &Callable, members: &[F
                 plainly_differ(&wanted, &given, is_result, language)
             }
         };
-        faults.extend(member.definition.callables.iter().map(|given| fault(wanted, given, language, &differ)));
+        faults
+            .extend(member.definition.callables.iter().map(|given| fault(wanted, given, language, &differ)));
     }
     meanings.check()?;
     let fault = faults.into_iter().collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().next());
@@ -51,7 +58,9 @@ fn fault(
         true => passed != taken,
         false if has_rest(wanted) => false,
         // In TypeScript, a function may ignore the last arguments.
-        false => needed > passed || (taken < passed && !has_rest(given) && !language.has(Feature::OptionalFields)),
+        false => {
+            needed > passed || (taken < passed && !has_rest(given) && !language.has(Feature::OptionalFields))
+        }
     };
     if is_miscounted {
         return Some(format!("takes {}, and should take {passed}", count(taken, "parameter")));
@@ -63,7 +72,9 @@ fn fault(
         }
     }
     let pairs = wanted.positional().into_iter().zip(given.positional());
-    for (wanted, given) in pairs.filter_map(|(wanted, given)| wanted.type_text.as_ref().zip(given.type_text.as_ref())) {
+    for (wanted, given) in
+        pairs.filter_map(|(wanted, given)| wanted.type_text.as_ref().zip(given.type_text.as_ref()))
+    {
         if differ(wanted, given, false) {
             return Some(format!("takes `{given}`, and should take `{wanted}`"));
         }
@@ -75,7 +86,9 @@ fn fault(
         [only] => Some(only.clone()),
         several => Some(format!("({})", several.join(", "))),
     });
-    let ([Some(expected), Some(returned)], true) = (results, wanted.is_async == given.is_async) else { return None };
+    let ([Some(expected), Some(returned)], true) = (results, wanted.is_async == given.is_async) else {
+        return None;
+    };
     let is_miscounted = language.has(Feature::StructuralTypes) && wanted.returns.len() != given.returns.len();
     (is_miscounted || differ(&expected, &returned, true))
         .then(|| format!("returns `{returned}`, and should return `{expected}`"))
@@ -101,8 +114,10 @@ fn plainly_differ(wanted: &str, given: &str, is_result: bool, language: &dyn Lan
     }
     if language.has(Feature::ExactTypes) {
         let [wanted, given] = [wanted, given].map(|text| if text == "String" { "string" } else { text });
-        let is_primitive = |text: &str| text.chars().all(char::is_lowercase) && !["object", "dynamic"].contains(&text);
-        let is_own = |text: &str| text.strip_prefix('#').is_some_and(|number| number.parse::<usize>().is_ok());
+        let is_primitive =
+            |text: &str| text.chars().all(char::is_lowercase) && !["object", "dynamic"].contains(&text);
+        let is_own =
+            |text: &str| text.strip_prefix('#').is_some_and(|number| number.parse::<usize>().is_ok());
         // A result may be of a subclass.
         let is_plain = |text| is_primitive(text) || (is_own(text) && !is_result);
         return wanted != given && is_plain(wanted) && is_plain(given);

@@ -16,15 +16,17 @@ pub fn is_required(member: &Definition) -> bool {
 
 /// The overloads of a member that implementers must supply, or those that they need not.
 pub fn overloads(member: &Definition, are_required: bool) -> impl Iterator<Item = &Callable> {
-    let is_wanted = move |place| (is_required(member) != member.terms.unlike_overloads.contains(&place)) == are_required;
+    let is_wanted =
+        move |place| (is_required(member) != member.terms.unlike_overloads.contains(&place)) == are_required;
     member.callables.iter().enumerate().filter(move |(place, _)| is_wanted(*place)).map(|(_, own)| own)
 }
 
 /// The members that the text of a type shows, without the types in it.
 pub fn members(owner: &Found) -> impl Iterator<Item = (&str, Found)> {
     let all = owner.module.fields_of(&owner.name);
-    all.filter(|(name, own)| !name.contains('.') && own.kind != Kind::Type)
-        .map(|(name, own)| (name, Found::new(&owner.path, &format!("{}.{name}", owner.name), &owner.module, own)))
+    all.filter(|(name, own)| !name.contains('.') && own.kind != Kind::Type).map(|(name, own)| {
+        (name, Found::new(&owner.path, &format!("{}.{name}", owner.name), &owner.module, own))
+    })
 }
 
 #[derive(Default)]
@@ -48,7 +50,9 @@ impl Supply {
         let language = owner.language();
         let (is_exact, embeds) = (language.has(Feature::ExactTypes), language.has(Feature::StructuralTypes));
         // Without defaults, an interface supplies nothing.
-        if (owner.definition.is_interface && !is_exact) || !self.visited.insert((owner.path.clone(), owner.name.clone())) {
+        if (owner.definition.is_interface && !is_exact)
+            || !self.visited.insert((owner.path.clone(), owner.name.clone()))
+        {
             return Ok(());
         }
         let (step, key) = (Step::Member(name.to_owned()), language.join(&owner.name, name));
@@ -61,7 +65,8 @@ impl Supply {
             }
         };
         if let Some(own) = own {
-            let supplies = embeds || !is_required(&own.definition) || overloads(&own.definition, false).next().is_some();
+            let supplies =
+                embeds || !is_required(&own.definition) || overloads(&own.definition, false).next().is_some();
             self.members.extend(supplies.then_some(own));
             if embeds || !is_exact {
                 return Ok(());
@@ -82,7 +87,8 @@ impl Supply {
 /// A Go type that is a function, a collection or a plain value has only the methods that are written for it.
 fn hides_members(owner: &Definition) -> bool {
     let is_bare = |text: &str| {
-        Category::of(text).is_some() || ["func(", "[", "map[", "chan"].iter().any(|start| text.starts_with(start))
+        Category::of(text).is_some()
+            || ["func(", "[", "map[", "chan"].iter().any(|start| text.starts_with(start))
     };
     owner.is_open && !owner.type_text.as_deref().is_some_and(is_bare)
 }

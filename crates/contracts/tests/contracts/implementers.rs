@@ -15,10 +15,13 @@ fn check(files: &[(&str, &str)], cases: &[(&str, &str, &str)]) {
     let differs = |&(from, to, expected): &(&str, &str, &str)| {
         assert!(files.iter().any(|(_, text)| text.contains(from)), "{from}");
         let texts: Vec<String> = files.iter().map(|(_, text)| text.replace(from, to)).collect();
-        let edited: Vec<_> = files.iter().zip(&texts).map(|((path, _), text)| (*path, text.as_str())).collect();
-        let unparsed = edited.iter().find_map(|(path, _)| code(&edited).module(path).unwrap()?.problem.clone());
+        let edited: Vec<_> =
+            files.iter().zip(&texts).map(|((path, _), text)| (*path, text.as_str())).collect();
+        let unparsed =
+            edited.iter().find_map(|(path, _)| code(&edited).module(path).unwrap()?.problem.clone());
         assert_eq!(unparsed, None, "{to}");
-        let found: Vec<_> = all_gaps(&edited).iter().map(|gap| format!("{}: {}", gap.type_name, gap.fault)).collect();
+        let found: Vec<_> =
+            all_gaps(&edited).iter().map(|gap| format!("{}: {}", gap.type_name, gap.fault)).collect();
         (found.join("; ") != expected).then(|| format!("{from} => {to}: {found:?}"))
     };
     assert_eq!(cases.iter().filter_map(differs).collect::<Vec<_>>(), [""; 0]);
@@ -30,7 +33,10 @@ const PYTHON: [(&str, &str); 2] = [
         "from abc import ABC, abstractmethod\nclass Store(ABC):\n    @abstractmethod\n    def get(self, key: str): ...\n    \
          def name(self): ...\n    #more\nclass Closing:\n    def close(self): ...\n",
     ),
-    ("memory.py", "from base import Closing, Store\n\nclass Memory(Store):\n    def get(self, k: str): ...\n#end\n"),
+    (
+        "memory.py",
+        "from base import Closing, Store\n\nclass Memory(Store):\n    def get(self, k: str): ...\n#end\n",
+    ),
 ];
 const CLOSE: &str = "@abstractmethod\n    def close(self): ...";
 
@@ -79,7 +85,10 @@ fn a_python_class_owes_only_if_it_may_be_meant_to_be_built() {
 #[test]
 fn a_class_that_was_incomplete_before_has_no_new_gap() {
     let gaps_with = |more: &str, end| {
-        all_gaps(&[("base.py", &PYTHON[0].1.replace("#more", more)), ("memory.py", &PYTHON[1].1.replace("#end", end))])
+        all_gaps(&[
+            ("base.py", &PYTHON[0].1.replace("#more", more)),
+            ("memory.py", &PYTHON[1].1.replace("#end", end)),
+        ])
     };
     let both = format!("{CLOSE}\n    {}", CLOSE.replace("close", "flush"));
     let is_known = |end| gaps_with(&both, end)[1].is_known_from(&gaps_with(CLOSE, end)[0]);
@@ -92,7 +101,10 @@ fn a_class_that_was_incomplete_before_has_no_new_gap() {
 fn typescript() {
     check(
         &[
-            ("base.ts", "export abstract class Store { abstract get(key: string, hint: number): void; /*more*/ }"),
+            (
+                "base.ts",
+                "export abstract class Store { abstract get(key: string, hint: number): void; /*more*/ }",
+            ),
             ("memory.ts", "import { Store } from './base'\nclass Memory extends Store { get(k: string) {} }"),
         ],
         &[
@@ -123,7 +135,11 @@ fn go() {
             ("key string", "key string, n int", "Memory: its `Get` takes 1 parameter, and should take 2"),
             ("key string", "key int", "Memory: its `Get` takes `Key`, and should take `int`"),
             ("key string", "key library.Key", ""),
-            (") []byte", ") ([]byte, error)", "Memory: its `Get` returns `[]uint8`, and should return `([]byte, error)`"),
+            (
+                ") []byte",
+                ") ([]byte, error)",
+                "Memory: its `Get` returns `[]uint8`, and should return `([]byte, error)`",
+            ),
             (claim, "var _ Store = Memory{}", "Memory: only a pointer to it has `Get`"),
             (claim, "func f() (int, Opener) { return 1, &E{} }\ntype E struct{}", "E: it lacks `Open`"),
             (claim, "func f() { Use(new(base)) }", "base: it lacks `Get`"),
@@ -133,10 +149,16 @@ fn go() {
 }
 
 const RUST: [(&str, &str); 3] = [
-    ("src/lib.rs", "mod memory;\nmod other;\npub type Key = u32;\npub trait Named {}\npub trait Store /*super*/ {\n\
-        type Item;\nfn get<'a>(&'a self, key: u32) -> Option<Self::Item>;\nfn name(&self) {}\n/*more*/\n}\n"),
-    ("src/memory.rs", "use crate::{Key, Store};\n#[derive(Clone)]\npub struct Memory;\nimpl Store for Memory {\n\
-        type Item = u8;\nfn get(&self, k: Key) -> Option<u8> { None }\nfn name(&self) { }\n}\n"),
+    (
+        "src/lib.rs",
+        "mod memory;\nmod other;\npub type Key = u32;\npub trait Named {}\npub trait Store /*super*/ {\n\
+        type Item;\nfn get<'a>(&'a self, key: u32) -> Option<Self::Item>;\nfn name(&self) {}\n/*more*/\n}\n",
+    ),
+    (
+        "src/memory.rs",
+        "use crate::{Key, Store};\n#[derive(Clone)]\npub struct Memory;\nimpl Store for Memory {\n\
+        type Item = u8;\nfn get(&self, k: Key) -> Option<u8> { None }\nfn name(&self) { }\n}\n",
+    ),
     ("src/other.rs", "/*other*/"),
 ];
 
@@ -155,27 +177,39 @@ fn rust() {
             ("key: u32", "key: &str", "Memory: its `get` takes `Key`, and should take `&str`"),
             ("key: u32", "key: library::Id", ""),
             ("&'a self", "&'a mut self", "Memory: its `get` takes &self, and should take &mut self"),
-            ("Option<Self::Item>", "Vec<u8>", "Memory: its `get` returns `Option<u8>`, and should return `Vec<u8>`"),
+            (
+                "Option<Self::Item>",
+                "Vec<u8>",
+                "Memory: its `get` returns `Option<u8>`, and should return `Vec<u8>`",
+            ),
             ("/*super*/", ": Named", "Memory: it does not implement `Named`, which the trait needs"),
-            ("/*super*/", ": std::fmt::Debug", "Memory: it does not implement `Debug`, which the trait needs"),
+            (
+                "/*super*/",
+                ": std::fmt::Debug",
+                "Memory: it does not implement `Debug`, which the trait needs",
+            ),
             ("/*super*/", ": Clone + Send + library::Thing", ""),
         ],
     );
     let lib = RUST[0].1.replace("/*super*/", ": Named");
-    for other in ["impl crate::Named for crate::memory::Memory {}", "impl<T> crate::Named for T {}", "named!(Memory);"] {
+    for other in
+        ["impl crate::Named for crate::memory::Memory {}", "impl<T> crate::Named for T {}", "named!(Memory);"]
+    {
         assert_eq!(all_gaps(&[("src/lib.rs", &lib), RUST[1], ("src/other.rs", other)]), [], "{other}");
     }
 }
 
 #[test]
 fn bases_that_go_in_circles_end() {
-    let text = "class A(B):\n    @abstractmethod\n    def f(self): ...\nclass B(A, C): ...\nclass C(B): ...\nC()\n";
+    let text =
+        "class A(B):\n    @abstractmethod\n    def f(self): ...\nclass B(A, C): ...\nclass C(B): ...\nC()\n";
     assert_eq!(all_gaps(&[("m.py", text)]).len(), 1);
 }
 
 #[test]
 fn candidates_are_the_files_that_may_inherit_from_what_changed() {
-    let others = [("fast.py", "from memory import Memory\nclass Fast(Memory): ..."), ("apart.py", "class Apart: ...")];
+    let others =
+        [("fast.py", "from memory import Memory\nclass Fast(Memory): ..."), ("apart.py", "class Apart: ...")];
     let found = |more| {
         let base = PYTHON[0].1.replace("#more", more);
         let before = [&PYTHON[..], &others].concat();

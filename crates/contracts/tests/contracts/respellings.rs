@@ -40,7 +40,11 @@ fn python() {
             ("def __init__(self): ...", "...", "compatible"),
         ],
     );
-    check("m.py", "class C:\n    def __init__(self, a=1): ...", &[("def __init__(self, a=1): ", "", "breaks")]);
+    check(
+        "m.py",
+        "class C:\n    def __init__(self, a=1): ...",
+        &[("def __init__(self, a=1): ", "", "breaks")],
+    );
     check("m.py", "class C(x.B):\n    def __init__(self): ...", &[("def __init__(self): ", "", "unknown")]);
 }
 
@@ -123,8 +127,16 @@ fn go() {
             ("chan int", "<-chan int", "compatible"),
             ("\nDo(n int)", "\nDo(n any)", "breaks"),
             ("Word = string", "Word string", "breaks"),
-            ("Job struct {\nID int\n}\nfunc (j *Job)", "Job = Task\ntype Task struct {\nID int\n}\nfunc (j *Task)", "compatible"),
-            ("Job struct {\nID int\n}\nfunc (j *Job)", "Job = Task\ntype Task struct {\nKey int\n}\nfunc (j *Task)", "breaks"),
+            (
+                "Job struct {\nID int\n}\nfunc (j *Job)",
+                "Job = Task\ntype Task struct {\nID int\n}\nfunc (j *Task)",
+                "compatible",
+            ),
+            (
+                "Job struct {\nID int\n}\nfunc (j *Job)",
+                "Job = Task\ntype Task struct {\nKey int\n}\nfunc (j *Task)",
+                "breaks",
+            ),
         ],
     );
 }
@@ -159,7 +171,11 @@ fn rust() {
             ("s: &String", "s: &str", "breaks"),
             ("C: &'static str", "C: &str", "compatible"),
             ("struct Job { pub id: u8 }", "type Job = Task; pub struct Task { pub id: u8 }", "compatible"),
-            ("struct Job { pub id: u8 }", "type Job = Task; pub struct Task { pub id: u8, pub n: u8 }", "breaks"),
+            (
+                "struct Job { pub id: u8 }",
+                "type Job = Task; pub struct Task { pub id: u8, pub n: u8 }",
+                "breaks",
+            ),
         ],
     );
 }

@@ -37,7 +37,14 @@ fn an_implementation_may_move_to_another_file() {
         let lib = "mod other;\npub struct S;\n";
         let old = code(&[("lib.rs", &format!("{lib}impl Clone for S {{}}")), ("other.rs", "")]);
         let mut difference = Difference::default();
-        compare_file(&old, &code(&[("lib.rs", lib), ("other.rs", other)]), "lib.rs", Reach::Public, &mut difference).unwrap();
+        compare_file(
+            &old,
+            &code(&[("lib.rs", lib), ("other.rs", other)]),
+            "lib.rs",
+            Reach::Public,
+            &mut difference,
+        )
+        .unwrap();
         difference.breaking
     };
     assert_eq!(["impl Clone for crate::S {}", "struct S;\nimpl Clone for S {}"].map(breaks), [false, true]);
@@ -195,6 +202,7 @@ fn every_use_of_a_name_is_recorded() {
         "assert_eq!(\"{gone}\", x);",
         "matches!(x, Some(gone) if gone > 1);",
         "stringify!(gone);",
+        "let f: fn(gone: u8);",
         "macro_rules! gone { () => {} } gone!();",
         "struct L<Gone>(Gone);",
         "let x: Box<dyn I<Gone = u8>>;",

@@ -40,9 +40,12 @@ pub enum Step {
 }
 
 impl Step {
+    /// As it is written where it is imported, so without a macro's `!`.
     fn name(&self) -> Option<&str> {
         match self {
-            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name),
+            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => {
+                Some(name.trim_end_matches('!'))
+            }
             _ => None,
         }
     }

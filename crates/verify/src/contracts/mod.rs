@@ -12,8 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use sameworld_contracts::diff::{compare_file, manifest_language};
 pub use sameworld_contracts::diff::{Change, ChangeKind, Difference, Reach};
+use sameworld_contracts::diff::{compare_file, manifest_language};
 pub use sameworld_contracts::snapshot::FILE_NAME as SNAPSHOT_FILE;
 use sameworld_contracts::snapshot::{Snapshot, promises_nothing};
 pub use sameworld_contracts::users::Site as UseSite;
@@ -68,7 +68,10 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     let mut difference = Difference::default();
     let has_features = manifest_language(&new_name).is_some_and(|language| language.has(Feature::Traits));
     if is_source(&new_name) || languages::is_unread_source(&new_name) || has_features {
-        if languages::of(&old_name).zip(languages::of(&new_name)).is_some_and(|(old, new)| !old.mixes_with(new)) {
+        if languages::of(&old_name)
+            .zip(languages::of(&new_name))
+            .is_some_and(|(old, new)| !old.mixes_with(new))
+        {
             return Err(Error::input(format!("{old_name} and {new_name} are in different languages")));
         }
         let path = new.file_name().unwrap_or_default().to_string_lossy().into_owned();

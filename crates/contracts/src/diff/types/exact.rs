@@ -40,7 +40,8 @@ const PASSED_FOR: [(&str, &str); 22] = [
 pub fn is_same(old: &str, new: &str) -> bool {
     let is_elided = |text: &str| !text.replace("'static", "").replace("'_", "").contains('\'');
     old == new
-        || ((is_elided(old) || is_elided(new)) && without_lifetimes(old, true) == without_lifetimes(new, true))
+        || ((is_elided(old) || is_elided(new))
+            && without_lifetimes(old, true) == without_lifetimes(new, true))
 }
 
 /// Whether a reference that lived for a while now lives for ever.
@@ -61,7 +62,9 @@ pub fn widens(old: &str, new: &str, meanings: &Meanings) -> bool {
         return held == wanted || borrowed(held).is_some_and(|own| own == wanted);
     }
     if let Some(element) = old.strip_prefix("chan").map(str::trim_start) {
-        return ["<-chan", "chan<-"].iter().any(|one_way| new.strip_prefix(one_way).map(str::trim) == Some(element));
+        return ["<-chan", "chan<-"]
+            .iter()
+            .any(|one_way| new.strip_prefix(one_way).map(str::trim) == Some(element));
     }
     let is_pointer = old.starts_with('*');
     applied(old.trim_start_matches('*')).zip(applied(&new)).is_some_and(|((own, given), (name, wanted))| {
@@ -73,13 +76,19 @@ pub fn widens(old: &str, new: &str, meanings: &Meanings) -> bool {
 
 fn is_passed_for(own: &str, wanted: &str) -> bool {
     let bare = |name: &str| name.trim_start_matches("java.util.").to_owned();
-    let mut above = PASSED_FOR.iter().filter(|(name, _)| *name == bare(own)).flat_map(|(_, all)| all.split(' '));
+    let mut above =
+        PASSED_FOR.iter().filter(|(name, _)| *name == bare(own)).flat_map(|(_, all)| all.split(' '));
     above.any(|next| next == bare(wanted) || is_passed_for(next, wanted))
 }
 
 fn referent(text: &str) -> Option<&str> {
     let held = text.strip_prefix('&')?.trim_start_matches("'static");
-    Some(held.strip_prefix("mut").filter(|rest| rest.starts_with([' ', '[', '('])).unwrap_or(held).trim_start())
+    Some(
+        held.strip_prefix("mut")
+            .filter(|rest| rest.starts_with([' ', '[', '(']))
+            .unwrap_or(held)
+            .trim_start(),
+    )
 }
 
 fn borrowed(owned: &str) -> Option<String> {

@@ -118,7 +118,8 @@ impl<'a> Containment<'a> {
         if own != name && !is_standard {
             return wanted.is_empty() && self.meanings.is_some_and(|known| known.extends(own, name));
         }
-        let pairs = |given: &[&str]| wanted.iter().zip(given).all(|(wide, own)| self.contains(wide, own, depth));
+        let pairs =
+            |given: &[&str]| wanted.iter().zip(given).all(|(wide, own)| self.contains(wide, own, depth));
         match (name, &wanted[..], &given[..]) {
             // Arguments that are left out are not written down.
             (_, [], _) | (_, _, []) => !name.is_empty(),
@@ -128,13 +129,18 @@ impl<'a> Containment<'a> {
                     Ok((passed, taken)) => {
                         let [passed, taken] = [passed, taken].map(|list| split_outside(list, ","));
                         passed.len() == taken.len()
-                            && passed.iter().zip(taken).all(|(narrow, wide)| self.contains(wide, narrow, depth))
+                            && passed
+                                .iter()
+                                .zip(taken)
+                                .all(|(narrow, wide)| self.contains(wide, narrow, depth))
                     }
                     Err(_) => passed == taken || [passed, taken].contains(&Err(&"...")),
                 };
                 takes_all && self.contains(result, own, depth)
             }
-            ("tuple", [element, "..."], _) | (_, [element], _) if own == "tuple" && (name != own || wanted.len() > 1) => {
+            ("tuple", [element, "..."], _) | (_, [element], _)
+                if own == "tuple" && (name != own || wanted.len() > 1) =>
+            {
                 given.retain(|own| *own != "...");
                 given.iter().all(|own| self.contains(element, own, depth))
             }
@@ -143,22 +149,24 @@ impl<'a> Containment<'a> {
             _ if is_covariant(name) => pairs(&given),
             // A type of the project's own may also take what it holds.
             _ => wanted.iter().zip(&given).all(|(wide, own)| {
-                ANYTHING.contains(wide) || (self.contains(wide, own, depth) && self.contains(own, wide, depth))
+                ANYTHING.contains(wide)
+                    || (self.contains(wide, own, depth) && self.contains(own, wide, depth))
             }),
         }
     }
 
     /// The narrower function takes whatever is passed to the wider one, and may ignore the rest.
     fn contains_function(&self, wide: (Vec<&str>, &str), narrow: (Vec<&str>, &str), depth: u32) -> bool {
-        let takes = |(index, own): (usize, &&str)| {
-            match (labelled(own), wide.0.get(index).and_then(|passed| labelled(passed))) {
-                (Some((name, is_optional, taken)), Some((other, may_lack, passed))) => {
-                    name.starts_with('.') == other.starts_with('.')
-                        && (is_optional || !may_lack)
-                        && self.contains(taken, passed, depth)
-                }
-                (own, _) => own.is_some_and(|(name, is_optional, _)| is_optional || name.starts_with('.')),
+        let takes = |(index, own): (usize, &&str)| match (
+            labelled(own),
+            wide.0.get(index).and_then(|passed| labelled(passed)),
+        ) {
+            (Some((name, is_optional, taken)), Some((other, may_lack, passed))) => {
+                name.starts_with('.') == other.starts_with('.')
+                    && (is_optional || !may_lack)
+                    && self.contains(taken, passed, depth)
             }
+            (own, _) => own.is_some_and(|(name, is_optional, _)| is_optional || name.starts_with('.')),
         };
         narrow.0.iter().enumerate().all(takes) && (wide.1 == "void" || self.contains(wide.1, narrow.1, depth))
     }

@@ -55,7 +55,8 @@ pub fn aliased(definition: &Definition) -> Option<&str> {
 /// The way to `path` from where `at` is defined.
 pub fn reference_at(at: &Found, path: &str) -> Reference {
     let owners = std::iter::successors(split_member(&at.name), |(owner, _)| split_member(owner));
-    let scope = owners.map(|(owner, _)| owner).find(|it| at.module.definitions.contains_key(&format!("{it}::")));
+    let scope =
+        owners.map(|(owner, _)| owner).find(|it| at.module.definitions.contains_key(&format!("{it}::")));
     Reference { root: Root::Here(scope.unwrap_or_default().to_owned()), steps: Vec::new() }.path(path)
 }
 
@@ -86,7 +87,8 @@ impl<'a> Meanings<'a> {
     fn respell(&self, code: &'a Codebase, at: &Found, text: &str, depth: usize) -> String {
         let (mut spelled, mut rest) = (String::new(), text);
         while let Some(start) = rest.find(|c| is_word(c) || c == '"') {
-            spelled += rest[..start].strip_suffix("::").filter(|it| !it.ends_with('>')).unwrap_or(&rest[..start]);
+            spelled +=
+                rest[..start].strip_suffix("::").filter(|it| !it.ends_with('>')).unwrap_or(&rest[..start]);
             rest = &rest[start..];
             if let Some(quoted) = rest.strip_prefix('"') {
                 let (inside, after) = quoted.split_once('"').unwrap_or((quoted, ""));
@@ -99,7 +101,8 @@ impl<'a> Meanings<'a> {
             }
             let path;
             (path, rest) = rest.split_at(path_length(rest));
-            let is_label = self.language.has(Feature::OptionalFields) && (rest.starts_with(':') || rest.starts_with("?:"));
+            let is_label = self.language.has(Feature::OptionalFields)
+                && (rest.starts_with(':') || rest.starts_with("?:"));
             if is_label || spelled.ends_with(['\'', ':']) || path.starts_with(char::is_numeric) {
                 spelled += path;
                 continue;
@@ -139,7 +142,11 @@ impl<'a> Meanings<'a> {
                     Some(whole) => {
                         *rest = after;
                         let is_open = split_outside(&whole, "|&").len() > 1 || function(&whole).is_some();
-                        if is_open && !self.language.has(Feature::ExactTypes) { format!("({whole})") } else { whole }
+                        if is_open && !self.language.has(Feature::ExactTypes) {
+                            format!("({whole})")
+                        } else {
+                            whole
+                        }
                     }
                     None => own_name(&found.name).to_owned(),
                 }
@@ -152,8 +159,10 @@ impl<'a> Meanings<'a> {
     fn number(&self, code: &'a Codebase, found: Found) -> String {
         let mut types = self.types.borrow_mut();
         // One that moved and left no re-export is reported as gone, and is not held against its users again.
-        let is_moved = |(home, own): &(&Codebase, Found)| !std::ptr::eq(*home, code) && own.name == found.name;
-        let place = types.iter().position(|known| known.1.is(&found) || is_moved(known)).unwrap_or(types.len());
+        let is_moved =
+            |(home, own): &(&Codebase, Found)| !std::ptr::eq(*home, code) && own.name == found.name;
+        let place =
+            types.iter().position(|known| known.1.is(&found) || is_moved(known)).unwrap_or(types.len());
         if place == types.len() {
             types.push((code, found));
         }
@@ -173,7 +182,9 @@ impl<'a> Meanings<'a> {
         // The longest start of the way that is a module of the tree.
         let mut rest = Vec::new();
         let (file, scope, name) = loop {
-            let Some(Step::Member(name)) = written.steps.pop() else { break (String::new(), String::new(), None) };
+            let Some(Step::Member(name)) = written.steps.pop() else {
+                break (String::new(), String::new(), None);
+            };
             match self.noted(lineage::resolved(code, path, &written)) {
                 Some(Target::Module { path, inner, .. }) => break (path, inner, Some(name)),
                 _ => rest.insert(0, Step::Member(name)),
@@ -187,7 +198,10 @@ impl<'a> Meanings<'a> {
             let imported = match module.definitions.get(&self.language.join(&scope, &name)) {
                 Some(own) => own.target.clone().filter(|_| own.kind == Kind::Alias),
                 None if !may_be_imported || self.is_builtin(&name) => None,
-                None => globs.next().filter(|_| globs.next().is_none()).map(|only| only.module.clone().member(&name)),
+                None => globs
+                    .next()
+                    .filter(|_| globs.next().is_none())
+                    .map(|only| only.module.clone().member(&name)),
             };
             match imported {
                 Some(target) if depth > 0 => self.origin(code, &file, target, depth - 1),
@@ -204,7 +218,11 @@ impl<'a> Meanings<'a> {
         let full = match parts[..] {
             ["std" | "core" | "alloc", module, .., name] if self.language.has(Feature::Traits) => {
                 let is_namesake = ["fmt", "io", "thread"].contains(&module);
-                if self.is_builtin(name) && !is_namesake { name.to_owned() } else { format!("std::{module}::{name}") }
+                if self.is_builtin(name) && !is_namesake {
+                    name.to_owned()
+                } else {
+                    format!("std::{module}::{name}")
+                }
             }
             ["byte"] if self.language.has(Feature::StructuralTypes) => "uint8".to_owned(),
             ["rune"] if self.language.has(Feature::StructuralTypes) => "int32".to_owned(),
@@ -231,7 +249,8 @@ impl<'a> Meanings<'a> {
             return self.extends(own, other);
         }
         self.numbered(own).zip(self.numbered(other)).is_some_and(|((code, own), (_, other))| {
-            other.definition.is_interface && self.noted(implementers::satisfies(code, &own, is_pointer, &other))
+            other.definition.is_interface
+                && self.noted(implementers::satisfies(code, &own, is_pointer, &other))
         })
     }
 
@@ -243,7 +262,8 @@ impl<'a> Meanings<'a> {
         owners.extend(above.into_iter().map(|parent| parent.found));
         let mut members = Vec::new();
         for owner in owners.iter().rev() {
-            let owner = owner.as_ref().filter(|own| own.definition.is_interface && !own.definition.is_open)?;
+            let owner =
+                owner.as_ref().filter(|own| own.definition.is_interface && !own.definition.is_open)?;
             for (name, field) in owner.module.fields_of(&owner.name) {
                 let held = self.spell(code, owner, field.type_text.as_ref()?);
                 members.push(format!("{name}{}:{held}", if field.is_required { "" } else { "?" }));
@@ -266,7 +286,9 @@ pub fn usual_annotation(name: &str) -> &str {
 /// Of the `a.b.C` or `a::b::C` with which `text` starts.
 fn path_length(text: &str) -> usize {
     let mut rest = text.trim_start_matches(is_word);
-    while let Some(next) = rest.strip_prefix("::").or(rest.strip_prefix('.')).filter(|it| it.starts_with(is_word)) {
+    while let Some(next) =
+        rest.strip_prefix("::").or(rest.strip_prefix('.')).filter(|it| it.starts_with(is_word))
+    {
         rest = next.trim_start_matches(is_word);
     }
     text.len() - rest.len()
@@ -286,7 +308,8 @@ fn instantiated(body: &str, given: &str, alias: &Definition) -> Option<String> {
         split_outside(given, ",").into_iter().partition(|argument| argument.starts_with('\''));
     let is_whole = Cell::new(body.len().saturating_mul(given.len().max(1)) <= MOST_BYTES * 100);
     let argument = |word: &str| {
-        let place = word.strip_prefix("'t").or(word.strip_prefix('T'))?.parse::<usize>().ok()?.checked_sub(1)?;
+        let place =
+            word.strip_prefix("'t").or(word.strip_prefix('T'))?.parse::<usize>().ok()?.checked_sub(1)?;
         if word.starts_with('\'') {
             return Some((*lifetimes.get(place).unwrap_or(&"'_")).to_owned());
         }

@@ -39,7 +39,9 @@ impl<'a> Types<'a> {
     /// The old and the new type by what they mean.
     fn meant(&self, texts: [&str; 2]) -> [String; 2] {
         [0, 1].map(|side| match self.names {
-            Some(Names { meanings, versions }) => meanings.spell(versions[side].0, versions[side].1, texts[side]),
+            Some(Names { meanings, versions }) => {
+                meanings.spell(versions[side].0, versions[side].1, texts[side])
+            }
             None if self.language.has(Feature::QuotedTypes) => {
                 let bare = texts[side].replace("typing.", "");
                 text::with_words(&bare, &|word| Some(usual_annotation(word).to_owned()))
@@ -57,7 +59,8 @@ impl<'a> Types<'a> {
 
     /// Whether both are types that TypeScript computes from others.
     pub fn are_computed(&self, old: Option<&str>, new: Option<&str>) -> bool {
-        let computes = |text: &String| words(text).any(|word| ["extends", "keyof", "typeof", "in"].contains(&word));
+        let computes =
+            |text: &String| words(text).any(|word| ["extends", "keyof", "typeof", "in"].contains(&word));
         let texts = old.zip(new).filter(|_| self.language.has(Feature::OptionalFields));
         texts.is_some_and(|texts| self.meant(texts.into()).iter().all(computes))
     }
@@ -84,7 +87,8 @@ impl<'a> Types<'a> {
     }
 
     pub fn returns_as_before(&self, old: &Callable, new: &Callable) -> bool {
-        let returned = |callable: &Callable| Some(callable.returns.join(", ")).filter(|text| !text.is_empty());
+        let returned =
+            |callable: &Callable| Some(callable.returns.join(", ")).filter(|text| !text.is_empty());
         matches!(returned(old).as_deref(), Some("None" | "void"))
             || self.gives(returned(old).as_deref(), returned(new).as_deref())
     }

@@ -43,7 +43,9 @@ pub fn enclosed(text: &str, open: char) -> Option<&str> {
 pub fn applied(text: &str) -> Option<(&str, Vec<&str>)> {
     if let Some(element) = text.strip_suffix("[]").filter(|element| function(element).is_none()) {
         let fixed = element.strip_prefix("readonly").filter(|rest| rest.starts_with([' ', '(', '{', '[']));
-        return Some(fixed.map_or(("Array", vec![element]), |element| ("ReadonlyArray", vec![element.trim()])));
+        return Some(
+            fixed.map_or(("Array", vec![element]), |element| ("ReadonlyArray", vec![element.trim()])),
+        );
     }
     let (name, rest) = text.split_at(text.find(|c| !is_word(c) && !".:".contains(c)).unwrap_or(text.len()));
     let inside = if rest.is_empty() { rest } else { enclosed(rest, '<').or(enclosed(rest, '['))? };

@@ -1,9 +1,9 @@
 //! The places where Go's text says that a type implements an interface.
 
 use super::extract::{reference, results};
-use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Claim, Reference, Step};
+use crate::tree::Node;
 
 /// Records each literal that `node` assigns, returns or passes as a written type, which may be an interface.
 pub fn record(walker: &mut Walker, node: Node) {

@@ -181,7 +181,8 @@ fn named_type(walker: &mut Walker, node: Node, demands: BTreeSet<String>) {
         _ => {
             definition.type_text = Some(walker.spelling(written));
             definition.is_open = true;
-            definition.terms.stands_for = definition.type_text.clone().filter(|_| node.kind() == "type_alias");
+            definition.terms.stands_for =
+                definition.type_text.clone().filter(|_| node.kind() == "type_alias");
             Vec::new()
         }
     };

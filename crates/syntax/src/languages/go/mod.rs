@@ -1,7 +1,7 @@
 //! Go.
 
-mod declared;
 mod claims;
+mod declared;
 mod extract;
 mod suite;
 

@@ -10,7 +10,9 @@ use crate::language::Switches;
 
 /// By custom, these promise nothing.
 fn is_internal(feature: &str) -> bool {
-    feature.starts_with('_') || feature.starts_with("unstable") || ["nightly", "bench", "no_std"].contains(&feature)
+    feature.starts_with('_')
+        || feature.starts_with("unstable")
+        || ["nightly", "bench", "no_std"].contains(&feature)
 }
 
 fn entries<'a>(table: &Item<'a>, key: &str) -> Result<Vec<Item<'a>>> {

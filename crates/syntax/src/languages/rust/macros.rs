@@ -8,7 +8,8 @@ use crate::resolve::{Found, Lookup, Miss, Query, Resolver, Target};
 /// `query` asks for `name!`: an import of `name`, or a `macro_rules!` anywhere in the package.
 pub fn find(resolver: &Resolver, query: Query) -> Lookup {
     let bare = query.name.trim_end_matches('!');
-    let import = resolver.own(Query { name: bare, ..query })?.filter(|own| own.definition.kind == Kind::Alias);
+    let import =
+        resolver.own(Query { name: bare, ..query })?.filter(|own| own.definition.kind == Kind::Alias);
     if let Some(mut target) = import.and_then(|import| import.definition.target) {
         if let Some(Step::Member(last)) = target.steps.last_mut() {
             last.push('!');

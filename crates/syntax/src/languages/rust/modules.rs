@@ -38,7 +38,8 @@ fn parent_file(code: &Codebase, file: &str) -> Result<Option<String>> {
 /// The `mod` item that declares the file, the one that declares its parent, and so on.
 pub fn declarations(code: &Codebase, path: &str) -> Result<Vec<Definition>> {
     let Some(parent) = parent_file(code, path)? else { return Ok(Vec::new()) };
-    let mut found = Vec::from_iter(code.module_or_empty(&parent)?.definitions.get(&declaration(path).1).cloned());
+    let mut found =
+        Vec::from_iter(code.module_or_empty(&parent)?.definitions.get(&declaration(path).1).cloned());
     if folder_of(&parent).len() < folder_of(path).len() {
         found.extend(declarations(code, &parent)?);
     }

@@ -1,9 +1,9 @@
 //! Python's functions and classes.
 
 use super::{instance, reference, type_text};
-use crate::tree::Node;
 use crate::extract::walker::{Exits, Local, Walker, child, children, children_of, field, first};
 use crate::model::{Callable, Definition, Kind, Parameter, Passing, Reference, Terms, words};
+use crate::tree::Node;
 
 /// Decorators that leave a function's parameters as they are written.
 const TRANSPARENT: [&str; 11] = [
@@ -177,8 +177,8 @@ fn class(walker: &mut Walker, node: Node, decorators: &[String]) {
         bases.into_iter().filter(|base| !is_marker(base)).map(unsubscripted).collect();
     let is_open = decorators.iter().any(|decorator| !TRANSPARENT.contains(&decorator.as_str()));
     let inherits = !bases.is_empty();
-    let is_abstract =
-        words(&walker.field_text(node, "superclasses")).any(|word| ["ABC", "ABCMeta", "Protocol"].contains(&word));
+    let is_abstract = words(&walker.field_text(node, "superclasses"))
+        .any(|word| ["ABC", "ABCMeta", "Protocol"].contains(&word));
     let terms = Terms { is_abstract, ..Terms::default() };
     define_named(
         walker,

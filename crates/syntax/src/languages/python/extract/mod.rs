@@ -201,8 +201,10 @@ fn assignment(walker: &mut Walker, node: Node) {
         return export(walker, value);
     }
     let kind = if walker.owner.is_some() { Kind::Field } else { Kind::Value };
-    let mut definition = Definition { kind, type_text, target: local.reference.known(), ..Definition::default() };
-    definition.terms.stands_for = value.filter(|_| kind == Kind::Value).and_then(|it| aliased(walker, annotation, it));
+    let mut definition =
+        Definition { kind, type_text, target: local.reference.known(), ..Definition::default() };
+    definition.terms.stands_for =
+        value.filter(|_| kind == Kind::Value).and_then(|it| aliased(walker, annotation, it));
     define_named(walker, qualified(walker, &own_name), definition);
 }
 
@@ -211,9 +213,8 @@ fn aliased(walker: &Walker, annotation: Option<Node>, value: Node) -> Option<Str
     let may_be_type = match annotation {
         Some(annotation) => walker.text(annotation).contains("TypeAlias"),
         None if value.kind() == "call" => walker.field_text(value, "function").ends_with("TypeVar"),
-        None => {
-            ["identifier", "attribute", "subscript", "binary_operator", "parenthesized_expression"].contains(&value.kind())
-        }
+        None => ["identifier", "attribute", "subscript", "binary_operator", "parenthesized_expression"]
+            .contains(&value.kind()),
     };
     may_be_type.then(|| type_text(walker, value))
 }

@@ -159,7 +159,8 @@ fn shape(walker: &mut Walker, node: Node, name: &str, shown: &Definition) -> Def
                 let name = format!("{name}::{own_name}");
                 definition.listed.extend((!has_attribute(walker, variant, &["cfg("])).then_some(own_name));
                 let own = shape(walker, variant, &name, shown);
-                let own = Definition { line: walker.line_of(variant), terms: terms::of(walker, variant), ..own };
+                let own =
+                    Definition { line: walker.line_of(variant), terms: terms::of(walker, variant), ..own };
                 walker.visit_field(variant, "value");
                 owner.iter().for_each(|_| walker.define(name.clone(), own.clone()));
             }

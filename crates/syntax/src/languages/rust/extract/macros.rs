@@ -1,11 +1,11 @@
 //! Macros: their definitions, and the uses in their arguments.
 
-use sameworld_base::collections::Gather;
 use super::{marks, reference, terms};
-use crate::tree::Node;
 use crate::extract::spelling::is_word;
 use crate::extract::walker::{Walker, child, children, field, first};
 use crate::model::{Definition, Form, Kind, Step, words};
+use crate::tree::Node;
+use sameworld_base::collections::Gather;
 
 /// The macros, derives and attributes that need no import.
 const STANDARD: &str = "assert assert_eq assert_ne cfg column compile_error concat dbg debug_assert debug_assert_eq \
@@ -144,7 +144,9 @@ fn visit_code(walker: &mut Walker, start: Node, code: &str) -> bool {
     tree.with_stack(|| match body.and_then(first).filter(|list| list.kind() == "array_expression") {
         // In `name = value`, the name is the macro's own.
         Some(list) => walker.visit_all(children(list).into_iter().map(|argument| {
-            field(argument, "right").filter(|_| argument.kind() == "assignment_expression").unwrap_or(argument)
+            field(argument, "right")
+                .filter(|_| argument.kind() == "assignment_expression")
+                .unwrap_or(argument)
         })),
         None => walker.visit_all(body),
     });

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::macros;
-use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Claim, Definition, Visibility, own_name};
+use crate::tree::Node;
 
 /// A definition that says only who may use it.
 pub fn shown(walker: &Walker, modifier: Option<Node>) -> Definition {
@@ -71,7 +71,12 @@ fn derived_by(walker: &Walker, attribute: Node) -> Vec<String> {
         "cfg_attr" => arguments.into_iter().map(applied).collect(),
         _ => vec![(name, arguments)],
     };
-    lists.into_iter().filter(|(name, _)| *name == "derive").flat_map(|(_, paths)| paths).map(str::to_owned).collect()
+    lists
+        .into_iter()
+        .filter(|(name, _)| *name == "derive")
+        .flat_map(|(_, paths)| paths)
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The last name of each trait that the item derives.

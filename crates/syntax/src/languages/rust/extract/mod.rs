@@ -16,6 +16,9 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "visibility_modifier" => {}
         "macro_definition" => macros::define(walker, node),
         "macro_invocation" => macros::invocation(walker, node),
+        "parameter" if field(node, "pattern").is_some_and(|name| name.kind() == "identifier") => {
+            walker.visit_field(node, "type")
+        }
         "type_binding" => walker.visit_fields(node, &["type_arguments", "type"]),
         "call_expression" => call(walker, node),
         "struct_expression" => literal(walker, node),
@@ -55,15 +58,15 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.scoped(|walker| walker.visit_fields(node, &["condition", "consequence"]));
             walker.visit_field(node, "alternative");
         }
-        "closure_expression" | "match_arm" | "while_expression" => {
-            walker.scoped(|walker| {
-                if let Some(pattern) = field(node, "pattern").or(field(node, "parameters")) {
-                    bind(walker, pattern);
-                }
-                walker.visit_children(node);
-            })
+        "closure_expression" | "match_arm" | "while_expression" => walker.scoped(|walker| {
+            if let Some(pattern) = field(node, "pattern").or(field(node, "parameters")) {
+                bind(walker, pattern);
+            }
+            walker.visit_children(node);
+        }),
+        kind if kind.ends_with("_item") || matches!(kind, "use_declaration" | "associated_type") => {
+            items::declare(walker, node)
         }
-        kind if kind.ends_with("_item") || matches!(kind, "use_declaration" | "associated_type") => items::declare(walker, node),
         _ => walker.visit_children(node),
     }
 }

@@ -1,9 +1,9 @@
 //! What an item's attributes, generics and layout promise, beside its signature.
 
 use super::{macros, marks, reference};
-use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Generic, GenericKind, Terms, words};
+use crate::tree::Node;
 
 /// Attributes and derives from outside that add no member, and implement only the trait of their name.
 const HARMLESS: [&str; 4] = ["async_trait", "Serialize", "Deserialize", "serde"];
@@ -30,7 +30,8 @@ pub fn of(walker: &Walker, node: Node) -> Terms {
     }
     match node.kind() {
         "function_item" | "function_signature_item" => {
-            let modifier = foreign.or(child(node, "function_modifiers")).and_then(|it| child(it, "extern_modifier"));
+            let modifier =
+                foreign.or(child(node, "function_modifiers")).and_then(|it| child(it, "extern_modifier"));
             let abi = modifier.map_or("Rust".to_owned(), |modifier| {
                 first(modifier).map_or("C".to_owned(), |name| walker.text(name).replace('"', ""))
             });
@@ -60,7 +61,8 @@ pub fn is_expanded(walker: &Walker, node: Node) -> bool {
     };
     let attributes = marks::attributes(walker, node);
     let derived = marks::derived(walker, node);
-    let mut names = attributes.iter().filter_map(|it| words(it).next()).chain(derived.iter().map(String::as_str));
+    let mut names =
+        attributes.iter().filter_map(|it| words(it).next()).chain(derived.iter().map(String::as_str));
     names.any(|name| !macros::is_standard(name) && !HARMLESS.contains(&name))
         || (node.kind() != "function_item" && children_of(node, "body").iter().any(is_macro))
 }
@@ -82,7 +84,9 @@ fn read(attribute: &str, own_name: &str, terms: &mut Terms) {
                 ("all", parts) => parts,
                 _ => vec![*condition],
             });
-            terms.demands.extend(needed.filter(|it| it.starts_with("feature=")).map(|it| format!("cfg({it})")));
+            terms
+                .demands
+                .extend(needed.filter(|it| it.starts_with("feature=")).map(|it| format!("cfg({it})")));
         }
         "repr" => {
             for part in arguments.into_iter().filter(|part| *part != "Rust") {
@@ -190,7 +194,9 @@ fn discriminants(walker: &Walker, mut variants: Vec<Node>, terms: &mut Terms) {
 fn number(literal: &str) -> Option<i128> {
     let text = literal.replace('_', "");
     let (digits, suffix) = text.split_at(text.find(['i', 'u']).unwrap_or(text.len()));
-    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].map(|(start, radix)| (digits.strip_prefix(start), radix));
-    let (digits, radix) = prefixed.into_iter().find_map(|(rest, radix)| Some((rest?, radix))).unwrap_or((digits, 10));
+    let prefixed =
+        [("0x", 16), ("0o", 8), ("0b", 2)].map(|(start, radix)| (digits.strip_prefix(start), radix));
+    let (digits, radix) =
+        prefixed.into_iter().find_map(|(rest, radix)| Some((rest?, radix))).unwrap_or((digits, 10));
     i128::from_str_radix(digits, radix).ok().filter(|_| suffix.chars().all(char::is_alphanumeric))
 }
