@@ -166,7 +166,11 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, types: Types) 
             return breaks(format!("{name} can no longer be passed by that name"));
         }
         if now.is_required() && was.is_optional {
-            return breaks(format!("{name} is required now"));
+            // In TypeScript, a parameter without a type may have its type from that of the whole function.
+            if now.type_text.is_some() || was.type_text.is_none() || !types.language.has(Feature::OptionalFields) {
+                return breaks(format!("{name} is required now"));
+            }
+            doubt = Some(format!("the text no longer shows whether {name} may be left out"));
         }
         let (before, after) = (was.type_text.as_deref(), now.type_text.as_deref());
         if !types.accepts(of, before, after) {

@@ -142,10 +142,13 @@ pub fn compare_file(
     difference: &mut Difference,
 ) -> Result<()> {
     let Some(language) = languages::of(path) else {
+        if reach == Reach::All {
+            return Ok(());
+        }
         if languages::is_unread_source(path) {
             difference.push_unread_file(format!("{path}: contracts are not read from its language"));
         }
-        return if reach == Reach::Public { features::compare(old, new, path, difference) } else { Ok(()) };
+        return features::compare(old, new, path, difference);
     };
     let (before, after) = (module_of(old, path, reach)?, module_of(new, path, reach)?);
     if let Some(problem) = after.problem.as_ref().or(before.problem.as_ref()) {

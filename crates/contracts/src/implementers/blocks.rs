@@ -86,11 +86,13 @@ pub fn is_claimed(
     is_wanted: &dyn Fn(&str, &Claim) -> Result<bool>,
 ) -> Result<Option<bool>> {
     let family = |path: &str| languages::of(path).map(|language| language.spec().family);
-    let others =
-        code.files.paths().map(String::as_str).filter(|path| *path != near && family(path) == family(near));
+    let others = code.files.paths().map(String::as_str).filter(|path| *path != near && family(path) == family(near));
+    let others = Vec::from_iter(others);
     let mut is_certain = true;
-    for path in [near].into_iter().chain(others) {
-        if !code.may_contain(path, name)? && !code.may_contain(path, type_name)? {
+    // Only an `impl` for many types at once can do without the type's name.
+    let by_word = |word| [near].into_iter().chain(others.iter().copied()).map(move |path| (path, word));
+    for (path, word) in by_word(type_name).chain(by_word(name)) {
+        if !code.may_contain(path, word)? {
             continue;
         }
         let module = code.module_or_empty(path)?;

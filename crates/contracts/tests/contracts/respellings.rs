@@ -83,7 +83,7 @@ fn typescript() {
 fn typescript_options_overloads_and_computed_types() {
     let old = "export interface In { i: string }\nexport interface Out { o: string }\nexport function f(a: In, b: In): Out {}\n\
         export function g(s: string): void\nexport function g(n: number): void\nexport function g(x: any) {}\n\
-        export type K<T> = keyof T\n";
+        export const h = (n?: number) => n\nexport type K<T> = keyof T\n";
     check(
         "m.ts",
         old,
@@ -94,6 +94,8 @@ fn typescript_options_overloads_and_computed_types() {
             ("a: In, b: In", "...all: string[]", "breaks"),
             ("x: any", "x: string | number", "unknown"),
             ("keyof T", "Extract<keyof T, string>", "unknown"),
+            ("n?: number", "n", "unknown"),
+            ("n?: number", "n: number", "breaks"),
             ("keyof T", "string", "breaks"),
         ],
     );
