@@ -64,6 +64,7 @@ fn typescript() {
             ("Dog[]", "readonly Animal[]", "compatible"),
             ("Dog[]", "Iterable<Dog>", "compatible"),
             ("Dog[]", "Set<Dog>", "breaks"),
+            ("{ a: number }", "{ a: Maybe<number> }", "compatible"),
             ("o: { a: number }", "o: Options", "compatible"),
             ("all: Dog[]", "all: Options", "breaks"),
             ("(d: Dog) => void", "(d: Dog, index: number) => void", "compatible"),
