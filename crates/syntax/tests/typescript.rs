@@ -33,6 +33,7 @@ const VALID: &[(&str, &str)] = &[
     ),
     ("ts", "type A<T> = { -readonly [K in keyof T as `x${K}`]-?: T[K]; } /* end */"),
     ("ts", "class A {\n  // @ts-expect-error\n  f(a?: 1, b: 2) {}\n}"),
+    ("ts", "f<<T>() => A<<U>() => 1>>(a << b); let c: A<B<C>>= 1"),
     ("d.ts", "export const a: number\nexport function f(): void\nexport as namespace A"),
     ("d.ts", "declare module 'a' { declare const b: 1 }"),
     ("tsx", "const a = <A.B<C> {...d} e:f='é' g>\n  it's {h} &amp;\n  <></>{/* i */}\n</A.B>"),
@@ -70,6 +71,7 @@ fn a_syntax_error_is_reported_with_its_line() {
         ("d.ts", "let a\nlet b: 1 | ;", 2),
         ("js", "let a\nfunction f(a: number) {}", 2),
         ("js", "let a = {\n  b: 1\n  c: 2\n}", 3),
+        ("js", "a\nb'c\nd", 2),
         ("jsx", "let a = <b>\n</c>", 2),
     ] {
         assert_eq!(problem(ending, text), Some(format!("line {line} cannot be parsed")), "{text}");

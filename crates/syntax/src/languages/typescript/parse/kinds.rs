@@ -350,6 +350,10 @@ impl<'a> Marks<'a> {
             A::TSClassImplements(it) => {
                 self.generic(span, it.expression.span(), it.type_arguments.as_deref())
             }
+            // The parser's tokens lack the first half of `<<`.
+            A::TSTypeParameterInstantiation(_) => {
+                self.node("type_arguments", span).sign("<", Span::sized(span.start, 1))
+            }
             A::TSImportType(it) => self.import_type(it),
             A::TSMappedType(it) => self.mapped_type(it),
             A::TSTemplateLiteralType(it) => {
@@ -601,7 +605,6 @@ fn plain_kind(node: A, parent: A) -> Option<&'static str> {
         A::TSInferType(_) => "infer_type",
         A::TSTypeQuery(_) => "type_query",
         A::TSTypePredicate(_) => "type_predicate",
-        A::TSTypeParameterInstantiation(_) => "type_arguments",
         A::TSTypeParameterDeclaration(_) => "type_parameters",
         _ => return None,
     })

@@ -70,6 +70,10 @@ impl Marks<'_> {
         self.push(kind, span, Shape::Leaf);
     }
 
+    pub fn sign(&mut self, kind: &'static str, span: Span) {
+        self.push(kind, span, Shape::Token);
+    }
+
     /// Names the child of the last node that has the span of `part`.
     pub fn field(&mut self, name: &'static str, part: &impl GetSpan) -> &mut Self {
         self.fields.push((part.span(), name));
@@ -118,12 +122,12 @@ impl Marks<'_> {
             }
             Kind::RegExp => return self.regex(span),
             Kind::JSXText => return self.jsx_text(span),
-            kind => return self.push(kind.to_str(), span, Shape::Token),
+            kind => return self.sign(kind.to_str(), span),
         };
         let text = Span::new(span.start + 1, span.end - closing.len() as u32);
-        self.push(opening, Span::new(span.start, text.start), Shape::Token);
+        self.sign(opening, Span::new(span.start, text.start));
         self.template_text(text);
-        self.push(closing, Span::new(text.end, span.end), Shape::Token);
+        self.sign(closing, Span::new(text.end, span.end));
     }
 
     /// Each escape is a part of its own. Signatures spell a default by its parts.
@@ -146,9 +150,9 @@ impl Marks<'_> {
 
     fn regex(&mut self, span: Span) {
         let end = span.start + span.source_text(self.source).rfind('/').unwrap_or(1) as u32;
-        self.push("/", Span::sized(span.start, 1), Shape::Token);
+        self.sign("/", Span::sized(span.start, 1));
         self.leaf("regex_pattern", Span::new(span.start + 1, end));
-        self.push("/", Span::sized(end, 1), Shape::Token);
+        self.sign("/", Span::sized(end, 1));
         self.leaf("regex_flags", Span::new(end + 1, span.end));
     }
 
