@@ -124,7 +124,7 @@ fn changed_names(
     for (name, was) in before.definitions.iter().filter(|&(name, was)| is_changed(name, was)) {
         let is_shared = was.is_public || language.is_shared(old, path, name, was);
         names.add(path, name, is_shared);
-        if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field) {
+        if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field && !language.has(Feature::DeclaredTypes)) {
             names.add(path, owner, is_shared);
         }
     }
@@ -155,7 +155,7 @@ fn differs(was: &Definition, now: &Definition) -> bool {
     was.signature() != now.signature()
         || (was.is_public, &was.visibility, &was.listed, was.is_opaque)
             != (now.is_public, &now.visibility, &now.listed, now.is_opaque)
-        || (was.is_sealed() && was.callables != now.callables)
+        || ((was.is_sealed() || !was.overloads.is_empty()) && was.callables != now.callables)
         || (was.kind == Kind::Alias && was.target != now.target)
 }
 
@@ -167,7 +167,7 @@ fn derived_names(path: &str, module: &Module, names: &mut Names) {
         let parameters =
             own.callables.iter().flat_map(|callable| &callable.parameters).filter(|_| infers_literals);
         let taken = parameters.filter_map(|parameter| parameter.type_reference.as_ref());
-        let held = own.target.iter().filter(|_| own.is_data());
+        let held = own.target.iter().filter(|_| own.kind == Kind::Alias || (own.is_data() && !language.has(Feature::DeclaredTypes)));
         if held.chain(&own.bases).chain(taken).any(|reference| names.are_on(reference)) {
             let is_shared = own.is_public || (own.kind == Kind::Alias && language.is_package_init(path));
             names.add(path, name, is_shared);

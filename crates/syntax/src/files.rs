@@ -16,6 +16,11 @@ pub trait Files {
     /// A long file may be cut anywhere past the largest size that its reader accepts.
     fn read(&self, path: &str) -> Result<Option<String>>;
 
+    /// What only files with the same text share, if that is known without reading it.
+    fn id(&self, _path: &str) -> Option<&str> {
+        None
+    }
+
     fn paths(&self) -> Paths<'_> {
         self.paths_from("")
     }
@@ -69,5 +74,9 @@ impl Files for Grafted {
 
     fn read(&self, path: &str) -> Result<Option<String>> {
         if path == self.path { self.from.read(path) } else { self.base.read(path) }
+    }
+
+    fn id(&self, path: &str) -> Option<&str> {
+        if path == self.path { self.from.id(path) } else { self.base.id(path) }
     }
 }

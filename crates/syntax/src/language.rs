@@ -10,7 +10,7 @@ use crate::declared::Declared;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
-use crate::resolve::{Found, Lookup, Query, Resolver};
+use crate::resolve::{Found, Lookup, Miss, Query, Resolver, Target};
 use crate::suite::TestRules;
 use crate::tree::Node;
 
@@ -101,6 +101,11 @@ pub trait Language: Debug {
         false
     }
 
+    /// Whether the file holds tests by the customs of this language alone.
+    fn is_test_file(&self, _path: &str) -> bool {
+        false
+    }
+
     /// Whether only tests compile the file.
     fn is_for_tests(&self, _code: &Codebase, _path: &str) -> Result<bool> {
         Ok(false)
@@ -112,6 +117,11 @@ pub trait Language: Debug {
     /// The member `key` that `owner` has without inheriting it.
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
         resolver.defined(&owner.path, key)
+    }
+
+    /// Where `reference` ends, though its way leaves the tree.
+    fn beyond_tree(&self, _resolver: &Resolver, _reference: &Reference) -> Lookup<Target> {
+        Err(Miss::External)
     }
 
     /// False only if the resolver's viewer is certainly outside what `visibility` in the file `path` allows.
@@ -223,6 +233,10 @@ pub enum Feature {
     QuotedTypes,
     /// A class is abstract without saying so, as long as nobody builds it.
     UnmarkedAbstractClasses,
+    /// Methods of one name are told apart by their parameters, and each has marks of its own.
+    Overloads,
+    /// Every field and every new value names its type, so nothing depends on a type without naming it.
+    DeclaredTypes,
     /// A literal takes its type from the parameter that it is passed for.
     InferredLiterals,
     /// A field that is not required may be missing when it is read.

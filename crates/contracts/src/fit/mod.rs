@@ -1,6 +1,7 @@
 //! Whether a use fits a definition, and whether it means the same in two versions of it.
 
 pub mod data;
+mod overloads;
 
 use sameworld_base::text::count;
 use sameworld_syntax::language::{Feature, Language};
@@ -21,7 +22,11 @@ pub struct Fit {
 pub fn call(call: &Call, found: &Found) -> Fit {
     let fits =
         found.definition.callables.iter().map(|callable| Binding::new(call, callable, found).fit(found));
-    fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default()
+    let fit = fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default();
+    match found.definition.kind == Kind::Function && found.definition.is_open && !fit.faults.is_empty() {
+        true => Fit { faults: Vec::new(), has_doubt: true },
+        false => fit,
+    }
 }
 
 /// What follows for a use that has no fault in either version of its contract.
@@ -69,6 +74,13 @@ fn kind_drift(was: &Found, now: &Found) -> Drift {
 }
 
 pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
+    match now.language().has(Feature::Overloads) {
+        true => overloads::drift(call, was, now),
+        false => drift(call, was, now),
+    }
+}
+
+fn drift(call: &Call, was: &Found, now: &Found) -> Drift {
     let overloads = (was.definition.callables.as_slice(), now.definition.callables.as_slice());
     if overloads.0 == overloads.1 && was.definition.signature() == now.definition.signature() {
         return Drift::None;

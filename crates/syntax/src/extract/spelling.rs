@@ -72,7 +72,7 @@ impl<'a> Speller<'a> {
         {
             return;
         }
-        let written = self.walker.source.get(node.byte_range()).unwrap_or_default();
+        let written = self.written(node);
         let written = &written[..written.floor_char_boundary(self.most_bytes)];
         match node.kind() {
             "string" | "string_literal" | "interpreted_string_literal" if node.is_named() => {
@@ -81,6 +81,10 @@ impl<'a> Speller<'a> {
             _ if node.child_count() == 0 => self.token(written.trim()),
             _ => self.parts(node, |_| true),
         }
+    }
+
+    pub fn written(&self, node: Node) -> &'a str {
+        self.walker.source.get(node.byte_range()).unwrap_or_default()
     }
 
     pub fn parts(&mut self, node: Node, is_kept: impl Fn(&Node) -> bool) {

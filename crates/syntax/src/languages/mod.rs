@@ -1,6 +1,9 @@
 //! The list of languages. A new one needs its module, its place in `ALL`, and its grammar in `Cargo.toml`.
 
+mod classes;
+mod csharp;
 mod go;
+mod java;
 mod python;
 mod rust;
 mod typescript;
@@ -14,6 +17,8 @@ pub const ALL: &[&dyn Language] = &[
     &typescript::JAVASCRIPT,
     &rust::Rust,
     &go::Go,
+    &java::Java,
+    &csharp::CSharp,
 ];
 
 /// The language of a file, by its ending.

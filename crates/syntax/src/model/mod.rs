@@ -1,5 +1,6 @@
 //! What one source file defines and uses. It depends on the file's text alone, so it can be cached.
 
+mod overloads;
 mod plain;
 mod signature;
 mod terms;
@@ -90,6 +91,11 @@ pub struct Definition {
     pub visibility: Visibility,
     /// One for each overload.
     pub callables: Vec<Callable>,
+    /// In Java and C#, each of several overloads as if it stood alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overloads: Vec<Definition>,
+    /// A C# type that may have parts in other files.
+    pub is_partial: bool,
     /// Of a field, a value or a type alias, as written.
     pub type_text: Option<String>,
     /// What an alias names, what a function returns, or what a field or value holds.
@@ -111,7 +117,7 @@ pub struct Definition {
     pub returns_receiver: bool,
     /// Whoever builds or implements its owner must supply it.
     pub is_required: bool,
-    /// A type that may have members that its text does not show.
+    /// A type that may have members that its text does not show, or a method that may have such overloads.
     pub is_open: bool,
     /// A decorator, a trait or a second definition decides what it really is.
     pub is_opaque: bool,

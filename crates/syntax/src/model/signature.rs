@@ -1,5 +1,6 @@
 //! A definition as one line of text.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::{Callable, Definition, Kind, Parameter, Passing};
@@ -7,6 +8,10 @@ use super::{Callable, Definition, Kind, Parameter, Passing};
 impl Definition {
     /// One line that differs whenever its users could tell a difference from the outside.
     pub fn signature(&self) -> String {
+        if !self.overloads.is_empty() {
+            let shown = self.overloads.iter().filter(|own| own.is_public == self.is_public);
+            return Vec::from_iter(BTreeSet::from_iter(shown.map(Self::signature))).join("; ");
+        }
         let typed = |word: &str, sign: &str| {
             self.type_text.as_ref().map_or(word.to_owned(), |text| format!("{word}{sign}{text}"))
         };

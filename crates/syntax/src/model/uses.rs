@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Plain, words};
+use crate::extract::spelling::is_word;
 
 /// A way from a file to a definition.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,8 +41,10 @@ pub enum Step {
 }
 
 impl Step {
+    /// Without what Java and C# spell after it: `size{call}`, `Map<,>`.
     fn name(&self) -> Option<&str> {
         match self {
+            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => name.split(['{', '<']).next(),
             Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name),
             _ => None,
         }

@@ -157,7 +157,12 @@ impl<'a> Resolver<'a> {
         for (index, step) in reference.steps.iter().enumerate() {
             let is_path =
                 reference.steps.get(index + 1).map_or(is_path, |next| matches!(next, Step::Member(_)));
-            target = self.counted(|| self.step(target, step, is_path))?;
+            target = match self.counted(|| self.step(target, step, is_path)) {
+                Err(Miss::External) if index + 1 < reference.steps.len() => {
+                    return self.language.beyond_tree(self, reference);
+                }
+                next => next?,
+            };
         }
         Ok(target)
     }

@@ -124,6 +124,10 @@ impl Files for GitFiles {
     fn read(&self, path: &str) -> Result<Option<String>> {
         self.hashes.get(path).map(|hash| text_of(&self.blobs, hash)).transpose()
     }
+
+    fn id(&self, path: &str) -> Option<&str> {
+        self.hashes.get(path).map(BlobId::as_str)
+    }
 }
 
 struct DiskFiles {
