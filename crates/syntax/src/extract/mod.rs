@@ -5,7 +5,7 @@ pub(crate) mod walker;
 
 use crate::language::Language;
 use crate::model::Module;
-use crate::tree::{self, Tree};
+use crate::tree::Tree;
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
@@ -32,6 +32,5 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
         return Err("it is not text".to_owned());
     }
     sameworld_base::slow_work::starts("the parser");
-    tree::parse_with_grammar(&(language.spec().grammar)(), &language.for_parser(source))
-        .map_err(|why| why.to_string())
+    language.spec().parser.parse(&language.for_parser(source)).map_err(|why| why.to_string())
 }
