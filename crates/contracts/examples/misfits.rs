@@ -7,6 +7,7 @@ use std::error::Error;
 use std::process::Command;
 use std::rc::Rc;
 
+use sameworld_contracts::implementers;
 use sameworld_contracts::users::Site;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::files::Texts;
@@ -33,6 +34,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         for [_, again] in declared::repeats(language, &text, &extract::parse(language, &text)?) {
             println!("{path}:{}: repeats the {} {}", again.line, again.space, again.name);
             count("repeats");
+        }
+        for gap in implementers::gaps(&code, path)? {
+            println!("{path}:{}: {} for {}: {}", gap.line, gap.type_name, gap.interface_name, gap.fault);
+            count("gaps");
         }
         for (used, site) in module.uses.iter().zip(Site::added(&empty, &code, std::slice::from_ref(path))?) {
             let fault = site.fault(&code)?;

@@ -114,13 +114,18 @@ pub trait Language: Debug {
     /// What a name stands for in a module. At its simplest, [`Resolver::finish`] of [`Resolver::own`].
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup;
 
+    /// Where `step` leads from `value`, if the language has its own order of looking for that.
+    fn in_value(&self, _resolver: &Resolver, _value: &Target, _step: &Step) -> Option<Lookup> {
+        None
+    }
+
     /// The member `key` that `owner` has without inheriting it.
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
         resolver.defined(&owner.path, key)
     }
 
     /// Where `reference` ends, though its way leaves the tree.
-    fn beyond_tree(&self, _resolver: &Resolver, _reference: &Reference) -> Lookup<Target> {
+    fn beyond_tree(&self, _resolver: &Resolver, _reference: &Reference) -> Lookup {
         Err(Miss::External)
     }
 

@@ -4,6 +4,7 @@ mod aliases;
 mod claims;
 pub(crate) mod definition;
 mod features;
+mod overloads;
 pub(crate) mod surroundings;
 mod terms;
 pub(crate) mod types;
@@ -197,6 +198,7 @@ impl Versions<'_> {
                     None => continue,
                 },
                 (Some(_), None) if is_told_with_owner => continue,
+                (Some(gone), None) if self.is_still_inherited(&gone.definition) => continue,
                 (Some(gone), None) => {
                     removed_owners.insert(name);
                     (ChangeKind::Removed, self.removal_harm(name, &gone.definition))
@@ -293,6 +295,9 @@ impl Versions<'_> {
         {
             return Ok((old.raises != new.raises).then_some((ChangeKind::Raises, None)));
         }
+        if self.language.has(Feature::Overloads) && old.kind == Kind::Function && new.kind == Kind::Function {
+            return Ok(Some((ChangeKind::Changed, self.overloads_harm(name, old, new, types)?)));
+        }
         let harm = match definition::harm(old, new, types, self.reach == Reach::Public) {
             None if old.kind == Kind::Type && new.kind == Kind::Type => self.base_harm(was, now)?,
             None if self.language.has(Feature::OptionalFields) && old.is_required && !new.is_required => {
@@ -304,6 +309,9 @@ impl Versions<'_> {
     }
 
     fn removal_harm(&self, name: &str, gone: &Definition) -> Option<Harm> {
+        if self.language.has(Feature::Overloads) {
+            return Some(self.member_loss_harm(name));
+        }
         let owners = split_member(name)
             .and_then(|(owner, _)| self.before.definitions.get(owner).zip(self.after.definitions.get(owner)));
         let may_be_supplied = owners.is_some_and(|(was, now)| {
@@ -331,7 +339,7 @@ impl Versions<'_> {
         let is_variant = self.language.has(Feature::ExhaustiveMatches)
             && own.kind == Kind::Type
             && !owner.listed.is_empty();
-        let needs_arguments =
+        let needs_arguments = !self.language.has(Feature::Overloads) &&
             own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
         let why = match own.is_required || (is_constructor(name) && needs_arguments) {
             _ if self.reach == Reach::Public && owner.is_sealed() => return None,

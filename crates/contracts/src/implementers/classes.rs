@@ -133,9 +133,9 @@ fn owed(code: &Codebase, debtor: Debtor, of: &Found, interface: &Found) -> Resul
 
 /// The members that are marked as overriding, and that no ancestor has.
 fn overrides_nothing(code: &Codebase, debtor: Debtor, class: &Found, ancestors: &[Parent]) -> Result<Vec<Gap>> {
-    let is_known = |own: &&Found| own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque;
+    let is_known = |own: &&Found| own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque && !own.definition.is_partial;
     let known = ancestors.iter().map(|parent| parent.found.as_ref().filter(is_known));
-    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>() else { return Ok(Vec::new()) };
+    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>().filter(|_| !class.definition.is_partial) else { return Ok(Vec::new()) };
     let mut gaps = Vec::new();
     for (name, member) in members(class).filter(|(_, own)| own.definition.terms.is_override && !is_universal(own)) {
         let named = ancestors.iter().flat_map(|owner| members(owner).filter(|(own, _)| *own == name).map(move |it| (*owner, it.1)));

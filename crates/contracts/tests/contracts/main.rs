@@ -2,9 +2,12 @@
 #![cfg(test)]
 
 mod at_risk;
+mod classes;
+mod csharp;
 mod diffs;
 mod grafts;
 mod implementers;
+mod java;
 mod limits;
 mod respellings;
 mod rust_terms;

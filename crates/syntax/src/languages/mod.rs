@@ -29,8 +29,8 @@ pub fn of(path: &str) -> Option<&'static dyn Language> {
 }
 
 /// The endings of source code in the languages that are not here.
-const UNREAD: &str = "asm astro c cc cjsx clj cljs coffee cpp cr cs cu cxx d dart elm erl ex exs f90 fs gleam groovy h \
-    hh hpp hs java jl kt kts lua m ml mm nim php pl pm purs r R rb rkt scala sol svelte swift v vb vue zig";
+const UNREAD: &str = "asm astro c cc cjsx clj cljs coffee cpp cr cu cxx d dart elm erl ex exs f90 fs gleam groovy h \
+    hh hpp hs jl kt kts lua m ml mm nim php pl pm purs r R rb rkt scala sol svelte swift v vb vue zig";
 
 /// Whether the file is source code whose contracts cannot be read.
 pub fn is_unread_source(path: &str) -> bool {

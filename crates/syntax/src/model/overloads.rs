@@ -21,6 +21,8 @@ impl Definition {
             all.promises = &all.promises & &own.promises;
             all.target = all.target.filter(|target| own.target.as_ref() == Some(target));
         }
+        let unlike = overloads.iter().enumerate().filter(|(_, own)| own.is_required != all.is_required);
+        all.terms.unlike_overloads = unlike.map(|(place, _)| place).collect();
         Self { overloads, ..all }
     }
 

@@ -179,7 +179,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn step(&self, target: Target, step: &Step, is_path: bool) -> Lookup {
-        match (self.value_of(target)?, step) {
+        let value = self.value_of(target)?;
+        if let Some(member) = self.language.in_value(self, &value, step) {
+            return member;
+        }
+        match (value, step) {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
                 let is_whole = name == "default" && !is_inside && self.parsed(&path)?.is_commonjs;
                 match self

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::scope::{declarations, outermost};
 use super::{BASE, CONSTRUCTOR, Dialect, FIELD, NULLABLE, Want, bare, join, split};
-use crate::model::{Callable, Definition, Kind};
+use crate::model::{Callable, Definition, Kind, Step};
 use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 use crate::suite::outline::is_among;
 
@@ -92,6 +92,34 @@ fn parts(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup<Vec<F
         }
     }
     Ok(parts)
+}
+
+/// Where a step to a member leads from a type or from a value of it. `find` gives the member.
+pub fn in_value(value: &Target, step: &Step, find: impl FnOnce(&Found, &str, Want) -> Lookup<Found>) -> Option<Lookup> {
+    let (owner, receiver) = match value {
+        Target::Definition(of) => (of, None),
+        Target::Instance { of, is_wrapped: false } => (of, Some(Rc::new(of.clone()))),
+        _ => return None,
+    };
+    let Step::Member(marked) = step else { return None };
+    let (name, want) = Want::of(marked);
+    Some(find(owner, name, want).map(|found| Target::Definition(Found { receiver, ..found })))
+}
+
+/// The member `key` in any part of `owner`, whoever may see it. It is unknown if more than that part's bases may
+/// supply it.
+pub fn own(dialect: &dyn Dialect, resolver: &Resolver, owner: &Found, key: &str) -> Lookup<Option<Found>> {
+    let (parts, mut found) = (parts(dialect, resolver, owner)?, Vec::new());
+    for part in &parts {
+        found.extend(resolver.defined(&part.path, key)?);
+    }
+    let is_built_in = |kind: &String| dialect.library().members_of(kind).is_some_and(|all| is_among(all, split(key).1));
+    let adds_more = |part: &Found| !part.definition.bases.is_empty() || part.definition.terms.is_abstract;
+    match found.len() {
+        0 if parts[1..].iter().any(adds_more) || owner.definition.promises.iter().any(is_built_in) => Err(Miss::Unknown),
+        0 | 1 if !is_generated(&parts) => Ok(found.pop()),
+        _ => Err(Miss::Unknown),
+    }
 }
 
 /// The member `name` of `owner`. A method comes with all the overloads that the resolver's viewer sees.

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use sameworld_base::Result;
 
-use super::classes::{self, Basic, Dialect, Library, Want, scope, suite};
+use super::classes::{self, Basic, Dialect, Library, Want, members, scope, suite};
 use crate::codebase::Codebase;
 use crate::declared::Declared;
 use crate::extract::spelling::Speller;
@@ -20,7 +20,7 @@ use crate::language::{Language, Spec};
 use crate::model::Plain::{Fraction, Integer, Text, Truth};
 use crate::model::{Definition, Kind, Module, Plain, Reference, Step, Visibility};
 use crate::packages::folder_of;
-use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
+use crate::resolve::{Found, Lookup, Query, Resolver, Target};
 use crate::suite::outline::{Block, Item, is_among};
 use crate::suite::{Newcomer, Place, TestRules};
 use crate::tree::Node;
@@ -112,10 +112,12 @@ impl Language for CSharp {
         scope::in_module(self, resolver, query)
     }
 
-    fn in_type(&self, resolver: &Resolver, owner: &Found, step: &Step, _key: &str) -> Lookup<Option<Found>> {
-        let Step::Member(marked) = step else { return Err(Miss::Unknown) };
-        let (name, want) = Want::of(marked);
-        extensions::member(resolver, owner, name, want).map(Some)
+    fn in_value(&self, resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup> {
+        members::in_value(value, step, |owner, name, want| extensions::member(resolver, owner, name, want))
+    }
+
+    fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
+        members::own(self, resolver, owner, key)
     }
 
     fn beyond_tree(&self, resolver: &Resolver, reference: &Reference) -> Lookup {
@@ -216,7 +218,7 @@ impl TestRules for CSharp {
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         match self.is_settings(place.path) {
             true => Ok(place.as_settings(place.folder(), SPEC.family)),
-            false => suite::newcomer(self, place),
+            false => suite::newcomer(&CSharp, place),
         }
     }
 }

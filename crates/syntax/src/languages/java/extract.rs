@@ -203,6 +203,9 @@ fn named_type(walker: &mut Walker, node: Node) {
     let (mut name, mut head) = (walker.field_text(node, "name"), define::marked(&Java, walker, node, Kind::Type));
     // Lombok adds members, and only a file that names it can use it.
     head.is_open = walker.source.contains("lombok.");
+    // The bodies of an enum's values may supply what it lacks.
+    let has_body = |own: Node| own.kind() == "enum_constant" && field(own, "body").is_some();
+    head.terms.is_abstract |= children_of(node, "body").into_iter().any(has_body);
     let count = define::type_parameters(node).len();
     head.promises.extend((count > 0).then(|| format!("generic in {count}")));
     if node.parent().is_some_and(|own| is_among("block constructor_body switch_block_statement_group", own.kind())) {

@@ -18,7 +18,7 @@ use crate::language::{Language, Spec};
 use crate::model::Plain::{Fraction, Integer, Text, Truth};
 use crate::model::{Definition, Kind, Plain, Reference, Step, Visibility};
 use crate::packages::folder_of;
-use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
+use crate::resolve::{Found, Lookup, Miss, Query, Resolver, Target};
 use crate::suite::outline::{Block, Item, is_among};
 use crate::suite::{Newcomer, Place, TestRules};
 
@@ -120,10 +120,12 @@ impl Language for Java {
         }
     }
 
-    fn in_type(&self, resolver: &Resolver, owner: &Found, step: &Step, _key: &str) -> Lookup<Option<Found>> {
-        let Step::Member(marked) = step else { return Err(Miss::Unknown) };
-        let (name, want) = Want::of(marked);
-        members::find(self, resolver, owner, name, want).map(Some)
+    fn in_value(&self, resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup> {
+        members::in_value(value, step, |owner, name, want| members::find(self, resolver, owner, name, want))
+    }
+
+    fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
+        members::own(self, resolver, owner, key)
     }
 
     fn sees(&self, resolver: &Resolver, path: &str, visibility: &Visibility) -> Lookup<bool> {
@@ -275,7 +277,7 @@ impl TestRules for Java {
 
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         if !self.is_settings(place.path) {
-            return suite::newcomer(self, place);
+            return suite::newcomer(&Java, place);
         }
         // Resources lie beside the folder of the tests' sources.
         let folder = place.folder();
