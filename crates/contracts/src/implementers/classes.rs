@@ -154,10 +154,10 @@ fn overrides_nothing(
     ancestors: &[Parent],
 ) -> Result<Vec<Gap>> {
     let is_known = |own: &&Found| {
-        own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque
+        own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque && !own.definition.is_partial
     };
     let known = ancestors.iter().map(|parent| parent.found.as_ref().filter(is_known));
-    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>() else { return Ok(Vec::new()) };
+    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>().filter(|_| !class.definition.is_partial) else { return Ok(Vec::new()) };
     let mut gaps = Vec::new();
     for (name, member) in
         members(class).filter(|(_, own)| own.definition.terms.is_override && !is_universal(own))

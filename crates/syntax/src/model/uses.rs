@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Plain, words};
+use crate::extract::spelling::is_word;
 
 /// A way from a file to a definition.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,12 +41,11 @@ pub enum Step {
 }
 
 impl Step {
-    /// As it is written where it is imported, so without a macro's `!`.
+    /// Without what Java, C# and Rust spell after it: `size{call}`, `Map<,>`, `info!`.
     fn name(&self) -> Option<&str> {
         match self {
-            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => {
-                Some(name.trim_end_matches('!'))
-            }
+            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => name.split(['{', '<']).next(),
+            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name.trim_end_matches('!')),
             _ => None,
         }
     }

@@ -159,7 +159,12 @@ impl<'a> Resolver<'a> {
         for (index, step) in reference.steps.iter().enumerate() {
             let is_path =
                 reference.steps.get(index + 1).map_or(is_path, |next| matches!(next, Step::Member(_)));
-            target = self.counted(|| self.step(target, step, is_path))?;
+            target = match self.counted(|| self.step(target, step, is_path)) {
+                Err(Miss::External) if index + 1 < reference.steps.len() => {
+                    return self.language.beyond_tree(self, reference);
+                }
+                next => next?,
+            };
         }
         Ok(target)
     }
@@ -176,7 +181,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn step(&self, target: Target, step: &Step, is_path: bool) -> Lookup {
-        match (self.value_of(target)?, step) {
+        let value = self.value_of(target)?;
+        if let Some(member) = self.language.in_value(self, &value, step) {
+            return member;
+        }
+        match (value, step) {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
                 let is_whole = name == "default" && !is_inside && self.parsed(&path)?.is_commonjs;
                 match self
