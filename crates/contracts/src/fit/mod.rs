@@ -1,13 +1,14 @@
 //! Whether a use fits a definition, and whether it means the same in two versions of it.
 
 pub mod data;
+mod overloads;
 
 use sameworld_base::text::count;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::model::{Argument, Call, Callable, Kind, Parameter, Passing, Plain, Usage};
 use sameworld_syntax::resolve::Found;
 
-use crate::diff::types::{keeps_receiver, returns_as_before, takes};
+use crate::diff::types::{Types, keeps_receiver};
 
 #[derive(Default)]
 pub struct Fit {
@@ -21,7 +22,11 @@ pub struct Fit {
 pub fn call(call: &Call, found: &Found) -> Fit {
     let fits =
         found.definition.callables.iter().map(|callable| Binding::new(call, callable, found).fit(found));
-    fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default()
+    let fit = fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default();
+    match found.definition.kind == Kind::Function && found.definition.is_open && !fit.faults.is_empty() {
+        true => Fit { faults: Vec::new(), has_doubt: true },
+        false => fit,
+    }
 }
 
 /// What follows for a use that has no fault in either version of its contract.
@@ -34,7 +39,7 @@ pub enum Drift {
 
 fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
     let suits = argument.plain.as_ref().zip(new).and_then(|(given, new)| language.suits(given, new));
-    suits == Some(true) || (takes(old, new, language) && (old.is_some() || new.is_none()))
+    suits == Some(true) || (Types::as_spelled(language).takes(old, new) && (old.is_some() || new.is_none()))
 }
 
 /// The fault of passing `argument` for `place`, if its type certainly is not the one wanted.
@@ -69,6 +74,13 @@ fn kind_drift(was: &Found, now: &Found) -> Drift {
 }
 
 pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
+    match now.language().has(Feature::Overloads) {
+        true => overloads::drift(call, was, now),
+        false => drift(call, was, now),
+    }
+}
+
+fn drift(call: &Call, was: &Found, now: &Found) -> Drift {
     let overloads = (was.definition.callables.as_slice(), now.definition.callables.as_slice());
     if overloads.0 == overloads.1 && was.definition.signature() == now.definition.signature() {
         return Drift::None;
@@ -123,7 +135,9 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
         None if old.is_async != new.is_async && call.is_awaited != Some(new.is_async) => {
             "the text does not show whether the result is awaited as it must be".to_owned()
         }
-        None if !returns_as_before(old, new, language) => "its return type changed".to_owned(),
+        None if !Types::as_spelled(language).returns_as_before(old, new) => {
+            "its return type changed".to_owned()
+        }
         None if !keeps_receiver(old, new) => "its receiver changed".to_owned(),
         None if call.is_spread && old.parameters != new.parameters => {
             "the call unpacks its arguments".to_owned()

@@ -1,11 +1,11 @@
 //! Go.
 
+mod claims;
 mod declared;
 mod extract;
 mod suite;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -17,6 +17,7 @@ use crate::model::{Definition, Kind, Plain, Step};
 use crate::packages::{folder_of, folders_above};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["go"],

@@ -6,7 +6,6 @@ mod outline;
 mod suite;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -17,10 +16,11 @@ use crate::model::{Category, Definition, Kind, Plain, Reference, Root};
 use crate::packages::{folder_of, folders_above, joined};
 use crate::resolve::{Lookup, Miss, Query, Resolver, outside};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["py", "pyi"],
-    features: &[Feature::PublicImports],
+    features: &[Feature::QuotedTypes, Feature::UnmarkedAbstractClasses, Feature::PublicImports],
     literals: &[
         ("integer", Integer),
         ("float", Fraction),

@@ -2,11 +2,10 @@
 
 mod definitions;
 
-use tree_sitter::Node;
-
 use crate::extract::spelling::is_word;
 use crate::extract::walker::{Local, Walker, awaiting, child, children, children_of, field, fields, first};
 use crate::model::{Call, Definition, Form, Kind, Reference, Step, Visibility};
+use crate::tree::Node;
 use definitions::{decorated, define_named, qualified};
 
 /// Code that catches one of these is probing for an interface, or testing that it is gone.
@@ -202,8 +201,22 @@ fn assignment(walker: &mut Walker, node: Node) {
         return export(walker, value);
     }
     let kind = if walker.owner.is_some() { Kind::Field } else { Kind::Value };
-    let definition = Definition { kind, type_text, target: local.reference.known(), ..Definition::default() };
+    let mut definition =
+        Definition { kind, type_text, target: local.reference.known(), ..Definition::default() };
+    definition.terms.stands_for =
+        value.filter(|_| kind == Kind::Value).and_then(|it| aliased(walker, annotation, it));
     define_named(walker, qualified(walker, &own_name), definition);
+}
+
+/// The type that a variable names, if an annotation should use it.
+fn aliased(walker: &Walker, annotation: Option<Node>, value: Node) -> Option<String> {
+    let may_be_type = match annotation {
+        Some(annotation) => walker.text(annotation).contains("TypeAlias"),
+        None if value.kind() == "call" => walker.field_text(value, "function").ends_with("TypeVar"),
+        None => ["identifier", "attribute", "subscript", "binary_operator", "parenthesized_expression"]
+            .contains(&value.kind()),
+    };
+    may_be_type.then(|| type_text(walker, value))
 }
 
 /// One target of `a, self.b = …`.
