@@ -26,8 +26,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple, Optional
 
-NEAR = 30  # A is at most this many commits before B.
-RARE = 12  # A rare word is in the changed lines of at most this many commits.
+NEAR = 60  # A is at most this many commits before B.
+RARE = 20  # A rare word is in the changed lines of at most this many commits.
 WORD = re.compile(r"[A-Za-z_]\w{2,}")
 POSITION = re.compile(r":\d+(:\d+)?|\(\d+,\d+\)")
 
@@ -204,6 +204,8 @@ def collect(options: argparse.Namespace) -> None:
             outcome = kinds[a, b]
         except NoCase as reason:
             outcome = str(reason)
+        except subprocess.CalledProcessError:
+            outcome = "git failed"  # As where a mirror lacks a large file.
         with memory:
             memory.execute("UPDATE pairs SET outcome = ? WHERE a = ? AND b = ?", [outcome, a, b])
     print(json.dumps(dict(memory.execute("SELECT outcome, count(*) FROM pairs GROUP BY outcome"))))
