@@ -5,8 +5,9 @@ For commits A and B, where A is a near ancestor of B, the base is B's parent. On
 declared revert of A, and the other is B. A pair is a case if the revert and the merge are clean and both
 sides are sound. The merge is broken if the judge has a complaint about it that it has about neither side.
 
-Broken merges are rare, so only those pairs are tried whose changed lines share a rare word. They are tried
-in a fixed random order, so a collection that stopped early is a fair sample. Repositories are only read.
+Broken merges are rare, so a pair is tried only if B adds or removes a rare word, and A was the last commit to
+change a line with that word. Pairs are tried in a fixed random order, so a collection that stopped early is
+a fair sample. Repositories are only read.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from typing import NamedTuple, Optional
 NEAR = 60  # A is at most this many commits before B.
 RARE = 20  # A rare word is in the changed lines of at most this many commits.
 WORD = re.compile(r"[A-Za-z_]\w{2,}")
+PROSE = re.compile(r'"[^"]*"|//.*|# .*|^\s*/?\* .*')  # Roughly, texts and comments.
 POSITION = re.compile(r":\d+(:\d+)?|\(\d+,\d+\)")
 
 
@@ -70,24 +72,27 @@ def candidates(clone: Path, head: str, sources: list[str]) -> list[tuple[str, st
         commit: rest
         for commit, *rest in map(str.split, git(clone, "rev-list", "--parents", head).split("\n"))
     }
-    words: dict[str, set[str]] = defaultdict(set)
+    added: dict[str, set[str]] = defaultdict(set)
+    removed: dict[str, set[str]] = defaultdict(set)
     log = ["log", "--full-history", "--min-parents=1", "--max-parents=1", "-U0", "--format=commit %H"]
     for line in git(clone, *log, head, "--", *sources).split("\n"):
         if line.startswith("commit "):
-            changed = words[line.removeprefix("commit ")]
+            commit = line.removeprefix("commit ")
         elif line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- ")):
-            changed.update(WORD.findall(line))
-    commits_with = Counter(word for changed in words.values() for word in changed)
+            (added if line[0] == "+" else removed)[commit].update(WORD.findall(PROSE.sub(" ", line[1:])))
+    changed = {commit: added[commit] | removed[commit] for commit in sorted({*added, *removed})}
+    commits_with = Counter(word for words in changed.values() for word in words)
     pairs = []
-    for b in random.Random(0).sample(sorted(words), len(words)):
-        rare = {word for word in words[b] if commits_with[word] <= RARE}
+    for b in random.Random(0).sample(list(changed), len(changed)):
+        rare = {word for word in added[b] ^ removed[b] if commits_with[word] <= RARE}
         a = b
         for _ in range(NEAR):
             if not parents.get(a):
                 break
             a = parents[a][0]
-            if not rare.isdisjoint(words.get(a, ())):
+            if shared := rare & changed.get(a, set()):
                 pairs.append((a, b))
+                rare -= shared
     return pairs
 
 
