@@ -33,7 +33,7 @@ struct Names {
 impl Names {
     fn add(&mut self, path: &str, name: &str, is_shared: bool) {
         let name = match own_name(name) {
-            _ if is_constructor(name) => {
+            _ if is_constructor(path, name) => {
                 return self.add(path, split_member(name).unwrap_or_default().0, is_shared);
             }
             "default" if languages::of(path).is_some_and(|language| language.has(Feature::Exports)) => {
@@ -131,7 +131,7 @@ fn changed_names(
     for (name, added) in after.definitions.iter().filter(|(name, _)| !before.definitions.contains_key(*name))
     {
         match split_member(name).and_then(|(owner, _)| before.definitions.get_key_value(owner)) {
-            Some((owner, _)) if added.is_required || is_constructor(name) => names.add(path, owner, true),
+            Some((owner, _)) if added.is_required || is_constructor(path, name) => names.add(path, owner, true),
             // It may override an inherited one.
             Some((_, owner)) if !owner.bases.is_empty() && added.kind == Kind::Function => {
                 names.add(path, name, true)

@@ -54,7 +54,10 @@ pub fn promises_nothing(path: &str) -> bool {
         ["test", "tests", "__tests__", "testdata", "fixtures", "node_modules", "vendor"];
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let is_test = name.starts_with("test_")
-        || languages::of(name).is_some_and(|language| language.spec().test_files.contains(&name))
+        || languages::of(name).map(|language| language.spec()).is_some_and(|spec| {
+            spec.test_files.iter().any(|end| name.ends_with(end))
+                || folders.split('/').any(|folder| spec.test_folders.contains(&folder))
+        })
         || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark));
     is_test || folders.split('/').any(|folder| FOLDERS.contains(&folder))
 }

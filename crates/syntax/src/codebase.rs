@@ -1,5 +1,6 @@
 //! The files of one tree, parsed on demand.
 
+use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -35,11 +36,13 @@ pub struct Codebase {
     modules: RefCell<BTreeMap<String, Rc<Module>>>,
     texts: RefCell<BTreeMap<String, String>>,
     pub(crate) packages: Rc<OnceCell<Packages>>,
+    memos: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 impl Codebase {
     pub fn new(files: Rc<dyn Files>, cache: Rc<dyn Cache>) -> Self {
-        Self { files, cache, modules: RefCell::default(), texts: RefCell::default(), packages: Rc::default() }
+        let (modules, texts, packages, memos) = Default::default();
+        Self { files, cache, modules, texts, packages, memos }
     }
 
     /// These files, but with `path` as `other` has it, and none parsed yet. Nothing is copied.
@@ -92,6 +95,16 @@ impl Codebase {
             self.texts.borrow_mut().insert(path.to_owned(), self.text(path)?);
         }
         Ok(self.texts.borrow().get(path).is_some_and(|text| text.contains(word)))
+    }
+
+    /// What a language learns about the whole tree. There is one of each type, which is made when first asked for.
+    pub(crate) fn memo<T: Any>(&self, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        if let Some(known) = self.memos.borrow().iter().find_map(|memo| Rc::clone(memo).downcast().ok()) {
+            return Ok(known);
+        }
+        let made = Rc::new(make()?);
+        self.memos.borrow_mut().push(made.clone());
+        Ok(made)
     }
 
     /// The paths under `folder`, which is empty or ends with a slash.

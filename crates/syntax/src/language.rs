@@ -10,7 +10,7 @@ use crate::declared::Declared;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
-use crate::resolve::{Found, Lookup, Query, Resolver};
+use crate::resolve::{Found, Lookup, Query, Resolver, Target};
 use crate::suite::TestRules;
 
 /// A programming language: how its files are read, how its names resolve, and what fits its signatures.
@@ -95,6 +95,11 @@ pub trait Language: Debug {
     /// What a name stands for in a module. At its simplest, [`Resolver::finish`] of [`Resolver::own`].
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup;
 
+    /// Where `step` leads from `value`, if the language has its own order of looking for that.
+    fn in_value(&self, _resolver: &Resolver, _value: &Target, _step: &Step) -> Option<Lookup> {
+        None
+    }
+
     /// The member `key` that `owner` has without inheriting it.
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
         resolver.defined(&owner.path, key)
@@ -170,8 +175,9 @@ pub struct Spec {
     pub root_files: &'static [&'static str],
     /// The stem of a file that is imported by the name of its folder.
     pub folder_stem: Option<&'static str>,
-    /// Files that are part of the tests, though their names do not say so.
+    /// How the names of test files end, and the folders that hold them, besides those of all languages.
     pub test_files: &'static [&'static str],
+    pub test_folders: &'static [&'static str],
 }
 
 impl Spec {
@@ -192,6 +198,7 @@ impl Spec {
             root_files: &[],
             folder_stem: None,
             test_files: &[],
+            test_folders: &[],
         }
     }
 }
@@ -221,6 +228,8 @@ pub enum Feature {
     PublicImports,
     /// An import spells a path, and may include the file's ending.
     PathImports,
-    /// The files of a folder are one namespace.
+    /// Required parameters are served first, and a function that takes no keywords gets them as one argument.
+    FlexibleArguments,
+    /// The files of a folder are one namespace, or all files are.
     FolderNamespace,
 }

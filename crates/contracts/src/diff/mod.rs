@@ -287,7 +287,7 @@ impl Versions<'_> {
             && !owner.listed.is_empty();
         let needs_arguments =
             own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
-        let why = match own.is_required || (is_constructor(name) && needs_arguments) {
+        let why = match own.is_required || (is_constructor(self.path, name) && needs_arguments) {
             _ if self.reach == Reach::Public && owner.is_sealed() => return None,
             _ if is_variant => "it is new, and an existing `match` has no arm for it",
             true => "it is new, and existing code does not supply it",

@@ -136,6 +136,14 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
     Drift::Unknown(why)
 }
 
+/// The parameters that take a position, without the optional ones for which `given` arguments are too few.
+fn served(callable: &Callable, given: usize) -> Vec<&Parameter> {
+    let mut positional = callable.positional();
+    let mut spare = given.saturating_sub(positional.iter().filter(|own| !own.is_optional).count());
+    positional.retain(|own| !own.is_optional || spare.checked_sub(1).map(|left| spare = left).is_some());
+    positional
+}
+
 /// A call's arguments, each with the parameter that takes it.
 struct Binding<'a> {
     call: &'a Call,
@@ -147,13 +155,17 @@ struct Binding<'a> {
 impl<'a> Binding<'a> {
     fn new(call: &'a Call, callable: &'a Callable, found: &Found) -> Self {
         let mut binding = Self { call, callable, pairs: Vec::new(), unplaced: Vec::new() };
-        let mut positional = callable.positional().into_iter();
+        let is_flexible = found.language().has(Feature::FlexibleArguments);
+        let packs_keywords = is_flexible && !callable.has(Passing::Name) && !callable.has(Passing::NamedRest);
+        let by_position = call.arguments.iter().filter(|argument| argument.keyword.is_none()).count();
+        let given = (by_position + usize::from(packs_keywords)).min(call.arguments.len());
+        let mut positional = served(callable, if is_flexible { given } else { usize::MAX }).into_iter();
         // Through its type, a method takes its receiver as the first argument.
         let skipped = usize::from(callable.receiver.is_some() && found.receiver.is_none());
         let named =
             |keyword: &str| callable.parameters.iter().find(|it| it.takes_name() && it.name == keyword);
-        for argument in call.arguments.iter().skip(skipped) {
-            let (parameter, rest) = match &argument.keyword {
+        for argument in call.arguments.iter().take(if packs_keywords { given } else { usize::MAX }).skip(skipped) {
+            let (parameter, rest) = match argument.keyword.as_ref().filter(|_| !packs_keywords) {
                 Some(keyword) => (named(keyword), Passing::NamedRest),
                 None => (positional.next(), Passing::Rest),
             };

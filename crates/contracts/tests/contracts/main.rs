@@ -5,6 +5,7 @@ mod at_risk;
 mod diffs;
 mod grafts;
 mod limits;
+mod ruby;
 mod subtle_diffs;
 mod subtle_uses;
 mod uses;

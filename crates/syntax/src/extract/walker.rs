@@ -143,6 +143,14 @@ impl Walker {
         result
     }
 
+    /// Walks in a scope that does not see those around it.
+    pub fn isolated<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::take(&mut self.scopes);
+        let result = self.scoped(walk);
+        self.scopes = outer;
+        result
+    }
+
     pub fn in_function(&mut self, name: &str, walk: impl FnOnce(&mut Self)) -> Exits {
         let is_outermost = self.within.is_empty();
         if is_outermost {

@@ -2,6 +2,7 @@
 
 mod go;
 mod python;
+mod ruby;
 mod rust;
 mod typescript;
 
@@ -14,6 +15,7 @@ pub const ALL: &[&dyn Language] = &[
     &typescript::JAVASCRIPT,
     &rust::Rust,
     &go::Go,
+    &ruby::Ruby,
 ];
 
 /// The language of a file, by its ending.
@@ -47,8 +49,7 @@ pub fn is_package_root(path: &str) -> bool {
     families().flat_map(|language| language.spec().root_files).any(|name| path.ends_with(name))
 }
 
-/// Whether the member `name` is named like the constructor of any language.
-pub fn is_constructor(name: &str) -> bool {
-    name.rsplit_once('.')
-        .is_some_and(|(_, own)| ALL.iter().any(|language| language.spec().constructor == Some(own)))
+/// Whether the member `name` of the file `path` is named like a constructor.
+pub fn is_constructor(path: &str, name: &str) -> bool {
+    name.rsplit_once('.').zip(of(path)).is_some_and(|((_, own), language)| language.spec().constructor == Some(own))
 }

@@ -24,7 +24,7 @@ pub enum Root {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Step {
     Member(String),
-    /// Rust keeps fields apart from methods.
+    /// Rust keeps fields apart from methods. In Ruby, a member that is reached through `self`.
     Field(String),
     /// A member of one of its bases, as `super` finds it.
     Inherited(String),
@@ -79,10 +79,10 @@ impl Reference {
         self.steps.last()?.name()
     }
 
-    /// Every name along the way, with those in an import's spelling.
+    /// Every word along the way, with those in an import's spelling.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let specifier = if let Root::Import(specifier) = &self.root { specifier.as_str() } else { "" };
-        words(specifier).chain(self.steps.iter().filter_map(Step::name))
+        words(specifier).chain(self.steps.iter().filter_map(Step::name).flat_map(words))
     }
 
     pub fn known(self) -> Option<Self> {

@@ -174,7 +174,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn step(&self, target: Target, step: &Step, is_path: bool) -> Lookup {
-        match (self.value_of(target)?, step) {
+        let value = self.value_of(target)?;
+        if let Some(member) = self.language.in_value(self, &value, step) {
+            return member;
+        }
+        match (value, step) {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
                 let is_whole = name == "default" && !is_inside && self.parsed(&path)?.is_commonjs;
                 match self
@@ -197,7 +201,7 @@ impl<'a> Resolver<'a> {
                 Target::Instance { of, is_wrapped: false },
                 Step::Member(_) | Step::Field(_) | Step::Inherited(_),
             ) => {
-                let is_universal = |name: &str| name.ends_with("__") || languages::is_constructor(name);
+                let is_universal = |name: &str| name.ends_with("__") || languages::is_constructor(&of.path, name);
                 match self.in_type(&of, step) {
                     // Every class inherits a constructor and some special methods.
                     Err(Miss::Absent { name, .. }) if is_universal(&name) => Err(Miss::Unknown),
