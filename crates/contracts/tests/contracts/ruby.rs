@@ -163,6 +163,8 @@ fn what_may_be_supplied_unseen_is_unknown_and_not_gone() {
     }
     let outside = ("class Base\n    def save(force) = 1", "class Base < ActiveRecord::Base");
     uses::check(&BASE, "app/use.rb", &[(outside, &[("Shop::Cart.new(1).save(1)", "unknown")])]);
+    let moved = ("def helper(a) = a", "module Aids\n  def helper(a) = a\nend\ninclude Aids");
+    uses::check(&BASE, "app/use.rb", &[(moved, &[("require 'shop'\nhelper(1)", "unknown")])]);
     let generated = ("LIMIT = 3", "NAMES.each { |name| const_set(name, 3) }");
     uses::check(&BASE, "app/use.rb", &[(generated, &[("Shop::LIMIT", "unknown")])]);
 }
@@ -210,13 +212,14 @@ fn a_healthy_tree_has_no_misfit() {
     again = -> { again.call }
     input.each { _1 + it }
     input.each { |(left, right), extra = left; own| right + extra + own }
-    step
+    input&1
+    step(__FILE__)
   rescue IOError => error
     error
   end
 end
 class Copy < Task
-  def step = Integer('1').then { format('%d', 1) }
+  def step(_) = Integer('1').then { format('%d', 1) }
 end
 class String
   def shout = upcase

@@ -1,6 +1,6 @@
 //! Which files may declare a name. Any file can add to any class, so all are skimmed, but none is parsed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use sameworld_base::Result;
@@ -24,6 +24,8 @@ pub struct Index {
     inherited: HashSet<String>,
     /// The last names of the types that are added to from outside their bodies.
     patched: HashSet<String>,
+    /// The modules that are included at the top of a file, and so in every object.
+    pub included_everywhere: BTreeSet<String>,
 }
 
 impl Index {
@@ -65,6 +67,8 @@ impl Index {
         let mut declared = Vec::new();
         for line in text.lines().filter(|line| !line.trim_start().starts_with('#')) {
             declared.extend(line.strip_prefix("def ").and_then(|rest| words(rest).next()));
+            let included = line.strip_prefix("include ").and_then(|rest| rest.split([' ', ',']).next());
+            self.included_everywhere.extend(included.map(|name| name.trim_start_matches(':').to_owned()));
             if line.contains("const_set") || line.contains(CONST_MISSING) {
                 declared.push(CONST_MISSING);
             }
@@ -102,7 +106,7 @@ impl Index {
         for (at, _) in statement.match_indices('.') {
             let receiver = statement[..at].rsplit(|c| !is_part(c)).next().unwrap_or_default();
             let method = statement[at + 1..].split(|c| !is_part(c)).next().unwrap_or_default();
-            let defines = statement.trim_start().starts_with("def ") && !statement[..at].contains('(');
+            let defines = statement[..at - receiver.len()].trim_end_matches(|c| is_part(c) || c == ':').ends_with("def ");
             if is_constant(receiver) && (defines || is_among(PATCHERS, method) || is_among(EVALUATORS, method)) {
                 self.patched.insert(receiver.to_owned());
             }

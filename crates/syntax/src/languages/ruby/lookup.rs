@@ -3,12 +3,14 @@
 //! A gem may supply any constant and any top-level function. So one that the tree lacks is unlocated, like an
 //! import, and not absent: its use breaks only if the tree had it before.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 
+use super::ancestry::Ancestry;
 use super::index::{CONST_MISSING, Index};
 use super::vocabulary::{ADDED_TO_OBJECTS, CONSTANTS, OF_MODULES, OF_OBJECTS};
-use super::{CLASS, CONSTRUCTOR, MODULE, is_constant, is_test};
-use crate::model::{Kind, Reference, Root, Step, Visibility, own_name, words};
+use super::{CONSTRUCTOR, MODULE, is_constant, is_test};
+use crate::model::{Callable, Definition, Kind, Root, Step, Visibility, own_name, words};
 use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 use crate::suite::outline::is_among;
 
@@ -25,11 +27,11 @@ impl Side {
     }
 }
 
-fn viewer(resolver: &Resolver) -> String {
+pub fn viewer(resolver: &Resolver) -> String {
     resolver.viewer.borrow().path.clone()
 }
 
-fn is_implied(found: &Found) -> bool {
+pub fn is_implied(found: &Found) -> bool {
     found.definition.kind == Kind::Type && found.definition.promises.is_empty()
 }
 
@@ -40,7 +42,7 @@ fn is_named_for(path: &str, name: &str) -> bool {
 }
 
 /// The files that may declare `name` and that the viewer may load. Its own is first, then those named for it.
-fn files_with(resolver: &Resolver, name: &str) -> Lookup<Vec<String>> {
+pub fn files_with(resolver: &Resolver, name: &str) -> Lookup<Vec<String>> {
     let (index, viewer) = (Index::of(resolver.code)?, viewer(resolver));
     let sees_tests = is_test(&viewer);
     let others = index.declaring(name).filter(|path| **path != viewer && (sees_tests || !is_test(path)));
@@ -50,8 +52,24 @@ fn files_with(resolver: &Resolver, name: &str) -> Lookup<Vec<String>> {
     Ok(paths)
 }
 
+/// What `find` gave before for this viewer and `key`. Most uses in a file ask the same.
+pub fn remembered<T: Clone + 'static>(resolver: &Resolver, key: &str, find: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
+    let known = resolver.code.memo(|| Ok(RefCell::new(HashMap::<(String, String), T>::new())))?;
+    let key = (viewer(resolver), key.to_owned());
+    if let Some(found) = known.borrow().get(&key) {
+        return Ok(found.clone());
+    }
+    let found = find()?;
+    known.borrow_mut().extend((!resolver.has_given_up()).then(|| (key, found.clone())));
+    Ok(found)
+}
+
 /// The constant with the full name `key`.
 fn named(resolver: &Resolver, key: &str) -> Lookup<Option<Found>> {
+    remembered(resolver, key, || first_named(resolver, key))
+}
+
+fn first_named(resolver: &Resolver, key: &str) -> Lookup<Option<Found>> {
     let mut implied = None;
     for path in files_with(resolver, key)? {
         match resolver.defined(&path, key)? {
@@ -76,11 +94,19 @@ pub fn constant(resolver: &Resolver, nesting: &str, name: &str) -> Lookup<Found>
     {
         return Ok(found);
     }
+    let index = Index::of(resolver.code)?;
+    let included = index.included_everywhere.iter().map(|module| format!("{module}::{name}"));
     match named(resolver, name)? {
-        Some(found) => Ok(found),
-        None if is_among(CONSTANTS, name) => Err(Miss::External),
-        None => missing_constant(resolver, &scopes, name, name),
+        Some(found) => return Ok(found),
+        None if is_among(CONSTANTS, name) => return Err(Miss::External),
+        None => {}
     }
+    for key in included {
+        if let Some(found) = named(resolver, &key)? {
+            return Ok(found);
+        }
+    }
+    missing_constant(resolver, &scopes, name, name)
 }
 
 fn inherited_constant(resolver: &Resolver, owner: &str, name: &str) -> Lookup<Option<Found>> {
@@ -123,12 +149,14 @@ fn scoped_constant(resolver: &Resolver, owner: &Found, name: &str) -> Lookup<Fou
 }
 
 /// Whether the tree only adds to a namespace of Ruby's or of a gem's.
-fn is_foreign(resolver: &Resolver, name: &str) -> Lookup<bool> {
+pub fn is_foreign(resolver: &Resolver, name: &str) -> Lookup<bool> {
     let top = words(name).next().unwrap_or_default();
     let (code, viewer) = (resolver.code, viewer(resolver));
-    let is_known = is_among(CONSTANTS, top) || code.is_dependency(resolver.language, &viewer, &top.to_lowercase())?;
     let is_home = |path: &String| is_named_for(path, top) && !path.contains("ext") && !path.contains("config/");
-    Ok(is_known && !Index::of(code)?.declaring(top).any(is_home))
+    remembered(resolver, top, || {
+        let is_known = is_among(CONSTANTS, top) || code.is_dependency(resolver.language, &viewer, &top.to_lowercase())?;
+        Ok(is_known && !Index::of(code)?.declaring(top).any(is_home))
+    })
 }
 
 /// A function at the top of `path`, or of a file that it requires, at any remove.
@@ -138,6 +166,9 @@ pub fn function(resolver: &Resolver, path: &str, name: &str) -> Lookup<Found> {
     }
     if is_among(OF_OBJECTS, name) || is_among(OF_MODULES, name) {
         return Err(Miss::External);
+    }
+    if is_of_all_objects(resolver, name)? {
+        return Err(Miss::Unknown);
     }
     if Index::of(resolver.code)?.declaring(name).next().is_none() {
         return Err(Miss::Unlocated { from: path.to_owned(), specifier: format!("{name}()") });
@@ -175,7 +206,15 @@ pub fn member(resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup
 
 pub fn constructor(resolver: &Resolver, owner: &Found) -> Lookup<Found> {
     let ancestry = Ancestry::of(resolver, &owner.name, Side::Instance)?;
-    ancestry.find(resolver, CONSTRUCTOR, 0)?.ok_or(Miss::Unknown)
+    match ancestry.find(resolver, CONSTRUCTOR, 0)? {
+        Some(found) => Ok(found),
+        None if ancestry.is_open || Index::of(resolver.code)?.has_heirs(&owner.name) => Err(Miss::Unknown),
+        // That of every object takes nothing.
+        None => {
+            let name = Side::Instance.key(&owner.name, CONSTRUCTOR);
+            Ok(Found::new(&owner.path, &name, &owner.module, &Definition::function(Callable::default())))
+        }
+    }
 }
 
 fn method(resolver: &Resolver, owner: &Found, side: Side, step: &Step, name: &str) -> Lookup<Found> {
@@ -219,7 +258,9 @@ fn method(resolver: &Resolver, owner: &Found, side: Side, step: &Step, name: &st
 }
 
 fn is_of_all_objects(resolver: &Resolver, name: &str) -> Lookup<bool> {
-    for root in ["Object", "Kernel", "Module", "Class"] {
+    let index = Index::of(resolver.code)?;
+    let included = index.included_everywhere.iter().map(String::as_str);
+    for root in ["Object", "Kernel", "Module", "Class"].into_iter().chain(included) {
         for path in files_with(resolver, root)? {
             if resolver.defined(&path, &Side::Instance.key(root, name))?.is_some() {
                 return Ok(true);
@@ -239,104 +280,4 @@ fn is_defined_anywhere(resolver: &Resolver, index: &Index, name: &str) -> Lookup
         }
     }
     Ok(false)
-}
-
-/// One side of a class or a module, with each place that opens it.
-struct Ancestor {
-    name: String,
-    side: Side,
-    openings: Vec<Found>,
-}
-
-/// Where methods are looked for, in order.
-#[derive(Default)]
-struct Ancestry {
-    ancestors: Vec<Ancestor>,
-    /// There may be methods that the tree does not show.
-    is_open: bool,
-}
-
-impl Ancestry {
-    fn of(resolver: &Resolver, name: &str, side: Side) -> Lookup<Self> {
-        let mut ancestry = Self::default();
-        ancestry.add(resolver, name, side)?;
-        Ok(ancestry)
-    }
-
-    fn add(&mut self, resolver: &Resolver, name: &str, side: Side) -> Lookup<()> {
-        if self.ancestors.iter().any(|known| known.name == name && known.side == side) {
-            return Ok(());
-        }
-        let openings = self.openings(resolver, name)?;
-        let (mut mixins, mut superclass) = (Vec::new(), None);
-        for opening in &openings {
-            for base in &opening.definition.bases {
-                let is_extension = base.steps.last() == Some(&Step::Instance);
-                if is_extension && side == Side::Instance {
-                    continue;
-                }
-                match resolve_base(resolver, opening, base)? {
-                    // `class Error < Error` means another class than itself.
-                    Some(base) if base.name == name && !is_extension => self.is_open = true,
-                    Some(base) if base.definition.promises.contains(CLASS) => {
-                        self.is_open |= superclass.as_ref().is_some_and(|first| *first != base.name);
-                        superclass.get_or_insert(base.name);
-                    }
-                    Some(base) if is_extension || side == Side::Instance => mixins.push(base.name),
-                    // As it is included, a module may extend the class.
-                    Some(base) => {
-                        self.is_open |= resolver.counted(|| Self::of(resolver, &base.name, Side::Instance))?.is_open
-                    }
-                    None => self.is_open = true,
-                }
-            }
-        }
-        self.ancestors.push(Ancestor { name: name.to_owned(), side, openings });
-        let bases = mixins.into_iter().rev().map(|mixin| (mixin, Side::Instance));
-        for (base, side) in bases.chain(superclass.map(|superclass| (superclass, side))) {
-            resolver.counted(|| self.add(resolver, &base, side))?;
-        }
-        Ok(())
-    }
-
-    fn openings(&mut self, resolver: &Resolver, name: &str) -> Lookup<Vec<Found>> {
-        let (mut openings, viewer) = (Vec::<Found>::new(), viewer(resolver));
-        for path in files_with(resolver, name)? {
-            let Some(found) = resolver.defined(&path, name)?.filter(|found| !is_implied(found)) else { continue };
-            // Tests often have classes of one name that are never loaded together.
-            let is_apart = !openings.is_empty() && path != viewer && is_test(&path);
-            self.is_open |= is_apart || found.definition.is_open || found.definition.kind != Kind::Type;
-            openings.extend((!is_apart).then_some(found));
-        }
-        self.is_open |=
-            openings.is_empty() || Index::of(resolver.code)?.is_patched(name) || is_foreign(resolver, name)?;
-        Ok(openings)
-    }
-
-    fn find(&self, resolver: &Resolver, name: &str, skipped: usize) -> Lookup<Option<Found>> {
-        for Ancestor { name: owner, side, openings } in self.ancestors.iter().skip(skipped) {
-            let (key, mut found) = (side.key(owner, name), Vec::new());
-            for opening in openings {
-                found.extend(resolver.defined(&opening.path, &key)?);
-            }
-            // Of several, the one that is loaded last counts.
-            let is_contested = found.len() > 1;
-            if let Some(mut first) = found.into_iter().next() {
-                first.definition.is_opaque |= is_contested;
-                return Ok(Some(first));
-            }
-        }
-        Ok(None)
-    }
-}
-
-/// `None` for a base that is not a type of this tree.
-fn resolve_base(resolver: &Resolver, heir: &Found, base: &Reference) -> Lookup<Option<Found>> {
-    match resolver.counted(|| resolver.resolve(&heir.path, base)) {
-        Ok(Target::Definition(found) | Target::Instance { of: found, .. }) => {
-            Ok((found.definition.kind == Kind::Type && !is_implied(&found)).then_some(found))
-        }
-        Err(Miss::Failed(error)) => Err(error.into()),
-        _ => Ok(None),
-    }
 }

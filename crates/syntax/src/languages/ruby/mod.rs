@@ -1,5 +1,6 @@
 //! Ruby. A constant or a singleton method is named `Owner::name`, and an instance method `Owner.name`.
 
+mod ancestry;
 mod declared;
 mod extract;
 mod index;

@@ -22,7 +22,7 @@ pub const LIBRARIES: &str = "base64 benchmark bigdecimal bundler cgi csv date de
     thread time timeout tmpdir uri weakref yaml zlib";
 
 /// The methods of every object.
-pub const OF_OBJECTS: &str = "! != !~ <=> == === =~ __callee__ __dir__ __id__ __method__ __send__ abort at_exit \
+pub const OF_OBJECTS: &str = "! != !~ <=> == === =~ __ENCODING__ __FILE__ __LINE__ __callee__ __dir__ __id__ __method__ __send__ abort at_exit \
     autoload autoload? binding block_given? caller caller_locations catch class clone define_singleton_method display \
     dup enum_for eql? equal? eval exec exit exit! extend fail fork format freeze frozen? gem gets global_variables hash \
     initialize initialize_clone initialize_copy initialize_dup inspect instance_eval instance_exec instance_of? \

@@ -6,7 +6,7 @@ use super::super::is_constant;
 use super::super::lookup::Side;
 use super::super::vocabulary::{EVALUATORS, PATCHERS};
 use super::{Context, Reader, Receiver, heredocs};
-use crate::extract::walker::{Local, children_of, field};
+use crate::extract::walker::{Local, child, children_of, field};
 use crate::model::{Argument, Call, Form, Reference, Step, words};
 use crate::suite::outline::is_among;
 
@@ -25,6 +25,10 @@ impl Reader<'_> {
                 self.own_value().then(Step::Inherited(method.clone()))
             }
             (None, None) if name == "super" => Reference::UNKNOWN,
+            // The grammar takes `flags&mask` for a call with a block.
+            (None, _) if self.walker.local(&name).is_some() && list.is_some_and(|it| child(it, "(").is_none()) => {
+                Reference::UNKNOWN
+            }
             _ => self.callee(receiver, &name),
         };
         self.walker.record(node, callee.clone(), Form::Call(call));
