@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use tree_sitter::Node;
-
 use super::spelling::EXCERPT_BYTES;
 use crate::language::Language;
 use crate::model::{
     Argument, Definition, Form, Glob, Kind, Module, Parameter, Plain, Reference, Root, Step, Use, Visibility,
 };
+use crate::tree::Node;
 
 /// The ways out of a function's body.
 #[derive(Default)]
@@ -208,7 +207,7 @@ impl Walker {
     /// Every name in a pattern hides whatever else has that name.
     pub fn bind_pattern(&mut self, pattern: Node) {
         match pattern.kind() {
-            "identifier" | "shorthand_field_identifier" | "shorthand_property_identifier_pattern" => {
+            "identifier" | "shorthand_field_identifier" => {
                 self.declare(self.text(pattern), Local::UNKNOWN, Definition::default());
             }
             _ => children(pattern).into_iter().for_each(|child| self.bind_pattern(child)),

@@ -10,6 +10,7 @@ use crate::language::Language;
 
 pub const ALL: &[&dyn Language] = &[
     &python::Python,
+    &typescript::DECLARATIONS,
     &typescript::TYPESCRIPT,
     &typescript::TSX,
     &typescript::JAVASCRIPT,
@@ -18,10 +19,10 @@ pub const ALL: &[&dyn Language] = &[
     &ruby::Ruby,
 ];
 
-/// The language of a file, by its ending.
+/// The language of a file, by its ending. The first in `ALL` that fits wins.
 pub fn of(path: &str) -> Option<&'static dyn Language> {
-    let (_, ending) = path.rsplit_once('.')?;
-    ALL.iter().copied().find(|language| language.spec().endings.contains(&ending))
+    let fits = |ending: &&str| path.strip_suffix(ending).is_some_and(|stem| stem.ends_with('.'));
+    ALL.iter().copied().find(|language| language.spec().endings.iter().any(fits))
 }
 
 /// The endings of source code in the languages that are not here.

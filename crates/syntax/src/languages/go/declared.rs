@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tree_sitter::Node;
-
 use super::extract::import_name;
 use crate::codebase::Codebase;
 use crate::declared::{Declared, text};
 use crate::extract::walker::{children, children_of, field, fields, first};
 use crate::model::words;
 use crate::packages::folder_of;
+use crate::tree::Node;
 
 /// A file whose name ends with one of these is built only for that system or processor.
 const PLATFORMS: &str = "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris \

@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tree_sitter::Node;
-
 use crate::declared::{Declared, text};
 use crate::extract::walker::{children, field, fields, first};
+use crate::tree::Node;
 
 /// A function under a decorator with one of these words may have namesakes.
 const OVERLOADING: [&str; 8] =

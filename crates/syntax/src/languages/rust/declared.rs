@@ -1,10 +1,9 @@
 //! Rust's names and implementations that may be declared only once.
 
-use tree_sitter::Node;
-
 use crate::declared::{Declared, text};
 use crate::extract::walker::{children, children_of, field, first};
 use crate::model::words;
+use crate::tree::Node;
 
 /// Traits that are the same however their path is written.
 const DERIVABLE: [&str; 9] =

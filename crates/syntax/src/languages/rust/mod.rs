@@ -8,7 +8,6 @@ mod traits;
 
 use sameworld_base::Result;
 use sameworld_base::document::Document;
-use tree_sitter::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -18,6 +17,7 @@ use crate::language::{Feature, Language, Spec};
 use crate::model::{Category, Kind, Plain, Reference, Step, Visibility};
 use crate::resolve::{Found, Lookup, Miss, Query, Resolver, outside};
 use crate::suite::TestRules;
+use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["rs"],
