@@ -1,5 +1,6 @@
 //! The trait that each language implements.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use sameworld_base::Result;
@@ -9,9 +10,12 @@ use crate::declared::Declared;
 use crate::extract::spelling::Speller;
 use crate::extract::walker::Walker;
 use crate::model::{Definition, Plain, Reference, Step, Visibility};
-use crate::resolve::{Found, Lookup, Query, Resolver, Target};
+use crate::resolve::{Found, Lookup, Miss, Query, Resolver, Target};
 use crate::suite::TestRules;
 use crate::tree::{Node, Parser};
+
+/// The features of a package that its users can turn on, each with the others that come with it.
+pub type Switches = BTreeMap<String, BTreeSet<String>>;
 
 /// A programming language: how its files are read, how its names resolve, and what fits its signatures.
 pub trait Language: Debug {
@@ -72,6 +76,16 @@ pub trait Language: Debug {
         None
     }
 
+    /// The features in the manifest `path`, which has this text.
+    fn switches(&self, _path: &str, _manifest: &str) -> Result<Switches> {
+        Ok(Switches::new())
+    }
+
+    /// What the declarations of the file in other files demand of the users of all that it defines.
+    fn demands_around(&self, _code: &Codebase, _path: &str) -> Result<BTreeSet<String>> {
+        Ok(BTreeSet::new())
+    }
+
     /// The name and the root folder of a package that `file` in `folder` marks without being a manifest.
     fn marked_package<'a>(
         &self,
@@ -84,6 +98,11 @@ pub trait Language: Debug {
 
     /// Whether the file makes its folder a package, and offers all that it imports as that package's own.
     fn is_package_init(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// Whether the file holds tests by the customs of this language alone.
+    fn is_test_file(&self, _path: &str) -> bool {
         false
     }
 
@@ -103,6 +122,11 @@ pub trait Language: Debug {
     /// The member `key` that `owner` has without inheriting it.
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
         resolver.defined(&owner.path, key)
+    }
+
+    /// Where `reference` ends, though its way leaves the tree.
+    fn beyond_tree(&self, _resolver: &Resolver, _reference: &Reference) -> Lookup<Target> {
+        Err(Miss::External)
     }
 
     /// False only if the resolver's viewer is certainly outside what `visibility` in the file `path` allows.
@@ -175,9 +199,8 @@ pub struct Spec {
     pub root_files: &'static [&'static str],
     /// The stem of a file that is imported by the name of its folder.
     pub folder_stem: Option<&'static str>,
-    /// How the names of test files end, and the folders that hold them, besides those of all languages.
+    /// Files that are part of the tests, though their names do not say so.
     pub test_files: &'static [&'static str],
-    pub test_folders: &'static [&'static str],
 }
 
 impl Spec {
@@ -202,7 +225,6 @@ impl Spec {
             root_files: &[],
             folder_stem: None,
             test_files: &[],
-            test_folders: &[],
         }
     }
 }
@@ -216,6 +238,14 @@ pub enum Feature {
     Untyped,
     /// A type is known by its members, and embeds its bases.
     StructuralTypes,
+    /// A type may stand in quotes.
+    QuotedTypes,
+    /// A class is abstract without saying so, as long as nobody builds it.
+    UnmarkedAbstractClasses,
+    /// Methods of one name are told apart by their parameters, and each has marks of its own.
+    Overloads,
+    /// Every field and every new value names its type, so nothing depends on a type without naming it.
+    DeclaredTypes,
     /// A literal takes its type from the parameter that it is passed for.
     InferredLiterals,
     /// A field that is not required may be missing when it is read.

@@ -4,8 +4,11 @@
 mod at_risk;
 mod diffs;
 mod grafts;
+mod implementers;
 mod limits;
+mod respellings;
 mod ruby;
+mod rust_terms;
 mod subtle_diffs;
 mod subtle_uses;
 mod uses;

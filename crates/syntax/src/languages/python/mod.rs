@@ -20,7 +20,7 @@ use crate::tree::Node;
 
 const SPEC: Spec = Spec {
     endings: &["py", "pyi"],
-    features: &[Feature::PublicImports],
+    features: &[Feature::QuotedTypes, Feature::UnmarkedAbstractClasses, Feature::PublicImports],
     literals: &[
         ("integer", Integer),
         ("float", Fraction),

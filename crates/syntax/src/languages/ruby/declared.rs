@@ -1,6 +1,6 @@
 //! Ruby's names that a second declaration would silently replace, or that may not be repeated.
 
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use crate::declared::{Declared, text};
 use crate::extract::walker::{children, children_of, field};

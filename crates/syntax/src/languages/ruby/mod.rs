@@ -10,7 +10,7 @@ mod suite;
 mod vocabulary;
 
 use sameworld_base::Result;
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -30,8 +30,6 @@ const SPEC: Spec = Spec {
     builtins: vocabulary::CONSTANTS,
     standard_modules: vocabulary::LIBRARIES,
     package_files: &["Gemfile"],
-    test_files: &["_spec.rb"],
-    test_folders: &["spec", "features"],
     ..Spec::new("ruby", || tree_sitter_ruby::LANGUAGE.into())
 };
 const CONSTRUCTOR: &str = "initialize";
@@ -76,6 +74,10 @@ impl Language for Ruby {
 
     fn is_manifest(&self, _folder: &str, file: &str) -> bool {
         matches!(file, "Gemfile" | "Gemfile.lock" | "gems.rb") || file.ends_with(".gemspec")
+    }
+
+    fn is_test_file(&self, path: &str) -> bool {
+        is_test(path)
     }
 
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup {

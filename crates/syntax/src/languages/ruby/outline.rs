@@ -1,6 +1,6 @@
 //! A Ruby file of tests as a list of items, with the ways in which each bears on the others.
 
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use super::vocabulary::{CONSTANTS, EVALUATORS, OF_OBJECTS, PATCHERS};
 use crate::extract::walker::{children_of, field};

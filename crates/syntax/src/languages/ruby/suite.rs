@@ -1,7 +1,7 @@
 //! What Minitest and RSpec make of a file. All files run in one process, where any can reopen any class.
 
 use sameworld_base::Result;
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use super::vocabulary::CONSTANTS;
 use super::{CLASS, Ruby, holds_cases, is_constant, is_test, outline};

@@ -1,6 +1,6 @@
 //! Ruby's calls, with their arguments and blocks.
 
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use super::super::is_constant;
 use super::super::lookup::Side;

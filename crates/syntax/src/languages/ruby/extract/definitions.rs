@@ -1,6 +1,6 @@
 //! Ruby's classes, modules and methods.
 
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use super::super::lookup::Side;
 use super::super::{CLASS, CONSTRUCTOR, MODULE};
@@ -94,7 +94,7 @@ impl Reader<'_> {
     }
 
     fn open_type(&mut self, name: &str, promise: &str) -> &mut Definition {
-        let fresh = Definition { kind: Kind::Type, ..Definition::default() };
+        let fresh = Definition { kind: Kind::Type, line: self.walker.line, ..Definition::default() };
         let own = self.walker.module.definitions.entry(name.to_owned()).or_insert(fresh);
         own.is_opaque |= own.kind != Kind::Type;
         own.is_public = own.visibility == Visibility::Everywhere;

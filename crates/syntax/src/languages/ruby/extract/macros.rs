@@ -1,6 +1,6 @@
 //! The calls in the body of a class that define its members.
 
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use super::super::index::CONST_MISSING;
 use super::super::lookup::Side;

@@ -4,7 +4,7 @@ mod calls;
 mod definitions;
 mod macros;
 
-use tree_sitter::Node;
+use crate::tree::Node;
 
 use super::VARIABLES;
 use super::lookup::Side;
@@ -58,10 +58,11 @@ impl Reader<'_> {
 
     /// Records what `node` defines and uses, and gives the way to its value.
     fn read(&mut self, node: Node) -> Reference {
-        let outer = self.walker.is_guarded;
+        let outer = (self.walker.is_guarded, self.walker.line);
+        self.walker.line = self.walker.line_of(node);
         self.walker.is_guarded |= self.is_probe(node);
         let value = self.read_unguarded(node);
-        self.walker.is_guarded = outer;
+        (self.walker.is_guarded, self.walker.line) = outer;
         value
     }
 
