@@ -224,6 +224,18 @@ end
 class String
   def shout = upcase
 end
+module Named
+  def label = self.class.title
+end
+module Sized
+  def initialize(size) = super()
+end
+class Box
+  prepend Sized
+  def initialize; end
+end
+Box.new(1)
+SIGNS = [:$', :$;, 'in :$']
 class Loop < Loop; include Loop::Inner; def a = b; end
 Point = Struct.new(:x) { def far? = x > members.size }
 Point.new(1).far?

@@ -38,13 +38,15 @@ impl Ancestry {
             return Ok(());
         }
         let openings = self.openings(resolver, name)?;
-        let (mut mixins, mut superclass) = (Vec::new(), None);
+        let (mut prepended, mut mixins, mut superclass) = (Vec::new(), Vec::new(), None);
         for opening in &openings {
             for base in &opening.definition.bases {
                 let is_extension = base.steps.last() == Some(&Step::Instance);
                 if is_extension && side == Side::Instance {
                     continue;
                 }
+                let promise = format!("prepend {}", base.last_member().unwrap_or_default());
+                let is_prepended = side == Side::Instance && opening.definition.promises.contains(&promise);
                 match resolve_base(resolver, opening, base)? {
                     // `class Error < Error` means another class than itself.
                     Some(base) if base.name == name && !is_extension => self.is_open = true,
@@ -52,6 +54,7 @@ impl Ancestry {
                         self.is_open |= superclass.as_ref().is_some_and(|first| *first != base.name);
                         superclass.get_or_insert(base.name);
                     }
+                    Some(base) if is_prepended => prepended.push(base.name),
                     Some(base) if is_extension || side == Side::Instance => mixins.push(base.name),
                     // As it is included, a module may extend the class.
                     Some(base) => {
@@ -61,7 +64,12 @@ impl Ancestry {
                 }
             }
         }
+        let place = self.ancestors.len();
         self.ancestors.push(Ancestor { name: name.to_owned(), side, openings });
+        for module in prepended.iter().rev() {
+            resolver.counted(|| self.add(resolver, module, side))?;
+        }
+        self.ancestors[place..].rotate_left(1);
         let bases = mixins.into_iter().rev().map(|mixin| (mixin, Side::Instance));
         for (base, side) in bases.chain(superclass.map(|superclass| (superclass, side))) {
             resolver.counted(|| self.add(resolver, &base, side))?;
@@ -83,7 +91,9 @@ impl Ancestry {
         Ok(openings)
     }
 
-    pub fn find(&self, resolver: &Resolver, name: &str, skipped: usize) -> Lookup<Option<Found>> {
+    /// With `after`, only those count that follow that class, as for `super`.
+    pub fn find(&self, resolver: &Resolver, name: &str, after: Option<&str>) -> Lookup<Option<Found>> {
+        let skipped = self.ancestors.iter().position(|it| Some(it.name.as_str()) == after).map_or(0, |at| at + 1);
         for Ancestor { name: owner, side, openings } in self.ancestors.iter().skip(skipped) {
             let (key, mut found) = (side.key(owner, name), Vec::new());
             for opening in openings {

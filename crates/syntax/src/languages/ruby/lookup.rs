@@ -114,7 +114,7 @@ fn inherited_constant(resolver: &Resolver, owner: &str, name: &str) -> Lookup<Op
     if !may_inherit || Index::of(resolver.code)?.declaring(name).next().is_none() {
         return Ok(None);
     }
-    for ancestor in Ancestry::of(resolver, owner, Side::Instance)?.ancestors.iter().skip(1) {
+    for ancestor in Ancestry::of(resolver, owner, Side::Instance)?.ancestors.iter() {
         if let Some(found) = named(resolver, &format!("{}::{name}", ancestor.name))? {
             return Ok(Some(found));
         }
@@ -206,7 +206,7 @@ pub fn member(resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup
 
 pub fn constructor(resolver: &Resolver, owner: &Found) -> Lookup<Found> {
     let ancestry = Ancestry::of(resolver, &owner.name, Side::Instance)?;
-    match ancestry.find(resolver, CONSTRUCTOR, 0)? {
+    match ancestry.find(resolver, CONSTRUCTOR, None)? {
         Some(found) => Ok(found),
         None if ancestry.is_open || Index::of(resolver.code)?.has_heirs(&owner.name) => Err(Miss::Unknown),
         // That of every object takes nothing.
@@ -222,7 +222,7 @@ fn method(resolver: &Resolver, owner: &Found, side: Side, step: &Step, name: &st
     let is_super = matches!(step, Step::Inherited(_));
     let is_own = is_super || matches!(step, Step::Field(_));
     let is_module = owner.definition.promises.contains(MODULE);
-    match ancestry.find(resolver, name, usize::from(is_super))? {
+    match ancestry.find(resolver, name, is_super.then_some(&owner.name))? {
         // What a module passes on goes to whoever mixes it in.
         _ if is_super && is_module => return Err(Miss::Unknown),
         Some(found) if !is_own && found.definition.visibility != Visibility::Everywhere => {

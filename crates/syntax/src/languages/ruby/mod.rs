@@ -55,6 +55,22 @@ impl Language for Ruby {
         extract::program(walker, node)
     }
 
+    /// The grammar lacks symbols such as `:$'` and `:$;`.
+    fn for_parser(&self, source: &str) -> String {
+        let mut text = source.to_owned();
+        for (at, _) in source.match_indices(":$") {
+            let Some(sign) = source[at + 2..].chars().next().filter(|sign| "'\":;,.\\$?=@!".contains(*sign)) else {
+                continue;
+            };
+            // A quote may just as well end a text.
+            let line = text[..at].rsplit('\n').next().unwrap_or_default();
+            if line.ends_with([' ', '[', '(']) && (!"'\"".contains(sign) || line.matches(sign).count() % 2 == 0) {
+                text.replace_range(at + 2..at + 3, "x");
+            }
+        }
+        text
+    }
+
     fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
         declared::declared_in(source, scope)
     }

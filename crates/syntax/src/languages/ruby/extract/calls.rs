@@ -2,7 +2,7 @@
 
 use crate::tree::Node;
 
-use super::super::is_constant;
+use super::super::{CLASS, is_constant};
 use super::super::lookup::Side;
 use super::super::vocabulary::{EVALUATORS, PATCHERS};
 use super::{Context, Reader, Receiver, heredocs};
@@ -41,8 +41,9 @@ impl Reader<'_> {
             self.block(block, self.block_context(node, &name));
         }
         self.read_all(heredocs(node));
+        let is_class = |name| self.walker.module.definitions.get(name).is_some_and(|it| it.promises.contains(CLASS));
         match &self.context.receiver {
-            Receiver::Of(owner, Side::Instance) if callee == self.own_member("class") => {
+            Receiver::Of(owner, Side::Instance) if callee == self.own_member("class") && is_class(owner) => {
                 Reference::TOP.member(owner)
             }
             _ => callee.then(Step::Call),

@@ -25,7 +25,7 @@ impl Reader<'_> {
             ("attr" | "attr_reader" | "attr_writer" | "attr_accessor", _) => {
                 self.attributes(arguments, name != "attr_writer", matches!(name, "attr_writer" | "attr_accessor"))
             }
-            ("include" | "prepend" | "extend", _) => self.mix_in(name == "extend", arguments),
+            ("include" | "prepend" | "extend", _) => self.mix_in(name, arguments),
             ("alias_method", _) => {
                 let (new, old) = (named(0), named(1));
                 old.iter().for_each(|old| self.mention_method(node, old));
@@ -127,8 +127,8 @@ impl Reader<'_> {
     }
 
     /// A class is an instance of the modules that extend it.
-    fn mix_in(&mut self, extends: bool, arguments: &[Node]) {
-        let extends = extends || matches!(self.context.definee, Receiver::Of(_, Side::Singleton));
+    fn mix_in(&mut self, how: &str, arguments: &[Node]) {
+        let extends = how == "extend" || matches!(self.context.definee, Receiver::Of(_, Side::Singleton));
         for argument in arguments.iter().rev() {
             let mut module = match argument.kind() {
                 "constant" | "scope_resolution" => self.constant(*argument),
@@ -139,9 +139,12 @@ impl Reader<'_> {
             if let Root::Here(nesting) = &mut module.root {
                 nesting.push(' ');
             }
-            let promise = format!("extend {}", self.walker.excerpt(*argument));
+            let promise = match extends {
+                true => Some(format!("extend {}", self.walker.excerpt(*argument))),
+                false => module.last_member().filter(|_| how == "prepend").map(|name| format!("prepend {name}")),
+            };
             if let Some(owner) = self.owner() {
-                owner.promises.extend(extends.then_some(promise));
+                owner.promises.extend(promise);
                 owner.bases.push(if extends { module.then(Step::Instance) } else { module });
             }
         }
