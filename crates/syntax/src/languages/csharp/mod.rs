@@ -216,7 +216,7 @@ impl TestRules for CSharp {
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         match self.is_settings(place.path) {
             true => Ok(place.as_settings(place.folder(), SPEC.family)),
-            false => suite::newcomer(self, place),
+            false => suite::newcomer(&CSharp, place),
         }
     }
 }

@@ -275,7 +275,7 @@ impl TestRules for Java {
 
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         if !self.is_settings(place.path) {
-            return suite::newcomer(self, place);
+            return suite::newcomer(&Java, place);
         }
         // Resources lie beside the folder of the tests' sources.
         let folder = place.folder();
