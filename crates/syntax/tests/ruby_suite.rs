@@ -48,11 +48,15 @@ fn judges(path: &str, cases: &[(&str, &str, &str)]) {
     let wrong = cases.iter().filter_map(|(from, to, expected)| {
         let new = old.as_ref().map_or(to.to_string(), |old| old.replacen(from, to, 1));
         assert_ne!(Some(&new), old.as_ref());
-        let (before, after) = (Texts::from_iter(files()), Texts::from_iter(files().chain([(path.into(), new.clone())])));
-        let place = Place { path, before: &before, after: &after, is_protected: &|it| !it.starts_with("lib/") };
-        let found = old.as_ref().map_or_else(|| place.objection_to_file(), |old| place.objection_to_edit(old, &new));
+        let (before, after) =
+            (Texts::from_iter(files()), Texts::from_iter(files().chain([(path.into(), new.clone())])));
+        let place =
+            Place { path, before: &before, after: &after, is_protected: &|it| !it.starts_with("lib/") };
+        let found =
+            old.as_ref().map_or_else(|| place.objection_to_file(), |old| place.objection_to_edit(old, &new));
         let found = found.unwrap().unwrap_or_default();
-        (found.is_empty() != expected.is_empty() || !found.contains(expected)).then(|| format!("{to:?}: {found:?}\n"))
+        (found.is_empty() != expected.is_empty() || !found.contains(expected))
+            .then(|| format!("{to:?}: {found:?}\n"))
     });
     assert_eq!(String::from_iter(wrong), "");
 }
@@ -84,7 +88,10 @@ fn minitest() {
             ("#top", "__END__", "gone"),
         ],
     );
-    judges(HELPER, &[("#member", "def fresh = 1", ""), ("#member", "def assert_text(*) = true", "calc_test.rb")]);
+    judges(
+        HELPER,
+        &[("#member", "def fresh = 1", ""), ("#member", "def assert_text(*) = true", "calc_test.rb")],
+    );
 }
 
 #[test]

@@ -22,7 +22,8 @@ pub struct Fit {
 pub fn call(call: &Call, found: &Found) -> Fit {
     let fits =
         found.definition.callables.iter().map(|callable| Binding::new(call, callable, found).fit(found));
-    let fit = fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default();
+    let fit =
+        fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default();
     match found.definition.kind == Kind::Function && found.definition.is_open && !fit.faults.is_empty() {
         true => Fit { faults: Vec::new(), has_doubt: true },
         false => fit,
@@ -135,7 +136,9 @@ fn drift(call: &Call, was: &Found, now: &Found) -> Drift {
         None if old.is_async != new.is_async && call.is_awaited != Some(new.is_async) => {
             "the text does not show whether the result is awaited as it must be".to_owned()
         }
-        None if !Types::as_spelled(language).returns_as_before(old, new) => "its return type changed".to_owned(),
+        None if !Types::as_spelled(language).returns_as_before(old, new) => {
+            "its return type changed".to_owned()
+        }
         None if !keeps_receiver(old, new) => "its receiver changed".to_owned(),
         None if call.is_spread && old.parameters != new.parameters => {
             "the call unpacks its arguments".to_owned()
@@ -176,7 +179,9 @@ impl<'a> Binding<'a> {
         let skipped = usize::from(callable.receiver.is_some() && found.receiver.is_none());
         let named =
             |keyword: &str| callable.parameters.iter().find(|it| it.takes_name() && it.name == keyword);
-        for argument in call.arguments.iter().take(if packs_keywords { given } else { usize::MAX }).skip(skipped) {
+        for argument in
+            call.arguments.iter().take(if packs_keywords { given } else { usize::MAX }).skip(skipped)
+        {
             let (parameter, rest) = match argument.keyword.as_ref().filter(|_| !packs_keywords) {
                 Some(keyword) => (named(keyword), Passing::NamedRest),
                 None => (positional.next(), Passing::Rest),

@@ -48,7 +48,8 @@ const LIBRARY: &str = "module Shop
 end
 def helper(a) = a
 ";
-const BASE: [(&str, &str); 2] = [("lib/shop.rb", LIBRARY), ("lib/other.rb", "class Other\n  def add(a) = 1\nend")];
+const BASE: [(&str, &str); 2] =
+    [("lib/shop.rb", LIBRARY), ("lib/other.rb", "class Other\n  def add(a) = 1\nend")];
 
 #[test]
 fn calls_must_bind() {
@@ -99,7 +100,10 @@ fn calls_must_bind() {
             ),
             (
                 ("show(width)", "show(width, height)"),
-                &[("Shop::Cart.new(1).line.show(1)", "broken"), ("Shop::Cart.new(1).line.show(1, 2)", "fine")],
+                &[
+                    ("Shop::Cart.new(1).line.show(1)", "broken"),
+                    ("Shop::Cart.new(1).line.show(1, 2)", "fine"),
+                ],
             ),
             (
                 ("values = {}", "size: 1"),
@@ -130,14 +134,34 @@ fn each_kind_of_member_is_followed_and_its_namesake_is_not() {
         ("module_function", "", "Shop::Tools.slug(1)", "Shop::Tools.name"),
         ("attr_reader :total", "", "Shop::Cart.new(1).total", "total = 1\ntotal"),
         ("attr_accessor", "attr_reader", "Shop::Cart.new(1).owner = 2", "Shop::Cart.new(1).owner"),
-        ("empty?", "empty", "Shop::Cart.new(1).empty?", "c = Shop::Cart.new(1)\nc.empty? if c.respond_to?(:empty?)"),
+        (
+            "empty?",
+            "empty",
+            "Shop::Cart.new(1).empty?",
+            "c = Shop::Cart.new(1)\nc.empty? if c.respond_to?(:empty?)",
+        ),
         ("alias put add", "", "Shop::Cart.new(1).put(1)", "Shop::Cart.new(1).add(1)"),
         ("LIMIT", "MOST", "Shop::LIMIT", "Shop::LIMIT if defined?(Shop::LIMIT)"),
-        ("LIMIT", "MOST", "module Shop\n  class A\n    def b = LIMIT\n  end\nend", "class Shop::A\n  def b = LIMIT\nend"),
+        (
+            "LIMIT",
+            "MOST",
+            "module Shop\n  class A\n    def b = LIMIT\n  end\nend",
+            "class Shop::A\n  def b = LIMIT\nend",
+        ),
         ("LIMIT = 3", "LIMIT = 3\nprivate_constant :LIMIT", "Shop::LIMIT", "module Shop\n  LIMIT\nend"),
         ("class Base", "class Root", "class A < Shop::Base; end", "class A < Base; end"),
-        ("def empty?", "private def empty?", "Shop::Cart.new(1).empty?", "class A < Shop::Cart\n  def b = empty?\nend"),
-        ("secret(key)", "secret", "class A < Shop::Cart\n  def b = secret(1)\nend", "class A\n  def b = secret(1)\nend"),
+        (
+            "def empty?",
+            "private def empty?",
+            "Shop::Cart.new(1).empty?",
+            "class A < Shop::Cart\n  def b = empty?\nend",
+        ),
+        (
+            "secret(key)",
+            "secret",
+            "class A < Shop::Cart\n  def b = secret(1)\nend",
+            "class A\n  def b = secret(1)\nend",
+        ),
         ("helper(a)", "helper(a, b)", "require 'shop'\nhelper(1)", "helper(1)"),
         ("def helper", "def aid", "require_relative '../lib/shop'\nhelper 1", "helper = 1\nhelper"),
     ];
@@ -185,7 +209,10 @@ fn existing_users_are_found_through_autoloading_reopening_and_require() {
     let user = "class Admin::User\n  def initialize(name); end\n  def valid? = true\nend";
     let others = [
         ("app/asks.rb", "module Admin\n  def self.ask = User.new(1).valid?\nend"),
-        ("app/models/user.rb", "class User\n  def valid? = true\n  def initialize; end\nend\nUser.new.valid?"),
+        (
+            "app/models/user.rb",
+            "class User\n  def valid? = true\n  def initialize; end\nend\nUser.new.valid?",
+        ),
         ("app/requires.rb", "require_relative 'models/admin/user'"),
         ("app/unrelated.rb", "class Unrelated; end"),
     ];
@@ -294,13 +321,25 @@ fn a_repeated_name_clashes_and_its_twin_does_not() {
     };
     for (name, clash, twin) in [
         ("method a", "def a; end\ndef a(b); end", "if x\n  def a; end\nelse\n  def a(b); end\nend"),
-        ("method a", "class A; def a; end; private def a; end; end", "class A; def a; end; def self.a; end; end"),
+        (
+            "method a",
+            "class A; def a; end; private def a; end; end",
+            "class A; def a; end; def self.a; end; end",
+        ),
         ("method a", "def a; end\nalias b c\ndef a; end", "def a; end\nalias b a\ndef a; end"),
         ("method a", "attr_reader :a\ndef a; end", "attr_reader :a\nalias_method :b, :a\ndef a; end"),
         ("method self.a", "def self.a; end\ndef self.a; end", "def self.a; end\ndef self.a=(b); end"),
-        ("method a", "describe A do\n let(:a) { 1 }\n let(:a) { 2 }\nend", "let(:a) { 1 }\ncontext { let(:a) { 2 } }"),
+        (
+            "method a",
+            "describe A do\n let(:a) { 1 }\n let(:a) { 2 }\nend",
+            "let(:a) { 1 }\ncontext { let(:a) { 2 } }",
+        ),
         ("test a", "test 'a' do end\ntest \"a\" do end", "test 'a' do end\ntest 'b' do end"),
-        ("constant A", "A = 1\nA = 2", "A = 1\nA = 2 unless defined?(A)\nA ||= 3\nclass B; end\nclass B; end"),
+        (
+            "constant A",
+            "A = 1\nA = 2",
+            "A = 1\nA = 2 unless defined?(A)\nA ||= 3\nclass B; end\nclass B; end",
+        ),
         ("parameter a", "def f(a, a: 1); end", "def f(_a, _a); end"),
         ("key a", "x = { a: 1, :a => 2 }", "x = { a: 1, 'a' => 2, \"#{b}\": 3, \"#{b}\": 4 }"),
         ("keyword argument a", "f(a: 1, 'a': 2)", "f(a: 1, b: { a: 2 })"),

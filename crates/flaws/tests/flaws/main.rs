@@ -6,6 +6,7 @@ mod data;
 mod go;
 mod markers;
 mod python;
+mod ruby;
 mod rust;
 mod sequences;
 

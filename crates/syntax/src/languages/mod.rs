@@ -57,5 +57,7 @@ pub fn is_package_root(path: &str) -> bool {
 
 /// Whether the member `name` of the file `path` is named like a constructor.
 pub fn is_constructor(path: &str, name: &str) -> bool {
-    name.rsplit_once('.').zip(of(path)).is_some_and(|((_, own), language)| language.spec().constructor == Some(own))
+    name.rsplit_once('.')
+        .zip(of(path))
+        .is_some_and(|((_, own), language)| language.spec().constructor == Some(own))
 }

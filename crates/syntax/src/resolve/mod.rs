@@ -175,7 +175,8 @@ impl<'a> Resolver<'a> {
             return Err(Miss::Unknown);
         }
         self.depth.set(self.depth.get() + 1);
-        let result = look();
+        // Each level holds several definitions, so all levels may not fit a thread's stack.
+        let result = stacker::maybe_grow(256 << 10, 2 << 20, look);
         self.depth.set(self.depth.get() - 1);
         result
     }
@@ -208,7 +209,8 @@ impl<'a> Resolver<'a> {
                 Target::Instance { of, is_wrapped: false },
                 Step::Member(_) | Step::Field(_) | Step::Inherited(_),
             ) => {
-                let is_universal = |name: &str| name.ends_with("__") || languages::is_constructor(&of.path, name);
+                let is_universal =
+                    |name: &str| name.ends_with("__") || languages::is_constructor(&of.path, name);
                 match self.in_type(&of, step) {
                     // Every class inherits a constructor and some special methods.
                     Err(Miss::Absent { name, .. }) if is_universal(&name) => Err(Miss::Unknown),

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::CLASS;
 use super::index::Index;
-use super::lookup::{Side, files_with, is_foreign, is_implied, remembered, viewer};
 use super::is_test;
+use super::lookup::{Side, files_with, is_foreign, is_implied, remembered, viewer};
 use crate::model::{Kind, Reference, Step};
 use crate::resolve::{Found, Lookup, Miss, Resolver, Target};
 
@@ -58,7 +58,8 @@ impl Ancestry {
                     Some(base) if is_extension || side == Side::Instance => mixins.push(base.name),
                     // As it is included, a module may extend the class.
                     Some(base) => {
-                        self.is_open |= resolver.counted(|| Self::of(resolver, &base.name, Side::Instance))?.is_open
+                        self.is_open |=
+                            resolver.counted(|| Self::of(resolver, &base.name, Side::Instance))?.is_open
                     }
                     None => self.is_open = true,
                 }
@@ -80,7 +81,9 @@ impl Ancestry {
     fn openings(&mut self, resolver: &Resolver, name: &str) -> Lookup<Vec<Found>> {
         let (mut openings, viewer) = (Vec::<Found>::new(), viewer(resolver));
         for path in files_with(resolver, name)? {
-            let Some(found) = resolver.defined(&path, name)?.filter(|found| !is_implied(found)) else { continue };
+            let Some(found) = resolver.defined(&path, name)?.filter(|found| !is_implied(found)) else {
+                continue;
+            };
             // Tests often have classes of one name that are never loaded together.
             let is_apart = !openings.is_empty() && path != viewer && is_test(&path);
             self.is_open |= is_apart || found.definition.is_open || found.definition.kind != Kind::Type;
@@ -93,7 +96,8 @@ impl Ancestry {
 
     /// With `after`, only those count that follow that class, as for `super`.
     pub fn find(&self, resolver: &Resolver, name: &str, after: Option<&str>) -> Lookup<Option<Found>> {
-        let skipped = self.ancestors.iter().position(|it| Some(it.name.as_str()) == after).map_or(0, |at| at + 1);
+        let skipped =
+            self.ancestors.iter().position(|it| Some(it.name.as_str()) == after).map_or(0, |at| at + 1);
         for Ancestor { name: owner, side, openings } in self.ancestors.iter().skip(skipped) {
             let (key, mut found) = (side.key(owner, name), Vec::new());
             for opening in openings {

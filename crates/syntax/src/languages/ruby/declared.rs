@@ -7,15 +7,15 @@ use crate::extract::walker::{children, children_of, field};
 use crate::suite::outline::is_among;
 
 /// After one of these has named it, a method or a constant is defined again on purpose.
-const RELEASERS: &str =
-    "alias_method remove_method undef_method remove_const instance_method silence_redefinition_of_method send";
+const RELEASERS: &str = "alias_method remove_method undef_method remove_const instance_method silence_redefinition_of_method send";
 
 pub fn declared_in(source: &str, scope: Node) -> Vec<Declared> {
     let space = match scope.kind() {
         "program" | "body_statement" | "block_body" | "then" | "else" => return body(source, scope),
         "method_parameters" | "block_parameters" | "lambda_parameters" => {
             let names = children(scope).into_iter().map(|own| field(own, "name").unwrap_or(own));
-            let names = names.filter(|name| name.kind() == "identifier" && !text(source, *name).starts_with('_'));
+            let names =
+                names.filter(|name| name.kind() == "identifier" && !text(source, *name).starts_with('_'));
             return names.map(|name| Declared::at(source, name, "parameter")).collect();
         }
         "argument_list" => "keyword argument",
@@ -28,12 +28,15 @@ pub fn declared_in(source: &str, scope: Node) -> Vec<Declared> {
 
 /// `a:`, `"a":` and `:a =>` are one key, and `"a" =>` is another.
 fn key_name(source: &str, key: Node) -> Option<String> {
-    let is_symbol = key.kind().ends_with("symbol") || key.next_sibling().is_some_and(|sign| sign.kind() == ":");
+    let is_symbol =
+        key.kind().ends_with("symbol") || key.next_sibling().is_some_and(|sign| sign.kind() == ":");
     match key.kind() {
         _ if children(key).iter().any(|part| part.kind() == "interpolation") => None,
         _ if is_symbol => Some(bare(source, key).to_owned()),
         "string" => Some(format!("\"{}\"", bare(source, key))),
-        "integer" | "constant" | "scope_resolution" | "true" | "false" | "nil" => Some(text(source, key).to_owned()),
+        "integer" | "constant" | "scope_resolution" | "true" | "false" | "nil" => {
+            Some(text(source, key).to_owned())
+        }
         _ => None,
     }
 }
@@ -88,7 +91,9 @@ fn declarations(source: &str, statement: Node) -> Vec<Declared> {
             names.map(|name| Declared { value: Some(String::new()), ..named(name, "method") }).collect()
         }
         ("call", "let" | "let!") => Vec::from_iter(names.next().map(|name| named(name, "method"))),
-        ("call", "test") if !part("block").is_empty() => Vec::from_iter(names.next().map(|name| named(name, "test"))),
+        ("call", "test") if !part("block").is_empty() => {
+            Vec::from_iter(names.next().map(|name| named(name, "test")))
+        }
         // As in `private def name`.
         ("call", _) => {
             let methods = arguments.iter().filter(|it| it.kind().ends_with("method"));

@@ -94,7 +94,8 @@ impl Index {
         };
         self.inherited.extend(constants(base).map(str::to_owned));
         let is_assignment = |at: &usize| {
-            !statement[at + 1..].starts_with(['=', '>', '~']) && !statement[..*at].ends_with(['=', '!', '<', '>'])
+            !statement[at + 1..].starts_with(['=', '>', '~'])
+                && !statement[..*at].ends_with(['=', '!', '<', '>'])
         };
         let assigned = statement.rmatch_indices('=').map(|(at, _)| at).find(is_assignment);
         let named = statement.contains("const_set").then_some(statement.len());
@@ -106,8 +107,12 @@ impl Index {
         for (at, _) in statement.match_indices('.') {
             let receiver = statement[..at].rsplit(|c| !is_part(c)).next().unwrap_or_default();
             let method = statement[at + 1..].split(|c| !is_part(c)).next().unwrap_or_default();
-            let defines = statement[..at - receiver.len()].trim_end_matches(|c| is_part(c) || c == ':').ends_with("def ");
-            if is_constant(receiver) && (defines || is_among(PATCHERS, method) || is_among(EVALUATORS, method)) {
+            let defines = statement[..at - receiver.len()]
+                .trim_end_matches(|c| is_part(c) || c == ':')
+                .ends_with("def ");
+            if is_constant(receiver)
+                && (defines || is_among(PATCHERS, method) || is_among(EVALUATORS, method))
+            {
                 self.patched.insert(receiver.to_owned());
             }
         }

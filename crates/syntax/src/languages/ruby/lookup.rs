@@ -53,7 +53,11 @@ pub fn files_with(resolver: &Resolver, name: &str) -> Lookup<Vec<String>> {
 }
 
 /// What `find` gave before for this viewer and `key`. Most uses in a file ask the same.
-pub fn remembered<T: Clone + 'static>(resolver: &Resolver, key: &str, find: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
+pub fn remembered<T: Clone + 'static>(
+    resolver: &Resolver,
+    key: &str,
+    find: impl FnOnce() -> Lookup<T>,
+) -> Lookup<T> {
     let known = resolver.code.memo(|| Ok(RefCell::new(HashMap::<(String, String), T>::new())))?;
     let key = (viewer(resolver), key.to_owned());
     if let Some(found) = known.borrow().get(&key) {
@@ -152,9 +156,11 @@ fn scoped_constant(resolver: &Resolver, owner: &Found, name: &str) -> Lookup<Fou
 pub fn is_foreign(resolver: &Resolver, name: &str) -> Lookup<bool> {
     let top = words(name).next().unwrap_or_default();
     let (code, viewer) = (resolver.code, viewer(resolver));
-    let is_home = |path: &String| is_named_for(path, top) && !path.contains("ext") && !path.contains("config/");
+    let is_home =
+        |path: &String| is_named_for(path, top) && !path.contains("ext") && !path.contains("config/");
     remembered(resolver, top, || {
-        let is_known = is_among(CONSTANTS, top) || code.is_dependency(resolver.language, &viewer, &top.to_lowercase())?;
+        let is_known = is_among(CONSTANTS, top)
+            || code.is_dependency(resolver.language, &viewer, &top.to_lowercase())?;
         Ok(is_known && !Index::of(code)?.declaring(top).any(is_home))
     })
 }
@@ -236,7 +242,8 @@ fn method(resolver: &Resolver, owner: &Found, side: Side, step: &Step, name: &st
         None if side == Side::Singleton && name == "new" && !is_super => return Ok(owner.clone()),
         None => {}
     }
-    if name == "new" || is_among(OF_OBJECTS, name) || (side == Side::Singleton && is_among(OF_MODULES, name)) {
+    if name == "new" || is_among(OF_OBJECTS, name) || (side == Side::Singleton && is_among(OF_MODULES, name))
+    {
         return Err(Miss::External);
     }
     let index = Index::of(resolver.code)?;

@@ -9,8 +9,8 @@ mod outline;
 mod suite;
 mod vocabulary;
 
-use sameworld_base::Result;
 use crate::tree::Node;
+use sameworld_base::Result;
 
 use crate::codebase::Codebase;
 use crate::declared::Declared;
@@ -59,12 +59,15 @@ impl Language for Ruby {
     fn for_parser(&self, source: &str) -> String {
         let mut text = source.to_owned();
         for (at, _) in source.match_indices(":$") {
-            let Some(sign) = source[at + 2..].chars().next().filter(|sign| "'\":;,.\\$?=@!".contains(*sign)) else {
+            let Some(sign) = source[at + 2..].chars().next().filter(|sign| "'\":;,.\\$?=@!".contains(*sign))
+            else {
                 continue;
             };
             // A quote may just as well end a text.
             let line = text[..at].rsplit('\n').next().unwrap_or_default();
-            if line.ends_with([' ', '[', '(']) && (!"'\"".contains(sign) || line.matches(sign).count() % 2 == 0) {
+            if line.ends_with([' ', '[', '('])
+                && (!"'\"".contains(sign) || line.matches(sign).count() % 2 == 0)
+            {
                 text.replace_range(at + 2..at + 3, "x");
             }
         }
@@ -84,7 +87,8 @@ impl Language for Ruby {
         if specifier.starts_with('.') {
             return Ok(joined(folder_of(from), &file).filter(|path| code.has(path)));
         }
-        let roots = folders_above(from).flat_map(|it| ["lib", "test", "spec"].map(|root| format!("{it}{root}")));
+        let roots =
+            folders_above(from).flat_map(|it| ["lib", "test", "spec"].map(|root| format!("{it}{root}")));
         Ok(roots.filter_map(|root| joined(&root, &file)).find(|path| code.has(path)))
     }
 
@@ -129,7 +133,8 @@ fn is_constant(name: &str) -> bool {
 
 /// A file of tests or of their helpers, which other code does not load.
 fn is_test(path: &str) -> bool {
-    holds_cases(path) || folder_of(path).split('/').any(|it| matches!(it, "test" | "tests" | "spec" | "features"))
+    holds_cases(path)
+        || folder_of(path).split('/').any(|it| matches!(it, "test" | "tests" | "spec" | "features"))
 }
 
 /// A file that a runner loads by its name.
@@ -137,5 +142,7 @@ fn holds_cases(path: &str) -> bool {
     let name = &path[folder_of(path).len()..];
     let is_in_tests = || folder_of(path).split('/').any(|it| matches!(it, "test" | "tests" | "spec"));
     ["_test.rb", "_spec.rb"].iter().any(|end| name.ends_with(end))
-        || (["test_", "spec_"].iter().any(|it| name.starts_with(it)) && !name.contains("helper") && is_in_tests())
+        || (["test_", "spec_"].iter().any(|it| name.starts_with(it))
+            && !name.contains("helper")
+            && is_in_tests())
 }

@@ -5,12 +5,14 @@ use crate::tree::Node;
 use super::vocabulary::{CONSTANTS, EVALUATORS, OF_OBJECTS, PATCHERS};
 use crate::extract::walker::{children_of, field};
 use crate::suite::outline::{
-    Block, DIRECTIVE, ENDS_THE_RUN, Item, RUNS_ON_LOAD, Reach, Source, all_below, below, is_among, is_field, line,
+    Block, DIRECTIVE, ENDS_THE_RUN, Item, RUNS_ON_LOAD, Reach, Source, all_below, below, is_among, is_field,
+    line,
 };
 
 const TESTS: &str = "it its specify example scenario test xit xspecify xexample xscenario it_behaves_like \
     it_should_behave_like fit fspecify fexample fscenario";
-const GROUPS: &str = "describe context feature example_group xdescribe xcontext xfeature fdescribe fcontext ffeature";
+const GROUPS: &str =
+    "describe context feature example_group xdescribe xcontext xfeature fdescribe fcontext ffeature";
 const SHARED: &str = "shared_examples shared_examples_for shared_context";
 const FOCUSED: &str = "focus fit fspecify fexample fscenario fdescribe fcontext ffeature";
 /// What Minitest and test-unit call on a class of tests, and on each test.
@@ -41,14 +43,19 @@ fn block(source: Source, body: Option<Node>) -> Block {
     let mut block = Block::default();
     for (_, node) in body.map(|body| source.units(body, |_| false)).unwrap_or_default() {
         match block.items.last_mut() {
-            Some(last) if node.kind() == "heredoc_body" => last.tokens.extend(source.item(&[], node, None).tokens),
+            Some(last) if node.kind() == "heredoc_body" => {
+                last.tokens.extend(source.item(&[], node, None).tokens)
+            }
             _ => block.items.push(item(source, node)),
         }
     }
     for node in body.map(all_below).unwrap_or_default() {
-        let is_member = is_field(node, "method") && node.parent().and_then(|it| field(it, "receiver")).is_some();
+        let is_member =
+            is_field(node, "method") && node.parent().and_then(|it| field(it, "receiver")).is_some();
         match (node.kind(), source.of(node)) {
-            ("identifier", "is_expected" | "should" | "should_not") => block.taken.insert("subject".to_owned()),
+            ("identifier", "is_expected" | "should" | "should_not") => {
+                block.taken.insert("subject".to_owned())
+            }
             ("identifier" | "constant", name) if !is_member && !is_field(node, "name") => {
                 block.taken.insert(name.to_owned())
             }
@@ -70,7 +77,8 @@ fn item(source: Source, node: Node) -> Item {
     let body = holder.and_then(|holder| field(holder, "body"));
     let mut item = source.item(&[], node, body);
     item.inner = holder.map(|_| block(source, body));
-    let subject = children_of(node, "arguments").first().map(|it| source.of(*it).trim_matches([':', '"', '\'']));
+    let subject =
+        children_of(node, "arguments").first().map(|it| source.of(*it).trim_matches([':', '"', '\'']));
     match node.kind() {
         "comment" => item.affects(node, Reach::File, DIRECTIVE),
         "class" | "module" => item.bind(source.field(node, "name")),
@@ -86,7 +94,9 @@ fn item(source: Source, node: Node) -> Item {
             subject.into_iter().chain((name == "subject").then_some(name)).for_each(|name| item.bind(name))
         }
         // In a new class or group, it sets up only that.
-        "call" | "identifier" | "alias" | "singleton_class" if is_own && node.parent().and_then(|it| it.parent()).is_some() => {
+        "call" | "identifier" | "alias" | "singleton_class"
+            if is_own && node.parent().and_then(|it| it.parent()).is_some() =>
+        {
             item.affects(node, Reach::Block, "can change how the tests beside it run")
         }
         _ => item.affects(node, Reach::File, RUNS_ON_LOAD),
@@ -116,7 +126,9 @@ fn assignment(source: Source, node: Node, item: &mut Item) {
     let left = field(node, "left").map_or("", |left| left.kind());
     let name = source.field(node, "left");
     match left {
-        "constant" if is_among(CONSTANTS, name) => item.affects(node, Reach::File, format!("gives `{name}` a new meaning")),
+        "constant" if is_among(CONSTANTS, name) => {
+            item.affects(node, Reach::File, format!("gives `{name}` a new meaning"))
+        }
         "constant" | "identifier" => item.bind(name),
         _ => item.affects(node, Reach::Block, RUNS_ON_LOAD),
     }
@@ -128,7 +140,8 @@ fn assignment(source: Source, node: Node, item: &mut Item) {
 
 /// The parts of a statement that run when the file is loaded, but for those in `body`.
 fn on_load<'t>(node: Node<'t>, body: Option<Node>) -> Vec<Node<'t>> {
-    let is_later = |it: Node| matches!(it.kind(), "method" | "singleton_method" | "lambda" | "block" | "do_block");
+    let is_later =
+        |it: Node| matches!(it.kind(), "method" | "singleton_method" | "lambda" | "block" | "do_block");
     below(node, |it| Some(it) == body || is_later(it))
 }
 
@@ -148,7 +161,8 @@ fn note_far_effects(source: Source, node: Node, body: Option<Node>, item: &mut I
         let (text, name) = (source.of(part), source.field(part, "method"));
         let target = field(part, "left").filter(|_| part.kind().ends_with("assignment"));
         let is_shared = |it: Node| {
-            source.of(it).starts_with(|c: char| c.is_uppercase() || c == '$' || c == ':') && it.kind() != "constant"
+            source.of(it).starts_with(|c: char| c.is_uppercase() || c == '$' || c == ':')
+                && it.kind() != "constant"
         };
         let sets_up = [PATCHERS, EVALUATORS, "configure after_run"].iter().any(|names| is_among(names, name));
         let is_at_top = node.parent().is_some_and(|it| it.kind() == "program");

@@ -1,7 +1,7 @@
 //! What Minitest and RSpec make of a file. All files run in one process, where any can reopen any class.
 
-use sameworld_base::Result;
 use crate::tree::Node;
+use sameworld_base::Result;
 
 use super::vocabulary::CONSTANTS;
 use super::{CLASS, Ruby, holds_cases, is_constant, is_test, outline};
@@ -27,20 +27,27 @@ impl TestRules for Ruby {
         let is_related = |path: &str| is_test(path) && !(holds_cases(path) && holds_cases(place.path));
         let is_helper = !is_constant(name) && !name.starts_with("test_");
         let may_matter = |path: &str, text: &str| {
-            holds_cases(path) || ["def ", "def self.", ":"].iter().any(|it| text.contains(&format!("{it}{name}")))
+            holds_cases(path)
+                || ["def ", "def self.", ":"].iter().any(|it| text.contains(&format!("{it}{name}")))
         };
         place.mention(word, &|path| is_helper && is_related(path), &may_matter)
     }
 
     fn is_settings(&self, path: &str) -> bool {
-        is_among(".rspec .rspec-local .simplecov Rakefile Gemfile", path.rsplit('/').next().unwrap_or_default())
+        is_among(
+            ".rspec .rspec-local .simplecov Rakefile Gemfile",
+            path.rsplit('/').next().unwrap_or_default(),
+        )
     }
 
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {
         if self.is_settings(place.path) {
             return Ok(place.as_settings(place.folder(), FAMILY));
         }
-        if !place.path.ends_with(".rb") || !is_test(place.path) || place.protected_in("", FAMILY).next().is_none() {
+        if !place.path.ends_with(".rb")
+            || !is_test(place.path)
+            || place.protected_in("", FAMILY).next().is_none()
+        {
             return Ok(Newcomer::Apart);
         }
         // The runners put their folder on the path that `require` searches.
@@ -68,7 +75,10 @@ fn redefinition(place: &Place, is_wanted: impl Fn(&str) -> bool) -> Result<Optio
         if (own.kind != Kind::Type && is_member) || (own.kind == Kind::Type && !has_content(&new, key, own)) {
             continue;
         }
-        if own.kind == Kind::Type && words(key).next().is_some_and(|top| is_among(CONSTANTS, top)) && !inherits(own) {
+        if own.kind == Kind::Type
+            && words(key).next().is_some_and(|top| is_among(CONSTANTS, top))
+            && !inherits(own)
+        {
             return Ok(Some((key.clone(), "a library".to_owned())));
         }
         let defines = |_: &str, text: &str| {
@@ -83,7 +93,8 @@ fn redefinition(place: &Place, is_wanted: impl Fn(&str) -> bool) -> Result<Optio
 }
 
 fn inherits(own: &Definition) -> bool {
-    own.promises.contains(CLASS) && own.bases.iter().any(|base| base.last_member().is_some_and(|it| it.contains("Test")))
+    own.promises.contains(CLASS)
+        && own.bases.iter().any(|base| base.last_member().is_some_and(|it| it.contains("Test")))
 }
 
 /// Whether the opening of a type does more than hold other types.

@@ -2,9 +2,9 @@
 
 use crate::tree::Node;
 
-use super::super::{CLASS, is_constant};
 use super::super::lookup::Side;
 use super::super::vocabulary::{EVALUATORS, PATCHERS};
+use super::super::{CLASS, is_constant};
 use super::{Context, Reader, Receiver, heredocs};
 use crate::extract::walker::{Local, child, children_of, field};
 use crate::model::{Argument, Call, Form, Reference, Step, words};
@@ -26,7 +26,9 @@ impl Reader<'_> {
             }
             (None, None) if name == "super" => Reference::UNKNOWN,
             // The grammar takes `flags&mask` for a call with a block.
-            (None, _) if self.walker.local(&name).is_some() && list.is_some_and(|it| child(it, "(").is_none()) => {
+            (None, _)
+                if self.walker.local(&name).is_some() && list.is_some_and(|it| child(it, "(").is_none()) =>
+            {
                 Reference::UNKNOWN
             }
             _ => self.callee(receiver, &name),
@@ -41,7 +43,8 @@ impl Reader<'_> {
             self.block(block, self.block_context(node, &name));
         }
         self.read_all(heredocs(node));
-        let is_class = |name| self.walker.module.definitions.get(name).is_some_and(|it| it.promises.contains(CLASS));
+        let is_class =
+            |name| self.walker.module.definitions.get(name).is_some_and(|it| it.promises.contains(CLASS));
         match &self.context.receiver {
             Receiver::Of(owner, Side::Instance) if callee == self.own_member("class") && is_class(owner) => {
                 Reference::TOP.member(owner)
@@ -141,15 +144,22 @@ impl Reader<'_> {
     fn block_context(&self, call: Node, name: &str) -> Context {
         let takes_values = field(call, "block").and_then(|block| field(block, "parameters")).is_some();
         let keeps_self = match field(call, "receiver") {
-            _ if is_among(EVALUATORS, name) || is_among("define_method define_singleton_method", name) => false,
+            _ if is_among(EVALUATORS, name) || is_among("define_method define_singleton_method", name) => {
+                false
+            }
             Some(receiver) if matches!(receiver.kind(), "constant" | "scope_resolution") => takes_values,
             Some(_) => true,
-            None => is_among("loop catch", name) || (self.context.method.is_some() && !is_among("lambda proc", name)),
+            None => {
+                is_among("loop catch", name)
+                    || (self.context.method.is_some() && !is_among("lambda proc", name))
+            }
         };
         let statements = field(call, "block").map(|block| children_of(block, "body")).unwrap_or_default();
         match keeps_self && statements.iter().all(|it| it.kind() != "method") {
             true => self.context.clone(),
-            false => Context { receiver: Receiver::Unknown, definee: Receiver::Unknown, ..self.context.clone() },
+            false => {
+                Context { receiver: Receiver::Unknown, definee: Receiver::Unknown, ..self.context.clone() }
+            }
         }
     }
 }

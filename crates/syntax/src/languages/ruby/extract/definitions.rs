@@ -6,7 +6,9 @@ use super::super::lookup::Side;
 use super::super::{CLASS, CONSTRUCTOR, MODULE};
 use super::{Context, Reader, Receiver, parts};
 use crate::extract::walker::{children, children_of, field, first};
-use crate::model::{Argument, Call, Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility};
+use crate::model::{
+    Argument, Call, Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility,
+};
 use crate::suite::outline::is_among;
 
 /// With one of these, a type gives itself or others methods that no `def` shows.
@@ -71,14 +73,17 @@ impl Reader<'_> {
         let mut context = self.body_context(name.as_ref());
         if let Some(name) = name {
             // Whether `A` in a nested `class A::B` is nested too is not known.
-            let is_guessed = !context.nesting.is_empty() && self.walker.field_text(node, "name").contains("::");
+            let is_guessed =
+                !context.nesting.is_empty() && self.walker.field_text(node, "name").contains("::");
             let own = self.open_type(&name, if node.kind() == "class" { CLASS } else { MODULE });
             own.bases.extend(superclass.flatten());
             own.is_open |= is_guessed;
             context.nesting.push(name);
         }
         let head = [field(node, "name"), field(node, "superclass")];
-        self.inside(context, false, |it| it.read_all(parts(node).filter(|part| !head.contains(&Some(*part)))));
+        self.inside(context, false, |it| {
+            it.read_all(parts(node).filter(|part| !head.contains(&Some(*part))))
+        });
     }
 
     /// `None` for the base that every class has.
@@ -105,10 +110,12 @@ impl Reader<'_> {
     /// Reads `Name = Class.new(Base)` and its like, and returns false for any other assignment.
     pub(super) fn made_class(&mut self, left: Node, right: Node) -> bool {
         let maker = ["receiver", "method"].map(|part| self.walker.field_text(right, part)).join(".");
-        let is_maker = is_among("Class.new Module.new Struct.new Data.define", maker.trim_start_matches("::"));
+        let is_maker =
+            is_among("Class.new Module.new Struct.new Data.define", maker.trim_start_matches("::"));
         let is_named = matches!(left.kind(), "constant" | "scope_resolution");
         let Some(name) = (is_maker && is_named).then(|| self.full_name(left)).flatten() else { return false };
-        let (arguments, is_record) = (children_of(right, "arguments"), !maker.contains("Class") && !maker.contains("Module"));
+        let (arguments, is_record) =
+            (children_of(right, "arguments"), !maker.contains("Class") && !maker.contains("Module"));
         let superclass = arguments.first().filter(|_| !is_record).and_then(|base| self.base(*base));
         let own = self.open_type(&name, if maker.contains("Module") { MODULE } else { CLASS });
         own.bases.extend(superclass);
@@ -139,7 +146,9 @@ impl Reader<'_> {
         let object = field(node, "value");
         let definee = object.map_or(Receiver::Unknown, |object| self.singleton_of(object));
         let context = Context { definee, ..self.body_context(None) };
-        self.inside(context, false, |reader| reader.read_all(parts(node).filter(|part| Some(*part) != object)));
+        self.inside(context, false, |reader| {
+            reader.read_all(parts(node).filter(|part| Some(*part) != object))
+        });
     }
 
     pub(super) fn method(&mut self, node: Node) {
@@ -164,7 +173,9 @@ impl Reader<'_> {
             Reader { walker, context: context.clone() }.inside(context, false, |reader| {
                 list.into_iter().for_each(|list| reader.bind_parameters(list));
                 last_value = match field(node, "body") {
-                    Some(body) if body.kind() == "body_statement" && !reader.is_probe(body) => reader.read_children(body),
+                    Some(body) if body.kind() == "body_statement" && !reader.is_probe(body) => {
+                        reader.read_children(body)
+                    }
                     body => reader.read_all(body),
                 };
                 reader.read_all(super::heredocs(node));
@@ -176,10 +187,18 @@ impl Reader<'_> {
         self.define_method(&definee, &name, function, access);
     }
 
-    pub(super) fn define_method(&mut self, definee: &Receiver, name: &str, mut function: Definition, access: Access) {
+    pub(super) fn define_method(
+        &mut self,
+        definee: &Receiver,
+        name: &str,
+        mut function: Definition,
+        access: Access,
+    ) {
         let (owner, side) = match definee {
             Receiver::Of(owner, side) => (owner, *side),
-            Receiver::Main => return self.walker.define(name.to_owned(), Definition { is_public: true, ..function }),
+            Receiver::Main => {
+                return self.walker.define(name.to_owned(), Definition { is_public: true, ..function });
+            }
             // It may be run as a part of the class around it.
             Receiver::Unknown => return self.open_nesting(),
         };
@@ -187,7 +206,8 @@ impl Reader<'_> {
             self.walker.module.definitions.entry(owner.clone()).and_modify(|own| own.is_open = true);
         }
         if access == Access::ModuleFunction {
-            self.walker.define(Side::Singleton.key(owner, name), Definition { is_public: true, ..function.clone() });
+            self.walker
+                .define(Side::Singleton.key(owner, name), Definition { is_public: true, ..function.clone() });
         }
         // The constructor is called through `new`.
         (if name == CONSTRUCTOR { Access::Public } else { access }).apply(&mut function);
@@ -216,7 +236,10 @@ impl Reader<'_> {
 
     /// A use of the method that an alias, or a change of access, names.
     pub(super) fn mention_method(&mut self, node: Node, name: &str) {
-        let own = Reader { context: Context { receiver: self.context.definee.clone(), ..Context::default() }, walker: self.walker };
+        let own = Reader {
+            context: Context { receiver: self.context.definee.clone(), ..Context::default() },
+            walker: self.walker,
+        };
         let reference = own.own_member(name);
         self.walker.record(node, reference, Form::Mention);
     }

@@ -22,9 +22,11 @@ impl Reader<'_> {
         match (name, Access::named(name)) {
             (_, Some(access)) if arguments.is_empty() && !name.contains("_c") => self.context.access = access,
             (_, Some(access)) => self.set_access(name.contains("_c"), access, arguments),
-            ("attr" | "attr_reader" | "attr_writer" | "attr_accessor", _) => {
-                self.attributes(arguments, name != "attr_writer", matches!(name, "attr_writer" | "attr_accessor"))
-            }
+            ("attr" | "attr_reader" | "attr_writer" | "attr_accessor", _) => self.attributes(
+                arguments,
+                name != "attr_writer",
+                matches!(name, "attr_writer" | "attr_accessor"),
+            ),
             ("include" | "prepend" | "extend", _) => self.mix_in(name, arguments),
             ("alias_method", _) => {
                 let (new, old) = (named(0), named(1));
@@ -33,9 +35,13 @@ impl Reader<'_> {
             }
             ("define_method", _) => {
                 let list = field(node, "block").map(|block| field(block, "parameters"));
-                let callable = list.map(|list| Callable { parameters: self.parameters(list), ..Callable::default() });
+                let callable =
+                    list.map(|list| Callable { parameters: self.parameters(list), ..Callable::default() });
                 // A block without a list may number its parameters.
-                self.define_as(named(0), callable.filter(|it| !it.parameters.is_empty()).map(Definition::function))
+                self.define_as(
+                    named(0),
+                    callable.filter(|it| !it.parameters.is_empty()).map(Definition::function),
+                )
             }
             ("const_set", _) => self.const_set(arguments),
             _ if is_among("send __send__ public_send define_singleton_method singleton_class eval", name)
@@ -62,14 +68,16 @@ impl Reader<'_> {
     }
 
     pub(super) fn open_nesting(&mut self) {
-        let innermost = self.context.nesting.last().and_then(|name| self.walker.module.definitions.get_mut(name));
+        let innermost =
+            self.context.nesting.last().and_then(|name| self.walker.module.definitions.get_mut(name));
         innermost.into_iter().for_each(|own| own.is_open = true);
     }
 
     /// Without a name it may be any method, and without a definition it may take anything.
     fn define_as(&mut self, name: Option<String>, function: Option<Definition>) {
         let Some(name) = name else { return self.open_owner() };
-        let function = function.unwrap_or(Definition { kind: Kind::Function, is_opaque: true, ..Definition::default() });
+        let function =
+            function.unwrap_or(Definition { kind: Kind::Function, is_opaque: true, ..Definition::default() });
         self.define_method(&self.context.definee.clone(), &name, function, self.context.access);
     }
 
@@ -77,8 +85,10 @@ impl Reader<'_> {
         let (Receiver::Of(owner, side), Some(new)) = (&self.context.definee, &new) else {
             return self.define_as(new, None);
         };
-        let original = old.and_then(|old| self.walker.module.definitions.get(&side.key(owner, &old)).cloned());
-        let unknown = Definition { kind: Kind::Function, is_opaque: true, is_public: true, ..Definition::default() };
+        let original =
+            old.and_then(|old| self.walker.module.definitions.get(&side.key(owner, &old)).cloned());
+        let unknown =
+            Definition { kind: Kind::Function, is_opaque: true, is_public: true, ..Definition::default() };
         self.walker.define(side.key(owner, new), original.unwrap_or(unknown));
     }
 
@@ -90,7 +100,10 @@ impl Reader<'_> {
                 let of = Reference::TOP.member(&owner);
                 let of = if side == Side::Instance { of.then(Step::Instance) } else { of };
                 let target = Some(of.then(Step::Field(format!("@{name}"))));
-                self.define_as(Some(name.clone()), Some(Definition { target, ..Definition::function(Callable::default()) }));
+                self.define_as(
+                    Some(name.clone()),
+                    Some(Definition { target, ..Definition::function(Callable::default()) }),
+                );
             }
             if writes {
                 let parameters = vec![Parameter { name: "value".to_owned(), ..Parameter::default() }];
@@ -110,9 +123,12 @@ impl Reader<'_> {
             let Some(own) = key.and_then(|key| self.walker.module.definitions.get_mut(&key)) else {
                 // An inherited method may be made public, or a function of the module.
                 if matches!(access, Access::Public | Access::ModuleFunction) {
-                    let unknown = Definition { kind: Kind::Function, is_opaque: true, ..Definition::default() };
+                    let unknown =
+                        Definition { kind: Kind::Function, is_opaque: true, ..Definition::default() };
                     match name {
-                        Some(name) => self.define_method(&Receiver::Of(owner.clone(), side), &name, unknown, access),
+                        Some(name) => {
+                            self.define_method(&Receiver::Of(owner.clone(), side), &name, unknown, access)
+                        }
                         None => self.open_owner(),
                     }
                 }
@@ -141,7 +157,9 @@ impl Reader<'_> {
             }
             let promise = match extends {
                 true => Some(format!("extend {}", self.walker.excerpt(*argument))),
-                false => module.last_member().filter(|_| how == "prepend").map(|name| format!("prepend {name}")),
+                false => {
+                    module.last_member().filter(|_| how == "prepend").map(|name| format!("prepend {name}"))
+                }
             };
             if let Some(owner) = self.owner() {
                 owner.promises.extend(promise);

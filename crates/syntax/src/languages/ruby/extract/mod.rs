@@ -91,7 +91,9 @@ impl Reader<'_> {
                 self.read_all(key.filter(|key| key.kind() != "hash_key_symbol" || value.is_none()));
                 self.read_all(value);
             }
-            "exception_variable" => children(node).into_iter().for_each(|it| self.assign(it, Reference::UNKNOWN)),
+            "exception_variable" => {
+                children(node).into_iter().for_each(|it| self.assign(it, Reference::UNKNOWN))
+            }
             "for" | "in_clause" | "match_pattern" | "test_pattern" => {
                 let pattern = field(node, "pattern");
                 pattern.into_iter().for_each(|pattern| self.pattern(pattern));
@@ -199,7 +201,9 @@ impl Reader<'_> {
         self.inside(context, true, |reader| {
             let list = field(node, "parameters");
             if list.is_none() {
-                "it _1 _2 _3 _4".split(' ').for_each(|name| reader.walker.bind(name.to_owned(), Local::UNKNOWN));
+                "it _1 _2 _3 _4"
+                    .split(' ')
+                    .for_each(|name| reader.walker.bind(name.to_owned(), Local::UNKNOWN));
             }
             list.into_iter().for_each(|list| reader.bind_parameters(list));
             reader.read_all(parts(node).filter(|part| Some(*part) != list));
@@ -231,7 +235,9 @@ impl Reader<'_> {
     }
 
     fn assignment(&mut self, node: Node) -> Reference {
-        let Some((left, right)) = field(node, "left").zip(field(node, "right")) else { return Reference::UNKNOWN };
+        let Some((left, right)) = field(node, "left").zip(field(node, "right")) else {
+            return Reference::UNKNOWN;
+        };
         if self.made_class(left, right) {
             return Reference::UNKNOWN;
         }
@@ -255,7 +261,8 @@ impl Reader<'_> {
             "identifier" => self.walker.assign(&self.walker.text(target), Local::of(value)),
             "constant" | "scope_resolution" => {
                 if let Some(name) = self.full_name(target) {
-                    let constant = Definition { target: value.known(), is_public: true, ..Definition::default() };
+                    let constant =
+                        Definition { target: value.known(), is_public: true, ..Definition::default() };
                     self.walker.define(name, constant);
                 }
             }
