@@ -262,6 +262,8 @@ pub enum Feature {
     PublicImports,
     /// An import spells a path, and may include the file's ending.
     PathImports,
-    /// The files of a folder are one namespace.
+    /// Required parameters are served first, and a function that takes no keywords gets them as one argument.
+    FlexibleArguments,
+    /// The files of a folder are one namespace, or all files are.
     FolderNamespace,
 }

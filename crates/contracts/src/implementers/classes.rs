@@ -18,7 +18,7 @@ const OF_EVERY_OBJECT: &str = "equals hashCode toString clone finalize Equals Ge
     __setattr__ __delattr__ __reduce__ __reduce_ex__ __getstate__ __new__ __init_subclass__ __sizeof__";
 
 fn is_universal(member: &Found) -> bool {
-    is_constructor(&member.name) || OF_EVERY_OBJECT.split(' ').any(|name| name == own_name(&member.name))
+    is_constructor(&member.path, &member.name) || OF_EVERY_OBJECT.split(' ').any(|name| name == own_name(&member.name))
 }
 
 pub fn of_class(code: &Codebase, class: &Found) -> Result<Vec<Gap>> {

@@ -10,6 +10,7 @@ mod implementers;
 mod java;
 mod limits;
 mod respellings;
+mod ruby;
 mod rust_terms;
 mod subtle_diffs;
 mod subtle_uses;

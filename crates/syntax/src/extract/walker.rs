@@ -50,7 +50,7 @@ pub struct Walker {
     /// How many macros' arguments are being read.
     pub macro_depth: usize,
     /// Of the node being visited.
-    line: usize,
+    pub line: usize,
     pub module: Module,
     /// The inline module, in Rust.
     pub namespace: String,
@@ -152,6 +152,14 @@ impl Walker {
         self.scopes.push(HashMap::new());
         let result = walk(self);
         self.scopes.pop();
+        result
+    }
+
+    /// Walks in a scope that does not see those around it.
+    pub fn isolated<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::take(&mut self.scopes);
+        let result = self.scoped(walk);
+        self.scopes = outer;
         result
     }
 
