@@ -6,6 +6,7 @@ use sameworld_base::Result;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::declared::{Declared, repeats};
 use sameworld_syntax::language::Language;
+use sameworld_syntax::tree::Unparsed;
 use sameworld_syntax::{extract, languages};
 
 use crate::data::Format;
@@ -45,11 +46,9 @@ impl Reader {
         match self {
             Self::Data(format) => Ok(Faults { repeats: format.repeated_keys(text)?, unused: Vec::new() }),
             Self::Source(language) => {
-                let tree = extract::parse(language, text).map_err(|why| {
-                    match why.strip_prefix("line ").and_then(|rest| rest.split(' ').next()?.parse().ok()) {
-                        Some(line) => Unread::Invalid { line, why: "its syntax is wrong".to_owned() },
-                        None => Unread::Limit(why),
-                    }
+                let tree = extract::parse(language, text).map_err(|why| match why {
+                    Unparsed::Line(line) => Unread::Invalid { line, why: "its syntax is wrong".to_owned() },
+                    limit => Unread::Limit(limit.to_string()),
                 })?;
                 Ok(Faults {
                     repeats: repeats(language, text, &tree),

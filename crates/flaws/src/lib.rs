@@ -4,6 +4,7 @@
 
 mod data;
 mod files;
+mod interfaces;
 pub mod markers;
 mod migrations;
 mod namespaces;
@@ -75,6 +76,7 @@ impl Merge<'_> {
         }
         flaws.found.extend(namespaces::clashes_between_files(self)?);
         flaws.found.extend(undefined::names(self)?);
+        flaws.found.extend(interfaces::new_gaps(self)?);
         flaws.found.extend(migrations::forks(self)?);
         flaws.found.extend(sequences::repeated_numbers(self, numbered));
         Ok(flaws)

@@ -2,13 +2,16 @@
 //! `a- ` and `b- ` what it removes.
 #![cfg(test)]
 
+mod classes;
 mod data;
 mod go;
+mod interfaces;
 mod markers;
 mod python;
 mod ruby;
 mod rust;
 mod sequences;
+mod typescript;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};

@@ -5,7 +5,7 @@ pub(crate) mod walker;
 
 use crate::language::Language;
 use crate::model::Module;
-use crate::tree::Tree;
+use crate::tree::{Tree, Unparsed};
 use walker::Walker;
 
 /// Bump this with any change to what is extracted, so that cached modules are not used.
@@ -16,7 +16,7 @@ pub fn module(language: &'static dyn Language, source: &str) -> Module {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let tree = match parse(language, source) {
         Ok(tree) => tree,
-        Err(problem) => return Module { problem: Some(problem), ..Module::default() },
+        Err(problem) => return Module { problem: Some(problem.to_string()), ..Module::default() },
     };
     let mut walker = Walker::new(language, source);
     tree.with_stack(|| walker.visit(tree.root_node()));
@@ -24,13 +24,13 @@ pub fn module(language: &'static dyn Language, source: &str) -> Module {
 }
 
 /// The syntax tree, or why there is none. Whatever recurses over it runs in [`Tree::with_stack`].
-pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
+pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, Unparsed> {
     if source.len() > SOURCE_BYTES {
-        return Err(format!("it is larger than {} MiB", SOURCE_BYTES >> 20));
+        return Err(Unparsed::Size);
     }
     if source.contains('\0') {
-        return Err("it is not text".to_owned());
+        return Err(Unparsed::Binary);
     }
     sameworld_base::slow_work::starts("the parser");
-    language.spec().parser.parse(&language.for_parser(source)).map_err(|why| why.to_string())
+    language.spec().parser.parse(&language.for_parser(source))
 }

@@ -170,5 +170,6 @@ fn outline_of(
     if let Some(index) = text.lines().position(|line| line.contains('\r')) {
         return Err(format!("line {} has a stray carriage return", index + 1));
     }
-    parse(language, text).map(|tree| tree.with_stack(|| rules.outline(text, tree.root_node())))
+    let tree = parse(language, text).map_err(|why| why.to_string())?;
+    Ok(tree.with_stack(|| rules.outline(text, tree.root_node())))
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod grammar;
 
+use crate::extract::SOURCE_BYTES;
 use std::fmt;
 use std::iter::successors;
 use std::ops::Range;
@@ -38,6 +39,8 @@ pub enum Unparsed {
     Nesting,
     Chain,
     GaveUp,
+    Size,
+    Binary,
 }
 
 impl fmt::Display for Unparsed {
@@ -47,6 +50,8 @@ impl fmt::Display for Unparsed {
             Self::Nesting => write!(f, "it is nested more than {MOST_NESTING} deep"),
             Self::Chain => write!(f, "it has a chain of more than {MOST_DEPTH} parts"),
             Self::GaveUp => f.write_str("the parser gave up"),
+            Self::Size => write!(f, "it is larger than {} MiB", SOURCE_BYTES >> 20),
+            Self::Binary => f.write_str("it is not text"),
         }
     }
 }

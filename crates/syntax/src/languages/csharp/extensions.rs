@@ -23,7 +23,8 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
     match own {
         Ok(own) if own.definition.kind != Kind::Function => Ok(own),
         Ok(own) => {
-            let is_open = own.definition.is_open || (is_common && lineage.names.iter().any(|it| is_collection(it)));
+            let is_open =
+                own.definition.is_open || (is_common && lineage.names.iter().any(|it| is_collection(it)));
             let each = own.definition.each_overload().iter();
             let each = each.map(|overload| Found { definition: overload.clone(), ..own.clone() });
             let mut all = members::overloaded(each.chain(extensions).collect()).ok_or(Miss::Unknown)?;
@@ -37,7 +38,8 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
                 Ok(found)
             }
             (None, Miss::Absent { .. } | Miss::Hidden { .. })
-                if is_common && (name.starts_with("Should") || lineage.names.iter().any(|it| is_collection(it))) =>
+                if is_common
+                    && (name.starts_with("Should") || lineage.names.iter().any(|it| is_collection(it))) =>
             {
                 Err(Miss::External)
             }
@@ -48,7 +50,9 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
 }
 
 fn is_collection(base: &str) -> bool {
-    ["Enumerable", "Collection", "List", "Dictionary", "Set", "Queryable"].iter().any(|end| base.ends_with(end))
+    ["Enumerable", "Collection", "List", "Dictionary", "Set", "Queryable"]
+        .iter()
+        .any(|end| base.ends_with(end))
 }
 
 /// A call on a value of a library's type. `reference` leads there.
@@ -102,8 +106,10 @@ fn in_sight(resolver: &Resolver, name: &str, may_take: &dyn Fn(&str) -> bool) ->
         let module = resolver.parsed(path)?;
         for (key, own) in module.definitions.iter().filter(|(key, _)| split(key).1 == name) {
             let (class, namespace) = (split(key).0, split(split(key).0).0);
-            let is_import = |import: &String| [class, namespace].iter().any(|it| it.ends_with(import.as_str()));
-            if !namespace.is_empty() && !is_within(&viewer.inner, namespace) && !imports.iter().any(is_import) {
+            let is_import =
+                |import: &String| [class, namespace].iter().any(|it| it.ends_with(import.as_str()));
+            if !namespace.is_empty() && !is_within(&viewer.inner, namespace) && !imports.iter().any(is_import)
+            {
                 continue;
             }
             if own.is_opaque {

@@ -84,16 +84,23 @@ fn skim(text: &str) -> Skim {
     // An extension method has `this` after the first bracket of its head, or after an attribute or `ref` there.
     for (start, _) in text.match_indices("static ") {
         let head = statement(&text[start..]);
-        let before = head.match_indices("this").filter(|(at, _)| head[at + 4..].starts_with(char::is_whitespace));
+        let before =
+            head.match_indices("this").filter(|(at, _)| head[at + 4..].starts_with(char::is_whitespace));
         skim.extensions.extend(before.take(1).flat_map(|(at, _)| words(&head[..at])).map(owned));
     }
-    if let Some(start) = ["extension(", "extension<", "extension ("].iter().filter_map(|it| text.find(it)).min() {
+    if let Some(start) =
+        ["extension(", "extension<", "extension ("].iter().filter_map(|it| text.find(it)).min()
+    {
         skim.extensions.extend(words(&text[start..]).map(owned));
     }
     let mut open: Vec<(usize, String)> = Vec::new();
     for (start, word) in text.match_indices("namespace ") {
         let before = text[..start].trim_end_matches([' ', '\t']);
-        let name = statement(&text[start + word.len()..]).split_whitespace().next().unwrap_or_default().replace('@', "");
+        let name = statement(&text[start + word.len()..])
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .replace('@', "");
         if before.is_empty() || before.ends_with(['\n', ';', '{', '}']) {
             // One that is indented further may lie in the one before.
             let depth = start - before.rfind('\n').map_or(0, |end| end + 1);

@@ -6,8 +6,8 @@ mod library;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use sameworld_base::Result;
 use crate::tree::Node;
+use sameworld_base::Result;
 
 use super::classes::{self, Basic, Dialect, Library, Want, members, scope, suite};
 use crate::codebase::Codebase;
@@ -104,8 +104,10 @@ impl Language for Java {
 
     fn is_test_file(&self, path: &str) -> bool {
         let is_named = ["Test.java", "Tests.java", "IT.java"].iter().any(|end| path.ends_with(end));
-        let is_source_set = |pair: &[&str]| pair[0] == "src" && (pair[1].ends_with("Test") || pair[1].starts_with("test"));
-        (is_named && !path.contains("src/main/")) || Vec::from_iter(path.split('/')).windows(2).any(is_source_set)
+        let is_source_set =
+            |pair: &[&str]| pair[0] == "src" && (pair[1].ends_with("Test") || pair[1].starts_with("test"));
+        (is_named && !path.contains("src/main/"))
+            || Vec::from_iter(path.split('/')).windows(2).any(is_source_set)
     }
 
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup {
@@ -192,7 +194,8 @@ impl Dialect for Java {
         let folder = namespace.replace('.', "/");
         let is_own_package = own.definitions.keys().any(|own| classes::split(own).0 == namespace);
         if files.is_empty() && is_own_package && name.starts_with(char::is_uppercase) {
-            let mut folders = layout(code, |layout| layout.packages.get(&folder).cloned().unwrap_or_default());
+            let mut folders =
+                layout(code, |layout| layout.packages.get(&folder).cloned().unwrap_or_default());
             folders.retain(|own| own != folder_of(from));
             for folder in folders.iter().map(String::as_str).chain([folder_of(from)]) {
                 for path in layout(code, |layout| layout.by_folder.get(folder).cloned().unwrap_or_default()) {
@@ -207,7 +210,9 @@ impl Dialect for Java {
 
     fn namespace_file(&self, code: &Codebase, namespace: &str) -> Result<Option<String>> {
         let folder = namespace.replace('.', "/");
-        Ok(layout(code, |layout| layout.by_folder.get(layout.packages.get(&folder)?.first()?)?.first().cloned()))
+        Ok(layout(code, |layout| {
+            layout.by_folder.get(layout.packages.get(&folder)?.first()?)?.first().cloned()
+        }))
     }
 }
 
@@ -281,6 +286,7 @@ impl TestRules for Java {
         }
         // Resources lie beside the folder of the tests' sources.
         let folder = place.folder();
-        Ok(place.as_settings(folder.rfind("resources/").map_or(folder, |start| &folder[..start]), SPEC.family))
+        Ok(place
+            .as_settings(folder.rfind("resources/").map_or(folder, |start| &folder[..start]), SPEC.family))
     }
 }
