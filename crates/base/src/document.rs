@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 use crate::amount::Amount;
 use crate::collections::{Gather, Sort};
 use crate::error::{Error, Place, Result};
-use crate::operators::{shell_line, stray_operator};
+use crate::operators::{resplit, shell_line, stray_operator};
 use crate::pattern::{Pattern, ResourcePattern, Scope};
 use crate::text::suggest;
 use crate::time::parse_duration;
@@ -184,6 +184,12 @@ impl<'a> Item<'a> {
                 Error::input(format!("no shell reads this command, so `{}` would be an argument", texts[at]));
             let line = serde_json::Value::from(shell_line(&texts));
             return Err(words[at].blame(error.hint(format!(r#"write ["sh", "-c", {line}]"#))));
+        }
+        if let Some(meant) = resplit(&texts) {
+            let error = Error::input("this command is split into words in a way that would not run it");
+            let meant =
+                Vec::from_iter(meant.into_iter().map(|word| serde_json::Value::from(word).to_string()));
+            return Err(self.blame(error.hint(format!("write [{}]", meant.join(", ")))));
         }
         Ok((words.remove(0), words))
     }

@@ -9,6 +9,7 @@ const REDIRECTIONS: [&str; 7] = ["1>", "2>", "&>", ">&", ">/", ">>/", "</dev/"];
 const INTERPRETERS: [&str; 6] = ["ssh", "expr", "parallel", "tmux", "watch", "concurrently"];
 /// Their first argument is a text, not a file.
 const SEARCHERS: [&str; 5] = ["grep", "egrep", "fgrep", "rg", "tr"];
+const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 const EXECUTES: [&str; 5] = ["-exec", "-execdir", "-ok", "-okdir", "--exec"];
 
 fn is_operator(word: &str) -> bool {
@@ -19,6 +20,32 @@ fn is_operator(word: &str) -> bool {
 /// The place of the first word that is meant for a shell.
 pub fn stray_operator(words: &[&str]) -> Option<usize> {
     (1..words.len()).find(|&at| is_operator(words[at]) && !is_argument(words, at))
+}
+
+/// The words as they were meant, if they are split in a way that runs another command or none.
+pub fn resplit(words: &[&str]) -> Option<Vec<String>> {
+    let is_shell = |word: &str| SHELLS.contains(&word.rsplit('/').next().unwrap_or(word));
+    let (program, arguments) = words.split_first()?;
+    // A path may hold a space, but hardly before its first slash.
+    if program.split('/').next().is_some_and(|it| it.contains(' ')) || program.contains(" -") {
+        return Some(match program.contains(['"', '\'', '$', '&', '|', ';', '>', '=', '*']) {
+            true => vec!["sh".to_owned(), "-c".to_owned(), words.join(" ")],
+            false => program.split_whitespace().chain(arguments.iter().copied()).map(str::to_owned).collect(),
+        });
+    }
+    // A shell runs only the word after `-c`, and gives it the rest as `$0`, `$1` and so on.
+    let is_flag = |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+    let shell = words.iter().position(|word| is_shell(word))?;
+    let options = words[shell + 1..].iter().take_while(|word| word.starts_with('-') || **word == "pipefail");
+    let script = shell + 2 + options.copied().position(|word| is_flag(&word))?;
+    let [line, name, rest @ ..] = &words[script..] else { return None };
+    (!line.contains('$') && !line.starts_with('-') && !is_shell(name) && !["_", "--"].contains(name)).then(
+        || {
+            let line =
+                format!("{line} {}", join([name].into_iter().chain(rest).map(|it| shell_word(it)), " "));
+            words[..script].iter().map(|word| (*word).to_owned()).chain([line]).collect()
+        },
+    )
 }
 
 fn is_argument(words: &[&str], at: usize) -> bool {
@@ -54,6 +81,24 @@ mod tests {
 
     fn stray(line: &str) -> Option<usize> {
         stray_operator(&Vec::from_iter(line.split(',')))
+    }
+
+    #[test]
+    fn words_that_are_split_wrongly_are_split_anew() {
+        for (line, meant) in [
+            ("sh,-c,python3,-m,x", Some("sh,-c,python3 -m x")),
+            ("env,bash,-e,-lc,pytest,a b", Some("env,bash,-e,-lc,pytest 'a b'")),
+            ("pytest -q,tests", Some("pytest,-q,tests")),
+            ("lint && test", Some("sh,-c,lint && test")),
+            ("sh,-c,pytest -q", None),
+            ("sh,-c,pytest $1,x,tests", None),
+            ("sh,-c,. ./run,sh,tests", None),
+            ("sh,run.sh,-c,a,b", None),
+            ("/opt/my tools/test,-q", None),
+        ] {
+            let found = resplit(&Vec::from_iter(line.split(','))).map(|words| words.join(","));
+            assert_eq!(found.as_deref(), meant);
+        }
     }
 
     #[test]

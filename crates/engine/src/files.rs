@@ -14,7 +14,7 @@ use crate::World;
 pub struct FileBrief {
     /// Given in full, and so refreshed.
     pub files: Vec<FileNews>,
-    /// Changed too, but there was no room for the difference.
+    /// Changed too, but the difference is secret or there was no room for it.
     pub stale_files: Vec<RepoPath>,
     /// Set if another party has checked out another branch.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +32,10 @@ pub struct FileNews {
 impl FileBrief {
     pub fn sentences(&self) -> Vec<String> {
         let stale = (!self.stale_files.is_empty()).then(|| {
-            format!("Changed too, with no room here; read them again: {}", list(&self.stale_files, 50))
+            format!(
+                "Changed too, but secret or with no room here; read them again: {}",
+                list(&self.stale_files, 50)
+            )
         });
         let files =
             self.files.iter().map(|news| format!("{}\n{}", news.message, news.diff).trim_end().to_owned());

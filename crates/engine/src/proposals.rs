@@ -97,7 +97,7 @@ impl World {
             }
         };
         if let Some(landing) = commit.landing.filter(|landing| !landing.changes.is_empty()) {
-            let hint = format!("use `git revert {}` on the run's branch", landing.commit);
+            let hint = format!("use `git revert {}` on the branch where it landed", landing.commit);
             return Err(cannot("it landed files").hint(hint));
         }
         if commit.verdict.staged {

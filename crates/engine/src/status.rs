@@ -39,6 +39,9 @@ pub struct Status {
     /// The mode is that of `init --observe`, and all else is enforced.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_hooks_observe: bool,
+    /// What keeps hooks from running in the caller's folder. Only the command line looks for that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hooks_off: Vec<String>,
     pub run: Option<RunState>,
     pub agents: Vec<AgentStatus>,
     /// The checkouts in which hooks have run.
@@ -111,6 +114,7 @@ impl World {
                 events: if is_begun { ledger.head().seq } else { 0 },
                 mode: mode_of(state)?,
                 only_hooks_observe: mode_of(state)? != state.policy()?.gate.mode,
+                hooks_off: Vec::new(),
                 workspaces: checkouts(ledger, site.as_ref())?,
                 run: state.run()?,
                 agents: agents(ledger)?,

@@ -12,7 +12,7 @@ use sameworld_core::time::Timestamp;
 use crate::{Repository, Snapshot};
 
 /// What stays of a commit when it is rebased or amended.
-const IDENTITY: &str = "%at %ae %s";
+pub(crate) const IDENTITY: &str = "%at %ae %s";
 
 impl Repository {
     /// The base for the work of one turn, which began at `start`: that commit, with all that has come in since from
@@ -89,17 +89,6 @@ impl Repository {
     /// Whether a commit that was made on `branch` is among those that `other` has beyond `base`.
     pub(crate) fn has_own(&self, branch: &str, base: &CommitId, other: &CommitId) -> Result<bool> {
         Ok(!self.among(&self.made_on(Some(branch), None)?, base, other)?.is_empty())
-    }
-
-    /// The short hash and subject of each commit under `old` that no ref has, and of which `new` has no copy.
-    pub fn dropped_commits(&self, old: &CommitId, new: &CommitId) -> Result<Vec<String>> {
-        let walk =
-            ["log", "--no-show-signature", "--format=%h (%s)", "--no-merges", "--cherry-pick", "--left-only"];
-        let kept = ["--not", "--branches", "--tags", "--remotes", "--"];
-        let listed = self.git().args(walk).args([format!("{old}...{new}")]).args(["--"]).text()?;
-        let lost = self.git().args(&walk[..4]).args([old.as_str()]).args(kept).text()?;
-        let listed: BTreeSet<&str> = listed.lines().gather();
-        Ok(lost.lines().filter(|it| listed.contains(it)).map(str::to_owned).collect())
     }
 
     /// The parent of the oldest commit under `HEAD` that has changed one of `paths` since `time`.

@@ -14,6 +14,7 @@ use sameworld_engine::{Site, World};
 use sameworld_git::{WorkTree, real_path, require_trusted};
 use sameworld_hosts::setup::SETTINGS_FILES;
 use sameworld_hosts::{Event, Host, Moment, PROBE_ANSWER, Reply};
+use sameworld_install::watch;
 use sameworld_workspace::{Answer, Guard, Tool};
 
 use crate::{Hook, is_guarded, without_panic};
@@ -91,13 +92,27 @@ impl Hook {
         if let Some(flaw) = event.flaw.as_ref().filter(|_| event.is_unread_write()) {
             return answer_unread_write(&mut world, flaw);
         }
-        let mut guard =
-            Guard::new(&mut world, &site.store, tree, event.agent.clone(), &event.folder, &SETTINGS_FILES);
+        let mut guard = Guard::new(
+            &mut world,
+            &site.store,
+            tree.clone(),
+            event.agent.clone(),
+            &event.folder,
+            &SETTINGS_FILES,
+        );
         let mut answer = match &event.moment {
-            Moment::Before(call) => guard.before(call)?,
+            Moment::Before(call) => {
+                let files = if call.tool.may_write() { watch::settings_files(&tree) } else { Vec::new() };
+                match guard
+                    .keep_hooks_on(call, &files, |file, text| watch::switches_off(&tree, file, text))?
+                {
+                    refused if refused.refusal.is_some() => refused,
+                    _ => guard.before(call)?,
+                }
+            }
             Moment::After(call, outcome) => {
                 let answer = guard.after(call, outcome)?;
-                // The hosts' settings are ignored files too.
+                // The hosts' settings are ignored files too, and there is no need to speak of that.
                 if matches!(&call.tool, Tool::Shell { line, .. } if line.cleans_ignored()) {
                     let _ = sameworld_install::refresh(&event.folder);
                 }
@@ -121,6 +136,10 @@ impl Hook {
             Moment::End => guard.leave()?,
             Moment::Other => Answer::default(),
         };
+        if let Some(said) = hooks_gone_off(event, &tree, site) {
+            answer.context.extend(matches!(event.moment, Moment::After(..)).then(|| said.clone()));
+            answer.warnings.push(format!("sameworld: {said}"));
+        }
         answer.warnings.extend(warning);
         answer.warnings.extend(recovered.iter().map(|what| format!("sameworld: {what}")));
         answer.warnings.extend(
@@ -141,6 +160,27 @@ impl Hook {
         (self.warn)(&warning);
         None
     }
+}
+
+/// It looks on both sides of each call that could switch hooks off, so that only an agent's doing is mended.
+fn hooks_gone_off(event: &Event, tree: &WorkTree, site: &Site) -> Option<String> {
+    let (call, is_over) = match &event.moment {
+        Moment::Before(call) => (call, false),
+        Moment::After(call, _) => (call, true),
+        _ => return None,
+    };
+    let is_of_settings = |path: &Path| {
+        let mut names =
+            path.strip_prefix(&tree.top).unwrap_or(path).iter().map(|name| name.to_string_lossy());
+        names.any(|name| name.starts_with('.') || name.contains("hooks"))
+    };
+    let may_switch = match &call.tool {
+        Tool::Shell { line, .. } => !line.is_read_only(),
+        Tool::Edit(edits) => edits.iter().any(|edit| is_of_settings(&edit.path)),
+        _ => false,
+    };
+    // The guard itself speaks of a repository or a store that fails.
+    may_switch.then(|| watch::look(tree, &site.hooks_folder(), is_over).ok()?).flatten()
 }
 
 fn read_event(host: Host, mut input: impl Read, named: Option<&str>) -> Result<Event> {

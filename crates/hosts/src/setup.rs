@@ -148,7 +148,10 @@ pub fn clues(name: Option<AgentId>) -> Clues {
 }
 
 pub fn toml_value<T>(file: &Path, keys: &[&str], read: impl FnOnce(Item) -> Option<T>) -> Option<T> {
-    let text = fs::read_to_string(file).ok()?;
-    let document = Document::parse("", &text).ok()?;
+    value_in_toml(&fs::read_to_string(file).ok()?, keys, read)
+}
+
+pub fn value_in_toml<T>(text: &str, keys: &[&str], read: impl FnOnce(Item) -> Option<T>) -> Option<T> {
+    let document = Document::parse("", text).ok()?;
     read(keys.iter().try_fold(document.root(), |table, key| table.entry(key))?)
 }

@@ -12,6 +12,7 @@ mod offer;
 mod record;
 mod settings;
 mod uninstall;
+pub mod watch;
 
 pub use change::{Action, Change, Plan};
 pub use git_hook::PROBE_VARIABLE;

@@ -159,6 +159,12 @@ impl Settings {
         Some(descend(&self.json().ok()?, keys).ok()?.as_boolean_lit()?.value)
     }
 
+    /// The text without the setting that `keys` lead to.
+    pub(crate) fn without(&self, keys: &[&str]) -> Option<String> {
+        let (json, (key, outer)) = (self.json().ok()?, keys.split_last()?);
+        Some(json.remove(span(json.property(descend(&json, outer).ok()?, key).ok()??)))
+    }
+
     fn ensure(&mut self, keys: &[&str], key: &str, value: &impl Serialize) -> Result<()> {
         let json = self.json()?;
         let object = descend(&json, keys)?;

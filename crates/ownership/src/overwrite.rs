@@ -163,8 +163,9 @@ impl Comparison<'_> {
     }
 
     pub fn diff(&self, changes: &[Hunk], most_lines: usize) -> (String, bool) {
-        self.seen_text
-            .map_or_else(Default::default, |seen_text| show(&seen_text.text, self.file, changes, most_lines))
+        self.seen_text.map_or_else(Default::default, |seen_text| {
+            show(self.path, &seen_text.text, self.file, changes, most_lines)
+        })
     }
 
     pub fn stale_read(&self, changes: &[Hunk], consequence: &str) -> Finding {
@@ -196,7 +197,7 @@ impl Comparison<'_> {
             flags.iter_mut().take(lines.end).skip(lines.start).for_each(|flag| *flag = true);
         }
         let added: Vec<Hunk> = runs(flags).into_iter().map(|new| Hunk { old: 0..0, new }).collect();
-        let detail = Some(show(self.file, self.file, &added, limits::SHOWN_DIFF_LINES).0)
+        let detail = Some(show(self.path, self.file, self.file, &added, limits::SHOWN_DIFF_LINES).0)
             .filter(|diff| !diff.is_empty());
         Finding { by: owners.first().map(Party::name), detail, ..finding }
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use memchr::memchr_iter;
 use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
+use sameworld_core::secrets::{is_file_of_secrets, without_value};
 use sameworld_core::text::{digest, shorten};
 use sameworld_core::work::{Splice, Version};
 
@@ -247,22 +248,27 @@ fn whole_splice(before: &Text, after: &Text) -> Splice {
     Splice { at, removed, added, is_layout: false, is_coarse: stays }
 }
 
-/// `hunks` in the manner of a unified diff, and whether that holds all of them in full.
-pub fn show(old: &Text, new: &Text, hunks: &[Hunk], most_lines: usize) -> (String, bool) {
+/// `hunks` in the manner of a unified diff, and whether that holds all of them in full. Every diff that sameworld
+/// makes of a file comes from here, and so none has the values of a file of secrets.
+pub fn show(path: &RepoPath, old: &Text, new: &Text, hunks: &[Hunk], most_lines: usize) -> (String, bool) {
     let is_readable =
         |text: &Text| !text.is_opaque() && !text.bytes().is_some_and(|bytes| bytes.contains(&0));
     if !is_readable(old) || !is_readable(new) {
         return (String::new(), false);
     }
-    let (old, new) = (old.lines(), new.lines());
+    let (old, new, is_secret) = (old.lines(), new.lines(), is_file_of_secrets(path.as_str()));
+    let spelled = |line: &[u8]| {
+        let text = String::from_utf8_lossy(bare(line));
+        if is_secret { without_value(&text) } else { text.into_owned() }
+    };
     let mut lines = hunks.iter().flat_map(|hunk| {
         let removed = old[hunk.old.clone()].iter().map(|line| ('-', *line));
         let body = removed.chain(new[hunk.new.clone()].iter().map(|line| ('+', *line)));
         let body = body.filter(|(_, line)| *line != EXISTENCE);
         std::iter::once(format!("@@ line {}", hunk.new.start.max(1)))
-            .chain(body.map(|(sign, line)| format!("{sign}{}", String::from_utf8_lossy(bare(line)))))
+            .chain(body.map(|(sign, line)| format!("{sign}{}", spelled(line))))
     });
-    let mut is_whole = true;
+    let mut is_whole = !is_secret || hunks.is_empty();
     let mut cut = |line: String| {
         let short = shorten(&line, limits::SHOWN_LINE_CHARS).into_owned();
         is_whole &= short == line;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use sameworld_core::files::{RepoPath, name_of};
+use sameworld_core::files::RepoPath;
 use sameworld_core::limits;
 use sameworld_core::names::AgentId;
+use sameworld_core::secrets::is_file_of_secrets;
 use sameworld_core::time::Timestamp;
 use sameworld_core::work::{AgentSession, Party, Presence};
 
@@ -67,9 +68,7 @@ pub fn is_generated(path: &RepoPath, text: &Text) -> bool {
 
 /// An ignored file that holds somebody's secrets or settings, which no build makes again.
 pub fn is_hand_kept(path: &RepoPath) -> bool {
-    let name = name_of(path.as_str());
-    let endings = [".env", ".envrc", ".local", ".tfvars", ".tfstate"];
-    (name.starts_with(".env.") || endings.iter().any(|it| name.ends_with(it))) && !is_by_product(path)
+    is_file_of_secrets(path.as_str()) && !is_by_product(path)
 }
 
 pub fn presence(member: &AgentSession, now: Timestamp) -> Presence {

@@ -114,7 +114,7 @@ impl CommandRunner {
         cancel: &CancelToken,
     ) -> Result<(Finished, Checkout<'_>)> {
         process::add_secrets(dotenv::variables(
-            self.dotenv_files.get_or_init(|| dotenv::files(&self.source)),
+            self.dotenv_files.get_or_init(|| dotenv::files_of_secrets(&self.source)),
         ));
         let mut checkout = Checkout::new(self, snapshot, job, needs, job.writable.is_none())?;
         if let Some(needs) = needs

@@ -1,6 +1,6 @@
 //! Linked folders that a package manager fills from manifests, and whether they fit a tree.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sameworld_core::Result;
 use sameworld_core::files::{folder_of, name_of};
@@ -8,7 +8,7 @@ use sameworld_git::Snapshot;
 use serde_json::Value;
 
 use crate::command_runner::CommandRunner;
-use crate::needs::{Link, MANIFEST_BYTES, Origin};
+use crate::needs::{Link, MANIFEST_BYTES};
 
 const OF_NODE: [&str; 6] =
     ["package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
@@ -43,7 +43,43 @@ const ENTRY_LINES: usize = 4;
 /// A command with one of these words installs for itself.
 const INSTALLING: [&str; 6] = ["install", "ci", "sync", "uv", "tox", "nox"];
 
+/// Where a link was taken from.
+#[derive(Clone)]
+pub struct Origin {
+    pub link: String,
+    pub home: PathBuf,
+    /// A package manager fills it.
+    pub is_installation: bool,
+    /// Those of its manifests that are not as the snapshot has them there.
+    pub other_manifests: Vec<String>,
+    /// A lock file that was written there after it was filled.
+    pub newer_manifest: Option<String>,
+    /// A package that it holds in another version than that file has.
+    pub outdated_package: Option<String>,
+}
+
 impl Link {
+    /// It was taken from `home`, which has `others` among the snapshot's `manifests` in another version.
+    pub(crate) fn origin(&self, home: &Path, manifests: &[&str], others: &[String]) -> Origin {
+        let own = Vec::from_iter(manifests.iter().copied().filter(|it| self.is_filled_from(it)));
+        let is_own = |it: &&String| match own.is_empty() {
+            true => folder_of(it) == folder_of(&self.path),
+            false => own.contains(&it.as_str()),
+        };
+        let newer = own.iter().copied().find(|it| it.contains("lock") && self.is_older_than(&home.join(it)));
+        let lock = newer
+            .filter(|it| !others.iter().any(|other| other == it))
+            .and_then(|it| std::fs::read_to_string(home.join(it)).ok());
+        Origin {
+            link: self.path.clone(),
+            home: home.to_owned(),
+            is_installation: !own.is_empty(),
+            other_manifests: others.iter().filter(is_own).cloned().collect(),
+            newer_manifest: newer.map(str::to_owned),
+            outdated_package: lock.and_then(|lock| self.outdated_package(&lock)),
+        }
+    }
+
     /// Whether a package manager fills it from `manifest`.
     pub fn is_filled_from(&self, manifest: &str) -> bool {
         let name = name_of(manifest);
@@ -73,9 +109,7 @@ impl Link {
             if let Some(record) = name_of(text).strip_suffix(".dist-info") {
                 let (name, version) = record.split_once('-')?;
                 let is_own = self.source.join(path).join("direct_url.json").exists();
-                return (!is_own).then(|| {
-                    (format!("name = \"{}\"", name.to_lowercase().replace('_', "-")), version.to_owned())
-                });
+                return (!is_own).then(|| (name.to_lowercase().replace('_', "-"), version.to_owned()));
             }
             let depth = if text.starts_with('@') { 2 } else { 1 };
             (name_of(&self.path) == "node_modules" && path.iter().count() == depth).then_some(())?;
@@ -87,7 +121,8 @@ impl Link {
             Some((text.to_owned(), manifest["version"].as_str()?.to_owned()))
         };
         let is_outdated = |(name, version): &(String, String)| {
-            let starts = [
+            let of_python = [format!("\nname = \"{name}\"\n")];
+            let of_node = [
                 format!("\"node_modules/{name}\""),
                 format!(" {name}@"),
                 format!("'{name}@"),
@@ -95,6 +130,7 @@ impl Link {
                 format!("\n{name}@"),
                 format!("\n{name}\n"),
             ];
+            let starts = if name_of(&self.path) == "node_modules" { &of_node[..] } else { &of_python };
             let mut entries = starts.iter().flat_map(|start| lock.match_indices(start.as_str())).peekable();
             let names_version =
                 |(at, _): (usize, &str)| lock[at..].lines().take(ENTRY_LINES).any(|it| it.contains(version));
@@ -102,9 +138,7 @@ impl Link {
         };
         let mut packages =
             self.entries.iter().filter(|it| !it.found.is_file()).filter_map(|it| installed(&it.path));
-        packages.find(is_outdated).map(|(name, version)| {
-            format!("{} {version}", name.trim_start_matches("name = ").trim_matches('"'))
-        })
+        packages.find(is_outdated).map(|(name, version)| format!("{name} {version}"))
     }
 }
 

@@ -5,11 +5,12 @@ use std::{fs, io};
 
 use sameworld_core::Result;
 use sameworld_core::collections::Sort;
-use sameworld_core::files::{FileVersion, RepoPath, folder_of, name_of};
+use sameworld_core::files::{FileVersion, RepoPath, name_of};
 use sameworld_core::text::digest;
 use sameworld_git::{Snapshot, WorkTree, read_bounded, real_path};
 
 use crate::command_runner::{CommandRunner, Job};
+use crate::installations::Origin;
 use crate::listing::{Entry, hash, inside, list};
 use crate::manifests::is_manifest;
 use crate::outer_links::OuterLinks;
@@ -35,21 +36,6 @@ pub struct Needs {
     outside: u64,
     /// Of the links, the one that fits the snapshot least first. There are none beside a setup.
     pub origins: Vec<Origin>,
-}
-
-/// Where a link was taken from.
-#[derive(Clone)]
-pub struct Origin {
-    pub link: String,
-    pub home: PathBuf,
-    /// A package manager fills it.
-    pub is_installation: bool,
-    /// Those of its manifests that are not as the snapshot has them there.
-    pub other_manifests: Vec<String>,
-    /// A lock file that was written there after it was filled.
-    pub newer_manifest: Option<String>,
-    /// A package that it holds in another version than that file has.
-    pub outdated_package: Option<String>,
 }
 
 /// An ignored file or folder of the user's, of which a checkout gets a private copy.
@@ -104,7 +90,10 @@ impl CommandRunner {
         let (setup, wanted) = (self.setup_of(job).to_vec(), self.wanted_links(job));
         let has_dependencies = !setup.is_empty() || !wanted.is_empty();
         let files = if has_dependencies { self.repository.files_of(&snapshot.tree)? } else { Vec::new() };
-        let (links, origins) = self.find_links(&wanted, &files)?;
+        let manifests =
+            Vec::from_iter(files.iter().map(|(path, _)| path.as_str()).filter(|it| is_manifest(it)));
+        let (links, origins) =
+            self.find_links(&wanted, &files, setup.is_empty().then_some(&manifests[..]))?;
         let (outer, variables) = (self.outer_links(&links)?, self.variables_digest(job));
         let stamps = [named_stamp(job), self.code_stamp(job, &links, &outer.programs)];
         let mut setup_key = String::new();
@@ -118,7 +107,7 @@ impl CommandRunner {
             environment: digest(&[&variables, &self.tools_stamp(&wanted).to_string()]),
             outside: outer.links.values().map(Link::stamp).chain(stamps).fold(0, u64::wrapping_add),
             linked: links.iter().map(Link::stamp).fold(0, u64::wrapping_add).to_string(),
-            origins: if setup.is_empty() { origins } else { Vec::new() },
+            origins,
             files,
             links,
             outer,
@@ -131,7 +120,8 @@ impl CommandRunner {
         if job.setup.is_empty() { &self.setup } else { &job.setup }
     }
 
-    /// With the Python environment that is active in the user's folder, since the command would use it.
+    /// With the Python environment that is active in the user's folder and what variables name, since the command
+    /// would use those.
     pub(crate) fn wanted_links(&self, job: &Job) -> Vec<String> {
         let active =
             folders_in("PATH").into_iter().filter(|_| self.setup_of(job).is_empty()).filter_map(|bin| {
@@ -139,7 +129,7 @@ impl CommandRunner {
                 let path = self.in_project(prefix)?.to_str().filter(|path| !path.is_empty())?;
                 prefix.join("pyvenv.cfg").is_file().then(|| path.to_owned())
             });
-        self.links.iter().chain(&job.links).cloned().chain(active).collect()
+        self.links.iter().chain(&job.links).cloned().chain(active).chain(self.named_links(job)).collect()
     }
 
     /// The user's checkouts of this repository, the nearest first.
@@ -166,10 +156,12 @@ impl CommandRunner {
     }
 
     /// Each link comes from the nearest checkout that has it and whose manifests are most like those of `files`.
+    /// Origins are worked out only with `manifests`.
     fn find_links(
         &self,
         wanted: &[String],
         files: &[(RepoPath, FileVersion)],
+        manifests: Option<&[&str]>,
     ) -> Result<(Vec<Link>, Vec<Origin>)> {
         let is_in = |home: &Path| wanted.iter().any(|link| home.join(link).exists());
         let homes = Vec::from_iter(self.homes().iter().filter(|home| is_in(home)));
@@ -201,25 +193,7 @@ impl CommandRunner {
             let Some((home, others)) = found else { continue };
             let source = real_path(&home.join(&path));
             let link = Link { entries: list(&source)?, path, source };
-            let manifests = files.iter().map(|(path, _)| path.as_str()).filter(|it| is_manifest(it));
-            let own = Vec::from_iter(manifests.filter(|it| link.is_filled_from(it)));
-            let is_own = |it: &&String| match own.is_empty() {
-                true => folder_of(it) == folder_of(&link.path),
-                false => own.contains(&it.as_str()),
-            };
-            let is_newer = |it: &&&str| it.contains("lock") && link.is_older_than(&home.join(it));
-            let newer = own.iter().find(is_newer);
-            let lock = newer
-                .filter(|it| !others.iter().any(|other| other == **it))
-                .and_then(|it| fs::read_to_string(home.join(it)).ok());
-            origins.push(Origin {
-                link: link.path.clone(),
-                home: home.to_path_buf(),
-                is_installation: !own.is_empty(),
-                other_manifests: others.iter().filter(is_own).cloned().collect(),
-                newer_manifest: newer.map(|it| (*it).to_owned()),
-                outdated_package: lock.and_then(|lock| link.outdated_package(&lock)),
-            });
+            origins.extend(manifests.map(|manifests| link.origin(home, manifests, others)));
             links.push(link);
         }
         origins

@@ -24,10 +24,13 @@ const DRAIN: Duration = Duration::from_millis(500);
 const LOG_BYTES: usize = 16 << 20;
 const TAIL_BYTES: usize = 16 << 10;
 
-static SECRETS: LazyLock<Mutex<&Secrets>> = LazyLock::new(|| {
-    let variables = std::env::vars_os().map(|(name, value)| (text(&name), text(&value)));
-    Mutex::new(Box::leak(Box::new(Secrets::by_shape().with(variables))))
-});
+static SECRETS: LazyLock<Mutex<&Secrets>> =
+    LazyLock::new(|| Mutex::new(Box::leak(Box::new(secrets_of_environment()))));
+
+/// Those of a known shape, and those in the environment of this process.
+pub fn secrets_of_environment() -> Secrets {
+    Secrets::by_shape().with(std::env::vars_os().map(|(name, value)| (text(&name), text(&value))))
+}
 
 /// Those of a known shape, in the environment of this process, and in the `.env` files of the commands that it ran.
 pub fn secrets() -> &'static Secrets {

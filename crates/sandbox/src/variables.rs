@@ -12,13 +12,12 @@ use sameworld_core::text::digest;
 use sameworld_git::REPOSITORY_VARIABLES;
 
 use crate::command_runner::{CommandRunner, Job};
+use crate::named_paths::NamedPath;
 
-/// Lists of folders in which tools look for code.
-const SEARCH_PATHS: [&str; 12] = [
-    "BUNDLE_GEMFILE",
+/// Lists of folders in which tools look for code. What git ignores there is only read, so it is not copied.
+const SEARCH_PATHS: [&str; 9] = [
     "CLASSPATH",
     "CONDA_PREFIX",
-    "GOWORK",
     "LD_LIBRARY_PATH",
     "MYPYPATH",
     "NODE_PATH",
@@ -26,7 +25,6 @@ const SEARCH_PATHS: [&str; 12] = [
     "PERL5LIB",
     "PYTHONPATH",
     "RUBYLIB",
-    "VIRTUAL_ENV",
 ];
 
 /// Through these, a tool would build or install in the user's own folders.
@@ -61,7 +59,44 @@ fn is_of_the_session(name: &str) -> bool {
     OF_THE_SESSION.split_whitespace().any(is_named)
 }
 
+/// The variables whose paths follow a job into its checkout. What the job sets itself is meant as it is written.
+fn inherited(job: &Job) -> BTreeMap<OsString, OsString> {
+    let path = job.environment.iter().filter(|(name, _)| *name == "PATH");
+    let mut variables: BTreeMap<_, _> =
+        env::vars_os().chain(path.map(|(name, value)| (name.into(), value.clone()))).gather();
+    variables.retain(|name, _| {
+        let name = &*name.to_string_lossy();
+        !(is_fixed(name)
+            || REPOSITORY_VARIABLES.contains(&name)
+            || BUILD_FOLDERS.contains(&name)
+            || job.overrides.iter().any(|(own, _)| own == name))
+    });
+    variables
+}
+
+/// The home and the temporary folder are no part of a project, wherever they lie.
+fn is_fixed(name: &str) -> bool {
+    ["HOME", "PWD", "TMPDIR", "XDG_CACHE_HOME"].contains(&name) || name.starts_with("SAMEWORLD_")
+}
+
+/// Whether a command gets a copy of what the variable names.
+fn is_copied(name: &OsStr) -> bool {
+    let name = &*name.to_string_lossy();
+    !SEARCH_PATHS.contains(&name) && !is_of_the_session(name)
+}
+
 impl CommandRunner {
+    /// The ignored files and folders that the job's variables name, such as one with data.
+    pub(crate) fn named_links(&self, job: &Job) -> Vec<String> {
+        let values = inherited(job).into_iter().filter(|(name, _)| is_copied(name));
+        let link = |named: NamedPath| {
+            let is_made = named.installation().is_some() && !self.setup_of(job).is_empty();
+            (!is_made && named.is_ignored() && !named.is_the_machines()).then_some(())?;
+            Some(named.installation().unwrap_or(&named.inner).to_str()?.to_owned())
+        };
+        values.flat_map(|(_, value)| self.paths_in(&value)).filter_map(link).collect()
+    }
+
     pub(crate) fn set_variables(&self, command: &mut Command, checkout: &Path, job: &Job) {
         command.env("PWD", checkout).envs(job.environment.iter().cloned());
         for name in REPOSITORY_VARIABLES.iter().chain(&BUILD_FOLDERS) {
@@ -74,23 +109,35 @@ impl CommandRunner {
         command.envs(NO_HARD_LINKS.into_iter().filter(|(name, _)| is_wanted(name)));
         command.envs(shared_cargo_folders().into_iter().map(|name| (name, checkout.join("target"))));
         let has_setup = !self.setup_of(job).is_empty();
-        for name in SEARCH_PATHS {
-            let own = job.environment.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone());
-            let value = own.or_else(|| env::var_os(name));
-            let moved = |folder: PathBuf| {
-                let own = self.in_project(&folder).map(|path| checkout.join(path));
-                // A setup makes its own environments, and must not find the user's.
-                let is_installed = folder.ends_with(".bin") || folder.with_file_name("pyvenv.cfg").exists();
-                own.filter(|own| own.exists() || (has_setup && is_installed)).unwrap_or(folder)
+        let (links, mut variables) = (self.wanted_links(job), inherited(job));
+        variables.entry("PYTHONPATH".into()).or_default();
+        for (name, old) in variables {
+            let top_for = |named: &NamedPath| {
+                let own = checkout.join(&named.inner);
+                if (own.exists() && !named.inner.starts_with(".git"))
+                    || links.iter().any(|link| named.inner.starts_with(link))
+                    // A setup makes its own environments, and must not find the user's.
+                    || (has_setup && named.installation().is_some())
+                {
+                    return Some(checkout);
+                } else if named.is_the_machines() || checkout.starts_with(named.users()) || named.is_ignored()
+                {
+                    return None;
+                }
+                // It may be a file for the command to write.
+                if is_copied(&name) && named.users().parent().is_some_and(Path::is_dir) {
+                    let _ = own.parent().map(fs::create_dir_all);
+                }
+                Some(checkout)
             };
-            let old = Vec::from_iter(value.iter().flat_map(env::split_paths));
-            let first = match name {
-                "PATH" if has_setup => vec![checkout.join(".venv/bin")],
-                "PYTHONPATH" => self.python_path(checkout, job),
+            let first = match name.to_str() {
+                Some("PATH") if has_setup => vec![checkout.join(".venv/bin")],
+                Some("PYTHONPATH") => self.python_path(checkout, job),
                 _ => Vec::new(),
             };
-            let new = [first, old.iter().cloned().map(moved).collect()].concat();
-            command.envs(env::join_paths(&new).ok().filter(|_| new != old).map(|value| (name, value)));
+            let moved = Some(self.with_moved_paths(&old, top_for)).filter(|it| !it.is_empty());
+            let parts = Vec::from_iter(first.into_iter().map(OsString::from).chain(moved));
+            command.envs(Some(parts.join(OsStr::new(":"))).filter(|new| *new != old).map(|new| (name, new)));
         }
         if has_setup {
             command.env_remove("VIRTUAL_ENV");
@@ -134,12 +181,8 @@ impl CommandRunner {
             {
                 continue;
             }
-            let portable =
-                |folder: PathBuf| match self.in_project(&folder).filter(|_| SEARCH_PATHS.contains(&name)) {
-                    Some(path) => format!("\u{1}{path:?}"),
-                    None => format!("{folder:?}"),
-                };
-            all.extend([name.to_owned(), env::split_paths(value).map(portable).collect(), "\0".to_owned()]);
+            let portable = self.with_moved_paths(value, |_| (!is_fixed(name)).then_some(Path::new("\u{1}")));
+            all += &format!("{name}{portable:?}\0");
         }
         digest(&[&all])
     }

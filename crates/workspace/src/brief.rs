@@ -10,7 +10,6 @@ use sameworld_engine::budgets::statements;
 use sameworld_engine::files::{FileBrief, FileNews};
 use sameworld_ownership::overwrite::still_lost;
 use sameworld_ownership::text;
-use sameworld_ownership::uncommitted::is_hand_kept;
 
 use super::Guard;
 use super::transaction::{WorkspaceTxn, work_in};
@@ -35,7 +34,7 @@ impl WorkspaceTxn<'_, '_> {
         for debt in self.debts(|_| true)? {
             let path = RepoPath::from(debt.subject.trim_start_matches("file:"));
             self.note(Note::Owes { agent: self.agent.clone(), path: path.clone(), debt: None });
-            let diff = debt.detail.unwrap_or_default();
+            let diff = self.masked(&debt.detail.unwrap_or_default());
             room = room.saturating_sub(diff.len());
             brief.files.push(FileNews { path, by: debt.by, message: debt.message, diff });
         }
@@ -49,6 +48,8 @@ impl WorkspaceTxn<'_, '_> {
             } else {
                 (String::new(), true)
             };
+            // An agent that has not seen a new key would write the old one back.
+            let is_whole = is_whole && self.masked(&diff) == diff;
             let message = comparison.news(&changes);
             let Some(left) = room.checked_sub(message.len() + diff.len()).filter(|_| is_whole) else {
                 brief.stale_files.push(path);
@@ -94,8 +95,7 @@ impl WorkspaceTxn<'_, '_> {
                 debt.event,
                 shell_operand(path.as_str())
             );
-            let detail =
-                (!is_hand_kept(&path)).then(|| text::show(&before, &now, &lost, limits::SHOWN_DIFF_LINES).0);
+            let detail = Some(text::show(&path, &before, &now, &lost, limits::SHOWN_DIFF_LINES).0);
             let finding = Finding::new(Code::StaleRead, Resource::File(path), message, fix);
             findings.push(Finding { detail, ..finding.caused_by(Some(debt.owner.name()), debt.event) });
         }

@@ -192,7 +192,9 @@ impl Guard<'_> {
         let scan = self.scan(checkout);
         if let Ok(scan) = &scan {
             self.at(checkout, |txn| txn.survey(scan))?;
-            self.find_committed_work(checkout)?;
+            if self.world.policy_in_force()?.checks.values().any(|check| check.required) {
+                self.find_committed_work(checkout)?;
+            }
         }
         let (act, seat, policy) = self.at(checkout, |txn| {
             let act = HookCall {

@@ -15,6 +15,7 @@ mod live_checkout;
 mod lookups;
 mod modes;
 mod moment;
+mod own_hooks;
 mod own_work;
 mod past;
 pub mod patches;

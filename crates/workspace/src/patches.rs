@@ -53,9 +53,15 @@ impl Patches {
     }
 
     /// `None` if a version is gone, large or binary, or no line differs.
-    pub fn between(&mut self, before: &Version, after: &Version, most_lines: usize) -> Option<String> {
+    pub fn between(
+        &mut self,
+        path: &RepoPath,
+        before: &Version,
+        after: &Version,
+        most_lines: usize,
+    ) -> Option<String> {
         let (old, new) = (self.text(before)?, self.text(after)?);
-        Some(show(&old, &new, &hunks(&old, &new), most_lines).0).filter(|patch| !patch.is_empty())
+        Some(show(path, &old, &new, &hunks(&old, &new), most_lines).0).filter(|patch| !patch.is_empty())
     }
 
     fn text(&mut self, version: &Version) -> Option<Text> {

@@ -24,7 +24,7 @@ pub(crate) fn is_of_unknown_origin(record: &FileRecord) -> bool {
 }
 
 impl WorkspaceTxn<'_, '_> {
-    /// A diff for the log. Somebody may have pasted a key from `.env` into any file.
+    /// A diff to show or to store. Somebody may have pasted a key from `.env` into any file.
     pub fn masked(&self, diff: &str) -> String {
         mask_dotenv_in(&self.checkout.tree.top);
         secrets().mask(diff)
@@ -38,7 +38,7 @@ impl WorkspaceTxn<'_, '_> {
     }
 }
 
-/// The findings whose diffs are not to be stored, as they were.
+/// The findings whose diffs are not to be stored.
 pub struct Withheld(Vec<Finding>);
 
 impl Withheld {
@@ -47,11 +47,11 @@ impl Withheld {
         for finding in findings.filter(|finding| finding.detail.is_some()) {
             let is_private =
                 finding.subject.strip_prefix("file:").is_some_and(|path| txn.withholds(&path.into()));
-            let stored = finding.detail.as_ref().filter(|_| !is_private).map(|diff| txn.masked(diff));
+            finding.detail = finding.detail.as_ref().map(|diff| txn.masked(diff));
             if is_private {
                 withheld.push(finding.clone());
+                finding.detail = None;
             }
-            finding.detail = stored;
         }
         Self(withheld)
     }

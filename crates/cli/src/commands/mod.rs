@@ -92,7 +92,10 @@ pub fn run(arguments: Arguments, screen: &mut Screen) -> Result<Exit> {
         Command::Serve(command) => command.run(context, screen),
         Command::Token(command) => command.run(context, screen),
         Command::Status => {
-            screen.answer(&context.ask(Overview {})?, show::status::describe);
+            let mut status = context.ask(Overview {})?;
+            status.hooks_off = sameworld_install::doctor::gaps(&context.folder)
+                .unwrap_or_else(|error| vec![format!("they may be, since {error}")]);
+            screen.answer(&status, show::status::describe);
             Ok(Exit::Clean)
         }
         Command::Completions { shell } => {

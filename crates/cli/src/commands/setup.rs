@@ -125,7 +125,11 @@ impl Init {
         let hosts = parse_all(&self.hosts).map_err(|error| error.about("--host"))?;
         // Checks serve `land` too, so they need no coding agent.
         let init = match sameworld_install::Init::new(&context.folder, hosts)? {
-            None if !self.checks => return Err(sameworld_install::Init::no_host()),
+            None if !self.checks => {
+                let offer =
+                    Offer::find(&context.folder, None).ok().filter(|_| context.site.policy_file.is_none());
+                return Err(sameworld_install::Init::no_host(offer.filter(Offer::can_be_taken).as_ref()));
+            }
             init => init,
         };
         let in_sight = context.site.policy_file.as_deref();

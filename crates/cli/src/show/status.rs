@@ -14,6 +14,7 @@ pub fn describe(screen: &mut Screen, status: &Status) {
     let reach = if status.only_hooks_observe { " for hooks alone" } else { "" };
     let size = format!(": {}, {} mode{reach}", count(status.events, "event"), status.mode);
     screen.labelled(Tone::Strong, format!("world {}", status.world), size);
+    status.hooks_off.iter().for_each(|gap| screen.labelled(Tone::Warning, "hooks are off: ", gap));
     if let Some(run) = &status.run {
         let outcome = run.outcome.map_or("not finished", |outcome| outcome.as_str());
         screen.line(format!("a run of {} on the branch {}: {outcome}", run.plan, run.branch));

@@ -15,6 +15,7 @@ mod evidence;
 mod examples;
 mod facts;
 mod final_tree;
+mod guarded_checks;
 mod handoff;
 mod history;
 mod hooks;

@@ -8,6 +8,9 @@ use crate::document::Item;
 use crate::error::{Error, Result};
 use crate::pattern::{Likeness, Pattern, words};
 
+/// What some host calls the tool that is `Bash` on all of them.
+const SHELL_NAMES: [&str; 5] = ["shell", "terminal", "shell_command", "run_shell_command", "exec_command"];
+
 /// An entry of `counts`. No door knows all the tools there are, so a name that is nearly right counts too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -36,7 +39,8 @@ impl Counted {
         let is_its_server =
             own.starts_with("mcp__") && tool.strip_prefix(own).is_some_and(|it| it.starts_with("__"));
         let likeness = if words(tool).len() == 1 { Likeness::Ending } else { Likeness::Typo };
-        is_its_server || self.is_server_of(tool) || self.0.nearly_matches(tool, likeness)
+        let is_shell = tool == "Bash" && SHELL_NAMES.iter().any(|name| name.eq_ignore_ascii_case(own));
+        is_shell || is_its_server || self.is_server_of(tool) || self.0.nearly_matches(tool, likeness)
     }
 
     /// Such as `shop/` or `shop.*`. `shop_*` is how the names of tools start.

@@ -3,6 +3,7 @@
 //! In output, a secret becomes `***NAME***`. In a value, which is compared, it becomes `***NAME:MARK***`, where the
 //! mark is the start of its hash.
 
+mod files;
 mod recognize;
 mod shapes;
 mod spelling;
@@ -13,7 +14,8 @@ mod wording;
 use std::cmp::Reverse;
 use std::fmt;
 
-pub use recognize::SHORTEST;
+pub use files::{is_file_of_secrets, variables_in, without_value};
+pub use recognize::{SHORTEST, is_hard_to_guess};
 pub use sameworld_base::masks::is_same;
 use sameworld_base::masks::{FENCE, mark_of};
 use shapes::{CONTEXT_BYTES, may_start_shape, shape_at};
@@ -104,6 +106,11 @@ impl Secrets {
     pub fn only(&self, test: impl Fn(&Self) -> bool) -> Self {
         let all = self.all.iter().filter(|&secret| test(&Self::of(vec![secret.clone()]))).cloned().collect();
         Self { has_shapes: self.has_shapes && test(&Self::by_shape()), ..Self::of(all) }
+    }
+
+    /// The name and the value of each that is known by its variable.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all.iter().map(|secret| (secret.name.as_str(), secret.text.as_str()))
     }
 
     /// The variable of the first one in `text`.

@@ -24,6 +24,7 @@ const ABOUT: &str = "FILE PATH DIR FOLDER SOCK SOCKET NAME USER USERNAME EMAIL U
 /// Settings and placeholders, which ordinary output is full of.
 const COMMON: &str = "anonymous changeme database development disabled external internal localhost optional \
     password postgres postgresql production required undefined unlimited";
+const PLACEHOLDERS: &str = "change dummy example insecure local placeholder sample your";
 const FILE_ENDINGS: [&str; 8] = [".json", ".pem", ".key", ".p12", ".crt", ".txt", ".yaml", ".toml"];
 /// No shorter value is a secret.
 pub const SHORTEST: usize = 6;
@@ -194,6 +195,20 @@ pub fn can_be_secret(text: &str) -> bool {
     text.len() >= shortest
         && !COMMON.split_whitespace().any(|common| common.eq_ignore_ascii_case(text))
         && !is_path(text)
+}
+
+/// Whether a text that holds this value has most likely got it by a leak. `dev-secret-key` may stand anywhere.
+pub fn is_hard_to_guess(value: &str) -> bool {
+    let has = |test: fn(&u8) -> bool| value.bytes().any(|byte| test(&byte));
+    let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase) && value.len() >= SHORTEST_CODE;
+    let lower = value.to_ascii_lowercase();
+    let is_placeholder = lower
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| PLACEHOLDERS.split_whitespace().chain(COMMON.split_whitespace()).any(|it| it == word));
+    value.len() >= SHORTEST_WORD
+        && (has(u8::is_ascii_digit) || is_mixed)
+        && !is_placeholder
+        && !value.contains("${")
 }
 
 /// A key in base64 may start with a slash too.

@@ -43,7 +43,7 @@ pub struct ReviewItem {
 }
 
 impl ReviewItem {
-    fn key(&self) -> String {
+    pub fn key(&self) -> String {
         self.from.as_ref().map_or_else(|| self.id.clone(), |from| format!("{} {from}", self.id))
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Change {
 }
 
 enum Difference {
-    Texts(Version, Version),
+    Texts(RepoPath, Version, Version),
     /// Of a file in a live checkout, which may be an ignored one.
     Observed {
         workspace: String,
@@ -34,7 +34,7 @@ enum Difference {
 impl From<&FileChange> for Change {
     fn from(file: &FileChange) -> Self {
         let hash = |version: &Option<FileVersion>| version.as_ref().map(|version| version.hash.to_string());
-        let difference = Difference::Texts(hash(&file.before), hash(&file.after));
+        let difference = Difference::Texts(file.path.clone(), hash(&file.before), hash(&file.after));
         Self { subject: format!("file:{}", file.path), verb: file.verb(), difference }
     }
 }
@@ -84,12 +84,12 @@ pub(super) fn show(changes: Vec<Change>, mut patches: Option<&mut Patches>) -> V
         let patches = patches.as_mut().filter(|_| index < limits::PATCHED_FILES);
         let patch = match difference {
             Difference::Known(lines) => Some(lines),
-            Difference::Texts(before, after) => {
-                patches.and_then(|it| it.between(&before, &after, limits::PATCH_LINES))
+            Difference::Texts(path, before, after) => {
+                patches.and_then(|it| it.between(&path, &before, &after, limits::PATCH_LINES))
             }
             Difference::Observed { workspace, path, before, after } => patches
                 .filter(|it| it.may_show(&workspace, &path))
-                .and_then(|it| it.between(&before, &after, limits::PATCH_LINES)),
+                .and_then(|it| it.between(&path, &before, &after, limits::PATCH_LINES)),
         };
         json!({"subject": subject, "verb": verb, "patch": patch})
     })

@@ -21,7 +21,7 @@ pub fn examine_hooks(layout: &Layout) -> Result<Vec<Check>> {
     let mut checks: Vec<Check> = Vec::new();
     let mut answered = 0;
     for worktree in &layout.worktrees {
-        match fault_in(worktree, layout)? {
+        match fault_in(worktree, layout, true)? {
             None => answered += 1,
             Some(fault) if checks.iter().any(|said| said.message == fault.message) => {}
             Some(fault) => checks.push(fault),
@@ -33,7 +33,7 @@ pub fn examine_hooks(layout: &Layout) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn fault_in(worktree: &Path, layout: &Layout) -> Result<Option<Check>> {
+pub fn fault_in(worktree: &Path, layout: &Layout, tries_it: bool) -> Result<Option<Check>> {
     let HookFolders { git: folder, husky } = HookFolders::of(worktree)?;
     let name = GitHook::Commit.name();
     let path = folder.join(name);
@@ -52,7 +52,7 @@ fn fault_in(worktree: &Path, layout: &Layout) -> Result<Option<Check>> {
         let fix = format!("chmod +x {}", shell_word(&path.to_string_lossy()));
         Some(GIT.failed(Code::HooksDisabled, format!("git skips {shown}, which is not executable"), fix))
     } else if is_reached {
-        probe::commit_hook(worktree)?.map(|fault| {
+        tries_it.then(|| probe::commit_hook(worktree)).transpose()?.flatten().map(|fault| {
             GIT.failed(Code::HookFailed, format!("{shown} does not work: {fault}"), init_in(worktree))
         })
     } else if String::from_utf8_lossy(&script).contains(&call) {

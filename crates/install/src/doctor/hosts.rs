@@ -70,7 +70,7 @@ pub fn examine(host: Host, layout: &Layout, site: &Site) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn load(host: Host, worktree: &Path, layout: &Layout) -> std::result::Result<Loaded, Box<Check>> {
+pub fn load(host: Host, worktree: &Path, layout: &Layout) -> std::result::Result<Loaded, Box<Check>> {
     let subject = Subject::from(host);
     let profile = host.profile();
     let sources = match (&profile.worktrees, layout.main.as_deref()) {

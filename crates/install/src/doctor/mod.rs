@@ -16,8 +16,11 @@ use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::Status;
 use sameworld_core::{Error, Result, spelled_enum};
 use sameworld_engine::Site;
+use sameworld_git::common_dir;
 use sameworld_hosts::Host;
 use serde::Serialize;
+
+pub(crate) use switches::flag;
 
 use crate::change::is_executable;
 use crate::layout::Layout;
@@ -118,6 +121,24 @@ pub fn examine(folder: &Path, site: &Site, world: Name) -> Result<Diagnosis> {
     checks.extend(git::examine_locks(&layout)?);
     checks.extend(world::examine(site, world));
     Ok(Diagnosis { ok: checks.iter().all(|check| check.status != Status::Failed), checks })
+}
+
+/// What keeps the hooks from running in the worktree around `folder`, each with its fix. It tries none of them out.
+pub fn gaps(folder: &Path) -> Result<Vec<String>> {
+    if !common_dir(folder).is_some_and(|common| Record::path(&common).is_file()) {
+        return Ok(Vec::new());
+    }
+    let layout = Layout::around(folder)?;
+    let (Some(record), Some(worktree)) = (Record::load(&layout.common)?, &layout.current) else {
+        return Ok(Vec::new());
+    };
+    let mut checks = Vec::from_iter(git::fault_in(worktree, &layout, false)?);
+    for host in record.hosts {
+        checks.extend(switches::turned_off(host, worktree, &layout));
+        checks.extend(hosts::load(host, worktree, &layout).err().map(|check| *check));
+    }
+    let failed = checks.into_iter().filter(|check| check.status == Status::Failed);
+    Ok(failed.map(|it| format!("{} ({})", it.message, it.fix.unwrap_or_default())).collect())
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use sameworld_hosts::Host;
-use sameworld_hosts::setup::{Switch, Trust, toml_value};
+use sameworld_hosts::setup::{Switch, Trust, value_in_toml};
 
 use super::hosts::Loaded;
 use super::{Check, Code, Subject, modified};
@@ -12,7 +12,9 @@ use crate::settings::Settings;
 
 pub fn turned_off(host: Host, worktree: &Path, layout: &Layout) -> Option<Check> {
     host.switches(worktree, layout.main.as_deref()).into_iter().find_map(|Switch { keys, off, files }| {
-        let (file, value) = files.iter().find_map(|file| Some((file, flag(host, file, keys)?)))?;
+        let (file, value) = files
+            .iter()
+            .find_map(|file| Some((file, flag(host, file, &std::fs::read(file).ok()?, keys)?)))?;
         let message = format!("{} sets {} to {off}, so no hook runs", file.display(), keys.join("."));
         let fix = "remove that setting, or ask whoever manages the file";
         (value == off).then(|| Subject::from(host).failed(Code::HooksDisabled, message, fix))
@@ -31,9 +33,10 @@ pub fn untrusted(host: Host, loaded: &Loaded) -> Option<Check> {
     (modified(&noted_in) < modified(&loaded.file)).then(|| subject.unsure(Code::HooksUntrusted, message, fix))
 }
 
-fn flag(host: Host, file: &Path, keys: &[&str]) -> Option<bool> {
+/// The switch that `keys` lead to, if `file` held `bytes`.
+pub fn flag(host: Host, file: &Path, bytes: &[u8], keys: &[&str]) -> Option<bool> {
     if file.extension().is_some_and(|extension| extension == "toml") {
-        return toml_value(file, keys, |item| item.flag().ok());
+        return value_in_toml(&String::from_utf8_lossy(bytes), keys, |item| item.flag().ok());
     }
-    Settings::read(host, file).ok()?.flag(keys)
+    Settings::of(host, String::new(), bytes.to_vec()).ok()?.flag(keys)
 }

@@ -11,12 +11,12 @@ use sameworld_git::{common_dir, real_path};
 use sameworld_hosts::setup::Worktrees;
 use sameworld_hosts::{Host, Profile};
 
-use crate::block;
 use crate::change::{Effect, PLAIN, PRIVATE, Plan, exists, read_if_present};
 use crate::command::{Launch, PROGRAM_NAME, this_program};
 use crate::layout::Layout;
 use crate::record::{Before, Record};
 use crate::settings::Settings;
+use crate::{Offer, block};
 
 pub struct Init {
     layout: Layout,
@@ -37,10 +37,11 @@ impl Init {
         Ok(Some(Self { layout, hosts }))
     }
 
-    pub fn no_host() -> Error {
+    pub fn no_host(offer: Option<&Offer>) -> Error {
+        let offered = offer.map(|it| format!(", which writes:\n{}", it.toml.trim_end())).unwrap_or_default();
         let others = Vec::from_iter(Host::ALL[1..].iter().map(|host| host.as_str())).join(", ");
         Error::not_found("no coding agent was found on this machine").hint(format!(
-            "name one: sameworld init --host {} (or {others}); for checks alone: sameworld init --checks",
+            "name one: sameworld init --host {} (or {others}); for checks alone: sameworld init --checks{offered}",
             Host::ALL[0]
         ))
     }

@@ -37,6 +37,7 @@ pub(super) fn classify(subcommand: &str, arguments: &[Word], input: Option<Strin
             GitCommand::Add {
                 all: options.has("-A --all"),
                 update: options.has("-u --update -p --patch"),
+                force: options.has(FORCE),
                 intent_to_add: options.has("-N --intent-to-add"),
                 dry_run: options.has(DRY_RUN),
                 paths: options.operands,

@@ -61,6 +61,7 @@ pub enum GitCommand {
         paths: Vec<Word>,
         all: bool,
         update: bool,
+        force: bool,
         intent_to_add: bool,
         dry_run: bool,
     },

@@ -64,13 +64,20 @@ impl Runner<'_, '_> {
             own.chain(theirs).filter(|(_, path, _)| !is_to_be_made(path)).map(|(owner, path, hash)| {
                 (path.clone(), self.stage.folder.join(artifact_path(&plan.nodes[owner], path, hash)))
             });
+        // An `accept` most often runs some of the tests that a check runs, and needs what that does.
+        let checks = plan.policy.policy.checks.values().filter(|_| role != "run");
+        let installing =
+            checks.clone().filter(|it| !it.setup.is_empty() && self.stage.command_runner.setup.is_empty());
+        let nearest = installing.min_by_key(|it| (it.run.first() != Some(&command.program), !it.required));
+        let inputs = spec.inputs.iter().map(|input| input.path.clone());
         Job {
             program: command.program.clone(),
             arguments: command.arguments.clone(),
             environment,
             overrides,
             placed: artifacts.collect(),
-            links: spec.inputs.iter().map(|input| input.path.clone()).collect(),
+            links: inputs.chain(checks.flat_map(|check| check.link.clone())).collect(),
+            setup: nearest.map(|check| check.setup.clone()).unwrap_or_default(),
             timeout: spec.timeout,
             log: self.node_file(node, &format!("{number}-{role}.log")),
             writable: spec

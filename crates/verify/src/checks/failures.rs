@@ -32,6 +32,9 @@ enum Cause {
 pub(super) fn failure(name: &str, problem: &str, output: &str) -> Finding {
     let fix = match Cause::of(problem) {
         Cause::SetupFailed => "make the dependencies install: the output says what is amiss",
+        Cause::NotStarted if name == "accept" => {
+            "install its program, or give the plan a `setup` or a `link` under [run]"
+        }
         Cause::NotStarted => "install its program, or give the check a `setup` or a `link` that provides it",
         Cause::EditsItsTree => "run its command yourself and commit what it changes, or have it only report",
         Cause::Failed => CHANGE_THE_WORK,

@@ -4,6 +4,7 @@ mod failures;
 mod measure;
 mod protection;
 mod review;
+mod scripts;
 mod slips;
 mod tries;
 mod working;

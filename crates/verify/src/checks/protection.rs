@@ -12,7 +12,7 @@ use sameworld_syntax::extract::SOURCE_BYTES;
 use sameworld_syntax::files::{Files, Paths};
 use sameworld_syntax::suite::{Place, is_settings};
 
-use super::Concern;
+use super::{Concern, scripts};
 use crate::contracts::GitFiles;
 
 /// `changes` lead from the first of `trees` to the second, or are some of those that do.
@@ -36,6 +36,16 @@ pub fn protected_changes(
             && protection.steers(change, &is_protected)?
         {
             concerns.extend(protection.concern(change, "it reaches protected tests", &is_protected)?);
+        }
+        for (name, check) in
+            checks().filter(|(_, it)| !it.protect.0.is_empty() && it.reporting.report.is_none())
+        {
+            if let Some(script) = protection.changed_script(change, &check.run)? {
+                concerns.push(Concern::of_file(
+                    change,
+                    &format!("the check `{name}` runs its tests through `{script}`"),
+                ));
+            }
         }
     }
     Ok(concerns)
@@ -64,6 +74,17 @@ impl<'a> Protection<'a> {
         let [before, after] = self.files()?;
         let place = Place { path, before, after, is_protected };
         Ok(change.before.is_none() || (path.ends_with("conftest.py") && place.is_above_tests()))
+    }
+
+    fn changed_script(&self, change: &FileChange, command: &[String]) -> Result<Option<String>> {
+        let path = change.path.as_str();
+        if change.before.is_none() || change.after.is_none() || !scripts::may_hold_scripts(path, command) {
+            return Ok(None);
+        }
+        let [before, after] = self.files()?;
+        let [manifest, old, new] = [before.read("package.json")?, before.read(path)?, after.read(path)?]
+            .map(Option::unwrap_or_default);
+        Ok(scripts::changed_script(command, &manifest, path, [&old, &new]))
     }
 
     fn files(&self) -> Result<&[Remembered; 2]> {

@@ -131,9 +131,7 @@ pub fn review(
     world.change(Durability::Synced, |ledger| {
         if ledger.state().reviews()?.iter().any(|waiting| {
             waiting.id == id
-                && open.iter().all(|it| {
-                    waiting.items.iter().any(|item| (&item.id, &item.from) == (&it.item.id, &it.item.from))
-                })
+                && open.iter().all(|it| waiting.items.iter().any(|item| item.key() == it.item.key()))
         }) {
             return Ok(());
         }

@@ -251,8 +251,7 @@ impl WorkspaceTxn<'_, '_> {
             && self.lookups.ignores(&observed.path)
             && !observed.record.is_made_by_agent()
         {
-            let finding = comparison.blind_write(&[Party::person()].into(), &unseen);
-            return Ok(Some(Finding { detail: None, ..finding }));
+            return Ok(Some(comparison.blind_write(&[Party::person()].into(), &unseen)));
         }
 
         // Only this rare case asks git, and only for one file.
@@ -278,8 +277,7 @@ impl WorkspaceTxn<'_, '_> {
         let in_the_way = comparison.owners_in(&unseen);
         owners.retain(|owner| in_the_way.contains(owner));
         if !observed.text.is_opaque() {
-            let finding = (is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen));
-            return Ok(finding.map(|it| Finding { detail: it.detail.filter(|_| !is_hand_kept(path)), ..it }));
+            return Ok((is_strict || !owners.is_empty()).then(|| comparison.blind_write(&owners, &unseen)));
         }
 
         // No host shows all of so large a file, so any read will do if there is a way back.

@@ -192,8 +192,14 @@ impl WorkspaceTxn<'_, '_> {
         draft.diffs -= usize::from(may_show);
         let shows_lines = may_show && !self.withholds(path);
         let notice = |(owner, hunks): (&AgentId, &Vec<Hunk>)| {
-            let diff =
-                text::show(&before, after, if shows_lines { hunks } else { &[] }, limits::SHOWN_DIFF_LINES).0;
+            let diff = text::show(
+                path,
+                &before,
+                after,
+                if shows_lines { hunks } else { &[] },
+                limits::SHOWN_DIFF_LINES,
+            )
+            .0;
             let message = format!(
                 "{by} undid your edit to {path}.\n{}",
                 if shows_lines { self.masked(&diff) } else { diff }

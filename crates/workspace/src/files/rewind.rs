@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sameworld_core::Result;
 use sameworld_core::files::FileVersion;
-use sameworld_core::text::{list, printable};
+use sameworld_core::ids::CommitId;
 use sameworld_core::work::{Mark, Note, Party};
 use sameworld_git::Entry;
 use sameworld_ownership::authors::Authorship;
@@ -12,13 +12,9 @@ use sameworld_ownership::authors::Authorship;
 use super::{ObservedFile, Scan};
 use crate::transaction::WorkspaceTxn;
 
-const NAMED_COMMITS: usize = 8;
-
 impl WorkspaceTxn<'_, '_> {
-    /// What to tell both, if a reset has dropped commits that no branch has, with lines that no agent wrote. An agent
-    /// whose lines go gets a notice of its own. Ask before the survey.
-    pub fn dropped_commits(&self, scan: &Scan) -> Result<Option<String>> {
-        let Some((old, new)) = scan.earlier.as_ref().zip(scan.commit.as_ref()) else { return Ok(None) };
+    /// Where `HEAD` was, if a reset has taken back committed lines that no agent wrote. Ask before the survey.
+    pub fn reset_over_persons_lines(&self, scan: &Scan) -> Result<Option<CommitId>> {
         let mut has_persons = false;
         for (path, change) in &scan.moved {
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
@@ -37,16 +33,7 @@ impl WorkspaceTxn<'_, '_> {
                 break;
             }
         }
-        let ask =
-            || self.lookups.ask(("dropped", old, new), |tree| tree.repository().dropped_commits(old, new));
-        let dropped = has_persons.then(ask).transpose()?.unwrap_or_default();
-        Ok((!dropped.is_empty()).then(|| {
-            format!(
-                "A reset by {} dropped {}, with work of a person that no branch has. `git branch recovered-{old:.7} {old}` brings it back.",
-                self.agent,
-                list(dropped.iter().map(|it| printable(it)), NAMED_COMMITS)
-            )
-        }))
+        Ok(scan.earlier.clone().filter(|_| has_persons))
     }
 
     /// They are their authors' again, but an agent that resets takes over those of agents, since it may be squashing.

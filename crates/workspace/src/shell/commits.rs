@@ -8,14 +8,12 @@ use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::ids::CommitId;
 use sameworld_core::proposal::Proposal;
-use sameworld_core::resource::Resource;
-use sameworld_core::text::{list, shell_word};
-use sameworld_core::verdict::{Code, Finding};
+use sameworld_core::verdict::Finding;
 use sameworld_core::work::{Call, Command, Mark, MarkState, Note, Party};
 use sameworld_core::{Result, limits};
 use sameworld_git::WorkTree;
 use sameworld_ownership::authors::Authorship;
-use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_hand_kept};
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
 
 use super::Objections;
 use super::discards::{foreign_work, short_diff};
@@ -131,27 +129,6 @@ impl WorkspaceTxn<'_, '_> {
         self.sweeps(staging.files.values())
     }
 
-    /// Staging alone would put a `.env` or its like into git's objects, and into the next commit of anybody.
-    pub(super) fn judge_swept_settings(&self, staging: &Staging) -> Result<Option<Finding>> {
-        let mut swept = Vec::new();
-        for (path, file) in
-            staging.files.iter().filter(|(path, file)| file.entry.is_untracked && is_hand_kept(path))
-        {
-            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
-            // One that a command has made may be a copy.
-            let is_harmless = record.is_typed
-                || [".example", ".sample", ".template"].iter().any(|it| path.as_str().ends_with(it));
-            swept.extend((file.is_named == Some(false) && !is_harmless).then_some(path));
-        }
-        let Some(first) = swept.first() else { return Ok(None) };
-        let message = format!("this would stage {}, which may hold secrets", list(&swept, 8));
-        let others =
-            Vec::from_iter(swept.iter().map(|it| format!(":(top,exclude,literal){}", self.name_for_git(it))));
-        let others = Vec::from_iter(others.iter().map(|it| shell_word(it).to_string())).join(" ");
-        let fix = format!("name your own files, or end that `git add` with `{others}`");
-        Ok(Some(Finding::new(Code::ForeignWork, Resource::File((*first).clone()), message, fix)))
-    }
-
     /// Remembers which files of others a line stages without naming them.
     fn sweeps<'a>(&self, files: impl IntoIterator<Item = &'a Staged>) -> Result<Vec<Note>> {
         let mut notes = Vec::new();
@@ -242,7 +219,7 @@ impl WorkspaceTxn<'_, '_> {
             if file.is_named.is_none() && record.is_swept == Some(true) && !work.has_own() {
                 share.swept.push(path);
             }
-            diff = diff.or_else(|| short_diff(path, &old, &new));
+            diff.get_or_insert_with(|| short_diff(path, &old, &new));
             blocked.push(work);
         }
         // These could be committed whole, but what is offered as the agent's own leaves a person's lines out.
@@ -274,6 +251,8 @@ impl WorkspaceTxn<'_, '_> {
             let fix =
                 format!("{} {}", self.own_commit(commit, &share, &blocked), self.way_out(&blocked, taking));
             found.history.push(Finding { fix, detail: diff, ..finding });
+        } else {
+            found.history.extend(self.judge_secrets(commit)?);
         }
         Ok(())
     }

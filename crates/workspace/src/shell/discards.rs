@@ -13,7 +13,7 @@ use sameworld_git::{Entry, WorkTree};
 use sameworld_ownership::overwrite::has_own_lines;
 use sameworld_ownership::select::Selection;
 use sameworld_ownership::text::{self, Text};
-use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_hand_kept};
+use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction};
 
 use super::predictions::{Reach, Removal};
 use super::staging::{Staged, Staging};
@@ -88,7 +88,7 @@ impl WorkspaceTxn<'_, '_> {
                     UncommittedWork { owners: self.owners(&record, &merged, &file, &file)?, ..work.clone() };
                 if !by_hand.objectors(WorkAction::Discard).is_empty() {
                     taking = WorkAction::Discard;
-                    diff = diff.or_else(|| short_diff(&entry.path, &merged, &file));
+                    diff.get_or_insert_with(|| short_diff(&entry.path, &merged, &file));
                     blocked.push(by_hand);
                     continue;
                 }
@@ -99,7 +99,7 @@ impl WorkspaceTxn<'_, '_> {
             match work.objectors(if is_of_merge { WorkAction::Disturb } else { taking }).is_empty() {
                 true => own.extend(work.has_own().then_some(&entry.path)),
                 false => {
-                    diff = diff.or_else(|| short_diff(&entry.path, &old, &new));
+                    diff.get_or_insert_with(|| short_diff(&entry.path, &old, &new));
                     blocked.push(work);
                 }
             }
@@ -245,10 +245,9 @@ impl WorkspaceTxn<'_, '_> {
     }
 }
 
-/// Of a `.env` or its like, the name is all that the agent needs.
-pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> Option<String> {
-    let diff = || text::show(old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2).0;
-    (!is_hand_kept(path)).then(|| format!("{path}\n{}", diff()).trim_end().to_owned())
+pub(super) fn short_diff(path: &RepoPath, old: &Text, new: &Text) -> String {
+    let (diff, _) = text::show(path, old, new, &text::hunks(old, new), limits::SHOWN_DIFF_LINES / 2);
+    format!("{path}\n{diff}").trim_end().to_owned()
 }
 
 /// One finding for all the files in the way, still without its next step.

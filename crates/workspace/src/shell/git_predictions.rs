@@ -188,10 +188,11 @@ impl StepContext<'_> {
             GitCommand::Clean(clean) => self.clean(checkout, clean),
             GitCommand::Stash(stash) => self.stash(stash, or_all),
             GitCommand::Add { intent_to_add: true, .. } => Vec::new(),
-            GitCommand::Add { paths, all, update, .. } if *all || *update => {
-                vec![stage(or_all(paths), !update)]
+            GitCommand::Add { paths, all, update, force, .. } => {
+                let files = if *all || *update { or_all(paths) } else { files(paths) };
+                let ignored = (*force && !update).then(|| Prediction::StageIgnored(files.clone()));
+                ignored.into_iter().chain([stage(files, !update)]).collect()
             }
-            GitCommand::Add { paths, .. } => vec![stage(files(paths), true)],
             GitCommand::Commit(commit) => {
                 let messages: Option<Vec<&str>> = commit.messages.iter().map(Word::as_literal).collect();
                 let commit = Commit {

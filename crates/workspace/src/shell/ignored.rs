@@ -7,6 +7,7 @@ use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shell_word};
+use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
@@ -148,6 +149,34 @@ impl WorkspaceTxn<'_, '_> {
         ))
     }
 
+    /// For the person: which of their ignored files the command that began at `since` has deleted. That may well be
+    /// what the agent was asked for, but git will not show it.
+    pub(super) fn deleted_ignored(&self, files: &[RepoPath], since: Timestamp) -> Result<Option<String>> {
+        let (mut deleted, mut events) = (Vec::new(), BTreeSet::new());
+        for path in files.iter().filter(|path| is_hand_kept(path) || is_document(path)) {
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            let mut marks = record.parked.iter().flat_map(|(_, marks)| marks);
+            if record.version.is_none()
+                && record.time >= since
+                && record.by.as_ref().is_some_and(|by| by.is(self.agent))
+                && !marks.any(|mark| mark.by.agent().is_some())
+                && !self.lookups.tracks(path)
+                && self.lookups.ignores(path)
+            {
+                deleted.push(path);
+                events.insert(record.seq);
+            }
+        }
+        let (agent, undo) = (self.agent, events.iter().rev().map(|event| format!("sameworld undo {event}")));
+        let way_back = Vec::from_iter(undo).join(" && ");
+        Ok((!deleted.is_empty()).then(|| {
+            format!(
+                "A command of {agent} deleted {}, which git ignores. `{way_back}` brings it back.",
+                list(deleted, 8)
+            )
+        }))
+    }
+
     fn viewed_by_anybody(&self) -> Result<Vec<RepoPath>> {
         let mut paths = Vec::new();
         for (agent, _) in self.state().members()? {
@@ -170,6 +199,16 @@ impl WorkspaceTxn<'_, '_> {
         };
         party.map(|party| Ok((party.clone(), self.relation(&party)?))).transpose()
     }
+}
+
+/// Builds seldom make such a file.
+fn is_document(path: &RepoPath) -> bool {
+    [
+        ".md", ".txt", ".org", ".csv", ".ipynb", ".sql", ".db", ".sqlite", ".sqlite3", ".yaml", ".yml",
+        ".toml", ".ini", ".sh",
+    ]
+    .iter()
+    .any(|ending| path.as_str().ends_with(ending))
 }
 
 fn is_protected(work: &UncommittedWork) -> bool {

@@ -166,8 +166,13 @@ impl Line {
         scripts.take(limits::NAMED_BY_COMMAND).map(digest).collect()
     }
 
-    pub(super) fn steps(&self) -> &[Step] {
+    pub(crate) fn steps(&self) -> &[Step] {
         &self.analysis.steps
+    }
+
+    /// It changes no file, no ref and none of git's settings.
+    pub fn is_read_only(&self) -> bool {
+        self.analysis.is_read_only()
     }
 
     pub fn may_write(&self) -> bool {

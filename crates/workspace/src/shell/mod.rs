@@ -6,9 +6,11 @@ mod discards;
 mod folders;
 mod git_predictions;
 mod ignored;
+mod leaks;
 mod line;
 mod own_commit;
 mod predictions;
+mod refs;
 mod reverts;
 mod shows;
 mod staging;
@@ -63,6 +65,14 @@ impl Guard<'_> {
         line: &Line,
         timeout: Option<Duration>,
     ) -> Result<Answer> {
+        let answer = self.judge_command(call, line, timeout)?;
+        if answer.refusal.is_none() {
+            self.note_tips(call, line)?;
+        }
+        Ok(answer)
+    }
+
+    fn judge_command(&mut self, call: &ToolCall, line: &Line, timeout: Option<Duration>) -> Result<Answer> {
         let charges = if line.is_free() { Proposal::default() } else { self.charges(call)? };
         let (mut groups, asks) = (by_checkout(self.predictions(line)), line.asks());
         if groups.is_empty() && asks.is_empty() {
@@ -141,6 +151,7 @@ impl Guard<'_> {
                 running.push((checkout, Command { is_open_ended: true, ..Command::default() }));
             }
         }
+        let mut reset_from = None;
         for (checkout, command) in running {
             let all = if checkout.tree.has_submodules() { self.predictions(line) } else { Vec::new() };
             let predictions =
@@ -153,8 +164,8 @@ impl Guard<'_> {
             stashed.extend(
                 (command.integrates && command.stash.is_some()).then(|| checkout.tree.autostash()).flatten(),
             );
-            let answer = self.at(&checkout, |txn| {
-                let mut answer = Answer::default();
+            let (answer, reset) = self.at(&checkout, |txn| {
+                let (mut answer, mut reset) = (Answer::default(), None);
                 if txn.own_call(&call.id).is_none() {
                     txn.calls.push(Call { command: Some(command.clone()), ..txn.call(&call.id) });
                 }
@@ -163,8 +174,7 @@ impl Guard<'_> {
                 match &scan {
                     Some(Ok(scan)) => {
                         if line.resets() && !txn.has_switched {
-                            answer.warnings.extend(txn.dropped_commits(scan)?);
-                            answer.context.clone_from(&answer.warnings);
+                            reset = txn.reset_over_persons_lines(scan)?;
                         }
                         txn.survey(scan)?;
                     }
@@ -184,6 +194,8 @@ impl Guard<'_> {
                 if let Some(loss) = txn.persons_loss()? {
                     answer.context.push(loss.for_agent);
                     answer.warnings.push(loss.for_person);
+                } else {
+                    answer.warnings.extend(txn.deleted_ignored(&command.unlisted, since)?);
                 }
                 answer.context.extend(txn.shell_broken_uses()?);
                 let left_in_stash = txn.own_stash_entries(&stashed, since)?;
@@ -196,10 +208,20 @@ impl Guard<'_> {
                         txn.begin_background(orphans);
                     }
                 }
-                Ok(answer)
+                Ok((answer, reset))
             })?;
+            reset_from = reset_from.or(reset);
             told.context.extend(answer.context);
             told.warnings.extend(answer.warnings);
+        }
+        match self.dropped_commits(call, line, reset_from) {
+            Ok(dropped) => {
+                told.context.extend(dropped.clone());
+                told.warnings.extend(dropped);
+            }
+            Err(error) => {
+                told.warnings.push(format!("sameworld cannot tell if this dropped commits: {error}"))
+            }
         }
         let output = outcome.output.as_deref().unwrap_or_default();
         let mut answer = self.see(self.shown_files(line, output))?;
@@ -398,6 +420,7 @@ impl WorkspaceTxn<'_, '_> {
                     self.judge_planned_commit(staging, commit, &mut found)?;
                     found.history.extend(restaged.filter(|_| found.history.is_empty()));
                 }
+                Prediction::StageIgnored(files) => found.history.extend(self.judge_forced_staging(files)),
                 Prediction::StashIgnored(files) => found.history.extend(self.judge_stash_of_ignored(files)),
                 Prediction::Unstage(files) | Prediction::Stage { files, index: None, .. } => {
                     found.history.extend(self.judge_restaging(files, staging)?);

@@ -84,7 +84,10 @@ impl WorkspaceTxn<'_, '_> {
                 list(with_persons, 8)
             ),
         };
-        let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { "-m MESSAGE" });
+        // The agent's own message is a part of its line, which stays out of the log.
+        let own = whole.iter().map(|(path, _)| *path).chain(parts.iter().map(|part| part.path));
+        let title = format!("-m {}", shell_word(&format!("Change {}", list(own, 2))));
+        let (git, how) = (self.git(), if commit.amends { "--amend --no-edit" } else { &title });
         // git makes no partial commit during a merge.
         if whole.len() > NAMED_FILES || self.is_integrating() {
             let others = self.pathspecs(blocked.iter().map(|work| &work.path));

@@ -69,6 +69,8 @@ pub enum Prediction {
         takes_untracked: bool,
         index: Option<PathBuf>,
     },
+    /// It stages the ignored files among these.
+    StageIgnored(Selection),
     Unstage(Selection),
     /// It stashes these files, and brings back only what was on disk.
     PopWithoutIndex(Selection),

@@ -50,7 +50,7 @@ fn each_line_has_its_true_owner(conversion: &str) {
     a.run("sed -i s/two/TWO/ f").silent();
     b.run("sed -i s/six/SIX/ f").silent();
     let reason = a.run("git commit -qam mine").refused(&["of claude/b in f\n"]);
-    a.run(&offered(&reason, "own lines alone").replace("MESSAGE", "mine")).passes();
+    a.run(offered(&reason, "own lines alone")).passes();
     assert_eq!(
         team.person("git cat-file --filters HEAD:f | grep -aoE 'TWO|SIX|six'"),
         "TWO\nsix",

@@ -152,7 +152,7 @@ fn a_refusal_offers_the_command_for_the_agents_own_lines() {
     b.change("lib/y", "one", "ONE");
     has(&team.json("status")["workspaces"][0]["work"].to_string(), &[r#""files":["lib/x","lib/y"]"#]);
     let reason = b.run("git -C lib commit -qam work").refused(&["would commit", "claude/a in lib/x"]);
-    b.run(&offered(&reason, "alone").replace("MESSAGE", "own")).silent();
+    b.run(offered(&reason, "alone")).silent();
     assert_eq!(team.person("git -C lib show --format= -U0 | grep '^+[A-Z]'"), "+SEVEN\n+ONE");
 
     b.change("lib/z", "one", "ONE");
