@@ -29,7 +29,8 @@ impl Guard<'_> {
             Finding::new(Code::ScopeViolation, "layer:history", message, fix)
         } else if matches!(&call.tool, Tool::Shell { line, .. } if line.steps().iter().any(commits_without_hooks))
         {
-            let message = "with `-c core.hooksPath`, git would skip the hook of sameworld for this commit";
+            let message =
+                "with `-c core.hooksPath`, git would skip the hook of sameworld for this commit".to_owned();
             let fix = "leave that out; `--no-verify` skips the project's own hooks";
             Finding::new(Code::ScopeViolation, "layer:history", message, fix)
         } else {

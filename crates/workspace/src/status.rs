@@ -1,6 +1,6 @@
 //! Who works on what, and who is stale. It only looks, so it records nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use sameworld_core::Result;
@@ -78,7 +78,7 @@ fn uncommitted_files(
     checkout: &LiveCheckout,
 ) -> Result<BTreeMap<Party, Vec<RepoPath>>> {
     let (tree, mut owned) = (&checkout.tree, work_in(state, id)?);
-    let Some(status) = (!owned.is_empty()).then(|| tree.status(false).ok()).flatten() else {
+    let Some(status) = tree.status(false).ok() else {
         return Ok(owned);
     };
     let submodules = owned.values().flatten().filter_map(|path| Submodule::around(tree, path));
@@ -108,6 +108,16 @@ fn uncommitted_files(
             }
         }
         *files = kept;
+    }
+    // Work that has come back since, as from a person's stash.
+    for path in dirty.keys() {
+        let record = state.file(id, path)?.filter(|it| !it.has_open_marks() && !it.parked.is_empty());
+        let Some(record) = record else { continue };
+        let now = versions::read(&tree.path_of(path)).version;
+        let marks = record.parked.iter().filter(|(version, _)| *version == now).flat_map(|(_, marks)| marks);
+        for party in marks.filter(|mark| mark.is_open()).map(|mark| &mark.by).gather::<BTreeSet<_>>() {
+            owned.entry(party.clone()).or_default().push(path.clone());
+        }
     }
     Ok(owned)
 }

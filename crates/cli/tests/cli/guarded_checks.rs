@@ -38,3 +38,10 @@ fn an_accept_gets_the_dependencies_of_the_checks() {
     );
     has(&team.person("git add -A; git commit -qm plan; sameworld run plan.toml 2>&1"), &["complete"]);
 }
+
+#[test]
+fn a_failure_names_the_source_file_that_git_ignores() {
+    let policy = "[checks.t]\nrun = ['python3', '-Bc', 'import settings']\n";
+    let team = Team::with(policy, &[(".gitignore", "*.py\n"), ("other.py", ""), ("settings.py", "")], "");
+    has(&team.person("sameworld check 2>&1 || :"), &["git ignores", "repo/settings.py"]);
+}

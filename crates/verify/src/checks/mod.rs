@@ -1,6 +1,7 @@
 //! The `evidence` layer: commands that must pass on exactly the tree that is judged.
 
 mod failures;
+mod ignored;
 mod measure;
 mod protection;
 mod review;
@@ -139,6 +140,14 @@ impl Checker<'_> {
             finding = finding.or_else(|| outdated_link(name, &check.run, &measured));
             if let Some(Finding { fix, .. }) = finding.as_mut().filter(|_| has_no_work) {
                 *fix = fix.replace(CHANGE_THE_WORK, "this is the base itself, so mend it or its environment");
+            }
+            if let Some(Finding { fix, detail: Some(output), .. }) = &mut finding
+                && let Some(path) = ignored::missed_code(&self.command_runner.source, output)
+            {
+                *fix += &format!(
+                    "; git ignores {}, so the check lacks it: commit it with `git add -f`, or have a `setup` make it",
+                    path.display()
+                );
             }
             tally.add(finding, is_required);
             if let Some(base) = base.filter(|_| measured.has_tests()) {

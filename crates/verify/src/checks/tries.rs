@@ -48,10 +48,11 @@ pub struct Try {
 
 /// The code that a command has changed in its checkout.
 pub(super) fn edited_code(checkout: &Checkout) -> Result<Vec<RepoPath>> {
-    let is_code = |path: &RepoPath| {
-        path.as_str().rsplit_once('.').is_some_and(|(_, own)| CODE.split_whitespace().any(|it| it == own))
-    };
-    Ok(checkout.edited()?.into_iter().filter(is_code).collect())
+    Ok(checkout.edited()?.into_iter().filter(|path| is_code(path.as_str())).collect())
+}
+
+pub(super) fn is_code(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, own)| CODE.split_whitespace().any(|it| it == own))
 }
 
 impl Checker<'_> {

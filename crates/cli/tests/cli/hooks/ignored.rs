@@ -38,7 +38,7 @@ fn a_clean_spares_a_persons_secrets_and_anothers_notes() {
     a.run("git clean -ndx; git clean -fd").silent();
     a.run(&format!("git clean -fdx {}", offered(&reason, "or add"))).silent();
     assert!(exists(&team, ".env") && exists(&team, "build/plan.md") && !exists(&team, "build/out"));
-    a.run("git clean -fx .env").silent();
+    a.run("git clean -fx .env").tells(&["deleted .env, which git ignores", "sameworld undo"]);
     bring_back(&team, ".env");
     assert_eq!(team.text(".env"), "KEY=1\n");
 }

@@ -62,3 +62,16 @@ fn a_pop_must_bring_back_lines_that_a_person_has_only_in_the_index() {
     let (said, is_kept) = scene(&Team::new(), &format!("{line} --index"));
     assert!(said.refusal.is_none() && is_kept);
 }
+
+#[test]
+fn status_has_work_again_as_soon_as_a_person_has_popped_it() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.change("x", "two", "2");
+    team.person("git stash -q");
+    a.run("python3 -c pass").passes();
+    let files = || team.json("status")["workspaces"][0]["work"][0]["files"].to_string();
+    assert_eq!(files(), "[]");
+    team.person("git stash pop -q");
+    assert_eq!(files(), "[\"x\"]");
+}
