@@ -7,11 +7,11 @@ use sameworld_core::collections::Gather;
 use sameworld_core::files::RepoPath;
 use sameworld_core::resource::Resource;
 use sameworld_core::text::{list, shell_word};
-use sameworld_core::time::Timestamp;
 use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_git::is_litter;
+use sameworld_ownership::authors::marks_on;
 use sameworld_ownership::select::Selection;
 use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_by_product, is_hand_kept};
 
@@ -149,20 +149,32 @@ impl WorkspaceTxn<'_, '_> {
         ))
     }
 
-    /// For the person: which of their ignored files the command that began at `since` has deleted. That may well be
-    /// what the agent was asked for, but git will not show it.
-    pub(super) fn deleted_ignored(&self, files: &[RepoPath], since: Timestamp) -> Result<Option<String>> {
-        let (mut deleted, mut events) = (Vec::new(), BTreeSet::new());
+    /// Those of `files` that were a person's, are ignored and are gone. Ask before the survey.
+    pub(super) fn persons_deleted_files(&self, files: &[RepoPath]) -> Result<BTreeSet<RepoPath>> {
+        let mut deleted = BTreeSet::new();
         for path in files.iter().filter(|path| is_hand_kept(path) || is_document(path)) {
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
-            let mut marks = record.parked.iter().flat_map(|(_, marks)| marks);
-            if record.version.is_none()
-                && record.time >= since
-                && record.by.as_ref().is_some_and(|by| by.is(self.agent))
-                && !marks.any(|mark| mark.by.agent().is_some())
+            let is_agents =
+                |line: u32| marks_on(&record.marks, &(line..line + 1)).any(|it| it.by.agent().is_some());
+            if record.version.is_some()
+                && versions::mode(&self.checkout.tree.path_of(path)).is_none()
+                && !record.is_made_by_agent()
+                && !(1..self.checkout.recorded_text(path, &record).lines().len() as u32).all(is_agents)
                 && !self.lookups.tracks(path)
                 && self.lookups.ignores(path)
             {
+                deleted.insert(path.clone());
+            }
+        }
+        Ok(deleted)
+    }
+
+    /// For the person, after the survey. That may well be what the agent was asked for, but git will not show it.
+    pub(super) fn tell_of_deleted(&self, files: &BTreeSet<RepoPath>) -> Result<Option<String>> {
+        let (mut deleted, mut events) = (Vec::new(), BTreeSet::new());
+        for path in files {
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            if record.version.is_none() && record.by.is_some_and(|by| by.is(self.agent)) {
                 deleted.push(path);
                 events.insert(record.seq);
             }

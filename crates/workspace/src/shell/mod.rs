@@ -171,6 +171,7 @@ impl Guard<'_> {
                 }
                 let since = txn.own_call(&call.id).map(|it| it.since).unwrap_or_default();
                 txn.ended = Some(EndedCommand { call: call.id.clone(), duration: outcome.duration });
+                let deleted = txn.persons_deleted_files(&command.unlisted)?;
                 match &scan {
                     Some(Ok(scan)) => {
                         if line.resets() && !txn.has_switched {
@@ -195,7 +196,7 @@ impl Guard<'_> {
                     answer.context.push(loss.for_agent);
                     answer.warnings.push(loss.for_person);
                 } else {
-                    answer.warnings.extend(txn.deleted_ignored(&command.unlisted, since)?);
+                    answer.warnings.extend(txn.tell_of_deleted(&deleted)?);
                 }
                 answer.context.extend(txn.shell_broken_uses()?);
                 let left_in_stash = txn.own_stash_entries(&stashed, since)?;

@@ -51,7 +51,7 @@ fn a_clean_of_builds_and_ones_own_files_passes_and_leaves_copies_and_the_hooks()
     b.run("cat build/out; echo again > build/out").silent();
     a.run("cp x .env").silent();
     a.write("own.txt", "own\n").silent();
-    a.run("git clean -fdx").silent();
+    a.run("git clean -fdx").tells(&["deleted notes.txt, which git ignores"]);
     assert!(!exists(&team, "build") && !exists(&team, ".env") && !exists(&team, "notes.txt"));
     has(&team.text(".claude/settings.local.json"), &["hook claude"]);
     a.stop().silent();

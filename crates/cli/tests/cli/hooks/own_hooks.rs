@@ -3,6 +3,7 @@
 use super::{Team, has};
 
 const SETTINGS: &str = ".claude/settings.local.json";
+const START: &str = "{\n  \"hooks";
 
 fn is_on(team: &Team) -> bool {
     team.json("status")["hooks_off"].is_null()
@@ -18,11 +19,13 @@ fn a_call_that_plainly_takes_the_hooks_out_is_refused() {
     }
     a.run("git -c core.hooksPath=/dev/null commit --allow-empty -m x").refused(&["--no-verify"]);
     a.read(SETTINGS).passes();
-    for (old, new) in [("{", "{\"disableAllHooks\": true,"), ("PreToolUse", "Other"), ("{", "")] {
+    for (old, new) in
+        [(START, "{\"disableAllHooks\": true,\"hooks"), ("\"PreToolUse\":", "\"Other\":"), (START, "")]
+    {
         a.edit(SETTINGS, old, new).refused(&["switch off"]);
     }
     a.write(".claude/settings.json", "{\"disableAllHooks\": true}").refused(&["switch off"]);
-    a.edit(SETTINGS, "{", "{\"model\": \"other\",").silent();
+    a.edit(SETTINGS, START, "{\"model\": \"other\",\"hooks").silent();
     a.write(".claude/settings.json", "{}").silent();
     a.run("rm -rf .claude/settings.json .claude/commands *").silent();
     assert!(is_on(&team));

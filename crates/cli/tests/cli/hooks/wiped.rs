@@ -143,7 +143,8 @@ fn a_persons_ignored_settings_come_back_after_any_command_that_overwrites_them()
         team.agent("a").run(offered(&told, "of a person in .env.local")).silent();
         assert_eq!(team.text(".env.local"), "KEY=precious\n");
     }
-    for line in ["rm .env.local", "echo MORE=1 >>.env.local", "cp example .env; sh -c 'echo 1 >.env'"] {
+    assert!(scene("rm .env.local").1.starts_with("A command of claude/a deleted .env.local"));
+    for line in ["echo MORE=1 >>.env.local", "cp example .env; sh -c 'echo 1 >.env'"] {
         assert_eq!(scene(line).1, "", "{line}");
     }
 }
