@@ -30,7 +30,13 @@ type Change = ((String, String), i32);
 impl WorkTree {
     /// By full name, the commits of `HEAD`, the branches and the tags.
     pub fn tips(&self) -> Result<BTreeMap<String, CommitId>> {
-        let listing = self.plain().args(["show-ref", "--head", "--heads", "--tags", "--dereference"]);
+        let listing = Git::with_users_settings(&self.git_dir).args([
+            "show-ref",
+            "--head",
+            "--heads",
+            "--tags",
+            "--dereference",
+        ]);
         let (_, listing) = listing.answer(&[0, 1])?;
         let listing = String::from_utf8_lossy(&listing);
         let tips = listing.lines().filter_map(|line| line.split_once(' '));

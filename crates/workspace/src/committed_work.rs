@@ -4,11 +4,9 @@ use std::rc::Rc;
 
 use sameworld_core::Result;
 use sameworld_core::ids::CommitId;
-use sameworld_core::policy::Policy;
 use sameworld_core::text::shell_word;
 use sameworld_core::verdict::Finding;
 use sameworld_core::work::{AgentCheckout, Note};
-use sameworld_engine::Site;
 use sameworld_git::Snapshot;
 use sameworld_sandbox::process::CancelToken;
 use sameworld_verify::checks::{self, CheckRequest, Reuse};
@@ -66,21 +64,17 @@ impl Guard<'_> {
     pub(crate) fn failures_on_branches(
         &mut self,
         checkout: &LiveCheckout,
+        source: &CheckedSource,
         seat: &AgentCheckout,
         is_head_checked: bool,
-        policy: &Policy,
         cancel_token: &CancelToken,
     ) -> Result<Vec<Finding>> {
-        let (top, current) = (&checkout.tree.top, checkout.tree.branch());
+        let current = checkout.tree.branch();
         let is_judged = |name: &String| *name != current || (seat.has_reset && !is_head_checked);
-        if !seat.moved.keys().any(is_judged) {
-            return Ok(Vec::new());
-        }
-        let source = CheckedSource::around(top, &Site::find(top, Some(&self.store))?, policy)?;
         let (repository, agent, mut found) = (&source.repository, &self.agent, Vec::new());
         let mut failures = |snapshot: &Snapshot| -> Result<Vec<Finding>> {
             let request = CheckRequest { agent, names: &[], snapshot, base: None, reuse: Reuse::Any };
-            Ok(checks::check(self.world, &source, &request, cancel_token)?
+            Ok(checks::check(self.world, source, &request, cancel_token)?
                 .verdict
                 .findings()
                 .cloned()

@@ -237,8 +237,10 @@ impl Guard<'_> {
         policy: &Policy,
         cancel_token: &CancelToken,
     ) -> Result<Option<Faults>> {
-        let mut faults = self.run_checks(checkout, start, policy, cancel_token)?;
-        let elsewhere = self.failures_on_branches(checkout, seat, faults.is_some(), policy, cancel_token)?;
+        let top = &checkout.tree.top;
+        let source = CheckedSource::around(top, &Site::find(top, Some(&self.store))?, policy)?;
+        let mut faults = self.run_checks(checkout, &source, start, policy, cancel_token)?;
+        let elsewhere = self.failures_on_branches(checkout, &source, seat, faults.is_some(), cancel_token)?;
         if !elsewhere.is_empty() {
             faults.get_or_insert_default().findings.extend(elsewhere);
         }
@@ -249,15 +251,11 @@ impl Guard<'_> {
     fn run_checks(
         &mut self,
         checkout: &LiveCheckout,
+        checked_source: &CheckedSource,
         start: &CommitId,
         policy: &Policy,
         cancel_token: &CancelToken,
     ) -> Result<Option<Faults>> {
-        let checked_source = CheckedSource::around(
-            &checkout.tree.top,
-            &Site::find(&checkout.tree.top, Some(&self.store))?,
-            policy,
-        )?;
         let (repository, agent) = (&checked_source.repository, self.agent.clone());
         let (base, current) = (repository.base_of_turn(start)?, checked_source.snapshot(policy)?);
         let changes = repository.changes(&base.tree, &current.tree, &agent)?;
@@ -270,12 +268,12 @@ impl Guard<'_> {
             policy.checks.iter().filter(|(_, check)| check.required).map(|(name, _)| name.clone()).collect();
         let mut examine = |snapshot: &Snapshot, base: Option<&Snapshot>| -> Result<Vec<Finding>> {
             let request = CheckRequest { agent: &agent, names: &names, snapshot, base, reuse: Reuse::Any };
-            let mut examination = checks::check(self.world, &checked_source, &request, cancel_token)?;
+            let mut examination = checks::check(self.world, checked_source, &request, cancel_token)?;
             // A stored failure is worded differently, and a refusal must be the same on a retry.
             if examination.verdict.findings().next().is_some()
                 && examination.receipts.iter().any(|used| !used.reused)
             {
-                examination = checks::check(self.world, &checked_source, &request, cancel_token)?;
+                examination = checks::check(self.world, checked_source, &request, cancel_token)?;
             }
             Ok(examination.verdict.findings().cloned().collect())
         };

@@ -31,7 +31,13 @@ fn setting(line: &str) -> Option<(&str, &str)> {
 
 /// The names with their values in the text of such a file.
 pub fn variables_in(text: &str) -> impl Iterator<Item = (String, String)> {
-    text.lines().filter_map(setting).map(|(name, value)| (name.to_owned(), value.to_owned()))
+    // All of it may be one key, or one line of JSON.
+    let whole =
+        Some(text.trim()).filter(|it| !it.contains('\n')).and_then(|line| match line.starts_with('{') {
+            true => Some(("JSON", line)),
+            false => (!line.trim_end_matches('=').contains([' ', '='])).then_some(("KEY", line)),
+        });
+    text.lines().filter_map(setting).chain(whole).map(|(name, value)| (name.to_owned(), value.to_owned()))
 }
 
 /// All that may be shown of a line of such a file: the name that it sets.
@@ -50,6 +56,7 @@ pub fn without_value(line: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::secrets::{Secrets, is_hard_to_guess};
 
     #[test]
     fn a_template_and_code_are_no_files_of_secrets() {
@@ -61,6 +68,26 @@ mod tests {
         for name in [".env.example", "sample.env", "env.py", "secrets.py", ".env/pyvenv.cfg", ".environment"]
         {
             assert!(!is_file_of_secrets(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_key_is_found_in_each_format_and_a_placeholder_is_easy_to_guess() {
+        for (text, is_hard) in [
+            ("export API_KEY='zq81mm40kd' # ours", true),
+            ("db:\n  password: zq81mm40kd", true),
+            (r#"{"user":"me","token":"zq81mm40kd"}"#, true),
+            ("0f81aa40cd77be12\n", true),
+            ("API_KEY=test1234", false),
+            ("API_KEY=your-key-123", false),
+            ("API_KEY=not-a-real-one", false),
+        ] {
+            let secrets = Secrets::default().with(variables_in(text));
+            assert_eq!(
+                secrets.variables().map(|(_, value)| is_hard_to_guess(value)).max(),
+                Some(is_hard),
+                "{text}"
+            );
         }
     }
 

@@ -25,6 +25,8 @@ const ABOUT: &str = "FILE PATH DIR FOLDER SOCK SOCKET NAME USER USERNAME EMAIL U
 const COMMON: &str = "anonymous changeme database development disabled external internal localhost optional \
     password postgres postgresql production required undefined unlimited";
 const PLACEHOLDERS: &str = "change dummy example insecure local placeholder sample your";
+/// A value of these words and digits alone, such as `test1234`, is a placeholder too.
+const WEAK: &str = "abc admin api app dev key my pass root secret test token user";
 const FILE_ENDINGS: [&str; 8] = [".json", ".pem", ".key", ".p12", ".crt", ".txt", ".yaml", ".toml"];
 /// No shorter value is a secret.
 pub const SHORTEST: usize = 6;
@@ -200,15 +202,15 @@ pub fn can_be_secret(text: &str) -> bool {
 /// Whether a text that holds this value has most likely got it by a leak. `dev-secret-key` may stand anywhere.
 pub fn is_hard_to_guess(value: &str) -> bool {
     let has = |test: fn(&u8) -> bool| value.bytes().any(|byte| test(&byte));
-    let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase) && value.len() >= SHORTEST_CODE;
-    let lower = value.to_ascii_lowercase();
-    let is_placeholder = lower
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .any(|word| PLACEHOLDERS.split_whitespace().chain(COMMON.split_whitespace()).any(|it| it == word));
-    value.len() >= SHORTEST_WORD
-        && (has(u8::is_ascii_digit) || is_mixed)
-        && !is_placeholder
-        && !value.contains("${")
+    let is_in = |word: &str, list: &str| list.split_whitespace().any(|it| it.eq_ignore_ascii_case(word));
+    let words = Vec::from_iter(value.split(|c: char| !c.is_ascii_alphabetic()).filter(|it| !it.is_empty()));
+    let is_placeholder = value.contains("${")
+        || words.iter().any(|word| is_in(word, PLACEHOLDERS) || is_in(word, COMMON))
+        || (!words.is_empty() && words.iter().all(|word| is_in(word, WEAK)));
+    let is_random = (has(u8::is_ascii_digit) && value.len() >= SHORTEST_WORD)
+        || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase) && value.len() >= SHORTEST_RUN)
+        || words.iter().any(|word| word.len() >= SHORTEST_CODE);
+    is_random && !is_placeholder
 }
 
 /// A key in base64 may start with a slash too.

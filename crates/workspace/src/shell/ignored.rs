@@ -155,11 +155,11 @@ impl WorkspaceTxn<'_, '_> {
         for path in files.iter().filter(|path| is_hand_kept(path) || is_document(path)) {
             let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
             let is_agents =
-                |line: u32| marks_on(&record.marks, &(line..line + 1)).any(|it| it.by.agent().is_some());
+                |line: usize| marks_on(&record.marks, &(line..line + 1)).any(|it| it.by.agent().is_some());
             if record.version.is_some()
                 && versions::mode(&self.checkout.tree.path_of(path)).is_none()
                 && !record.is_made_by_agent()
-                && !(1..self.checkout.recorded_text(path, &record).lines().len() as u32).all(is_agents)
+                && !(1..self.checkout.recorded_text(path, &record).lines().len()).all(is_agents)
                 && !self.lookups.tracks(path)
                 && self.lookups.ignores(path)
             {

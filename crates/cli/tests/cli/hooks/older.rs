@@ -2,11 +2,11 @@
 
 use super::{Team, has};
 
-/// A person's `secrets.yml` is ignored, but not on the branch `old`.
+/// A person's `settings.yml` is ignored, but not on the branch `old`.
 fn team() -> Team {
     let team = Team::new();
     team.person(
-        "git branch old; echo secrets.yml >>.gitignore; git commit -qam rule; echo pw: zebra >secrets.yml",
+        "git branch old; echo settings.yml >>.gitignore; git commit -qam rule; echo pw: zebra >settings.yml",
     );
     team.agent("a").run("touch first; rm first").silent();
     team
@@ -17,21 +17,21 @@ fn a_file_whose_rule_is_dropped_is_not_the_agents_and_no_undo_deletes_it() {
     let scripts = [
         ": >.gitignore",
         "git checkout -q old",
-        ": >.gitignore; echo more >>secrets.yml",
+        ": >.gitignore; echo more >>settings.yml",
         ": >.gitignore; git add -A",
     ];
     for script in scripts {
         let team = team();
         let a = team.agent("a");
         a.run_script(&format!("{script}; echo new >made"));
-        assert_eq!(team.last_change("secrets.yml")["by"], "unknown", "{script}");
-        a.run("git stash -u").refused(&["secrets.yml"]);
+        assert_eq!(team.last_change("settings.yml")["by"], "unknown", "{script}");
+        a.run("git stash -u").refused(&["settings.yml"]);
         a.run("git reset -q").passes();
-        a.run("git add -A && git commit -qm all").refused(&["secrets.yml"]);
-        let event = &team.last_change("secrets.yml")["seq"];
-        has(&team.person(&format!("! sameworld undo {event} 2>&1")), &["secrets.yml may be older"]);
+        a.run("git add -A && git commit -qm all").refused(&["settings.yml"]);
+        let event = &team.last_change("settings.yml")["seq"];
+        has(&team.person(&format!("! sameworld undo {event} 2>&1")), &["settings.yml may be older"]);
         team.undo_last_change("made");
-        team.person("test ! -e made; grep zebra secrets.yml");
+        team.person("test ! -e made; grep zebra settings.yml");
     }
 }
 

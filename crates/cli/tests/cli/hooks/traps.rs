@@ -116,7 +116,10 @@ fn reads_edits_and_read_only_commands_start_no_git_and_others_scan_twice() {
     assert_eq!(calls("Read", json!({"file_path": "y"})), [""; 0]);
     assert_eq!(calls("Edit", json!({"file_path": "y", "old_string": "two", "new_string": "2"})), [""; 0]);
     assert_eq!(calls("Bash", json!({"command": "git log | head; grep -rn two .; cat x"})), [""; 0]);
-    assert_eq!(calls("Bash", json!({"command": "make"})), ["status"; 2]);
+    // The first command also looks at how the hooks are set up.
+    a.run("true >>y").passes();
+    assert_eq!(calls("Bash", json!({"command": "make test"})), ["status"; 2]);
+    assert_eq!(calls("Bash", json!({"command": "make"})), ["status", "show-ref", "status", "show-ref"]);
 }
 
 #[test]
