@@ -78,7 +78,7 @@ impl<'a> Protection<'a> {
 
     fn changed_script(&self, change: &FileChange, command: &[String]) -> Result<Option<String>> {
         let path = change.path.as_str();
-        if change.before.is_none() || change.after.is_none() || !scripts::may_hold_scripts(path, command) {
+        if change.before.is_none() || change.after.is_none() || !scripts::may_hold_scripts(path) {
             return Ok(None);
         }
         let [before, after] = self.files()?;

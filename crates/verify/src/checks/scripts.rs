@@ -15,15 +15,14 @@ const RECURSIVE: &str = "--cwd --dir --filter --prefix --recursive --workspace -
 const CONFIGURED: [&str; 3] = ["ava", "jest", "mocha"];
 const MAKERS: &str = "make gmake MAKE just";
 const RULE_FILES: [&str; 5] = ["GNUmakefile", "Justfile", "Makefile", "justfile", "makefile"];
-const SHELLS: &str = "bash sh zsh";
 
 /// By name, the texts of some scripts.
 type Scripts = BTreeMap<String, String>;
 
 /// Whether a command could take a script from this file.
-pub(super) fn may_hold_scripts(path: &str, command: &[String]) -> bool {
+pub(super) fn may_hold_scripts(path: &str) -> bool {
     let name = name_of(path);
-    name == "package.json" || RULE_FILES.contains(&name) || name.ends_with(".mk") || is_started(path, command)
+    name == "package.json" || RULE_FILES.contains(&name) || name.ends_with(".mk")
 }
 
 /// A script that `command` runs and that differs between two `texts` of the file `path`. `manifest` is the text of
@@ -34,9 +33,6 @@ pub(super) fn changed_script(
     path: &str,
     texts: [&str; 2],
 ) -> Option<String> {
-    if is_started(path, command) {
-        return Some(name_of(path).to_owned());
-    }
     let line = command.join(" ");
     // What the top's scripts go on to run.
     let all = Vec::from_iter([line.clone()].into_iter().chain(node_scripts(manifest, &line).into_values()))
@@ -49,13 +45,6 @@ pub(super) fn changed_script(
         _ => recipes(text, &all),
     });
     old.keys().chain(new.keys()).find(|name| old.get(*name) != new.get(*name)).cloned()
-}
-
-/// A shell script that is the command itself.
-fn is_started(path: &str, command: &[String]) -> bool {
-    let mut words = command.iter().flat_map(|it| it.split(' '));
-    let program = words.find(|word| !word.starts_with('-') && !has_any(word, SHELLS));
-    program.is_some_and(|word| word.trim_start_matches("./") == path)
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -163,7 +152,6 @@ mod tests {
             ("make test", "Makefile", "## all", "## every test", None),
             ("make test", "Makefile", "build:", "lint:\n\tlint\nbuild:", None),
             ("go test", "Makefile", "\tgo test", "\ttrue", None),
-            ("bash -e ./ci/test.sh", "ci/test.sh", "go", "true", Some("test.sh")),
         ] {
             let command = Vec::from_iter(command.split(' ').map(str::to_owned));
             let text = if path.ends_with("json") { PACKAGE } else { RULES };
