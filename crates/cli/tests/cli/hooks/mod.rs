@@ -12,6 +12,7 @@ mod ignored;
 mod indirect;
 mod leaks;
 mod limits;
+mod markers;
 mod modes;
 mod moved_head;
 mod older;
