@@ -44,7 +44,9 @@ pub(super) fn changed_script(
         _ if path.contains('/') && !path.ends_with(".mk") && !has_any(&all, "-C -f cd") => Scripts::new(),
         _ => recipes(text, &all),
     });
-    old.keys().chain(new.keys()).find(|name| old.get(*name) != new.get(*name)).cloned()
+    // One that is no longer reached is not where the change is.
+    let mut names = new.keys().filter(|name| old.contains_key(*name)).chain(new.keys()).chain(old.keys());
+    names.find(|name| old.get(*name) != new.get(*name)).cloned()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
