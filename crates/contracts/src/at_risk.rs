@@ -33,7 +33,7 @@ struct Names {
 impl Names {
     fn add(&mut self, path: &str, name: &str, is_shared: bool) {
         let name = match own_name(name) {
-            _ if is_constructor(name) => {
+            _ if is_constructor(path, name) => {
                 return self.add(path, split_member(name).unwrap_or_default().0, is_shared);
             }
             "default" if languages::of(path).is_some_and(|language| language.has(Feature::Exports)) => {
@@ -53,7 +53,7 @@ impl Names {
 }
 
 /// What an import calls the file.
-fn module_name(path: &str) -> &str {
+pub(crate) fn module_name(path: &str) -> &str {
     let mut parts = path.rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
     let is_folder_stem = |part: &str| languages::ALL.iter().any(|it| it.spec().folder_stem == Some(part));
     parts.find(|part| !is_folder_stem(part)).unwrap_or("index")
@@ -102,7 +102,7 @@ pub fn uses(old: &Codebase, new: &Codebase, paths: &[String]) -> Result<AtRisk> 
 }
 
 /// Of a very large file, only the start is read.
-fn may_name(text: &str, names: &BTreeSet<String>) -> bool {
+pub(crate) fn may_name(text: &str, names: &BTreeSet<String>) -> bool {
     text.len() > DOCUMENT_BYTES || words(text).any(|word| names.contains(word))
 }
 
@@ -124,14 +124,14 @@ fn changed_names(
     for (name, was) in before.definitions.iter().filter(|&(name, was)| is_changed(name, was)) {
         let is_shared = was.is_public || language.is_shared(old, path, name, was);
         names.add(path, name, is_shared);
-        if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field) {
+        if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field && !language.has(Feature::DeclaredTypes)) {
             names.add(path, owner, is_shared);
         }
     }
     for (name, added) in after.definitions.iter().filter(|(name, _)| !before.definitions.contains_key(*name))
     {
         match split_member(name).and_then(|(owner, _)| before.definitions.get_key_value(owner)) {
-            Some((owner, _)) if added.is_required || is_constructor(name) => names.add(path, owner, true),
+            Some((owner, _)) if added.is_required || is_constructor(path, name) => names.add(path, owner, true),
             // It may override an inherited one.
             Some((_, owner)) if !owner.bases.is_empty() && added.kind == Kind::Function => {
                 names.add(path, name, true)
@@ -142,10 +142,7 @@ fn changed_names(
     for glob in &before.globs {
         if !after.globs.iter().any(|kept| kept.module == glob.module && kept.visibility >= glob.visibility) {
             let is_shared = glob.is_public || language.has(Feature::PublicImports);
-            glob_names(old, language, path, glob)?
-                .iter()
-                .flatten()
-                .for_each(|it| names.add(path, it, is_shared));
+            glob_names(old, path, glob)?.iter().flatten().for_each(|it| names.add(path, it, is_shared));
         }
     }
     Ok(())
@@ -155,7 +152,7 @@ fn differs(was: &Definition, now: &Definition) -> bool {
     was.signature() != now.signature()
         || (was.is_public, &was.visibility, &was.listed, was.is_opaque)
             != (now.is_public, &now.visibility, &now.listed, now.is_opaque)
-        || (was.is_sealed() && was.callables != now.callables)
+        || ((was.is_sealed() || !was.overloads.is_empty()) && was.callables != now.callables)
         || (was.kind == Kind::Alias && was.target != now.target)
 }
 
@@ -167,7 +164,7 @@ fn derived_names(path: &str, module: &Module, names: &mut Names) {
         let parameters =
             own.callables.iter().flat_map(|callable| &callable.parameters).filter(|_| infers_literals);
         let taken = parameters.filter_map(|parameter| parameter.type_reference.as_ref());
-        let held = own.target.iter().filter(|_| own.is_data());
+        let held = own.target.iter().filter(|_| own.kind == Kind::Alias || (own.is_data() && !language.has(Feature::DeclaredTypes)));
         if held.chain(&own.bases).chain(taken).any(|reference| names.are_on(reference)) {
             let is_shared = own.is_public || (own.kind == Kind::Alias && language.is_package_init(path));
             names.add(path, name, is_shared);

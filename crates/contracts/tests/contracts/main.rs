@@ -2,9 +2,16 @@
 #![cfg(test)]
 
 mod at_risk;
+mod classes;
+mod csharp;
 mod diffs;
 mod grafts;
+mod implementers;
+mod java;
 mod limits;
+mod respellings;
+mod ruby;
+mod rust_terms;
 mod subtle_diffs;
 mod subtle_uses;
 mod uses;

@@ -1,7 +1,11 @@
 //! The list of languages. A new one needs its module, its place in `ALL`, and its grammar in `Cargo.toml`.
 
+mod classes;
+mod csharp;
 mod go;
+mod java;
 mod python;
+mod ruby;
 mod rust;
 mod typescript;
 
@@ -9,22 +13,26 @@ use crate::language::Language;
 
 pub const ALL: &[&dyn Language] = &[
     &python::Python,
+    &typescript::DECLARATIONS,
     &typescript::TYPESCRIPT,
     &typescript::TSX,
     &typescript::JAVASCRIPT,
     &rust::Rust,
     &go::Go,
+    &java::Java,
+    &csharp::CSharp,
+    &ruby::Ruby,
 ];
 
-/// The language of a file, by its ending.
+/// The language of a file, by its ending. The first in `ALL` that fits wins.
 pub fn of(path: &str) -> Option<&'static dyn Language> {
-    let (_, ending) = path.rsplit_once('.')?;
-    ALL.iter().copied().find(|language| language.spec().endings.contains(&ending))
+    let fits = |ending: &&str| path.strip_suffix(ending).is_some_and(|stem| stem.ends_with('.'));
+    ALL.iter().copied().find(|language| language.spec().endings.iter().any(fits))
 }
 
 /// The endings of source code in the languages that are not here.
-const UNREAD: &str = "asm astro c cc cjsx clj cljs coffee cpp cr cs cu cxx d dart elm erl ex exs f90 fs gleam groovy h \
-    hh hpp hs java jl kt kts lua m ml mm nim php pl pm purs r R rb rkt scala sol svelte swift v vb vue zig";
+const UNREAD: &str = "asm astro c cc cjsx clj cljs coffee cpp cr cu cxx d dart elm erl ex exs f90 fs gleam groovy h \
+    hh hpp hs jl kt kts lua m ml mm nim php pl pm purs r R rb rkt scala sol svelte swift v vb vue zig";
 
 /// Whether the file is source code whose contracts cannot be read.
 pub fn is_unread_source(path: &str) -> bool {
@@ -47,8 +55,9 @@ pub fn is_package_root(path: &str) -> bool {
     families().flat_map(|language| language.spec().root_files).any(|name| path.ends_with(name))
 }
 
-/// Whether the member `name` is named like the constructor of any language.
-pub fn is_constructor(name: &str) -> bool {
+/// Whether the member `name` of the file `path` is named like a constructor.
+pub fn is_constructor(path: &str, name: &str) -> bool {
     name.rsplit_once('.')
-        .is_some_and(|(_, own)| ALL.iter().any(|language| language.spec().constructor == Some(own)))
+        .zip(of(path))
+        .is_some_and(|((_, own), language)| language.spec().constructor == Some(own))
 }

@@ -20,7 +20,7 @@ const PURE_CRATES: [&str; 12] = [
 const PURE_LIBRARIES: &str = "\
     batsat blake3 csv encoding_rs foldhash gix-hash gix-object globset humantime imara-diff jsonc-parser memchr num-rational num-traits \
     percent-encoding prost-types protox-parse quick-xml regex saphyr-parser schemars serde serde_json sha2 shlex \
-    strsim toml tree-sitter unicode-normalization";
+    stacker strsim toml tree-sitter unicode-normalization";
 /// The ways out of the standard library, and the methods of those libraries that take a path.
 const IMPURE: &str = "\
     std::{ std::* std::fs std::io std::env std::net std::os std::process std::thread std::random \
@@ -54,9 +54,9 @@ fn foreign_dependencies(name: &str) -> Vec<String> {
     let lines = manifest.split("\n[").filter(is_for_program).flat_map(|table| table.lines().skip(1));
     let is_pure = |used: &str| match used.strip_prefix("sameworld-") {
         Some(own) => PURE_CRATES.contains(&own),
-        // A grammar is only tables and a scanner.
+        // A parser only reads the text that it is given.
         None => {
-            (name == "syntax" && used.starts_with("tree-sitter-"))
+            (name == "syntax" && (used.starts_with("tree-sitter-") || used.starts_with("oxc_")))
                 || PURE_LIBRARIES.split_whitespace().any(|pure| pure == used)
         }
     };

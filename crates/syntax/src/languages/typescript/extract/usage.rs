@@ -1,9 +1,8 @@
 //! What a JavaScript function does with a parameter, which shows whether callers may leave it out.
 
-use tree_sitter::Node;
-
 use crate::extract::walker::{Walker, child, children, field};
 use crate::model::Usage;
+use crate::tree::Node;
 
 pub fn of(walker: &Walker, function: Node, name: &str) -> Usage {
     if is_documented_as_optional(walker, function, name) {
@@ -57,7 +56,7 @@ fn at(variable: Node, parent: Node) -> Usage {
     match parent.kind() {
         _ if has_sign(parent, &TESTS) || is_condition(variable) => Usage::Tested,
         "parenthesized_expression" if is_condition(parent) => Usage::Tested,
-        _ if child(parent, "optional_chain").or(child(parent, "?.")).is_some() => Usage::Tested,
+        _ if child(parent, "?.").is_some() => Usage::Tested,
         "binary_expression"
         | "unary_expression"
         | "augmented_assignment_expression"
