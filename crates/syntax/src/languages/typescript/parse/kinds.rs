@@ -262,7 +262,10 @@ impl<'a> Marks<'a> {
                 .node("export_statement", span)
                 .field("source", &it.source)
                 .maybe("alias", it.exported.as_ref()),
-            _ => return self.declaration(node, span),
+            _ => {
+                self.declaration(node, span);
+                self
+            }
         };
     }
 
@@ -337,7 +340,10 @@ impl<'a> Marks<'a> {
                 .node("namespace_declaration", span)
                 .field("name", &it.id)
                 .maybe("body", it.body.as_deref()),
-            _ => return self.type_part(node, span),
+            _ => {
+                self.type_part(node, span);
+                self
+            }
         };
     }
 
