@@ -1,5 +1,7 @@
 //! TypeScript and JavaScript: what parses, which names clash, and which names a file takes from elsewhere.
 
+#![cfg(test)]
+
 use std::collections::BTreeSet;
 
 use sameworld_syntax::declared::repeats;
