@@ -1,13 +1,14 @@
 //! Whether a use fits a definition, and whether it means the same in two versions of it.
 
 pub mod data;
+mod overloads;
 
 use sameworld_base::text::count;
 use sameworld_syntax::language::{Feature, Language};
 use sameworld_syntax::model::{Argument, Call, Callable, Kind, Parameter, Passing, Plain, Usage};
 use sameworld_syntax::resolve::Found;
 
-use crate::diff::types::{keeps_receiver, returns_as_before, takes};
+use crate::diff::types::{Types, keeps_receiver};
 
 #[derive(Default)]
 pub struct Fit {
@@ -21,7 +22,12 @@ pub struct Fit {
 pub fn call(call: &Call, found: &Found) -> Fit {
     let fits =
         found.definition.callables.iter().map(|callable| Binding::new(call, callable, found).fit(found));
-    fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default()
+    let fit =
+        fits.min_by_key(|fit| fit.faults.len()).filter(|_| !found.definition.is_opaque).unwrap_or_default();
+    match found.definition.kind == Kind::Function && found.definition.is_open && !fit.faults.is_empty() {
+        true => Fit { faults: Vec::new(), has_doubt: true },
+        false => fit,
+    }
 }
 
 /// What follows for a use that has no fault in either version of its contract.
@@ -34,7 +40,7 @@ pub enum Drift {
 
 fn still_suits(argument: &Argument, old: Option<&str>, new: Option<&str>, language: &dyn Language) -> bool {
     let suits = argument.plain.as_ref().zip(new).and_then(|(given, new)| language.suits(given, new));
-    suits == Some(true) || (takes(old, new, language) && (old.is_some() || new.is_none()))
+    suits == Some(true) || (Types::as_spelled(language).takes(old, new) && (old.is_some() || new.is_none()))
 }
 
 /// The fault of passing `argument` for `place`, if its type certainly is not the one wanted.
@@ -69,6 +75,13 @@ fn kind_drift(was: &Found, now: &Found) -> Drift {
 }
 
 pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
+    match now.language().has(Feature::Overloads) {
+        true => overloads::drift(call, was, now),
+        false => drift(call, was, now),
+    }
+}
+
+fn drift(call: &Call, was: &Found, now: &Found) -> Drift {
     let overloads = (was.definition.callables.as_slice(), now.definition.callables.as_slice());
     if overloads.0 == overloads.1 && was.definition.signature() == now.definition.signature() {
         return Drift::None;
@@ -123,7 +136,9 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
         None if old.is_async != new.is_async && call.is_awaited != Some(new.is_async) => {
             "the text does not show whether the result is awaited as it must be".to_owned()
         }
-        None if !returns_as_before(old, new, language) => "its return type changed".to_owned(),
+        None if !Types::as_spelled(language).returns_as_before(old, new) => {
+            "its return type changed".to_owned()
+        }
         None if !keeps_receiver(old, new) => "its receiver changed".to_owned(),
         None if call.is_spread && old.parameters != new.parameters => {
             "the call unpacks its arguments".to_owned()
@@ -134,6 +149,14 @@ pub fn call_drift(call: &Call, was: &Found, now: &Found) -> Drift {
         None => return Drift::None,
     };
     Drift::Unknown(why)
+}
+
+/// The parameters that take a position, without the optional ones for which `given` arguments are too few.
+fn served(callable: &Callable, given: usize) -> Vec<&Parameter> {
+    let mut positional = callable.positional();
+    let mut spare = given.saturating_sub(positional.iter().filter(|own| !own.is_optional).count());
+    positional.retain(|own| !own.is_optional || spare.checked_sub(1).map(|left| spare = left).is_some());
+    positional
 }
 
 /// A call's arguments, each with the parameter that takes it.
@@ -147,13 +170,19 @@ struct Binding<'a> {
 impl<'a> Binding<'a> {
     fn new(call: &'a Call, callable: &'a Callable, found: &Found) -> Self {
         let mut binding = Self { call, callable, pairs: Vec::new(), unplaced: Vec::new() };
-        let mut positional = callable.positional().into_iter();
+        let is_flexible = found.language().has(Feature::FlexibleArguments);
+        let packs_keywords = is_flexible && !callable.has(Passing::Name) && !callable.has(Passing::NamedRest);
+        let by_position = call.arguments.iter().filter(|argument| argument.keyword.is_none()).count();
+        let given = (by_position + usize::from(packs_keywords)).min(call.arguments.len());
+        let mut positional = served(callable, if is_flexible { given } else { usize::MAX }).into_iter();
         // Through its type, a method takes its receiver as the first argument.
         let skipped = usize::from(callable.receiver.is_some() && found.receiver.is_none());
         let named =
             |keyword: &str| callable.parameters.iter().find(|it| it.takes_name() && it.name == keyword);
-        for argument in call.arguments.iter().skip(skipped) {
-            let (parameter, rest) = match &argument.keyword {
+        for argument in
+            call.arguments.iter().take(if packs_keywords { given } else { usize::MAX }).skip(skipped)
+        {
+            let (parameter, rest) = match argument.keyword.as_ref().filter(|_| !packs_keywords) {
                 Some(keyword) => (named(keyword), Passing::NamedRest),
                 None => (positional.next(), Passing::Rest),
             };

@@ -159,7 +159,12 @@ impl<'a> Resolver<'a> {
         for (index, step) in reference.steps.iter().enumerate() {
             let is_path =
                 reference.steps.get(index + 1).map_or(is_path, |next| matches!(next, Step::Member(_)));
-            target = self.counted(|| self.step(target, step, is_path))?;
+            target = match self.counted(|| self.step(target, step, is_path)) {
+                Err(Miss::External) if index + 1 < reference.steps.len() => {
+                    return self.language.beyond_tree(self, reference);
+                }
+                next => next?,
+            };
         }
         Ok(target)
     }
@@ -170,13 +175,18 @@ impl<'a> Resolver<'a> {
             return Err(Miss::Unknown);
         }
         self.depth.set(self.depth.get() + 1);
-        let result = look();
+        // Each level holds several definitions, so all levels may not fit a thread's stack.
+        let result = stacker::maybe_grow(256 << 10, 2 << 20, look);
         self.depth.set(self.depth.get() - 1);
         result
     }
 
     fn step(&self, target: Target, step: &Step, is_path: bool) -> Lookup {
-        match (self.value_of(target)?, step) {
+        let value = self.value_of(target)?;
+        if let Some(member) = self.language.in_value(self, &value, step) {
+            return member;
+        }
+        match (value, step) {
             (Target::Module { path, inner, is_inside }, Step::Member(name)) => {
                 let is_whole = name == "default" && !is_inside && self.parsed(&path)?.is_commonjs;
                 match self
@@ -199,7 +209,8 @@ impl<'a> Resolver<'a> {
                 Target::Instance { of, is_wrapped: false },
                 Step::Member(_) | Step::Field(_) | Step::Inherited(_),
             ) => {
-                let is_universal = |name: &str| name.ends_with("__") || languages::is_constructor(name);
+                let is_universal =
+                    |name: &str| name.ends_with("__") || languages::is_constructor(&of.path, name);
                 match self.in_type(&of, step) {
                     // Every class inherits a constructor and some special methods.
                     Err(Miss::Absent { name, .. }) if is_universal(&name) => Err(Miss::Unknown),

@@ -1,5 +1,6 @@
 //! Go.
 
+mod claims;
 mod declared;
 mod extract;
 mod suite;
