@@ -90,6 +90,8 @@ fn calls_must_bind() {
                     ("Shop::Cart.new(1)", "broken"),
                     ("class Big < Shop::Cart\n  def self.make = new(1)\nend", "broken"),
                     ("class Big < Shop::Cart\n  def initialize = super(1)\nend", "broken"),
+                    ("RSpec.describe Shop::Cart do\n  it { described_class.new(1) }\nend", "broken"),
+                    ("describe Shop::Cart do\n  describe(Other) { described_class.new(1) }\nend", "fine"),
                     ("Shop::Cart.new(1, kind: 2)", "fine"),
                     ("kind = 2\nShop::Cart.new(1, kind:)", "fine"),
                 ],
@@ -163,6 +165,12 @@ fn each_kind_of_member_is_followed_and_its_namesake_is_not() {
             "class A\n  def b = secret(1)\nend",
         ),
         ("helper(a)", "helper(a, b)", "require 'shop'\nhelper(1)", "helper(1)"),
+        (
+            "helper(a)",
+            "helper(a, b)",
+            "require 'shop'\nclass A < Minitest::Test\n  def test_a = helper(1)\nend",
+            "require 'shop'\nclass A < Minitest::Test\n  def test_a = helper(1)\n  def helper(a) = a\nend",
+        ),
         ("def helper", "def aid", "require_relative '../lib/shop'\nhelper 1", "helper = 1\nhelper"),
     ];
     for (from, to, user, twin) in cases {

@@ -247,6 +247,12 @@ fn method(resolver: &Resolver, owner: &Found, side: Side, step: &Step, name: &st
         return Err(Miss::External);
     }
     let index = Index::of(resolver.code)?;
+    // A function at the top of a file is a private method of every object.
+    if is_own
+        && (index.declaring(name).next().is_some() || resolver.defined(&viewer(resolver), name)?.is_some())
+    {
+        return function(resolver, &viewer(resolver), name);
+    }
     let has_heirs = is_own && index.has_heirs(&owner.name);
     let extends_itself = || owner.definition.promises.contains("extend self");
     let is_mixin = is_module && (has_heirs || (side == Side::Instance && !extends_itself()));
@@ -255,11 +261,6 @@ fn method(resolver: &Resolver, owner: &Found, side: Side, step: &Step, name: &st
     }
     if has_heirs && is_defined_anywhere(resolver, &index, name)? {
         return Err(Miss::Unknown);
-    }
-    match function(resolver, &viewer(resolver), name) {
-        Err(Miss::Unlocated { .. }) => {}
-        found if is_own => return found,
-        _ => {}
     }
     Err(Miss::Absent { path: owner.path.clone(), name: side.key(&owner.name, name) })
 }

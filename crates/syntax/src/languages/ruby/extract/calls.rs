@@ -40,7 +40,16 @@ impl Reader<'_> {
         }
         self.note_definitions(node, &name, &arguments);
         if let Some(block) = field(node, "block") {
-            self.block(block, self.block_context(node, &name));
+            let described = arguments.first().filter(|it| {
+                is_among("describe context", &name) && matches!(it.kind(), "constant" | "scope_resolution")
+            });
+            let described = described.map(|class| self.constant(*class));
+            self.inside(self.block_context(node, &name), true, |reader| {
+                described
+                    .into_iter()
+                    .for_each(|class| reader.walker.bind("described_class".to_owned(), Local::of(class)));
+                reader.block(block, reader.context.clone());
+            });
         }
         self.read_all(heredocs(node));
         let is_class =
