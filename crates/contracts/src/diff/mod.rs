@@ -143,10 +143,13 @@ pub fn compare_file(
     difference: &mut Difference,
 ) -> Result<()> {
     let Some(language) = languages::of(path) else {
+        if reach == Reach::All {
+            return Ok(());
+        }
         if languages::is_unread_source(path) {
             difference.push_unread_file(format!("{path}: contracts are not read from its language"));
         }
-        return if reach == Reach::Public { features::compare(old, new, path, difference) } else { Ok(()) };
+        return features::compare(old, new, path, difference);
     };
     let (before, after) = (module_of(old, path, reach)?, module_of(new, path, reach)?);
     if let Some(problem) = after.problem.as_ref().or(before.problem.as_ref()) {
@@ -207,11 +210,21 @@ impl Versions<'_> {
                 (None, added) => {
                     let member = owner.and_then(|owner| was.get(owner)).zip(added.as_ref());
                     let harm = match member {
-                        Some((owner, _)) if reach == Reach::Public && self.is_sealed_trait(path, owner)? => None,
+                        Some((owner, _))
+                            if reach == Reach::Public && self.is_sealed_trait(path, owner)? =>
+                        {
+                            None
+                        }
                         member => member.and_then(|(owner, own)| self.addition_harm(name, owner, own)),
                     };
                     (ChangeKind::Added, harm)
                 }
+            };
+            let harm = match (harm, &old_own) {
+                (Some(harm), Some(was)) if reach == Reach::Public && self.was_hidden(name, was)? => {
+                    Some(harm.doubted("it was hidden from the documentation"))
+                }
+                (harm, _) => harm,
             };
             let raised = new_own.as_ref().map(|own| &own.definition.raises).filter(|it| !it.is_empty());
             let harmless = match (kind, raised) {
@@ -277,20 +290,30 @@ impl Versions<'_> {
 
     fn compare(&self, name: &str, was: &Found, now: &Found) -> Result<Option<(ChangeKind, Option<Harm>)>> {
         let meanings = Meanings::new(self.new, self.language);
-        let found = self.compare_with(name, was, now, Types::new(&meanings, [(self.old, was), (self.new, now)]));
+        let found =
+            self.compare_with(name, was, now, Types::new(&meanings, [(self.old, was), (self.new, now)]));
         meanings.check().and(found)
     }
 
-    fn compare_with(&self, name: &str, was: &Found, now: &Found, types: Types) -> Result<Option<(ChangeKind, Option<Harm>)>> {
+    fn compare_with(
+        &self,
+        name: &str,
+        was: &Found,
+        now: &Found,
+        types: Types,
+    ) -> Result<Option<(ChangeKind, Option<Harm>)>> {
         let (old, new) = (&was.definition, &now.definition);
         if self.reach == Reach::All && was.is(now) && new.visibility < old.visibility {
             return Ok(Some((ChangeKind::Changed, Some(Harm::Breaks("it is more private now".to_owned())))));
         }
         let unlisted = match self.reach {
-            Reach::Public => self.terms_harm(was, now, types)?.or_else(|| aliases::replacement_harm(was, now)),
+            Reach::Public => {
+                self.terms_harm(was, now, types)?.or_else(|| aliases::replacement_harm(was, now))
+            }
             Reach::All => None,
         };
-        if unlisted.is_none() && old.signature() == new.signature()
+        if unlisted.is_none()
+            && old.signature() == new.signature()
             && (!old.is_sealed() || self.reach == Reach::Public || old.callables == new.callables)
         {
             return Ok((old.raises != new.raises).then_some((ChangeKind::Raises, None)));
@@ -301,11 +324,27 @@ impl Versions<'_> {
         let harm = match definition::harm(old, new, types, self.reach == Reach::Public) {
             None if old.kind == Kind::Type && new.kind == Kind::Type => self.base_harm(was, now)?,
             None if self.language.has(Feature::OptionalFields) && old.is_required && !new.is_required => {
-                self.optional_harm(name)
+                self.readers_harm(name, "optional")
             }
+            Some(_) if self.is_wider_field(was, new, types) => self.readers_harm(name, "wider"),
             harm => harm,
         };
-        Ok(Some((ChangeKind::Changed, if matches!(harm, Some(Harm::Breaks(_))) { harm } else { unlisted.or(harm) })))
+        Ok(Some((
+            ChangeKind::Changed,
+            if matches!(harm, Some(Harm::Breaks(_))) { harm } else { unlisted.or(harm) },
+        )))
+    }
+
+    /// Whether the only change to a field of a TypeScript interface is that it holds more.
+    fn is_wider_field(&self, was: &Found, new: &Definition, types: Types) -> bool {
+        let old = &was.definition;
+        let owner = split_member(&was.name).and_then(|(owner, _)| was.module.definitions.get(owner));
+        let as_before = Definition { type_text: old.type_text.clone(), ..new.clone() };
+        self.language.has(Feature::OptionalFields)
+            && owner.is_some_and(|owner| owner.is_interface)
+            && (old.kind, new.kind) == (Kind::Field, Kind::Field)
+            && definition::harm(old, &as_before, types, false).is_none()
+            && types.takes(old.type_text.as_deref(), new.type_text.as_deref())
     }
 
     fn removal_harm(&self, name: &str, gone: &Definition) -> Option<Harm> {
@@ -322,13 +361,19 @@ impl Versions<'_> {
         });
         let found = || look_up(self.new, self.language, self.path, name);
         // A class without a constructor has one that takes nothing, or else its base's.
-        let takes_nothing = is_constructor(name) && gone.callables.iter().all(|own| own.parameters.is_empty());
-        if takes_nothing && owners.is_some_and(|(_, now)| now.bases.is_empty()) && !self.after.definitions.contains_key(name) {
+        let takes_nothing =
+            is_constructor(name) && gone.callables.iter().all(|own| own.parameters.is_empty());
+        if takes_nothing
+            && owners.is_some_and(|(_, now)| now.bases.is_empty())
+            && !self.after.definitions.contains_key(name)
+        {
             return None;
         }
         let may_be_inherited = takes_nothing && owners.is_some_and(|(_, now)| !now.bases.is_empty());
         if (may_be_supplied || may_be_inherited) && matches!(found(), Err(Miss::Unknown | Miss::External)) {
-            return Some(Harm::Unknown("it is gone, but a trait, a macro or a base may supply it".to_owned()));
+            return Some(Harm::Unknown(
+                "it is gone, but a trait, a macro or a base may supply it".to_owned(),
+            ));
         }
         Some(Harm::Breaks("it is gone".to_owned()))
     }

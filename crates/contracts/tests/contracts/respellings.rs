@@ -40,7 +40,11 @@ fn python() {
             ("def __init__(self): ...", "...", "compatible"),
         ],
     );
-    check("m.py", "class C:\n    def __init__(self, a=1): ...", &[("def __init__(self, a=1): ", "", "breaks")]);
+    check(
+        "m.py",
+        "class C:\n    def __init__(self, a=1): ...",
+        &[("def __init__(self, a=1): ", "", "breaks")],
+    );
     check("m.py", "class C(x.B):\n    def __init__(self): ...", &[("def __init__(self): ", "", "unknown")]);
 }
 
@@ -60,17 +64,51 @@ fn typescript() {
             ("Dog[]", "readonly Animal[]", "compatible"),
             ("Dog[]", "Iterable<Dog>", "compatible"),
             ("Dog[]", "Set<Dog>", "breaks"),
+            ("{ a: number }", "{ a: Maybe<number> }", "compatible"),
             ("o: { a: number }", "o: Options", "compatible"),
             ("all: Dog[]", "all: Options", "breaks"),
             ("(d: Dog) => void", "(d: Dog, index: number) => void", "compatible"),
             ("(d: Dog) => void", "((d: Dog) => void) | string", "compatible"),
             ("(d: Dog) => void", "(d: Animal) => void", "breaks"),
             ("(d: Dog) => void", "() => void", "breaks"),
+            ("f(id: string", "f<I extends string>(id: I", "compatible"),
+            ("f(id: string", "f<I extends number>(id: I", "breaks"),
             ("): Animal", "): Dog", "compatible"),
             ("constructor() {}", "", "compatible"),
             ("constructor() {}", "private constructor() {}", "breaks"),
         ],
     );
+}
+
+#[test]
+fn typescript_options_overloads_and_computed_types() {
+    let old = "export interface In { i: string }\nexport interface Out { o: string }\nexport function f(a: In, b: In): Out {}\n\
+        export function g(s: string): void\nexport function g(n: number): void\nexport function g(x: any) {}\n\
+        export const h = (n?: number) => n\nexport type K<T> = keyof T\n";
+    check(
+        "m.ts",
+        old,
+        &[
+            ("i: string", "i: string | number", "compatible"),
+            ("o: string", "o: string | number", "breaks"),
+            ("a: In, b: In", "...all: In[]", "compatible"),
+            ("a: In, b: In", "...all: string[]", "breaks"),
+            ("x: any", "x: string | number", "unknown"),
+            ("keyof T", "Extract<keyof T, string>", "unknown"),
+            ("n?: number", "n", "unknown"),
+            ("n?: number", "n: number", "breaks"),
+            ("keyof T", "string", "breaks"),
+        ],
+    );
+}
+
+#[test]
+fn a_name_from_outside_is_the_same_through_any_import() {
+    let old = "mod a { pub use style::*; }\nmod b { pub use style::Style as Look; }\npub fn f(s: style::Style) {}\n";
+    let cases = [("a::Style", "compatible"), ("crate::b::Look", "compatible"), ("other::Style", "breaks")];
+    for (path, verdict) in cases {
+        check("lib.rs", old, &[("s: style::Style", &format!("s: {path}"), verdict)]);
+    }
 }
 
 #[test]
@@ -92,8 +130,16 @@ fn go() {
             ("chan int", "<-chan int", "compatible"),
             ("\nDo(n int)", "\nDo(n any)", "breaks"),
             ("Word = string", "Word string", "breaks"),
-            ("Job struct {\nID int\n}\nfunc (j *Job)", "Job = Task\ntype Task struct {\nID int\n}\nfunc (j *Task)", "compatible"),
-            ("Job struct {\nID int\n}\nfunc (j *Job)", "Job = Task\ntype Task struct {\nKey int\n}\nfunc (j *Task)", "breaks"),
+            (
+                "Job struct {\nID int\n}\nfunc (j *Job)",
+                "Job = Task\ntype Task struct {\nID int\n}\nfunc (j *Task)",
+                "compatible",
+            ),
+            (
+                "Job struct {\nID int\n}\nfunc (j *Job)",
+                "Job = Task\ntype Task struct {\nKey int\n}\nfunc (j *Task)",
+                "breaks",
+            ),
         ],
     );
 }
@@ -128,7 +174,11 @@ fn rust() {
             ("s: &String", "s: &str", "breaks"),
             ("C: &'static str", "C: &str", "compatible"),
             ("struct Job { pub id: u8 }", "type Job = Task; pub struct Task { pub id: u8 }", "compatible"),
-            ("struct Job { pub id: u8 }", "type Job = Task; pub struct Task { pub id: u8, pub n: u8 }", "breaks"),
+            (
+                "struct Job { pub id: u8 }",
+                "type Job = Task; pub struct Task { pub id: u8, pub n: u8 }",
+                "breaks",
+            ),
         ],
     );
 }

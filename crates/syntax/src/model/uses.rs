@@ -41,11 +41,13 @@ pub enum Step {
 }
 
 impl Step {
-    /// Without what Java and C# spell after it: `size{call}`, `Map<,>`.
+    /// As it is written where it is imported, so without a macro's `!`, or the marks in `size{call}` and `Map<,>`.
     fn name(&self) -> Option<&str> {
         match self {
             Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => name.split(['{', '<']).next(),
-            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name),
+            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => {
+                Some(name.trim_end_matches('!'))
+            }
             _ => None,
         }
     }

@@ -5,8 +5,8 @@ use std::cell::{Cell, RefCell};
 use sameworld_base::{Error, Result};
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::{Feature, Language};
-use sameworld_syntax::model::{Definition, Kind, Reference, Root, own_name, split_member};
-use sameworld_syntax::resolve::Found;
+use sameworld_syntax::model::{Definition, Kind, Reference, Root, Step, own_name, split_member};
+use sameworld_syntax::resolve::{Found, Target};
 
 use super::text::{applied, bracketed, function, is_word, split_outside, with_words};
 use crate::diff::reachable;
@@ -19,7 +19,7 @@ const EXPANSIONS: u32 = 200;
 const MOST_BYTES: usize = 16_000;
 /// Modules whose types go by their bare names.
 const TYPING: [&str; 4] = ["typing.", "typing_extensions.", "collections.abc.", "builtins."];
-const OLD_NAMES: [(&str, &str); 11] = [
+const OLD_NAMES: [(&str, &str); 15] = [
     ("List", "list"),
     ("Dict", "dict"),
     ("Set", "set"),
@@ -27,6 +27,10 @@ const OLD_NAMES: [(&str, &str); 11] = [
     ("Tuple", "tuple"),
     ("Type", "type"),
     ("Text", "str"),
+    ("ContextManager", "contextlib.AbstractContextManager"),
+    ("AsyncContextManager", "contextlib.AbstractAsyncContextManager"),
+    ("Pattern", "re.Pattern"),
+    ("Match", "re.Match"),
     ("Deque", "deque"),
     ("collections.deque", "deque"),
     ("DefaultDict", "collections.defaultdict"),
@@ -51,7 +55,8 @@ pub fn aliased(definition: &Definition) -> Option<&str> {
 /// The way to `path` from where `at` is defined.
 pub fn reference_at(at: &Found, path: &str) -> Reference {
     let owners = std::iter::successors(split_member(&at.name), |(owner, _)| split_member(owner));
-    let scope = owners.map(|(owner, _)| owner).find(|it| at.module.definitions.contains_key(&format!("{it}::")));
+    let scope =
+        owners.map(|(owner, _)| owner).find(|it| at.module.definitions.contains_key(&format!("{it}::")));
     Reference { root: Root::Here(scope.unwrap_or_default().to_owned()), steps: Vec::new() }.path(path)
 }
 
@@ -82,7 +87,8 @@ impl<'a> Meanings<'a> {
     fn respell(&self, code: &'a Codebase, at: &Found, text: &str, depth: usize) -> String {
         let (mut spelled, mut rest) = (String::new(), text);
         while let Some(start) = rest.find(|c| is_word(c) || c == '"') {
-            spelled += rest[..start].strip_suffix("::").filter(|it| !it.ends_with('>')).unwrap_or(&rest[..start]);
+            spelled +=
+                rest[..start].strip_suffix("::").filter(|it| !it.ends_with('>')).unwrap_or(&rest[..start]);
             rest = &rest[start..];
             if let Some(quoted) = rest.strip_prefix('"') {
                 let (inside, after) = quoted.split_once('"').unwrap_or((quoted, ""));
@@ -95,8 +101,9 @@ impl<'a> Meanings<'a> {
             }
             let path;
             (path, rest) = rest.split_at(path_length(rest));
-            let is_label = self.language.has(Feature::OptionalFields) && (rest.starts_with(':') || rest.starts_with("?:"));
-            if is_label || spelled.ends_with(['\'', ':']) || path.starts_with(char::is_numeric) {
+            let is_label = self.language.has(Feature::OptionalFields)
+                && (rest.starts_with(':') || rest.starts_with("?:"));
+            if is_label || spelled.ends_with('\'') || spelled.ends_with("::") || path.starts_with(char::is_numeric) {
                 spelled += path;
                 continue;
             }
@@ -114,7 +121,7 @@ impl<'a> Meanings<'a> {
     fn meant(&self, code: &'a Codebase, at: &Found, path: &str, rest: &mut &str, depth: usize) -> String {
         let found = self.noted(lineage::definition(code, &at.path, &reference_at(at, path)));
         let Some(mut found) = found.filter(|found| !found.definition.is_opaque) else {
-            return self.outside_name(at, path);
+            return self.outside_name(code, at, path);
         };
         let mut home = code;
         // A type that was moved or renamed is still the same.
@@ -135,7 +142,11 @@ impl<'a> Meanings<'a> {
                     Some(whole) => {
                         *rest = after;
                         let is_open = split_outside(&whole, "|&").len() > 1 || function(&whole).is_some();
-                        if is_open && !self.language.has(Feature::ExactTypes) { format!("({whole})") } else { whole }
+                        if is_open && !self.language.has(Feature::ExactTypes) {
+                            format!("({whole})")
+                        } else {
+                            whole
+                        }
                     }
                     None => own_name(&found.name).to_owned(),
                 }
@@ -148,8 +159,10 @@ impl<'a> Meanings<'a> {
     fn number(&self, code: &'a Codebase, found: Found) -> String {
         let mut types = self.types.borrow_mut();
         // One that moved and left no re-export is reported as gone, and is not held against its users again.
-        let is_moved = |(home, own): &(&Codebase, Found)| !std::ptr::eq(*home, code) && own.name == found.name;
-        let place = types.iter().position(|known| known.1.is(&found) || is_moved(known)).unwrap_or(types.len());
+        let is_moved =
+            |(home, own): &(&Codebase, Found)| !std::ptr::eq(*home, code) && own.name == found.name;
+        let place =
+            types.iter().position(|known| known.1.is(&found) || is_moved(known)).unwrap_or(types.len());
         if place == types.len() {
             types.push((code, found));
         }
@@ -160,20 +173,56 @@ impl<'a> Meanings<'a> {
         self.types.borrow().get(name.strip_prefix('#')?.parse::<usize>().ok()?).cloned()
     }
 
+    fn is_builtin(&self, name: &str) -> bool {
+        self.language.spec().builtins.split(' ').any(|own| own == name)
+    }
+
+    /// The way to something outside the tree, past the imports in the tree that pass it on.
+    fn origin(&self, code: &Codebase, path: &str, mut written: Reference, depth: usize) -> Reference {
+        // The longest start of the way that is a module of the tree.
+        let mut rest = Vec::new();
+        let (file, scope, name) = loop {
+            let Some(Step::Member(name)) = written.steps.pop() else {
+                break (String::new(), String::new(), None);
+            };
+            match self.noted(lineage::resolved(code, path, &written)) {
+                Some(Target::Module { path, inner, .. }) => break (path, inner, Some(name)),
+                _ => rest.insert(0, Step::Member(name)),
+            }
+        };
+        let start = name.map_or(written, |name| {
+            let module = self.noted(code.module_or_empty(&file));
+            let mut globs = module.globs.iter().filter(|glob| glob.scope == scope);
+            // A type parameter goes by a letter and a number.
+            let may_be_imported = name.starts_with(char::is_uppercase) && name.len() > 2 && name != "Self";
+            let imported = match module.definitions.get(&self.language.join(&scope, &name)) {
+                Some(own) => own.target.clone().filter(|_| own.kind == Kind::Alias),
+                None if !may_be_imported || self.is_builtin(&name) => None,
+                None => globs
+                    .next()
+                    .filter(|_| globs.next().is_none())
+                    .map(|only| only.module.clone().member(&name)),
+            };
+            match imported {
+                Some(target) if depth > 0 => self.origin(code, &file, target, depth - 1),
+                _ => Reference::TOP.member(&name),
+            }
+        });
+        rest.into_iter().fold(start, Reference::then)
+    }
+
     /// The usual name of a type from outside the tree, however it is imported.
-    fn outside_name(&self, at: &Found, path: &str) -> String {
-        let written = reference_at(at, path);
-        let mut parts: Vec<&str> = written.names().collect();
-        let (Root::Here(scope), Some(head)) = (&written.root, parts.first()) else { return path.to_owned() };
-        let import = at.module.definitions.get(&self.language.join(scope, head));
-        if let Some(Definition { kind: Kind::Alias, target: Some(target), .. }) = import {
-            parts.splice(..1, target.names());
-        }
-        let is_builtin = |name: &str| self.language.spec().builtins.split(' ').any(|own| own == name);
+    fn outside_name(&self, code: &Codebase, at: &Found, path: &str) -> String {
+        let origin = self.origin(code, &at.path, reference_at(at, path), DEPTH);
+        let parts: Vec<&str> = origin.names().collect();
         let full = match parts[..] {
             ["std" | "core" | "alloc", module, .., name] if self.language.has(Feature::Traits) => {
                 let is_namesake = ["fmt", "io", "thread"].contains(&module);
-                if is_builtin(name) && !is_namesake { name.to_owned() } else { format!("std::{module}::{name}") }
+                if self.is_builtin(name) && !is_namesake {
+                    name.to_owned()
+                } else {
+                    format!("std::{module}::{name}")
+                }
             }
             ["byte"] if self.language.has(Feature::StructuralTypes) => "uint8".to_owned(),
             ["rune"] if self.language.has(Feature::StructuralTypes) => "int32".to_owned(),
@@ -200,7 +249,8 @@ impl<'a> Meanings<'a> {
             return self.extends(own, other);
         }
         self.numbered(own).zip(self.numbered(other)).is_some_and(|((code, own), (_, other))| {
-            other.definition.is_interface && self.noted(implementers::satisfies(code, &own, is_pointer, &other))
+            other.definition.is_interface
+                && self.noted(implementers::satisfies(code, &own, is_pointer, &other))
         })
     }
 
@@ -212,7 +262,8 @@ impl<'a> Meanings<'a> {
         owners.extend(above.into_iter().map(|parent| parent.found));
         let mut members = Vec::new();
         for owner in owners.iter().rev() {
-            let owner = owner.as_ref().filter(|own| own.definition.is_interface && !own.definition.is_open)?;
+            let owner =
+                owner.as_ref().filter(|own| own.definition.is_interface && !own.definition.is_open)?;
             for (name, field) in owner.module.fields_of(&owner.name) {
                 let held = self.spell(code, owner, field.type_text.as_ref()?);
                 members.push(format!("{name}{}:{held}", if field.is_required { "" } else { "?" }));
@@ -235,7 +286,9 @@ pub fn usual_annotation(name: &str) -> &str {
 /// Of the `a.b.C` or `a::b::C` with which `text` starts.
 fn path_length(text: &str) -> usize {
     let mut rest = text.trim_start_matches(is_word);
-    while let Some(next) = rest.strip_prefix("::").or(rest.strip_prefix('.')).filter(|it| it.starts_with(is_word)) {
+    while let Some(next) =
+        rest.strip_prefix("::").or(rest.strip_prefix('.')).filter(|it| it.starts_with(is_word))
+    {
         rest = next.trim_start_matches(is_word);
     }
     text.len() - rest.len()
@@ -255,7 +308,8 @@ fn instantiated(body: &str, given: &str, alias: &Definition) -> Option<String> {
         split_outside(given, ",").into_iter().partition(|argument| argument.starts_with('\''));
     let is_whole = Cell::new(body.len().saturating_mul(given.len().max(1)) <= MOST_BYTES * 100);
     let argument = |word: &str| {
-        let place = word.strip_prefix("'t").or(word.strip_prefix('T'))?.parse::<usize>().ok()?.checked_sub(1)?;
+        let place =
+            word.strip_prefix("'t").or(word.strip_prefix('T'))?.parse::<usize>().ok()?.checked_sub(1)?;
         if word.starts_with('\'') {
             return Some((*lifetimes.get(place).unwrap_or(&"'_")).to_owned());
         }

@@ -16,6 +16,9 @@ pub fn visit(walker: &mut Walker, node: Node) {
         "visibility_modifier" => {}
         "macro_definition" => macros::define(walker, node),
         "macro_invocation" => macros::invocation(walker, node),
+        "parameter" if field(node, "pattern").is_some_and(|name| name.kind() == "identifier") => {
+            walker.visit_field(node, "type")
+        }
         "type_binding" => walker.visit_fields(node, &["type_arguments", "type"]),
         "call_expression" => call(walker, node),
         "struct_expression" => literal(walker, node),
@@ -55,23 +58,23 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.scoped(|walker| walker.visit_fields(node, &["condition", "consequence"]));
             walker.visit_field(node, "alternative");
         }
-        "closure_expression" | "match_arm" | "while_expression" => {
-            walker.scoped(|walker| {
-                if let Some(pattern) = field(node, "pattern").or(field(node, "parameters")) {
-                    bind(walker, pattern);
-                }
-                walker.visit_children(node);
-            })
+        "closure_expression" | "match_arm" | "while_expression" => walker.scoped(|walker| {
+            if let Some(pattern) = field(node, "pattern").or(field(node, "parameters")) {
+                bind(walker, pattern);
+            }
+            walker.visit_children(node);
+        }),
+        kind if kind.ends_with("_item") || matches!(kind, "use_declaration" | "associated_type") => {
+            items::declare(walker, node)
         }
-        kind if kind.ends_with("_item") || matches!(kind, "use_declaration" | "associated_type") => items::declare(walker, node),
         _ => walker.visit_children(node),
     }
 }
 
-/// Whether the name is `Self`, or a type parameter of an item around it.
+/// Whether the name is `Self`, `_`, or a type parameter of an item around it.
 fn is_own_parameter(walker: &Walker, name: Node) -> bool {
     let name = walker.text(name);
-    name == "Self" || walker.generics.iter().any(|names| names.contains(&name))
+    name == "Self" || name == "_" || walker.generics.iter().any(|names| names.contains(&name))
 }
 
 /// Visits the types inside a path, as in `Vec::<A>::new` and `<A as B>::c`.

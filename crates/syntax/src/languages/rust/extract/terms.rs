@@ -1,9 +1,9 @@
 //! What an item's attributes, generics and layout promise, beside its signature.
 
 use super::{macros, marks, reference};
-use crate::tree::Node;
 use crate::extract::walker::{Walker, child, children, children_of, field, first};
 use crate::model::{Generic, GenericKind, Terms, words};
+use crate::tree::Node;
 
 /// Attributes and derives from outside that add no member, and implement only the trait of their name.
 const HARMLESS: [&str; 4] = ["async_trait", "Serialize", "Deserialize", "serde"];
@@ -30,13 +30,13 @@ pub fn of(walker: &Walker, node: Node) -> Terms {
     }
     match node.kind() {
         "function_item" | "function_signature_item" => {
-            let modifier = foreign.or(child(node, "function_modifiers")).and_then(|it| child(it, "extern_modifier"));
+            let modifier =
+                foreign.or(child(node, "function_modifiers")).and_then(|it| child(it, "extern_modifier"));
             let abi = modifier.map_or("Rust".to_owned(), |modifier| {
                 first(modifier).map_or("C".to_owned(), |name| walker.text(name).replace('"', ""))
             });
             terms.settings.insert("its ABI".to_owned(), abi);
         }
-        "const_item" => terms.promises.extend(["const".to_owned()]),
         "static_item" if child(node, "mutable_specifier").is_some() => fix("mut", &mut terms),
         "type_item" => terms.stands_for = field(node, "type").map(|aliased| walker.spelling(aliased)),
         "struct_item" | "enum_item" | "union_item" | "trait_item" | "enum_variant" => {
@@ -61,7 +61,8 @@ pub fn is_expanded(walker: &Walker, node: Node) -> bool {
     };
     let attributes = marks::attributes(walker, node);
     let derived = marks::derived(walker, node);
-    let mut names = attributes.iter().filter_map(|it| words(it).next()).chain(derived.iter().map(String::as_str));
+    let mut names =
+        attributes.iter().filter_map(|it| words(it).next()).chain(derived.iter().map(String::as_str));
     names.any(|name| !macros::is_standard(name) && !HARMLESS.contains(&name))
         || (node.kind() != "function_item" && children_of(node, "body").iter().any(is_macro))
 }
@@ -83,7 +84,9 @@ fn read(attribute: &str, own_name: &str, terms: &mut Terms) {
                 ("all", parts) => parts,
                 _ => vec![*condition],
             });
-            terms.demands.extend(needed.filter(|it| it.starts_with("feature=")).map(|it| format!("cfg({it})")));
+            terms
+                .demands
+                .extend(needed.filter(|it| it.starts_with("feature=")).map(|it| format!("cfg({it})")));
         }
         "repr" => {
             for part in arguments.into_iter().filter(|part| *part != "Rust") {
@@ -158,9 +161,14 @@ fn shape(walker: &Walker, node: Node, terms: &mut Terms) {
         let shown = members.iter().filter(|member| is_public(member));
         terms.order = shown.filter_map(|member| Some(walker.text(field(*member, "name")?))).collect();
     }
-    if kind == "enum" {
+    // An enum that may gain variants in any place promises no numbers, but through a `repr`.
+    if kind == "enum" && (has_repr(terms) || !marks::has_attribute(walker, node, &["non_exhaustive"])) {
         discriminants(walker, members, terms);
     }
+}
+
+fn has_repr(terms: &Terms) -> bool {
+    terms.promises.iter().any(|mark| mark.starts_with("repr("))
 }
 
 /// Users see them through a `repr`, or by a cast if no variant has or may gain a field.
@@ -170,7 +178,7 @@ fn discriminants(walker: &Walker, mut variants: Vec<Node>, terms: &mut Terms) {
         field(*variant, "body").is_none_or(|fields| children(fields).is_empty())
             && !marks::has_attribute(walker, *variant, &["non_exhaustive"])
     };
-    if !terms.promises.iter().any(|mark| mark.starts_with("repr(")) && !variants.iter().all(is_plain) {
+    if !has_repr(terms) && !variants.iter().all(is_plain) {
         return;
     }
     let mut next = Some(0);
@@ -186,7 +194,9 @@ fn discriminants(walker: &Walker, mut variants: Vec<Node>, terms: &mut Terms) {
 fn number(literal: &str) -> Option<i128> {
     let text = literal.replace('_', "");
     let (digits, suffix) = text.split_at(text.find(['i', 'u']).unwrap_or(text.len()));
-    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].map(|(start, radix)| (digits.strip_prefix(start), radix));
-    let (digits, radix) = prefixed.into_iter().find_map(|(rest, radix)| Some((rest?, radix))).unwrap_or((digits, 10));
+    let prefixed =
+        [("0x", 16), ("0o", 8), ("0b", 2)].map(|(start, radix)| (digits.strip_prefix(start), radix));
+    let (digits, radix) =
+        prefixed.into_iter().find_map(|(rest, radix)| Some((rest?, radix))).unwrap_or((digits, 10));
     i128::from_str_radix(digits, radix).ok().filter(|_| suffix.chars().all(char::is_alphanumeric))
 }
