@@ -177,7 +177,7 @@ fn xunit_nunit_and_mstest() {
             ("test/B.cs", "class BTests { [SetUp] void Start() {} }", ""),
             ("test/B.cs", "[assembly: Ignore]", "all tests"),
             ("test/B.cs", "[SetUpFixture] class Start {}", "SetUpFixture"),
-            ("test/B.cs", "class B { [ModuleInitializer] static void Start() {} }", "ModuleInitializer"),
+            ("test/B.cs", "class Setup { [ModuleInitializer] static void Start() {} }", "ModuleInitializer"),
             ("test/B.cs", "[Ignore] partial class ATests {}", "other parts"),
             ("test/B.cs", "namespace P; class Assert {}", "take the place"),
             ("test/xunit.runner.json", "{}", "is run"),

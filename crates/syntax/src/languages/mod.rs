@@ -5,6 +5,7 @@ mod csharp;
 mod go;
 mod java;
 mod python;
+mod ruby;
 mod rust;
 mod typescript;
 
@@ -20,6 +21,7 @@ pub const ALL: &[&dyn Language] = &[
     &go::Go,
     &java::Java,
     &csharp::CSharp,
+    &ruby::Ruby,
 ];
 
 /// The language of a file, by its ending. The first in `ALL` that fits wins.
@@ -53,8 +55,9 @@ pub fn is_package_root(path: &str) -> bool {
     families().flat_map(|language| language.spec().root_files).any(|name| path.ends_with(name))
 }
 
-/// Whether the member `name` is named like the constructor of any language.
-pub fn is_constructor(name: &str) -> bool {
+/// Whether the member `name` of the file `path` is named like a constructor.
+pub fn is_constructor(path: &str, name: &str) -> bool {
     name.rsplit_once('.')
-        .is_some_and(|(_, own)| ALL.iter().any(|language| language.spec().constructor == Some(own)))
+        .zip(of(path))
+        .is_some_and(|((_, own), language)| language.spec().constructor == Some(own))
 }

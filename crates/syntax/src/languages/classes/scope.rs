@@ -237,7 +237,10 @@ impl Search<'_> {
         }
         let spelled = spelled(&glob.module);
         let namespace = match resolver.resolve(query.path, &glob.module) {
-            Ok(Target::Definition(owner)) => return self.in_type(&owner),
+            Ok(Target::Definition(owner)) => {
+                let is_imported = |own: &Definition| own.kind == Kind::Type || own.demands.contains("static");
+                return Ok(self.in_type(&owner)?.filter(|own| own.definition.each_overload().iter().any(is_imported)));
+            }
             Ok(Target::Module { inner, .. }) if !dialect.library().owns(&inner) => inner,
             Err(Miss::Failed(error)) => return Err(error.into()),
             _ => {

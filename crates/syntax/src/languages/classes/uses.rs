@@ -57,11 +57,14 @@ pub fn visit(dialect: &dyn Dialect, walker: &mut Walker, node: Node) {
     }
 }
 
-/// Visits the children of `node`, but for the name that it declares and the fields `skipped`.
+/// Visits the children of `node`, but for the name that it declares and the fields or kinds `skipped`.
 pub fn parts(dialect: &dyn Dialect, walker: &mut Walker, node: Node, skipped: &[&str]) {
-    let skipped = Vec::from_iter(skipped.iter().chain(&["name"]).flat_map(|name| fields(node, name)));
+    let is_skipped = |own: &Node| {
+        let role = own.field_name().unwrap_or(own.kind());
+        role == "name" || skipped.contains(&role)
+    };
     let written = field(node, "type").or(field(node, "returns"));
-    for own in children(node).into_iter().filter(|own| !skipped.contains(own)) {
+    for own in children(node).into_iter().filter(|own| !is_skipped(own)) {
         if Some(own) == written { dialect.visit_type(walker, own) } else { walker.visit(own) }
     }
 }
@@ -149,7 +152,10 @@ pub fn call(walker: &mut Walker, node: Node, callee: Reference, list: Vec<Node>)
         }
         _ => walker.argument(own),
     };
-    let arguments = list.into_iter().map(argument).collect();
+    let mut arguments = Vec::from_iter(list.into_iter().map(argument));
+    // A named argument before an unnamed one stands in its own place.
+    let last_unnamed = arguments.iter().rposition(|own| own.keyword.is_none()).unwrap_or_default();
+    arguments[..last_unnamed].iter_mut().for_each(|own| own.keyword = None);
     walker.record(node, callee, Form::Call(Call { arguments, ..Call::default() }));
 }
 

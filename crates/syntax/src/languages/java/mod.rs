@@ -146,8 +146,10 @@ impl Language for Java {
             let is_parameter = matches!(text.as_bytes(), [b'T'..=b'Z', b'0'..=b'9', ..]);
             Basic::of(text).is_none() && !is_parameter && !is_among(ABOVE_BASICS, classes::bare(text))
         };
+        // A project may have a `Character` of its own.
+        let is_basic = |text: &str| Basic::of(text).is_some() && (text == "String" || text.starts_with(char::is_lowercase));
         let is_mismatch = match given {
-            Plain::Typed(own) if Basic::of(own).is_none() => is_other(own) && Basic::of(wanted).is_some(),
+            Plain::Typed(own) if !is_basic(own) => is_other(own) && is_basic(wanted),
             _ => is_other(wanted),
         };
         if is_mismatch { Some(false) } else { classes::suits(given, wanted) }
