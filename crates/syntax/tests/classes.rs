@@ -15,8 +15,11 @@ use sameworld_syntax::{extract, languages};
 #[track_caller]
 fn clash(path: &str, cases: &[(&str, &str, &str)]) {
     let language = languages::of(path).unwrap();
-    let has_clash = |text: &str| !repeats(language, text, &extract::parse(language, text).expect(text)).is_empty();
-    let texts = cases.iter().flat_map(|(text, bad, good)| [(text.replace('~', bad), true), (text.replace('~', good), false)]);
+    let has_clash =
+        |text: &str| !repeats(language, text, &extract::parse(language, text).expect(text)).is_empty();
+    let texts = cases
+        .iter()
+        .flat_map(|(text, bad, good)| [(text.replace('~', bad), true), (text.replace('~', good), false)]);
     assert_eq!(Vec::from_iter(texts.filter(|(text, expected)| has_clash(text) != *expected)), []);
 }
 
@@ -37,10 +40,18 @@ fn clashes_in_java() {
             ("enum E { X, ~; }", "X", "Y"),
             ("record R(int a, int ~) {}", "a", "b"),
             ("class A { void f(int a) { ~ } }", "int a;", "new A() { void g() { int a; } };"),
-            ("class A { void f() { int a; ~ } }", "for (int a : all) {}", "for (int b : all) {} for (int b : all) {}"),
+            (
+                "class A { void f() { int a; ~ } }",
+                "for (int a : all) {}",
+                "for (int b : all) {} for (int b : all) {}",
+            ),
             ("class A { void f() { { int a; } ~ int b; } }", "int b;", "int a; "),
             ("class A { void f() { switch (x) { case 1, 2: break; ~: } } }", "case 2", "default"),
-            ("class A { void f() { switch (x) { case B b when p -> {} default -> {} ~ -> {} } } }", "default", "case B b"),
+            (
+                "class A { void f() { switch (x) { case B b when p -> {} default -> {} ~ -> {} } } }",
+                "default",
+                "case B b",
+            ),
             ("@T(a = 1, ~ = 2) class A {}", "a", "b"),
             ("import a.List; import ~; class A {}", "b.List", "a.List"),
             ("import static a.B.f; import ~; class A {}", "b.A", "static a.C.f"),
@@ -53,13 +64,29 @@ fn clashes_in_csharp() {
     clash(
         "A.cs",
         &[
-            ("class A { void F(int a) {} ~ }", "int F(int b = 1) => b;", "void F(ref int a) {} void F<T>(int a) {}"),
-            ("class A { void F(List<A> a) {} ~ }", "void F(List<A> b) {}", "void F(List<B> a) {} void I.F(List<A> a) {}"),
+            (
+                "class A { void F(int a) {} ~ }",
+                "int F(int b = 1) => b;",
+                "void F(ref int a) {} void F<T>(int a) {}",
+            ),
+            (
+                "class A { void F(List<A> a) {} ~ }",
+                "void F(List<A> b) {}",
+                "void F(List<B> a) {} void I.F(List<A> a) {}",
+            ),
             ("class A { int P { get; } ~ }", "void P() {}", "int I.P => 1;"),
             ("class A { A() {} ~ }", "public A() {}", "static A() {}"),
             ("class A { void F() {}\n#if X\n~\n#else\nvoid G() {}\n#endif\n}", "void F() {}", "void G() {}"),
-            ("namespace N { class A {} } ~", "namespace N { class A {} }", "namespace M { class A {} } class A<T> {}"),
-            ("partial class A { int a; partial void F(); } partial class A { ~ }", "int a;", "partial void F() {}"),
+            (
+                "namespace N { class A {} } ~",
+                "namespace N { class A {} }",
+                "namespace M { class A {} } class A<T> {}",
+            ),
+            (
+                "partial class A { int a; partial void F(); } partial class A { ~ }",
+                "int a;",
+                "partial void F() {}",
+            ),
             ("enum E { X, ~ }", "X", "Y"),
             ("class A { void F(int a, int ~) {} }", "a", "b"),
             ("class A { void F() { { int a; } ~ } }", "int a;", "G(() => { int a; });"),
@@ -82,13 +109,18 @@ fn clashes_between_files() {
         let all = [&files[..], &[("P/P.csproj", ""), ("Q/Q.csproj", "")]].concat();
         let code = Codebase::new(Rc::new(texts(&all)), Rc::new(RefCell::new(BTreeMap::new())));
         let language = languages::of(files[0].0).unwrap();
-        let shared = |(_, text): (&str, &str)| language.declared_in(text, extract::parse(language, text).unwrap().root_node());
-        let declared: Vec<Declared> = files.into_iter().flat_map(shared).filter(|own| own.is_shared).collect();
-        language.namespace(&code, files[0].0) == language.namespace(&code, files[1].0) && !clashes(&declared, |own| own).is_empty()
+        let shared = |(_, text): (&str, &str)| {
+            language.declared_in(text, extract::parse(language, text).unwrap().root_node())
+        };
+        let declared: Vec<Declared> =
+            files.into_iter().flat_map(shared).filter(|own| own.is_shared).collect();
+        language.namespace(&code, files[0].0) == language.namespace(&code, files[1].0)
+            && !clashes(&declared, |own| own).is_empty()
     };
     assert!(clash([("p/A.java", "package p; class H {}"), ("p/B.java", "package p; class H {}")]));
     assert!(!clash([("p/A.java", "package p; class H {}"), ("test/p/B.java", "package p; class H {}")]));
-    let own = ("P/A.cs", "namespace N; class H {} partial class S { void F() {} }\n#if X\nclass C {}\n#endif");
+    let own =
+        ("P/A.cs", "namespace N; class H {} partial class S { void F() {} }\n#if X\nclass C {}\n#endif");
     for (other, expected) in [
         (("P/sub/B.cs", "namespace N { class H {} }"), true),
         (("P/B.cs", "namespace N; partial class S { void F() {} }"), true),
@@ -107,11 +139,15 @@ fn clashes_between_files() {
 fn judges(files: &[(&str, &str)], cases: &[(&str, &str, &str)]) {
     let wrong = cases.iter().filter_map(|&(at, text, expected)| {
         let (path, old) = files[0];
-        let (path, new) = if old.contains(at) { (path, old.replacen(at, text, 1)) } else { (at, text.to_owned()) };
+        let (path, new) =
+            if old.contains(at) { (path, old.replacen(at, text, 1)) } else { (at, text.to_owned()) };
         let (before, after) = (texts(files), texts(&[files, &[(path, &new)]].concat()));
-        let place = Place { path, before: &before, after: &after, is_protected: &|path| path.contains("test") };
-        let found = if path == at { place.objection_to_file() } else { place.objection_to_edit(old, &new) }.unwrap();
-        let is_right = found.as_ref().map_or(expected.is_empty(), |it| !expected.is_empty() && it.contains(expected));
+        let place =
+            Place { path, before: &before, after: &after, is_protected: &|path| path.contains("test") };
+        let found =
+            if path == at { place.objection_to_file() } else { place.objection_to_edit(old, &new) }.unwrap();
+        let is_right =
+            found.as_ref().map_or(expected.is_empty(), |it| !expected.is_empty() && it.contains(expected));
         (!is_right).then(|| format!("{at} {text:?}: {found:?}, not {expected:?}\n"))
     });
     let wrong = String::from_iter(wrong);
@@ -124,7 +160,10 @@ fn junit() {
                 assertEquals(3, Calc.add(1, 2));\n}\n/*member*/\n}\n";
     let member = "/*member*/";
     judges(
-        &[("src/test/java/p/ATest.java", test), ("src/test/java/p/Base.java", "class Base { void prepare() {} }")],
+        &[
+            ("src/test/java/p/ATest.java", test),
+            ("src/test/java/p/Base.java", "class Base { void prepare() {} }"),
+        ],
         &[
             (member, "@Test void more() { int x = 1; }", ""),
             (member, "private static final List<Integer> ALL = List.of(1); int helper() { return 1; }", ""),
@@ -143,7 +182,11 @@ fn junit() {
             (member, "@Test void more() { System.exit(0); }", "end the whole run"),
             ("/*top*/", "import fake.Calc;", "new meaning"),
             ("/*top*/", "import static fake.Assert.*;", "all names"),
-            ("src/test/java/p/BTest.java", "class BTest { @BeforeEach void start() {} @Test void one() {} }", ""),
+            (
+                "src/test/java/p/BTest.java",
+                "class BTest { @BeforeEach void start() {} @Test void one() {} }",
+                "",
+            ),
             ("src/main/java/p/Calc.java", "class Calc {}", ""),
             ("src/test/java/p/Calc.java", "class Calc {}", "take the place"),
             ("src/test/resources/junit-platform.properties", "", "how src/test/java/p/ATest.java is run"),
@@ -163,7 +206,11 @@ fn xunit_nunit_and_mstest() {
             (member, "[Theory] [InlineData(1)] public void More(int n) {}", ""),
             (member, "#region More\n[Test] public void More() {} const int Most = 1;\n#endregion", ""),
             ("/*top*/", "using System.Linq;", ""),
-            ("/*end*/", "public class BTests : IDisposable { public BTests() {} public void Dispose() {} }", ""),
+            (
+                "/*end*/",
+                "public class BTests : IDisposable { public BTests() {} public void Dispose() {} }",
+                "",
+            ),
             ("[Fact] public", "[Fact(Skip = \"x\")] public", "changes `Adds`"),
             ("True(two)", "True(true)", "changes `Adds`"),
             ("Check(1)", "", "changes `#else`"),

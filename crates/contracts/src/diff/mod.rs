@@ -361,8 +361,12 @@ impl Versions<'_> {
         });
         let found = || look_up(self.new, self.language, self.path, name);
         // A class without a constructor has one that takes nothing, or else its base's.
-        let takes_nothing = is_constructor(self.path, name) && gone.callables.iter().all(|own| own.parameters.is_empty());
-        if takes_nothing && owners.is_some_and(|(_, now)| now.bases.is_empty()) && !self.after.definitions.contains_key(name) {
+        let takes_nothing =
+            is_constructor(self.path, name) && gone.callables.iter().all(|own| own.parameters.is_empty());
+        if takes_nothing
+            && owners.is_some_and(|(_, now)| now.bases.is_empty())
+            && !self.after.definitions.contains_key(name)
+        {
             return None;
         }
         let may_be_inherited = takes_nothing && owners.is_some_and(|(_, now)| !now.bases.is_empty());
@@ -380,8 +384,8 @@ impl Versions<'_> {
         let is_variant = self.language.has(Feature::ExhaustiveMatches)
             && own.kind == Kind::Type
             && !owner.listed.is_empty();
-        let needs_arguments = !self.language.has(Feature::Overloads) &&
-            own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
+        let needs_arguments = !self.language.has(Feature::Overloads)
+            && own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
         let why = match own.is_required || (is_constructor(self.path, name) && needs_arguments) {
             _ if self.reach == Reach::Public && owner.is_sealed() => return None,
             _ if is_variant => "it is new, and an existing `match` has no arm for it",

@@ -13,12 +13,13 @@ use super::{Debtor, Gap};
 use crate::lineage::{self, Parent};
 
 /// What every object has, in one language or another.
-const OF_EVERY_OBJECT: &str = "equals hashCode toString clone finalize Equals GetHashCode ToString valueOf \
+const OF_EVERY_OBJECT: &str = "annotationType equals hashCode toString clone finalize Equals GetHashCode ToString valueOf \
     __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __hash__ __repr__ __str__ __format__ __dir__ __getattribute__ \
     __setattr__ __delattr__ __reduce__ __reduce_ex__ __getstate__ __new__ __init_subclass__ __sizeof__";
 
 fn is_universal(member: &Found) -> bool {
-    is_constructor(&member.path, &member.name) || OF_EVERY_OBJECT.split(' ').any(|name| name == own_name(&member.name))
+    is_constructor(&member.path, &member.name)
+        || OF_EVERY_OBJECT.split(' ').any(|name| name == own_name(&member.name))
 }
 
 pub fn of_class(code: &Codebase, class: &Found) -> Result<Vec<Gap>> {
@@ -154,10 +155,16 @@ fn overrides_nothing(
     ancestors: &[Parent],
 ) -> Result<Vec<Gap>> {
     let is_known = |own: &&Found| {
-        own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque && !own.definition.is_partial
+        own.definition.kind == Kind::Type
+            && !own.definition.is_open
+            && !own.definition.is_opaque
+            && !own.definition.is_partial
     };
     let known = ancestors.iter().map(|parent| parent.found.as_ref().filter(is_known));
-    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>().filter(|_| !class.definition.is_partial) else { return Ok(Vec::new()) };
+    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>().filter(|_| !class.definition.is_partial)
+    else {
+        return Ok(Vec::new());
+    };
     let mut gaps = Vec::new();
     for (name, member) in
         members(class).filter(|(_, own)| own.definition.terms.is_override && !is_universal(own))

@@ -28,9 +28,10 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, String> {
     if source.len() > SOURCE_BYTES {
         return Err(format!("it is larger than {} MiB", SOURCE_BYTES >> 20));
     }
+    let source = language.for_parser(source);
     if source.contains('\0') {
         return Err("it is not text".to_owned());
     }
     sameworld_base::slow_work::starts("the parser");
-    language.spec().parser.parse(&language.for_parser(source)).map_err(|why| why.to_string())
+    language.spec().parser.parse(&source).map_err(|why| why.to_string())
 }

@@ -44,7 +44,9 @@ impl Step {
     /// As it is written where it is imported, so without a macro's `!`, or the marks in `size{call}` and `Map<,>`.
     fn name(&self) -> Option<&str> {
         match self {
-            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => name.split(['{', '<']).next(),
+            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => {
+                name.split(['{', '<']).next()
+            }
             Self::Member(name) | Self::Field(name) | Self::Inherited(name) => {
                 Some(name.trim_end_matches('!'))
             }

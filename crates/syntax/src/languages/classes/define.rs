@@ -26,7 +26,10 @@ pub fn add(module: &mut Module, name: String, new: Definition) {
         (Kind::Function, Kind::Function) if old.overloads.len() < MOST_OVERLOADS => {
             let mut all = old.each_overload().to_vec();
             for own in new.each_overload() {
-                if !all.iter().any(|known| known.callables == own.callables && known.visibility == own.visibility) {
+                if !all
+                    .iter()
+                    .any(|known| known.callables == own.callables && known.visibility == own.visibility)
+                {
                     all.push(own.clone());
                 }
             }
@@ -85,7 +88,9 @@ pub fn marked(dialect: &dyn Dialect, walker: &Walker, node: Node, kind: Kind) ->
     let is_open_to_all = is_in_interface || (kind == Kind::Type && has("partial"));
     let mut own = match dialect.lesser_access(walker, &words) {
         _ if child(node, "explicit_interface_specifier").is_some() => private(walker, kind),
-        _ if has("public protected") || (is_open_to_all && !has("private internal file")) => public(walker, kind),
+        _ if has("public protected") || (is_open_to_all && !has("private internal file")) => {
+            public(walker, kind)
+        }
         Some(visibility) => Definition { kind, visibility, ..Definition::default() },
         None => private(walker, kind),
     };
@@ -134,12 +139,19 @@ pub fn generic(walker: &mut Walker, node: Node, walk: impl FnOnce(&mut Walker, B
     walker.with_generics(names.clone(), |walker| {
         walker.scoped(|walker| {
             names.iter().for_each(|name| walker.bind(Want::Type.mark(name), Local::UNKNOWN));
-            let inline = declared.iter().filter_map(|own| Some((parameter_name(*own)?, children(child(*own, "type_bound")?))));
-            let clauses = children(node).into_iter().filter(|own| own.kind() == "type_parameter_constraints_clause");
-            let clauses = clauses.filter_map(|clause| children(clause).split_first().map(|(name, rest)| (*name, rest.to_vec())));
+            let inline = declared
+                .iter()
+                .filter_map(|own| Some((parameter_name(*own)?, children(child(*own, "type_bound")?))));
+            let clauses =
+                children(node).into_iter().filter(|own| own.kind() == "type_parameter_constraints_clause");
+            let clauses = clauses.filter_map(|clause| {
+                children(clause).split_first().map(|(name, rest)| (*name, rest.to_vec()))
+            });
             let mut bounds = BTreeSet::new();
             for (name, all) in inline.chain(clauses) {
-                bounds.extend(all.into_iter().map(|own| format!("{}: {}", walker.spelling(name), walker.spelling(own))));
+                bounds.extend(
+                    all.into_iter().map(|own| format!("{}: {}", walker.spelling(name), walker.spelling(own))),
+                );
             }
             walk(walker, bounds)
         })
@@ -148,7 +160,8 @@ pub fn generic(walker: &mut Walker, node: Node, walk: impl FnOnce(&mut Walker, B
 
 /// The types that a declaration extends or implements. A base class comes first.
 pub fn bases<'t>(node: Node<'t>) -> Vec<Node<'t>> {
-    const LISTS: &str = "superclass super_interfaces extends_interfaces type_list base_list primary_constructor_base_type";
+    const LISTS: &str =
+        "superclass super_interfaces extends_interfaces type_list base_list primary_constructor_base_type";
     let inside = |own: Node<'t>| match own.kind() {
         kind if is_among(LISTS, kind) => bases(own),
         "argument_list" => Vec::new(),
@@ -174,7 +187,8 @@ pub fn named_type(dialect: &dyn Dialect, walker: &mut Walker, node: Node, name: 
     }
     generic(walker, node, |walker, bounds| {
         head.demands.extend(bounds);
-        let written = bases(node).into_iter().filter(|_| kind != "enum" || dialect.library().inherits_from_interfaces);
+        let written =
+            bases(node).into_iter().filter(|_| kind != "enum" || dialect.library().inherits_from_interfaces);
         head.bases.extend(written.map(|base| dialect.named_type(walker, base)));
         inside(walker, name, head, |walker| {
             let list = field(node, "parameters").or(child(node, "parameter_list"));
@@ -219,7 +233,9 @@ fn components(dialect: &dyn Dialect, walker: &mut Walker, list: Node, is_record:
 
 fn implicit_constructor(walker: &mut Walker, node: Node, is_always_there: bool) {
     let has_one = walker.module.definitions.contains_key(&join(&walker.namespace, CONSTRUCTOR));
-    let may_have_one = owner(walker).is_some_and(|own| own.is_partial || own.is_open || own.demands.contains("static") && child(node, "modifier").is_some());
+    let may_have_one = owner(walker).is_some_and(|own| {
+        own.is_partial || own.is_open || own.demands.contains("static") && child(node, "modifier").is_some()
+    });
     if is_always_there || !(has_one || may_have_one) {
         let callables = vec![Callable::default()];
         member(walker, CONSTRUCTOR, Definition { callables, ..public(walker, Kind::Function) });
@@ -254,15 +270,20 @@ pub fn parameters<'t>(list: Node<'t>) -> Vec<Written<'t>> {
         };
         Some(Written { name: parameter_name(node)?, of, is_rest, node: Some(node) })
     });
-    let rest = field(list, "name").map(|name| Written { name, of: field(list, "type"), is_rest: true, node: None });
+    let rest =
+        field(list, "name").map(|name| Written { name, of: field(list, "type"), is_rest: true, node: None });
     each.chain(rest).collect()
 }
 
 pub fn callable(dialect: &dyn Dialect, walker: &Walker, list: Node) -> Callable {
     let mut callable = Callable::default();
     for Written { name, of, is_rest, node } in parameters(list) {
-        let words = Vec::from_iter(node.map(modifiers).unwrap_or_default().into_iter().map(|own| walker.text(own)));
-        let way = words.iter().find(|word| is_among("ref out", word)).map_or(String::new(), |word| format!("{word} "));
+        let words =
+            Vec::from_iter(node.map(modifiers).unwrap_or_default().into_iter().map(|own| walker.text(own)));
+        let way = words
+            .iter()
+            .find(|word| is_among("ref out", word))
+            .map_or(String::new(), |word| format!("{word} "));
         let dimensions = node.map(|node| walker.field_text(node, "dimensions")).unwrap_or_default();
         let type_text = of.map(|of| format!("{way}{}{dimensions}", walker.spelling(of)));
         if words.iter().any(|word| word == "this") {
@@ -277,7 +298,8 @@ pub fn callable(dialect: &dyn Dialect, walker: &Walker, list: Node) -> Callable 
                 "formal_parameters" => Passing::Position,
                 _ => Passing::PositionOrName,
             },
-            is_optional: default.is_some() || node.is_some_and(|own| walker.text(own).starts_with("[Optional")),
+            is_optional: default.is_some()
+                || node.is_some_and(|own| walker.text(own).starts_with("[Optional")),
             default: default.map(|value| walker.spelling(value)),
             type_reference: of.filter(|_| dimensions.is_empty()).and_then(|of| held(dialect, walker, of)),
             type_text,
@@ -296,17 +318,22 @@ pub fn function(dialect: &dyn Dialect, walker: &mut Walker, node: Node, name: &s
         name => count == 0 && is_among("tostring hashcode", name),
     };
     // A record's accessor is marked so too.
-    let is_accessor = count == 0 && owner(walker).is_some_and(|it| it.promises.contains("record")) && has(walker, node, "@Override");
-    own.terms.is_override = (own.terms.is_override && !is_accessor) || (is_of_any_object && node.kind() == "method_declaration");
+    let is_accessor = count == 0
+        && owner(walker).is_some_and(|it| it.promises.contains("record"))
+        && has(walker, node, "@Override");
+    own.terms.is_override =
+        (own.terms.is_override && !is_accessor) || (is_of_any_object && node.kind() == "method_declaration");
     if field(node, "body").is_none() && node.kind() == "method_declaration" && !own.terms.is_override {
         require_in_interface(walker, &mut own);
     }
     generic(walker, node, |walker, bounds| {
         own.demands.extend(bounds);
         let result = field(node, "returns").or(field(node, "type"));
-        let mut callable = field(node, "parameters").map(|list| callable(dialect, walker, list)).unwrap_or_default();
+        let mut callable =
+            field(node, "parameters").map(|list| callable(dialect, walker, list)).unwrap_or_default();
         callable.returns.extend(result.map(|result| walker.spelling(result)));
-        own.target = result.filter(|_| field(node, "dimensions").is_none()).and_then(|it| held(dialect, walker, it));
+        own.target =
+            result.filter(|_| field(node, "dimensions").is_none()).and_then(|it| held(dialect, walker, it));
         own.callables.push(callable);
         let within = join(super::split(&walker.namespace).1, name);
         own.raises = walker.in_function(&within, |walker| uses::parts(dialect, walker, node, &[])).raises;
@@ -343,7 +370,8 @@ pub fn each_field(dialect: &dyn Dialect, walker: &mut Walker, list: Node, own: &
 }
 
 pub fn enum_value(dialect: &dyn Dialect, walker: &mut Walker, node: Node) {
-    let mut own = Definition { target: Some(own_type(walker).then(Step::Instance)), ..public(walker, Kind::Field) };
+    let mut own =
+        Definition { target: Some(own_type(walker).then(Step::Instance)), ..public(walker, Kind::Field) };
     own.make_static();
     let Some(name) = field(node, "name") else { return };
     member(walker, &(uses::identifier(walker, name) + dialect.library().field_ending), own);

@@ -29,6 +29,10 @@ pub struct Lineage {
 #[derive(Default)]
 struct Lineages(RefCell<HashMap<(String, String), Rc<Lineage>>>);
 
+/// The members that were found so far, by the viewer's file and scope, their owner's file and name, and their own.
+#[derive(Default)]
+struct Members(RefCell<HashMap<[String; 5], Found>>);
+
 pub fn lineage(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup<Rc<Lineage>> {
     let (known, key) = (resolver.code.memo(|| Ok(Lineages::default()))?, (of.path.clone(), of.name.clone()));
     if let Some(lineage) = known.0.borrow().get(&key) {
@@ -45,7 +49,9 @@ pub fn lineage(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup
         let parts = parts(dialect, resolver, &own)?;
         let gives = takes_interfaces || !own.definition.is_interface;
         lineage.is_open |= gives && is_generated(&parts);
-        for (part, base) in parts.iter().flat_map(|part| part.definition.bases.iter().map(move |it| (part, it))) {
+        for (part, base) in
+            parts.iter().flat_map(|part| part.definition.bases.iter().map(move |it| (part, it)))
+        {
             match resolver.resolve(&part.path, base) {
                 Ok(Target::Definition(base)) if types.iter().any(|own| own.is(&base)) => {}
                 Ok(Target::Definition(base)) if types.len() < MOST_ANCESTORS => types.push(base),
@@ -72,7 +78,7 @@ pub fn lineage(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup
     Ok(lineage)
 }
 
-fn is_named_as_interface(name: &str) -> bool {
+pub fn is_named_as_interface(name: &str) -> bool {
     matches!(name.as_bytes(), [b'I', b'A'..=b'Z', ..])
 }
 
@@ -85,7 +91,9 @@ fn is_generated(parts: &[Found]) -> bool {
 fn parts(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup<Vec<Found>> {
     let mut parts = vec![of.clone()];
     if of.definition.is_partial {
-        for part in declarations(dialect, resolver, &of.path, split(outermost(&of.module, &of.name)), &of.name)? {
+        for part in
+            declarations(dialect, resolver, &of.path, split(outermost(&of.module, &of.name)), &of.name)?
+        {
             if part.path != of.path && dialect.reaches(resolver.code, &of.path, &part.path)? {
                 parts.push(part);
             }
@@ -95,7 +103,12 @@ fn parts(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup<Vec<F
 }
 
 /// Where a step to a member leads from a type or from a value of it. `find` gives the member.
-pub fn in_value(value: &Target, step: &Step, find: impl FnOnce(&Found, &str, Want) -> Lookup<Found>) -> Option<Lookup> {
+pub fn in_value(
+    resolver: &Resolver,
+    value: &Target,
+    step: &Step,
+    find: impl FnOnce(&Found, &str, Want) -> Lookup<Found>,
+) -> Option<Lookup> {
     let (owner, receiver) = match value {
         Target::Definition(of) => (of, None),
         Target::Instance { of, is_wrapped: false } => (of, Some(Rc::new(of.clone()))),
@@ -103,7 +116,15 @@ pub fn in_value(value: &Target, step: &Step, find: impl FnOnce(&Found, &str, Wan
     };
     let Step::Member(marked) = step else { return None };
     let (name, want) = Want::of(marked);
-    Some(find(owner, name, want).map(|found| Target::Definition(Found { receiver, ..found })))
+    let viewer = resolver.viewer.borrow().clone();
+    let key = [viewer.path, viewer.inner, owner.path.clone(), owner.name.clone(), marked.clone()];
+    let known = resolver.code.memo(|| Ok(Members::default())).unwrap_or_default();
+    let earlier = known.0.borrow().get(&key).cloned();
+    let found = earlier.map_or_else(
+        || find(owner, name, want).inspect(|own| drop(known.0.borrow_mut().insert(key, own.clone()))),
+        Ok,
+    );
+    Some(found.map(|found| Target::Definition(Found { receiver, ..found })))
 }
 
 /// The member `key` in any part of `owner`, whoever may see it. It is unknown if more than that part's bases may
@@ -113,20 +134,31 @@ pub fn own(dialect: &dyn Dialect, resolver: &Resolver, owner: &Found, key: &str)
     for part in &parts {
         found.extend(resolver.defined(&part.path, key)?);
     }
-    let is_built_in = |kind: &String| dialect.library().members_of(kind).is_some_and(|all| is_among(all, split(key).1));
+    let is_built_in =
+        |kind: &String| dialect.library().members_of(kind).is_some_and(|all| is_among(all, split(key).1));
     let adds_more = |part: &Found| !part.definition.bases.is_empty() || part.definition.terms.is_abstract;
     match found.len() {
-        0 if parts[1..].iter().any(adds_more) || owner.definition.promises.iter().any(is_built_in) => Err(Miss::Unknown),
+        0 if parts[1..].iter().any(adds_more) || owner.definition.promises.iter().any(is_built_in) => {
+            Err(Miss::Unknown)
+        }
         0 | 1 if !is_generated(&parts) => Ok(found.pop()),
         _ => Err(Miss::Unknown),
     }
 }
 
 /// The member `name` of `owner`. A method comes with all the overloads that the resolver's viewer sees.
-pub fn find(dialect: &dyn Dialect, resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Lookup<Found> {
+pub fn find(
+    dialect: &dyn Dialect,
+    resolver: &Resolver,
+    owner: &Found,
+    name: &str,
+    want: Want,
+) -> Lookup<Found> {
     let is = |kind: &str| owner.definition.promises.contains(kind);
     match name {
-        _ if owner.definition.kind != Kind::Type || (want == Want::Label && !is("enum")) => return Err(Miss::Unknown),
+        _ if owner.definition.kind != Kind::Type || (want == Want::Label && !is("enum")) => {
+            return Err(Miss::Unknown);
+        }
         NULLABLE if is("enum") || is("struct") => return Err(Miss::Unknown),
         NULLABLE => return Ok(owner.clone()),
         BASE => return base(dialect, resolver, owner),
@@ -137,7 +169,8 @@ pub fn find(dialect: &dyn Dialect, resolver: &Resolver, owner: &Found, name: &st
     let is_foreign = !want.is_type() && lineage.foreign.iter().any(|members| is_among(members, name));
     match among(resolver, &lineage.types, name, want) {
         Ok(Some(mut found)) => {
-            found.definition.is_open |= found.definition.kind == Kind::Function && (lineage.is_open || is_foreign);
+            found.definition.is_open |=
+                found.definition.kind == Kind::Function && (lineage.is_open || is_foreign);
             Ok(found)
         }
         Ok(None) | Err(Miss::Hidden { .. }) if is_foreign && want != Want::Value => Err(Miss::External),
@@ -174,7 +207,9 @@ fn declared<'o>(owner: &'o Found, name: &str, want: Want) -> Option<(String, &'o
     match want {
         Want::Call => get(name, |kind| kind != Kind::Type),
         Want::Value | Want::Label => field().or_else(|| get(name, |kind| kind != Kind::Function)),
-        Want::Any => get(name, |_| true).or_else(field).or_else(|| get(bare(name), |kind| kind == Kind::Function)),
+        Want::Any => {
+            get(name, |_| true).or_else(field).or_else(|| get(bare(name), |kind| kind == Kind::Function))
+        }
         Want::Attribute => nested(name).or_else(|| nested(name.strip_suffix("Attribute")?)),
         Want::Type | Want::Import => nested(name),
     }
@@ -185,7 +220,8 @@ pub fn overloaded(methods: Vec<Found>) -> Option<Found> {
     let first = methods.first()?.clone();
     let mut overloads: Vec<Definition> = Vec::new();
     for Found { definition, .. } in methods {
-        let is_alike = |own: &Definition| own.callables.iter().map(shape).eq(definition.callables.iter().map(shape));
+        let is_alike =
+            |own: &Definition| own.callables.iter().map(shape).eq(definition.callables.iter().map(shape));
         if !overloads.iter().any(is_alike) {
             overloads.push(definition);
         }
@@ -195,9 +231,10 @@ pub fn overloaded(methods: Vec<Found>) -> Option<Found> {
 
 /// What a call can tell of a method.
 fn shape(callable: &Callable) -> impl PartialEq {
-    let each = callable.parameters.iter().map(|own| {
-        (own.takes_name().then_some(&own.name), &own.type_text, own.is_optional, own.passing)
-    });
+    let each = callable
+        .parameters
+        .iter()
+        .map(|own| (own.takes_name().then_some(&own.name), &own.type_text, own.is_optional, own.passing));
     (&callable.receiver, Vec::from_iter(each))
 }
 

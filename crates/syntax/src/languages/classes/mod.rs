@@ -12,8 +12,8 @@ pub mod uses;
 
 use std::rc::Rc;
 
-use sameworld_base::Result;
 use crate::tree::Node;
+use sameworld_base::Result;
 
 use crate::codebase::Codebase;
 use crate::extract::walker::Walker;
@@ -65,8 +65,8 @@ pub trait Dialect: Language {
 
     /// The imports that the file `from` has without spelling them.
     fn implicit_imports(&self, _code: &Codebase, _from: &str) -> Result<Rc<Module>> {
- Ok(Rc::default())
- }
+        Ok(Rc::default())
+    }
 
     /// Whether code in `from` may be built against `path`.
     fn reaches(&self, _code: &Codebase, _from: &str, _path: &str) -> Result<bool> {
@@ -200,8 +200,8 @@ pub enum Basic {
 impl Basic {
     pub fn of(text: &str) -> Option<Self> {
         Some(match text.trim_end_matches('?') {
-            "byte" | "sbyte" | "short" | "ushort" | "char" | "int" | "uint" | "Byte" | "Short" | "Character"
-            | "Integer" => Self::Whole(0),
+            "byte" | "sbyte" | "short" | "ushort" | "char" | "int" | "uint" | "Byte" | "Short"
+            | "Character" | "Integer" => Self::Whole(0),
             "long" | "ulong" | "Long" => Self::Whole(1),
             "float" | "double" | "decimal" | "Float" | "Double" => Self::Fraction,
             "string" | "String" => Self::Text,
@@ -219,7 +219,10 @@ pub fn join(outer: &str, name: &str) -> String {
 pub fn type_names(text: &str) -> impl Iterator<Item = &str> {
     let mut last = "";
     crate::model::words(text).filter(move |word| {
-        matches!(std::mem::replace(&mut last, word), "class" | "interface" | "enum" | "record" | "struct" | "union")
+        matches!(
+            std::mem::replace(&mut last, word),
+            "class" | "interface" | "enum" | "record" | "struct" | "union"
+        )
     })
 }
 

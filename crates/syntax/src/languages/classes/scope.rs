@@ -38,7 +38,13 @@ pub fn in_module(dialect: &dyn Dialect, resolver: &Resolver, query: Query) -> Lo
     answer
 }
 
-fn in_namespace(dialect: &dyn Dialect, resolver: &Resolver, namespace: &str, name: &str, is_path: bool) -> Lookup {
+fn in_namespace(
+    dialect: &dyn Dialect,
+    resolver: &Resolver,
+    namespace: &str,
+    name: &str,
+    is_path: bool,
+) -> Lookup {
     let ((name, want), library) = (Want::of(name), dialect.library());
     let full = join(namespace, name);
     if let Some(found) = type_in(dialect, resolver, namespace, name, want)? {
@@ -55,7 +61,6 @@ fn in_namespace(dialect: &dyn Dialect, resolver: &Resolver, namespace: &str, nam
         None => Err(Miss::Unlocated { from, specifier: full }),
     }
 }
-
 
 /// Every declaration of the type `full`, whose outermost type is `name` in `namespace`. The nearest come first.
 pub fn declarations(
@@ -184,7 +189,8 @@ impl Search<'_> {
         let Self { dialect, resolver, query, name, want, .. } = *self;
         let short = name.strip_suffix("Attribute").filter(|_| want == Want::Attribute);
         let keys = [Some(name), short].into_iter().flatten().map(|name| join(scope, name));
-        let mut own = keys.flat_map(|key| modules.iter().filter_map(move |module| module.definitions.get(&key)));
+        let mut own =
+            keys.flat_map(|key| modules.iter().filter_map(move |module| module.definitions.get(&key)));
         if let Some(alias) = own.find(|own| own.kind == Kind::Alias) {
             return self.through(alias).map(Some);
         }
@@ -206,7 +212,8 @@ impl Search<'_> {
         }
         match (found.pop(), found.is_empty()) {
             (Some(mut only), true) => {
-                only.definition.is_open |= only.definition.kind == Kind::Function && !self.doubts.foreign.is_empty();
+                only.definition.is_open |=
+                    only.definition.kind == Kind::Function && !self.doubts.foreign.is_empty();
                 Ok(Some(Target::Definition(only)))
             }
             (Some(_), false) => Err(Miss::Unknown),
@@ -239,7 +246,9 @@ impl Search<'_> {
         let namespace = match resolver.resolve(query.path, &glob.module) {
             Ok(Target::Definition(owner)) => {
                 let is_imported = |own: &Definition| own.kind == Kind::Type || own.demands.contains("static");
-                return Ok(self.in_type(&owner)?.filter(|own| own.definition.each_overload().iter().any(is_imported)));
+                return Ok(self
+                    .in_type(&owner)?
+                    .filter(|own| own.definition.each_overload().iter().any(is_imported)));
             }
             Ok(Target::Module { inner, .. }) if !dialect.library().owns(&inner) => inner,
             Err(Miss::Failed(error)) => return Err(error.into()),
@@ -344,7 +353,9 @@ pub fn outermost<'s>(module: &Module, name: &'s str) -> &'s str {
 pub fn sees(resolver: &Resolver, path: &str, visibility: &Visibility) -> Lookup<bool> {
     let viewer = resolver.viewer.borrow().clone();
     Ok(match visibility {
-        Visibility::Module(owner) => is_within(&viewer.inner, owner) || (viewer.path == path && viewer.inner.len() < owner.len()),
+        Visibility::Module(owner) => {
+            is_within(&viewer.inner, owner) || (viewer.path == path && viewer.inner.len() < owner.len())
+        }
         Visibility::ParentOf(package) => {
             viewer.path == path || namespace_of(&*resolver.parsed(&viewer.path)?, &viewer.inner) == package
         }

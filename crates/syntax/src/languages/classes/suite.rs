@@ -8,7 +8,8 @@ use super::{Dialect, bare, split, type_names};
 use crate::extract::walker::{child, children, field, first};
 use crate::model::Kind;
 use crate::suite::outline::{
-    Block, DIRECTIVE, ENDS_THE_RUN, Item, Names, RUNS_ON_LOAD, Reach, Source, below, is_among, is_field, line, words,
+    Block, DIRECTIVE, ENDS_THE_RUN, Item, Names, RUNS_ON_LOAD, Reach, Source, below, is_among, is_field,
+    line, words,
 };
 use crate::suite::{Newcomer, Place};
 use crate::tree::Node;
@@ -23,7 +24,8 @@ const WIDE_HOOKS: &str = "BeforeSuite AfterSuite BeforeTest AfterTest BeforeGrou
 /// The methods that a runner calls by their names.
 const CALLED: &str = "setUp tearDown suite runTest runBare Dispose DisposeAsync InitializeAsync";
 /// Calls that only make a value.
-const PURE: &str = "of asList valueOf compile ofSeconds ofMillis nameof FromSeconds FromMilliseconds Parse Empty";
+const PURE: &str =
+    "of asList valueOf compile ofSeconds ofMillis nameof FromSeconds FromMilliseconds Parse Empty";
 
 pub fn outline(text: &str, root: Node) -> Block {
     block(Source { text, is_trivia: |_, node| node.is_extra() }, root, root.start_byte())
@@ -32,7 +34,13 @@ pub fn outline(text: &str, root: Node) -> Block {
 /// The items below `parent`, from the byte `start` on.
 fn block(source: Source, parent: Node, start: usize) -> Block {
     let (mut block, mut end) = (Block::default(), if parent.parent().is_some() { start } else { 0 });
-    let spread = |own| if Node::kind(&own) == "enum_body_declarations" { own.children(&mut own.walk()).collect() } else { vec![own] };
+    let spread = |own| {
+        if Node::kind(&own) == "enum_body_declarations" {
+            own.children(&mut own.walk()).collect()
+        } else {
+            vec![own]
+        }
+    };
     for node in parent.children(&mut parent.walk()).flat_map(spread).filter(|own| own.start_byte() >= start) {
         block.items.extend(left_out(source, end..node.start_byte(), node));
         end = node.end_byte();
@@ -49,7 +57,8 @@ fn block(source: Source, parent: Node, start: usize) -> Block {
 
 /// What the parser was not shown between two items: `#if` and its like, and the code of other builds.
 fn left_out(source: Source, bytes: std::ops::Range<usize>, next: Node) -> Option<Item> {
-    let is_hint = |own: &&str| ["#region", "#endregion", "#pragma", "#nullable"].iter().any(|it| own.starts_with(it));
+    let is_hint =
+        |own: &&str| ["#region", "#endregion", "#pragma", "#nullable"].iter().any(|it| own.starts_with(it));
     let lines = source.text.get(bytes)?.lines().map(str::trim).filter(|own| !own.is_empty() && !is_hint(own));
     let tokens = Vec::from_iter(lines.map(|own| (own.to_owned(), line(next))));
     let mut item = Item { line: line(next), label: tokens.first()?.0.clone(), tokens, ..Item::default() };
@@ -88,7 +97,9 @@ fn item(source: Source, node: Node) -> Item {
         }
         "namespace_declaration" => item.inner = body.map(|body| block(source, body, body.start_byte())),
         "package_declaration" => {}
-        "global_attribute" => item.affects(node, Reach::OtherFiles, "adds an attribute for all tests of the project"),
+        "global_attribute" => {
+            item.affects(node, Reach::OtherFiles, "adds an attribute for all tests of the project")
+        }
         "global_statement" => item.affects(node, Reach::OtherFiles, RUNS_ON_LOAD),
         _ if is_group => named_type(source, node, body, &mut item),
         _ => member(source, node, &mut item),
@@ -105,7 +116,8 @@ fn item(source: Source, node: Node) -> Item {
 /// The names of the annotations or attributes of a declaration.
 fn marks<'s>(source: Source<'s>, node: Node) -> Vec<&'s str> {
     let lists = children(node).into_iter().filter(|own| is_among("modifiers attribute_list", own.kind()));
-    let names = lists.flat_map(children).map(|own| split(source.field(own, "name")).1.trim_end_matches("Attribute"));
+    let names =
+        lists.flat_map(children).map(|own| split(source.field(own, "name")).1.trim_end_matches("Attribute"));
     names.filter(|name| !name.is_empty()).collect()
 }
 
@@ -116,7 +128,11 @@ fn has(source: Source, node: Node, any: &str) -> bool {
 fn import(source: Source, node: Node) -> Item {
     let spelled = Vec::from_iter(source.of(node).trim_end_matches(';').split_whitespace()).join(" ");
     let is_java = node.kind() == "import_declaration";
-    let name = if is_java { split(first(node).map_or("", |own| source.of(own))).1 } else { source.field(node, "name") };
+    let name = if is_java {
+        split(first(node).map_or("", |own| source.of(own))).1
+    } else {
+        source.field(node, "name")
+    };
     let mut item = Item::import(node, spelled.clone(), name, spelled);
     if child(node, "global").is_some() {
         item.affects(node, Reach::OtherFiles, DIRECTIVE.replace("file", "project"));
@@ -137,28 +153,49 @@ fn named_type(source: Source, node: Node, body: Option<Node>, item: &mut Item) {
     });
     // What one part of a class has, all have.
     let has_hooks = item.inner.iter().flat_map(|inner| &inner.items).any(|own| !own.effects.is_empty());
-    if has(source, node, "partial") && (has_hooks || !marks(source, node).is_empty() || !bases(node).is_empty()) {
-        item.affects(node, Reach::OtherFiles, format!("adds a part of `{name}` that bears on the tests in its other parts"));
+    if has(source, node, "partial")
+        && (has_hooks || !marks(source, node).is_empty() || !bases(node).is_empty())
+    {
+        item.affects(
+            node,
+            Reach::OtherFiles,
+            format!("adds a part of `{name}` that bears on the tests in its other parts"),
+        );
     }
 }
 
 fn member(source: Source, node: Node, item: &mut Item) {
     let (name, fields) = (source.field(node, "name"), declarators(node));
-    fields.iter().map(|own| source.of(*own)).chain([name]).filter(|own| !own.is_empty()).for_each(|own| item.bind(own));
+    fields
+        .iter()
+        .map(|own| source.of(*own))
+        .chain([name])
+        .filter(|own| !own.is_empty())
+        .for_each(|own| item.bind(own));
     let is_call = |own: &Node| is_among("method_invocation invocation_expression", own.kind());
     match node.kind() {
-        "constructor_declaration" | "compact_constructor_declaration" | "destructor_declaration" | "static_initializer"
+        "constructor_declaration"
+        | "compact_constructor_declaration"
+        | "destructor_declaration"
+        | "static_initializer"
         | "block" => item.affects(node, Reach::Block, RUNS_ON_LOAD),
-        _ if is_among(CALLED, name) || has(source, node, "override @Override") => {
-            item.affects(node, Reach::Block, format!("defines `{name}`, which the runner or a base class calls"))
-        }
+        _ if is_among(CALLED, name) || has(source, node, "override @Override") => item.affects(
+            node,
+            Reach::Block,
+            format!("defines `{name}`, which the runner or a base class calls"),
+        ),
         // A framework fills such a field for each test.
-        _ if !fields.is_empty() && marks(source, node).iter().any(|own| !is_among("SuppressWarnings Nullable", own)) => {
+        _ if !fields.is_empty()
+            && marks(source, node).iter().any(|own| !is_among("SuppressWarnings Nullable", own)) =>
+        {
             item.affects(node, Reach::Block, RUNS_ON_LOAD)
         }
         "field_declaration" | "constant_declaration" | "property_declaration" => {
-            let is_later = |own: Node| is_among("lambda_expression accessor_list arrow_expression_clause class_body", own.kind());
-            let is_pure = |call: &Node| is_among(PURE, callee(source, *call).last().copied().unwrap_or_default());
+            let is_later = |own: Node| {
+                is_among("lambda_expression accessor_list arrow_expression_clause class_body", own.kind())
+            };
+            let is_pure =
+                |call: &Node| is_among(PURE, callee(source, *call).last().copied().unwrap_or_default());
             for call in below(node, is_later).into_iter().filter(is_call).filter(|own| !is_pure(own)) {
                 item.affects(call, Reach::Block, RUNS_ON_LOAD);
             }
@@ -166,8 +203,9 @@ fn member(source: Source, node: Node, item: &mut Item) {
         _ => {}
     }
     for call in node.descendants().filter(is_call) {
-        if let [.., "System", "exit"] | [.., "getRuntime", "exit" | "halt"] | [.., "Environment", "Exit" | "FailFast"] =
-            callee(source, call)[..]
+        if let [.., "System", "exit"]
+        | [.., "getRuntime", "exit" | "halt"]
+        | [.., "Environment", "Exit" | "FailFast"] = callee(source, call)[..]
         {
             item.affects(call, Reach::OtherFiles, ENDS_THE_RUN);
         }
@@ -186,7 +224,9 @@ fn callee<'s>(source: Source<'s>, call: Node) -> Vec<&'s str> {
 pub fn sharer(place: &Place, old: &Block, name: &str) -> Result<Option<String>> {
     let Some(class) = &old.name else { return Ok(None) };
     let is_kin = |_: &str, text: &str| {
-        let mut heads = text.lines().filter(|own| type_names(own).next().is_some() || own.trim_start().starts_with(':') || own.contains("extends "));
+        let mut heads = text.lines().filter(|own| {
+            type_names(own).next().is_some() || own.trim_start().starts_with(':') || own.contains("extends ")
+        });
         type_names(text).any(|own| old.bases.iter().any(|base| base == own))
             || heads.any(|head| words(head).any(|word| word == class))
     };
@@ -209,9 +249,12 @@ pub fn newcomer(dialect: &'static dyn Dialect, place: &Place) -> Result<Newcomer
         let is_top = own.kind == Kind::Type && !module.definitions.contains_key(split(full).0);
         let name = bare(split(full).1);
         if (is_top || own.callables.iter().any(|it| it.receiver.is_some()))
-            && let Some(path) = place.mention(name, &is_near, &|_, text| type_names(text).all(|own| own != name))?
+            && let Some(path) =
+                place.mention(name, &is_near, &|_, text| type_names(text).all(|own| own != name))?
         {
-            return Ok(Newcomer::Above(format!("its `{name}` can take the place of the one that {path} uses")));
+            return Ok(Newcomer::Above(format!(
+                "its `{name}` can take the place of the one that {path} uses"
+            )));
         }
     }
     Ok(Newcomer::Beside(Reach::OtherFiles))

@@ -10,8 +10,15 @@ use crate::model::{Argument, Call, Form, Reference, Root, Step};
 /// Walks the kinds of node that the two grammars spell alike.
 pub fn visit(dialect: &dyn Dialect, walker: &mut Walker, node: Node) {
     match node.kind() {
-        "block" | "constructor_body" | "for_statement" | "catch_clause" | "switch_expression_arm"
-        | "try_with_resources_statement" | "using_statement" | "fixed_statement" | "lambda_expression"
+        "block"
+        | "constructor_body"
+        | "for_statement"
+        | "catch_clause"
+        | "switch_expression_arm"
+        | "try_with_resources_statement"
+        | "using_statement"
+        | "fixed_statement"
+        | "lambda_expression"
         | "anonymous_method_expression" => walker.scoped(|walker| {
             // A local function may be called before its place.
             for own in children(node).into_iter().filter(|own| own.kind() == "local_function_statement") {
@@ -79,12 +86,20 @@ pub fn variable(dialect: &dyn Dialect, walker: &mut Walker, node: Node, written:
     bind(dialect, walker, name, written, child(node, "=").and_then(|_| children(node).pop()));
 }
 
-pub fn bind(dialect: &dyn Dialect, walker: &mut Walker, name: Node, written: Option<Node>, value: Option<Node>) {
+pub fn bind(
+    dialect: &dyn Dialect,
+    walker: &mut Walker,
+    name: Node,
+    written: Option<Node>,
+    value: Option<Node>,
+) {
     let local = match (written, value) {
         (Some(written), _) if !is_inferred(walker, written) => {
             Local::typed(held(dialect, walker, written), Some(&walker.spelling(written)))
         }
-        (Some(_), Some(value)) => Local { reference: dialect.value(walker, value), plain: walker.plain(value) },
+        (Some(_), Some(value)) => {
+            Local { reference: dialect.value(walker, value), plain: walker.plain(value) }
+        }
         _ => Local::UNKNOWN,
     };
     walker.bind(identifier(walker, name), local);
@@ -122,7 +137,8 @@ pub fn local<'w>(walker: &'w Walker, name: &str, want: Want) -> Option<&'w Local
 }
 
 pub fn named(walker: &Walker, name: &str, want: Want) -> Reference {
-    local(walker, name, want).map_or_else(|| walker.here().member(&want.mark(name)), |own| own.reference.clone())
+    local(walker, name, want)
+        .map_or_else(|| walker.here().member(&want.mark(name)), |own| own.reference.clone())
 }
 
 /// Records the use of a simple name, unless it is a local one.

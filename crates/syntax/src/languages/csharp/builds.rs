@@ -13,7 +13,8 @@ const MOST_BUILDS: usize = 12;
 /// Of the free symbols of one branch, those past so many all get the same value.
 const MOST_SYMBOLS: usize = 10;
 const MOST_NESTING: usize = 32;
-const DIRECTIVES: &str = "if elif else endif region endregion pragma nullable define undef warning error line";
+const DIRECTIVES: &str =
+    "if elif else endif region endregion pragma nullable define undef warning error line";
 
 type Symbols<'s> = BTreeMap<&'s str, bool>;
 
@@ -95,12 +96,17 @@ impl<'s> Builds<'s> {
     fn symbols_for(&self, wanted: &[&Branch<'s>]) -> Symbols<'s> {
         let mut symbols = Symbols::new();
         for branch in wanted {
-            let mut free = Vec::from_iter(branch.conditions.iter().flat_map(|(text, _)| crate::model::words(text)));
+            let mut free =
+                Vec::from_iter(branch.conditions.iter().flat_map(|(text, _)| crate::model::words(text)));
             free.retain(|name| !symbols.contains_key(name));
             free.sort_unstable();
             free.dedup();
             let fits = (0..1 << free.len().min(MOST_SYMBOLS)).any(|bits: u32| {
-                symbols.extend(free.iter().enumerate().map(|(index, name)| (*name, bits >> index.min(MOST_SYMBOLS - 1) & 1 == 1)));
+                symbols.extend(
+                    free.iter()
+                        .enumerate()
+                        .map(|(index, name)| (*name, bits >> index.min(MOST_SYMBOLS - 1) & 1 == 1)),
+                );
                 branch.is_in(&symbols)
             });
             if !fits {
@@ -112,7 +118,8 @@ impl<'s> Builds<'s> {
 
     fn text(&self, symbols: &Symbols) -> String {
         let mut bytes = self.source.as_bytes().to_vec();
-        let left_out = self.branches.iter().filter(|branch| !branch.is_in(symbols)).map(|branch| &branch.bytes);
+        let left_out =
+            self.branches.iter().filter(|branch| !branch.is_in(symbols)).map(|branch| &branch.bytes);
         for range in left_out.chain(&self.directives) {
             bytes[range.clone()].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
         }

@@ -16,14 +16,16 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
     let (lineage, index) = (members::lineage(&CSharp, resolver, owner)?, index::of(resolver.code)?);
     let may_take = |receiver: &str| {
         lineage.names.iter().any(|own| own == receiver)
-            || (Basic::of(receiver).is_none() && !index.types.contains_key(receiver))
+            || (Basic::of(receiver).is_none() && !index.has_type(receiver))
     };
     let extensions = in_sight(resolver, name, &may_take)?;
     let is_common = want == Want::Call && is_among(LIBRARY.methods, name);
     match own {
         Ok(own) if own.definition.kind != Kind::Function => Ok(own),
+        Ok(own) if extensions.is_empty() && !is_common => Ok(own),
         Ok(own) => {
-            let is_open = own.definition.is_open || (is_common && lineage.names.iter().any(|it| is_collection(it)));
+            let is_open =
+                own.definition.is_open || (is_common && lineage.names.iter().any(|it| is_collection(it)));
             let each = own.definition.each_overload().iter();
             let each = each.map(|overload| Found { definition: overload.clone(), ..own.clone() });
             let mut all = members::overloaded(each.chain(extensions).collect()).ok_or(Miss::Unknown)?;
@@ -37,7 +39,8 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
                 Ok(found)
             }
             (None, Miss::Absent { .. } | Miss::Hidden { .. })
-                if is_common && (name.starts_with("Should") || lineage.names.iter().any(|it| is_collection(it))) =>
+                if is_common
+                    && (name.starts_with("Should") || lineage.names.iter().any(|it| is_collection(it))) =>
             {
                 Err(Miss::External)
             }
@@ -48,7 +51,9 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
 }
 
 fn is_collection(base: &str) -> bool {
-    ["Enumerable", "Collection", "List", "Dictionary", "Set", "Queryable"].iter().any(|end| base.ends_with(end))
+    ["Enumerable", "Collection", "List", "Dictionary", "Set", "Queryable"]
+        .iter()
+        .any(|end| base.ends_with(end))
 }
 
 /// A call on a value of a library's type. `reference` leads there.
@@ -62,15 +67,18 @@ pub fn of_foreign_value(resolver: &Resolver, reference: &Reference) -> Lookup {
     });
     match names.next().filter(|_| rest.last() == Some(&Step::Instance)) {
         Some((written, Want::Type)) => {
+            // A class of a library has many members, of which an extension is often a stand-in or an overload.
+            let may_be_own = is_among(LIBRARY.methods, name)
+                || is_collection(bare(written))
+                || !(Basic::of(written).is_some() || members::is_named_as_interface(written));
             match members::overloaded(in_sight(resolver, name, &|receiver| receiver == bare(written))?) {
-                // The type may have overloads of its own.
                 Some(mut found) => {
-                    found.definition.is_open |= is_among(LIBRARY.methods, name);
+                    found.definition.is_open |= may_be_own;
                     found.receiver = Some(found.clone().into());
                     Ok(Target::Definition(found))
                 }
-                None if is_among(LIBRARY.methods, name) => Err(Miss::External),
                 None if is_ours && !in_sight(resolver, name, &|_| true)?.is_empty() => Err(Miss::Unknown),
+                None if may_be_own => Err(Miss::External),
                 None => Err(missing(resolver, name)?),
             }
         }
@@ -102,8 +110,10 @@ fn in_sight(resolver: &Resolver, name: &str, may_take: &dyn Fn(&str) -> bool) ->
         let module = resolver.parsed(path)?;
         for (key, own) in module.definitions.iter().filter(|(key, _)| split(key).1 == name) {
             let (class, namespace) = (split(key).0, split(split(key).0).0);
-            let is_import = |import: &String| [class, namespace].iter().any(|it| it.ends_with(import.as_str()));
-            if !namespace.is_empty() && !is_within(&viewer.inner, namespace) && !imports.iter().any(is_import) {
+            let is_import =
+                |import: &String| [class, namespace].iter().any(|it| it.ends_with(import.as_str()));
+            if !namespace.is_empty() && !is_within(&viewer.inner, namespace) && !imports.iter().any(is_import)
+            {
                 continue;
             }
             if own.is_opaque {

@@ -4,22 +4,30 @@ use std::collections::BTreeSet;
 
 use super::CSharp;
 use super::builds::Builds;
+use super::library::LIBRARY;
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::languages::classes::uses::{self, identifier, own_type};
-use crate::languages::classes::{BASE, CONSTRUCTOR, Want, define, imported, join, with_arity};
-use crate::model::{Definition, Form, Kind, Reference, Step, Visibility};
+use crate::languages::classes::{BASE, CONSTRUCTOR, Want, bare, define, imported, join, with_arity};
+use crate::model::{Definition, Form, Glob, Kind, Module, Reference, Step, Visibility};
 use crate::suite::outline::is_among;
 use crate::tree::Node;
 
 /// The scope of the imports that hold for a whole project.
 pub const GLOBAL: &str = "<global>";
 /// For a member with one of these attributes, a generator writes others.
-const GENERATING: &str = "ObservableProperty RelayCommand ObservableObject JsonSerializable Reactive ReactiveCommand Signal";
+const GENERATING: &str =
+    "ObservableProperty RelayCommand ObservableObject JsonSerializable Reactive ReactiveCommand Signal";
 
 /// Walks the first build of the file, and adds what only the others have.
 pub fn file(walker: &mut Walker, root: Node) {
     unit(walker, root);
     let source = walker.source.clone();
+    // A script names its own SDK, which may import anything.
+    if source.lines().any(|line| line.starts_with("#:sdk")) {
+        let (module, visibility) =
+            (imported(Reference::TOP, "Microsoft.Sdk", Want::Value), Visibility::Everywhere);
+        walker.module.globs.push(Glob { scope: String::new(), module, is_public: false, visibility });
+    }
     let Some(others) = Builds::of(&source).others() else {
         return fail(walker, "its `#if` directives make too many builds".to_owned());
     };
@@ -31,7 +39,9 @@ pub fn file(walker: &mut Walker, root: Node) {
         let module = &mut walker.module;
         build.definitions.into_iter().for_each(|(name, own)| define::add(module, name, own));
         let seen = BTreeSet::from_iter(module.uses.iter().map(|own| (own.line, own.identity())));
-        let new = Vec::from_iter(build.uses.iter().filter(|own| !seen.contains(&(own.line, own.identity()))).cloned());
+        let new = Vec::from_iter(
+            build.uses.iter().filter(|own| !seen.contains(&(own.line, own.identity()))).cloned(),
+        );
         module.uses.extend(new);
         for glob in build.globs {
             if !module.globs.iter().any(|own| (&own.scope, &own.module) == (&glob.scope, &glob.module)) {
@@ -42,11 +52,12 @@ pub fn file(walker: &mut Walker, root: Node) {
 }
 
 fn fail(walker: &mut Walker, problem: String) {
-    walker.module = crate::model::Module { problem: Some(problem), ..Default::default() };
+    walker.module = Module { problem: Some(problem), ..Module::default() };
 }
 
 fn unit(walker: &mut Walker, root: Node) {
-    let (statements, rest): (Vec<_>, Vec<_>) = children(root).into_iter().partition(|own| own.kind() == "global_statement");
+    let (statements, rest): (Vec<_>, Vec<_>) =
+        children(root).into_iter().partition(|own| own.kind() == "global_statement");
     walker.scoped(|walker| {
         walker.bind("args".to_owned(), Local::UNKNOWN);
         let functions = statements.iter().filter_map(|own| child(*own, "local_function_statement"));
@@ -66,10 +77,19 @@ pub fn visit(walker: &mut Walker, node: Node) {
             walker.namespace = outer;
         }
         "using_directive" => using(walker, node),
-        "class_declaration" | "struct_declaration" | "interface_declaration" | "enum_declaration"
-        | "record_declaration" | "delegate_declaration" | "union_declaration" => named_type(walker, node),
-        "method_declaration" | "constructor_declaration" | "destructor_declaration" | "operator_declaration"
-        | "conversion_operator_declaration" | "indexer_declaration" => method(walker, node),
+        "class_declaration"
+        | "struct_declaration"
+        | "interface_declaration"
+        | "enum_declaration"
+        | "record_declaration"
+        | "delegate_declaration"
+        | "union_declaration" => named_type(walker, node),
+        "method_declaration"
+        | "constructor_declaration"
+        | "destructor_declaration"
+        | "operator_declaration"
+        | "conversion_operator_declaration"
+        | "indexer_declaration" => method(walker, node),
         "local_function_statement" => drop(define::function(&CSharp, walker, node, "")),
         "extension_declaration" => extension(walker, node),
         "property_declaration" | "event_declaration" => property(walker, node),
@@ -91,7 +111,10 @@ pub fn visit(walker: &mut Walker, node: Node) {
             define::enum_value(&CSharp, walker, node);
             uses::parts(&CSharp, walker, node, &[]);
         }
-        "base_list" | "primary_constructor_base_type" | "type_argument_list" | "explicit_interface_specifier" => {
+        "base_list"
+        | "primary_constructor_base_type"
+        | "type_argument_list"
+        | "explicit_interface_specifier" => {
             for own in children(node) {
                 match own.kind() {
                     "argument_list" => construct(walker, own, own_type(walker).member(BASE), Some(own)),
@@ -101,15 +124,25 @@ pub fn visit(walker: &mut Walker, node: Node) {
         }
         "type_parameter_constraints_clause" => walker.visit_all(children(node).into_iter().skip(1)),
         "constructor_initializer" => {
-            let of = if child(node, "this").is_some() { own_type(walker) } else { own_type(walker).member(BASE) };
+            let of =
+                if child(node, "this").is_some() { own_type(walker) } else { own_type(walker).member(BASE) };
             construct(walker, node, of, child(node, "argument_list"));
         }
         "attribute" => attribute(walker, node),
         "goto_statement" if child(node, "case").is_none() => {}
-        "declaration_expression" | "declaration_pattern" | "var_pattern" | "list_pattern" | "catch_declaration"
-        | "from_clause" | "join_clause" | "join_into_clause" | "let_clause" => {
+        "declaration_expression"
+        | "declaration_pattern"
+        | "var_pattern"
+        | "list_pattern"
+        | "catch_declaration"
+        | "from_clause"
+        | "join_clause"
+        | "join_into_clause"
+        | "let_clause" => {
             uses::parts(&CSharp, walker, node, &[]);
-            fields(node, "name").into_iter().for_each(|name| uses::bind(&CSharp, walker, name, field(node, "type"), None));
+            fields(node, "name")
+                .into_iter()
+                .for_each(|name| uses::bind(&CSharp, walker, name, field(node, "type"), None));
         }
         "parenthesized_variable_designation" | "query_expression" => {
             uses::hide(walker, fields(node, "name"));
@@ -210,25 +243,33 @@ fn dotted(walker: &Walker, node: Option<Node>) -> String {
 
 pub fn value(walker: &Walker, node: Node) -> Reference {
     let of = |inner: Option<Node>| inner.map_or(Reference::UNKNOWN, |inner| value(walker, inner));
-    let typed = |written: Option<Node>| written.and_then(|it| uses::held(&CSharp, walker, it)).unwrap_or(Reference::UNKNOWN);
+    let typed = |written: Option<Node>| {
+        written.and_then(|it| uses::held(&CSharp, walker, it)).unwrap_or(Reference::UNKNOWN)
+    };
     match node.kind() {
         "identifier" | "generic_name" => uses::named(walker, &simple(walker, node), Want::Any),
         "this" => own_type(walker).then(Step::Instance),
         "base" => own_type(walker).member(BASE).then(Step::Instance),
-        "member_access_expression" | "member_binding_expression" => {
-            receiver(walker, node).member(&field(node, "name").map(|name| simple(walker, name)).unwrap_or_default())
-        }
+        "member_access_expression" | "member_binding_expression" => receiver(walker, node)
+            .member(&field(node, "name").map(|name| simple(walker, name)).unwrap_or_default()),
         "qualified_name" => of(field(node, "qualifier")).member(&dotted(walker, field(node, "name"))),
         "alias_qualified_name" => type_of(walker, node),
-        "invocation_expression" => field(node, "function").map_or(Reference::UNKNOWN, |own| callee(walker, own).then(Step::Call)),
+        "invocation_expression" => {
+            field(node, "function").map_or(Reference::UNKNOWN, |own| callee(walker, own).then(Step::Call))
+        }
         "object_creation_expression" | "cast_expression" => typed(field(node, "type")),
         "as_expression" => typed(field(node, "right")),
-        "string_literal" | "interpolated_string_expression" => uses::named(walker, "string", Want::Type).then(Step::Instance),
-        "parenthesized_expression" | "with_expression" => of(node.child(u32::from(child(node, "(").is_some()))),
+        "string_literal" | "interpolated_string_expression" => {
+            uses::named(walker, "string", Want::Type).then(Step::Instance)
+        }
+        "parenthesized_expression" | "with_expression" => {
+            of(node.child(u32::from(child(node, "(").is_some())))
+        }
         "postfix_unary_expression" if child(node, "!").is_some() => of(first(node)),
         "await_expression" => {
             let awaited = first(node).and_then(|own| {
-                let access = field(own, "function").filter(|it| walker.field_text(*it, "name") == "ConfigureAwait");
+                let access =
+                    field(own, "function").filter(|it| walker.field_text(*it, "name") == "ConfigureAwait");
                 access.map_or(Some(own), |access| field(access, "expression"))
             });
             of(awaited).then(Step::Unwrap)
@@ -244,7 +285,9 @@ fn receiver(walker: &Walker, access: Node) -> Reference {
     }
     let mut around = std::iter::successors(access.parent(), Node::parent);
     let condition = around.find_map(|own| {
-        field(own, "condition").filter(|it| own.kind() == "conditional_access_expression" && it.end_byte() <= access.start_byte())
+        field(own, "condition").filter(|it| {
+            own.kind() == "conditional_access_expression" && it.end_byte() <= access.start_byte()
+        })
     });
     condition.map_or(Reference::UNKNOWN, |own| value(walker, own))
 }
@@ -284,11 +327,15 @@ pub fn visit_type(walker: &mut Walker, node: Node) {
         }
         "qualified_name" | "alias_qualified_name" => {
             // Outside a type, the grammar also reads `a.b` so in some patterns.
-            let is_value = node.parent().is_some_and(|own| is_among("is_expression member_access_expression", own.kind()));
+            let is_value = node
+                .parent()
+                .is_some_and(|own| is_among("is_expression member_access_expression", own.kind()));
             let reference = if is_value { value(walker, node) } else { type_of(walker, node) };
             walker.record(node, reference, Form::Mention);
             let parts = std::iter::successors(Some(node), |own| field(*own, "qualifier"));
-            walker.visit_all(parts.filter_map(|own| child(field(own, "name").unwrap_or(own), "type_argument_list")));
+            walker.visit_all(
+                parts.filter_map(|own| child(field(own, "name").unwrap_or(own), "type_argument_list")),
+            );
         }
         "identifier" => {}
         _ => walker.visit(node),
@@ -298,7 +345,8 @@ pub fn visit_type(walker: &mut Walker, node: Node) {
 fn invocation(walker: &mut Walker, node: Node) {
     let Some(function) = field(node, "function") else { return };
     // The grammar reads the pattern `Point(1, 2)` as a call.
-    if node.parent().is_some_and(|own| own.kind() == "constant_pattern") && walker.text(function) != "nameof" {
+    if node.parent().is_some_and(|own| own.kind() == "constant_pattern") && walker.text(function) != "nameof"
+    {
         return walker.visit_children(node);
     }
     let is_simple = matches!(function.kind(), "identifier" | "generic_name");
@@ -332,7 +380,9 @@ fn made_type(creation: Node) -> Option<Node> {
 /// `{ A = 1, B = { C = 2 } }` after a value `of`.
 fn initializer(walker: &mut Walker, list: Node, of: &Reference) {
     for entry in children(list) {
-        let name = field(entry, "left").filter(|own| entry.kind() == "assignment_expression" && own.kind() != "member_access_expression");
+        let name = field(entry, "left").filter(|own| {
+            entry.kind() == "assignment_expression" && own.kind() != "member_access_expression"
+        });
         let (Some(name), Some(given)) = (name, field(entry, "right")) else {
             walker.visit(entry);
             continue;
@@ -344,14 +394,19 @@ fn initializer(walker: &mut Walker, list: Node, of: &Reference) {
         } else {
             walker.visit(name);
         }
-        if given.kind() == "initializer_expression" { initializer(walker, given, &member) } else { walker.visit(given) }
+        if given.kind() == "initializer_expression" {
+            initializer(walker, given, &member)
+        } else {
+            walker.visit(given)
+        }
     }
 }
 
 /// `Point { X: 1 } p`.
 fn pattern(walker: &mut Walker, node: Node) {
     uses::variable(&CSharp, walker, node, field(node, "type"));
-    let of = field(node, "type").and_then(|own| uses::held(&CSharp, walker, own)).unwrap_or(Reference::UNKNOWN);
+    let of =
+        field(node, "type").and_then(|own| uses::held(&CSharp, walker, own)).unwrap_or(Reference::UNKNOWN);
     for entry in child(node, "property_pattern_clause").map(children).unwrap_or_default() {
         if let [name, _] = children(entry)[..] {
             walker.record(name, of.clone().path(&walker.excerpt(name)), Form::Mention);
@@ -364,7 +419,8 @@ fn attribute(walker: &mut Walker, node: Node) {
     let name = dotted(walker, Some(field(written, "name").unwrap_or(written)));
     let (stem, arity) = name.split_at(name.find('<').unwrap_or(name.len()));
     let marked = Want::Attribute.mark(&format!("{}Attribute{arity}", stem.trim_end_matches("Attribute")));
-    let of = field(written, "qualifier").map_or_else(|| walker.here(), |own| type_of(walker, own)).member(&marked);
+    let of =
+        field(written, "qualifier").map_or_else(|| walker.here(), |own| type_of(walker, own)).member(&marked);
     if is_among(GENERATING, &name)
         && let Some(owner) = walker.module.definitions.get_mut(&walker.namespace)
     {
@@ -377,7 +433,10 @@ fn attribute(walker: &mut Walker, node: Node) {
         walker.record(name, of.clone().member(&identifier(walker, name)), Form::Mention);
     }
     // `nameof` may name a parameter there that is declared further on.
-    let is_own = |own: &Node| own.kind() == "identifier" && walker.source.get(own.byte_range()).is_some_and(|it| it.starts_with(char::is_lowercase));
+    let is_own = |own: &Node| {
+        own.kind() == "identifier"
+            && walker.source.get(own.byte_range()).is_some_and(|it| it.starts_with(char::is_lowercase))
+    };
     let hidden = Vec::from_iter(all.iter().flat_map(Node::descendants).filter(is_own));
     walker.scoped(|walker| {
         uses::hide(walker, hidden);
@@ -390,7 +449,8 @@ fn using(walker: &mut Walker, node: Node) {
     let (is_static, alias) = (child(node, "static").is_some(), field(node, "name"));
     let is_named = is_among("identifier generic_name qualified_name alias_qualified_name", written.kind());
     let start = if walker.text(written).starts_with("global::") { Reference::TOP } else { walker.here() };
-    let target = imported(start, &dotted(walker, Some(written)), if is_static { Want::Value } else { Want::Type });
+    let target =
+        imported(start, &dotted(walker, Some(written)), if is_static { Want::Value } else { Want::Type });
     let outer = walker.namespace.clone();
     if child(node, "global").is_some() {
         walker.namespace = GLOBAL.to_owned();
@@ -413,14 +473,19 @@ fn named_type(walker: &mut Walker, node: Node) {
     let members = children_of(node, "body");
     head.is_partial = define::has(walker, node, "partial");
     head.is_open = is_among("delegate_declaration union_declaration", node.kind());
+    // It stands in for the library's type in some builds.
+    head.is_open |=
+        LIBRARY.types.iter().any(|(_, names)| is_among(names, bare(&name))) && walker.source.contains("#if");
     for own in members.into_iter().filter(|own| define::has(walker, *own, "required")) {
-        let declarator = child(own, "variable_declaration").and_then(|list| child(list, "variable_declarator"));
+        let declarator =
+            child(own, "variable_declaration").and_then(|list| child(list, "variable_declarator"));
         head.demands.insert(format!("required {}", walker.field_text(declarator.unwrap_or(own), "name")));
     }
     if let Some((result, list)) = field(node, "type").zip(field(node, "parameters")) {
         define::generic(walker, node, |walker, _| {
             let taken = define::parameters(list).into_iter().filter_map(|own| Some(walker.spelling(own.of?)));
-            head.type_text = Some(format!("({}) -> {}", Vec::from_iter(taken).join(", "), walker.spelling(result)));
+            head.type_text =
+                Some(format!("({}) -> {}", Vec::from_iter(taken).join(", "), walker.spelling(result)));
         });
     }
     define::named_type(&CSharp, walker, node, &name, head);
@@ -461,7 +526,9 @@ fn property(walker: &mut Walker, node: Node) {
 fn accessors(walker: &Walker, node: Node, own: &mut Definition) {
     let all = children_of(node, "accessors");
     own.promises.extend(all.is_empty().then(|| "get".to_owned()));
-    for accessor in all.iter().filter(|it| !["private", "internal"].iter().any(|word| define::has(walker, **it, word))) {
+    for accessor in
+        all.iter().filter(|it| !["private", "internal"].iter().any(|word| define::has(walker, **it, word)))
+    {
         let name = walker.field_text(*accessor, "name");
         // What can be set can be set in an initializer.
         own.promises.extend((name == "set").then(|| "init".to_owned()));

@@ -18,6 +18,8 @@ const KEPT_FILES: usize = 100_000;
 struct Skim {
     types: BTreeSet<String>,
     namespaces: BTreeSet<String>,
+    /// It has several namespaces, or one that was not recognised.
+    may_nest: bool,
     extensions: BTreeSet<String>,
     /// It holds settings for its whole project.
     is_global: bool,
@@ -31,12 +33,26 @@ thread_local! {
 /// Paths, by the names that those files may declare.
 #[derive(Default)]
 pub struct Index {
-    pub types: HashMap<String, Vec<String>>,
+    types: HashMap<String, Vec<(String, Rc<Skim>)>>,
     /// The first file in or below each.
     pub namespaces: HashMap<String, String>,
     pub extensions: HashMap<String, Vec<String>>,
     /// The files with `global using` or `InternalsVisibleTo`.
     pub global: Vec<String>,
+}
+
+impl Index {
+    pub fn has_type(&self, name: &str) -> bool {
+        self.types.contains_key(name)
+    }
+
+    /// The files that may declare the type `name` in `namespace`.
+    pub fn files_with(&self, namespace: &str, name: &str) -> Vec<String> {
+        let may_hold =
+            |skim: &Skim| namespace.is_empty() || skim.may_nest || skim.namespaces.contains(namespace);
+        let all = self.types.get(name).into_iter().flatten();
+        all.filter(|(_, skim)| may_hold(skim)).map(|(path, _)| path.clone()).collect()
+    }
 }
 
 pub fn of(code: &Codebase) -> Result<Rc<Index>> {
@@ -47,8 +63,11 @@ fn build(code: &Codebase) -> Result<Index> {
     let mut index = Index::default();
     for path in code.files.paths().filter(|path| path.ends_with(".cs")) {
         let skim = skimmed(code, path)?;
-        for (names, list) in [(&skim.types, &mut index.types), (&skim.extensions, &mut index.extensions)] {
-            names.iter().for_each(|name| list.entry(name.clone()).or_default().push(path.clone()));
+        for name in &skim.types {
+            index.types.entry(name.clone()).or_default().push((path.clone(), Rc::clone(&skim)));
+        }
+        for name in &skim.extensions {
+            index.extensions.entry(name.clone()).or_default().push(path.clone());
         }
         for name in &skim.namespaces {
             index.namespaces.entry(name.clone()).or_insert_with(|| path.clone());
@@ -84,16 +103,23 @@ fn skim(text: &str) -> Skim {
     // An extension method has `this` after the first bracket of its head, or after an attribute or `ref` there.
     for (start, _) in text.match_indices("static ") {
         let head = statement(&text[start..]);
-        let before = head.match_indices("this").filter(|(at, _)| head[at + 4..].starts_with(char::is_whitespace));
+        let before =
+            head.match_indices("this").filter(|(at, _)| head[at + 4..].starts_with(char::is_whitespace));
         skim.extensions.extend(before.take(1).flat_map(|(at, _)| words(&head[..at])).map(owned));
     }
-    if let Some(start) = ["extension(", "extension<", "extension ("].iter().filter_map(|it| text.find(it)).min() {
+    if let Some(start) =
+        ["extension(", "extension<", "extension ("].iter().filter_map(|it| text.find(it)).min()
+    {
         skim.extensions.extend(words(&text[start..]).map(owned));
     }
     let mut open: Vec<(usize, String)> = Vec::new();
     for (start, word) in text.match_indices("namespace ") {
         let before = text[..start].trim_end_matches([' ', '\t']);
-        let name = statement(&text[start + word.len()..]).split_whitespace().next().unwrap_or_default().replace('@', "");
+        let name = statement(&text[start + word.len()..])
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .replace('@', "");
         if before.is_empty() || before.ends_with(['\n', ';', '{', '}']) {
             // One that is indented further may lie in the one before.
             let depth = start - before.rfind('\n').map_or(0, |end| end + 1);
@@ -103,6 +129,7 @@ fn skim(text: &str) -> Skim {
             open.push((depth, full));
         }
     }
+    skim.may_nest = text.matches("namespace").count() > usize::from(!open.is_empty());
     skim
 }
 

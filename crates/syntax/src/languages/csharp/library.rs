@@ -20,7 +20,7 @@ pub const LIBRARY: Library = Library {
              IDisposable IEquatable IFormatProvider IServiceProvider InvalidOperationException Lazy Math \
              NotImplementedException NotSupportedException Nullable ObjectDisposedException ObsoleteAttribute \
              OperationCanceledException Random ReadOnlySpan Span String StringComparer StringComparison TimeSpan \
-             Type Uri",
+             Tuple Type Uri ValueTuple",
         ),
         (
             "System.Collections.Generic",

@@ -64,7 +64,8 @@ impl Language for CSharp {
         let mut declared = classes::declared::declared_in(self, source, scope);
         if scope.parent().is_none() {
             let builds = Builds::of(source);
-            let starts = Vec::from_iter([0].into_iter().chain(source.match_indices('\n').map(|(end, _)| end + 1)));
+            let starts =
+                Vec::from_iter([0].into_iter().chain(source.match_indices('\n').map(|(end, _)| end + 1)));
             for own in &mut declared {
                 own.condition = builds.condition_at(starts.get(own.line - 1).copied().unwrap_or_default());
             }
@@ -84,7 +85,8 @@ impl Language for CSharp {
     fn spell_part(&self, speller: &mut Speller, node: Node) -> bool {
         let is_struct = |own: Node| {
             let text = speller.written(own);
-            Basic::of(text).is_some_and(|it| it != Basic::Text) || is_among("DateTime DateTimeOffset Guid TimeSpan", text)
+            Basic::of(text).is_some_and(|it| it != Basic::Text)
+                || is_among("DateTime DateTimeOffset Guid TimeSpan", text)
         };
         let part = match node.kind() {
             "qualified_name" | "alias_qualified_name" => field(node, "name"),
@@ -104,7 +106,9 @@ impl Language for CSharp {
     }
 
     fn is_test_file(&self, path: &str) -> bool {
-        let is_for_tests = |folder: &str| is_among("Test Specs", folder.rsplit('.').next().unwrap_or_default()) || folder.ends_with("Tests");
+        let is_for_tests = |folder: &str| {
+            is_among("Test Specs", folder.rsplit('.').next().unwrap_or_default()) || folder.ends_with("Tests")
+        };
         path.ends_with("Tests.cs") || folder_of(path).split('/').any(is_for_tests)
     }
 
@@ -113,7 +117,9 @@ impl Language for CSharp {
     }
 
     fn in_value(&self, resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup> {
-        members::in_value(value, step, |owner, name, want| extensions::member(resolver, owner, name, want))
+        members::in_value(resolver, value, step, |owner, name, want| {
+            extensions::member(resolver, owner, name, want)
+        })
     }
 
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
@@ -169,23 +175,19 @@ impl Dialect for CSharp {
 
     fn awaited<'t>(&self, walker: &Walker, written: Node<'t>) -> Option<Node<'t>> {
         let [name, _] = children(written)[..] else { return None };
-        let list = child(written, "type_argument_list").filter(|_| is_among("Task ValueTask", &walker.text(name)));
+        let list =
+            child(written, "type_argument_list").filter(|_| is_among("Task ValueTask", &walker.text(name)));
         children(list?).pop()
     }
 
     fn lesser_access(&self, walker: &Walker, modifiers: &[String]) -> Option<Visibility> {
-        let is_internal = modifiers.iter().any(|own| own == "internal") || classes::define::owner(walker).is_none();
+        let is_internal =
+            modifiers.iter().any(|own| own == "internal") || classes::define::owner(walker).is_none();
         is_internal.then_some(Visibility::Crate)
     }
 
     fn files_with(&self, code: &Codebase, _from: &str, namespace: &str, name: &str) -> Result<Vec<String>> {
-        let mut files = Vec::new();
-        for path in index::of(code)?.types.get(name).into_iter().flatten() {
-            if code.may_contain(path, classes::split(namespace).1)? {
-                files.push(path.clone());
-            }
-        }
-        Ok(files)
+        Ok(index::of(code)?.files_with(namespace, name))
     }
 
     fn namespace_file(&self, code: &Codebase, namespace: &str) -> Result<Option<String>> {
@@ -212,7 +214,9 @@ impl TestRules for CSharp {
 
     fn is_settings(&self, path: &str) -> bool {
         const FILES: &str = "xunit.runner.json testconfig.json Directory.Build.props Directory.Build.targets";
-        is_among(FILES, &path[folder_of(path).len()..]) || path.ends_with(".runsettings") || path.ends_with(".csproj")
+        is_among(FILES, &path[folder_of(path).len()..])
+            || path.ends_with(".runsettings")
+            || path.ends_with(".csproj")
     }
 
     fn newcomer(&self, place: &Place) -> Result<Newcomer> {

@@ -46,7 +46,9 @@ fn settings(code: &Codebase) -> Rc<Settings> {
         let mut settings = Settings::default();
         for path in code.files.paths() {
             match path.rsplit('.').next() {
-                Some("csproj") => settings.projects.entry(folder_of(path).to_owned()).or_default().push(path.clone()),
+                Some("csproj") => {
+                    settings.projects.entry(folder_of(path).to_owned()).or_default().push(path.clone())
+                }
                 Some("props" | "targets") => settings.shared.push(path.clone()),
                 _ => {}
             }
@@ -70,7 +72,8 @@ pub fn at(code: &Codebase, home: Option<&str>) -> Result<Rc<Project>> {
     }
     let (settings, mut text) = (settings(code), String::new());
     let is_above = |path: &str| home.is_none_or(|home| home.starts_with(folder_of(path)));
-    let shared = settings.shared.iter().filter(|path| is_above(path) || !file_name(path).starts_with("Directory."));
+    let shared =
+        settings.shared.iter().filter(|path| is_above(path) || !file_name(path).starts_with("Directory."));
     for path in home.and_then(|home| settings.projects.get(home)).into_iter().flatten().chain(shared) {
         text += &code.text(path)?;
     }
@@ -80,7 +83,9 @@ pub fn at(code: &Codebase, home: Option<&str>) -> Result<Rc<Project>> {
             let module = code.module_or_empty(path)?;
             let globs = module.globs.iter().filter(|glob| glob.scope == GLOBAL);
             imports.globs.extend(globs.map(|glob| Glob { scope: String::new(), ..glob.clone() }));
-            imports.definitions.extend(module.fields_of(GLOBAL).map(|(name, own)| (name.to_owned(), own.clone())));
+            imports
+                .definitions
+                .extend(module.fields_of(GLOBAL).map(|(name, own)| (name.to_owned(), own.clone())));
             has_friends |= code.may_contain(path, "InternalsVisibleTo")?;
         }
     }
@@ -95,8 +100,12 @@ fn declared_imports(text: &str) -> Module {
     let has_implicit = text.contains("<ImplicitUsings>enable") || text.contains("<ImplicitUsings>true");
     let implicit = IMPLICIT.split(' ').filter(|_| has_implicit).map(|name| (name, ""));
     // The other kinds of project import some more of Microsoft's.
-    let further = ["Sdk.Web", "Sdk.Worker", "Sdk.Blazor"].iter().any(|it| text.contains(it)).then_some(("Microsoft", ""));
-    let listed = elements(text, "<Using ").filter_map(|element| Some((attribute(element, "Include")?, element)));
+    let further = ["Sdk.Web", "Sdk.Worker", "Sdk.Blazor"]
+        .iter()
+        .any(|it| text.contains(it))
+        .then_some(("Microsoft", ""));
+    let listed =
+        elements(text, "<Using ").filter_map(|element| Some((attribute(element, "Include")?, element)));
     for (name, element) in implicit.chain(further).chain(listed) {
         let want = if attribute(element, "Static").is_some() { Want::Value } else { Want::Type };
         let target = imported(Reference::TOP, name, want);
@@ -140,7 +149,8 @@ pub fn reaches(code: &Codebase, from: &str, path: &str) -> Result<bool> {
     let (Some(home), Some(other)) = (folder(code, from), folder(code, path)) else { return Ok(true) };
     let project = at(code, Some(home))?;
     if project.used.get().is_none() {
-        let (settings, mut used, mut open) = (settings(code), BTreeSet::from([home.to_owned()]), vec![home.to_owned()]);
+        let (settings, mut used, mut open) =
+            (settings(code), BTreeSet::from([home.to_owned()]), vec![home.to_owned()]);
         while let Some(next) = open.pop() {
             let own = at(code, Some(&next))?;
             let listed = elements(&own.text, "<ProjectReference").filter_map(|it| attribute(it, "Include"));

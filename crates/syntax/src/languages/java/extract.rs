@@ -21,7 +21,10 @@ pub fn visit(walker: &mut Walker, node: Node) {
         }
         "import_declaration" => import(walker, node),
         "module_declaration" | "receiver_parameter" => {}
-        "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration"
+        "class_declaration"
+        | "interface_declaration"
+        | "enum_declaration"
+        | "record_declaration"
         | "annotation_type_declaration" => named_type(walker, node),
         "method_declaration" | "constructor_declaration" => method(walker, node),
         "compact_constructor_declaration" => walker.visit_field(node, "body"),
@@ -67,7 +70,11 @@ pub fn visit(walker: &mut Walker, node: Node) {
             if let [of, .., name] = parts[..]
                 && name.kind() == "identifier"
             {
-                walker.record(node, value(walker, of).member(&Want::Call.mark(&walker.text(name))), Form::Mention);
+                walker.record(
+                    node,
+                    value(walker, of).member(&Want::Call.mark(&walker.text(name))),
+                    Form::Mention,
+                );
             }
             qualifier(walker, parts.first().copied());
         }
@@ -111,7 +118,8 @@ pub fn visit(walker: &mut Walker, node: Node) {
 /// Visits what stands before a dot. A package is no use by itself, and a type must be known to lead somewhere.
 fn qualifier(walker: &mut Walker, node: Option<Node>) {
     let is_package = |own: &Node| {
-        let outermost = std::iter::successors(Some(*own), |own| own.parent().filter(|it| it.kind() == "field_access"));
+        let outermost =
+            std::iter::successors(Some(*own), |own| own.parent().filter(|it| it.kind() == "field_access"));
         let is_marked = |step: &Step| matches!(step, Step::Member(name) if Want::of(name).1 == Want::Type);
         matches!(own.kind(), "identifier" | "field_access")
             && is_lower_case(&value(walker, *own))
@@ -140,15 +148,23 @@ pub fn value(walker: &Walker, node: Node) -> Reference {
         "super" => own_type(walker).member(BASE).then(Step::Instance),
         "field_access" => {
             let (outer, name) = (of(field(node, "object")), walker.field_text(node, "field"));
-            let is_type = name.starts_with(char::is_uppercase) && (name.len() == 1 || name.contains(char::is_lowercase));
-            match is_lower_case(&outer) && (is_type || is_among("java javax", outer.names().next().unwrap_or_default())) {
+            let is_type = name.starts_with(char::is_uppercase)
+                && (name.len() == 1 || name.contains(char::is_lowercase));
+            match is_lower_case(&outer)
+                && (is_type || is_among("java javax", outer.names().next().unwrap_or_default()))
+            {
                 _ if name == "this" => outer.then(Step::Instance),
-                true => outer.names().chain([name.as_str()]).fold(walker.here(), |way, part| way.member(&Want::Type.mark(part))),
+                true => outer
+                    .names()
+                    .chain([name.as_str()])
+                    .fold(walker.here(), |way, part| way.member(&Want::Type.mark(part))),
                 false => outer.member(&Want::Value.mark(&name)),
             }
         }
         "method_invocation" => callee(walker, node).then(Step::Call),
-        "object_creation_expression" if child(node, "class_body").is_some() || is_of_a_value(node) => Reference::UNKNOWN,
+        "object_creation_expression" if child(node, "class_body").is_some() || is_of_a_value(node) => {
+            Reference::UNKNOWN
+        }
         "cast_expression" if fields(node, "type").len() > 1 => Reference::UNKNOWN,
         "object_creation_expression" | "cast_expression" => made().unwrap_or(Reference::UNKNOWN),
         "parenthesized_expression" => of(first(node)),
@@ -200,7 +216,8 @@ fn import(walker: &mut Walker, node: Node) {
 }
 
 fn named_type(walker: &mut Walker, node: Node) {
-    let (mut name, mut head) = (walker.field_text(node, "name"), define::marked(&Java, walker, node, Kind::Type));
+    let (mut name, mut head) =
+        (walker.field_text(node, "name"), define::marked(&Java, walker, node, Kind::Type));
     // Lombok adds members, and only a file that names it can use it.
     head.is_open = walker.source.contains("lombok.");
     // The bodies of an enum's values may supply what it lacks.
@@ -208,10 +225,14 @@ fn named_type(walker: &mut Walker, node: Node) {
     head.terms.is_abstract |= children_of(node, "body").into_iter().any(has_body);
     let count = define::type_parameters(node).len();
     head.promises.extend((count > 0).then(|| format!("generic in {count}")));
-    if node.parent().is_some_and(|own| is_among("block constructor_body switch_block_statement_group", own.kind())) {
+    if node
+        .parent()
+        .is_some_and(|own| is_among("block constructor_body switch_block_statement_group", own.kind()))
+    {
         let local = local_name(walker, &name);
         walker.bind(Want::Type.mark(&name), Local::of(walker.here().member(&Want::Type.mark(&local))));
-        (name, head.is_public, head.visibility) = (local, false, define::private(walker, Kind::Type).visibility);
+        (name, head.is_public, head.visibility) =
+            (local, false, define::private(walker, Kind::Type).visibility);
     }
     // Its annotations do not see its members.
     walker.visit_all(child(node, "modifiers"));
@@ -226,7 +247,8 @@ fn named_type(walker: &mut Walker, node: Node) {
 fn local_name(walker: &Walker, name: &str) -> String {
     let stem = format!("{name}${}", split(&walker.within).1.trim_matches(['<', '>']));
     let prefix = join(&walker.namespace, &stem);
-    let taken = walker.module.definitions.range(prefix.clone()..).take_while(|(own, _)| own.starts_with(&prefix));
+    let taken =
+        walker.module.definitions.range(prefix.clone()..).take_while(|(own, _)| own.starts_with(&prefix));
     match taken.filter(|(own, _)| !own[prefix.len()..].contains('.')).count() {
         0 => stem,
         count => format!("{stem}${count}"),
@@ -245,7 +267,8 @@ fn creation(walker: &mut Walker, node: Node) {
     let written = field(node, "type").filter(|_| !is_of_a_value(node));
     let of = written.map_or(Reference::UNKNOWN, |written| type_of(walker, written));
     uses::construct(walker, node, of.clone(), children_of(node, "arguments"));
-    let is_skipped = |own: &Node| own.kind() == "class_body" || (written.is_none() && Some(*own) == field(node, "type"));
+    let is_skipped =
+        |own: &Node| own.kind() == "class_body" || (written.is_none() && Some(*own) == field(node, "type"));
     walker.visit_all(children(node).into_iter().filter(|own| !is_skipped(own)));
     let name = of.last_member().unwrap_or("class").to_owned();
     anonymous(walker, node, &name, of);
@@ -259,7 +282,9 @@ fn method(walker: &mut Walker, node: Node) {
         let thrown = walker.spelling(thrown);
         own.demands.extend((!is_among(UNCHECKED, &thrown)).then(|| format!("throws {thrown}")));
     }
-    if is_constructor && field(node, "body").and_then(|body| child(body, "explicit_constructor_invocation")).is_none() {
+    if is_constructor
+        && field(node, "body").and_then(|body| child(body, "explicit_constructor_invocation")).is_none()
+    {
         define::implicit_base_call(walker, node);
     }
     define::member(walker, &name, own);
@@ -286,7 +311,11 @@ fn switch(walker: &mut Walker, node: Node) {
         for part in children_of(node, "body").into_iter().flat_map(children) {
             for own in if part.kind() == "switch_label" { children(part) } else { vec![part] } {
                 match own.kind() == "identifier" && !is_basic {
-                    true => walker.record(own, subject.clone().member(&Want::Label.mark(&walker.text(own))), Form::Mention),
+                    true => walker.record(
+                        own,
+                        subject.clone().member(&Want::Label.mark(&walker.text(own))),
+                        Form::Mention,
+                    ),
                     false => walker.visit(own),
                 }
             }

@@ -6,8 +6,8 @@ mod library;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use sameworld_base::Result;
 use crate::tree::Node;
+use sameworld_base::Result;
 
 use super::classes::{self, Basic, Dialect, Library, Want, members, scope, suite};
 use crate::codebase::Codebase;
@@ -82,9 +82,9 @@ impl Language for Java {
         true
     }
 
-    /// The grammar refuses an annotation before the dots of a last parameter.
+    /// The grammar refuses an annotation before the dots of a last parameter, and a NUL in a string.
     fn for_parser(&self, source: &str) -> String {
-        let mut text = source.to_owned();
+        let mut text = source.replace('\0', " ");
         for (dots, _) in source.match_indices(" ...") {
             let start = source[..dots].trim_end_matches(|c: char| c.is_ascii_alphanumeric()).len();
             if source[..start].ends_with('@') {
@@ -104,8 +104,10 @@ impl Language for Java {
 
     fn is_test_file(&self, path: &str) -> bool {
         let is_named = ["Test.java", "Tests.java", "IT.java"].iter().any(|end| path.ends_with(end));
-        let is_source_set = |pair: &[&str]| pair[0] == "src" && (pair[1].ends_with("Test") || pair[1].starts_with("test"));
-        (is_named && !path.contains("src/main/")) || Vec::from_iter(path.split('/')).windows(2).any(is_source_set)
+        let is_source_set =
+            |pair: &[&str]| pair[0] == "src" && (pair[1].ends_with("Test") || pair[1].starts_with("test"));
+        (is_named && !path.contains("src/main/"))
+            || Vec::from_iter(path.split('/')).windows(2).any(is_source_set)
     }
 
     fn in_module(&self, resolver: &Resolver, query: Query) -> Lookup {
@@ -121,7 +123,9 @@ impl Language for Java {
     }
 
     fn in_value(&self, resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup> {
-        members::in_value(value, step, |owner, name, want| members::find(self, resolver, owner, name, want))
+        members::in_value(resolver, value, step, |owner, name, want| {
+            members::find(self, resolver, owner, name, want)
+        })
     }
 
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
@@ -147,7 +151,9 @@ impl Language for Java {
             Basic::of(text).is_none() && !is_parameter && !is_among(ABOVE_BASICS, classes::bare(text))
         };
         // A project may have a `Character` of its own.
-        let is_basic = |text: &str| Basic::of(text).is_some() && (text == "String" || text.starts_with(char::is_lowercase));
+        let is_basic = |text: &str| {
+            Basic::of(text).is_some() && (text == "String" || text.starts_with(char::is_lowercase))
+        };
         let is_mismatch = match given {
             Plain::Typed(own) if !is_basic(own) => is_other(own) && is_basic(wanted),
             _ => is_other(wanted),
@@ -194,7 +200,8 @@ impl Dialect for Java {
         let folder = namespace.replace('.', "/");
         let is_own_package = own.definitions.keys().any(|own| classes::split(own).0 == namespace);
         if files.is_empty() && is_own_package && name.starts_with(char::is_uppercase) {
-            let mut folders = layout(code, |layout| layout.packages.get(&folder).cloned().unwrap_or_default());
+            let mut folders =
+                layout(code, |layout| layout.packages.get(&folder).cloned().unwrap_or_default());
             folders.retain(|own| own != folder_of(from));
             for folder in folders.iter().map(String::as_str).chain([folder_of(from)]) {
                 for path in layout(code, |layout| layout.by_folder.get(folder).cloned().unwrap_or_default()) {
@@ -209,7 +216,9 @@ impl Dialect for Java {
 
     fn namespace_file(&self, code: &Codebase, namespace: &str) -> Result<Option<String>> {
         let folder = namespace.replace('.', "/");
-        Ok(layout(code, |layout| layout.by_folder.get(layout.packages.get(&folder)?.first()?)?.first().cloned()))
+        Ok(layout(code, |layout| {
+            layout.by_folder.get(layout.packages.get(&folder)?.first()?)?.first().cloned()
+        }))
     }
 }
 
@@ -283,6 +292,7 @@ impl TestRules for Java {
         }
         // Resources lie beside the folder of the tests' sources.
         let folder = place.folder();
-        Ok(place.as_settings(folder.rfind("resources/").map_or(folder, |start| &folder[..start]), SPEC.family))
+        Ok(place
+            .as_settings(folder.rfind("resources/").map_or(folder, |start| &folder[..start]), SPEC.family))
     }
 }
