@@ -2,6 +2,7 @@
 //! `a- ` and `b- ` what it removes.
 #![cfg(test)]
 
+mod classes;
 mod data;
 mod go;
 mod markers;

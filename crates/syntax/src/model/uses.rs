@@ -41,15 +41,11 @@ pub enum Step {
 }
 
 impl Step {
-    /// As it is written where it is imported, so without a macro's `!`, or the marks in `size{call}` and `Map<,>`.
+    /// Without what Java, C# and Rust spell after it: `size{call}`, `Map<,>`, `info!`.
     fn name(&self) -> Option<&str> {
         match self {
-            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => {
-                name.split(['{', '<']).next()
-            }
-            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => {
-                Some(name.trim_end_matches('!'))
-            }
+            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => name.split(['{', '<']).next(),
+            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name.trim_end_matches('!')),
             _ => None,
         }
     }
