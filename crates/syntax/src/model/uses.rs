@@ -44,8 +44,12 @@ impl Step {
     /// Without what Java, C# and Rust spell after it: `size{call}`, `Map<,>`, `info!`.
     fn name(&self) -> Option<&str> {
         match self {
-            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => name.split(['{', '<']).next(),
-            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => Some(name.trim_end_matches('!')),
+            Self::Member(name) if name.ends_with(['}', '>']) && name.starts_with(is_word) => {
+                name.split(['{', '<']).next()
+            }
+            Self::Member(name) | Self::Field(name) | Self::Inherited(name) => {
+                Some(name.trim_end_matches('!'))
+            }
             _ => None,
         }
     }
