@@ -13,7 +13,7 @@ use super::{Debtor, Gap};
 use crate::lineage::{self, Parent};
 
 /// What every object has, in one language or another.
-const OF_EVERY_OBJECT: &str = "equals hashCode toString clone finalize Equals GetHashCode ToString valueOf \
+const OF_EVERY_OBJECT: &str = "annotationType equals hashCode toString clone finalize Equals GetHashCode ToString valueOf \
     __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __hash__ __repr__ __str__ __format__ __dir__ __getattribute__ \
     __setattr__ __delattr__ __reduce__ __reduce_ex__ __getstate__ __new__ __init_subclass__ __sizeof__";
 

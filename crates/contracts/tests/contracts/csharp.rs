@@ -202,7 +202,8 @@ fn a_stand_in_for_a_type_of_the_library_may_go() {
 fn a_sound_tree_has_no_fault_and_a_class_owes_its_interface() {
     let uses = "var all = from c in new[] { cart } let n = c.Size where n > 0 group c by n into g select g.Key;
         var (a, b) = (x: 1, y: 2); foreach (var (k, v) in all) { _ = k + v + a + b; } again: goto again;
-        try {} catch (Exception e) when (e.Data != null) {} Func<int, int> f = x => x; f(1); global::Shop.Cart.Empty();";
+        try {} catch (Exception e) when (e.Data != null) {} Func<int, int> f = x => x; f(1); global::Shop.Cart.Empty();
+        cart.Add(item: null, 2);";
     assert_eq!(SHOP.faults(&[("/*far*/", uses)]), [""; 0]);
     assert_eq!(SHOP.faults(&[("int Count { get; }", "int Length { get; }")]), ["it lacks `Length`"]);
     assert_eq!(SHOP.faults(&[("int Count { get; }", "int Length => 0;")]), [""; 0]);

@@ -28,9 +28,10 @@ pub fn parse(language: &dyn Language, source: &str) -> Result<Tree, Unparsed> {
     if source.len() > SOURCE_BYTES {
         return Err(Unparsed::Size);
     }
+    let source = language.for_parser(source);
     if source.contains('\0') {
         return Err(Unparsed::Binary);
     }
     sameworld_base::slow_work::starts("the parser");
-    language.spec().parser.parse(&language.for_parser(source))
+    language.spec().parser.parse(&source)
 }

@@ -192,7 +192,7 @@ pub fn named_type(dialect: &dyn Dialect, walker: &mut Walker, node: Node, name: 
         head.bases.extend(written.map(|base| dialect.named_type(walker, base)));
         inside(walker, name, head, |walker| {
             let list = field(node, "parameters").or(child(node, "parameter_list"));
-            walker.scoped(|walker| uses::parts(dialect, walker, node, &["body"]));
+            walker.scoped(|walker| uses::parts(dialect, walker, node, &["body", "modifiers"]));
             walker.visit_field(node, "body");
             if let Some(list) = list.filter(|_| kind != "delegate") {
                 components(dialect, walker, list, node.kind() == "record_declaration");
@@ -312,7 +312,17 @@ pub fn callable(dialect: &dyn Dialect, walker: &Walker, list: Node) -> Callable 
 /// Walks a method, a constructor or the like, and gives its definition.
 pub fn function(dialect: &dyn Dialect, walker: &mut Walker, node: Node, name: &str) -> Definition {
     let mut own = marked(dialect, walker, node, Kind::Function);
-    own.terms.is_override |= dialect.library().is_universal(name) && !own.demands.contains("static");
+    let count = field(node, "parameters").map_or(0, |list| parameters(list).len());
+    let is_of_any_object = match name.to_lowercase().as_str() {
+        "equals" => count == 1 && walker.field_text(node, "parameters").contains("Object "),
+        name => count == 0 && is_among("tostring hashcode", name),
+    };
+    // A record's accessor is marked so too.
+    let is_accessor = count == 0
+        && owner(walker).is_some_and(|it| it.promises.contains("record"))
+        && has(walker, node, "@Override");
+    own.terms.is_override =
+        (own.terms.is_override && !is_accessor) || (is_of_any_object && node.kind() == "method_declaration");
     if field(node, "body").is_none() && node.kind() == "method_declaration" && !own.terms.is_override {
         require_in_interface(walker, &mut own);
     }
@@ -360,8 +370,9 @@ pub fn each_field(dialect: &dyn Dialect, walker: &mut Walker, list: Node, own: &
 }
 
 pub fn enum_value(dialect: &dyn Dialect, walker: &mut Walker, node: Node) {
-    let own =
+    let mut own =
         Definition { target: Some(own_type(walker).then(Step::Instance)), ..public(walker, Kind::Field) };
+    own.make_static();
     let Some(name) = field(node, "name") else { return };
     member(walker, &(uses::identifier(walker, name) + dialect.library().field_ending), own);
 }

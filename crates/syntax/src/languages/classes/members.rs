@@ -29,6 +29,10 @@ pub struct Lineage {
 #[derive(Default)]
 struct Lineages(RefCell<HashMap<(String, String), Rc<Lineage>>>);
 
+/// The members that were found so far, by the viewer's file and scope, their owner's file and name, and their own.
+#[derive(Default)]
+struct Members(RefCell<HashMap<[String; 5], Found>>);
+
 pub fn lineage(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup<Rc<Lineage>> {
     let (known, key) = (resolver.code.memo(|| Ok(Lineages::default()))?, (of.path.clone(), of.name.clone()));
     if let Some(lineage) = known.0.borrow().get(&key) {
@@ -74,7 +78,7 @@ pub fn lineage(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup
     Ok(lineage)
 }
 
-fn is_named_as_interface(name: &str) -> bool {
+pub fn is_named_as_interface(name: &str) -> bool {
     matches!(name.as_bytes(), [b'I', b'A'..=b'Z', ..])
 }
 
@@ -100,6 +104,7 @@ fn parts(dialect: &dyn Dialect, resolver: &Resolver, of: &Found) -> Lookup<Vec<F
 
 /// Where a step to a member leads from a type or from a value of it. `find` gives the member.
 pub fn in_value(
+    resolver: &Resolver,
     value: &Target,
     step: &Step,
     find: impl FnOnce(&Found, &str, Want) -> Lookup<Found>,
@@ -111,7 +116,15 @@ pub fn in_value(
     };
     let Step::Member(marked) = step else { return None };
     let (name, want) = Want::of(marked);
-    Some(find(owner, name, want).map(|found| Target::Definition(Found { receiver, ..found })))
+    let viewer = resolver.viewer.borrow().clone();
+    let key = [viewer.path, viewer.inner, owner.path.clone(), owner.name.clone(), marked.clone()];
+    let known = resolver.code.memo(|| Ok(Members::default())).unwrap_or_default();
+    let earlier = known.0.borrow().get(&key).cloned();
+    let found = earlier.map_or_else(
+        || find(owner, name, want).inspect(|own| drop(known.0.borrow_mut().insert(key, own.clone()))),
+        Ok,
+    );
+    Some(found.map(|found| Target::Definition(Found { receiver, ..found })))
 }
 
 /// The member `key` in any part of `owner`, whoever may see it. It is unknown if more than that part's bases may

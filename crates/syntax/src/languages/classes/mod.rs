@@ -100,10 +100,6 @@ impl Library {
     fn members_of(&self, base: &str) -> Option<&'static str> {
         self.bases.iter().find(|(names, _)| is_among(names, base)).map(|(_, members)| *members)
     }
-
-    fn is_universal(&self, member: &str) -> bool {
-        self.members_of("object").is_some_and(|members| is_among(members, member))
-    }
 }
 
 /// What a name must stand for in its place. A step of a reference spells it after the name: `size{call}`.

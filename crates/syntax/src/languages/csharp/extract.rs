@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::CSharp;
 use super::builds::Builds;
+use super::library::LIBRARY;
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::languages::classes::uses::{self, identifier, own_type};
-use crate::languages::classes::{BASE, CONSTRUCTOR, Want, define, imported, join, with_arity};
-use crate::model::{Definition, Form, Kind, Reference, Step, Visibility};
+use crate::languages::classes::{BASE, CONSTRUCTOR, Want, bare, define, imported, join, with_arity};
+use crate::model::{Definition, Form, Glob, Kind, Module, Reference, Step, Visibility};
 use crate::suite::outline::is_among;
 use crate::tree::Node;
 
@@ -21,6 +22,12 @@ const GENERATING: &str =
 pub fn file(walker: &mut Walker, root: Node) {
     unit(walker, root);
     let source = walker.source.clone();
+    // A script names its own SDK, which may import anything.
+    if source.lines().any(|line| line.starts_with("#:sdk")) {
+        let (module, visibility) =
+            (imported(Reference::TOP, "Microsoft.Sdk", Want::Value), Visibility::Everywhere);
+        walker.module.globs.push(Glob { scope: String::new(), module, is_public: false, visibility });
+    }
     let Some(others) = Builds::of(&source).others() else {
         return fail(walker, "its `#if` directives make too many builds".to_owned());
     };
@@ -45,7 +52,7 @@ pub fn file(walker: &mut Walker, root: Node) {
 }
 
 fn fail(walker: &mut Walker, problem: String) {
-    walker.module = crate::model::Module { problem: Some(problem), ..Default::default() };
+    walker.module = Module { problem: Some(problem), ..Module::default() };
 }
 
 fn unit(walker: &mut Walker, root: Node) {
@@ -466,6 +473,9 @@ fn named_type(walker: &mut Walker, node: Node) {
     let members = children_of(node, "body");
     head.is_partial = define::has(walker, node, "partial");
     head.is_open = is_among("delegate_declaration union_declaration", node.kind());
+    // It stands in for the library's type in some builds.
+    head.is_open |=
+        LIBRARY.types.iter().any(|(_, names)| is_among(names, bare(&name))) && walker.source.contains("#if");
     for own in members.into_iter().filter(|own| define::has(walker, *own, "required")) {
         let declarator =
             child(own, "variable_declaration").and_then(|list| child(list, "variable_declarator"));

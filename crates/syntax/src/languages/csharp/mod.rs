@@ -117,7 +117,9 @@ impl Language for CSharp {
     }
 
     fn in_value(&self, resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup> {
-        members::in_value(value, step, |owner, name, want| extensions::member(resolver, owner, name, want))
+        members::in_value(resolver, value, step, |owner, name, want| {
+            extensions::member(resolver, owner, name, want)
+        })
     }
 
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
@@ -185,13 +187,7 @@ impl Dialect for CSharp {
     }
 
     fn files_with(&self, code: &Codebase, _from: &str, namespace: &str, name: &str) -> Result<Vec<String>> {
-        let mut files = Vec::new();
-        for path in index::of(code)?.types.get(name).into_iter().flatten() {
-            if code.may_contain(path, classes::split(namespace).1)? {
-                files.push(path.clone());
-            }
-        }
-        Ok(files)
+        Ok(index::of(code)?.files_with(namespace, name))
     }
 
     fn namespace_file(&self, code: &Codebase, namespace: &str) -> Result<Option<String>> {

@@ -234,6 +234,8 @@ fn named_type(walker: &mut Walker, node: Node) {
         (name, head.is_public, head.visibility) =
             (local, false, define::private(walker, Kind::Type).visibility);
     }
+    // Its annotations do not see its members.
+    walker.visit_all(child(node, "modifiers"));
     define::named_type(&Java, walker, node, &name, head);
     let constructor = join(&join(&walker.namespace, &name), CONSTRUCTOR);
     if node.kind() == "enum_declaration" {

@@ -82,9 +82,9 @@ impl Language for Java {
         true
     }
 
-    /// The grammar refuses an annotation before the dots of a last parameter.
+    /// The grammar refuses an annotation before the dots of a last parameter, and a NUL in a string.
     fn for_parser(&self, source: &str) -> String {
-        let mut text = source.to_owned();
+        let mut text = source.replace('\0', " ");
         for (dots, _) in source.match_indices(" ...") {
             let start = source[..dots].trim_end_matches(|c: char| c.is_ascii_alphanumeric()).len();
             if source[..start].ends_with('@') {
@@ -123,7 +123,9 @@ impl Language for Java {
     }
 
     fn in_value(&self, resolver: &Resolver, value: &Target, step: &Step) -> Option<Lookup> {
-        members::in_value(value, step, |owner, name, want| members::find(self, resolver, owner, name, want))
+        members::in_value(resolver, value, step, |owner, name, want| {
+            members::find(self, resolver, owner, name, want)
+        })
     }
 
     fn in_type(&self, resolver: &Resolver, owner: &Found, _step: &Step, key: &str) -> Lookup<Option<Found>> {
@@ -148,8 +150,12 @@ impl Language for Java {
             let is_parameter = matches!(text.as_bytes(), [b'T'..=b'Z', b'0'..=b'9', ..]);
             Basic::of(text).is_none() && !is_parameter && !is_among(ABOVE_BASICS, classes::bare(text))
         };
+        // A project may have a `Character` of its own.
+        let is_basic = |text: &str| {
+            Basic::of(text).is_some() && (text == "String" || text.starts_with(char::is_lowercase))
+        };
         let is_mismatch = match given {
-            Plain::Typed(own) if Basic::of(own).is_none() => is_other(own) && Basic::of(wanted).is_some(),
+            Plain::Typed(own) if !is_basic(own) => is_other(own) && is_basic(wanted),
             _ => is_other(wanted),
         };
         if is_mismatch { Some(false) } else { classes::suits(given, wanted) }
