@@ -8,8 +8,10 @@ use sameworld_base::text::count;
 use sameworld_base::{Error, Result};
 use sameworld_git::Repository;
 
+use crate::detect::intent::{Intent, Sight, intent};
+use crate::detect::stale::Rollback;
 use crate::detect::suspect::Suspect;
-use crate::detect::timeline::Timeline;
+use crate::detect::timeline::{Commit, Step, Timeline};
 use crate::detect::{self, today};
 use crate::findings::{Gap, Kind, Place, Today};
 use crate::git::{Log, Reader};
@@ -153,8 +155,19 @@ fn drop_repairs(findings: &mut Vec<Finding>) {
 }
 
 fn examine(log: &Log, timeline: &Timeline, step: usize, reader: &Reader) -> Result<Option<Finding>> {
-    let found = detect::losses(timeline, step, &Suspect::new(&timeline.steps[step].changes, reader));
+    let Step { commit, changes } = &timeline.steps[step];
+    let is_mistake = |rollback: &Rollback| {
+        let undone = losses::commits(log, timeline, &rollback.losses)?;
+        Ok(intent(rollback, &log.with_merged(commit)?, &undone, Sight::Unknown) != Intent::Deliberate)
+    };
+    let found = detect::losses(timeline, step, &Suspect::new(changes, reader), is_mistake)?;
     if found.is_empty() {
+        return Ok(None);
+    }
+    let authors = log.with_merged(commit)?;
+    // A run withdraws outputs and makes them again all the time.
+    let mut written = authors.iter().filter(|it| it.parents.len() < 2).peekable();
+    if written.peek().is_some() && written.all(Commit::is_of_run) {
         return Ok(None);
     }
     let summary = |step: usize| {
@@ -171,7 +184,6 @@ fn examine(log: &Log, timeline: &Timeline, step: usize, reader: &Reader) -> Resu
             restored_by: aftermath.restored_by.map(|step| timeline.steps[step].commit.id.clone()),
         }
     };
-    let authors = log.with_merged(&timeline.steps[step].commit)?;
     // One finding for a commit: next to a stale base, an older revert is no news.
     for (kind, lost) in found {
         let undone: Vec<_> =

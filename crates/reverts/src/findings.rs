@@ -19,8 +19,22 @@ pub struct Revert {
     /// The undoing commit.
     pub commit: CommitId,
     pub kind: Kind,
+    pub cause: Cause,
     /// Newest first.
     pub undone: Vec<Undone>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    OldTree,
+    /// The undoing may be the very point of the commit.
+    MaybeMeant,
+    /// Lines that had merged cleanly were dropped in a merge, or as `original` was rebased or picked. The commit `repair`
+    /// adds just those.
+    Resolution {
+        original: Option<CommitId>,
+        repair: CommitId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

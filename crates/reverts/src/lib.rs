@@ -11,10 +11,14 @@ mod landing;
 mod limits;
 mod losses;
 mod parallel;
+mod resolutions;
 
 pub use correction::corrected_tree;
-pub use findings::{Gap, Kind, Place, Revert, Review, Today, Undone};
-pub use landing::review_landing;
+pub use findings::{Cause, Gap, Kind, Place, Revert, Review, Today, Undone};
+pub use landing::{review_commit, review_landing};
+
+/// It marks the commits of a run. A node works on the very tree that its commit follows, so none has a stale base.
+pub const RUN_TRAILER: &str = "Sameworld-Run: ";
 
 /// For the fuzz targets.
 pub mod parsers {

@@ -30,6 +30,10 @@ pub const OLDER_COMMITS: usize = 1000;
 pub const OLDER_FILE_CHANGES: usize = 100;
 /// How many commits of a branch are searched for the one that did the undoing.
 pub const BRANCH_COMMITS: usize = 200;
+/// How many commits of the reflogs and of other branches are searched for those that a branch had before a rebase.
+pub const FORMER_COMMITS: usize = 2000;
+/// So many earlier forms of one commit are picked again.
+pub const ORIGINALS: usize = 8;
 
 /// A larger file is compared as a whole, and the result says so.
 pub const TEXT_BYTES: u64 = 128 << 20;
@@ -76,10 +80,29 @@ pub const WORK_KEPT: Share = Share(25);
 pub const FILES_UNDONE: Share = Share(50);
 /// Of the same files: at most this many were changed in just the same way by both sides.
 pub const FILES_UNTOUCHED: Share = Share(5);
+/// Of the lines of the newest commits: with own work at this many, they were reworked.
+pub const WORK_CONTESTED: Share = Share(33);
+/// The same for a single commit.
+pub const COMMIT_CONTESTED: Share = Share(10);
+/// Weaker signs of rework explain the loss of at most so many commits.
+pub const REWORKED_COMMITS: usize = 2;
+/// Work of so few lines is often taken back exactly, and on purpose.
+pub const TWEAK_LINES: usize = 4;
+/// Of those lines: with own work near this many, the author had them in sight.
+pub const TWEAK_NEAR: Share = Share(50);
+/// A shorter word says nothing about what a commit is for.
+pub const TOPIC_LETTERS: usize = 3;
 /// Of the lost lines: with this many back, the work is present.
 pub const WORK_PRESENT: Share = Share(80);
 /// Of the lost lines: with no more than this many back, the work is missing.
 pub const WORK_MISSING: Share = Share(20);
+
+/// A file with so many edits of its own, away from all that a merge did, was gone through on purpose.
+pub const REWRITTEN_HUNKS: usize = 3;
+/// An import that is added, changed or removed has at most so many lines.
+pub const IMPORT_LINES: usize = 2;
+/// A shorter word ties no hunk to a conflict.
+pub const NAME_BYTES: usize = 2;
 
 /// The shortest start of a hash that names a commit in prose.
 pub const HASH_DIGITS: usize = 7;

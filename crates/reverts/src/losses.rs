@@ -18,10 +18,14 @@ pub fn undeclared(
     losses: Vec<Loss>,
 ) -> Result<Vec<Loss>> {
     let declarations: Vec<_> = authors.iter().map(|commit| Declaration::read(&commit.message)).collect();
-    let undone = losses.iter().map(|loss| log.with_merged(&timeline.steps[loss.step].commit));
-    let covered = declared::covered(&declarations, kind, &undone.collect::<Result<Vec<_>>>()?);
+    let covered = declared::covered(&declarations, kind, &commits(log, timeline, &losses)?);
     let undeclared = losses.into_iter().zip(covered).filter(|(_, is_covered)| !is_covered);
     Ok(undeclared.map(|(loss, _)| loss).collect())
+}
+
+/// For each loss, its commit and those that this merged.
+pub fn commits(log: &Log, timeline: &Timeline, losses: &[Loss]) -> Result<Vec<Vec<Commit>>> {
+    losses.iter().map(|loss| log.with_merged(&timeline.steps[loss.step].commit)).collect()
 }
 
 pub fn places(timeline: &Timeline, loss: &Loss, texts: &dyn Texts) -> Vec<Place> {

@@ -67,12 +67,22 @@ impl Declaration {
         let subject = commit.subject().to_lowercase();
         let title = without_number(&subject);
         self.hashes.iter().any(|hash| commit.id.starts_with(hash))
-            || numbers(&subject).any(|number| numbers(&self.text).any(|named| named == number))
+            || shares_number(&self.text, &subject)
             || self.text.lines().flat_map(titles).any(|named| is_same_title(named, title))
             || self.text.lines().flat_map(mentions).any(|(_, rest)| starts_with_title(rest, title))
             // To land a reverted change again, under its own subject, undoes the revert openly.
             || (has_verb(title) && titles(title).any(|reverted| self.own_titles.iter().any(|own| is_same_title(reverted, own))))
     }
+}
+
+/// Whether `text`, in lower case, has the hash of `commit` or the number of its pull request.
+pub fn refers_to(text: &str, commit: &Commit) -> bool {
+    words(text).any(|word| word.len() >= limits::HASH_DIGITS && commit.id.starts_with(word))
+        || shares_number(text, commit.subject())
+}
+
+fn shares_number(text: &str, subject: &str) -> bool {
+    numbers(subject).any(|number| numbers(text).any(|named| named == number))
 }
 
 /// What may be subjects in `line`: each quotation, and what follows the verb.

@@ -11,6 +11,8 @@ use imara_diff::{Algorithm, Diff, InternedInput};
 use sameworld_ownership::diff;
 use sameworld_ownership::text::Hunk as Ranges;
 
+use crate::limits;
+
 /// The hash of a line without its indentation, or of a file's name, mode or whole content.
 pub type Line = u64;
 
@@ -62,6 +64,14 @@ impl Hunk {
         self.removed.iter().chain(&self.added).copied()
     }
 
+    /// Where it is in the new text.
+    pub fn bytes(&self) -> Option<Range<u32>> {
+        match &self.extent {
+            Extent::Lines { bytes, .. } => Some(bytes.clone()),
+            Extent::Content | Extent::Entry => None,
+        }
+    }
+
     fn whole<T: Hash>(extent: Extent, before: Option<T>, after: Option<T>) -> Self {
         Self { extent, removed: before.iter().map(hash).collect(), added: after.iter().map(hash).collect() }
     }
@@ -96,6 +106,13 @@ pub fn hash(value: impl Hash) -> u64 {
 
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+/// How many lines that say something lie between two places of `text`. It counts to just past a hunk's context.
+pub fn lines_between(text: &[u8], one: &Range<u32>, other: &Range<u32>) -> usize {
+    let gap = text.get(one.end.min(other.end) as usize..one.start.max(other.start) as usize);
+    let lines = gap.unwrap_or_default().split(|&byte| byte == b'\n');
+    lines.filter(|line| line.iter().copied().any(is_word_byte)).take(limits::CONTEXT_LINES + 1).count()
 }
 
 /// The lines that say something. Blank lines and lone brackets are alike everywhere.

@@ -10,6 +10,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::Loss;
+use super::contact::Contact;
 use super::delta::{Extent, Hunk, Line, Sides, Texts};
 use super::judge::{Fate, Ruling, judge, weigh};
 use super::suspect::Suspect;
@@ -21,6 +22,7 @@ pub struct Rollback {
     /// Newest first.
     pub losses: Vec<Loss>,
     pub has_own_work: bool,
+    pub contact: Contact,
 }
 
 /// The run of commits that `suspect` undoes and that ends with the last of the first `steps`.
@@ -36,7 +38,11 @@ pub fn rollback(timeline: &Timeline, steps: usize, suspect: &Suspect) -> Option<
         let rulings = judge(suspect, &work);
         let is_old_tree = is_mostly_undone(&work, &rulings);
         let losses = is_old_tree.then(|| share_out(timeline, base..steps, &work, &rulings, suspect))??;
-        Some(Rollback { losses, has_own_work: has_own_work(&work, suspect) })
+        Some(Rollback {
+            losses,
+            has_own_work: has_own_work(&work, suspect),
+            contact: Contact::of(&work, suspect),
+        })
     })
 }
 
@@ -217,7 +223,11 @@ fn share_out(
         if kept > lost {
             return None;
         }
-        let is_in_work = |change: &FileChange| work.binary_search_by_key(&change.file, |it| it.file).is_ok();
+        // A commit that only moved or spaced lines leaves none to follow.
+        let is_in_work = |change: &FileChange| {
+            work.binary_search_by_key(&change.file, |it| it.file).is_ok()
+                && change.hunks(suspect.texts).iter().any(|hunk| hunk.extent != Extent::Content)
+        };
         reworked_commits += usize::from(lost == 0 && timeline.steps[step].changes.iter().any(is_in_work));
         losses.extend((lost > 0).then_some(Loss { step, hunks }));
     }

@@ -24,6 +24,10 @@ impl Commit {
     pub fn subject(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }
+
+    pub fn is_of_run(&self) -> bool {
+        self.message.lines().any(|line| line.starts_with(crate::RUN_TRAILER))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -72,7 +76,7 @@ impl FileChange {
 }
 
 /// A hunk among the file changes of one commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HunkId {
     pub change: usize,
     pub hunk: usize,

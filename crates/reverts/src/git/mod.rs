@@ -3,6 +3,10 @@
 
 mod log;
 mod objects;
+mod reflog;
+mod writer;
 
 pub use log::{Log, parse_raw};
 pub use objects::{Objects, Reader};
+pub use reflog::{Arrival, Draft};
+pub use writer::Writer;

@@ -25,7 +25,7 @@ use crate::checks::{self, Checker, Concern, Reuse, interrupted, judgement_of, pr
 const NAMED: usize = 3;
 
 /// A line of each commit of a run, before its world and the landing's mark.
-pub const TRAILER: &str = "Sameworld-Run: ";
+pub const TRAILER: &str = sameworld_reverts::RUN_TRAILER;
 
 /// Finds the runs behind a landing. Only the supervisor can read their logs.
 pub type FindRuns<'a> = &'a dyn Fn(&Arrival) -> Result<Vec<RunWork>>;

@@ -13,7 +13,7 @@ use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::{Result, limits};
 use sameworld_git::WorkTree;
 use sameworld_ownership::text::Text;
-use sameworld_reverts::{Kind, Undone, corrected_tree, review_landing};
+use sameworld_reverts::{Undone, corrected_tree, review_commit};
 
 use super::commits::Candidate;
 use super::discards::pathspecs;
@@ -86,7 +86,7 @@ impl Search<'_> {
         let repository = tree.repository();
         let draft =
             repository.commit_changes(&repository.snapshot(parent)?, &self.changes()?, agent, message)?;
-        let mut reverts = review_landing(repository.git_dir(), parent, &draft.commit, &draft.tree)?.reverts;
+        let mut reverts = review_commit(repository.git_dir(), parent, &draft.commit)?;
         let is_suspect = |place: &String| {
             suspects.contains(&place.as_str().into())
                 || place.rsplit_once(':').is_some_and(|(path, _)| suspects.contains(&path.into()))
@@ -94,7 +94,7 @@ impl Search<'_> {
         reverts
             .iter_mut()
             .for_each(|revert| revert.undone.retain(|undone| undone.places.iter().any(is_suspect)));
-        reverts.retain(|revert| revert.kind == Kind::StaleBase && !revert.undone.is_empty());
+        reverts.retain(|revert| !revert.undone.is_empty());
         if reverts.is_empty() {
             return Ok((Vec::new(), None));
         }

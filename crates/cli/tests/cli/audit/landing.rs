@@ -1,6 +1,9 @@
 //! The same detection behind `land`.
 
+use serde_json::Value;
+
 use super::{history, stage};
+use crate::support::findings;
 
 const LAND: &str = "land work --dry-run";
 
@@ -40,4 +43,40 @@ fn the_corrected_commit_keeps_its_authors_and_is_the_same_on_a_retry() {
          Add the opening hours\n\nAdd a contact\n\nCo-authored-by: Cy <ada@localhost>"
     );
     assert_eq!(&project.expect(1, LAND)["corrected"], corrected);
+}
+
+/// The first command of the first finding's advice.
+fn first_step(verdict: &Value) -> &str {
+    findings(verdict)[0]["fix"].as_str().unwrap().split('`').nth(1).unwrap()
+}
+
+#[test]
+fn lines_dropped_in_a_conflict_are_named_and_the_advice_lands_them() {
+    let sides = "git checkout -qb work; edit 's/part(2)/part(30)/' shop.py; save own
+                 git checkout -q main; seq -f 'size_%g = 0' 20 >sizes.py; feature; git checkout -q work";
+    let project = history(&format!("{sides}; git merge -q --no-edit -X ours main"));
+    project.ok(LAND);
+
+    stage(&project, "git reset -q --hard own; ! git merge -q main; git checkout --ours shop.py; save merge");
+    assert!(!project.read("shop.py").contains("def discount"));
+    let verdict = project.expect(1, LAND);
+    let finding = *findings(&verdict).iter().find(|it| it["code"] == "SILENT_REVERT").unwrap();
+    for part in project.shell("git rev-parse merge feature; echo shop.py:25").lines() {
+        assert!(finding["message"].as_str().unwrap().contains(part), "{finding}");
+    }
+    project.ok(finding["fix"].as_str().unwrap().split('`').nth(1).unwrap().trim_start_matches("sameworld "));
+    let shop = project.shell("git merge-base --is-ancestor work main; git show main:shop.py");
+    assert!(shop.contains("def discount") && shop.contains("part(30)"), "{shop}");
+}
+
+#[test]
+fn the_first_advice_keeps_what_may_be_a_fix() {
+    let project = history(
+        "edit 's/part(2)/part(20)/' shop.py; save tweak; git checkout -qb work; take_out tweak; own_work; save fix 'Fix a crash'",
+    );
+    let verdict = project.expect(1, LAND);
+    assert!(verdict["corrected"].is_null(), "{verdict}");
+    stage(&project, first_step(&verdict));
+    project.ok("land work");
+    assert!(project.shell("git show main:shop.py").contains("part(2)"));
 }

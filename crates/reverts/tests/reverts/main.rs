@@ -1,0 +1,7 @@
+//! The detection, with real git.
+#![cfg(test)]
+
+mod landing;
+mod resolutions;
+mod rework;
+mod support;
