@@ -57,7 +57,7 @@ fn is_rework(Rollback { contact, losses, .. }: &Rollback, said: &Said) -> bool {
     let is_tweak = contact.lines <= limits::TWEAK_LINES
         && (limits::TWEAK_NEAR.is_reached(contact.near + contact.contested, contact.lines)
             || said.undoes_stopgaps
-            || (said.shares_topic && (said.takes_back || contact.is_confined)));
+            || (said.shares_topic && (said.takes_back || said.names || contact.is_confined)));
     share.is_reached(contact.contested, contact.lines.max(1))
         || (meets && said.touches_topic)
         || is_tweak
@@ -142,7 +142,7 @@ fn subjects(commits: &[Commit]) -> impl Iterator<Item = &str> {
 /// A version such as `2.5` is one word.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '.').flat_map(|word| {
-        let is_version = word.starts_with(|c: char| c.is_ascii_digit());
+        let is_version = word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
         word.trim_end_matches('.').split(move |c| c == '.' && !is_version)
     })
 }

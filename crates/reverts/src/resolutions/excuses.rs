@@ -48,13 +48,19 @@ impl Conflicts {
         let only_ours_uses = &names(&new) - &names(&text(theirs));
         let needed: HashSet<Line> =
             lines(&old).filter(|line| !names(line).is_disjoint(&only_ours_uses)).map(hash).collect();
+        let (result, known) =
+            (text(by_hand.after.as_ref()), HashSet::from_iter(lines(&old).chain(lines(&new))));
+        let is_typed = |line: &&[u8]| !known.contains(line) && !self.lines.contains(&hash(line));
+        let typed: Words = lines(&result).filter(is_typed).flat_map(names).collect();
         let is_excused = |hunk: &Hunk| {
             let added = hunk.bytes().and_then(|bytes| new.get(bytes.start as usize..bytes.end as usize));
-            let serves_discarded = names(added.unwrap_or_default())
-                .difference(&old_names)
-                .any(|name| self.discarded.contains(name));
+            let added = names(added.unwrap_or_default());
+            let is_retyped = added.len() > 1
+                && limits::HUNK_REWORDED.is_reached(added.intersection(&typed).count(), added.len());
+            let serves_discarded = added.difference(&old_names).any(|name| self.discarded.contains(name));
             let is_still_needed = hunk.removed.iter().any(|line| needed.contains(line));
-            (serves_discarded || is_still_needed) && (!is_wholesale || hunk.weight() <= limits::IMPORT_LINES)
+            (is_retyped || serves_discarded || is_still_needed)
+                && (!is_wholesale || hunk.weight() <= limits::IMPORT_LINES)
         };
         hunks.iter().map(is_excused).collect()
     }

@@ -38,6 +38,7 @@ fn a_message_may_say_it_in_other_words() {
     for (message, kind) in [
         ("Go back to the old batch size", Kind::Undeclared),
         ("Add hours\n\nIt also drops what #9 did.", Kind::Undeclared),
+        ("Move the batch size\n\nA follow-up to #9.", Kind::Undeclared),
         ("Remove a typo", Kind::StaleBase),
         ("Document the batch size", Kind::StaleBase),
         ("Add hours\n\nA follow-up to #9.", Kind::StaleBase),
