@@ -138,7 +138,12 @@ impl Landing<'_> {
                 hunk.removed.is_empty() && alone.change_to(change.file).is_some_and(is_ours)
             };
             losses.retain(|loss| {
-                loss.hunks.iter().all(|&id| is_lost_addition(timeline.hunk(loss.step, id, self.reader)))
+                let changes = &timeline.steps[loss.step].changes;
+                loss.hunks.len() == changes.iter().flat_map(|change| change.hunks(self.reader)).count()
+                    && loss
+                        .hunks
+                        .iter()
+                        .all(|&id| is_lost_addition(timeline.hunk(loss.step, id, self.reader)))
             });
         }
         Ok(losses)

@@ -10,6 +10,8 @@ use crate::limits;
 /// A tool writes these anew from other files, in which a loss shows.
 const LOCK_FILES: [&str; 6] = [".lock", "-lock.json", "-lock.yaml", ".lock.json", ".lockfile", "go.sum"];
 
+const IMPORTS: [&str; 6] = ["import ", "from ", "use ", "using ", "require ", "#include"];
+
 /// All the conflicts of one merge.
 #[derive(Default)]
 pub struct Conflicts {
@@ -26,43 +28,58 @@ impl Conflicts {
         self.discarded.extend(names(text).difference(&names(result)));
     }
 
-    /// For each hunk of `clean`, whether `by_hand` had a reason to undo it. `theirs` is the target's version of the file.
-    pub fn excuses(
+    /// Those of the `undone` hunks of `clean` that `by_hand` had no reason to undo. `theirs` is the target's version of the file.
+    pub fn unexcused(
         &self,
-        clean: &FileChange,
-        by_hand: &FileChange,
+        mut undone: Vec<usize>,
+        [clean, by_hand]: [&FileChange; 2],
         theirs: Option<&Version>,
         texts: &dyn Texts,
-    ) -> Vec<bool> {
+    ) -> Vec<usize> {
         let hunks = clean.hunks(texts);
-        let text = |version: Option<&Version>| texts.text_or_empty(version).unwrap_or_default();
         let blob = |version: &Option<Version>| version.as_ref().map(|it| it.blob);
         let is_ours = blob(&by_hand.after) == blob(&clean.before);
-        if !is_ours && self.is_rewritten(hunks, by_hand, texts) {
-            return vec![true; hunks.len()];
+        if undone.is_empty() || (!is_ours && self.is_rewritten(hunks, by_hand, texts)) {
+            return Vec::new();
         }
         // `checkout --ours` looks at nothing. Only an import or the like would have gone in a careful resolution too.
         let is_wholesale = is_ours && clean.after.iter().any(|it| self.paths.contains(&it.path));
-        let (old, new) = (text(clean.before.as_ref()), text(clean.after.as_ref()));
-        let old_names = names(&old);
-        let only_ours_uses = &names(&new) - &names(&text(theirs));
+        let [old, new, result, theirs] =
+            [clean.before.as_ref(), clean.after.as_ref(), by_hand.after.as_ref(), theirs]
+                .map(|version| texts.text_or_empty(version).unwrap_or_default());
+        let added = |number: usize| {
+            let bytes = hunks[number].bytes().unwrap_or_default();
+            new.get(bytes.start as usize..bytes.end as usize).unwrap_or_default()
+        };
+        let (old_names, result_names, only_ours_uses) =
+            (names(&old), names(&result), &names(&new) - &names(&theirs));
+        let brought = |number: usize| &names(added(number)) - &old_names;
         let needed: HashSet<Line> =
             lines(&old).filter(|line| !names(line).is_disjoint(&only_ours_uses)).map(hash).collect();
-        let (result, known) =
-            (text(by_hand.after.as_ref()), HashSet::from_iter(lines(&old).chain(lines(&new))));
+        let known = HashSet::from_iter(lines(&old).chain(lines(&new)));
         let is_typed = |line: &&[u8]| !known.contains(line) && !self.lines.contains(&hash(line));
         let typed: Words = lines(&result).filter(is_typed).flat_map(names).collect();
-        let is_excused = |hunk: &Hunk| {
-            let added = hunk.bytes().and_then(|bytes| new.get(bytes.start as usize..bytes.end as usize));
-            let added = names(added.unwrap_or_default());
+
+        let may_be_careful = |number: usize| !is_wholesale || hunks[number].weight() <= limits::IMPORT_LINES;
+        undone.retain(|&number| {
+            let added = names(added(number));
             let is_retyped = added.len() > 1
                 && limits::HUNK_REWORDED.is_reached(added.intersection(&typed).count(), added.len());
-            let serves_discarded = added.difference(&old_names).any(|name| self.discarded.contains(name));
-            let is_still_needed = hunk.removed.iter().any(|line| needed.contains(line));
-            (is_retyped || serves_discarded || is_still_needed)
-                && (!is_wholesale || hunk.weight() <= limits::IMPORT_LINES)
+            let is_still_needed = hunks[number].removed.iter().any(|line| needed.contains(line));
+            !(may_be_careful(number) && (is_retyped || is_still_needed))
+        });
+        let is_unused = |&number: &usize| {
+            let is_import = !is_wholesale
+                && IMPORTS.iter().any(|start| added(number).trim_ascii().starts_with(start.as_bytes()));
+            let is_gone =
+                |name: &u64| self.discarded.contains(name) || (is_import && !result_names.contains(name));
+            may_be_careful(number) && brought(number).iter().any(is_gone)
         };
-        hunks.iter().map(is_excused).collect()
+        // What the lost lines use is lost with them.
+        let used: Words =
+            undone.iter().filter(|number| !is_unused(number)).flat_map(|&number| brought(number)).collect();
+        undone.retain(|number| !is_unused(number) || !brought(*number).is_disjoint(&used));
+        undone
     }
 
     /// The file was made anew, or edited in several places that the merge did not touch.

@@ -67,7 +67,7 @@ impl Replay<'_, '_> {
         work.retain(|change| by_hand.change_to(change.file).is_some());
         // Code that was deleted with what stood around it was looked at.
         let rulings = judge(&by_hand, &work).into_iter().filter(|ruling| ruling.fate == Fate::Undone);
-        let mut undone: HashSet<HunkId> = rulings.map(|ruling| ruling.id).collect();
+        let undone: HashSet<HunkId> = rulings.map(|ruling| ruling.id).collect();
         if undone.is_empty() {
             return Ok(None);
         }
@@ -78,21 +78,22 @@ impl Replay<'_, '_> {
         let since = timeline.identify(self.log.changes(&resolution.reached, &resolution.result)?);
         let name = |change: &FileChange| Some(change.after.as_ref().or(change.before.as_ref())?.path.clone());
         let since: HashMap<_, _> = since.into_iter().map(|change| (name(&change), change)).collect();
+        let mut unexcused = HashSet::default();
         for (index, change) in work.iter_mut().enumerate() {
             let Some(edit) = by_hand.change_to(change.file) else { continue };
             let known = since.get(&name(edit));
-            let excuses =
-                conflicts.excuses(change, edit, known.and_then(|it| it.before.as_ref()), self.reader);
-            for (hunk, _) in excuses.into_iter().enumerate().filter(|(_, is_excused)| *is_excused) {
-                undone.remove(&HunkId { change: index, hunk });
-            }
+            let numbers = (0..change.hunks(self.reader).len())
+                .filter(|&hunk| undone.contains(&HunkId { change: index, hunk }));
+            let theirs = known.and_then(|it| it.before.as_ref());
+            let numbers = conflicts.unexcused(numbers.collect(), [change, edit], theirs, self.reader);
+            unexcused.extend(numbers.into_iter().map(|hunk| HunkId { change: index, hunk }));
             change.file = known.map_or(usize::MAX, |it| it.file);
         }
         timeline.push(Commit::default(), self.log.changes(&resolution.reached, self.target)?);
         let net = timeline.identify(self.net.to_vec());
         let mut hunks = Vec::new();
         for ruling in judge(&Suspect::new(&net, self.reader), &work) {
-            if ruling.is_lost() && undone.contains(&ruling.id) {
+            if ruling.is_lost() && unexcused.contains(&ruling.id) {
                 let change = &work[ruling.id.change];
                 let origins =
                     self.origins(&timeline, steps, change, &change.hunks(self.reader)[ruling.id.hunk]);

@@ -148,6 +148,16 @@ fn an_import_goes_with_the_side_of_the_conflict_that_uses_it() {
     assert_eq!(against("true", "0", &adds(20), ours), CLEAN);
     assert_eq!(against("true", "0", &adds(7), ours), ["merge stale_base theirs"]);
 
+    let both = format!(
+        "{}; edit 's/^    return order.part(7)/    check(order)\\n    return math.tau/' shop.py",
+        adds(20)
+    );
+    let landing = Landing::after(&format!(
+        "git checkout -qb work; edit 's/part(2)/part(30)/' shop.py; save own; git checkout -q main; {both}; save theirs
+         git checkout -q work; ! git merge -q main; {ours}; save merge"
+    ));
+    assert_eq!(landing.review().reverts[0].undone[0].places, ["shop.py:1", "shop.py:21"]);
+
     let removes = "edit '1d; s/part(2)/part(20)/' shop.py";
     assert_eq!(against(import, "math.pi", removes, ours), CLEAN);
     assert_eq!(against(import, "0", removes, ours), ["merge stale_base theirs"]);
