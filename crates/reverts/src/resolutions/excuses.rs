@@ -16,6 +16,8 @@ const IMPORTS: [&str; 6] = ["import ", "from ", "use ", "using ", "require ", "#
 #[derive(Default)]
 pub struct Conflicts {
     pub paths: HashSet<Box<[u8]>>,
+    /// The result is all ours, as after `merge -s ours`.
+    pub takes_nothing: bool,
     lines: HashSet<Line>,
     /// The names that stood in a conflict, and that its file no longer has.
     discarded: Words,
@@ -43,7 +45,8 @@ impl Conflicts {
             return Vec::new();
         }
         // `checkout --ours` looks at nothing. Only an import or the like would have gone in a careful resolution too.
-        let is_wholesale = is_ours && clean.after.iter().any(|it| self.paths.contains(&it.path));
+        let is_wholesale =
+            self.takes_nothing || (is_ours && clean.after.iter().any(|it| self.paths.contains(&it.path)));
         let [old, new, result, theirs] =
             [clean.before.as_ref(), clean.after.as_ref(), by_hand.after.as_ref(), theirs]
                 .map(|version| texts.text_or_empty(version).unwrap_or_default());
@@ -70,7 +73,8 @@ impl Conflicts {
         });
         let is_unused = |&number: &usize| {
             let is_import = !is_wholesale
-                && IMPORTS.iter().any(|start| added(number).trim_ascii().starts_with(start.as_bytes()));
+                && by_hand.after.is_some()
+                && lines(added(number)).all(|line| IMPORTS.iter().any(|it| line.starts_with(it.as_bytes())));
             let is_gone =
                 |name: &u64| self.discarded.contains(name) || (is_import && !result_names.contains(name));
             may_be_careful(number) && brought(number).iter().any(is_gone)

@@ -117,6 +117,7 @@ impl Replay<'_, '_> {
             edits.iter().filter_map(|it| Some((&it.before.as_ref()?.path, &it.after))).collect();
         let mut conflicts = Conflicts::default();
         conflicts.paths.extend(merge.conflicts.iter().map(|path| path.to_bytes().to_vec().into()));
+        conflicts.takes_nothing = self.log.changes(ours, result)?.is_empty();
         let (mut work, mut settled) = (Vec::new(), Vec::new());
         for change in self.log.changes(ours, &merge.tree)? {
             if !change.before.iter().chain(&change.after).any(|it| conflicts.paths.contains(&it.path)) {

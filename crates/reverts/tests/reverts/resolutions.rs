@@ -185,3 +185,12 @@ fn a_commit_that_only_added_in_the_same_spot_must_not_be_dropped_whole() {
     assert_eq!(resolved("git checkout --ours shop.py"), ["merge stale_base theirs"]);
     assert_eq!(resolved("edit '/^[<=>]/d; /part(20)/d' shop.py"), CLEAN);
 }
+
+#[test]
+fn a_merge_that_takes_nothing_has_no_excuse() {
+    let landing = Landing::after(
+        "git checkout -qb work; edit 's/part(2)/part(30)/' shop.py; save own; git checkout -q main; feature
+         git checkout -q work; git merge -q --no-edit -s ours main",
+    );
+    assert_eq!(landing.review().reverts[0].undone[0].places, ["shop.py:25", "test_discount.py"]);
+}
