@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `contract diff` on the test crates of cargo-semver-checks, and names each crate on which the two differ.
+"""Measures `contract diff` on the test crates of cargo-semver-checks, and names those where the two differ.
 
 usage: semver_crates.py SAMEWORLD CHECKOUT
 
@@ -30,7 +30,16 @@ def major_lints(checkout: Path) -> dict[str, list[str]]:
 def breaks(program: str, clone: str, crate: str) -> list[str]:
     def commit(version: str) -> str:
         who = ["-c", "user.name=lab", "-c", "user.email=lab@example.com"]
-        command = ["git", "-C", clone, *who, "commit-tree", "-m", version, f"HEAD:test_crates/{crate}/{version}"]
+        command = [
+            "git",
+            "-C",
+            clone,
+            *who,
+            "commit-tree",
+            "-m",
+            version,
+            f"HEAD:test_crates/{crate}/{version}",
+        ]
         return subprocess.check_output(command, text=True).strip()
 
     command = [program, "-C", clone, "contract", "diff", commit("old"), commit("new"), "--json"]
@@ -45,7 +54,9 @@ def main() -> None:
         sys.exit(__doc__)
     program, checkout = str(Path(sys.argv[1]).resolve()), Path(sys.argv[2])
     lints = major_lints(checkout)
-    crates = sorted(old.parent.name for old in checkout.glob("test_crates/*/old") if old.with_name("new").is_dir())
+    crates = sorted(
+        old.parent.name for old in checkout.glob("test_crates/*/old") if old.with_name("new").is_dir()
+    )
     with tempfile.TemporaryDirectory() as clone:
         subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", checkout, clone], check=True)
         found = {crate: breaks(program, clone, crate) for crate in crates}

@@ -15,9 +15,18 @@ use sameworld_syntax::resolve::{Miss, Resolver};
 use sameworld_syntax::{declared, extract, languages};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [_, folder, ending] = &Vec::from_iter(std::env::args())[..] else { return Err("usage: misfits FOLDER ENDING".into()) };
-    let listed = String::from_utf8(Command::new("git").args(["-C", folder, "ls-tree", "-rz", "--name-only", "HEAD"]).output()?.stdout)?;
-    let read = |path: &str| Some((path.to_owned(), String::from_utf8_lossy(&std::fs::read(format!("{folder}/{path}")).ok()?).into_owned()));
+    let [_, folder, ending] = &Vec::from_iter(std::env::args())[..] else {
+        return Err("usage: misfits FOLDER ENDING".into());
+    };
+    let listed = String::from_utf8(
+        Command::new("git").args(["-C", folder, "ls-tree", "-rz", "--name-only", "HEAD"]).output()?.stdout,
+    )?;
+    let read = |path: &str| {
+        Some((
+            path.to_owned(),
+            String::from_utf8_lossy(&std::fs::read(format!("{folder}/{path}")).ok()?).into_owned(),
+        ))
+    };
     let tree = |texts: Texts| Codebase::new(Rc::new(texts), Rc::new(RefCell::new(BTreeMap::new())));
     let (code, empty) = (tree(listed.split('\0').filter_map(read).collect()), tree(Texts::from_iter([])));
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();

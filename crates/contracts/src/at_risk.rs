@@ -124,14 +124,18 @@ fn changed_names(
     for (name, was) in before.definitions.iter().filter(|&(name, was)| is_changed(name, was)) {
         let is_shared = was.is_public || language.is_shared(old, path, name, was);
         names.add(path, name, is_shared);
-        if let Some((owner, _)) = split_member(name).filter(|_| was.kind == Kind::Field && !language.has(Feature::DeclaredTypes)) {
+        if let Some((owner, _)) =
+            split_member(name).filter(|_| was.kind == Kind::Field && !language.has(Feature::DeclaredTypes))
+        {
             names.add(path, owner, is_shared);
         }
     }
     for (name, added) in after.definitions.iter().filter(|(name, _)| !before.definitions.contains_key(*name))
     {
         match split_member(name).and_then(|(owner, _)| before.definitions.get_key_value(owner)) {
-            Some((owner, _)) if added.is_required || is_constructor(path, name) => names.add(path, owner, true),
+            Some((owner, _)) if added.is_required || is_constructor(path, name) => {
+                names.add(path, owner, true)
+            }
             // It may override an inherited one.
             Some((_, owner)) if !owner.bases.is_empty() && added.kind == Kind::Function => {
                 names.add(path, name, true)
@@ -164,7 +168,10 @@ fn derived_names(path: &str, module: &Module, names: &mut Names) {
         let parameters =
             own.callables.iter().flat_map(|callable| &callable.parameters).filter(|_| infers_literals);
         let taken = parameters.filter_map(|parameter| parameter.type_reference.as_ref());
-        let held = own.target.iter().filter(|_| own.kind == Kind::Alias || (own.is_data() && !language.has(Feature::DeclaredTypes)));
+        let held = own
+            .target
+            .iter()
+            .filter(|_| own.kind == Kind::Alias || (own.is_data() && !language.has(Feature::DeclaredTypes)));
         if held.chain(&own.bases).chain(taken).any(|reference| names.are_on(reference)) {
             let is_shared = own.is_public || (own.kind == Kind::Alias && language.is_package_init(path));
             names.add(path, name, is_shared);

@@ -56,5 +56,7 @@ pub fn promises_nothing(path: &str) -> bool {
     let is_test = name.starts_with("test_")
         || languages::of(name).is_some_and(|language| language.spec().test_files.contains(&name))
         || ["_test.", ".test.", ".spec."].iter().any(|mark| name.contains(mark));
-    is_test || languages::of(name).is_some_and(|language| language.is_test_file(path)) || folders.split('/').any(|folder| FOLDERS.contains(&folder))
+    is_test
+        || languages::of(name).is_some_and(|language| language.is_test_file(path))
+        || folders.split('/').any(|folder| FOLDERS.contains(&folder))
 }

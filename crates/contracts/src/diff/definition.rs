@@ -167,7 +167,10 @@ fn callable_harm(of: &Definition, old: &Callable, new: &Callable, types: Types) 
         }
         if now.is_required() && was.is_optional {
             // In TypeScript, a parameter without a type may have its type from that of the whole function.
-            if now.type_text.is_some() || was.type_text.is_none() || !types.language.has(Feature::OptionalFields) {
+            if now.type_text.is_some()
+                || was.type_text.is_none()
+                || !types.language.has(Feature::OptionalFields)
+            {
                 return breaks(format!("{name} is required now"));
             }
             doubt = Some(format!("the text no longer shows whether {name} may be left out"));

@@ -384,8 +384,8 @@ impl Versions<'_> {
         let is_variant = self.language.has(Feature::ExhaustiveMatches)
             && own.kind == Kind::Type
             && !owner.listed.is_empty();
-        let needs_arguments = !self.language.has(Feature::Overloads) &&
-            own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
+        let needs_arguments = !self.language.has(Feature::Overloads)
+            && own.callables.iter().all(|callable| callable.parameters.iter().any(Parameter::is_required));
         let why = match own.is_required || (is_constructor(self.path, name) && needs_arguments) {
             _ if self.reach == Reach::Public && owner.is_sealed() => return None,
             _ if is_variant => "it is new, and an existing `match` has no arm for it",

@@ -86,7 +86,8 @@ pub fn is_claimed(
     is_wanted: &dyn Fn(&str, &Claim) -> Result<bool>,
 ) -> Result<Option<bool>> {
     let family = |path: &str| languages::of(path).map(|language| language.spec().family);
-    let others = code.files.paths().map(String::as_str).filter(|path| *path != near && family(path) == family(near));
+    let others =
+        code.files.paths().map(String::as_str).filter(|path| *path != near && family(path) == family(near));
     let others = Vec::from_iter(others);
     let mut is_certain = true;
     // Only an `impl` for many types at once can do without the type's name.

@@ -18,7 +18,8 @@ const OF_EVERY_OBJECT: &str = "equals hashCode toString clone finalize Equals Ge
     __setattr__ __delattr__ __reduce__ __reduce_ex__ __getstate__ __new__ __init_subclass__ __sizeof__";
 
 fn is_universal(member: &Found) -> bool {
-    is_constructor(&member.path, &member.name) || OF_EVERY_OBJECT.split(' ').any(|name| name == own_name(&member.name))
+    is_constructor(&member.path, &member.name)
+        || OF_EVERY_OBJECT.split(' ').any(|name| name == own_name(&member.name))
 }
 
 pub fn of_class(code: &Codebase, class: &Found) -> Result<Vec<Gap>> {
@@ -118,7 +119,9 @@ fn owed(code: &Codebase, debtor: Debtor, of: &Found, interface: &Found) -> Resul
     let mut owed = Owed::default();
     let is_owed =
         |own: &Found| is_required(&own.definition) || overloads(&own.definition, true).next().is_some();
-    for (name, required) in members(interface).filter(|(_, member)| is_owed(member)) {
+    for (name, required) in
+        members(interface).filter(|(_, own)| is_owed(own) && !own.definition.terms.is_conditional)
+    {
         let supply = Supply::of(code, of, name)?;
         let Some(nearest) = supply.members.first() else {
             // Python's abstract methods hide those that every object has.
@@ -154,10 +157,16 @@ fn overrides_nothing(
     ancestors: &[Parent],
 ) -> Result<Vec<Gap>> {
     let is_known = |own: &&Found| {
-        own.definition.kind == Kind::Type && !own.definition.is_open && !own.definition.is_opaque && !own.definition.is_partial
+        own.definition.kind == Kind::Type
+            && !own.definition.is_open
+            && !own.definition.is_opaque
+            && !own.definition.is_partial
     };
     let known = ancestors.iter().map(|parent| parent.found.as_ref().filter(is_known));
-    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>().filter(|_| !class.definition.is_partial) else { return Ok(Vec::new()) };
+    let Some(ancestors) = known.collect::<Option<Vec<&Found>>>().filter(|_| !class.definition.is_partial)
+    else {
+        return Ok(Vec::new());
+    };
     let mut gaps = Vec::new();
     for (name, member) in
         members(class).filter(|(_, own)| own.definition.terms.is_override && !is_universal(own))

@@ -49,8 +49,8 @@ impl Supply {
         const MOST_TYPES: usize = 200;
         let language = owner.language();
         let (is_exact, embeds) = (language.has(Feature::ExactTypes), language.has(Feature::StructuralTypes));
-        // Without defaults, an interface supplies nothing.
-        if (owner.definition.is_interface && !is_exact)
+        // Without defaults, an interface supplies nothing, unless a class has its name too.
+        if (owner.definition.is_interface && !is_exact && !owner.definition.is_opaque)
             || !self.visited.insert((owner.path.clone(), owner.name.clone()))
         {
             return Ok(());

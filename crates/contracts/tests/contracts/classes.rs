@@ -21,7 +21,8 @@ impl Project<'_> {
         for (from, _) in edits {
             assert!(self.0.iter().any(|(_, text)| text.contains(from)), "{from}");
         }
-        let edited = |text: &str| edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+        let edited =
+            |text: &str| edits.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
         let texts = Vec::from_iter(self.0.iter().map(|(path, text)| (*path, edited(text))));
         let kept = texts.iter().filter(|(_, text)| !text.contains("DELETED"));
         let tree = code(&Vec::from_iter(kept.map(|(path, text)| (*path, text.as_str()))));
@@ -61,7 +62,9 @@ impl Project<'_> {
 
     #[track_caller]
     pub fn refuses(&self, breaks: &[Break]) {
-        let both = |&(from, to, mark, broken, twin)| [(from, to, mark, broken, "broken"), (from, to, mark, twin, "fine")];
+        let both = |&(from, to, mark, broken, twin)| {
+            [(from, to, mark, broken, "broken"), (from, to, mark, twin, "fine")]
+        };
         self.judges(&Vec::from_iter(breaks.iter().flat_map(both)));
     }
 
@@ -69,15 +72,19 @@ impl Project<'_> {
     pub fn faults(&self, edits: &[(&str, &str)]) -> Vec<String> {
         let tree = self.with(edits);
         let sites = Site::added(&code(&[]), &tree, &self.paths()).unwrap();
-        let unfit = sites.iter().filter_map(|site| Some(format!("{}: {}", site.text(), site.fault(&tree).unwrap()?)));
-        unfit.chain(self.paths().iter().flat_map(|path| gaps(&tree, path).unwrap()).map(|gap| gap.fault)).collect()
+        let unfit =
+            sites.iter().filter_map(|site| Some(format!("{}: {}", site.text(), site.fault(&tree).unwrap()?)));
+        unfit
+            .chain(self.paths().iter().flat_map(|path| gaps(&tree, path).unwrap()).map(|gap| gap.fault))
+            .collect()
     }
 
     /// The existing uses that a change breaks, and the files that were parsed to find them.
     pub fn existing(&self, added: (&str, &str), change: (&str, &str)) -> (usize, Vec<String>) {
         let (old, new) = (self.with(&[added]), self.with(&[added, change]));
         let old = old.with_file_of(&old, "");
-        let changed = self.0.iter().filter(|(_, text)| text.contains(change.0)).map(|(path, _)| path.to_string());
+        let changed =
+            self.0.iter().filter(|(_, text)| text.contains(change.0)).map(|(path, _)| path.to_string());
         let sites = at_risk::uses(&old, &new, &Vec::from_iter(changed)).unwrap().sites;
         let is_broken = |site: &&Site| matches!(site.judge(&old, &new, &[]).unwrap(), Standing::Broken(_));
         (sites.iter().filter(is_broken).count(), old.parsed())

@@ -43,7 +43,10 @@ const TYPES: &str = "namespace Shop {
 }";
 const SHOP: Project = Project(&[
     ("Shop/Cart.cs", CART),
-    ("Shop/Cart.More.cs", "namespace Shop; partial class Cart { private int secret; public void Save() {} /*part*/ }"),
+    (
+        "Shop/Cart.More.cs",
+        "namespace Shop; partial class Cart { private int secret; public void Save() {} /*part*/ }",
+    ),
     ("Shop/Types.cs", TYPES),
     (
         "Shop/Tools.cs",
@@ -51,7 +54,10 @@ const SHOP: Project = Project(&[
          public static void Shout(this string text, int times) {} /*extras*/ }",
     ),
     ("Shop/Shop.csproj", "<Project><ImplicitUsings>enable</ImplicitUsings></Project>"),
-    ("App/App.csproj", "<Project><Using Include=\"Shop.Tools\" /><ProjectReference Include=\"..\\Shop\\Shop.csproj\" /></Project>"),
+    (
+        "App/App.csproj",
+        "<Project><Using Include=\"Shop.Tools\" /><ProjectReference Include=\"..\\Shop\\Shop.csproj\" /></Project>",
+    ),
     ("App/Usings.cs", "global using Shop;\nglobal using System;"),
     (
         "App/Main.cs",
@@ -70,7 +76,13 @@ fn a_use_of_what_the_other_side_removed_or_changed_is_broken() {
         (name, no_name, far, "cart.Name(\"a\");", "cart.Save();"),
         (name, no_name, far, "held?.Add(null).Name(\"a\");", "held?.Add(null).Save();"),
         (name, no_name, far, "var c = Empty(); c!.Name(\"a\");", "void Name() {} Name();"),
-        (name, no_name, far, "if (any is Cart { Size: 1 } c) c.Name(\"\");", "(any as Cart).Twice().ToString();"),
+        (
+            name,
+            no_name,
+            far,
+            "if (any is Cart { Size: 1 } c) c.Name(\"\");",
+            "(any as Cart).Twice().ToString();",
+        ),
         (name, no_name, far, "var n = nameof(Cart.Name);", "var n = new { Name = 1 };"),
         (name, no_name, own, "Name(\"\");", "this.Save();"),
         (name, no_name, "/*else*/", "Name(\"\");", "Reset();"),
@@ -78,23 +90,59 @@ fn a_use_of_what_the_other_side_removed_or_changed_is_broken() {
         ("void Legacy", "void Older", far, "cart.Legacy();", "cart.Modern();"),
         ("int secret", "int other", own, "secret++;", "int secret = 0; secret++;"),
         ("void Log", "void Note", own, "base.Log();", "base.ToString();"),
-        ("int Size", "int Length", far, "var c = new Cart(\"\") { Size = 1 };", "var c = new Cart(\"\") { First = null };"),
+        (
+            "int Size",
+            "int Length",
+            far,
+            "var c = new Cart(\"\") { Size = 1 };",
+            "var c = new Cart(\"\") { First = null };",
+        ),
         ("int Size", "int Length", far, "Cart c = new(\"\") { Size = 1 };", "Cart c = new(\"\");"),
-        ("int Size", "int Length", far, "var b = any is Cart { Size: 1 };", "var b = any is Cart { First: null };"),
+        (
+            "int Size",
+            "int Length",
+            far,
+            "var b = any is Cart { Size: 1 };",
+            "var b = any is Cart { First: null };",
+        ),
         ("public int Size", "internal int Size", far, "cart.Size++;", "cart.Reset();"),
         ("public int Size", "int Size", far, "cart.Size++;", "cart.Reset();"),
         ("Action Changed", "Action Moved", far, "cart.Changed += null;", "cart.Dispose();"),
         ("int Limit", "int Most", far, "var n = Limit;", "var n = Empty();"),
-        ("Red, ", "", far, "switch (cart.Color) { case Color.Red: break; }", "cart.Color.HasFlag(Color.Green);"),
+        (
+            "Red, ",
+            "",
+            far,
+            "switch (cart.Color) { case Color.Red: break; }",
+            "cart.Color.HasFlag(Color.Green);",
+        ),
         ("Red, ", "", own, "Color = Color.Red;", "Color = Color.Green;"),
-        ("Cart(string owner)", "Cart(string owner, int id)", far, "Cart c = new(\"a\");", "Cart c = Empty();"),
+        (
+            "Cart(string owner)",
+            "Cart(string owner, int id)",
+            far,
+            "Cart c = new(\"a\");",
+            "Cart c = Empty();",
+        ),
         ("Base(int id)", "Base()", "/*members*/", "class Own() : Base(2);", "Base kept;"),
         (", int Weight", "", far, "var w = cart.First.Weight;", "var w = cart.First.Label;"),
-        (", int Weight", "", far, "var w = cart.First with { Weight = 1 };", "var w = cart.First with { Label = null };"),
+        (
+            ", int Weight",
+            "",
+            far,
+            "var w = cart.First with { Weight = 1 };",
+            "var w = cart.First with { Label = null };",
+        ),
         ("int count = 1", "int count", far, "cart.Add(null);", "cart.Add(null, 2);"),
         ("int count = 1", "int amount = 1", far, "cart.Add(null, count: 2);", "cart.Add(item: null);"),
         ("Name(string text)", "Name(int text)", far, "cart.Name(\"a\");", "cart.Reset();"),
-        ("string Label", "string Text", far, "cart.TryTake(out Item it); _ = it.Label;", "cart.TryTake(out var it);"),
+        (
+            "string Label",
+            "string Text",
+            far,
+            "cart.TryTake(out Item it); _ = it.Label;",
+            "cart.TryTake(out var it);",
+        ),
         ("long Cents", "long Amount", far, "var p = await cart.Total(); p.Cents++;", "cart.Total().Wait();"),
         ("long Cents", "long Amount", far, "new Cost().Cents++;", "new Cost();"),
         ("void Fill", "void Put", far, "new Box<int>().Fill(1);", "new Box().Open();"),
@@ -118,7 +166,13 @@ fn what_may_still_be_there_is_never_broken() {
     let far = "/*far*/";
     SHOP.judges(&[
         ("public void Name", "public void Name(int n) {} public void Name", far, "cart.Name(\"\");", "fine"),
-        ("Name(string text)", "Name(string text, int n = 0, params int[] more)", far, "cart.Name(\"\");", "fine"),
+        (
+            "Name(string text)",
+            "Name(string text, int n = 0, params int[] more)",
+            far,
+            "cart.Name(\"\");",
+            "fine",
+        ),
         ("Name(string text)", "Name(string? text)", far, "cart.Name(\"\");", "fine"),
         ("Name(string text)", "Name(Item text)", far, "cart.Name(\"\");", "unknown"),
         ("void Show(int id)", "void Other()", far, "new Page().Show(1);", "unknown"),
@@ -205,7 +259,14 @@ fn differences() {
         ],
     );
     let mut difference = Difference::default();
-    compare_file(&code(&[("A.cs", old)]), &code(&[("Moved.cs", old)]), "A.cs", Reach::Public, &mut difference).unwrap();
+    compare_file(
+        &code(&[("A.cs", old)]),
+        &code(&[("Moved.cs", old)]),
+        "A.cs",
+        Reach::Public,
+        &mut difference,
+    )
+    .unwrap();
     assert!(!difference.breaking, "{difference:?}");
     for (path, is_test) in [("Shop.Tests/A.cs", true), ("CartTests.cs", true), ("Shop/Contest.cs", false)] {
         assert_eq!(promises_nothing(path), is_test, "{path}");

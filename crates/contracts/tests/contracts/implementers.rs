@@ -110,6 +110,7 @@ fn typescript() {
         &[
             ("/*more*/", "abstract close(): void", "Memory: it lacks `close`"),
             ("/*more*/", "close() {}", ""),
+            ("export abstract class", "export interface Store { close(): void }\nexport abstract class", ""),
             ("class Memory extends Store { get(k: string) {}", "abstract class Memory extends Store {", ""),
             ("k: string", "k: string, a, b", "Memory: its `get` takes 3 parameters, and should take 2"),
             ("k: string", "k: string, a, b?", ""),

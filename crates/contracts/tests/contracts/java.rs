@@ -51,12 +51,42 @@ fn a_use_of_what_the_other_side_removed_or_changed_is_broken() {
     SHOP.refuses(&[
         (name, no_name, far, "cart.name(\"a\");", "cart.size();"),
         (name, no_name, far, "held.name(\"a\");", "Object held = cart; held.toString();"),
-        (name, no_name, far, "var c = Cart.empty().add(null); c.name(\"a\");", "var c = Cart.empty().add(null); c.size();"),
-        (name, no_name, far, "for (Cart c : List.of(cart)) c.name(\"a\");", "for (Cart c : List.of(cart)) c.size();"),
-        (name, no_name, far, "Object o = null; if (o instanceof Cart c) c.name(\"\");", "String name = \"\"; name.length();"),
-        (name, no_name, far, "Runnable r = () -> new shop.Cart(\"\").name(\"\");", "Runnable r = cart::size;"),
+        (
+            name,
+            no_name,
+            far,
+            "var c = Cart.empty().add(null); c.name(\"a\");",
+            "var c = Cart.empty().add(null); c.size();",
+        ),
+        (
+            name,
+            no_name,
+            far,
+            "for (Cart c : List.of(cart)) c.name(\"a\");",
+            "for (Cart c : List.of(cart)) c.size();",
+        ),
+        (
+            name,
+            no_name,
+            far,
+            "Object o = null; if (o instanceof Cart c) c.name(\"\");",
+            "String name = \"\"; name.length();",
+        ),
+        (
+            name,
+            no_name,
+            far,
+            "Runnable r = () -> new shop.Cart(\"\").name(\"\");",
+            "Runnable r = cart::size;",
+        ),
         (name, no_name, far, "java.util.function.Consumer<String> c = cart::name;", "// cart.name(\"\");\n"),
-        (name, no_name, far, "new Cart(\"\") { void x() { name(\"\"); } };", "new Object() { void name() { name(); } };"),
+        (
+            name,
+            no_name,
+            far,
+            "new Cart(\"\") { void x() { name(\"\"); } };",
+            "new Object() { void name() { name(); } };",
+        ),
         (name, no_name, own, "this.name(\"\");", "this.tidy();"),
         ("void tidy()", "void clean()", own, "tidy();", "log();"),
         ("void log()", "void note()", own, "super.log();", "super.toString();"),
@@ -66,20 +96,56 @@ fn a_use_of_what_the_other_side_removed_or_changed_is_broken() {
         ("public void move", "void move", far, "cart.move(1, 2);", "cart.size();"),
         ("int hidden", "private int hidden", near, "cart.hidden++;", "cart.size++;"),
         ("int LIMIT", "int MOST", far, "int n = LIMIT;", "int LIMIT = 1, n = LIMIT;"),
-        ("int LIMIT", "int MOST", "/*imports*/", "import static shop.Cart.LIMIT;", "import static shop.Cart.empty;"),
+        (
+            "int LIMIT",
+            "int MOST",
+            "/*imports*/",
+            "import static shop.Cart.LIMIT;",
+            "import static shop.Cart.empty;",
+        ),
         ("RED, ", "", far, "color = Color.RED;", "color = Color.valueOf(\"RED\");"),
         ("RED, ", "", far, "switch (color) { case RED: break; }", "switch (color) { case GREEN -> {} }"),
         ("void mix()", "void blend()", far, "Color.RED.mix();", "Color.RED.ordinal();"),
         ("Cart(String owner)", "Cart(String owner, int id)", far, "new Cart(\"a\");", "Cart.empty();"),
-        ("Base(int id)", "Base()", "/*members*/", "class Own extends Base { Own() { super(2); } }", "Base base;"),
-        ("class Price {", "class Price { Price(int c) {}", far, "new shop.money.Price();", "cart.total().cents();"),
-        ("class Price {", "class Price { public Price(int c) {}", "/*members*/", "class Own extends shop.money.Price {}", "Cart c;"),
+        (
+            "Base(int id)",
+            "Base()",
+            "/*members*/",
+            "class Own extends Base { Own() { super(2); } }",
+            "Base base;",
+        ),
+        (
+            "class Price {",
+            "class Price { Price(int c) {}",
+            far,
+            "new shop.money.Price();",
+            "cart.total().cents();",
+        ),
+        (
+            "class Price {",
+            "class Price { public Price(int c) {}",
+            "/*members*/",
+            "class Own extends shop.money.Price {}",
+            "Cart c;",
+        ),
         (", int weight", "", far, "new Item(\"a\", 1);", "cart.first.label();"),
         (", int weight", "", far, "cart.first.weight();", "cart.first.hashCode();"),
-        ("Item item, int count", "Item item, int count, int more", far, "cart.add(null, 1);", "cart.add(null);"),
+        (
+            "Item item, int count",
+            "Item item, int count, int more",
+            far,
+            "cart.add(null, 1);",
+            "cart.add(null);",
+        ),
         ("name(String text)", "name(int text)", far, "cart.name(\"a\");", "cart.size();"),
         ("name(String text)", "name(Item text)", far, "String s = \"\"; cart.name(s);", "cart.size();"),
-        ("int from, int to", "int to, int from", far, "cart.move(1, 2);", "int to = 1, from = 2; cart.move(to, from);"),
+        (
+            "int from, int to",
+            "int to, int from",
+            far,
+            "cart.move(1, 2);",
+            "int to = 1, from = 2; cart.move(to, from);",
+        ),
         ("long cents", "long amount", far, "cart.total().cents();", "cart.total().toString();"),
         ("Builder owner", "Builder by", far, "new Cart.Builder().owner(\"\");", "new Cart.Builder();"),
         ("int rank", "int order", "/*members*/", "@Tag(rank = 1) int x;", "@Tag int x;"),
@@ -106,7 +172,8 @@ fn what_may_still_be_there_is_never_broken() {
         ("public int getId() { return id; }", "", far, "new Bean().getId();", "unknown"),
         ("import shop.*;", "import shop.Cart; import shop.Color; import items.*;", far, "Item i;", "unknown"),
     ]);
-    let pulled_up = SHOP.with(&[("public void name(String text) {}", ""), ("/*base*/", "public void name(String text) {}")]);
+    let pulled_up = SHOP
+        .with(&[("public void name(String text) {}", ""), ("/*base*/", "public void name(String text) {}")]);
     let mut difference = Difference::default();
     compare_file(&SHOP.with(&[]), &pulled_up, SHOP.0[0].0, Reach::Public, &mut difference).unwrap();
     assert!(!difference.breaking, "{difference:?}");
@@ -121,15 +188,25 @@ fn a_sound_tree_has_no_fault_and_a_class_owes_its_interface() {
     assert_eq!(SHOP.faults(&[("/*far*/", uses)]), [""; 0]);
     assert_eq!(SHOP.faults(&[("default void clear() {}", "void clear();")]), ["it lacks `clear`"]);
     assert_eq!(SHOP.faults(&[("default void clear() {}", "default void put() {}")]), [""; 0]);
-    assert_eq!(SHOP.faults(&[("default void clear() {}", "void put();")]), ["its `put` takes 1 parameter, and should take 0"]);
+    assert_eq!(
+        SHOP.faults(&[("default void clear() {}", "void put();")]),
+        ["its `put` takes 1 parameter, and should take 0"]
+    );
 }
 
 #[test]
 fn the_search_for_existing_users_parses_only_what_is_on_their_way() {
-    let (broken, parsed) = SHOP.existing(("/*near*/", "cart.total().cents();"), ("long cents", "long amount"));
+    let (broken, parsed) =
+        SHOP.existing(("/*near*/", "cart.total().cents();"), ("long cents", "long amount"));
     assert_eq!(broken, 1);
-    assert!(!parsed.iter().any(|path| path.ends_with("Main.java") || path.ends_with("Color.java")), "{parsed:?}");
-    assert_eq!(SHOP.existing(("/*far*/", "new Cart.Builder();"), ("Builder {", "Builder { Builder(int n) {}")).0, 1);
+    assert!(
+        !parsed.iter().any(|path| path.ends_with("Main.java") || path.ends_with("Color.java")),
+        "{parsed:?}"
+    );
+    assert_eq!(
+        SHOP.existing(("/*far*/", "new Cart.Builder();"), ("Builder {", "Builder { Builder(int n) {}")).0,
+        1
+    );
 }
 
 #[test]
@@ -177,10 +254,15 @@ fn differences() {
 
 #[test]
 fn circles_end_and_tests_promise_nothing() {
-    let circle = Project(&[("A.java", "class A extends B { void f() { g(); } }"), ("B.java", "class B extends A { B.C c; }")]);
+    let circle = Project(&[
+        ("A.java", "class A extends B { void f() { g(); } }"),
+        ("B.java", "class B extends A { B.C c; }"),
+    ]);
     assert_eq!(circle.faults(&[]).len(), 2);
     assert!(code(&[("A.java", "class A { void f( }")]).module_or_empty("A.java").unwrap().problem.is_some());
-    for (path, is_test) in [("a/CartTest.java", true), ("src/androidTest/A.java", true), ("src/main/java/ABTest.java", false)] {
+    for (path, is_test) in
+        [("a/CartTest.java", true), ("src/androidTest/A.java", true), ("src/main/java/ABTest.java", false)]
+    {
         assert_eq!(promises_nothing(path), is_test, "{path}");
     }
 }

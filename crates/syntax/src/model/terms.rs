@@ -26,7 +26,7 @@ pub struct Terms {
     pub stands_for: Option<String>,
     /// The overloads that are required where the definition is not, or the other way round, by their place.
     pub unlike_overloads: Vec<usize>,
-    /// Only some builds have it.
+    /// Only some builds have it, or only some values.
     pub is_conditional: bool,
     /// A macro may add to it, or rewrite it.
     pub is_expanded: bool,

@@ -103,7 +103,11 @@ impl<'a> Meanings<'a> {
             (path, rest) = rest.split_at(path_length(rest));
             let is_label = self.language.has(Feature::OptionalFields)
                 && (rest.starts_with(':') || rest.starts_with("?:"));
-            if is_label || spelled.ends_with('\'') || spelled.ends_with("::") || path.starts_with(char::is_numeric) {
+            if is_label
+                || spelled.ends_with('\'')
+                || spelled.ends_with("::")
+                || path.starts_with(char::is_numeric)
+            {
                 spelled += path;
                 continue;
             }
