@@ -16,6 +16,7 @@ mod lookups;
 mod markers;
 mod modes;
 mod moment;
+mod own_hooks;
 mod own_work;
 mod past;
 pub mod patches;
