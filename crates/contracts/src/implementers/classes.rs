@@ -119,7 +119,9 @@ fn owed(code: &Codebase, debtor: Debtor, of: &Found, interface: &Found) -> Resul
     let mut owed = Owed::default();
     let is_owed =
         |own: &Found| is_required(&own.definition) || overloads(&own.definition, true).next().is_some();
-    for (name, required) in members(interface).filter(|(_, member)| is_owed(member)) {
+    for (name, required) in
+        members(interface).filter(|(_, own)| is_owed(own) && !own.definition.terms.is_conditional)
+    {
         let supply = Supply::of(code, of, name)?;
         let Some(nearest) = supply.members.first() else {
             // Python's abstract methods hide those that every object has.
