@@ -52,7 +52,7 @@ impl Reader {
                 })?;
                 Ok(Faults {
                     repeats: repeats(language, text, &tree),
-                    unused: language.unused(text, tree.root_node()),
+                    unused: tree.with_stack(|| language.unused(text, tree.root_node())),
                 })
             }
         }

@@ -45,8 +45,10 @@ fn clashes_in(tree: &Codebase, paths: &BTreeSet<&String>) -> Result<Vec<Clash>> 
     for (path, language) in paths.iter().filter_map(|path| Some((path, languages::of(path)?))) {
         let text = tree.text(path)?;
         let Ok(parsed) = extract::parse(language, &text) else { continue };
-        let declared =
-            language.declared_in(&text, parsed.root_node()).into_iter().filter(|own| own.is_shared);
+        let declared = parsed
+            .with_stack(|| language.declared_in(&text, parsed.root_node()))
+            .into_iter()
+            .filter(|own| own.is_shared);
         shared.extend(declared.map(|own| (Place::new(path, own.line), own)));
     }
     let pairs = clashes(&shared, |(_, own)| own).into_iter();

@@ -120,6 +120,25 @@ fn typescript() {
 }
 
 #[test]
+fn typescript_interfaces() {
+    let base = "export interface Named { name: string }\nexport interface Store<T> extends Named { get(): T; /*more*/ }\n\
+        export class Base { name = ''; open() {} }";
+    let memory = "import * as b from './base'\n\
+        export class Memory extends b.Base implements b.Store<number> { get() { return 1 } override open() {} }";
+    check(
+        &[("base.ts", base), ("memory.ts", memory)],
+        &[
+            ("/*more*/", "close(): void", "Memory: it lacks `close`"),
+            ("/*more*/", "close?(): void; [key: string]: unknown", ""),
+            ("name = '';", "", "Memory: it lacks `name`"),
+            ("name = ''; open() {}", "name = ''", "Memory: its `open` overrides nothing"),
+            ("extends b.Base", "extends Library", ""),
+            ("extends b.Base implements", "implements Other,", "Memory: it lacks `name`"),
+        ],
+    );
+}
+
+#[test]
 fn go() {
     let store = "package p\ntype Key = string\ntype Opener interface {\nOpen() error\n}\n\
         type Store interface {\nOpener\nGet(key string) []byte\n//more\n}\nfunc Use(s Store) {}\n";

@@ -23,8 +23,8 @@ fn a_name_is_declared_twice() {
             broken(&format!("\n== m.{ending}\n{listing}"), &expected.replace('X', ending), twin);
         }
     }
-    broken("\n== m.ts\nenum E {\na+   A,\nb+   A = 5,\n}", "`A`", ("A = 5", "B = 5"));
-    broken("\n== m.ts\nenum E {\na+   A = 5,\nb+   B = 5,\n}", "`5`", ("B = 5", "B = 6"));
+    broken("\n== m.ts\nenum E {\na+   A,\nb+   A = 5,\n}", "`E.A`", ("A = 5", "B = 5"));
+    broken("\n== m.ts\nenum E {\na+   A = 5,\nb+   B = 5,\n}", "`E = 5`", ("B = 5", "B = 6"));
     broken(
         "\n== m.ts\ninterface I {\na+   k: string\nb+   k: number\n}",
         "`k`",

@@ -159,7 +159,11 @@ impl File<'_> {
                 | "enum_member_declaration"
                 | "property_declaration"
                 | "event_declaration" => {
-                    declared.extend(field(node, "name").map(|name| named(name, space("field"))))
+                    declared.extend(field(node, "name").map(|name| named(name, space("field"))));
+                    let value = field(node, "value").filter(|_| node.kind() == "enum_member_declaration");
+                    declared.extend(
+                        value.filter(|it| it.kind() == "integer_literal").map(|it| named(it, "enum value")),
+                    )
                 }
                 "annotation_type_element_declaration" => {
                     declared.extend(field(node, "name").map(|name| named(name, "method")))

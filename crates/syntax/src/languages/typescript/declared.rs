@@ -110,6 +110,11 @@ impl<'s> List<'s> {
         for member in members {
             let Some(key) = field(member, "name").and_then(|key| self.key(key)) else { continue };
             self.add_named(&format!("{}.{key}", self.text(name)), member, "member", None);
+            if let Some(value) = field(member, "value").filter(|it| matches!(it.kind(), "number" | "string"))
+            {
+                let shown = format!("{} = {}", self.text(name), self.text(value).replace('\'', "\""));
+                self.add_named(&shown, value, "enum value", None);
+            }
         }
     }
 

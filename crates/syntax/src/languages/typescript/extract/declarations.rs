@@ -231,6 +231,13 @@ fn shape(walker: &mut Walker, node: Node, name: Option<String>) {
         is_interface,
         ..Definition::default()
     };
+    if let Some((owner, word)) = owner.as_ref().zip(child(node, "implements")) {
+        let listed =
+            children(node).into_iter().filter(|it| it.start_byte() > word.start_byte() && Some(*it) != body);
+        let implemented =
+            Vec::from_iter(listed.map(|interface| (owner.clone(), reference(walker, interface))));
+        walker.module.implementations.extend(implemented);
+    }
     name.iter().for_each(|name| walker.bind(name.clone(), Local::UNKNOWN));
     walker.with_owner(owner, |walker| {
         definition.demands = generic(walker, node, |walker| {
@@ -303,6 +310,8 @@ fn define_member(walker: &mut Walker, node: Node, name: String, mut definition: 
         definition.visibility = Visibility::Module(String::new());
     }
     definition.demands.extend(Some(access).filter(|access| access == "protected"));
+    definition.terms.is_conditional = node.kind() == "index_signature";
+    definition.terms.is_override = child(node, "override").is_some();
     if child(node, "static").is_some() {
         definition.make_static();
     }
