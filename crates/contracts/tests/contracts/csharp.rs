@@ -203,8 +203,9 @@ fn a_sound_tree_has_no_fault_and_a_class_owes_its_interface() {
     let uses = "var all = from c in new[] { cart } let n = c.Size where n > 0 group c by n into g select g.Key;
         var (a, b) = (x: 1, y: 2); foreach (var (k, v) in all) { _ = k + v + a + b; } again: goto again;
         try {} catch (Exception e) when (e.Data != null) {} Func<int, int> f = x => x; f(1); global::Shop.Cart.Empty();
-        cart.Add(item: null, 2);";
-    assert_eq!(SHOP.faults(&[("/*far*/", uses)]), [""; 0]);
+        cart.Add(item: null, 2); cart.Pack(all: null); Action a = cart.Pack<int>;";
+    let pack = ("/*extras*/", "public static void Pack<T>(this Cart cart, params T[] all) {}");
+    assert_eq!(SHOP.faults(&[("/*far*/", uses), pack]), [""; 0]);
     assert_eq!(SHOP.faults(&[("int Count { get; }", "int Length { get; }")]), ["it lacks `Length`"]);
     assert_eq!(SHOP.faults(&[("int Count { get; }", "int Length => 0;")]), [""; 0]);
     assert_eq!(SHOP.existing(("/*own*/", "secret++;"), ("int secret", "int other")).0, 1);

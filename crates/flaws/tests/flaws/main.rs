@@ -2,14 +2,17 @@
 //! `a- ` and `b- ` what it removes.
 #![cfg(test)]
 
+mod class_imports;
 mod classes;
 mod data;
 mod go;
+mod interfaces;
 mod markers;
 mod python;
 mod ruby;
 mod rust;
 mod sequences;
+mod typescript;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};

@@ -11,6 +11,7 @@ use sameworld_core::verdict::{Code, Finding};
 use sameworld_core::work::{FileRecord, Party, Presence};
 use sameworld_core::{Result, limits};
 use sameworld_git::is_litter;
+use sameworld_ownership::authors::marks_on;
 use sameworld_ownership::select::Selection;
 use sameworld_ownership::uncommitted::{Relation, UncommittedWork, WorkAction, is_by_product, is_hand_kept};
 
@@ -148,6 +149,46 @@ impl WorkspaceTxn<'_, '_> {
         ))
     }
 
+    /// Those of `files` that were a person's, are ignored and are gone. Ask before the survey.
+    pub(super) fn persons_deleted_files(&self, files: &[RepoPath]) -> Result<BTreeSet<RepoPath>> {
+        let mut deleted = BTreeSet::new();
+        for path in files.iter().filter(|path| is_hand_kept(path) || is_document(path)) {
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            let is_agents =
+                |line: usize| marks_on(&record.marks, &(line..line + 1)).any(|it| it.by.agent().is_some());
+            if record.version.is_some()
+                && versions::mode(&self.checkout.tree.path_of(path)).is_none()
+                && !record.is_made_by_agent()
+                && !(1..self.checkout.recorded_text(path, &record).lines().len()).all(is_agents)
+                && !self.lookups.tracks(path)
+                && self.lookups.ignores(path)
+            {
+                deleted.insert(path.clone());
+            }
+        }
+        Ok(deleted)
+    }
+
+    /// For the person, after the survey. That may well be what the agent was asked for, but git will not show it.
+    pub(super) fn tell_of_deleted(&self, files: &BTreeSet<RepoPath>) -> Result<Option<String>> {
+        let (mut deleted, mut events) = (Vec::new(), BTreeSet::new());
+        for path in files {
+            let record = self.state().file(&self.checkout.id, path)?.unwrap_or_default();
+            if record.version.is_none() && record.by.is_some_and(|by| by.is(self.agent)) {
+                deleted.push(path);
+                events.insert(record.seq);
+            }
+        }
+        let (agent, undo) = (self.agent, events.iter().rev().map(|event| format!("sameworld undo {event}")));
+        let way_back = Vec::from_iter(undo).join(" && ");
+        Ok((!deleted.is_empty()).then(|| {
+            format!(
+                "A command of {agent} deleted {}, which git ignores. `{way_back}` brings it back.",
+                list(deleted, 8)
+            )
+        }))
+    }
+
     fn viewed_by_anybody(&self) -> Result<Vec<RepoPath>> {
         let mut paths = Vec::new();
         for (agent, _) in self.state().members()? {
@@ -170,6 +211,16 @@ impl WorkspaceTxn<'_, '_> {
         };
         party.map(|party| Ok((party.clone(), self.relation(&party)?))).transpose()
     }
+}
+
+/// Builds seldom make such a file.
+fn is_document(path: &RepoPath) -> bool {
+    [
+        ".md", ".txt", ".org", ".csv", ".ipynb", ".sql", ".db", ".sqlite", ".sqlite3", ".yaml", ".yml",
+        ".toml", ".ini", ".sh",
+    ]
+    .iter()
+    .any(|ending| path.as_str().ends_with(ending))
 }
 
 fn is_protected(work: &UncommittedWork) -> bool {
