@@ -40,7 +40,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             continue;
         }
         let text = code.text(path)?;
-        for [_, again] in declared::repeats(language, &text, &extract::parse(language, &text)?) {
+        for [_, again] in declared::repeats(
+            language,
+            &text,
+            &extract::parse(language, &text).map_err(|why| why.to_string())?,
+        ) {
             println!("{path}:{}: repeats the {} {}", again.line, again.space, again.name);
             count("repeats");
         }

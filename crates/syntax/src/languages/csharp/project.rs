@@ -104,7 +104,8 @@ fn declared_imports(text: &str) -> Module {
         .iter()
         .any(|it| text.contains(it))
         .then_some(("Microsoft", ""));
-    let further = further.into_iter().chain((has_implicit && text.contains("xunit")).then_some(("Xunit", "")));
+    let further =
+        further.into_iter().chain((has_implicit && text.contains("xunit")).then_some(("Xunit", "")));
     let listed =
         elements(text, "<Using ").filter_map(|element| Some((attribute(element, "Include")?, element)));
     for (name, element) in implicit.chain(further).chain(listed) {
