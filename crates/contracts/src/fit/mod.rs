@@ -183,6 +183,13 @@ impl<'a> Binding<'a> {
             call.arguments.iter().take(if packs_keywords { given } else { usize::MAX }).skip(skipped)
         {
             let (parameter, rest) = match argument.keyword.as_ref().filter(|_| !packs_keywords) {
+                // C# lets a call name its `params`.
+                Some(keyword)
+                    if found.language().has(Feature::Overloads)
+                        && callable.parameters.last().is_some_and(|last| last.name == *keyword) =>
+                {
+                    (named(keyword), Passing::Rest)
+                }
                 Some(keyword) => (named(keyword), Passing::NamedRest),
                 None => (positional.next(), Passing::Rest),
             };

@@ -2,6 +2,7 @@
 //! `a- ` and `b- ` what it removes.
 #![cfg(test)]
 
+mod class_imports;
 mod classes;
 mod data;
 mod go;

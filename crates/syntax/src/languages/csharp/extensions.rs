@@ -18,7 +18,7 @@ pub fn member(resolver: &Resolver, owner: &Found, name: &str, want: Want) -> Loo
         lineage.names.iter().any(|own| own == receiver)
             || (Basic::of(receiver).is_none() && !index.has_type(receiver))
     };
-    let extensions = in_sight(resolver, name, &may_take)?;
+    let extensions = in_sight(resolver, bare(name), &may_take)?;
     let is_common = want == Want::Call && is_among(LIBRARY.methods, name);
     match own {
         Ok(own) if own.definition.kind != Kind::Function => Ok(own),

@@ -99,11 +99,13 @@ fn declared_imports(text: &str) -> Module {
     let mut module = Module::default();
     let has_implicit = text.contains("<ImplicitUsings>enable") || text.contains("<ImplicitUsings>true");
     let implicit = IMPLICIT.split(' ').filter(|_| has_implicit).map(|name| (name, ""));
-    // The other kinds of project import some more of Microsoft's.
-    let further = ["Sdk.Web", "Sdk.Worker", "Sdk.Blazor"]
+    // Other kinds of project import more, and so may a package.
+    let further = ["Sdk.Web", "Sdk.Worker", "Sdk.Blazor", "<PackageReference"]
         .iter()
         .any(|it| text.contains(it))
         .then_some(("Microsoft", ""));
+    let further =
+        further.into_iter().chain((has_implicit && text.contains("xunit")).then_some(("Xunit", "")));
     let listed =
         elements(text, "<Using ").filter_map(|element| Some((attribute(element, "Include")?, element)));
     for (name, element) in implicit.chain(further).chain(listed) {
