@@ -113,7 +113,7 @@ spelled_enum! {
         /// The work adds conflict markers to a file.
         /// Next: settle the conflict and remove the markers.
         ConflictMarkers = "CONFLICT_MARKERS",
-        /// The change undoes the newest commits under it, and does not say so.
+        /// The change undoes the newest commits under it, or drops lines of the target that had merged cleanly, and does not say so.
         /// Next: take the corrected commit, or declare it with a `Reverts: HASH` line.
         SilentRevert = "SILENT_REVERT",
         /// git cannot merge the text.

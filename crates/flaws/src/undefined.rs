@@ -77,6 +77,7 @@ impl<'a> Search<'a> {
     fn in_file(&mut self, language: &dyn Language, path: &String) -> Result<Vec<Flaw>> {
         let merged = self.merge.merged.module_or_empty(path)?;
         let other = self.merge.sides[1 - self.side].module_or_empty(path)?;
+        self.add_names_of_lost_globs(path, &merged)?;
         let (mut judged, mut found) = (BTreeSet::new(), BTreeMap::new());
         for used in &merged.uses {
             let reference = &used.reference;
@@ -97,6 +98,18 @@ impl<'a> Search<'a> {
             }
         }
         Ok(found.into_values().collect())
+    }
+
+    /// An import of a whole module or namespace may have supplied any name that the file uses.
+    fn add_names_of_lost_globs(&mut self, path: &str, merged: &Module) -> Result<()> {
+        let own = self.merge.sides[self.side].module_or_empty(path)?;
+        let gone = own.globs.iter().filter(|glob| merged.globs.iter().all(|kept| kept.module != glob.module));
+        let mut places = gone.filter_map(|glob| self.lost.get(glob.module.names().last()?)).flatten();
+        let Some(place) = places.find(|place| place.path == path).cloned() else { return Ok(()) };
+        for name in merged.uses.iter().filter_map(|used| used.reference.names().next()) {
+            self.lost.entry(name.to_owned()).or_insert_with(|| vec![place.clone()]);
+        }
+        Ok(())
     }
 
     /// The name that is missing on the way, and where this side has it.

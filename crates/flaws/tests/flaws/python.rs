@@ -58,6 +58,7 @@ fn a_name_is_no_longer_defined() {
             ("json.dumps", "str"),
         ),
         ("a- from typing import Any\nx = 1\nb+ def f(y: Any): pass", "`Any`", ("y: Any", "y")),
+        ("a- from math import *\nx = 1\nb+ y = sqrt(x)", "`sqrt`", ("sqrt", "abs")),
         ("def f():\na-     x = 1\n    y = 2\nb+     return x", "`x`", ("return x", "return y")),
         ("a- def f(x):\na+ def f(y):\n    pass\nb+     print(x)", "`x`", ("print(x)", "print()")),
         ("from other import *\na- import re\nx = 1\nb+ y = re.I", "`re`", ("re.I", "x")),

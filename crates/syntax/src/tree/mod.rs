@@ -43,6 +43,8 @@ pub enum Unparsed {
     Binary,
 }
 
+impl std::error::Error for Unparsed {}
+
 impl fmt::Display for Unparsed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -128,7 +128,12 @@ impl Blame<'_> {
         }
         if let Cause::Removal { kept_by, place } = &flaw.cause {
             let word = Some(flaw.name.as_str()).filter(|name| !name.is_empty());
-            let remover = last_change(&sides.ranges[1 - kept_by], &place.path, word)?;
+            let range = &sides.ranges[1 - kept_by];
+            // The import of a whole module does not spell the name.
+            let remover = match last_change(range, &place.path, word)? {
+                None if merge.is_none() => last_change(range, &place.path, None)?,
+                found => found,
+            };
             let who = match (&remover, merge) {
                 (None, Some(merge)) => format!("the merge {merge}"),
                 _ => by(remover.as_ref()),
