@@ -9,7 +9,7 @@ use sameworld_base::Result;
 use sameworld_syntax::codebase::Codebase;
 use sameworld_syntax::language::Language;
 use sameworld_syntax::languages;
-use sameworld_syntax::model::{Kind, Module, Reference, Root, own_name, words};
+use sameworld_syntax::model::{Definition, Kind, Module, Reference, Root, own_name, split_member, words};
 use sameworld_syntax::resolve::{Miss, Resolver};
 
 use crate::{Cause, Flaw, Merge, Place};
@@ -186,10 +186,17 @@ impl<'a> Search<'a> {
         let (own, other) = (self.merge.sides[self.side], self.merge.sides[1 - self.side]);
         let is_akin = |path: &&String| languages::of(path).is_some_and(|it| it.mixes_with(language));
         for place in self.lost.get(name).into_iter().flatten().filter(|place| is_akin(&&place.path)) {
-            let module = own.module_or_empty(&place.path)?;
-            let mut namesakes = module.definitions.iter().filter(|(key, _)| own_name(key) == name);
-            // What a trait or a base supplied may now come from a library.
-            if namesakes.any(|(_, it)| it.kind != Kind::Alias && !it.is_opaque) && !name.ends_with("__") {
+            let (before, after) = (own.module_or_empty(&place.path)?, merged.module_or_empty(&place.path)?);
+            // A generator, a base or a trait from a library may supply it now.
+            let may_be_supplied = |key: &str| {
+                let owner = split_member(key).map_or("", |(owner, _)| owner);
+                let owners = before.definitions.get(owner).zip(after.definitions.get(owner));
+                owners.is_some_and(|(was, now)| (now.is_open && !was.is_open) || now.bases != was.bases)
+            };
+            let is_gone = |(key, it): (&String, &Definition)| {
+                own_name(key) == name && it.kind != Kind::Alias && !it.is_opaque && !may_be_supplied(key)
+            };
+            if before.definitions.iter().any(is_gone) && !name.ends_with("__") {
                 found.get_or_insert(place.clone());
             }
         }

@@ -73,6 +73,13 @@ fn a_name_is_no_longer_defined() {
 }
 
 #[test]
+fn a_generator_may_supply_what_is_gone() {
+    let listing = "\n== A.java\na+ @Deprecated\nclass A {\n  int size;\na-   int getSize() { return size; }\n}\n\
+        == B.java\nb+ class B { void m() { all().forEach(a -> a.getSize()); } }";
+    broken(listing, "`getSize` is used", ("@Deprecated", "@lombok.Data"));
+}
+
+#[test]
 fn a_file_no_longer_parses() {
     for ending in ["java", "cs"] {
         broken(

@@ -85,7 +85,7 @@ pub fn diff_files(old: &Path, new: &Path) -> Result<Difference> {
     let read = |path: &str, text: &str| {
         let format = sameworld_schemas::detect(path, text).ok_or_else(|| {
             Error::input(format!("{path} is in no format that has contracts"))
-                .hint("they are read from Python, TypeScript, JavaScript, Rust, Go, OpenAPI, JSON Schema and Protobuf")
+                .hint("they are read from Python, TypeScript, JavaScript, Rust, Go, Java, C#, Ruby, OpenAPI, JSON Schema and Protobuf")
         })?;
         sameworld_schemas::read(format, path, text, &|other| read_document(Path::new(other)).ok())
     };
