@@ -88,7 +88,7 @@ impl<'a> Speller<'a> {
     }
 
     pub fn parts(&mut self, node: Node, is_kept: impl Fn(&Node) -> bool) {
-        for part in node.children(&mut node.walk()).filter(is_kept) {
+        for part in node.children().filter(is_kept) {
             if self.text.len() >= self.most_bytes {
                 break;
             }

@@ -354,12 +354,12 @@ pub fn field<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
 }
 
 pub fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
-    node.children_by_field_name(name, &mut node.walk()).filter(Node::is_named).collect()
+    node.children_by_field_name(name).filter(Node::is_named).collect()
 }
 
 /// The named children, without comments.
 pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+    node.named_children().filter(|child| !child.is_extra()).collect()
 }
 
 pub fn children_of<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
@@ -372,7 +372,7 @@ pub fn first(node: Node) -> Option<Node> {
 
 /// The child of this kind, which may be a keyword or a sign.
 pub fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
-    node.children(&mut node.walk()).find(|child| child.kind() == kind)
+    node.children().find(|child| child.kind() == kind)
 }
 
 /// Whether a call is awaited, or plainly is not. An argument may be awaited by whoever gets it.

@@ -107,7 +107,7 @@ impl<'s> Source<'s> {
         is_prefix: impl Fn(Node) -> bool,
     ) -> Vec<(Vec<Node<'t>>, Node<'t>)> {
         let (mut units, mut prefix) = (Vec::new(), Vec::new());
-        for node in parent.named_children(&mut parent.walk()).filter(|it| !(self.is_trivia)(self, *it)) {
+        for node in parent.named_children().filter(|it| !(self.is_trivia)(self, *it)) {
             match is_prefix(node) {
                 true => prefix.push(node),
                 false => units.push((std::mem::take(&mut prefix), node)),
@@ -144,7 +144,7 @@ impl<'s> Source<'s> {
         // The tree's shape counts too, since indentation and line breaks are no tokens.
         tokens.push((node.kind().to_owned(), line(node)));
         let mut end = node.start_byte();
-        for child in node.children(&mut node.walk()) {
+        for child in node.children() {
             // A grammar may hide some of a node's text.
             let hidden = self.text.get(end..child.start_byte()).unwrap_or_default().trim();
             tokens.extend((!hidden.is_empty()).then(|| (hidden.to_owned(), line(child))));
@@ -162,7 +162,7 @@ impl<'s> Source<'s> {
         declared: &dyn Fn(Node) -> Vec<String>,
     ) -> Names {
         let mut names = Names::new();
-        for child in node.named_children(&mut node.walk()) {
+        for child in node.named_children() {
             let mut inner = self.free_names(child, is_use, declared);
             if is_use(child) {
                 inner.insert(self.of(child).to_owned());
@@ -188,7 +188,7 @@ pub fn below<'t>(node: Node<'t>, is_closed: impl Fn(Node) -> bool) -> Vec<Node<'
         found.push(next);
         if !is_closed(next) {
             let count = open.len();
-            open.extend(next.named_children(&mut next.walk()));
+            open.extend(next.named_children());
             open[count..].reverse();
         }
     }

@@ -3,12 +3,13 @@
 mod builder;
 mod grammar;
 
-use crate::extract::SOURCE_BYTES;
 use std::fmt;
 use std::iter::successors;
 use std::ops::Range;
 
 pub(crate) use builder::Builder;
+
+use crate::extract::SOURCE_BYTES;
 
 /// How deep code may nest. The links of a chain, as in `a + b + …`, `a.b().c()…` or `else if`, do not count.
 const MOST_NESTING: u32 = 250;
@@ -113,9 +114,6 @@ pub struct Point {
     pub column: usize,
 }
 
-/// Holds nothing. With it, a node's methods are called as tree-sitter's are.
-pub struct Cursor;
-
 #[derive(Clone, Copy)]
 pub struct Node<'t> {
     tree: &'t Tree,
@@ -197,36 +195,31 @@ impl<'t> Node<'t> {
         successors(self.prev_sibling(), Self::prev_sibling).find(Self::is_named)
     }
 
-    pub fn walk(&self) -> Cursor {
-        Cursor
-    }
-
-    pub fn children(&self, _: &mut Cursor) -> impl Iterator<Item = Self> + Clone + use<'t> {
+    pub fn children(&self) -> impl Iterator<Item = Self> + Clone + use<'t> {
         successors((self.child_count() > 0).then(|| self.at(self.index + 1)), Self::next_sibling)
     }
 
-    pub fn named_children(&self, cursor: &mut Cursor) -> impl Iterator<Item = Self> + Clone + use<'t> {
-        self.children(cursor).filter(Self::is_named)
+    pub fn named_children(&self) -> impl Iterator<Item = Self> + Clone + use<'t> {
+        self.children().filter(Self::is_named)
     }
 
     pub fn children_by_field_name<'n>(
         &self,
         name: &'n str,
-        cursor: &mut Cursor,
     ) -> impl Iterator<Item = Self> + Clone + use<'t, 'n> {
-        self.children(cursor).filter(move |child| child.field_name() == Some(name))
+        self.children().filter(move |child| child.field_name() == Some(name))
     }
 
     pub fn child_by_field_name(&self, name: &str) -> Option<Self> {
-        self.children_by_field_name(name, &mut Cursor).next()
+        self.children_by_field_name(name).next()
     }
 
     pub fn child(&self, index: u32) -> Option<Self> {
-        self.children(&mut Cursor).nth(index as usize)
+        self.children().nth(index as usize)
     }
 
     pub fn named_child(&self, index: u32) -> Option<Self> {
-        self.named_children(&mut Cursor).nth(index as usize)
+        self.named_children().nth(index as usize)
     }
 
     pub fn child_count(&self) -> u32 {
@@ -234,7 +227,7 @@ impl<'t> Node<'t> {
     }
 
     pub fn named_child_count(&self) -> usize {
-        self.named_children(&mut Cursor).count()
+        self.named_children().count()
     }
 
     /// Itself and all below it, in the order of the text.

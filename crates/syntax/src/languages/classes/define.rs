@@ -56,7 +56,7 @@ pub fn member(walker: &mut Walker, name: &str, definition: Definition) {
 /// The keywords before a declaration, and Java's annotations.
 pub fn modifiers<'t>(node: Node<'t>) -> Vec<Node<'t>> {
     match child(node, "modifiers") {
-        Some(list) => list.children(&mut list.walk()).collect(),
+        Some(list) => list.children().collect(),
         None => children(node).into_iter().filter(|own| own.kind() == "modifier").collect(),
     }
 }

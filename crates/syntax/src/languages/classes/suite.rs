@@ -35,13 +35,9 @@ pub fn outline(text: &str, root: Node) -> Block {
 fn block(source: Source, parent: Node, start: usize) -> Block {
     let (mut block, mut end) = (Block::default(), if parent.parent().is_some() { start } else { 0 });
     let spread = |own| {
-        if Node::kind(&own) == "enum_body_declarations" {
-            own.children(&mut own.walk()).collect()
-        } else {
-            vec![own]
-        }
+        if Node::kind(&own) == "enum_body_declarations" { own.children().collect() } else { vec![own] }
     };
-    for node in parent.children(&mut parent.walk()).flat_map(spread).filter(|own| own.start_byte() >= start) {
+    for node in parent.children().flat_map(spread).filter(|own| own.start_byte() >= start) {
         block.items.extend(left_out(source, end..node.start_byte(), node));
         end = node.end_byte();
         if node.is_named() && !node.is_extra() {

@@ -223,7 +223,7 @@ fn before_name(walker: &mut Walker, node: Node) {
 fn simple(walker: &Walker, node: Node) -> String {
     match (child(node, "type_argument_list"), first(node)) {
         (Some(list), Some(name)) => {
-            let commas = list.children(&mut list.walk()).filter(|own| own.kind() == ",").count();
+            let commas = list.children().filter(|own| own.kind() == ",").count();
             with_arity(&identifier(walker, name), commas + 1)
         }
         _ => identifier(walker, node),

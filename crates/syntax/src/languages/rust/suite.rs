@@ -55,8 +55,7 @@ fn is_trivia(_: Source, node: Node) -> bool {
 
 fn block(source: Source, body: Node) -> Block {
     let mut items = Vec::new();
-    let has_examples =
-        body.children(&mut body.walk()).any(|it| it.is_extra() && source.of(it).contains("```"));
+    let has_examples = body.children().any(|it| it.is_extra() && source.of(it).contains("```"));
     let is_inner = |it: Node| field(it, "inner").is_some();
     for (mut prefix, node) in
         source.units(body, |it| it.kind() == "attribute_item" || (it.is_extra() && !is_inner(it)))

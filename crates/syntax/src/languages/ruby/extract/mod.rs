@@ -306,7 +306,7 @@ fn variable(value: Reference) -> Definition {
 
 /// The named children, with the heredocs that lie between them.
 fn parts(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    Vec::from_iter(node.named_children(&mut node.walk()).filter(|part| part.kind() != "comment")).into_iter()
+    Vec::from_iter(node.named_children().filter(|part| part.kind() != "comment")).into_iter()
 }
 
 fn heredocs(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {

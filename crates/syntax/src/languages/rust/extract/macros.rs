@@ -126,7 +126,7 @@ pub fn invocation(walker: &mut Walker, node: Node) {
 
 /// The tokens between the commas and arrows.
 fn arguments(tokens: Node) -> Vec<Vec<Node>> {
-    let all: Vec<Node> = tokens.children(&mut tokens.walk()).filter(|token| !token.is_extra()).collect();
+    let all: Vec<Node> = tokens.children().filter(|token| !token.is_extra()).collect();
     let inside = all.get(1..all.len().saturating_sub(1)).unwrap_or_default();
     let parts = inside.split(|token| matches!(token.kind(), "," | "=>"));
     parts.filter(|part| !part.is_empty()).map(<[Node]>::to_vec).collect()

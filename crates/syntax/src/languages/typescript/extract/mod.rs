@@ -87,7 +87,7 @@ fn bind(walker: &mut Walker, pattern: Node) {
 /// Visits the decorators of a declaration, and its name if that is computed.
 fn visit_marks(walker: &mut Walker, node: Node) {
     let is_mark = |part: &Node| matches!(part.kind(), "decorator" | "computed_property_name");
-    walker.visit_all(node.children(&mut node.walk()).filter(is_mark));
+    walker.visit_all(node.children().filter(is_mark));
 }
 
 fn reference(walker: &Walker, node: Node) -> Reference {
