@@ -88,7 +88,7 @@ pub fn check(merge: &Merge, path: &String, flaws: &mut Flaws) -> Result<()> {
                 fault: format!("each side's file parses, but not the merged one, because {why}"),
                 places: vec![Place::new(path, line)],
                 cause: Cause::Edits,
-                fix: "mend it".to_owned(),
+                fix: format!("mend the syntax near {path}:{line}"),
             }),
             (Err(Unread::Invalid { line, .. }), None) => {
                 unread = Some(format!("line {line} cannot be parsed"));

@@ -86,9 +86,11 @@ impl Merge<'_> {
         self.differing[0].intersection(&self.differing[1]).filter(|path| self.merged.has(path))
     }
 
-    /// The files of the merged tree that the side has and the other lacks.
+    /// The files of the merged tree that the side has and the other lacks. One that neither has was renamed, on the second.
     fn added_by(&self, side: usize) -> impl Iterator<Item = &String> {
-        let is_its_own = move |path: &&String| self.sides[side].has(path) && !self.sides[1 - side].has(path);
+        let is_its_own = move |path: &&String| {
+            (side == 1 || self.sides[side].has(path)) && !self.sides[1 - side].has(path)
+        };
         self.differing[1 - side].iter().filter(|path| self.merged.has(path)).filter(is_its_own)
     }
 

@@ -97,7 +97,7 @@ pub fn forks(merge: &Merge) -> Result<Vec<Flaw>> {
         let sides = [graph(merge.sides[0], folder)?, graph(merge.sides[1], folder)?];
         let merged = graph(merge.merged, folder)?;
         let orphans = orphans(&sides, &merged);
-        flaws.extend(if orphans.is_empty() { Vec::from_iter(fork(&sides, &merged)) } else { orphans });
+        flaws.extend(if orphans.is_empty() { Vec::from_iter(fork(merge, &sides, &merged)) } else { orphans });
     }
     Ok(flaws)
 }
@@ -127,11 +127,10 @@ fn orphans(sides: &[Vec<Migration>; 2], merged: &[Migration]) -> Vec<Flaw> {
     flaws
 }
 
-fn fork(sides: &[Vec<Migration>; 2], merged: &[Migration]) -> Option<Flaw> {
+fn fork(merge: &Merge, sides: &[Vec<Migration>; 2], merged: &[Migration]) -> Option<Flaw> {
     let only_of = |side: usize| {
-        let [own, other] =
-            [side, 1 - side].map(|it| BTreeSet::from_iter(sides[it].iter().map(|it| &it.path)));
-        Vec::from_iter(merged.iter().filter(|it| own.contains(&it.path) && !other.contains(&it.path)))
+        let added = BTreeSet::from_iter(merge.added_by(side));
+        Vec::from_iter(merged.iter().filter(|it| added.contains(&it.path)))
     };
     let (ours, theirs, known) = (only_of(0), only_of(1), by_id(merged));
     let pairs = || ours.iter().flat_map(|one| theirs.iter().map(move |other| (*one, *other)));

@@ -130,6 +130,7 @@ impl<'a> Search<'a> {
             let (name, anywhere) = (name.clone(), here.clone().or(places.first().cloned()));
             let is_plain = length == 1 && matches!(part.root, Root::Here(_));
             let place = match reach(merged, language, path, &part)? {
+                Reach::Outside if is_plain && self.is_no_global(language, path, &name)? => here,
                 Reach::Found | Reach::Outside => None,
                 Reach::Absent if self.is_absent_on_a_side(language, path, &part)? => None,
                 Reach::Absent if is_plain || reach(own, language, path, &part)? == Reach::Outside => anywhere,
@@ -146,6 +147,19 @@ impl<'a> Search<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// This side imports the name from a test runner, and the merged file still imports others from there.
+    fn is_no_global(&self, language: &dyn Language, path: &str, name: &str) -> Result<bool> {
+        let (before, after) =
+            (self.merge.sides[self.side].module_or_empty(path)?, self.merge.merged.module_or_empty(path)?);
+        let source = |own: &Definition| own.target.as_ref().map(|target| target.root.clone());
+        let Some(Root::Import(runner)) = before.definitions.get(name).and_then(source) else {
+            return Ok(false);
+        };
+        Ok(language.offers_globals(&runner)
+            && !after.definitions.contains_key(name)
+            && after.definitions.values().any(|own| source(own) == Some(Root::Import(runner.clone()))))
     }
 
     fn is_absent_on_a_side(&self, language: &dyn Language, path: &String, part: &Reference) -> Result<bool> {

@@ -14,11 +14,6 @@ pub fn mask_dotenv(folder: &Path) {
     crate::process::add_secrets(variables(&files_of_secrets(folder)));
 }
 
-/// The same for the files right in `folder`. It starts no process.
-pub fn mask_dotenv_in(folder: &Path) {
-    crate::process::add_secrets(variables(&files_in(folder)));
-}
-
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let files = folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
     files.filter(|file| is_file_of_secrets(&file.to_string_lossy())).collect()

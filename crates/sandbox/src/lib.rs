@@ -33,7 +33,7 @@ mod watch;
 pub use activity::Activity;
 pub use checkout::{Checkout, Taken};
 pub use command_runner::{CommandRunner, Job, SETUP_FAILED};
-pub use dotenv::{files_of_secrets, mask_dotenv, mask_dotenv_in, variables as variables_of};
+pub use dotenv::{files_of_secrets, mask_dotenv, variables as variables_of};
 pub use installations::{Origin, installs_for_itself};
 pub use needs::Needs;
 pub use orphans::end_orphans;

@@ -68,6 +68,11 @@ pub trait Language: Debug {
     /// The module that `from` imports as `specifier`: a file, or a folder that ends with a slash.
     fn locate(&self, code: &Codebase, from: &str, specifier: &str) -> Result<Option<String>>;
 
+    /// Whether the names of this module are among the `builtins` only in projects that never import them.
+    fn offers_globals(&self, _specifier: &str) -> bool {
+        false
+    }
+
     /// Whether `file` in `folder` lists dependencies.
     fn is_manifest(&self, folder: &str, file: &str) -> bool;
 

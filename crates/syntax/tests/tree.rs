@@ -55,3 +55,18 @@ fn a_chain_has_a_limit_too() {
         assert_eq!(problem(path, &endless).unwrap(), "it has a chain of more than 20000 parts");
     }
 }
+
+#[test]
+fn what_a_grammar_lacks_is_read_all_the_same() {
+    for (path, text) in [
+        (
+            "a.go",
+            "package p\nvar a, b, c, d = new(uint(1)), new(\"x\"), new([]byte), new(T)\nvar e = renew(1)",
+        ),
+        ("a.rs", "fn f() { try!(g()); str![]; }"),
+    ] {
+        let module = sameworld_syntax::extract::module(sameworld_syntax::languages::of(path).unwrap(), text);
+        assert_eq!(module.problem, None);
+        assert!(module.uses.iter().all(|used| used.reference.names().all(|name| text.contains(name))));
+    }
+}

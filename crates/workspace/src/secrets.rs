@@ -5,7 +5,7 @@ use sameworld_core::verdict::{Finding, Verdict};
 use sameworld_core::work::FileRecord;
 use sameworld_git::WorkTree;
 use sameworld_ownership::uncommitted::is_hand_kept;
-use sameworld_sandbox::mask_dotenv_in;
+use sameworld_sandbox::mask_dotenv;
 use sameworld_sandbox::process::secrets;
 
 use super::transaction::WorkspaceTxn;
@@ -26,7 +26,7 @@ pub(crate) fn is_of_unknown_origin(record: &FileRecord) -> bool {
 impl WorkspaceTxn<'_, '_> {
     /// A diff to show or to store. Somebody may have pasted a key from `.env` into any file.
     pub fn masked(&self, diff: &str) -> String {
-        mask_dotenv_in(&self.checkout.tree.top);
+        self.lookups.ask("masks", |tree| mask_dotenv(&tree.top));
         secrets().mask(diff)
     }
 

@@ -120,10 +120,21 @@ fn plainly_differ(wanted: &str, given: &str, is_result: bool, language: &dyn Lan
             |text: &str| text.strip_prefix('#').is_some_and(|number| number.parse::<usize>().is_ok());
         // A result may be of a subclass.
         let is_plain = |text| is_primitive(text) || (is_own(text) && !is_result);
-        return wanted != given && is_plain(wanted) && is_plain(given);
+        let classes = class_name(wanted).zip(class_name(given)).filter(|_| !is_result);
+        return (wanted != given && is_plain(wanted) && is_plain(given))
+            || classes.is_some_and(|(a, b)| a != b);
     }
     let refuses = |own: &str, other| language.suits(&Plain::Typed(own.to_owned()), other) == Some(false);
     refuses(wanted, given) && refuses(given, wanted)
+}
+
+/// A class without its package and its arguments. `None` for anything else, such as the type parameter `T1`.
+fn class_name(text: &str) -> Option<&str> {
+    let name = own_name(text.split('<').next()?);
+    let is_word = name.starts_with(char::is_uppercase)
+        && name.chars().all(is_word)
+        && name.contains(char::is_lowercase);
+    (is_word || name.strip_prefix('#').is_some_and(|number| number.parse::<usize>().is_ok())).then_some(name)
 }
 
 /// Paths, and the signs between them.

@@ -19,6 +19,8 @@ fn a_name_is_declared_twice() {
             broken(&format!("\n== C.{ending}\n{listing}"), &expected.replace('X', ending), twin);
         }
     }
+    let dates = "\n== C.java\nimport java.util.Date;\nclass C {\na+   void m(Date d) {}\nb+   void m(java.util.Date d) {}\n}";
+    broken(dates, "`m(Date)`", ("m(java.util", "m(java.sql"));
     broken("\n== C.cs\nenum C {\na+   A = 4,\nb+   B = 4,\n}", "`4`", ("B = 4", "B = 5"));
     broken(
         "\n== C.cs\nclass C { void M() { F(\na+   x: 1,\nb+   x: 2,\n  y: 3); } }",

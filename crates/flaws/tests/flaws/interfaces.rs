@@ -47,6 +47,14 @@ fn one_side_changes_or_removes_a_member_that_the_other_implements() {
         "was at src/lib.rs:2",
         ("// none", "fn m(&self) {}"),
     );
+    for ending in ["java", "cs"] {
+        let listing = format!(
+            "\n== I.{ending}\ninterface I {{\na-   void put(Stack x);\na+   void put(Queue y);\n}}\n\
+             == C.{ending}\nb+ class C {} I {{ public void put(Stack x) {{}} }}",
+            if ending == "cs" { ":" } else { "implements" }
+        );
+        broken(&listing, "should take `Queue`", ("Queue", "Stack"));
+    }
     sound(
         "\n== I.java\ninterface I {\n  void m();\na+   // note\n}\n== C.java\nclass C implements I {\nb+   int x;\n}",
     );

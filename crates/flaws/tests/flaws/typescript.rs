@@ -52,6 +52,9 @@ fn a_name_is_no_longer_defined() {
     ] {
         broken(&format!("\n== {listing}"), expected, twin);
     }
+    let test =
+        "\n== m.ts\na- import { it, vi } from 'vitest'\na+ import { it } from 'vitest'\nit('a')\nb+ vi.fn()";
+    broken(test, "`vi`", ("import { it } from 'vitest'", "// They are globals now."));
     sound("\n== m.js\na- import fetch from 'node-fetch'\nb+ fetch('x')\nlet y");
 }
 

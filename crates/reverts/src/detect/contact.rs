@@ -19,6 +19,8 @@ pub struct Contact {
     pub near: usize,
     /// The own work is in just the same files.
     pub is_confined: bool,
+    /// The own work uses a word that the undone work took out of that file, as when an import is needed again.
+    pub needs_removed: bool,
     /// The words that the undone work brought into a file that was there before, or took out of it.
     pub marks: Words,
 }
@@ -38,7 +40,15 @@ impl Contact {
                 later.after != earlier.before && !(earlier.before.is_none() && later.is_rename())
             };
             match suspect.change_to(earlier.file).filter(is_edited) {
-                Some(later) => contact.add(earlier, later, &(&words - &old_words), suspect),
+                Some(later) => {
+                    contact.add(earlier, later, &(&words - &old_words), suspect);
+                    let (removed, own) = (
+                        &old_words - &words,
+                        delta::hunks(earlier.before.as_ref(), later.after.as_ref(), suspect.texts),
+                    );
+                    let uses = |bytes| !suspect.words(&later.after, Some(&bytes)).is_disjoint(&removed);
+                    contact.needs_removed |= own.iter().filter_map(delta::Hunk::bytes).any(uses);
+                }
                 None => contact.is_confined = false,
             }
         }

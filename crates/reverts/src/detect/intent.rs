@@ -69,6 +69,7 @@ fn is_rework(Rollback { contact, losses, .. }: &Rollback, said: &Said) -> bool {
 fn may_be_rework(Rollback { contact, losses, .. }: &Rollback, said: &Said) -> bool {
     losses.len() <= limits::REWORKED_COMMITS
         && (contact.contested + contact.near > 0
+            || contact.needs_removed
             || said.shares_topic
             || said.names
             || said.has_mark

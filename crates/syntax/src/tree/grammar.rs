@@ -31,10 +31,14 @@ pub fn parse(grammar: &Language, source: &str) -> Result<Tree, Unparsed> {
     }
 }
 
+/// An error may hold all that was read well before it, so its first loose token is the place.
 fn first_error(mut node: Node) -> Node {
-    while let Some(child) = node.children(&mut node.walk()).find(Node::has_error).filter(|_| !node.is_error())
-    {
-        node = child;
+    let is_loose = |child: &Node| child.child_count() == 0 && !child.is_extra();
+    loop {
+        let is_wrong = |child: &Node| child.has_error() || (node.is_error() && is_loose(child));
+        match node.children(&mut node.walk()).find(is_wrong) {
+            Some(child) => node = child,
+            None => return node,
+        }
     }
-    node
 }

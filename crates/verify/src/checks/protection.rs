@@ -37,9 +37,7 @@ pub fn protected_changes(
         {
             concerns.extend(protection.concern(change, "it reaches protected tests", &is_protected)?);
         }
-        for (name, check) in
-            checks().filter(|(_, it)| !it.protect.0.is_empty() && it.reporting.report.is_none())
-        {
+        for (name, check) in checks().filter(|(_, it)| !it.protect.0.is_empty() && !it.has_report()) {
             if let Some(script) = protection.changed_script(change, &check.run)? {
                 concerns.push(Concern::of_file(
                     change,

@@ -25,6 +25,9 @@ use super::markers::{MARKER_BYTES, added_markers, is_vouched_for};
 use super::merges::{Blame, SEARCHED_JOINS, Sides};
 use super::{ContractCache, is_source, surface};
 
+/// In place of a line, in the key of a file's finding.
+const MARKERS: &str = "markers";
+
 /// One side of a merge.
 pub struct Side<'a> {
     /// The tree that its uses were written in, and those uses.
@@ -201,7 +204,7 @@ impl<'a> Examination<'a> {
     pub fn check_text(&mut self, changes: &[FileChange]) -> Result<()> {
         let (findings, unsearched) = added_markers(&mut self.cache.blobs.borrow_mut(), changes)?;
         for finding in findings {
-            self.findings.insert((finding.subject.clone(), "markers".to_owned()), finding);
+            self.findings.insert((finding.subject.clone(), MARKERS.to_owned()), finding);
         }
         for path in unsearched {
             self.note_file(
@@ -257,7 +260,10 @@ impl<'a> Examination<'a> {
             // A broken contract in that file is most likely the same fault, and says more.
             let is_told = matches!(flaw.cause, Cause::Removal { .. })
                 && flaw.places.iter().any(|place| self.broken_files.contains(&place.path));
-            if !is_told && !self.findings.contains_key(&key) {
+            let has_markers = |place: &Place| {
+                self.findings.contains_key(&(format!("file:{}", place.path), MARKERS.to_owned()))
+            };
+            if !is_told && !flaw.places.iter().any(has_markers) && !self.findings.contains_key(&key) {
                 self.findings.insert(key, blame.finding(flaw, sides, join)?);
             }
         }

@@ -19,7 +19,7 @@ impl StepContext<'_> {
     pub(super) fn git_predictions(&self, git: &Git) -> Predictions {
         let is_redirected = git.overrides.git_dir.is_some() || git.overrides.work_tree.is_some();
         if is_redirected || self.step.folder == Folder::Unknown {
-            return self.anything();
+            return [self.anything(), self.in_other_worktrees(true)].into_iter().flatten().collect();
         }
         let Some(checkout) = self.checkout() else { return Vec::new() };
         let submodule = self.submodule(&checkout);
@@ -43,14 +43,13 @@ impl StepContext<'_> {
             _ => {}
         }
         if let GitCommand::WorktreeRemove { path, force } = &git.command {
-            // git also takes the end of a worktree's path.
+            // git also takes the end of a worktree's path. One that is not spelled out may be any.
             let (exact, mut places) =
                 (self.path(path).map(|path| real_path(&path)), self.guard.linked_checkouts());
             let is_exact = |checkout: &Rc<LiveCheckout>| exact.as_ref() == Some(&checkout.tree.top);
             let has_exact = places.iter().any(is_exact);
             places.retain(|it| {
-                is_exact(it)
-                    || (!has_exact && path.as_literal().is_some_and(|end| it.tree.top.ends_with(end)))
+                is_exact(it) || (!has_exact && path.as_literal().is_none_or(|end| it.tree.top.ends_with(end)))
             });
             // Without `--force` git refuses over uncommitted work, but not over ignored files.
             let removal = |checkout: Rc<LiveCheckout>| {

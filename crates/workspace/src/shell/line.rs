@@ -284,7 +284,7 @@ fn replaced_names(text: &str) -> BTreeSet<String> {
     names
 }
 
-fn has_discarding_word(text: &str) -> bool {
+pub(super) fn has_discarding_word(text: &str) -> bool {
     let has = |wanted: &[&str]| {
         text.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).any(|word| wanted.contains(&word))
     };

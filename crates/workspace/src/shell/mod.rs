@@ -8,6 +8,7 @@ mod git_predictions;
 mod ignored;
 mod leaks;
 mod line;
+mod other_worktrees;
 mod own_commit;
 mod predictions;
 mod refs;
@@ -152,6 +153,9 @@ impl Guard<'_> {
                 running.push((checkout, Command { is_open_ended: true, ..Command::default() }));
             }
         }
+        let rescued = if line.runs_unknown() { self.rescue_removed(call)? } else { Vec::new() };
+        told.context.extend(rescued.clone());
+        told.warnings.extend(rescued);
         let mut reset_from = None;
         for (checkout, command) in running {
             let all = if checkout.tree.has_submodules() { self.predictions(line) } else { Vec::new() };

@@ -200,7 +200,8 @@ impl StepContext<'_> {
                 let altered = named
                     .filter_map(|word| self.operand(word, true))
                     .map(|(checkout, it)| (checkout, Prediction::Alter(Selection::of([it]))));
-                let mut predictions: Predictions = altered.chain(self.anything()).collect();
+                let mut predictions: Predictions =
+                    altered.chain(self.anything()).chain(self.in_other_worktrees(false)).collect();
                 if self.step.program() == Some("git") {
                     predictions.extend(
                         self.checkout()

@@ -152,7 +152,7 @@ fn colours_are_left_out_of_a_failure() {
 
 #[test]
 fn work_that_mends_the_target_by_a_revert_is_told_to_declare_it() {
-    for (file, lead) in [("broken.py", "to mend it, run"), ("fine.py", "your own work alone")] {
+    for (file, lead) in [("broken.py", "to mend it, run"), ("fine.py", "on purpose, run")] {
         let project = repository("", "test ! -e broken.py", ":");
         let code =
             r"def total(order):\n    return sum(line.price for line in order)\nRATE = total([]) * 1.2\n";
@@ -162,11 +162,8 @@ fn work_that_mends_the_target_by_a_revert_is_told_to_declare_it() {
         let said = words(&expect(&project, 1, "sw land undoes"));
         let command = crate::hooks::offered(&said, lead);
         assert_eq!(said.split('`').nth(1), Some(command));
-        match command.strip_prefix("sameworld") {
-            Some(rest) => expect(&project, 0, &format!("sw {rest}")),
-            None => expect(&project, 0, &format!("(cd ../undoes; {command} -q); sw land undoes")),
-        };
-        assert_eq!(project.path(&format!("source/{file}")).exists(), file == "fine.py");
+        expect(&project, 0, &format!("(cd ../undoes; {command} -q); sw land undoes"));
+        assert!(!project.path(&format!("source/{file}")).exists());
     }
 }
 

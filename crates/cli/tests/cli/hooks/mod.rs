@@ -16,6 +16,7 @@ mod markers;
 mod modes;
 mod moved_head;
 mod older;
+mod other_worktrees;
 mod own_hooks;
 mod ownership;
 mod prompts;

@@ -70,6 +70,44 @@ fn bringing_in_the_target_does_not_hide_a_flaw() {
 }
 
 #[test]
+fn a_new_name_does_not_hide_a_migration_that_clashes() {
+    let (project, _) = sides(&[], &[("db/migration/V2__a.sql", "a")], &[("db/migration/V2__b.sql", "b")]);
+    git(
+        &project,
+        "git switch -q second; git merge -q --no-edit main; git mv db/migration/V2__b.sql db/migration/V2__c.sql; commit name",
+    );
+    refused(&project, "land second --into main", "MERGE_BROKEN");
+    git(&project, "git mv db/migration/V2__c.sql db/migration/V3__c.sql; commit number");
+    project.ok("land second --into main");
+}
+
+#[test]
+fn an_import_that_is_brought_back_as_advised_is_no_silent_revert() {
+    let rest: String = (1..40).map(|number| format!("v{number} = 1\n")).collect();
+    let (old, new) = (format!("import os\n{rest}"), format!("import os\n{rest}y = os.sep\n"));
+    let (project, _) = sides(&[("m.py", &old)], &[("m.py", &rest)], &[("m.py", &new)]);
+    git(&project, "git rebase -q main second");
+    refused(&project, "land second --into main", "MERGE_BROKEN");
+    git(&project, "sed -i '1i import os' m.py; git commit -qa --amend --no-edit");
+    project.ok("land second --into main");
+}
+
+#[test]
+fn a_returned_literal_must_have_the_new_member_of_its_type() {
+    for code in ["function m(): S { return { a: 1 } }", "const m = async (): Promise<S> => ({ a: 1 })"] {
+        for (member, exit) in [("b: number", 1), ("b?: number", 0)] {
+            let (new, user) = (
+                format!("export interface S {{ a: number; {member} }}"),
+                format!("import {{ S }} from './s'\n{code}"),
+            );
+            let (project, _) =
+                sides(&[("s.ts", "export interface S { a: number }")], &[("s.ts", &new)], &[("m.ts", &user)]);
+            project.expect(exit, "land second");
+        }
+    }
+}
+
+#[test]
 fn a_definition_that_a_merge_commit_lost_counts() {
     for (lib, is_refused) in [("x = 3\n", true), ("x = 3\ndef body(): pass\n", false)] {
         let (project, _) = sides(

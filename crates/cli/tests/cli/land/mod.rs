@@ -146,7 +146,7 @@ fn a_checked_out_target_is_updated_only_when_that_loses_nothing() {
 
 #[test]
 fn a_target_that_moves_during_the_checks_is_merged_again() {
-    let sneak = "git -C $PROJECT update-ref refs/heads/target sneaky; echo ran >>$PROJECT/ignored-runs";
+    let sneak = "git -C $HOME update-ref refs/heads/target sneaky; echo ran >>$HOME/ignored-runs";
     let project = repository(&[("sameworld.toml", &format!("[checks.slow]\nrun = ['sh', '-c', '{sneak}']"))]);
     branch(&project, "sneaky", &[("sneaky", "")]);
     branch(&project, "a", &[("a", "")]);

@@ -221,6 +221,13 @@ impl File<'_> {
         if let Some((start, end)) = spelled.find('<').zip(spelled.rfind('>')) {
             spelled.replace_range(start..=end, "");
         }
+        let full = spelled.trim_end_matches(['[', ']']);
+        let (package, _) = split(full);
+        if package == "java.lang"
+            || [full, &format!("{package}.*")].iter().any(|it| self.source.contains(&format!("import {it};")))
+        {
+            spelled = split(&spelled).1.to_owned();
+        }
         // A type parameter counts as its bound.
         let (element, brackets) = spelled.split_at(spelled.find('[').unwrap_or(spelled.len()));
         let is_it =

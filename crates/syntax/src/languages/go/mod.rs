@@ -46,6 +46,21 @@ impl Language for Go {
         &SPEC
     }
 
+    /// The grammar takes only a type after `new`, which has taken a value too since Go 1.26.
+    fn for_parser(&self, source: &str) -> String {
+        let mut text = source.to_owned();
+        for (at, _) in source.match_indices("new(") {
+            let argument = source[at + 4..].split([')', '\n']).next().unwrap_or_default();
+            let is_type = ["[", "*", "map[", "chan", "<-", "func", "struct", "interface"];
+            let is_name = argument.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && argument.chars().all(|c| c.is_alphanumeric() || "_.[],* ".contains(c));
+            if !is_name && !is_type.iter().any(|start| argument.starts_with(start)) {
+                text.replace_range(at..at + 1, "N");
+            }
+        }
+        text
+    }
+
     fn declared_in(&self, source: &str, scope: Node) -> Vec<Declared> {
         declared::declared_in(source, scope)
     }

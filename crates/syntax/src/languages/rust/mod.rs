@@ -37,8 +37,9 @@ const BUILTINS: &str = "AsMut AsRef Box Clone Copy Default DoubleEndedIterator D
     FnMut FnOnce From FromIterator Future Into IntoFuture IntoIterator Iterator None Ok Option Ord PartialEq \
     PartialOrd Result Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec align_of alloc bool \
     char core drop f32 f64 i128 i16 i32 i64 i8 isize size_of size_of_val std str u128 u16 u32 u64 u8 usize";
-const RESPELLED: [(&str, &str); 4] = [
+const RESPELLED: [(&str, &str); 5] = [
     ("str!", "sTr!"),
+    ("try!", "tRy!"),
     (" safe fn ", "      fn "),
     (" safe static ", "      static "),
     (" unsafe static ", "        static "),
@@ -52,7 +53,7 @@ impl Language for Rust {
         &SPEC
     }
 
-    /// The grammar takes the macro `str!` for the type, and lacks some marks of `extern` blocks.
+    /// The grammar takes the macro `str!` for the type and `try!` for the keyword, and lacks some marks of `extern` blocks.
     fn for_parser(&self, source: &str) -> String {
         RESPELLED.iter().fold(source.to_owned(), |source, (written, read)| source.replace(written, read))
     }

@@ -127,6 +127,11 @@ impl Language for Dialect {
         json(manifest)["name"].as_str().map(str::to_owned)
     }
 
+    fn offers_globals(&self, specifier: &str) -> bool {
+        ["vitest", "@jest/globals", "bun:test", "node:test", "mocha", "chai", "@playwright/test"]
+            .contains(&specifier)
+    }
+
     fn is_manifest(&self, _folder: &str, file: &str) -> bool {
         file == "package.json"
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sameworld_base::collections::Gather;
 
-use super::{bind, build, instance, names, objects, reference, unquoted, usage, visit_marks};
+use super::{bind, build, instance, names, objects, reference, returned, unquoted, usage, visit_marks};
 use crate::extract::walker::{Local, Walker, child, children, children_of, field, fields, first};
 use crate::language::Feature;
 use crate::model::{Callable, Definition, Form, Kind, Parameter, Passing, Reference, Visibility};
@@ -94,6 +94,7 @@ pub fn function(walker: &mut Walker, node: Node, name: &str, this: Reference) ->
                 field(node, "return_type").and_then(|annotation| instance(walker, annotation));
             if let Some(result) = field(node, "body").filter(|body| body.kind() != "statement_block") {
                 walker.note_return(Some(result));
+                returned(walker, node, result);
             }
             walker.visit_field(node, "return_type");
             visit_body(walker, node);
@@ -280,7 +281,7 @@ fn member(walker: &mut Walker, node: Node, is_interface: bool) {
         }
     };
     let is_required = (is_interface && child(node, "?").is_none()) || child(node, "abstract").is_some();
-    define_member(walker, node, name, Definition { is_required, ..definition });
+    define_member(walker, node, name, Definition { is_required, line: walker.line_of(node), ..definition });
 
     for parameter in children_of(node, "parameters") {
         if names::is_field(parameter) {

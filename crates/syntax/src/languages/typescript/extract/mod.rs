@@ -36,6 +36,13 @@ pub fn visit(walker: &mut Walker, node: Node) {
         }
         "return_statement" => {
             walker.note_return(first(node));
+            if let Some(value) = first(node) {
+                let mut around = std::iter::successors(node.parent(), Node::parent);
+                around
+                    .find(|outer| field(*outer, "parameters").is_some() || declarations::is_function(*outer))
+                    .into_iter()
+                    .for_each(|own| returned(walker, own, value));
+            }
             walker.visit_children(node);
         }
         "member_expression" => {
@@ -174,6 +181,18 @@ fn build(walker: &mut Walker, literal: Node, expected: Reference) {
     let keys: Vec<Option<Argument>> = children(literal).into_iter().map(given).collect();
     let is_open = keys.contains(&None);
     walker.record(literal, expected, Form::Build { fields: keys.into_iter().flatten().collect(), is_open });
+}
+
+/// A literal that `function` returns builds the type that it declares.
+fn returned(walker: &mut Walker, function: Node, mut value: Node) {
+    while let Some(inner) = first(value).filter(|_| value.kind() == "parenthesized_expression") {
+        value = inner;
+    }
+    if let Some(declared) = field(function, "return_type").and_then(|annotation| instance(walker, annotation))
+    {
+        let is_awaited = declared.steps.last() == Some(&Step::Wrap);
+        build(walker, value, if is_awaited { declared.then(Step::Unwrap) } else { declared });
+    }
 }
 
 fn unquoted(walker: &Walker, node: Node) -> String {
