@@ -109,7 +109,7 @@ fn nothing_that_lands_depends_on_a_snapshot() {
 
 #[test]
 fn a_checkout_is_closed_to_other_users() {
-    let look = r#"cd ..; stat -c %a . .. >"$PROJECT/ignored-modes""#;
+    let look = r#"cd ..; stat -c %a . .. >"$HOME/ignored-modes""#;
     let project = repository(&[("sameworld.toml", &format!("[checks.t]\nrun = ['sh', '-c', '{look}']"))]);
     project.shell(&format!("umask 022; '{}' check", crate::support::PROGRAM));
     assert_eq!(project.read("ignored-modes"), "700\n700\n");

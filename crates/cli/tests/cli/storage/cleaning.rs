@@ -63,7 +63,7 @@ fn the_checkout_of_a_killed_check_goes_and_that_of_a_live_one_stays() {
     let project = Project::with_policy("[checks.slow]\nrun = ['sh', 'slow.sh']\ntimeout = '2m'\n");
     project.write(
         "slow.sh",
-        "echo $$ >$PROJECT/check; until [ -e $PROJECT/go ] || [ ! -d $PROJECT ]; do sleep 0.02; done",
+        "echo $$ >$HOME/check; until [ -e $HOME/go ] || [ ! -d $HOME ]; do sleep 0.02; done",
     );
     let mut check = project.command("check").spawn().unwrap();
     wait_until(|| fs::read(project.path("check")).is_ok_and(|id| !id.is_empty()));
