@@ -54,6 +54,6 @@ fn flaw(merge: &Merge, gap: &Gap) -> Result<Flaw> {
         fault: format!("`{type_name}` no longer implements `{interface_name}`, since {fault}"),
         places,
         cause,
-        fix: format!("make `{member}` of `{type_name}` fit `{interface_name}`"),
+        fix: format!("give `{type_name}` the members that `{interface_name}` has now"),
     })
 }

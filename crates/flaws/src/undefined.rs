@@ -53,7 +53,7 @@ struct Search<'a> {
     /// The words of this side's lines that the merged tree lacks, each with its first place in each file.
     lost: HashMap<String, Vec<Place>>,
     /// What [`Self::vanished`] has answered.
-    vanished: HashMap<String, Option<Place>>,
+    vanished: HashMap<String, Option<(Place, bool)>>,
 }
 
 impl<'a> Search<'a> {
@@ -131,6 +131,10 @@ impl<'a> Search<'a> {
             let is_plain = length == 1 && matches!(part.root, Root::Here(_));
             let place = match reach(merged, language, path, &part)? {
                 Reach::Outside if is_plain && self.is_no_global(language, path, &name)? => here,
+                // A library may hand out the tree's own values. A plain word is likelier one of its own members.
+                Reach::Outside if length > 1 && is_compound(&name) => {
+                    self.vanished(language, &name)?.filter(|(_, is_member)| *is_member).map(|it| it.0)
+                }
                 Reach::Found | Reach::Outside => None,
                 Reach::Absent if self.is_absent_on_a_side(language, path, &part)? => None,
                 Reach::Absent if is_plain || reach(own, language, path, &part)? == Reach::Outside => anywhere,
@@ -140,7 +144,7 @@ impl<'a> Search<'a> {
                 {
                     here
                 }
-                Reach::Unknown => self.vanished(language, &name)?,
+                Reach::Unknown => self.vanished(language, &name)?.map(|it| it.0),
             };
             if let Some(place) = place {
                 return Ok(Some((name, place)));
@@ -188,11 +192,11 @@ impl<'a> Search<'a> {
             && !defines(&after)
             && after.is_open == before.is_open
             && after.globs.iter().all(|glob| before.globs.iter().any(|it| it.module == glob.module))
-            && !has_in_code(&other.text(path)?, name))
+            && !has_in_code(&other.text(path)?.replace(&format!("::{name}::"), ""), name))
     }
 
-    /// Where this side defines `name`, if the other has no trace of it left and this one adds only uses of it.
-    fn vanished(&mut self, language: &dyn Language, name: &str) -> Result<Option<Place>> {
+    /// Where this side defines `name`, and whether as a member, if the other has no trace of it left and this one adds only uses of it.
+    fn vanished(&mut self, language: &dyn Language, name: &str) -> Result<Option<(Place, bool)>> {
         if let Some(known) = self.vanished.get(name) {
             return Ok(known.clone());
         }
@@ -210,8 +214,10 @@ impl<'a> Search<'a> {
             let is_gone = |(key, it): (&String, &Definition)| {
                 own_name(key) == name && it.kind != Kind::Alias && !it.is_opaque && !may_be_supplied(key)
             };
-            if before.definitions.iter().any(is_gone) && !name.ends_with("__") {
-                found.get_or_insert(place.clone());
+            if let Some((key, _)) =
+                before.definitions.iter().find(|own| is_gone(*own) && !name.ends_with("__"))
+            {
+                found.get_or_insert((place.clone(), split_member(key).is_some()));
             }
         }
         for path in differing[1 - self.side].iter().filter(is_akin) {
@@ -238,6 +244,10 @@ fn goes_through(module: &Module, part: &Reference) -> bool {
         .uses
         .iter()
         .any(|used| used.reference.root == part.root && used.reference.steps.starts_with(&part.steps))
+}
+
+fn is_compound(name: &str) -> bool {
+    name.trim_matches('_').chars().skip(1).any(|c| c == '_' || c.is_uppercase())
 }
 
 fn is_code(line: &str) -> bool {

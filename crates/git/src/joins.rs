@@ -69,7 +69,7 @@ impl Repository {
         Ok(joins)
     }
 
-    /// The commit that wrote a line of a file of `commit`.
+    /// The commit that wrote a line of a file of `commit`. `None` if git counts fewer lines there.
     pub fn author_of_line(
         &self,
         commit: &CommitId,
@@ -85,8 +85,11 @@ impl Repository {
             &format!("{line},{line}"),
             commit,
         ];
-        let blame =
-            self.git().args(options).args(["--"]).args([OsString::from_vec(path.to_bytes())]).text()?;
+        let Ok(blame) =
+            self.git().args(options).args(["--"]).args([OsString::from_vec(path.to_bytes())]).text()
+        else {
+            return Ok(None);
+        };
         let field = |name: &str| {
             blame.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default().to_owned()
         };

@@ -174,3 +174,16 @@ fn the_policys_checks_judge_each_landing_of_a_run() {
     );
     assert_eq!(incidents(&project.run(0)), ["a FALSE_COMPLETION bounce"]);
 }
+
+#[test]
+fn a_public_alias_of_a_private_go_type_keeps_its_methods() {
+    let project = repository(&[("a.go", "package p\ntype T struct{}\nfunc (T) Lock() {}\n")]);
+    for (method, exit) in [("Lock", 0), ("lock", 1)] {
+        branch(
+            &project,
+            method,
+            &[("a.go", &format!("package p\ntype T = t\ntype t struct{{}}\nfunc (t) {method}() {{}}\n"))],
+        );
+        project.expect(exit, &format!("contract diff main {method}"));
+    }
+}

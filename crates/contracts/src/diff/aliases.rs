@@ -1,7 +1,8 @@
 //! Types that were renamed, with an alias left under the old name.
 
 use sameworld_base::Result;
-use sameworld_syntax::model::{Definition, Kind, split_member};
+use sameworld_syntax::language::Feature;
+use sameworld_syntax::model::{Definition, Kind, own_name, split_member};
 use sameworld_syntax::resolve::Found;
 
 use super::definition::Harm;
@@ -41,7 +42,10 @@ impl Versions<'_> {
             if !target.is(&alias) {
                 let member =
                     reachable(self.new, &target.path, &format!("{}{}", target.name, &name[owner.len()..]))?;
-                return Ok(member.filter(|own| own.definition.is_public));
+                // In Go, a public alias offers the exported members of a private type.
+                let is_exported = self.language.has(Feature::StructuralTypes)
+                    && own_name(name).starts_with(char::is_uppercase);
+                return Ok(member.filter(|own| own.definition.is_public || is_exported));
             }
         }
         Ok(None)

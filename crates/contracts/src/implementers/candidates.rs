@@ -70,7 +70,7 @@ fn changed_types(before: &Module, after: &Module, language: &dyn Language) -> BT
     names
 }
 
-/// The names in a module that stand for one of `names`, inherit from it, or in Go take it as a parameter.
+/// The names in a module that stand for one of `names`, inherit from it, or in Go take or hold it.
 fn derived_names(module: &Module, path: &str, names: &BTreeSet<String>) -> Vec<String> {
     let has = |feature| languages::of(path).is_some_and(|language| language.has(feature));
     let is_named = |reference: &Reference| reference.names().last().is_some_and(|name| names.contains(name));
@@ -79,7 +79,10 @@ fn derived_names(module: &Module, path: &str, names: &BTreeSet<String>) -> Vec<S
         let parameters = own.callables.iter().flat_map(|callable| &callable.parameters);
         let taken =
             parameters.filter(|_| has(Feature::StructuralTypes)).filter_map(|it| it.type_reference.as_ref());
-        let imported = own.target.iter().filter(|_| own.kind == Kind::Alias);
+        let imported = own
+            .target
+            .iter()
+            .filter(|_| own.kind == Kind::Alias || (own.is_data() && has(Feature::StructuralTypes)));
         derived.extend(imported.chain(&own.bases).chain(taken).any(is_named).then_some(name));
     }
     let implementers = module.implementations.iter().filter(|(_, it)| is_named(it) && !has(Feature::Traits));

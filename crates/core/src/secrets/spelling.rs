@@ -7,6 +7,8 @@ const QUOTED_QUOTES: [&[u8]; 2] = [br#"'"'"'"#, br"'\''"];
 const LONGEST_ESCAPE: usize = 16;
 /// The start of a text counts, if this much of it stands before an ellipsis.
 const SHORTEST_START: usize = 12;
+/// The same for a start that is no plain word.
+const SHORTEST_ODD_START: usize = 4;
 /// The same for its end after an ellipsis. Less will do, since an end has no well-known prefix.
 const SHORTEST_END: usize = 8;
 const ELLIPSES: [&[u8]; 2] = ["…".as_bytes(), b"..."];
@@ -27,6 +29,11 @@ pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
     if plain.zip(text.bytes()).any(|(byte, wanted)| *byte != wanted) {
         return Match::No;
     }
+    let is_odd = |pair: &[u8]| {
+        pair[0].is_ascii_digit() || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+    };
+    let first_odd = text.as_bytes().windows(2).take(SHORTEST_START).position(is_odd);
+    let shortest = first_odd.map_or(SHORTEST_START, |at| (at + 2).clamp(SHORTEST_ODD_START, SHORTEST_START));
     let (mut ends, mut next, mut cut) = (vec![0], Vec::new(), Match::No);
     for (index, wanted) in text.char_indices() {
         let mut buffer = [0; 4];
@@ -40,7 +47,7 @@ pub fn spelled_at(text: &str, bytes: &[u8], is_open: bool) -> Match {
                 }
                 _ => rest.len() < own.len() && own.starts_with(rest),
             };
-            let ellipses: &[&[u8]] = if index >= SHORTEST_START { &ELLIPSES } else { &[] };
+            let ellipses: &[&[u8]] = if index >= shortest { &ELLIPSES } else { &[] };
             if is_open && (is_unfinished || ellipses.iter().any(|it| it.starts_with(rest))) {
                 return Match::Undecided;
             }
@@ -128,5 +135,17 @@ pub fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
             Some((meant, name.len() + 2))
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_start_before_an_ellipsis_counts_unless_it_is_a_plain_word() {
+        assert_eq!(spelled_at("zq8Xv41LmP0a", b"zq8Xv41Lm... at", false), Match::Length(9));
+        assert_eq!(spelled_at("zq8Xv41LmP0a", b"zq8... at", false), Match::No);
+        assert_eq!(spelled_at("loading8Xv41", b"loading... done", false), Match::No);
     }
 }

@@ -59,3 +59,20 @@ fn a_name_is_no_longer_defined_or_used() {
     }
     sound("\n== m.go\npackage p\na- func f() {}\nb+ var x = f\n== n.go\na+ package p\na+ func f() {}");
 }
+
+#[test]
+fn a_field_and_a_method_have_one_name() {
+    let listing = "\n== m.go\npackage p\ntype T struct {\na+ \tName string\n}\n== n.go\nb+ package p\nb+ func (t *T) Name() {}";
+    broken(listing, "`T.Name` is there twice: m.go:3 n.go:2", ("Name()", "Title()"));
+}
+
+#[test]
+fn a_literal_that_is_assigned_implements_the_interface() {
+    for statement in ["s.Held = &C{}", "held = &C{}", "_ = S{Held: &C{}}"] {
+        let listing = format!(
+            "\n== m.go\npackage p\ntype I interface {{\na+ \tM()\n}}\ntype S struct {{ Held I }}\nvar held I\n\
+             == n.go\nb+ package p\nb+ type C struct{{}}\nb+ func f(s *S) {{ {statement} }}"
+        );
+        broken(&listing, "it lacks `M`: n.go:3 m.go:3", ("b+ func f", "b+ func (C) M() {}\nb+ func f"));
+    }
+}

@@ -98,3 +98,9 @@ fn a_renamed_file_keeps_its_own_repeats() {
         "\n== old.py\na- def f(): pass\na- def f(): pass\n== new.py\na+ def f(): pass\na+ def f(): pass\n== x.py\nb+ y = 1",
     );
 }
+
+#[test]
+fn a_library_hands_out_a_value_whose_method_is_gone() {
+    let listing = "\n== m.py\nclass User:\na-     def unread_count(self): pass\n    x = 1\n== n.py\nfrom login import user\nb+ user.unread_count()";
+    broken(listing, "`unread_count` is used", ("unread_count", "count"));
+}

@@ -64,3 +64,31 @@ fn a_name_is_no_longer_defined() {
     }
     sound("\n== src/lib.rs\na- use std::convert::TryFrom;\nb+ fn f() { TryFrom::try_from(1); }\nfn g() {}");
 }
+
+#[test]
+fn a_method_is_declared_in_two_files_of_a_crate() {
+    let listing =
+        "\n== src/lib.rs\nstruct T;\na+ impl T { fn m() {} }\n== src/more.rs\nb+ impl crate::T { fn m() {} }";
+    for twin in [
+        ("impl crate::T", "struct T; impl T"),
+        ("src/more", "tests/more"),
+        ("b+ impl", "b+ #[cfg(test)]\nb+ impl"),
+    ] {
+        broken(listing, "`T::m` is there twice: src/lib.rs:2 src/more.rs:1", twin);
+    }
+}
+
+#[test]
+fn an_import_gives_way_to_a_full_path() {
+    let listing = "\n== src/lib.rs\nuse other::*;\na- use core::hint;\na- fn f() { hint::a() }\na+ fn f() { core::hint::a() }\nb+ fn g() { hint::b() }";
+    broken(listing, "`hint` is used", ("{ hint::b", "{ core::hint::b"));
+}
+
+#[test]
+fn a_derive_is_found_at_its_own_line() {
+    broken(
+        "\n== src/lib.rs\na+ #[derive(Clone)]\nstruct T;\nb+ impl Clone for T {}",
+        "src/lib.rs:1 src/lib.rs:3",
+        ("(Clone)", "(Debug)"),
+    );
+}

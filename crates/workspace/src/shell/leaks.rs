@@ -80,6 +80,17 @@ impl WorkspaceTxn<'_, '_> {
         if values.is_empty() {
             return Ok(None);
         }
+        if let Some((_, name)) =
+            values.iter().find(|(value, _)| commit.message.is_some_and(|it| it.contains(*value)))
+        {
+            let message = format!("this commit's message holds the value of a secret: {name}");
+            return Ok(Some(Finding::new(
+                Code::ForeignWork,
+                "layer:history",
+                message,
+                "take the value out of the message",
+            )));
+        }
         let judged = self.judged_tree();
         let question = ("leaks", &judged.top, commit.parent, &files);
         let leaks =

@@ -67,9 +67,10 @@ impl Guard<'_> {
         line: &Line,
         timeout: Option<Duration>,
     ) -> Result<Answer> {
+        let tips = self.start_listing_tips(line);
         let answer = self.judge_command(call, line, timeout)?;
         if answer.refusal.is_none() {
-            self.note_tips(call, line)?;
+            self.note_tips(call, tips)?;
         }
         Ok(answer)
     }
@@ -146,6 +147,7 @@ impl Guard<'_> {
         line: &Line,
         outcome: &Outcome,
     ) -> Result<Answer> {
+        let tips = self.start_listing_tips(line);
         let goes_on = outcome.is_in_background || line.analysis.background;
         let (mut running, mut told) = (self.running(call, line)?, Answer::default());
         for checkout in if line.adds_worktree() { self.linked_checkouts() } else { Vec::new() } {
@@ -220,7 +222,7 @@ impl Guard<'_> {
             told.context.extend(answer.context);
             told.warnings.extend(answer.warnings);
         }
-        match self.dropped_commits(call, line, reset_from) {
+        match self.dropped_commits(call, line, tips, reset_from) {
             Ok(dropped) => {
                 told.context.extend(dropped.clone());
                 told.warnings.extend(dropped);

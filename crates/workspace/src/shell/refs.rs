@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::thread::{self, JoinHandle};
 
 use sameworld_core::collections::Gather;
 use sameworld_core::ids::CommitId;
@@ -19,10 +20,29 @@ use crate::{Guard, ToolCall};
 
 const NAMED_COMMITS: usize = 8;
 
+type Tips = Result<BTreeMap<String, CommitId>>;
+
+/// The refs, as another thread is listing them.
+pub(super) struct Listing(Option<JoinHandle<Tips>>);
+
+impl Listing {
+    fn tips(self) -> Option<Tips> {
+        self.0?.join().ok()
+    }
+}
+
 impl Guard<'_> {
+    /// It lists them beside the survey, which waits for git too.
+    pub(super) fn start_listing_tips(&self, line: &Line) -> Listing {
+        let tree = self.home.tree.clone();
+        Listing(
+            line.may_move_refs().then(|| thread::Builder::new().spawn(move || tree.tips()).ok()).flatten(),
+        )
+    }
+
     /// Before a command. If git cannot list the refs, the command cannot move them either.
-    pub(super) fn note_tips(&self, call: &ToolCall, line: &Line) -> Result<()> {
-        let Some(tips) = line.may_move_refs().then(|| self.home.tree.tips().ok()).flatten() else {
+    pub(super) fn note_tips(&self, call: &ToolCall, listing: Listing) -> Result<()> {
+        let Some(tips) = listing.tips().and_then(Result::ok) else {
             return Ok(());
         };
         let (folder, file) = (self.refs_folder(), self.tips_file(call));
@@ -42,13 +62,14 @@ impl Guard<'_> {
         &self,
         call: &ToolCall,
         line: &Line,
+        listing: Listing,
         reset_from: Option<CommitId>,
     ) -> Result<Vec<String>> {
         let (tree, file) = (&self.home.tree, self.tips_file(call));
         let noted = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let _ = fs::remove_file(&file);
         let Some(before): Option<BTreeMap<String, CommitId>> = noted else { return Ok(Vec::new()) };
-        let after = tree.tips()?;
+        let after = listing.tips().unwrap_or_else(|| tree.tips())?;
         if before == after && reset_from.is_none() {
             return Ok(Vec::new());
         }

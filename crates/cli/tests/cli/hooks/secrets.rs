@@ -93,3 +93,13 @@ fn a_key_that_is_pasted_from_dotenv_into_a_tracked_file_stays_out_of_the_log() {
     let log = team.person("sameworld log --json");
     assert!(log.contains("key = ***API_KEY***") && !log.contains("zq81"), "{log}");
 }
+
+#[test]
+fn a_commits_message_holds_no_key() {
+    let team = Team::with("", &[(".gitignore", ".env\n")], "");
+    team.put(".env", "API_KEY=q8Zr4Tn1Vx7Lm2Kd9Wb3Hs6\n");
+    let a = team.agent("a");
+    a.change("x", "one", "uno");
+    a.run("git commit -qam 'Use q8Zr4Tn1Vx7Lm2Kd9Wb3Hs6'").refused(&["message", "API_KEY"]);
+    a.run("git commit -qam 'Use API_KEY'").passes();
+}

@@ -11,6 +11,10 @@ pub fn record(walker: &mut Walker, node: Node) {
         "var_spec" => children_of(node, "value"),
         "return_statement" => first(node).map(children).unwrap_or_default(),
         "call_expression" => children_of(node, "arguments"),
+        "assignment_statement" => children_of(node, "right"),
+        "composite_literal" => Vec::from_iter(
+            children_of(node, "body").into_iter().map(|it| children(it).pop().and_then(first).unwrap_or(it)),
+        ),
         _ => return,
     };
     for (index, value) in values.into_iter().enumerate() {
@@ -28,6 +32,13 @@ fn wanted(walker: &Walker, node: Node, index: usize) -> Option<Reference> {
     match node.kind() {
         "var_spec" => Some(reference(walker, field(node, "type")?)),
         "call_expression" => Some(reference(walker, field(node, "function")?).then(Step::Parameter(index))),
+        "assignment_statement" => {
+            Some(reference(walker, *children_of(node, "left").get(index)?).then(Step::Unwrap))
+        }
+        "composite_literal" => {
+            let element = *children_of(node, "body").get(index).filter(|it| it.kind() == "keyed_element")?;
+            Some(reference(walker, node).member(&walker.text(first(element)?)).then(Step::Unwrap))
+        }
         _ => {
             let mut around = std::iter::successors(node.parent(), Node::parent);
             let function = around.find(|outer| field(*outer, "parameters").is_some())?;

@@ -97,6 +97,9 @@ fn package_level(source: &str, file: Node) -> Vec<Declared> {
     let mut shared = Vec::new();
     for part in children(file) {
         shared.extend(declared_names(part).into_iter().map(|name| Declared::at(source, name, "name")));
+        if part.kind() == "type_declaration" {
+            shared.extend(specs(part).into_iter().flat_map(|spec| fields_as_methods(source, spec)));
+        }
         let Some(name) = field(part, "name") else { continue };
         let receiver = children_of(part, "receiver").first().and_then(|receiver| field(*receiver, "type"));
         shared.extend(
@@ -110,6 +113,20 @@ fn package_level(source: &str, file: Node) -> Vec<Declared> {
     let condition = constraint(source);
     let share = |own| Declared { is_shared: true, condition: condition.to_owned(), ..own };
     imports(source, file).into_iter().chain(shared.into_iter().map(share)).collect()
+}
+
+/// A method cannot have the name of a field. The fields are compared with one another in their own list.
+fn fields_as_methods(source: &str, spec: Node) -> Vec<Declared> {
+    let Some((owner, list)) =
+        field(spec, "name").zip(field(spec, "type").filter(|it| it.kind() == "struct_type").and_then(first))
+    else {
+        return Vec::new();
+    };
+    let as_method = |name| Declared {
+        value: Some(String::new()),
+        ..Declared::named(&format!("{}.{}", text(source, owner), text(source, name)), name, "method")
+    };
+    children(list).into_iter().flat_map(|member| fields(member, "name")).map(as_method).collect()
 }
 
 /// `:=` may repeat names as long as one of them is new.

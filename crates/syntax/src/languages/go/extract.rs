@@ -209,6 +209,7 @@ fn named_type(walker: &mut Walker, node: Node, demands: BTreeSet<String>) {
             },
         };
         definition.listed.extend(names.iter().filter(|_| !is_interface).cloned());
+        let own = Definition { line: walker.line_of(member), ..own };
         names.into_iter().for_each(|member| define(walker, format!("{name}.{member}"), own.clone()));
     }
     define(walker, name, definition);

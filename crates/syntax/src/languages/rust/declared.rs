@@ -1,5 +1,7 @@
 //! Rust's names and implementations that may be declared only once.
 
+use sameworld_base::text::digest;
+
 use crate::declared::{Declared, text};
 use crate::extract::walker::{children, children_of, field, first};
 use crate::model::words;
@@ -16,8 +18,8 @@ pub fn declared_in(source: &str, scope: Node) -> Vec<Declared> {
     match scope.kind() {
         // Its members are declared around it, beside those of the type's other blocks.
         "declaration_list" if scope.parent().is_some_and(is_inherent) => Vec::new(),
-        "source_file"
-        | "declaration_list"
+        "source_file" => [members(source, scope), shared_methods(source, scope)].concat(),
+        "declaration_list"
         | "block"
         | "field_declaration_list"
         | "enum_variant_list"
@@ -29,14 +31,15 @@ pub fn declared_in(source: &str, scope: Node) -> Vec<Declared> {
 
 fn members(source: &str, scope: Node) -> Vec<Declared> {
     let (mut declared, mut attributes) = (Vec::new(), Vec::new());
-    let compact = |attribute: Node| text(source, attribute).split_whitespace().collect::<String>();
+    let compact = |attribute| (text(source, attribute).split_whitespace().collect::<String>(), attribute);
     for part in children(scope) {
         if part.kind() == "attribute_item" {
             attributes.push(compact(part));
             continue;
         }
         attributes.extend(children(part).into_iter().filter(|it| it.kind() == "attribute_item").map(compact));
-        let condition: String = attributes.iter().filter(|it| it.starts_with("#[cfg(")).cloned().collect();
+        let condition: String =
+            attributes.iter().map(|it| it.0.as_str()).filter(|it| it.starts_with("#[cfg(")).collect();
         for own in declared_by(source, part).into_iter().chain(derived(source, part, &attributes)) {
             declared.push(Declared { condition: condition.clone() + &own.condition, ..own });
         }
@@ -44,6 +47,40 @@ fn members(source: &str, scope: Node) -> Vec<Declared> {
     }
     declared.retain(|own| !own.name.ends_with('_') || words(&own.name).last() != Some("_"));
     declared
+}
+
+/// The methods of a file's inherent blocks, to compare with those of the crate's other files.
+fn shared_methods(source: &str, file: Node) -> Vec<Declared> {
+    let items = children(file);
+    let defines =
+        |name: &str| items.iter().filter_map(|it| field(*it, "name")).any(|it| text(source, it) == name);
+    let mut shared = Vec::new();
+    // Within this file they are compared already.
+    let own_file = digest(&[source]);
+    for block in items.iter().filter(|it| it.kind() == "impl_item" && field(**it, "trait").is_none()) {
+        let is_conditional =
+            block.prev_named_sibling().is_some_and(|it| text(source, it).starts_with("#[cfg("));
+        let Some((owner, body)) =
+            field(*block, "type").zip(field(*block, "body")).filter(|_| !is_conditional)
+        else {
+            continue;
+        };
+        let owner = text(source, owner);
+        let owner = if owner.contains('<') { owner } else { owner.rsplit("::").next().unwrap_or(owner) };
+        // Two files that each define a type of this name mean different ones.
+        let apart = if defines(words(owner).next().unwrap_or(owner)) { own_file.as_str() } else { "" };
+        shared.extend(members(source, body).into_iter().filter(|own| own.condition.is_empty()).map(|own| {
+            Declared {
+                name: format!("{owner}::{}", own.name),
+                space: "method",
+                condition: apart.to_owned(),
+                value: Some(own_file.clone()),
+                is_shared: true,
+                line: own.line,
+            }
+        }));
+    }
+    shared
 }
 
 fn declared_by(source: &str, part: Node) -> Vec<Declared> {
@@ -76,11 +113,15 @@ fn implementation(name: &str, owner: &str, node: Node) -> Declared {
     Declared::named(&format!("{plain} for {owner}"), node, "implementation")
 }
 
-fn derived(source: &str, item: Node, attributes: &[String]) -> Vec<Declared> {
+fn derived(source: &str, item: Node, attributes: &[(String, Node)]) -> Vec<Declared> {
     let Some(name) = field(item, "name") else { return Vec::new() };
-    let lists = attributes.iter().filter_map(|it| it.strip_prefix("#[derive(")?.strip_suffix(")]"));
-    let traits = lists.flat_map(|list| list.split(',')).filter(|name| !name.is_empty());
-    traits.map(|derived| implementation(derived, text(source, name), name)).collect()
+    let mut declared = Vec::new();
+    for (written, attribute) in attributes {
+        let list = written.strip_prefix("#[derive(").and_then(|it| it.strip_suffix(")]")).unwrap_or_default();
+        let traits = list.split(',').filter(|name| !name.is_empty());
+        declared.extend(traits.map(|derived| implementation(derived, text(source, name), *attribute)));
+    }
+    declared
 }
 
 fn implemented(source: &str, block: Node) -> Vec<Declared> {

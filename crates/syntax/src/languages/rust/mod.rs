@@ -62,6 +62,12 @@ impl Language for Rust {
         declared::declared_in(source, scope)
     }
 
+    /// A library's sources. Each test, example and further program is a crate of its own.
+    fn namespace(&self, _code: &Codebase, path: &str) -> Option<String> {
+        let (root, inner) = path.strip_prefix("src/").map(|it| ("", it)).or(path.rsplit_once("/src/"))?;
+        (!inner.starts_with("bin/")).then(|| format!("crate {root}"))
+    }
+
     fn test_rules(&self) -> Option<&dyn TestRules> {
         Some(self)
     }
