@@ -105,19 +105,24 @@ impl WorkspaceTxn<'_, '_> {
         self.checkout.versions.sync(copies.iter().take(SYNCED_COPIES))
     }
 
-    /// A `.env` or its like goes with its checkout, and `undo` has no place to bring it back to. A copy is no loss.
+    /// A `.env`, notes or a file that an agent wrote go with their checkout, and `undo` has no place to bring it back to. A copy is no loss.
     pub(super) fn judge_removal_of_settings(&mut self, scan: &Scan) -> Result<Option<Finding>> {
         let (tree, mut blocked) = (&self.checkout.tree, Vec::new());
         let mut others = tree.linked_tops();
         others.extend(self.lookups.ask("main top", |tree| tree.repository().main_top().ok().flatten()));
         others.retain(|top| *top != tree.top);
-        for path in self.hand_kept_among(scan) {
+        for path in scan.ignored.iter().filter(|path| tree.path_of(path).is_file()).cloned() {
+            let is_known = self.state().file(&self.checkout.id, &path)?.is_some_and(|record| record.seq > 0);
+            let persons_notes = (is_notes(&path) && !is_known).then(|| (Party::person(), Relation::Person));
+            let owners = Vec::from_iter(self.keeper(&path)?.or(persons_notes));
             let version = |file: &Path| versions::read_up_to(file, u64::MAX).version;
             let (file, name) = (tree.path_of(&path), path.as_str());
-            if file.is_symlink() || others.iter().any(|top| version(&top.join(name)) == version(&file)) {
+            if owners.is_empty()
+                || file.is_symlink()
+                || others.iter().any(|top| version(&top.join(name)) == version(&file))
+            {
                 continue;
             }
-            let owners = Vec::from_iter(self.keeper(&path)?);
             let work =
                 UncommittedWork { is_chosen: false, is_known: true, is_setup_file: false, path, owners };
             blocked.extend(Some(work).filter(is_protected));
@@ -211,6 +216,10 @@ impl WorkspaceTxn<'_, '_> {
         };
         party.map(|party| Ok((party.clone(), self.relation(&party)?))).transpose()
     }
+}
+
+fn is_notes(path: &RepoPath) -> bool {
+    [".md", ".org", ".ipynb"].iter().any(|ending| path.as_str().ends_with(ending))
 }
 
 /// Builds seldom make such a file.

@@ -369,10 +369,12 @@ impl WorkspaceTxn<'_, '_> {
                 Prediction::Removal(take) => {
                     let taken = staging.taken_by(take, self.lookups)?;
                     found.history.extend(self.judge_removal(take, &taken)?);
-                    if found.history.is_empty()
-                        && take.reach == Reach::Tracked
-                        && take.taking == WorkAction::Discard
-                    {
+                    let drops_index = match take.taking {
+                        WorkAction::Discard => take.reach == Reach::Tracked,
+                        // A later `pop` brings back only what was on disk.
+                        taking => taking == WorkAction::Stash && take.reach != Reach::Staged,
+                    };
+                    if found.history.is_empty() && drops_index {
                         found.history.extend(self.judge_restaging(&take.files, staging)?);
                     }
                     if take.stashes && (has_changed_files || !taken.is_empty()) {

@@ -66,3 +66,16 @@ fn the_main_checkouts_key_is_masked_in_a_worktree() {
         assert!(!said.contains(KEY) && !team.person("sameworld log export").contains(KEY), "{said}");
     }
 }
+
+#[test]
+fn ignored_notes_keep_their_worktree_and_a_log_does_not() {
+    let team = Team::with("", &[(".gitignore", "*.log\nplan.*\n")], "");
+    let (b, a) = (team.in_worktree("b"), team.agent("a"));
+    team.person("echo mine | tee ../b/build.log >../b/plan.md");
+    a.run("git worktree remove ../b").refused(&["plan.md"]);
+    team.person("cp ../b/plan.md .");
+    b.write("plan.json", "[]\n").passes();
+    a.run("git worktree remove ../b").refused(&["claude/b in plan.json"]);
+    b.run("rm plan.json").passes();
+    a.run("git worktree remove ../b").passes();
+}

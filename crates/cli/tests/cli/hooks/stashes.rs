@@ -75,3 +75,14 @@ fn status_has_work_again_as_soon_as_a_person_has_popped_it() {
     team.person("git stash pop -q");
     assert_eq!(files(), "[\"x\"]");
 }
+
+#[test]
+fn a_stash_takes_no_lines_that_a_person_has_only_in_the_index() {
+    let team = Team::new();
+    let a = team.agent("a");
+    a.change("y", "one", "uno");
+    team.person("echo mine >>x; git add x; git restore --source=HEAD --worktree x");
+    a.run("git stash").refused(&["only in git's index, in x"]);
+    team.person("git reset -q");
+    a.run("git stash").passes();
+}

@@ -119,7 +119,9 @@ fn reads_edits_and_read_only_commands_start_no_git_and_others_scan_twice() {
     // The first command also looks at how the hooks are set up.
     a.run("true >>y").passes();
     assert_eq!(calls("Bash", json!({"command": "make test"})), ["status"; 2]);
-    assert_eq!(calls("Bash", json!({"command": "make"})), ["status", "show-ref", "status", "show-ref"]);
+    let mut side_by_side = calls("Bash", json!({"command": "make"}));
+    side_by_side.sort();
+    assert_eq!(side_by_side, ["show-ref", "show-ref", "status", "status"]);
 }
 
 #[test]
